@@ -47,6 +47,9 @@ struct Sample {
   std::vector<Spike> target{};
   std::vector<CountTarget> counts{};
   std::int64_t outside = 0;  ///< Events dropped because they lie outside the input's shape.
+  /// For regression: a number for each output, in channel, row, column order, or such a row for
+  /// each step.
+  std::vector<float> values{};
 };
 
 struct Dataset {

@@ -33,6 +33,10 @@ void check_ranvier(const Value& root, const Config& config, const Folders& folde
 /// `layers:` of Ranvier's dialect, for a network whose input and neuron are known.
 std::vector<LayerSpec> read_layers(const Value& list, const NetworkSpec& network);
 
+/// `data:` of Ranvier's dialect, and the rules between its keys.
+DataSpec read_data(const Value& map, const Folders& folders);
+void check_data(const Value& map, const DataSpec& data, const Folders& folders);
+
 // Shared by both dialects.
 
 inline constexpr Range step_length{1e-6, 1e9, "a time in ms from 1e-6 to 1e9"};

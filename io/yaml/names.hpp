@@ -10,7 +10,7 @@ namespace snn::yaml {
 inline constexpr int dialect_version = 1;
 
 inline constexpr std::array<std::string_view, 2> binning_names{"floor", "round"};
-inline constexpr std::array<std::string_view, 2> generator_names{"moving_digits", "random"};
+
 inline constexpr std::array<std::string_view, 3> loss_names{"spike_time", "num_spikes",
                                                             "prob_spikes"};
 inline constexpr std::array<std::string_view, 4> optimizer_names{"sgd", "adam", "adamw", "nadam"};

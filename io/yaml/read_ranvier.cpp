@@ -56,56 +56,6 @@ InputSpec read_input(const Value& map) {
   return input;
 }
 
-std::vector<SampleSpec> read_samples(const Value& list) {
-  constexpr std::array<Synonym, 3> synonyms{
-      {{"file", "input"}, {"path", "input"}, {"class", "label"}}};
-  std::vector<SampleSpec> samples;
-  for (const Value& map : list.items()) {
-    map.allow({"input", "label", "target"}, synonyms);
-    SampleSpec sample{.input = map["input"].text("a file")};
-    map["label"].read(sample.label, 0);
-    if (const Value target = map["target"]) sample.target = target.text("a file");
-    samples.push_back(std::move(sample));
-  }
-  return samples;
-}
-
-SplitSpec read_split(const Value& value) {
-  constexpr std::string_view expected = "a list file or a folder";
-  if (!value) return {};
-  if (value.is_list()) return {.samples = read_samples(value)};
-  if (!value.is_map()) return {.source = value.text(expected)};
-  value.allow({"source", "samples"});
-  SplitSpec split;
-  if (const Value source = value["source"]) split.source = source.text(expected);
-  if (const Value samples = value["samples"]) split.samples = read_samples(samples);
-  return split;
-}
-
-GeneratorSpec read_generator(const Value& map) {
-  map.allow({"type", "train_samples", "test_samples", "density", "seed"});
-  GeneratorSpec generator;
-  map["type"].read(generator.type, generator_names);
-  map["train_samples"].read(generator.train_samples, 1);
-  map["test_samples"].read(generator.test_samples, 0);
-  map["density"].read(generator.density, {0, 1, "a number from 0 to 1"});
-  map["seed"].read(generator.seed);
-  return generator;
-}
-
-DataSpec read_data(const Value& map, const Folders& folders) {
-  constexpr std::array<Synonym, 3> synonyms{{{"in", "path"}, {"folder", "path"}, {"dir", "path"}}};
-  map.allow({"path", "train", "validation", "test", "validation_fraction", "generate"}, synonyms);
-  DataSpec data{.train = read_split(map["train"]),
-                .validation = read_split(map["validation"]),
-                .test = read_split(map["test"])};
-  map["validation_fraction"].read(data.validation_fraction, below_one);
-  if (const Value generate = map["generate"]) data.generate = read_generator(generate);
-  const bool has_files = map["path"] || map["train"] || map["validation"] || map["test"];
-  data.path = has_files ? folders.data_folder(map["path"]) : folders.data;
-  return data;
-}
-
 /// Accepts the keys of every type, so that --set can change the type alone.
 LossSpec read_loss(const Value& map) {
   constexpr std::array<Synonym, 3> synonyms{{{"tgtSpikeCount", "true_count"},
@@ -140,23 +90,6 @@ void check_layer_names(const std::vector<Value>& layers, const NetworkSpec& netw
                           excerpt(name)),
               "Rename one. A layer without a name is called by its type and its position from 1.");
   }
-}
-
-void check_data(const Value& map, const DataSpec& data, const Folders& folders) {
-  if (const Value generate = map["generate"]) {
-    if (!folders.data.empty()) {
-      generate.fail(fmt::format("--data {} does not apply: this config generates its data",
-                                folders.data.string()),
-                    R"(Leave --data out, or replace "generate" by "train" and "test".)");
-    }
-    for (const std::string_view key : {"path", "train", "validation", "test"}) {
-      if (!map[key]) continue;
-      culprit(map[key], generate)
-          .fail(fmt::format(R"("generate" and "{}" are both given)", key),
-                "Data is either generated or read from files.");
-    }
-  }
-  check_validation(map["validation"], map["validation_fraction"], data);
 }
 
 }  // namespace

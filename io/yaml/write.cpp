@@ -1,101 +1,17 @@
 // A Config in Ranvier's dialect.
 #include <fmt/core.h>
 
-#include <cstddef>
 #include <string>
-#include <string_view>
-#include <system_error>
-#include <vector>
 
-#include "core/spec.hpp"
-#include "io/yaml/layer_keys.hpp"
+#include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
-#include "neurons/catalog.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
 namespace {
 
-/// The entries of a map, each value already in YAML.
-class Entries {
- public:
-  template <class Scalar>
-  void add(std::string_view key, const Scalar& value) {
-    lines_.push_back(fmt::format("{}: {}", key, value));
-  }
-
-  /// fmt writes the shortest digits that read back as the same double.
-  void add(std::string_view key, double value) { add(key, number(value)); }
-
-  /// A value that its type does not use is written only if it is not the default.
-  template <class Scalar>
-  void add_if(bool used, std::string_view key, const Scalar& value, const Scalar& fallback) {
-    if (used || value != fallback) add(key, value);
-  }
-
-  void nest(std::string_view key, const Entries& map) {
-    if (map.lines_.empty()) return;
-    lines_.push_back(fmt::format("{}:", key));
-    for (const std::string& line : map.lines_) lines_.push_back("  " + line);
-  }
-
-  /// Makes this a list, and appends a map to it.
-  void add_item(const Entries& map) {
-    std::string_view lead = "- ";
-    for (const std::string& line : map.lines_) {
-      lines_.push_back(fmt::format("{}{}", lead, line));
-      lead = "  ";
-    }
-  }
-
-  [[nodiscard]] std::string text() const {
-    std::string result;
-    for (const std::string& line : lines_) result.append(line).append("\n");
-    return result;
-  }
-
-  /// YAML 1.1 readers take 1e-08 for a string; they need a point.
-  static std::string number(double value) {
-    std::string digits = fmt::format("{}", value);
-    const std::size_t exponent = digits.find('e');
-    if (exponent != std::string::npos && digits.find('.') == std::string::npos) {
-      digits.insert(exponent, ".0");
-    }
-    return digits;
-  }
-
- private:
-  std::vector<std::string> lines_;
-};
-
-std::string in_quotes(const std::string& text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    const int code = static_cast<unsigned char>(c);
-    if (code < ' ' || code == 0x7F) {
-      result += fmt::format("\\x{:02x}", code);
-      continue;
-    }
-    if (c == '"' || c == '\\') result += '\\';
-    result += c;
-  }
-  return result + '"';
-}
-
-std::string absolute_path(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::filesystem::path full = std::filesystem::absolute(path, error);
-  return in_quotes((error ? path : full).string());
-}
-
-template <class Names, class Enum>
-std::string_view name_in(const Names& names, Enum value) {
-  return names.at(static_cast<std::size_t>(value));
-}
-
-std::string pair_of(const Extent& extent) {
-  return fmt::format("[{}, {}]", extent.height, extent.width);
-}
+using yaml::Entries;
+using yaml::name_in;
 
 Entries write_input(const InputSpec& input) {
   Entries map;
@@ -105,93 +21,6 @@ Entries write_input(const InputSpec& input) {
   map.add("steps", input.steps);
   map.add("binning", name_in(yaml::binning_names, input.binning));
   map.add("merge_polarity", input.merge_polarity);
-  return map;
-}
-
-Entries write_neuron(const NeuronSpec& neuron) {
-  const NeuronSpec whole = complete(neuron);
-  Entries map;
-  map.add("model", whole.model);
-  for (const auto& [key, value] : whole.values) map.add(key, value);
-  return map;
-}
-
-Entries write_delay(const DelaySpec& delay) {
-  Entries map;
-  map.add("learn", delay.learn);
-  map.add("max_ms", delay.max_ms);
-  std::string times;
-  for (const double ms : delay.initial_ms) {
-    times.append(times.empty() ? "" : ", ").append(Entries::number(ms));
-  }
-  if (!times.empty()) map.add("initial_ms", "[" + times + "]");
-  return map;
-}
-
-Entries write_layer(const LayerSpec& layer) {
-  const yaml::LayerKeys keys(layer.type);
-  Entries map;
-  const auto add = [&](std::string_view key, const auto& value) {
-    if (keys.has(key)) map.add(key, value);
-  };
-  add("type", to_string(layer.type));
-  if (!layer.name.empty()) add("name", in_quotes(layer.name));
-  add(keys.size_key(), layer.size);
-  add("kernel", pair_of(layer.kernel));
-  if (layer.stride) add("stride", pair_of(*layer.stride));
-  add("padding", pair_of(layer.padding));
-  add("dilation", pair_of(layer.dilation));
-  add("groups", layer.groups);
-  if (layer.weight_scale) add("weight_scale", *layer.weight_scale);
-  if (layer.weight) add("weight", *layer.weight);
-  add("weight_norm", layer.weight_norm);
-  add("probability", layer.probability);
-  add("length_ms", layer.length_ms);
-  if (layer.neuron && keys.has("neuron")) map.nest("neuron", write_neuron(*layer.neuron));
-  if (layer.frozen) add("frozen", true);
-  if (layer.delay) map.nest("delay", write_delay(*layer.delay));
-  return map;
-}
-
-void add_split(Entries& data, std::string_view key, const SplitSpec& split) {
-  Entries samples;
-  for (const SampleSpec& sample : split.samples) {
-    Entries map;
-    map.add("input", in_quotes(sample.input.string()));
-    if (sample.label >= 0) map.add("label", sample.label);
-    if (!sample.target.empty()) map.add("target", in_quotes(sample.target.string()));
-    samples.add_item(map);
-  }
-  if (split.source.empty()) {
-    data.nest(key, samples);
-  } else if (split.samples.empty()) {
-    data.add(key, in_quotes(split.source.string()));
-  } else {
-    Entries both;
-    both.add("source", in_quotes(split.source.string()));
-    both.nest("samples", samples);
-    data.nest(key, both);
-  }
-}
-
-Entries write_data(const DataSpec& data) {
-  Entries map;
-  if (!data.path.empty()) map.add("path", absolute_path(data.path));
-  add_split(map, "train", data.train);
-  add_split(map, "validation", data.validation);
-  add_split(map, "test", data.test);
-  if (data.validation_fraction != 0) map.add("validation_fraction", data.validation_fraction);
-  if (data.generate) {
-    const GeneratorSpec& spec = *data.generate;
-    Entries generate;
-    generate.add("type", name_in(yaml::generator_names, spec.type));
-    generate.add("train_samples", spec.train_samples);
-    generate.add("test_samples", spec.test_samples);
-    generate.add_if(spec.type == Generator::random, "density", spec.density,
-                    GeneratorSpec{}.density);
-    generate.add("seed", spec.seed);
-    map.nest("generate", generate);
-  }
   return map;
 }
 
@@ -256,16 +85,14 @@ Entries write_training(const TrainingSpec& training) {
 }  // namespace
 
 std::string to_yaml(const Config& config) {
-  Entries layers;
-  for (const LayerSpec& layer : config.network.layers) layers.add_item(write_layer(layer));
   Entries root;
   root.add("version", yaml::dialect_version);
   root.nest("input", write_input(config.network.input));
-  root.nest("neuron", write_neuron(config.network.neuron));
-  root.nest("layers", layers);
-  root.nest("data", write_data(config.data));
+  root.nest("neuron", yaml::write_neuron(config.network.neuron));
+  root.nest("layers", yaml::write_layers(config.network.layers));
+  root.nest("data", yaml::write_data(config.data));
   root.nest("training", write_training(config.training));
-  if (!config.out.empty()) root.add("out", absolute_path(config.out));
+  if (!config.out.empty()) root.add("out", yaml::absolute_path(config.out));
   return root.text();
 }
 
