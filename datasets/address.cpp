@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -67,6 +70,23 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
+// A radix sort, low digits first: comparing would take longer than making the spikes does.
+void sort_by_time(std::vector<Spike>& spikes) {
+  if (std::ranges::is_sorted(spikes, {}, &Spike::t_us)) return;
+  constexpr unsigned digit_bits = 9;
+  constexpr unsigned radix = 1U << digit_bits;
+  const std::uint64_t latest = std::ranges::max(spikes, {}, &Spike::t_us).t_us;
+  std::vector<Spike> sorted(spikes.size());
+  for (unsigned shift = 0; latest >> shift != 0; shift += digit_bits) {
+    const auto digit = [&](const Spike& spike) { return (spike.t_us >> shift) % radix; };
+    std::array<std::size_t, radix + 1> next{};
+    for (const Spike& spike : spikes) ++next[digit(spike) + 1];
+    std::partial_sum(next.begin(), next.end(), next.begin());
+    for (const Spike& spike : spikes) sorted[next[digit(spike)]++] = spike;
+    spikes.swap(sorted);
+  }
+}
+
 SpikeTrain address_events(std::span<const Event> events, const Destination& to,
                           std::string_view source) {
   SpikeTrain train;
@@ -95,9 +115,7 @@ SpikeTrain address_events(std::span<const Event> events, const Destination& to,
     train.spikes.push_back(
         {static_cast<std::uint32_t>(event.t_us), static_cast<std::uint32_t>(index)});
   }
-  if (!std::ranges::is_sorted(train.spikes, {}, &Spike::t_us)) {
-    std::ranges::stable_sort(train.spikes, {}, &Spike::t_us);
-  }
+  sort_by_time(train.spikes);
   return train;
 }
 

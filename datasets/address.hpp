@@ -37,6 +37,9 @@ struct SpikeTrain {
   Tally tally;
 };
 
+/// Keeps simultaneous spikes in their order.
+void sort_by_time(std::vector<Spike>& spikes);
+
 /// `source` names the events in error messages.
 SpikeTrain address_events(std::span<const Event> events, const Destination& to,
                           std::string_view source);
