@@ -11,6 +11,7 @@
 #include "core/random.hpp"
 #include "core/spec.hpp"
 #include "datasets/generate/generate.hpp"
+#include "datasets/images/images.hpp"
 #include "datasets/listing/listing.hpp"
 #include "datasets/recordings.hpp"
 #include "snn/error.hpp"
@@ -23,6 +24,14 @@ void check(const DataSpec& data) {
     throw InputError(
         "data.generate is set together with data.train, data.validation or data.test\n"
         "  Keep either the generator or the files.");
+  }
+  if (data.generate && data.images) {
+    throw InputError("data.generate and data.images are both set; keep one");
+  }
+  if (data.images && !is_given(data.train)) {
+    throw InputError(
+        "the config names no training images\n"
+        "  Set data.train to a file of images, such as train-images-idx3-ubyte.gz.");
   }
   if (!data.generate && !is_given(data.train)) {
     throw InputError(
@@ -79,6 +88,7 @@ void hold_out(Dataset& dataset, double fraction) {
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output) {
   check(data);
   Dataset dataset = data.generate ? generate_dataset(*data.generate, input, output)
+                    : data.images ? load_images(data, input, output)
                                   : load_recordings(data, input, output);
   if (data.validation_fraction > 0.0) hold_out(dataset, data.validation_fraction);
   return dataset;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -120,6 +121,7 @@ Loaded load_entry(const Entry& entry, const InputSpec& input, const Shape& outpu
   Sample& sample = loaded.sample;
   sample.name = entry.input.string();
   sample.label = entry.label;
+  sample.values.assign(entry.values.begin(), entry.values.end());
   SpikeTrain train = read_spike_train(entry.input, input_of(input));
   loaded.input.add(entry.input, train, input);
   sample.input = std::move(train.spikes);
@@ -137,8 +139,26 @@ Loaded load_entry(const Entry& entry, const InputSpec& input, const Shape& outpu
   return loaded;
 }
 
+void check_values(const Entry& entry, const InputSpec& input, const Shape& output) {
+  const std::int64_t count = std::ssize(entry.values);
+  const std::int64_t for_all_steps = std::int64_t{output.size()} * input.steps;
+  if (count != 0 && count != output.size() && count != for_all_steps) {
+    throw InputError(fmt::format(
+        "{}: sample {} has {} value{}, but the network has {} output{}\n"
+        "  Give one value for each output, or such a row for each of the {} steps ({} in all).",
+        entry.origin, entry.input.filename().string(), count, count == 1 ? "" : "s", output.size(),
+        output.size() == 1 ? "" : "s", input.steps, for_all_steps));
+  }
+  for (const double value : entry.values) {
+    if (std::abs(value) <= std::numeric_limits<float>::max()) continue;
+    throw InputError(
+        fmt::format("{}: the value {} is not finite in 32 bits\n  Keep values within 3.4e38 of 0.",
+                    entry.origin, value));
+  }
+}
+
 /// Finds what it can before any recording is read, while the entry's line is at hand.
-void check_entry(const Entry& entry, const Shape& output) {
+void check_entry(const Entry& entry, const InputSpec& input, const Shape& output) {
   if (entry.label >= output.size()) {
     throw InputError(
         fmt::format("{}: sample {} has label {}, but the network's {} outputs allow 0 to {}\n"
@@ -146,6 +166,7 @@ void check_entry(const Entry& entry, const Shape& output) {
                     entry.origin, entry.input.filename().string(), entry.label, output.size(),
                     output.size() - 1));
   }
+  check_values(entry, input, output);
   for (const fs::path* file : {&entry.input, &entry.target}) {
     if (file->empty() || is_file(*file)) continue;
     throw InputError(
@@ -180,7 +201,7 @@ Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shap
         listing.classes.size(), listing.classes.front(), listing.classes.back(), output.size()));
   }
   for (const std::vector<Entry>& entries : listing.splits) {
-    for (const Entry& entry : entries) check_entry(entry, output);
+    for (const Entry& entry : entries) check_entry(entry, input, output);
   }
 
   Dataset dataset{.classes = std::move(listing.classes), .warnings = std::move(listing.warnings)};

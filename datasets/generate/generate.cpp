@@ -4,20 +4,20 @@
 
 #include <cmath>
 #include <cstddef>
-#include <limits>
 #include <string_view>
 
 #include "core/random.hpp"
 #include "core/spec.hpp"
 #include "datasets/generate/glyphs.hpp"
 #include "datasets/generate/moving_digits.hpp"
+#include "datasets/generate/timing.hpp"
 #include "datasets/parallel.hpp"
+#include "datasets/steps.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
-constexpr double shortest_dt_ms = 0.004;  // A quarter of a step must be a whole microsecond.
 constexpr int smallest_sensor = 12;
 
 void check_moving_digits(const InputSpec& input, const Shape& output) {
@@ -43,15 +43,11 @@ void check(const GeneratorSpec& spec, const InputSpec& input, const Shape& outpu
         fmt::format("data.generate: {} training and {} test samples; the least are 1 and 0",
                     spec.train_samples, spec.test_samples));
   }
-  if (input.steps < 1 || input.dt_ms < shortest_dt_ms ||
-      input.steps * input.dt_ms * 1000.0 > std::numeric_limits<std::uint32_t>::max()) {
-    throw InputError(
-        fmt::format("data.generate: cannot make samples of {} steps of {} ms\n"
-                    "  A step lasts {} ms or more, and a sample from one step to 71 minutes.",
-                    input.steps, input.dt_ms, shortest_dt_ms));
-  }
+  check_steps(input, "data.generate");
   if (spec.type == Generator::moving_digits) {
     check_moving_digits(input, output);
+  } else if (spec.type == Generator::timing) {
+    check_timing(spec, input, output);
   } else if (!(spec.density >= 0.0 && spec.density <= 1.0)) {
     throw InputError(
         fmt::format("data.generate: the density is {}; it must be from 0 to 1", spec.density));
@@ -71,9 +67,7 @@ std::vector<Spike> random_spikes(double density, const InputSpec& input, const R
   const auto gap = [&] { return std::floor(std::log(1.0F - random.uniform(counter++)) * scale); };
   double index = gap();
   for (int step = 0; step < input.steps; ++step) {
-    // A quarter of the way into the step, where flooring and rounding agree.
-    const auto t_us =
-        static_cast<std::uint32_t>(std::llround((step + 0.25) * input.dt_ms * 1000.0));
+    const std::uint32_t t_us = time_in_step(step, input);
     while (index < inputs) {
       spikes.push_back({t_us, static_cast<std::uint32_t>(index)});
       index += 1.0 + gap();
@@ -86,6 +80,8 @@ std::vector<Spike> random_spikes(double density, const InputSpec& input, const R
 std::vector<Sample> generate_split(std::string_view name, int count, const Random& random,
                                    const GeneratorSpec& spec, const InputSpec& input,
                                    const Shape& output) {
+  // Streams 0 and 1 are the two splits, which share the patterns.
+  const Random patterns = Random(spec.seed, Purpose::generate).stream(2);
   std::vector<Sample> samples(count);
   for_each_in_parallel(samples.size(), [&](std::size_t i) {
     Sample& sample = samples[i];
@@ -94,6 +90,9 @@ std::vector<Sample> generate_split(std::string_view name, int count, const Rando
     if (spec.type == Generator::moving_digits) {
       sample.label = static_cast<int>(i % digit_count);
       sample.input = film_digit(sample.label, input, own);
+    } else if (spec.type == Generator::timing) {
+      sample.label = static_cast<int>(i % output.size());
+      sample.input = timing_spikes(spec, input, patterns.stream(sample.label), own);
     } else {
       sample.label = static_cast<int>(own.stream(0).bits(0) % output.size());
       sample.input = random_spikes(spec.density, input, own.stream(1));

@@ -9,6 +9,7 @@
 #include "datasets/address.hpp"
 #include "datasets/generate/event_camera.hpp"
 #include "datasets/generate/glyphs.hpp"
+#include "datasets/steps.hpp"
 
 namespace snn {
 namespace {
@@ -164,9 +165,8 @@ std::vector<Spike> film_digit(int digit, const InputSpec& input, const Random& r
   scene.view(start, frame);
   EventCamera camera(sensor.width, frame, draws.in(threshold));
 
-  // Stops short of the last half step, which binning by rounding would drop.
   const double step_us = input.dt_ms * 1000.0;
-  const double end_us = (input.steps - 0.5) * step_us - 1.0;
+  const double end_us = latest_time_us(input);
   const int frames = (input.steps + steps_per_frame - 1) / steps_per_frame;
   std::vector<Event> events;
   for (int i = 1; i <= frames; ++i) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace snn {
 
@@ -11,6 +12,7 @@ struct Entry {
   int label = -1;
   std::filesystem::path target{};
   std::string origin{};  ///< Where it was listed, such as "train.txt:12", for error messages.
+  std::vector<double> values{};
 };
 
 }  // namespace snn

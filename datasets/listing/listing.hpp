@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "datasets/listing/entry.hpp"
@@ -16,9 +17,15 @@ struct Listing {
   std::vector<std::string> warnings;
 };
 
+inline constexpr std::array<std::string_view, 3> split_keys{"data.train", "data.validation",
+                                                            "data.test"};
+
 inline bool is_given(const SplitSpec& split) {
   return !split.source.empty() || !split.samples.empty();
 }
+
+/// Throws unless `path` is empty or a folder.
+void check_data_folder(const std::filesystem::path& path);
 
 /// Finds the samples that `data` names through lists, class folders or one by one.
 Listing list_samples(const DataSpec& data);

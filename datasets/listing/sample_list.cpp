@@ -11,6 +11,7 @@
 
 #include "datasets/formats/formats.hpp"
 #include "datasets/listing/table.hpp"
+#include "datasets/listing/value_columns.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -29,6 +30,8 @@ constexpr std::array<std::string_view, 8> answer_headings{
 struct Columns {
   std::size_t sample = 0;
   std::vector<std::size_t> answers;  ///< Each holds a label or a target file.
+  ValueColumns values;
+  std::size_t width = 0;  ///< Of the header, if there is one.
 };
 
 /// "#Sample ID" and "sample_id" both give "sampleid".
@@ -40,12 +43,15 @@ std::string as_heading(std::string_view cell) {
 
 std::optional<Columns> as_header(const Row& row) {
   Columns columns;
+  columns.width = row.cells.size();
   const auto* best = sample_headings.end();
   for (std::size_t i = 0; i < row.cells.size(); ++i) {
     const std::string heading = as_heading(row.cells[i]);
     const auto* rank = std::ranges::find(sample_headings, heading);
     if (std::ranges::count(answer_headings, heading) > 0) {
       columns.answers.push_back(i);
+    } else if (const std::optional<int> number = value_number(heading)) {
+      columns.values.emplace(*number, i);
     } else if (rank < best) {
       best = rank;
       columns.sample = i;
@@ -53,7 +59,8 @@ std::optional<Columns> as_header(const Row& row) {
       return std::nullopt;  // A sentence that happens to mention samples and classes.
     }
   }
-  if (best == sample_headings.end() || columns.answers.empty()) return std::nullopt;
+  if (best == sample_headings.end() || (columns.answers.empty() && columns.values.empty()))
+    return std::nullopt;
   return columns;
 }
 
@@ -65,8 +72,8 @@ Columns by_position(const Row& row) {
   return columns;
 }
 
-std::string cell_at(const Row& row, std::size_t column) {
-  return column < row.cells.size() ? row.cells[column] : "";
+std::string origin_of(const Row& row, const fs::path& list) {
+  return fmt::format("{}:{}", list.string(), row.line);
 }
 
 bool is_target_file(const std::string& cell) { return is_event_file(cell) || is_count_file(cell); }
@@ -104,10 +111,14 @@ std::optional<fs::path> find_recording(const std::string& id, const fs::path& fo
 
 /// Errs towards yes: a first row with a mistake in it must be reported, not taken for a title.
 bool looks_like_sample(const Row& row, const Columns& columns, const fs::path& folder) {
-  const std::string id = cell_at(row, columns.sample);
+  const std::string id = row.cell(columns.sample);
   if (parse_number(id) || is_event_file(id) || find_recording(id, folder)) return true;
+  const auto has_number = [&](const auto& value) {
+    return parse_number(row.cell(value.second)).has_value();
+  };
+  if (std::ranges::any_of(columns.values, has_number)) return true;
   return std::ranges::any_of(columns.answers, [&](std::size_t column) {
-    const std::string cell = cell_at(row, column);
+    const std::string cell = row.cell(column);
     return is_target_file(cell) ||
            (parse_number(cell) && (columns.answers.size() == 1 || !row.spaced));
   });
@@ -140,23 +151,26 @@ void add_answer(Entry& entry, const std::string& cell, const fs::path& folder) {
   if (entry.label < 0) {
     throw InputError(
         fmt::format("{}: \"{}\" is neither a label nor a target file\n"
-                    "  A label is a whole number from 0; a target ends in one of {}, .bsn.",
+                    "  A label is a whole number from 0; a target ends in one of {}, .bsn.\n"
+                    "  Regression targets need a header such as \"sample,value\".",
                     entry.origin, cell, event_suffixes()));
   }
 }
 
 Entry parse_entry(const Row& row, const Columns& columns, const fs::path& list,
-                  const fs::path& folder) {
-  Entry entry{.input = {}, .origin = fmt::format("{}:{}", list.string(), row.line)};
-  const std::string id = cell_at(row, columns.sample);
+                  const fs::path& folder, ValueReader& values) {
+  Entry entry{.input = {}, .origin = origin_of(row, list)};
+  entry.values = values.read(row, columns.values, columns.width, entry.origin);
+  const std::string id = row.cell(columns.sample);
   for (const std::size_t column : columns.answers) {
-    const std::string cell = cell_at(row, column);
+    const std::string cell = row.cell(column);
     if (!cell.empty()) add_answer(entry, cell, folder);
   }
-  if (id.empty() || (entry.label < 0 && entry.target.empty())) {
-    throw InputError(
-        fmt::format("{}: expected a sample and its label (such as 12 7), but found only \"{}\"",
-                    entry.origin, id.empty() ? row.cells.back() : id));
+  if (id.empty() || (entry.label < 0 && entry.target.empty() && entry.values.empty())) {
+    throw InputError(fmt::format("{}: expected a sample and its {}, but found only \"{}\"",
+                                 entry.origin,
+                                 columns.values.empty() ? "label (such as 12 7)" : "values",
+                                 id.empty() ? row.cells.back() : id));
   }
   const std::optional<fs::path> file = find_recording(id, folder);
   if (!file) {
@@ -176,14 +190,16 @@ std::vector<Entry> read_sample_list(const fs::path& list, const fs::path& folder
   const std::vector<Row> rows = read_table(list);
   std::vector<Entry> entries;
   std::optional<Columns> named;
+  ValueReader values;
   for (std::size_t i = header_position(rows, folder); i < rows.size(); ++i) {
     const Row& row = rows[i];
     if (const auto header = as_header(row)) {  // Joined lists repeat it.
+      check_value_columns(header->values, origin_of(row, list));
       named = header;
     } else if (!row.comment) {
       const Columns columns = named ? *named : by_position(row);
       const bool is_title = entries.empty() && !looks_like_sample(row, columns, folder);
-      if (!is_title) entries.push_back(parse_entry(row, columns, list, folder));
+      if (!is_title) entries.push_back(parse_entry(row, columns, list, folder, values));
     }
   }
   if (entries.empty()) {

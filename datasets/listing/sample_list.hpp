@@ -7,7 +7,7 @@
 
 namespace snn {
 
-/// Reads a list of samples with their labels or targets, whose files are in `folder`.
+/// Reads a list of samples with their labels, targets or values, whose files are in `folder`.
 std::vector<Entry> read_sample_list(const std::filesystem::path& list,
                                     const std::filesystem::path& folder);
 

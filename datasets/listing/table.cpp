@@ -154,6 +154,7 @@ std::vector<Row> read_table(const std::filesystem::path& path) {
 std::optional<double> parse_number(std::string_view cell) {
   std::string text(cell.substr(cell.starts_with('+') ? 1 : 0));
   std::ranges::replace(text, ',', '.');
+  replace_all(text, "\xe2\x88\x92", "-");  // The minus sign of typeset text.
   double value = 0.0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value);

@@ -8,16 +8,19 @@
 
 namespace snn {
 
-/// One recording, with a label, a target file or both. Paths are relative to DataSpec::path.
+/// One recording, with one or more of a label, a target file and values. Paths are relative to
+/// DataSpec::path.
 struct SampleSpec {
   std::filesystem::path input;
   int label = -1;
   std::filesystem::path target{};  ///< A spike train, or spike counts (`.bsn`).
+  std::vector<double> values{};    ///< For regression: see Sample::values.
 };
 
 /// The training, validation or test samples. Both members empty: there are none.
 struct SplitSpec {
-  /// A sample list, or a folder with a folder for each class; absolute, or in DataSpec::path.
+  /// A sample list, a folder with a folder for each class, or with DataSpec::images a file of
+  /// images; absolute, or in DataSpec::path.
   std::filesystem::path source{};
   std::vector<SampleSpec> samples{};
 };
@@ -25,6 +28,7 @@ struct SplitSpec {
 enum class Generator : std::uint8_t {
   moving_digits,  ///< Ten digits moving before a simulated event camera.
   random,         ///< Independent spikes with random labels, for benchmarks.
+  timing,         ///< Classes that differ only in the lags between channels.
 };
 
 struct GeneratorSpec {
@@ -33,6 +37,30 @@ struct GeneratorSpec {
   int test_samples = 200;
   double density = 0.04;  ///< Of `random`: spikes per input and step.
   std::uint64_t seed = 0;
+  double span_ms = 30.0;   ///< Of `timing`: the lags of a pattern are from 0 to this.
+  int repeats = 3;         ///< Of `timing`: how often a sample shows its pattern.
+  double jitter_ms = 1.0;  ///< Of `timing`: the standard deviation of each spike's time.
+  int noise_spikes = 2;    ///< Of `timing`: spikes at random times in each channel.
+
+  bool operator==(const GeneratorSpec&) const = default;
+};
+
+enum class ImageEncoding : std::uint8_t {
+  camera,   ///< Three saccades before a simulated event camera.
+  rate,     ///< Random spikes, more for a brighter pixel.
+  latency,  ///< One spike, earlier for a brighter pixel.
+};
+
+/// How still images become spikes.
+struct ImageSpec {
+  ImageEncoding encoding = ImageEncoding::camera;
+  double threshold = 0.16;    ///< Of `camera`: in log intensity, where black to white is 1.
+  double amplitude_px = 2.0;  ///< Of `camera`: from the centre to each corner of the triangle.
+  double max_rate = 0.2;      ///< Of `rate`: the probability that a white pixel fires in a step.
+  std::uint64_t seed = 0;     ///< Of `rate`.
+  int limit = 0;              ///< Use only the first so many images of each split; 0 for all.
+
+  bool operator==(const ImageSpec&) const = default;
 };
 
 struct DataSpec {
@@ -42,6 +70,7 @@ struct DataSpec {
   SplitSpec test{};
   double validation_fraction = 0.0;  ///< Share of the training samples held out.
   std::optional<GeneratorSpec> generate{};
+  std::optional<ImageSpec> images{};  ///< If set, the splits name files of images.
 };
 
 }  // namespace snn

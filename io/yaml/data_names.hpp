@@ -6,6 +6,8 @@
 
 namespace snn::yaml {
 
-inline constexpr std::array<std::string_view, 2> generator_names{"moving_digits", "random"};
+inline constexpr std::array<std::string_view, 3> generator_names{"moving_digits", "random",
+                                                                 "timing"};
+inline constexpr std::array<std::string_view, 3> encoding_names{"camera", "rate", "latency"};
 
 }  // namespace snn::yaml

@@ -1,3 +1,4 @@
 snn_test(config
-  SOURCES errors_test.cpp ranvier_test.cpp shipped_test.cpp slayer_test.cpp support.cpp
+  SOURCES data_test.cpp errors_test.cpp ranvier_test.cpp shipped_test.cpp slayer_test.cpp
+    support.cpp
   LINK snn_yaml)
