@@ -1,1 +1,1 @@
-snn_library(core SOURCES spec.cpp)
+snn_library(core SOURCES classifier.cpp spec.cpp)

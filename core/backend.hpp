@@ -18,6 +18,15 @@ class Program {
   virtual void launch() = 0;
 };
 
+/// Kernels that take a recurrent layer through all its steps. Without them it goes step by step.
+class Recurrence {
+ public:
+  virtual ~Recurrence() = default;
+  [[nodiscard]] virtual std::size_t workspace_bytes(const Tensor& spikes) const = 0;
+  virtual void run(const ops::RecurrentForward& op) = 0;
+  virtual void run(const ops::RecurrentBackward& op) = 0;
+};
+
 /// Where memory is. A GPU can read the host's, slowly.
 enum class Place : std::uint8_t { device, host };
 
@@ -50,7 +59,15 @@ class Backend {
   virtual void run(const ops::Gather& op) = 0;
   virtual void run(const ops::NeuronForward& op) = 0;
   virtual void run(const ops::NeuronBackward& op) = 0;
+  virtual void run(const ops::CellForward& op) = 0;
+  virtual void run(const ops::CellBackward& op) = 0;
   virtual void run(const ops::Portable& op) = 0;
+
+  /// Null unless there are kernels for a recurrent layer of this size and type of weights.
+  [[nodiscard]] virtual Recurrence* recurrence(int /*neurons*/, DType /*weights*/,
+                                               bool /*training*/) {
+    return nullptr;
+  }
 
   /// Enough for any density, and for fewer rows. They read no data.
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseForward& op) const = 0;

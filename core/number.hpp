@@ -17,7 +17,20 @@ struct Scalar {
   SNN_INLINE static Real real(float x) { return x; }
   SNN_INLINE static Int integer(std::int32_t x) { return x; }
   SNN_INLINE static Real to_real(Int x) { return static_cast<float>(x); }
+  SNN_INLINE static Int truncate(Real x) { return static_cast<Int>(x); }
+  SNN_INLINE static Real floor(Real x) { return floorf(x); }
   SNN_INLINE static Real abs(Real x) { return fabsf(x); }
+
+  /// 1 / x, to about 1e-7.
+  SNN_INLINE static Real reciprocal(Real x) {
+#ifdef __CUDA_ARCH__
+    float y;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+    return y;
+#else
+    return 1 / x;
+#endif
+  }
 
   /// a * b + c, rounded once. Neuron kernels are compiled without contraction, so only this fuses.
   SNN_INLINE static Real fma(float a, Real b, Real c) { return fmaf(a, b, c); }

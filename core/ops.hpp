@@ -1,8 +1,8 @@
 // Every operation a back end runs, as plain data.
 //
-// Those of ops/kernels.hpp are written for each back end. The rest are portable: written once, as
-// tasks() independent tasks, each run by a team (a CUDA block of about width() threads, or one CPU
-// thread with its SIMD lanes) that provides
+// Those of ops/kernels.hpp and ops/cells.hpp are written for each back end. The rest are portable:
+// written once, as tasks() independent tasks, each run by a team (a CUDA block of about width()
+// threads, or one CPU thread with its SIMD lanes) that provides
 //   each(n, f)                    f(i) for i < n, independently; i always goes to the same member
 //   each_in_turn(n, f)            the same where calls may touch the same memory, by atomic_or
 //   once(f)                       f() on one member
@@ -15,21 +15,34 @@
 
 #include <variant>
 
+#include "core/ops/augment.hpp"
 #include "core/ops/batch.hpp"
+#include "core/ops/cells.hpp"
+#include "core/ops/competition.hpp"
 #include "core/ops/delay.hpp"
 #include "core/ops/dropout.hpp"
 #include "core/ops/filter.hpp"
+#include "core/ops/first_spike.hpp"
+#include "core/ops/input.hpp"
 #include "core/ops/kernels.hpp"
 #include "core/ops/loss.hpp"
+#include "core/ops/norm.hpp"
 #include "core/ops/optimizer.hpp"
+#include "core/ops/rate_loss.hpp"
 #include "core/ops/reduce.hpp"
+#include "core/ops/signals.hpp"
+#include "core/ops/synaptic_delay.hpp"
 #include "core/ops/weights.hpp"
 
 namespace snn::ops {
 
-using Portable = std::variant<Add, Advance, ApplyMask, BinEvents, Carry, Correct, DelayGradient,
-                              DrawMask, FilterBackward, FilterForward, FilterGradient, FilteredLoss,
-                              MirrorGradient, MirrorWeights, ScoreSamples, Shift, StageEvents,
-                              SumRows, SumSquares, Update, WeightNorms, WindowLoss>;
+using Portable =
+    std::variant<Add, Advance, ApplyMask, BinAugmented, BinEvents, Carry, CompetitionGradient,
+                 CompetitionMirror, Concat, Correct, Decimate, DelayGradient, DrawMask,
+                 FilterBackward, FilterForward, FilterGradient, FilteredLoss, FinishMean,
+                 FirstSpikeLoss, FitStep, Fold, GaussianGradient, GaussianMirror, MaskClamped,
+                 MirrorGradient, MirrorWeights, Multiply, RateLoss, RatePenalty, Repeat, ScaleInput,
+                 ScaleInputGradient, ScoreSamples, Shift, Slice, StageEvents, SubtractMean, Sum,
+                 SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms, WindowLoss>;
 
 }  // namespace snn::ops

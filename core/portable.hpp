@@ -25,6 +25,19 @@ SNN_INLINE constexpr T most(T a, T b) {
 }
 
 template <class T>
+SNN_INLINE constexpr T clamped(T x, T lowest, T highest) {
+  return least(most(x, lowest), highest);
+}
+
+SNN_INLINE int count_bits(std::uint32_t x) {
+#ifdef __CUDA_ARCH__
+  return __popc(x);
+#else
+  return __builtin_popcount(x);
+#endif
+}
+
+template <class T>
 SNN_INLINE constexpr T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }

@@ -14,11 +14,21 @@
 namespace snn {
 
 /// In the order of LayerType.
-inline constexpr std::array<std::string_view, 11> layer_type_names{
-    "dense",   "conv",    "conv_transpose", "pool", "unpool",     "flatten",
-    "average", "dropout", "delay",          "psp",  "filter_bank"};
+inline constexpr std::array<std::string_view, 18> layer_type_names{
+    "dense",   "conv",    "conv_transpose", "pool", "unpool",      "flatten",
+    "average", "dropout", "delay",          "psp",  "filter_bank", "recurrent",
+    "kwta",    "input",   "neurons",        "sum",  "concat",      "decimate"};
 
-inline bool has_neurons(LayerType type) { return type <= LayerType::unpool; }
+inline bool has_neurons(LayerType type) {
+  return type <= LayerType::unpool || (type >= LayerType::recurrent && type <= LayerType::neurons);
+}
+inline bool is_pooling(LayerType type) {
+  return type == LayerType::pool || type == LayerType::unpool;
+}
+inline bool is_recurrent(LayerType type) {
+  return type == LayerType::recurrent || type == LayerType::kwta;
+}
+inline bool is_dense(LayerType type) { return type == LayerType::dense || is_recurrent(type); }
 
 /// trunc(duration / dt), forgiving the rounding error of decimal fractions: 0.3 / 0.1 is 3.
 int whole_steps(double duration_ms, double dt_ms);

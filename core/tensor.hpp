@@ -109,6 +109,22 @@ struct Tensor {
   }
 };
 
+/// Writes value(f) to each feature of a row, as a team (core/ops.hpp). A bit is set unless it is 0.
+template <class Team, class Value>
+SNN_INLINE void fill_row(Team& team, const Tensor& t, Index row, const Value& value) {
+  if (t.type != DType::bits) {
+    team.each(t.features, [&](int f) { t.set(row, f, value(f)); });
+    return;
+  }
+  team.each(t.words(), [&](int w) {
+    Word word = 0;
+    for (int k = 0; k < least(word_bits, t.features - w * word_bits); ++k) {
+      word |= static_cast<Word>(value(w * word_bits + k) != 0) << k;
+    }
+    t.row<Word>(row)[w] = word;
+  });
+}
+
 /// Where the neuron that users count as `index` (channel, row, column order) is in a row.
 SNN_INLINE int stored_index(const Shape& shape, int index) {
   const int pixels = shape.height * shape.width;

@@ -17,6 +17,8 @@ struct Kernels {
   void (*gather)(const ops::Gather&);
   void (*neuron_forward)(const ops::NeuronForward&);
   void (*neuron_backward)(const ops::NeuronBackward&);
+  void (*cell_forward)(const ops::CellForward&);
+  void (*cell_backward)(const ops::CellBackward&);
   void (*portable)(const ops::Portable&);
 };
 

@@ -45,10 +45,12 @@ message(STATUS "Ranvier: building the CUDA back end for sm_${architecture}, and 
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
-add_library(snn_cuda MODULE
+set(scans cell_backward.cu cell_forward.cu recurrent_backward.cu recurrent_events.cu
+          recurrent_forward.cu
+          scan_backward.cu scan_forward.cu)
+add_library(snn_cuda MODULE ${scans}
   backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
-  events_gradient.cu gather.cu narrow.cu portable.cu products.cu scan_backward.cu scan_forward.cu
-  shortcuts.cu synapses.cu)
+  events_gradient.cu gather.cu narrow.cu portable.cu products.cu shortcuts.cu synapses.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Where to look for cuBLASLt, if the loader does not know it.
 get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
@@ -58,4 +60,4 @@ target_compile_definitions(snn_cuda PRIVATE SNN_VERSION="${PROJECT_VERSION}")
 set_target_properties(snn_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
 target_compile_options(snn_cuda PRIVATE -ftz=true -lineinfo
                        $<$<BOOL:${SNN_WERROR}>:-Werror=all-warnings>)
-set_source_files_properties(scan_backward.cu scan_forward.cu PROPERTIES COMPILE_OPTIONS -fmad=false)
+set_source_files_properties(${scans} PROPERTIES COMPILE_OPTIONS -fmad=false)

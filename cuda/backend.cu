@@ -31,7 +31,7 @@ class Graph final : public Program {
   cudaStream_t stream_;
 };
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public Backend, Recurrence {
  public:
   explicit CudaBackend(int device) : device_(device) {
     check(cudaSetDevice(device), "select the GPU");
@@ -124,7 +124,20 @@ class CudaBackend final : public Backend {
   void run(const ops::Gather& op) override { gather(stream(), op); }
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
+  void run(const ops::CellForward& op) override { cell_forward(stream(), op); }
+  void run(const ops::CellBackward& op) override { cell_backward(stream(), op); }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
+
+  [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
+    const bool fits = weights == DType::bf16 ? recurrent::fits(stream_, neurons)
+                                             : !training && neurons <= recurrent::most_by_events;
+    return fits ? static_cast<Recurrence*>(this) : nullptr;
+  }
+  void run(const ops::RecurrentForward& op) override { recurrent::forward(stream(), op); }
+  void run(const ops::RecurrentBackward& op) override { recurrent::backward(stream(), op); }
+  [[nodiscard]] std::size_t workspace_bytes(const Tensor& spikes) const override {
+    return recurrent::workspace_bytes(spikes);
+  }
 
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseForward& op) const override {
     return synapse_workspace(op);

@@ -55,7 +55,7 @@ enum class Transposed : std::uint8_t { neither, left, right };
 
 /// c = factor * a * b.
 void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed transposed,
-              float factor, void* workspace) {
+              float factor, void* workspace, Index workspace_bytes = library_bytes) {
   std::shared_ptr<void>& handle = *stream.blas;
   if (!handle) {
     cublasLtHandle_t created = nullptr;
@@ -76,7 +76,7 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
   const float zero = 0;
   SNN_BLAS(cublasLtMatmul, static_cast<cublasLtHandle_t>(handle.get()), &product, &factor, b.data,
            &b.layout, a.data, &a.layout, &zero, c.data, &c.layout, const_cast<void*>(c.data),
-           &c.layout, nullptr, workspace, library_bytes, stream.handle);
+           &c.layout, nullptr, workspace, workspace_bytes, stream.handle);
 }
 
 /// Copies the features of `from` that start at `first`, eight for each thread. Spikes become 1.
@@ -103,8 +103,8 @@ __global__ void __launch_bounds__(threads) clear_padding(const Tensor t) {
 
 void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to) {
   const int runs = ceil_div(to.features, 8);
-  launch(stream, convert_runs, ceil_div<Index>(to.rows() * runs, threads), threads, from, first, to,
-         Divisor(runs));
+  launch_overlapping(stream, convert_runs, ceil_div<Index>(to.rows() * runs, threads), threads,
+                     from, first, to, Divisor(runs));
 }
 
 /// The memory for one block: little, unless the weights themselves are large.
@@ -136,11 +136,28 @@ char* after_library(void* workspace) { return static_cast<char*>(workspace) + li
 
 constexpr Index row_unit = 128;
 
+/// A gradient of few weights is a long sum over few tiles, which the library can only share out
+/// with room for many parts. Its input is converted whole, and early.
+constexpr Index parts_bytes = 16 << 20;
+
+bool is_long_sum(const ops::SynapseGradient& op) {
+  return has_few_weights(op) && op.input.pitch() * gradient_input_bytes(op) <= (64 << 20);
+}
+
+Tensor converted(const ops::SynapseGradient& op, int features) {
+  return {static_cast<char*>(op.workspace) + (is_long_sum(op) ? parts_bytes : library_bytes),
+          DType::bf16, op.input.steps, op.input.batch, features};
+}
+
 }  // namespace
 
 bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic) {
   return wiring.dense() && arithmetic == DType::bf16 && wiring.out_channels > word_bits &&
          input.rows() * wiring.weights() >= (Index{1} << 27);
+}
+
+bool has_few_weights(const ops::SynapseGradient& op) {
+  return op.input.rows() >= 8192 && op.wiring.weights() < 600'000;
 }
 
 bool available() { return open_library() != nullptr; }
@@ -152,7 +169,11 @@ std::size_t workspace_bytes(const ops::SynapseForward& op) {
 std::size_t workspace_bytes(const ops::SynapseBackward& /*op*/) { return library_bytes; }
 
 std::size_t workspace_bytes(const ops::SynapseGradient& op) {
-  return workspace_for(op.wiring, op.input.features, gradient_input_bytes(op), word_bits);
+  const Index whole =
+      parts_bytes + least<Index>(op.input.pitch() * gradient_input_bytes(op), 64 << 20);
+  return most<std::size_t>(
+      has_few_weights(op) ? whole : 0,
+      workspace_for(op.wiring, op.input.features, gradient_input_bytes(op), word_bits));
 }
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
@@ -183,19 +204,24 @@ void backward(const Stream& stream, const ops::SynapseBackward& op) {
            Transposed::right, 1, op.workspace);
 }
 
+void prepare(const Stream& stream, const ops::SynapseGradient& op) {
+  if (is_long_sum(op)) convert(stream, op.input, 0, converted(op, op.input.features));
+}
+
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
+  const bool whole = is_long_sum(op);
   const int outputs = op.wiring.out_channels;
-  const int block =
-      block_of(op.input.features, block_bytes(op.wiring) / gradient_input_bytes(op), word_bits);
+  const int block = whole ? op.input.features
+                          : block_of(op.input.features,
+                                     block_bytes(op.wiring) / gradient_input_bytes(op), word_bits);
   for (int first = 0; first < op.input.features; first += block) {
-    const Tensor input{after_library(op.workspace), DType::bf16, op.input.steps, op.input.batch,
-                       least(block, op.input.features - first)};
-    convert(stream, op.input, first, input);
+    const Tensor input = converted(op, least(block, op.input.features - first));
+    if (!whole) convert(stream, op.input, first, input);
     float* d_weights = op.d_weights + Index{first} * outputs;
     float* made = staged(op.wiring) ? input.row<float>(input.rows()) : d_weights;
     multiply(stream, Matrix(input), Matrix(op.d_current),
              Matrix(made, DType::f32, padded(input.features), padded(outputs), padded(outputs)),
-             Transposed::left, op.input.scale(), op.workspace);
+             Transposed::left, op.input.scale(), op.workspace, whole ? parts_bytes : library_bytes);
     if (made == d_weights) continue;
     check(cudaMemcpy2DAsync(d_weights, outputs * sizeof(float), made,
                             padded(outputs) * sizeof(float), outputs * sizeof(float),

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "core/ops.hpp"
+#include "core/backend.hpp"
 #include "snn/error.hpp"
 
 namespace snn::cuda {
@@ -53,12 +53,17 @@ void launch(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
 
 /// For kernels that overlap others and have no use for the first-level cache. A multiprocessor runs
 /// two kernels at once only if they agree on how to split its memory between cache and shared.
-template <class Kernel, class... Arguments>
-void launch_overlapping(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
-                        const Arguments&... arguments) {
+template <class Kernel>
+void prefer_shared(Kernel kernel) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                              cudaSharedmemCarveoutMaxShared),
         "reserve shared memory");
+}
+
+template <class Kernel, class... Arguments>
+void launch_overlapping(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
+                        const Arguments&... arguments) {
+  prefer_shared(kernel);
   launch(stream, kernel, blocks, threads, arguments...);
 }
 
@@ -72,6 +77,19 @@ bool run_shortcut(const Stream& stream, const ops::Portable& op);
 void gather(const Stream& stream, const ops::Gather& op);
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op);
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op);
+
+void cell_forward(const Stream& stream, const ops::CellForward& op);
+void cell_backward(const Stream& stream, const ops::CellBackward& op);
+
+/// Whole recurrent layers: on tensor cores in bf16, or forward and event-driven in any type.
+namespace recurrent {
+inline constexpr int most_by_events = 1024;  ///< Neurons.
+bool fits(const Stream& stream, int neurons);
+void forward_by_events(const Stream& stream, const ops::RecurrentForward& op);
+std::size_t workspace_bytes(const Tensor& spikes);
+void forward(const Stream& stream, const ops::RecurrentForward& op);
+void backward(const Stream& stream, const ops::RecurrentBackward& op);
+}  // namespace recurrent
 
 /// These choose among the kernels below.
 void synapse(const Stream& stream, const ops::SynapseForward& op);
@@ -95,6 +113,8 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 namespace narrow {
 bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic);
 void forward(const Stream& stream, const ops::SynapseForward& op);
+/// For any type of input.
+void backward(const Stream& stream, const ops::SynapseBackward& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op);
 }  // namespace narrow
@@ -102,6 +122,9 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 /// Large dense layers in bf16.
 namespace blas {
 bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic);
+/// For its many rows.
+bool has_few_weights(const ops::SynapseGradient& op);
+void prepare(const Stream& stream, const ops::SynapseGradient& op);
 /// Loads the library, which can take seconds.
 bool available();
 void forward(const Stream& stream, const ops::SynapseForward& op);

@@ -1,7 +1,8 @@
-// Dense layers with few outputs, on tensor cores: forward, and the gradient of the weights. The
+// Dense layers with few outputs, on tensor cores: forward and backward. The
 // operands go from memory straight to registers, and the cost does not depend on which inputs fire.
 #include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
+#include "cuda/scan_route.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::narrow {
@@ -97,7 +98,7 @@ struct Operands {
 
   __device__ __forceinline__ Operands(const ops::SynapseGradient& op, int first_word,
                                       Index first_row, Index end) {
-    const int lane = static_cast<int>(threadIdx.x % 32);
+    const int lane = cuda::lane();
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const Index row = first_row + lane % 4 * 2 + i % 2 + i / 2 * 8;
@@ -133,7 +134,7 @@ struct Operands {
 /// A block sums `share` rows into a part of its own.
 template <int Runs>
 __global__ void __launch_bounds__(threads) correlate(const ops::SynapseGradient op, int share) {
-  const int lane = static_cast<int>(threadIdx.x % 32);
+  const int lane = cuda::lane();
   const int first_word = static_cast<int>(blockIdx.y * block_words + threadIdx.x / 32 * warp_words);
   const Index begin = Index{blockIdx.x} * share;
   const Index end = least(begin + share, op.input.rows());
@@ -157,6 +158,25 @@ __global__ void __launch_bounds__(threads) correlate(const ops::SynapseGradient 
   }
 }
 
+constexpr int spread_tiles = 4;
+
+/// A warp makes 32 inputs' gradients for a few tiles of rows, as a scan does along a route.
+__global__ void __launch_bounds__(32)
+    spread(const Tensor d_current, const ops::Route route, const Tensor d_input) {
+  __shared__ Tile<DType::bf16> tiles[spread_tiles];
+  const Column column(0, static_cast<int>(blockIdx.x % d_input.words()));
+  const int first = static_cast<int>(blockIdx.x / d_input.words()) * spread_tiles * tile_steps;
+  for (int i = 0; i < spread_tiles; ++i)
+    tiles[i].fetch(d_current, column, Tile<DType::bf16>::piece_of(0), first + i * tile_steps);
+  __pipeline_commit();
+  const DenseRoute dense(route, d_current.features, d_input.features, column);
+  __pipeline_wait_prior(0);
+  for (int i = 0; i < spread_tiles; ++i) {
+    dense.apply(tiles[i].data);
+    tiles[i].flush(d_input, column, first + i * tile_steps);
+  }
+}
+
 int parts_of(const Stream& stream, const ops::SynapseGradient& op) {
   const int filling = 4 * stream.multiprocessors / ceil_div(op.input.words(), block_words);
   return static_cast<int>(most<Index>(least<Index>(filling, op.input.rows() / 128), 1));
@@ -175,6 +195,16 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
       stream, multiply,
       dim3(ceil_div<Index>(op.input.rows(), block_rows), ceil_div(op.wiring.out_channels, 16)),
       32 * warps, warps * block_rows * 16 * 4, op, ceil_div(op.input.words(), warps));
+}
+
+void backward(const Stream& stream, const ops::SynapseBackward& op) {
+  const auto rows = static_cast<int>(op.d_input.rows());
+  const auto as_steps = [&](const Tensor& t) {
+    return Tensor{t.data, t.type, rows, 1, t.features};
+  };
+  launch_overlapping(stream, spread, ceil_div(rows, spread_tiles * tile_steps) * op.d_input.words(),
+                     32, as_steps(op.d_current), ops::Route{.dense = op.weights.data},
+                     as_steps(op.d_input));
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {

@@ -1,61 +1,11 @@
-// Neurons, forward in time; see scan_tile.cuh.
+// Response models, forward in time; see scan_tile.cuh.
 #include "core/number.hpp"
 #include "cuda/kernels.cuh"
-#include "cuda/scan_tile.cuh"
+#include "cuda/scan_spikes.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda {
 namespace {
-
-/// One neuron's own spikes: the last 32 in a register, and older ones read back from memory.
-class SpikeTrain {
- public:
-  __device__ SpikeTrain(const Tensor& spikes, const Column& column, int lag)
-      : spikes_(spikes),
-        column_(column),
-        lag_(lag),
-        near_bit_(lag > 0 && lag <= word_bits ? 1U << (lag - 1) : 0) {
-    if (near_bit_ != 0 && spikes.history > 0) recent_ = __brev(stored(-word_bits));
-  }
-
-  __device__ void begin_tile(int first) { far_ = lag_ > word_bits ? stored(first - lag_) : 0; }
-  /// Whether it fired `lag` steps before step j of the tile.
-  [[nodiscard]] __device__ bool lagged(int j) const {
-    return ((recent_ & near_bit_) | (far_ & (1U << j))) != 0;
-  }
-  __device__ void add(bool spike) { recent_ = 2 * recent_ + (spike ? 1 : 0); }
-
-  /// Writes the first `length` of the `played` steps since begin_tile().
-  __device__ void end_tile(int first, int played, int length) {
-    const Word kept = column_.neuron() < spikes_.features ? recent_ >> (played - length) : 0;
-    const Word fired = __brev(kept) >> (tile_steps - length);
-    count_ += __popc(fired);
-    const Word word = transpose_bits(fired);
-    if (lane() < length)
-      spikes_.row<Word>(column_.row(spikes_, first + lane()))[column_.word] = word;
-  }
-
-  __device__ void add_count_to(std::uint64_t* total) {
-    for (int half = 16; half > 0; half /= 2) count_ += __shfl_xor_sync(all_lanes, count_, half);
-    if (lane() == 0) atomicAdd(reinterpret_cast<unsigned long long*>(total), count_);
-  }
-
- private:
-  /// Bit j: whether it fired at step first + j.
-  [[nodiscard]] __device__ Word stored(int first) const {
-    const int step = first + lane();
-    const bool there = step >= -spikes_.history && step < spikes_.steps;
-    return transpose_bits(there ? spikes_.row<Word>(column_.row(spikes_, step))[column_.word] : 0);
-  }
-
-  const Tensor& spikes_;
-  Column column_;
-  int lag_;
-  Word near_bit_;
-  Word recent_ = 0;  // The newest in bit 0.
-  Word far_ = 0;
-  unsigned count_ = 0;
-};
 
 /// Runs step(j), which returns the slope, for the first `length` steps of a tile.
 template <bool KeepSlope, class Slopes, class Step>
@@ -151,13 +101,12 @@ auto kernel_for(const ops::NeuronForward& op) {
 }  // namespace
 
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op) {
-  NeuronModels::dispatch_simplest(
-      op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
-        constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
-        const auto kernel = op.current.type == narrow ? kernel_for<Model, narrow>(op)
-                                                      : kernel_for<Model, DType::f32>(op);
-        launch_overlapping(stream, kernel, op.current.batch * op.current.words(), 32, op, c);
-      });
+  ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
+    constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
+    const auto kernel = op.current.type == narrow ? kernel_for<Model, narrow>(op)
+                                                  : kernel_for<Model, DType::f32>(op);
+    launch_overlapping(stream, kernel, op.current.batch * op.current.words(), 32, op, c);
+  });
 }
 
 }  // namespace snn::cuda

@@ -13,7 +13,7 @@ namespace snn::cuda {
 
 inline constexpr int tile_steps = 32;
 
-__device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x); }
+__device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % 32); }
 
 /// Starts a copy to shared memory. A warp reads only 64 bytes of a row, which is too little for the
 /// memory to be efficient, so the cache is told to fetch those of the next warps along with them.
@@ -32,6 +32,7 @@ __device__ __forceinline__ void copy_with_neighbours(uint4* to, const uint4* fro
 struct Column {
   int sample, word;
 
+  __device__ Column(int of_sample, int of_word) : sample(of_sample), word(of_word) {}
   __device__ explicit Column(const Tensor& t)
       : sample(static_cast<int>(blockIdx.x) / t.words()),
         word(static_cast<int>(blockIdx.x) % t.words()) {}
@@ -98,7 +99,8 @@ struct Tile {
 template <class State>
 class StoredState {
  public:
-  __device__ StoredState(void* memory, const Tensor& like, const Column& column)
+  template <class Place>
+  __device__ StoredState(void* memory, const Tensor& like, const Place& column)
       : memory_(static_cast<Word*>(memory)),
         first_(Index{column.sample} * like.pitch() + column.neuron()),
         stride_(Index{like.batch} * like.pitch()) {}

@@ -62,8 +62,23 @@ __global__ void __launch_bounds__(threads)
   const Eight miss = misses[own % 4].unpack();
   for (int t = own / 4; t < steps; t += threads / 4) {
     store_eight(io.d_output.row<void>(io.row(t, b)), io.d_output.type,
-                word * word_bits + own % 4 * 8, 8, true, miss * (op.dt_ms * op.reach(goal, t)));
+                word * word_bits + own % 4 * 8, 8, true, miss * (op.factor * op.reach(goal, t)));
   }
+}
+
+/// Sum of two tensors of numbers in one type, padding included, eight at a time.
+template <DType Type>
+__global__ void __launch_bounds__(threads) sum_eights(const ops::Sum op, Index eights) {
+  const Index i = Index{blockIdx.x} * threads + threadIdx.x;
+  if (i >= eights) return;
+  Eight total = static_cast<const Packed<Type>*>(op.first.data)[i].unpack();
+  total += static_cast<const Packed<Type>*>(op.second.data)[i].unpack();
+  static_cast<Packed<Type>*>(op.output.data)[i] = Packed<Type>::pack(total);
+}
+
+bool is_plain(const ops::Sum& op) {
+  const auto alike = [&](const Tensor& t) { return t.data != nullptr && t.type == op.output.type; };
+  return op.offset == 0 && alike(op.first) && alike(op.second);
 }
 
 struct alignas(16) Four {
@@ -94,7 +109,7 @@ __global__ void __launch_bounds__(threads) update_fours(const ops::Update op) {
 
   const ops::Mirror& mirror = op.mirror;
   if (mirror.type == DType::bf16 && mirror.data != nullptr && mirror.pitch == mirror.outputs) {
-    const auto w = [&](int k) { return mirror.quantized ? ops::quantize(value.v[k]) : value.v[k]; };
+    const auto w = [&](int k) { return mirror.quantizer(value.v[k]); };
     static_cast<uint2*>(mirror.data)[i] = {pack_pair(DType::bf16, w(0), w(1)),
                                            pack_pair(DType::bf16, w(2), w(3))};
     return;
@@ -115,6 +130,13 @@ bool only_counts(const ops::FilteredLoss& op) {
 bool run_shortcut(const Stream& stream, const ops::Portable& op) {
   if (const auto* sum = std::get_if<ops::SumRows>(&op); sum != nullptr && sum->rows > 16) {
     launch_overlapping(stream, sum_many_rows, ceil_div<Index>(sum->columns, 8), threads, *sum);
+    return true;
+  }
+  if (const auto* sum = std::get_if<ops::Sum>(&op); sum != nullptr && is_plain(*sum)) {
+    const Index eights = sum->output.rows() * sum->output.pitch() / 8;
+    launch_overlapping(
+        stream, sum->output.type == DType::f32 ? sum_eights<DType::f32> : sum_eights<DType::bf16>,
+        ceil_div<Index>(eights, threads), threads, *sum, eights);
     return true;
   }
   if (const auto* loss = std::get_if<ops::FilteredLoss>(&op);

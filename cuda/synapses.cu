@@ -20,9 +20,15 @@ bool events_fit(const ops::SynapseGradient& op) {
          (op.wiring.in_pixels() == 1 || op.wiring.in_pixels() * op.wiring.weights() <= most_floats);
 }
 
+/// The event-driven gradient takes as long as its busiest input. With many rows and few weights,
+/// one that fires at a quarter of the steps already costs more than the whole product.
+bool product_is_safer(const ops::SynapseGradient& op) {
+  return blas::has_few_weights(op) && blas::suits(op.wiring, op.input, op.d_current.type);
+}
+
 bool by_events(const ops::SynapseGradient& op) {
-  return !narrow::suits(op.wiring, op.input, op.d_current.type) && events_fit(op) &&
-         op.density < break_even(op.wiring, op.input, op.d_current.type, true);
+  return !product_is_safer(op) && !narrow::suits(op.wiring, op.input, op.d_current.type) &&
+         events_fit(op) && op.density < break_even(op.wiring, op.input, op.d_current.type, true);
 }
 
 }  // namespace
@@ -40,7 +46,9 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
 }
 
 void synapse(const Stream& stream, const ops::SynapseBackward& op) {
-  if (blas::suits(op.wiring, op.d_input, op.weights.type) && blas::available()) {
+  if (op.wiring.dense() && op.wiring.out_channels <= word_bits && op.weights.type == DType::bf16) {
+    narrow::backward(stream, op);
+  } else if (blas::suits(op.wiring, op.d_input, op.weights.type) && blas::available()) {
     blas::backward(stream, op);
   } else if (!conv::backward(stream, op)) {
     products::backward(stream, op);
@@ -48,7 +56,11 @@ void synapse(const Stream& stream, const ops::SynapseBackward& op) {
 }
 
 void synapse(const Stream& stream, const ops::PrepareGradient& op) {
-  if (by_events(op.gradient)) events::prepare(stream, op.gradient);
+  if (by_events(op.gradient)) {
+    events::prepare(stream, op.gradient);
+  } else if (product_is_safer(op.gradient) && blas::available()) {
+    blas::prepare(stream, op.gradient);
+  }
 }
 
 void synapse(const Stream& stream, const ops::SynapseGradient& op) {

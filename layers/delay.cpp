@@ -31,7 +31,7 @@ Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec
     longest_ms = most(longest_ms, ms);
   }
   // A delay of exactly n steps must not be floored to n - 1 because of its rounding to a float.
-  const double dt_ms = plan.input().dt_ms;
+  const double dt_ms = plan.timing(input).dt_ms;
   delays_ = {nullptr, channels, static_cast<float>((1 + 3e-7) / dt_ms),
              whole_steps(longest_ms, dt_ms)};
   ms_ = plan.add_parameter({.layer = layer,

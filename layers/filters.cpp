@@ -15,13 +15,13 @@ Filters::Filters(Plan& plan, ValueId input, const std::string& layer, Design des
       learned_(!frozen),
       parts_(plan.add_slot(Slot::Kind::scratch)) {
   const Value in = plan[input];
-  if (design_.filters < 1 || design_.length < 1 || design_.length > plan.input().steps ||
+  if (design_.filters < 1 || design_.length < 1 || design_.length > plan.timing(input).steps ||
       Index{design_.filters} * most(in.shape.size(), design_.length) > (1 << 26)) {
     throw InputError(
         fmt::format("it has {} filters of {} steps.\n  Give at least one filter, from one step to "
                     "a sample's {} "
                     "steps long, and at most 2^26 outputs.",
-                    design_.filters, design_.length, plan.input().steps));
+                    design_.filters, design_.length, plan.timing(input).steps));
   }
   kernel_ = plan.add_parameter({.layer = layer,
                                 .role = "kernel",
@@ -30,9 +30,10 @@ Filters::Filters(Plan& plan, ValueId input, const std::string& layer, Design des
   name_ = plan[kernel_].name();
   Shape shape = in.shape;
   shape.channels *= design_.filters;
-  set_output(
-      plan.add_value(shape, DType::f32,
-                     {.needs_gradient = in.lineage.needs_gradient || learned_, .filtered = true}));
+  set_output(plan.add_value(shape, DType::f32,
+                            {.needs_gradient = in.lineage.needs_gradient || learned_,
+                             .filtered = true,
+                             .time_factor = in.lineage.time_factor}));
   plan.look_back(input, design_.length - 1);
   plan.look_ahead(output(), design_.length - 1);
 }

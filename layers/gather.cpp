@@ -52,7 +52,7 @@ Gather::Design Gather::pooling(const Plan& plan, ValueId input, const LayerSpec&
     throw InputError("its windows have over 2^28 connections.\n  Use a smaller kernel.");
   }
   design.weight = static_cast<float>(spec.weight.value_or(dynamics.pool_weight));
-  if (dynamics.quantized) design.weight = ops::quantize(design.weight);
+  design.weight = dynamics.quantizer(design.weight);
   if (design.weight == 0) {
     throw InputError(
         "its weight is 0, or rounds to it, so nothing would pass.\n  Set its weight, or lower the "

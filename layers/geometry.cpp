@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/spec.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -37,11 +38,11 @@ Axis with_output(Axis a, LayerType type, const char* side) {
 }  // namespace
 
 Wiring wiring_of(const LayerSpec& layer, const Shape& in) {
-  const bool pooling = layer.type == LayerType::pool || layer.type == LayerType::unpool;
+  const bool pooling = is_pooling(layer.type);
   if (!pooling && layer.size < 1) {
     throw InputError(fmt::format("its size is {}; it must be at least 1.", layer.size));
   }
-  if (layer.type == LayerType::dense) return {{}, {}, in.size(), layer.size};
+  if (is_dense(layer.type)) return {{}, {}, in.size(), layer.size};
 
   if (!pooling &&
       (layer.groups < 1 || in.channels % layer.groups != 0 || layer.size % layer.groups != 0)) {

@@ -1,79 +1,87 @@
 #include "layers/neurons.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace snn {
 
 DType current_type(const Plan& plan, const Value& input, const Dynamics& dynamics, double largest) {
-  if (!plan.options().mixed) return DType::f32;
-  if (!dynamics.quantized) return DType::f16;
-  return input.type == DType::bits && largest * input.gain <= 32767 ? DType::i16 : DType::f32;
+  if (!plan.options().mixed || dynamics.output == Output::current) return DType::f32;
+  if (!dynamics.quantized()) return DType::f16;
+  const bool small = input.type == DType::bits && largest * input.gain <= 32767;
+  return small && dynamics.truncates && !dynamics.cell ? DType::i16 : DType::f32;
 }
 
-Neurons::Neurons(Plan& plan, ValueId current, Dynamics dynamics, bool record)
-    : current_(current), dynamics_(std::move(dynamics)) {
-  const Value in = plan[current];
-  spikes_ = plan.add_value(
-      in.shape, DType::bits,
-      {.needs_gradient = in.lineage.needs_gradient, .activity = plan.add_activity()});
-  set_output(plan.add_delayed_view(spikes_, dynamics_.latency));
-  plan.look_back(current_, dynamics_.current_lag);
-  plan.look_back(spikes_, dynamics_.spike_lag);
-  if (plan.options().carry_state) state_ = plan.add_slot(Slot::Kind::state);
-  if (record) {
-    plan.keep(spikes_);
-    voltage_ = plan.add_slot(Slot::Kind::permanent);
-  }
-  if (plan.options().recomputing()) adjoint_ = plan.add_slot(Slot::Kind::adjoint);
-  plan[output()].routable = !plan.options().recomputing();
-  plan.look_ahead(output(), dynamics_.latency);
-  if (plan.options().exact_gradient) {
-    psp_ = plan.add_constant(dynamics_.psp);
-    voltages_ = plan.add_value(in.shape, DType::f32, in.lineage);
-    plan.look_ahead(voltages_, static_cast<int>(dynamics_.psp.size()) - 1);
+Neurons::Neurons(Plan& plan, const Value& current, Design design)
+    : design_(std::move(design)),
+      chances_(static_cast<float>(design_.context.steps) *
+               static_cast<float>(current.shape.size())) {
+  const PlanOptions& options = plan.options();
+  const bool learns =
+      !design_.frozen && std::ranges::any_of(dynamics().traits, &TraitSpec::learned);
+  const Shape shape = current.shape;
+  const Lineage lineage{.needs_gradient = current.lineage.needs_gradient || learns,
+                        .activity = dynamics().fires() ? plan.add_activity() : 0,
+                        .time_factor = current.lineage.time_factor};
+  spikes_ = plan.add_value(shape, DType::bits, lineage);
+  sent_ =
+      dynamics().output == Output::spikes ? spikes_ : plan.add_value(shape, DType::f32, lineage);
+  set_output(plan.add_delayed_view(sent_, dynamics().latency));
+  plan[output()].routable = !options.recomputing() && !design_.context.recurrent;
+  plan.look_ahead(output(), dynamics().latency);
+
+  const SlotId within_pass =
+      design_.context.recurrent ? plan.add_slot(Slot::Kind::scratch) : SlotId::none;
+  state_ = options.carry_state ? plan.add_slot(Slot::Kind::state) : within_pass;
+  adjoint_ = options.recomputing() ? plan.add_slot(Slot::Kind::adjoint) : within_pass;
+  if (design_.recorded) voltage_ = plan.add_slot(Slot::Kind::permanent);
+  if (design_.penalized && options.rate_weight > 0 && dynamics().output == Output::spikes) {
+    d_rate_ = plan.add_slot(Slot::Kind::permanent);
+    if (options.recomputing()) counts_ = plan.add_slot(Slot::Kind::adjoint);
   }
 }
 
 Tensor Neurons::voltage(Pass& pass) const { return pass.like(spikes_, voltage_, DType::f32); }
 
-Tensor Neurons::registers(Pass& pass, SlotId slot, int words) const {
-  Tensor t = pass.like(spikes_, SlotId::none, DType::f32).window(0, words);
-  t.data = pass.memory<float>(slot, t.rows() * t.pitch());
-  return t;
+Tensor Neurons::state(Pass& pass) const {
+  return pass.like(spikes_, state_, DType::f32, dynamics().state_words);
 }
 
-Tensor Neurons::state(Pass& pass) const { return registers(pass, state_, dynamics_.state_words); }
+Tensor Neurons::adjoint(Pass& pass) const {
+  return pass.like(spikes_, adjoint_, DType::f32, dynamics().adjoint_words);
+}
 
-// The slope waits in the memory of the current's gradient, which replaces it step by step.
+float* Neurons::d_rate(Pass& pass) const {
+  return pass.memory<float>(d_rate_, pass.options().batch);
+}
+
 void Neurons::forward(Pass& pass) const {
-  const bool learning = pass.backward_follows() && pass.needs_gradient(current_);
-  pass.run(ops::NeuronForward{
-      kernel(), dynamics_.current_lag, dynamics_.spike_lag, pass.value(current_),
-      pass.value(spikes_), learning ? pass.gradient(current_) : Tensor{}, voltage(pass),
-      state(pass).data, pass.backward_follows() ? pass.spike_count(spikes_) : nullptr});
+  play(pass, 0, pass.steps(spikes_));
+  end_forward(pass);
+}
+
+void Neurons::end_forward(Pass& pass) const {
+  if (d_rate_ == SlotId::none || (pass.mode() != Mode::preview && pass.mode() != Mode::training))
+    return;
+  const PlanOptions& options = pass.options();
+  pass.run(ops::RatePenalty{pass.batch(), pass.value(spikes_),
+                            static_cast<float>(options.rate_weight),
+                            static_cast<float>(options.rate_target), chances_,
+                            pass.memory<float>(counts_, options.batch), d_rate(pass)});
+}
+
+Neurons::Incoming Neurons::incoming(Pass& pass) const {
+  const std::optional<Route>& route = pass.about(output()).route;
+  if (!route) return {pass.gradient_ahead(output()), dynamics().latency};
+  return {pass.gradient(route->currents),
+          dynamics().latency,
+          {pass.memory<int>(route->runs), route->weight, pass.memory<std::byte>(route->dense)}};
 }
 
 void Neurons::backward(Pass& pass) const {
-  const bool exact = psp_ != SlotId::none;
-  const Tensor slope = pass.gradient(current_);
-  ops::NeuronBackward op{.kernel = kernel(),
-                         .latency = dynamics_.latency,
-                         .voltage_only = exact,
-                         .route = {},
-                         .d_spikes = {},
-                         .slope = slope,
-                         .d_current = exact ? pass.gradient(voltages_) : slope,
-                         .state = registers(pass, adjoint_, dynamics_.adjoint_words).data};
-  if (const std::optional<Route>& route = pass.about(output()).route) {
-    op.route = {pass.memory<int>(route->runs), route->weight, pass.memory<std::byte>(route->dense)};
-    op.d_spikes = pass.gradient(route->currents);
-  } else {
-    op.d_spikes = pass.gradient_ahead(output());
-  }
-  pass.run(op);
-  if (!exact) return;
-  const ops::FilterBank psp{pass.memory<float>(psp_), 1, static_cast<int>(dynamics_.psp.size())};
-  pass.run(ops::FilterBackward{psp, pass.gradient_ahead(voltages_), slope});
+  begin_backward(pass);
+  rewind(pass, incoming(pass), 0, pass.steps(spikes_));
+  end_backward(pass);
 }
 
 }  // namespace snn

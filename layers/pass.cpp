@@ -25,26 +25,22 @@ void Pass::aside(int lane, const std::function<void()>& enqueue) {
   aside_ = false;
 }
 
-Tensor Pass::tensor(const Shape& shape, DType type, SlotId slot, int history, int future) {
-  Tensor all{.type = type,
-             .steps = history + settings_.steps + future,
-             .batch = plan_.options().batch,
-             .features = shape.size()};
-  all.data = address(slot, all.bytes());
+Tensor Pass::tensor(ValueId id, DType type, SlotId slot, int history, int future) {
+  const Tensor all = like(id, slot, type, history + steps(id) + future);
   if (rehearsal() && history > 0) plan_[slot].carried = all.window(0, history).bytes();
-  return all.window(history, settings_.steps);
+  return all.window(history, steps(id));
 }
 
 Tensor Pass::value(ValueId id) {
   const Value& value = plan_[id];
-  Tensor t = tensor(value.shape, value.type, value.data, plan_[value.base].history, 0);
+  Tensor t = tensor(id, value.type, value.data, plan_[value.base].history, 0);
   t.gain = training() ? value.gain : 1;
   return t.window(-value.lag, t.steps);
 }
 
 Tensor Pass::gradient(ValueId id) {
   const Value& value = plan_[id];
-  return tensor(value.shape, plan_.arithmetic(), value.gradient, 0, value.future);
+  return tensor(id, plan_.arithmetic(), value.gradient, 0, value.future);
 }
 
 Tensor Pass::gradient_ahead(ValueId id) {
@@ -62,12 +58,17 @@ Tensor Pass::gradient_ahead(ValueId id) {
 std::pair<Tensor, Tensor> Pass::source_and_currents(ValueId currents) {
   const Value& made = plan_[currents];
   const int early = made.rebuilt ? made.history : 0;
-  const int steps = settings_.steps + early;
-  return {value(*made.source).window(-early, steps), value(currents).window(-early, steps)};
+  const int count = steps(currents) + early;
+  return {value(*made.source).window(-early, count), value(currents).window(-early, count)};
 }
 
-Tensor Pass::like(ValueId id, SlotId slot, DType type) {
-  return tensor(plan_[id].shape, type, slot, 0, 0);
+Tensor Pass::like(ValueId id, SlotId slot, DType type) { return like(id, slot, type, steps(id)); }
+
+Tensor Pass::like(ValueId id, SlotId slot, DType type, int steps) {
+  Tensor t{
+      .type = type, .steps = steps, .batch = options().batch, .features = plan_[id].shape.size()};
+  t.data = address(slot, t.bytes());
+  return t;
 }
 
 }  // namespace snn

@@ -19,12 +19,15 @@ struct Storage {
   float* gradients = nullptr;
   std::uint64_t* spike_counts = nullptr;  ///< By Lineage::activity.
   ops::Clock* clock = nullptr;
+  const int* order = nullptr;  ///< See ops::Batch.
 };
 
 enum class Mode : std::uint8_t {
   inference,
+  measure,  ///< As in training, for the spike counts alone.
   preview,  ///< As in training, but no backward pass follows.
   training,
+  again,  ///< Training, on steps that have had their preview.
 };
 
 /// Before memory exists, the passes are rehearsed: nothing runs, and each request for a slot notes
@@ -42,7 +45,13 @@ class Pass {
       : plan_(plan), backend_(backend), storage_(storage), settings_(settings) {}
 
   [[nodiscard]] bool training() const { return settings_.mode != Mode::inference; }
-  [[nodiscard]] bool backward_follows() const { return settings_.mode == Mode::training; }
+  [[nodiscard]] bool backward_follows() const { return settings_.mode >= Mode::training; }
+  [[nodiscard]] Mode mode() const { return settings_.mode; }
+  [[nodiscard]] const PlanOptions& options() const { return plan_.options(); }
+  [[nodiscard]] ops::Batch batch() const { return {storage_.order, storage_.clock}; }
+  [[nodiscard]] Recurrence* recurrence(int neurons) const {
+    return backend_.recurrence(neurons, plan_.arithmetic(), options().training);
+  }
   [[nodiscard]] std::uint64_t seed() const { return settings_.seed; }
   [[nodiscard]] const ops::Clock* clock() const { return storage_.clock; }
 
@@ -52,6 +61,15 @@ class Pass {
   template <class Op>
   void run(const Op& op) {
     if (!rehearsal()) backend_.run(op);
+  }
+
+  template <class Op>
+  void run(Recurrence& recurrence, const Op& op) {
+    if (!rehearsal()) recurrence.run(op);
+  }
+
+  void zero(void* data, std::size_t bytes) {
+    if (!rehearsal()) backend_.zero(data, bytes);
   }
 
   /// Gives a synapse operation the workspace that the back end wants for it.
@@ -78,14 +96,22 @@ class Pass {
   std::pair<Tensor, Tensor> source_and_currents(ValueId currents);
   /// A tensor in a slot of its own, with the shape of a value.
   Tensor like(ValueId id, SlotId slot, DType type);
+  /// The same with any number of steps.
+  Tensor like(ValueId id, SlotId slot, DType type, int steps);
+  /// Of a value, in this pass.
+  [[nodiscard]] int steps(ValueId id) const {
+    return ceil_div(settings_.steps, plan_[id].lineage.time_factor);
+  }
 
   [[nodiscard]] const Value& about(ValueId id) const { return plan_[id]; }
   [[nodiscard]] bool needs_gradient(ValueId id) const { return plan_[id].lineage.needs_gradient; }
   [[nodiscard]] float density(ValueId id) const {
     return (*settings_.densities)[plan_[id].lineage.activity];
   }
+  /// Null unless this pass counts spikes.
   [[nodiscard]] std::uint64_t* spike_count(ValueId id) const {
-    return rehearsal() ? nullptr : storage_.spike_counts + plan_[id].lineage.activity;
+    const bool counts = backward_follows() || mode() == Mode::measure;
+    return rehearsal() || !counts ? nullptr : storage_.spike_counts + plan_[id].lineage.activity;
   }
 
   /// Null for ParameterId::none.
@@ -98,7 +124,7 @@ class Pass {
     return rehearsal() || id == ParameterId::none ? nullptr : flat + plan_[id].offset;
   }
   std::byte* address(SlotId id, std::size_t bytes);
-  Tensor tensor(const Shape& shape, DType type, SlotId slot, int history, int future);
+  Tensor tensor(ValueId id, DType type, SlotId slot, int history, int future);
 
   Plan& plan_;
   Backend& backend_;

@@ -41,13 +41,29 @@ ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) 
   return id;
 }
 
+InputSpec Plan::timing(ValueId id) const {
+  const int factor = (*this)[id].lineage.time_factor;
+  return {(*this)[id].shape, input_.dt_ms * factor, ceil_div(input_.steps, factor), input_.binning};
+}
+
+ValueId Plan::add_view(ValueId base) {
+  const Value& of = (*this)[base];
+  const Value view{.shape = of.shape,
+                   .type = of.type,
+                   .lineage = of.lineage,
+                   .gain = of.gain,
+                   .base = of.base,
+                   .lag = of.lag,
+                   .data = of.data,
+                   .gradient = add_slot(Slot::Kind::scratch)};
+  values_.push_back(view);
+  return static_cast<ValueId>(values_.size() - 1);
+}
+
 ValueId Plan::add_delayed_view(ValueId base, int steps) {
   if (steps == 0) return base;
-  Value view = (*this)[base];
-  view.lag += steps;
-  view.gradient = add_slot(Slot::Kind::scratch);
-  values_.push_back(view);
-  const auto id = static_cast<ValueId>(values_.size() - 1);
+  const ValueId id = add_view(base);
+  (*this)[id].lag += steps;
   extend_history(id, 0);
   return id;
 }

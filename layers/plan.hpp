@@ -23,6 +23,9 @@ struct PlanOptions {
   bool mixed = false;                 ///< 16-bit storage and products.
   bool exact_gradient = false;        ///< See GradientKernel.
   std::vector<std::string> record{};  ///< Layers whose spikes and voltages stay readable.
+  double rate_weight = 0;             ///< See RatePenaltySpec.
+  double rate_target = 0;
+  bool real_input = false;  ///< Whether the input is numbers, whose gradient is then found too.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }
@@ -55,6 +58,7 @@ struct Lineage {
   bool needs_gradient = false;  ///< Whether anything before it learns.
   bool filtered = false;        ///< Whether it passed a learnable filter since the last neurons.
   int activity = 0;             ///< Whose spikes it carries: 0 for the input's, then each layer's.
+  int time_factor = 1;          ///< Steps of the input for each of its own.
 };
 
 /// An ops::Route, by slots: the gradient of some spikes is read through that of `currents`.
@@ -71,7 +75,7 @@ struct Value {
   DType type = DType::bits;
   Lineage lineage;
   float gain = 1;  ///< Of its bits, in training.
-  ValueId base{};  ///< The value that owns the memory: itself, unless it is a delayed view.
+  ValueId base{};  ///< The value that owns the memory: itself, unless it is a view.
   int lag = 0;     ///< Steps by which it trails `base`.
   int history = 0;
   SlotId data = SlotId::none;
@@ -102,6 +106,8 @@ struct Parameter {
   /// Optional: a copy in the same order, which the optimizer keeps up to date.
   SlotId mirror = SlotId::none;
   ops::Mirror mirror_layout{};
+  double learning_rate = 0;  ///< If not 0, it replaces the optimizer's first.
+  bool decays = true;        ///< Whether weight decay applies.
   Index offset = 0;
 
   [[nodiscard]] std::string name() const { return layer + "/" + role; }
@@ -114,11 +120,15 @@ class Plan {
 
   [[nodiscard]] const PlanOptions& options() const { return options_; }
   [[nodiscard]] const InputSpec& input() const { return input_; }
+  /// The length and the number of a value's steps in a sample.
+  [[nodiscard]] InputSpec timing(ValueId id) const;
   /// The type of gradients and slopes, and of the weights that synapses read.
   [[nodiscard]] DType arithmetic() const { return options_.mixed ? DType::bf16 : DType::f32; }
 
   /// Throws InputError if the signal is too large to be indexed.
   ValueId add_value(const Shape& shape, DType type, const Lineage& lineage);
+  /// The same signal with a gradient of its own.
+  ValueId add_view(ValueId base);
   /// A view of `base` that trails it by some steps, at no cost.
   ValueId add_delayed_view(ValueId base, int steps);
   /// Declares that a layer reads a value up to `steps` before the start of a pass.
@@ -145,6 +155,7 @@ class Plan {
   Value& operator[](ValueId id) { return values_[static_cast<int>(id)]; }
   const Value& operator[](ValueId id) const { return values_[static_cast<int>(id)]; }
   Slot& operator[](SlotId id) { return slots_[static_cast<int>(id)]; }
+  Parameter& operator[](ParameterId id) { return parameters_[static_cast<int>(id)]; }
   const Parameter& operator[](ParameterId id) const { return parameters_[static_cast<int>(id)]; }
 
   [[nodiscard]] const std::vector<Value>& values() const { return values_; }

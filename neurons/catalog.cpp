@@ -1,6 +1,7 @@
 #include "neurons/catalog.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +9,7 @@
 #include <string>
 
 #include "core/number.hpp"
+#include "core/ops/cells.hpp"
 #include "neurons/models.hpp"
 #include "snn/error.hpp"
 
@@ -22,60 +24,115 @@ std::string list_of(const Items& items, Member member) {
   return text;
 }
 
+double checked(const NeuronField& field, double value) {
+  const bool in_range = value >= field.lowest && value <= field.highest;
+  if (in_range && (!field.whole || value == std::floor(value))) return value;
+  throw InputError(
+      fmt::format("neuron {}{} is {}; give {} from {} to {}.", field.key,
+                  field.slayer_key.empty() ? "" : fmt::format(" ({})", field.slayer_key), value,
+                  field.whole ? "a whole number" : "a number", field.lowest, field.highest));
+}
+
+void complete_field(const NeuronField& field, const NeuronSpec& spec, NeuronSpec& result) {
+  const std::string key(field.key);
+  const double value =
+      checked(field, spec.values.contains(key) ? spec.values.at(key) : field.fallback);
+  result.values[key] = value;
+  if (!spec.upper_values.contains(key)) return;
+  if (field.spread == Spread::none || spec.upper_values.at(key) < value) {
+    throw InputError(fmt::format("neuron {} cannot range from {} to {}.", key, value,
+                                 spec.upper_values.at(key)));
+  }
+  result.upper_values[key] = checked(field, spec.upper_values.at(key));
+}
+
+template <class Map>
+void refuse_unknown(const Map& given, const Map& known, const NeuronModel& model) {
+  for (const auto& entry : given) {
+    if (known.contains(entry.first)) continue;
+    throw InputError(fmt::format(
+        "unknown key \"{}\" for neuron model \"{}\". Valid numbers: {}. Valid options: {}.",
+        entry.first, model.name, list_of(model.fields, &NeuronField::key),
+        list_of(model.options, &NeuronOption::key)));
+  }
+}
+
+template <class Model>
+void derive_as(int index, const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
+  const auto constants = Model::derive(spec, context, out);
+  static_assert(sizeof(constants) <= sizeof(out.constants));
+  std::memcpy(out.constants.data(), &constants, sizeof(constants));
+  out.model = index;
+  out.state_words = sizeof(typename Model::template State<Scalar>) / sizeof(float);
+  out.adjoint_words = sizeof(typename Model::template Adjoint<Scalar>) / sizeof(float);
+}
+
 }  // namespace
+
+int NeuronOption::of(const NeuronSpec& spec) const {
+  const std::string& word = spec.options.at(std::string(key));
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return static_cast<int>(found - words.begin());
+  throw InputError(
+      fmt::format("neuron {} is \"{}\"; give one of {}.", key, word, fmt::join(words, ", ")));
+}
 
 std::span<const NeuronModel> neuron_models() {
   static const std::vector<NeuronModel> models = [] {
     std::vector<NeuronModel> list;
-    NeuronModels::for_each([&]<class Model>(Model, int) {
-      list.push_back({Model::name, Model::slayer_name, Model::fields});
+    ResponseModels::for_each([&]<class Model>(Model, int) {
+      list.push_back({Model::keys(), Model::name, Model::slayer_name});
+    });
+    CellModels::for_each([&]<class Model>(Model, int) {
+      if constexpr (requires { Model::keys(); }) list.push_back({Model::keys(), Model::name, {}});
     });
     return list;
   }();
   return models;
 }
 
-NeuronSpec complete(const NeuronSpec& spec) {
+const NeuronModel& neuron_model(std::string_view name) {
   const auto models = neuron_models();
-  const auto model = std::find_if(models.begin(), models.end(),
-                                  [&](const NeuronModel& m) { return m.name == spec.model; });
-  if (model == models.end()) {
-    throw InputError(fmt::format("unknown neuron model \"{}\". Valid models: {}.", spec.model,
-                                 list_of(models, &NeuronModel::name)));
-  }
+  const auto model = std::ranges::find(models, name, &NeuronModel::name);
+  if (model != models.end()) return *model;
+  throw InputError(fmt::format("unknown neuron model \"{}\". Valid models: {}.", name,
+                               list_of(models, &NeuronModel::name)));
+}
+
+NeuronSpec complete(const NeuronSpec& spec) {
+  const NeuronModel& model = neuron_model(spec.model);
   NeuronSpec result{.model = spec.model};
-  for (const NeuronField& field : model->fields) {
-    const auto given = spec.values.find(std::string(field.key));
-    const double value = given == spec.values.end() ? field.fallback : given->second;
-    const bool in_range = value >= field.lowest && value <= field.highest;
-    if (!in_range || (field.whole && value != std::floor(value))) {
-      throw InputError(fmt::format(
-          "neuron {} ({}) is {}; give {} from {} to {}.", field.key, field.slayer_key, value,
-          field.whole ? "a whole number" : "a number", field.lowest, field.highest));
-    }
-    result.values.emplace(field.key, value);
+  for (const NeuronField& field : model.fields) complete_field(field, spec, result);
+  for (const NeuronOption& option : model.options) {
+    const std::string key(option.key);
+    result.options[key] =
+        option.words[spec.options.contains(key) ? option.of(spec) : option.fallback];
   }
-  for (const auto& given : spec.values) {
-    if (result.values.contains(given.first)) continue;
-    throw InputError(fmt::format("unknown key \"{}\" for neuron model \"{}\". Valid keys: {}.",
-                                 given.first, spec.model,
-                                 list_of(model->fields, &NeuronField::key)));
-  }
+  refuse_unknown(spec.values, result.values, model);
+  refuse_unknown(spec.upper_values, result.upper_values, model);
+  refuse_unknown(spec.options, result.options, model);
   return result;
 }
 
 Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context) {
-  const NeuronSpec whole = complete(spec);
+  NeuronSpec whole = complete(spec);
+  for (const auto& [key, upper] : whole.upper_values)
+    whole.values[key] = (whole.values[key] + upper) / 2;
   Dynamics dynamics;
-  NeuronModels::for_each([&]<class Model>(Model, int index) {
+  dynamics.cell = true;
+  // A response model may hand over to the cell model of its name.
+  ResponseModels::for_each([&]<class Model>(Model, int index) {
     if (Model::name != whole.model) return;
-    const auto constants = Model::derive(whole, context, dynamics);
-    static_assert(sizeof(constants) <= sizeof(dynamics.constants));
-    std::memcpy(dynamics.constants.data(), &constants, sizeof(constants));
-    dynamics.model = index;
-    dynamics.quantized = Model::integer;
-    dynamics.state_words = sizeof(typename Model::template State<Scalar>) / sizeof(float);
-    dynamics.adjoint_words = sizeof(typename Model::template Adjoint<Scalar>) / sizeof(float);
+    dynamics.cell = false;
+    derive_as<Model>(index, whole, context, dynamics);
+  });
+  CellModels::for_each([&]<class Model>(Model, int index) {
+    static_assert(Model::traits <= ops::Cells::most_traits);
+    if (Model::name != whole.model || !dynamics.cell) return;
+    dynamics.psp = cell_psp(context);
+    dynamics.currents = Model::currents;
+    dynamics.recurs = Model::recurs;
+    derive_as<Model>(index, whole, context, dynamics);
   });
   return dynamics;
 }

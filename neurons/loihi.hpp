@@ -7,7 +7,7 @@
 
 #include "core/number.hpp"
 #include "core/spec.hpp"
-#include "neurons/model.hpp"
+#include "neurons/response.hpp"
 
 namespace snn {
 
@@ -17,22 +17,24 @@ namespace snn {
 struct Loihi {
   static constexpr std::string_view name = "loihi";
   static constexpr std::string_view slayer_name = "LOIHI";
-  static constexpr std::array<NeuronField, 7> fields{{
-      {"threshold", "vThMant", 80, 1, 131071, true},
-      {"voltage_decay", "vDecay", 128, 0, 4096, true},
-      {"current_decay", "iDecay", 1024, 0, 4096, true},
-      {"refractory_steps", "refDelay", 1, 1, 64, true},
-      {"weight_exponent", "wgtExp", 0, -6, 7, true},
-      {"surrogate_width", "tauRho", 1, 1e-6, 1e9},
-      {"surrogate_scale", "scaleRho", 1, 0, 1e9},
-  }};
+  static NeuronKeys keys() {
+    return {{{"threshold", 80, 1, 131071, {}, true, "vThMant"},
+             {"voltage_decay", 128, 0, 4096, {}, true, "vDecay"},
+             {"current_decay", 1024, 0, 4096, {}, true, "iDecay"},
+             {"refractory_steps", 1, 1, 64, {}, true, "refDelay"},
+             {"weight_exponent", 0, -6, 7, {}, true, "wgtExp"},
+             slayer_width,
+             slayer_scale},
+            {Surrogate::option(), ResetGradient::option()}};
+  }
   static constexpr bool lagged = false;
   static constexpr bool integer = true;
 
   struct Constants {
     std::int32_t current_keep, voltage_keep, gain, threshold, refractory, spike_mark;
-    float real_current_keep, real_voltage_keep, real_gain;
-    ExponentialSurrogate surrogate;
+    float real_current_keep, real_voltage_keep, real_gain, real_threshold;
+    Surrogate surrogate;
+    ResetGradient reset;
   };
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
@@ -60,12 +62,15 @@ struct Loihi {
       out.psp.push_back(static_cast<float>(voltage) / 2);
     }
     const double peak = *std::max_element(out.psp.begin(), out.psp.end());
-    c.surrogate =
-        ExponentialSurrogate::make(c.threshold, spec.values.at("surrogate_width") * c.threshold,
-                                   spec.values.at("surrogate_scale") / peak * context.dt_ms);
+    c.real_threshold = static_cast<float>(c.threshold);
+    c.surrogate = slayer_surrogate(spec, c.threshold, context.dt_ms / peak);
+    c.reset = ResetGradient::make(spec);
+    out.cell = context.recurrent || c.reset.gate != 0;
+    out.quantizer = Quantizer::chip();
+    out.truncates = true;
     out.latency = whole_steps(1.0, context.dt_ms);
-    out.pool_weight = static_cast<float>(1.1 * c.threshold / peak);
-    out.dense_weight_scale = 100;
+    out.unit_weight = out.pool_weight = static_cast<float>(1.1 * c.threshold / peak);
+    out.dense_weight_scale = out.conv_weight_scale = 100;
     return c;
   }
 
@@ -76,14 +81,19 @@ struct Loihi {
     typename N::Int gain;     // 0 at rest, so that the input of step 0 is lost, as on the chip.
   };
 
-  template <class N, bool Refractory = true>
-  SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
-    const auto zero = N::integer(0);
-    s.current = N::multiply_add(s.gain, in.whole_current, N::decay(s.current, c.current_keep));
+  /// Returns the voltage before the reset.
+  template <class N, bool Refractory>
+  SNN_INLINE static typename N::Int charge(const Constants& c, State<N>& s, typename N::Int input) {
+    s.current = N::multiply_add(s.gain, input, N::decay(s.current, c.current_keep));
     s.gain = N::integer(c.gain);
     const auto charged =
         N::multiply_add(N::integer(1), s.current, N::decay(s.voltage, c.voltage_keep));
-    const auto voltage = Refractory ? (s.resting > 0 ? zero : charged) : charged;
+    return Refractory ? (s.resting > 0 ? N::integer(0) : charged) : charged;
+  }
+
+  template <class N, bool Refractory>
+  SNN_INLINE static Response<N> fire(const Constants& c, State<N>& s, typename N::Int voltage) {
+    const auto zero = N::integer(0);
     const typename N::Mask spike = voltage > c.threshold;
     s.voltage = spike ? zero : voltage;
     if constexpr (Refractory)
@@ -92,15 +102,26 @@ struct Loihi {
     return {spike, N::to_real(spike ? N::integer(c.spike_mark) : voltage)};
   }
 
+  template <class N, bool Refractory = true>
+  SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
+    return fire<N, Refractory>(c, s, charge<N, Refractory>(c, s, in.whole_current));
+  }
+
   template <class N>
   SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
-    return c.surrogate.at<N>(voltage);
+    return c.surrogate.at<N>(voltage - c.real_threshold);
   }
 
   template <class N>
   struct Adjoint {
     typename N::Real voltage, current;
   };
+
+  template <class N>
+  SNN_INLINE static typename N::Real d_voltage(const Constants& /*c*/, Adjoint<N>& /*a*/,
+                                               typename N::Real slope, typename N::Real d_spike) {
+    return slope * d_spike;
+  }
 
   /// The two leaky stages run backwards in time, without rounding or reset.
   template <class N>
@@ -114,9 +135,16 @@ struct Loihi {
   struct Simple;
 };
 
-/// Without a refractory period, which is the usual case.
+/// Without a refractory period and with SLAYER's surrogate, which is the usual case.
 struct Loihi::Simple : Loihi {
-  static bool applies(const Constants& c) { return c.refractory == 0; }
+  static bool applies(const Constants& c) {
+    return c.refractory == 0 && c.surrogate.form == Surrogate::exponential;
+  }
+
+  template <class N>
+  SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
+    return c.surrogate.at<N, true>(voltage - c.real_threshold);
+  }
 
   template <class N>
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {

@@ -1,9 +1,15 @@
-// The list of neuron models. The catalog and both back ends are generated from it.
+// The lists of neuron models. The catalog and both back ends are generated from them.
 #pragma once
 
 #include <cstring>
 
+#include "neurons/lava/cuba.hpp"
+#include "neurons/lava/resonator.hpp"
+#include "neurons/lava/sigma_delta.hpp"
+#include "neurons/lif.hpp"
 #include "neurons/loihi.hpp"
+#include "neurons/loihi_cell.hpp"
+#include "neurons/readout.hpp"
 #include "neurons/srm.hpp"
 
 namespace snn {
@@ -17,33 +23,31 @@ struct ModelList {
     (visit(Models{}, index++), ...);
   }
 
-  /// Calls `visit(Model{}, constants)` for the model at `index`.
+  /// Calls `visit(Form{}, constants)` with the form in which the model at `index` is compiled: its
+  /// Kernel, its Simple form where that applies, or else itself.
   template <class Visit>
   static void dispatch(int index, const void* constants, Visit visit) {
     for_each([&]<class Model>(Model model, int position) {
       if (position != index) return;
       typename Model::Constants typed{};
       std::memcpy(&typed, constants, sizeof(typed));
-      visit(model, typed);
+      if constexpr (requires { typename Model::Kernel; }) {
+        visit(typename Model::Kernel{}, typed);
+      } else if constexpr (requires { typename Model::Simple; }) {
+        Model::Simple::applies(typed) ? visit(typename Model::Simple{}, typed)
+                                      : visit(model, typed);
+      } else {
+        visit(model, typed);
+      }
     });
-  }
-
-  /// The same with the model's Simple form, where it has one that applies.
-  template <class Visit>
-  static void dispatch_simplest(int index, const void* constants, Visit visit) {
-    dispatch(index, constants,
-             [&]<class Model>(Model model, const typename Model::Constants& typed) {
-               if constexpr (requires { typename Model::Simple; }) {
-                 if (Model::Simple::applies(typed)) {
-                   visit(typename Model::Simple{}, typed);
-                   return;
-                 }
-               }
-               visit(model, typed);
-             });
   }
 };
 
-using NeuronModels = ModelList<Srm, Loihi>;
+using ResponseModels = ModelList<Srm, Loihi>;
+
+using CellModels =
+    ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
+              lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
+              lava::Sigma, LoihiCell>;
 
 }  // namespace snn

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <vector>
 
-#include "neurons/model.hpp"
+#include "neurons/response.hpp"
 
 namespace snn {
 
@@ -36,25 +36,28 @@ struct AlphaKernel {
 };
 
 /// SLAYER's spike-response neuron: u = psp * input + refractory * spikes; it fires if u >= theta.
-/// No gradient flows through the refractory term.
+/// The refractory term is its reset.
 struct Srm {
   static constexpr std::string_view name = "srm";
   static constexpr std::string_view slayer_name = "SRMALPHA";
-  static constexpr std::array<NeuronField, 6> fields{{
-      {"threshold", "theta", 10, 1e-6, 1e9},
-      {"tau_psp_ms", "tauSr", 10, 1e-6, 1e9},
-      {"tau_refractory_ms", "tauRef", 1, 1e-6, 1e9},
-      {"refractory_scale", "scaleRef", 2, 0, 1e9},
-      {"surrogate_width", "tauRho", 1, 1e-6, 1e9},
-      {"surrogate_scale", "scaleRho", 1, 0, 1e9},
-  }};
+  static NeuronKeys keys() {
+    return {{{"threshold", 10, 1e-6, 1e9, {}, false, "theta"},
+             {"tau_psp_ms", 10, 1e-6, 1e9, {}, false, "tauSr"},
+             {"tau_refractory_ms", 1, 1e-6, 1e9, {}, false, "tauRef"},
+             {"refractory_scale", 2, 0, 1e9, {}, false, "scaleRef"},
+             slayer_width,
+             slayer_scale},
+            {Surrogate::option(), ResetGradient::option()}};
+  }
   static constexpr bool lagged = true;
   static constexpr bool integer = false;
 
   struct Constants {
     AlphaKernel psp, refractory;
     float direct;  // 1, with psp.gain 0, behind a learnable filter; else 0
-    ExponentialSurrogate surrogate;
+    float threshold;
+    Surrogate surrogate;
+    ResetGradient reset;
   };
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
@@ -66,13 +69,16 @@ struct Srm {
     out.current_lag = static_cast<int>(out.psp.size());
     out.spike_lag = static_cast<int>(AlphaKernel::taps(tau_refractory, dip, context).size());
     out.pool_weight = static_cast<float>(1.1 * threshold);
+    out.unit_weight = out.pool_weight;
     out.dense_weight_scale = 10;
+    out.conv_weight_scale = 100;
     if (context.filtered) out.psp = {1.0F};
     return {AlphaKernel::make(tau_psp, context.filtered ? 0 : 1, context.dt_ms, out.current_lag),
             AlphaKernel::make(tau_refractory, dip, context.dt_ms, out.spike_lag),
             context.filtered ? 1.0F : 0.0F,
-            ExponentialSurrogate::make(threshold, spec.values.at("surrogate_width") * threshold,
-                                       spec.values.at("surrogate_scale") * context.dt_ms)};
+            static_cast<float>(threshold),
+            slayer_surrogate(spec, threshold, context.dt_ms),
+            ResetGradient::make(spec)};
   }
 
   template <class N>
@@ -91,20 +97,31 @@ struct Srm {
     s.refractory_q = N::fma(r.keep, s.refractory_q + s.refractory_p, r.cut_q * expired);
     const auto quiet_p = N::fma(r.keep, s.refractory_p, r.cut_p * expired);
     const auto voltage = N::fma(r.gain, s.refractory_q, psp);
-    const typename N::Mask spike = voltage >= c.surrogate.threshold;
+    const typename N::Mask spike = voltage >= c.threshold;
     s.refractory_p = spike ? quiet_p + 1.0F : quiet_p;
     return {spike, voltage};
   }
 
   template <class N>
   SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
-    return c.surrogate.at<N>(voltage);
+    return c.surrogate.at<N>(voltage - c.threshold);
   }
 
   template <class N>
   struct Adjoint {
-    typename N::Real p, q;
+    typename N::Real p, q, refractory_p, refractory_q;
   };
+
+  /// The refractory recursion run backwards in time, without the cut-off.
+  template <class N>
+  SNN_INLINE static typename N::Real d_voltage(const Constants& c, Adjoint<N>& a,
+                                               typename N::Real slope, typename N::Real d_spike) {
+    a.refractory_q = c.refractory.keep * (a.refractory_q + a.refractory_p);
+    const auto result =
+        slope * N::fma(c.reset.through * c.refractory.gain, a.refractory_q, d_spike);
+    a.refractory_p = N::fma(c.refractory.keep, a.refractory_p, result);
+    return result;
+  }
 
   /// The PSP recursion run backwards in time, without the cut-off.
   template <class N>
@@ -113,6 +130,26 @@ struct Srm {
     a.q = c.psp.keep * (a.q + a.p);
     a.p = N::fma(c.psp.keep, a.p, d_voltage);
     return N::fma(c.psp.gain, a.q, c.direct * d_voltage);
+  }
+
+  struct Simple;
+};
+
+/// With SLAYER's gradient.
+struct Srm::Simple : Srm {
+  static bool applies(const Constants& c) {
+    return c.surrogate.form == Surrogate::exponential && c.reset.through == 0;
+  }
+
+  template <class N>
+  SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
+    return c.surrogate.at<N, true>(voltage - c.threshold);
+  }
+
+  template <class N>
+  SNN_INLINE static typename N::Real d_voltage(const Constants& /*c*/, Adjoint<N>& /*a*/,
+                                               typename N::Real slope, typename N::Real d_spike) {
+    return slope * d_spike;
   }
 };
 

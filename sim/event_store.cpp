@@ -12,7 +12,9 @@ namespace snn {
 
 // In whole nanoseconds, so that a step of 0.1 ms is exactly 100 microseconds.
 EventStore::EventStore(Backend& backend, const InputSpec& input)
-    : backend_(backend), bins_{most(std::round(input.dt_ms * 1e6), 1.0) / 1e3, input.binning} {}
+    : backend_(backend),
+      input_(input),
+      bins_{most(std::round(input.dt_ms * 1e6), 1.0) / 1e3, input.binning} {}
 
 std::span<const Spike> EventStore::between(const Sample& sample, Index first, Index last) const {
   const auto first_from = [&](Index step) {
@@ -76,10 +78,28 @@ void EventStore::stage(const ops::Batch& batch) const {
                                 reinterpret_cast<std::uint64_t*>(staged_.data())});
 }
 
+void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int samples) {
+  if (spec == AugmentSpec{}) return;
+  augmented_ = {{},      spec,         Random(seed, Purpose::augment),
+                samples, input_.shape, input_.steps * bins_.dt_us};
+}
+
 void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_step) const {
   backend_.zero(spikes.data, spikes.bytes());
-  backend_.run(ops::BinEvents{(streamed() ? staged_ : events_).data(), offsets_.data(), capacity_,
-                              batch, bins_, first_step, slices_, spikes});
+  const ops::BinEvents plain{(streamed() ? staged_ : events_).data(),
+                             offsets_.data(),
+                             capacity_,
+                             batch,
+                             bins_,
+                             first_step,
+                             slices_,
+                             spikes};
+  if (std::optional<ops::BinAugmented> changed = augmented_) {
+    changed->plain = plain;
+    backend_.run(*changed);
+  } else {
+    backend_.run(plain);
+  }
 }
 
 }  // namespace snn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,9 @@ class EventStore {
   /// Enqueues the copy of a batch's events to the device, if they are streamed.
   void stage(const ops::Batch& batch) const;
 
+  /// From now on, bin() changes the first `samples` at random, by the step on the batch's clock.
+  void augment(const AugmentSpec& spec, std::uint64_t seed, int samples);
+
   /// Enqueues the binning of a batch into `spikes`, whose step 0 is the samples' `first_step`.
   void bin(const ops::Batch& batch, const Tensor& spikes, Index first_step = 0) const;
 
@@ -31,7 +35,9 @@ class EventStore {
 
  private:
   Backend& backend_;
+  InputSpec input_;
   ops::Bins bins_;
+  std::optional<ops::BinAugmented> augmented_;
   Buffer<Spike> events_;
   Buffer<Index> offsets_;
   int slices_ = 1;

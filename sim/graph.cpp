@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/spec.hpp"
@@ -11,7 +12,10 @@
 #include "layers/dropout.hpp"
 #include "layers/filters.hpp"
 #include "layers/gather.hpp"
-#include "layers/synapses.hpp"
+#include "layers/junctions.hpp"
+#include "layers/resampling.hpp"
+#include "sim/builder.hpp"
+#include "sim/sources.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -19,75 +23,90 @@ namespace {
 
 class Builder {
  public:
-  Builder(const NetworkSpec& spec, Graph& graph) : spec_(spec), graph_(graph), plan_(graph.plan) {}
+  Builder(const NetworkSpec& spec, Graph& graph)
+      : spec_(spec), graph_(graph), plan_(graph.plan), sources_(find_sources(spec)) {
+    offer(graph.input);
+  }
 
   void add_stage(std::size_t index) {
     LayerSpec layer = spec_.layers[index];
     layer.name = layer_name(spec_, index);
+    layer.neuron = layer.neuron.value_or(spec_.neuron);
+    layer.weight_bits = layer.weight_bits.value_or(spec_.weight_bits);
     try {
       graph_.stages.push_back(lower(layer, index));
     } catch (const InputError& error) {
-      throw InputError(fmt::format("{}{}layer \"{}\": {}", layer.origin,
-                                   layer.origin.empty() ? "" : ": ", layer.name, error.what()));
+      throw InputError(about_layer(spec_, index, error.what()));
     }
+    offer(graph_.output);
   }
 
  private:
+  /// Makes a value the next source, with a view for each layer that reads it.
+  void offer(ValueId value) {
+    int readers = 0;
+    for (const auto& own : sources_)
+      readers += static_cast<int>(std::ranges::count(own, offered_.size()));
+    offered_.push_back(fork(graph_, value, readers));
+  }
+
+  ValueId take(std::size_t source) {
+    const ValueId view = offered_[source].back();
+    offered_[source].pop_back();
+    return view;
+  }
+
   template <class Kind, class... Arguments>
-  const Kind* append(Arguments&&... arguments) {
-    auto layer =
-        std::make_unique<Kind>(plan_, graph_.output, std::forward<Arguments>(arguments)...);
-    const Kind* result = layer.get();
-    graph_.output = layer->output();
-    graph_.layers.push_back(std::move(layer));
-    return result;
+  void append(Arguments&&... arguments) {
+    graph_.output =
+        snn::append<Kind>(graph_, graph_.output, std::forward<Arguments>(arguments)...).output();
   }
 
   [[nodiscard]] Shape shape() const { return plan_[graph_.output].shape; }
 
+  [[nodiscard]] bool is_chain() const {
+    return std::ranges::all_of(spec_.layers,
+                               [](const LayerSpec& layer) { return layer.from.empty(); });
+  }
+
   [[nodiscard]] Dynamics dynamics_of(const NeuronSpec& neuron, bool filtered) const {
-    return derive_dynamics(neuron, {spec_.input.dt_ms, spec_.input.steps, filtered});
+    const InputSpec timing = plan_.timing(graph_.output);
+    return derive_dynamics(neuron, {timing.dt_ms, timing.steps, filtered});
   }
 
   Stage lower(const LayerSpec& layer, std::size_t index) {
-    for (const Stage& earlier : graph_.stages) {
-      if (earlier.summary.name == layer.name) throw InputError("another layer has this name.");
-    }
     const std::vector<std::string>& record = plan_.options().record;
     const bool recorded = std::find(record.begin(), record.end(), layer.name) != record.end();
     const std::size_t first_parameter = plan_.parameters().size();
     Stage stage{{layer.name, layer.type, "", {}, 0}};
 
+    graph_.output = take(sources_[index].front());
     if (has_neurons(layer.type)) {
-      add_neurons(layer, recorded, stage);
+      graph_.output = add_neuron_layer(graph_, graph_.output, layer, recorded,
+                                       index < last_with_neurons(), stage);
     } else {
       add_plain(layer, index);
     }
     if (layer.delay || layer.type == LayerType::delay) {
       append<Delay>(layer.name, layer.delay.value_or(DelaySpec{}), layer.frozen);
     }
-    stage.shown = stage.neurons != nullptr ? stage.neurons->spikes() : graph_.output;
+    stage.end = graph_.layers.size();
+    stage.shown = stage.neurons != nullptr ? stage.neurons->sent() : graph_.output;
     if (recorded) plan_.keep(stage.shown);
-    flattened_ =
-        layer.type == LayerType::flatten || (flattened_ && layer.type == LayerType::dropout);
+    flattened_ = is_chain() && (layer.type == LayerType::flatten ||
+                                (flattened_ && layer.type == LayerType::dropout));
     stage.summary.shape = flattened_ ? Shape{shape().size(), 1, 1} : shape();
+    stage.summary.time_factor = plan_[graph_.output].lineage.time_factor;
     for (std::size_t i = first_parameter; i < plan_.parameters().size(); ++i) {
       if (plan_.parameters()[i].learned) stage.summary.parameters += plan_.parameters()[i].count();
     }
     return stage;
   }
 
-  void add_neurons(const LayerSpec& layer, bool recorded, Stage& stage) {
-    const NeuronSpec& neuron = layer.neuron ? *layer.neuron : spec_.neuron;
-    const Dynamics dynamics = dynamics_of(neuron, plan_[graph_.output].lineage.filtered);
-    if (layer.type == LayerType::pool || layer.type == LayerType::unpool) {
-      append<Gather>(Gather::pooling(plan_, graph_.output, layer, dynamics));
-    } else {
-      append<Synapses>(layer, dynamics);
-    }
-    stage.neurons = append<Neurons>(dynamics, recorded);
-    stage.summary.neuron = neuron.model;
-    graph_.output_psp = dynamics_of(neuron, false).psp;
+  [[nodiscard]] std::size_t last_with_neurons() const {
+    std::size_t index = spec_.layers.size() - 1;
+    while (index > 0 && !has_neurons(spec_.layers[index].type)) --index;
+    return index;
   }
 
   void add_plain(const LayerSpec& layer, std::size_t index) {
@@ -107,9 +126,19 @@ class Builder {
         add_filters(layer, learnable_psp(index));
         break;
       case LayerType::filter_bank:
-        add_filters(layer, {.filters = layer.size,
-                            .length = whole_steps(layer.length_ms, spec_.input.dt_ms),
-                            .scale = layer.weight_scale.value_or(1)});
+        add_filters(layer,
+                    {.filters = layer.size,
+                     .length = whole_steps(layer.length_ms, plan_.timing(graph_.output).dt_ms),
+                     .scale = layer.weight_scale.value_or(1)});
+        break;
+      case LayerType::sum:
+      case LayerType::concat:
+        for (std::size_t i = 1; i < sources_[index].size(); ++i) {
+          append<Join>(take(sources_[index][i]), layer.type == LayerType::concat);
+        }
+        break;
+      case LayerType::decimate:
+        append<Decimation>(layer.size);
         break;
       default:
         break;
@@ -118,9 +147,9 @@ class Builder {
 
   /// Whether the next layer that looks at the shape flattens its input anyway.
   [[nodiscard]] bool flattened_later(std::size_t index) const {
-    for (; index + 1 < spec_.layers.size() && !spec_.layers[index].delay; ++index) {
+    for (; is_chain() && index + 1 < spec_.layers.size() && !spec_.layers[index].delay; ++index) {
       const LayerType type = spec_.layers[index + 1].type;
-      if (type != LayerType::dropout) return type == LayerType::dense || type == LayerType::average;
+      if (type != LayerType::dropout) return is_dense(type) || type == LayerType::average;
     }
     return false;
   }
@@ -134,7 +163,7 @@ class Builder {
         next == spec_.layers.end() ? spec_.neuron : next->neuron.value_or(spec_.neuron);
     std::vector<float> kernel = dynamics_of(neuron, false).psp;
     if (dynamics_of(neuron, true).psp == kernel) {
-      kernel.assign(least<std::size_t>(kernel.size(), spec_.input.steps), 0);
+      kernel.assign(least<std::size_t>(kernel.size(), plan_.timing(graph_.output).steps), 0);
       kernel[0] = 1;
     }
     return {.filters = 1, .length = static_cast<int>(kernel.size()), .initial = kernel};
@@ -152,10 +181,22 @@ class Builder {
   const NetworkSpec& spec_;
   Graph& graph_;
   Plan& plan_;
+  std::vector<std::vector<std::size_t>> sources_;
+  std::vector<std::vector<ValueId>> offered_;
   bool flattened_ = false;
 };
 
 }  // namespace
+
+std::vector<ValueId> fork(Graph& graph, ValueId value, int readers) {
+  return readers > 1 ? append<Fork>(graph, value, readers).views() : std::vector{value};
+}
+
+int time_factor(const NetworkSpec& spec) {
+  int factor = 1;
+  for (const LayerSummary& layer : summarize(spec)) factor = std::lcm(factor, layer.time_factor);
+  return factor;
+}
 
 Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
   const InputSpec& input = spec.input;
@@ -172,7 +213,9 @@ Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
   if (spec.layers.empty()) throw InputError("the network has no layers.");
 
   Graph graph{Plan(options, input)};
-  graph.input = graph.output = graph.plan.add_value(input.shape, DType::bits, {});
+  graph.input = graph.output =
+      graph.plan.add_value(input.shape, options.real_input ? DType::f32 : DType::bits,
+                           {.needs_gradient = options.real_input});
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
   Builder builder(spec, graph);
   for (std::size_t i = 0; i < spec.layers.size(); ++i) builder.add_stage(i);

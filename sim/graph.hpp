@@ -13,8 +13,12 @@ namespace snn {
 /// What one LayerSpec became.
 struct Stage {
   LayerSummary summary;
-  ValueId shown{};                   ///< What a recording shows; see Simulator::spikes.
-  const Neurons* neurons = nullptr;  ///< Optional.
+  ValueId shown{};                      ///< What a recording shows; see Simulator::spikes.
+  const Neurons* neurons = nullptr;     ///< Optional.
+  std::size_t end = 0;                  ///< The graph's layers up to its last.
+  std::vector<ParameterId> scalable{};  ///< What initialization may scale, to set its firing rate.
+
+  [[nodiscard]] bool fires() const { return neurons != nullptr && neurons->dynamics().fires(); }
 };
 
 struct Graph {
@@ -25,6 +29,9 @@ struct Graph {
   ValueId output{};
   std::vector<float> output_psp{};  ///< The PSP kernel of the last neurons, for the losses.
 };
+
+/// What the length of a chunk must be a multiple of.
+int time_factor(const NetworkSpec& spec);
 
 /// Throws InputError, naming the layer, if the network cannot be built.
 Graph build_graph(const NetworkSpec& spec, const PlanOptions& options);

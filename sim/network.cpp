@@ -22,6 +22,7 @@ Network::Network(const NetworkSpec& spec, const PlanOptions& options,
     rehearsal.next_layer();
     rehearsal.gradient(graph_.output);  // Where the loss writes it.
     backward(rehearsal);
+    if (options.real_input) rehearsal.gradient(graph_.input);  // Where the caller reads it.
   }
   slot_bytes_ = place_slots(graph_.plan.slots());
 }
@@ -66,11 +67,11 @@ void Network::refresh(Stale stale) {
 }
 
 Pass Network::pass(Mode mode, int steps) {
-  return {
-      graph_.plan,
-      *backend_,
-      {slots_.data(), parameters_.data(), gradients_.data(), spike_counts_.data(), clock_.data()},
-      {steps > 0 ? steps : plan().options().steps, mode, seed_, &densities_}};
+  return {graph_.plan,
+          *backend_,
+          {slots_.data(), parameters_.data(), gradients_.data(), spike_counts_.data(),
+           clock_.data(), order_},
+          {steps > 0 ? steps : plan().options().steps, mode, seed_, &densities_}};
 }
 
 void Network::forward(Pass& pass) const {
@@ -96,6 +97,11 @@ void Network::forward(Mode mode, int steps) {
   forward(own);
 }
 
+void Network::measure(const Stage& last, int steps) {
+  Pass own = pass(Mode::measure, steps);
+  for (std::size_t i = 0; i < last.end; ++i) graph_.layers[i]->forward(own);
+}
+
 void Network::backward(int steps) {
   Pass own = pass(Mode::training, steps);
   backward(own);
@@ -105,8 +111,7 @@ void Network::backward(int steps) {
 void Network::carry(int steps) {
   Pass own = pass(Mode::inference, steps);
   for (const Value& value : plan().values()) {
-    if (value.lag == 0 && value.history > 0 && !value.rebuilt)
-      own.run(ops::Carry{own.value(value.base)});
+    if (value.history > 0 && !value.rebuilt) own.run(ops::Carry{own.value(value.base)});
   }
 }
 

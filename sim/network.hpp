@@ -33,10 +33,15 @@ class Network {
   /// Recomputes what the layers derive from the parameters, after these have changed.
   void refresh(Stale stale);
 
+  /// Tells the layers which places of a batch are empty; see ops::Batch.
+  void follow(const int* order) { order_ = order; }
+
   /// For finding tensors. `steps` is 0 for the planned number.
   [[nodiscard]] Pass pass(Mode mode, int steps = 0);
   /// Reads the graph's input value and writes its output.
   void forward(Mode mode, int steps = 0);
+  /// Plays the layers as far as a stage, for their spike counts.
+  void measure(const Stage& last, int steps = 0);
   /// Reads the gradient of the output and writes those of the parameters. Ends joined.
   void backward(int steps = 0);
   /// Makes the steps just played the past of the next pass.
@@ -73,6 +78,7 @@ class Network {
   Buffer<float> gradients_;
   Buffer<std::uint64_t> spike_counts_;
   Buffer<ops::Clock> clock_;
+  const int* order_ = nullptr;
 };
 
 }  // namespace snn

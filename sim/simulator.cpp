@@ -16,14 +16,11 @@ namespace snn {
 
 namespace {
 
-/// Whether every signal is spikes or integers, so that 16 bits give the same result as 32.
+/// Whether every weight is an integer, so that mixed precision gives the same result as fp32.
 bool is_integer(const NetworkSpec& network) {
   return std::all_of(network.layers.begin(), network.layers.end(), [&](const LayerSpec& layer) {
-    if (!has_neurons(layer.type)) {
-      return layer.type == LayerType::flatten || layer.type == LayerType::dropout ||
-             layer.type == LayerType::delay;
-    }
-    return derive_dynamics(layer.neuron.value_or(network.neuron), {1.0, 1}).quantized;
+    return !has_neurons(layer.type) ||
+           derive_dynamics(layer.neuron.value_or(network.neuron), {1.0, 1}).quantized();
   });
 }
 
@@ -33,7 +30,9 @@ struct Simulator::Impl {
   Network network;
   EventStore events;
   Index now = 0;
-  std::vector<std::vector<double>> counts;
+  Decoding decoding;
+  int chunk_factor;
+  std::vector<std::vector<Tally>> counts;
   std::map<std::string, HostTensor> spikes;
   std::map<std::string, HostTensor> voltages;
 
@@ -46,7 +45,9 @@ struct Simulator::Impl {
                           backend_of(device)->has_mixed_precision(),
                  .record = options.record},
                 backend_of(device)),
-        events(network.backend(), model.network.input) {}
+        events(network.backend(), model.network.input),
+        decoding(model.decoding),
+        chunk_factor(time_factor(model.network)) {}
 
   [[nodiscard]] const Stage& stage(const std::string& name) const {
     std::string names;
@@ -118,7 +119,7 @@ void Simulator::reset() {
   network.reset();
   impl_->now = 0;
   const int outputs = network.plan()[network.graph().output].shape.size();
-  impl_->counts.assign(network.plan().options().batch, std::vector<double>(outputs));
+  impl_->counts.assign(network.plan().options().batch, std::vector<Tally>(outputs));
   impl_->spikes.clear();
   impl_->voltages.clear();
 }
@@ -131,6 +132,11 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
         "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
         steps, samples.size(), limits.steps, limits.batch));
   }
+  if (impl_->now % impl_->chunk_factor != 0) {
+    throw InputError(fmt::format(
+        "cannot go on after {} steps: this network decimates time, and takes {} steps at a time.",
+        impl_->now, impl_->chunk_factor));
+  }
   Pass pass = network.pass(Mode::inference, steps);
   impl_->feed(samples, pass.value(network.graph().input));
   network.forward(Mode::inference, steps);
@@ -141,12 +147,19 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
 
 std::vector<double> Simulator::counts(int sample) const {
   impl_->check_sample(sample);
-  return impl_->counts[sample];
+  std::vector<double> sums;
+  for (const Tally& tally : impl_->counts[sample]) sums.push_back(tally.sum);
+  return sums;
 }
 
 int Simulator::prediction(int sample) const {
-  const std::vector<double> totals = counts(sample);
-  return static_cast<int>(std::max_element(totals.begin(), totals.end()) - totals.begin());
+  impl_->check_sample(sample);
+  const std::vector<Tally>& tallies = impl_->counts[sample];
+  const auto score = [&](const Tally& tally) {
+    if (impl_->decoding == Decoding::first_spike) return -static_cast<double>(tally.silent_steps);
+    return impl_->decoding == Decoding::maximum ? tally.maximum : tally.sum;
+  };
+  return static_cast<int>(std::ranges::max_element(tallies, {}, score) - tallies.begin());
 }
 
 Array Simulator::spikes(const std::string& layer, int sample) const {

@@ -104,11 +104,16 @@ Array HostTensor::sample(int index) const {
   return array;
 }
 
-void HostTensor::add_up(int index, std::vector<double>& totals) const {
+void HostTensor::add_up(int index, std::vector<Tally>& totals) const {
   const Tensor t = view();
   for (int i = 0; i < t.features; ++i) {
     const int feature = stored_index(shape_, i);
-    for (Index row = index; row < t.rows(); row += t.batch) totals[i] += t.value(row, feature);
+    for (Index row = index; row < t.rows(); row += t.batch) {
+      const double x = t.value(row, feature);
+      totals[i].sum += x;
+      totals[i].maximum = most(totals[i].maximum, x);
+      if (totals[i].maximum <= 0) ++totals[i].silent_steps;
+    }
   }
 }
 

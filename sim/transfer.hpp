@@ -1,6 +1,7 @@
 // Between the device's layouts and the arrays that users see.
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "core/backend.hpp"
@@ -13,6 +14,13 @@ namespace snn {
 std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays);
 Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat);
 
+/// What an output has done so far.
+struct Tally {
+  double sum = 0;
+  double maximum = std::numeric_limits<double>::lowest();
+  Index silent_steps = 0;  ///< Before its first spike.
+};
+
 /// A copy on the host of a tensor of bits or f32.
 class HostTensor {
  public:
@@ -20,8 +28,8 @@ class HostTensor {
 
   /// As [steps, channels, height, width].
   [[nodiscard]] Array sample(int index) const;
-  /// Adds each neuron's sum over time to `totals`, in channel, row, column order.
-  void add_up(int index, std::vector<double>& totals) const;
+  /// Adds each neuron's steps to `totals`, in channel, row, column order.
+  void add_up(int index, std::vector<Tally>& totals) const;
 
  private:
   [[nodiscard]] Tensor view() const;

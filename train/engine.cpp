@@ -8,14 +8,18 @@ namespace {
 Network plan_network(const Config& config, const std::shared_ptr<Backend>& backend) {
   const TrainingSpec& training = config.training;
   const int steps = config.network.input.steps;
-  const bool chunked = training.recompute_steps > 0 && training.recompute_steps < steps;
+  const int factor = time_factor(config.network);
+  const int chunk = ceil_div(least(training.recompute_steps, steps), factor) * factor;
+  const bool chunked = chunk > 0 && chunk < steps;
   Network network(config.network,
-                  {.steps = chunked ? training.recompute_steps : steps,
+                  {.steps = chunked ? chunk : steps,
                    .batch = training.batch,
                    .training = true,
                    .carry_state = chunked,
                    .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
-                   .exact_gradient = training.gradient_kernel == GradientKernel::exact},
+                   .exact_gradient = training.gradient_kernel == GradientKernel::exact,
+                   .rate_weight = training.rate_penalty.weight,
+                   .rate_target = training.rate_penalty.target},
                   backend, training.seed);
   if (!network.plan()[network.graph().output].lineage.needs_gradient) {
     throw InputError(
@@ -32,26 +36,34 @@ Network allocated(Network network) {
 }  // namespace
 
 Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
-               const std::shared_ptr<Backend>& backend)
+               int training_samples, const std::shared_ptr<Backend>& backend)
     : network_(allocated(plan_network(config, backend))),
       events_(*backend, config.network.input),
       sweep_(network_, events_),
       loss_(config.training.loss, network_, samples),
-      optimizer_(config.training.optimizer, network_) {
+      optimizer_(config.training.optimizer, network_),
+      last_step_(std::int64_t{config.training.epochs} *
+                 ceil_div(training_samples, config.training.batch)) {
   const InputSpec& input = config.network.input;
   std::vector<std::span<const Spike>> inputs;
+  const AugmentSpec& augment = config.training.augment;
+  const bool moves_in_time = augment.crop || augment.stretch > 0 || augment.jitter_ms > 0;
   double events = 0;
+  double binned = 0;
   for (const Sample* sample : samples) {
     EventStore::check_order(*sample);
-    inputs.push_back(events_.between(*sample, 0, input.steps));
+    const std::span<const Spike> within = events_.between(*sample, 0, input.steps);
+    inputs.push_back(moves_in_time && std::ssize(inputs) < training_samples ? sample->input
+                                                                            : within);
+    binned += static_cast<double>(within.size());
     events += static_cast<double>(inputs.back().size());
   }
   constexpr double reserve = 0x1p30;  // For the driver's graphs and libraries.
   const bool fits = events * sizeof(Spike) + reserve < static_cast<double>(backend->free_bytes());
   const Place place = fits && !config.training.stream_data ? Place::device : Place::host;
   events_.assign(inputs, input.shape.size(), place, config.training.batch);
-  input_density_ = events / static_cast<double>(samples.size()) / input.steps / input.shape.size();
-  network_.load(network_.initial_parameters());
+  events_.augment(augment, config.training.seed, training_samples);
+  input_density_ = binned / static_cast<double>(samples.size()) / input.steps / input.shape.size();
 }
 
 std::size_t Engine::bytes(const Config& config, const std::shared_ptr<Backend>& backend) {
@@ -70,9 +82,12 @@ void Engine::begin(std::vector<int> order, std::int64_t step, double learning_ra
     forget_steps();
     order_ = {network_.backend(), order.size()};
     outcomes_ = {network_.backend(), order.size()};
+    network_.follow(order_.data());
   }
   order_.upload(order);
-  network_.clock().upload({{.step = step, .learning_rate = static_cast<float>(learning_rate)}});
+  network_.clock().upload({{.step = step,
+                            .learning_rate = static_cast<float>(learning_rate),
+                            .last_step = last_step_}});
   network_.spike_counts().clear();
   events_.stage(batch());
   sweep_.load(batch());
@@ -118,17 +133,27 @@ void Engine::enqueue(bool training) {
   backend.join();
 }
 
+double Engine::firing_rate(const Stage& stage, std::size_t samples) {
+  const ValueId spikes = stage.neurons->spikes();
+  const InputSpec timing = network_.plan().timing(spikes);
+  const std::uint64_t count =
+      network_.spike_counts().download()[network_.plan()[spikes].lineage.activity];
+  return static_cast<double>(count) / (static_cast<double>(samples) * timing.steps) /
+         timing.shape.size();
+}
+
 std::vector<LayerValue> Engine::firing_rates(std::size_t samples) {
-  const std::vector<std::uint64_t> counts = network_.spike_counts().download();
-  const double steps = static_cast<double>(samples) * network_.plan().input().steps;
   std::vector<LayerValue> rates;
   for (const Stage& stage : network_.graph().stages) {
-    if (stage.neurons == nullptr) continue;
-    const Value& spikes = network_.plan()[stage.neurons->spikes()];
-    rates.push_back({stage.summary.name, static_cast<double>(counts[spikes.lineage.activity]) /
-                                             steps / spikes.shape.size()});
+    if (stage.fires()) rates.push_back({stage.summary.name, firing_rate(stage, samples)});
   }
   return rates;
+}
+
+double Engine::measure(const Stage& stage, std::size_t samples) {
+  network_.spike_counts().clear();
+  sweep_.measure(batch(), stage);
+  return firing_rate(stage, samples);
 }
 
 }  // namespace snn

@@ -17,7 +17,8 @@ namespace snn {
 /// Everything of a run that is on the device, and its two recorded steps: training and scoring.
 class Engine {
  public:
-  Engine(const Config& config, const std::vector<const Sample*>& samples,
+  /// The first of the samples are those for training. The parameters are yet to be loaded.
+  Engine(const Config& config, const std::vector<const Sample*>& samples, int training_samples,
          const std::shared_ptr<Backend>& backend);
 
   /// The device memory of an engine, the samples aside.
@@ -33,6 +34,8 @@ class Engine {
   [[nodiscard]] std::vector<ops::Outcome> outcomes() const { return outcomes_.download(); }
   /// In the training steps since begin(), which saw this many samples.
   [[nodiscard]] std::vector<LayerValue> firing_rates(std::size_t samples);
+  /// A stage's firing rate on the first batch since begin(), which has this many samples.
+  double measure(const Stage& stage, std::size_t samples);
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
   void expect(const std::vector<LayerValue>& firing_rates);
 
@@ -41,6 +44,7 @@ class Engine {
 
  private:
   [[nodiscard]] ops::Batch batch(int ahead = 0);
+  [[nodiscard]] double firing_rate(const Stage& stage, std::size_t samples);
   void enqueue(bool training);
   void forget_steps();
 
@@ -49,6 +53,7 @@ class Engine {
   Sweep sweep_;
   Loss loss_;
   Optimizer optimizer_;
+  std::int64_t last_step_;
   double input_density_ = 0;
   Buffer<int> order_;
   Buffer<ops::Outcome> outcomes_;

@@ -1,19 +1,18 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <vector>
 
-#include "sim/event_store.hpp"
 #include "sim/network.hpp"
 #include "snn/config.hpp"
+#include "train/targets.hpp"
 
 namespace snn {
 
 /// A loss on a network's output, with the labels and targets of a data set.
 class Loss {
  public:
-  /// Throws InputError if a sample lacks what the loss needs.
+  /// Throws InputError if the loss does not suit the network, or a sample lacks what it needs.
   Loss(const LossSpec& spec, Network& network, const std::vector<const Sample*>& samples);
 
   /// The device memory of such a loss, labels and targets aside.
@@ -25,21 +24,21 @@ class Loss {
                 ops::Outcome* outcomes);
 
  private:
-  void load_goals(const std::vector<const Sample*>& samples);
+  [[nodiscard]] ops::Portable operation(const ops::LossSignals& io, const Tensor& target) const;
+  [[nodiscard]] ops::RateLoss rate_loss(const ops::LossSignals& io, const Tensor& target) const;
+  /// The factor on each of a sample's terms.
+  [[nodiscard]] float weight(Index terms) const;
 
   LossSpec spec_;
-  Network& network_;
-  Shape shape_;
-  ops::CountGoal region_{};
-  Buffer<int> labels_;
-  Buffer<ops::CountGoal> goals_;
-  Buffer<float> psp_;
-  Buffer<float> psp_sums_;
+  Backend& backend_;
+  InputSpec output_;
+  ops::CountGoal region_;
+  Targets targets_;
+  Buffer<float> kernel_;
+  Buffer<float> kernel_sums_;
   Buffer<float> losses_;
   Buffer<float> counts_;
   Buffer<float> scratch_;
-  std::optional<EventStore> targets_;
-  Buffer<Word> target_spikes_;
 };
 
 }  // namespace snn

@@ -81,27 +81,31 @@ void Optimizer::update(const Parameter& parameter) {
     return found == moments_.end() ? nullptr : found->second.data() + parameter.offset;
   };
   Pass pass = network_.pass(Mode::training);
+  const bool own_rate = parameter.learning_rate > 0 && spec_.learning_rate > 0;
   ops::Mirror mirror = parameter.mirror_layout;
   mirror.data = pass.memory<std::byte>(parameter.mirror);
-  pass.run(ops::Update{.type = spec_.type,
-                       .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
-                       .take1 = static_cast<float>(sgd ? 1 : 1 - spec_.beta1),
-                       .keep2 = static_cast<float>(spec_.beta2),
-                       .take2 = static_cast<float>(1 - spec_.beta2),
-                       .epsilon = static_cast<float>(spec_.epsilon),
-                       .weight_decay = static_cast<float>(spec_.weight_decay),
-                       .clip_norm = static_cast<float>(spec_.clip_norm),
-                       .clock = pass.clock(),
-                       .squared_norm = spec_.clip_norm > 0 ? squares_.data() : nullptr,
-                       .count = parameter.count(),
-                       .values = network_.parameters().data() + parameter.offset,
-                       .gradients = network_.gradients().data() + parameter.offset,
-                       .first = moment("first"),
-                       .second = moment("second"),
-                       .largest = moment("largest_second"),
-                       .lowest = parameter.lowest,
-                       .highest = parameter.highest,
-                       .mirror = mirror});
+  pass.run(ops::Update{
+      .type = spec_.type,
+      .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
+      .take1 = static_cast<float>(sgd ? 1 : 1 - spec_.beta1),
+      .keep2 = static_cast<float>(spec_.beta2),
+      .take2 = static_cast<float>(1 - spec_.beta2),
+      .epsilon = static_cast<float>(spec_.epsilon),
+      .weight_decay = static_cast<float>(parameter.decays ? spec_.weight_decay : 0),
+      .clip_norm = static_cast<float>(spec_.clip_norm),
+      .clock = pass.clock(),
+      .squared_norm = spec_.clip_norm > 0 ? squares_.data() : nullptr,
+      .count = parameter.count(),
+      .values = network_.parameters().data() + parameter.offset,
+      .gradients = network_.gradients().data() + parameter.offset,
+      .first = moment("first"),
+      .second = moment("second"),
+      .largest = moment("largest_second"),
+      .lowest = parameter.lowest,
+      .highest = parameter.highest,
+      .mirror = mirror,
+      .rate_factor =
+          own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1});
 }
 
 std::vector<LayerValue> Optimizer::gradient_norms() {

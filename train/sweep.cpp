@@ -9,7 +9,7 @@ int chunks_of(const Network& network) {
 
 Tensor whole_output(const Network& network, DType type, void* data = nullptr) {
   const Plan& plan = network.plan();
-  return {data, type, plan.input().steps, plan.options().batch,
+  return {data, type, plan.timing(network.graph().output).steps, plan.options().batch,
           plan[network.graph().output].shape.size()};
 }
 
@@ -48,6 +48,11 @@ int Sweep::steps_of(int chunk) const {
   return least(first_step(chunk + 1), network_.plan().input().steps) - first_step(chunk);
 }
 
+Tensor Sweep::part_of(const Tensor& output, int chunk) const {
+  const int factor = network_.plan()[network_.graph().output].lineage.time_factor;
+  return output.window(first_step(chunk) / factor, ceil_div(steps_of(chunk), factor));
+}
+
 std::byte* Sweep::state_before(int chunk) const {
   return states_.data() + chunk * network_.state_bytes();
 }
@@ -83,11 +88,20 @@ void Sweep::forward(const ops::Batch& batch, bool training) {
     if (chunk > 0) bin(batch, chunk);
     if (training && !last) network_.save_state(state_before(chunk));
     network_.forward(training ? learning : Mode::inference, steps_of(chunk));
-    const Tensor part = output(training).window(first_step(chunk), steps_of(chunk));
+    const Tensor part = part_of(output(training), chunk);
     network_.backend().copy(part.data,
                             network_.pass(Mode::inference).value(network_.graph().output).data,
                             part.bytes());
     if (!last) network_.carry(steps_of(chunk));
+  }
+}
+
+void Sweep::measure(const ops::Batch& batch, const Stage& last) {
+  network_.reset();
+  for (int chunk = 0; chunk < chunks_; ++chunk) {
+    bin(batch, chunk);
+    network_.measure(last, steps_of(chunk));
+    if (chunk < chunks_ - 1) network_.carry(steps_of(chunk));
   }
 }
 
@@ -105,9 +119,9 @@ void Sweep::backward(const ops::Batch& batch) {
       backend.run(ops::Add{gradients, later_gradients_.data(), count});
       network_.restore_state(state_before(chunk));
       bin(batch, chunk);
-      network_.forward(Mode::training, steps_of(chunk));
+      network_.forward(Mode::again, steps_of(chunk));
     }
-    const Tensor part = d_output().window(first_step(chunk), steps_of(chunk));
+    const Tensor part = part_of(d_output(), chunk);
     backend.copy(network_.pass(Mode::training).gradient(network_.graph().output).data, part.data,
                  part.bytes());
     network_.backward(steps_of(chunk));

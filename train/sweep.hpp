@@ -21,6 +21,8 @@ class Sweep {
   /// Bins the start of a batch, which forward() expects to find.
   void load(const ops::Batch& batch) { bin(batch, 0); }
   void forward(const ops::Batch& batch, bool training);
+  /// Bins a batch and counts its spikes, as far as a stage.
+  void measure(const ops::Batch& batch, const Stage& last);
   /// From d_output() to the network's gradients.
   void backward(const ops::Batch& batch);
 
@@ -31,6 +33,7 @@ class Sweep {
  private:
   [[nodiscard]] int first_step(int chunk) const { return chunk * network_.plan().options().steps; }
   [[nodiscard]] int steps_of(int chunk) const;
+  [[nodiscard]] Tensor part_of(const Tensor& output, int chunk) const;
   [[nodiscard]] std::byte* state_before(int chunk) const;
   void bin(const ops::Batch& batch, int chunk);
 

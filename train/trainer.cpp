@@ -12,6 +12,7 @@
 #include "sim/device.hpp"
 #include "sim/transfer.hpp"
 #include "snn/error.hpp"
+#include "train/calibration.hpp"
 #include "train/engine.hpp"
 
 namespace snn {
@@ -73,11 +74,25 @@ struct Trainer::Impl {
       : config(std::move(run)),
         device(std::move(where)),
         classes(data.classes),
-        engine(config, all_samples(data), backend_of(device)),
+        engine(config, all_samples(data), static_cast<int>(data.train.size()), backend_of(device)),
         train_count(static_cast<int>(data.train.size())),
         validation_count(static_cast<int>(data.validation.size())),
         test_count(static_cast<int>(data.test.size())) {
     for (const Sample* sample : all_samples(data)) labels.push_back(sample->label);
+    initialize({});
+  }
+
+  void initialize(const Parameters& given) {
+    Parameters parameters = engine.network().initial_parameters();
+    for (const auto& [name, array] : given) parameters[name] = array;
+    engine.network().load(parameters);
+    if (config.training.initial_rate <= 0) return;
+    const std::vector<int> round = shuffled(0);
+    std::vector<int> order(config.training.batch);
+    for (std::size_t i = 0; i < order.size(); ++i) order[i] = round[i % round.size()];
+    engine.expect({});
+    engine.begin(order, 0, 0);
+    fit_firing_rates(engine, config.training.initial_rate, given);
   }
 
   [[nodiscard]] int batches(int samples) const { return ceil_div(samples, config.training.batch); }
@@ -171,6 +186,8 @@ Trainer::Trainer(const Config& config, const Dataset& data, const Device& device
 Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 Trainer::~Trainer() = default;
+
+void Trainer::initialize(const Parameters& given) { impl_->initialize(given); }
 
 EpochResult Trainer::run_epoch(const Progress& progress) {
   const Stopwatch watch;

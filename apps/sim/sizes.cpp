@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 
 namespace snn::app {
 namespace {
@@ -25,8 +26,10 @@ std::int64_t even_batch(std::int64_t inputs, std::int64_t most) {
 SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<LayerSummary>& layers,
                               int steps, const Device& device) {
   std::int64_t largest = 1;
+  std::int64_t factor = 1;
   for (const LayerSummary& layer : layers) {
     largest = std::max<std::int64_t>(largest, layer.shape.size());
+    factor = std::lcm(factor, layer.time_factor);
   }
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);
@@ -39,7 +42,8 @@ SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<Layer
   const std::int64_t chunk =
       options.chunk ? *options.chunk : std::max(values / (largest * batch), shortest_chunk);
   return {.batch = static_cast<int>(batch),
-          .chunk = static_cast<int>(std::min<std::int64_t>(chunk, steps))};
+          .chunk = static_cast<int>(
+              std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps))};
 }
 
 }  // namespace snn::app

@@ -50,6 +50,7 @@ Lines qualified_lines(const std::string& yaml) {
 Lines fixed_lines(Config config) {
   config.training.epochs = 1;
   config.training.patience = 0;
+  config.training.initial_rate = 0;
   config.training.stream_data = false;
   config.training.recompute_steps = 0;
   config.out.clear();

@@ -49,9 +49,10 @@ std::string obstacle(const std::string& kind, const Parameters& own, const Param
 void start_from(const std::filesystem::path& path, Trainer& trainer) {
   const Model model = load_model(path);
   const std::vector<std::string> sources = layers_with_parameters(model);
-  Checkpoint start = trainer.checkpoint();
+  const Checkpoint start = trainer.checkpoint();
   const NetworkSpec& network = start.config.network;
   std::vector<std::string> taken;
+  Parameters given;
   std::string left;
   for (std::size_t i = 0, rank = 0; i < network.layers.size(); ++i) {
     const LayerSpec& spec = network.layers[i];
@@ -68,7 +69,7 @@ void start_from(const std::filesystem::path& path, Trainer& trainer) {
         left += fmt::format("\n  {} starts afresh{}: {}.", name,
                             spec.frozen ? ", though it is frozen" : "", why);
       } else {
-        start.parameters.at(name) = offered.at(kind);
+        given[name] = offered.at(kind);
         taken.push_back(name);
       }
     }
@@ -79,7 +80,7 @@ void start_from(const std::filesystem::path& path, Trainer& trainer) {
                     "  Layers are matched by name, or without one in order. The model's are {}.",
                     path.string(), left, fmt::join(sources, ", ")));
   }
-  trainer.restore(start);
+  trainer.initialize(given);
   print_note(fmt::format("Taken from {}: {}.{}", path.string(), fmt::join(taken, ", "), left));
 }
 

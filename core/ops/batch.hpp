@@ -14,8 +14,9 @@ struct Clock {
   std::int64_t step = 0;  ///< Updates finished so far.
   int cursor = 0;         ///< Position of the batch in Batch::order.
   float learning_rate = 0;
-  float step_size = 0;   ///< The learning rate with this step's bias corrections.
-  float root_scale = 0;  ///< The bias correction of the root of the second moment.
+  float step_size = 0;         ///< The learning rate with this step's bias corrections.
+  float root_scale = 0;        ///< The bias correction of the root of the second moment.
+  std::int64_t last_step = 0;  ///< Updates in the whole run; 0 if that is not known.
 };
 
 struct Batch {
@@ -99,22 +100,39 @@ struct BinEvents {
   [[nodiscard]] SNN_INLINE Index tasks() const { return Index{spikes.batch} * slices; }
   [[nodiscard]] SNN_INLINE static int width() { return 256; }
 
-  template <class Team>
-  SNN_INLINE void operator()(Team& team, Index task) const {
+  /// The events of the sample of a task.
+  struct Recording {
+    int place, sample;
+    const Spike* events;
+    Index count;
+  };
+
+  [[nodiscard]] SNN_INLINE Recording recording(Index task) const {
     const int b = static_cast<int>(task / slices);
     const int sample = batch.sample(b);
-    if (sample < 0) return;
-    const Index count = offsets[sample + 1] - offsets[sample];
-    const auto share = ceil_div<Index>(count, slices);
+    if (sample < 0) return {b, sample, events, 0};
+    return {b, sample, events + (capacity > 0 ? b * capacity : offsets[sample]),
+            offsets[sample + 1] - offsets[sample]};
+  }
+
+  /// Bins a task's share of the events that change(event, its position) lets through.
+  template <class Team, class Change>
+  SNN_INLINE void bin(Team& team, Index task, const Recording& own, const Change& change) const {
+    const auto share = ceil_div<Index>(own.count, slices);
     const Index first = task % slices * share;
-    const Spike* own = events + (capacity > 0 ? b * capacity : offsets[sample]);
-    team.each_in_turn(static_cast<int>(least(share, count - first)), [&](int i) {
-      const Spike event = own[first + i];
+    team.each_in_turn(static_cast<int>(least(share, own.count - first)), [&](int i) {
+      Spike event = own.events[first + i];
+      if (!change(event, first + i)) return;
       const Index t = bins.step(event.t_us) - first_step;
       if (t < 0 || t >= spikes.steps) return;
-      Word* word = spikes.row<Word>(t * spikes.batch + b) + (event.index >> 5U);
+      Word* word = spikes.row<Word>(t * spikes.batch + own.place) + (event.index >> 5U);
       Team::atomic_or(word, 1U << (event.index & 31U));
     });
+  }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    bin(team, task, recording(task), [](Spike&, Index) { return true; });
   }
 };
 

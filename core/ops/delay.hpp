@@ -33,21 +33,10 @@ struct Shift {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
     const int t = static_cast<int>(row / output.batch);
-    const auto shifted = [&](int f) {
+    fill_row(team, output, row, [&](int f) {
       const int offset = direction * delays.steps(f);
       const bool stored = t + offset >= -input.history && t + offset < input.steps;
       return stored ? input.value(row + Index{offset} * input.batch, f) : 0.0F;
-    };
-    if (output.type != DType::bits) {
-      team.each(output.features, [&](int f) { output.set(row, f, shifted(f)); });
-      return;
-    }
-    team.each(output.words(), [&](int w) {
-      Word word = 0;
-      for (int k = 0; k < least(word_bits, output.features - w * word_bits); ++k) {
-        word |= static_cast<Word>(shifted(w * word_bits + k) != 0) << k;
-      }
-      output.row<Word>(row)[w] = word;
     });
   }
 };

@@ -76,11 +76,11 @@ struct Gather {
 };
 
 struct NeuronKernel {
-  int model;  ///< Position in NeuronModels.
+  int model;  ///< Position in ResponseModels or CellModels.
   std::array<std::byte, 96> constants;
 };
 
-/// Runs neurons through all the steps of `current`.
+/// Runs the neurons of a response model through all the steps of `current`.
 struct NeuronForward {
   NeuronKernel kernel;
   int current_lag;
@@ -105,7 +105,7 @@ struct Route {
   const void* dense = nullptr;  ///< A dense layer of few outputs: its Weights, in bf16.
 };
 
-/// d_current = the model's adjoint of d_voltage[t] = slope[t] * d_spikes[t + latency].
+/// d_current = the model's adjoint of slope[t] and d_spikes[t + latency].
 struct NeuronBackward {
   NeuronKernel kernel;
   int latency;
@@ -113,8 +113,9 @@ struct NeuronBackward {
   Route route;
   Tensor d_spikes;  ///< May have more steps than the rest: those of the next chunk.
   Tensor slope;
-  Tensor d_current;  ///< May be `slope`.
-  void* state;       ///< Optional: the adjoint, as in NeuronForward.
+  Tensor d_current;     ///< May be `slope`.
+  void* state;          ///< Optional: the adjoint, as in NeuronForward.
+  const float* d_rate;  ///< Optional, for each sample: added to every element of d_spikes.
 };
 
 }  // namespace snn::ops

@@ -23,7 +23,7 @@ struct LossSignals {
   Tensor output;
   Tensor d_output;  ///< Optional.
   float* losses;    ///< [batch, outputs]; a sample's loss is the sum of its row.
-  float* counts;    ///< [batch, outputs]: spikes in the whole sample.
+  float* counts;    ///< [batch, outputs]: scores of the whole sample, such as its spikes.
   float* scratch;
 
   [[nodiscard]] SNN_INLINE Index row(int t, int b) const { return Index{t} * output.batch + b; }
@@ -45,7 +45,7 @@ struct FilteredLoss {
   const float* psp;
   const float* psp_sums;  ///< Of the first 0 ... psp_length taps.
   int psp_length;
-  float dt_ms;
+  float factor;  ///< On the loss: dt, for SLAYER's.
 
   /// Two series of the sample's length, with zeros before the first and after the second.
   [[nodiscard]] SNN_INLINE static Index task_scratch(int steps, int taps) {
@@ -99,12 +99,12 @@ struct FilteredLoss {
     team.once([&] { report(task, squares, count); });
     if (!training) return;
     team.each(steps, [&](int t) {
-      io.d_output.set(io.row(t, b), n, dt_ms * (stray ? x[t] : miss * reach(goal, t)));
+      io.d_output.set(io.row(t, b), n, factor * (stray ? x[t] : miss * reach(goal, t)));
     });
   }
 
   SNN_INLINE void report(Index series, float squares, float count) const {
-    io.losses[series] = dt_ms * squares / 2;
+    io.losses[series] = factor * squares / 2;
     io.counts[series] = count;
   }
 

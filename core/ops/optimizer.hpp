@@ -54,7 +54,8 @@ struct Update {
   float* second;   ///< Null for SGD.
   float* largest;  ///< Of `second` so far; null without AMSGrad.
   float lowest, highest;
-  Mirror mirror;  ///< Optional.
+  Mirror mirror;          ///< Optional.
+  float rate_factor = 1;  ///< On the learning rate.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
   [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
@@ -71,7 +72,7 @@ struct Update {
         squared_norm != nullptr ? least(1.0F, clip_norm / (sqrtf(*squared_norm) + 1e-6F)) : 1.0F,
         decoupled ? 0 : weight_decay,
         decoupled ? 1 - clock->learning_rate * weight_decay : 1,
-        second != nullptr ? clock->step_size : clock->learning_rate,
+        rate_factor * (second != nullptr ? clock->step_size : clock->learning_rate),
         clock->root_scale,
         nadam ? keep1 : 1,
         nadam ? take1 : 0};

@@ -48,6 +48,22 @@ struct Add {
   }
 };
 
+/// values *= factor.
+struct Multiply {
+  float* values;
+  Index count;
+  float factor;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
+  [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    team.each(elements_of_task(count, task),
+              [&](int i) { values[task * task_elements + i] *= factor; });
+  }
+};
+
 /// parts[task] = the sum of squares of that task's elements.
 struct SumSquares {
   const float* in;

@@ -4,23 +4,16 @@
 #include <cmath>
 
 #include "core/ops/reduce.hpp"
+#include "core/quantizer.hpp"
 #include "core/tensor.hpp"
 
 namespace snn::ops {
-
-inline constexpr float lowest_chip_weight = -256;
-inline constexpr float highest_chip_weight = 254;
-
-/// The nearest even integer in the chip's range.
-SNN_INLINE float quantize(float w) {
-  return least(most(2 * rintf(w / 2), lowest_chip_weight), highest_chip_weight);
-}
 
 /// The copy of some weights that synapses read.
 struct Mirror {
   void* data = nullptr;
   DType type = DType::f32;
-  bool quantized = false;
+  Quantizer quantizer{};
   int outputs = 0;  ///< The length of a row, and the same with its padding.
   int pitch = 0;
 
@@ -28,7 +21,7 @@ struct Mirror {
 #ifdef __CUDA_ARCH__
     if (pitch != outputs) i += i / outputs * (pitch - outputs);
 #endif
-    store_real(data, type, i, quantized ? quantize(w) : w);
+    store_real(data, type, i, quantizer(w));
   }
 };
 
@@ -75,12 +68,60 @@ struct MirrorWeights {
   [[nodiscard]] SNN_INLINE Index tasks() const { return layout.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return layout.outputs; }
 
+  [[nodiscard]] SNN_INLINE float weight(Index row, int n) const {
+    const float w = weights[row * layout.outputs + n];
+    return gains != nullptr ? w * (gains[n] / norms[n]) : w;
+  }
+  [[nodiscard]] SNN_INLINE Index place(Index row, int n) const {
+    return layout.groups == 1 ? row * layout.outputs + n : layout.spread(static_cast<int>(row), n);
+  }
+
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    team.each(layout.outputs, [&](int n) {
-      const Index i = row * layout.outputs + n;
-      const float w = gains != nullptr ? weights[i] * (gains[n] / norms[n]) : weights[i];
-      mirror.store(layout.groups == 1 ? i : layout.spread(static_cast<int>(row), n), w);
+    team.each(layout.outputs, [&](int n) { mirror.store(place(row, n), weight(row, n)); });
+  }
+};
+
+/// step = bits * rms / 2^(bits - 1), so that the range is `bits` times the weights' root mean
+/// square.
+struct FitStep {
+  const float* squares;  ///< Parts of the weights' sum of squares.
+  int parts;
+  float weights;
+  int bits;
+  Quantizer chip;  ///< If there is one, every level is one of its own.
+  bool keep;       ///< Whether a step that is already there stays, so that playback is the same
+                   ///< everywhere.
+  float* step;
+
+  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE int width() const { return parts; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
+    const float rms = sqrtf(team.sum(parts, [&](int i) { return squares[i]; }) / weights);
+    const auto half = static_cast<float>(1 << (bits - 1));
+    const float ideal = most(static_cast<float>(bits) * rms / half, 1e-20F);
+    const float largest = least(-chip.lowest / half, chip.highest);
+    team.once([&] {
+      if (keep && *step > 0) return;
+      *step = chip.step > 0 ? chip.step * clamped(rintf(ideal / chip.step), 1.0F, largest) : ideal;
+    });
+  }
+};
+
+/// Clears the gradient of the mirror where the quantizer clamped.
+struct MaskClamped {
+  MirrorWeights made;
+  float* d_mirror;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return made.tasks(); }
+  [[nodiscard]] SNN_INLINE int width() const { return made.width(); }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    team.each(made.layout.outputs, [&](int n) {
+      if (made.mirror.quantizer.clamps(made.weight(row, n))) d_mirror[made.place(row, n)] = 0;
     });
   }
 };

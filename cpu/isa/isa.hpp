@@ -23,6 +23,8 @@ void synapse_gradient(const ops::SynapseGradient& op);
 void gather(const ops::Gather& op);
 void neuron_forward(const ops::NeuronForward& op);
 void neuron_backward(const ops::NeuronBackward& op);
+void cell_forward(const ops::CellForward& op);
+void cell_backward(const ops::CellBackward& op);
 void portable(const ops::Portable& op);
 
 /// Decaying states pass through the denormal numbers, which are slow; the GPU flushes them too.

@@ -98,8 +98,8 @@ void portable(const ops::Portable& op) {
 #define SNN_QUOTE(name) #name
 #define SNN_NAME_OF(name) SNN_QUOTE(name)
 
-constinit const Kernels kernels{SNN_NAME_OF(SNN_ISA), synapse_forward, synapse_backward,
-                                synapse_gradient,     gather,          neuron_forward,
-                                neuron_backward,      portable};
+constinit const Kernels kernels{
+    SNN_NAME_OF(SNN_ISA), synapse_forward, synapse_backward, synapse_gradient, gather,
+    neuron_forward,       neuron_backward, cell_forward,     cell_backward,    portable};
 
 }  // namespace snn::cpu::SNN_ISA

@@ -27,6 +27,11 @@ struct Simd {
   SNN_INLINE static Int integer(std::int32_t x) { return x - Int{}; }
   SNN_INLINE static Real to_real(Int x) { return __builtin_convertvector(x, Real); }
   SNN_INLINE static Int truncate(Real x) { return __builtin_convertvector(x, Int); }
+  SNN_INLINE static Real floor(Real x) {
+    const Real toward_zero = abs(x) < 0x1p23F ? to_real(truncate(x)) : x;
+    return toward_zero > x ? toward_zero - 1.0F : toward_zero;
+  }
+  SNN_INLINE static Real reciprocal(Real x) { return 1.0F / x; }
   SNN_INLINE static Real abs(Real x) {
     return __builtin_bit_cast(Real, __builtin_bit_cast(Int, x) & 0x7fffffff);
   }
@@ -65,7 +70,8 @@ struct Simd {
   }
 
   /// x = 4096 high + low, so that neither product leaves 32 bits.
-  SNN_INLINE static Int decay(Int x, std::int32_t keep) {
+  template <class Keep>
+  SNN_INLINE static Int decay(Int x, Keep keep) {
     return (x >> 12) * keep + (((x & 4095) * keep + ((x >> 31) & 4095)) >> 12);
   }
 

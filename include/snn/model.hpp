@@ -24,13 +24,22 @@ struct Array {
 ///   LAYER/gain    [output channels], with weight norm
 ///   LAYER/delay   [channels], in ms
 ///   LAYER/kernel  [filters, taps]
+/// docs/files.md lists the rest.
 using Parameters = std::map<std::string, Array>;
+
+/// Which output names the class.
+enum class Decoding : std::uint8_t {
+  sum,          ///< That with the most spikes, or the largest sum over time.
+  maximum,      ///< That which reaches the largest value.
+  first_spike,  ///< That which fires first.
+};
 
 /// Everything needed to play a network back.
 struct Model {
   NetworkSpec network;
   Parameters parameters;
   std::vector<std::string> classes{};  ///< Names by label; may be empty.
+  Decoding decoding = Decoding::sum;
 };
 
 /// Reads a checkpoint or a `.net` file of SLAYER's.

@@ -18,6 +18,7 @@ struct LayerSummary {
   std::string neuron;  ///< The model's name; empty if the layer has no neurons.
   Shape shape;         ///< Of the output.
   std::int64_t parameters = 0;
+  int time_factor = 1;  ///< Steps of the input for each of its own; over 1 behind a decimate layer.
 };
 
 /// The layers of a network. Throws InputError, naming the layer, if it cannot be built.
@@ -40,12 +41,14 @@ class Simulator {
 
   /// Puts every neuron at rest, and time and counts at zero.
   void reset();
-  /// Plays the next `steps` steps of the samples. Their times count from the last reset().
+  /// Plays the next `steps` steps of the samples. Their times count from the last reset(). In every
+  /// call but the last, `steps` must be a multiple of each LayerSummary::time_factor.
   void advance(std::span<const Sample> samples, int steps);
 
-  /// Spikes of each output of a sample since reset(), in channel, row, column order.
+  /// Spikes (or sums over time) of each output of a sample since reset(), in channel, row, column
+  /// order.
   [[nodiscard]] std::vector<double> counts(int sample) const;
-  /// The first output with the most spikes.
+  /// The first of the best outputs, by Model::decoding.
   [[nodiscard]] int prediction(int sample) const;
 
   /// What a recorded layer did in the last advance(), as [steps, channels, height, width]: its

@@ -45,6 +45,10 @@ struct InputSpec {
 struct NeuronSpec {
   std::string model = "srm";
   std::map<std::string, double> values{};
+  /// The keys whose value is a word, such as "reset": "subtract", or "true" or "false".
+  std::map<std::string, std::string> options{};
+  /// Keys that differ between channels: each starts between its entry in `values` and this one.
+  std::map<std::string, double> upper_values{};
 
   bool operator==(const NeuronSpec&) const = default;
 };
@@ -59,6 +63,21 @@ struct DelaySpec {
   bool operator==(const DelaySpec&) const = default;
 };
 
+/// A learned delay for each weight of a dense layer.
+struct SynapticDelaySpec {
+  double max_ms = 25.0;
+  double learning_rate = 0.1;  ///< Replaces the optimizer's for the delays, which are in ms.
+
+  bool operator==(const SynapticDelaySpec&) const = default;
+};
+
+/// What is subtracted from each channel's currents.
+enum class Norm : std::uint8_t {
+  none,
+  mean,        ///< In training the batch's mean, and otherwise a running mean of those.
+  fixed_mean,  ///< Always the running mean, which stays as it is.
+};
+
 enum class LayerType : std::uint8_t {
   dense,
   conv,
@@ -71,22 +90,32 @@ enum class LayerType : std::uint8_t {
   delay,        ///< Nothing but LayerSpec::delay.
   psp,          ///< A learnable PSP kernel.
   filter_bank,  ///< `size` learnable filters over time.
+  recurrent,    ///< Dense, with weights from its own spikes of the step before.
+  kwta,         ///< Dense, with neurons that inhibit each other.
+  input,        ///< Neurons fed with weight * x + bias: lava-dl's Input block.
+  neurons,      ///< Neurons fed with the input as it is.
+  sum,
+  concat,    ///< Along the channels.
+  decimate,  ///< The means of `size` steps at a time.
 };
 
-/// One layer. The first five types are followed by neurons; any type may end in delays.
+/// One layer. Any type may end in delays.
 struct LayerSpec {
   LayerType type = LayerType::dense;
   std::string name{};  ///< Empty: the type and the position, as in "dense2".
-  /// Neurons of dense, channels of the convolutions, groups of average, filters of filter_bank.
+  /// Neurons of dense, recurrent and kwta, channels of the convolutions, groups of average, filters
+  /// of filter_bank, steps of decimate.
   int size = 0;
   Extent kernel{};
   std::optional<Extent> stride{};  ///< Default: 1, or the kernel for pool and unpool.
   Extent padding{0, 0};
   Extent dilation{};
   int groups = 1;
-  /// Initial weights are weight_scale * uniform(-1, 1) / sqrt(fan-in). Default: SLAYER's.
+  /// Initial weights are weight_scale * uniform(-1, 1) / sqrt(fan-in). Default: the neuron model's,
+  /// adjusted to TrainingSpec::initial_rate.
   std::optional<double> weight_scale{};
-  std::optional<double> weight{};  ///< The fixed weight of pool and unpool. Default: SLAYER's.
+  /// The fixed weight of pool and unpool, the inhibition of kwta, or the learned weight of input.
+  std::optional<double> weight{};
   bool weight_norm = false;
   double probability = 0.0;            ///< Of dropout.
   double length_ms = 0.0;              ///< Of the filters of filter_bank.
@@ -94,12 +123,23 @@ struct LayerSpec {
   std::optional<DelaySpec> delay{};
   bool frozen = false;   ///< Training leaves its parameters as they are, delays included.
   std::string origin{};  ///< Where it was written, such as "net.yaml:12", for error messages.
+  /// The names of the earlier layers that it reads, or "input". Empty: the one before it.
+  std::vector<std::string> from{};
+  std::optional<int> weight_bits{};  ///< Default: NetworkSpec::weight_bits.
+  Norm norm = Norm::none;
+  std::optional<SynapticDelaySpec> synaptic_delay{};
+  std::optional<double> recurrent_weight_scale{};
+  std::optional<double> bias{};  ///< Of input, which learns it.
+  int winners = 1;               ///< Of kwta, as is the next.
+  double self_excitation = 0.5;
 };
 
 struct NetworkSpec {
   InputSpec input;
   NeuronSpec neuron;
   std::vector<LayerSpec> layers;
+  /// If not 0, a layer's weights take at most 2^weight_bits evenly spaced values.
+  int weight_bits = 0;
 };
 
 /// The name of layer `index` (from 0) in parameters, metrics and recordings.

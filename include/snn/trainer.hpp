@@ -33,6 +33,10 @@ class Trainer {
   Trainer& operator=(Trainer&& other) noexcept;
   ~Trainer();
 
+  /// Draws the initial parameters again, but for those given. Layers behind given ones are fitted
+  /// to TrainingSpec::initial_rate with these in place.
+  void initialize(const Parameters& given);
+
   /// Trains for one epoch, then scores the validation and test samples.
   EpochResult run_epoch(const Progress& progress = {});
   /// Trains for a while, then times steps on changing, full batches.

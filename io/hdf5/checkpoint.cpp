@@ -103,7 +103,9 @@ Model load_model(const std::filesystem::path& path) {
   if (hdf5::is_net(file)) return hdf5::read_net(file);
   check_format(file, "a checkpoint or a .net file");
   Model model;
-  model.network = read_config(file).network;
+  const Config config = read_config(file);
+  model.network = config.network;
+  model.decoding = decoding_of(config.training.loss);
   model.parameters = read_arrays(file, "parameters");
   model.classes = file.read_texts("classes");
   return model;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "snn/spec.hpp"
+#include "core/spec.hpp"
 
 namespace snn::yaml {
 
@@ -14,12 +14,26 @@ class LayerKeys {
   explicit LayerKeys(LayerType type) {
     switch (type) {
       case LayerType::dense:
-        all_ = {"size", "weight_scale", "weight_norm", "neuron"};
+        all_ = {"size", "synaptic_delay"};
+        break;
+      case LayerType::recurrent:
+        all_ = {"size", "recurrent_weight_scale", "synaptic_delay"};
+        break;
+      case LayerType::kwta:
+        all_ = {"size", "winners", "self_excitation", "weight"};
         break;
       case LayerType::conv:
       case LayerType::conv_transpose:
-        all_ = {"channels", "kernel",       "stride",      "padding", "dilation",
-                "groups",   "weight_scale", "weight_norm", "neuron"};
+        all_ = {"channels", "kernel", "stride", "padding", "dilation", "groups"};
+        break;
+      case LayerType::input:
+        all_ = {"weight", "bias", "norm", "neuron"};
+        break;
+      case LayerType::neurons:
+        all_ = {"norm", "neuron"};
+        break;
+      case LayerType::decimate:
+        all_ = {"factor"};
         break;
       case LayerType::pool:
       case LayerType::unpool:
@@ -37,9 +51,14 @@ class LayerKeys {
       case LayerType::flatten:
       case LayerType::delay:
       case LayerType::psp:
+      case LayerType::sum:
+      case LayerType::concat:
         break;
     }
-    all_.insert(all_.end(), {"type", "name", "delay", "frozen"});
+    if (is_dense(type) || has("channels")) {
+      all_.insert(all_.end(), {"weight_scale", "weight_norm", "weight_bits", "norm", "neuron"});
+    }
+    all_.insert(all_.end(), {"type", "name", "from", "delay", "frozen"});
   }
 
   [[nodiscard]] const std::vector<std::string_view>& all() const { return all_; }
@@ -50,7 +69,7 @@ class LayerKeys {
 
   /// The key of LayerSpec::size; empty if the type has none.
   [[nodiscard]] std::string_view size_key() const {
-    for (const std::string_view key : {"size", "channels", "filters"}) {
+    for (const std::string_view key : {"size", "channels", "filters", "factor"}) {
       if (has(key)) return key;
     }
     return {};

@@ -5,19 +5,23 @@
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/layer_keys.hpp"
+#include "io/yaml/names.hpp"
 
 namespace snn::yaml {
 namespace {
 
-constexpr std::array<Synonym, 9> synonyms{{{"dim", "size"},
-                                           {"neurons", "size"},
-                                           {"channels", "size"},
-                                           {"size", "channels"},
-                                           {"filters", "channels"},
-                                           {"size", "kernel"},
-                                           {"p", "probability"},
-                                           {"wScale", "weight_scale"},
-                                           {"maxDelay", "delay"}}};
+constexpr std::array<Synonym, 12> synonyms{{{"inputs", "from"},
+                                            {"num_winners", "winners"},
+                                            {"bits", "weight_bits"},
+                                            {"dim", "size"},
+                                            {"neurons", "size"},
+                                            {"channels", "size"},
+                                            {"size", "channels"},
+                                            {"filters", "channels"},
+                                            {"size", "kernel"},
+                                            {"p", "probability"},
+                                            {"wScale", "weight_scale"},
+                                            {"maxDelay", "delay"}}};
 
 std::vector<double> read_times(const Value& value) {
   if (!value) return {};
@@ -46,6 +50,25 @@ std::optional<DelaySpec> read_delay(const Value& value) {
   for (const double ms : delay.initial_ms) delay.max_ms = std::max(delay.max_ms, ms);
   if (value.is_map()) value["max_ms"].read(delay.max_ms, not_negative);
   return delay;
+}
+
+std::optional<SynapticDelaySpec> read_synaptic_delay(const Value& value) {
+  SynapticDelaySpec delay;
+  if (!value || value.as_truth_word() == false) return std::nullopt;
+  if (value.as_truth_word()) return delay;
+  if (!value.is_map()) value.reject("true, false or {max_ms, learning_rate}");
+  value.allow({"max_ms", "learning_rate"});
+  value["max_ms"].read(delay.max_ms, positive);
+  value["learning_rate"].read(delay.learning_rate, positive);
+  return delay;
+}
+
+std::vector<std::string> read_names(const Value& value) {
+  if (!value) return {};
+  if (!value.is_list()) return {value.text("a layer's name, or a list of them")};
+  std::vector<std::string> names;
+  for (const Value& item : value.items()) names.push_back(item.text("a layer's name"));
+  return names;
 }
 
 LayerType read_type(const Value& map) {
@@ -80,6 +103,14 @@ LayerSpec read_layer(const Value& map, const NetworkSpec& network) {
   map["weight"].read(layer.weight, any_number);
   map["weight_norm"].read(layer.weight_norm);
   map["frozen"].read(layer.frozen);
+  layer.from = read_names(map["from"]);
+  if (const Value bits = map["weight_bits"]) layer.weight_bits = bits.integer(0, 8);
+  map["norm"].read(layer.norm, norm_names);
+  layer.synaptic_delay = read_synaptic_delay(map["synaptic_delay"]);
+  map["recurrent_weight_scale"].read(layer.recurrent_weight_scale, not_negative);
+  map["bias"].read(layer.bias, any_number);
+  if (keys.has("winners")) layer.winners = map["winners"].integer(1, layer.size);
+  map["self_excitation"].read(layer.self_excitation, share);
   if (const Value neuron = map["neuron"]) {
     layer.neuron = read_neuron(neuron, network.neuron, Dialect::ranvier);
   }

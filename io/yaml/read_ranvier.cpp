@@ -9,9 +9,14 @@
 
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/names.hpp"
+#include "neurons/catalog.hpp"
 
 namespace snn::yaml {
 namespace {
+
+constexpr double usual_initial_rate = 0.02;
+/// The weights of SLAYER's two models are tens to thousands of times those of the others.
+constexpr double small_learning_rate = 0.001;
 
 void check_version(const Value& version) {
   if (!version || version.integer(1) <= dialect_version) return;
@@ -58,16 +63,34 @@ InputSpec read_input(const Value& map) {
 
 /// Accepts the keys of every type, so that --set can change the type alone.
 LossSpec read_loss(const Value& map) {
-  constexpr std::array<Synonym, 3> synonyms{{{"tgtSpikeCount", "true_count"},
+  constexpr std::array<Synonym, 6> synonyms{{{"mode", "confidence"},
+                                             {"time_constant", "tau_ms"},
+                                             {"filter_order", "order"},
+                                             {"tgtSpikeCount", "true_count"},
                                              {"tgtSpikeRegion", "start_ms"},
                                              {"probSlidingWin", "window_ms"}}};
-  map.allow({"type", "start_ms", "stop_ms", "true_count", "false_count", "window_ms"}, synonyms);
+  map.allow({"type", "start_ms", "stop_ms", "true_count", "false_count", "window_ms", "true_rate",
+             "false_rate", "moving_window_ms", "confidence", "over_time", "logit_scale", "tau_ms",
+             "length_ms", "order", "true_ms", "false_ms", "reduction"},
+            synonyms);
   LossSpec loss;
   map["type"].read(loss.type, loss_names);
   read_region(map["start_ms"], map["stop_ms"], loss);
   map["true_count"].read(loss.true_count, not_negative);
   map["false_count"].read(loss.false_count, not_negative);
   map["window_ms"].read(loss.window_ms, positive);
+  map["true_rate"].read(loss.true_rate, any_number);
+  map["false_rate"].read(loss.false_rate, any_number);
+  map["moving_window_ms"].read(loss.moving_window_ms, not_negative);
+  map["confidence"].read(loss.confidence, confidence_names);
+  map["over_time"].read(loss.over_time, statistic_names);
+  map["logit_scale"].read(loss.logit_scale, positive);
+  map["tau_ms"].read(loss.tau_ms, positive);
+  map["length_ms"].read(loss.length_ms, positive);
+  if (const Value order = map["order"]) loss.order = order.integer(1, 16);
+  map["true_ms"].read(loss.true_ms, not_negative);
+  map["false_ms"].read(loss.false_ms, not_negative);
+  map["reduction"].read(loss.reduction, reduction_names);
   return loss;
 }
 
@@ -97,12 +120,17 @@ void check_layer_names(const std::vector<Value>& layers, const NetworkSpec& netw
 Config read_ranvier(const Value& root, const Folders& folders) {
   // A newer file probably has unknown keys too, and the version is what explains them.
   check_version(root["version"]);
-  root.allow({"version", "input", "neuron", "layers", "data", "training", "out"});
+  root.allow({"version", "input", "neuron", "weight_bits", "layers", "data", "training", "out"});
   Config config;
   config.network.input = read_input(root["input"]);
   config.network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
+  if (const Value bits = root["weight_bits"]) config.network.weight_bits = bits.integer(0, 8);
   config.network.layers = read_layers(root["layers"], config.network);
   config.data = read_data(root["data"], folders);
+  config.training.initial_rate = usual_initial_rate;
+  if (neuron_model(config.network.neuron.model).slayer_name.empty()) {
+    config.training.optimizer.learning_rate = small_learning_rate;
+  }
   read_training(root["training"], {"loss"}, config.training);
   config.training.loss = read_loss(root["training"]["loss"]);
   config.out = folders.resolve(root["out"]);

@@ -56,6 +56,24 @@ void read_schedule(const Value& map, ScheduleSpec& schedule) {
   map["final_learning_rate"].read(schedule.final_learning_rate, not_negative);
 }
 
+void read_augment(const Value& map, AugmentSpec& augment) {
+  constexpr std::array<Synonym, 3> synonyms{
+      {{"flip", "flip_x"}, {"translate", "shift"}, {"dropout", "drop"}}};
+  map.allow({"shift", "flip_x", "flip_y", "rotate_degrees", "scale", "jitter_ms", "stretch", "drop",
+             "crop"},
+            synonyms);
+  map["shift"].read(augment.shift, {0, max_extent, "a distance in pixels, from 0 to 32768"});
+  constexpr Range chance{0, 1, "a probability from 0 to 1, such as 0.5"};
+  map["flip_x"].read(augment.flip_x, chance);
+  map["flip_y"].read(augment.flip_y, chance);
+  map["rotate_degrees"].read(augment.rotate_degrees, {0, 180, "an angle from 0 to 180"});
+  map["scale"].read(augment.scale, below_one);
+  map["jitter_ms"].read(augment.jitter_ms, {0, 1e6, "a time in ms from 0 to 1e6"});
+  map["stretch"].read(augment.stretch, below_one);
+  map["drop"].read(augment.drop, below_one);
+  map["crop"].read(augment.crop);
+}
+
 }  // namespace
 
 void read_region(const Value& start, const Value& stop, LossSpec& loss) {
@@ -83,7 +101,8 @@ void read_training(const Value& map, Keys other_keys, TrainingSpec& training) {
                                              {"lr", "optimizer"}}};
   other_keys.insert(other_keys.end(),
                     {"epochs", "patience", "batch", "seed", "shuffle", "precision",
-                     "gradient_kernel", "recompute_steps", "stream_data", "optimizer", "schedule"});
+                     "gradient_kernel", "recompute_steps", "stream_data", "optimizer", "schedule",
+                     "initial_rate", "rate_penalty", "augment"});
   map.allow(other_keys, synonyms);
   map["epochs"].read(training.epochs, 1);
   map["patience"].read(training.patience, 0);
@@ -94,6 +113,12 @@ void read_training(const Value& map, Keys other_keys, TrainingSpec& training) {
   map["gradient_kernel"].read(training.gradient_kernel, gradient_kernel_names);
   map["recompute_steps"].read(training.recompute_steps, 0);
   map["stream_data"].read(training.stream_data);
+  map["initial_rate"].read(training.initial_rate, below_one);
+  const Value penalty = map["rate_penalty"];
+  penalty.allow({"weight", "target"});
+  if (penalty) training.rate_penalty.weight = penalty["weight"].number(not_negative);
+  penalty["target"].read(training.rate_penalty.target, share);
+  read_augment(map["augment"], training.augment);
   read_optimizer(map["optimizer"], training.optimizer);
   read_schedule(map["schedule"], training.schedule);
 }

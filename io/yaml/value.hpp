@@ -31,6 +31,7 @@ inline constexpr Range positive{std::numeric_limits<double>::min(), largest_numb
                                 "a finite number above 0"};
 inline constexpr Range below_one{0, 1 - std::numeric_limits<double>::epsilon() / 2,
                                  "a number from 0 to less than 1"};
+inline constexpr Range share{0, 1, "a number from 0 to 1"};
 inline constexpr int largest_count = 1 << 30;
 
 using Keys = std::vector<std::string_view>;

@@ -34,6 +34,26 @@ Entries write_loss(const LossSpec& loss) {
   map.add_if(counts, "true_count", loss.true_count, usual.true_count);
   map.add_if(counts, "false_count", loss.false_count, usual.false_count);
   map.add_if(loss.type == LossType::prob_spikes, "window_ms", loss.window_ms, usual.window_ms);
+  const auto is = [&](auto... types) { return ((loss.type == types) || ...); };
+  const auto add_word = [&](bool used, std::string_view key, const auto& names, auto value,
+                            auto fallback) {
+    map.add_if(used, key, name_in(names, value), name_in(names, fallback));
+  };
+  using enum LossType;
+  map.add_if(is(spike_rate), "true_rate", loss.true_rate, usual.true_rate);
+  map.add_if(is(spike_rate), "false_rate", loss.false_rate, usual.false_rate);
+  map.add_if(is(spike_rate, spike_max), "moving_window_ms", loss.moving_window_ms,
+             usual.moving_window_ms);
+  add_word(is(spike_max), "confidence", yaml::confidence_names, loss.confidence, usual.confidence);
+  add_word(is(cross_entropy), "over_time", yaml::statistic_names, loss.over_time, usual.over_time);
+  map.add_if(is(spike_max, cross_entropy), "logit_scale", loss.logit_scale, usual.logit_scale);
+  map.add_if(is(van_rossum), "tau_ms", loss.tau_ms, usual.tau_ms);
+  map.add_if(is(van_rossum), "length_ms", loss.length_ms, usual.length_ms);
+  map.add_if(is(van_rossum), "order", loss.order, usual.order);
+  map.add_if(is(first_spike), "true_ms", loss.true_ms, usual.true_ms);
+  if (loss.false_ms) map.add("false_ms", *loss.false_ms);
+  add_word(loss.type > prob_spikes, "reduction", yaml::reduction_names, loss.reduction,
+           usual.reduction);
   return map;
 }
 
@@ -65,6 +85,20 @@ Entries write_schedule(const ScheduleSpec& schedule) {
   return map;
 }
 
+Entries write_augment(const AugmentSpec& augment) {
+  Entries map;
+  map.add_if(false, "shift", augment.shift, 0.0);
+  map.add_if(false, "flip_x", augment.flip_x, 0.0);
+  map.add_if(false, "flip_y", augment.flip_y, 0.0);
+  map.add_if(false, "rotate_degrees", augment.rotate_degrees, 0.0);
+  map.add_if(false, "scale", augment.scale, 0.0);
+  map.add_if(false, "jitter_ms", augment.jitter_ms, 0.0);
+  map.add_if(false, "stretch", augment.stretch, 0.0);
+  map.add_if(false, "drop", augment.drop, 0.0);
+  map.add_if(false, "crop", augment.crop, false);
+  return map;
+}
+
 Entries write_training(const TrainingSpec& training) {
   Entries map;
   map.add("epochs", training.epochs);
@@ -76,6 +110,14 @@ Entries write_training(const TrainingSpec& training) {
   map.add("gradient_kernel", name_in(yaml::gradient_kernel_names, training.gradient_kernel));
   map.add("recompute_steps", training.recompute_steps);
   map.add("stream_data", training.stream_data);
+  map.add("initial_rate", training.initial_rate);
+  if (training.rate_penalty.weight != 0 || training.rate_penalty.target != 0) {
+    Entries penalty;
+    penalty.add("weight", training.rate_penalty.weight);
+    penalty.add("target", training.rate_penalty.target);
+    map.nest("rate_penalty", penalty);
+  }
+  map.nest("augment", write_augment(training.augment));
   map.nest("loss", write_loss(training.loss));
   map.nest("optimizer", write_optimizer(training.optimizer));
   map.nest("schedule", write_schedule(training.schedule));
@@ -89,6 +131,7 @@ std::string to_yaml(const Config& config) {
   root.add("version", yaml::dialect_version);
   root.nest("input", write_input(config.network.input));
   root.nest("neuron", yaml::write_neuron(config.network.neuron));
+  root.add_if(false, "weight_bits", config.network.weight_bits, 0);
   root.nest("layers", yaml::write_layers(config.network.layers));
   root.nest("data", yaml::write_data(config.data));
   root.nest("training", write_training(config.training));

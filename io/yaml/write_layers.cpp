@@ -2,6 +2,7 @@
 #include "core/spec.hpp"
 #include "io/yaml/entries.hpp"
 #include "io/yaml/layer_keys.hpp"
+#include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn::yaml {
@@ -31,6 +32,10 @@ Entries write_layer(const LayerSpec& layer) {
   };
   add("type", to_string(layer.type));
   if (!layer.name.empty()) add("name", in_quotes(layer.name));
+  std::string from;
+  for (const std::string& name : layer.from)
+    from.append(from.empty() ? "" : ", ").append(in_quotes(name));
+  if (!from.empty()) add("from", "[" + from + "]");
   add(keys.size_key(), layer.size);
   add("kernel", pair_of(layer.kernel));
   if (layer.stride) add("stride", pair_of(*layer.stride));
@@ -40,6 +45,18 @@ Entries write_layer(const LayerSpec& layer) {
   if (layer.weight_scale) add("weight_scale", *layer.weight_scale);
   if (layer.weight) add("weight", *layer.weight);
   add("weight_norm", layer.weight_norm);
+  if (layer.weight_bits) add("weight_bits", *layer.weight_bits);
+  if (layer.norm != Norm::none) add("norm", name_in(norm_names, layer.norm));
+  if (layer.recurrent_weight_scale) add("recurrent_weight_scale", *layer.recurrent_weight_scale);
+  if (layer.bias) add("bias", *layer.bias);
+  add("winners", layer.winners);
+  add("self_excitation", layer.self_excitation);
+  if (layer.synaptic_delay && keys.has("synaptic_delay")) {
+    Entries delay;
+    delay.add("max_ms", layer.synaptic_delay->max_ms);
+    delay.add("learning_rate", layer.synaptic_delay->learning_rate);
+    map.nest("synaptic_delay", delay);
+  }
   add("probability", layer.probability);
   add("length_ms", layer.length_ms);
   if (layer.neuron && keys.has("neuron")) map.nest("neuron", write_neuron(*layer.neuron));
@@ -54,7 +71,15 @@ Entries write_neuron(const NeuronSpec& neuron) {
   const NeuronSpec whole = complete(neuron);
   Entries map;
   map.add("model", whole.model);
-  for (const auto& [key, value] : whole.values) map.add(key, value);
+  for (const auto& [key, value] : whole.values) {
+    if (whole.upper_values.contains(key)) {
+      map.add(key, fmt::format("[{}, {}]", Entries::number(value),
+                               Entries::number(whole.upper_values.at(key))));
+    } else {
+      map.add(key, value);
+    }
+  }
+  for (const auto& [key, word] : whole.options) map.add(key, word);
   return map;
 }
 

@@ -22,7 +22,7 @@ TEST_F(ConfigErrors, AnUnknownKeyHasItsPlaceASuggestionAndTheValidKeys) {
                   "  - type: average\n"
                   "    sise: 2\n"),
             "net.yaml:4:5: layers[0]: unknown key \"sise\" for type \"average\"\n"
-            "  Did you mean \"size\"? Valid keys: size, type, name, delay, frozen.");
+            "  Did you mean \"size\"? Valid keys: size, type, name, from, delay, frozen.");
   const std::string rate = error(slayer("training:\n  error:\n    tgtSpikeRate: {true: 1}\n"));
   EXPECT_TRUE(has(rate, "net.yaml:6:5: training.error: unknown key \"tgtSpikeRate\""));
   EXPECT_TRUE(has(rate, "Did you mean \"tgtSpikeCount\"?"));

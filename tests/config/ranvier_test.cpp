@@ -100,7 +100,9 @@ Config every_key_as_code(const fs::path& folder) {
                      {OptimizerType::adamw, 1e-3, 0.1, 0.2, 0.3, 0.4, 0.5, true, 0.6},
                      {ScheduleType::cosine, 7, 0.8, 0.9},
                      25,
-                     true};
+                     true,
+                     0,
+                     0.02};
   config.out = folder / "a";
   return config;
 }
@@ -115,7 +117,9 @@ TEST_F(RanvierDialect, DefaultsAreThoseOfTheStructs) {
   Config expected;
   expected.network.input = {.shape = {2, 8, 8}, .steps = 50};
   expected.network.layers = {{.size = 10}};
+  expected.training.initial_rate = 0.02;
   expect_same(load(smallest_ranvier), expected);
+  EXPECT_EQ(load(smallest_ranvier, {"neuron.model=lif"}).training.optimizer.learning_rate, 0.001);
 }
 
 TEST_F(RanvierDialect, ANumberIsAlongTheWidthAloneInOneDimension) {
@@ -141,6 +145,38 @@ TEST_F(RanvierDialect, TakesEveryFieldOfEveryNeuronModel) {
     }
     expect_same(load(to_yaml(config)), config);
   }
+}
+
+TEST_F(RanvierDialect, ReadsGraphsCellsAndTheirTraining) {
+  const Config config = load(R"(
+input: {shape: 8, steps: 50}
+neuron: {model: cuba, voltage_decay: [0.01, 0.2], learn_decays: yes, surrogate: Box}
+weight_bits: 4
+layers:
+  - {type: input, name: a, weight: 2, bias: 0.1, norm: mean}
+  - {type: recurrent, size: 8, recurrent_weight_scale: 0.5, synaptic_delay: {max_ms: 9}, weight_bits: 1}
+  - {type: sum, from: [a, recurrent2]}
+  - {type: kwta, size: 6, winners: 2, self_excitation: 0.25, neuron: {voltage_decay: 0.5}}
+  - {type: decimate, factor: 2}
+  - {type: dense, size: 3, synaptic_delay: true, neuron: {model: readout}}
+training:
+  initial_rate: 0.05
+  rate_penalty: {weight: 3, target: 0.01}
+  augment: {shift: 1, flip_x: 0.5, flip_y: 0.25, rotate_degrees: 9, scale: 0.1, jitter_ms: 2, stretch: 0.2, drop: 0.3, crop: true}
+  loss: {type: cross_entropy, over_time: maximum, logit_scale: 2, true_rate: 0.5, false_rate: 0.1, moving_window_ms: 3,
+         confidence: softmax, tau_ms: 4, length_ms: 5, order: 6, true_ms: 7, false_ms: 8, reduction: mean}
+)");
+  expect_round_trip(config);
+  const std::vector<LayerSpec>& layers = config.network.layers;
+  EXPECT_EQ(config.network.neuron.upper_values.at("voltage_decay"), 0.2);
+  EXPECT_EQ(config.network.neuron.options.at("surrogate"), "box");
+  EXPECT_EQ(layers[1].synaptic_delay->max_ms, 9);
+  EXPECT_EQ(layers[2].from, (std::vector<std::string>{"a", "recurrent2"}));
+  EXPECT_TRUE(layers[3].neuron->upper_values.empty());
+  EXPECT_EQ(layers[3].neuron->options.at("learn_decays"), "true");
+  EXPECT_TRUE(config.training.augment == (AugmentSpec{1, 0.5, 0.25, 9, 0.1, 2, 0.2, 0.3, true}));
+  EXPECT_EQ(config.training.loss.false_ms, 8);
+  EXPECT_EQ(decoding_of(config.training.loss), Decoding::maximum);
 }
 
 TEST_F(RanvierDialect, AmsgradIsShortForAdamWithAmsgrad) {

@@ -39,6 +39,7 @@ layers:
 data: {path: events, train: /lists/a.txt, test: /lists/b.txt}
 training:
   batch: 12
+  initial_rate: 0
   gradient_kernel: exact
   loss: {type: prob_spikes, window_ms: 5, start_ms: 10, stop_ms: 40, true_count: 30, false_count: 3}
   optimizer: {type: nadam, learning_rate: 0.01, amsgrad: true}

@@ -14,18 +14,23 @@ auto members(const LayerSpec& l) {
   const auto neuron = l.neuron ? std::optional(complete(*l.neuron)) : std::nullopt;
   return std::tuple(l.type, l.name, l.size, l.kernel, l.stride, l.padding, l.dilation, l.groups,
                     l.weight_scale, l.weight, l.weight_norm, l.probability, l.length_ms, neuron,
-                    l.delay);
+                    l.delay, l.frozen, l.from, l.weight_bits, l.norm, l.synaptic_delay,
+                    l.recurrent_weight_scale, l.bias, l.winners, l.self_excitation);
 }
-auto members(const SampleSpec& s) { return std::tie(s.input, s.label, s.target); }
+auto members(const SampleSpec& s) { return std::tie(s.input, s.label, s.target, s.values); }
 auto members(const GeneratorSpec& g) {
   return std::tuple(g.type, g.train_samples, g.test_samples, g.density, g.seed);
 }
 auto members(const TrainingSpec& t) {
   return std::tie(t.epochs, t.batch, t.seed, t.shuffle, t.precision, t.gradient_kernel,
-                  t.recompute_steps, t.stream_data);
+                  t.recompute_steps, t.stream_data, t.patience, t.initial_rate,
+                  t.rate_penalty.weight, t.rate_penalty.target, t.augment);
 }
 auto members(const LossSpec& l) {
-  return std::tie(l.type, l.start_ms, l.stop_ms, l.true_count, l.false_count, l.window_ms);
+  return std::tie(l.type, l.start_ms, l.stop_ms, l.true_count, l.false_count, l.window_ms,
+                  l.true_rate, l.false_rate, l.moving_window_ms, l.confidence, l.over_time,
+                  l.logit_scale, l.tau_ms, l.length_ms, l.order, l.true_ms, l.false_ms,
+                  l.reduction);
 }
 auto members(const OptimizerSpec& o) {
   return std::tie(o.type, o.learning_rate, o.beta1, o.beta2, o.epsilon, o.momentum, o.weight_decay,
@@ -80,6 +85,7 @@ void expect_same(const Config& a, const Config& b) {
   EXPECT_TRUE(a.network.input == b.network.input);
   EXPECT_TRUE(complete(a.network.neuron) == complete(b.network.neuron));
   EXPECT_TRUE(same(a.network.layers, b.network.layers));
+  EXPECT_EQ(a.network.weight_bits, b.network.weight_bits);
   EXPECT_EQ(a.data.path, b.data.path);
   EXPECT_TRUE(same(a.data.train, b.data.train));
   EXPECT_TRUE(same(a.data.validation, b.data.validation));

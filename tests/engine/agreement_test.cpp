@@ -4,101 +4,13 @@
 #include <numeric>
 
 #include "snn/simulator.hpp"
-#include "tests/engine/harness.hpp"
+#include "tests/engine/trial.hpp"
 #include "tests/support/files.hpp"
 
 namespace snn::test {
 namespace {
 
 using enum LayerType;
-
-LayerSpec random_layer(Dice& dice, const Shape& in, bool integer) {
-  const double scale = integer ? 120 : 14;
-  const auto up_to = [&](int size, int largest) { return dice.between(1, least(size, largest)); };
-  const int channels = dice.chance(0.5) ? 8 * dice.between(1, 2) : dice.between(1, 9);
-  LayerSpec layer{
-      .size = channels, .kernel = {up_to(in.height, 3), up_to(in.width, 3)}, .weight_scale = scale};
-  switch (dice.between(0, 6)) {
-    case 0:
-      layer.type = conv_transpose;
-      break;
-    case 1:
-      layer.type = in.size() < 200 ? unpool : pool;
-      break;
-    case 2:
-      layer.type = pool;
-      break;
-    case 3:
-      return {.type = dropout, .probability = 0.5};
-    case 4:
-      return {.size = dice.between(1, 80), .weight_scale = scale, .weight_norm = !integer};
-    default:
-      layer.type = conv;
-      layer.stride = Extent{dice.between(1, 2), dice.between(1, 2)};
-      layer.padding = {dice.between(0, 1), dice.between(0, 1)};
-      layer.groups = in.channels % 2 == 0 && channels % 2 == 0 ? dice.between(1, 2) : 1;
-  }
-  if (dice.chance(0.3)) layer.delay = DelaySpec{.max_ms = 9, .initial_ms = {dice.real(0, 9)}};
-  return layer;
-}
-
-struct Trial {
-  NetworkSpec spec;
-  LossSpec loss;
-  std::vector<Sample> samples;
-
-  Trial(int seed, bool integer) {
-    Dice dice(seed);
-    spec.input = {.shape = {dice.between(1, 3), dice.between(1, 9), dice.between(2, 9)},
-                  .dt_ms = dice.chance(0.25) ? 0.5 : 1.0,
-                  .steps = dice.between(40, 110)};
-    spec.neuron = integer ? NeuronSpec{"loihi", {{"refractory_steps", dice.between(1, 3)}}}
-                          : NeuronSpec{"srm",
-                                       {{"tau_psp_ms", dice.between(2, 8)},
-                                        {"tau_refractory_ms", dice.between(1, 3)}}};
-    Shape shape = spec.input.shape;
-    for (int i = dice.between(1, 3); i > 0; --i) {
-      spec.layers.push_back(random_layer(dice, shape, integer));
-      shape = summarize(spec).back().shape;
-    }
-    spec.layers.push_back({.size = dice.between(2, 12)});
-    loss = {.type = static_cast<LossType>(seed % 3),
-            .start_ms = seed % 4 < 2 ? 3.0 : 0.0,
-            .true_count = 9,
-            .false_count = 2};
-    for (int b = dice.between(1, 4); b > 0; --b) {
-      samples.push_back({.input = dice.spikes(spec.input, spec.input.shape.size(), 0.25),
-                         .label = b % 2,
-                         .has_target = true,
-                         .target = dice.spikes(spec.input, 2, 0.1)});
-    }
-  }
-};
-
-struct Outcome {
-  double loss;
-  std::vector<float> output;
-  Parameters gradients;
-};
-
-Outcome train_once(const Trial& trial, const std::shared_ptr<Backend>& backend, bool mixed,
-                   double density) {
-  Bench bench(trial.spec, {.mixed = mixed}, trial.loss, trial.samples, backend);
-  bench.expect_density(density);
-  const double loss = bench.run();
-  return {loss, bench.output(), bench.gradients()};
-}
-
-void expect_same(const Outcome& actual, const Outcome& expected, double tolerance) {
-  EXPECT_TRUE(close(actual.output, expected.output, 0));
-  EXPECT_NEAR(actual.loss, expected.loss, 1e-4 * expected.loss);
-  for (const auto& [name, gradient] : expected.gradients) {
-    // A delay's gradient is a difference of nearly equal sums.
-    const double slack = name.ends_with("/delay") ? 10 : 1;
-    EXPECT_TRUE(close(actual.gradients.at(name).values, gradient.values, slack * tolerance))
-        << name;
-  }
-}
 
 using RandomNetworks = OnEachBackend;
 
@@ -128,13 +40,30 @@ TEST_P(RandomNetworks, HaveTheSameGradientsWithRecomputation) {
     const bool mixed = seed % 4 == 0 && backend->has_mixed_precision();
     const Outcome expected = train_once(trial, backend, mixed, 1);
     for (const int chunk : {5, 36}) {
-      Bench bench(trial.spec, {.steps = chunk, .carry_state = true, .mixed = mixed}, trial.loss,
-                  trial.samples, backend);
-      bench.run();  // Leaves state behind.
-      const double loss = bench.run();
-      expect_same({loss, bench.output(), bench.gradients()}, expected, mixed ? 0.04 : 1e-4);
+      expect_same(train_once(trial, backend, mixed, 1, chunk), expected, mixed ? 0.04 : 1e-4);
     }
   }
+}
+
+TEST_P(RandomNetworks, GraphsAgreeWithThePlainestCpuCode) {
+  int active = 0;
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    const bool integer = seed % 2 == 0;
+    const Trial trial = Trial::graph(seed, integer);
+    const Outcome expected = train_once(trial, open_backend("baseline"), false, 0.001);
+    active += std::accumulate(expected.output.begin(), expected.output.end(), 0.0) != 0 ? 1 : 0;
+    const double rounding = integer ? 0 : 1e-5;
+    expect_same(train_once(trial, backend, false, seed % 4 < 2 ? 0.001 : 1), expected, 1e-3,
+                rounding);
+    expect_same(train_once(trial, backend, false, 1, seed % 4 < 2 ? 10 : 36), expected, 1e-3,
+                rounding);
+    if (integer && backend->has_mixed_precision()) {
+      expect_same(train_once(trial, backend, true, seed % 4 < 2 ? 0.001 : 1), expected, 0.06);
+      expect_same(train_once(trial, backend, true, 1, seed % 4 < 2 ? 10 : 36), expected, 0.06);
+    }
+  }
+  EXPECT_GT(active, 50);
 }
 
 TEST_P(RandomNetworks, FreezingALayerChangesNoOtherGradient) {
@@ -212,26 +141,50 @@ TEST(MixedPrecision, KeepsTheDirectionOfSrmGradients) {
   }
 }
 
+// Several groups of blocks, a last one that is not full, and weights beyond those in registers.
+TEST(MixedPrecision, LargeRecurrentLayersAgreeWithFp32) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  for (const auto& [size, batch] : {std::pair{512, 150}, {299, 9}, {1030, 11}, {2100, 3}}) {
+    SCOPED_TRACE(size);
+    Trial trial(1, true);
+    trial.spec = {
+        {.shape = {40}, .steps = 45},
+        {"cuba", {{"tau_grad", 0.03}, {"scale_grad", 3}}},
+        {{.type = recurrent, .size = size, .weight_scale = 0.5, .recurrent_weight_scale = 1},
+         {.size = 5}}};
+    Dice dice(2);
+    trial.samples.resize(batch);
+    for (Sample& sample : trial.samples)
+      sample = {.input = dice.spikes(trial.spec.input, 40, 0.1), .label = 1};
+    const Outcome expected = train_once(trial, gpu, false, 0.03);
+    EXPECT_GT(std::accumulate(expected.output.begin(), expected.output.end(), 0.0), 0);
+    for (const double density : {0.001, 1.0}) {
+      expect_same(train_once(trial, gpu, true, density), expected, 0.04);
+      expect_same(train_once(trial, gpu, true, density, 20), expected, 0.04);
+    }
+  }
+}
+
+TEST(MixedPrecision, KeepsTheDirectionOfFloatCellGradients) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  for (int seed = 1; seed < 40; seed += 2) {
+    const Trial trial = Trial::graph(seed, false);
+    const Outcome actual = train_once(trial, gpu, true, 0.03);
+    for (const auto& [name, gradient] : train_once(trial, gpu, false, 0.03).gradients) {
+      if (!name.ends_with("weight") ||
+          close(gradient.values, std::vector<float>(gradient.values.size()), 0))
+        continue;
+      EXPECT_GT(cosine(actual.gradients.at(name).values, gradient.values), 0.9)
+          << seed << " " << name;
+    }
+  }
+}
+
 SNN_ON_EACH_BACKEND(RandomNetworks);
 
 using Playback = OnEachDevice;
-
-/// The voltages of a layer, for the last sample.
-std::vector<float> play(const Model& model, const std::vector<Sample>& samples,
-                        const Device& device, int chunk) {
-  const std::string layer = all_layers(model.network).back();
-  const int last = static_cast<int>(samples.size()) - 1;
-  Simulator simulator(model, device, {.batch = last + 2, .chunk = chunk, .record = {layer}});
-  simulator.advance(samples, chunk);  // State that reset() must clear.
-  simulator.reset();
-  std::vector<float> voltages;
-  for (int t = 0; t < model.network.input.steps; t += chunk) {
-    simulator.advance(samples, least(chunk, model.network.input.steps - t));
-    const Array part = simulator.voltages(layer, last);
-    voltages.insert(voltages.end(), part.values.begin(), part.values.end());
-  }
-  return voltages;
-}
 
 TEST_P(Playback, DoesNotDependOnTheChunk) {
   const Device device(GetParam());
@@ -242,6 +195,21 @@ TEST_P(Playback, DoesNotDependOnTheChunk) {
                       Network(trial.spec, {}, open_backend("baseline")).initial_parameters()};
     const std::vector<float> whole = play(model, trial.samples, device, trial.spec.input.steps);
     for (const int chunk : {1, 7, 33}) {
+      EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
+          << seed << " " << chunk;
+    }
+  }
+}
+
+TEST_P(Playback, OfGraphsDoesNotDependOnTheChunk) {
+  const Device device(GetParam());
+  for (int seed = 100; seed < 124; ++seed) {
+    const Trial trial = Trial::graph(seed, seed % 2 == 0);
+    const Model model{trial.spec,
+                      Network(trial.spec, {}, open_backend("baseline")).initial_parameters()};
+    const std::vector<float> whole =
+        play(model, trial.samples, device, trial.spec.input.steps / 2 * 2 + 2);
+    for (const int chunk : {time_factor(trial.spec), 34}) {
       EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
           << seed << " " << chunk;
     }
@@ -262,6 +230,21 @@ TEST_P(Playback, ADelayedEventArrivesOnTimeInAnyChunk) {
     seen.resize(10);
     EXPECT_THAT(seen, testing::ElementsAre(0, 0, 0, 0, 0, 1, 0, 0, 0, 0));
   }
+}
+
+TEST_P(Playback, PredictsAsTheModelDecodes) {
+  // Output 0 fires first, output 1 reaches the most, and output 2 has the largest sum.
+  Model model{{{.shape = {3}, .steps = 6}, {"none"}, {{.size = 3}}},
+              {{"dense1/weight", {{3, 3}, {1, 0, 0, 0, 3, 0, 0, 0, 2}}}}};
+  const Sample sample{.input = {{1000, 0}, {2000, 2}, {3000, 1}, {5000, 2}}};
+  std::vector<int> predictions;
+  for (const Decoding decoding : {Decoding::first_spike, Decoding::maximum, Decoding::sum}) {
+    model.decoding = decoding;
+    Simulator simulator(model, Device(GetParam()), {.chunk = 2});
+    for (int chunk = 0; chunk < 3; ++chunk) simulator.advance({&sample, 1}, 2);
+    predictions.push_back(simulator.prediction(0));
+  }
+  EXPECT_THAT(predictions, testing::ElementsAre(0, 1, 2));
 }
 
 TEST_P(Playback, BinsByFloorOrByRoundingToEven) {

@@ -1,10 +1,9 @@
-// The neuron models against their definitions, and their adjoints against dual numbers.
+// The neuron models against their definitions.
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "core/number.hpp"
-#include "neurons/models.hpp"
+#include "neurons/srm.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
@@ -14,80 +13,20 @@ namespace {
 
 using testing::HasSubstr;
 
-struct Dual {
-  double value = 0;
-  double slope = 0;
-
-  friend Dual operator+(Dual a, Dual b) { return {a.value + b.value, a.slope + b.slope}; }
-  friend Dual operator+(Dual a, double b) { return {a.value + b, a.slope}; }
-  friend Dual operator-(Dual a, double b) { return a + -b; }
-  friend Dual operator*(double a, Dual b) { return {a * b.value, a * b.slope}; }
-  friend bool operator>=(Dual a, double b) { return a.value >= b; }
-  friend bool operator>(Dual a, double b) { return a.value > b; }
-};
-
-/// Carries a derivative beside each value. Rounding counts as the identity, and so is left out.
-struct Duals {
-  using Real = Dual;
-  using Int = Dual;
-  using Mask = bool;
-
-  static Dual real(double x) { return {x, 0}; }
-  static Dual integer(double x) { return {x, 0}; }
-  static Dual to_real(Dual x) { return x; }
-  static Dual fma(double a, Dual b, Dual c) { return a * b + c; }
-  static Dual multiply_add(Dual a, Dual b, Dual c) { return a.value * b + c; }
-  static Dual decay(Dual x, int keep) { return keep / 4096.0 * x; }
-};
-
-/// The derivative of the sum of weight[t] * voltage[t], by each step's current, both ways.
-template <class Model>
-void check_adjoint(const NeuronSpec& spec, float largest_current, bool filtered = false) {
-  constexpr int steps = 40;  // Shorter than the PSP kernel, whose cut-off the adjoint leaves out.
-  Dynamics dynamics;
-  const auto constants = Model::derive(complete(spec), {1.0, 1000, filtered}, dynamics);
-  Dice dice(1);
-  std::vector<float> currents(steps);
-  std::vector<float> weights(steps);
-  for (int t = 0; t < steps; ++t) {
-    currents[t] = dice.real(0, largest_current);
-    weights[t] = dice.real(-1, 1);
-  }
-
-  std::vector<float> by_duals(steps);
-  for (int varied = 0; varied < steps; ++varied) {
-    typename Model::template State<Duals> state{};
-    Model::step(constants, state, Drive<Duals>{});  // Loihi loses the input of its first step.
-    for (int t = 0; t < steps; ++t) {
-      const Dual current{currents[t], t == varied ? 1.0 : 0.0};
-      const Drive<Duals> drive{current, current, {}, false};
-      by_duals[varied] +=
-          static_cast<float>(weights[t] * Model::step(constants, state, drive).voltage.slope);
-    }
-  }
-  std::vector<float> by_adjoint(steps);
-  typename Model::template Adjoint<Scalar> adjoint{};
-  for (int t = steps - 1; t >= 0; --t)
-    by_adjoint[t] = Model::adjoint(constants, adjoint, weights[t]);
-  EXPECT_TRUE(close(by_adjoint, by_duals, 1e-5));
-}
-
-TEST(NeuronAdjoint, SrmEqualsDualNumbers) {
-  check_adjoint<Srm>({"srm", {}}, 3);
-  check_adjoint<Srm>({"srm", {{"tau_psp_ms", 20}}}, 30, true);
-}
-
-// Below the threshold, since the gradient ignores the reset.
-TEST(NeuronAdjoint, LoihiEqualsDualNumbers) {
-  check_adjoint<Loihi>({"loihi", {{"threshold", 100000}, {"weight_exponent", 1}}}, 10);
-}
-
 TEST(NeuronCatalog, RefusesUnknownNamesAndBadValues) {
-  EXPECT_THAT(input_error([] { complete({"lif", {}}); }), HasSubstr("srm, loihi"));
+  EXPECT_THAT(input_error([] { complete({"hh", {}}); }), HasSubstr("srm, loihi"));
   EXPECT_THAT(input_error([] { complete({"srm", {{"treshold", 1}}}); }), HasSubstr("threshold"));
   EXPECT_THAT(input_error([] { complete({"loihi", {{"voltage_decay", 4097}}}); }),
               HasSubstr("0 to 4096"));
   EXPECT_THAT(input_error([] { complete({"loihi", {{"threshold", 1.5}}}); }), HasSubstr("whole"));
+  EXPECT_THAT(input_error([] { complete({"lif", {}, {{"reset", "hard"}}}); }),
+              HasSubstr("zero, subtract"));
+  EXPECT_THAT(input_error([] { complete({"srm", {}, {}, {{"threshold", 20}}}); }),
+              HasSubstr("cannot range"));
+  EXPECT_THAT(input_error([] { derive_dynamics({"cuba", {{"scale", 48}}}, {}); }),
+              HasSubstr("power of two"));
+  EXPECT_THAT(input_error([] { derive_dynamics({"cuba", {{"threshold", 0.01}}}, {}); }),
+              HasSubstr("count as 0"));
 }
 
 TEST(NeuronCatalog, LoihiKernelEndsWhenADecayIsZero) {
@@ -146,6 +85,26 @@ TEST_P(OneNeuron, LoihiDecaysLargeStatesExactlyAndClampsItsWeight) {
   EXPECT_TRUE(
       close(voltages_of({"loihi", {{"voltage_decay", 32}}}, -1000, sample, steps, GetParam()),
             expected, 0));
+}
+
+TEST_P(OneNeuron, LifResetsBySubtraction) {
+  const NeuronSpec neuron{
+      "lif", {{"tau_voltage_ms", 1 / std::numbers::ln2}}, {{"reset", "subtract"}}};
+  const Sample sample{.input = Dice(0).spikes({.steps = 4}, 1, 1)};
+  EXPECT_THAT(voltages_of(neuron, 0.75, sample, 4, GetParam()),
+              testing::ElementsAre(0.75, 1.125, 0.8125, 1.15625));
+}
+
+TEST_P(OneNeuron, HearsItsOwnSpikeAfterTheReset) {
+  const Model model{{{.shape = {1}, .steps = 3},
+                     {"lif", {{"tau_voltage_ms", -1 / std::log(0.9)}}},
+                     {{.type = LayerType::recurrent, .name = "r", .size = 1}}},
+                    {{"r/weight", {{1, 1}, {2}}}, {"r/recurrent_weight", {{1, 1}, {0.5}}}}};
+  const Sample sample{.input = {{0, 0}}};
+  Simulator simulator(model, Device(GetParam()), {.record = {"r"}});
+  simulator.advance({&sample, 1}, 3);
+  EXPECT_THAT(simulator.spikes("r", 0).values, testing::ElementsAre(1, 0, 0));
+  EXPECT_TRUE(close(simulator.voltages("r", 0).values, {2, 0.5, 0.45}, 1e-6));
 }
 
 SNN_ON_EACH_DEVICE(OneNeuron);

@@ -63,14 +63,12 @@ struct Task {
   Dataset data;
 
   explicit Task(const std::string& neuron, LossType loss = LossType::num_spikes) {
-    config.network = {{.shape = {2, 3, 5}, .steps = 50},
-                      {neuron, {}},
-                      {{.type = LayerType::dropout, .probability = 0.1},
-                       {.size = 33,
-
-                        .weight_norm = neuron == "srm",
-                        .delay = DelaySpec{.max_ms = 5}},
-                       {.size = 3}}};
+    config.network = {
+        {.shape = {2, 3, 5}, .steps = 50},
+        {neuron, {}},
+        {{.type = LayerType::dropout, .probability = 0.1},
+         {.size = 33, .weight_norm = neuron == "srm", .delay = DelaySpec{.max_ms = 5}},
+         {.size = 3}}};
     config.training = {.epochs = 12,
                        .batch = 7,
                        .loss = {.type = loss, .true_count = 10, .false_count = 3},
@@ -200,6 +198,90 @@ TEST_P(Training, EmptyPlacesOfTheLastBatchChangeNothing) {
     return trainer.checkpoint().parameters.at("dense2/weight").values;
   };
   EXPECT_TRUE(close(weights_with(8), weights_with(3), 1e-5));
+}
+
+/// Cells of every kind that keeps something of its own, behind augmentation.
+Task cell_task() {
+  Task task("lif", LossType::cross_entropy);
+  task.config.network.neuron = {
+      "cuba_lif", {{"tau_voltage_ms", 3}}, {{"learn_decays", "true"}}, {{"tau_voltage_ms", 9}}};
+  task.config.network.layers = {
+      {.size = 20, .weight_bits = 3, .synaptic_delay = SynapticDelaySpec{.max_ms = 4}},
+      {.type = LayerType::recurrent, .size = 20, .norm = Norm::mean},
+      {.size = 3, .neuron = NeuronSpec{"readout"}}};
+  TrainingSpec& training = task.config.training;
+
+  training.optimizer.learning_rate = 0.003;
+  training.loss.logit_scale = 3;
+  training.initial_rate = 0.05;
+  training.augment = {.jitter_ms = 1, .drop = 0.1};
+  return task;
+}
+
+TEST_P(Training, CellsLearnResumeAndPlayBackAsTheyWereScored) {
+  const Task task = cell_task();
+  const Device device(GetParam());
+  Trainer trainer(task.config, task.data, device);
+  for (int epoch = 0; epoch < 6; ++epoch) trainer.run_epoch();
+  Trainer resumed(task.config, task.data, device);
+  resumed.restore(trainer.checkpoint());
+  for (int epoch = 6; epoch < 12; ++epoch)
+    EXPECT_EQ(trainer.run_epoch().train, resumed.run_epoch().train);
+  EXPECT_EQ(trainer.checkpoint().parameters, resumed.checkpoint().parameters);
+  EXPECT_GT(trainer.history().back().test.accuracy, 0.85);
+
+  Simulator simulator({task.config.network, trainer.checkpoint().parameters}, device,
+                      {.batch = 30});
+  simulator.advance(task.data.test, 50);
+  int right = 0;
+  for (int i = 0; i < 30; ++i) right += simulator.prediction(i) == task.data.test[i].label ? 1 : 0;
+  EXPECT_NEAR(right, 30 * *trainer.history().back().test.accuracy, 1.01);
+}
+
+TEST_P(Training, StartsEachLayerNearTheInitialRate) {
+  for (const char* model : {"srm", "loihi", "lif", "cuba", "rf_iz"}) {
+    Task task(model);
+    task.config.network.layers = {{.type = LayerType::conv, .size = 8, .kernel = {2, 2}},
+                                  {.size = 50, .weight_norm = true},
+                                  {.size = 9, .weight_scale = 0}};
+    task.config.training.batch = 60;
+    task.config.training.initial_rate = 0.03;
+    task.config.training.recompute_steps = 20;
+    const std::vector<LayerValue> rates =
+        Trainer(task.config, task.data, Device(GetParam())).run_epoch().firing_rates;
+    EXPECT_NEAR(rates[0].value, 0.03, 0.006) << model;
+    EXPECT_NEAR(rates[1].value, 0.03, 0.006) << model;
+    EXPECT_EQ(rates[2].value, 0) << model;
+  }
+}
+
+TEST_P(Training, ThePenaltyPullsAHiddenRateToItsTarget) {
+  for (const char* model : {"srm", "lif"}) {
+    for (const double target : {0.01, 0.15}) {
+      Task task(model);
+      task.config.training.initial_rate = 0.05;
+      task.config.training.rate_penalty = {1e5, target};
+      task.config.training.optimizer.learning_rate =
+          task.config.network.neuron.model == "srm" ? 0.1 : 0.005;
+      Trainer trainer(task.config, task.data, Device(GetParam()));
+      for (int epoch = 0; epoch < 12; ++epoch) trainer.run_epoch();
+      EXPECT_NEAR(trainer.history().back().firing_rates[0].value, target, 0.3 * target) << model;
+    }
+  }
+}
+
+TEST_P(Training, TheNormIgnoresEmptyPlaces) {
+  Task task = cell_task();
+  task.config.training.initial_rate = 0;
+  task.config.training.precision = Precision::fp32;
+  const auto mean_after_a_step = [&](int batch) {
+    task.config.training.batch = batch;
+    Trainer trainer(task.config, task.data, Device(GetParam()));
+    trainer.run_epoch();
+    return trainer.checkpoint().parameters.at("recurrent2/mean").values;
+  };
+  EXPECT_TRUE(close(mean_after_a_step(90), mean_after_a_step(60), 1e-5));
+  EXPECT_NE(mean_after_a_step(60)[0], 0);
 }
 
 TEST_P(Training, RefusesWhatCannotBeLearned) {

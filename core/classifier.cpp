@@ -1,0 +1,72 @@
+#include "snn/classifier.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "core/portable.hpp"
+#include "snn/config.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+Index row_length(const Array& array) {
+  const Index rows = array.shape.empty() ? 0 : array.shape.front();
+  if (rows < 1 || array.values.empty() || std::ssize(array.values) % rows != 0) {
+    throw InputError("an array of outputs or rates needs one or more rows of equal length.");
+  }
+  return std::ssize(array.values) / rows;
+}
+
+}  // namespace
+
+Array rates(const Array& output, int window) {
+  const Index classes = row_length(output);
+  const Index steps = output.shape.front();
+  const Index length = window > 0 ? window : steps;
+  Array result{{window > 0 ? steps : 1, classes}, {}};
+  std::vector<double> sums(classes);
+  for (Index t = 0; t < steps; ++t) {
+    for (Index n = 0; n < classes; ++n) {
+      sums[n] += output.values[t * classes + n];
+      if (t >= length) sums[n] -= output.values[(t - length) * classes + n];
+      if (window > 0 || t == steps - 1) {
+        result.values.push_back(static_cast<float>(sums[n] / static_cast<double>(length)));
+      }
+    }
+  }
+  return result;
+}
+
+Array confidences(const Array& rates, Confidence confidence) {
+  const Index classes = row_length(rates);
+  Array result = rates;
+  for (Index r = 0; r < rates.shape.front(); ++r) {
+    const std::span<float> row(result.values.data() + r * classes, classes);
+    const float highest = std::ranges::max(row);
+    const bool softmax = confidence == Confidence::softmax;
+    for (float& x : row) x = softmax ? std::exp(x - highest) : x;
+    const float total = std::accumulate(row.begin(), row.end(), softmax ? 0.0F : 1e-6F);
+    for (float& x : row) x /= total;
+  }
+  return result;
+}
+
+std::vector<int> predictions(const Array& rates) {
+  const Index classes = row_length(rates);
+  std::vector<int> result;
+  for (auto row = rates.values.begin(); row != rates.values.end(); row += classes) {
+    result.push_back(static_cast<int>(std::max_element(row, row + classes) - row));
+  }
+  return result;
+}
+
+Decoding decoding_of(const LossSpec& loss) {
+  if (loss.type == LossType::first_spike) return Decoding::first_spike;
+  const bool peak = loss.type == LossType::cross_entropy && loss.over_time == Statistic::maximum;
+  return peak ? Decoding::maximum : Decoding::sum;
+}
+
+}  // namespace snn

@@ -1,0 +1,72 @@
+// The scans of cell models (neurons/cell.hpp), which each back end implements in its own way.
+#pragma once
+
+#include "core/ops/kernels.hpp"
+
+namespace snn::ops {
+
+/// A number of a cell model that may be learned, and may differ between channels.
+struct Trait {
+  const float* values = nullptr;  ///< Null: `fixed` serves all.
+  int count = 1;                  ///< 1, or the channels.
+  float fixed = 0;
+
+  [[nodiscard]] SNN_INLINE float of(int feature) const {
+    return values != nullptr ? values[feature % count] : fixed;
+  }
+};
+
+/// What both directions need. The backward scan keeps nothing of the forward scan but a snapshot of
+/// the state every few steps, from which it plays those steps again.
+struct Cells {
+  static constexpr int most_traits = 6;
+  static constexpr int snapshot_steps = 8;
+
+  NeuronKernel kernel;
+  Trait traits[most_traits];
+  Tensor real;
+  Tensor imag;       ///< The second current of resonators.
+  float* snapshots;  ///< Optional going forward; [snapshot, state word, batch, pitch].
+};
+
+struct CellForward {
+  Cells cells;
+  Tensor spikes;
+  Tensor output;   ///< Optional, f32: what graded cells send.
+  Tensor voltage;  ///< The rest is as in NeuronForward.
+  void* state;
+  std::uint64_t* spike_count;
+};
+
+struct CellBackward {
+  Cells cells;
+  Tensor d_real;
+  Tensor d_imag;
+  float* d_traits;  ///< Optional, [trait, batch, features]; added to.
+  int latency;      ///< The rest is as in NeuronBackward.
+  Route route;
+  Tensor d_output;
+  void* state;
+  const float* d_rate;
+};
+
+/// A whole recurrent layer of cells: scan.cells.real[t] is first made, in f32, from
+/// input[t] + offset + weights * spikes[t - 1].
+struct RecurrentForward {
+  CellForward scan;
+  Tensor input;
+  float offset;
+  Weights weights;
+  float density;  ///< The share of the neurons that are expected to fire in a step.
+  void* workspace = nullptr;
+};
+
+/// Its adjoint, which adds transpose(weights) * d_real[t + 1] to the gradient of the spikes.
+struct RecurrentBackward {
+  CellBackward scan;
+  Weights weights;
+  Tensor d_feedback;  ///< Optional, one step: that term, as it passes from chunk to chunk.
+  void* workspace = nullptr;
+};
+
+}  // namespace snn::ops

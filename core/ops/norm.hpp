@@ -1,0 +1,84 @@
+// Mean-only batch norm. The empty places of a batch take no part in it.
+#pragma once
+
+#include "core/ops/batch.hpp"
+#include "core/quantizer.hpp"
+
+namespace snn::ops {
+
+/// parts[slice, b, f] = the sum over a slice of the steps.
+struct SumOverTime {
+  Batch batch;
+  Tensor input;
+  float* parts;
+
+  static constexpr int block = 128;
+  static constexpr int slices = 4;
+  [[nodiscard]] SNN_INLINE int blocks() const { return ceil_div(input.features, block); }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return Index{slices} * input.batch * blocks(); }
+  [[nodiscard]] SNN_INLINE static int width() { return block; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Index part = task / blocks();
+    const int b = static_cast<int>(part % input.batch);
+    const Index slice = part / input.batch;
+    const Index begin = input.steps * slice / slices;
+    const Index end = batch.sample(b) < 0 ? begin : input.steps * (slice + 1) / slices;
+    const int first = static_cast<int>(task % blocks()) * block;
+    team.accumulate(
+        least(block, input.features - first), static_cast<int>(end - begin),
+        [&](int i, int t) { return input.real((begin + t) * input.batch + b, first + i); },
+        [&](int i, float total) { parts[part * input.features + first + i] = total; });
+  }
+};
+
+/// Turns each channel's sum into its mean.
+struct FinishMean {
+  Batch batch;
+  int places;
+  float terms;  ///< Of a channel, in one sample.
+  int channels;
+  float* means;
+  float* running;  ///< Optional: moves a tenth of the way to the mean.
+  /// Optional: the mean is 0 where the quantizer clamps these.
+  const float* gates;
+  Quantizer quantizer;
+
+  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE int width() const { return channels; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
+    const float samples =
+        team.sum(places, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    team.each(channels, [&](int c) {
+      const bool shut = gates != nullptr && quantizer.clamps(gates[c]);
+      means[c] = shut ? 0 : means[c] / (most(samples, 1.0F) * terms);
+      if (running != nullptr) running[c] = 0.9F * running[c] + 0.1F * means[c];
+    });
+  }
+};
+
+/// output = input - Q(the channel's mean).
+struct SubtractMean {
+  Batch batch;
+  const float* means;
+  int channels;
+  Quantizer quantizer;
+  Tensor input;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return input.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return input.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const bool empty = batch.sample(static_cast<int>(row % input.batch)) < 0;
+    team.each(input.features, [&](int f) {
+      output.set(row, f, empty ? 0 : input.real(row, f) - quantizer(means[f % channels]));
+    });
+  }
+};
+
+}  // namespace snn::ops

@@ -1,0 +1,109 @@
+// Joining and resampling signals, of bits or numbers.
+#pragma once
+
+#include "core/tensor.hpp"
+
+namespace snn::ops {
+
+/// output = first + second + offset. The output may be one of the inputs.
+struct Sum {
+  Tensor first;   ///< Optional.
+  Tensor second;  ///< Optional.
+  Tensor output;
+  float offset = 0;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return output.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const auto term = [&](const Tensor& t, int f) {
+      return t.data != nullptr ? t.value(row, f) : 0;
+    };
+    team.each(output.features,
+              [&](int f) { output.set(row, f, term(first, f) + offset + term(second, f)); });
+  }
+};
+
+/// Each pixel of the output has the channels of `first`, then those of `second`.
+struct Concat {
+  Tensor first;
+  Tensor second;
+  int first_channels;
+  int second_channels;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const {
+    return output.type == DType::bits ? output.words() : output.features;
+  }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    fill_row(team, output, row, [&](int f) {
+      const int pixel = f / (first_channels + second_channels);
+      const int c = f - pixel * (first_channels + second_channels);
+      return c < first_channels ? first.value(row, pixel * first_channels + c)
+                                : second.value(row, pixel * second_channels + c - first_channels);
+    });
+  }
+};
+
+/// The output has `channels` of each pixel's `input_channels`, from `first` on.
+struct Slice {
+  Tensor input;
+  int input_channels;
+  int first;
+  int channels;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return output.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    team.each(output.features, [&](int f) {
+      output.set(row, f, input.real(row, f / channels * input_channels + first + f % channels));
+    });
+  }
+};
+
+/// output[t] = the sum of input[factor * t + j] over j < factor, divided by the factor.
+struct Decimate {
+  int factor;
+  Tensor input;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return output.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const Index first = row / output.batch * factor;
+    const Index b = row % output.batch;
+    team.accumulate(
+        output.features, static_cast<int>(least<Index>(factor, input.steps - first)),
+        [&](int f, int j) { return input.value((first + j) * input.batch + b, f); },
+        [&](int f, float total) { output.set(row, f, total / static_cast<float>(factor)); });
+  }
+};
+
+/// The adjoint of Decimate.
+struct Repeat {
+  int factor;
+  Tensor d_output;
+  Tensor d_input;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return d_input.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return d_input.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const Index from = row / d_input.batch / factor * d_input.batch + row % d_input.batch;
+    team.each(d_input.features, [&](int f) {
+      d_input.set(row, f, d_output.real(from, f) / static_cast<float>(factor));
+    });
+  }
+};
+
+}  // namespace snn::ops

@@ -1,0 +1,196 @@
+// What the two tensor-core kernels of a recurrent layer share. Each takes it through all its steps.
+//
+// A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
+// blocks of the same samples form a group. At each step every block posts what its neurons send,
+// collects that of the whole group, and multiplies it by its weights on the tensor cores. The mail
+// goes through the second-level cache, which on an H100 is as quick as a cluster's shared memory,
+// and unlike clusters of eight blocks leaves no multiprocessors unused.
+#pragma once
+
+#include "cuda/cell_tile.cuh"
+#include "cuda/kernels.cuh"
+#include "cuda/mma.cuh"
+#include "cuda/recurrent_series.cuh"
+
+namespace snn::cuda::recurrent {
+
+inline constexpr int samples = 8;
+inline constexpr int block_neurons = 64;
+inline constexpr int threads = samples * block_neurons;
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr bool compiled = false;
+#else
+inline constexpr bool compiled = true;
+#endif
+
+struct Layout {
+  /// A product's terms are shared out among four sets of warps, a word at a time.
+  static constexpr int slices = 4;
+  static constexpr int near_rounds = 4;  ///< Words of a warp whose weights are in registers.
+  static constexpr int partial_pitch = block_neurons + 4;
+  static constexpr int ticket_bytes = 256;
+
+  int neurons;
+
+  [[nodiscard]] SNN_INLINE int members() const { return ceil_div(neurons, +block_neurons); }
+  [[nodiscard]] SNN_INLINE int words() const { return 2 * members(); }
+  [[nodiscard]] SNN_INLINE int rounds() const { return ceil_div(words(), +slices); }
+  /// Of eight bf16, in one sample's row, with padding against bank conflicts.
+  [[nodiscard]] SNN_INLINE int row_pieces() const {
+    return 4 * slices * most(rounds(), +near_rounds) + 4;
+  }
+  [[nodiscard]] SNN_INLINE int shared_bytes() const {
+    return 16 * (samples * row_pieces() + most(rounds() - near_rounds, 0) * 2 * threads);
+  }
+  /// A sample's mail: a bf16 for each neuron, for even and for odd steps.
+  [[nodiscard]] SNN_INLINE int mail_pieces() const { return 2 * 4 * words(); }
+};
+
+class Circuit {
+ public:
+  /// Blocks take their places in the order in which they start. So the earliest group is always
+  /// wholly running, and cannot wait for a block that has no room to run.
+  __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,
+                     void* workspace)
+      : layout_{like.features} {
+    extern __shared__ uint4 memory[];
+    __shared__ int ticket;
+    if (threadIdx.x == 0) ticket = atomicAdd(static_cast<int*>(workspace), 1);
+    for (int i = static_cast<int>(threadIdx.x); i < samples * layout_.row_pieces(); i += threads)
+      memory[i] = {};
+    __syncthreads();
+    const int member = ticket % layout_.members();
+    const int sample = ticket / layout_.members() * samples + warp() / 2;
+    const int word = 2 * member + warp() % 2;
+    live_ = sample < like.batch && word < like.words();
+    column_ = {least(sample, like.batch - 1), least(word, like.words() - 1)};
+    pieces_ = 4 * layout_.words();
+    mail_ = static_cast<uint4*>(workspace) + Layout::ticket_bytes / 16 +
+            Index{sample} * layout_.mail_pieces();
+    own_pair_ = word * 16 + lane() / 2;
+    rows_ = memory;
+    far_ = memory + samples * layout_.row_pieces() + threadIdx.x;
+
+    const int row = member * block_neurons + warp() % 4 * 16 + lane() / 4;
+    const auto fragment = [&](int i) {
+      const int k = (i / 2 * Layout::slices + warp() / 4) * word_bits + lane() % 4 * 8 + i % 2 * 4;
+      const auto pair = [&](int r, int first) {
+        return weight(weights, transposed, r, first) | weight(weights, transposed, r, first + 1)
+                                                           << 16U;
+      };
+      return uint4{pair(row, k), pair(row + 8, k), pair(row, k + 2), pair(row + 8, k + 2)};
+    };
+#pragma unroll
+    for (int i = 0; i < near; ++i) near_[i] = fragment(i);
+#pragma unroll 1
+    for (int i = near; i < 2 * layout_.rounds(); ++i) far_[(i - near) * threads] = fragment(i);
+  }
+
+  /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
+  [[nodiscard]] __device__ bool live() const { return live_; }
+  [[nodiscard]] __device__ bool real() const { return live_ && column_.neuron() < layout_.neurons; }
+  [[nodiscard]] __device__ const Column& column() const { return column_; }
+
+  /// Posts this neuron's number, as a bf16. Steps count from 0. The lowest bit of each pair says
+  /// which step it is of, so that a reader needs no fence; nobody can be two steps ahead of a
+  /// reader.
+  __device__ __forceinline__ void send(unsigned step, float value) const {
+    const float own = real() ? value : 0;
+    const unsigned pair = pack_pair(DType::bf16, own, __shfl_down_sync(all_lanes, own, 1));
+    if (lane() % 2 != 0) return;
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(
+                     reinterpret_cast<Word*>(mail_ + step % 2 * pieces_) + own_pair_),
+                 "r"((pair & ~1U) | stamp(step))
+                 : "memory");
+  }
+
+  /// This neuron's row of the weights times what all neurons sent at a step.
+  __device__ __forceinline__ float receive(unsigned step) const {
+    __shared__ float partials[Layout::slices][samples][Layout::partial_pitch];
+    const int own = static_cast<int>(threadIdx.x % block_neurons);
+    __nanosleep(150);  // Asking too early holds up the very writes that it waits for.
+#pragma unroll 1
+    for (int p = own; p < pieces_; p += block_neurons) {
+      rows_[warp() / 2 * layout_.row_pieces() + p] =
+          await(mail_ + (step % 2 * pieces_ + p), stamp(step));
+    }
+    __syncthreads();
+    const uint4* b = rows_ + lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
+    float c[2][4]{};
+    const auto add = [&](int round, const uint4& first, const uint4& second) {
+      const uint4 x = b[4 * Layout::slices * round];
+      mma(c[0], first, x.x, x.y);
+      mma(c[1], second, x.z, x.w);
+    };
+#pragma unroll
+    for (int round = 0; round < Layout::near_rounds; ++round)
+      add(round, near_[2 * round], near_[2 * round + 1]);
+
+#pragma unroll 1
+    for (int i = near; i < 2 * layout_.rounds(); i += 2)
+      add(i / 2, far_[(i - near) * threads], far_[(i - near + 1) * threads]);
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      partials[warp() / 4][lane() % 4 * 2 + i % 2][warp() % 4 * 16 + i / 2 * 8 + lane() / 4] =
+          c[0][i] + c[1][i];
+    }
+    __syncthreads();
+    const auto part = [&](int slice) { return partials[slice][warp() / 2][own]; };
+    return (part(0) + part(1)) + (part(2) + part(3));
+  }
+
+ private:
+  static constexpr int near = 2 * Layout::near_rounds;
+
+  __device__ static int warp() { return static_cast<int>(threadIdx.x / 32); }
+
+  /// The mail starts as zeros.
+  __device__ static unsigned stamp(unsigned step) { return ~step / 2 % 2; }
+
+  __device__ __forceinline__ static uint4 await(const uint4* piece, unsigned stamp) {
+    uint4 m;
+    do {
+      asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
+                   : "l"(piece)
+                   : "memory");
+      m = {m.x ^ stamp, m.y ^ stamp, m.z ^ stamp, m.w ^ stamp};
+    } while (((m.x | m.y | m.z | m.w) & 1U) != 0);
+    return m;
+  }
+
+  [[nodiscard]] __device__ unsigned weight(const ops::Weights& weights, bool transposed, int row,
+                                           int k) const {
+    const int pitch = ops::Weights::pitch(DType::bf16, layout_.neurons);
+    if (most(row, k) >= layout_.neurons) return 0;
+    return static_cast<const std::uint16_t*>(
+        weights.data)[transposed ? row * pitch + k : k * pitch + row];
+  }
+
+  Layout layout_;
+  Column column_{0, 0};
+  bool live_;
+  int pieces_;
+  int own_pair_;
+  uint4* mail_;
+  uint4* rows_;
+  uint4* far_;
+  uint4 near_[near];
+};
+
+template <class Kernel, class Op, class Constants>
+void launch_groups(const Stream& stream, Kernel kernel, const Op& op, const Constants& c) {
+  const Tensor& like = op.scan.cells.real;
+  const Layout layout{like.features};
+
+  check(cudaMemsetAsync(op.workspace, 0, workspace_bytes(like), stream.handle), "clear memory");
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             layout.shared_bytes()),
+        "reserve shared memory");
+  kernel<<<ceil_div(like.batch, +samples) * layout.members(), threads, layout.shared_bytes(),
+           stream.handle>>>(op, c);
+  check(cudaGetLastError(), "launch a kernel");
+}
+
+}  // namespace snn::cuda::recurrent

@@ -1,0 +1,101 @@
+// A recurrent layer, backward in time; see recurrent.cuh.
+#include "cuda/recurrent.cuh"
+#include "neurons/models.hpp"
+
+namespace snn::cuda::recurrent {
+namespace {
+
+/// What a stretch reads, not yet decoded.
+template <class Model>
+struct Stretch {
+  typename Model::template State<Scalar> state;
+  Word real[stretch], imag[stretch], d_output[stretch];
+
+  __device__ __forceinline__ Stretch(const ops::CellBackward& op, const Column& column,
+                                     const Series& series, int first)
+      : state(snapshot<decltype(state)>(op.cells, column, most(first, 0)).load()) {
+#pragma unroll
+    for (int j = 0; j < stretch; ++j) {
+      real[j] = series.read(op.cells.real, DType::f32, first + j);
+      imag[j] =
+          Model::currents == 2 ? series.read(op.cells.imag, op.cells.imag.type, first + j) : 0;
+      d_output[j] = series.read(op.d_output, DType::bf16, first + j + op.latency);
+    }
+  }
+};
+
+/// `d_feedback` is that of the last step. What the first step sends is left for the caller to
+/// receive.
+template <bool Whole, class Model>
+__device__ __forceinline__ void rewind(const ops::CellBackward& op, const Circuit& circuit,
+                                       const Series& series, CellScan<Model, Scalar>& scan,
+                                       const Stretch<Model> given, int first, float d_rate,
+                                       float& d_feedback) {
+  const int steps = op.d_real.steps;
+  scan.template rewind<Whole>(
+      given.state, steps - first,
+      [&](int j) {
+        return Currents<Scalar>{__uint_as_float(given.real[j]),
+                                series.decode(op.cells.imag.type, given.imag[j])};
+      },
+      [&](int j) { return series.decode(DType::bf16, given.d_output[j]) + d_rate + d_feedback; },
+      [&](int j, const Currents<Scalar>& d) {
+        circuit.send(steps - 1 - first - j, d.real);
+        if (circuit.live()) {
+          series.write(op.d_real, DType::bf16, first + j, d.real);
+          if constexpr (Model::currents == 2)
+            series.write(op.d_imag, DType::bf16, first + j, d.imag);
+        }
+        if (j > 0) d_feedback = circuit.receive(steps - 1 - first - j);
+      });
+}
+
+template <class Model>
+__global__ void __launch_bounds__(threads, 1)
+    layer_backward(const __grid_constant__ ops::RecurrentBackward op,
+                   const __grid_constant__ typename Model::Constants c) {
+  if constexpr (compiled) {
+    using Scan = CellScan<Model, Scalar>;
+
+    const ops::Cells& cells = op.scan.cells;
+    const int steps = cells.real.steps;
+    const Circuit circuit(cells.real, op.weights, true, op.workspace);
+    const Column& column = circuit.column();
+    const StoredState<typename Scan::Adjoint> stored(circuit.live() ? op.scan.state : nullptr,
+                                                     cells.real, column);
+    Scan scan{c, params_of<Model>(cells, c, column.neuron()), stored.load()};
+    const bool carries = op.d_feedback.data != nullptr;
+    float d_feedback =
+        carries && circuit.live() ? op.d_feedback.real(column.sample, column.neuron()) : 0;
+    const float d_rate = op.scan.d_rate != nullptr ? op.scan.d_rate[column.sample] : 0;
+
+    const Series series(cells.real, column);
+    int first = (steps - 1) / stretch * stretch;
+    for (Stretch<Model> next(op.scan, column, series, first); first >= 0; first -= stretch) {
+      const Stretch<Model> now = next;
+      next = {op.scan, column, series, first - stretch};
+      if (first + stretch < steps) d_feedback = circuit.receive(steps - 1 - first - stretch);
+      if (first + stretch <= steps) {
+        rewind<true>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
+      } else {
+        rewind<false>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
+      }
+    }
+    if (carries) d_feedback = circuit.receive(steps - 1);
+    if (!circuit.live()) return;
+    if (carries) op.d_feedback.set(column.sample, column.neuron(), d_feedback);
+    stored.save(scan.adjoint);
+    add_traits<Model>(op.scan, column, scan.d_traits);
+  }
+}
+
+}  // namespace
+
+void backward(const Stream& stream, const ops::RecurrentBackward& op) {
+  const ops::NeuronKernel& kernel = op.scan.cells.kernel;
+  CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
+    if constexpr (Model::recurs) launch_groups(stream, layer_backward<Model>, op, c);
+  });
+}
+
+}  // namespace snn::cuda::recurrent

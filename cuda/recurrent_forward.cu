@@ -1,0 +1,86 @@
+// A recurrent layer, forward in time; see recurrent.cuh.
+#include "cuda/recurrent.cuh"
+#include "neurons/models.hpp"
+
+namespace snn::cuda::recurrent {
+namespace {
+
+template <class Model>
+__global__ void __launch_bounds__(threads, 1)
+    layer_forward(const __grid_constant__ ops::RecurrentForward op,
+                  const __grid_constant__ typename Model::Constants c) {
+  if constexpr (compiled) {
+    using Scan = CellScan<Model, Scalar>;
+    const ops::Cells& cells = op.scan.cells;
+    const Tensor& spikes = op.scan.spikes;
+    const Circuit circuit(cells.real, op.weights, false, op.workspace);
+    const Column& column = circuit.column();
+    const Scan scan{c, params_of<Model>(cells, c, column.neuron())};
+    const StoredState<typename Scan::State> stored(circuit.live() ? op.scan.state : nullptr,
+                                                   cells.real, column);
+    typename Scan::State state = stored.load();
+    unsigned count = 0;
+    const Series series(cells.real, column);
+    const auto read = [&](int t) {
+      return uint2{series.read(op.input, op.input.type, t),
+                   Model::currents == 2 ? series.read(cells.imag, cells.imag.type, t) : 0};
+    };
+    uint2 now = read(0);
+    uint2 next = read(1);
+    circuit.send(0, spikes.bit(column.row(spikes, -1), column.neuron()) ? 1 : 0);
+
+#pragma unroll 2
+    for (int t = 0; t < spikes.steps; ++t) {
+      if (t % stretch == 0 && circuit.live())
+        snapshot<typename Scan::State>(cells, column, t).save(state);
+      Currents<Scalar> currents{series.decode(op.input.type, now.x) + op.offset,
+                                series.decode(cells.imag.type, now.y)};
+      now = next;
+      next = read(t + 2);
+      currents.real += circuit.receive(t);
+      const typename Scan::Step step = Model::step(c, scan.params, state, currents);
+      circuit.send(t + 1, step.spike ? 1 : 0);
+      if (!circuit.live()) continue;
+      const Word word = __ballot_sync(all_lanes, static_cast<int>(step.spike && circuit.real()));
+      if (lane() == 0) static_cast<Word*>(spikes.data)[series.at(t) / word_bits] = word;
+      count += __popc(word);
+      series.write(cells.real, DType::f32, t, currents.real);
+      if (op.scan.voltage.data != nullptr)
+        series.write(op.scan.voltage, DType::f32, t, step.voltage);
+    }
+    stored.save(state);
+    if (op.scan.spike_count != nullptr && lane() == 0) {
+      atomicAdd(reinterpret_cast<unsigned long long*>(op.scan.spike_count), count);
+    }
+  }
+}
+
+}  // namespace
+
+bool fits(const Stream& stream, int neurons) {
+  constexpr int partial_bytes = 9 * 1024;
+  const Layout layout{neurons};
+  return layout.members() <= stream.multiprocessors &&
+         layout.shared_bytes() + partial_bytes <= stream.shared_bytes;
+}
+
+std::size_t workspace_bytes(const Tensor& spikes) {
+  const Index places = Index{ceil_div(spikes.batch, +samples)} * samples;
+  return Layout::ticket_bytes + places * Layout{spikes.features}.mail_pieces() * sizeof(uint4);
+}
+
+void forward(const Stream& stream, const ops::RecurrentForward& op) {
+  // Events win while the weights stay in the first-level cache, or a step reads few of them.
+  const auto neurons = static_cast<float>(op.input.features);
+  const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
+  if (op.weights.type == DType::f32 || (sparse && op.input.features <= most_by_events)) {
+    forward_by_events(stream, op);
+    return;
+  }
+  const ops::NeuronKernel& kernel = op.scan.cells.kernel;
+  CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
+    if constexpr (Model::recurs) launch_groups(stream, layer_forward<Model>, op, c);
+  });
+}
+
+}  // namespace snn::cuda::recurrent

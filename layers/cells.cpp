@@ -1,0 +1,160 @@
+#include "layers/cells.hpp"
+
+#include <cmath>
+
+#include "neurons/cell.hpp"
+
+namespace snn {
+namespace {
+
+/// The spec of one channel, for which choose(field) is the position in each range, from 0 to 1.
+template <class Choose>
+NeuronSpec within_ranges(const NeuronSpec& whole, const Choose& choose) {
+  NeuronSpec own = whole;
+  own.upper_values.clear();
+  for (const NeuronField& field : neuron_model(whole.model).fields) {
+    const auto upper = whole.upper_values.find(std::string(field.key));
+    if (upper == whole.upper_values.end()) continue;
+    double& value = own.values.at(upper->first);
+    const double position = choose(field);
+    const double chosen = field.spread == Spread::logarithmic
+                              ? value * std::pow(upper->second / value, position)
+                              : std::lerp(value, upper->second, position);
+    value = clamped(chosen, value, upper->second);
+  }
+  return own;
+}
+
+}  // namespace
+
+Cells::Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design& design)
+    : Neurons(plan, plan[real], design),
+      real_(real),
+      imag_(imag),
+      snapshots_(plan.add_slot(Slot::Kind::scratch)),
+      d_features_(plan.add_slot(Slot::Kind::scratch)) {
+  const NeuronSpec whole = complete(design.spec);
+  const auto traits_at = [&](double position) {
+    return derive_dynamics(within_ranges(whole, [&](const NeuronField&) { return position; }),
+                           design.context)
+        .traits;
+  };
+  const std::vector<TraitSpec> lower = traits_at(0);
+  const std::vector<TraitSpec> upper = traits_at(1);
+  const bool each_its_own = whole.options.contains("per_channel") && per_channel.of(whole) != 0;
+  for (int k = 0; k < std::ssize(lower); ++k) {
+    const TraitSpec& trait = dynamics().traits[k];
+    const bool varied = lower[k].value != upper[k].value;
+    if (!varied && !trait.learned) continue;
+    const int count = varied || each_its_own ? plan[real].shape.channels : 1;
+    const bool learned = trait.learned && !design.frozen;
+    const ParameterId id = plan.add_parameter({.layer = design.layer,
+                                               .role = std::string(trait.role),
+                                               .shape = {count},
+                                               .learned = learned,
+                                               .lowest = trait.lowest,
+                                               .highest = trait.highest,
+                                               .learning_rate = whole.values.at("learning_rate"),
+                                               .decays = false});
+    stored_.push_back({k, id, count, learned});
+    if (learned && d_traits_ == SlotId::none) d_traits_ = plan.add_slot(Slot::Kind::scratch);
+  }
+}
+
+void Cells::initialize(Parameters& parameters, const Random& random) const {
+  const NeuronSpec whole = complete(design().spec);
+  int channels = 0;
+  for (const Stored& own : stored_) channels = most(channels, own.count);
+  for (int c = 0; c < channels; ++c) {
+    std::uint64_t draw = 0;
+    const NeuronSpec spec = within_ranges(whole, [&](const NeuronField& field) -> double {
+      return field.spread == Spread::logarithmic ? 1 - c / most(channels - 1.0, 1.0)
+                                                 : random.stream(c).uniform(draw++);
+    });
+    const std::vector<TraitSpec> traits = derive_dynamics(spec, design().context).traits;
+    for (const Stored& own : stored_) {
+      const TraitSpec& trait = traits[own.trait];
+      if (c < own.count)
+        parameters.at(design().layer + "/" + std::string(trait.role)).values[c] =
+            static_cast<float>(trait.value);
+    }
+  }
+}
+
+ops::Cells Cells::cells(Pass& pass, int first, int count) const {
+  ops::Cells result{kernel(),
+                    {},
+                    pass.value(real_).window(first, count),
+                    imag_ ? pass.value(*imag_).window(first, count) : Tensor{},
+                    nullptr};
+  for (std::size_t k = 0; k < dynamics().traits.size(); ++k) {
+    result.traits[k].fixed = static_cast<float>(dynamics().traits[k].value);
+  }
+  for (const Stored& own : stored_) result.traits[own.trait] = {pass.parameter(own.id), own.count};
+  if (!pass.backward_follows() || !pass.needs_gradient(spikes())) return result;
+  const int words = dynamics().state_words;
+  const int taken = first + ceil_div(count, +ops::Cells::snapshot_steps);
+  const Tensor snapshots = pass.like(real_, snapshots_, DType::f32, taken * words);
+  result.snapshots = static_cast<float*>(snapshots.window(first * words, 0).data);
+  return result;
+}
+
+ops::CellForward Cells::forward_op(Pass& pass, int first, int count) const {
+  return {cells(pass, first, count),
+          pass.value(spikes()).window(first, count),
+          sent() != spikes() ? pass.value(sent()).window(first, count) : Tensor{},
+          voltage(pass).window(first, count),
+          state(pass).data,
+          dynamics().fires() ? pass.spike_count(spikes()) : nullptr};
+}
+
+ops::CellBackward Cells::backward_op(Pass& pass, const Incoming& incoming, int first,
+                                     int count) const {
+  return {cells(pass, first, count),
+          pass.gradient(real_).window(first, count),
+          imag_ ? pass.gradient(*imag_).window(first, count) : Tensor{},
+          d_traits(pass),
+          incoming.latency,
+          incoming.route,
+          incoming.d_output,
+          adjoint(pass).data,
+          d_rate(pass)};
+}
+
+void Cells::play(Pass& pass, int first, int count) const {
+  pass.run(forward_op(pass, first, count));
+}
+
+void Cells::rewind(Pass& pass, const Incoming& incoming, int first, int count) const {
+  pass.run(backward_op(pass, incoming, first, count));
+}
+
+Index Cells::trait_floats(const Pass& pass) const {
+  return Index{pass.options().batch} * pass.about(real_).shape.size();
+}
+
+float* Cells::d_traits(Pass& pass) const {
+  return pass.memory<float>(d_traits_, std::ssize(dynamics().traits) * trait_floats(pass));
+}
+
+void Cells::begin_backward(Pass& pass) const {
+  if (d_traits_ == SlotId::none) return;
+  pass.zero(d_traits(pass), dynamics().traits.size() * trait_floats(pass) * sizeof(float));
+}
+
+void Cells::end_backward(Pass& pass) const {
+  if (d_traits_ == SlotId::none) return;
+  pass.aside(0, [&] {
+    const int features = pass.about(real_).shape.size();
+    const float* parts = d_traits(pass);
+    auto* d_features = pass.memory<float>(d_features_, features);
+    for (const Stored& own : stored_) {
+      if (!own.learned || parts == nullptr) continue;
+      pass.run(ops::SumRows{parts + own.trait * trait_floats(pass), pass.options().batch, features,
+                            d_features});
+      pass.run(ops::SumRows{d_features, features / own.count, own.count, pass.gradient(own.id)});
+    }
+  });
+}
+
+}  // namespace snn

@@ -1,0 +1,45 @@
+#include "layers/resampling.hpp"
+
+#include <fmt/core.h>
+
+#include "snn/error.hpp"
+
+namespace snn {
+
+Decimation::Decimation(Plan& plan, ValueId input, int factor) : input_(input), factor_(factor) {
+  if (factor < 1 || factor > plan.timing(input).steps) {
+    throw InputError(fmt::format("its factor is {}; give 1 to {}, the steps of a sample.", factor,
+                                 plan.timing(input).steps));
+  }
+  const Value in = plan[input];
+  Lineage lineage = in.lineage;
+  lineage.time_factor *= factor;
+  set_output(plan.add_value(in.shape, DType::f32, lineage));
+}
+
+void Decimation::forward(Pass& pass) const {
+  pass.run(ops::Decimate{factor_, pass.value(input_), pass.value(output())});
+}
+
+void Decimation::backward(Pass& pass) const {
+  pass.run(ops::Repeat{factor_, pass.gradient(output()), pass.gradient(input_)});
+}
+
+Unfolding::Unfolding(Plan& plan, ValueId input, int taps) : input_(input) {
+  const Value in = plan[input];
+  set_output(
+      plan.add_value({taps * Tensor{.features = in.shape.size()}.pitch()}, in.type, in.lineage));
+  plan[output()].gain = in.gain;
+  plan.look_back(input, taps - 1);
+  plan.look_ahead(output(), taps - 1);
+}
+
+void Unfolding::forward(Pass& pass) const {
+  pass.run(ops::Unfold{pass.value(input_), pass.value(output())});
+}
+
+void Unfolding::backward(Pass& pass) const {
+  pass.run(ops::Fold{pass.gradient_ahead(output()), pass.gradient(input_)});
+}
+
+}  // namespace snn

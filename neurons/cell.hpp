@@ -1,0 +1,66 @@
+// Cell models: neurons with any dynamics, learnable traits, and a gradient that may follow the
+// reset.
+//
+// A model is a struct of static members, which inherits the defaults of Cell. N is a number type:
+// one neuron in a CUDA thread, or a SIMD register of them. Back ends own the loops and the memory.
+//   name, keys()          what users write
+//   Constants, derive()   plain numbers worked out once from the keys; it also lists the traits
+//   traits                how many numbers can be learned or differ between channels
+//   Params<N>, prepare()  what step() needs of a neuron's traits, in 32-bit members
+//   State<N>              what a neuron remembers, in 32-bit members; all zero is rest
+//   Step<N>, step()       one step forward, and what its adjoint needs to know of it
+//   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after
+//   Kernel                optional: the model whose compiled code it shares
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "core/number.hpp"
+#include "neurons/surrogate.hpp"
+
+namespace snn {
+
+struct Cell {
+  static constexpr int currents = 1;    ///< 2 if it reads Currents::imag.
+  static constexpr bool recurs = true;  ///< Whether it is worth a fused recurrent kernel.
+};
+
+template <class N>
+struct Currents {
+  typename N::Real real;
+  typename N::Real imag{};
+};
+
+/// What every Step starts with.
+template <class N>
+struct Firing {
+  typename N::Mask spike;
+  typename N::Real voltage;   ///< What is recorded: before the reset.
+  typename N::Real output{};  ///< What is sent, unless Dynamics::output is `spikes`.
+};
+
+// Keys that many models have.
+inline constexpr NeuronOption learn_decays{"learn_decays"};
+inline constexpr NeuronOption learn_threshold{"learn_threshold"};
+inline constexpr NeuronOption per_channel{"per_channel"};
+inline constexpr NeuronField trait_learning_rate{"learning_rate", 0, 0, 1e9};
+
+inline TraitSpec decay_trait(const NeuronSpec& spec, std::string_view role, double decay) {
+  return {role, decay, learn_decays.of(spec) != 0};
+}
+
+inline TraitSpec threshold_trait(const NeuronSpec& spec, double threshold, double lowest) {
+  return {"threshold", threshold, learn_threshold.of(spec) != 0, static_cast<float>(lowest), 1e9F};
+}
+
+/// The kernel with which SLAYER's losses filter the output of cells: 5 ms, down to a hundredth.
+inline std::vector<float> cell_psp(const NeuronContext& context) {
+  std::vector<float> taps{1};
+  for (int j = 1; j < context.steps && j * context.dt_ms < 23; ++j) {
+    taps.push_back(static_cast<float>(std::exp(-j * context.dt_ms / 5)));
+  }
+  return taps;
+}
+
+}  // namespace snn

@@ -1,0 +1,135 @@
+// lava-dl's neurons with two leaky stages: CUBA, ALIF, and those of its Affine block.
+#pragma once
+
+#include "neurons/lava/level.hpp"
+
+namespace snn::lava {
+
+inline constexpr NeuronField current_decay_field = decay_field("current_decay", 0.25);
+inline constexpr NeuronField voltage_decay_field = decay_field("voltage_decay", 0.03);
+
+/// U = kept(U) + fix(x);  V = kept(V) + U. With a fixed level it fires if V is above that, and V
+/// returns to 0; with an adaptive one it fires from the level on, and is not reset.
+template <class Level>
+struct TwoStages : Cell {
+  using Kernel = TwoStages;
+  using Constants = lava::Constants;
+  enum : std::uint8_t {
+    current_decay,
+    voltage_decay,
+    level_traits,
+    traits = level_traits + Level::traits
+  };
+
+  static NeuronKeys keys() {
+    return keys_with({current_decay_field, voltage_decay_field}, Level::adaptive);
+  }
+
+  static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
+    out.traits = {decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay")};
+    const Constants c = Constants::make(spec, 100, 0.1, out);
+    out.norm_inside = !Level::adaptive;
+    if (context.part == Part::after_norm) out.traits[current_decay] = {"current_decay", 1};
+    if (context.part != Part::before_norm) return c;
+    out.traits = {out.traits[current_decay], {"voltage_decay", 1}, {"threshold", 1}};
+    out.output = Output::voltage;
+    out.latency = 0;
+    return Constants::plain(spec.values.at("scale"));
+  }
+
+  template <class N>
+  struct Params {
+    Share<N> current, voltage;
+    typename Level::template Params<N> level;
+  };
+
+  SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
+    Params<Scalar> p{kept_by(t[current_decay]), kept_by(t[voltage_decay]),
+                     Level::prepare(c, t + level_traits)};
+    if (c.direct != 0) p.level.threshold = INT32_MAX;
+    return p;
+  }
+
+  template <class N>
+  struct State : Level::template State<N> {
+    typename N::Int current, voltage;
+  };
+
+  template <class N>
+  struct Step : Firing<N> {
+    typename N::Int current;
+    typename Level::template State<N> level;
+  };
+
+  template <class N>
+  SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
+                                 const Currents<N>& in) {
+    s.current = add<N>(p.current.of(s.current), c.fix<N>(in.real));
+    s.voltage = add<N>(p.voltage.of(s.voltage), s.current);
+    Level::relax(p.level, s);
+    const auto level = Level::level(p.level, s);
+    const typename N::Mask spike = Level::adaptive ? s.voltage >= level : s.voltage > level;
+    const auto v = c.real<N>(s.voltage);
+
+    const Step<N> result{{spike, v, spike ? v : c.direct * v}, s.current, s};
+    Level::fire(c, p.level, s, spike);
+    if constexpr (!Level::adaptive) s.voltage = spike ? N::integer(0) : s.voltage;
+    return result;
+  }
+
+  template <class N>
+  struct Adjoint : Level::template Adjoint<N> {
+    typename N::Real d_current, d_voltage;
+  };
+
+  template <class N>
+  SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
+                                        typename N::Real d_output, Adjoint<N>& a,
+                                        typename N::Real* d) {
+    constexpr float resets = Level::adaptive ? 0 : 1;
+    const auto kept = step.spike ? N::real(1 - resets * c.reset.gate) : N::real(1);
+    const auto d_after = p.voltage.real * a.d_voltage;
+    d[current_decay] -= a.d_current * c.real<N>(step.current);
+    d[voltage_decay] -= a.d_voltage * kept * step.voltage;
+    // lava-dl's CUBA tests against a level just above its threshold, and so does the surrogate.
+    const auto level = c.real<N>(Level::level(p.level, step.level)) + resets * 0.01F * c.per_state;
+    const auto compare = [&](typename N::Real d_spike) {
+      return c.compare<N>(step.voltage, level, d_output,
+                          N::fma(-resets * c.reset.through * step.voltage, d_after, d_spike));
+    };
+    const auto d_value =
+        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_traits, compare);
+    a.d_voltage = N::fma(kept, d_after, d_value);
+    a.d_current = N::fma(p.current.real, a.d_current, a.d_voltage);
+    return {a.d_current};
+  }
+};
+
+struct Cuba : TwoStages<FixedLevel> {
+  static constexpr std::string_view name = "cuba";
+};
+
+struct Alif : TwoStages<AdaptiveLevel> {
+  static constexpr std::string_view name = "alif";
+};
+
+/// CUBA without a threshold, sending its voltage.
+struct Affine : TwoStages<FixedLevel> {
+  static constexpr std::string_view name = "affine";
+  static constexpr NeuronOption dynamics{"dynamics", NeuronOption::truth, 1};
+
+  static NeuronKeys keys() {
+    return {{current_decay_field, voltage_decay_field, scale_field, trait_learning_rate},
+            {dynamics, learn_decays, per_channel}};
+  }
+
+  static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
+    out.traits = {
+        decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"), {"threshold", 1}};
+    out.output = dynamics.of(spec) != 0 ? Output::voltage : Output::current;
+    out.pool_weight = 1;
+    return Constants::plain(read_scale(spec, out));
+  }
+};
+
+}  // namespace snn::lava

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "neurons/lif.hpp"
+
+namespace snn {
+
+/// A leaky integrator that sends its voltage and never fires: i = a i + x;  v = b v + i.
+struct Readout : Cell {
+  static constexpr std::string_view name = "readout";
+  static constexpr bool recurs = false;
+  enum : std::uint8_t { current_decay, voltage_decay, traits };
+
+  static NeuronKeys keys() {
+    return {{tau_voltage, tau_current(0), trait_learning_rate}, {learn_decays, per_channel}};
+  }
+
+  struct Constants {};
+
+  static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
+    out.traits = {leak_trait(spec, context, "current_decay", "tau_current_ms", 1),
+                  leak_trait(spec, context, "voltage_decay", "tau_voltage_ms", 0)};
+    out.output = Output::voltage;
+    out.pool_weight = 1;
+    return {};
+  }
+
+  template <class N>
+  struct Params {
+    typename N::Real current_keep, voltage_keep;
+  };
+
+  SNN_INLINE static Params<Scalar> prepare(const Constants& /*c*/, const float* t) {
+    return {1 - t[current_decay], 1 - t[voltage_decay]};
+  }
+
+  template <class N>
+  struct State {
+    typename N::Real current, voltage;
+  };
+
+  template <class N>
+  struct Step : Firing<N> {
+    typename N::Real current;
+  };
+
+  template <class N>
+  SNN_INLINE static Step<N> step(const Constants& /*c*/, const Params<N>& p, State<N>& s,
+                                 const Currents<N>& in) {
+    s.current = N::fma(p.current_keep, s.current, in.real);
+    s.voltage = N::fma(p.voltage_keep, s.voltage, s.current);
+    return {{typename N::Mask{}, s.voltage, s.voltage}, s.current};
+  }
+
+  template <class N>
+  using Adjoint = State<N>;
+
+  template <class N>
+  SNN_INLINE static Currents<N> adjoint(const Constants& /*c*/, const Params<N>& p,
+                                        const Step<N>& step, typename N::Real d_output,
+                                        Adjoint<N>& a, typename N::Real* d) {
+    d[current_decay] -= a.current * step.current;
+    d[voltage_decay] -= a.voltage * step.voltage;
+    a.voltage = N::fma(p.voltage_keep, a.voltage, d_output);
+    a.current = N::fma(p.current_keep, a.current, a.voltage);
+    return {a.current};
+  }
+};
+
+/// No neurons: the layer sends its weighted input.
+struct NoNeuron : Readout {
+  using Kernel = Readout;
+  static constexpr std::string_view name = "none";
+
+  static NeuronKeys keys() { return {}; }
+
+  static Constants derive(const NeuronSpec& /*spec*/, const NeuronContext& /*context*/,
+                          Dynamics& out) {
+    out.output = Output::current;
+    out.pool_weight = 1;
+    return {};
+  }
+};
+
+}  // namespace snn

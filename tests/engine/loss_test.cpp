@@ -1,0 +1,232 @@
+// The losses: lava-dl's against its vectors, and the rest by hand and by finite differences.
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "snn/classifier.hpp"
+#include "tests/engine/lava_case.hpp"
+#include "tests/engine/rig.hpp"
+#include "tests/support/files.hpp"
+
+namespace snn::test {
+namespace {
+
+struct Judged {
+  double loss = 0;
+  Array gradient;
+  std::vector<int> predictions;
+};
+
+/// The loss of an output [batch, outputs, time], which a flatten layer passes on.
+Judged judge(const LossSpec& spec, const Array& output, const std::vector<Sample>& samples,
+             const std::shared_ptr<Backend>& backend) {
+  const auto size = [&](int axis) { return static_cast<int>(output.shape[axis]); };
+  Rig rig({{.shape = {size(1)}, .steps = size(2)}, {}, {{.type = LayerType::flatten}}},
+          {.batch = size(0)}, backend);
+  rig.forward(output);
+  Network& network = rig.network();
+  std::vector<const Sample*> pointers;
+  pointers.reserve(samples.size());
+  for (const Sample& sample : samples) pointers.push_back(&sample);
+  const Buffer<ops::Outcome> outcomes(*backend, samples.size());
+  Pass pass = network.pass(Mode::training);
+  Loss loss(spec, network, pointers);
+  loss.evaluate({nullptr, network.clock().data()}, pass.value(network.graph().output),
+                pass.gradient(network.graph().output), outcomes.data());
+  Judged result{.gradient = rig.read(pass.gradient(network.graph().output), network.graph().output),
+                .predictions = {}};
+  for (const ops::Outcome& outcome : outcomes.download()) {
+    result.loss += outcome.loss;
+    result.predictions.push_back(outcome.prediction);
+  }
+  return result;
+}
+
+/// A target is labels [batch], labels [batch, time] or spikes [batch, outputs, time].
+std::vector<Sample> samples_of(const Array& target) {
+  std::vector<Sample> samples(target.shape[0]);
+  const Index each = std::ssize(target.values) / target.shape[0];
+  for (Index i = 0; i < std::ssize(target.values); ++i) {
+    Sample& sample = samples[i / each];
+    const auto value = static_cast<std::uint32_t>(target.values[i]);
+    const auto t_us = static_cast<std::uint32_t>(i % target.shape.back() * 1000);
+    sample.has_target = target.shape.size() > 1;
+    if (target.shape.size() == 1) sample.label = static_cast<int>(value);
+    if (target.shape.size() == 2) sample.target.push_back({t_us, value});
+    if (target.shape.size() == 3 && value != 0)
+      sample.target.push_back({t_us, static_cast<std::uint32_t>(i % each / target.shape[2])});
+  }
+  return samples;
+}
+
+using LavaLosses = OnEachBackend;
+
+TEST_P(LavaLosses, EqualTheVectors) {
+  SNN_REQUIRE_DATA("lava-dl");
+  using enum LossType;
+  for (const auto& [file, type] : {std::pair{"loss_spike_time", van_rossum},
+                                   {"loss_spike_rate", spike_rate},
+                                   {"loss_spike_max", spike_max}}) {
+    for (const LavaCase& c : LavaCase::all(file)) {
+      SCOPED_TRACE(file + (" " + c.name()));
+      const bool mean = c.text("reduction") == "mean";
+      const LossSpec spec{.type = type,
+                          .true_rate = c.number("true_rate"),
+                          .false_rate = c.number("false_rate"),
+                          .moving_window_ms = c.number("moving_window"),
+                          .confidence = c.text("mode") == "probability" ? Confidence::probability
+                                                                        : Confidence::softmax,
+                          .tau_ms = c.number("time_constant", 1),
+                          .length_ms = c.number("length", 1),
+                          .order = static_cast<int>(c.number("filter_order")),
+                          .reduction = mean ? Reduction::mean : Reduction::sum};
+      const Judged actual = judge(spec, c["input"], samples_of(c["target"]), backend);
+      // lava-dl's mean is over the batch too.
+      const float factor = mean ? 1 / static_cast<float>(c["input"].shape[0]) : 1;
+      EXPECT_TRUE(close({factor * static_cast<float>(actual.loss)}, c["output"].values, 1e-5));
+      EXPECT_TRUE(close(scaled(actual.gradient, factor * c["grad_output"].values[0]).values,
+                        c["grad_input"].values, 1e-5));
+    }
+  }
+}
+
+/// Exchanges the last two axes of sample b.
+Array turned(const Array& array, Index b) {
+  const Index rows = array.shape.size() == 3 ? array.shape[2] : 1;
+  const Index columns = array.shape[1];
+  Array result{{rows, columns}, {}};
+  for (Index i = 0; i < rows * columns; ++i)
+    result.values.push_back(array.values[(b * columns + i % columns) * rows + i / columns]);
+  return result;
+}
+
+TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
+  SNN_REQUIRE_DATA("lava-dl");
+  const LavaCase c = LavaCase::all("classifier").front();
+  const Array input = c["input"];
+  for (const std::string kind : {"rate", "window"}) {
+    std::vector<float> predicted;
+    for (Index b = 0; b < input.shape[0]; ++b) {
+      const Array r =
+          rates(turned(input, b), kind == "rate" ? 0 : static_cast<int>(c.number("moving_window")));
+      Array softmax = confidences(r, Confidence::softmax);
+      EXPECT_TRUE(close(r.values, turned(c[kind + "_rate"], b).values, 1e-6));
+      EXPECT_TRUE(close(confidences(r, Confidence::probability).values,
+                        turned(c[kind + "_probability"], b).values, 1e-5));
+      EXPECT_TRUE(close(softmax.values, turned(c[kind + "_softmax"], b).values, 1e-5));
+      for (float& x : softmax.values) x = std::log(x);
+      EXPECT_TRUE(close(softmax.values, turned(c[kind + "_logsoftmax"], b).values, 1e-5));
+      for (const int label : predictions(r)) predicted.push_back(static_cast<float>(label));
+    }
+    EXPECT_TRUE(close(predicted, c[kind + "_predict"].values, 0));
+  }
+  const std::vector<int> on_device =
+      judge({.type = LossType::spike_rate}, input, samples_of(c["rate_predict"]), backend)
+          .predictions;
+  EXPECT_TRUE(close({on_device.begin(), on_device.end()}, c["rate_predict"].values, 0));
+}
+
+SNN_ON_EACH_BACKEND(LavaLosses);
+
+using RateLosses = OnEachBackend;
+
+TEST_P(RateLosses, HaveTheirValuesByHand) {
+  const Array output{{1, 2, 4}, {0, 3, 0, 1, 2, 2, 2, 0}};  // Means 1 and 1.5, maxima 3 and 2.
+  const Sample sample{.label = 0, .values = {2, 1}};
+  const Judged by_mean =
+      judge({.type = LossType::cross_entropy, .logit_scale = 2}, output, {sample}, backend);
+  EXPECT_NEAR(by_mean.loss, std::log(1 + std::exp(1.0)), 1e-6);
+  EXPECT_EQ(by_mean.predictions[0], 1);
+  const Judged by_peak = judge({.type = LossType::cross_entropy, .over_time = Statistic::maximum},
+                               output, {sample}, backend);
+  EXPECT_NEAR(by_peak.loss, std::log(1 + std::exp(-1.0)), 1e-6);
+  EXPECT_EQ(by_peak.predictions[0], 0);
+  EXPECT_NEAR(judge({.type = LossType::mse}, output, {sample}, backend).loss, 1.25, 1e-6);
+  const Sample by_step{.values = {0, 2, 3, 2, 0, 2, 3, 1}};
+  EXPECT_NEAR(
+      judge({.type = LossType::mse, .reduction = Reduction::mean}, output, {by_step}, backend).loss,
+      5.0 / 8, 1e-6);
+}
+
+TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
+  using enum LossType;
+  Dice dice(5);
+  const Array output = random_array(dice, {2, 3, 37}, 0.2, 1);
+  const Array direction = random_array(dice, output.shape, 0, 1e-3);
+  const std::vector<Sample> samples{{.label = 2, .values = {1, 0, 2}},
+                                    {.label = 0, .values = {0, 0, 3}}};
+  for (LossSpec spec :
+       std::vector<LossSpec>{{.type = cross_entropy, .logit_scale = 9},
+                             {.type = cross_entropy, .over_time = Statistic::maximum},
+                             {.type = mse},
+                             {.type = spike_rate, .moving_window_ms = 5},
+                             {.type = spike_max, .moving_window_ms = 5}}) {
+    spec.start_ms = 3;
+    spec.stop_ms = 30;
+    const Array gradient = judge(spec, output, samples, backend).gradient;
+    double predicted = 0;
+    Array above = output;
+    Array below = output;
+    for (std::size_t i = 0; i < output.values.size(); ++i) {
+      const float step = std::copysign(direction.values[i], gradient.values[i]);
+      above.values[i] += step;
+      below.values[i] -= step;
+      predicted += 2.0 * step * gradient.values[i];
+    }
+    const double actual =
+        judge(spec, above, samples, backend).loss - judge(spec, below, samples, backend).loss;
+    EXPECT_GT(predicted, 0);
+    EXPECT_NEAR(actual, predicted, 0.01 * predicted) << static_cast<int>(spec.type);
+  }
+}
+
+TEST_P(RateLosses, SpikeMaxStaysFiniteWhenTheRightClassIsSilent) {
+  const Judged silent = judge({.type = LossType::spike_max}, {{1, 2, 4}, {0, 0, 0, 0, 1, 1, 0, 0}},
+                              {{.label = 0}}, backend);
+  EXPECT_NEAR(silent.loss, std::log(2.5 / 0.5), 1e-4);
+  EXPECT_LT(silent.gradient.values.front(), 0);
+  EXPECT_GT(silent.gradient.values.back(), 0);
+}
+
+// The input, delayed by nothing, is the output; the delay gives the network something to learn.
+TEST_P(RateLosses, FirstSpikeIsZeroOnlyOnTime) {
+  const NetworkSpec spec{{.shape = {2}, .steps = 20},
+                         {},
+                         {{.type = LayerType::delay, .delay = DelaySpec{.initial_ms = {0}}}}};
+  const std::vector<Spike> on_time{{5000, 0}, {15000, 1}};
+  const auto outcome = [&](const std::vector<Spike>& input, bool by_label) {
+    const Sample sample{.input = input, .label = 0, .has_target = !by_label, .target = on_time};
+    Bench bench(spec, {}, {.type = LossType::first_spike, .true_ms = 5, .false_ms = 15}, {sample},
+                backend);
+    bench.run();
+    const Tensor d_output =
+        bench.network().pass(Mode::training).gradient(bench.network().graph().output);
+    return std::pair(bench.outcomes()[0], bench.read(d_output, bench.network().graph().output));
+  };
+  for (const bool by_label : {false, true}) {
+    EXPECT_EQ(outcome(on_time, by_label).first.loss, 0);
+    EXPECT_NEAR(outcome({{0, 0}, {0, 1}}, by_label).first.loss, (25.0 + 225) / 400, 1e-6);
+  }
+  // Output 0 is 3 steps late. A spike at step 6 would make that 1; without that at 8 it is 7.
+  const auto [late, gradient] = outcome({{7000, 1}, {8000, 0}, {12000, 0}}, true);
+  EXPECT_EQ(late.prediction, 1);
+  EXPECT_NEAR(gradient[2 * 6], (1.0 - 9) / 400, 1e-6);
+  EXPECT_NEAR(gradient[2 * 8], (9.0 - 49) / 400, 1e-6);
+  EXPECT_NEAR(gradient[2 * 9], 0, 1e-6);
+}
+
+TEST_P(RateLosses, RefuseWhatTheyCannotJudge) {
+  const Array output{{1, 2, 2}, {0, 0, 0, 0}};
+  const auto error = [&](LossType type) {
+    return input_error(
+        [&] { judge({.type = type}, output, {{.name = "a", .label = 0}}, backend); });
+  };
+  EXPECT_THAT(error(LossType::mse), testing::HasSubstr("\"a\" has 0 values"));
+  EXPECT_THAT(error(LossType::first_spike), testing::HasSubstr("needs spikes"));
+  EXPECT_THAT(error(LossType::van_rossum), testing::HasSubstr("no target spike train"));
+}
+
+SNN_ON_EACH_BACKEND(RateLosses);
+
+}  // namespace
+}  // namespace snn::test

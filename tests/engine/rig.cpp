@@ -1,0 +1,157 @@
+#include "tests/engine/rig.hpp"
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "sim/transfer.hpp"
+
+namespace snn::test {
+namespace {
+
+PlanOptions with_numbers(PlanOptions options, const NetworkSpec& spec) {
+  options.steps = spec.input.steps;
+  options.training = options.real_input = true;
+  return options;
+}
+
+/// Calls move(index in the array, row, feature) for each element.
+template <class Move>
+void for_each_element(const Tensor& t, const Shape& shape, const Move& move) {
+  for (Index i = 0; i < t.rows() * t.features; ++i) {
+    const Index series = i / t.steps;
+    move(i, i % t.steps * t.batch + series / t.features,
+         stored_index(shape, static_cast<int>(series % t.features)));
+  }
+}
+
+}  // namespace
+
+Array steps_of(const Array& array, int first, int count) {
+  Array part{array.shape, {}};
+  part.shape.back() = count;
+  for (auto series = array.values.begin(); series != array.values.end();
+       series += array.shape.back()) {
+    part.values.insert(part.values.end(), series + first, series + first + count);
+  }
+  return part;
+}
+
+void extend(Array& array, const Array& later) {
+  const Index before = array.shape.empty() ? 0 : array.shape.back();
+  const Index added = later.shape.back();
+  Array whole{later.shape, {}};
+  whole.shape.back() += before;
+  for (Index s = 0; s < std::ssize(later.values) / added; ++s) {
+    std::copy_n(array.values.begin() + s * before, before, std::back_inserter(whole.values));
+    std::copy_n(later.values.begin() + s * added, added, std::back_inserter(whole.values));
+  }
+  array = whole;
+}
+
+Array scaled(Array array, float factor) {
+  for (float& x : array.values) x *= factor;
+  return array;
+}
+
+Array random_array(Dice& dice, std::vector<std::int64_t> shape, float low, float high) {
+  std::vector<float> values(
+      std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies<>()));
+  for (float& x : values) x = dice.real(low, high);
+  return {std::move(shape), values};
+}
+
+Rig::Rig(const NetworkSpec& spec, PlanOptions options, const std::shared_ptr<Backend>& backend)
+    : network_(spec, with_numbers(std::move(options), spec), backend) {
+  network_.allocate();
+  load({});
+}
+
+void Rig::load(const Parameters& changed) {
+  Parameters all = network_.initial_parameters();
+  for (const auto& [name, array] : changed) all.at(name).values = array.values;
+  network_.load(all);
+}
+
+Parameters Rig::parameters() {
+  return unpack_parameters(network_.plan(), network_.parameters().download());
+}
+
+Parameters Rig::gradients() {
+  return unpack_parameters(network_.plan(), network_.gradients().download());
+}
+
+Array Rig::read(const Tensor& tensor, ValueId like) {
+  Tensor plain{nullptr, DType::f32, tensor.steps, tensor.batch, tensor.features};
+  const Buffer<float> buffer(network_.backend(), plain.bytes() / sizeof(float));
+  plain.data = buffer.data();
+  network_.backend().run(ops::Sum{tensor, {}, plain});
+  const std::vector<float> values = buffer.download();
+  Array array{{plain.batch, plain.features, plain.steps},
+              std::vector<float>(plain.rows() * plain.features)};
+  for_each_element(plain, network_.plan()[like].shape, [&](Index i, Index row, int f) {
+    array.values[i] = values[row * plain.pitch() + f];
+  });
+  return array;
+}
+
+void Rig::write(const Array& array, const Tensor& tensor, ValueId like) {
+  Tensor plain{nullptr, DType::f32, tensor.steps, tensor.batch, tensor.features};
+  std::vector<float> values(plain.bytes() / sizeof(float));
+  for_each_element(plain, network_.plan()[like].shape, [&](Index i, Index row, int f) {
+    values[row * plain.pitch() + f] = array.values.at(i);
+  });
+  const Buffer<float> buffer(network_.backend(), values);
+  plain.data = buffer.data();
+  network_.backend().run(ops::Sum{plain, {}, tensor});
+  network_.backend().synchronize();
+}
+
+Array Rig::forward(const Array& input, Mode mode) {
+  const Graph& graph = network_.graph();
+  steps_ = static_cast<int>(input.shape.back());
+  Pass pass = network_.pass(mode, steps_);
+  write(input, pass.value(graph.input), graph.input);
+  network_.forward(mode, steps_);
+  network_.backend().join();
+  return read(pass.value(graph.output), graph.output);
+}
+
+Array Rig::backward(const Array& d_output) {
+  const Graph& graph = network_.graph();
+  Pass pass = network_.pass(Mode::training, steps_);
+  write(d_output, pass.gradient(graph.output), graph.output);
+  network_.backward(steps_);
+  return read(pass.gradient(graph.input), graph.input);
+}
+
+void Rig::carry() {
+  network_.carry(steps_);
+  const Buffer<std::byte> state(network_.backend(), network_.state_bytes());
+  network_.save_state(state.data());
+  network_.reset();
+  network_.restore_state(state.data());
+  network_.backend().synchronize();
+}
+
+Array Rig::voltages() {
+  const Stage& last = network_.graph().stages.back();
+  Pass pass = network_.pass(Mode::training, steps_);
+  return read(last.neurons->voltage(pass), last.shown);
+}
+
+Array Rig::state(int word, bool integer) {
+  const Stage& last = network_.graph().stages.back();
+  Pass pass = network_.pass(Mode::training, steps_);
+  const HostTensor host(network_.backend(), last.neurons->state(pass).window(word, 1),
+                        last.summary.shape);
+  Array array{{pass.options().batch, last.summary.shape.size(), 1}, {}};
+  for (int b = 0; b < pass.options().batch; ++b) {
+    for (const float x : host.sample(b).values) {
+      array.values.push_back(integer ? static_cast<float>(std::bit_cast<std::int32_t>(x)) : x);
+    }
+  }
+  return array;
+}
+
+}  // namespace snn::test

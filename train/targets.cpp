@@ -1,0 +1,125 @@
+#include "train/targets.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+[[noreturn]] void refuse(const Sample& sample, const std::string& problem) {
+  throw InputError(fmt::format("sample \"{}\" {}", sample.name, problem));
+}
+
+/// Some losses take target spike trains in place of labels, if the first sample has one.
+bool uses_trains(const LossSpec& spec, const Sample& first) {
+  if (spec.type == LossType::spike_time || spec.type == LossType::van_rossum) return true;
+  const bool rates = spec.type == LossType::spike_rate || spec.type == LossType::spike_max;
+  return first.has_target &&
+         (spec.type == LossType::first_spike || (rates && spec.moving_window_ms > 0));
+}
+
+void check_sample(const Sample& sample, LossType type, bool trains, int outputs) {
+  if (sample.label >= outputs) {
+    refuse(sample, fmt::format("has the label {}; with {} outputs, labels go from 0 to {}.",
+                               sample.label, outputs, outputs - 1));
+  }
+  for (const CountTarget& goal : sample.counts) {
+    if (goal.neuron < 0 || goal.neuron >= outputs) {
+      refuse(sample, fmt::format("has a spike count for output {} of {}.", goal.neuron, outputs));
+    }
+  }
+  if (trains && !sample.has_target) {
+    refuse(sample,
+           "has no target spike train, which this loss needs.\n  Give it one, or use the "
+           "num_spikes loss with labels.");
+  }
+  const bool counted = type == LossType::num_spikes && !sample.counts.empty();
+  if (!trains && type != LossType::mse && sample.label < 0 && !counted) {
+    refuse(sample,
+           "has no label, which this loss needs.\n  Give it one, or use the spike_time loss with "
+           "target spike trains, or mse with values.");
+  }
+}
+
+}  // namespace
+
+int nearest_step(double ms, const InputSpec& timing) {
+  return static_cast<int>(std::clamp<double>(std::nearbyint(ms / timing.dt_ms), 0, timing.steps));
+}
+
+Targets::Targets(const LossSpec& spec, const InputSpec& output, int batch, Backend& backend,
+                 const std::vector<const Sample*>& samples)
+    : output_(output), layout_{nullptr, DType::bits, output.steps, batch, output.shape.size()} {
+  const bool trains = uses_trains(spec, *samples.front());
+  std::vector<int> labels;
+  std::vector<std::span<const Spike>> targets;
+  for (const Sample* sample : samples) {
+    check_sample(*sample, spec.type, trains, layout_.features);
+    labels.push_back(sample->label);
+    targets.emplace_back(sample->target);
+  }
+  labels_ = {backend, labels};
+  if (spec.type == LossType::num_spikes) load_counts(backend, samples);
+  if (spec.type == LossType::mse) load_values(backend, samples);
+  if (!trains) return;
+  trains_.emplace(backend, output).assign(targets, layout_.features);
+  spikes_ = {backend, layout_.bytes() / sizeof(Word)};
+  layout_.data = spikes_.data();
+}
+
+Tensor Targets::spikes(const ops::Batch& batch) {
+  if (trains_) trains_->bin(batch, layout_);
+  return layout_;
+}
+
+void Targets::load_counts(Backend& backend, const std::vector<const Sample*>& samples) {
+  if (std::ranges::all_of(samples, [](const Sample* s) { return s->counts.empty(); })) return;
+  const auto step = [&](std::int64_t us) {
+    return nearest_step(static_cast<double>(us) / 1000, output_);
+  };
+  std::vector<ops::CountGoal> goals(samples.size() * layout_.features, {0, 0, -1});
+  for (std::size_t s = 0; s < samples.size(); ++s) {
+    for (const CountTarget& goal : samples[s]->counts) {
+      ops::CountGoal& own = goals[s * layout_.features + stored_index(output_.shape, goal.neuron)];
+      if (own.count >= 0 || step(goal.stop_us) <= step(goal.start_us)) {
+        refuse(
+            *samples[s],
+            fmt::format("has a count for output {} from {} to {} us.\n  Each output can have one "
+                        "count, in a window that holds at least one step of the sample.",
+                        goal.neuron, goal.start_us, goal.stop_us));
+      }
+      own = {step(goal.start_us), step(goal.stop_us), static_cast<float>(goal.count)};
+    }
+  }
+  counts_ = {backend, goals};
+}
+
+void Targets::load_values(Backend& backend, const std::vector<const Sample*>& samples) {
+  const Index outputs = layout_.features;
+  values_by_step_ = std::ranges::any_of(
+      samples, [&](const Sample* s) { return std::ssize(s->values) > outputs; });
+  const Index each = values_by_step_ ? outputs * output_.steps : outputs;
+  std::vector<float> values;
+  for (const Sample* sample : samples) {
+    const Index given = std::ssize(sample->values);
+    if (given != outputs && given != each) {
+      refuse(*sample,
+             fmt::format(
+                 "has {} values.\n  The mse loss needs {}, one for each output, or {} such rows.",
+                 given, outputs, output_.steps));
+    }
+    values.resize(values.size() + each);
+    float* own = &values.back() + 1 - each;
+    for (Index i = 0; i < each; ++i) {
+      own[i - i % outputs + stored_index(output_.shape, static_cast<int>(i % outputs))] =
+          sample->values[i % given];
+    }
+  }
+  values_ = {backend, values};
+}
+
+}  // namespace snn
