@@ -24,7 +24,8 @@ class Network:
         for layer in layers:
             self.stages.append(_Stage(layer, spikes))
             spikes = self.stages[-1](spikes).detach()
-        self.weights = [stage.weight for stage in self.stages if stage.weight is not None]
+        weights = (weight for stage in self.stages for weight in (stage.weight, stage.feedback))
+        self.weights = [weight for weight in weights if weight is not None]
 
     def __call__(self, spikes: torch.Tensor) -> torch.Tensor:
         for stage in self.stages:
@@ -46,6 +47,7 @@ class _Stage:
     def __init__(self, layer: Layer, example: torch.Tensor) -> None:
         self.layer = layer
         self.weight: torch.Tensor | None = None
+        self.feedback: torch.Tensor | None = None
         # The LIF variant with the least arithmetic.
         self.neurons = neuron.LIFNode(
             decay_input=False,
@@ -57,7 +59,10 @@ class _Stage:
         )
         if layer.type == "pool":
             return  # As in Ranvier, one spike in the window reaches the threshold.
-        if layer.type == "dense":
+        if layer.type == "recurrent":
+            feedback = torch.randn(layer.outputs, layer.outputs, device=example.device)
+            self.feedback = feedback.mul_(_INITIAL_CURRENT / layer.outputs**0.5).requires_grad_()
+        if layer.type != "conv":
             weight = torch.randn(layer.outputs, example[0, 0].numel(), device=example.device)
         else:
             shape = (layer.outputs, *layer.kernel, example.shape[-1])
@@ -69,7 +74,9 @@ class _Stage:
 
     def __call__(self, spikes: torch.Tensor) -> torch.Tensor:
         currents = self._currents(spikes)
-        if currents.is_cuda:
+        if self.feedback is not None:
+            spikes = self._recur(currents, self.feedback.to(currents.dtype))
+        elif currents.is_cuda:
             spikes = self.neurons(currents)
         else:
             # SpikingJelly's own loop indexes by time, and the gradient of each index is a tensor
@@ -78,12 +85,20 @@ class _Stage:
         self.neurons.reset()
         return spikes
 
+    def _recur(self, currents: torch.Tensor, feedback: torch.Tensor) -> torch.Tensor:
+        """A step at a time. Triton's kernel takes each as a sequence of one."""
+        sent = [torch.zeros_like(currents[0])]
+        for current in currents.unbind():
+            total = torch.addmm(current, sent[-1], feedback)
+            sent.append(self.neurons(total[None]).squeeze(0) if total.is_cuda else self.neurons(total))
+        return torch.stack(sent[1:])
+
     def _currents(self, spikes: torch.Tensor) -> torch.Tensor:
         layer = self.layer
         if layer.type == "pool" and spikes.is_cuda:
             return _window_sums(spikes, layer.kernel)  # Outside autocast, which sums into fp32.
         with torch.autocast("cuda", torch.float16, enabled=spikes.is_cuda, cache_enabled=False):
-            if layer.type == "dense":
+            if layer.type in ("dense", "recurrent"):
                 return functional.linear(spikes.flatten(2), self.weight)
             images = spikes.flatten(0, 1).permute(0, 3, 1, 2)
             if layer.type == "conv":

@@ -11,6 +11,7 @@ Pair = tuple[int, int]  # Height, width.
 # Any other key could change the work of a step in a way that the peer would not follow.
 _LAYER_KEYS = {
     "dense": {"type", "name", "neuron", "size", "weight_scale"},
+    "recurrent": {"type", "name", "neuron", "size", "weight_scale", "recurrent_weight_scale"},
     "conv": {"type", "name", "neuron", "channels", "kernel", "stride", "padding", "weight_scale"},
     "pool": {"type", "name", "neuron", "kernel", "weight"},
 }
@@ -20,7 +21,7 @@ _LAYER_KEYS = {
 class Layer:
     name: str
     type: str
-    outputs: int  # Neurons of a dense layer or channels of a convolution; 0 for pooling.
+    outputs: int  # Neurons of a flat layer or channels of a convolution; 0 for pooling.
     kernel: Pair
     stride: Pair
     padding: Pair

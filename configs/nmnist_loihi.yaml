@@ -22,6 +22,7 @@ data:
 training:
   epochs: 100
   batch: 8
+  initial_rate: 0  # SLAYER's initial weights.
   # Spikes are counted in the first 300 ms; later ones are penalized.
   loss: {type: num_spikes, stop_ms: 300, true_count: 60, false_count: 10}
   gradient_kernel: exact

@@ -21,6 +21,7 @@ data:
 training:
   epochs: 100
   batch: 12
+  initial_rate: 0  # SLAYER's initial weights.
   loss: {type: num_spikes, true_count: 60, false_count: 10}
   gradient_kernel: exact
   optimizer: {type: adam, learning_rate: 0.01, amsgrad: true}

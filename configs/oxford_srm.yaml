@@ -22,6 +22,7 @@ data:
 training:
   epochs: 10000  # One step each.
   batch: 1
+  initial_rate: 0  # SLAYER's initial weights.
   loss: {type: spike_time}
   gradient_kernel: exact
   optimizer: {type: adam, learning_rate: 0.01, amsgrad: true}

@@ -30,5 +30,6 @@ data:
 
 training:
   batch: 4
+  initial_rate: 0  # SLAYER's initial weights.
   loss: {type: num_spikes, true_count: 180, false_count: 30}
   optimizer: {type: adam, learning_rate: 0.01}

@@ -15,5 +15,6 @@ data:
 
 training:
   batch: 8
+  initial_rate: 0  # SLAYER's initial weights.
   loss: {type: num_spikes, true_count: 60, false_count: 10}
   optimizer: {type: adam, learning_rate: 0.01}
