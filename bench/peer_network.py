@@ -90,7 +90,9 @@ class _Stage:
         sent = [torch.zeros_like(currents[0])]
         for current in currents.unbind():
             total = torch.addmm(current, sent[-1], feedback)
-            sent.append(self.neurons(total[None]).squeeze(0) if total.is_cuda else self.neurons(total))
+            sent.append(
+                self.neurons(total[None]).squeeze(0) if total.is_cuda else self.neurons(total)
+            )
         return torch.stack(sent[1:])
 
     def _currents(self, spikes: torch.Tensor) -> torch.Tensor:

@@ -31,7 +31,7 @@ class Graph final : public Program {
   cudaStream_t stream_;
 };
 
-class CudaBackend final : public Backend, Recurrence {
+class CudaBackend final : public Backend, public Recurrence {
  public:
   explicit CudaBackend(int device) : device_(device) {
     check(cudaSetDevice(device), "select the GPU");
@@ -131,7 +131,7 @@ class CudaBackend final : public Backend, Recurrence {
   [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
     const bool fits = weights == DType::bf16 ? recurrent::fits(stream_, neurons)
                                              : !training && neurons <= recurrent::most_by_events;
-    return fits ? static_cast<Recurrence*>(this) : nullptr;
+    return fits ? this : nullptr;
   }
   void run(const ops::RecurrentForward& op) override { recurrent::forward(stream(), op); }
   void run(const ops::RecurrentBackward& op) override { recurrent::backward(stream(), op); }

@@ -15,7 +15,7 @@ class TilePair {
  public:
   /// Takes its memory from `free`.
   __device__ TilePair(uint4*& free, const Tensor& tensor) : data_(free), type_(tensor.type) {
-    free += bytes(tensor) / sizeof(uint4);
+    free += bytes(tensor) / 16;
   }
 
   SNN_INLINE static int bytes(const Tensor& t) {

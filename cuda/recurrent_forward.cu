@@ -5,6 +5,17 @@
 namespace snn::cuda::recurrent {
 namespace {
 
+/// Writes what a step leaves behind, and returns the warp's number of spikes.
+__device__ __forceinline__ int record(const ops::CellForward& op, const Circuit& circuit,
+                                      const Series& series, int t, float current,
+                                      const Firing<Scalar>& step) {
+  const Word word = __ballot_sync(all_lanes, static_cast<int>(step.spike && circuit.real()));
+  if (lane() == 0) static_cast<Word*>(op.spikes.data)[series.at(t) / word_bits] = word;
+  series.write(op.cells.real, DType::f32, t, current);
+  if (op.voltage.data != nullptr) series.write(op.voltage, DType::f32, t, step.voltage);
+  return __popc(word);
+}
+
 template <class Model>
 __global__ void __launch_bounds__(threads, 1)
     layer_forward(const __grid_constant__ ops::RecurrentForward op,
@@ -40,13 +51,7 @@ __global__ void __launch_bounds__(threads, 1)
       currents.real += circuit.receive(t);
       const typename Scan::Step step = Model::step(c, scan.params, state, currents);
       circuit.send(t + 1, step.spike ? 1 : 0);
-      if (!circuit.live()) continue;
-      const Word word = __ballot_sync(all_lanes, static_cast<int>(step.spike && circuit.real()));
-      if (lane() == 0) static_cast<Word*>(spikes.data)[series.at(t) / word_bits] = word;
-      count += __popc(word);
-      series.write(cells.real, DType::f32, t, currents.real);
-      if (op.scan.voltage.data != nullptr)
-        series.write(op.scan.voltage, DType::f32, t, step.voltage);
+      if (circuit.live()) count += record(op.scan, circuit, series, t, currents.real, step);
     }
     stored.save(state);
     if (op.scan.spike_count != nullptr && lane() == 0) {

@@ -6,7 +6,7 @@
 namespace snn {
 
 inline constexpr NeuronField tau_voltage{"tau_voltage_ms", 20, 0, 1e9, Spread::random};
-inline constexpr NeuronField tau_current(double fallback) {
+constexpr NeuronField tau_current(double fallback) {
   return {"tau_current_ms", fallback, 0, 1e9, Spread::random};
 }
 

@@ -26,7 +26,7 @@ void print_layer_table(const Shape& input, const std::vector<LayerSummary>& laye
   for (const LayerSummary& layer : layers) width = std::max(width, layer.name.size());
   const auto print_row = [&](std::string_view name, std::string_view type, std::string_view neuron,
                              std::string_view shape, std::string_view parameters) {
-    print_result(fmt::format("{:{}}  {:14}  {:6}  {:14}  {:>13}", name, width, type, neuron, shape,
+    print_result(fmt::format("{:{}}  {:14}  {:12}  {:14}  {:>13}", name, width, type, neuron, shape,
                              parameters));
   };
   print_row("layer", "type", "neuron", "output (CxHxW)", "parameters");

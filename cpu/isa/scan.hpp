@@ -113,6 +113,7 @@ class Train {
   [[nodiscard]] Word* at(int t) const { return words_ + Index{t} * block_.words; }
 
   /// Writes them, without the padding's, and adds their number to `total` if that is not null.
+  // NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes through it.
   void finish(std::uint64_t* total) const {
     const int last = spikes_.features - block_.first() - (block_.words - 1) * word_bits;
     std::uint64_t count = 0;

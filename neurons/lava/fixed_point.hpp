@@ -14,11 +14,11 @@ inline constexpr NeuronField scale_field{"scale", 64, 1, 4096, {}, true};
 inline constexpr NeuronField tau_grad{"tau_grad", 1, 1e-9, 1e9};
 inline constexpr NeuronField scale_grad{"scale_grad", 1, 0, 1e9};
 inline constexpr NeuronOption graded_spike{"graded_spike"};
-inline constexpr NeuronOption delay_shift(bool fallback) {
+constexpr NeuronOption delay_shift(bool fallback) {
   return {"delay_shift", NeuronOption::truth, fallback ? 1 : 0};
 }
 
-inline constexpr NeuronField decay_field(std::string_view key, double fallback) {
+constexpr NeuronField decay_field(std::string_view key, double fallback) {
   return {key, fallback, 0, 1, Spread::random};
 }
 

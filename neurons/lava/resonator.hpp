@@ -15,7 +15,8 @@ struct Resonator : Cell {
   using Constants = lava::Constants;
   static constexpr int currents = 2;
   static constexpr bool resets = Izhikevich && !Level::adaptive;
-  enum : std::uint8_t { cosine, sine, level_traits, traits = level_traits + Level::traits };
+  enum : std::uint8_t { cosine, sine, level_traits };
+  static constexpr int traits = level_traits + Level::traits;
 
   static NeuronKeys keys() {
     return keys_with({{"period", 10, 4, 1e6, Spread::logarithmic}, decay_field("decay", 0.05)},
