@@ -23,6 +23,6 @@ training:
   batch: 128
   initial_rate: 0.05
   augment: {shift: 20, stretch: 0.15, drop: 0.1}
-  loss: {type: cross_entropy, logit_scale: 5}
+  loss: {type: cross_entropy}
   optimizer: {type: adam, learning_rate: 0.001}
   schedule: {type: cosine}

@@ -54,11 +54,10 @@ class Circuit {
   __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,
                      void* workspace)
       : layout_{like.features} {
-    extern __shared__ uint4 memory[];
     __shared__ int ticket;
     if (threadIdx.x == 0) ticket = atomicAdd(static_cast<int*>(workspace), 1);
     for (int i = static_cast<int>(threadIdx.x); i < samples * layout_.row_pieces(); i += threads)
-      memory[i] = {};
+      rows()[i] = {};
     __syncthreads();
     const int member = ticket % layout_.members();
     const int sample = ticket / layout_.members() * samples + warp() / 2;
@@ -69,8 +68,16 @@ class Circuit {
     mail_ = static_cast<uint4*>(workspace) + Layout::ticket_bytes / 16 +
             Index{sample} * layout_.mail_pieces();
     own_pair_ = word * 16 + lane() / 2;
-    rows_ = memory;
-    far_ = memory + samples * layout_.row_pieces() + threadIdx.x;
+    own_piece_ = warp() / 2 * layout_.row_pieces();
+    operand_ = lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
+    given_part_ = (warp() / 4 * samples + lane() % 4 * 2) * Layout::partial_pitch +
+                  warp() % 4 * 16 + lane() / 4;
+    taken_part_ = warp() / 2 * Layout::partial_pitch + threadIdx.x % block_neurons;
+    keep(own_pair_);
+    keep(own_piece_);
+    keep(operand_);
+    keep(given_part_);
+    keep(taken_part_);
 
     const int row = member * block_neurons + warp() % 4 * 16 + lane() / 4;
     const auto fragment = [&](int i) {
@@ -84,7 +91,7 @@ class Circuit {
 #pragma unroll
     for (int i = 0; i < near; ++i) near_[i] = fragment(i);
 #pragma unroll 1
-    for (int i = near; i < 2 * layout_.rounds(); ++i) far_[(i - near) * threads] = fragment(i);
+    for (int i = near; i < 2 * layout_.rounds(); ++i) far(i) = fragment(i);
   }
 
   /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
@@ -107,16 +114,15 @@ class Circuit {
 
   /// This neuron's row of the weights times what all neurons sent at a step.
   __device__ __forceinline__ float receive(unsigned step) const {
-    __shared__ float partials[Layout::slices][samples][Layout::partial_pitch];
+    __shared__ float partials[Layout::slices * samples * Layout::partial_pitch];
     const int own = static_cast<int>(threadIdx.x % block_neurons);
     __nanosleep(150);  // Asking too early holds up the very writes that it waits for.
 #pragma unroll 1
     for (int p = own; p < pieces_; p += block_neurons) {
-      rows_[warp() / 2 * layout_.row_pieces() + p] =
-          await(mail_ + (step % 2 * pieces_ + p), stamp(step));
+      rows()[own_piece_ + p] = await(mail_ + (step % 2 * pieces_ + p), stamp(step));
     }
     __syncthreads();
-    const uint4* b = rows_ + lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
+    const uint4* b = rows() + operand_;
     float c[2][4]{};
     const auto add = [&](int round, const uint4& first, const uint4& second) {
       const uint4 x = b[4 * Layout::slices * round];
@@ -128,15 +134,15 @@ class Circuit {
       add(round, near_[2 * round], near_[2 * round + 1]);
 
 #pragma unroll 1
-    for (int i = near; i < 2 * layout_.rounds(); i += 2)
-      add(i / 2, far_[(i - near) * threads], far_[(i - near + 1) * threads]);
+    for (int i = near; i < 2 * layout_.rounds(); i += 2) add(i / 2, far(i), far(i + 1));
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      partials[warp() / 4][lane() % 4 * 2 + i % 2][warp() % 4 * 16 + i / 2 * 8 + lane() / 4] =
-          c[0][i] + c[1][i];
+      (partials + given_part_)[i % 2 * Layout::partial_pitch + i / 2 * 8] = c[0][i] + c[1][i];
     }
     __syncthreads();
-    const auto part = [&](int slice) { return partials[slice][warp() / 2][own]; };
+    const auto part = [&](int slice) {
+      return (partials + taken_part_)[slice * samples * Layout::partial_pitch];
+    };
     return (part(0) + part(1)) + (part(2) + part(3));
   }
 
@@ -144,6 +150,15 @@ class Circuit {
   static constexpr int near = 2 * Layout::near_rounds;
 
   __device__ static int warp() { return static_cast<int>(threadIdx.x / 32); }
+
+  /// What each sample sent, and after that the weights that the registers have no room for.
+  __device__ static uint4* rows() {
+    extern __shared__ uint4 memory[];
+    return memory;
+  }
+  [[nodiscard]] __device__ uint4& far(int i) const {
+    return rows()[samples * layout_.row_pieces() + (i - near) * threads + threadIdx.x];
+  }
 
   /// The mail starts as zeros.
   __device__ static unsigned stamp(unsigned step) { return ~step / 2 % 2; }
@@ -172,10 +187,9 @@ class Circuit {
   Column column_{0, 0};
   bool live_;
   int pieces_;
-  int own_pair_;
+  unsigned own_pair_, own_piece_, operand_, given_part_, taken_part_;
   uint4* mail_;
-  uint4* rows_;
-  uint4* far_;
+
   uint4 near_[near];
 };
 

@@ -5,21 +5,21 @@
 namespace snn::cuda::recurrent {
 namespace {
 
-/// What a stretch reads, not yet decoded.
+/// What a stretch reads. Nothing touches it, and so waits for it, while the one before is played.
 template <class Model>
 struct Stretch {
   typename Model::template State<Scalar> state;
-  Word real[stretch], imag[stretch], d_output[stretch];
+  float real[stretch], imag[stretch];
+  Word d_output[stretch];  // A bf16 each.
 
   __device__ __forceinline__ Stretch(const ops::CellBackward& op, const Column& column,
                                      const Series& series, int first)
       : state(snapshot<decltype(state)>(op.cells, column, most(first, 0)).load()) {
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
-      real[j] = series.read(op.cells.real, DType::f32, first + j);
-      imag[j] =
-          Model::currents == 2 ? series.read(op.cells.imag, op.cells.imag.type, first + j) : 0;
-      d_output[j] = series.read(op.d_output, DType::bf16, first + j + op.latency);
+      real[j] = series.read<float>(op.cells.real, first + j);
+      imag[j] = Model::currents == 2 ? series.read<float>(op.cells.imag, first + j) : 0;
+      d_output[j] = series.read<std::uint16_t>(op.d_output, first + j + op.latency);
     }
   }
 };
@@ -34,11 +34,8 @@ __device__ __forceinline__ void rewind(const ops::CellBackward& op, const Circui
   const int steps = op.d_real.steps;
   scan.template rewind<Whole>(
       given.state, steps - first,
-      [&](int j) {
-        return Currents<Scalar>{__uint_as_float(given.real[j]),
-                                series.decode(op.cells.imag.type, given.imag[j])};
-      },
-      [&](int j) { return series.decode(DType::bf16, given.d_output[j]) + d_rate + d_feedback; },
+      [&](int j) { return Currents<Scalar>{given.real[j], given.imag[j]}; },
+      [&](int j) { return __uint_as_float(given.d_output[j] << 16U) + d_rate + d_feedback; },
       [&](int j, const Currents<Scalar>& d) {
         circuit.send(steps - 1 - first - j, d.real);
         if (circuit.live()) {

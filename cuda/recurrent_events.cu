@@ -10,15 +10,26 @@ namespace {
 
 constexpr int in_flight = 8;
 
-/// The neurons that fired in a step, in order, as offsets of rows of the weights.
+/// The neurons that fired in a step, in order, as the offsets in bytes of their rows of the
+/// weights.
 class Fired {
  public:
-  __device__ explicit Fired(const ops::RecurrentForward& op)
-      : op_(op), pitch_(ops::Weights::pitch(op.weights.type, op.input.features)) {
+  __device__ explicit Fired(const ops::RecurrentForward& op) : weights_(op.weights) {
+    const unsigned pitch = ops::Weights::pitch(weights_.type, op.scan.spikes.features);
+    const unsigned size = bits_of(weights_.type) / 8;
+    row_bytes_ = pitch * size;
+    own_row_ = 2 * threadIdx.x * row_bytes_;
+    first_ = least(2 * threadIdx.x, (pitch - 1) & ~1U) * size;
+    second_ = least(2 * threadIdx.x + 1, pitch - 1) * size;
 #pragma unroll
     for (unsigned i = 0; i < 16; ++i)
       earlier_[i / 4] |= (i < threadIdx.x / 32 ? 1U : 0U) << (i % 4 * 8);
+    for (unsigned& mask : earlier_) keep(mask);
+    keep(row_bytes_);
+    keep(own_row_);
+    keep(first_);
     if (threadIdx.x == 0) counts() = {};
+    for (unsigned i = threadIdx.x; i < most_rows; i += blockDim.x) rows()[i] = 0;
     __syncthreads();
   }
 
@@ -39,55 +50,59 @@ class Fired {
       place = __dp4a(parts[i], earlier_[i], place);
       count_ = __dp4a(parts[i], 0x01010101U, count_);
     }
-    if (first) rows()[place++] = 2 * threadIdx.x * pitch_;
-    if (second) rows()[place] = (2 * threadIdx.x + 1) * pitch_;
+    if (first) rows()[place++] = own_row_;
+    if (second) rows()[place] = own_row_ + row_bytes_;
     __syncthreads();
   }
 
   /// Of their weights to this thread's neurons.
   [[nodiscard]] __device__ __forceinline__ float2 sum() const {
-    if (op_.weights.type == DType::f32) {
-      const auto* weights = static_cast<const float*>(op_.weights.data);
-      const float* first = weights + least(2 * threadIdx.x, pitch_ - 1);
-      const float* second = weights + least(2 * threadIdx.x + 1, pitch_ - 1);
-      return gather([&](unsigned row) { return float2{first[row], second[row]}; },
-                    [](float2 x) { return x; });
+    const auto at = [&](unsigned offset) {
+      return __ldg(reinterpret_cast<const Word*>(static_cast<const char*>(weights_.data) + offset));
+    };
+    if (weights_.type == DType::f32) {
+      return gather([&](unsigned row) { return uint2{at(row + first_), at(row + second_)}; },
+                    [](uint2 x) { return x; });
     }
-    const auto* own =
-        static_cast<const std::uint16_t*>(op_.weights.data) + least(2 * threadIdx.x, pitch_ - 2);
-    return gather(
-        [&](unsigned row) { return __ldg(reinterpret_cast<const Word*>(own + row)); },
-        [](Word x) { return float2{__uint_as_float(x << 16U), __uint_as_float(x & 0xffff0000U)}; });
+    return gather([&](unsigned row) { return at(row + first_); },
+                  [](Word x) { return uint2{x << 16U, x & 0xffff0000U}; });
   }
 
  private:
+  static constexpr unsigned most_rows = most_by_events + 3 * in_flight;
+
   /// A byte for each warp.
   __device__ static uint4& counts() {
     __shared__ uint4 memory;
     return memory;
   }
   __device__ static unsigned* rows() {
-    __shared__ __align__(16) unsigned memory[most_by_events + 3 * in_flight];
+    __shared__ __align__(16) unsigned memory[most_rows];
     return memory;
   }
 
+  /// It loads past the end of the list, where older rows stand, so that no load waits for a test.
   template <class Load, class Decode>
   [[nodiscard]] __device__ __forceinline__ float2 gather(const Load& load,
                                                          const Decode& decode) const {
     float2 total{};
     const auto take = [&]<int Count>(unsigned first) {
-      alignas(16) unsigned offsets[Count];
-      decltype(load(0)) loaded[Count]{};
+      decltype(load(0)) loaded[Count];
 #pragma unroll
-      for (int i = 0; i < Count; i += 4)
-        *reinterpret_cast<uint4*>(offsets + i) =
-            *reinterpret_cast<const uint4*>(rows() + first + i);
-#pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        if (first + i < count_) loaded[i] = load(offsets[i]);
+      for (int i = 0; i < Count; i += 4) {
+        const uint4 four = *reinterpret_cast<const uint4*>(rows() + first + i);
+        loaded[i] = load(four.x);
+        loaded[i + 1] = load(four.y);
+        loaded[i + 2] = load(four.z);
+        loaded[i + 3] = load(four.w);
       }
 #pragma unroll
-      for (const auto& one : loaded) total = {total.x + decode(one).x, total.y + decode(one).y};
+      for (unsigned i = 0; i < Count; ++i) {
+        const float listed = i < count_ - first ? 1 : 0;
+        const uint2 bits = decode(loaded[i]);
+        total = {fmaf(listed, __uint_as_float(bits.x), total.x),
+                 fmaf(listed, __uint_as_float(bits.y), total.y)};
+      }
     };
     unsigned first = 0;
 #pragma unroll 1
@@ -97,119 +112,119 @@ class Fired {
     return total;
   }
 
-  const ops::RecurrentForward& op_;
-  unsigned pitch_;
-  unsigned earlier_[4]{};  // A byte of 1 for each warp before this one.
+  const ops::Weights& weights_;
+  unsigned row_bytes_, own_row_;
+  unsigned first_, second_;  // Where this thread's two weights are in a row.
+  unsigned earlier_[4]{};    // A byte of 1 for each warp before this one.
   unsigned count_ = 0;
 };
 
-/// One of a thread's two neurons. Beyond the tensors it repeats the last, and writes nothing.
+struct Site {
+  int sample, index;
+
+  [[nodiscard]] __device__ int neuron() const { return index; }
+};
+
+/// A thread's two neurons. Threads beyond the tensors repeat the last two, and write nothing.
 template <class Model>
-class Neuron {
+class Pair {
  public:
-  __device__ Neuron(const ops::RecurrentForward& op, const typename Model::Constants& c, int index)
-      : op_(op),
+  __device__ Pair(const ops::RecurrentForward& op, const typename Model::Constants& c)
+      : op_(op.scan),
         c_(c),
-        site_{static_cast<int>(blockIdx.x), least(index, op.input.features - 1)},
-        real_(index < op.input.features),
-        series_(op.input, site_),
-        params_(params_of<Model>(op.scan.cells, c, site_.index)),
-        state_(stored().load()),
-        spike_(real_ && op.scan.spikes.bit(site_.sample - op.input.batch, site_.index)),
-        next_(read(0)) {}
-
-  [[nodiscard]] __device__ bool spike() const { return spike_; }
-
-  __device__ __forceinline__ void play(int t, float feedback) {
-    const ops::Cells& cells = op_.scan.cells;
-    if (t % stretch == 0 && real_) snapshot<State>(cells, site_, t).save(state_);
-    const Currents<Scalar> currents{series_.decode(op_.input.type, next_.x) + op_.offset + feedback,
-                                    series_.decode(cells.imag.type, next_.y)};
-
-    next_ = read(t + 1);
-
-    const auto step = Model::step(c_, params_, state_, currents);
-    spike_ = real_ && step.spike;
-    if (!real_) return;
-    series_.write(op_.scan.cells.real, DType::f32, t, currents.real);
-    if (op_.scan.voltage.data != nullptr)
-      series_.write(op_.scan.voltage, DType::f32, t, step.voltage);
+        offset_(op.offset),
+        own_(2 * static_cast<int>(threadIdx.x)),
+        live_(own_ < op_.spikes.pitch()),
+        series_(op_.spikes, site(0)),
+        next_(read(0)) {
+#pragma unroll
+    for (int k = 0; k < 2; ++k) {
+      params_[k] = params_of<Model>(op_.cells, c, site(k).index);
+      states_[k] = stored(k).load();
+      spikes_[k] = real(k) && op_.spikes.bit(site(k).sample - op_.spikes.batch, site(k).index);
+    }
   }
 
-  __device__ __forceinline__ void prefetch(int t) const {
-    series_.prefetch(op_.input, t);
-    if constexpr (Model::currents == 2) series_.prefetch(op_.scan.cells.imag, t);
+  [[nodiscard]] __device__ bool spike(int k) const { return spikes_[k]; }
+
+  __device__ __forceinline__ void play(int t, float2 feedback) {
+    const float4 given = next_;
+    next_ = read(least(t + 1, op_.spikes.steps - 1));
+    if (t % stretch == 0 && live_) {
+      snapshot<State>(op_.cells, site(0), t).save(states_[0]);
+      snapshot<State>(op_.cells, site(1), t).save(states_[1]);
+    }
+    const float2 total{given.x + offset_ + feedback.x, given.y + offset_ + feedback.y};
+    const auto first = Model::step(c_, params_[0], states_[0], Currents<Scalar>{total.x, given.z});
+    const auto second = Model::step(c_, params_[1], states_[1], Currents<Scalar>{total.y, given.w});
+    spikes_[0] = first.spike && real(0);
+    spikes_[1] = second.spike && real(1);
+    // Four neighbouring threads make a byte of spikes.
+    unsigned byte = ((spikes_[0] ? 1U : 0U) | (spikes_[1] ? 2U : 0U)) << (own_ % 8);
+    count_ += __popc(byte);
+    byte |= __shfl_xor_sync(all_lanes, byte, 1);
+    byte |= __shfl_xor_sync(all_lanes, byte, 2);
+    if (!live_) return;
+    if (own_ % 8 == 0) static_cast<std::uint8_t*>(op_.spikes.data)[series_.at(t) / 8] = byte;
+    *pair(op_.cells.real, t) = total;
+    if (op_.voltage.data != nullptr) *pair(op_.voltage, t) = {first.voltage, second.voltage};
+    const int later = least(t + stretch, op_.spikes.steps - 1);
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(pair(op_.cells.real, later)));
   }
 
-  __device__ void save() const {
-    if (real_) stored().save(state_);
+  __device__ void finish() {
+    if (live_) stored(0).save(states_[0]);
+    if (live_) stored(1).save(states_[1]);
+    for (int half = 16; half > 0; half /= 2) count_ += __shfl_xor_sync(all_lanes, count_, half);
+    if (op_.spike_count != nullptr && lane() == 0)
+      atomicAdd(reinterpret_cast<unsigned long long*>(op_.spike_count), count_);
   }
 
  private:
   using State = typename Model::template State<Scalar>;
 
-  struct Site {
-    int sample, index;
-
-    [[nodiscard]] __device__ int neuron() const { return index; }
-  };
-
-  [[nodiscard]] __device__ StoredState<State> stored() const {
-    return {op_.scan.state, op_.input, site_};
+  [[nodiscard]] __device__ bool real(int k) const { return own_ + k < op_.spikes.features; }
+  [[nodiscard]] __device__ Site site(int k) const {
+    return {static_cast<int>(blockIdx.x), least(own_, op_.spikes.pitch() - 2) + k};
+  }
+  [[nodiscard]] __device__ StoredState<State> stored(int k) const {
+    return {op_.state, op_.spikes, site(k)};
+  }
+  [[nodiscard]] __device__ __forceinline__ float2* pair(const Tensor& t, int step) const {
+    return reinterpret_cast<float2*>(static_cast<float*>(t.data) + series_.at(step));
   }
 
-  [[nodiscard]] __device__ __forceinline__ uint2 read(int t) const {
-    const Tensor& imag = op_.scan.cells.imag;
-    return {series_.read(op_.input, op_.input.type, t),
-            Model::currents == 2 ? series_.read(imag, imag.type, t) : 0};
+  [[nodiscard]] __device__ __forceinline__ float4 read(int t) const {
+    const float2 first = *pair(op_.cells.real, t);
+    const float2 second = Model::currents == 2 ? *pair(op_.cells.imag, t) : float2{};
+    return {first.x, first.y, second.x, second.y};
   }
 
-  const ops::RecurrentForward& op_;
+  const ops::CellForward& op_;
   const typename Model::Constants& c_;
-  Site site_;
-  bool real_;
+  float offset_;
+  int own_;
+  bool live_;
   Series series_;
-  typename Model::template Params<Scalar> params_;
-  State state_;
-  bool spike_;
-  uint2 next_;
+  float4 next_;
+  typename Model::template Params<Scalar> params_[2];
+  State states_[2];
+  bool spikes_[2];
+  unsigned count_ = 0;
 };
 
 template <class Model>
 __global__ void __launch_bounds__(most_by_events / 2, 1)
     layer_by_events(const __grid_constant__ ops::RecurrentForward op,
                     const __grid_constant__ typename Model::Constants c) {
-  const auto own = static_cast<int>(threadIdx.x);
-  Neuron<Model> first(op, c, 2 * own);
-  Neuron<Model> second(op, c, 2 * own + 1);
+  Pair<Model> pair(op, c);
   Fired fired(op);
-  const Tensor& spikes = op.scan.spikes;
-  // Four neighbouring threads make a byte of spikes.
-  const bool writes = own % 4 == 0 && 2 * own < spikes.pitch();
-  std::uint8_t* byte = spikes.row<std::uint8_t>(blockIdx.x) + own / 4;
-  const auto stride = static_cast<unsigned>(spikes.batch * spikes.row_bytes());
-  unsigned count = 0;
-
 #pragma unroll 1
-  for (int t = 0; t < spikes.steps; ++t, byte += stride) {
-    fired.list(first.spike(), second.spike());
-    const float2 feedback = fired.sum();
-
-    first.play(t, feedback.x);
-    second.play(t, feedback.y);
-    first.prefetch(t + stretch);
-    unsigned bits = ((first.spike() ? 1U : 0U) | (second.spike() ? 2U : 0U)) << (own % 4 * 2);
-    count += __popc(bits);
-    bits |= __shfl_xor_sync(all_lanes, bits, 1);
-    bits |= __shfl_xor_sync(all_lanes, bits, 2);
-    if (writes) *byte = bits;
+  for (int t = 0; t < op.scan.spikes.steps; ++t) {
+    fired.list(pair.spike(0), pair.spike(1));
+    pair.play(t, fired.sum());
   }
-  first.save();
-  second.save();
-  for (int half = 16; half > 0; half /= 2) count += __shfl_xor_sync(all_lanes, count, half);
-  if (op.scan.spike_count != nullptr && lane() == 0) {
-    atomicAdd(reinterpret_cast<unsigned long long*>(op.scan.spike_count), count);
-  }
+  pair.finish();
 }
 
 }  // namespace
@@ -218,8 +233,8 @@ void forward_by_events(const Stream& stream, const ops::RecurrentForward& op) {
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::recurs) {
-      launch(stream, layer_by_events<Model>, op.input.batch, ceil_div(op.input.words(), 2) * 32, op,
-             c);
+      launch(stream, layer_by_events<Model>, op.scan.spikes.batch,
+             ceil_div(op.scan.spikes.words(), 2) * 32, op, c);
     }
   });
 }

@@ -33,19 +33,18 @@ __global__ void __launch_bounds__(threads, 1)
     unsigned count = 0;
     const Series series(cells.real, column);
     const auto read = [&](int t) {
-      return uint2{series.read(op.input, op.input.type, t),
-                   Model::currents == 2 ? series.read(cells.imag, cells.imag.type, t) : 0};
+      return Currents<Scalar>{series.read<float>(cells.real, t),
+                              Model::currents == 2 ? series.read<float>(cells.imag, t) : 0};
     };
-    uint2 now = read(0);
-    uint2 next = read(1);
+    Currents<Scalar> now = read(0);
+    Currents<Scalar> next = read(1);
     circuit.send(0, spikes.bit(column.row(spikes, -1), column.neuron()) ? 1 : 0);
 
 #pragma unroll 2
     for (int t = 0; t < spikes.steps; ++t) {
       if (t % stretch == 0 && circuit.live())
         snapshot<typename Scan::State>(cells, column, t).save(state);
-      Currents<Scalar> currents{series.decode(op.input.type, now.x) + op.offset,
-                                series.decode(cells.imag.type, now.y)};
+      Currents<Scalar> currents{now.real + op.offset, now.imag};
       now = next;
       next = read(t + 2);
       currents.real += circuit.receive(t);
@@ -76,9 +75,9 @@ std::size_t workspace_bytes(const Tensor& spikes) {
 
 void forward(const Stream& stream, const ops::RecurrentForward& op) {
   // Events win while the weights stay in the first-level cache, or a step reads few of them.
-  const auto neurons = static_cast<float>(op.input.features);
+  const auto neurons = static_cast<float>(op.scan.spikes.features);
   const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
-  if (op.weights.type == DType::f32 || (sparse && op.input.features <= most_by_events)) {
+  if (op.weights.type == DType::f32 || (sparse && op.scan.spikes.features <= most_by_events)) {
     forward_by_events(stream, op);
     return;
   }

@@ -6,7 +6,8 @@
 namespace snn {
 
 DType current_type(const Plan& plan, const Value& input, const Dynamics& dynamics, double largest) {
-  if (!plan.options().mixed || dynamics.output == Output::current) return DType::f32;
+  if (!plan.options().mixed || dynamics.output == Output::current || dynamics.fusable)
+    return DType::f32;
   if (!dynamics.quantized()) return DType::f16;
   const bool small = input.type == DType::bits && largest * input.gain <= 32767;
   return small && dynamics.truncates && !dynamics.cell ? DType::i16 : DType::f32;

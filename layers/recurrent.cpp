@@ -19,8 +19,10 @@ Recurrent::Recurrent(Plan& plan, ValueId input, const Maker& make,
   neurons_ = make(current_);
   set_output(neurons_->output());
   const Dynamics& dynamics = neurons_->dynamics();
-  if (dynamics.recurs && dynamics.output == Output::spikes)
+  if (dynamics.fusable) {
     fusable_ = dynamic_cast<const Cells*>(neurons_.get());
+    plan[current_].data = in.data;
+  }
 
   heard_ = plan.add_delayed_view(neurons_->sent(), 1);
   const int size = in.shape.size();
@@ -49,7 +51,7 @@ void Recurrent::forward(Pass& pass) const {
     pass.zero(neurons_->state(pass).data, neurons_->state(pass).bytes());
   if (Recurrence* kernels = fused(pass)) {
     pass.run(*kernels, ops::RecurrentForward{fusable_->forward_op(pass, 0, pass.steps(current_)),
-                                             pass.value(input_), offset_, feedback_->weights(pass),
+                                             offset_, feedback_->weights(pass),
                                              pass.density(heard_), mail(pass, forward_space_)});
   } else {
     play_steps(pass);
@@ -59,10 +61,11 @@ void Recurrent::forward(Pass& pass) const {
 }
 
 void Recurrent::play_steps(Pass& pass) const {
+  const Tensor feedback = pass.like(current_, forward_space_, DType::f32, 1);
   for (int t = 0; t < pass.steps(current_); ++t) {
-    const Tensor current = pass.value(current_).window(t, 1);
-    feedback_->apply(pass, pass.value(heard_).window(t, 1), current);
-    pass.run(ops::Sum{pass.value(input_).window(t, 1), current, current, offset_});
+    feedback_->apply(pass, pass.value(heard_).window(t, 1), feedback);
+    pass.run(ops::Sum{pass.value(input_).window(t, 1), feedback, pass.value(current_).window(t, 1),
+                      offset_});
     neurons_->play(pass, t, 1);
   }
 }

@@ -131,8 +131,8 @@ Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context) {
     if (Model::name != whole.model || !dynamics.cell) return;
     dynamics.psp = cell_psp(context);
     dynamics.currents = Model::currents;
-    dynamics.recurs = Model::recurs;
     derive_as<Model>(index, whole, context, dynamics);
+    dynamics.fusable = Model::recurs && context.recurrent && dynamics.output == Output::spikes;
   });
   return dynamics;
 }

@@ -73,7 +73,7 @@ struct Dynamics {
   int state_words = 0;                    ///< 32-bit words of state for each neuron.
   int adjoint_words = 0;                  ///< The same going backward.
   int currents = 1;                       ///< Inputs of a neuron.
-  bool recurs = false;                    ///< See Cell::recurs.
+  bool fusable = false;  ///< Whether it is recurrent here, and has kernels for that.
   Output output = Output::spikes;
   int current_lag = 0;     ///< Age in steps of Drive::lagged_current; 0 if unused.
   int spike_lag = 0;       ///< The same for Drive::lagged_spike.

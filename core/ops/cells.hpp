@@ -50,11 +50,10 @@ struct CellBackward {
   const float* d_rate;
 };
 
-/// A whole recurrent layer of cells: scan.cells.real[t] is first made, in f32, from
-/// input[t] + offset + weights * spikes[t - 1].
+/// A whole recurrent layer of cells, whose currents are f32. Before step t is played,
+/// offset + weights * spikes[t - 1] is added to scan.cells.real[t].
 struct RecurrentForward {
   CellForward scan;
-  Tensor input;
   float offset;
   Weights weights;
   float density;  ///< The share of the neurons that are expected to fire in a step.
