@@ -4,11 +4,10 @@
 #include "core/ops/cells.hpp"
 #include "neurons/cell.hpp"
 
-// Whole stretches are unrolled on a GPU, so that their steps stay in registers.
 #ifdef __CUDA_ARCH__
-#define SNN_UNROLL_WHOLE _Pragma("unroll (Whole ? ops::Cells::snapshot_steps : 1)")
+#define SNN_ROLLED _Pragma("unroll 1")
 #else
-#define SNN_UNROLL_WHOLE
+#define SNN_ROLLED
 #endif
 
 namespace snn {
@@ -21,7 +20,9 @@ SNN_INLINE auto params_of(const ops::Cells& cells, const typename Model::Constan
   return Model::prepare(c, traits);
 }
 
-/// The neurons of one thread or SIMD register. `Whole` promises that `length` is a whole stretch.
+/// The neurons of one thread or SIMD register. `Whole` promises that `length` is a whole stretch,
+/// which is then unrolled by recursion: in an array, even of an unrolled loop, a GPU stores its
+/// steps to memory.
 template <class Model, class N>
 struct CellScan {
   using State = typename Model::template State<N>;
@@ -34,28 +35,36 @@ struct CellScan {
   typename N::Real d_traits[most(+Model::traits, 1)]{};
 
   /// Calls put(j, step) for each step, which takes input(j).
-  template <bool Whole, class Input, class Put>
+  template <bool Whole, int J = 0, class Input, class Put>
   SNN_INLINE void play(State& state, int length, const Input& input, const Put& put) const {
-    SNN_UNROLL_WHOLE
-    for (int j = 0; j < (Whole ? ops::Cells::snapshot_steps : length); ++j) {
-      put(j, Model::step(c, params, state, input(j)));
+    if constexpr (!Whole) {
+      SNN_ROLLED
+      for (int j = 0; j < length; ++j) put(j, Model::step(c, params, state, input(j)));
+    } else if constexpr (J < ops::Cells::snapshot_steps) {
+      put(J, Model::step(c, params, state, input(J)));
+      play<Whole, J + 1>(state, length, input, put);
     }
   }
 
   /// Plays the steps again from their snapshot, then calls put(j, gradient of input(j)), latest
   /// first, each after d_output(j).
-  template <bool Whole, class Input, class Gradient, class Put>
+  template <bool Whole, int J = 0, class Input, class Gradient, class Put>
   SNN_INLINE void rewind(State state, int length, const Input& input, const Gradient& d_output,
                          const Put& put) {
-    Step steps[ops::Cells::snapshot_steps];
-    play<Whole>(state, length, input, [&](int j, const Step& step) { steps[j] = step; });
-    SNN_UNROLL_WHOLE
-    for (int j = (Whole ? ops::Cells::snapshot_steps : length) - 1; j >= 0; --j) {
-      put(j, Model::adjoint(c, params, steps[j], d_output(j), adjoint, d_traits));
+    if constexpr (!Whole) {
+      Step steps[ops::Cells::snapshot_steps];
+      play<false>(state, length, input, [&](int j, const Step& step) { steps[j] = step; });
+      SNN_ROLLED
+      for (int j = length - 1; j >= 0; --j)
+        put(j, Model::adjoint(c, params, steps[j], d_output(j), adjoint, d_traits));
+    } else if constexpr (J < ops::Cells::snapshot_steps) {
+      const Step step = Model::step(c, params, state, input(J));
+      rewind<Whole, J + 1>(state, length, input, d_output, put);
+      put(J, Model::adjoint(c, params, step, d_output(J), adjoint, d_traits));
     }
   }
 };
 
 }  // namespace snn
 
-#undef SNN_UNROLL_WHOLE
+#undef SNN_ROLLED
