@@ -4,8 +4,9 @@ set_source_files_properties(common/options.cpp PROPERTIES
   COMPILE_DEFINITIONS SNN_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # It runs once, and optimizing CLI11 takes longer than all the rest.
 
-add_executable(snn-train train/activity.cpp train/interrupt.cpp train/main.cpp train/metrics.cpp
-  train/progress.cpp train/report.cpp train/resume.cpp train/run_folder.cpp train/start_from.cpp)
+add_executable(snn-train train/activity.cpp train/idle_settings.cpp train/interrupt.cpp
+  train/main.cpp train/metrics.cpp train/progress.cpp train/report.cpp train/resume.cpp
+  train/run_folder.cpp train/start_from.cpp)
 target_link_libraries(snn-train PRIVATE snn_app snn_datasets snn_hdf5 snn_train snn_yaml)
 
 add_executable(snn-sim sim/inputs.cpp sim/main.cpp sim/recorder.cpp sim/report.cpp

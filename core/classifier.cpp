@@ -6,7 +6,6 @@
 #include <span>
 
 #include "core/portable.hpp"
-#include "snn/config.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -22,7 +21,7 @@ Index row_length(const Array& array) {
 
 }  // namespace
 
-Array rates(const Array& output, int window) {
+Array mean_rates(const Array& output, int window) {
   const Index classes = row_length(output);
   const Index steps = output.shape.front();
   const Index length = window > 0 ? window : steps;
@@ -40,7 +39,7 @@ Array rates(const Array& output, int window) {
   return result;
 }
 
-Array confidences(const Array& rates, Confidence confidence) {
+Array class_confidences(const Array& rates, Confidence confidence) {
   const Index classes = row_length(rates);
   Array result = rates;
   for (Index r = 0; r < rates.shape.front(); ++r) {
@@ -54,7 +53,7 @@ Array confidences(const Array& rates, Confidence confidence) {
   return result;
 }
 
-std::vector<int> predictions(const Array& rates) {
+std::vector<int> predicted_classes(const Array& rates) {
   const Index classes = row_length(rates);
   std::vector<int> result;
   for (auto row = rates.values.begin(); row != rates.values.end(); row += classes) {
@@ -65,6 +64,7 @@ std::vector<int> predictions(const Array& rates) {
 
 Decoding decoding_of(const LossSpec& loss) {
   if (loss.type == LossType::first_spike) return Decoding::first_spike;
+  if (loss.type == LossType::mse) return Decoding::values;
   const bool peak = loss.type == LossType::cross_entropy && loss.over_time == Statistic::maximum;
   return peak ? Decoding::maximum : Decoding::sum;
 }

@@ -29,6 +29,7 @@
 #include "core/ops/norm.hpp"
 #include "core/ops/optimizer.hpp"
 #include "core/ops/rate_loss.hpp"
+#include "core/ops/rate_penalty.hpp"
 #include "core/ops/reduce.hpp"
 #include "core/ops/signals.hpp"
 #include "core/ops/synaptic_delay.hpp"

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/portable.hpp"
-#include "snn/spec.hpp"
+#include "snn/shape.hpp"
 
 namespace snn {
 

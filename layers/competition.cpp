@@ -12,7 +12,7 @@ Competition::Competition(Plan& plan, const LayerSpec& spec, const Dynamics& dyna
       quantizer_(dynamics.quantizer),
       inhibition_(static_cast<float>(spec.weight.value_or(dynamics.unit_weight))),
       initial_(static_cast<float>(spec.self_excitation)),
-      offset_(quantizer_(static_cast<float>(dynamics.pool_weight / 1.1 *
+      offset_(quantizer_(static_cast<float>(dynamics.threshold_input *
                                             (2.0 * spec.winners - spec.size) / spec.size))),
       excitation_(plan.add_parameter({.layer = spec.name,
                                       .role = "self_excitation",

@@ -22,15 +22,18 @@ DelayedWeights::DelayedWeights(Plan& plan, ValueId input, const LayerSpec& spec,
                     "and less than a sample's {}.",
                     longest, timing.steps));
   }
-  layout_ = {nullptr,
-             nullptr,
-             timing.shape.size(),
-             pitch,
-             spec.size,
-             longest + 1,
-             static_cast<float>(1 / timing.dt_ms),
-             {},
-             nullptr};
+  layout_ = {
+      nullptr,
+      nullptr,
+      timing.shape.size(),
+      pitch,
+      spec.size,
+      longest + 1,
+      static_cast<float>(1 / timing.dt_ms),
+      static_cast<float>(spec.synaptic_delay->width_ms.value_or((longest + 1) * timing.dt_ms / 4) /
+                         timing.dt_ms),
+      {},
+      nullptr};
   max_ms_ = static_cast<float>(longest * timing.dt_ms);
   delays_ = plan.add_parameter({.layer = spec.name,
                                 .role = prefix + "synaptic_delay",

@@ -51,7 +51,7 @@ Gather::Design Gather::pooling(const Plan& plan, ValueId input, const LayerSpec&
   if (static_cast<double>(w.y.out) * w.x.out * w.taps() * runs > 0x1p28) {
     throw InputError("its windows have over 2^28 connections.\n  Use a smaller kernel.");
   }
-  design.weight = static_cast<float>(spec.weight.value_or(dynamics.pool_weight));
+  design.weight = static_cast<float>(spec.weight.value_or(dynamics.pool_weight()));
   design.weight = dynamics.quantizer(design.weight);
   if (design.weight == 0) {
     throw InputError(

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/quantizer.hpp"
-#include "snn/spec.hpp"
+#include "snn/neuron_spec.hpp"
 
 namespace snn {
 
@@ -82,13 +82,17 @@ struct Dynamics {
   std::vector<TraitSpec> traits;
   bool norm_inside = false;  ///< Whether batch norm comes between two Parts, or before the neuron.
 
-  Quantizer quantizer{};   ///< Of the weights.
-  bool truncates = false;  ///< Whether currents count as integers, as with `loihi`.
-  float pool_weight = 0;   ///< The default for pool and unpool: 1.1 times what reaches threshold.
-  float unit_weight = 1;   ///< The default for input and kwta.
+  Quantizer quantizer{};       ///< Of the weights.
+  bool truncates = false;      ///< Whether currents count as integers, as with `loihi`.
+  double threshold_input = 0;  ///< What reaches the threshold from rest; 0 if there is none.
+  float unit_weight = 1;       ///< The default for input and kwta.
   float dense_weight_scale = 1;
   float conv_weight_scale = 1;
 
+  /// The default for pool and unpool.
+  [[nodiscard]] float pool_weight() const {
+    return threshold_input > 0 ? static_cast<float>(1.1 * threshold_input) : 1;
+  }
   [[nodiscard]] bool quantized() const { return quantizer.step != 0; }
   [[nodiscard]] bool fires() const { return output == Output::spikes || output == Output::graded; }
 };

@@ -54,7 +54,7 @@ struct Integrator : Cell {
                   leak_trait(spec, context, "voltage_decay", "tau_voltage_ms", 0),
                   threshold_trait(spec, theta, theta / 100),
                   leak_trait(spec, context, "adaptation_decay", "tau_adaptation_ms", 1)};
-    out.pool_weight = static_cast<float>(1.1 * theta);
+    out.threshold_input = theta;
     return {static_cast<float>(reset.of(spec)),
             Adaptive ? static_cast<float>(spec.values.at("adaptation")) : 0,
             Surrogate::make(spec, spec.values.at("surrogate_width") * theta,

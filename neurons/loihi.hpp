@@ -69,7 +69,8 @@ struct Loihi {
     out.quantizer = Quantizer::chip();
     out.truncates = true;
     out.latency = whole_steps(1.0, context.dt_ms);
-    out.unit_weight = out.pool_weight = static_cast<float>(1.1 * c.threshold / peak);
+    out.threshold_input = static_cast<double>(c.threshold) / peak;
+    out.unit_weight = out.pool_weight();
     out.dense_weight_scale = out.conv_weight_scale = 100;
     return c;
   }

@@ -20,7 +20,6 @@ struct Readout : Cell {
     out.traits = {leak_trait(spec, context, "current_decay", "tau_current_ms", 1),
                   leak_trait(spec, context, "voltage_decay", "tau_voltage_ms", 0)};
     out.output = Output::voltage;
-    out.pool_weight = 1;
     return {};
   }
 
@@ -76,7 +75,6 @@ struct NoNeuron : Readout {
   static Constants derive(const NeuronSpec& /*spec*/, const NeuronContext& /*context*/,
                           Dynamics& out) {
     out.output = Output::current;
-    out.pool_weight = 1;
     return {};
   }
 };

@@ -68,8 +68,8 @@ struct Srm {
     out.psp = AlphaKernel::taps(tau_psp, 1, context);
     out.current_lag = static_cast<int>(out.psp.size());
     out.spike_lag = static_cast<int>(AlphaKernel::taps(tau_refractory, dip, context).size());
-    out.pool_weight = static_cast<float>(1.1 * threshold);
-    out.unit_weight = out.pool_weight;
+    out.threshold_input = threshold;
+    out.unit_weight = out.pool_weight();
     out.dense_weight_scale = 10;
     out.conv_weight_scale = 100;
     if (context.filtered) out.psp = {1.0F};

@@ -8,12 +8,12 @@
 #include <utility>
 
 #include "core/spec.hpp"
+#include "layers/decimation.hpp"
 #include "layers/delay.hpp"
 #include "layers/dropout.hpp"
 #include "layers/filters.hpp"
 #include "layers/gather.hpp"
 #include "layers/junctions.hpp"
-#include "layers/resampling.hpp"
 #include "sim/builder.hpp"
 #include "sim/sources.hpp"
 #include "snn/error.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "layers/layer.hpp"
@@ -17,6 +18,7 @@ struct Stage {
   const Neurons* neurons = nullptr;     ///< Optional.
   std::size_t end = 0;                  ///< The graph's layers up to its last.
   std::vector<ParameterId> scalable{};  ///< What initialization may scale, to set its firing rate.
+  std::optional<double> own_rate{};     ///< That rate, if not TrainingSpec::initial_rate.
 
   [[nodiscard]] bool fires() const { return neurons != nullptr && neurons->dynamics().fires(); }
 };

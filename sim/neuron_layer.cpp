@@ -9,8 +9,8 @@
 #include "layers/input.hpp"
 #include "layers/norm.hpp"
 #include "layers/recurrent.hpp"
-#include "layers/resampling.hpp"
 #include "layers/responses.hpp"
+#include "layers/unfolding.hpp"
 #include "sim/builder.hpp"
 #include "snn/error.hpp"
 
@@ -52,6 +52,8 @@ class NeuronLayer {
         stage.scalable.push_back(static_cast<ParameterId>(i));
       }
     }
+    if (layer_.type == LayerType::kwta)
+      stage.own_rate = static_cast<double>(layer_.winners) / layer_.size;
     design_.recorded = recorded;
     design_.penalized = hidden && !is_pooling(layer_.type);
     stage.neurons =

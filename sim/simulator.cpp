@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/spec.hpp"
@@ -31,6 +32,7 @@ struct Simulator::Impl {
   EventStore events;
   Index now = 0;
   Decoding decoding;
+  double start_ms, stop_ms;
   int chunk_factor;
   std::vector<std::vector<Tally>> counts;
   std::map<std::string, HostTensor> spikes;
@@ -47,6 +49,8 @@ struct Simulator::Impl {
                 backend_of(device)),
         events(network.backend(), model.network.input),
         decoding(model.decoding),
+        start_ms(model.start_ms),
+        stop_ms(model.stop_ms.value_or(1e15)),
         chunk_factor(time_factor(model.network)) {}
 
   [[nodiscard]] const Stage& stage(const std::string& name) const {
@@ -79,7 +83,12 @@ struct Simulator::Impl {
     };
     const ValueId output = network.graph().output;
     const HostTensor result = read(pass.value(output), output);
-    for (int b = 0; b < std::ssize(counts); ++b) result.add_up(b, counts[b]);
+    const auto step_at = [&](double ms) {
+      return std::llrint(ms / network.plan().timing(output).dt_ms) -
+             now / network.plan()[output].lineage.time_factor;
+    };
+    for (int b = 0; b < std::ssize(counts); ++b)
+      result.add_up(b, step_at(start_ms), step_at(stop_ms), counts[b]);
     for (const std::string& name : network.plan().options().record) {
       const Stage& s = stage(name);
       spikes.insert_or_assign(name, read(pass.value(s.shown), s.shown));
@@ -150,6 +159,14 @@ std::vector<double> Simulator::counts(int sample) const {
   std::vector<double> sums;
   for (const Tally& tally : impl_->counts[sample]) sums.push_back(tally.sum);
   return sums;
+}
+
+std::vector<double> Simulator::values(int sample) const {
+  impl_->check_sample(sample);
+  std::vector<double> means;
+  for (const Tally& tally : impl_->counts[sample])
+    means.push_back(tally.region_sum / static_cast<double>(tally.region_steps));
+  return means;
 }
 
 int Simulator::prediction(int sample) const {

@@ -104,13 +104,17 @@ Array HostTensor::sample(int index) const {
   return array;
 }
 
-void HostTensor::add_up(int index, std::vector<Tally>& totals) const {
+void HostTensor::add_up(int index, Index first, Index last, std::vector<Tally>& totals) const {
   const Tensor t = view();
   for (int i = 0; i < t.features; ++i) {
     const int feature = stored_index(shape_, i);
-    for (Index row = index; row < t.rows(); row += t.batch) {
-      const double x = t.value(row, feature);
+    for (Index step = 0; step < t.steps; ++step) {
+      const double x = t.value(step * t.batch + index, feature);
       totals[i].sum += x;
+      if (step >= first && step < last) {
+        totals[i].region_sum += x;
+        ++totals[i].region_steps;
+      }
       totals[i].maximum = most(totals[i].maximum, x);
       if (totals[i].maximum <= 0) ++totals[i].silent_steps;
     }

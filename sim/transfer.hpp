@@ -17,6 +17,8 @@ Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat);
 /// What an output has done so far.
 struct Tally {
   double sum = 0;
+  double region_sum = 0;
+  Index region_steps = 0;
   double maximum = std::numeric_limits<double>::lowest();
   Index silent_steps = 0;  ///< Before its first spike.
 };
@@ -28,8 +30,9 @@ class HostTensor {
 
   /// As [steps, channels, height, width].
   [[nodiscard]] Array sample(int index) const;
-  /// Adds each neuron's steps to `totals`, in channel, row, column order.
-  void add_up(int index, std::vector<Tally>& totals) const;
+  /// Adds each neuron's steps to `totals`, in channel, row, column order. The region is the steps
+  /// [first, last) of this tensor.
+  void add_up(int index, Index first, Index last, std::vector<Tally>& totals) const;
 
  private:
   [[nodiscard]] Tensor view() const;

@@ -68,7 +68,7 @@ void fit_firing_rates(Engine& engine, double rate, const Parameters& given) {
   for (const Stage& stage : network.graph().stages) {
     const auto is_given = [&](ParameterId id) { return given.contains(network.plan()[id].name()); };
     if (!stage.scalable.empty() && std::ranges::none_of(stage.scalable, is_given))
-      fit({engine, stage}, rate);
+      fit({engine, stage}, stage.own_rate.value_or(rate));
   }
 }
 

@@ -43,12 +43,19 @@ std::pair<double, double> badness(const EpochResult& result) {
   return {-result.validation.accuracy.value_or(0), *result.validation.loss};
 }
 
-void check_finite(const std::string& when, const std::vector<LayerValue>& gradient_norms,
-                  double loss = 0) {
+void check_finite(const NetworkSpec& network, const std::string& when,
+                  const std::vector<LayerValue>& gradient_norms, double loss = 0) {
   const auto refuse = [&](const std::string& what) {
-    throw Error(fmt::format(
-        "{}: {} is not finite.\n  Lower the learning rate, or set training.optimizer.clip_norm.",
-        when, what));
+    std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
+    for (std::size_t i = 0; i < network.layers.size(); ++i) {
+      const LayerType type = network.layers[i].type;
+      if (!is_recurrent(type)) continue;
+      advice += fmt::format(
+          "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
+          "neuron's scale_grad or surrogate_scale.",
+          layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
+    }
+    throw Error(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
   };
   for (const LayerValue& norm : gradient_norms) {
     if (!std::isfinite(norm.value)) refuse(fmt::format("the gradient of layer \"{}\"", norm.layer));
@@ -212,7 +219,7 @@ EpochResult Trainer::run_epoch(const Progress& progress) {
   result.test = run.score(order, outcomes, test_first, run.test_count);
   result.firing_rates = run.engine.firing_rates(run.train_count);
   result.gradient_norms = run.engine.optimizer().gradient_norms();
-  check_finite(fmt::format("epoch {}", result.epoch), result.gradient_norms,
+  check_finite(run.config.network, fmt::format("epoch {}", result.epoch), result.gradient_norms,
                result.train.loss.value_or(0));
   result.seconds = watch.seconds();
   run.remember(result);
@@ -241,7 +248,7 @@ BenchmarkResult Trainer::benchmark() {
   std::vector<double> times(timed_runs);
   for (double& time : times) time = run.time_steps(steps, rates);
   std::sort(times.begin(), times.end());
-  check_finite("benchmark", run.engine.optimizer().gradient_norms());
+  check_finite(run.config.network, "benchmark", run.engine.optimizer().gradient_norms());
 
   result.step_ms = 1000 * times[timed_runs / 2];
   result.samples_per_second = run.config.training.batch / times[timed_runs / 2];
@@ -252,6 +259,17 @@ BenchmarkResult Trainer::benchmark() {
 const std::vector<EpochResult>& Trainer::history() const { return impl_->history; }
 
 int Trainer::best_epoch() const { return impl_->best_epoch; }
+
+bool Trainer::out_of_patience() const {
+  const Config& config = impl_->config;
+  const bool narrows = std::ranges::any_of(config.network.layers, [](const LayerSpec& layer) {
+    return layer.synaptic_delay && !layer.frozen;
+  });
+  const float share = narrows ? ops::Gaussians::narrowing_share : 0;
+  const auto narrowed = static_cast<int>(share * static_cast<float>(config.training.epochs));
+  return config.training.patience > 0 &&
+         std::ssize(history()) - most(best_epoch(), narrowed) >= config.training.patience;
+}
 
 Checkpoint Trainer::checkpoint() const {
   Network& network = impl_->engine.network();

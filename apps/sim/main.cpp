@@ -45,6 +45,7 @@ struct Player {
 void play_inputs(const SimOptions& options, const Model& model, InputReader& reader, Player& player,
                  std::optional<Recorder>& recorder) {
   const Simulator& simulator = player.simulator;
+  const bool regression = model.decoding == Decoding::values;
   Warnings warnings(player.input);
   for (std::size_t first = 0; first < options.inputs.size(); first += player.batch) {
     const std::vector<Sample> samples = reader.read(player.batch_at(options.inputs, first));
@@ -55,10 +56,11 @@ void play_inputs(const SimOptions& options, const Model& model, InputReader& rea
       const Playback playback{.input = samples[i].name,
                               .prediction = simulator.prediction(i),
                               .counts = simulator.counts(i),
-                              .label = samples[i].label};
+                              .label = samples[i].label,
+                              .values = regression ? simulator.values(i) : std::vector<double>{}};
       print_playback(playback, model.classes, options.json);
       warnings.check_input(samples[i]);
-      warnings.check_output(samples[i], playback.counts);
+      if (!regression) warnings.check_output(samples[i], playback.counts);
     }
   }
   warnings.print();

@@ -28,7 +28,12 @@ std::vector<LayerSummary> choose_layers(std::vector<LayerSummary> layers,
 
 Recorder::Recorder(const SimOptions& options, const std::vector<LayerSummary>& layers, double dt_ms)
     : layers_(choose_layers(layers, options.layers)),
-      writer_(options.record, dt_ms, options.inputs, layer_names()) {}
+      writer_(options.record, dt_ms, options.inputs, layer_names()) {
+  std::vector<double> steps_ms;
+  steps_ms.reserve(layers_.size());
+  for (const LayerSummary& layer : layers_) steps_ms.push_back(dt_ms * layer.time_factor);
+  writer_.write_steps(steps_ms);
+}
 
 std::vector<std::string> Recorder::layer_names() const {
   std::vector<std::string> names;

@@ -1,6 +1,7 @@
 #include "apps/sim/report.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -48,6 +49,10 @@ void print_bars(const std::vector<double>& counts, const Classes& classes) {
 }
 
 void print_readable(const Playback& playback, const Classes& classes) {
+  if (!playback.values.empty()) {
+    print_result(fmt::format("{}: values {:.6g}", playback.input, fmt::join(playback.values, " ")));
+    return;
+  }
   std::string line =
       fmt::format("{}: prediction {}", playback.input, format_class(playback.prediction, classes));
   if (playback.label >= 0) line += ", label " + format_class(playback.label, classes);
@@ -73,7 +78,10 @@ void print_playback(const Playback& playback, const Classes& classes, bool json)
     counts.push_back(is_whole(count) ? Json(static_cast<std::int64_t>(count)) : Json(count));
   }
   Json line{{"input", playback.input}, {"prediction", playback.prediction}, {"counts", counts}};
-  if (!classes.empty()) {
+  if (!playback.values.empty()) {
+    line["prediction"] = nullptr;
+    line["values"] = playback.values;
+  } else if (!classes.empty()) {
     const bool named = playback.prediction < std::ssize(classes);
     line["class"] = named ? Json(classes[playback.prediction]) : Json(nullptr);
   }

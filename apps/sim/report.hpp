@@ -11,7 +11,8 @@ struct Playback {
   std::string input;
   int prediction = 0;
   std::vector<double> counts;
-  int label = -1;  ///< -1 if the true class is not known.
+  int label = -1;                ///< -1 if the true class is not known.
+  std::vector<double> values{};  ///< Of a regression model, which predicts no class.
 };
 
 struct Timing {

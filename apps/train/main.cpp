@@ -11,6 +11,7 @@
 #include "apps/common/options.hpp"
 #include "apps/common/program.hpp"
 #include "apps/train/activity.hpp"
+#include "apps/train/idle_settings.hpp"
 #include "apps/train/interrupt.hpp"
 #include "apps/train/progress.hpp"
 #include "apps/train/report.hpp"
@@ -87,11 +88,6 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
   return trainer;
 }
 
-bool out_of_patience(const Trainer& trainer, const TrainingSpec& training) {
-  return training.patience > 0 &&
-         std::ssize(trainer.history()) - trainer.best_epoch() >= training.patience;
-}
-
 EpochResult run_epoch(Trainer& trainer, RunFolder& run, ProgressBar& bar, int epoch) {
   try {
     return trainer.run_epoch(
@@ -105,16 +101,16 @@ EpochResult run_epoch(Trainer& trainer, RunFolder& run, ProgressBar& bar, int ep
   }
 }
 
-void run_epochs(Trainer& trainer, RunFolder& run, const TrainingSpec& training, bool json) {
-  const int epochs = training.epochs;
+void run_epochs(Trainer& trainer, RunFolder& run, const Config& config, bool json) {
+  const int epochs = config.training.epochs;
   // A run of very many epochs gets a readable line each second, rather than one for each.
   const bool every_line = json || epochs <= 200;
   Clock::time_point next_line;
   int epoch = static_cast<int>(trainer.history().size());
   ProgressBar bar(epoch, epochs);
   defer_interrupts();
-  ActivityWatch watch;
-  const auto is_done = [&] { return epoch == epochs || out_of_patience(trainer, training); };
+  ActivityWatch watch(config.network);
+  const auto is_done = [&] { return epoch == epochs || trainer.out_of_patience(); };
   // A signal may come at any time, during a long save above all, so each use reads the flag anew.
   const auto is_last = [&] { return is_done() || interrupted(); };
   do {
@@ -160,11 +156,11 @@ void train(const TrainOptions& options, Config config) {
 
   Trainer trainer =
       make_trainer(options, config, choose_device(options, config), std::move(stored));
-  if (out_of_patience(trainer, config.training)) {
+  if (trainer.out_of_patience()) {
     const MetricsFile rebuilt(folder / "metrics.csv", trainer.history());
   } else {
     RunFolder run(folder, config);
-    run_epochs(trainer, run, config.training, options.json);
+    run_epochs(trainer, run, config, options.json);
   }
   if (std::ssize(trainer.history()) < epochs) {
     print_note(
@@ -180,6 +176,7 @@ void train(const TrainOptions& options, Config config) {
 
 void run(const TrainOptions& options) {
   const Config config = read_config(options);
+  for (const std::string& warning : idle_settings(config)) print_note("Warning: " + warning);
   if (options.dry_run) {
     print_plan(config, choose_device(options, config), options.json);
   } else if (options.benchmark) {
@@ -187,7 +184,7 @@ void run(const TrainOptions& options) {
     const BenchmarkResult result = make_trainer(options, config, device).benchmark();
     print_benchmark(result, device.name());
     for (const std::string& warning :
-         ActivityWatch().check(result.firing_rates, "the timed steps")) {
+         ActivityWatch(config.network).check(result.firing_rates, "the timed steps")) {
       print_note(warning);
     }
   } else {

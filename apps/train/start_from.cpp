@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,9 +40,38 @@ std::string obstacle(const std::string& kind, const Parameters& own, const Param
                        fmt::join(own.at(kind).shape, ", "),
                        fmt::join(offered.at(kind).shape, ", "));
   }
-  if (kind == "weight" && own.contains("gain") != offered.contains("gain"))
+  // Weights and their gains, with any prefix, mean nothing without each other.
+  const std::string prefix = kind.substr(0, kind.rfind('_') + 1);
+  const std::string gain = prefix + "gain";
+  if (kind == prefix + "weight" && own.contains(gain) != offered.contains(gain))
     return "weight_norm differs";
-  return kind == "gain" ? obstacle("weight", own, offered) : "";
+  return kind == gain ? obstacle(prefix + "weight", own, offered) : "";
+}
+
+/// What the config does to a layer that was taken, so that it no longer behaves as the model's.
+std::string changes(const LayerSpec& spec, const std::string& layer, const Parameters& given,
+                    const Parameters& own, const Parameters& offered) {
+  const Parameters taken = arrays_of(layer, given);
+  std::string text;
+  for (const auto& [kind, array] : offered) {
+    if (!taken.empty() && !own.contains(kind))
+      text += fmt::format("\n  The model's {} is not used: {} has none here.", kind, layer);
+  }
+  for (const auto& [kind, array] : taken) {
+    const bool synaptic = spec.synaptic_delay && kind.ends_with("synaptic_delay");
+    if (!synaptic && kind != "delay") continue;
+    const double limit =
+        synaptic ? spec.synaptic_delay->max_ms : spec.delay.value_or(DelaySpec{}).max_ms;
+    if (const float longest = std::ranges::max(array.values); longest > static_cast<float>(limit)) {
+      text += fmt::format("\n  {}/{} reaches {:.4g} ms, and is cut to its max_ms of {:g}.", layer,
+                          kind, longest, limit);
+    }
+    if (synaptic && !spec.frozen && !spec.synaptic_delay->width_ms) {
+      text += fmt::format("\n  {}/{} is blurred again; to fine-tune it, set its width_ms to 0.",
+                          layer, kind);
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -57,13 +87,13 @@ void start_from(const std::filesystem::path& path, Trainer& trainer) {
   for (std::size_t i = 0, rank = 0; i < network.layers.size(); ++i) {
     const LayerSpec& spec = network.layers[i];
     const std::string layer = layer_name(network, i);
-    Parameters own = arrays_of(layer, start.parameters);
+    const Parameters own = arrays_of(layer, start.parameters);
     if (own.empty()) continue;
     const Parameters offered = arrays_of(
         spec.name.empty() && rank < sources.size() ? sources[rank] : spec.name, model.parameters);
     ++rank;
-    if (spec.delay && !spec.delay->learn) own.erase("delay");
     for (const auto& [kind, array] : own) {
+      if (kind == "delay" && spec.delay && !spec.delay->learn) continue;
       const std::string name = fmt::format("{}/{}", layer, kind);
       if (const std::string why = obstacle(kind, own, offered); !why.empty()) {
         left += fmt::format("\n  {} starts afresh{}: {}.", name,
@@ -73,6 +103,7 @@ void start_from(const std::filesystem::path& path, Trainer& trainer) {
         taken.push_back(name);
       }
     }
+    left += changes(spec, layer, given, own, offered);
   }
   if (taken.empty()) {
     throw InputError(

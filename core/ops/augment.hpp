@@ -6,7 +6,7 @@
 
 #include "core/ops/batch.hpp"
 #include "core/random.hpp"
-#include "snn/config.hpp"
+#include "snn/training_spec.hpp"
 
 namespace snn::ops {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/tensor.hpp"
-#include "snn/dataset.hpp"
+#include "snn/event.hpp"
 
 namespace snn::ops {
 
@@ -86,7 +86,8 @@ struct Bins {
   }
 };
 
-/// Sets the bits of a batch's events in a cleared tensor. Events outside its steps are left out.
+/// Sets the bits of a batch's events in a cleared tensor, or counts them in one of f32. Events
+/// outside its steps are left out.
 struct BinEvents {
   const Spike* events;
   const Index* offsets;  ///< Sample s owns events [offsets[s], offsets[s + 1]).
@@ -125,8 +126,12 @@ struct BinEvents {
       if (!change(event, first + i)) return;
       const Index t = bins.step(event.t_us) - first_step;
       if (t < 0 || t >= spikes.steps) return;
-      Word* word = spikes.row<Word>(t * spikes.batch + own.place) + (event.index >> 5U);
-      Team::atomic_or(word, 1U << (event.index & 31U));
+      const Index row = t * spikes.batch + own.place;
+      if (spikes.type == DType::bits) {
+        Team::atomic_or(spikes.row<Word>(row) + (event.index >> 5U), 1U << (event.index & 31U));
+      } else {
+        Team::atomic_increment(spikes.row<float>(row)[event.index]);
+      }
     });
   }
 

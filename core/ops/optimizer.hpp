@@ -7,7 +7,7 @@
 #include "core/ops/batch.hpp"
 #include "core/ops/reduce.hpp"
 #include "core/ops/weights.hpp"
-#include "snn/config.hpp"
+#include "snn/training_spec.hpp"
 
 namespace snn::ops {
 

@@ -1,4 +1,4 @@
-// Losses on the mean or the maximum of each output over time, and the penalty on firing rates.
+// Losses on the mean or the maximum of each output over time.
 #pragma once
 
 #include <cfloat>
@@ -194,32 +194,6 @@ struct RateLoss {
     const float loss =
         window > 0 ? moving(team, b, sample, r + outputs) : whole(team, b, sample, r, when);
     team.each(outputs, [&](int n) { io.losses[task * outputs + n] = n == 0 ? loss : 0; });
-  }
-};
-
-/// The gradient, by each spike of a sample, of weight * (its layer's firing rate - target)^2.
-struct RatePenalty {
-  Batch batch;
-  Tensor spikes;
-  float weight, target;
-  float chances;  ///< Neurons times steps, in a whole sample.
-  float* counts;  ///< Optional, for each place: the spikes of the chunks so far.
-  float* d_rate;
-
-  [[nodiscard]] SNN_INLINE Index tasks() const { return spikes.batch; }
-  [[nodiscard]] SNN_INLINE int width() const { return spikes.steps * spikes.words(); }
-
-  template <class Team>
-  SNN_INLINE void operator()(Team& team, Index b) const {
-    float count = team.sum(width(), [&](int i) {
-      const Index row = Index{i / spikes.words()} * spikes.batch + b;
-      return static_cast<float>(count_bits(spikes.row<Word>(row)[i % spikes.words()]));
-    });
-    team.once([&] {
-      if (counts != nullptr) count = counts[b] += count;
-      const bool empty = batch.sample(static_cast<int>(b)) < 0;
-      d_rate[b] = empty ? 0 : 2 * weight * (count / chances - target) / chances;
-    });
   }
 };
 

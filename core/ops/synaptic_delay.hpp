@@ -52,20 +52,23 @@ struct Fold {
 
 /// How the weights are spread over the delays 0 ... taps - 1.
 struct Gaussians {
+  static constexpr float narrowing_share = 0.8F;  ///< Of the run.
+
   const float* weights;  ///< [inputs, outputs], as are the delays.
   const float* delays_ms;
   int inputs, pitch, outputs, taps;
   float steps_per_ms;
+  float first_deviation;
   Quantizer quantizer;
   const Clock* clock;  ///< Null outside training.
 
-  /// The standard deviation in steps. It shrinks geometrically from a quarter of the taps to half a
-  /// step, and is 0, for the nearest whole delay, in the last fifth of the run.
+  /// The standard deviation in steps. It shrinks geometrically from the first to half a
+  /// step, and is then 0, for the nearest whole delay.
   [[nodiscard]] SNN_INLINE float deviation() const {
     if (clock == nullptr) return 0;
-    const float progress = 1.25F * static_cast<float>(clock->step) /
-                           static_cast<float>(most<Index>(clock->last_step, 1));
-    const float first = most(static_cast<float>(taps) / 4, 0.5F);
+    const float progress = static_cast<float>(clock->step) /
+                           (narrowing_share * static_cast<float>(most<Index>(clock->last_step, 1)));
+    const float first = most(first_deviation, 0.5F);
     return progress < 1 ? first * powf(0.5F / first, progress) : 0;
   }
 

@@ -1,4 +1,5 @@
 // Runs the portable operations, and gathers this instruction set's kernels into their table.
+#include <atomic>
 #include <variant>
 
 #include "cpu/isa/simd.hpp"
@@ -31,6 +32,9 @@ struct Team {
   }
   // NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes through it.
   static void atomic_or(Word* word, Word bits) { __atomic_fetch_or(word, bits, __ATOMIC_RELAXED); }
+  static void atomic_increment(float& count) {
+    std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
+  }
 
   template <class F>
   SNN_INLINE static float sum(int count, const F& f) {

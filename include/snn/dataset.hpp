@@ -11,24 +11,6 @@
 
 namespace snn {
 
-/// An event as a file stores it.
-struct Event {
-  std::int64_t t_us = 0;
-  std::uint16_t x = 0;
-  std::uint16_t y = 0;
-  std::uint16_t p = 0;  ///< Polarity or channel.
-
-  bool operator==(const Event&) const = default;
-};
-
-/// An event addressed to one neuron of a Shape: index = (y * width + x) * channels + channel.
-struct Spike {
-  std::uint32_t t_us = 0;
-  std::uint32_t index = 0;
-
-  bool operator==(const Spike&) const = default;
-};
-
 /// How often an output (counted in channel, row, column order) should fire in [start, stop).
 struct CountTarget {
   int neuron = 0;

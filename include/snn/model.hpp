@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,11 +28,12 @@ struct Array {
 /// docs/files.md lists the rest.
 using Parameters = std::map<std::string, Array>;
 
-/// Which output names the class.
+/// Which output names the class, if any does.
 enum class Decoding : std::uint8_t {
   sum,          ///< That with the most spikes, or the largest sum over time.
   maximum,      ///< That which reaches the largest value.
   first_spike,  ///< That which fires first.
+  values,       ///< None: the answer is the mean of each output, from Model::start_ms to stop_ms.
 };
 
 /// Everything needed to play a network back.
@@ -40,6 +42,8 @@ struct Model {
   Parameters parameters;
   std::vector<std::string> classes{};  ///< Names by label; may be empty.
   Decoding decoding = Decoding::sum;
+  double start_ms = 0.0;
+  std::optional<double> stop_ms{};  ///< Default: the end of what is played.
 };
 
 /// Reads a checkpoint or a `.net` file of SLAYER's.

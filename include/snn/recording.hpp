@@ -20,6 +20,9 @@ class RecordingWriter {
   RecordingWriter& operator=(RecordingWriter&& other) noexcept;
   ~RecordingWriter();
 
+  /// Notes the length of a step of each layer, which is longer behind a decimate layer.
+  void write_steps(const std::vector<double>& dt_ms);
+
   /// Add the next steps, [steps, channels, height, width], of a layer for `inputs[input]`.
   void append_spikes(std::size_t input, const std::string& layer, const Array& spikes);
   void append_voltages(std::size_t input, const std::string& layer, const Array& voltages);

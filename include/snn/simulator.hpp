@@ -48,6 +48,8 @@ class Simulator {
   /// Spikes (or sums over time) of each output of a sample since reset(), in channel, row, column
   /// order.
   [[nodiscard]] std::vector<double> counts(int sample) const;
+  /// The same as means over the steps of the model's region that have been played; NaN for none.
+  [[nodiscard]] std::vector<double> values(int sample) const;
   /// The first of the best outputs, by Model::decoding.
   [[nodiscard]] int prediction(int sample) const;
 

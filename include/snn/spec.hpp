@@ -3,33 +3,16 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "snn/event.hpp"
+#include "snn/neuron_spec.hpp"
+#include "snn/shape.hpp"
+
 namespace snn {
-
-/// The neurons of a layer. A flat layer of n neurons is {n, 1, 1}.
-struct Shape {
-  int channels = 1;
-  int height = 1;
-  int width = 1;
-
-  [[nodiscard]] constexpr int size() const { return channels * height * width; }
-  bool operator==(const Shape&) const = default;
-};
-
-struct Extent {
-  int height = 1;
-  int width = 1;
-
-  bool operator==(const Extent&) const = default;
-};
-
-/// Which step an event at time t falls in: floor(t / dt), or the nearest with ties to even.
-enum class Binning : std::uint8_t { floor, round };
 
 struct InputSpec {
   Shape shape{};
@@ -39,18 +22,6 @@ struct InputSpec {
   bool merge_polarity = false;  ///< Send every polarity to channel 0.
 
   bool operator==(const InputSpec&) const = default;
-};
-
-/// A neuron model by name, and those of its parameters that differ from the defaults.
-struct NeuronSpec {
-  std::string model = "srm";
-  std::map<std::string, double> values{};
-  /// The keys whose value is a word, such as "reset": "subtract", or "true" or "false".
-  std::map<std::string, std::string> options{};
-  /// Keys that differ between channels: each starts between its entry in `values` and this one.
-  std::map<std::string, double> upper_values{};
-
-  bool operator==(const NeuronSpec&) const = default;
 };
 
 /// Axonal delays, one for each channel.
@@ -67,6 +38,8 @@ struct DelaySpec {
 struct SynapticDelaySpec {
   double max_ms = 25.0;
   double learning_rate = 0.1;  ///< Replaces the optimizer's for the delays, which are in ms.
+  /// The standard deviation of the Gaussians as training starts. Default: a quarter of the range.
+  std::optional<double> width_ms{};
 
   bool operator==(const SynapticDelaySpec&) const = default;
 };
@@ -147,7 +120,5 @@ std::string layer_name(const NetworkSpec& network, std::size_t index);
 
 /// As configs write it.
 std::string_view to_string(LayerType type);
-/// "2x34x34" (channels, height, width), or "512" for a flat shape.
-std::string to_string(const Shape& shape);
 
 }  // namespace snn

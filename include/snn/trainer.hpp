@@ -46,6 +46,9 @@ class Trainer {
   /// The best epoch so far, from 1: by validation accuracy, then validation loss; without
   /// validation data, by training loss. 0 before the first epoch.
   [[nodiscard]] int best_epoch() const;
+  /// Whether TrainingSpec::patience has run out. It counts from the best epoch or, if that is
+  /// later, from when synaptic delays have narrowed.
+  [[nodiscard]] bool out_of_patience() const;
 
   [[nodiscard]] Checkpoint checkpoint() const;
   /// Continues from a checkpoint of the same network and optimizer.

@@ -106,6 +106,8 @@ Model load_model(const std::filesystem::path& path) {
   const Config config = read_config(file);
   model.network = config.network;
   model.decoding = decoding_of(config.training.loss);
+  model.start_ms = config.training.loss.start_ms;
+  model.stop_ms = config.training.loss.stop_ms;
   model.parameters = read_arrays(file, "parameters");
   model.classes = file.read_texts("classes");
   return model;

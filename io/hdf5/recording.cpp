@@ -53,6 +53,10 @@ RecordingWriter::RecordingWriter(RecordingWriter&& other) noexcept = default;
 RecordingWriter& RecordingWriter::operator=(RecordingWriter&& other) noexcept = default;
 RecordingWriter::~RecordingWriter() = default;
 
+void RecordingWriter::write_steps(const std::vector<double>& dt_ms) {
+  impl_->write<double>("layer_dt_ms", {std::ssize(dt_ms)}, dt_ms);
+}
+
 void RecordingWriter::append_spikes(std::size_t input, const std::string& layer,
                                     const Array& spikes) {
   impl_->append(fmt::format("inputs/{}/{}/spikes", input, layer), spikes);

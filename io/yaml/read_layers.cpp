@@ -56,10 +56,11 @@ std::optional<SynapticDelaySpec> read_synaptic_delay(const Value& value) {
   SynapticDelaySpec delay;
   if (!value || value.as_truth_word() == false) return std::nullopt;
   if (value.as_truth_word()) return delay;
-  if (!value.is_map()) value.reject("true, false or {max_ms, learning_rate}");
-  value.allow({"max_ms", "learning_rate"});
+  if (!value.is_map()) value.reject("true, false or {max_ms, learning_rate, width_ms}");
+  value.allow({"max_ms", "learning_rate", "width_ms"});
   value["max_ms"].read(delay.max_ms, positive);
   value["learning_rate"].read(delay.learning_rate, positive);
+  value["width_ms"].read(delay.width_ms, not_negative);
   return delay;
 }
 
@@ -91,6 +92,10 @@ LayerSpec read_layer(const Value& map, const NetworkSpec& network) {
   LayerSpec layer{.type = read_type(map), .origin = map.origin()};
   const Value type = map["type"];
   const LayerKeys keys(layer.type);
+  if (map["bias"] && !keys.has("bias")) {
+    map["bias"].fail("only a layer of type input has a bias",
+                     "Remove it. \"norm: mean\" centres a layer's currents.");
+  }
   map.allow(keys.all(), synonyms, &type);
 
   if (const Value name = map["name"]) layer.name = name.text("a name");

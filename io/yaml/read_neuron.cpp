@@ -6,6 +6,7 @@
 
 #include "io/yaml/dialects.hpp"
 #include "neurons/catalog.hpp"
+#include "snn/error.hpp"
 
 namespace snn::yaml {
 namespace {
@@ -40,6 +41,15 @@ void refuse_other_models(const Value& map, const Keys& keys, const NeuronModel& 
   }
 }
 
+/// snnTorch and Norse give a leak as the share that is kept, which no key here means.
+void refuse_decay_factors(const Value& map, const Keys& keys) {
+  for (const auto& [factor, key] :
+       {Synonym{"beta", "tau_voltage_ms"}, Synonym{"alpha", "tau_current_ms"}}) {
+    if (!map[factor] || std::ranges::find(keys, key) == keys.end()) continue;
+    map[factor].fail("unknown key", fmt::format("Give {}, which is -dt_ms / ln({}).", key, factor));
+  }
+}
+
 double read_number(const Value& value, const NeuronField& field) {
   if (field.whole) {
     return value.integer(static_cast<int>(field.lowest), static_cast<int>(field.highest));
@@ -58,8 +68,11 @@ void read_field(const Value& value, const NeuronField& field, NeuronSpec& neuron
     return;
   }
   const std::vector<Value> ends = value.items();
-  if (ends.size() != 2 || read_number(ends[0], field) > read_number(ends[1], field)) {
+  if (ends.size() != 2) {
     value.reject("a number, or [lowest, highest] for one that differs between channels");
+  }
+  if (read_number(ends[0], field) > read_number(ends[1], field)) {
+    value.fail("the range runs backwards", "Write it as [lowest, highest].");
   }
   neuron.values[key] = read_number(ends[0], field);
   neuron.upper_values[key] = read_number(ends[1], field);
@@ -83,8 +96,12 @@ NeuronSpec read_neuron(const Value& map, const NeuronSpec& inherited, Dialect di
     synonyms.push_back({spelling(other, field.key, field.slayer_key), keys.back()});
   }
   for (const NeuronOption& option : model.options) keys.push_back(option.key);
-  synonyms.insert(synonyms.end(),
-                  {{"requires_grad", "learn_decays"}, {"shared_param", "per_channel"}});
+  synonyms.insert(synonyms.end(), {{"tau", "tau_voltage_ms"},
+                                   {"tau_mem", "tau_voltage_ms"},
+                                   {"tau_syn", "tau_current_ms"},
+                                   {"requires_grad", "learn_decays"},
+                                   {"shared_param", "per_channel"}});
+  refuse_decay_factors(map, keys);
   if (!name) refuse_other_models(map, keys, model, dialect);
   map.allow(keys, synonyms, &name);
 
@@ -100,6 +117,11 @@ NeuronSpec read_neuron(const Value& map, const NeuronSpec& inherited, Dialect di
     neuron.options[std::string(option.key)] =
         option.words[option.is_flag() ? static_cast<std::size_t>(value.flag())
                                       : value.choice(option.words)];
+  }
+  try {
+    derive_dynamics(neuron, {1.0, 1});  // Some values are wrong only in combination.
+  } catch (const InputError& error) {
+    map.fail(error.what());
   }
   return complete(neuron);
 }

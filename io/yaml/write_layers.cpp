@@ -55,6 +55,7 @@ Entries write_layer(const LayerSpec& layer) {
     Entries delay;
     delay.add("max_ms", layer.synaptic_delay->max_ms);
     delay.add("learning_rate", layer.synaptic_delay->learning_rate);
+    if (layer.synaptic_delay->width_ms) delay.add("width_ms", *layer.synaptic_delay->width_ms);
     map.nest("synaptic_delay", delay);
   }
   add("probability", layer.probability);

@@ -123,7 +123,6 @@ struct Affine : TwoStages<FixedLevel> {
     out.traits = {
         decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"), {"threshold", 1}};
     out.output = dynamics.of(spec) != 0 ? Output::voltage : Output::current;
-    out.pool_weight = 1;
     return Constants::plain(read_scale(spec, out));
   }
 };

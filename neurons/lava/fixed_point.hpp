@@ -105,7 +105,7 @@ struct Constants {
     c.graded_peak = static_cast<float>(gain);
     c.reset = ResetGradient::make(spec);
     out.latency = delay_shift(true).of(spec);
-    out.pool_weight = static_cast<float>(1.1 * threshold.value);
+    out.threshold_input = threshold.value;
     out.traits.push_back(threshold);
     if (!spec.values.contains("threshold_step")) return c;
     c.threshold_step = 64 * static_cast<int>(scale * spec.values.at("threshold_step"));

@@ -1,6 +1,7 @@
 // lava-dl's resonate-and-fire neurons: a complex state that turns and shrinks at every step.
 #pragma once
 
+#include <algorithm>
 #include <numbers>
 
 #include "neurons/lava/level.hpp"
@@ -19,8 +20,14 @@ struct Resonator : Cell {
   static constexpr int traits = level_traits + Level::traits;
 
   static NeuronKeys keys() {
-    return keys_with({{"period", 10, 4, 1e6, Spread::logarithmic}, decay_field("decay", 0.05)},
-                     Level::adaptive);
+    NeuronKeys all = keys_with(
+        {{"period", 10, 4, 1e6, Spread::logarithmic}, decay_field("decay", 0.05)}, Level::adaptive);
+    // lava-dl's defaults leave adrf a gradient of about 1e-6. These give it the surrogate of rf.
+    if constexpr (Level::adaptive && !Izhikevich) {
+      std::ranges::find(all.fields, tau_grad.key, &NeuronField::key)->fallback = 0.005;
+      std::ranges::find(all.fields, scale_grad.key, &NeuronField::key)->fallback = 100;
+    }
+    return all;
   }
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {

@@ -43,7 +43,6 @@ struct SigmaDelta : Cell {
     out.output = Output::graded;
     out.latency = encoder ? 0 : delay_shift(false).of(spec);
     out.norm_inside = !encoder;
-    out.pool_weight = 1;
     return {context.part == Part::whole,
             !encoder && activation.of(spec) == 0,
             true,
@@ -57,7 +56,6 @@ struct SigmaDelta : Cell {
     read_scale(spec, out);
     out.traits = {{"threshold", 1}, {"bias", 0}};
     out.output = Output::voltage;
-    out.pool_weight = 1;
     return {true, false, false, 1, 1, 0, 0};
   }
 

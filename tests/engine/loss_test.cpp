@@ -107,16 +107,16 @@ TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
   for (const std::string kind : {"rate", "window"}) {
     std::vector<float> predicted;
     for (Index b = 0; b < input.shape[0]; ++b) {
-      const Array r =
-          rates(turned(input, b), kind == "rate" ? 0 : static_cast<int>(c.number("moving_window")));
-      Array softmax = confidences(r, Confidence::softmax);
+      const Array r = mean_rates(turned(input, b),
+                                 kind == "rate" ? 0 : static_cast<int>(c.number("moving_window")));
+      Array softmax = class_confidences(r, Confidence::softmax);
       EXPECT_TRUE(close(r.values, turned(c[kind + "_rate"], b).values, 1e-6));
-      EXPECT_TRUE(close(confidences(r, Confidence::probability).values,
+      EXPECT_TRUE(close(class_confidences(r, Confidence::probability).values,
                         turned(c[kind + "_probability"], b).values, 1e-5));
       EXPECT_TRUE(close(softmax.values, turned(c[kind + "_softmax"], b).values, 1e-5));
       for (float& x : softmax.values) x = std::log(x);
       EXPECT_TRUE(close(softmax.values, turned(c[kind + "_logsoftmax"], b).values, 1e-5));
-      for (const int label : predictions(r)) predicted.push_back(static_cast<float>(label));
+      for (const int label : predicted_classes(r)) predicted.push_back(static_cast<float>(label));
     }
     EXPECT_TRUE(close(predicted, c[kind + "_predict"].values, 0));
   }

@@ -56,7 +56,7 @@ NeuronSpec random_neuron(Dice& dice, bool integer) {
       neuron.upper_values[key] = 1.5 * field.fallback;
     if (key == "tau_grad" && neuron.model != "rf" && neuron.model != "sigma_delta")
       neuron.values[key] = 0.03;
-    if (key == "scale_grad" && neuron.model == "rf") neuron.values[key] = 0.1;
+    if (key == "scale_grad") neuron.values[key] = neuron.model == "rf" ? 0.1 : 1;
   }
   return neuron;
 }

@@ -1,4 +1,3 @@
-// Layers that rearrange a signal in time.
 #pragma once
 
 #include "layers/layer.hpp"
@@ -16,18 +15,6 @@ class Decimation final : public Layer {
  private:
   ValueId input_;
   int factor_;
-};
-
-/// A step's input and those of the `taps` - 1 steps before it, side by side; see ops::Unfold.
-class Unfolding final : public Layer {
- public:
-  Unfolding(Plan& plan, ValueId input, int taps);
-
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
-
- private:
-  ValueId input_;
 };
 
 }  // namespace snn

@@ -1,0 +1,125 @@
+// How a network is trained, as plain data.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace snn {
+
+/// The first three are SLAYER's; the next three are lava-dl's SpikeRate, SpikeMax and SpikeTime.
+enum class LossType : std::uint8_t {
+  spike_time,
+  num_spikes,
+  prob_spikes,
+  spike_rate,
+  spike_max,
+  van_rossum,
+  cross_entropy,
+  mse,
+  first_spike,
+};
+
+enum class Confidence : std::uint8_t {
+  probability,  ///< Each rate's share of their sum.
+  softmax,
+};
+
+enum class Reduction : std::uint8_t { sum, mean };
+enum class Statistic : std::uint8_t { mean, maximum };
+
+struct LossSpec {
+  LossType type = LossType::num_spikes;
+  double start_ms = 0.0;            ///< The region of the losses that take labels or values.
+  std::optional<double> stop_ms{};  ///< Default, and at most: the end of the sample.
+  double true_count = 60.0;
+  double false_count = 10.0;
+  double window_ms = 20.0;  ///< Of prob_spikes.
+  double true_rate = 0.2;   ///< Of spike_rate, in spikes for each step.
+  double false_rate = 0.03;
+  /// If not 0, spike_rate and spike_max judge the rates in a window that ends at each step.
+  double moving_window_ms = 0.0;
+  Confidence confidence = Confidence::probability;  ///< Of spike_max.
+  Statistic over_time = Statistic::mean;            ///< Of cross_entropy.
+  double logit_scale = 1.0;                         ///< A factor before every softmax.
+  double tau_ms = 5.0;                              ///< The filter of van_rossum.
+  double length_ms = 100.0;
+  int order = 1;
+  double true_ms = 0.0;              ///< Of first_spike: when the right output should first fire.
+  std::optional<double> false_ms{};  ///< The same for the others. Default: never.
+  Reduction reduction = Reduction::sum;  ///< Of a sample's terms. SLAYER's losses ignore it.
+};
+
+/// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.
+struct RatePenaltySpec {
+  double weight = 0.0;
+  double target = 0.0;  ///< Spikes for each neuron and step.
+};
+
+/// Random changes to a training sample, drawn anew each time. Amounts are the most either way.
+struct AugmentSpec {
+  double shift = 0.0;   ///< In pixels or, for a flat input, channels.
+  double flip_x = 0.0;  ///< Probabilities.
+  double flip_y = 0.0;
+  double rotate_degrees = 0.0;
+  double scale = 0.0;      ///< A share of the size.
+  double jitter_ms = 0.0;  ///< Of each event.
+  double stretch = 0.0;    ///< A share of the duration.
+  double drop = 0.0;       ///< The probability of losing each event.
+  bool crop = false;       ///< Start a recording that is longer than a sample at a random time.
+
+  bool operator==(const AugmentSpec&) const = default;
+};
+
+enum class OptimizerType : std::uint8_t { sgd, adam, adamw, nadam };
+
+struct OptimizerSpec {
+  OptimizerType type = OptimizerType::adam;
+  double learning_rate = 0.01;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double momentum = 0.0;  ///< Of sgd.
+  double weight_decay = 0.0;
+  bool amsgrad = false;
+  double clip_norm = 0.0;  ///< Largest norm of the whole gradient; 0 for no limit.
+};
+
+enum class ScheduleType : std::uint8_t { constant, step, cosine };
+
+struct ScheduleSpec {
+  ScheduleType type = ScheduleType::constant;
+  int every_epochs = 10;  ///< step: the rate is multiplied by `factor` this often.
+  double factor = 0.1;
+  double final_learning_rate = 0.0;  ///< cosine: the rate approached in the last epoch.
+};
+
+/// `automatic` is `mixed` on a GPU with bf16 tensor cores; elsewhere everything runs as `fp32`.
+enum class Precision : std::uint8_t { automatic, fp32, mixed };
+
+/// The PSP kernel of the backward pass: a two-pole recursion, or SLAYER's list of taps.
+enum class GradientKernel : std::uint8_t { recursive, exact };
+
+struct TrainingSpec {
+  int epochs = 100;
+  int batch = 8;
+  std::uint64_t seed = 0;
+  bool shuffle = true;
+  Precision precision = Precision::automatic;
+  GradientKernel gradient_kernel = GradientKernel::recursive;
+  LossSpec loss{};
+  OptimizerSpec optimizer{};
+  ScheduleSpec schedule{};
+  /// If not 0, activity is kept for this many steps at a time and the rest is computed again.
+  int recompute_steps = 0;
+  /// Keep the events on the host even if the device has room for them.
+  bool stream_data = false;
+  /// If not 0, snn-train stops after so many epochs in vain; see Trainer::out_of_patience().
+  int patience = 0;
+  /// If not 0, the initial weights of each layer without a weight_scale are scaled until it fires
+  /// at this rate on a batch. Ranvier's YAML dialect has another default.
+  double initial_rate = 0.0;
+  RatePenaltySpec rate_penalty{};
+  AugmentSpec augment{};
+};
+
+}  // namespace snn
