@@ -12,6 +12,7 @@
 
 #include "core/ops/weights.hpp"
 #include "core/tensor.hpp"
+#include "snn/spec.hpp"
 
 namespace snn {
 

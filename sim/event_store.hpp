@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "snn/dataset.hpp"
 
 namespace snn {
 

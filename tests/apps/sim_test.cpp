@@ -75,6 +75,22 @@ TEST_F(Sim, RecordsWhatItCounts) {
   EXPECT_GT(std::accumulate(counts.begin(), counts.end(), 0), 0);
 }
 
+TEST_F(Sim, GivesTheValuesOfARegressionAndTheStepsOfEachLayer) {
+  scratch.write("fit.yaml", R"(
+input: {shape: [2, 4, 5], steps: 8}
+layers:
+  - {type: decimate, factor: 2}
+  - {type: dense, size: 1, neuron: {model: readout}}
+data: {train: [{input: a.bs2, values: [0.25]}]}
+training: {epochs: 200, loss: {type: mse, start_ms: 4}, optimizer: {learning_rate: 0.02}}
+)");
+  ASSERT_THAT(run("snn-train", {"fit.yaml", "--device=cpu", "--out=.", "--overwrite"}), exits(0));
+  const Json answer = play({"a.bs2", "--json", "--chunk=2", "--record=out.h5"}).json().at(0);
+  EXPECT_TRUE(answer["prediction"].is_null());
+  EXPECT_NEAR(answer["values"].at(0).get<double>(), 0.25, 0.002);
+  EXPECT_THAT(hdf5::File::open(at("out.h5")).read<double>("layer_dt_ms"), ElementsAre(2));
+}
+
 TEST_F(Sim, RecordsChosenLayers) {
   ASSERT_THAT(play({"--layer", "dropout2", "test:0", "--record", "out.h5"}), exits(0));
   EXPECT_THAT(hdf5::File::open(at("out.h5")).datasets("inputs"), ElementsAre("0/dropout2/spikes"));

@@ -253,6 +253,19 @@ TEST_F(Train, ARunThatDivergesKeepsAGoodCheckpoint) {
   }
 }
 
+TEST_F(Train, RecurrenceAndDelaysLearnWhatCountsCannotTell) {
+  const auto accuracy = [&](const std::string& name, Arguments arguments) {
+    arguments.insert(arguments.end(),
+                     {source_dir() / "configs" / name, "--device=cpu", "--json", "--overwrite"});
+    return run("snn-train", arguments).json().back()["test_accuracy"].get<double>();
+  };
+  EXPECT_GT(accuracy("timing_recurrent.yaml", {}), 0.9);
+  EXPECT_GT(accuracy("timing_delays.yaml", {"--epochs=3"}), 0.9);
+  EXPECT_LT(accuracy("timing_delays.yaml", {"--set=layers=[{type: decimate, factor: 150}, "
+                                            "{type: dense, size: 10, neuron: {model: none}}]"}),
+            0.2);
+}
+
 TEST_F(Train, DryRunReadsNoDataAndWritesNothing) {
   const Outcome outcome = train({"--dry-run", "--json", "--set", "data={train: absent.txt}"});
   ASSERT_THAT(outcome, exits(0));

@@ -56,8 +56,9 @@ struct DualLayer {
       });
     }
     const bool kwta = spec.layers[0].type == LayerType::kwta;
-    const Dual offset = quantized(
-        kwta ? dynamics.pool_weight / 1.1 * (2.0 * spec.layers[0].winners - neurons) / neurons : 0);
+    const Dual offset = quantized(kwta ? dynamics.pool_weight() / 1.1 *
+                                             (2.0 * spec.layers[0].winners - neurons) / neurons
+                                       : 0);
     const std::size_t first = outputs.size();
     outputs.resize(first + std::size_t{neurons} * steps);
     std::vector<Dual> sent(neurons);
