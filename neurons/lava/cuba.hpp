@@ -15,7 +15,7 @@ struct TwoStages : Cell {
   using Kernel = TwoStages;
   using Constants = lava::Constants;
   enum : std::uint8_t { current_decay, voltage_decay, level_traits };
-  static constexpr int traits = level_traits + Level::traits;
+  static constexpr int traits = int{level_traits} + Level::traits;
 
   static NeuronKeys keys() {
     return keys_with({current_decay_field, voltage_decay_field}, Level::adaptive);

@@ -17,7 +17,7 @@ struct Resonator : Cell {
   static constexpr int currents = 2;
   static constexpr bool resets = Izhikevich && !Level::adaptive;
   enum : std::uint8_t { cosine, sine, level_traits };
-  static constexpr int traits = level_traits + Level::traits;
+  static constexpr int traits = int{level_traits} + Level::traits;
 
   static NeuronKeys keys() {
     NeuronKeys all = keys_with(
