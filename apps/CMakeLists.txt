@@ -1,5 +1,5 @@
-snn_library(app SOURCES common/classes.cpp common/format.cpp common/options.cpp common/program.cpp
-  LINK snn_sim fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+snn_library(app SOURCES common/classes.cpp common/events.cpp common/format.cpp common/options.cpp
+  common/program.cpp LINK snn_sim fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 set_source_files_properties(common/options.cpp PROPERTIES
   COMPILE_DEFINITIONS SNN_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # It runs once, and optimizing CLI11 takes longer than all the rest.
@@ -12,6 +12,9 @@ target_link_libraries(snn-train PRIVATE snn_app snn_datasets snn_hdf5 snn_train 
 add_executable(snn-sim sim/inputs.cpp sim/main.cpp sim/recorder.cpp sim/report.cpp
   sim/sizes.cpp sim/warnings.cpp)
 target_link_libraries(snn-sim PRIVATE snn_app snn_datasets snn_hdf5 OpenMP::OpenMP_CXX)
+
+add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp)
+target_link_libraries(snn-data PRIVATE snn_app snn_download snn_yaml)
 
 # The programs load the CUDA module at run time, so no link makes it a dependency.
 if(TARGET snn_cuda)

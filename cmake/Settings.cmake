@@ -28,6 +28,11 @@ if(SNN_SANITIZE)
   add_link_options("$<$<LINK_LANGUAGE:CXX>:${sanitize}>")
 endif()
 
+if(SNN_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION _GLIBCXX_ASSERTIONS)
+endif()
+
 # snn_library(NAME SOURCES files... [LINK targets...] [PRIVATE targets...]) declares snn_NAME.
 # Public headers are included as "snn/...", private ones by their path in the repository.
 function(snn_library name)

@@ -86,10 +86,10 @@ class Fired {
   [[nodiscard]] __device__ __forceinline__ float2 gather(const Load& load,
                                                          const Decode& decode) const {
     float2 total{};
-    const auto take = [&]<int Count>(unsigned first) {
+    const auto take = [&]<unsigned Count>(unsigned first) {
       decltype(load(0)) loaded[Count];
 #pragma unroll
-      for (int i = 0; i < Count; i += 4) {
+      for (unsigned i = 0; i < Count; i += 4) {
         const uint4 four = *reinterpret_cast<const uint4*>(rows() + first + i);
         loaded[i] = load(four.x);
         loaded[i + 1] = load(four.y);

@@ -13,6 +13,7 @@
 #include "datasets/generate/generate.hpp"
 #include "datasets/images/images.hpp"
 #include "datasets/listing/listing.hpp"
+#include "datasets/public_sets.hpp"
 #include "datasets/recordings.hpp"
 #include "snn/error.hpp"
 
@@ -28,31 +29,25 @@ void check(const DataSpec& data) {
   if (data.generate && data.images) {
     throw InputError("data.generate and data.images are both set; keep one");
   }
-  if (data.images && !is_given(data.train)) {
-    throw InputError(
-        "the config names no training images\n"
-        "  Set data.train to a file of images, such as train-images-idx3-ubyte.gz.");
-  }
-  if (!data.generate && !is_given(data.train)) {
-    throw InputError(
-        "the config names no training data\n"
-        "  Set data.train (in a SLAYER file, training.path.train) to a sample list or a folder of "
-        "class folders, or set data.generate.");
-  }
-  if (!(data.validation_fraction >= 0.0 && data.validation_fraction < 1.0)) {
-    throw InputError(fmt::format("data.validation_fraction is {}; it must be from 0 to below 1",
-                                 data.validation_fraction));
-  }
-  if (data.validation_fraction > 0.0 && is_given(data.validation)) {
-    throw InputError("data.validation and data.validation_fraction are both set; keep one");
-  }
+  const auto check_share = [](std::string_view split, double share, const SplitSpec& own) {
+    if (!(share >= 0.0 && share < 1.0)) {
+      throw InputError(
+          fmt::format("data.{}_fraction is {}; it must be from 0 to below 1", split, share));
+    }
+    if (share > 0.0 && is_given(own)) {
+      throw InputError(fmt::format("data.{0} and data.{0}_fraction are both set; keep one", split));
+    }
+  };
+  check_share("validation", data.validation_fraction, data.validation);
+  check_share("test", data.test_fraction, data.test);
+  if (!data.name.empty()) public_set(data.name);
 }
 
 /// The samples of each label are spread evenly over (0, 1) in random order, so that the lowest
 /// `count` positions take the same share of every label, to within one sample.
-std::vector<bool> choose_stratified(const std::vector<Sample>& samples, std::size_t count) {
+std::vector<bool> choose_stratified(const std::vector<int>& labels, std::size_t count) {
   std::map<int, std::vector<std::size_t>> by_label;
-  for (std::size_t i = 0; i < samples.size(); ++i) by_label[samples[i].label].push_back(i);
+  for (std::size_t i = 0; i < labels.size(); ++i) by_label[labels[i]].push_back(i);
 
   // Not the run's seed: runs with different seeds are compared on the same samples.
   const Random random(0, Purpose::split);
@@ -64,22 +59,31 @@ std::vector<bool> choose_stratified(const std::vector<Sample>& samples, std::siz
     for (int i = 0; i < size; ++i) positions.emplace_back((rank[i] + 0.5) / size, members[i]);
   }
   std::ranges::sort(positions);
-  std::vector<bool> chosen(samples.size());
+  std::vector<bool> chosen(labels.size());
   for (std::size_t i = 0; i < count; ++i) chosen[positions[i].second] = true;
   return chosen;
 }
 
-void hold_out(Dataset& dataset, double fraction) {
-  std::vector<Sample> all = std::exchange(dataset.train, {});
-  if (all.size() < 2) {
-    throw InputError("data.validation_fraction needs at least two training samples; set it to 0");
+/// The slices of a recording stay together, or the held-out ones would be all but known.
+void hold_out(std::vector<Sample>& train, std::vector<Sample>& held, double fraction,
+              std::string_view split) {
+  if (fraction == 0.0) return;
+  std::vector<int> labels;
+  for (const Sample& sample : train) {
+    if (sample.slice == 0) labels.push_back(sample.label);
+  }
+  if (labels.size() < 2) {
+    throw InputError(
+        fmt::format("data.{}_fraction needs at least two training samples; set it to 0", split));
   }
   const auto wanted =
-      static_cast<std::size_t>(std::round(fraction * static_cast<double>(all.size())));
-  const std::vector<bool> held =
-      choose_stratified(all, std::clamp<std::size_t>(wanted, 1, all.size() - 1));
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    (held[i] ? dataset.validation : dataset.train).push_back(std::move(all[i]));
+      static_cast<std::size_t>(std::round(fraction * static_cast<double>(labels.size())));
+  const std::vector<bool> chosen =
+      choose_stratified(labels, std::clamp<std::size_t>(wanted, 1, labels.size() - 1));
+  std::size_t recordings = 0;
+  for (Sample& sample : std::exchange(train, {})) {
+    if (sample.slice == 0) ++recordings;
+    (chosen[recordings - 1] ? held : train).push_back(std::move(sample));
   }
 }
 
@@ -87,10 +91,12 @@ void hold_out(Dataset& dataset, double fraction) {
 
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output) {
   check(data);
+  Cache cache(data.cache);
   Dataset dataset = data.generate ? generate_dataset(*data.generate, input, output)
-                    : data.images ? load_images(data, input, output)
-                                  : load_recordings(data, input, output);
-  if (data.validation_fraction > 0.0) hold_out(dataset, data.validation_fraction);
+                    : data.images ? load_images(data, input, output, cache)
+                                  : load_recordings(data, input, output, cache);
+  hold_out(dataset.train, dataset.test, data.test_fraction, "test");
+  hold_out(dataset.train, dataset.validation, data.validation_fraction, "validation");
   return dataset;
 }
 

@@ -4,24 +4,47 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
+#include "core/bins.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 
-// In whole nanoseconds, so that a step of 0.1 ms is exactly 100 microseconds.
 EventStore::EventStore(Backend& backend, const InputSpec& input)
-    : backend_(backend),
-      input_(input),
-      bins_{most(std::round(input.dt_ms * 1e6), 1.0) / 1e3, input.binning} {}
+    : backend_(backend), input_(input), bins_(bins_of(input)) {}
 
 std::span<const Spike> EventStore::between(const Sample& sample, Index first, Index last) const {
   const auto first_from = [&](Index step) {
+    const std::int64_t t_us = start_of_step(bins_, step) - sample.start_us;
     return std::partition_point(sample.input.begin(), sample.input.end(),
-                                [&](const Spike& spike) { return bins_.step(spike.t_us) < step; });
+                                [&](const Spike& spike) { return spike.t_us < t_us; });
   };
   return {first_from(first), first_from(last)};
+}
+
+void EventStore::play(std::span<const Sample> samples, const Tensor& spikes, Index first_step) {
+  // Times must fit 32 bits, so late ones count from a recent step. That is an even one, for the
+  // sake of rounding, and starts on a whole microsecond.
+  const std::int64_t dt_ns = std::llround(bins_.dt_us * 1e3);
+  const Index period = 2000 / std::gcd<std::int64_t>(dt_ns, 1000);
+  const bool late = !std::in_range<std::uint32_t>(start_of_step(bins_, first_step + spikes.steps));
+  const Index origin = late ? most<Index>(first_step - 1, 0) / period * period : 0;
+  const std::int64_t origin_us = origin / period * (period * dt_ns / 1000);
+
+  std::vector<std::span<const Spike>> due(spikes.batch);
+  std::vector<std::vector<Spike>> moved(samples.size());
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    due[i] = between(samples[i], first_step, first_step + spikes.steps);
+    const std::int64_t shift_us = samples[i].start_us - origin_us;
+    if (shift_us == 0) continue;
+    moved[i].assign(due[i].begin(), due[i].end());
+    for (Spike& spike : moved[i]) spike.t_us = static_cast<std::uint32_t>(spike.t_us + shift_us);
+    due[i] = moved[i];
+  }
+  assign(due, spikes.features);
+  bin({}, spikes, first_step - origin);
 }
 
 void EventStore::check_order(const Sample& sample) {

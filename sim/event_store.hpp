@@ -29,6 +29,9 @@ class EventStore {
   /// Enqueues the binning of a batch into `spikes`, whose step 0 is the samples' `first_step`.
   void bin(const ops::Batch& batch, const Tensor& spikes, Index first_step = 0) const;
 
+  /// Replaces the contents by what the samples have in the steps of `spikes`, and bins that.
+  void play(std::span<const Sample> samples, const Tensor& spikes, Index first_step);
+
   /// The events of a sample in the steps [first, last).
   [[nodiscard]] std::span<const Spike> between(const Sample& sample, Index first, Index last) const;
   /// between() relies on this. Throws InputError if the events are not in order of time.

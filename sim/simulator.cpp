@@ -68,13 +68,8 @@ struct Simulator::Impl {
   }
 
   void feed(std::span<const Sample> samples, const Tensor& input) {
-    std::vector<std::span<const Spike>> due(input.batch);
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      if (now == 0) EventStore::check_order(samples[i]);
-      due[i] = events.between(samples[i], now, now + input.steps);
-    }
-    events.assign(due, input.features);
-    events.bin({}, input, now);
+    if (now == 0) std::ranges::for_each(samples, EventStore::check_order);
+    events.play(samples, input, now);
   }
 
   void collect(Pass& pass) {

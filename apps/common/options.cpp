@@ -1,11 +1,15 @@
 #include "apps/common/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
+#include "core/input_names.hpp"
+#include "core/text.hpp"
 #include "snn/error.hpp"
 
 namespace snn::app {
@@ -13,19 +17,109 @@ namespace {
 
 /// Read here because CLI11 takes "010" as octal and lets "-1" wrap around.
 template <class T>
-void add_number(CLI::App& app, const std::string& flag, std::optional<T>& value, T lowest,
-                const std::string& help) {
+T number_of(const std::string& flag, const std::string& text, T lowest) {
+  T number{};
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error == std::errc{} && end == last && number >= lowest && std::isfinite(number))
+    return number;
+  throw InputError(
+      std::is_integral_v<T>
+          ? fmt::format("{} is \"{}\"; give a whole number from {} to {}.", flag, text, lowest,
+                        std::numeric_limits<T>::max())
+          : fmt::format("{} is \"{}\"; give a number, {} or more.", flag, text, lowest));
+}
+
+template <class T>
+CLI::Option* add_number(CLI::App& app, const std::string& flag, std::optional<T>& value, T lowest,
+                        const std::string& help) {
   const auto store = [&value, flag, lowest](const std::string& text) {
-    T number{};
-    const char* last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, number);
-    if (error != std::errc{} || end != last || number < lowest) {
-      throw InputError(fmt::format("{} is \"{}\"; give a whole number from {} to {}.", flag, text,
-                                   lowest, std::numeric_limits<T>::max()));
-    }
-    value = number;
+    value = number_of(flag, text, lowest);
   };
-  app.add_option_function<std::string>(flag, store, help)->type_name("N");
+  return app.add_option_function<std::string>(flag, store, help)->type_name("N");
+}
+
+template <class Enum, class Names>
+Enum choice_of(const std::string& flag, const std::string& text, const Names& names) {
+  const auto found = std::ranges::find(names, lower_case(text));
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  throw InputError(
+      fmt::format("{} is \"{}\"; give one of {}.", flag, text, fmt::join(names, ", ")));
+}
+
+using Text = const std::string&;
+
+/// `change` is given the flag, its text and the input. Trying it at once finds a bad value early.
+void add_change(CLI::App& app, InputFlags& flags, Text flag, Text kind, Text help,
+                void (*change)(Text, Text, InputSpec&)) {
+  const auto store = [&flags, flag, change](Text text) {
+    InputSpec trial;
+    change(flag, text, trial);
+    flags.changes.emplace_back([=](InputSpec& input) { change(flag, text, input); });
+  };
+  CLI::Option* option =
+      kind.empty() ? app.add_flag_callback(
+                         flag, [store] { store(""); }, help)
+                   : app.add_option_function<std::string>(flag, store, help)->type_name(kind);
+  option->group("Events");
+}
+
+void add_reading(CLI::App& app, InputFlags& flags) {
+  add_change(app, flags, "--time-unit", "U", "s, ms, us or ns, for a file that names none",
+             [](Text flag, Text text, InputSpec& in) {
+               in.read.time_unit = choice_of<TimeUnit>(flag, text, time_unit_names);
+             });
+  add_change(app, flags, "--columns", "ORDER", "Such as xypt, for a table without headings",
+             [](Text, Text text, InputSpec& in) { in.read.columns = text; });
+  add_change(app, flags, "--sensor", "S", "Of AEDAT 2.0: dvs128, davis, cochlea or cochlea64",
+             [](Text flag, Text text, InputSpec& in) {
+               in.read.sensor = choice_of<Sensor>(flag, text, sensor_names);
+             });
+}
+
+Region region_of(Text flag, Text text) {
+  const std::vector<std::string> parts = CLI::detail::split(text, ',');
+  if (parts.size() != 4) {
+    throw InputError(
+        fmt::format("{} is \"{}\"; give X,Y,WIDTH,HEIGHT, such as 0,0,128,128.", flag, text));
+  }
+  return {number_of(flag, parts[0], 0), number_of(flag, parts[1], 0), number_of(flag, parts[2], 1),
+          number_of(flag, parts[3], 1)};
+}
+
+void add_preprocessing(CLI::App& app, InputFlags& flags) {
+  add_reading(app, flags);
+  add_change(app, flags, "--start", "S", "Where time 0 is: zero, first_event or auto",
+             [](Text flag, Text text, InputSpec& in) {
+               in.preprocess.start = choice_of<Start>(flag, text, start_names);
+             });
+  add_change(app, flags, "--hot-pixel-hz", "N", "Drop the pixels whose mean rate is higher",
+             [](Text flag, Text text, InputSpec& in) {
+               in.preprocess.hot_pixel_hz = number_of(flag, text, 0.0);
+             });
+  add_change(app, flags, "--refractory-ms", "N", "Drop events so soon after their pixel's last",
+             [](Text flag, Text text, InputSpec& in) {
+               in.preprocess.refractory_ms = number_of(flag, text, 0.0);
+             });
+  add_change(
+      app, flags, "--crop", "X,Y,W,H", "Keep this region",
+      [](Text flag, Text text, InputSpec& in) { in.preprocess.crop = region_of(flag, text); });
+  add_change(app, flags, "--downsample", "N", "Divide x and y by N",
+             [](Text flag, Text text, InputSpec& in) {
+               in.preprocess.downsample = {number_of(flag, text, 1), number_of(flag, text, 1)};
+             });
+  add_change(app, flags, "--swap-xy", "", "Exchange x and y",
+             [](Text, Text, InputSpec& in) { in.preprocess.swap_xy = !in.preprocess.swap_xy; });
+  add_change(app, flags, "--flip-x", "", "Mirror the columns",
+             [](Text, Text, InputSpec& in) { in.preprocess.flip_x = !in.preprocess.flip_x; });
+  add_change(app, flags, "--flip-y", "", "Mirror the rows",
+             [](Text, Text, InputSpec& in) { in.preprocess.flip_y = !in.preprocess.flip_y; });
+  add_change(app, flags, "--flip-polarity", "", "Exchange ON and OFF",
+             [](Text, Text, InputSpec& in) {
+               in.preprocess.flip_polarity = !in.preprocess.flip_polarity;
+             });
+  add_change(app, flags, "--merge-polarity", "", "Send every polarity to channel 0",
+             [](Text, Text, InputSpec& in) { in.merge_polarity = true; });
 }
 
 CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::path& path,
@@ -38,10 +132,25 @@ CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::p
   return app.add_option_function<std::string>(flag, store, help)->type_name(kind);
 }
 
+void add_json(CLI::App& app, bool& json) {
+  app.add_flag("--json", json, "Print JSON Lines, and nothing else, on standard output");
+}
+
+void add_version(CLI::App& app) {
+  app.set_version_flag("--version", fmt::format("{} (Ranvier) {}", app.get_name(), SNN_VERSION));
+}
+
 void add_shared(CLI::App& app, std::string& device, bool& json) {
   app.add_option("--device", device, "auto (the default), cpu, cuda or cuda:N")->type_name("D");
-  app.add_flag("--json", json, "Print JSON Lines, and nothing else, on standard output");
-  app.set_version_flag("--version", fmt::format("{} (Ranvier) {}", app.get_name(), SNN_VERSION));
+  add_json(app, json);
+  add_version(app);
+}
+
+void add_overrides(CLI::App& app, ConfigOverrides& overrides) {
+  add_path(app, "--data", overrides.data, "DIR", "Replace the config's data folder or archive");
+  app.add_option("--set", overrides.set, "Change one config key; may be repeated")
+      ->type_name("KEY.PATH=VALUE")
+      ->allow_extra_args(false);
 }
 
 bool parse(CLI::App& app, int argc, const char* const* argv) {
@@ -62,14 +171,11 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
   TrainOptions o;
   CLI::App app("Trains a spiking neural network on event data.", "snn-train");
   add_path(app, "CONFIG", o.config, "FILE", "YAML, in Ranvier's dialect or SLAYER's")->required();
-  add_path(app, "--data", o.overrides.data, "DIR", "Replace the config's data folder");
+  add_overrides(app, o.overrides);
   add_path(app, "--out", o.out, "DIR",
            "Folder for results (default: the config's, else runs/NAME)");
   add_number(app, "--epochs", o.epochs, 1, "Epochs in total, those already resumed included");
   add_number<std::uint64_t>(app, "--seed", o.seed, 0, "Seed of weights, shuffling and dropout");
-  app.add_option("--set", o.overrides.set, "Change one config key; may be repeated")
-      ->type_name("KEY.PATH=VALUE")
-      ->allow_extra_args(false);
   auto* resume = app.add_flag("--resume", o.resume, "Continue from last.h5 in the results folder");
   add_path(app, "--start-from", o.start_from, "MODEL",
            "Take the initial parameters from a checkpoint or .net file")
@@ -94,7 +200,10 @@ std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
       ->type_name("FILE")
       ->required();
   add_path(app, "--data", o.data, "DIR", "Where the model's own data is now, if it has moved");
-  add_number(app, "--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
+  auto* steps =
+      add_number(app, "--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
+  auto* whole =
+      app.add_flag("--whole", o.whole, "Play each input to its last event")->excludes(steps);
   add_number(app, "--chunk", o.chunk, 1, "Steps played at a time; changes memory, not results");
   add_number(app, "--batch", o.batch, 1, "Inputs played side by side");
   auto* record = add_path(app, "--record", o.record, "OUT.h5", "Write spikes and voltages");
@@ -102,9 +211,50 @@ std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
       ->type_name("NAME")
       ->allow_extra_args(false)
       ->needs(record);
-  app.add_flag("--benchmark", o.benchmark, "Time the playback of the inputs")->excludes(record);
+  app.add_flag("--benchmark", o.benchmark, "Time the playback of the inputs")
+      ->excludes(record)
+      ->excludes(whole);
+  add_preprocessing(app, o.input_flags);
   add_shared(app, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
+  return o;
+}
+
+std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
+                                              const std::string& set_names) {
+  DataOptions o;
+  CLI::App app("Describes, converts and downloads event data.", "snn-data");
+  add_version(app);
+  app.require_subcommand(1);
+
+  CLI::App& info = *app.add_subcommand("info", "Describe event files, or the data of a config");
+  info.add_option("FILE", o.files, "Event files in any format, or YAML configs")->required();
+  add_overrides(info, o.overrides);
+  info.add_flag("--benchmark", o.benchmark, "Time the decoding of each file into memory");
+  add_json(info, o.json);
+  add_reading(info, o.input_flags);
+
+  CLI::App& convert = *app.add_subcommand("convert", "Write events in another format");
+  add_path(convert, "IN", o.in, "FILE", "An event file in any format")->required();
+  add_path(convert, "OUT", o.out, "FILE", "Ends in .csv, .npy, .h5, .bs1, .bs2, .bs3 or .bin")
+      ->required();
+  convert.add_flag("--overwrite", o.overwrite, "Replace OUT if it exists");
+  add_number(convert, "--from-ms", o.from_ms, 0.0, "Keep events from this time, which becomes 0");
+  add_number(convert, "--to-ms", o.to_ms, 0.0, "Keep events before this time");
+  add_json(convert, o.json);
+  add_preprocessing(convert, o.input_flags);
+
+  CLI::App& download = *app.add_subcommand("download", "Fetch, check and unpack a data set");
+  download.add_option("NAME", o.name, set_names + "; or the address of a file")->required();
+  add_path(download, "DIR", o.out, "DIR", "The folder to put it in")->required();
+  download.add_option("--mirror", o.mirror, "Fetch the set's files from URL/FILE")
+      ->type_name("URL");
+  download.add_option("--md5", o.md5, "The checksum of the file at an address")->type_name("HEX");
+  add_json(download, o.json);
+
+  if (!parse(app, argc, argv)) return std::nullopt;
+  if (convert.parsed()) o.command = DataOptions::Command::convert;
+  if (download.parsed()) o.command = DataOptions::Command::download;
   return o;
 }
 

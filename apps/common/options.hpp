@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,12 +27,24 @@ struct TrainOptions {
   bool json = false;
 };
 
+/// Changes that flags make to how events are read and preprocessed.
+struct InputFlags {
+  std::vector<std::function<void(InputSpec&)>> changes;
+
+  [[nodiscard]] InputSpec applied_to(InputSpec input) const {
+    for (const auto& change : changes) change(input);
+    return input;
+  }
+};
+
 struct SimOptions {
   std::filesystem::path model;
   std::vector<std::string> inputs;
   std::filesystem::path data;
   std::string device = "auto";
+  InputFlags input_flags;
   std::optional<int> steps;
+  bool whole = false;
   std::optional<int> chunk;
   std::optional<int> batch;
   std::filesystem::path record;
@@ -40,8 +53,30 @@ struct SimOptions {
   bool json = false;
 };
 
+struct DataOptions {
+  enum class Command : std::uint8_t { info, convert, download };
+
+  Command command = Command::info;
+  std::vector<std::string> files;  ///< Of info.
+  std::filesystem::path in;
+  std::filesystem::path out;  ///< A file, or the folder of a download.
+  ConfigOverrides overrides;
+  InputFlags input_flags;
+  std::optional<double> from_ms;
+  std::optional<double> to_ms;
+  std::string name;
+  std::string mirror;
+  std::string md5;
+  bool overwrite = false;
+  bool benchmark = false;
+  bool json = false;
+};
+
 /// Empty if --help or --version has been answered. Bad usage throws InputError.
 std::optional<TrainOptions> parse_train_options(int argc, const char* const* argv);
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv);
+/// `set_names` are the public data sets, for the help.
+std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
+                                              const std::string& set_names);
 
 }  // namespace snn::app

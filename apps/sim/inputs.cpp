@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "apps/common/classes.hpp"
+#include "datasets/files/paths.hpp"
 #include "datasets/parallel.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
@@ -69,19 +70,21 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 InputReader::InputReader(const SimOptions& options, const InputSpec& input, const Shape& output)
     : model_(options.model), data_folder_(options.data), input_(input), output_(output) {
   for (const std::string& name : options.inputs) {
-    if (!exists(name)) read({&name, 1});
+    if (!exists(ItemPath(name).file)) open({&name, 1});
   }
 }
 
-std::vector<Sample> InputReader::read(std::span<const std::string> names) {
+std::vector<Input> InputReader::open(std::span<const std::string> names) {
   std::vector<const Sample*> found;
   for (const std::string& name : names) found.push_back(find_in_dataset(name));
-  std::vector<Sample> samples(names.size());
+  std::vector<Input> inputs(names.size());
   for_each_in_parallel(names.size(), [&](std::size_t i) {
-    samples[i] = found[i] != nullptr ? *found[i] : load_sample(names[i], input_);
-    samples[i].name = names[i];
+    inputs[i] =
+        found[i] != nullptr
+            ? Input{names[i], found[i]->label, std::make_unique<SpikeFeed>(*found[i], input_)}
+            : Input{names[i], -1, std::make_unique<SpikeFeed>(names[i], input_)};
   });
-  return samples;
+  return inputs;
 }
 
 const Sample* InputReader::find_in_dataset(const std::string& name) {

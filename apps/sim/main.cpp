@@ -1,6 +1,9 @@
 // snn-sim: see docs/commands.md.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
+#include <limits>
 #include <optional>
 #include <span>
 
@@ -11,6 +14,7 @@
 #include "apps/sim/report.hpp"
 #include "apps/sim/sizes.hpp"
 #include "apps/sim/warnings.hpp"
+#include "snn/error.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::app {
@@ -24,6 +28,7 @@ struct Player {
   InputSpec input;  ///< With the number of steps to play.
   int batch;
   int chunk;
+  int factor;  ///< Every chunk but the last is a multiple of it.
 
   /// The batch that starts at `first`.
   template <class T>
@@ -33,14 +38,31 @@ struct Player {
 
   /// Plays one batch from rest, and calls `after_chunk` for each chunk.
   template <class AfterChunk>
-  void play(std::span<const Sample> samples, const AfterChunk& after_chunk) {
+  void play(std::span<const Input> inputs, std::int64_t steps, const AfterChunk& after_chunk) {
+    int length = chunk;
+    for (const Input& one : inputs) {
+      length = std::min(length, std::max(one.feed->longest_chunk() / factor, 1) * factor);
+    }
     simulator.reset();
-    for (int left = input.steps; left > 0; left -= chunk) {
-      simulator.advance(samples, std::min(left, chunk));
+    std::vector<Sample> samples(inputs.size());
+    for (std::int64_t left = steps; left > 0; left -= length) {
+      const auto count = static_cast<int>(std::min<std::int64_t>(left, length));
+      for (std::size_t i = 0; i < inputs.size(); ++i) samples[i] = inputs[i].feed->take(count);
+      simulator.advance(samples, count);
       after_chunk();
     }
   }
 };
+
+/// A clock that starts late would have --whole play years of silence.
+std::int64_t whole_steps(const Input& input) {
+  const std::int64_t steps = input.feed->steps();
+  if (steps <= std::numeric_limits<int>::max()) return steps;
+  throw InputError(
+      fmt::format("{}: its last event is in step {}\n"
+                  "  Pass --start first_event, or the right --time-unit.",
+                  input.name, steps));
+}
 
 void play_inputs(const SimOptions& options, const Model& model, InputReader& reader, Player& player,
                  std::optional<Recorder>& recorder) {
@@ -48,34 +70,46 @@ void play_inputs(const SimOptions& options, const Model& model, InputReader& rea
   const bool regression = model.decoding == Decoding::values;
   Warnings warnings(player.input);
   for (std::size_t first = 0; first < options.inputs.size(); first += player.batch) {
-    const std::vector<Sample> samples = reader.read(player.batch_at(options.inputs, first));
-    player.play(samples, [&] {
-      if (recorder) recorder->append(simulator, first, samples.size());
+    const std::vector<Input> inputs = reader.open(player.batch_at(options.inputs, first));
+    player.play(inputs, options.whole ? whole_steps(inputs[0]) : player.input.steps, [&] {
+      if (recorder) recorder->append(simulator, first, inputs.size());
     });
-    for (int i = 0; i < std::ssize(samples); ++i) {
-      const Playback playback{.input = samples[i].name,
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      const Playback playback{.input = inputs[i].name,
                               .prediction = simulator.prediction(i),
                               .counts = simulator.counts(i),
-                              .label = samples[i].label,
-                              .values = regression ? simulator.values(i) : std::vector<double>{}};
+                              .label = inputs[i].label,
+                              .values = regression ? simulator.values(i) : std::vector<double>{},
+                              .events = inputs[i].feed->counts()};
       print_playback(playback, model.classes, options.json);
-      warnings.check_input(samples[i]);
-      if (!regression) warnings.check_output(samples[i], playback.counts);
+      warnings.check_input(inputs[i]);
+      if (!regression) warnings.check_output(inputs[i], playback.counts);
     }
   }
   warnings.print();
   if (recorder) recorder->finish();
 }
 
-Timing time_playback(const std::vector<Sample>& samples, Player& player) {
+Timing time_playback(const std::vector<Input>& inputs, Player& player) {
+  const int steps = player.input.steps;
+  if (steps * player.input.dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
+    throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
+  }
   Warnings warnings(player.input);
-  for (const Sample& sample : samples) warnings.check_input(sample);
+  std::vector<Sample> samples;
+  for (const Input& input : inputs) {
+    samples.push_back(input.feed->take(steps));
+    warnings.check_input(input);
+  }
   warnings.print();
 
   const auto play_all = [&] {
     int batches = 0;
     for (std::size_t first = 0; first < samples.size(); first += player.batch, ++batches) {
-      player.play(player.batch_at(samples, first), [] {});
+      player.simulator.reset();
+      for (int left = steps; left > 0; left -= player.chunk) {
+        player.simulator.advance(player.batch_at(samples, first), std::min(left, player.chunk));
+      }
     }
     return batches;
   };
@@ -95,18 +129,19 @@ Timing time_playback(const std::vector<Sample>& samples, Player& player) {
 void run(const SimOptions& options) {
   const Model model = load_model(options.model);
   const std::vector<LayerSummary> layers = summarize(model.network);
-  InputSpec input = model.network.input;
+  InputSpec input = options.input_flags.applied_to(model.network.input);
   InputReader reader(options, input, layers.back().shape);
   std::optional<Recorder> recorder;
   if (!options.record.empty()) recorder.emplace(options, layers, input.dt_ms);
 
   const Device device = open_device(options.device);
   input.steps = options.steps.value_or(input.steps);
-  SimulatorOptions settings = choose_sizes(options, layers, input.steps, device);
+  SimulatorOptions settings = choose_sizes(options, layers, input, device);
   if (recorder) settings.record = recorder->layer_names();
-  Player player{Simulator(model, device, settings), input, settings.batch, settings.chunk};
+  Player player{Simulator(model, device, settings), input, settings.batch, settings.chunk,
+                common_time_factor(layers)};
   if (options.benchmark) {
-    print_benchmark(time_playback(reader.read(options.inputs), player), device.name());
+    print_benchmark(time_playback(reader.open(options.inputs), player), device.name());
   } else {
     play_inputs(options, model, reader, player, recorder);
   }

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include <cstdint>
 #include <numeric>
-
-#include "apps/common/json.hpp"
+#include "apps/common/events.hpp"
 
 namespace snn::app {
 namespace {
@@ -86,6 +86,7 @@ void print_playback(const Playback& playback, const Classes& classes, bool json)
     line["class"] = named ? Json(classes[playback.prediction]) : Json(nullptr);
   }
   if (playback.label >= 0) line["label"] = playback.label;
+  line["events"] = to_json(playback.events);
   print_json(line);
 }
 

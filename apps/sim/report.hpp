@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "snn/dataset.hpp"
+
 namespace snn::app {
 
 struct Playback {
@@ -13,6 +15,7 @@ struct Playback {
   std::vector<double> counts;
   int label = -1;                ///< -1 if the true class is not known.
   std::vector<double> values{};  ///< Of a regression model, which predicts no class.
+  EventCounts events{};
 };
 
 struct Timing {

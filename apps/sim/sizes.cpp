@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 
 namespace snn::app {
@@ -13,6 +14,7 @@ constexpr std::int64_t gpu_values = 1'000'000'000;  // 4 GB. A GPU gains from ev
 constexpr std::int64_t recorded_values = 1 << 24;   // The host holds a copy of each recorded layer.
 constexpr std::int64_t good_chunk = 64;             // Worth more than a larger batch.
 constexpr std::int64_t shortest_chunk = 16;
+constexpr std::int64_t longest_chunk = 8192;
 
 /// The smallest batch that plays the inputs in as few batches as `most` does, because the empty
 /// places of the last one take time too.
@@ -23,24 +25,31 @@ std::int64_t even_batch(std::int64_t inputs, std::int64_t most) {
 
 }  // namespace
 
+int common_time_factor(const std::vector<LayerSummary>& layers) {
+  int factor = 1;
+  for (const LayerSummary& layer : layers) factor = std::lcm(factor, layer.time_factor);
+  return factor;
+}
+
 SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<LayerSummary>& layers,
-                              int steps, const Device& device) {
-  std::int64_t largest = 1;
-  std::int64_t factor = 1;
-  for (const LayerSummary& layer : layers) {
+                              const InputSpec& input, const Device& device) {
+  std::int64_t largest = std::max(input.shape.size() / (input.sum_events ? 1 : 32), 32);
+  for (const LayerSummary& layer : layers)
     largest = std::max<std::int64_t>(largest, layer.shape.size());
-    factor = std::lcm(factor, layer.time_factor);
-  }
+  const std::int64_t factor = common_time_factor(layers);
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);
 
-  const std::int64_t inputs = std::ssize(options.inputs);
+  // Inputs of different lengths are played one by one.
+  const std::int64_t inputs = options.whole ? 1 : std::ssize(options.inputs);
+  const std::int64_t steps = options.whole ? std::numeric_limits<int>::max() : input.steps;
   const std::int64_t most =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
   const std::int64_t batch =
       options.batch ? std::min<std::int64_t>(*options.batch, inputs) : even_batch(inputs, most);
   const std::int64_t chunk =
-      options.chunk ? *options.chunk : std::max(values / (largest * batch), shortest_chunk);
+      options.chunk ? *options.chunk
+                    : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);
   return {.batch = static_cast<int>(batch),
           .chunk = static_cast<int>(
               std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps))};

@@ -7,48 +7,45 @@
 
 #include "apps/common/format.hpp"
 #include "apps/common/program.hpp"
-#include "datasets/recordings.hpp"
 
 namespace snn::app {
 
-void Warnings::Inputs::add(const Sample& sample) {
-  if (count++ == 0) first = sample.name;
-}
-
-std::string Warnings::Inputs::describe() const {
-  return count > 1 ? fmt::format("{} and {} more", first, format_count(count - 1)) : first;
-}
-
-void Warnings::check_input(const Sample& sample) {
-  if (sample.outside > 0) cropped_.add(sample);
-  outside_events_ += sample.outside;
-  if (sample.input.empty()) empty_.add(sample);
+void Warnings::check_input(const Input& input) {
+  for (const std::string& warning : input.feed->warnings()) print_note("Warning: " + warning);
+  const EventCounts events = input.feed->counts();
+  const std::int64_t inside = events.binned + events.merged + events.late;
+  if (events.outside > 0) cropped_.add(input.name);
+  outside_events_ += events.outside;
+  if (events.unused > 0) early_.add(input.name);
+  if (inside == 0) empty_.add(input.name);
   // Recordings often run a little longer than the samples that a model was trained on.
-  if (const std::int64_t late = count_late(sample.input, played_);
-      10 * late > std::ssize(sample.input)) {
-    cut_short_.add(sample);
-    late_events_ += late;
-    all_events_ += std::ssize(sample.input);
+  if (10 * events.late > inside) {
+    cut_short_.add(input.name);
+    late_events_ += events.late;
+    all_events_ += inside;
   }
 }
 
-void Warnings::check_output(const Sample& sample, std::span<const double> counts) {
-  if (std::ranges::all_of(counts, [](double count) { return count == 0; })) unanswered_.add(sample);
+void Warnings::check_output(const Input& input, std::span<const double> counts) {
+  if (std::ranges::all_of(counts, [](double count) { return count == 0; }))
+    unanswered_.add(input.name);
 }
 
 void Warnings::print() const {
-  const auto warn = [](const Inputs& inputs, std::string_view problem) {
+  const auto warn = [](const SomeFiles& inputs, std::string_view problem) {
     if (inputs.count > 0) print_note(fmt::format("Warning: {}: {}", inputs.describe(), problem));
   };
   const Shape& shape = played_.shape;
   warn(cropped_, fmt::format("dropped {} outside the model's input (width {}, height {}, {}).",
                              format_count(outside_events_, "event"), shape.width, shape.height,
                              format_count(shape.channels, "channel")));
+  warn(early_, "dropped events before time 0. Pass --start first_event to play them.");
   warn(empty_, "no events to play.");
-  warn(cut_short_,
-       fmt::format("{} of {} came after the {:g} ms played. Raise --steps to play them.",
-                   format_count(late_events_), format_count(all_events_, "event"),
-                   played_.steps * played_.dt_ms));
+  warn(cut_short_, fmt::format("{} of {} came after the {:g} ms played. {} to play them.",
+                               format_count(late_events_), format_count(all_events_, "event"),
+                               played_.steps * played_.dt_ms,
+                               late_events_ == all_events_ ? "Pass --start first_event"
+                                                           : "Raise --steps or pass --whole"));
   warn(unanswered_, "no output fired, so prediction 0 means nothing.");
 }
 

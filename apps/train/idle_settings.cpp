@@ -92,6 +92,12 @@ std::vector<std::string> idle_settings(const Config& config) {
   if (config.network.input.shape.height == 1 && augment.flip_y + augment.rotate_degrees > 0) {
     warnings.emplace_back("flip_y and rotate_degrees have no effect on an input of one row.");
   }
+  const InputSpec& input = config.network.input;
+  if ((config.data.generate || config.data.images) &&
+      (input.preprocess != Preprocessing{} || config.data.slice)) {
+    warnings.emplace_back(
+        "preprocessing and slices apply to recordings, not to images or generated data.");
+  }
   return warnings;
 }
 

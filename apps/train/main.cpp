@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "apps/common/classes.hpp"
+#include "apps/common/events.hpp"
 #include "apps/common/format.hpp"
 #include "apps/common/options.hpp"
 #include "apps/common/program.hpp"
@@ -59,10 +60,9 @@ Dataset read_data(const Config& config, const Device& device) {
   const Shape output = summarize(config.network).back().shape;
   Dataset data = load_dataset(config.data, config.network.input, output);
   for (const std::string& warning : data.warnings) print_note("Warning: " + warning);
-  print_note(fmt::format("{} training, {} validation and {} test samples on {}",
-                         format_count(std::ssize(data.train)),
-                         format_count(std::ssize(data.validation)),
-                         format_count(std::ssize(data.test)), device.name()));
+  if (data.events.read > 0) print_note(describe(data.events));
+  print_note(fmt::format("{}{} on {}", describe_splits(data),
+                         data.from_cache ? ", from the cache," : "", device.name()));
   return data;
 }
 

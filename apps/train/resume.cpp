@@ -55,6 +55,8 @@ Lines fixed_lines(Config config) {
   config.training.recompute_steps = 0;
   config.out.clear();
   config.data.path.clear();
+  config.data.name.clear();
+  config.data.cache = true;
   for (SplitSpec* split : {&config.data.train, &config.data.validation, &config.data.test}) {
     split->source = split->source.filename();
   }

@@ -80,7 +80,7 @@ struct Bins {
   double dt_us;
   Binning rule;
 
-  [[nodiscard]] SNN_INLINE Index step(std::uint32_t t_us) const {
+  [[nodiscard]] SNN_INLINE Index step(double t_us) const {
     const double x = t_us / dt_us;
     return static_cast<Index>(rule == Binning::round ? rint(x) : floor(x));
   }

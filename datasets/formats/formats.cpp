@@ -1,12 +1,16 @@
 #include "datasets/formats/formats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
-#include "datasets/formats/signature.hpp"
-#include "datasets/formats/slayer.hpp"
-#include "snn/error.hpp"
+#include "datasets/files/archive.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/files/signature.hpp"
+#include "datasets/formats/decoders.hpp"
 
 namespace snn {
 
@@ -14,68 +18,150 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::array formats{
-    EventFormat{".bs2", decode_bs2},
-    EventFormat{".bin", decode_nmnist},
-    EventFormat{".bs1", decode_bs1},
-    EventFormat{".bs3", decode_bs3},
-};
+constexpr std::array<std::string_view, 17> suffixes{
+    ".bs2", ".bin", ".bs1", ".bs3", ".aedat", ".aedat4", ".aedat2", ".raw", ".dat",
+    ".es",  ".npy", ".npz", ".h5",  ".hdf5",  ".csv",    ".txt",    ".tsv"};
 
-const EventFormat* format_by_suffix(const fs::path& path) {
-  const std::string suffix = suffix_of(path);
-  for (const EventFormat& format : formats) {
-    if (format.suffix == suffix) return &format;
+std::string content_suffix(const fs::path& path) {
+  return suffix_of(without_compression_suffix(path));
+}
+
+DecoderPtr open_aedat(ByteStream bytes, Sensor sensor) {
+  const std::string version(bytes.peek(12).substr(9));
+  if (version == "2.0") return open_aedat2(std::move(bytes), sensor);
+  if (version == "3.1") return open_aedat3(std::move(bytes));
+  if (version == "4.0") return open_aedat4(std::move(bytes));
+  bytes.fail(
+      fmt::format("is AEDAT {}, but only 2.0, 3.1 and 4.0 can be read\n"
+                  "  Save it again with the camera's software.",
+                  version));
+}
+
+DecoderPtr open_by_suffix(ByteStream bytes, const Reopen& reopen, const ReadOptions& options,
+                          int sensor_height) {
+  const std::string suffix = content_suffix(bytes.name());
+  if (const SlayerFormat* format = slayer_format(suffix)) {
+    return open_slayer(std::move(bytes), reopen, *format, sensor_height);
   }
-  return nullptr;
+  if (is_text_file(bytes.name())) return open_text(std::move(bytes), options);
+  if (bytes.peek(1).empty()) bytes.fail("the file is empty\n  Download or copy it again.");
+  if (suffix.starts_with(".aedat") || (suffix == ".dat" && options.sensor != Sensor::automatic)) {
+    if (suffix != ".aedat4") return open_aedat2(std::move(bytes), options.sensor);
+  }
+  if (suffix == ".bsn") {
+    bytes.fail("a .bsn file holds spike counts, not events\n  Give it as the target of a sample.");
+  }
+  if (is_event_file(bytes.name())) {
+    bytes.fail(fmt::format("does not start as a {} file does\n  Download or copy it again.{}",
+                           suffix,
+                           suffix == ".dat" ? " For AEDAT without a header, set input.sensor or "
+                                              "pass --sensor."
+                                            : ""));
+  }
+  bytes.fail(
+      fmt::format("has no known header, and the unknown suffix \"{}\"\n"
+                  "  Files without a header end in .bs1, .bs2, .bs3, .bin or .aedat.",
+                  suffix));
+}
+
+/// Makes room for as many events as the part of the file that has been read suggests. Large pages
+/// halve the time that filling it takes.
+void make_room(std::vector<Event>& events, std::size_t needed, const InputFile& file) {
+  const double share =
+      static_cast<double>(file.position() + 1) / static_cast<double>(file.size() + 1);
+  const double factor = std::clamp(1.2 / share, 1.5, 32.0);
+  std::vector<Event> larger;
+  larger.reserve(static_cast<std::size_t>(factor * static_cast<double>(needed)));
+  constexpr std::size_t page = std::size_t{2} << 20U;
+  void* start = larger.data();
+  std::size_t bytes = larger.capacity() * sizeof(Event);
+  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+  larger.assign(events.begin(), events.end());
+  events.swap(larger);
 }
 
 }  // namespace
 
-std::span<const EventFormat> event_formats() { return formats; }
-
-std::string event_suffixes() {
-  std::string list;
-  for (const EventFormat& format : formats) {
-    list.append(list.empty() ? "" : ", ").append(format.suffix);
+DecoderPtr open_events(const InputFile& file, const std::string& item, const ReadOptions& options,
+                       int sensor_height) {
+  const Reopen reopen = [file] { return open_content(file); };
+  ByteStream bytes = reopen();
+  const Signature signature = signature_of(bytes.peek(signature_bytes));
+  const bool packed = !bytes.size();
+  if (signature.content == Content::hdf5 && !packed) return open_hdf5(file.name(), item, options);
+  if (signature.content == Content::zip && !packed) return open_npz(file, item, options);
+  if (!item.empty()) bytes.fail(fmt::format("holds one recording; leave out \":{}\"", item));
+  switch (signature.content) {
+    case Content::aedat:
+      return open_aedat(std::move(bytes), options.sensor);
+    case Content::prophesee:
+      return open_prophesee(std::move(bytes));
+    case Content::event_stream:
+      return open_event_stream(std::move(bytes));
+    case Content::npy:
+      return open_npy(reopen, options);
+    case Content::text:
+      return open_text(std::move(bytes), options);
+    case Content::unknown:
+      return open_by_suffix(std::move(bytes), reopen, options, sensor_height);
+    default:
+      bytes.fail(fmt::format("its content is {}, which cannot be read as events\n  {}",
+                             signature.description,
+                             packed ? "Unpack it first." : "Convert it; renaming is not enough."));
   }
-  return list;
 }
 
-bool is_event_file(const fs::path& path) { return format_by_suffix(path) != nullptr; }
+DecoderPtr open_events(const fs::path& path, const ReadOptions& options, int sensor_height) {
+  const ItemPath place(path);
+  return open_events(InputFile(place.file), place.item, options, sensor_height);
+}
+
+std::span<const std::string_view> event_suffixes() { return suffixes; }
+
+bool is_event_file(const fs::path& path) {
+  return std::ranges::count(suffixes, content_suffix(path)) > 0;
+}
+
+bool is_text_file(const fs::path& path) {
+  const std::string suffix = content_suffix(path);
+  return suffix == ".csv" || suffix == ".txt" || suffix == ".tsv";
+}
 
 bool is_count_file(const fs::path& path) { return suffix_of(path) == ".bsn"; }
 
+bool is_gesture_clip(const fs::path& path) {
+  const std::string stem = path.stem();
+  const std::string folder = fs::absolute(path).parent_path().filename();
+  constexpr std::array lights{"fluorescent", "fluorescent_led", "lab", "led", "natural"};
+  return path.extension() == ".npy" && stem.size() <= 2 && !stem.empty() &&
+         stem.find_first_not_of("0123456789") == std::string::npos && folder.starts_with("user") &&
+         folder.find('_') == 6 && std::ranges::count(lights, folder.substr(7)) > 0;
+}
+
 std::vector<Event> read_events(const fs::path& path, const ReadOptions& options) {
-  InputFile file(path);
-  if (const auto kind = kind_by_content(file)) {
-    throw InputError(
-        fmt::format("{}: its content is {}, which cannot be read as events\n"
-                    "  Convert it to one of {}; renaming it is not enough.",
-                    file.name(), *kind, event_suffixes()));
+  const ItemPath place(path);
+  const InputFile file(place.file);
+  const DecoderPtr decoder = open_events(file, place.item, options);
+  std::vector<Event> events;
+  for (std::span<const Event> block; !(block = decoder->next()).empty();) {
+    if (const std::size_t needed = events.size() + block.size(); needed > events.capacity()) {
+      make_room(events, needed, file);
+    }
+    events.insert(events.end(), block.begin(), block.end());
   }
-  if (is_count_file(path)) {
-    throw InputError(
-        fmt::format("{}: a .bsn file holds spike counts, not events\n"
-                    "  Give it as the target of a sample.",
-                    file.name()));
-  }
-  const EventFormat* format = format_by_suffix(path);
-  if (format == nullptr) {
-    throw InputError(fmt::format("{}: unknown suffix \"{}\"\n  Event files end in one of {}.",
-                                 file.name(), path.extension().string(), event_suffixes()));
-  }
-  return format->decode(file, options);
+  return events;
 }
 
 std::vector<Event> read_events(const fs::path& path) { return read_events(path, ReadOptions{}); }
 
 std::vector<CountTarget> read_counts(const fs::path& path) {
-  InputFile file(path);
-  if (const auto kind = kind_by_content(file)) {
-    throw InputError(
-        fmt::format("{}: its content is {}, not the 10-byte records of .bsn", file.name(), *kind));
+  ByteStream bytes((InputFile(path)));
+  const Signature signature = signature_of(bytes.peek(signature_bytes));
+  if (signature.content != Content::unknown) {
+    bytes.fail(
+        fmt::format("its content is {}, not the 10-byte records of .bsn", signature.description));
   }
-  return decode_bsn(file);
+  return decode_bsn(std::move(bytes));
 }
 
 }  // namespace snn

@@ -1,4 +1,4 @@
-// The table of event formats, and the choice of one for a file.
+// The choice of a decoder for a file: by its content, and then by its suffix.
 #pragma once
 
 #include <filesystem>
@@ -7,31 +7,27 @@
 #include <string_view>
 #include <vector>
 
-#include "datasets/formats/input_file.hpp"
+#include "datasets/formats/decoder.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {
 
-/// What the caller knows and a file may not say.
-struct ReadOptions {
-  int sensor_height = 0;  ///< 0 if unknown.
-};
+/// `item` names one recording of several. `sensor_height` is 0 if it is not known.
+DecoderPtr open_events(const InputFile& file, const std::string& item, const ReadOptions& options,
+                       int sensor_height = 0);
+DecoderPtr open_events(const std::filesystem::path& path, const ReadOptions& options,
+                       int sensor_height = 0);
 
-struct EventFormat {
-  std::string_view suffix;
-  std::vector<Event> (*decode)(InputFile& file, const ReadOptions& options);
-};
+/// In the order in which a sample list tries them.
+std::span<const std::string_view> event_suffixes();
 
-/// In the order in which a sample list tries their suffixes.
-std::span<const EventFormat> event_formats();
-/// Such as ".bs2, .bin", for messages.
-std::string event_suffixes();
-
-/// These two go by the suffix alone.
+/// These go by the name alone.
 bool is_event_file(const std::filesystem::path& path);
+bool is_text_file(const std::filesystem::path& path);
 bool is_count_file(const std::filesystem::path& path);
+/// Such as user07_led/10.npy, in the NumPy edition of DVS128 Gesture.
+bool is_gesture_clip(const std::filesystem::path& path);
 
-std::vector<Event> read_events(const std::filesystem::path& path, const ReadOptions& options);
 std::vector<CountTarget> read_counts(const std::filesystem::path& path);
 
 }  // namespace snn

@@ -1,120 +1,120 @@
-#include "datasets/formats/slayer.hpp"
-
+// SLAYER's files, and N-MNIST's.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <string>
+#include <array>
+#include <utility>
 
-#include "snn/error.hpp"
+#include "datasets/formats/decoders.hpp"
 
 namespace snn {
 namespace {
 
-/// Takes fields from a record, starting at its most significant bit.
-class Fields {
- public:
-  Fields(const char* record, std::size_t bytes) : left_(8 * bytes) {
-    for (std::size_t i = 0; i < bytes; ++i) {
-      bits_ = bits_ << 8U | static_cast<unsigned char>(record[i]);
+constexpr std::array formats{
+    SlayerFormat{".bs1", "SLAYER .bs1", 16, 0, 1, 23},
+    SlayerFormat{".bs2", "SLAYER .bs2", 8, 8, 1, 23},
+    SlayerFormat{".bin", "N-MNIST .bin", 8, 8, 1, 23},
+    SlayerFormat{".bs3", "SLAYER .bs3", 12, 12, 8, 24},
+};
+constexpr std::int64_t overflow_us = 8192;
+
+/// Of a record of 5 to 8 bytes. The two loads overlap.
+std::uint64_t read_record(const char* record, unsigned bytes) {
+  return std::uint64_t{big_endian<std::uint32_t>(record)} << 8 * (bytes - 4) |
+         big_endian<std::uint32_t>(record + bytes - 4);
+}
+
+void refuse_stray_bytes(ByteStream& bytes, std::size_t record_bytes) {
+  const std::size_t stray = bytes.peek(record_bytes).size();
+  if (stray == 0) return;
+  bytes.fail(
+      fmt::format("{} bytes are not a whole number of {}-byte records: {} stray {} at the end\n"
+                  "  The file is cut short, or is not in the format that its suffix names.",
+                  bytes.position() + stray, record_bytes, stray, stray == 1 ? "byte" : "bytes"));
+}
+
+bool has_row_above_marker(ByteStream bytes) {
+  for (std::string_view block; !(block = bytes.take_records(5, block_records)).empty();) {
+    for (std::size_t at = 1; at < block.size(); at += 5) {
+      if (static_cast<unsigned char>(block[at]) > marker_row) return true;
     }
   }
+  return false;
+}
 
-  template <class T = std::uint16_t>
-  T take(std::size_t width) {
-    left_ -= width;
-    return static_cast<T>(bits_ >> left_ & ((std::uint64_t{1} << width) - 1));
+class SlayerDecoder : public Decoder {
+ public:
+  SlayerDecoder(ByteStream bytes, Reopen reopen, const SlayerFormat& format, int sensor_height)
+      : bytes_(std::move(bytes)), reopen_(std::move(reopen)), format_(format) {
+    info.format = format.name;
+    // Many .bs2 files are renamed N-MNIST files, but on a taller sensor the marker's row is real.
+    if (format.suffix != ".bs2" || sensor_height > marker_row) markers_ = format.suffix == ".bin";
   }
 
  private:
-  std::uint64_t bits_ = 0;
-  std::size_t left_;
+  const Event* decode() override {
+    const SlayerFormat f = format_;
+    const std::string_view block = bytes_.take_records(f.bytes(), block_records);
+    if (block.empty()) {
+      refuse_stray_bytes(bytes_, f.bytes());
+      return nullptr;
+    }
+    Event* out = room(block.size() / f.bytes());
+    for (std::size_t at = 0; at < block.size(); at += f.bytes()) {
+      const std::uint64_t record = read_record(&block[at], f.bytes());
+      const std::uint16_t y = bits(record, f.t_bits + f.p_bits, f.y_bits);
+      if (y == marker_row && has_markers()) [[unlikely]] {
+        offset_us_ += overflow_us;
+        continue;
+      }
+      *out++ = {static_cast<std::int64_t>(record & ((1U << f.t_bits) - 1)) + offset_us_,
+                bits(record, f.t_bits + f.p_bits + f.y_bits, f.x_bits), y,
+                bits(record, f.t_bits, f.p_bits)};
+    }
+    return out;
+  }
+
+  bool has_markers() {
+    if (!markers_) markers_ = !has_row_above_marker(reopen_());
+    return *markers_;
+  }
+
+  ByteStream bytes_;
+  Reopen reopen_;
+  SlayerFormat format_;
+  std::optional<bool> markers_;
+  std::int64_t offset_us_ = 0;
 };
-
-std::string whole_records(InputFile& file, std::size_t record_bytes) {
-  if (const std::size_t stray = file.size() % record_bytes; stray != 0) {
-    throw InputError(fmt::format(
-        "{}: {} bytes are not a whole number of {}-byte records: {} stray {} at the end\n"
-        "  The file is cut short, or is not in the format that its suffix names.",
-        file.name(), file.size(), record_bytes, stray, stray == 1 ? "byte" : "bytes"));
-  }
-  return file.read(0, file.size());
-}
-
-/// The arguments are the widths of the fields, in bits and in order.
-template <std::size_t X, std::size_t Y, std::size_t P, std::size_t T>
-std::vector<Event> decode_events(InputFile& file) {
-  constexpr std::size_t record_bytes = (X + Y + P + T) / 8;
-  const std::string bytes = whole_records(file, record_bytes);
-  std::vector<Event> events(bytes.size() / record_bytes);
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    Fields fields(&bytes[i * record_bytes], record_bytes);
-    events[i].x = fields.take(X);
-    events[i].y = fields.take(Y);
-    events[i].p = fields.take(P);
-    events[i].t_us = fields.take<std::int64_t>(T);
-  }
-  return events;
-}
-
-// The ATIS camera that recorded N-MNIST has rows 0 to 239, and reports the overflow of its 13-bit
-// clock as an event in the next row.
-constexpr int marker_row = 240;
-constexpr std::int64_t overflow_us = 8192;
-
-void apply_overflow_markers(std::vector<Event>& events) {
-  std::int64_t offset_us = 0;
-  for (Event& event : events) {
-    if (event.y == marker_row) offset_us += overflow_us;
-    event.t_us += offset_us;
-  }
-  std::erase_if(events, [](const Event& event) { return event.y == marker_row; });
-}
 
 }  // namespace
 
-std::vector<Event> decode_bs1(InputFile& file, const ReadOptions& /*options*/) {
-  return decode_events<16, 0, 1, 23>(file);
+const SlayerFormat* slayer_format(std::string_view suffix) {
+  const auto* found = std::ranges::find(formats, suffix, &SlayerFormat::suffix);
+  return found != formats.end() ? found : nullptr;
 }
 
-std::vector<Event> decode_bs2(InputFile& file, const ReadOptions& options) {
-  std::vector<Event> events = decode_events<8, 8, 1, 23>(file);
-  // Many .bs2 files are renamed N-MNIST files, but on a taller sensor the marker's row is real.
-  const bool tall = options.sensor_height > marker_row ||
-                    std::ranges::any_of(events, [](const Event& e) { return e.y > marker_row; });
-  if (!tall) apply_overflow_markers(events);
-  return events;
+DecoderPtr open_slayer(ByteStream bytes, const Reopen& reopen, const SlayerFormat& format,
+                       int sensor_height) {
+  return std::make_unique<SlayerDecoder>(std::move(bytes), reopen, format, sensor_height);
 }
 
-std::vector<Event> decode_bs3(InputFile& file, const ReadOptions& /*options*/) {
-  return decode_events<12, 12, 8, 24>(file);
-}
-
-std::vector<Event> decode_nmnist(InputFile& file, const ReadOptions& /*options*/) {
-  std::vector<Event> events = decode_events<8, 8, 1, 23>(file);
-  apply_overflow_markers(events);
-  return events;
-}
-
-std::vector<CountTarget> decode_bsn(InputFile& file) {
-  constexpr std::size_t half = 5;  // A whole record does not fit in 64 bits.
-  const std::string bytes = whole_records(file, 2 * half);
+std::vector<CountTarget> decode_bsn(ByteStream bytes) {
+  constexpr unsigned half = 5;  // A whole record does not fit in 64 bits.
   std::vector<CountTarget> targets;
-  for (std::size_t at = 0; at < bytes.size(); at += 2 * half) {
-    Fields first(&bytes[at], half);
-    Fields second(&bytes[at + half], half);
-    const CountTarget target{.neuron = first.take<int>(16),
-                             .start_us = first.take<std::int64_t>(24),
-                             .stop_us = second.take<std::int64_t>(24),
-                             .count = second.take<int>(16)};
+  for (std::string_view record; !(record = bytes.take_records(2 * half, 1)).empty();) {
+    const std::uint64_t first = read_record(record.data(), half);
+    const std::uint64_t second = read_record(record.data() + half, half);
+    const CountTarget target{.neuron = bits(first, 24, 16),
+                             .start_us = static_cast<std::int64_t>(first & 0xffffffU),
+                             .stop_us = static_cast<std::int64_t>(second >> 16U),
+                             .count = bits(second, 0, 16)};
     if (target.stop_us < target.start_us) {
-      throw InputError(fmt::format("{}: record {} stops at {} us, before it starts at {} us",
-                                   file.name(), targets.size() + 1, target.stop_us,
-                                   target.start_us));
+      bytes.fail(fmt::format("record {} stops at {} us, before it starts at {} us",
+                             targets.size() + 1, target.stop_us, target.start_us));
     }
     targets.push_back(target);
   }
+  refuse_stray_bytes(bytes, 2 * half);
   return targets;
 }
 

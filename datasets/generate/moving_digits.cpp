@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <numbers>
 
-#include "datasets/address.hpp"
 #include "datasets/generate/event_camera.hpp"
 #include "datasets/generate/glyphs.hpp"
+#include "datasets/pipeline/address.hpp"
 #include "datasets/steps.hpp"
 
 namespace snn {
@@ -178,7 +178,7 @@ std::vector<Spike> film_digit(int digit, const InputSpec& input, const Random& r
     camera.observe(frame, t_us, events);
   }
   add_noise(input, end_us, draws, events);
-  return address_events(events, input_of(input), "moving_digits").spikes;
+  return address_events(events, input, "moving_digits");
 }
 
 }  // namespace snn

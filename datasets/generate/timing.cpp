@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "core/spec.hpp"
-#include "datasets/address.hpp"
+#include "datasets/pipeline/address.hpp"
 #include "datasets/steps.hpp"
 #include "snn/error.hpp"
 

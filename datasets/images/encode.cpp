@@ -7,8 +7,8 @@
 #include <cstdint>
 
 #include "core/spec.hpp"
-#include "datasets/address.hpp"
 #include "datasets/images/saccades.hpp"
+#include "datasets/pipeline/address.hpp"
 #include "datasets/steps.hpp"
 #include "snn/error.hpp"
 

@@ -8,9 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "datasets/formats/gzip_file.hpp"
-#include "datasets/formats/input_file.hpp"
-#include "datasets/formats/signature.hpp"
+#include "core/text.hpp"
+#include "datasets/files/archive.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/files/signature.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -20,6 +21,11 @@ namespace fs = std::filesystem;
 namespace {
 
 using Bytes = std::vector<std::uint8_t>;
+
+Bytes as_bytes(std::string_view bytes) {
+  const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  return {first, first + bytes.size()};
+}
 
 constexpr std::uint8_t unsigned_bytes = 0x08;
 constexpr std::uint8_t last_type = 0x0e;
@@ -36,41 +42,37 @@ constexpr Content labels{"labels", 1, "train-labels-idx1-ubyte.gz"};
 
 Bytes magic_of(const Content& content) { return {0, 0, unsigned_bytes, content.dimensions}; }
 
-std::string describe(const fs::path& path, const Bytes& magic) {
+std::string describe(std::string_view head) {
+  const Bytes magic = as_bytes(head.substr(0, 4));
   if (magic.empty()) return "empty";
   if (magic == magic_of(labels)) return "IDX labels";
   if (magic.size() == 4 && magic[0] == 0 && magic[1] == 0 && magic[2] >= unsigned_bytes &&
       magic[2] <= last_type) {
     return fmt::format("a {}-dimensional IDX array of type {:#04x}", magic[3], magic[2]);
   }
-  InputFile file(path);
-  return std::string(kind_by_content(file).value_or("of an unknown kind"));
+  return std::string(signature_of(head).description);
 }
 
 /// The size of each dimension.
-std::vector<std::size_t> read_header(GzipFile& file, const Content& content) {
-  if (const Bytes magic = file.read(4); magic != magic_of(content)) {
+std::vector<std::size_t> read_header(ByteStream& file, const Content& content) {
+  if (as_bytes(file.peek(4)) != magic_of(content)) {
     throw InputError(
         fmt::format("{}: its content is {}, not IDX {}\n"
                     "  Expected a {}-dimensional array of unsigned bytes (type 0x08), such as {}.",
-                    file.name(), describe(file.name(), magic), content.name, content.dimensions,
-                    content.example));
+                    file.name(), describe(file.peek(signature_bytes)), content.name,
+                    content.dimensions, content.example));
   }
   std::vector<std::size_t> sizes(content.dimensions);
-  const Bytes bytes = file.read(4 * sizes.size());
-  if (bytes.size() < 4 * sizes.size()) {
-    throw InputError(
-        fmt::format("{}: ends within its header\n  Download or copy the file again.", file.name()));
-  }
+  const Bytes bytes = as_bytes(file.require(4 + 4 * sizes.size(), "its header").substr(4));
   for (std::size_t i = 0; i < bytes.size(); ++i) sizes[i / 4] = sizes[i / 4] << 8U | bytes[i];
   return sizes;
 }
 
 /// The first `limit` of the `declared` items, each of `item_bytes`.
-Bytes read_items(GzipFile& file, const Content& content, std::size_t declared,
+Bytes read_items(ByteStream& file, const Content& content, std::size_t declared,
                  std::size_t item_bytes, std::size_t limit) {
   const std::size_t wanted = std::min(declared, limit) * item_bytes;
-  Bytes bytes = file.read(wanted);
+  Bytes bytes = as_bytes(file.take(wanted));
   if (bytes.size() < wanted) {
     throw InputError(
         fmt::format("{}: its header declares {} {}, but it ends after {}\n"
@@ -78,7 +80,7 @@ Bytes read_items(GzipFile& file, const Content& content, std::size_t declared,
                     file.name(), declared, content.name, bytes.size() / item_bytes));
   }
   // Reading on to the end also verifies gzip's checksum.
-  if (limit >= declared && !file.read(1).empty()) {
+  if (limit >= declared && !file.peek(1).empty()) {
     throw InputError(
         fmt::format("{}: goes on after the {} {} that its header declares\n"
                     "  Correct the header, or download the file again.",
@@ -87,9 +89,11 @@ Bytes read_items(GzipFile& file, const Content& content, std::size_t declared,
   return bytes;
 }
 
+}  // namespace
+
 /// "A-images-idx3-ubyte.gz" has its labels in "A-labels-idx1-ubyte.gz". Unpacking tools drop the
 /// ".gz" and may turn the dash before "idx" into a dot, for one of the two files or for both.
-fs::path find_labels(const fs::path& path) {
+fs::path find_idx_labels(const fs::path& path) {
   const std::string name = path.filename().string();
   const std::string lower = lower_case(name);
   constexpr std::string_view dashed = "images-idx3";
@@ -119,12 +123,17 @@ fs::path find_labels(const fs::path& path) {
                   path.string(), sibling(mark, end).filename().string()));
 }
 
-}  // namespace
-
-bool is_idx_images(const fs::path& path) { return GzipFile(path).read(4) == magic_of(images); }
+bool is_idx_images(const fs::path& path) {
+  return as_bytes(open_content(InputFile(path)).peek(4)) == magic_of(images);
+}
 
 ImageSet read_idx_images(const fs::path& path, std::size_t limit) {
-  GzipFile image_file(path);
+  return read_idx_images(
+      open_content(InputFile(path)), [&] { return open_content(InputFile(find_idx_labels(path))); },
+      limit);
+}
+
+ImageSet read_idx_images(ByteStream image_file, const Reopen& open_labels, std::size_t limit) {
   const std::vector<std::size_t> sizes = read_header(image_file, images);
   const std::size_t count = sizes[0];
   if (std::ranges::min(sizes) == 0 || std::max(sizes[1], sizes[2]) > longest_side) {
@@ -136,12 +145,12 @@ ImageSet read_idx_images(const fs::path& path, std::size_t limit) {
   ImageSet set{.size = {static_cast<int>(sizes[1]), static_cast<int>(sizes[2])},
                .pixels = read_items(image_file, images, count, sizes[1] * sizes[2], limit)};
 
-  GzipFile label_file(find_labels(path));
+  ByteStream label_file = open_labels();
   if (const std::size_t found = read_header(label_file, labels)[0]; found != count) {
-    throw InputError(
-        fmt::format("{}: has {} labels, but {} has {} images\n"
-                    "  Use the label file that came with these images.",
-                    label_file.name(), found, path.filename().string(), count));
+    throw InputError(fmt::format(
+        "{}: has {} labels, but {} has {} images\n"
+        "  Use the label file that came with these images.",
+        label_file.name(), found, fs::path(image_file.name()).filename().string(), count));
   }
   const Bytes bytes = read_items(label_file, labels, count, 1, limit);
   set.labels.assign(bytes.begin(), bytes.end());

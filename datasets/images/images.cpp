@@ -7,11 +7,15 @@
 #include <cstddef>
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include "core/random.hpp"
-#include "datasets/formats/input_file.hpp"
+#include "datasets/files/archive.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/formats/formats.hpp"
 #include "datasets/images/encode.hpp"
 #include "datasets/images/idx.hpp"
+#include "datasets/images/pictures.hpp"
 #include "datasets/listing/listing.hpp"
 #include "datasets/parallel.hpp"
 #include "snn/error.hpp"
@@ -22,21 +26,11 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// The one place that knows the image formats.
-ImageSet read_images(const fs::path& source, std::string_view key, int limit) {
-  if (is_folder(source)) {
-    throw InputError(
-        fmt::format("{}: {} is a folder, but data.images reads IDX files\n"
-                    "  Name the file of images, such as train-images-idx3-ubyte.gz.",
-                    key, source.string()));
-  }
-  if (!is_file(source)) {
-    throw InputError(
-        fmt::format("{}: there is no image file {}\n"
-                    "  Correct the path, or pass --data with the folder that holds it.",
-                    key, source.string()));
-  }
-  return read_idx_images(source, limit > 0 ? limit : std::numeric_limits<std::size_t>::max());
+constexpr std::array<std::string_view, 2> picture_suffixes{".png", ".npy"};
+
+/// Whether a split is one file of all its images, rather than a list or folders of files.
+bool is_array(const fs::path& source) {
+  return is_file(source) && !is_archive(source) && !is_text_file(source);
 }
 
 void check_labels(const ImageSet& set, const Shape& output) {
@@ -69,41 +63,92 @@ void warn_of_silence(const std::vector<Sample>& samples, std::vector<std::string
                                  first->name));
 }
 
-}  // namespace
+/// Evenly spread, since folders list one class after the other.
+void thin(std::vector<Entry>& entries, std::size_t limit) {
+  if (entries.size() <= limit) return;
+  std::vector<Entry> kept;
+  kept.reserve(limit);
+  for (std::size_t i = 0; i < limit; ++i)
+    kept.push_back(std::move(entries[i * entries.size() / limit]));
+  entries = std::move(kept);
+}
 
-Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output) {
-  const ImageSpec& spec = *data.images;
-  if (spec.limit < 0) {
-    throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", spec.limit));
+Sample encode_file(const Entry& entry, const ImageSpec& spec, const InputSpec& input,
+                   const Random& random) {
+  if (entry.clip || !entry.target.empty()) {
+    throw InputError(
+        fmt::format("{}: an image takes a label or values, not times or a target", entry.origin));
   }
-  check_data_folder(data.path);
+  const ImageSet one = read_picture(InputFile(entry.input));
+  check_encoding(spec, one.size, input, entry.input);
+  return {.name = entry.input,
+          .input = encode_image(one.image(0), spec, input, random),
+          .label = entry.label,
+          .values = {entry.values.begin(), entry.values.end()}};
+}
 
-  // Every file is checked before the first is encoded, which takes far longer.
-  const std::array specs{&data.train, &data.validation, &data.test};
+Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& listing,
+                      const ImageSpec& spec, const InputSpec& input, const Shape& output,
+                      std::size_t limit) {
+  // Every array is checked before the first is encoded, which takes far longer.
+  check_listing(listing, input, output);
   std::array<ImageSet, 3> sets;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (!specs[i]->samples.empty()) {
-      throw InputError(
-          fmt::format("{}: samples are written out, but data.images is set\n"
-                      "  Name a file of images instead, or remove data.images to read recordings.",
-                      split_keys[i]));
-    }
-    if (specs[i]->source.empty()) continue;
-    const fs::path source = data.path / specs[i]->source;
-    sets[i] = read_images(source, split_keys[i], spec.limit);
-    check_encoding(spec, sets[i].size, input, source.string());
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].empty()) continue;
+    const std::string suffix = suffix_of(arrays[i]);
+    sets[i] = suffix == ".npz"   ? read_npz_images(InputFile(arrays[i]), i, limit)
+              : suffix == ".npy" ? read_npy_images(arrays[i], limit)
+                                 : read_idx_images(arrays[i], limit);
+    check_encoding(spec, sets[i].size, input, arrays[i].string());
     check_labels(sets[i], output);
   }
 
   Dataset dataset;
   const std::array splits{&dataset.train, &dataset.validation, &dataset.test};
-  const Random random(spec.seed, Purpose::generate);
   for (std::size_t i = 0; i < splits.size(); ++i) {
-    *splits[i] =
-        encode_all(sets[i], specs[i]->source.filename().string(), spec, input, random.stream(i));
-    warn_of_silence(*splits[i], dataset.warnings);
+    const Random random = Random(spec.seed, Purpose::generate).stream(i);
+    std::vector<Sample>& samples = *splits[i];
+    samples = encode_all(sets[i], arrays[i].filename().string(), spec, input, random);
+    const std::vector<Entry>& entries = listing.splits[i];
+    const std::size_t first = samples.size();
+    samples.resize(first + entries.size());
+    for_each_in_parallel(entries.size(), [&](std::size_t k) {
+      samples[first + k] = encode_file(entries[k], spec, input, random.stream(first + k));
+    });
+    warn_of_silence(samples, dataset.warnings);
   }
   return dataset;
+}
+
+}  // namespace
+
+Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output,
+                    Cache& cache) {
+  const ImageSpec& spec = *data.images;
+  if (spec.limit < 0) {
+    throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", spec.limit));
+  }
+  const std::size_t limit = spec.limit > 0 ? spec.limit : std::numeric_limits<std::size_t>::max();
+  Explorer explorer(cache, {"image", picture_suffixes});
+  Explorer::Splits found = explorer.find(data);
+  std::array<fs::path, 3> arrays;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (is_array(found.sources[i])) arrays[i] = std::exchange(found.sources[i], {});
+  }
+  Listing listing = list_samples(data, found, explorer);
+  for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);
+
+  CacheKey key;
+  key.add_settings(data, input, output);
+  add_to_key(key, listing);
+  for (const fs::path& array : arrays) {
+    key.add_file(array);
+    if (suffix_of(array) == ".npy") key.add_file(find_numpy_labels(array));
+    if (!array.empty() && is_idx_images(array)) key.add_file(find_idx_labels(array));
+  }
+  Dataset dataset =
+      cache.get(key, [&] { return encode_splits(arrays, listing, spec, input, output, limit); });
+  return with_listing(std::move(dataset), listing);
 }
 
 }  // namespace snn

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <numbers>
 
-#include "datasets/address.hpp"
 #include "datasets/generate/event_camera.hpp"
+#include "datasets/pipeline/address.hpp"
 #include "datasets/steps.hpp"
 
 namespace snn {
@@ -111,7 +111,7 @@ std::vector<Spike> film_image(const Image& image, const ImageSpec& spec, const I
                      events);
     }
   }
-  return address_events(events, input_of(input), "data.images").spikes;
+  return address_events(events, input, "data.images");
 }
 
 }  // namespace snn

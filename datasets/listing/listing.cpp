@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstddef>
-#include <set>
 #include <string_view>
 
-#include "datasets/formats/input_file.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/formats/collections.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/listing/class_folders.hpp"
+#include "datasets/listing/classes.hpp"
+#include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
 #include "snn/error.hpp"
 
@@ -43,51 +46,84 @@ void refuse_images(const fs::path& source, std::string_view key) {
                   key, source.string()));
 }
 
-}  // namespace
-
-void check_data_folder(const fs::path& path) {
-  if (path.empty() || is_folder(path)) return;
-  throw InputError(
-      fmt::format("the data folder {} {}\n  Pass --data with the folder that holds the recordings.",
-                  path.string(), is_file(path) ? "is a file" : "does not exist"));
+std::vector<Entry> list_collection(const Collection& all, const std::string& file, bool testing,
+                                   Listing& listing) {
+  std::vector<Entry> entries;
+  std::size_t sequences = 0;
+  for (const Collection::Item& item : all.items) {
+    if (all.has_splits && item.for_testing != testing) continue;
+    if (item.label < 0) {
+      ++sequences;
+    } else {
+      entries.push_back(
+          {.input = fmt::format("{}:{}", file, item.name), .label = item.label, .origin = file});
+    }
+  }
+  if (entries.empty())
+    throw InputError(fmt::format("{}: has no labelled recordings for this split", file));
+  if (sequences > 0) {
+    listing.warnings.push_back(
+        fmt::format("{}: left out {} {} recordings that are not of one digit", file, sequences,
+                    testing ? "test" : "training"));
+  }
+  listing.classes = all.classes;
+  return entries;
 }
 
-Listing list_samples(const DataSpec& data) {
-  check_data_folder(data.path);
+std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& found,
+                              std::size_t split, Explorer& explorer, Listing& listing) {
+  const fs::path source = explorer.open(found.sources[split], Explorer::above_classes);
+  if (is_folder(source)) {
+    std::vector<Entry> clips = list_gesture_clips(source);
+    return clips.empty() ? list_class_folders(source, explorer, listing.warnings) : clips;
+  }
+  if (const std::optional<Collection> all = read_collection(source)) {
+    return list_collection(*all, source, split == 2, listing);
+  }
+  refuse_images(source, split_keys[split]);
+  std::vector<fs::path> folders{source.parent_path()};
+  if (!found.folder.empty() && found.folder != folders[0])
+    folders.insert(folders.begin(), found.folder);
+  FileFinder files(folders, explorer.kind());
+  const std::vector<Row> rows = read_table(InputFile(source));
+  std::vector<Entry> trials = list_gesture_trials(rows, source, files);
+  return trials.empty() ? read_sample_list(rows, source, files, data.clip_unit) : trials;
+}
+
+}  // namespace
+
+Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer) {
   const std::array specs{&data.train, &data.validation, &data.test};
   Listing listing;
-  std::array<ClassFolders, 3> folders;
-  std::set<std::string> folder_names;
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i]->source.empty()) continue;
-    const fs::path source = data.path / specs[i]->source;
-    if (is_folder(source)) {
-      folders[i] = scan_class_folders(source, listing.warnings);
-      for (const auto& [name, files] : folders[i]) folder_names.insert(name);
-    } else if (is_file(source)) {
-      refuse_images(source, split_keys[i]);
-      listing.splits[i] =
-          read_sample_list(source, data.path.empty() ? source.parent_path() : data.path);
-    } else {
-      throw InputError(
-          fmt::format("{}: there is no sample list or folder {}\n"
-                      "  Correct the path, or pass --data with the folder that holds it.",
-                      split_keys[i], source.string()));
-    }
+    if (!found.sources[i].empty())
+      listing.splits[i] = list_split(data, found, i, explorer, listing);
+    add_inline_samples(*specs[i], split_keys[i], found.folder, listing.splits[i]);
   }
-
-  // Labels come from the names of all splits together, since one split may lack a class.
-  listing.classes = class_names(folder_names);
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (!folders[i].empty()) listing.splits[i] = label_by_folder(folders[i], listing.classes);
-    add_inline_samples(*specs[i], split_keys[i], data.path, listing.splits[i]);
-  }
-  for (const std::string& name : listing.classes) {
-    if (!folders[0].empty() && !folders[0].contains(name)) {
-      listing.warnings.push_back(fmt::format("class \"{}\" has no training samples", name));
-    }
-  }
+  number_classes(listing);
   return listing;
+}
+
+Dataset with_listing(Dataset dataset, const Listing& listing) {
+  dataset.classes = listing.classes;
+  dataset.warnings.insert(dataset.warnings.begin(), listing.warnings.begin(),
+                          listing.warnings.end());
+  return dataset;
+}
+
+void add_to_key(CacheKey& key, const Listing& listing) {
+  key.add(listing.classes.size());
+  for (const std::vector<Entry>& entries : listing.splits) {
+    key.add(entries.size());
+    for (const Entry& entry : entries) {
+      const auto [start_us, stop_us, always_file_clock] = entry.clip.value_or(Clip{});
+      key.add(entry.label, entry.clip.has_value(), start_us, stop_us, always_file_clock,
+              entry.values.size());
+      for (const double value : entry.values) key.add(value);
+      key.add_file(entry.input);
+      key.add_file(entry.target);
+    }
+  }
 }
 
 }  // namespace snn

@@ -2,11 +2,9 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "datasets/listing/entry.hpp"
-#include "snn/config.hpp"
+#include "datasets/listing/layout.hpp"
 
 namespace snn {
 
@@ -17,17 +15,16 @@ struct Listing {
   std::vector<std::string> warnings;
 };
 
-inline constexpr std::array<std::string_view, 3> split_keys{"data.train", "data.validation",
-                                                            "data.test"};
+/// The samples of `found`, and those that `data` writes out.
+Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer);
 
-inline bool is_given(const SplitSpec& split) {
-  return !split.source.empty() || !split.samples.empty();
-}
+/// Finds what it can before any sample is read, while each entry's line is at hand.
+void check_listing(const Listing& listing, const InputSpec& input, const Shape& output);
 
-/// Throws unless `path` is empty or a folder.
-void check_data_folder(const std::filesystem::path& path);
+/// Adds all that the samples' content depends on.
+void add_to_key(CacheKey& key, const Listing& listing);
 
-/// Finds the samples that `data` names through lists, class folders or one by one.
-Listing list_samples(const DataSpec& data);
+/// Adds the listing's classes and warnings, which are not cached.
+Dataset with_listing(Dataset dataset, const Listing& listing);
 
 }  // namespace snn

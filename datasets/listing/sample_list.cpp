@@ -8,15 +8,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "datasets/formats/formats.hpp"
-#include "datasets/listing/table.hpp"
+#include "datasets/listing/clip_columns.hpp"
 #include "datasets/listing/value_columns.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
 
 namespace {
 
@@ -24,13 +23,15 @@ namespace {
 constexpr std::array<std::string_view, 10> sample_headings{
     "path",      "filepath", "file",     "filename", "input",
     "recording", "sample",   "sampleid", "name",     "id"};
-constexpr std::array<std::string_view, 8> answer_headings{
-    "class", "classid", "classlabel", "label", "digit", "target", "targetfile", "output"};
+constexpr std::array<std::string_view, 11> answer_headings{
+    "class",     "classid", "classlabel", "classname",  "category", "label",
+    "labelname", "digit",   "target",     "targetfile", "output"};
 
 struct Columns {
   std::size_t sample = 0;
   std::vector<std::size_t> answers;  ///< Each holds a label or a target file.
   ValueColumns values;
+  ClipColumns clip;
   std::size_t width = 0;  ///< Of the header, if there is one.
 };
 
@@ -52,6 +53,8 @@ std::optional<Columns> as_header(const Row& row) {
       columns.answers.push_back(i);
     } else if (const std::optional<int> number = value_number(heading)) {
       columns.values.emplace(*number, i);
+    } else if (columns.clip.claim(row.cells[i], i)) {
+      continue;
     } else if (rank < best) {
       best = rank;
       columns.sample = i;
@@ -72,142 +75,161 @@ Columns by_position(const Row& row) {
   return columns;
 }
 
-std::string origin_of(const Row& row, const fs::path& list) {
-  return fmt::format("{}:{}", list.string(), row.line);
-}
-
 bool is_target_file(const std::string& cell) { return is_event_file(cell) || is_count_file(cell); }
 
-fs::path portable_path(std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  return name;
-}
+class ListReader {
+ public:
+  ListReader(const std::string& list, FileFinder& files, TimeUnit clip_unit)
+      : list_(list), files_(files), clip_unit_(clip_unit) {}
 
-std::optional<fs::path> with_any_suffix(const fs::path& stem) {
-  for (const EventFormat& format : event_formats()) {
-    for (const std::string& suffix : {std::string(format.suffix), upper_case(format.suffix)}) {
-      fs::path file = stem.string() + suffix;
-      if (is_file(file)) return file;
+  std::vector<Entry> read(const std::vector<Row>& rows) {
+    std::vector<Entry> entries;
+    std::optional<Columns> named;
+    for (std::size_t i = header_position(rows); i < rows.size(); ++i) {
+      const Row& row = rows[i];
+      if (const auto header = as_header(row)) {  // Joined lists repeat it.
+        check_value_columns(header->values, origin_of(row));
+        named = header;
+      } else if (!row.comment) {
+        const Columns columns = named ? *named : by_position(row);
+        const bool is_title =
+            entries.empty() && !looks_like_sample(row, columns, named.has_value());
+        if (!is_title) entries.push_back(parse_entry(row, columns));
+      }
+    }
+    return entries;
+  }
+
+ private:
+  [[nodiscard]] std::string origin_of(const Row& row) const {
+    return fmt::format("{}:{}", list_, row.line);
+  }
+
+  /// Errs towards yes: a first row with a mistake in it must be reported, not taken for a title.
+  bool looks_like_sample(const Row& row, const Columns& columns, bool below_header) {
+    const std::string id = row.cell(columns.sample);
+    if (parse_number(id) || files_.kind().matches(id) || files_.sample(id)) return true;
+    const auto has_number = [&](const auto& value) {
+      return parse_number(row.cell(value.second)).has_value();
+    };
+    if (std::ranges::any_of(columns.values, has_number)) return true;
+    return std::ranges::any_of(columns.answers, [&](std::size_t column) {
+      const std::string cell = row.cell(column);
+      return is_target_file(cell) || (below_header && !cell.empty()) ||
+             (parse_number(cell) && (columns.answers.size() == 1 || !row.spaced));
+    });
+  }
+
+  /// The header's position if there is one above the first recording, else 0. Whatever stands above
+  /// a header is a title, even "Digits 2024".
+  std::size_t header_position(const std::vector<Row>& rows) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Row& row = rows[i];
+      if (as_header(row)) return i;
+      if (!row.comment && files_.sample(row.cells[by_position(row).sample])) break;
+    }
+    return 0;
+  }
+
+  void add_answer(Entry& entry, const std::string& cell, bool below_header) {
+    const bool is_target = is_target_file(cell);
+    const bool is_name = !is_target && !parse_number(cell) && !is_spreadsheet_error(cell);
+    const bool labelled = entry.label >= 0;
+    const bool named = !entry.class_name.empty();
+    // Headings may announce a number and a name. The number then counts.
+    if (is_target      ? !entry.target.empty()
+        : below_header ? (is_name ? named : labelled)
+                       : labelled || named) {
+      throw InputError(fmt::format(
+          "{}: \"{}\" follows the sample's {}\n"
+          "  Remove it, or name the columns in a header such as \"file,label,start_ms,end_ms\".",
+          entry.origin, cell, is_target ? "target" : "label"));
+    }
+    if (is_target) {
+      entry.target = files_.exactly(cell);
+    } else if (is_name) {
+      entry.class_name = cell;
+    } else if (entry.label = parse_whole_number(cell).value_or(-1); entry.label < 0) {
+      throw InputError(fmt::format(
+          "{}: \"{}\" is neither a label nor a target file\n"
+          "  A label is a whole number from 0 or a name; a target is an event file or .bsn.\n"
+          "  Regression targets need a header such as \"sample,value\".",
+          entry.origin, cell));
     }
   }
-  return std::nullopt;
-}
 
-/// "1.000" and "1,000" are one in some countries and a thousand in others.
-bool may_group_thousands(std::string_view id) {
-  return id.size() > 4 && id.find_first_of(".,") == id.size() - 4 && parse_number(id).has_value();
-}
-
-std::optional<fs::path> find_recording(const std::string& id, const fs::path& folder) {
-  if (id.empty()) return std::nullopt;
-  fs::path named = folder / portable_path(id);
-  if (is_event_file(named) && is_file(named)) return named;
-  if (auto file = with_any_suffix(named)) return file;
-  if (is_file(named)) return named;  // Its reader will say what is wrong with it.
-  const std::optional<int> number = parse_whole_number(id);
-  if (!number || may_group_thousands(id)) return std::nullopt;
-  return with_any_suffix(folder / std::to_string(*number));
-}
-
-/// Errs towards yes: a first row with a mistake in it must be reported, not taken for a title.
-bool looks_like_sample(const Row& row, const Columns& columns, const fs::path& folder) {
-  const std::string id = row.cell(columns.sample);
-  if (parse_number(id) || is_event_file(id) || find_recording(id, folder)) return true;
-  const auto has_number = [&](const auto& value) {
-    return parse_number(row.cell(value.second)).has_value();
-  };
-  if (std::ranges::any_of(columns.values, has_number)) return true;
-  return std::ranges::any_of(columns.answers, [&](std::size_t column) {
-    const std::string cell = row.cell(column);
-    return is_target_file(cell) ||
-           (parse_number(cell) && (columns.answers.size() == 1 || !row.spaced));
-  });
-}
-
-/// The header's position if there is one above the first recording, else 0. Whatever stands above a
-/// header is a title, even "Digits 2024".
-std::size_t header_position(const std::vector<Row>& rows, const fs::path& folder) {
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Row& row = rows[i];
-    if (as_header(row)) return i;
-    if (!row.comment && find_recording(row.cells[by_position(row).sample], folder)) break;
+  Entry parse_entry(const Row& row, const Columns& columns) {
+    Entry entry{.input = {}, .origin = origin_of(row)};
+    entry.values = values_.read(row, columns.values, columns.width, entry.origin);
+    entry.clip = columns.clip.read(row, clip_unit_, entry.origin);
+    if (entry.clip && row.cells.size() > columns.width) {
+      throw InputError(
+          fmt::format("{}: has {} cells, but the header has {}\n"
+                      "  With decimal commas, separate the columns by semicolons.",
+                      entry.origin, row.cells.size(), columns.width));
+    }
+    const std::string id = row.cell(columns.sample);
+    for (const std::size_t column : columns.answers) {
+      const std::string cell = row.cell(column);
+      if (!cell.empty()) add_answer(entry, cell, columns.width > 0);
+    }
+    if (entry.label >= 0) entry.class_name.clear();
+    if (id.empty() || (entry.label < 0 && entry.class_name.empty() && entry.target.empty() &&
+                       entry.values.empty())) {
+      throw InputError(fmt::format("{}: expected a sample and its {}, but found only \"{}\"",
+                                   entry.origin,
+                                   columns.values.empty() ? "label (such as 12 7)" : "values",
+                                   id.empty() ? row.cells.back() : id));
+    }
+    const std::optional<std::filesystem::path> file = files_.sample(id);
+    if (!file) {
+      throw InputError(
+          fmt::format("{}: sample \"{}\" has no file: tried {} as it is and with each of {}\n  {}",
+                      entry.origin, id, files_.exactly(id).string(), files_.kind().suffix_list(),
+                      may_group_thousands(id)
+                          ? "Write the number without a thousands separator or decimals."
+                          : "Correct the line, or pass --data with the recordings' folder."));
+    }
+    entry.input = *file;
+    return entry;
   }
-  return 0;
-}
 
-void add_answer(Entry& entry, const std::string& cell, const fs::path& folder) {
-  const bool is_target = is_target_file(cell);
-  if (is_target ? !entry.target.empty() : entry.label >= 0) {
+  const std::string& list_;
+  FileFinder& files_;
+  TimeUnit clip_unit_;
+  ValueReader values_;
+};
+
+/// Among names, a number is a name too. Among numbers, a name is more likely a slip.
+void settle_names(std::vector<Entry>& entries) {
+  const auto is_named = [](const Entry& entry) { return !entry.class_name.empty(); };
+  const auto names = std::ranges::count_if(entries, is_named);
+  const auto numbers = std::ranges::count_if(entries, [](const Entry& e) { return e.label >= 0; });
+  if (names == 0) return;
+  if (names <= numbers) {
+    const Entry& odd = *std::ranges::find_if(entries, is_named);
     throw InputError(
-        fmt::format("{}: \"{}\" follows the sample's {}\n"
-                    "  Remove it, or name the columns in a header such as \"sample,class\".",
-                    entry.origin, cell, is_target ? "target" : "label"));
+        fmt::format("{}: the label \"{}\" is a name, but most others are numbers\n"
+                    "  Give every class a number from 0, or every class a name.",
+                    odd.origin, odd.class_name));
   }
-  if (is_target) {
-    entry.target = folder / portable_path(cell);
-    return;
+  for (Entry& entry : entries) {
+    if (entry.label >= 0) entry.class_name = std::to_string(std::exchange(entry.label, -1));
   }
-  entry.label = parse_whole_number(cell).value_or(-1);
-  if (entry.label < 0) {
-    throw InputError(
-        fmt::format("{}: \"{}\" is neither a label nor a target file\n"
-                    "  A label is a whole number from 0; a target ends in one of {}, .bsn.\n"
-                    "  Regression targets need a header such as \"sample,value\".",
-                    entry.origin, cell, event_suffixes()));
-  }
-}
-
-Entry parse_entry(const Row& row, const Columns& columns, const fs::path& list,
-                  const fs::path& folder, ValueReader& values) {
-  Entry entry{.input = {}, .origin = origin_of(row, list)};
-  entry.values = values.read(row, columns.values, columns.width, entry.origin);
-  const std::string id = row.cell(columns.sample);
-  for (const std::size_t column : columns.answers) {
-    const std::string cell = row.cell(column);
-    if (!cell.empty()) add_answer(entry, cell, folder);
-  }
-  if (id.empty() || (entry.label < 0 && entry.target.empty() && entry.values.empty())) {
-    throw InputError(fmt::format("{}: expected a sample and its {}, but found only \"{}\"",
-                                 entry.origin,
-                                 columns.values.empty() ? "label (such as 12 7)" : "values",
-                                 id.empty() ? row.cells.back() : id));
-  }
-  const std::optional<fs::path> file = find_recording(id, folder);
-  if (!file) {
-    throw InputError(fmt::format(
-        "{}: sample \"{}\" has no file: tried {} as it is and with each of {}\n  {}", entry.origin,
-        id, (folder / id).string(), event_suffixes(),
-        may_group_thousands(id) ? "Write the number without a thousands separator or decimals."
-                                : "Correct the line, or pass --data with the recordings' folder."));
-  }
-  entry.input = *file;
-  return entry;
 }
 
 }  // namespace
 
-std::vector<Entry> read_sample_list(const fs::path& list, const fs::path& folder) {
-  const std::vector<Row> rows = read_table(list);
-  std::vector<Entry> entries;
-  std::optional<Columns> named;
-  ValueReader values;
-  for (std::size_t i = header_position(rows, folder); i < rows.size(); ++i) {
-    const Row& row = rows[i];
-    if (const auto header = as_header(row)) {  // Joined lists repeat it.
-      check_value_columns(header->values, origin_of(row, list));
-      named = header;
-    } else if (!row.comment) {
-      const Columns columns = named ? *named : by_position(row);
-      const bool is_title = entries.empty() && !looks_like_sample(row, columns, folder);
-      if (!is_title) entries.push_back(parse_entry(row, columns, list, folder, values));
-    }
-  }
+std::vector<Entry> read_sample_list(const std::vector<Row>& rows, const std::string& list,
+                                    FileFinder& files, TimeUnit clip_unit) {
+  std::vector<Entry> entries = ListReader(list, files, clip_unit).read(rows);
   if (entries.empty()) {
     throw InputError(
         fmt::format("{}: lists no samples\n"
                     "  Each line needs a sample and its label, as in \"12 7\" for the file 12.bs2.",
-                    list.string()));
+                    list));
   }
+  settle_names(entries);
   return entries;
 }
 

@@ -1,14 +1,15 @@
 #pragma once
 
-#include <filesystem>
+#include <string>
 #include <vector>
 
-#include "datasets/listing/entry.hpp"
+#include "datasets/listing/file_finder.hpp"
+#include "datasets/listing/table.hpp"
 
 namespace snn {
 
-/// Reads a list of samples with their labels, targets or values, whose files are in `folder`.
-std::vector<Entry> read_sample_list(const std::filesystem::path& list,
-                                    const std::filesystem::path& folder);
+/// The samples in the rows of the file `list`, with their labels, class names, targets or values.
+std::vector<Entry> read_sample_list(const std::vector<Row>& rows, const std::string& list,
+                                    FileFinder& files, TimeUnit clip_unit);
 
 }  // namespace snn

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include "datasets/files/text_lines.hpp"
 
 namespace snn {
 
@@ -24,11 +23,6 @@ struct Row {
 
 /// The rows that are not blank, in UTF-8. Each is split at its tabs, else its semicolons, else its
 /// commas, else its spaces.
-std::vector<Row> read_table(const std::filesystem::path& path);
-
-/// A finite number, with a decimal point or comma.
-std::optional<double> parse_number(std::string_view cell);
-/// A number such as "7", "7.0" or "7e0" that fits an int.
-std::optional<int> parse_whole_number(std::string_view cell);
+std::vector<Row> read_table(const InputFile& file);
 
 }  // namespace snn

@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
+
+#include "snn/input_spec.hpp"
 
 namespace snn {
 
@@ -19,8 +22,8 @@ struct SampleSpec {
 
 /// The training, validation or test samples. Both members empty: there are none.
 struct SplitSpec {
-  /// A sample list, a folder with a folder for each class, or with DataSpec::images a file of
-  /// images; absolute, or in DataSpec::path.
+  /// A sample list, a folder with a folder for each class, a file of many recordings or images, or
+  /// an archive of one of these; absolute, or in DataSpec::path.
   std::filesystem::path source{};
   std::vector<SampleSpec> samples{};
 };
@@ -64,13 +67,20 @@ struct ImageSpec {
 };
 
 struct DataSpec {
-  std::filesystem::path path{};  ///< The data folder.
+  std::filesystem::path
+      path{};  ///< The data folder or archive. Without `train`, splits are found in it.
   SplitSpec train{};
   SplitSpec validation{};
   SplitSpec test{};
   double validation_fraction = 0.0;  ///< Share of the training samples held out.
   std::optional<GeneratorSpec> generate{};
   std::optional<ImageSpec> images{};  ///< If set, the splits name files of images.
+  double test_fraction = 0.0;  ///< Share held out for testing, before the validation samples.
+  std::string name{};          ///< Of a public data set, so that a message can say how to get it.
+  TimeUnit clip_unit = TimeUnit::automatic;  ///< Of a list's start and end, if it names none.
+  bool slice = false;            ///< Cut each recording into samples of the input's length.
+  double slice_stride_ms = 0.0;  ///< From one slice to the next; 0 for their length.
+  bool cache = true;
 };
 
 }  // namespace snn

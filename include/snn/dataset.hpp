@@ -8,6 +8,7 @@
 
 #include "snn/config.hpp"
 #include "snn/spec.hpp"
+#include "snn/spike_list.hpp"
 
 namespace snn {
 
@@ -23,15 +24,37 @@ struct CountTarget {
 
 struct Sample {
   std::string name{};
-  std::vector<Spike> input{};  ///< In order of time; not yet binned or cut to length.
-  int label = -1;              ///< -1 for none.
-  bool has_target = false;     ///< Whether `target`, which may be empty, was given.
+  SpikeList input{};        ///< In order of time; not yet binned or cut to length.
+  int label = -1;           ///< -1 for none.
+  bool has_target = false;  ///< Whether `target`, which may be empty, was given.
   std::vector<Spike> target{};
   std::vector<CountTarget> counts{};
   std::int64_t outside = 0;  ///< Events dropped because they lie outside the input's shape.
   /// For regression: a number for each output, in channel, row, column order, or such a row for
   /// each step.
   std::vector<float> values{};
+  int slice = 0;  ///< How many of the samples before it are slices of the same recording.
+  /// In playback, the time from which those of `input` count. It lets them pass 71 minutes.
+  std::int64_t start_us = 0;
+};
+
+/// What became of the events of input files: read + repeated = binned + merged + dropped().
+struct EventCounts {
+  std::int64_t read = 0;
+  std::int64_t repeated = 0;  ///< Further uses, by clips or slices that overlap.
+  std::int64_t binned = 0;
+  std::int64_t merged = 0;  ///< Their input already had an event in that step.
+  std::int64_t hot = 0;
+  std::int64_t refractory = 0;
+  std::int64_t cropped = 0;
+  std::int64_t outside = 0;  ///< Beyond the input's shape.
+  std::int64_t late = 0;     ///< After the last step of their sample.
+  std::int64_t unused = 0;   ///< Before time 0, or in no clip or slice.
+
+  [[nodiscard]] std::int64_t dropped() const {
+    return hot + refractory + cropped + outside + late + unused;
+  }
+  bool operator==(const EventCounts&) const = default;
 };
 
 struct Dataset {
@@ -40,9 +63,14 @@ struct Dataset {
   std::vector<Sample> test{};
   std::vector<std::string> classes{};   ///< Names by label; may be empty.
   std::vector<std::string> warnings{};  ///< For the user, such as events that were dropped.
+  EventCounts events{};                 ///< Zero for generated data.
+  bool from_cache = false;
 };
 
+/// The events of a file in any format, as it stores them. "FILE:ITEM" names one recording of a file
+/// that holds several.
 std::vector<Event> read_events(const std::filesystem::path& path);
+std::vector<Event> read_events(const std::filesystem::path& path, const ReadOptions& options);
 
 /// Reads one recording for a network with this input.
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input);

@@ -8,21 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "snn/event.hpp"
+#include "snn/input_spec.hpp"
 #include "snn/neuron_spec.hpp"
 #include "snn/shape.hpp"
 
 namespace snn {
-
-struct InputSpec {
-  Shape shape{};
-  double dt_ms = 1.0;
-  int steps = 0;  ///< Length of a sample.
-  Binning binning = Binning::floor;
-  bool merge_polarity = false;  ///< Send every polarity to channel 0.
-
-  bool operator==(const InputSpec&) const = default;
-};
 
 /// Axonal delays, one for each channel.
 struct DelaySpec {

@@ -5,10 +5,10 @@
 
 #include <string_view>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
+#include "hdf5/writer.hpp"
 #include "io/hdf5/history.hpp"
 #include "io/hdf5/net.hpp"
-#include "io/hdf5/writer.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
 

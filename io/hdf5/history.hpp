@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "io/hdf5/file.hpp"
-#include "io/hdf5/writer.hpp"
+#include "hdf5/file.hpp"
+#include "hdf5/writer.hpp"
 #include "snn/checkpoint.hpp"
 
 namespace snn::hdf5 {

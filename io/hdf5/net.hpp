@@ -1,7 +1,7 @@
 // The .net files that SLAYER exports for Loihi.
 #pragma once
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 #include "snn/model.hpp"
 
 namespace snn::hdf5 {

@@ -5,8 +5,8 @@
 
 #include <string_view>
 
-#include "io/hdf5/file.hpp"
-#include "io/hdf5/writer.hpp"
+#include "hdf5/file.hpp"
+#include "hdf5/writer.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

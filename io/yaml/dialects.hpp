@@ -25,6 +25,7 @@ struct Folders {
 
 Config read_ranvier(const Value& root, const Folders& folders);
 Config read_slayer(const Value& root, const Folders& folders);
+InputSpec read_input(const Value& map);
 
 /// Rules between the keys of a file in Ranvier's dialect. A stored config is spared them: one that
 /// was built in code and has run must always read back.

@@ -31,6 +31,12 @@ class Entries {
     if (used || value != fallback) add(key, value);
   }
 
+  /// Left out if it is the first, which is the default.
+  template <class Names, class Enum>
+  void add_choice(std::string_view key, const Names& names, Enum value) {
+    if (value != Enum{}) add(key, names.at(static_cast<std::size_t>(value)));
+  }
+
   void nest(std::string_view key, const Entries& map) {
     if (map.lines_.empty()) return;
     lines_.push_back(fmt::format("{}:", key));

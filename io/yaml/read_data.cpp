@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/input_names.hpp"
 #include "io/yaml/data_names.hpp"
 #include "io/yaml/dialects.hpp"
 
@@ -77,17 +78,31 @@ ImageSpec read_images(const Value& map) {
 }  // namespace
 
 DataSpec read_data(const Value& map, const Folders& folders) {
-  constexpr std::array<Synonym, 3> synonyms{{{"in", "path"}, {"folder", "path"}, {"dir", "path"}}};
-  map.allow({"path", "train", "validation", "test", "validation_fraction", "generate", "images"},
+  constexpr std::array<Synonym, 5> synonyms{{{"dataset", "name"},
+                                             {"time_unit", "clip_unit"},
+                                             {"in", "path"},
+                                             {"folder", "path"},
+                                             {"dir", "path"}}};
+  map.allow({"path", "train", "validation", "test", "validation_fraction", "test_fraction", "name",
+             "clip_unit", "slice", "slice_stride_ms", "cache", "generate", "images"},
             synonyms);
   DataSpec data{.train = read_split(map["train"]),
                 .validation = read_split(map["validation"]),
                 .test = read_split(map["test"])};
   map["validation_fraction"].read(data.validation_fraction, below_one);
+  map["test_fraction"].read(data.test_fraction, below_one);
+  if (const Value name = map["name"]) data.name = name.text("the name of a public data set");
+  map["clip_unit"].read(data.clip_unit, time_unit_names);
+  map["slice_stride_ms"].read(data.slice_stride_ms, not_negative);
+  data.slice = data.slice_stride_ms > 0;
+  map["slice"].read(data.slice);
+  map["cache"].read(data.cache);
   if (const Value generate = map["generate"]) data.generate = read_generator(generate);
   if (const Value images = map["images"]) data.images = read_images(images);
   const bool has_files = map["path"] || map["train"] || map["validation"] || map["test"];
   data.path = has_files ? folders.data_folder(map["path"]) : folders.data;
+  if (data.path.empty() && !data.name.empty() && !data.generate)
+    data.path = folders.config / data.name;
   return data;
 }
 

@@ -25,42 +25,6 @@ void check_version(const Value& version) {
                "Update Ranvier.");
 }
 
-Shape read_shape(const Value& value) {
-  constexpr std::string_view expected = "a size, [channels, width] or [channels, height, width]";
-  if (!value.is_list()) {
-    if (lower_case(value.text(expected)).find('x') != std::string::npos) value.reject(expected);
-    return {value.integer(1), 1, 1};
-  }
-  const std::vector<Value> sizes = value.items();
-  if (sizes.empty() || sizes.size() > 3) value.reject(expected);
-  return checked_shape(value, {.channels = sizes[0].integer(1),
-                               .height = sizes.size() == 3 ? sizes[1].integer(1) : 1,
-                               .width = sizes.size() > 1 ? sizes.back().integer(1) : 1});
-}
-
-InputSpec read_input(const Value& map) {
-  constexpr std::array<Synonym, 4> synonyms{
-      {{"Ts", "dt_ms"}, {"tSample", "duration_ms"}, {"dim", "shape"}, {"size", "shape"}}};
-  map.allow({"shape", "dt_ms", "steps", "duration_ms", "binning", "merge_polarity"}, synonyms);
-  InputSpec input{.shape = read_shape(map["shape"])};
-  map["dt_ms"].read(input.dt_ms, step_length);
-  map["binning"].read(input.binning, binning_names);
-  map["merge_polarity"].read(input.merge_polarity);
-
-  // A --set of either length replaces the other one in the file.
-  const Value steps = map["steps"];
-  const Value duration = map["duration_ms"];
-  if (!steps && !duration)
-    steps.fail("missing; give the length of a sample as steps or duration_ms");
-  if (steps && duration && steps.from_override() == duration.from_override()) {
-    duration.fail("steps is given too", "Keep one of steps and duration_ms.");
-  }
-  const bool by_duration = duration && (!steps || duration.from_override());
-  input.steps =
-      by_duration ? read_steps(duration, map["dt_ms"], input.dt_ms) : steps.integer(1, max_steps);
-  return input;
-}
-
 /// Accepts the keys of every type, so that --set can change the type alone.
 LossSpec read_loss(const Value& map) {
   constexpr std::array<Synonym, 6> synonyms{{{"mode", "confidence"},

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/text.hpp"
+
 namespace snn::yaml {
 
 using Words = std::span<const std::string_view>;
@@ -14,9 +16,6 @@ struct Synonym {
   std::string_view foreign;
   std::string_view valid;
 };
-
-std::string lower_case(std::string_view text);
-std::string_view trim(std::string_view text);
 
 /// Lower case without `_`, `-` or spaces: "NumSpikes" and "num_spikes" give the same.
 std::string fold(std::string_view word);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/input_names.hpp"
 #include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
 #include "snn/config.hpp"
@@ -21,6 +22,25 @@ Entries write_input(const InputSpec& input) {
   map.add("steps", input.steps);
   map.add("binning", name_in(yaml::binning_names, input.binning));
   map.add("merge_polarity", input.merge_polarity);
+  const auto& [start, hot_hz, refractory_ms, crop, factors, swap_xy, flip_x, flip_y, flip_p] =
+      input.preprocess;
+  if (input.sum_events) map.add("bins", "sum");
+  map.add_choice("time_unit", time_unit_names, input.read.time_unit);
+  if (!input.read.columns.empty()) map.add("columns", yaml::in_quotes(input.read.columns));
+  map.add_choice("sensor", sensor_names, input.read.sensor);
+  map.add_choice("start", start_names, start);
+  map.add_if(false, "hot_pixel_hz", hot_hz, 0.0);
+  map.add_if(false, "refractory_ms", refractory_ms, 0.0);
+  if (crop) {
+    map.add("crop", fmt::format("{{x: {}, y: {}, width: {}, height: {}}}", crop->x, crop->y,
+                                crop->width, crop->height));
+  }
+  if (factors != Extent{})
+    map.add("downsample", fmt::format("[{}, {}]", factors.height, factors.width));
+  map.add_if(false, "swap_xy", swap_xy, false);
+  map.add_if(false, "flip_x", flip_x, false);
+  map.add_if(false, "flip_y", flip_y, false);
+  map.add_if(false, "flip_polarity", flip_p, false);
   return map;
 }
 

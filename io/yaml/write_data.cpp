@@ -1,4 +1,5 @@
 // `data:` of Ranvier's dialect.
+#include "core/input_names.hpp"
 #include "io/yaml/data_names.hpp"
 #include "io/yaml/entries.hpp"
 
@@ -67,11 +68,17 @@ Entries write_images(const ImageSpec& spec) {
 
 Entries write_data(const DataSpec& data) {
   Entries map;
+  if (!data.name.empty()) map.add("name", in_quotes(data.name));
   if (!data.path.empty()) map.add("path", absolute_path(data.path));
   add_split(map, "train", data.train);
   add_split(map, "validation", data.validation);
   add_split(map, "test", data.test);
   if (data.validation_fraction != 0) map.add("validation_fraction", data.validation_fraction);
+  map.add_if(false, "test_fraction", data.test_fraction, 0.0);
+  map.add_choice("clip_unit", time_unit_names, data.clip_unit);
+  map.add_if(data.slice_stride_ms > 0, "slice", data.slice, false);
+  map.add_if(false, "slice_stride_ms", data.slice_stride_ms, 0.0);
+  map.add_if(false, "cache", data.cache, true);
   if (data.generate) map.nest("generate", write_generator(*data.generate));
   if (data.images) map.nest("images", write_images(*data.images));
   return map;

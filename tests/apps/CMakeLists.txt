@@ -1,3 +1,3 @@
-snn_test(apps SOURCES advice_test.cpp process.cpp sim_test.cpp train_test.cpp
-  LINK snn_hdf5 snn_sim snn_yaml nlohmann_json::nlohmann_json)
-add_dependencies(apps_tests snn-sim snn-train)
+snn_test(apps SOURCES advice_test.cpp data_test.cpp process.cpp server.cpp sim_test.cpp train_test.cpp
+  LINK snn_datasets snn_hdf5 snn_sim snn_yaml nlohmann_json::nlohmann_json)
+add_dependencies(apps_tests snn-data snn-sim snn-train)

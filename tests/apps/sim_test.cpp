@@ -3,7 +3,7 @@
 #include <sstream>
 #include <tuple>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/device.hpp"
 #include "tests/apps/process.hpp"
@@ -89,6 +89,17 @@ training: {epochs: 200, loss: {type: mse, start_ms: 4}, optimizer: {learning_rat
   EXPECT_TRUE(answer["prediction"].is_null());
   EXPECT_NEAR(answer["values"].at(0).get<double>(), 0.25, 0.002);
   EXPECT_THAT(hdf5::File::open(at("out.h5")).read<double>("layer_dt_ms"), ElementsAre(2));
+}
+
+TEST_F(Sim, PlaysAnyFormatToItsEnd) {
+  scratch.write("a.csv", "t_ms;x;y;p\n7000;2;4;1\n7001,04;2;4;1\n7001,5;3;5;1\n7100;0;0;0\n");
+  EXPECT_THAT(play({"a.csv", "--downsample=2"}), exits(0, "--start first_event"));
+  const Outcome outcome = play(
+      {"a.csv", "--downsample=2", "--start=first_event", "--whole", "--json", "--record=out.h5"});
+  ASSERT_THAT(outcome, exits(0));
+  EXPECT_EQ(outcome.json().at(0)["events"]["binned"], 3);
+  EXPECT_EQ(outcome.json().at(0)["events"]["merged"], 1);
+  EXPECT_EQ(hdf5::File::open(at("out.h5")).shape("inputs/0/output/spikes")[0], 101);
 }
 
 TEST_F(Sim, RecordsChosenLayers) {

@@ -1,37 +1,14 @@
-#include <gmock/gmock.h>
-
 #include <array>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
-#include "snn/dataset.hpp"
-#include "tests/datasets/records.hpp"
-#include "tests/support/files.hpp"
+#include "tests/datasets/event_file.hpp"
 
 namespace snn::test {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::string_literals;
-using Events = std::vector<Event>;
 using Spikes = std::vector<Spike>;
 using testing::AllOf;
 using testing::HasSubstr;
-
-class EventFile : public testing::Test {
- protected:
-  Events read(const char* name, const std::string& bytes) {
-    return read_events(dir.write(name, bytes));
-  }
-  std::string refusal(const char* name, const std::string& bytes) {
-    return input_error([&] { read(name, bytes); });
-  }
-  Sample load(const char* name, const std::string& bytes, Shape shape, bool merge = false) {
-    return load_sample(dir.write(name, bytes), {.shape = shape, .merge_polarity = merge});
-  }
-
-  ScratchDir dir;
-};
 
 TEST_F(EventFile, DecodesEveryBitOfEachFormat) {
   EXPECT_EQ(read("a.bs1", "\xab\xcd\xff\xff\xfe"), (Events{{0x7ffffe, 0xabcd, 0, 1}}));
@@ -61,20 +38,19 @@ TEST_F(EventFile, StrayBytesAreNamed) {
               AllOf(HasSubstr("cut.bs2"), HasSubstr("5-byte"), HasSubstr("2 stray bytes")));
 }
 
-TEST_F(EventFile, OtherKindsAreRefusedEvenAtAWholeNumberOfRecords) {
+TEST_F(EventFile, OtherKindsAreNeverDecodedAsNoise) {
   const std::vector<std::array<std::string, 2>> cases{{"#!AER-DAT2.0\r\n\1", "AEDAT"},
-                                                      {"\x89HDF\r\n\x1a\n\0"s, "HDF5"},
-                                                      {"\x93NUMPY\1\0"s, "NumPy"},
-                                                      {"PK\3\4\x14", "zip"},
-                                                      {"% evt 3.0\n\1\x80", "Prophesee"},
-                                                      {"t,x,y,p\n1,2,3,1\n", "text"},
-                                                      {"\xef\xbb\xbft;x;y\r\n", "text"},
-                                                      {"\xff\xfet\0,\0x\0,\0"s, "text"},
+                                                      {"\x89HDF\r\n\x1a\n\0"s, "damaged"},
+                                                      {"\x93NUMPY\1\0"s, "header"},
+                                                      {"PK\3\4\x14", "unpacked"},
+                                                      {"\x89PNG\r\n", "PNG"},
+                                                      {"% evt 4.0\n\1\x80", "encoding"},
                                                       {"Ereignisse f\xc3\xbcr heute", "text"}};
   for (auto [bytes, kind] : cases) {
     bytes.resize((bytes.size() + 4) / 5 * 5, ' ');
     EXPECT_THAT(refusal("renamed.bs2", bytes), AllOf(HasSubstr("renamed.bs2"), HasSubstr(kind)));
   }
+  EXPECT_EQ(read("renamed.bs2", "t,x,y,p\n1000,2,3,1\n\n"), (Events{{1000, 2, 3, 1}}));
 }
 
 TEST_F(EventFile, EventsThatResembleLettersAreNotText) {
@@ -121,39 +97,6 @@ TEST_F(Addressing, EventsOutsideAreCountedUnlessTheyAreTheMajority) {
   EXPECT_EQ(sample.outside, 2);
   EXPECT_THAT(input_error([&] { load("a.bs2", bytes, {2, 2, 1}); }),
               AllOf(HasSubstr("3 of 4"), HasSubstr("x = 2, y = 2")));
-}
-
-void expect_as_published(const Events& events, const nlohmann::json& expected) {
-  using Values = std::array<std::int64_t, 4>;
-  const auto values = [](const Event& e) { return Values{e.t_us, e.x, e.y, e.p}; };
-  ASSERT_EQ(events.size(), expected["count"].get<std::size_t>());
-  EXPECT_EQ(values(events.front()), expected["first"].front().get<Values>());
-  EXPECT_EQ(values(events.back()), expected["last"].back().get<Values>());
-  Values sums{};
-  for (const Event& event : events) {
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values(event)[i];
-  }
-  const nlohmann::json& sum = expected["sum"];
-  EXPECT_EQ(sums, (Values{sum["t"], sum["x"], sum["y"], sum["p"]}));
-}
-
-TEST(RealFiles, MatchTheReferenceDecodersOrAreRefused) {
-  SNN_REQUIRE_DATA("expected.json");
-  const auto expected = nlohmann::json::parse(std::ifstream(data_dir() / "expected.json"));
-  ScratchDir dir;
-  int decoded = 0;
-  for (const auto& file : expected["events"].items()) {
-    SCOPED_TRACE(file.key());
-    const fs::path path = data_dir() / file.key();
-    if (path.extension() == ".bin") {
-      expect_as_published(read_events(path), file.value());
-      ++decoded;
-    } else {
-      const fs::path renamed = dir.write("renamed.bs2", read_file(path).substr(0, 350));
-      EXPECT_THAT(input_error([&] { read_events(renamed); }), HasSubstr("its content is"));
-    }
-  }
-  EXPECT_GT(decoded, 0);
 }
 
 TEST(RealFiles, Bs3HoldsTheSameEventsAsBs2) {

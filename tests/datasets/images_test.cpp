@@ -39,13 +39,6 @@ class Images : public testing::Test {
     dir.write(label_name, two_labels);
   }
 
-  std::string gzip(const std::string& bytes) {
-    const std::filesystem::path path = dir.path() / "packed";
-    gzFile file = gzopen(path.c_str(), "wb");
-    gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
-    gzclose(file);
-    return read_file(path);
-  }
   Dataset load() {
     data.images = spec;
     return load_dataset(data, input, {10, 1, 1});
@@ -150,11 +143,30 @@ TEST_F(Images, MistakesInTheConfigAreExplained) {
   data.train.source = dir.write("pictures", two_images);
   EXPECT_THAT(refusal(), HasSubstr("NAME-labels-idx1-ubyte"));
   data.train.source = "absent";
-  EXPECT_THAT(refusal(), HasSubstr("data.train: there is no image file"));
+  EXPECT_THAT(refusal(), HasSubstr("data.train: there is no file or folder"));
   data.train.source = ".";
-  EXPECT_THAT(refusal(), HasSubstr("is a folder"));
-  data.train.samples = {{"1.bs2", 0}};
-  EXPECT_THAT(refusal(), HasSubstr("written out"));
+  EXPECT_THAT(refusal(), HasSubstr("no class folders with images"));
+}
+
+TEST_F(Images, PngAndNumpyGiveWhatIdxDoes) {
+  dir.write(image_name, idx({1, 2, 3}, "\0\xff\x33\x66\0\0"s));
+  dir.write(label_name, idx({1}, "\1"));
+  const SpikeList expected = load().train.at(0).input;
+  ASSERT_EQ(expected.size(), 3);
+  data.path = fixture("images");
+  data.test.source = "keras.npz";
+  const std::string list = dir.write("list.csv", "file;label\nPictures\\b\\real;x\n");
+  for (const auto& [source, labels] : std::vector<std::array<std::string, 2>>{
+           {"pictures", "deep.png=0 grey.png=0 clear.png=1 colour.png=1 real.npy=1 "},
+           {list, "real.npy=0 "},
+           {"train_images.npy", "train_images.npy:0=1 "},
+           {"keras.npz", "keras.npz:0=1 keras.npz:1=0 "}}) {
+    data.train.source = source;
+    const Dataset set = load();
+    EXPECT_EQ(listed(set.train), labels);
+    EXPECT_EQ(listed(set.test), "keras.npz:0=2 ");
+    for (const Sample& sample : set.train) EXPECT_EQ(sample.input, expected) << sample.name;
+  }
 }
 
 TEST_F(Images, ABlackImageIsReported) {

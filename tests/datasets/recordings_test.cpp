@@ -36,16 +36,6 @@ class Recordings : public testing::Test {
 
 using SampleList = Recordings;
 
-std::string utf16(std::u16string_view text, bool big) {
-  std::string bytes;
-  for (const char16_t unit : text) {
-    std::string pair = big_endian(unit, 2);
-    if (!big) std::swap(pair[0], pair[1]);
-    bytes += pair;
-  }
-  return bytes;
-}
-
 TEST_F(SampleList, ReadsTheSameHoweverItWasSaved) {
   for (const std::string& text : {
            "#sample #class\n2\t7\n1\t0\n"s,
@@ -171,7 +161,7 @@ TEST_F(ClassFolders, NamesHaveTheSameLabelInEverySplit) {
   EXPECT_EQ(listed(set.train), "b.bs2=0 a.bs2=2 ");
   EXPECT_EQ(listed(set.test), "d.bs2=1 c.bs2=2 ");
   EXPECT_THAT(set.warnings, ElementsAre(HasSubstr("notes.doc"), HasSubstr("\"nod\"")));
-  EXPECT_THAT(input_error([&] { load_dataset(data, input, {2, 1, 1}); }), HasSubstr("3 class"));
+  EXPECT_THAT(input_error([&] { load_dataset(data, input, {2, 1, 1}); }), HasSubstr("3 classes"));
 }
 
 TEST_F(ClassFolders, TheFolderAboveTheSplitsIsRefused) {
@@ -188,7 +178,7 @@ TEST(RealData, NmnistLoadsFromSlayersLists) {
   ASSERT_EQ(set.train.size(), 1000);
   ASSERT_EQ(set.test.size(), 100);
   EXPECT_EQ(listed({set.train[1], set.test[0]}), "2.bs2=0 60001.bs2=7 ");
-  EXPECT_EQ(set.train[1].input.at(0), (Spike{937, (30 * 34 + 10) * 2 + 1}));
+  EXPECT_EQ(set.train[1].input.front(), (Spike{937, (30 * 34 + 10) * 2 + 1}));
   EXPECT_THAT(set.warnings, ElementsAre(HasSubstr("300 ms")));
 }
 

@@ -1,6 +1,8 @@
 // The bytes of event files, written independently of the readers.
 #pragma once
 
+#include <zlib.h>
+
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -14,6 +16,33 @@ inline std::string big_endian(std::uint64_t value, unsigned bytes) {
   std::string text;
   while (bytes-- > 0) text += static_cast<char>(value >> 8 * bytes);
   return text;
+}
+
+inline std::string little_endian(std::initializer_list<std::uint64_t> values, unsigned bytes) {
+  std::string text;
+  for (const std::uint64_t value : values) {
+    for (unsigned i = 0; i < bytes; ++i) text += static_cast<char>(value >> 8 * i);
+  }
+  return text;
+}
+
+inline std::string gzip(std::string bytes) {
+  z_stream state{};
+  deflateInit2(&state, 6, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&state, bytes.size()), '\0');
+  state.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  state.avail_in = static_cast<uInt>(bytes.size());
+  state.next_out = reinterpret_cast<Bytef*>(packed.data());
+  state.avail_out = static_cast<uInt>(packed.size());
+  deflate(&state, Z_FINISH);
+  deflateEnd(&state);
+  return packed.substr(0, state.total_out);
+}
+
+inline std::string utf16(std::u16string_view text, bool big) {
+  std::string bytes;
+  for (const char16_t unit : text) bytes += big ? big_endian(unit, 2) : little_endian({unit}, 2);
+  return bytes;
 }
 
 inline std::string polarity_and_time(const Event& event) {

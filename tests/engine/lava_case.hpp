@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 
 namespace snn::test {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 

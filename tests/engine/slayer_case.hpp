@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
 #include "snn/model.hpp"

@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-#include "io/hdf5/writer.hpp"
+#include "hdf5/writer.hpp"
 #include "tests/support/files.hpp"
 
 #ifdef __SANITIZE_ADDRESS__

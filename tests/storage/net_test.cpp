@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "io/hdf5/writer.hpp"
+#include "hdf5/writer.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/model.hpp"
 #include "tests/support/files.hpp"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "io/hdf5/file.hpp"
+#include "hdf5/file.hpp"
 #include "tests/support/files.hpp"
 
 namespace snn::test {

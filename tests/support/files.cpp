@@ -8,6 +8,14 @@ namespace snn::test {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Tests, and the programs that they start, leave the user's cache alone.
+const ScratchDir cache;
+const int cache_is_set = setenv("RANVIER_CACHE", cache.path().c_str(), 1);
+
+}  // namespace
+
 fs::path source_dir() {
   const char* given = std::getenv("SNN_SOURCE_DIR");
   return fs::absolute(given != nullptr ? given : SNN_SOURCE_DIR);

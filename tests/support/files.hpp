@@ -16,6 +16,11 @@ std::filesystem::path source_dir();
 /// The reference data: SNN_TEST_DATA if set, else ../shared/data beside the repository.
 std::filesystem::path data_dir();
 
+/// A file or folder that tests/fixtures/make.py has written.
+inline std::filesystem::path fixture(const std::string& name) {
+  return source_dir() / "tests/fixtures" / name;
+}
+
 std::string read_file(const std::filesystem::path& path);
 
 /// A new folder, removed with the object.

@@ -1,0 +1,125 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "apps/common/events.hpp"
+#include "apps/common/format.hpp"
+#include "apps/data/commands.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/formats/collections.hpp"
+#include "datasets/pipeline/survey.hpp"
+#include "snn/simulator.hpp"
+
+namespace snn::app {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+void print_readable(const std::string& name, const Survey& survey, std::size_t recordings) {
+  const auto line = [](std::string_view key, const std::string& value) {
+    print_result(fmt::format("  {:8}{}", key, value));
+  };
+  print_result(fmt::format("{}: {}", name, survey.info.format));
+  if (recordings > 0) line("samples", format_count(static_cast<std::int64_t>(recordings)));
+  line("events", fmt::format("{}, of which {} are ON", format_count(survey.events),
+                             format_count(survey.on_events)));
+  line("size", fmt::format("width {}, height {}{}", survey.size().width, survey.size().height,
+                           survey.info.sensor ? "" : ", as far as the events show"));
+  if (survey.events == 0) return;
+  const auto [first_us, last_us] = survey.times;
+  line("time", fmt::format("{} to {} us, which is {:g} ms{}", first_us, last_us,
+                           static_cast<double>(last_us - first_us) / 1e3,
+                           survey.sorted ? "" : "; not in order"));
+}
+
+void describe_file(const std::string& name, const ReadOptions& read, bool json) {
+  Survey survey;
+  const std::optional<Collection> all = is_file(name) ? read_collection(name) : std::nullopt;
+  if (all) {
+    survey.info.format = all->format;
+    for (const Collection::Item& item : all->items) survey.add(name + ":" + item.name, read);
+  } else {
+    survey.add(name, read);
+  }
+  for (const std::string& warning : survey.info.warnings) print_note("Warning: " + warning);
+  if (!json) {
+    print_readable(name, survey, all ? all->items.size() : 0);
+    return;
+  }
+  const auto time = [&](std::int64_t t_us) {
+    return survey.events > 0 ? Json(t_us) : Json(nullptr);
+  };
+  Json line{{"format", survey.info.format},
+            {"events", survey.events},
+            {"width", survey.size().width},
+            {"height", survey.size().height},
+            {"first_us", time(survey.times.first_us)},
+            {"last_us", time(survey.times.last_us)},
+            {"on_events", survey.on_events},
+            {"size_stated", survey.info.sensor.has_value()},
+            {"sorted", survey.sorted},
+            {"input", name}};
+  if (all) line["samples"] = all->items.size();
+  print_json(line);
+}
+
+void describe_config(const std::string& name, const DataOptions& options) {
+  const Config config = load_config(name, options.overrides);
+  const Shape output = summarize(config.network).back().shape;
+  const Clock::time_point start = Clock::now();
+  const Dataset data =
+      load_dataset(config.data, options.input_flags.applied_to(config.network.input), output);
+  const double seconds = seconds_since(start);
+  for (const std::string& warning : data.warnings) print_note("Warning: " + warning);
+  if (options.json) {
+    print_json({{"input", name},
+                {"train", data.train.size()},
+                {"validation", data.validation.size()},
+                {"test", data.test.size()},
+                {"classes", data.classes},
+                {"events", to_json(data.events)},
+                {"from_cache", data.from_cache},
+                {"seconds", seconds}});
+    return;
+  }
+  print_result(fmt::format("{}: {}, loaded in {}{}", name, describe_splits(data),
+                           format_duration(seconds), data.from_cache ? " from the cache" : ""));
+  if (!data.classes.empty())
+    print_result(fmt::format("  classes: {}", fmt::join(data.classes, ", ")));
+  if (data.events.read > 0) print_result("  " + describe(data.events));
+}
+
+void time_decoding(const std::string& name, const ReadOptions& read) {
+  const std::size_t events = read_events(name, read).size();  // To warm up.
+  std::vector<double> times;
+  for (const Clock::time_point first = Clock::now();
+       times.size() < 5 || seconds_since(first) < 1;) {
+    const Clock::time_point start = Clock::now();
+    read_events(name, read);
+    times.push_back(seconds_since(start));
+  }
+  std::ranges::sort(times);
+  print_json({{"input", name}, {"events", events}, {"seconds", times[times.size() / 2]}});
+}
+
+}  // namespace
+
+void run_info(const DataOptions& options) {
+  const ReadOptions read = options.input_flags.applied_to({}).read;
+  for (const std::string& name : options.files) {
+    if (suffix_of(name) == ".yaml" || suffix_of(name) == ".yml") {
+      describe_config(name, options);
+    } else if (options.benchmark) {
+      time_decoding(name, read);
+    } else {
+      describe_file(name, read, options.json);
+    }
+  }
+}
+
+}  // namespace snn::app

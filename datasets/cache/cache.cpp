@@ -1,0 +1,155 @@
+#include "datasets/cache/cache.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <system_error>
+#include <vector>
+
+#include "datasets/cache/packed.hpp"
+#include "datasets/files/archive.hpp"
+#include "datasets/files/output_file.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/files/text_lines.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using Clock = fs::file_time_type::clock;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+fs::path default_folder() {
+  if (!variable("RANVIER_CACHE").empty()) return variable("RANVIER_CACHE");
+  if (!variable("XDG_CACHE_HOME").empty()) return fs::path(variable("XDG_CACHE_HOME")) / "ranvier";
+  return variable("HOME").empty() ? fs::path() : fs::path(variable("HOME")) / ".cache/ranvier";
+}
+
+std::uint64_t size_limit() {
+  const std::string text = variable("RANVIER_CACHE_GB");
+  const double gb = text.empty() ? 32 : parse_number(text).value_or(-1);
+  if (gb >= 0 && gb <= 1e9) return static_cast<std::uint64_t>(gb * 1e9);
+  throw InputError(fmt::format("RANVIER_CACHE_GB is \"{}\"; give a number of gigabytes.", text));
+}
+
+/// The folder may be one of the user's own, so only names that are made here are ever removed.
+bool is_ours(const std::string& name) {
+  constexpr std::size_t digits = 32;
+  return name.find_first_not_of("0123456789abcdef") == digits &&
+         name.substr(digits).starts_with(".ranvier-");
+}
+
+std::uint64_t size_of(const fs::path& path) {
+  std::error_code error;
+  const auto file_size = [](const fs::path& file) {
+    return is_file(file) ? InputFile(file).size() : 0;
+  };
+  std::uint64_t bytes = file_size(path);
+  for (fs::recursive_directory_iterator it(path, error), end; !error && it != end;
+       it.increment(error)) {
+    bytes += file_size(it->path());
+  }
+  return bytes;
+}
+
+void mark_used(const fs::path& path) {
+  std::error_code ignored;
+  fs::last_write_time(path, Clock::now(), ignored);
+}
+
+}  // namespace
+
+Cache::Cache(bool enabled)
+    : folder_(enabled ? default_folder() : fs::path()), limit_bytes_(size_limit()) {}
+
+Cache::~Cache() {
+  std::error_code ignored;
+  if (!scratch_.empty()) fs::remove_all(scratch_, ignored);
+}
+
+bool Cache::writable() const {
+  std::error_code ignored;
+  fs::create_directories(folder_, ignored);
+  return is_folder(folder_) && access(folder_.c_str(), W_OK) == 0;
+}
+
+void Cache::make_room(std::uint64_t bytes) const {
+  std::error_code ignored;
+  std::vector<std::pair<fs::file_time_type, fs::path>> stored;
+  for (const std::string& name : names_in(folder_)) {
+    if (is_ours(name))
+      stored.emplace_back(fs::last_write_time(folder_ / name, ignored), folder_ / name);
+  }
+  std::ranges::sort(stored, std::greater{});
+  for (const auto& [used, path] : stored) {
+    // A run may still be reading a folder or writing a file. A finished file stays valid for those
+    // that have it open.
+    const bool partial = path.extension() == ".partial";
+    const bool busy = (partial || is_folder(path)) && Clock::now() - used < std::chrono::hours(6);
+    bytes += size_of(path);
+    if (!busy && (partial || bytes > limit_bytes_)) fs::remove_all(path, ignored);
+  }
+}
+
+Dataset Cache::get(const CacheKey& key, const std::function<Dataset()>& load) {
+  if (folder_.empty() || !scratch_.empty() || !key.settle()) return load();
+  const fs::path path = folder_ / (key.digest() + ".ranvier-packed");
+  if (std::optional<Dataset> stored = read_packed(path)) {
+    mark_used(path);
+    stored->from_cache = true;
+    return std::move(*stored);
+  }
+  Dataset dataset = load();
+  const std::uint64_t bytes = packed_bytes(dataset);
+  try {
+    if (!writable()) throw Error(fmt::format("{} cannot be written", folder_.string()));
+    if (bytes > limit_bytes_) throw Error("it is larger than RANVIER_CACHE_GB");
+    make_room(bytes);
+    if (fs::space(folder_).available < 2 * bytes) throw Error("the disk is nearly full");
+    write_packed(path, dataset);
+  } catch (const std::runtime_error& error) {
+    dataset.warnings.push_back(
+        fmt::format("the data was not cached: {}\n  Name another folder in RANVIER_CACHE, or set "
+                    "data.cache to false.",
+                    error.what()));
+  }
+  return dataset;
+}
+
+fs::path Cache::unpack(const fs::path& archive) {
+  CacheKey key;
+  key.add_file(fs::absolute(archive).lexically_normal());
+  const std::string name = key.digest() + ".ranvier-unpacked";
+  const bool lasts = !folder_.empty() && key.settle() && (is_folder(folder_ / name) || writable());
+  if (!lasts && scratch_.empty()) scratch_ = partial_name(fs::temp_directory_path() / "ranvier");
+  const fs::path whole = (lasts ? folder_ : scratch_) / name;
+  // The archive's own name shows in messages about its members.
+  const fs::path content = archive.filename();
+  if (!is_folder(whole)) {
+    const fs::path partial = partial_name(whole);
+    std::error_code ignored;
+    try {
+      if (lasts) make_room(0);
+      fs::create_directories(partial / content);
+      extract(archive, partial / content);
+    } catch (...) {
+      fs::remove_all(partial, ignored);
+      throw;
+    }
+    fs::rename(partial, whole, ignored);  // It fails if another process was quicker.
+    fs::remove_all(partial, ignored);
+  }
+  mark_used(whole);
+  return whole / content;
+}
+
+}  // namespace snn

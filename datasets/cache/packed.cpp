@@ -1,0 +1,201 @@
+// The file has a header, an index of all but the input spikes, and then those.
+#include "datasets/cache/packed.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <string>
+
+#include "datasets/files/byte_stream.hpp"
+#include "datasets/files/output_file.hpp"
+#include "datasets/parallel.hpp"
+
+namespace snn {
+namespace {
+
+struct Header {
+  std::array<char, 16> format{"ranvier-cache"};
+  std::uint64_t version = 1;
+  std::uint64_t index_bytes = 0;
+  std::uint64_t index_sum = 0;
+};
+
+/// What the index has in place of a sample's spikes.
+struct Run {
+  std::uint64_t count = 0;
+  std::uint64_t sum = 0;
+};
+
+/// Fletcher's sums over whole words, which keep up with the memory.
+std::uint64_t checksum(std::string_view bytes) {
+  std::uint64_t plain = bytes.size();
+  std::uint64_t weighted = 0;
+  for (std::size_t at = 0; at + 8 <= bytes.size(); at += 8) {
+    weighted += plain += little_endian<std::uint64_t>(&bytes[at]);
+  }
+  return plain + (weighted << 1U) * 0x9e3779b97f4a7c15U;
+}
+
+template <class T>
+std::string_view bytes_of(const T* items, std::size_t count) {
+  return {reinterpret_cast<const char*>(items), count * sizeof(T)};
+}
+
+/// Calls `io` with each part of the index, for writing or for reading.
+template <class Data, class Runs, class Io>
+void visit(Data& dataset, Runs& runs, Io& io) {
+  io.number(dataset.events);
+  io.list(dataset.warnings, [&](auto& text) { io.array(text); });
+  for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
+    io.list(*samples, [&](auto& sample) {
+      [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
+                              slice, start_us] = sample;
+      io.array(name);
+      io.array(target);
+      io.array(values);
+      io.list(counts, [&](auto& count) {
+        io.number(count.neuron, count.start_us, count.stop_us, count.count);
+      });
+      io.number(label, outside, slice);
+      io.flag(has_target);
+    });
+  }
+  io.array(runs);
+}
+
+struct IndexWriter {
+  std::string bytes;
+
+  void number(const auto&... values) { ((bytes += bytes_of(&values, 1)), ...); }
+  void flag(bool value) { bytes += value ? '\1' : '\0'; }
+  void array(const auto& items) {
+    number(std::uint64_t{items.size()});
+    bytes += bytes_of(items.data(), items.size());
+  }
+  void list(const auto& items, const auto& each) {
+    number(std::uint64_t{items.size()});
+    for (const auto& item : items) each(item);
+  }
+};
+
+struct IndexReader {
+  std::string_view rest;
+  bool failed = false;
+
+  void copy(void* to, std::size_t count) {
+    failed = failed || count > rest.size();
+    if (failed || count == 0) return;
+    std::memcpy(to, rest.data(), count);
+    rest.remove_prefix(count);
+  }
+  std::size_t count(std::size_t item_bytes) {
+    std::uint64_t items = 0;
+    number(items);
+    failed = failed || items > rest.size() / item_bytes;
+    return failed ? 0 : items;
+  }
+
+  void number(auto&... values) { (copy(&values, sizeof(values)), ...); }
+  void flag(bool& value) {
+    char byte = 0;
+    number(byte);
+    value = byte != 0;
+  }
+  void array(auto& items) {
+    items.resize(count(sizeof(items[0])));
+    copy(items.data(), items.size() * sizeof(items[0]));
+  }
+  void list(auto& items, const auto& each) {
+    items.resize(count(8));
+    for (auto& item : items) each(item);
+  }
+};
+
+template <class Data>
+auto inputs_of(Data& dataset) {
+  std::vector<decltype(&dataset.train[0].input)> inputs;
+  for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
+    for (auto& sample : *samples) inputs.push_back(&sample.input);
+  }
+  return inputs;
+}
+
+std::string_view bytes_of(const SpikeList& spikes) {
+  return bytes_of(spikes.data(), spikes.size());
+}
+
+}  // namespace
+
+std::uint64_t packed_bytes(const Dataset& dataset) {
+  std::uint64_t bytes = 0;
+  for (const SpikeList* input : inputs_of(dataset)) bytes += input->size() * sizeof(Spike);
+  return bytes;
+}
+
+void write_packed(const std::filesystem::path& path, const Dataset& dataset) {
+  const std::vector<const SpikeList*> inputs = inputs_of(dataset);
+  std::vector<Run> runs(inputs.size());
+  for_each_in_parallel(runs.size(), [&](std::size_t i) {
+    runs[i] = {inputs[i]->size(), checksum(bytes_of(*inputs[i]))};
+  });
+  IndexWriter index;
+  visit(dataset, runs, index);
+  index.bytes.resize((index.bytes.size() + 7) / 8 * 8);
+  const Header header{.index_bytes = index.bytes.size(), .index_sum = checksum(index.bytes)};
+  OutputFile file(path);
+  file.write(bytes_of(&header, 1));
+  file.write(index.bytes);
+  for (const SpikeList* input : inputs) file.write(bytes_of(*input));
+  file.commit(false);  // The checksums show what a power cut has lost.
+}
+
+std::optional<Dataset> view_packed(std::span<char> bytes, const std::shared_ptr<void>& owner) {
+  IndexReader index{{bytes.data(), bytes.size()}};
+  Header header;
+  index.number(header);
+  if (index.failed || header.format != Header{}.format || header.version != Header{}.version ||
+      header.index_bytes > index.rest.size() || header.index_bytes % 8 != 0) {
+    return std::nullopt;
+  }
+  index.rest = index.rest.substr(0, header.index_bytes);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer would never get past it.
+  if (checksum(index.rest) != header.index_sum) return std::nullopt;
+#endif
+
+  Dataset dataset;
+  std::vector<Run> runs;
+  visit(dataset, runs, index);
+  const std::vector<SpikeList*> inputs = inputs_of(dataset);
+  if (index.failed || runs.size() != inputs.size()) return std::nullopt;
+
+  bytes = bytes.subspan(sizeof(Header) + header.index_bytes);
+  std::span spikes(reinterpret_cast<Spike*>(bytes.data()), bytes.size() / sizeof(Spike));
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (runs[i].count > spikes.size()) return std::nullopt;
+    *inputs[i] = SpikeList(spikes.first(runs[i].count), owner);
+    spikes = spikes.subspan(runs[i].count);
+  }
+  std::atomic<bool> intact = true;
+  for_each_in_parallel(runs.size(), [&](std::size_t i) {
+    if (checksum(bytes_of(*inputs[i])) != runs[i].sum) intact = false;
+  });
+  return intact ? std::optional(std::move(dataset)) : std::nullopt;
+}
+
+std::optional<Dataset> read_packed(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return std::nullopt;
+  const auto size = static_cast<std::size_t>(lseek(descriptor, 0, SEEK_END));
+  void* start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+  close(descriptor);
+  if (start == MAP_FAILED) return std::nullopt;
+  const std::shared_ptr<void> owner(start, [size](void* mapped) { munmap(mapped, size); });
+  return view_packed({static_cast<char*>(start), size}, owner);
+}
+
+}  // namespace snn

@@ -1,0 +1,28 @@
+// Names of files, and what is in folders.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace snn {
+
+/// With the dot, in lower case.
+std::string suffix_of(const std::filesystem::path& path);
+
+/// These two answer false, rather than throw, for a name that the system rejects.
+bool is_file(const std::filesystem::path& path);
+bool is_folder(const std::filesystem::path& path);
+
+/// "shd.h5:12" is the item "12" of the file "shd.h5", unless a file has the whole name.
+struct ItemPath {
+  explicit ItemPath(const std::filesystem::path& path);
+
+  std::filesystem::path file;
+  std::string item;
+};
+
+/// The names in a folder, sorted, without hidden ones and those that file managers leave.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
+
+}  // namespace snn

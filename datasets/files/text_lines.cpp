@@ -1,0 +1,147 @@
+#include "datasets/files/text_lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "datasets/files/limits.hpp"
+#include "datasets/files/signature.hpp"
+
+namespace snn {
+namespace {
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  std::string result;
+  std::size_t done = 0;
+  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, done)) {
+    result.append(text, done, at - done).append(to);
+    done = at + from.size();
+  }
+  text = result.append(text, done);
+}
+
+template <class T>
+std::optional<T> parse_all(std::string_view text) {
+  T value{};
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+TextLines::TextLines(ByteStream bytes)
+    : bytes_(std::move(bytes)), encoding_(encoding_of(bytes_.peek(4))) {
+  const Signature signature = signature_of(bytes_.peek(signature_bytes));
+  const bool known = signature.content != Content::unknown && signature.content != Content::text;
+  description_ = known ? signature.description : "binary";
+}
+
+bool TextLines::read_more() {
+  text_.erase(0, std::exchange(at_, 0));
+  limits::check(bytes_.name(), text_.size(), limits::line_bytes, "bytes in one line");
+  constexpr std::size_t block = std::size_t{32} * 1024;
+  std::string_view bytes = bytes_.peek(block);
+  if (encoding_ != TextEncoding::bytes && bytes.size() == block) {
+    const auto top =
+        static_cast<unsigned char>(bytes[block - (encoding_ == TextEncoding::utf16_big ? 2 : 1)]);
+    if ((top & 0xfcU) == 0xd8) bytes.remove_suffix(2);  // Keeps a surrogate pair together.
+  }
+  bytes = bytes_.take(bytes.size());
+  text_ += encoding_ == TextEncoding::bytes ? bytes : to_utf8(bytes, encoding_);
+  return !bytes.empty();
+}
+
+std::optional<std::string_view> TextLines::next() {
+  if (at_ == text_.size() && !read_more()) return std::nullopt;
+  if (std::exchange(after_return_, false) && text_[at_] == '\n') {
+    ++at_;
+    return next();
+  }
+  bool plain = true;
+  std::size_t length = 0;
+  for (; at_ + length < text_.size() || (read_more() && length < text_.size()); ++length) {
+    const auto c = static_cast<unsigned char>(text_[at_ + length]);
+    if (c >= ' ' && c < 0x80) continue;
+    if (c == '\n' || c == '\r') break;
+    plain = plain && c == '\t';
+  }
+  const std::string_view line = std::string_view(text_).substr(at_, length);
+  at_ += length;
+  if (at_ < text_.size()) after_return_ = text_[at_++] == '\r';
+  ++number_;
+  return plain ? line : cleaned(line);
+}
+
+std::string_view TextLines::cleaned(std::string_view line) {
+  if (std::ranges::any_of(line, [](unsigned char c) { return c < '\t'; })) {
+    bytes_.fail(
+        fmt::format("its content is {}, not a table in text\n  From a spreadsheet, save it as CSV.",
+                    description_));
+  }
+  line_ = to_utf8(line);
+  std::erase(line_, '\x1a');               // The end-of-file mark of DOS.
+  replace_all(line_, "\xef\xbb\xbf", "");  // Byte-order marks; joined files have several.
+  replace_all(line_, "\xe2\x80\x8b", "");  // Zero-width space.
+  replace_all(line_, "\xc2\xa0", " ");     // No-break space.
+  return line_;
+}
+
+void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells) {
+  cells.clear();
+  const bool spaced = separator == ' ';
+  bool quoted = false;
+  bool padded = false;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= line.size(); ++at) {
+    if (at < line.size()) {
+      const char c = line[at];
+      if (c == '"') quoted = !quoted;
+      if (quoted || (c != separator && !(spaced && c == '\t'))) {
+        padded = padded || c <= '"';
+        continue;
+      }
+    }
+    const std::string_view cell = line.substr(start, at - start);
+    if (!spaced || !cell.empty()) cells.push_back(padded ? trim(cell, " \t\"") : cell);
+    start = at + 1;
+    padded = false;
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+}
+
+bool is_spreadsheet_error(std::string_view line) {
+  constexpr std::array errors{"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"};
+  const std::string_view first = line.substr(0, line.find_first_of(" \t;,\""));
+  return first.starts_with("####") ? first.size() < line.size() && line[first.size()] != ' '
+                                   : std::ranges::find(errors, first) != errors.end();
+}
+
+std::optional<double> parse_number(std::string_view cell) {
+  if (cell.starts_with('+')) cell.remove_prefix(1);
+  if (const auto whole = parse_all<std::int64_t>(cell)) return static_cast<double>(*whole);
+  std::optional<double> value = parse_all<double>(cell);
+  if (!value) {
+    std::string text(cell);
+    std::ranges::replace(text, ',', '.');
+    replace_all(text, "\xe2\x88\x92", "-");  // The minus sign of typeset text.
+    value = parse_all<double>(text);
+  }
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<int> parse_whole_number(std::string_view cell) {
+  const std::optional<double> value = parse_number(cell);
+  if (!value || *value != std::floor(*value) ||
+      std::abs(*value) > std::numeric_limits<int>::max()) {
+    return std::nullopt;
+  }
+  return static_cast<int>(*value);
+}
+
+}  // namespace snn

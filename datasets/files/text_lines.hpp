@@ -1,0 +1,52 @@
+// Lines and cells of text, however it was saved.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text.hpp"
+#include "datasets/files/byte_stream.hpp"
+
+namespace snn {
+
+/// Reads lines as UTF-8, without their ends and the invisible characters that pasting leaves.
+class TextLines {
+ public:
+  explicit TextLines(ByteStream bytes);
+
+  /// The view lasts until the next call. Throws InputError if the content is not text.
+  std::optional<std::string_view> next();
+  /// Of the last line, from 1.
+  [[nodiscard]] std::int64_t number() const { return number_; }
+  [[nodiscard]] const ByteStream& bytes() const { return bytes_; }
+
+ private:
+  bool read_more();
+  std::string_view cleaned(std::string_view line);
+
+  ByteStream bytes_;
+  TextEncoding encoding_;
+  std::string_view description_;
+  std::string text_;
+  std::size_t at_ = 0;
+  std::string line_;
+  std::int64_t number_ = 0;
+  bool after_return_ = false;
+};
+
+/// Replaces `cells` by the line's, trimmed and unquoted, without empty ones at the end. A space as
+/// the separator stands for any run of blanks.
+void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells);
+
+/// Whether the line starts with a value such as #N/A, which is no comment.
+bool is_spreadsheet_error(std::string_view line);
+
+/// A finite number, with a decimal point or comma.
+std::optional<double> parse_number(std::string_view cell);
+/// A number such as "7", "7.0" or "7e0" that fits an int.
+std::optional<int> parse_whole_number(std::string_view cell);
+
+}  // namespace snn

@@ -1,0 +1,124 @@
+// Events in HDF5: a group with a dataset for each field, or one dataset of compounds or rows.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/text.hpp"
+#include "datasets/formats/collections.hpp"
+#include "datasets/formats/decoders.hpp"
+#include "datasets/tables/hdf5_records.hpp"
+#include "datasets/tables/headings.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+using hdf5::File;
+
+/// By the name of the group or the dataset: the datasets that have its fields.
+using Candidates = std::map<std::string, std::vector<std::string>>;
+
+std::string last_part(const std::string& name) { return name.substr(name.rfind('/') + 1); }
+
+Candidates find_events(const File& file, const std::vector<std::string>& datasets) {
+  Candidates groups;
+  Candidates found;
+  for (const std::string& name : datasets) {
+    groups[name.substr(0, name.size() - last_part(name).size())].push_back(last_part(name));
+    const bool matrix = lower_case(last_part(name)).find("event") != std::string::npos &&
+                        file.shape(name).size() == 2;
+    if (matrix || layout_of(hdf5_members(file, name)).complete()) found[name] = {name};
+  }
+  for (const auto& [prefix, names] : groups) {
+    const Layout layout = layout_of(names);
+    for (const std::optional<std::size_t>& index : layout.columns) {
+      if (!layout.complete() || !index) continue;
+      found[prefix.empty() ? "/" : std::string(trim(prefix, "/"))].push_back(prefix +
+                                                                             names[*index]);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> choose(const File& file, const std::string& item) {
+  std::vector<std::string> datasets = file.datasets("/");
+  const Candidates found = find_events(file, datasets);
+  const std::string name = file.path().string();
+  if (const auto named = found.find(item == "/" ? item : std::string(trim(item, "/")));
+      named != found.end()) {
+    return named->second;
+  }
+  if (!item.empty() && std::ranges::count(datasets, trim(item, "/")) > 0) return {item};
+  if (item.empty() && found.size() == 1) return found.begin()->second;
+  if (!found.empty()) {
+    datasets.clear();
+    for (const auto& [place, fields] : found) datasets.push_back(place);
+  }
+  datasets.resize(std::min<std::size_t>(datasets.size(), 8));
+  throw InputError(
+      found.empty()
+          ? fmt::format("{}: this HDF5 file has no events among its datasets ({})\n"
+                        "  Expected datasets t, x, y and p in one group, or a table called events.",
+                        name, fmt::join(datasets, ", "))
+          : fmt::format("{0}: has events in {1}\n  Name one, as in {0}:{2}.", name,
+                        fmt::join(datasets, ", "), datasets[0]));
+}
+
+/// DSEC's times count from a stored offset.
+class Shifted : public Decoder {
+ public:
+  Shifted(DecoderPtr inner, std::int64_t offset_us)
+      : inner_(std::move(inner)), offset_us_(offset_us) {
+    info = inner_->info;
+    info.free_clock = true;
+  }
+
+ private:
+  const Event* decode() override {
+    const std::span<Event> events = inner_->next();
+    for (Event& event : events) event.t_us += offset_us_;
+    return events.empty() ? nullptr : std::ranges::copy(events, room(events.size())).out;
+  }
+
+  DecoderPtr inner_;
+  std::int64_t offset_us_;
+};
+
+}  // namespace
+
+DecoderPtr open_hdf5(const std::filesystem::path& path, const std::string& item,
+                     const ReadOptions& options) {
+  const auto lock = lock_hdf5();
+  const File file = File::open(path);
+  if (DecoderPtr sample = open_collection_item(file, item)) return sample;
+
+  std::vector<Records> parts;
+  for (const std::string& dataset : choose(file, item)) {
+    parts.push_back(hdf5_records(file, dataset, last_part(dataset)));
+  }
+  FileInfo info{.format = "HDF5"};
+  ReadOptions own = options;
+  if (file.has_attribute("format") && file.has_attribute("version") &&
+      file.read_text_attribute("format") == "ranvier-events") {
+    if (file.read_number_attribute("version") > 1) {
+      file.fail("version", "is newer than this Ranvier reads\n  Update Ranvier.");
+    }
+    own.time_unit = TimeUnit::us;
+    if (file.has_attribute("width")) {
+      const auto side = [&](const char* key) {
+        const double value = file.read_number_attribute(key);
+        return value >= 1 && value <= 65536 ? static_cast<int>(value) : 1;
+      };
+      info.sensor = {side("height"), side("width")};
+    }
+  }
+  DecoderPtr decoder = decode_table(record_table(path.string(), std::move(parts)), info, own);
+  if (!file.has("t_offset")) return decoder;
+  const auto offset = file.read_scalar<std::int64_t>("t_offset");
+  if (offset < 0 || offset > std::int64_t{1} << 53U) file.fail("t_offset", "is out of range");
+  return std::make_unique<Shifted>(std::move(decoder), offset);
+}
+
+}  // namespace snn

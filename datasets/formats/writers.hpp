@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "snn/event.hpp"
+#include "snn/shape.hpp"
+
+namespace snn {
+
+/// Writes a file whole or not at all. What its format cannot hold is an InputError.
+class EventWriter {
+ public:
+  EventWriter() = default;
+  EventWriter(const EventWriter&) = delete;
+  EventWriter& operator=(const EventWriter&) = delete;
+  virtual ~EventWriter() = default;
+
+  virtual void write(std::span<const Event> events) = 0;
+  /// Puts the file in place.
+  virtual void commit() = 0;
+};
+
+/// The suffix chooses the format. Only HDF5 stores the sensor's size.
+std::unique_ptr<EventWriter> create_events(const std::filesystem::path& path,
+                                           std::optional<Extent> sensor = {});
+
+}  // namespace snn

@@ -1,0 +1,199 @@
+#include "datasets/listing/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "datasets/files/archive.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/formats/collections.hpp"
+#include "datasets/formats/formats.hpp"
+#include "datasets/public_sets.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr int deepest_wrapping = 6;  // An archive may hold itself.
+
+bool is_hdf5(const fs::path& path) {
+  return suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5";
+}
+
+/// The split that a name such as "Train", "shd_test.h5" or "ibmGestureTrain" ends in.
+std::optional<std::size_t> split_named(const std::string& name) {
+  constexpr std::array<std::pair<std::string_view, std::size_t>, 7> words{{{"train", 0},
+                                                                           {"training", 0},
+                                                                           {"val", 1},
+                                                                           {"valid", 1},
+                                                                           {"validation", 1},
+                                                                           {"test", 2},
+                                                                           {"testing", 2}}};
+  const bool is_table = is_hdf5(name) || is_text_file(name);
+  const std::string stem = is_table ? fs::path(name).stem().string() : name;
+  for (const auto& [word, split] : words) {
+    if (!lower_case(stem).ends_with(word)) continue;
+    const std::size_t at = stem.size() - word.size();
+    const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
+    if (at == 0 || !is_small(stem[at]) || !is_small(lower_case(stem)[at - 1])) return split;
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void fail_missing(const DataSpec& data, const std::string& problem,
+                               std::string_view advice) {
+  throw InputError(fmt::format("{}\n  {}{}", problem, advice, how_to_get(data)));
+}
+
+}  // namespace
+
+bool is_about_the_data(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return lower.starts_with("readme") || lower.starts_with("license.") ||
+         lower.starts_with("licence.") || lower.ends_with("_annotations");
+}
+
+std::map<std::string, fs::path> Explorer::parts(const fs::path& folder) {
+  std::map<std::string, fs::path> found;
+  const std::vector<std::string> names = names_in(folder);
+  for (const std::string& name : names) {
+    const std::string plain = is_folder(folder / name) ? name : without_archive_suffix(name);
+    const auto is_unpacked = [&](const std::string& other) {
+      return lower_case(other) == lower_case(plain);
+    };
+    if (is_about_the_data(plain) || (plain != name && std::ranges::any_of(names, is_unpacked)))
+      continue;
+    found.emplace(plain, folder / name);
+  }
+  return found;
+}
+
+bool Explorer::holds_samples(const fs::path& folder) const {
+  return is_folder(folder) && std::ranges::any_of(names_in(folder), [&](const std::string& name) {
+           return kind_.matches(name) && !is_about_the_data(name);
+         });
+}
+
+fs::path Explorer::inner(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::vector<fs::path> archives;
+  for (const auto& [name, path] : parts(folder)) {
+    if (is_folder(path)) folders.push_back(path);
+    if (is_file(path) && is_archive(path)) archives.push_back(path);
+  }
+  // An archive beside one folder is what that was unpacked from.
+  if (folders.size() == 1 && archives.size() <= 1) return folders[0];
+  return folders.empty() && archives.size() == 1 ? cache_.unpack(archives[0]) : fs::path();
+}
+
+fs::path Explorer::open(fs::path path, Depth depth) {
+  const bool unpacked = is_file(path) && is_archive(path);
+  if (unpacked) path = cache_.unpack(path);
+  for (int level = 0; level < deepest_wrapping && is_folder(path); ++level) {
+    const std::map<std::string, fs::path> held = parts(path);
+    if (unpacked && depth == above_classes && held.size() == 1 && is_hdf5(held.begin()->second)) {
+      return held.begin()->second;
+    }
+    if (depth == innermost && holds_samples(path)) break;
+    const fs::path within = inner(path);
+    if (within.empty() || (depth == above_classes && holds_samples(within))) break;
+    path = within;
+  }
+  return path;
+}
+
+fs::path Explorer::locate(fs::path& folder, const fs::path& source) {
+  fs::path at = folder;
+  for (int level = 0; level < deepest_wrapping; ++level) {
+    fs::path found = at / source;
+    if (!is_file(found) && !is_folder(found) && is_folder(found.parent_path())) {
+      const std::map<std::string, fs::path> held = parts(found.parent_path());
+      const auto same = std::ranges::find_if(held, [&](const auto& part) {
+        return lower_case(part.first) == lower_case(without_archive_suffix(source.filename()));
+      });
+      if (same != held.end()) found = same->second;
+    }
+    if (is_file(found) || is_folder(found)) {
+      folder = at;
+      return found;
+    }
+    if (source.is_absolute() || at.empty() || (at = inner(at)).empty()) break;
+  }
+  return {};
+}
+
+Explorer::Splits Explorer::discover(const fs::path& root) {
+  fs::path at = root;
+  for (int level = 0; level < deepest_wrapping && !at.empty(); ++level, at = inner(at)) {
+    Splits splits{.folder = at, .sources = {}};
+    for (const auto& [name, path] : parts(at)) {
+      const std::optional<std::size_t> split = split_named(name);
+      if (!split || holds_samples(path)) continue;  // A class may be called "train".
+      if (!splits.sources[*split].empty()) {
+        throw InputError(
+            fmt::format("{}: {} and {} may both be {}\n  Set that key, and the other splits.",
+                        at.string(), splits.sources[*split].filename().string(),
+                        path.filename().string(), split_keys[*split]));
+      }
+      splits.sources[*split] = path;
+    }
+    if (!splits.sources[0].empty()) return splits;
+    for (const auto& [name, path] : parts(at)) {
+      if (is_hdf5(path) && lower_case(name).find("tidigits") != std::string::npos) {
+        return {at, {path, {}, path}};
+      }
+    }
+  }
+  const std::map<std::string, fs::path> held = parts(root);
+  const bool has_classes = std::ranges::any_of(
+      held, [](const auto& part) { return is_folder(part.second) || is_archive(part.second); });
+  return {root, {has_classes ? root : fs::path()}};
+}
+
+Explorer::Splits Explorer::find(const DataSpec& data) {
+  Splits splits{.folder = data.path, .sources = {}};
+  const bool is_plain_file = is_file(data.path) && !is_archive(data.path);
+  if (is_plain_file && !is_given(data.train)) {
+    const std::optional<Collection> all = read_collection(data.path);
+    splits = {data.path.parent_path(), {data.path, {}, all && all->has_splits ? data.path : ""}};
+  } else if (is_file(data.path) && !is_plain_file) {
+    splits.folder = cache_.unpack(data.path);
+  } else if (!data.path.empty() && !is_folder(data.path)) {
+    fail_missing(data,
+                 fmt::format("the data folder {} {}", data.path.string(),
+                             is_plain_file ? "is a file" : "does not exist"),
+                 "Pass --data with the folder that holds the data.");
+  }
+  if (!is_given(data.train) && !is_plain_file) {
+    if (!data.path.empty()) splits = discover(splits.folder);
+    if (splits.sources[0].empty()) {
+      fail_missing(data,
+                   data.path.empty()
+                       ? "the config names no training data"
+                       : fmt::format("the config names no training data, and {} holds none",
+                                     data.path.string()),
+                   "Set data.train (in a SLAYER file, training.path.train) to a sample list or a "
+                   "folder of class folders, or set data.generate.");
+    }
+  }
+  const std::array specs{&data.train, &data.validation, &data.test};
+  const std::array held_out{false, data.validation_fraction > 0, data.test_fraction > 0};
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (is_given(*specs[i]) || held_out[i]) splits.sources[i].clear();
+    const fs::path& source = specs[i]->source;
+    if (source.empty()) continue;
+    splits.sources[i] = locate(splits.folder, source);
+    if (!splits.sources[i].empty()) continue;
+    fail_missing(data,
+                 fmt::format("{}: there is no file or folder {}", split_keys[i],
+                             (data.path / source).string()),
+                 "Correct the path, or pass --data with the folder that holds it.");
+  }
+  return splits;
+}
+
+}  // namespace snn

@@ -1,0 +1,38 @@
+// From one file to the samples that it gives: itself, clips of it, or slices of those.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "datasets/pipeline/address.hpp"
+#include "datasets/pipeline/preprocess.hpp"
+
+namespace snn {
+
+/// Part of a recording, up to but not including `stop_us`.
+struct Clip {
+  static constexpr std::int64_t endless = std::int64_t{1} << 61U;
+
+  std::int64_t start_us = 0;
+  std::int64_t stop_us = endless;
+  bool always_file_clock = false;  ///< Otherwise Start::first_event moves the clip too.
+};
+
+struct Cuts {
+  std::vector<std::vector<Sample>> samples;  ///< For each clip; only inputs and slices are set.
+  Tally tally;
+  TimeRange times;
+  std::vector<std::string> warnings;
+};
+
+/// An absent clip is the whole recording. With a stride, each is cut into slices of the input's
+/// length; those with no events are left out, as are later ones that lack a tenth of it.
+Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
+                   std::span<const std::optional<Clip>> clips,
+                   std::optional<double> stride_ms = {});
+
+}  // namespace snn

@@ -1,0 +1,178 @@
+#include "datasets/tables/hdf5_records.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "datasets/files/limits.hpp"
+#include "hdf5/handle.hpp"
+
+namespace snn {
+namespace {
+
+using hdf5::File;
+using hdf5::Handle;
+
+NumberType number_type(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_ENUM) return number_type(Handle(H5Tget_super(type)).id());  // As h5py's bool is.
+  NumberType number{.bytes = H5Tget_size(type), .big_endian = H5Tget_order(type) == H5T_ORDER_BE};
+  using enum NumberType::Kind;
+  if (kind == H5T_FLOAT) number.kind = real;
+  if (kind == H5T_INTEGER) number.kind = H5Tget_sign(type) == H5T_SGN_NONE ? natural : integer;
+  return number;
+}
+
+std::vector<Field> members_of(hid_t type) {
+  std::vector<Field> fields;
+  const int count = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_nmembers(type) : 0;
+  for (int i = 0; i < count; ++i) {
+    const std::unique_ptr<char, herr_t (*)(void*)> name(H5Tget_member_name(type, i), H5free_memory);
+    fields.push_back({name ? name.get() : "", H5Tget_member_offset(type, i),
+                      number_type(Handle(H5Tget_member_type(type, i)).id())});
+  }
+  return fields;
+}
+
+void require_filters(const File& file, const std::string& name, hid_t dataset) {
+  const Handle layout(H5Dget_create_plist(dataset));
+  for (int i = 0; i < H5Pget_nfilters(layout.id()); ++i) {
+    std::array<char, 40> title{};
+    const H5Z_filter_t filter = H5Pget_filter2(layout.id(), i, nullptr, nullptr, nullptr,
+                                               title.size() - 1, title.data(), nullptr);
+    if (H5Zfilter_avail(filter) > 0) continue;
+    file.fail(name, fmt::format("is compressed by the filter \"{}\" ({}), which HDF5 lacks here\n"
+                                "  Install its plug-in, as Python's hdf5plugin does, and name the "
+                                "folder in HDF5_PLUGIN_PATH.",
+                                title.data(), filter));
+  }
+}
+
+/// Reads whole chunks, so that none is unpacked twice.
+class Rows {
+ public:
+  Rows(const File& file, std::string name)
+      : shape(file.shape(name)),
+        file_(file),
+        name_(std::move(name)),
+        dataset_(file.dataset(name_)),
+        type_(H5Dget_type(dataset_.id())) {
+    item_bytes = H5Tget_size(type());
+    require_filters(file, name_, dataset_.id());
+    if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 0 ||
+        (shape.size() == 2 &&
+         (shape[1] < 1 || std::cmp_greater(shape[1], limits::table_columns)))) {
+      file.fail(name_, "should have a row for each event");
+    }
+    std::array<hsize_t, 2> chunk{1, 1};
+    H5Pget_chunk(Handle(H5Dget_create_plist(dataset_.id())).id(), 2, chunk.data());
+    batch_ = std::max<hsize_t>(chunk[0], 1);
+    batch_ *= std::max<hsize_t>(8 * block_records / batch_, 1);
+  }
+
+  [[nodiscard]] hid_t type() const { return type_.id(); }
+  [[nodiscard]] std::size_t width() const { return shape.size() == 2 ? shape[1] : 1; }
+
+  void read(hsize_t first, hsize_t count, void* buffer) const {
+    const std::array<hsize_t, 2> start{first, 0};
+    const std::array<hsize_t, 2> sizes{count, width()};
+    const Handle place(H5Dget_space(dataset_.id()));
+    H5Sselect_hyperslab(place.id(), H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr);
+    const Handle space(H5Screate_simple(static_cast<int>(shape.size()), sizes.data(), nullptr));
+    if (H5Dread(dataset_.id(), type(), space.id(), place.id(), H5P_DEFAULT, buffer) < 0) {
+      file_.fail(name_, "cannot be read: the file is damaged");
+    }
+  }
+
+  std::size_t fill(std::span<char> buffer) {
+    if (rest_.empty() && std::cmp_less(next_, shape[0])) {
+      const hsize_t count = std::min<hsize_t>(batch_, shape[0] - next_);
+      const std::size_t bytes = count * width() * item_bytes;
+      limits::check(file_.path().string(), bytes, limits::packet_bytes, "bytes in one chunk");
+      block_.resize(bytes);
+      const auto lock = lock_hdf5();
+      read(std::exchange(next_, next_ + count), count, block_.data());
+      rest_ = block_;
+    }
+    const std::size_t count = rest_.copy(buffer.data(), buffer.size());
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  std::vector<std::int64_t> shape;
+  std::size_t item_bytes = 0;
+
+ private:
+  File file_;
+  std::string name_;
+  Handle dataset_;
+  Handle type_;
+  hsize_t batch_ = 1;
+  hsize_t next_ = 0;
+  std::string block_;
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock_hdf5() {
+  static std::recursive_mutex mutex;
+  std::unique_lock lock(mutex);
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // Each thread has its own setting.
+  return lock;
+}
+
+Records hdf5_records(const File& file, const std::string& dataset, const std::string& name) {
+  const std::shared_ptr<Rows> rows(new Rows(file, dataset), [](const Rows* done) {
+    const auto lock = lock_hdf5();
+    delete done;
+  });
+  const std::size_t item_bytes = rows->item_bytes;
+  std::vector<Field> fields = members_of(rows->type());
+  for (std::size_t i = 0, plain = fields.empty() ? rows->width() : 0; i < plain; ++i) {
+    fields.push_back({plain == 1 ? name : "", i * item_bytes, number_type(rows->type())});
+  }
+  for (const Field& field : fields) {
+    if (field.type.readable() && field.offset + field.type.bytes <= item_bytes) continue;
+    file.fail(dataset, "should hold only numbers");
+  }
+  const std::size_t record_bytes = item_bytes * rows->width();
+  const std::string place = fmt::format("{}:{}", file.path().string(), dataset);
+  limits::check_expansion(place,
+                          static_cast<double>(rows->shape[0]) * static_cast<double>(record_bytes),
+                          std::filesystem::file_size(file.path()));
+  return {{place, [rows](std::span<char> buffer) { return rows->fill(buffer); }},
+          static_cast<std::uint64_t>(rows->shape[0]),
+          record_bytes,
+          fields};
+}
+
+Records hdf5_ragged_records(const File& file, const std::string& dataset, std::uint64_t index,
+                            const std::string& name) {
+  const Rows rows(file, dataset);
+  const bool ragged = H5Tget_class(rows.type()) == H5T_VLEN && rows.shape.size() == 1;
+  const NumberType type = number_type(Handle(H5Tget_super(rows.type())).id());
+  if (!ragged || !type.readable() || std::cmp_greater_equal(index, rows.shape[0])) {
+    file.fail(dataset, fmt::format("should have a list of numbers for sample {}", index));
+  }
+  hvl_t list{};
+  rows.read(index, 1, &list);
+  const std::unique_ptr<void, herr_t (*)(void*)> owner(list.p, H5free_memory);
+  const InputFile bytes(
+      fmt::format("{}:{}", file.path().string(), dataset),
+      list.len > 0 ? std::string(static_cast<char*>(list.p), list.len * type.bytes) : "");
+  return {ByteStream(bytes), list.len, type.bytes, {{name, 0, type}}};
+}
+
+std::vector<std::string> hdf5_members(const File& file, const std::string& dataset) {
+  std::vector<std::string> names;
+  for (const Field& field : members_of(Handle(H5Dget_type(file.dataset(dataset).id())).id())) {
+    names.push_back(field.name);
+  }
+  return names;
+}
+
+}  // namespace snn

@@ -1,0 +1,27 @@
+// HDF5 datasets as records. They are read in the file's own types, which NumberType converts many
+// times faster than HDF5 does.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "datasets/tables/records.hpp"
+#include "hdf5/file.hpp"
+
+namespace snn {
+
+/// Hold it while anything of HDF5's is used or destroyed: few builds of it are safe for threads.
+std::unique_lock<std::recursive_mutex> lock_hdf5();
+
+/// A list of numbers, which is one field of the given name; a list of compounds; or a matrix.
+Records hdf5_records(const hdf5::File& file, const std::string& dataset, const std::string& name);
+
+/// The numbers at one index of a list of lists.
+Records hdf5_ragged_records(const hdf5::File& file, const std::string& dataset, std::uint64_t index,
+                            const std::string& name);
+
+/// The names of a compound's members; none for any other type.
+std::vector<std::string> hdf5_members(const hdf5::File& file, const std::string& dataset);
+
+}  // namespace snn

@@ -1,0 +1,41 @@
+// What the name of a column says.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "snn/input_spec.hpp"
+
+namespace snn {
+
+/// "Start time (ms)", "start_time_ms" and "startTimeMs" all have the stem "starttime" and a unit.
+struct Heading {
+  explicit Heading(std::string_view text);
+
+  std::string stem;
+  TimeUnit unit = TimeUnit::automatic;
+};
+
+/// An automatic unit counts as a microsecond.
+double microseconds_in(TimeUnit unit);
+
+/// The columns of an event's fields.
+struct Layout {
+  enum Field : std::uint8_t { t, x, y, p };
+
+  std::array<std::optional<std::size_t>, 4> columns{};
+  TimeUnit unit = TimeUnit::automatic;
+
+  /// Events need no row or polarity.
+  [[nodiscard]] bool complete() const { return columns[t] && columns[x]; }
+};
+
+Layout layout_of(std::span<const std::string> headings);
+/// From letters such as "xypt". Throws InputError unless they make a complete layout.
+Layout layout_of_letters(std::string_view letters);
+
+}  // namespace snn

@@ -1,0 +1,39 @@
+// Events as columns of numbers, which is how text, NumPy and HDF5 files hold them.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "datasets/formats/decoder.hpp"
+
+namespace snn {
+
+using Column = std::vector<double>;
+
+class NumberTable {
+ public:
+  NumberTable() = default;
+  NumberTable(const NumberTable&) = delete;
+  NumberTable& operator=(const NumberTable&) = delete;
+  virtual ~NumberTable() = default;
+
+  /// Replaces each column by its next block_records values or fewer; none at the end. What is not a
+  /// number is NaN.
+  virtual void read(std::vector<Column>& columns) = 0;
+  /// The file and the line or row, for a row of the last block.
+  [[nodiscard]] virtual std::string place(std::size_t row) const = 0;
+  /// What stood in a cell of the last block that gave NaN.
+  [[nodiscard]] virtual std::string found(std::size_t /*row*/, std::size_t /*column*/) const {
+    return "not a number";
+  }
+
+  std::vector<std::string> headings;  ///< Empty if the columns have no names.
+};
+
+/// Finds the columns and the unit of time from the headings, the options or the first block.
+DecoderPtr decode_table(std::unique_ptr<NumberTable> table, FileInfo info,
+                        const ReadOptions& options);
+
+}  // namespace snn

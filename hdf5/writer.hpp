@@ -1,0 +1,55 @@
+// Writing HDF5 files, whole or not at all.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "snn/model.hpp"
+
+namespace snn::hdf5 {
+
+/// Writes PATH.partial, which commit() renames to PATH and the destructor otherwise removes.
+/// Groups are created as names need them, and every byte that matters has a checksum.
+class Writer {
+ public:
+  /// Throws InputError if no file can be made there. Later failures are plain Errors.
+  explicit Writer(const std::filesystem::path& path);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer();
+
+  void write_attribute(const std::string& name, std::string_view text);
+  void write_attribute(const std::string& name, std::int64_t number);
+  void write_attribute(const std::string& name, double number);
+
+  /// T is one of the types of File::read.
+  template <class T>
+  void write(const std::string& name, const std::vector<std::int64_t>& shape,
+             std::span<const T> values);
+  template <class T>
+  void write_scalar(const std::string& name, T value) {
+    write<T>(name, {1}, {&value, 1});
+  }
+  void write_array(const std::string& name, const Array& array);
+  void write_texts(const std::string& name, const std::vector<std::string>& texts);
+
+  /// Lengthens a compressed dataset along its first axis. The first call creates it.
+  void append(const std::string& name, const Array& rows);
+  /// The same for a list of int64_t or uint16_t, which stays empty if the first call has none.
+  template <class T>
+  void append(const std::string& name, std::span<const T> values);
+
+  /// Puts the file in place once it is on the disk. Nothing may be written afterwards.
+  void commit();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace snn::hdf5

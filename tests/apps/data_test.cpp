@@ -1,0 +1,131 @@
+#include "datasets/files/md5.hpp"
+#include "tests/apps/process.hpp"
+#include "tests/apps/server.hpp"
+
+namespace snn::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Data : public ProgramTest {
+ protected:
+  Data() { scratch.write("a.txt", "%geometry:8,6\n1,2,1,9000005\n7,0,0,9000780\n2,5,1,9002500\n"); }
+  [[nodiscard]] Outcome data(const Arguments& arguments) const {
+    return run("snn-data", arguments);
+  }
+};
+
+TEST_F(Data, InfoDescribesFilesAndCollections) {
+  scratch.write("empty.bs2", "");
+  const Outcome outcome =
+      data({"info", "a.txt", "empty.bs2", fixture("sets/shd/shd_test.h5"), "--json"});
+  ASSERT_THAT(outcome, exits(0));
+  const std::vector<Json> lines = outcome.json();
+  const Json expected{{"format", "text"}, {"events", 3},         {"width", 8},
+                      {"height", 6},      {"first_us", 9000005}, {"last_us", 9002500}};
+  for (const auto& item : expected.items()) EXPECT_EQ(lines.at(0)[item.key()], item.value());
+  EXPECT_TRUE(lines.at(1)["first_us"].is_null());
+  EXPECT_EQ(lines.at(2)["samples"], 1);
+  EXPECT_THAT(data({"info", "a.txt"}).out, HasSubstr("2.495 ms"));
+  EXPECT_THAT(data({"info", "absent.raw"}), exits(2, "absent.raw"));
+  EXPECT_THAT(data({"info", "a.txt", "--time-unit=days"}), exits(2, "s, ms, us, ns"));
+}
+
+TEST_F(Data, InfoLoadsAConfigsDataAndFillsTheCache) {
+  const Arguments arguments{"info", "tiny.yaml", write_class_folders("data"), "--json"};
+  EXPECT_EQ(data(arguments).json().at(0)["from_cache"], false);
+  const Json again = data(arguments).json().at(0);
+  EXPECT_EQ(again["from_cache"], true);
+  EXPECT_EQ(again["events"]["binned"], 2);
+  EXPECT_THAT(train({arguments[2]}), exits(0, "2 events read: 2 binned, 0 dropped"));
+}
+
+TEST_F(Data, ConvertKeepsValuesUnlessAsked) {
+  ASSERT_THAT(data({"convert", "a.txt", "a.h5"}), exits(0));
+  ASSERT_THAT(data({"convert", "a.h5", "b.csv"}), exits(0));
+  EXPECT_EQ(read_file(at("b.csv")), "t,x,y,p\n9000005,1,2,1\n9000780,7,0,0\n9002500,2,5,1\n");
+  const Outcome changed = data({"convert", "a.h5", "c.csv", "--start=first_event", "--from-ms=0.5",
+                                "--downsample=2", "--flip-y", "--flip-polarity"});
+  EXPECT_THAT(changed.out, HasSubstr("2 written, 1 dropped"));
+  EXPECT_EQ(read_file(at("c.csv")), "t,x,y,p\n275,3,2,1\n1995,1,0,0\n");
+  EXPECT_THAT(data({"convert", "b.csv", "d.csv", "--flip-x"}), exits(2, "--crop"));
+}
+
+TEST_F(Data, ConvertLosesNothing) {
+  scratch.write("old.bs2", "old");
+  EXPECT_THAT(data({"convert", "a.txt", "old.bs2"}), exits(2, "--overwrite"));
+  EXPECT_THAT(data({"convert", "a.txt", "old.bs2", "--overwrite"}),
+              exits(2, "--start first_event"));
+  EXPECT_THAT(data({"convert", "old.bs2", "./old.bs2", "--overwrite"}), exits(2, "input too"));
+  EXPECT_EQ(read_file(at("old.bs2")), "old");
+}
+
+class Download : public Data {
+ protected:
+  [[nodiscard]] Outcome fetch() const {
+    Md5 md5;
+    md5.add(archive);
+    return data({"download", server.url("train.zip"), "set", "--md5", md5.finish()});
+  }
+
+  std::string archive = read_file(fixture("sets/nmnist/train.zip"));
+  Server server{archive};
+};
+
+TEST_F(Download, ChecksUnpacksAndTrains) {
+  ASSERT_THAT(fetch(), exits(0, "the checksum is right"));
+  EXPECT_TRUE(fs::exists(at("set/Train/7/00001.bin")));
+  EXPECT_THAT(train({"--set=data={path: set}", "--set=layers.2.size=10"}), exits(0, "2 training"));
+  scratch.write("set/Train/7/00001.bin", "mine");
+  EXPECT_THAT(fetch(), exits(0, "stays as it is"));
+  EXPECT_EQ(read_file(at("set/Train/7/00001.bin")), "mine");
+  EXPECT_EQ(server.offsets().size(), 1);
+}
+
+TEST_F(Download, GoesOnWhereItBrokeOff) {
+  server.breaks_at = 100;
+  EXPECT_THAT(fetch(), exits(1, "Run this again"));
+  EXPECT_FALSE(fs::exists(at("set/train.zip")));
+  server.breaks_at = std::string::npos;
+  EXPECT_THAT(fetch(), exits(0, "Resuming"));
+  EXPECT_THAT(server.offsets(), ElementsAre(0, 100, 100));
+}
+
+TEST_F(Download, StartsAgainIfItCannotGoOn) {
+  for (const bool resumes : {false, true}) {
+    server.resumes = resumes;
+    fs::remove_all(at("set"));
+    scratch.write("set/train.zip.partial", std::string(resumes ? 9999 : 9, 'x'));
+    EXPECT_THAT(fetch(), exits(0));
+    EXPECT_EQ(read_file(at("set/train.zip")), archive);
+  }
+}
+
+TEST_F(Download, RefusesAWrongChecksum) {
+  const Arguments nmnist{"download", "N-MNIST", "set", "--mirror", server.url("")};
+  EXPECT_THAT(data(nmnist), exits(1, "not 20959b8e626244a1b502305a9e6e2031"));
+  EXPECT_TRUE(fs::is_empty(at("set")));
+  scratch.write("set/train.zip", "mine");
+  EXPECT_THAT(data(nmnist), exits(2, "Move it away"));
+  EXPECT_EQ(read_file(at("set/train.zip")), "mine");
+}
+
+TEST_F(Download, SaysWhereToPutTheFilesWhenOffline) {
+  server.go_offline();
+  const Outcome outcome = data({"download", "shd", "set", "--mirror", server.url("")});
+  EXPECT_THAT(outcome, exits(1, "put them in set"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("shd_train.h5.zip"), HasSubstr("shd_test.h5.zip")));
+}
+
+TEST_F(Download, UnpacksNothingOfAnUnsafeArchive) {
+  const Server other(read_file(fixture("unsound/escapes.zip")));
+  EXPECT_THAT(data({"download", other.url("a.zip"), "set"}), exits(2, "outside the folder"));
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(at("set")), {}),
+              ElementsAre(at("set/a.zip")));
+}
+
+}  // namespace
+}  // namespace snn::test
