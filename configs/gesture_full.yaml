@@ -17,10 +17,8 @@ layers:
   - {type: dense, size: 11, neuron: {model: readout}}
 
 data:
-  # One file for each gesture, in a folder for each class. --data DIR names another folder.
+  name: dvs-gesture  # snn-data download dvs-gesture data/dvs-gesture. IBM's edition works too.
   path: ../data/dvs-gesture
-  train: train
-  test: test
   validation_fraction: 0.1
 
 training:

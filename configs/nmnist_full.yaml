@@ -15,10 +15,8 @@ layers:
   - {type: dense, size: 10, neuron: {model: readout}}
 
 data:
-  # As it unpacks: Train/0 to Train/9, and the same under Test. --data DIR names another folder.
+  name: nmnist  # snn-data download nmnist data/n-mnist
   path: ../data/n-mnist
-  train: Train
-  test: Test
   validation_fraction: 0.05
 
 training:

@@ -12,10 +12,8 @@ layers:
   - {type: dense, size: 20, neuron: {model: readout}, synaptic_delay: {max_ms: 240, learning_rate: 1}}
 
 data:
-  # One file for each recording, in a folder for each class. --data DIR names another folder.
+  name: shd  # snn-data download shd data/shd
   path: ../data/shd
-  train: train
-  test: test
   validation_fraction: 0.1
 
 training:

@@ -131,15 +131,15 @@ Records hdf5_records(const File& file, const std::string& dataset, const std::st
     delete done;
   });
   const std::size_t item_bytes = rows->item_bytes;
+  const std::size_t record_bytes = item_bytes * rows->width();
   std::vector<Field> fields = members_of(rows->type());
   for (std::size_t i = 0, plain = fields.empty() ? rows->width() : 0; i < plain; ++i) {
     fields.push_back({plain == 1 ? name : "", i * item_bytes, number_type(rows->type())});
   }
   for (const Field& field : fields) {
-    if (field.type.readable() && field.offset + field.type.bytes <= item_bytes) continue;
+    if (field.type.readable() && field.offset + field.type.bytes <= record_bytes) continue;
     file.fail(dataset, "should hold only numbers");
   }
-  const std::size_t record_bytes = item_bytes * rows->width();
   const std::string place = fmt::format("{}:{}", file.path().string(), dataset);
   limits::check_expansion(place,
                           static_cast<double>(rows->shape[0]) * static_cast<double>(record_bytes),

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <string>
 #include <vector>
 
@@ -29,6 +31,34 @@ TEST_F(DataKeys, Images) {
     EXPECT_EQ(data.images, ImageSpec{});
   }
   for (const DataSpec& data : read_twice("{train: a}")) EXPECT_FALSE(data.images);
+}
+
+TEST_F(DataKeys, Recordings) {
+  for (const DataSpec& data : read_twice(
+           "{name: shd, test_fraction: 0.2, clip_unit: S, slice_stride_ms: 50, cache: no}")) {
+    EXPECT_EQ(data.path, folder() / "shd");
+    EXPECT_EQ(std::tie(data.name, data.test_fraction, data.clip_unit, data.slice,
+                       data.slice_stride_ms, data.cache),
+              std::tuple("shd", 0.2, TimeUnit::s, true, 50, false));
+  }
+}
+
+TEST_F(DataKeys, ReadingAndPreprocessing) {
+  const Config config = load(
+      smallest_ranvier, {"input={shape: [2, 8, 8], steps: 5, bins: sum, time_unit: ms, columns: "
+                         "[x, y, p, t], sensor: DAVIS, "
+                         "start: first_event, hot_pixel_hz: 500, refractory_ms: 0.5, crop: {x: 1, "
+                         "y: 2, width: 3, height: 4}, "
+                         "downsample: [2, 3], swap_xy: true, flip_y: true, flip_polarity: true}"});
+  for (const InputSpec& input : {config.network.input, load(to_yaml(config)).network.input}) {
+    EXPECT_TRUE(input.sum_events);
+    EXPECT_EQ(input.read, (ReadOptions{TimeUnit::ms, "xypt", Sensor::davis}));
+    EXPECT_EQ(
+        input.preprocess,
+        (Preprocessing{
+            Start::first_event, 500, 0.5, Region{1, 2, 3, 4}, {2, 3}, true, false, true, true}));
+  }
+  EXPECT_THAT(error(smallest_ranvier, {"input.binning=sum"}), testing::HasSubstr("bins: sum"));
 }
 
 TEST_F(DataKeys, Timing) {

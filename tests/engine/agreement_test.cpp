@@ -32,6 +32,26 @@ TEST_P(RandomNetworks, AgreeWithThePlainestCpuCode) {
   EXPECT_GT(active, 25);
 }
 
+TEST_P(RandomNetworks, TakeCountsAsTheyTakeSpikes) {
+  for (int seed = 300; seed < 316; ++seed) {
+    SCOPED_TRACE(seed);
+    Trial trial(seed, true);
+    const Outcome from_spikes = train_once(trial, backend, false, 1);
+    trial.spec.input.sum_events = true;
+    expect_same(train_once(trial, backend, false, 1), from_spikes, 1e-4);
+    for (Sample& sample : trial.samples) {
+      SpikeList repeated;
+      for (const Spike& spike : sample.input) {
+        for (unsigned i = 0; i <= spike.index % 3; ++i) repeated.push_back(spike);
+      }
+      sample.input = repeated;
+    }
+    const Outcome expected = train_once(trial, open_backend("baseline"), false, 1);
+    const bool mixed = backend->has_mixed_precision();
+    expect_same(train_once(trial, backend, mixed, 1), expected, mixed ? 0.04 : 1e-4);
+  }
+}
+
 TEST_P(RandomNetworks, HaveTheSameGradientsWithRecomputation) {
   for (int seed = 200; seed < 216; ++seed) {
     SCOPED_TRACE(seed);
@@ -245,24 +265,6 @@ TEST_P(Playback, PredictsAsTheModelDecodes) {
     predictions.push_back(simulator.prediction(0));
   }
   EXPECT_THAT(predictions, testing::ElementsAre(0, 1, 2));
-}
-
-TEST_P(Playback, BinsByFloorOrByRoundingToEven) {
-  const Sample sample{.input = {{49, 0}, {50, 1}, {150, 2}, {300, 3}, {350, 4}}};
-  const auto steps_of = [&](Binning binning) {
-    const Model model{{{.shape = {5, 1, 1}, .dt_ms = 0.1, .steps = 4, .binning = binning},
-                       {},
-                       {{.type = flatten}}},
-                      {}};
-    Simulator simulator(model, Device(GetParam()), {.record = {"flatten1"}});
-    simulator.advance({&sample, 1}, 4);
-    std::vector<int> steps(5, -1);
-    const std::vector<float> spikes = simulator.spikes("flatten1", 0).values;
-    for (int i = 0; i < 20; ++i) steps[i % 5] = spikes[i] != 0 ? i / 5 : steps[i % 5];
-    return steps;
-  };
-  EXPECT_THAT(steps_of(Binning::floor), testing::ElementsAre(0, 0, 1, 3, 3));
-  EXPECT_THAT(steps_of(Binning::round), testing::ElementsAre(0, 0, 2, 3, -1));
 }
 
 TEST_P(Playback, RefusesWhatDoesNotFitTheModel) {

@@ -105,11 +105,9 @@ TEST_P(Blocks, WeightsOfFewBitsTakeThatManyValues) {
   for (int bits = 1; bits <= 8; ++bits) {
     for (const NeuronSpec& neuron :
          {NeuronSpec{"none"}, NeuronSpec{"affine", {}, {{"dynamics", "false"}}}}) {
-      Rig rig({{.shape = {1}, .steps = 1},
-               neuron,
-               {{.name = "d", .size = 4000, .weight_scale = 3}},
-               bits},
-              {}, backend);
+      const InputSpec single{.shape = {1}, .steps = 1};
+      Rig rig({single, neuron, {{.name = "d", .size = 4000, .weight_scale = 3}}, bits}, {},
+              backend);
       const std::vector<float> used = rig.forward(one).values;
       const std::set<float> levels(used.begin(), used.end());
       const float step = rig.parameters().at("d/weight_step").values[0];

@@ -37,8 +37,8 @@ using OneNeuron = OnEachDevice;
 
 std::vector<float> voltages_of(const NeuronSpec& neuron, float weight, const Sample& sample,
                                int steps, const std::string& device) {
-  const Model model{{{.shape = {1, 1, 1}, .steps = steps}, neuron, {{.size = 1}}},
-                    {{"dense1/weight", {{1, 1}, {weight}}}}};
+  const InputSpec input{.shape = {1, 1, 1}, .steps = steps};
+  const Model model{{input, neuron, {{.size = 1}}}, {{"dense1/weight", {{1, 1}, {weight}}}}};
   Simulator simulator(model, Device(device), {.record = {"dense1"}});
   simulator.advance({&sample, 1}, steps);
   return simulator.voltages("dense1", 0).values;
