@@ -28,6 +28,8 @@ T little_endian(const char* bytes) {
 
 template <class T>
 T big_endian(const char* bytes) {
+  if constexpr (sizeof(T) == 4)
+    return std::bit_cast<T>(__builtin_bswap32(little_endian<std::uint32_t>(bytes)));
   std::array<char, sizeof(T)> reversed{};
   for (std::size_t i = 0; i < sizeof(T); ++i) reversed[i] = bytes[sizeof(T) - 1 - i];
   return std::bit_cast<T>(reversed);

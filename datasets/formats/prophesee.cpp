@@ -148,13 +148,22 @@ class Dat : public Decoder {
     const std::string_view block = bytes_.take_records(8, block_records);
     if (block.empty()) return finish(bytes_);
     Event* out = room(block.size() / 8);
-    Clock32 clock = clock_;
+    // The clock can wrap only where its top bit changes, so most blocks need no look at it.
+    const std::int64_t first = clock_(little_endian<std::uint32_t>(block.data()));
+    std::uint32_t changed = 0;
     for (std::size_t at = 0; at < block.size(); at += 8) {
-      const auto data = little_endian<std::uint32_t>(&block[at + 4]);
-      *out++ = {clock(little_endian<std::uint32_t>(&block[at])), bits(data, 0, 14),
-                bits(data, 14, 14), bits(data, 28, 1)};
+      const auto word = little_endian<std::uint64_t>(&block[at]);
+      const auto ticks = static_cast<std::uint32_t>(word);
+      changed |= ticks ^ static_cast<std::uint32_t>(first);
+      const std::uint64_t fields = bits(word, 32, 14) | std::uint64_t{bits(word, 46, 14)} << 16U |
+                                   std::uint64_t{bits(word, 60, 1)} << 32U;
+      const std::array<std::uint64_t, 2> event{
+          (first & ~std::int64_t{0xffffffff}) + std::uint64_t{ticks}, fields};
+      std::memcpy(static_cast<void*>(out++), &event, sizeof(Event));
     }
-    clock_ = clock;
+    for (Event* event = changed >> 31U != 0 ? room(0) : out - 1; event != out; ++event) {
+      event->t_us = clock_(static_cast<std::uint32_t>(event->t_us));
+    }
     return out;
   }
 

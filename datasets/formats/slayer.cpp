@@ -53,7 +53,14 @@ class SlayerDecoder : public Decoder {
 
  private:
   const Event* decode() override {
-    const SlayerFormat f = format_;
+    if (format_.y_bits == formats[0].y_bits) return decode_as<0>();
+    return format_.y_bits == formats[1].y_bits ? decode_as<1>() : decode_as<3>();
+  }
+
+  /// The compiler knows the widths of the fields here.
+  template <std::size_t Format>
+  const Event* decode_as() {
+    constexpr SlayerFormat f = formats[Format];
     const std::string_view block = bytes_.take_records(f.bytes(), block_records);
     if (block.empty()) {
       refuse_stray_bytes(bytes_, f.bytes());
