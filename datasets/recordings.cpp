@@ -64,7 +64,7 @@ class Loader {
       stride_ms_ = data.slice_stride_ms > 0 ? data.slice_stride_ms : input.steps * input.dt_ms;
   }
 
-  void load(File& file) const {
+  void load(File& file, const Cache::Keep& keep) const {
     const std::string& path = file.jobs[0]->entry->input;
     std::vector<std::optional<Clip>> clips;
     clips.reserve(file.jobs.size());
@@ -75,7 +75,10 @@ class Loader {
     for (std::size_t i = 0; i < clips.size(); ++i) {
       Job& job = *file.jobs[i];
       job.samples = std::move(cuts.samples[i]);
-      for (Sample& sample : job.samples) complete(sample, *job.entry, file.target);
+      for (Sample& sample : job.samples) {
+        complete(sample, *job.entry, file.target);
+        keep(sample.input);
+      }
     }
   }
 
@@ -110,7 +113,7 @@ class Loader {
 };
 
 Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSpec& input,
-                     const Shape& output) {
+                     const Shape& output, const Cache::Keep& keep) {
   check_listing(listing, input, output);
   std::array<std::vector<Job>, 3> jobs;
   std::vector<File> files;
@@ -126,7 +129,7 @@ Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSp
     }
   }
   const Loader loader(data, input, output);
-  for_each_in_parallel(files.size(), [&](std::size_t i) { loader.load(files[i]); });
+  for_each_in_parallel(files.size(), [&](std::size_t i) { loader.load(files[i], keep); });
 
   Dataset dataset;
   const std::array splits{&dataset.train, &dataset.validation, &dataset.test};
@@ -168,8 +171,10 @@ Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shap
   CacheKey key;
   key.add_settings(data, input, output);
   add_to_key(key, listing);
-  return with_listing(cache.get(key, [&] { return load_listing(listing, data, input, output); }),
-                      listing);
+  const auto load = [&](const Cache::Keep& keep) {
+    return load_listing(listing, data, input, output, keep);
+  };
+  return with_listing(cache.get(key, load), listing);
 }
 
 }  // namespace snn

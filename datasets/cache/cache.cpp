@@ -82,7 +82,8 @@ bool Cache::writable() const {
   return is_folder(folder_) && access(folder_.c_str(), W_OK) == 0;
 }
 
-void Cache::make_room(std::uint64_t bytes) const {
+void Cache::prune() const {
+  std::uint64_t bytes = 0;
   std::error_code ignored;
   std::vector<std::pair<fs::file_time_type, fs::path>> stored;
   for (const std::string& name : names_in(folder_)) {
@@ -96,31 +97,45 @@ void Cache::make_room(std::uint64_t bytes) const {
     const bool partial = path.extension() == ".partial";
     const bool busy = (partial || is_folder(path)) && Clock::now() - used < std::chrono::hours(6);
     bytes += size_of(path);
-    if (!busy && (partial || bytes > limit_bytes_)) fs::remove_all(path, ignored);
+    if (!busy && (partial || (bytes > limit_bytes_ && path != stored[0].second)))
+      fs::remove_all(path, ignored);
   }
 }
 
-Dataset Cache::get(const CacheKey& key, const std::function<Dataset()>& load) {
-  if (folder_.empty() || !scratch_.empty() || !key.settle()) return load();
+Dataset Cache::get(const CacheKey& key, const std::function<Dataset(const Keep&)>& load) {
+  if (folder_.empty() || !scratch_.empty() || !key.settle()) return load([](SpikeList&) {});
   const fs::path path = folder_ / (key.digest() + ".ranvier-packed");
   if (std::optional<Dataset> stored = read_packed(path)) {
     mark_used(path);
     stored->from_cache = true;
     return std::move(*stored);
   }
-  Dataset dataset = load();
-  const std::uint64_t bytes = packed_bytes(dataset);
-  try {
+  std::string failure;
+  const auto attempt = [&](const auto& action) {
+    try {
+      if (failure.empty()) action();
+    } catch (const std::runtime_error& error) {
+      failure = error.what();
+    }
+  };
+  std::optional<PackedWriter> writer;
+  attempt([&] {
     if (!writable()) throw Error(fmt::format("{} cannot be written", folder_.string()));
-    if (bytes > limit_bytes_) throw Error("it is larger than RANVIER_CACHE_GB");
-    make_room(bytes);
-    if (fs::space(folder_).available < 2 * bytes) throw Error("the disk is nearly full");
-    write_packed(path, dataset);
-  } catch (const std::runtime_error& error) {
+    writer.emplace(path, std::min<std::uint64_t>(limit_bytes_, fs::space(folder_).available / 2));
+  });
+  Dataset dataset = load([&](SpikeList& spikes) {
+    if (writer) writer->keep(spikes);
+  });
+  attempt([&] {
+    writer->commit(dataset);
+    mark_used(path);
+    prune();
+  });
+  if (!failure.empty()) {
     dataset.warnings.push_back(
         fmt::format("the data was not cached: {}\n  Name another folder in RANVIER_CACHE, or set "
                     "data.cache to false.",
-                    error.what()));
+                    failure));
   }
   return dataset;
 }
@@ -138,7 +153,7 @@ fs::path Cache::unpack(const fs::path& archive) {
     const fs::path partial = partial_name(whole);
     std::error_code ignored;
     try {
-      if (lasts) make_room(0);
+      if (lasts) prune();
       fs::create_directories(partial / content);
       extract(archive, partial / content);
     } catch (...) {

@@ -19,15 +19,17 @@ class Cache {
   Cache& operator=(const Cache&) = delete;
   ~Cache();
 
+  /// `load` calls it on the input of each sample once that is final, from any thread.
+  using Keep = std::function<void(SpikeList&)>;
   /// The stored data set, or else that from `load`, which is then stored.
-  Dataset get(const CacheKey& key, const std::function<Dataset()>& load);
+  Dataset get(const CacheKey& key, const std::function<Dataset(const Keep&)>& load);
   /// A folder with the archive's content.
   std::filesystem::path unpack(const std::filesystem::path& archive);
 
  private:
   [[nodiscard]] bool writable() const;
-  /// Removes what was used longest ago, until `bytes` more are within the limit.
-  void make_room(std::uint64_t bytes) const;
+  /// Removes what was used longest ago, until the rest is within the limit.
+  void prune() const;
 
   std::filesystem::path folder_;  ///< Empty if it is not enabled.
   std::uint64_t limit_bytes_ = 0;

@@ -1,4 +1,4 @@
-// The file has a header, an index of all but the input spikes, and then those.
+// The file has a header, the input spikes in any order of samples, and an index of all else.
 #include "datasets/cache/packed.hpp"
 
 #include <fcntl.h>
@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
+#include <cerrno>
 #include <cstring>
 #include <string>
+#include <system_error>
 
 #include "datasets/files/byte_stream.hpp"
-#include "datasets/files/output_file.hpp"
 #include "datasets/parallel.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
@@ -20,12 +21,13 @@ namespace {
 struct Header {
   std::array<char, 16> format{"ranvier-cache"};
   std::uint64_t version = 1;
-  std::uint64_t index_bytes = 0;
+  std::uint64_t index_at = 0;
   std::uint64_t index_sum = 0;
 };
 
 /// What the index has in place of a sample's spikes.
 struct Run {
+  std::uint64_t first = 0;
   std::uint64_t count = 0;
   std::uint64_t sum = 0;
 };
@@ -128,29 +130,64 @@ std::string_view bytes_of(const SpikeList& spikes) {
   return bytes_of(spikes.data(), spikes.size());
 }
 
-}  // namespace
-
-std::uint64_t packed_bytes(const Dataset& dataset) {
-  std::uint64_t bytes = 0;
-  for (const SpikeList* input : inputs_of(dataset)) bytes += input->size() * sizeof(Spike);
-  return bytes;
+/// Null if it fails. Changes to it stay in memory, and it may reach beyond the file's end.
+std::shared_ptr<void> map_file(int descriptor, std::size_t size) {
+  void* start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {start, [size](void* mapped) { munmap(mapped, size); }};
 }
 
-void write_packed(const std::filesystem::path& path, const Dataset& dataset) {
+Spike* spikes_at(void* file, std::uint64_t offset) {
+  return static_cast<Spike*>(file) + offset / sizeof(Spike);
+}
+
+}  // namespace
+
+PackedWriter::PackedWriter(const std::filesystem::path& path, std::uint64_t most_bytes)
+    : file_(path),
+      most_bytes_(most_bytes),
+      mapping_(map_file(file_.descriptor(), most_bytes)),
+      end_(sizeof(Header)) {
+  if (!mapping_) failure_ = most_bytes == 0 ? EFBIG : errno;
+}
+
+void PackedWriter::keep(SpikeList& spikes) {
+  const std::string_view bytes = bytes_of(spikes);
+  const std::uint64_t offset = end_.fetch_add(bytes.size());
+  if (offset + bytes.size() > most_bytes_) failure_ = EFBIG;
+  for (std::size_t done = 0; done < bytes.size() && failure_ == 0;) {
+    const ssize_t count = pwrite(file_.descriptor(), &bytes[done], bytes.size() - done,
+                                 static_cast<off_t>(offset + done));
+    if (count >= 0) {
+      done += count;
+    } else if (errno != EINTR) {
+      failure_ = errno;
+    }
+  }
+  if (failure_ == 0)
+    spikes = SpikeList({spikes_at(mapping_.get(), offset), spikes.size()}, mapping_);
+}
+
+void PackedWriter::commit(const Dataset& dataset) {
+  if (failure_ == EFBIG) throw Error("it is larger than RANVIER_CACHE_GB, or half the free disk");
+  if (failure_ != 0) throw Error(std::generic_category().message(failure_));
   const std::vector<const SpikeList*> inputs = inputs_of(dataset);
   std::vector<Run> runs(inputs.size());
   for_each_in_parallel(runs.size(), [&](std::size_t i) {
-    runs[i] = {inputs[i]->size(), checksum(bytes_of(*inputs[i]))};
+    const SpikeList& spikes = *inputs[i];
+    const std::uint64_t first =
+        spikes.empty() ? 0 : spikes.data() - spikes_at(mapping_.get(), sizeof(Header));
+    runs[i] = {first, spikes.size(), checksum(bytes_of(spikes))};
   });
   IndexWriter index;
   visit(dataset, runs, index);
   index.bytes.resize((index.bytes.size() + 7) / 8 * 8);
-  const Header header{.index_bytes = index.bytes.size(), .index_sum = checksum(index.bytes)};
-  OutputFile file(path);
-  file.write(bytes_of(&header, 1));
-  file.write(index.bytes);
-  for (const SpikeList* input : inputs) file.write(bytes_of(*input));
-  file.commit(false);  // The checksums show what a power cut has lost.
+  const Header header{.index_at = end_, .index_sum = checksum(index.bytes)};
+  file_.write(bytes_of(&header, 1));
+  file_.seek(header.index_at);
+  file_.write(index.bytes);
+  file_.commit(false);  // The checksums show what a power cut has lost.
 }
 
 std::optional<Dataset> view_packed(std::span<char> bytes, const std::shared_ptr<void>& owner) {
@@ -158,26 +195,25 @@ std::optional<Dataset> view_packed(std::span<char> bytes, const std::shared_ptr<
   Header header;
   index.number(header);
   if (index.failed || header.format != Header{}.format || header.version != Header{}.version ||
-      header.index_bytes > index.rest.size() || header.index_bytes % 8 != 0) {
+      header.index_at < sizeof(Header) || header.index_at > bytes.size()) {
     return std::nullopt;
   }
-  index.rest = index.rest.substr(0, header.index_bytes);
+  index.rest.remove_prefix(header.index_at - sizeof(Header));
 #ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // A fuzzer would never get past it.
   if (checksum(index.rest) != header.index_sum) return std::nullopt;
 #endif
-
   Dataset dataset;
   std::vector<Run> runs;
   visit(dataset, runs, index);
   const std::vector<SpikeList*> inputs = inputs_of(dataset);
   if (index.failed || runs.size() != inputs.size()) return std::nullopt;
 
-  bytes = bytes.subspan(sizeof(Header) + header.index_bytes);
-  std::span spikes(reinterpret_cast<Spike*>(bytes.data()), bytes.size() / sizeof(Spike));
+  const std::span spikes(spikes_at(bytes.data(), sizeof(Header)),
+                         spikes_at(bytes.data(), header.index_at));
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (runs[i].count > spikes.size()) return std::nullopt;
-    *inputs[i] = SpikeList(spikes.first(runs[i].count), owner);
-    spikes = spikes.subspan(runs[i].count);
+    if (runs[i].first > spikes.size() || runs[i].count > spikes.size() - runs[i].first)
+      return std::nullopt;
+    *inputs[i] = SpikeList(spikes.subspan(runs[i].first, runs[i].count), owner);
   }
   std::atomic<bool> intact = true;
   for_each_in_parallel(runs.size(), [&](std::size_t i) {
@@ -190,12 +226,9 @@ std::optional<Dataset> read_packed(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return std::nullopt;
   const auto size = static_cast<std::size_t>(lseek(descriptor, 0, SEEK_END));
-  void* start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+  const std::shared_ptr<void> mapping = map_file(descriptor, size);
   close(descriptor);
-  if (start == MAP_FAILED) return std::nullopt;
-  const std::shared_ptr<void> owner(start, [size](void* mapped) { munmap(mapped, size); });
-  return view_packed({static_cast<char*>(start), size}, owner);
+  return mapping ? view_packed({static_cast<char*>(mapping.get()), size}, mapping) : std::nullopt;
 }
 
 }  // namespace snn

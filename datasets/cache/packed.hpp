@@ -1,19 +1,37 @@
 // A loaded data set as one file, whose spikes are used where they lie.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
 
+#include "datasets/files/output_file.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {
 
-/// Nearly all of the file's size.
-std::uint64_t packed_bytes(const Dataset& dataset);
-void write_packed(const std::filesystem::path& path, const Dataset& dataset);
+/// Takes the input spikes of samples as they are made, so that memory never holds them twice.
+class PackedWriter {
+ public:
+  /// Throws Error if no file can be made there.
+  PackedWriter(const std::filesystem::path& path, std::uint64_t most_bytes);
+
+  /// Moves the spikes into the file and makes the list a view of them, unless they cannot be
+  /// written. Several threads may call it.
+  void keep(SpikeList& spikes);
+  /// Every input must have been kept. Throws Error if the file is not complete.
+  void commit(const Dataset& dataset);
+
+ private:
+  OutputFile file_;
+  std::uint64_t most_bytes_;
+  std::shared_ptr<void> mapping_;
+  std::atomic<std::uint64_t> end_;
+  std::atomic<int> failure_ = 0;  ///< As errno.
+};
 
 /// Empty if the file is absent, damaged or of another version.
 std::optional<Dataset> read_packed(const std::filesystem::path& path);

@@ -29,7 +29,7 @@ fs::path partial_name(const fs::path& path) {
 OutputFile::OutputFile(fs::path path)
     : path_(std::move(path)),
       partial_(partial_name(path_)),
-      file_(std::fopen(partial_.c_str(), "wxe"), std::fclose) {
+      file_(std::fopen(partial_.c_str(), "w+xe"), std::fclose) {
   if (!file_) throw InputError(failure(path_));
 }
 

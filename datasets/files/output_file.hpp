@@ -17,6 +17,9 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  /// For reading, and for writing at given offsets.
+  [[nodiscard]] int descriptor() const { return fileno(file_.get()); }
+
   void write(std::string_view bytes);
   /// Later writes replace the bytes from `offset`.
   void seek(std::uint64_t offset);

@@ -44,12 +44,14 @@ void check_labels(const ImageSet& set, const Shape& output) {
 }
 
 std::vector<Sample> encode_all(const ImageSet& set, const std::string& name, const ImageSpec& spec,
-                               const InputSpec& input, const Random& random) {
+                               const InputSpec& input, const Random& random,
+                               const Cache::Keep& keep) {
   std::vector<Sample> samples(set.labels.size());
   for_each_in_parallel(samples.size(), [&](std::size_t i) {
     samples[i] = {.name = fmt::format("{}:{}", name, i),
                   .input = encode_image(set.image(i), spec, input, random.stream(i)),
                   .label = set.labels[i]};
+    keep(samples[i].input);
   });
   return samples;
 }
@@ -89,7 +91,7 @@ Sample encode_file(const Entry& entry, const ImageSpec& spec, const InputSpec& i
 
 Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& listing,
                       const ImageSpec& spec, const InputSpec& input, const Shape& output,
-                      std::size_t limit) {
+                      std::size_t limit, const Cache::Keep& keep) {
   // Every array is checked before the first is encoded, which takes far longer.
   check_listing(listing, input, output);
   std::array<ImageSet, 3> sets;
@@ -108,12 +110,13 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const Random random = Random(spec.seed, Purpose::generate).stream(i);
     std::vector<Sample>& samples = *splits[i];
-    samples = encode_all(sets[i], arrays[i].filename().string(), spec, input, random);
+    samples = encode_all(sets[i], arrays[i].filename().string(), spec, input, random, keep);
     const std::vector<Entry>& entries = listing.splits[i];
     const std::size_t first = samples.size();
     samples.resize(first + entries.size());
     for_each_in_parallel(entries.size(), [&](std::size_t k) {
       samples[first + k] = encode_file(entries[k], spec, input, random.stream(first + k));
+      keep(samples[first + k].input);
     });
     warn_of_silence(samples, dataset.warnings);
   }
@@ -146,8 +149,9 @@ Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& o
     if (suffix_of(array) == ".npy") key.add_file(find_numpy_labels(array));
     if (!array.empty() && is_idx_images(array)) key.add_file(find_idx_labels(array));
   }
-  Dataset dataset =
-      cache.get(key, [&] { return encode_splits(arrays, listing, spec, input, output, limit); });
+  Dataset dataset = cache.get(key, [&](const Cache::Keep& keep) {
+    return encode_splits(arrays, listing, spec, input, output, limit, keep);
+  });
   return with_listing(std::move(dataset), listing);
 }
 

@@ -110,6 +110,13 @@ TEST_F(Cached, TheOldestGoesAndOtherFilesStay) {
 TEST_F(Cached, AFolderThatCannotBeWrittenCostsOnlyAWarning) {
   setenv("RANVIER_CACHE", (dir.path() / "a.csv/cache").c_str(), 1);
   EXPECT_THAT(load().warnings, Contains(HasSubstr("RANVIER_CACHE")));
+  setenv("RANVIER_CACHE", folder.path().c_str(), 1);
+  setenv("RANVIER_CACHE_GB", "8e-8", 1);  // The first sample fits.
+  const Dataset set = load();
+  EXPECT_THAT(set.warnings, Contains(HasSubstr("larger than")));
+  EXPECT_EQ(set.train[0].input, set.train[1].input);
+  EXPECT_THAT(stored(), testing::IsEmpty());
+  setenv("RANVIER_CACHE", (dir.path() / "a.csv/cache").c_str(), 1);
   data = {.path = fixture("sets/nmnist")};
   EXPECT_EQ(load().train.size(), 2);
 }
