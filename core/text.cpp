@@ -69,6 +69,10 @@ std::string to_utf8(std::string_view bytes, TextEncoding encoding) {
   return is_utf8(bytes) ? std::string(bytes) : convert(std::string(bytes), "WINDOWS-1252", 1);
 }
 
+std::string zip_name_to_utf8(std::string_view name) {
+  return is_utf8(name) ? std::string(name) : convert(std::string(name), "CP850", 1);
+}
+
 std::string lower_case(std::string_view text) { return shift_letters(text, 'A', 'a'); }
 std::string upper_case(std::string_view text) { return shift_letters(text, 'a', 'A'); }
 

@@ -15,6 +15,8 @@ TextEncoding encoding_of(std::string_view head);
 /// Bytes that are not UTF-8 are taken for Windows-1252, in which spreadsheets save CSV. What cannot
 /// be converted becomes '?'.
 std::string to_utf8(std::string_view bytes, TextEncoding encoding = TextEncoding::bytes);
+/// The same for a name in a zip archive, where Windows uses the code page of DOS.
+std::string zip_name_to_utf8(std::string_view name);
 
 /// These two change ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);

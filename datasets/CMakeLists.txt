@@ -46,6 +46,7 @@ set(sources
   listing/file_finder.cpp
   listing/gesture.cpp
   listing/layout.cpp
+  listing/list_columns.cpp
   listing/listing.cpp
   listing/sample_list.cpp
   listing/table.cpp
@@ -57,6 +58,7 @@ set(sources
   pipeline/preprocess.cpp
   pipeline/spike_reader.cpp
   pipeline/survey.cpp
+  tables/grouping.cpp
   tables/guess.cpp
   tables/hdf5_records.cpp
   tables/headings.cpp

@@ -32,10 +32,10 @@ std::string md5_of(const fs::path& path) {
 
 std::string by_hand(const PublicSet& set, const fs::path& folder) {
   std::string text = set.by_hand.empty()
-                         ? "Fetch these elsewhere"
+                         ? "Or fetch these elsewhere"
                          : fmt::format("To get {}, {}\n  Fetch these", set.title, set.by_hand);
-  text +=
-      fmt::format(", put them in {} under the names given, and run this again:", folder.string());
+  text += fmt::format(", put them in {} under these names, and run this to check and unpack them:",
+                      folder.string());
   for (const RemoteFile& file : set.files) {
     if (!is_file(folder / file.name)) text += fmt::format("\n    {}  {}", file.name, file.url);
   }
@@ -135,13 +135,13 @@ void fetch(const RemoteFile& file, const PublicSet& set, const fs::path& folder,
   if (const std::string failure = transfer.fetch(file.url); !failure.empty()) {
     if (fs::file_size(partial) == 0) fs::remove(partial);
     throw Error(
-        fmt::format("cannot download {}: {}\n  Run this again to go on, if the network allows. {}",
+        fmt::format("cannot download {}: {}\n  Run this again to go on where it stopped.\n  {}",
                     file.name, failure, by_hand(set, folder)));
   }
   if (const std::string found = md5_of(partial); !file.md5.empty() && found != file.md5) {
     fs::remove(partial);
     throw Error(fmt::format(
-        "the download of {} has the MD5 {} and not {}, so it was removed\n  Run this again. {}",
+        "the download of {} has the MD5 {} and not {}, so it was removed\n  Run this again.\n  {}",
         file.name, found, file.md5, by_hand(set, folder)));
   }
   fs::rename(partial, folder / file.name);
@@ -193,7 +193,11 @@ void download(const PublicSet& set, const fs::path& folder, const DownloadObserv
                                   ? fmt::runtime("{}: there is no checksum to check it by.")
                                   : fmt::runtime("{}: the checksum is right."),
                               file.name));
-    if (is_archive(path)) unpack(path, observer);
+    try {
+      if (is_archive(path)) unpack(path, observer);
+    } catch (const InputError& failure) {
+      throw InputError(fmt::format("{}\n  To fetch it anew, delete it first.", failure.what()));
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include "apps/common/events.hpp"
 #include "apps/data/commands.hpp"
 #include "datasets/files/paths.hpp"
+#include "datasets/formats/formats.hpp"
 #include "datasets/formats/writers.hpp"
 #include "datasets/pipeline/survey.hpp"
 #include "snn/error.hpp"
@@ -37,7 +38,11 @@ void run_convert(const DataOptions& options) {
   const InputSpec input = options.input_flags.applied_to({.preprocess = {.start = Start::zero}});
   const Preprocessing& spec = input.preprocess;
   Survey survey;
-  survey.add(options.in, input.read);
+  if (spec.start != Start::zero || spec.flip_x || spec.flip_y) {
+    survey.add(options.in, input.read);
+  } else {
+    survey.info = open_events(options.in, input.read)->info;
+  }
   const std::optional<Extent> frame = frame_after(spec, survey.info.sensor);
   if (!frame && (spec.flip_x || spec.flip_y)) {
     throw InputError(
@@ -68,11 +73,11 @@ void run_convert(const DataOptions& options) {
     throw InputError(fmt::format(
         "{}: has no events at those times, but from {:.3f} to {:.3f} ms\n"
         "  With --start first_event, they count from its first event.",
-        options.in.string(), static_cast<double>(survey.times.first_us - origin_us) / 1e3,
-        static_cast<double>(survey.times.last_us - origin_us) / 1e3));
+        options.in.string(), static_cast<double>(events.times().first_us - origin_us) / 1e3,
+        static_cast<double>(events.times().last_us - origin_us) / 1e3));
   }
   writer->commit();
-  for (const std::string& warning : survey.info.warnings) print_note("Warning: " + warning);
+  for (const std::string& warning : events.info().warnings) print_note("Warning: " + warning);
   if (options.json) {
     print_json({{"output", options.out.string()},
                 {"read", counts.read},

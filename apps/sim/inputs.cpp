@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "apps/common/classes.hpp"
 #include "datasets/files/paths.hpp"
+#include "datasets/images/images.hpp"
 #include "datasets/parallel.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
@@ -51,6 +53,19 @@ const Sample& pick(const Dataset& data, const Split& split, const std::string& n
   return samples[index];
 }
 
+bool may_be_image(const std::string& name) {
+  return suffix_of(name) == ".png" || suffix_of(name) == ".npy";
+}
+
+/// How the model's training images were encoded, if it had any.
+std::optional<ImageSpec> image_spec(const std::filesystem::path& model) {
+  try {
+    return load_checkpoint(model).config.data.images;
+  } catch (const InputError&) {  // It is a .net file.
+    return std::nullopt;
+  }
+}
+
 /// A SLAYER config leaves its lists with absolute paths; these are looked up by file name.
 void move_data(DataSpec& data, const std::filesystem::path& folder) {
   if (data.generate) {
@@ -69,6 +84,7 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 
 InputReader::InputReader(const SimOptions& options, const InputSpec& input, const Shape& output)
     : model_(options.model), data_folder_(options.data), input_(input), output_(output) {
+  if (std::ranges::any_of(options.inputs, may_be_image)) images_ = image_spec(model_);
   for (const std::string& name : options.inputs) {
     if (!exists(ItemPath(name).file)) open({&name, 1});
   }
@@ -79,6 +95,11 @@ std::vector<Input> InputReader::open(std::span<const std::string> names) {
   for (const std::string& name : names) found.push_back(find_in_dataset(name));
   std::vector<Input> inputs(names.size());
   for_each_in_parallel(names.size(), [&](std::size_t i) {
+    if (images_ && may_be_image(names[i])) {
+      inputs[i] = {names[i], -1,
+                   std::make_unique<SpikeFeed>(load_image(names[i], *images_, input_), input_)};
+      return;
+    }
     inputs[i] =
         found[i] != nullptr
             ? Input{names[i], found[i]->label, std::make_unique<SpikeFeed>(*found[i], input_)}

@@ -39,6 +39,7 @@ class InputReader {
   std::filesystem::path data_folder_;
   InputSpec input_;
   Shape output_;
+  std::optional<ImageSpec> images_;
   std::optional<Dataset> dataset_;
 };
 

@@ -44,8 +44,9 @@ void Warnings::print() const {
   warn(cut_short_, fmt::format("{} of {} came after the {:g} ms played. {} to play them.",
                                format_count(late_events_), format_count(all_events_, "event"),
                                played_.steps * played_.dt_ms,
-                               late_events_ == all_events_ ? "Pass --start first_event"
-                                                           : "Raise --steps or pass --whole"));
+                               late_events_ == all_events_
+                                   ? "Pass --start first_event or the right --time-unit"
+                                   : "Raise --steps, pass --whole or correct --time-unit"));
   warn(unanswered_, "no output fired, so prediction 0 means nothing.");
 }
 

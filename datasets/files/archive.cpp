@@ -90,6 +90,7 @@ class Reader {
     } while (archive_entry_filetype(entry) == AE_IFDIR);
     const char* name = archive_entry_pathname(entry);
     name_ = name != nullptr ? name : "";
+    if (archive_format(archive_.get()) == ARCHIVE_FORMAT_ZIP) name_ = zip_name_to_utf8(name_);
     std::ranges::replace(name_, '\\', '/');
     return entry;
   }

@@ -57,10 +57,10 @@ Collection list_tidigits(const File& file) {
 [[noreturn]] void refuse_item(const File& file, const std::string& item) {
   const Collection all = is_heidelberg(file) ? list_heidelberg(file) : list_tidigits(file);
   const std::string name = file.path().string();
-  throw InputError(fmt::format("{}: holds {} recordings{}\n  Name one, as in {}:{}.", name,
-                               all.items.size(),
-                               item.empty() ? "" : fmt::format(", but none called \"{}\"", item),
-                               name, all.items.empty() ? "0" : all.items[0].name));
+  throw InputError(
+      fmt::format("{}: holds a set of recordings{}\n  Name one of the {}, as in {}:{}.", name,
+                  item.empty() ? "" : fmt::format(", but none called \"{}\"", item),
+                  all.items.size(), name, all.items.empty() ? "0" : all.items[0].name));
 }
 
 }  // namespace

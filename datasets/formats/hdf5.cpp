@@ -31,12 +31,14 @@ Candidates find_events(const File& file, const std::vector<std::string>& dataset
                         file.shape(name).size() == 2;
     if (matrix || layout_of(hdf5_members(file, name)).complete()) found[name] = {name};
   }
-  for (const auto& [prefix, names] : groups) {
-    const Layout layout = layout_of(names);
-    for (const std::optional<std::size_t>& index : layout.columns) {
-      if (!layout.complete() || !index) continue;
-      found[prefix.empty() ? "/" : std::string(trim(prefix, "/"))].push_back(prefix +
-                                                                             names[*index]);
+  for (const auto& group : groups) {
+    const Layout layout = layout_of(group.second);
+    const auto path = [&](std::size_t i) { return group.first + group.second[i]; };
+    const auto matches = [&](std::size_t i) {
+      return file.shape(path(i)) == file.shape(path(*layout.columns[Layout::t]));
+    };
+    for (const std::size_t i : layout.candidates(group.second.size(), matches)) {
+      found[group.first.empty() ? "/" : std::string(trim(group.first, "/"))].push_back(path(i));
     }
   }
   return found;

@@ -72,9 +72,10 @@ DecoderPtr open_npz(const InputFile& file, const std::string& item, const ReadOp
   const NpzFile npz(file);
   std::vector<Records> parts;
   if (const Layout layout = layout_of(npz.names); layout.complete() && item.empty()) {
-    for (const std::optional<std::size_t>& index : layout.columns) {
-      if (index) parts.push_back(column_of(npz, *index));
-    }
+    const std::uint64_t count = column_of(npz, *layout.columns[Layout::t]).count;
+    const auto matches = [&](std::size_t i) { return column_of(npz, i).count == count; };
+    for (const std::size_t i : layout.candidates(npz.names.size(), matches))
+      parts.push_back(column_of(npz, i));
   } else {
     const std::string wanted = !item.empty()           ? item
                                : npz.names.size() == 1 ? npz.names[0]

@@ -10,6 +10,7 @@
 #include "datasets/files/limits.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/formats/decoders.hpp"
+#include "datasets/tables/grouping.hpp"
 #include "datasets/tables/headings.hpp"
 #include "datasets/tables/number_table.hpp"
 #include "snn/error.hpp"
@@ -47,7 +48,7 @@ bool has_lost_digits(std::string_view cell, double value) {
   if (value < 1e9) return false;
   const std::size_t exponent = cell.find_first_of("eE");
   return exponent != std::string_view::npos && static_cast<double>(exponent) < std::log10(value) &&
-         cell[exponent] == 'E';
+         (cell[exponent] == 'E' || (exponent <= 8 && value > 1e12));
 }
 
 /// A line before the events are known to have begun, split in the way that gives most numbers.
@@ -114,6 +115,8 @@ class TextTable : public NumberTable {
 
   void read(std::vector<Column>& columns) override {
     columns.resize(width_);
+    first_block_ = groupings_.empty();
+    groupings_.resize(width_);
     for (Column& column : columns) column.clear();
     numbers_.clear();
     faults_.clear();
@@ -133,6 +136,10 @@ class TextTable : public NumberTable {
   [[nodiscard]] std::string found(std::size_t row, std::size_t column) const override {
     const auto fault = faults_.find({row, column});
     return fault != faults_.end() ? fault->second : "missing";
+  }
+
+  void check_times(std::size_t column, TimeUnit unit) const override {
+    groupings_[column].check(unit);
   }
 
   std::optional<Extent> sensor;
@@ -162,6 +169,10 @@ class TextTable : public NumberTable {
     separator_ = opening_[next_].separator;
     split_cells(opening_[next_].text, separator_, cells_);
     set_width(cells_.size());
+    if (cells_ == Cells{"0", "1", "2", "3"}) {  // What pandas calls columns without names.
+      ++next_;
+      return;
+    }
     if (next_ == 0 || is_comment(opening_[next_ - 1].text)) return;
     // Words over every column are headings that are not known. Only prose has spaces between them.
     std::vector<std::string> above = headings_in(opening_[next_ - 1].text, separator_);
@@ -221,6 +232,8 @@ class TextTable : public NumberTable {
 
   double value_of(std::string_view cell, std::size_t column) {
     const std::optional<double> value = cell.empty() ? std::nullopt : cell_value(cell);
+    if (value && first_block_)
+      groupings_[column].note(cell, [&] { return place(numbers_.size() - 1); });
     if (value && !has_lost_digits(cell, *value)) return *value;
     if (!cell.empty()) {
       faults_[{numbers_.size() - 1, column}] = fmt::format(
@@ -236,6 +249,8 @@ class TextTable : public NumberTable {
   char separator_ = ' ';
   std::size_t width_ = 0;
   Cells cells_;
+  std::vector<Grouping> groupings_;
+  bool first_block_ = true;
   std::vector<std::int64_t> numbers_;  ///< The line of each row of the block.
   std::map<std::pair<std::size_t, std::size_t>, std::string> faults_;
 };
@@ -250,7 +265,8 @@ DecoderPtr open_text(ByteStream bytes, const ReadOptions& options) {
 
 bool has_event_rows(ByteStream bytes) {
   TextLines lines(std::move(bytes));
-  return std::ranges::any_of(read_opening(lines), &Line::is_row);
+  return std::ranges::any_of(read_opening(lines),
+                             [](const Line& line) { return line.is_row() && line.words == 0; });
 }
 
 }  // namespace snn

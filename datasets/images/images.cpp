@@ -125,6 +125,10 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
 
 }  // namespace
 
+Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpec& input) {
+  return encode_file({.input = path}, spec, input, Random(spec.seed, Purpose::generate));
+}
+
 Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output,
                     Cache& cache) {
   const ImageSpec& spec = *data.images;

@@ -9,4 +9,7 @@ namespace snn {
 Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output,
                     Cache& cache);
 
+/// One PNG or .npy image, as a data set of such images would hold it.
+Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpec& input);
+
 }  // namespace snn

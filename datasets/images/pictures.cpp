@@ -74,7 +74,7 @@ Axes axes_of(const NpyHeader& header, std::span<const std::uint64_t> shape,
   return axes;
 }
 
-/// Real numbers go to 1, unless some are larger; then, like integers, they go to 255.
+/// White is 1, unless a value is well above what resampling overshoots; then it is 255.
 ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
   for (double scale = Image::white;; scale = 1) {
     ByteStream bytes = open();
@@ -82,7 +82,6 @@ ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
     const std::size_t outer = many && !header.shape.empty() ? 1 : 0;
     const Axes axes = axes_of(header, std::span(header.shape).subspan(outer), bytes);
     const NumberType& type = header.fields[0].type;
-    if (type.kind != NumberType::Kind::real) scale = 1;
     const std::size_t area = axes.height * axes.width;
     const std::size_t step = axes.channels_first ? area : 1;
     ImageSet set{.size = {static_cast<int>(axes.height), static_cast<int>(axes.width)}};
@@ -93,8 +92,8 @@ ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
       const std::string_view image = bytes.require(area * axes.channels * type.bytes, "its array");
       values.resize(area * axes.channels);
       type.read(image.data(), type.bytes, values);
-      const auto stray =
-          std::ranges::find_if(values, [&](double v) { return !(v >= 0 && v * scale < 255.5); });
+      const auto stray = std::ranges::find_if(
+          values, [&](double v) { return !(v >= -0.5 && v < (scale == 1 ? 255.5 : 1.5)); });
       fits = stray == values.end();
       if (!fits && scale == 1) {
         bytes.fail(fmt::format(
@@ -103,7 +102,8 @@ ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
       for (std::size_t pixel = 0; fits && pixel < area; ++pixel) {
         const double* v = &values[axes.channels_first ? pixel : pixel * axes.channels];
         const double grey = axes.channels == 1 ? v[0] : luma(v[0], v[step], v[2 * step]);
-        set.pixels.push_back(static_cast<std::uint8_t>(std::lround(grey * scale)));
+        set.pixels.push_back(
+            static_cast<std::uint8_t>(std::lround(std::clamp(grey * scale, 0.0, 255.0))));
       }
     }
     if (fits) return set;

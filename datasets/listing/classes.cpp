@@ -27,10 +27,11 @@ std::map<std::string, std::string> unify(const Listing& listing) {
       for (const Entry& entry : entries) {
         const std::string& name = entry.class_name;
         if (name.empty() || entry.named_by_folder != folders || spellings.contains(name)) continue;
-        const std::string& similar = any_case.emplace(normal_form(name, true), name).first->second;
-        const bool folds = !folders && name.size() > 1;
-        spellings[name] =
-            exact.emplace(normal_form(name, false), folds ? similar : name).first->second;
+        const std::string own = normal_form(name, false);
+        const std::string& similar = any_case.emplace(normal_form(name, true), own).first->second;
+        const auto letters =
+            std::ranges::count_if(own, [](unsigned char c) { return c >> 6U != 2; });
+        spellings[name] = exact.emplace(own, !folders && letters > 1 ? similar : own).first->second;
       }
     }
   }

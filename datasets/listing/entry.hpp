@@ -21,6 +21,7 @@ struct Entry {
   std::optional<Clip> clip{};
   std::string class_name{};  ///< Until the names of all splits are known and give the label.
   bool named_by_folder = false;
+  std::optional<std::size_t> split{};  ///< If a column of its list says which.
 };
 
 /// What the samples of a data set are.

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 std::vector<Entry> read_gesture_labels(const std::vector<Row>& rows, const std::string& labels,
                                        const std::string& recording) {
   std::vector<Entry> entries;
-  ClipColumns times;
+  ClipColumns times(TimeUnit::us);
   std::size_t class_column = 0;
   for (const Row& row : rows) {
     const auto heading = std::ranges::find(row.cells, "class", lower_case);
@@ -26,7 +26,7 @@ std::vector<Entry> read_gesture_labels(const std::vector<Row>& rows, const std::
     } else if (!row.comment) {
       Entry entry{.input = recording, .origin = fmt::format("{}:{}", labels, row.line)};
       const int number = parse_whole_number(row.cell(class_column)).value_or(0);
-      entry.clip = times.read(row, TimeUnit::us, entry.origin);
+      entry.clip = times.read(row, entry.origin);
       if (number < 1 || !entry.clip) {
         throw InputError(
             fmt::format("{}: expected a class from 1, a start and an end, below the "
@@ -38,6 +38,7 @@ std::vector<Entry> read_gesture_labels(const std::vector<Row>& rows, const std::
       entries.push_back(entry);
     }
   }
+  times.check_marks();
   return entries;
 }
 

@@ -24,17 +24,27 @@ bool is_hdf5(const fs::path& path) {
   return suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5";
 }
 
-/// The split that a name such as "Train", "shd_test.h5" or "ibmGestureTrain" ends in.
+[[noreturn]] void fail_missing(const DataSpec& data, const std::string& problem,
+                               std::string_view advice) {
+  throw InputError(fmt::format("{}\n  {}{}", problem, advice, how_to_get(data)));
+}
+
+}  // namespace
+
 std::optional<std::size_t> split_named(const std::string& name) {
-  constexpr std::array<std::pair<std::string_view, std::size_t>, 7> words{{{"train", 0},
+  constexpr std::array<std::pair<std::string_view, std::size_t>, 9> words{{{"train", 0},
                                                                            {"training", 0},
+                                                                           {"dev", 1},
+                                                                           {"eval", 2},
                                                                            {"val", 1},
                                                                            {"valid", 1},
                                                                            {"validation", 1},
                                                                            {"test", 2},
                                                                            {"testing", 2}}};
   const bool is_table = is_hdf5(name) || is_text_file(name);
-  const std::string stem = is_table ? fs::path(name).stem().string() : name;
+  std::string stem = is_table ? fs::path(name).stem().string() : name;
+  if (lower_case(stem).ends_with("set"))
+    stem = std::string(trim(stem.substr(0, stem.size() - 3), "_- "));
   for (const auto& [word, split] : words) {
     if (!lower_case(stem).ends_with(word)) continue;
     const std::size_t at = stem.size() - word.size();
@@ -43,13 +53,6 @@ std::optional<std::size_t> split_named(const std::string& name) {
   }
   return std::nullopt;
 }
-
-[[noreturn]] void fail_missing(const DataSpec& data, const std::string& problem,
-                               std::string_view advice) {
-  throw InputError(fmt::format("{}\n  {}{}", problem, advice, how_to_get(data)));
-}
-
-}  // namespace
 
 bool is_about_the_data(const std::string& name) {
   const std::string lower = lower_case(name);
@@ -132,6 +135,10 @@ Explorer::Splits Explorer::discover(const fs::path& root) {
     Splits splits{.folder = at, .sources = {}};
     for (const auto& [name, path] : parts(at)) {
       const std::optional<std::size_t> split = split_named(name);
+      if (!split && is_folder(path) && !holds_samples(path)) {
+        splits.warnings.push_back(
+            fmt::format("skipped {}: its name is not that of a split", path.string()));
+      }
       if (!split || holds_samples(path)) continue;  // A class may be called "train".
       if (!splits.sources[*split].empty()) {
         throw InputError(
@@ -151,7 +158,12 @@ Explorer::Splits Explorer::discover(const fs::path& root) {
   const std::map<std::string, fs::path> held = parts(root);
   const bool has_classes = std::ranges::any_of(
       held, [](const auto& part) { return is_folder(part.second) || is_archive(part.second); });
-  return {root, {has_classes ? root : fs::path()}};
+  const bool only_splits =
+      std::ranges::all_of(
+          held,
+          [](const auto& part) { return !is_folder(part.second) || split_named(part.first); }) &&
+      std::ranges::any_of(held, [](const auto& part) { return is_folder(part.second); });
+  return {root, {has_classes && !only_splits ? root : fs::path()}};
 }
 
 Explorer::Splits Explorer::find(const DataSpec& data) {
@@ -160,12 +172,10 @@ Explorer::Splits Explorer::find(const DataSpec& data) {
   if (is_plain_file && !is_given(data.train)) {
     const std::optional<Collection> all = read_collection(data.path);
     splits = {data.path.parent_path(), {data.path, {}, all && all->has_splits ? data.path : ""}};
-  } else if (is_file(data.path) && !is_plain_file) {
-    splits.folder = cache_.unpack(data.path);
+  } else if (is_file(data.path)) {
+    splits.folder = is_plain_file ? data.path.parent_path() : cache_.unpack(data.path);
   } else if (!data.path.empty() && !is_folder(data.path)) {
-    fail_missing(data,
-                 fmt::format("the data folder {} {}", data.path.string(),
-                             is_plain_file ? "is a file" : "does not exist"),
+    fail_missing(data, fmt::format("the data folder {} does not exist", data.path.string()),
                  "Pass --data with the folder that holds the data.");
   }
   if (!is_given(data.train) && !is_plain_file) {
@@ -174,7 +184,7 @@ Explorer::Splits Explorer::find(const DataSpec& data) {
       fail_missing(data,
                    data.path.empty()
                        ? "the config names no training data"
-                       : fmt::format("the config names no training data, and {} holds none",
+                       : fmt::format("the config names no training data, and none was found in {}",
                                      data.path.string()),
                    "Set data.train (in a SLAYER file, training.path.train) to a sample list or a "
                    "folder of class folders, or set data.generate.");

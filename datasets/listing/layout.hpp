@@ -4,12 +4,17 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "datasets/cache/cache.hpp"
 #include "datasets/listing/entry.hpp"
 
 namespace snn {
+
+/// The split, as an index of split_keys, that a name such as "Train" or "shd_test.h5" ends in.
+std::optional<std::size_t> split_named(const std::string& name);
 
 /// Such as README.txt and N-Caltech101's folder of annotations.
 bool is_about_the_data(const std::string& name);
@@ -31,6 +36,7 @@ class Explorer {
   struct Splits {
     std::filesystem::path folder;                  ///< Which the samples of lists are relative to.
     std::array<std::filesystem::path, 3> sources;  ///< Empty for a split that is not there.
+    std::vector<std::string> warnings{};
   };
   /// Finds those that `data` names or, if it names no training data, those that its path holds.
   Splits find(const DataSpec& data);

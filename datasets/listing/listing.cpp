@@ -87,7 +87,24 @@ std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& foun
   FileFinder files(folders, explorer.kind());
   const std::vector<Row> rows = read_table(InputFile(source));
   std::vector<Entry> trials = list_gesture_trials(rows, source, files);
-  return trials.empty() ? read_sample_list(rows, source, files, data.clip_unit) : trials;
+  return trials.empty() ? read_sample_list(rows, source, files, data.clip_unit, listing.warnings)
+                        : trials;
+}
+
+/// A list that names several splits gives its own, and those that have no other source.
+void deal(std::vector<Entry> entries, std::size_t own, const std::array<bool, 3>& wanting,
+          Listing& listing) {
+  const auto differs = [&](const Entry& entry) { return entry.split != entries[0].split; };
+  const bool several = std::ranges::any_of(entries, differs);
+  for (Entry& entry : entries) {
+    if (several && !entry.split) {
+      throw InputError(
+          fmt::format("{}: the sample's split is not train, validation or test", entry.origin));
+    }
+    const std::size_t split = several ? *entry.split : own;
+    if (split == own || (own == 0 && wanting[split]))
+      listing.splits[split].push_back(std::move(entry));
+  }
 }
 
 }  // namespace
@@ -95,9 +112,14 @@ std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& foun
 Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer) {
   const std::array specs{&data.train, &data.validation, &data.test};
   Listing listing;
+  listing.warnings = found.warnings;
+  const std::array wanting{
+      false,
+      found.sources[1].empty() && !is_given(data.validation) && data.validation_fraction == 0,
+      found.sources[2].empty() && !is_given(data.test) && data.test_fraction == 0};
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (!found.sources[i].empty())
-      listing.splits[i] = list_split(data, found, i, explorer, listing);
+      deal(list_split(data, found, i, explorer, listing), i, wanting, listing);
     add_inline_samples(*specs[i], split_keys[i], found.folder, listing.splits[i]);
   }
   number_classes(listing);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -11,68 +10,21 @@
 #include <utility>
 
 #include "datasets/formats/formats.hpp"
-#include "datasets/listing/clip_columns.hpp"
-#include "datasets/listing/value_columns.hpp"
+#include "datasets/listing/layout.hpp"
+#include "datasets/listing/list_columns.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 
 namespace {
 
-/// The better name for the sample's column comes first: a table may have an "id" and a "file".
-constexpr std::array<std::string_view, 10> sample_headings{
-    "path",      "filepath", "file",     "filename", "input",
-    "recording", "sample",   "sampleid", "name",     "id"};
-constexpr std::array<std::string_view, 11> answer_headings{
-    "class",     "classid", "classlabel", "classname",  "category", "label",
-    "labelname", "digit",   "target",     "targetfile", "output"};
-
-struct Columns {
-  std::size_t sample = 0;
-  std::vector<std::size_t> answers;  ///< Each holds a label or a target file.
-  ValueColumns values;
-  ClipColumns clip;
-  std::size_t width = 0;  ///< Of the header, if there is one.
-};
-
-/// "#Sample ID" and "sample_id" both give "sampleid".
-std::string as_heading(std::string_view cell) {
-  std::string heading = lower_case(cell);
-  std::erase_if(heading, [](char c) { return c == '#' || c == ' ' || c == '_' || c == '-'; });
-  return heading;
-}
-
-std::optional<Columns> as_header(const Row& row) {
-  Columns columns;
-  columns.width = row.cells.size();
-  const auto* best = sample_headings.end();
-  for (std::size_t i = 0; i < row.cells.size(); ++i) {
-    const std::string heading = as_heading(row.cells[i]);
-    const auto* rank = std::ranges::find(sample_headings, heading);
-    if (std::ranges::count(answer_headings, heading) > 0) {
-      columns.answers.push_back(i);
-    } else if (const std::optional<int> number = value_number(heading)) {
-      columns.values.emplace(*number, i);
-    } else if (columns.clip.claim(row.cells[i], i)) {
-      continue;
-    } else if (rank < best) {
-      best = rank;
-      columns.sample = i;
-    } else if (row.spaced && rank == sample_headings.end()) {
-      return std::nullopt;  // A sentence that happens to mention samples and classes.
-    }
-  }
-  if (best == sample_headings.end() || (columns.answers.empty() && columns.values.empty()))
-    return std::nullopt;
-  return columns;
-}
-
-/// Without a header, the first cell that is not empty is the sample and the rest are answers.
-Columns by_position(const Row& row) {
-  Columns columns;
-  while (row.cells[columns.sample].empty()) ++columns.sample;
-  for (std::size_t i = columns.sample + 1; i < row.cells.size(); ++i) columns.answers.push_back(i);
-  return columns;
+/// Whether one of the next rows has the same second cell, which is then a class's name.
+bool shares_label(const std::vector<Row>& rows, std::size_t i) {
+  const auto later =
+      std::span(rows).subspan(i + 1).first(std::min<std::size_t>(rows.size() - i - 1, 200));
+  return rows[i].cells.size() == 2 && std::ranges::any_of(later, [&](const Row& row) {
+           return row.cell(1) == rows[i].cells[1];
+         });
 }
 
 bool is_target_file(const std::string& cell) { return is_event_file(cell) || is_count_file(cell); }
@@ -82,20 +34,28 @@ class ListReader {
   ListReader(const std::string& list, FileFinder& files, TimeUnit clip_unit)
       : list_(list), files_(files), clip_unit_(clip_unit) {}
 
-  std::vector<Entry> read(const std::vector<Row>& rows) {
+  std::vector<Entry> read(const std::vector<Row>& rows, std::vector<std::string>& warnings) {
     std::vector<Entry> entries;
     std::optional<Columns> named;
     for (std::size_t i = header_position(rows); i < rows.size(); ++i) {
       const Row& row = rows[i];
-      if (const auto header = as_header(row)) {  // Joined lists repeat it.
+      if (const auto header = as_header(row, clip_unit_)) {  // Joined lists repeat it.
         check_value_columns(header->values, origin_of(row));
+        if (named) named->clip.check_marks();
         named = header;
       } else if (!row.comment) {
-        const Columns columns = named ? *named : by_position(row);
+        Columns unnamed = named ? Columns{} : by_position(row);
+        Columns& columns = named ? *named : unnamed;
         const bool is_title =
-            entries.empty() && !looks_like_sample(row, columns, named.has_value());
+            entries.empty() && !looks_like_sample(row, columns) && !shares_label(rows, i);
         if (!is_title) entries.push_back(parse_entry(row, columns));
       }
+    }
+    if (named) named->clip.check_marks();
+    if (named && !named->unused_time.empty()) {
+      warnings.push_back(
+          fmt::format("{}: the column \"{}\" is not used; those of a clip are start and end", list_,
+                      named->unused_time));
     }
     return entries;
   }
@@ -106,7 +66,7 @@ class ListReader {
   }
 
   /// Errs towards yes: a first row with a mistake in it must be reported, not taken for a title.
-  bool looks_like_sample(const Row& row, const Columns& columns, bool below_header) {
+  bool looks_like_sample(const Row& row, const Columns& columns) {
     const std::string id = row.cell(columns.sample);
     if (parse_number(id) || files_.kind().matches(id) || files_.sample(id)) return true;
     const auto has_number = [&](const auto& value) {
@@ -115,7 +75,9 @@ class ListReader {
     if (std::ranges::any_of(columns.values, has_number)) return true;
     return std::ranges::any_of(columns.answers, [&](std::size_t column) {
       const std::string cell = row.cell(column);
-      return is_target_file(cell) || (below_header && !cell.empty()) ||
+      return is_target_file(cell) ||
+             (columns.width > 0 && !row.spaced && !cell.empty() && cell[0] != '(' &&
+              cell[0] != '[') ||
              (parse_number(cell) && (columns.answers.size() == 1 || !row.spaced));
     });
   }
@@ -141,7 +103,7 @@ class ListReader {
         : below_header ? (is_name ? named : labelled)
                        : labelled || named) {
       throw InputError(fmt::format(
-          "{}: \"{}\" follows the sample's {}\n"
+          "{}: \"{}\" follows the sample's {}, and there can be only one\n"
           "  Remove it, or name the columns in a header such as \"file,label,start_ms,end_ms\".",
           entry.origin, cell, is_target ? "target" : "label"));
     }
@@ -158,10 +120,11 @@ class ListReader {
     }
   }
 
-  Entry parse_entry(const Row& row, const Columns& columns) {
+  Entry parse_entry(const Row& row, Columns& columns) {
     Entry entry{.input = {}, .origin = origin_of(row)};
     entry.values = values_.read(row, columns.values, columns.width, entry.origin);
-    entry.clip = columns.clip.read(row, clip_unit_, entry.origin);
+    entry.clip = columns.clip.read(row, entry.origin);
+    if (columns.split) entry.split = split_named(row.cell(*columns.split));
     if (entry.clip && row.cells.size() > columns.width) {
       throw InputError(
           fmt::format("{}: has {} cells, but the header has {}\n"
@@ -221,8 +184,9 @@ void settle_names(std::vector<Entry>& entries) {
 }  // namespace
 
 std::vector<Entry> read_sample_list(const std::vector<Row>& rows, const std::string& list,
-                                    FileFinder& files, TimeUnit clip_unit) {
-  std::vector<Entry> entries = ListReader(list, files, clip_unit).read(rows);
+                                    FileFinder& files, TimeUnit clip_unit,
+                                    std::vector<std::string>& warnings) {
+  std::vector<Entry> entries = ListReader(list, files, clip_unit).read(rows, warnings);
   if (entries.empty()) {
     throw InputError(
         fmt::format("{}: lists no samples\n"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "datasets/files/limits.hpp"
+#include "datasets/listing/list_columns.hpp"
 
 namespace snn {
 namespace {
@@ -19,13 +20,19 @@ bool is_comment(std::string_view line) {
   return text.starts_with('#') && !is_spreadsheet_error(text);
 }
 
-Row parse_row(std::string_view line, int number) {
+/// `usual` is the separator of the header, which is tried first.
+Row parse_row(std::string_view line, int number, char& usual) {
   Row row{.line = number, .cells = {}};
   row.comment = is_comment(line);
-  if (!row.comment) line = line.substr(0, std::min(line.find(" # "), line.find("\t# ")));
-  for (const char separator : {'\t', ';', ','}) {
+  const bool spreadsheet =
+      line.substr(0, line.find('#')).find_first_of(";,") != std::string_view::npos;
+  if (!row.comment && !spreadsheet)
+    line = line.substr(0, std::min(line.find(" # "), line.find("\t# ")));
+  for (const char separator : {usual, '\t', ';', ','}) {
     row.cells = split(line, separator);
-    if (row.cells.size() > 1) break;
+    if (row.cells.size() < 2) continue;
+    if (separator != usual && as_header(row)) usual = separator;
+    break;
   }
   // A spreadsheet keeps a line with spaces in one cell, and may pad it with empty ones.
   if (row.cells.size() == 1) {
@@ -48,8 +55,9 @@ std::vector<Row> read_table(const InputFile& file) {
   TextLines lines((ByteStream(file)));
   std::vector<Row> rows;
   std::uint64_t cells = 0;
+  char usual = '\t';
   while (const std::optional<std::string_view> line = lines.next()) {
-    Row row = parse_row(*line, static_cast<int>(lines.number()));
+    Row row = parse_row(*line, static_cast<int>(lines.number()), usual);
     if (row.cells.empty()) continue;
     limits::check(file.name(), cells += row.cells.size(), limits::list_cells, "cells");
     limits::check(file.name(), rows.size() + 1, limits::list_rows, "rows");

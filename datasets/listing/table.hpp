@@ -21,8 +21,8 @@ struct Row {
   }
 };
 
-/// The rows that are not blank, in UTF-8. Each is split at its tabs, else its semicolons, else its
-/// commas, else its spaces.
+/// The rows that are not blank, in UTF-8. Each is split as the header is, else at its tabs, else
+/// its semicolons, else its commas, else its spaces.
 std::vector<Row> read_table(const InputFile& file);
 
 }  // namespace snn

@@ -66,7 +66,11 @@ void Account::report(const Destination& to, const InputSpec& input,
   if (!is_input) return;  // Silence is a fair target.
   if (silent_.count > 0) {
     std::string problem = fmt::format("no events reach the network from {}", silent_.describe());
-    if (!first_silent_.empty()) {
+    if (events.binned == 0 && events.late + events.unused == 0 && events.dropped() > 0) {
+      throw InputError(problem +
+                       "\n  Preprocessing drops them all; check input.crop and the filters.");
+    }
+    if (!first_silent_.empty() && events.late + events.unused > 0) {
       problem += fmt::format(
           ", whose events lie from {} to {} us\n"
           "  Check the times of clips and input.time_unit, or set input.start to first_event.",

@@ -14,6 +14,12 @@ std::int64_t microseconds(double ms) {
   return std::llround(std::clamp(ms * 1e3, 1.0, static_cast<double>(longest_sample_us)));
 }
 
+bool counts_from_origin(const Clip& clip, Start start, const TimeRange& times) {
+  if (clip.always_file_clock) return false;
+  const std::int64_t stated_us = clip.stop_us != Clip::endless ? clip.stop_us : clip.start_us;
+  return start == Start::first_event || (is_unix_time(times.first_us) && !is_unix_time(stated_us));
+}
+
 class Cutter {
  public:
   Cutter(std::span<const TimedSpike> spikes, const InputSpec& input, const Shape& shape)
@@ -87,8 +93,7 @@ Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, co
   Cutter cutter(spikes, input, to.shape);
   for (const std::optional<Clip>& given : clips) {
     const Clip clip = given.value_or(Clip{});
-    const bool moves =
-        !given || (input.preprocess.start == Start::first_event && !clip.always_file_clock);
+    const bool moves = !given || counts_from_origin(clip, input.preprocess.start, cuts.times);
     const std::int64_t origin_us = moves ? file.origin_us() : 0;
     const std::int64_t from_us = origin_us + clip.start_us;
     const std::int64_t to_us = origin_us + clip.stop_us;

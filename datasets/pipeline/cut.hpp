@@ -19,7 +19,7 @@ struct Clip {
 
   std::int64_t start_us = 0;
   std::int64_t stop_us = endless;
-  bool always_file_clock = false;  ///< Otherwise Start::first_event moves the clip too.
+  bool always_file_clock = false;  ///< Whatever Preprocessing::start says.
 };
 
 struct Cuts {

@@ -122,7 +122,8 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
 
 std::int64_t origin_of(Start start, const FileInfo& info, const TimeRange& times) {
   const bool at_first =
-      start == Start::first_event || (start == Start::automatic && info.free_clock);
+      start == Start::first_event ||
+      (start == Start::automatic && (info.free_clock || is_unix_time(times.first_us)));
   return at_first && !times.empty() ? times.first_us : 0;
 }
 

@@ -23,6 +23,9 @@ struct TimeRange {
   void add(std::span<const Event> events, const std::string& source);
 };
 
+/// Whether it is so late that it must count from 1970.
+constexpr bool is_unix_time(std::int64_t t_us) { return t_us > 100'000'000'000'000; }
+
 /// Time 0 on the clock of a file whose events span `times`.
 std::int64_t origin_of(Start start, const FileInfo& info, const TimeRange& times);
 

@@ -36,6 +36,9 @@ std::vector<std::string> possible_orders(const std::vector<Column>& columns) {
     if (!std::ranges::all_of(columns[i], [](double v) { return std::isnan(v); }))
       filled.push_back(i);
   }
+  // Among fewer than four, a column of words may well be the polarity.
+  if (filled.size() < 4 && !filled.empty() && filled.front() + filled.size() < columns.size())
+    return {};
   std::vector<std::string> fitting;
   std::vector<std::string> rising;
   for (const std::string_view order : usual) {
@@ -60,12 +63,13 @@ TimeUnit evident_unit(const Column& times) {
   }
   // Seconds, if as milliseconds they would be finer than a camera's clock. Simulated milliseconds
   // are that fine too, but as seconds would be too slow for a sensor.
-  const bool unix_time = first > 1e9;
+  const bool unix_time = first > 1e9 && last < 4e9;
   const bool fine = std::ranges::any_of(times, [&](double t) {
     const double rounding = unix_time ? 5e-7 : 2e-7 * std::abs(t) + 2e-9;
     return std::abs(std::remainder(t, 1e-3)) > rounding;
   });
-  const bool lively = last < 1 || 1000 * (last - first) < static_cast<double>(times.size());
+  const bool lively =
+      last < 1 || unix_time || 1000 * (last - first) < static_cast<double>(times.size());
   return fine && lively ? TimeUnit::s : TimeUnit::automatic;
 }
 

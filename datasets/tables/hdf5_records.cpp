@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "datasets/files/limits.hpp"
+#include "datasets/tables/headings.hpp"
 #include "hdf5/handle.hpp"
 
 namespace snn {
@@ -51,6 +52,43 @@ void require_filters(const File& file, const std::string& name, hid_t dataset) {
   }
 }
 
+/// The cache could not tell when another file changes, and a missing one would read as zeros.
+void require_own_storage(const File& file, const std::string& name, hid_t dataset) {
+  const Handle layout(H5Dget_create_plist(dataset));
+  std::string holder(file.path().native().size() + 2, '\0');
+  H5Fget_name(dataset, holder.data(), holder.size());
+  holder.resize(holder.find('\0'));
+  std::error_code ignored;
+  if (H5Pget_layout(layout.id()) != H5D_VIRTUAL && H5Pget_external_count(layout.id()) == 0 &&
+      (holder == file.path() || std::filesystem::equivalent(holder, file.path(), ignored))) {
+    return;
+  }
+  file.fail(name,
+            "is stored in another file\n  Name that file instead, or copy the data into this one.");
+}
+
+/// What its attribute "unit" or "units" says, if that is a unit of time.
+std::string unit_of(hid_t dataset) {
+  for (const char* key : {"unit", "units"}) {
+    if (H5Aexists(dataset, key) <= 0) continue;
+    const Handle attribute(H5Aopen(dataset, key, H5P_DEFAULT));
+    const Handle type(H5Aget_type(attribute.id()));
+    if (H5Tget_class(type.id()) != H5T_STRING ||
+        H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()) != 1)
+      continue;
+    std::string unit(H5Tget_size(type.id()), '\0');
+    if (H5Aread(attribute.id(), type.id(), unit.data()) < 0) continue;
+    if (H5Tis_variable_str(type.id()) > 0) {
+      const std::unique_ptr<char, herr_t (*)(void*)> text(little_endian<char*>(unit.data()),
+                                                          H5free_memory);
+      unit = text ? text.get() : "";
+    }
+    if (Heading("t " + unit).unit != TimeUnit::automatic)
+      return " " + unit.substr(0, unit.find('\0'));
+  }
+  return "";
+}
+
 /// Reads whole chunks, so that none is unpacked twice.
 class Rows {
  public:
@@ -62,6 +100,7 @@ class Rows {
         type_(H5Dget_type(dataset_.id())) {
     item_bytes = H5Tget_size(type());
     require_filters(file, name_, dataset_.id());
+    require_own_storage(file, name_, dataset_.id());
     if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 0 ||
         (shape.size() == 2 &&
          (shape[1] < 1 || std::cmp_greater(shape[1], limits::table_columns)))) {
@@ -73,6 +112,7 @@ class Rows {
     batch_ *= std::max<hsize_t>(8 * block_records / batch_, 1);
   }
 
+  [[nodiscard]] std::string unit() const { return unit_of(dataset_.id()); }
   [[nodiscard]] hid_t type() const { return type_.id(); }
   [[nodiscard]] std::size_t width() const { return shape.size() == 2 ? shape[1] : 1; }
 
@@ -132,9 +172,11 @@ Records hdf5_records(const File& file, const std::string& dataset, const std::st
   });
   const std::size_t item_bytes = rows->item_bytes;
   const std::size_t record_bytes = item_bytes * rows->width();
+  const std::string heading =
+      name + (Heading(name).unit == TimeUnit::automatic ? rows->unit() : "");
   std::vector<Field> fields = members_of(rows->type());
   for (std::size_t i = 0, plain = fields.empty() ? rows->width() : 0; i < plain; ++i) {
-    fields.push_back({plain == 1 ? name : "", i * item_bytes, number_type(rows->type())});
+    fields.push_back({plain == 1 ? heading : "", i * item_bytes, number_type(rows->type())});
   }
   for (const Field& field : fields) {
     if (field.type.readable() && field.offset + field.type.bytes <= record_bytes) continue;

@@ -24,9 +24,9 @@ constexpr std::array<std::string_view, 5> unit_words{
 
 // The better name comes first.
 constexpr std::array<std::string_view, 4> field_words{
-    " t ts timestamp timestamps time times eventtime spiketime spiketimes ",
+    " t ts timestamp timestamps time times spiketime spiketimes ",
     " x xs xpos posx xcoord xcoordinate xaddr xaddress col column unit units neuron neurons "
-    "neuronid address addresses addr channel channels ",
+    "neuronid sender senders i address addresses addr channel channels ",
     " y ys ypos posy ycoord ycoordinate yaddr yaddress row ",
     " p ps pol pols polarity polarities on ison sign channel c "};
 
@@ -51,6 +51,11 @@ std::vector<std::string> words_of(std::string_view text) {
 
 Heading::Heading(std::string_view text) {
   std::vector<std::string> words = words_of(text);
+  if (words.size() > 1 &&
+      rank_in(" event events clip segment ", words[0]) != std::string_view::npos)
+    words.erase(words.begin());
+  if (words.size() == 1 && rank_in(" ms us ns sec seconds ", words[0]) != std::string_view::npos)
+    words.insert(words.begin(), "t");
   for (std::size_t i = 1; i < unit_words.size() && words.size() > 1; ++i) {
     if (rank_in(unit_words[i], words.back()) == std::string_view::npos) continue;
     unit = static_cast<TimeUnit>(i);
@@ -67,6 +72,16 @@ Heading::Heading(std::string_view text) {
 double microseconds_in(TimeUnit unit) {
   constexpr std::array factors{1.0, 1e6, 1e3, 1.0, 1e-3};
   return factors.at(static_cast<std::size_t>(unit));
+}
+
+std::vector<std::size_t> Layout::candidates(std::size_t count,
+                                            const std::function<bool(std::size_t)>& matches) const {
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < count && complete(); ++i) {
+    if (std::ranges::count(columns, i) > 0 || (!(columns[y] && columns[p]) && matches(i)))
+      chosen.push_back(i);
+  }
+  return chosen;
 }
 
 Layout layout_of(std::span<const std::string> headings) {

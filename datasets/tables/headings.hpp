@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "snn/input_spec.hpp"
 
@@ -30,6 +32,10 @@ struct Layout {
   std::array<std::optional<std::size_t>, 4> columns{};
   TimeUnit unit = TimeUnit::automatic;
 
+  /// The columns to read, of `count`. Without y or p, that is also every other one that `matches`
+  /// the times in length, so that a field with an unknown name is not lost unnoticed.
+  [[nodiscard]] std::vector<std::size_t> candidates(
+      std::size_t count, const std::function<bool(std::size_t)>& matches) const;
   /// Events need no row or polarity.
   [[nodiscard]] bool complete() const { return columns[t] && columns[x]; }
 };

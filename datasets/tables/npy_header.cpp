@@ -161,6 +161,7 @@ NpzFile::NpzFile(InputFile archive) : file(std::move(archive)), members(list_mem
                     "  Unpack it, or name it as a config's data.",
                     file.name()));
   }
+  limits::check(file.name(), members.size(), 1024, "arrays");
   double unpacked = 0;
   for (const Member& member : members) {
     names.push_back(member.name.substr(0, member.name.size() - 4));

@@ -56,6 +56,14 @@ class TableDecoder : public Decoder {
       fail(0, fmt::format("has only {} columns", columns_.size()), columns_advice);
     }
     if (layout_.unit == TimeUnit::automatic) layout_.unit = options_.time_unit;
+    const bool other_unit =
+        options_.time_unit != TimeUnit::automatic && options_.time_unit != layout_.unit;
+    if (other_unit || (!options_.columns.empty() &&
+                       layout_of_letters(options_.columns).columns != layout_.columns)) {
+      info.warnings.push_back(fmt::format("{}: its headings count, and not the {} given",
+                                          table_->place(0), other_unit ? "time unit" : "columns"));
+    }
+    table_->check_times(*layout_.columns[Layout::t], layout_.unit);
   }
 
   [[nodiscard]] std::string evident_order() const {

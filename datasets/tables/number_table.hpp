@@ -29,6 +29,9 @@ class NumberTable {
     return "not a number";
   }
 
+  /// After the first block: throws InputError if this column cannot be trusted as times.
+  virtual void check_times(std::size_t /*column*/, TimeUnit /*unit*/) const {}
+
   std::vector<std::string> headings;  ///< Empty if the columns have no names.
 };
 

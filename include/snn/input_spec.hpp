@@ -32,7 +32,7 @@ struct ReadOptions {
 
 /// Where time 0 of a recording is.
 enum class Start : std::uint8_t {
-  automatic,  ///< The first event for formats whose clock starts anywhere, and otherwise zero.
+  automatic,  ///< The first event for a camera's running clock or Unix time; else zero.
   zero,
   first_event,
 };

@@ -102,6 +102,16 @@ TEST_F(Sim, PlaysAnyFormatToItsEnd) {
   EXPECT_EQ(hdf5::File::open(at("out.h5")).shape("inputs/0/output/spikes")[0], 101);
 }
 
+TEST_F(Sim, EncodesAnImageAsTrainingDid) {
+  const std::string pictures = fixture("images/pictures");
+  ASSERT_THAT(train({"--out=.", "--overwrite",
+                     "--set=data={path: '" + pictures + "', images: {encoding: latency}}"}),
+              exits(0));
+  const std::vector<Json> lines = play({pictures + "/a/deep.png", "train:0", "--json"}).json();
+  EXPECT_EQ(lines.at(0)["events"]["binned"], 3);
+  EXPECT_EQ(lines.at(0)["counts"], lines.at(1)["counts"]);
+}
+
 TEST_F(Sim, RecordsChosenLayers) {
   ASSERT_THAT(play({"--layer", "dropout2", "test:0", "--record", "out.h5"}), exits(0));
   EXPECT_THAT(hdf5::File::open(at("out.h5")).datasets("inputs"), ElementsAre("0/dropout2/spikes"));

@@ -159,6 +159,20 @@ TEST_F(Manifest, TimesNeedAUnitAndCountFromTheStart) {
   EXPECT_THAT(refusal(), HasSubstr("from 500 to 9000 us"));
 }
 
+TEST_F(Manifest, MayHaveDurationsSplitsAndNotes) {
+  dir.write(
+      "unix.csv",
+      csv({{1605537493718345, 0, 0, 0}, {1605537493719845, 1, 0, 0}, {1605537493729845, 1, 0, 0}}));
+  dir.write("manifest.csv",
+            "file,label,clip_start_ms,duration_ms,split,lag_ms,note\n"
+            "unix,key # 1,1,2,train,0,dim; redo\nunix,key # 2,0,1,Test,0\nunix,key # 1,0,1,val\n");
+  const Dataset set = load();
+  EXPECT_EQ(listed(set.train) + listed(set.validation) + listed(set.test),
+            "unix.csv=0 unix.csv=0 unix.csv=1 ");
+  EXPECT_EQ(set.train.at(0).input, (Spikes{{500, 2}}));
+  EXPECT_THAT(set.warnings, ElementsAre(HasSubstr("lag_ms"), HasSubstr("key # 2")));
+}
+
 TEST_F(Manifest, MistakesNameTheLine) {
   for (const auto& [row, what] :
        std::vector<std::array<std::string, 2>>{{"0;5;2", "ends at 2 us"},

@@ -40,9 +40,10 @@ TEST_F(Preprocess, DropsHotPixelsAndRefractoryEvents) {
 }
 
 TEST_F(Preprocess, ALateClockIsExplainedOrStartedAtTheFirstEvent) {
-  const Events events{{1605537493718345, 0, 0, 0}, {1605537493718340, 1, 0, 0}};
+  const Events events{{11718345, 0, 0, 0}, {11718340, 1, 0, 0}};
+  EXPECT_EQ(load({{1605537493718345, 0, 0, 0}}).train[0].input, Spikes{at(0, 0, 0, 0)});
   EXPECT_THAT(input_error([&] { load(events); }),
-              AllOf(HasSubstr("1605537493718340"), HasSubstr("input.start")));
+              AllOf(HasSubstr("11718340"), HasSubstr("input.start")));
   input.preprocess.start = Start::first_event;
   EXPECT_EQ(load(events).train[0].input, (Spikes{at(0, 1, 0, 0), at(5, 0, 0, 0)}));
 }

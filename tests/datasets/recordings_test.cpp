@@ -72,6 +72,7 @@ TEST_F(SampleList, MistakesNameTheLineAndWhatWasFound) {
       {"1 0\n2\n", "list.txt:2", "only \"2\""},
       {"1 0 3\n", "list.txt:1", "\"3\" follows"},
       {"absent 3\n1 0\n", "list.txt:1", "\"absent\" has no file"},
+      {"absent,a\n1,a\n2,b\n", "list.txt:1", "has no file"},
       {"1 0\n#N/A 3\n", "list.txt:2", "#N/A"},
       {"1.000;3\n", "list.txt:1", "thousands"},
       {"1 absent.bs1\n", "list.txt:1", "absent.bs1"},

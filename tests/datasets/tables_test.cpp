@@ -53,6 +53,9 @@ TEST_F(Table, WhatIsAmbiguousNamesTheOption) {
               AllOf(HasSubstr("txyp or xytp"), HasSubstr("--columns")));
   EXPECT_THAT(refusal("a.csv", "t,x,line,s\n1,2,3,1\n"), HasSubstr("--columns"));
   EXPECT_THAT(refusal("a.csv", "t (min),x,y,p\n1,2,3,1\n"), HasSubstr("--columns"));
+  EXPECT_THAT(refusal("a.csv", "1000,10,20,+\n2000,3,4,-\n"), HasSubstr("--columns"));
+  EXPECT_THAT(refusal("a.csv", "t_us;x\n999;1\n1.200;1\n"),
+              AllOf(HasSubstr("a.csv:3"), HasSubstr("thousands")));
   EXPECT_EQ(read("a.txt", "9 1 2 3\n", {.columns = "_yxt"}), (Events{{3, 2, 1, 0}}));
 }
 
@@ -74,13 +77,16 @@ TEST_F(Table, MistakesNameTheLineAndWhatWasFound) {
 }
 
 TEST_F(Table, ArraysOfEveryLayoutAgree) {
-  for (const char* name : {"tonic.npy", "big_endian.npy", "plain.npy", "fortran.npy", "columns.npz",
-                           "named.npz", "compound.h5", "dsec.h5", "stereo.h5:left/events"}) {
+  for (const char* name :
+       {"tonic.npy", "big_endian.npy", "plain.npy", "fortran.npy", "columns.npz", "named.npz",
+        "compound.h5", "dsec.h5", "units.h5", "stereo.h5:left/events"}) {
     EXPECT_EQ(read_events(fixture("events/"s + name)), three) << name;
   }
   const std::vector<std::array<std::string, 2>> cases{
       {"events/stereo.h5", "left/events, right/events"},
       {"unsound/pickled.npy", "pickled"},
+      {"unsound/unnamed.npz", "\"q\""},
+      {"unsound/virtual.h5", "another file"},
       {"unsound/frames.npy", "(2, 2, 3, 3)"},
       {"sets/shd/shd_test.h5", "shd_test.h5:0"},
       {"sets/shd/shd_test.h5:1", "none called \"1\""}};

@@ -78,7 +78,8 @@ void read_as(const std::string& name, const std::string& bytes, const ReadOption
     FileFinder files({"."}, recordings_kind());
     attempt([&] { read_gesture_labels(rows, "a", "b"); });
     attempt([&] { list_gesture_trials(rows, "a", files); });
-    read_sample_list(rows, "a", files, TimeUnit::ms);
+    std::vector<std::string> warnings;
+    read_sample_list(rows, "a", files, TimeUnit::ms, warnings);
   });
 }
 

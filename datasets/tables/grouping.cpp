@@ -1,0 +1,20 @@
+#include "datasets/tables/grouping.hpp"
+
+#include <fmt/core.h>
+
+#include "snn/error.hpp"
+
+namespace snn {
+
+void Grouping::check(TimeUnit unit) const {
+  if (first_.empty() || decimal_ || unit == TimeUnit::s || (unit == TimeUnit::ms && !whole_))
+    return;
+  throw InputError(fmt::format(
+      "{}: the mark in the time \"{}\" may separate thousands or decimals\n"
+      "  Write times without thousands separators{}.",
+      place_, first_,
+      unit == TimeUnit::automatic ? "; if they have none, set input.time_unit or pass --time-unit"
+                                  : ", or all with decimals"));
+}
+
+}  // namespace snn
