@@ -40,7 +40,11 @@ class Programs:
             command = ["time", "-f", "%M", "-o", usage.name, self.folder / name, *arguments]
             start = time.perf_counter()
             done = subprocess.run(
-                [*map(str, command), "--json"], env=self.environment, capture_output=True, text=True
+                [*map(str, command), "--json"],
+                env=self.environment,
+                capture_output=True,
+                text=True,
+                check=False,
             )
             seconds = time.perf_counter() - start
             if done.returncode != 0:
@@ -91,7 +95,9 @@ def compare_decoding(programs: Programs, data: Path, scratch: Path, events: Any)
     print(f"{'million events a second':24}{'events':>12}{'ours':>8}{'peer':>8}")
     for path, peer in cases:
         ours = programs.run("snn-data", "info", "--benchmark", path)[0]
-        rates = [ours["events"] / 1e6 / s for s in (ours["seconds"], median_seconds(partial(peer, path)))]
+        rates = [
+            ours["events"] / 1e6 / s for s in (ours["seconds"], median_seconds(partial(peer, path)))
+        ]
         print(f"{path.name:24}{ours['events']:12}{rates[0]:8.0f}{rates[1]:8.0f}")
 
 

@@ -18,7 +18,7 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) ||
-         utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, {}) >= 0;
+         utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 std::string convert(std::string bytes, const std::string& from, std::size_t unit) {

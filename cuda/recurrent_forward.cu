@@ -6,9 +6,10 @@ namespace snn::cuda::recurrent {
 namespace {
 
 /// Writes what a step leaves behind, and returns the warp's number of spikes.
-__device__ __forceinline__ int record(const ops::CellForward& op, const Circuit& circuit,
-                                      const Series& series, int t, float current,
-                                      const Firing<Scalar>& step) {
+[[maybe_unused]] __device__ __forceinline__ int record(const ops::CellForward& op,
+                                                       const Circuit& circuit, const Series& series,
+                                                       int t, float current,
+                                                       const Firing<Scalar>& step) {
   const Word word = __ballot_sync(all_lanes, static_cast<int>(step.spike && circuit.real()));
   if (lane() == 0) static_cast<Word*>(op.spikes.data)[series.at(t) / word_bits] = word;
   series.write(op.cells.real, DType::f32, t, current);

@@ -13,8 +13,8 @@ Index Parameter::count() const {
   return std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies<>());
 }
 
-Plan::Plan(PlanOptions options, const InputSpec& input)
-    : options_(std::move(options)), input_(input) {}
+Plan::Plan(PlanOptions options, InputSpec input)
+    : options_(std::move(options)), input_(std::move(input)) {}
 
 ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) {
   const double pixels = static_cast<double>(shape.height) * shape.width;

@@ -117,7 +117,7 @@ struct Parameter {
 
 class Plan {
  public:
-  Plan(PlanOptions options, const InputSpec& input);
+  Plan(PlanOptions options, InputSpec input);
 
   [[nodiscard]] const PlanOptions& options() const { return options_; }
   [[nodiscard]] const InputSpec& input() const { return input_; }

@@ -18,8 +18,9 @@ EventStore::EventStore(Backend& backend, const InputSpec& input)
 std::span<const Spike> EventStore::between(const Sample& sample, Index first, Index last) const {
   const auto first_from = [&](Index step) {
     const std::int64_t t_us = start_of_step(bins_, step) - sample.start_us;
-    return std::partition_point(sample.input.begin(), sample.input.end(),
-                                [&](const Spike& spike) { return spike.t_us < t_us; });
+    return std::partition_point(sample.input.begin(), sample.input.end(), [&](const Spike& spike) {
+      return std::cmp_less(spike.t_us, t_us);
+    });
   };
   return {first_from(first), first_from(last)};
 }

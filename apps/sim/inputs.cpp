@@ -82,8 +82,8 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 
 }  // namespace
 
-InputReader::InputReader(const SimOptions& options, const InputSpec& input, const Shape& output)
-    : model_(options.model), data_folder_(options.data), input_(input), output_(output) {
+InputReader::InputReader(const SimOptions& options, InputSpec input, const Shape& output)
+    : model_(options.model), data_folder_(options.data), input_(std::move(input)), output_(output) {
   if (std::ranges::any_of(options.inputs, may_be_image)) images_ = image_spec(model_);
   for (const std::string& name : options.inputs) {
     if (!exists(ItemPath(name).file)) open({&name, 1});

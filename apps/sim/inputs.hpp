@@ -25,7 +25,7 @@ struct Input {
 class InputReader {
  public:
   /// Throws InputError for an input that names nothing, without reading the files that exist.
-  InputReader(const SimOptions& options, const InputSpec& input, const Shape& output);
+  InputReader(const SimOptions& options, InputSpec input, const Shape& output);
 
   /// Reads files in parallel; of several errors, the first input's is thrown.
   std::vector<Input> open(std::span<const std::string> names);

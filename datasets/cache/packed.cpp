@@ -139,7 +139,7 @@ std::shared_ptr<void> map_file(int descriptor, std::size_t size) {
 }
 
 Spike* spikes_at(void* file, std::uint64_t offset) {
-  return static_cast<Spike*>(file) + offset / sizeof(Spike);
+  return reinterpret_cast<Spike*>(static_cast<char*>(file) + offset);
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ constexpr std::array<std::string_view, 5> compression_suffixes{".gz", ".bz2", ".
 class Utf8Locale {
  public:
   Utf8Locale() {
-    static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     before_ = uselocale(utf8);
   }
   Utf8Locale(const Utf8Locale&) = delete;

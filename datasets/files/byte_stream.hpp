@@ -22,7 +22,7 @@ static_assert(std::endian::native == std::endian::little);
 template <class T>
 T little_endian(const char* bytes) {
   T value;
-  std::memcpy(&value, bytes, sizeof(T));
+  std::memcpy(static_cast<void*>(&value), bytes, sizeof(T));
   return value;
 }
 

@@ -149,7 +149,7 @@ class Aedat3 : public Decoder {
     const std::int64_t capacity = field(16);
     const std::int64_t used = field(20);
     if (size <= 0 || used < 0 || used > capacity || field(12) < 0 ||
-        (polarity && size != event_bytes)) {
+        (polarity && std::cmp_not_equal(size, event_bytes))) {
       bytes_.fail(
           fmt::format("the packet at byte {} is damaged: {} of {} events of {} bytes\n"
                       "  Download or copy the file again.",

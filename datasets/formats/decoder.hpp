@@ -40,9 +40,6 @@ class Decoder {
   FileInfo info;
 
  protected:
-  /// Writes some events, perhaps none, to room() and returns their end. Null after the last.
-  virtual const Event* decode() = 0;
-
   Event* room(std::size_t events) {
     if (block_.size() <= events) block_.resize(events + 1);
     return block_.data();
@@ -52,6 +49,9 @@ class Decoder {
   std::nullptr_t finish(ByteStream& bytes, bool cut_short = false);
 
  private:
+  /// Writes some events, perhaps none, to room() and returns their end. Null after the last.
+  virtual const Event* decode() = 0;
+
   std::vector<Event> block_;
   bool finished_ = false;
 };

@@ -74,6 +74,17 @@ Axes axes_of(const NpyHeader& header, std::span<const std::uint64_t> shape,
   return axes;
 }
 
+void append_grey(const std::vector<double>& image, const Axes& axes, double scale, ImageSet& set) {
+  const std::size_t area = axes.height * axes.width;
+  const std::size_t step = axes.channels_first ? area : 1;
+  for (std::size_t pixel = 0; pixel < area; ++pixel) {
+    const double* v = &image[axes.channels_first ? pixel : pixel * axes.channels];
+    const double grey = axes.channels == 1 ? v[0] : luma(v[0], v[step], v[2 * step]);
+    set.pixels.push_back(
+        static_cast<std::uint8_t>(std::lround(std::clamp(grey * scale, 0.0, 255.0))));
+  }
+}
+
 /// White is 1, unless a value is well above what resampling overshoots; then it is 255.
 ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
   for (double scale = Image::white;; scale = 1) {
@@ -83,7 +94,6 @@ ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
     const Axes axes = axes_of(header, std::span(header.shape).subspan(outer), bytes);
     const NumberType& type = header.fields[0].type;
     const std::size_t area = axes.height * axes.width;
-    const std::size_t step = axes.channels_first ? area : 1;
     ImageSet set{.size = {static_cast<int>(axes.height), static_cast<int>(axes.width)}};
     std::vector<double> values;
     bool fits = true;
@@ -99,12 +109,7 @@ ImageSet read_array(const Reopen& open, bool many, std::size_t limit) {
         bytes.fail(fmt::format(
             "image {} has the value {}\n  Scale the images from 0 to 1, or to 255.", i, *stray));
       }
-      for (std::size_t pixel = 0; fits && pixel < area; ++pixel) {
-        const double* v = &values[axes.channels_first ? pixel : pixel * axes.channels];
-        const double grey = axes.channels == 1 ? v[0] : luma(v[0], v[step], v[2 * step]);
-        set.pixels.push_back(
-            static_cast<std::uint8_t>(std::lround(std::clamp(grey * scale, 0.0, 255.0))));
-      }
+      if (fits) append_grey(values, axes, scale, set);
     }
     if (fits) return set;
   }

@@ -30,6 +30,16 @@ void skip_notes(std::vector<Entry>& entries, SomeFiles& skipped) {
   });
 }
 
+[[noreturn]] void fail_empty(const fs::path& root, const SampleKind& kind,
+                             const SomeFiles& skipped) {
+  throw InputError(fmt::format(
+      "{}: has no class folders with {}s{}\n"
+      "  Expected files such as {}{}, ending in one of {}; or give a sample list instead.{}",
+      root.string(), kind.noun, skipped.count > 0 ? fmt::format(" (found {})", skipped.first) : "",
+      (root / "CLASS" / "NAME").string(), kind.suffixes[0], kind.suffix_list(),
+      suffix_of(skipped.first) == ".png" ? "\n  For still images, set data.images." : ""));
+}
+
 }  // namespace
 
 std::vector<Entry> list_class_folders(const fs::path& root, Explorer& explorer,
@@ -37,7 +47,7 @@ std::vector<Entry> list_class_folders(const fs::path& root, Explorer& explorer,
   const SampleKind& kind = explorer.kind();
   std::vector<Entry> entries;
   SomeFiles skipped;
-  for (const auto& [name, place] : explorer.parts(root)) {
+  for (const auto& [name, place] : Explorer::parts(root)) {
     if (!is_folder(place) && !is_archive(place)) {
       if (kind.matches(name) && !is_text_file(name)) skipped.add(place);
       continue;
@@ -59,15 +69,7 @@ std::vector<Entry> list_class_folders(const fs::path& root, Explorer& explorer,
     }
   }
   skip_notes(entries, skipped);
-  if (entries.empty()) {
-    throw InputError(fmt::format(
-        "{}: has no class folders with {}s{}\n"
-        "  Expected files such as {}{}, ending in one of {}; or give a sample list instead.{}",
-        root.string(), kind.noun,
-        skipped.count > 0 ? fmt::format(" (found {})", skipped.first) : "",
-        (root / "CLASS" / "NAME").string(), kind.suffixes[0], kind.suffix_list(),
-        suffix_of(skipped.first) == ".png" ? "\n  For still images, set data.images." : ""));
-  }
+  if (entries.empty()) fail_empty(root, kind, skipped);
   if (skipped.count > 0) {
     warnings.push_back(fmt::format("skipped {}: not one of the {}s in a class folder",
                                    skipped.describe(), kind.noun));

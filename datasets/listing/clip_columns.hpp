@@ -15,8 +15,9 @@ namespace snn {
 
 class ClipColumns {
  public:
+  ClipColumns() = default;
   /// `unit` is for headings that name none.
-  explicit ClipColumns(TimeUnit unit = TimeUnit::automatic) : unit_(unit) {}
+  explicit ClipColumns(TimeUnit unit) : unit_(unit) {}
 
   /// Whether the heading is that of a start, an end or a duration.
   bool claim(std::string_view heading, std::size_t column);
@@ -37,7 +38,7 @@ class ClipColumns {
 
   std::optional<std::int64_t> read_time(Role role, const Row& row, const std::string& origin);
 
-  TimeUnit unit_;
+  TimeUnit unit_ = TimeUnit::automatic;
   std::array<std::optional<Time>, 3> times_;
   Grouping grouping_;
 };

@@ -50,7 +50,7 @@ std::optional<fs::path> FileFinder::search(const fs::path& folder, const std::st
     const std::optional<fs::path> path = any_case ? in_any_case(folder, name) : folder / name;
     return path && is_file(ItemPath(*path).file) ? path : std::nullopt;
   };
-  const std::optional<fs::path> named = file(id);
+  std::optional<fs::path> named = file(id);
   if (named && kind_.matches(id)) return named;
   for (const std::string_view suffix : kind_.suffixes) {
     if (auto found = file(id + std::string(suffix))) return found;

@@ -124,30 +124,37 @@ fs::path Explorer::locate(fs::path& folder, const fs::path& source) {
       folder = at;
       return found;
     }
-    if (source.is_absolute() || at.empty() || (at = inner(at)).empty()) break;
+    if (source.is_absolute() || at.empty()) break;
+    at = inner(at);
+    if (at.empty()) break;
   }
   return {};
+}
+
+Explorer::Splits Explorer::named_splits(const fs::path& at) const {
+  Splits splits{.folder = at, .sources = {}};
+  for (const auto& [name, path] : parts(at)) {
+    const std::optional<std::size_t> split = split_named(name);
+    if (!split && is_folder(path) && !holds_samples(path)) {
+      splits.warnings.push_back(
+          fmt::format("skipped {}: its name is not that of a split", path.string()));
+    }
+    if (!split || holds_samples(path)) continue;  // A class may be called "train".
+    if (!splits.sources[*split].empty()) {
+      throw InputError(
+          fmt::format("{}: {} and {} may both be {}\n  Set that key, and the other splits.",
+                      at.string(), splits.sources[*split].filename().string(),
+                      path.filename().string(), split_keys[*split]));
+    }
+    splits.sources[*split] = path;
+  }
+  return splits;
 }
 
 Explorer::Splits Explorer::discover(const fs::path& root) {
   fs::path at = root;
   for (int level = 0; level < deepest_wrapping && !at.empty(); ++level, at = inner(at)) {
-    Splits splits{.folder = at, .sources = {}};
-    for (const auto& [name, path] : parts(at)) {
-      const std::optional<std::size_t> split = split_named(name);
-      if (!split && is_folder(path) && !holds_samples(path)) {
-        splits.warnings.push_back(
-            fmt::format("skipped {}: its name is not that of a split", path.string()));
-      }
-      if (!split || holds_samples(path)) continue;  // A class may be called "train".
-      if (!splits.sources[*split].empty()) {
-        throw InputError(
-            fmt::format("{}: {} and {} may both be {}\n  Set that key, and the other splits.",
-                        at.string(), splits.sources[*split].filename().string(),
-                        path.filename().string(), split_keys[*split]));
-      }
-      splits.sources[*split] = path;
-    }
+    Splits splits = named_splits(at);
     if (!splits.sources[0].empty()) return splits;
     for (const auto& [name, path] : parts(at)) {
       if (is_hdf5(path) && lower_case(name).find("tidigits") != std::string::npos) {
@@ -166,7 +173,7 @@ Explorer::Splits Explorer::discover(const fs::path& root) {
   return {root, {has_classes && !only_splits ? root : fs::path()}};
 }
 
-Explorer::Splits Explorer::find(const DataSpec& data) {
+Explorer::Splits Explorer::open_path(const DataSpec& data) {
   Splits splits{.folder = data.path, .sources = {}};
   const bool is_plain_file = is_file(data.path) && !is_archive(data.path);
   if (is_plain_file && !is_given(data.train)) {
@@ -190,6 +197,11 @@ Explorer::Splits Explorer::find(const DataSpec& data) {
                    "folder of class folders, or set data.generate.");
     }
   }
+  return splits;
+}
+
+Explorer::Splits Explorer::find(const DataSpec& data) {
+  Splits splits = open_path(data);
   const std::array specs{&data.train, &data.validation, &data.test};
   const std::array held_out{false, data.validation_fraction > 0, data.test_fraction > 0};
   for (std::size_t i = 0; i < specs.size(); ++i) {

@@ -46,7 +46,10 @@ class Explorer {
   /// The one folder or archive in a folder, opened; empty unless there is just one.
   std::filesystem::path inner(const std::filesystem::path& folder);
   std::filesystem::path locate(std::filesystem::path& folder, const std::filesystem::path& source);
+  [[nodiscard]] Splits named_splits(const std::filesystem::path& at) const;
   Splits discover(const std::filesystem::path& root);
+  /// The folder that data.path stands for and, unless training data is named, the splits in it.
+  Splits open_path(const DataSpec& data);
 
   Cache& cache_;
   SampleKind kind_;

@@ -19,7 +19,7 @@ void Account::add(const std::string& file, const Cuts& cuts, const InputSpec& in
   const std::int64_t end_us = start_of_step(bins_of(input), input.steps);
   for (const std::vector<Sample>& samples : cuts.samples) {
     const SpikeList& spikes = samples.front().input;
-    if (!spikes.empty() && spikes.front().t_us < end_us) continue;
+    if (!spikes.empty() && std::cmp_less(spikes.front().t_us, end_us)) continue;
     if (silent_.count == 0) first_silent_ = cuts.times;
     silent_.add(file);
   }

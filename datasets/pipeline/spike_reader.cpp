@@ -40,7 +40,8 @@ void BinCounter::count(const Sample& sample, std::int64_t steps, EventCounts& co
     const Index step = bins_.step(static_cast<double>(sample.start_us + first->t_us));
     if (step >= steps) break;
     const std::int64_t next_us = start_of_step(bins_, step + 1) - sample.start_us;
-    const Spike* last = std::find_if(first + 1, end, [&](Spike s) { return s.t_us >= next_us; });
+    const Spike* last = std::find_if(
+        first + 1, end, [&](Spike s) { return std::cmp_greater_equal(s.t_us, next_us); });
     std::int64_t merged = 0;
     if (!taken_.empty()) {
       for (const Spike& spike : std::span(first, last)) {

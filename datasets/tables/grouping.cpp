@@ -7,8 +7,10 @@
 namespace snn {
 
 void Grouping::check(TimeUnit unit) const {
-  if (first_.empty() || decimal_ || unit == TimeUnit::s || (unit == TimeUnit::ms && !whole_))
-    return;
+  const bool is_decimal = decimal_ != '\0'
+                              ? first_.find(decimal_) != std::string::npos
+                              : unit == TimeUnit::s || (unit == TimeUnit::ms && !whole_);
+  if (first_.empty() || is_decimal) return;
   throw InputError(fmt::format(
       "{}: the mark in the time \"{}\" may separate thousands or decimals\n"
       "  Write times without thousands separators{}.",

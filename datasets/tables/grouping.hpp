@@ -17,7 +17,7 @@ class Grouping {
     if (mark == std::string_view::npos) {
       whole_ = true;
     } else if (mark == 0 || mark > 3 || cell.size() != mark + 4 || cell[0] == '0') {
-      decimal_ = true;
+      decimal_ = cell[mark];
     } else if (first_.empty()) {
       first_ = cell;
       place_ = place();
@@ -32,7 +32,7 @@ class Grouping {
   std::string first_;
   std::string place_;
   bool whole_ = false;
-  bool decimal_ = false;
+  char decimal_ = '\0';  ///< The mark of a time in which it cannot separate thousands.
 };
 
 }  // namespace snn

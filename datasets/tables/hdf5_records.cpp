@@ -83,8 +83,8 @@ std::string unit_of(hid_t dataset) {
                                                           H5free_memory);
       unit = text ? text.get() : "";
     }
-    if (Heading("t " + unit).unit != TimeUnit::automatic)
-      return " " + unit.substr(0, unit.find('\0'));
+    const std::string suffix = fmt::format(" {}", unit.c_str());
+    if (Heading(fmt::format("t{}", suffix)).unit != TimeUnit::automatic) return suffix;
   }
   return "";
 }

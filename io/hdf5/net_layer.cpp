@@ -222,7 +222,7 @@ class LayerReader {
 
   const File& file_;
   std::string group_;
-  InputSpec input_;
+  const InputSpec& input_;
   NetLayer layer_;
 };
 

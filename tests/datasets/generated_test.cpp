@@ -16,7 +16,7 @@ namespace {
 using testing::HasSubstr;
 
 constexpr Shape ten{10, 1, 1};
-constexpr InputSpec camera{.shape = {2, 24, 24}, .steps = 100};
+const InputSpec camera{.shape = {2, 24, 24}, .steps = 100};
 
 DataSpec digits(int train, int test = 0, std::uint64_t seed = 0) {
   return {.generate = GeneratorSpec{.train_samples = train, .test_samples = test, .seed = seed}};

@@ -177,6 +177,7 @@ TEST_F(Manifest, MistakesNameTheLine) {
   for (const auto& [row, what] :
        std::vector<std::array<std::string, 2>>{{"0;5;2", "ends at 2 us"},
                                                {"0;1.500;9000", "thousands"},
+                                               {"0;0,5;1.300", "thousands"},
                                                {"0;soon;9", "\"soon\""},
                                                {"0;1;2;3", "5 cells"}}) {
     dir.write("manifest.csv", "file;label;start_us;end_us\nrec/Long.csv;" + row);
