@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/exchange_names.hpp"
 #include "core/input_names.hpp"
 #include "core/text.hpp"
 #include "snn/error.hpp"
@@ -153,6 +154,103 @@ void add_overrides(CLI::App& app, ConfigOverrides& overrides) {
       ->allow_extra_args(false);
 }
 
+Shape shape_of(Text flag, Text text) {
+  std::vector<int> sizes;
+  for (Text part : CLI::detail::split(text, ',')) sizes.push_back(number_of(flag, part, 1));
+  if (sizes.size() == 1) return {sizes[0], 1, 1};
+  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
+  throw InputError(fmt::format(
+      "{} is \"{}\"; give a size, or CHANNELS,HEIGHT,WIDTH such as 2,34,34.", flag, text));
+}
+
+template <class Enum, class Names>
+CLI::Option* add_choice(CLI::App& app, Text flag, std::optional<Enum>& value, const Names& names,
+                        Text help) {
+  const auto store = [&value, flag, &names](Text text) {
+    value = choice_of<Enum>(flag, text, names);
+  };
+  return app.add_option_function<std::string>(flag, store, help)
+      ->type_name(fmt::format("{}", fmt::join(names, "|")));
+}
+
+constexpr const char* import_group = "What .net and NIR files do not say";
+
+/// Those that a config does not already answer.
+void add_conventions(CLI::App& app, ImportOptions& o) {
+  for (CLI::Option* option :
+       {add_choice(app, "--nir-unit", o.unit, nir_unit_names, "The unit of time (default: s)"),
+        add_choice(app, "--integrator", o.integration, integration_names,
+                   "How a NIR time constant becomes a decay"),
+        add_choice(app, "--reset", o.reset, reset_names, "What a spike does to a NIR neuron"),
+        app.add_flag("--aligned", o.aligned, "Play a .net of Lava's without its latencies")}) {
+    option->group(import_group);
+  }
+}
+
+void add_model(CLI::App& app, PlayOptions& o) {
+  add_path(app, "MODEL", o.model, "FILE", "A checkpoint, a .net file or a NIR graph")->required();
+  add_number(app, "--dt-ms", o.import.dt_ms, 1e-3, "The length of a step")->group(import_group);
+  app.add_option_function<std::string>(
+         "--input-shape",
+         [&o](Text text) { o.import.input_shape = shape_of("--input-shape", text); },
+         "How events are laid out for the first layer")
+      ->type_name("C,H,W")
+      ->group(import_group);
+  add_conventions(app, o.import);
+}
+
+/// Returns the option of the inputs.
+CLI::Option* add_inputs(CLI::App& app, PlayOptions& o, Text help) {
+  add_path(app, "--data", o.data, "DIR", "Where the model's own data is now, if it has moved");
+  add_number(app, "--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
+  app.add_flag("--frames", o.frames, "Inputs are .npy arrays of numbers, [steps, C, H, W]");
+  add_preprocessing(app, o.input_flags);
+  add_change(app, o.input_flags, "--bins", "B",
+             "sum counts the events of a step, and \"or\" merges them",
+             [](Text flag, Text text, InputSpec& in) {
+               in.sum_events = choice_of<int>(flag, text, bins_names) == 1;
+             });
+  return app.add_option("INPUT", o.inputs, help)->type_name("FILE");
+}
+
+void add_pictures(CLI::App& app, SimOptions& o) {
+  CLI::Option* html =
+      add_path(app, "--html", o.html, "OUT.html", "Write a page that plays it back");
+  for (CLI::Option* option :
+       {html, add_path(app, "--gif", o.gif, "OUT.gif", "Write an animation"),
+        app.add_option("--trace", o.traces,
+                       "Keep this neuron's voltage in the page; may be repeated")
+            ->type_name("LAYER:INDEX")
+            ->allow_extra_args(false)
+            ->needs(html),
+        app.add_flag("--no-raster", o.no_raster, "Print no raster")}) {
+    option->group("Pictures");
+  }
+}
+
+void add_streaming(CLI::App& app, SimOptions& o) {
+  for (CLI::Option* option :
+       {add_number(app, "--window-ms", o.window_ms, 1e-3,
+                   "Predict for each window, carrying the state"),
+        app.add_option("--format", o.format,
+                       "The format of standard input, as a suffix such as bs2")
+            ->type_name("F"),
+        app.add_flag("--realtime", o.realtime, "Play no faster than the events were recorded")}) {
+    option->group("Streaming");
+  }
+}
+
+void add_evaluation(CLI::App& app, SimOptions& o) {
+  for (CLI::Option* option :
+       {app.add_flag("--evaluate", o.evaluate,
+                     "Report accuracy, activity and energy of all inputs"),
+        add_number(app, "--synapse-pj", o.synapse_pj, 0.0, "Energy of a synaptic operation"),
+        add_number(app, "--update-pj", o.update_pj, 0.0, "Energy of a neuron's step"),
+        add_number(app, "--spike-pj", o.spike_pj, 0.0, "Energy of sending a spike")}) {
+    option->group("Evaluation");
+  }
+}
+
 bool parse(CLI::App& app, int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
@@ -178,8 +276,9 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
   add_number<std::uint64_t>(app, "--seed", o.seed, 0, "Seed of weights, shuffling and dropout");
   auto* resume = app.add_flag("--resume", o.resume, "Continue from last.h5 in the results folder");
   add_path(app, "--start-from", o.start_from, "MODEL",
-           "Take the initial parameters from a checkpoint or .net file")
+           "Take the initial parameters from a checkpoint, .net file or NIR graph")
       ->excludes(resume);
+  add_conventions(app, o.import);
   app.add_flag("--overwrite", o.overwrite, "Replace the run in the results folder")
       ->excludes(resume);
   auto* dry_run = app.add_flag("--dry-run", o.dry_run, "Print layers, parameters and memory");
@@ -194,16 +293,13 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
   SimOptions o;
   CLI::App app("Plays event recordings through a trained spiking neural network.", "snn-sim");
-  add_path(app, "MODEL", o.model, "FILE", "A checkpoint, or a .net file of SLAYER's")->required();
-  app.add_option("INPUT", o.inputs,
-                 "Event files, or train:N, validation:N or test:N (from 0) of the model's own data")
-      ->type_name("FILE")
+  add_model(app, o);
+  add_inputs(app, o,
+             "Event files, - for standard input, a labelled set, or test or test:N (from 0) of the "
+             "model's own data")
       ->required();
-  add_path(app, "--data", o.data, "DIR", "Where the model's own data is now, if it has moved");
-  auto* steps =
-      add_number(app, "--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
   auto* whole =
-      app.add_flag("--whole", o.whole, "Play each input to its last event")->excludes(steps);
+      app.add_flag("--whole", o.whole, "Play each input to its last event")->excludes("--steps");
   add_number(app, "--chunk", o.chunk, 1, "Steps played at a time; changes memory, not results");
   add_number(app, "--batch", o.batch, 1, "Inputs played side by side");
   auto* record = add_path(app, "--record", o.record, "OUT.h5", "Write spikes and voltages");
@@ -214,16 +310,61 @@ std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
   app.add_flag("--benchmark", o.benchmark, "Time the playback of the inputs")
       ->excludes(record)
       ->excludes(whole);
-  add_preprocessing(app, o.input_flags);
+  add_pictures(app, o);
+  add_streaming(app, o);
+  add_evaluation(app, o);
   add_shared(app, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
+  return o;
+}
+
+std::optional<ModelOptions> parse_model_options(int argc, const char* const* argv) {
+  ModelOptions o;
+  CLI::App app("Describes, exports and sizes trained networks.", "snn-model");
+  add_version(app);
+  app.require_subcommand(1);
+  const std::string inputs =
+      "Event files or a labelled set to play (default: the model's own data)";
+
+  CLI::App& info =
+      *app.add_subcommand("info", "List the layers, and the targets that can hold them");
+  add_model(info, o);
+  add_json(info, o.json);
+
+  CLI::App& save =
+      *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay");
+  add_model(save, o);
+  add_path(save, "OUT", o.out, "FILE", "Ends in .net or .nir")->required();
+  add_inputs(save, o, inputs);
+  add_choice(save, "--target", o.target, target_names,
+             "Who is to read it (default: by the neurons)");
+  save.add_option("--weights", o.weights,
+                  "SLAYER's text weights, a file for each layer; MODEL is then its YAML config")
+      ->type_name("FILE");
+  save.add_flag("--quantize", o.quantize, "Convert floating-point neurons to Loihi's integers");
+  save.add_flag("--inexact", o.inexact, "Keep a NIR file of an integer model whose spikes differ");
+  save.add_flag("--overwrite", o.overwrite, "Replace OUT if it exists");
+  add_shared(save, o.device, o.json);
+
+  CLI::App& fit =
+      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, and find overflows");
+  add_model(fit, o);
+  add_inputs(fit, o, inputs);
+  fit.add_option("--chip", o.chip, "loihi1 (the default) or loihi2")->type_name("NAME");
+  fit.add_flag("--quantize", o.quantize,
+               "Convert floating-point neurons to Loihi's integers first");
+  add_shared(fit, o.device, o.json);
+
+  if (!parse(app, argc, argv)) return std::nullopt;
+  if (save.parsed()) o.command = ModelOptions::Command::export_model;
+  if (fit.parsed()) o.command = ModelOptions::Command::fit;
   return o;
 }
 
 std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
                                               const std::string& set_names) {
   DataOptions o;
-  CLI::App app("Describes, converts and downloads event data.", "snn-data");
+  CLI::App app("Describes, converts, shows and downloads event data.", "snn-data");
   add_version(app);
   app.require_subcommand(1);
 
@@ -244,6 +385,15 @@ std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
   add_json(convert, o.json);
   add_preprocessing(convert, o.input_flags);
 
+  CLI::App& show = *app.add_subcommand("show", "Draw events in the terminal, or as an animation");
+  add_path(show, "FILE", o.in, "FILE", "An event file in any format")->required();
+  add_path(show, "--gif", o.out, "OUT.gif", "Write an animation");
+  add_number(show, "--from-ms", o.from_ms, 0.0, "Show events from this time");
+  add_number(show, "--to-ms", o.to_ms, 0.0, "Show events before this time");
+  add_number(show, "--frame-ms", o.frame_ms, 1e-3, "The time that each frame covers");
+  add_json(show, o.json);
+  add_preprocessing(show, o.input_flags);
+
   CLI::App& download = *app.add_subcommand("download", "Fetch, check and unpack a data set");
   download.add_option("NAME", o.name, set_names + "; or the address of a file")->required();
   add_path(download, "DIR", o.out, "DIR", "The folder to put it in")->required();
@@ -254,6 +404,7 @@ std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
 
   if (!parse(app, argc, argv)) return std::nullopt;
   if (convert.parsed()) o.command = DataOptions::Command::convert;
+  if (show.parsed()) o.command = DataOptions::Command::show;
   if (download.parsed()) o.command = DataOptions::Command::download;
   return o;
 }

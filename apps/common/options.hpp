@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "snn/config.hpp"
+#include "snn/exchange.hpp"
 
 namespace snn::app {
 
@@ -17,6 +18,7 @@ struct TrainOptions {
   ConfigOverrides overrides;
   std::filesystem::path out;
   std::filesystem::path start_from;
+  ImportOptions import;
   std::string device = "auto";
   std::optional<int> epochs;
   std::optional<std::uint64_t> seed;
@@ -37,24 +39,57 @@ struct InputFlags {
   }
 };
 
-struct SimOptions {
+/// A model, and what is played through it.
+struct PlayOptions {
   std::filesystem::path model;
+  ImportOptions import;
   std::vector<std::string> inputs;
   std::filesystem::path data;
+  bool frames = false;
   std::string device = "auto";
   InputFlags input_flags;
   std::optional<int> steps;
+  bool json = false;
+};
+
+struct SimOptions : PlayOptions {
   bool whole = false;
   std::optional<int> chunk;
   std::optional<int> batch;
   std::filesystem::path record;
   std::vector<std::string> layers;
   bool benchmark = false;
-  bool json = false;
+
+  std::filesystem::path html;
+  std::filesystem::path gif;
+  std::vector<std::string> traces;
+  bool no_raster = false;
+
+  std::optional<double> window_ms;
+  std::string format;
+  bool realtime = false;
+
+  bool evaluate = false;
+  std::optional<double> synapse_pj;
+  std::optional<double> update_pj;
+  std::optional<double> spike_pj;
+};
+
+struct ModelOptions : PlayOptions {
+  enum class Command : std::uint8_t { info, export_model, fit };
+
+  Command command = Command::info;
+  std::filesystem::path out;
+  std::optional<Target> target;
+  std::vector<std::filesystem::path> weights;
+  bool quantize = false;
+  bool inexact = false;
+  bool overwrite = false;
+  std::string chip = "loihi1";
 };
 
 struct DataOptions {
-  enum class Command : std::uint8_t { info, convert, download };
+  enum class Command : std::uint8_t { info, convert, show, download };
 
   Command command = Command::info;
   std::vector<std::string> files;  ///< Of info.
@@ -64,6 +99,7 @@ struct DataOptions {
   InputFlags input_flags;
   std::optional<double> from_ms;
   std::optional<double> to_ms;
+  std::optional<double> frame_ms;
   std::string name;
   std::string mirror;
   std::string md5;
@@ -75,6 +111,7 @@ struct DataOptions {
 /// Empty if --help or --version has been answered. Bad usage throws InputError.
 std::optional<TrainOptions> parse_train_options(int argc, const char* const* argv);
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv);
+std::optional<ModelOptions> parse_model_options(int argc, const char* const* argv);
 /// `set_names` are the public data sets, for the help.
 std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
                                               const std::string& set_names);

@@ -1,7 +1,10 @@
 // A training run as plain data, and its YAML form.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,17 +15,28 @@
 
 namespace snn {
 
+/// Who is to read an exported network.
+enum class Target : std::uint8_t {
+  slayer,   ///< A `.net` file as SLAYER writes it.
+  lava_dl,  ///< A `.net` file as lava-dl writes it.
+  netx,     ///< The same, with only what Lava's netx runs.
+  nir,
+};
+
 struct Config {
   NetworkSpec network;
   DataSpec data;
   TrainingSpec training;
-  std::filesystem::path out{};  ///< The folder for results; may be empty.
+  std::filesystem::path out{};     ///< The folder for results; may be empty.
+  std::optional<Target> target{};  ///< Where the trained network is meant to go.
 };
 
 /// Changes made to a config file as it is read.
 struct ConfigOverrides {
   std::vector<std::string> set{};  ///< Each "key.path=value", in the file's own dialect.
   std::filesystem::path data{};    ///< Replaces the data folder.
+  /// Optional: gives the network of a config that has no layers, from the input that it names.
+  std::function<NetworkSpec(const InputSpec&)> network{};
 };
 
 /// Reads a YAML file in Ranvier's dialect or SLAYER's. Paths in the result are absolute, or

@@ -44,9 +44,11 @@ struct Model {
   Decoding decoding = Decoding::sum;
   double start_ms = 0.0;
   std::optional<double> stop_ms{};  ///< Default: the end of what is played.
+  bool open_ended =
+      false;  ///< Whether its file names no sample length, so that `steps` is a guess.
 };
 
-/// Reads a checkpoint or a `.net` file of SLAYER's.
+/// Reads a checkpoint, a `.net` file or a NIR graph. snn/exchange.hpp has the same with options.
 Model load_model(const std::filesystem::path& path);
 
 }  // namespace snn

@@ -28,6 +28,8 @@ struct SimulatorOptions {
   int batch = 1;  ///< The most samples played side by side.
   int chunk = 0;  ///< The most steps in one call of advance(); 0 for the model's sample length.
   std::vector<std::string> record{};  ///< Layers whose output and voltage can be read.
+  bool count_spikes = false;          ///< Whether spike_counts() can be read.
+  bool frames = false;                ///< Whether it plays arrays of numbers, and not events.
 };
 
 /// Plays a model forward in time, at full precision, carrying its state from call to call. How time
@@ -44,6 +46,10 @@ class Simulator {
   /// Plays the next `steps` steps of the samples. Their times count from the last reset(). In every
   /// call but the last, `steps` must be a multiple of each LayerSummary::time_factor.
   void advance(std::span<const Sample> samples, int steps);
+  /// The same with SimulatorOptions::frames. Each array is [steps, channels, height, width].
+  void advance_frames(std::span<const Array> frames);
+  /// Puts counts() and what is made from them at zero. Neurons and time go on as they are.
+  void restart_counts();
 
   /// Spikes (or sums over time) of each output of a sample since reset(), in channel, row, column
   /// order.
@@ -52,6 +58,13 @@ class Simulator {
   [[nodiscard]] std::vector<double> values(int sample) const;
   /// The first of the best outputs, by Model::decoding.
   [[nodiscard]] int prediction(int sample) const;
+
+  /// The network's output in the last advance(), as [steps, channels, height, width].
+  [[nodiscard]] Array output(int sample) const;
+  /// In how many steps each neuron of a layer has fired since reset(), in all samples together and
+  /// in channel, row, column order. For a layer that does not fire, or for "input", these are the
+  /// steps in which it was not 0.
+  [[nodiscard]] std::vector<std::int64_t> spike_counts(const std::string& layer) const;
 
   /// What a recorded layer did in the last advance(), as [steps, channels, height, width]: its
   /// neurons' spikes before any delay or, if it has no neurons, its output.

@@ -60,6 +60,8 @@ enum class LayerType : std::uint8_t {
   sum,
   concat,    ///< Along the channels.
   decimate,  ///< The means of `size` steps at a time.
+  reshape,   ///< The same values in channel, row, column order, with another `shape`.
+  feedback,  ///< What a later layer, of this `shape`, sent at the step before.
 };
 
 /// One layer. Any type may end in delays.
@@ -92,9 +94,13 @@ struct LayerSpec {
   Norm norm = Norm::none;
   std::optional<SynapticDelaySpec> synaptic_delay{};
   std::optional<double> recurrent_weight_scale{};
-  std::optional<double> bias{};  ///< Of input, which learns it.
-  int winners = 1;               ///< Of kwta, as is the next.
+  /// Where a learned bias starts: one number for input, and one for each channel for the others.
+  std::optional<double> bias{};
+  int winners = 1;  ///< Of kwta, as is the next.
   double self_excitation = 0.5;
+  Shape shape{};  ///< Of reshape and feedback.
+  /// Of input: cut weight * x + bias to the chip's integers, as netx does, and leave x unrounded.
+  bool whole_current = false;
 };
 
 struct NetworkSpec {

@@ -27,10 +27,14 @@ class LayerKeys {
         all_ = {"channels", "kernel", "stride", "padding", "dilation", "groups"};
         break;
       case LayerType::input:
-        all_ = {"weight", "bias", "norm", "neuron"};
+        all_ = {"weight", "bias", "whole_current", "norm", "neuron"};
         break;
       case LayerType::neurons:
         all_ = {"norm", "neuron"};
+        break;
+      case LayerType::reshape:
+      case LayerType::feedback:
+        all_ = {"shape"};
         break;
       case LayerType::decimate:
         all_ = {"factor"};
@@ -56,7 +60,8 @@ class LayerKeys {
         break;
     }
     if (is_dense(type) || has("channels")) {
-      all_.insert(all_.end(), {"weight_scale", "weight_norm", "weight_bits", "norm", "neuron"});
+      all_.insert(all_.end(),
+                  {"weight_scale", "weight_norm", "weight_bits", "bias", "norm", "neuron"});
     }
     all_.insert(all_.end(), {"type", "name", "from", "delay", "frozen"});
   }

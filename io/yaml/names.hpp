@@ -10,7 +10,6 @@ namespace snn::yaml {
 inline constexpr int dialect_version = 1;
 
 inline constexpr std::array<std::string_view, 2> binning_names{"floor", "round"};
-inline constexpr std::array<std::string_view, 2> bins_names{"or", "sum"};
 
 inline constexpr std::array<std::string_view, 3> norm_names{"none", "mean", "fixed_mean"};
 inline constexpr std::array<std::string_view, 9> loss_names{

@@ -1,0 +1,47 @@
+// A model's layers with every default and derived number worked out, for exporters and reports.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/wiring.hpp"
+#include "neurons/catalog.hpp"
+#include "snn/simulator.hpp"
+
+namespace snn {
+
+struct LayerAnatomy {
+  LayerSpec spec;  ///< With its name and, if its type has neurons, all their keys.
+  LayerSummary summary;
+  std::vector<std::size_t> sources{};  ///< 0 is the network's input, and i + 1 is layer i.
+  Shape input{};                       ///< Of the first source.
+  std::optional<Wiring> wiring{};      ///< Of dense, recurrent, kwta, convolutions and pooling.
+  std::optional<Dynamics> dynamics{};  ///< If its type has neurons.
+  /// Its parameters by kind, as the forward pass uses them: weights after their norm and quantizer,
+  /// a pool's one "weight", the quantized "mean", and every trait of a cell model, stored or not.
+  Parameters arrays{};
+  std::vector<int> delay_steps{};  ///< For each channel; empty without delays.
+  /// In the units of Simulator::voltages: one number, or one for each channel or neuron. Empty
+  /// unless its neurons fire. Adaptation is left out.
+  std::vector<float> thresholds{};
+
+  [[nodiscard]] const std::string& name() const { return summary.name; }
+  /// Empty if there is no such array.
+  [[nodiscard]] const std::vector<float>& values(const std::string& kind) const;
+};
+
+/// Throws InputError if the model cannot be built.
+std::vector<LayerAnatomy> dissect(const Model& model);
+
+/// The parameters of an untrained network.
+Parameters initial_parameters(const NetworkSpec& network);
+
+/// The number of neuron `index`, in channel, row, column order, from one number for the layer, or
+/// one for each channel or neuron.
+inline float of_neuron(const std::vector<float>& values, const Shape& shape, int index) {
+  return values[index / (shape.size() / std::ssize(values))];
+}
+
+}  // namespace snn
