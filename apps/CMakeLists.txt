@@ -4,6 +4,8 @@ set_source_files_properties(common/options.cpp PROPERTIES
   COMPILE_DEFINITIONS SNN_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # It runs once, and optimizing CLI11 takes longer than all the rest.
 
+snn_library(picture_file SOURCES common/picture_file.cpp LINK snn_viz PRIVATE snn_datasets)
+
 add_executable(snn-train train/activity.cpp train/idle_settings.cpp train/interrupt.cpp
   train/main.cpp train/metrics.cpp train/progress.cpp train/report.cpp train/resume.cpp
   train/run_folder.cpp train/start_from.cpp)
