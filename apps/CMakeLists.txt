@@ -11,9 +11,12 @@ add_executable(snn-train train/activity.cpp train/idle_settings.cpp train/interr
   train/run_folder.cpp train/start_from.cpp)
 target_link_libraries(snn-train PRIVATE snn_app snn_datasets snn_hdf5 snn_train snn_yaml)
 
-add_executable(snn-sim sim/inputs.cpp sim/main.cpp sim/recorder.cpp sim/report.cpp
+snn_library(inputs SOURCES common/inputs.cpp common/inputs_set.cpp
+  LINK snn_app snn_datasets PRIVATE snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)
+
+add_executable(snn-sim sim/main.cpp sim/recorder.cpp sim/report.cpp
   sim/sizes.cpp sim/warnings.cpp)
-target_link_libraries(snn-sim PRIVATE snn_app snn_datasets snn_hdf5 OpenMP::OpenMP_CXX)
+target_link_libraries(snn-sim PRIVATE snn_inputs snn_hdf5)
 
 add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp)
 target_link_libraries(snn-data PRIVATE snn_app snn_download snn_yaml)

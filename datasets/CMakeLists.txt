@@ -1,5 +1,6 @@
 set(sources
   dataset.cpp
+  labelled.cpp
   public_sets.cpp
   recordings.cpp
   steps.cpp
@@ -55,6 +56,7 @@ set(sources
   pipeline/address.cpp
   pipeline/cut.cpp
   pipeline/feed.cpp
+  pipeline/frames.cpp
   pipeline/preprocess.cpp
   pipeline/spike_reader.cpp
   pipeline/survey.cpp

@@ -165,9 +165,11 @@ Sample load_sample(const fs::path& path, const InputSpec& input) {
 }
 
 Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shape& output,
-                        Cache& cache) {
+                        Cache& cache, Wanted wanted) {
   Explorer explorer(cache, recordings_kind());
-  const Listing listing = list_samples(data, explorer.find(data), explorer);
+  Listing listing = list_samples(data, explorer.find(data), explorer);
+  if (wanted == Wanted::test && !listing.splits[2].empty())
+    listing.splits[0] = listing.splits[1] = {};
   CacheKey key;
   key.add_settings(data, input, output);
   add_to_key(key, listing);

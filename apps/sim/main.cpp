@@ -7,9 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "apps/common/options.hpp"
+#include "apps/common/inputs.hpp"
 #include "apps/common/program.hpp"
-#include "apps/sim/inputs.hpp"
 #include "apps/sim/recorder.hpp"
 #include "apps/sim/report.hpp"
 #include "apps/sim/sizes.hpp"
@@ -41,37 +40,25 @@ struct Player {
   void play(std::span<const Input> inputs, std::int64_t steps, const AfterChunk& after_chunk) {
     int length = chunk;
     for (const Input& one : inputs) {
-      length = std::min(length, std::max(one.feed->longest_chunk() / factor, 1) * factor);
+      length = std::min(length, std::max(one.longest_chunk() / factor, 1) * factor);
     }
     simulator.reset();
-    std::vector<Sample> samples(inputs.size());
     for (std::int64_t left = steps; left > 0; left -= length) {
       const auto count = static_cast<int>(std::min<std::int64_t>(left, length));
-      for (std::size_t i = 0; i < inputs.size(); ++i) samples[i] = inputs[i].feed->take(count);
-      simulator.advance(samples, count);
+      advance(simulator, inputs, count);
       after_chunk();
     }
   }
 };
-
-/// A clock that starts late would have --whole play years of silence.
-std::int64_t whole_steps(const Input& input) {
-  const std::int64_t steps = input.feed->steps();
-  if (steps <= std::numeric_limits<int>::max()) return steps;
-  throw InputError(
-      fmt::format("{}: its last event is in step {}\n"
-                  "  Pass --start first_event, or the right --time-unit.",
-                  input.name, steps));
-}
 
 void play_inputs(const SimOptions& options, const Model& model, InputReader& reader, Player& player,
                  std::optional<Recorder>& recorder) {
   const Simulator& simulator = player.simulator;
   const bool regression = model.decoding == Decoding::values;
   Warnings warnings(player.input);
-  for (std::size_t first = 0; first < options.inputs.size(); first += player.batch) {
-    const std::vector<Input> inputs = reader.open(player.batch_at(options.inputs, first));
-    player.play(inputs, options.whole ? whole_steps(inputs[0]) : player.input.steps, [&] {
+  for (std::size_t first = 0; first < reader.names().size(); first += player.batch) {
+    const std::vector<Input> inputs = reader.open(first, player.batch);
+    player.play(inputs, inputs[0].steps, [&] {
       if (recorder) recorder->append(simulator, first, inputs.size());
     });
     for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -80,8 +67,8 @@ void play_inputs(const SimOptions& options, const Model& model, InputReader& rea
                               .counts = simulator.counts(i),
                               .label = inputs[i].label,
                               .values = regression ? simulator.values(i) : std::vector<double>{},
-                              .events = inputs[i].feed->counts()};
-      print_playback(playback, model.classes, options.json);
+                              .events = inputs[i].feed ? inputs[i].feed->counts() : EventCounts{}};
+      print_playback(playback, reader.classes(), options.json);
       warnings.check_input(inputs[i]);
       if (!regression) warnings.check_output(inputs[i], playback.counts);
     }
@@ -127,21 +114,22 @@ Timing time_playback(const std::vector<Input>& inputs, Player& player) {
 }
 
 void run(const SimOptions& options) {
-  const Model model = load_model(options.model);
+  const Model model = open_model(options);
   const std::vector<LayerSummary> layers = summarize(model.network);
-  InputSpec input = options.input_flags.applied_to(model.network.input);
-  InputReader reader(options, input, layers.back().shape);
+  InputSpec input = model.network.input;
+  InputReader reader(options, model, options.whole);
   std::optional<Recorder> recorder;
-  if (!options.record.empty()) recorder.emplace(options, layers, input.dt_ms);
+  if (!options.record.empty()) recorder.emplace(options, reader.names(), layers, input.dt_ms);
 
   const Device device = open_device(options.device);
   input.steps = options.steps.value_or(input.steps);
-  SimulatorOptions settings = choose_sizes(options, layers, input, device);
+  SimulatorOptions settings = choose_sizes(options, reader, layers, input, device);
   if (recorder) settings.record = recorder->layer_names();
   Player player{Simulator(model, device, settings), input, settings.batch, settings.chunk,
                 common_time_factor(layers)};
   if (options.benchmark) {
-    print_benchmark(time_playback(reader.open(options.inputs), player), device.name());
+    if (options.frames) throw InputError("--benchmark times events; leave out --frames.");
+    print_benchmark(time_playback(reader.open(0, reader.names().size()), player), device.name());
   } else {
     play_inputs(options, model, reader, player, recorder);
   }

@@ -26,9 +26,10 @@ std::vector<LayerSummary> choose_layers(std::vector<LayerSummary> layers,
 
 }  // namespace
 
-Recorder::Recorder(const SimOptions& options, const std::vector<LayerSummary>& layers, double dt_ms)
+Recorder::Recorder(const SimOptions& options, const std::vector<std::string>& inputs,
+                   const std::vector<LayerSummary>& layers, double dt_ms)
     : layers_(choose_layers(layers, options.layers)),
-      writer_(options.record, dt_ms, options.inputs, layer_names()) {
+      writer_(options.record, dt_ms, inputs, layer_names()) {
   std::vector<double> steps_ms;
   steps_ms.reserve(layers_.size());
   for (const LayerSummary& layer : layers_) steps_ms.push_back(dt_ms * layer.time_factor);

@@ -14,7 +14,8 @@ namespace snn::app {
 class Recorder {
  public:
   /// Throws InputError for an unknown layer, or an existing file that is not a recording.
-  Recorder(const SimOptions& options, const std::vector<LayerSummary>& layers, double dt_ms);
+  Recorder(const SimOptions& options, const std::vector<std::string>& inputs,
+           const std::vector<LayerSummary>& layers, double dt_ms);
 
   [[nodiscard]] std::vector<std::string> layer_names() const;
   /// Adds the last advance() of `count` samples, which are the inputs from `first` on.

@@ -31,9 +31,11 @@ int common_time_factor(const std::vector<LayerSummary>& layers) {
   return factor;
 }
 
-SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<LayerSummary>& layers,
-                              const InputSpec& input, const Device& device) {
-  std::int64_t largest = std::max(input.shape.size() / (input.sum_events ? 1 : 32), 32);
+SimulatorOptions choose_sizes(const SimOptions& options, const InputReader& reader,
+                              const std::vector<LayerSummary>& layers, const InputSpec& input,
+                              const Device& device) {
+  std::int64_t largest =
+      std::max(input.shape.size() / (input.sum_events || options.frames ? 1 : 32), 32);
   for (const LayerSummary& layer : layers)
     largest = std::max<std::int64_t>(largest, layer.shape.size());
   const std::int64_t factor = common_time_factor(layers);
@@ -41,8 +43,8 @@ SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<Layer
   if (!options.record.empty()) values = std::min(values, recorded_values);
 
   // Inputs of different lengths are played one by one.
-  const std::int64_t inputs = options.whole ? 1 : std::ssize(options.inputs);
-  const std::int64_t steps = options.whole ? std::numeric_limits<int>::max() : input.steps;
+  const std::int64_t inputs = reader.to_the_end() ? 1 : std::ssize(reader.names());
+  const std::int64_t steps = reader.to_the_end() ? std::numeric_limits<int>::max() : input.steps;
   const std::int64_t most =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
   const std::int64_t batch =
@@ -52,7 +54,8 @@ SimulatorOptions choose_sizes(const SimOptions& options, const std::vector<Layer
                     : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);
   return {.batch = static_cast<int>(batch),
           .chunk = static_cast<int>(
-              std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps))};
+              std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps)),
+          .frames = options.frames};
 }
 
 }  // namespace snn::app

@@ -11,6 +11,10 @@
 namespace snn::app {
 
 void Warnings::check_input(const Input& input) {
+  if (input.frames) {
+    if (input.frames->steps() > input.steps) long_arrays_.add(input.name);
+    return;
+  }
   for (const std::string& warning : input.feed->warnings()) print_note("Warning: " + warning);
   const EventCounts events = input.feed->counts();
   const std::int64_t inside = events.binned + events.merged + events.late;
@@ -47,6 +51,9 @@ void Warnings::print() const {
                                late_events_ == all_events_
                                    ? "Pass --start first_event or the right --time-unit"
                                    : "Raise --steps, pass --whole or correct --time-unit"));
+  warn(long_arrays_,
+       fmt::format("has more frames than the {} played. Raise --steps or pass --whole.",
+                   played_.steps));
   warn(unanswered_, "no output fired, so prediction 0 means nothing.");
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "apps/sim/inputs.hpp"
+#include "apps/common/inputs.hpp"
 #include "datasets/pipeline/account.hpp"
 
 namespace snn::app {
@@ -26,6 +26,7 @@ class Warnings {
   SomeFiles early_;
   SomeFiles empty_;
   SomeFiles cut_short_;
+  SomeFiles long_arrays_;
   SomeFiles unanswered_;
   std::int64_t outside_events_ = 0;
   std::int64_t late_events_ = 0;  ///< Of the inputs that are cut short, as is the next.

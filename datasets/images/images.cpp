@@ -125,18 +125,20 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
 
 }  // namespace
 
+SampleKind pictures_kind() { return {"image", picture_suffixes}; }
+
 Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpec& input) {
   return encode_file({.input = path}, spec, input, Random(spec.seed, Purpose::generate));
 }
 
-Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output,
-                    Cache& cache) {
+Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output, Cache& cache,
+                    Wanted wanted) {
   const ImageSpec& spec = *data.images;
   if (spec.limit < 0) {
     throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", spec.limit));
   }
   const std::size_t limit = spec.limit > 0 ? spec.limit : std::numeric_limits<std::size_t>::max();
-  Explorer explorer(cache, {"image", picture_suffixes});
+  Explorer explorer(cache, pictures_kind());
   Explorer::Splits found = explorer.find(data);
   std::array<fs::path, 3> arrays;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
@@ -144,6 +146,10 @@ Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& o
   }
   Listing listing = list_samples(data, found, explorer);
   for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);
+  if (wanted == Wanted::test && !(listing.splits[2].empty() && arrays[2].empty())) {
+    listing.splits[0] = listing.splits[1] = {};
+    arrays[0] = arrays[1] = "";
+  }
 
   CacheKey key;
   key.add_settings(data, input, output);

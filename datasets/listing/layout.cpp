@@ -200,6 +200,10 @@ Explorer::Splits Explorer::open_path(const DataSpec& data) {
   return splits;
 }
 
+bool Explorer::has_training_data(const fs::path& path) {
+  return !discover(is_folder(path) ? path : cache_.unpack(path)).sources[0].empty();
+}
+
 Explorer::Splits Explorer::find(const DataSpec& data) {
   Splits splits = open_path(data);
   const std::array specs{&data.train, &data.validation, &data.test};

@@ -40,6 +40,8 @@ class Explorer {
   };
   /// Finds those that `data` names or, if it names no training data, those that its path holds.
   Splits find(const DataSpec& data);
+  /// Whether find() would find any in this folder or archive by itself.
+  bool has_training_data(const std::filesystem::path& path);
 
  private:
   [[nodiscard]] bool holds_samples(const std::filesystem::path& folder) const;

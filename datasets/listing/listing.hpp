@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct Listing {
   std::vector<std::string> classes;
   std::vector<std::string> warnings;
 };
+
+/// With `test`, the other splits are read only if there are no test samples.
+enum class Wanted : std::uint8_t { all, test };
 
 /// The samples of `found`, and those that `data` writes out.
 Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer);

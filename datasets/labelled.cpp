@@ -1,0 +1,139 @@
+#include "datasets/labelled.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "datasets/files/archive.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/files/text_lines.hpp"
+#include "datasets/formats/collections.hpp"
+#include "datasets/formats/formats.hpp"
+#include "datasets/images/idx.hpp"
+#include "datasets/images/images.hpp"
+#include "datasets/listing/file_finder.hpp"
+#include "datasets/listing/layout.hpp"
+#include "datasets/recordings.hpp"
+#include "datasets/tables/headings.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+using Cells = std::vector<std::string_view>;
+
+/// Split in the way that gives most cells. Spaces come last, because names may have them.
+Cells cells_of(std::string_view line) {
+  Cells best;
+  Cells cells;
+  for (const char separator : std::string_view("\t;,| ")) {
+    if (separator == ' ' && best.size() > 1) break;
+    split_cells(line, separator, cells);
+    if (cells.size() > best.size()) best = cells;
+  }
+  return best;
+}
+
+bool names_a_sample(const Cells& cells, FileFinder& files, bool below_headings) {
+  const auto is_number = [](std::string_view cell) { return parse_number(cell).has_value(); };
+  if (cells.size() > 2 && !below_headings && std::ranges::all_of(cells, is_number)) return false;
+  return std::ranges::any_of(cells, [&](const std::string_view& cell) {
+    if (cell.empty() || (is_number(cell) && &cell != cells.data())) return false;
+    return is_event_file(cell) || suffix_of(cell) == ".png" || files.sample(std::string(cell));
+  });
+}
+
+/// Events and SLAYER's lists are both rows of numbers, so most of the first rows must name files.
+bool is_sample_list(const fs::path& path, const fs::path& folder) {
+  constexpr int opening_lines = 24;
+  TextLines lines(open_content(InputFile(path)));
+  FileFinder files({folder.empty() ? path.parent_path() : folder, path.parent_path()},
+                   recordings_kind());
+  bool below_headings = false;
+  int rows = 0;
+  int named = 0;
+  for (std::optional<std::string_view> line;
+       lines.number() < opening_lines && (line = lines.next());) {
+    if (lower_case(*line).starts_with("#sample")) return true;
+    const Cells cells = cells_of(trim(*line, " \t#%"));
+    const std::vector<std::string> headings(cells.begin(), cells.end());
+    if (layout_of(headings).complete()) return false;
+    if (cells.empty() || line->starts_with('#') || line->starts_with('%')) continue;
+    ++rows;
+    named += names_a_sample(cells, files, below_headings) ? 1 : 0;
+    below_headings = below_headings || lower_case(*line).find("label") != std::string::npos;
+  }
+  return named > 0 && 2 * named >= rows;
+}
+
+/// For a folder in which snn-train finds no splits: such as "test100.txt", or its only list.
+fs::path find_test_part(const fs::path& folder, std::string_view noun) {
+  std::vector<fs::path> tests;
+  std::vector<fs::path> lists;
+  for (const auto& [name, path] : Explorer::parts(folder)) {
+    if (!is_labelled_set(path, {})) continue;
+    if (split_named(name) == 2 || lower_case(name).starts_with("test")) tests.push_back(path);
+    if (is_file(path)) lists.push_back(path);
+  }
+  const std::vector<fs::path>& found = tests.empty() ? lists : tests;
+  if (found.size() == 1) return found[0];
+  if (!found.empty()) {
+    throw InputError(
+        fmt::format("{}: {} and {} may both be the samples to play\n  Give one of them.",
+                    folder.string(), found[0].filename().string(), found[1].filename().string()));
+  }
+  throw InputError(
+      fmt::format("{}: found no splits, class folders or sample list in it\n"
+                  "  To play {}s that have no labels, give the files themselves.",
+                  folder.string(), noun));
+}
+
+}  // namespace
+
+bool is_labelled_set(const fs::path& path, const fs::path& folder) {
+  if (is_folder(path)) return true;
+  if (!is_file(path)) return false;
+  try {
+    if (is_text_file(path)) return is_sample_list(path, folder);
+    if (is_archive(path)) return true;
+    if (!is_event_file(path)) return is_idx_images(path);
+    return (suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5") && read_collection(path);
+  } catch (const InputError&) {  // Reading it as a recording will say what is wrong.
+    return false;
+  }
+}
+
+DataSpec describe_set(const fs::path& path, const fs::path& folder,
+                      const std::optional<ImageSpec>& images) {
+  DataSpec data{.path = fs::absolute(path), .images = images};
+  if (is_text_file(path) && !folder.empty()) {
+    data.train.source = std::exchange(data.path, fs::absolute(folder));
+  }
+  if (is_file(path) && !is_archive(path)) return data;
+  Cache cache(true);
+  Explorer explorer(cache, images ? pictures_kind() : recordings_kind());
+  if (!explorer.has_training_data(data.path)) {
+    const fs::path within = is_folder(path) ? data.path : cache.unpack(data.path);
+    fs::path part = explorer.open(within, Explorer::above_classes);
+    // A folder that holds nothing but "test" has been opened down to it.
+    if (part == within || split_named(part.filename()) != 2)
+      part = find_test_part(part, explorer.kind().noun);
+    data.train.source = part.lexically_relative(within);
+  }
+  return data;
+}
+
+Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output) {
+  if (data.generate || data.test_fraction > 0) return load_dataset(data, input, output);
+  data.validation_fraction = 0;
+  Cache cache(data.cache);
+  return data.images ? load_images(data, input, output, cache, Wanted::test)
+                     : load_recordings(data, input, output, cache, Wanted::test);
+}
+
+}  // namespace snn
