@@ -43,7 +43,7 @@ using Portable =
                  FilterBackward, FilterForward, FilterGradient, FilteredLoss, FinishMean,
                  FirstSpikeLoss, FitStep, Fold, GaussianGradient, GaussianMirror, MaskClamped,
                  MirrorGradient, MirrorWeights, Multiply, RateLoss, RatePenalty, Repeat, ScaleInput,
-                 ScaleInputGradient, ScoreSamples, Shift, Slice, StageEvents, SubtractMean, Sum,
+                 ScaleInputGradient, ScoreSamples, Shift, Slice, StageEvents, ShiftChannels, Sum,
                  SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms, WindowLoss>;
 
 }  // namespace snn::ops

@@ -132,6 +132,23 @@ std::vector<std::string> File::datasets(const std::string& group) const {
   return names;
 }
 
+std::vector<std::string> File::members(const std::string& group) const {
+  if (!has(group)) fail(group, "is missing");
+  std::vector<std::string> names;
+  const auto visit = [](hid_t, const char* name, const auto*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return 0;
+  };
+  const Handle parent(H5Gopen2(file_->id(), group.c_str(), H5P_DEFAULT));
+  if (H5Literate(parent.id(), H5_INDEX_NAME, H5_ITER_INC, nullptr, visit, &names) < 0)
+    fail(group, "is not a group");
+  return names;
+}
+
+bool File::holds_text(const std::string& name) const {
+  return H5Tget_class(Handle(H5Dget_type(dataset(name).id())).id()) == H5T_STRING;
+}
+
 Handle File::dataset(const std::string& name) const {
   return open_dataset(*this, file_->id(), name);
 }

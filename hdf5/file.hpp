@@ -27,6 +27,10 @@ class File {
   /// The datasets at any depth below a group, named from it. None if the group is absent.
   [[nodiscard]] std::vector<std::string> datasets(const std::string& group) const;
 
+  /// The groups and datasets directly in a group, in order of name.
+  [[nodiscard]] std::vector<std::string> members(const std::string& group) const;
+  [[nodiscard]] bool holds_text(const std::string& name) const;
+
   /// For reading it in parts, with the C API.
   [[nodiscard]] Handle dataset(const std::string& name) const;
   /// Empty for a scalar.

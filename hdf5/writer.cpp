@@ -43,7 +43,8 @@ Handle make_text_type(std::size_t longest) {
 /// Equal chunks of whole rows, because the last one takes its full size in the file.
 Handle make_layout(Sizes sizes, hid_t type, bool compress) {
   Handle layout(H5Pcreate(H5P_DATASET_CREATE));
-  if (sizes.empty() || product(sizes) == 0) return layout;
+  // Filters cannot cover strings of variable length.
+  if (sizes.empty() || product(sizes) == 0 || H5Tis_variable_str(type) > 0) return layout;
   const hsize_t row_bytes = product(std::span(sizes).subspan(1)) * H5Tget_size(type);
   const hsize_t most_rows = std::max<hsize_t>(chunk_bytes / row_bytes, 1);
   const hsize_t chunks = (sizes[0] + most_rows - 1) / most_rows;
@@ -209,6 +210,33 @@ void Writer::write_texts(const std::string& name, const std::vector<std::string>
   std::string bytes;
   for (const std::string& text : texts) bytes.append(text).append(longest + 1 - text.size(), '\0');
   impl_->dataset(name, make_text_type(longest).id(), {texts.size()}, bytes.data());
+}
+
+void Writer::write_strings(const std::string& name, const std::vector<std::int64_t>& shape,
+                           const std::vector<std::string>& texts) {
+  const Handle type = make_text_type(0);
+  H5Tset_size(type.id(), H5T_VARIABLE);
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  impl_->dataset(name, type.id(), impl_->checked_sizes(name, shape, texts.size()),
+                 static_cast<const void*>(pointers.data()));
+}
+
+void Writer::write_padded(const std::string& name, std::string text, std::size_t width) {
+  const Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type.id(), width);
+  H5Tset_strpad(type.id(), H5T_STR_NULLPAD);
+  text.resize(width, '\0');
+  impl_->dataset(name, type.id(), {1}, text.data());
+}
+
+void Writer::write_flag(const std::string& name, bool flag) {
+  const std::array<std::int8_t, 2> codes{0, 1};
+  const Handle type(H5Tenum_create(H5T_NATIVE_INT8));
+  H5Tenum_insert(type.id(), "FALSE", codes.data());
+  H5Tenum_insert(type.id(), "TRUE", &codes[1]);
+  impl_->dataset(name, type.id(), {}, &codes[flag ? 1 : 0]);
 }
 
 void Writer::append(const std::string& name, const Array& rows) {

@@ -38,6 +38,13 @@ class Writer {
   void write_array(const std::string& name, const Array& array);
   void write_texts(const std::string& name, const std::vector<std::string>& texts);
 
+  // As h5py writes them, for the formats of other tools. An empty shape is a scalar.
+  void write_strings(const std::string& name, const std::vector<std::int64_t>& shape,
+                     const std::vector<std::string>& texts);
+  /// One ASCII string, padded with zeros.
+  void write_padded(const std::string& name, std::string text, std::size_t width);
+  void write_flag(const std::string& name, bool flag);
+
   /// Lengthens a compressed dataset along its first axis. The first call creates it.
   void append(const std::string& name, const Array& rows);
   /// The same for a list of int64_t or uint16_t, which stays empty if the first call has none.

@@ -41,12 +41,16 @@ Cells::Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design
   };
   const std::vector<TraitSpec> lower = traits_at(0);
   const std::vector<TraitSpec> upper = traits_at(1);
-  const bool each_its_own = whole.options.contains("per_channel") && per_channel.of(whole) != 0;
+  const auto chosen = [&](const NeuronOption& option) {
+    return whole.options.contains(std::string(option.key)) && option.of(whole) != 0;
+  };
+  const Shape shape = plan[real].shape;
   for (int k = 0; k < std::ssize(lower); ++k) {
     const TraitSpec& trait = dynamics().traits[k];
     const bool varied = lower[k].value != upper[k].value;
     if (!varied && !trait.learned) continue;
-    const int count = varied || each_its_own ? plan[real].shape.channels : 1;
+    int count = varied || chosen(per_channel) ? shape.channels : 1;
+    if (chosen(per_neuron)) count = shape.size();
     const bool learned = trait.learned && !design.frozen;
     const ParameterId id = plan.add_parameter({.layer = design.layer,
                                                .role = std::string(trait.role),
@@ -56,6 +60,8 @@ Cells::Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design
                                                .highest = trait.highest,
                                                .learning_rate = whole.values.at("learning_rate"),
                                                .decays = false});
+    if (count > shape.channels)
+      plan[id].stored = [shape](Index i) { return stored_index(shape, static_cast<int>(i)); };
     stored_.push_back({k, id, count, learned});
     if (learned && d_traits_ == SlotId::none) d_traits_ = plan.add_slot(Slot::Kind::scratch);
   }

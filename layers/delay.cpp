@@ -66,6 +66,11 @@ ops::Delays Delay::delays(const Pass& pass) const {
   return result;
 }
 
+void Delay::resolve(Pass& pass, Parameters& parameters) const {
+  std::vector<float>& steps = parameters.at(name_).values;
+  for (int c = 0; c < delays_.channels; ++c) steps[c] = static_cast<float>(delays(pass).steps(c));
+}
+
 void Delay::forward(Pass& pass) const {
   pass.run(ops::Shift{delays(pass), -1, pass.value(input_), pass.value(output())});
 }

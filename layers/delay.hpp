@@ -14,6 +14,8 @@ class Delay final : public Layer {
   void forward(Pass& pass) const override;
   void backward(Pass& pass) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
+  /// In steps.
+  void resolve(Pass& pass, Parameters& parameters) const override;
 
  private:
   [[nodiscard]] ops::Delays delays(const Pass& pass) const;

@@ -84,6 +84,17 @@ Gather::Design Gather::averaging(const Shape& in, int groups) {
   return design;
 }
 
+Gather::Design Gather::reshaping(const Shape& in, const Shape& out) {
+  if (1.0 * out.channels * out.height * out.width != in.size()) {
+    throw InputError(fmt::format("its {} inputs (shape {}) do not fill the shape {}.", in.size(),
+                                 to_string(in), to_string(out)));
+  }
+  Design design{.shape = out};
+  for (int i = 0; i < in.size(); ++i)
+    design.links.push_back({stored_index(in, i), stored_index(out, i)});
+  return design;
+}
+
 Gather::Design Gather::interleaving(const Shape& each, int copies) {
   Design design{.shape = {each.channels * copies, each.height, each.width},
                 .run = run_of(each.channels)};

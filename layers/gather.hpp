@@ -30,6 +30,7 @@ class Gather final : public Layer {
   /// The means of `groups` equal parts of the neurons, counted in channel, row, column order.
   /// With a group for each neuron, this flattens.
   static Design averaging(const Shape& in, int groups);
+  static Design reshaping(const Shape& in, const Shape& out);
   /// Turns `copies` signals of shape `each`, which lie one after the other, into channels of one.
   static Design interleaving(const Shape& each, int copies);
 

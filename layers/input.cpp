@@ -21,8 +21,11 @@ DirectInput::DirectInput(Plan& plan, ValueId input, const LayerSpec& spec, const
   bias_ = add("bias", spec.bias);
   learned_ = learned_ && !initial_.empty();
   constants_.of_parameters = dynamics.quantizer;
-  if (block && in.type != DType::bits && !dynamics.truncates)
+  if (block && spec.whole_current) {
+    constants_.grid = dynamics.quantizer.step / 2;
+  } else if (block && in.type != DType::bits && !dynamics.truncates) {
     constants_.of_input = dynamics.quantizer;
+  }
   constants_.fixed_weight = block ? dynamics.unit_weight : 1;
 
   Lineage lineage = in.lineage;
@@ -41,7 +44,8 @@ ops::ScaleInput DirectInput::scaling(Pass& pass, const Tensor& output) const {
           constants_.fixed_weight,
           pass.parameter(bias_),
           pass.value(input_),
-          output};
+          output,
+          constants_.grid};
 }
 
 void DirectInput::forward(Pass& pass) const { pass.run(scaling(pass, pass.value(output()))); }

@@ -37,6 +37,8 @@ class Layer {
   virtual void initialize(Parameters& /*parameters*/, const Random& /*random*/) const {}
   /// Recomputes what it derives from its parameters.
   virtual void refresh(Pass& /*pass*/, Stale /*stale*/) const {}
+  /// Replaces its parameters with what the forward pass makes of them. Needs the CPU's memory.
+  virtual void resolve(Pass& /*pass*/, Parameters& /*parameters*/) const {}
 
  protected:
   void set_output(ValueId output) { output_ = output; }

@@ -128,6 +128,17 @@ void LearnedWeights::write(Pass& pass, ops::Mirror mirror) const {
   pass.run(mirroring(pass, mirror));
 }
 
+void LearnedWeights::resolve(Pass& pass, Parameters& parameters) const {
+  const ops::MirrorWeights op = mirroring(pass, {});
+  std::vector<float>& weights = parameters.at(about_.name()).values;
+  for (Index i = 0; i < std::ssize(weights); ++i) {
+    const Index stored = about_.stored(i);
+    weights[i] = op.mirror.quantizer(
+        op.weight(stored / layout_.outputs, static_cast<int>(stored % layout_.outputs)));
+  }
+  parameters.erase(gain_name_);
+}
+
 void LearnedWeights::mask(Pass& pass, float* d_weights) const {
   if (masked_) pass.run(ops::MaskClamped{mirroring(pass, {}), d_weights});
 }

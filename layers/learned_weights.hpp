@@ -25,6 +25,7 @@ class LearnedWeights : public Weighting {
   void prepare(Pass& pass) const final;
   void write(Pass& pass, ops::Mirror mirror) const override;
   void learn(Pass& pass, float* d_mirror) const override;
+  void resolve(Pass& pass, Parameters& parameters) const final;
 
  protected:
   [[nodiscard]] const Parameter& about() const { return about_; }

@@ -45,8 +45,8 @@ void MeanNorm::forward(Pass& pass) const {
     pass.run(finish);
     means = finish.means;
   }
-  pass.run(ops::SubtractMean{pass.batch(), means, channels_, quantizer_, pass.value(input_),
-                             pass.value(output())});
+  pass.run(ops::ShiftChannels{pass.batch(), means, -1, channels_, quantizer_, pass.value(input_),
+                              pass.value(output())});
 }
 
 void MeanNorm::backward(Pass& pass) const {
@@ -58,8 +58,8 @@ void MeanNorm::backward(Pass& pass) const {
   ops::FinishMean finish = sum(pass, d_output, d_parts_, d_means_);
   finish.gates = pass.memory<float>(means_);
   pass.run(finish);
-  pass.run(ops::SubtractMean{
-      pass.batch(), finish.means, channels_, {}, d_output, pass.gradient(input_)});
+  pass.run(ops::ShiftChannels{
+      pass.batch(), finish.means, -1, channels_, {}, d_output, pass.gradient(input_)});
 }
 
 }  // namespace snn

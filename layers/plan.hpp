@@ -26,7 +26,8 @@ struct PlanOptions {
   std::vector<std::string> record{};  ///< Layers whose spikes and voltages stay readable.
   double rate_weight = 0;             ///< See RatePenaltySpec.
   double rate_target = 0;
-  bool real_input = false;  ///< Whether the input is numbers, whose gradient is then found too.
+  bool real_input = false;   ///< Whether the input is numbers, whose gradient is then found too.
+  bool keep_spikes = false;  ///< Whether every layer's spikes stay readable.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }

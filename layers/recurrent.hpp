@@ -21,6 +21,9 @@ class Recurrent final : public Layer {
   void forward(Pass& pass) const override;
   void backward(Pass& pass) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
+  void resolve(Pass& pass, Parameters& parameters) const override {
+    feedback_->resolve(pass, parameters);
+  }
   void refresh(Pass& pass, Stale stale) const override { feedback_->refresh(pass, stale); }
 
   [[nodiscard]] const Neurons& neurons() const { return *neurons_; }

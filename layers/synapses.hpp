@@ -18,6 +18,9 @@ class Synapses final : public Layer {
   void backward(Pass& pass) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
   void refresh(Pass& pass, Stale stale) const override;
+  void resolve(Pass& pass, Parameters& parameters) const override {
+    weighting_->resolve(pass, parameters);
+  }
 
   // The parts of the two passes, for a recurrent layer to put together.
   void apply(Pass& pass, const Tensor& input, const Tensor& current) const;

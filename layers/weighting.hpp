@@ -28,6 +28,8 @@ class Weighting {
   virtual void write(Pass& pass, ops::Mirror mirror) const = 0;
   /// Writes the gradients of the parameters. It may change `d_mirror`.
   virtual void learn(Pass& pass, float* d_mirror) const = 0;
+  /// See Layer::resolve.
+  virtual void resolve(Pass& /*pass*/, Parameters& /*parameters*/) const {}
 };
 
 }  // namespace snn

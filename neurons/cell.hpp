@@ -43,7 +43,9 @@ struct Firing {
 // Keys that many models have.
 inline constexpr NeuronOption learn_decays{"learn_decays"};
 inline constexpr NeuronOption learn_threshold{"learn_threshold"};
+inline constexpr NeuronOption learn_bias{"learn_bias"};
 inline constexpr NeuronOption per_channel{"per_channel"};
+inline constexpr NeuronOption per_neuron{"per_neuron"};
 inline constexpr NeuronField trait_learning_rate{"learning_rate", 0, 0, 1e9};
 
 inline TraitSpec decay_trait(const NeuronSpec& spec, std::string_view role, double decay) {
@@ -52,6 +54,10 @@ inline TraitSpec decay_trait(const NeuronSpec& spec, std::string_view role, doub
 
 inline TraitSpec threshold_trait(const NeuronSpec& spec, double threshold, double lowest) {
   return {"threshold", threshold, learn_threshold.of(spec) != 0, static_cast<float>(lowest), 1e9F};
+}
+
+inline TraitSpec bias_trait(const NeuronSpec& spec, const char* key) {
+  return {key, spec.values.at(key), learn_bias.of(spec) != 0, -1e9F, 1e9F};
 }
 
 /// The kernel with which SLAYER's losses filter the output of cells: 5 ms, down to a hundredth.

@@ -9,6 +9,7 @@
 #include "neurons/lif.hpp"
 #include "neurons/loihi.hpp"
 #include "neurons/loihi_cell.hpp"
+#include "neurons/nir.hpp"
 #include "neurons/readout.hpp"
 #include "neurons/srm.hpp"
 
@@ -48,6 +49,6 @@ using ResponseModels = ModelList<Srm, Loihi>;
 using CellModels =
     ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
               lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
-              lava::Sigma, LoihiCell>;
+              lava::Sigma, LoihiCell, Nir>;
 
 }  // namespace snn

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "layers/decimation.hpp"
 #include "layers/delay.hpp"
 #include "layers/dropout.hpp"
+#include "layers/feedback.hpp"
 #include "layers/filters.hpp"
 #include "layers/gather.hpp"
 #include "layers/junctions.hpp"
@@ -39,12 +41,21 @@ class Builder {
       throw InputError(about_layer(spec_, index, error.what()));
     }
     offer(graph_.output);
+    for (const auto& [reader, feedback] : feedbacks_) {
+      if (sources_[reader].front() != index + 1) continue;
+      try {
+        snn::append<FeedbackTap>(graph_, take(index + 1), *feedback);
+      } catch (const InputError& error) {
+        throw InputError(about_layer(spec_, reader, error.what()));
+      }
+    }
+    if (index + 1 == spec_.layers.size()) graph_.output = take(index + 1);
   }
 
  private:
   /// Makes a value the next source, with a view for each layer that reads it.
   void offer(ValueId value) {
-    int readers = 0;
+    int readers = offered_.size() == sources_.size() ? 1 : 0;  // The loss reads the last.
     for (const auto& own : sources_)
       readers += static_cast<int>(std::ranges::count(own, offered_.size()));
     offered_.push_back(fork(graph_, value, readers));
@@ -80,7 +91,7 @@ class Builder {
     const std::size_t first_parameter = plan_.parameters().size();
     Stage stage{{layer.name, layer.type, "", {}, 0}};
 
-    graph_.output = take(sources_[index].front());
+    if (layer.type != LayerType::feedback) graph_.output = take(sources_[index].front());
     if (has_neurons(layer.type)) {
       graph_.output = add_neuron_layer(graph_, graph_.output, layer, recorded,
                                        index < last_with_neurons(), stage);
@@ -93,6 +104,7 @@ class Builder {
     stage.end = graph_.layers.size();
     stage.shown = stage.neurons != nullptr ? stage.neurons->sent() : graph_.output;
     if (recorded) plan_.keep(stage.shown);
+    if (plan_.options().keep_spikes) plan_.keep(stage.counted());
     flattened_ = is_chain() && (layer.type == LayerType::flatten ||
                                 (flattened_ && layer.type == LayerType::dropout));
     stage.summary.shape = flattened_ ? Shape{shape().size(), 1, 1} : shape();
@@ -138,8 +150,19 @@ class Builder {
         }
         break;
       case LayerType::decimate:
+        if (steps_singly(spec_)) throw InputError("a network with feedback cannot decimate time.");
         append<Decimation>(layer.size);
         break;
+      case LayerType::reshape:
+        if (shape() != layer.shape) append<Gather>(Gather::reshaping(shape(), layer.shape));
+        break;
+      case LayerType::feedback: {
+        auto feedback = std::make_unique<Feedback>(plan_, layer.shape);
+        feedbacks_[index] = feedback.get();
+        graph_.output = feedback->output();
+        graph_.layers.push_back(std::move(feedback));
+        break;
+      }
       default:
         break;
     }
@@ -183,6 +206,7 @@ class Builder {
   Plan& plan_;
   std::vector<std::vector<std::size_t>> sources_;
   std::vector<std::vector<ValueId>> offered_;
+  std::map<std::size_t, const Feedback*> feedbacks_;  ///< By layer.
   bool flattened_ = false;
 };
 
@@ -196,6 +220,10 @@ int time_factor(const NetworkSpec& spec) {
   int factor = 1;
   for (const LayerSummary& layer : summarize(spec)) factor = std::lcm(factor, layer.time_factor);
   return factor;
+}
+
+bool steps_singly(const NetworkSpec& spec) {
+  return std::ranges::count(spec.layers, LayerType::feedback, &LayerSpec::type) > 0;
 }
 
 Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {

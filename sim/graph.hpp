@@ -21,6 +21,8 @@ struct Stage {
   std::optional<double> own_rate{};     ///< That rate, if not TrainingSpec::initial_rate.
 
   [[nodiscard]] bool fires() const { return neurons != nullptr && neurons->dynamics().fires(); }
+  /// What Simulator::spike_counts counts.
+  [[nodiscard]] ValueId counted() const { return fires() ? neurons->spikes() : shown; }
 };
 
 struct Graph {
@@ -34,6 +36,9 @@ struct Graph {
 
 /// What the length of a chunk must be a multiple of.
 int time_factor(const NetworkSpec& spec);
+
+/// Whether it has a feedback layer, and so takes one step in each pass.
+bool steps_singly(const NetworkSpec& spec);
 
 /// Throws InputError, naming the layer, if the network cannot be built.
 Graph build_graph(const NetworkSpec& spec, const PlanOptions& options);

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "core/spec.hpp"
+#include "layers/bias.hpp"
 #include "layers/competition.hpp"
 #include "layers/delayed_weights.hpp"
 #include "layers/gather.hpp"
@@ -84,9 +85,11 @@ class NeuronLayer {
     } else {
       weighting = std::make_unique<LearnedWeights>(plan_, shape, layer_, dynamics, prefix);
     }
-    return append<Synapses>(graph_, input, wiring_of(layer_, plan_[input].shape),
-                            std::move(weighting), dynamics)
-        .output();
+    const ValueId current = append<Synapses>(graph_, input, wiring_of(layer_, plan_[input].shape),
+                                             std::move(weighting), dynamics)
+                                .output();
+    if (!layer_.bias) return current;
+    return append<Bias>(graph_, current, layer_, dynamics.quantizer, prefix).output();
   }
 
   /// Some models have the norm between two of their stages; the first of these is added here.

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "core/spec.hpp"
 #include "sim/device.hpp"
@@ -25,6 +28,18 @@ bool is_integer(const NetworkSpec& network) {
   });
 }
 
+int chunk_of(const Model& model, const SimulatorOptions& options) {
+  return options.chunk != 0 ? options.chunk : model.network.input.steps;
+}
+
+void keep(std::map<std::string, HostTensor>& kept, const std::string& name, HostTensor steps) {
+  if (kept.contains(name)) {
+    kept.at(name).append(steps);
+  } else {
+    kept.emplace(name, std::move(steps));
+  }
+}
+
 }  // namespace
 
 struct Simulator::Impl {
@@ -35,23 +50,30 @@ struct Simulator::Impl {
   double start_ms, stop_ms;
   int chunk_factor;
   std::vector<std::vector<Tally>> counts;
+  int longest_chunk;
+  // Of the last advance().
+  std::optional<HostTensor> output;
   std::map<std::string, HostTensor> spikes;
   std::map<std::string, HostTensor> voltages;
+  std::map<ValueId, std::vector<std::int64_t>> active;  ///< In the device's order.
 
   Impl(const Model& model, const Device& device, const SimulatorOptions& options)
       : network(model.network,
-                {.steps = options.chunk != 0 ? options.chunk : model.network.input.steps,
+                {.steps = steps_singly(model.network) ? 1 : chunk_of(model, options),
                  .batch = options.batch,
                  .carry_state = true,
                  .mixed = options.record.empty() && is_integer(model.network) &&
                           backend_of(device)->has_mixed_precision(),
-                 .record = options.record},
+                 .record = options.record,
+                 .real_input = options.frames,
+                 .keep_spikes = options.count_spikes},
                 backend_of(device)),
         events(network.backend(), model.network.input),
         decoding(model.decoding),
         start_ms(model.start_ms),
         stop_ms(model.stop_ms.value_or(1e15)),
-        chunk_factor(time_factor(model.network)) {}
+        chunk_factor(time_factor(model.network)),
+        longest_chunk(chunk_of(model, options)) {}
 
   [[nodiscard]] const Stage& stage(const std::string& name) const {
     std::string names;
@@ -67,28 +89,64 @@ struct Simulator::Impl {
     throw InputError(fmt::format("there is no sample {} in a batch of {}.", sample, counts.size()));
   }
 
-  void feed(std::span<const Sample> samples, const Tensor& input) {
-    if (now == 0) std::ranges::for_each(samples, EventStore::check_order);
-    events.play(samples, input, now);
+  /// feed(input, first) writes the input of a pass, from that step of this call on.
+  template <class Feed>
+  void advance(std::size_t samples, Index steps, const Feed& feed) {
+    const PlanOptions& limits = network.plan().options();
+    if (steps < 1 || steps > longest_chunk || std::cmp_greater(samples, limits.batch)) {
+      throw InputError(fmt::format(
+          "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
+          steps, samples, longest_chunk, limits.batch));
+    }
+    if (now % chunk_factor != 0) {
+      throw InputError(fmt::format(
+          "cannot go on after {} steps: this network decimates time, and takes {} steps at a time.",
+          now, chunk_factor));
+    }
+    forget_recordings();
+    const auto length = static_cast<int>(least<Index>(steps, limits.steps));
+    for (Index first = 0; first < steps; first += length) {
+      Pass pass = network.pass(Mode::inference, length);
+      feed(pass.value(network.graph().input), first);
+      network.forward(Mode::inference, length);
+      collect(pass);
+      for (auto& [id, totals] : active)
+        read(pass.value(id), id).count_active(static_cast<int>(samples), totals);
+      network.carry(length);
+      now += length;
+    }
+  }
+
+  void forget_recordings() {
+    output.reset();
+    spikes.clear();
+    voltages.clear();
+  }
+
+  HostTensor read(const Tensor& tensor, ValueId like) {
+    return {network.backend(), tensor, network.plan()[like].shape};
   }
 
   void collect(Pass& pass) {
-    const auto read = [&](const Tensor& tensor, ValueId like) {
-      return HostTensor(network.backend(), tensor, network.plan()[like].shape);
-    };
-    const ValueId output = network.graph().output;
-    const HostTensor result = read(pass.value(output), output);
+    const ValueId last = network.graph().output;
+    HostTensor result = read(pass.value(last), last);
     const auto step_at = [&](double ms) {
-      return std::llrint(ms / network.plan().timing(output).dt_ms) -
-             now / network.plan()[output].lineage.time_factor;
+      return std::llrint(ms / network.plan().timing(last).dt_ms) -
+             now / network.plan()[last].lineage.time_factor;
     };
     for (int b = 0; b < std::ssize(counts); ++b)
       result.add_up(b, step_at(start_ms), step_at(stop_ms), counts[b]);
+    if (output) {
+      output->append(result);
+    } else {
+      output = std::move(result);
+    }
+    std::set<std::string> seen;
     for (const std::string& name : network.plan().options().record) {
+      if (!seen.insert(name).second) continue;
       const Stage& s = stage(name);
-      spikes.insert_or_assign(name, read(pass.value(s.shown), s.shown));
-      if (s.neurons != nullptr)
-        voltages.insert_or_assign(name, read(s.neurons->voltage(pass), s.shown));
+      keep(spikes, name, read(pass.value(s.shown), s.shown));
+      if (s.neurons != nullptr) keep(voltages, name, read(s.neurons->voltage(pass), s.shown));
     }
   }
 
@@ -122,31 +180,67 @@ void Simulator::reset() {
   Network& network = impl_->network;
   network.reset();
   impl_->now = 0;
+  restart_counts();
+  impl_->forget_recordings();
+  if (!network.plan().options().keep_spikes) return;
+  const auto clear = [&](ValueId id) {
+    impl_->active[id].assign(network.plan()[id].shape.size(), 0);
+  };
+  clear(network.graph().input);
+  for (const Stage& stage : network.graph().stages) clear(stage.counted());
+}
+
+void Simulator::restart_counts() {
+  const Network& network = impl_->network;
   const int outputs = network.plan()[network.graph().output].shape.size();
   impl_->counts.assign(network.plan().options().batch, std::vector<Tally>(outputs));
-  impl_->spikes.clear();
-  impl_->voltages.clear();
 }
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
+  if (impl_->network.plan().options().real_input)
+    throw InputError("this simulator plays frames; call advance_frames().");
+  impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
+    if (impl_->now == 0) std::ranges::for_each(samples, EventStore::check_order);
+    impl_->events.play(samples, input, impl_->now);
+  });
+}
+
+void Simulator::advance_frames(std::span<const Array> frames) {
   Network& network = impl_->network;
-  const PlanOptions& limits = network.plan().options();
-  if (steps < 1 || steps > limits.steps || std::ssize(samples) > limits.batch) {
-    throw InputError(fmt::format(
-        "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
-        steps, samples.size(), limits.steps, limits.batch));
+  if (!network.plan().options().real_input)
+    throw InputError("this simulator plays events; set SimulatorOptions::frames.");
+  const Shape shape = network.plan().input().shape;
+  const Index steps = frames.empty() ? 0 : std::ssize(frames[0].values) / shape.size();
+  for (const Array& array : frames) {
+    if (std::ssize(array.values) == steps * shape.size()) continue;
+    throw InputError(fmt::format("an array of {} numbers is not {} frames of the input, {}.",
+                                 array.values.size(), steps, to_string(shape)));
   }
-  if (impl_->now % impl_->chunk_factor != 0) {
-    throw InputError(fmt::format(
-        "cannot go on after {} steps: this network decimates time, and takes {} steps at a time.",
-        impl_->now, impl_->chunk_factor));
-  }
-  Pass pass = network.pass(Mode::inference, steps);
-  impl_->feed(samples, pass.value(network.graph().input));
-  network.forward(Mode::inference, steps);
-  impl_->collect(pass);
-  network.carry(steps);
-  impl_->now += steps;
+  impl_->advance(frames.size(), steps, [&](const Tensor& input, Index first) {
+    upload_frames(network.backend(), frames, first, shape, input);
+  });
+}
+
+Array Simulator::output(int sample) const {
+  impl_->check_sample(sample);
+  if (!impl_->output) throw InputError("nothing has been played yet.");
+  Array array = impl_->output->sample(sample);
+  const Shape shape = impl_->network.graph().stages.back().summary.shape;
+  array.shape = {array.shape[0], shape.channels, shape.height, shape.width};
+  return array;
+}
+
+std::vector<std::int64_t> Simulator::spike_counts(const std::string& layer) const {
+  const Graph& graph = impl_->network.graph();
+  const auto named = [&](const Stage& stage) { return stage.summary.name == layer; };
+  const bool input = layer == "input" && std::ranges::none_of(graph.stages, named);
+  const auto found = impl_->active.find(input ? graph.input : impl_->stage(layer).counted());
+  if (found == impl_->active.end())
+    throw InputError("spikes have not been counted; set SimulatorOptions::count_spikes.");
+  std::vector<std::int64_t> counts(found->second.size());
+  for (int i = 0; i < std::ssize(counts); ++i)
+    counts[i] = found->second[stored_index(graph.plan[found->first].shape, i)];
+  return counts;
 }
 
 std::vector<double> Simulator::counts(int sample) const {

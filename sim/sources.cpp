@@ -15,6 +15,19 @@ std::string about_layer(const NetworkSpec& network, std::size_t index, const std
                      layer_name(network, index), problem);
 }
 
+namespace {
+
+std::size_t later_source(const NetworkSpec& network, std::size_t index) {
+  const std::vector<std::string>& from = network.layers[index].from;
+  for (std::size_t i = index + 1; i < network.layers.size() && from.size() == 1; ++i) {
+    if (layer_name(network, i) == from.front()) return i + 1;
+  }
+  throw InputError(about_layer(network, index,
+                               "it must read one later layer.\n  Name it, as in from: hidden2."));
+}
+
+}  // namespace
+
 std::vector<std::vector<std::size_t>> find_sources(const NetworkSpec& network) {
   std::vector<std::string> names{"input"};
   std::vector<bool> read(network.layers.size() + 1);
@@ -25,8 +38,9 @@ std::vector<std::vector<std::size_t>> find_sources(const NetworkSpec& network) {
       throw InputError(about_layer(network, i, problem));
     };
     std::vector<std::size_t> own;
+    if (layer.type == LayerType::feedback) own.push_back(later_source(network, i));
     // From the end, so that a layer which is named "input" hides the network's.
-    for (const std::string& name : layer.from) {
+    for (const std::string& name : own.empty() ? layer.from : std::vector<std::string>{}) {
       const auto found = std::find(names.rbegin(), names.rend(), name);
       if (found == names.rend()) {
         refuse(fmt::format("it reads from \"{}\", which is not before it.\n  Choose from {}.", name,

@@ -82,6 +82,20 @@ Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat) {
   return arrays;
 }
 
+void upload_frames(Backend& backend, std::span<const Array> frames, Index first, const Shape& shape,
+                   const Tensor& tensor) {
+  std::vector<float> values(tensor.rows() * tensor.row_bytes() / sizeof(float));
+  Tensor host = tensor;
+  host.data = values.data();
+  for (Index b = 0; b < std::ssize(frames); ++b) {
+    const float* next = frames[b].values.data() + first * tensor.features;
+    for (Index row = b; row < host.rows(); row += host.batch) {
+      for (int i = 0; i < host.features; ++i) host.set(row, stored_index(shape, i), *next++);
+    }
+  }
+  backend.upload(tensor.data, values.data(), values.size() * sizeof(float));
+}
+
 HostTensor::HostTensor(Backend& backend, const Tensor& tensor, const Shape& shape)
     : words_(tensor.rows() * tensor.row_bytes() / sizeof(Word)), layout_(tensor), shape_(shape) {
   backend.download(words_.data(), tensor.data, words_.size() * sizeof(Word));
@@ -91,6 +105,26 @@ Tensor HostTensor::view() const {
   Tensor t = layout_;
   t.data = const_cast<Word*>(words_.data());
   return t;
+}
+
+void HostTensor::append(const HostTensor& later) {
+  words_.insert(words_.end(), later.words_.begin(), later.words_.end());
+  layout_.steps += later.layout_.steps;
+}
+
+void HostTensor::count_active(int samples, std::vector<std::int64_t>& totals) const {
+  const Tensor t = view();
+  for (Index row = 0; row < t.rows(); ++row) {
+    if (row % t.batch >= samples) continue;
+    const Word* words = words_.data() + row * t.row_bytes() / sizeof(Word);
+    for (int f = 0; f < t.features; ++f) {
+      if (t.type == DType::bits && words[f / word_bits] == 0) {
+        f += word_bits - 1;
+      } else if (t.value(row, f) != 0) {
+        ++totals[f];
+      }
+    }
+  }
 }
 
 Array HostTensor::sample(int index) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "core/backend.hpp"
@@ -13,6 +14,11 @@ namespace snn {
 /// The flat buffer for these arrays. Throws InputError if one is missing, unknown or misshapen.
 std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays);
 Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat);
+
+/// Writes steps of each sample's [steps, channels, height, width], from `first`, to a tensor of
+/// f32.
+void upload_frames(Backend& backend, std::span<const Array> frames, Index first, const Shape& shape,
+                   const Tensor& tensor);
 
 /// What an output has done so far.
 struct Tally {
@@ -28,11 +34,16 @@ class HostTensor {
  public:
   HostTensor(Backend& backend, const Tensor& tensor, const Shape& shape);
 
+  /// Adds the steps of another.
+  void append(const HostTensor& later);
+
   /// As [steps, channels, height, width].
   [[nodiscard]] Array sample(int index) const;
   /// Adds each neuron's steps to `totals`, in channel, row, column order. The region is the steps
   /// [first, last) of this tensor.
   void add_up(int index, Index first, Index last, std::vector<Tally>& totals) const;
+  /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
+  void count_active(int samples, std::vector<std::int64_t>& totals) const;
 
  private:
   [[nodiscard]] Tensor view() const;

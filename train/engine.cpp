@@ -9,7 +9,8 @@ Network plan_network(const Config& config, const std::shared_ptr<Backend>& backe
   const TrainingSpec& training = config.training;
   const int steps = config.network.input.steps;
   const int factor = time_factor(config.network);
-  const int chunk = ceil_div(least(training.recompute_steps, steps), factor) * factor;
+  const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
+  const int chunk = ceil_div(least(wanted, steps), factor) * factor;
   const bool chunked = chunk > 0 && chunk < steps;
   Network network(config.network,
                   {.steps = chunked ? chunk : steps,

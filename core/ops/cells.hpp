@@ -8,7 +8,7 @@ namespace snn::ops {
 /// A number of a cell model that may be learned, and may differ between channels.
 struct Trait {
   const float* values = nullptr;  ///< Null: `fixed` serves all.
-  int count = 1;                  ///< 1, or the channels.
+  int count = 1;                  ///< 1, the channels or the neurons.
   float fixed = 0;
 
   [[nodiscard]] SNN_INLINE float of(int feature) const {

@@ -14,6 +14,7 @@ struct ScaleInput {
   const float* learned_bias;  ///< Optional.
   Tensor input;
   Tensor output;
+  float grid;  ///< If not 0, the output is cut to a multiple of this power of two.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return input.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return input.features; }
@@ -25,8 +26,10 @@ struct ScaleInput {
   SNN_INLINE void operator()(Team& team, Index row) const {
     const float w = weight();
     const float b = learned_bias != nullptr ? of_parameters(*learned_bias) : 0;
-    team.each(input.features,
-              [&](int f) { output.set(row, f, of_input(input.value(row, f)) * w + b); });
+    team.each(input.features, [&](int f) {
+      const float x = of_input(input.value(row, f));
+      output.set(row, f, grid != 0 ? grid * truncf(fmaf(x, w, b) / grid) : x * w + b);
+    });
   }
 };
 

@@ -60,10 +60,11 @@ struct FinishMean {
   }
 };
 
-/// output = input - Q(the channel's mean).
-struct SubtractMean {
+/// output = input + sign * Q(the channel's number).
+struct ShiftChannels {
   Batch batch;
-  const float* means;
+  const float* numbers;
+  float sign;
   int channels;
   Quantizer quantizer;
   Tensor input;
@@ -76,7 +77,7 @@ struct SubtractMean {
   SNN_INLINE void operator()(Team& team, Index row) const {
     const bool empty = batch.sample(static_cast<int>(row % input.batch)) < 0;
     team.each(input.features, [&](int f) {
-      output.set(row, f, empty ? 0 : input.real(row, f) - quantizer(means[f % channels]));
+      output.set(row, f, empty ? 0 : input.real(row, f) + sign * quantizer(numbers[f % channels]));
     });
   }
 };

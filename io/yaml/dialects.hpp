@@ -52,6 +52,7 @@ int read_steps(const Value& duration, const Value& dt, double dt_ms);
 
 /// Refuses a shape whose size is too large for an int.
 Shape checked_shape(const Value& written, const Shape& shape);
+Shape read_shape(const Value& value);
 
 /// `size` along both axes, or along the width alone if the input has height 1.
 Extent spread(int size, int neutral, const Shape& input);

@@ -2,6 +2,7 @@
 #include <array>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/node.hpp"
@@ -44,11 +45,29 @@ std::filesystem::path real_folder(const std::filesystem::path& folder) {
   return real.has_filename() ? real : real.parent_path();
 }
 
+/// Gives a config without layers those of another network, where --set can then reach them.
+void graft_network(yaml::Node& tree, const ConfigOverrides& overrides) {
+  yaml::Node trial = tree;
+  for (const std::string& assignment : overrides.set) {
+    if (assignment.starts_with("input") || assignment.starts_with("layers="))
+      yaml::apply_override(trial, assignment);
+  }
+  if (yaml::Value(trial)["layers"]) return;
+  const Config given{overrides.network(yaml::read_input(yaml::Value(trial)["input"])), {}, {}};
+  yaml::Node written = parse_root(to_yaml(given), "the starting model");
+  for (yaml::Node& entry : written.children) {
+    const bool wanted =
+        entry.key == "layers" || entry.key == "neuron" || entry.key == "weight_bits";
+    if (wanted && !yaml::Value(tree)[entry.key]) tree.children.push_back(std::move(entry));
+  }
+}
+
 }  // namespace
 
 Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides) {
   yaml::Node tree = parse_root(yaml::read_text_file(path), path.string());
   const bool slayer = is_slayer(tree);
+  if (overrides.network && !slayer) graft_network(tree, overrides);
   for (const std::string& assignment : overrides.set) yaml::apply_override(tree, assignment);
 
   yaml::Folders folders{.config = real_folder(path.parent_path())};
@@ -58,6 +77,11 @@ Config load_config(const std::filesystem::path& path, const ConfigOverrides& ove
   Config config = yaml::read_ranvier(root, folders);
   yaml::check_ranvier(root, config, folders);
   return config;
+}
+
+InputSpec parse_input(const std::string& text, const std::string& source_name) {
+  const yaml::Node tree = parse_root(text, source_name);
+  return yaml::read_input(yaml::Value(tree));
 }
 
 Config parse_config(const std::string& text, const std::string& source_name) {

@@ -11,4 +11,8 @@ namespace snn {
 /// `source_name` stands for the file in messages and in LayerSpec::origin.
 Config parse_config(const std::string& text, const std::string& source_name);
 
+/// The same, in both directions, for the keys of `input` alone.
+InputSpec parse_input(const std::string& text, const std::string& source_name);
+std::string to_yaml(const InputSpec& input);
+
 }  // namespace snn

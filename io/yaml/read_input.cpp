@@ -7,7 +7,6 @@
 #include "io/yaml/names.hpp"
 
 namespace snn::yaml {
-namespace {
 
 Shape read_shape(const Value& value) {
   constexpr std::string_view expected = "a size, [channels, width] or [channels, height, width]";
@@ -21,6 +20,8 @@ Shape read_shape(const Value& value) {
                                .height = sizes.size() == 3 ? sizes[1].integer(1) : 1,
                                .width = sizes.size() > 1 ? sizes.back().integer(1) : 1});
 }
+
+namespace {
 
 Region read_region(const Value& map, const Shape& shape) {
   if (!map.is_map()) map.reject("{x, y, width, height}");

@@ -64,6 +64,12 @@ std::optional<SynapticDelaySpec> read_synaptic_delay(const Value& value) {
   return delay;
 }
 
+std::optional<double> read_bias(const Value& value) {
+  if (!value) return std::nullopt;
+  if (const auto wanted = value.as_truth_word()) return *wanted ? std::optional(0.0) : std::nullopt;
+  return value.number(any_number);
+}
+
 std::vector<std::string> read_names(const Value& value) {
   if (!value) return {};
   if (!value.is_list()) return {value.text("a layer's name, or a list of them")};
@@ -92,10 +98,6 @@ LayerSpec read_layer(const Value& map, const NetworkSpec& network) {
   LayerSpec layer{.type = read_type(map), .origin = map.origin()};
   const Value type = map["type"];
   const LayerKeys keys(layer.type);
-  if (map["bias"] && !keys.has("bias")) {
-    map["bias"].fail("only a layer of type input has a bias",
-                     "Remove it. \"norm: mean\" centres a layer's currents.");
-  }
   map.allow(keys.all(), synonyms, &type);
 
   if (const Value name = map["name"]) layer.name = name.text("a name");
@@ -113,7 +115,9 @@ LayerSpec read_layer(const Value& map, const NetworkSpec& network) {
   map["norm"].read(layer.norm, norm_names);
   layer.synaptic_delay = read_synaptic_delay(map["synaptic_delay"]);
   map["recurrent_weight_scale"].read(layer.recurrent_weight_scale, not_negative);
-  map["bias"].read(layer.bias, any_number);
+  layer.bias = read_bias(map["bias"]);
+  map["whole_current"].read(layer.whole_current);
+  if (keys.has("shape")) layer.shape = read_shape(map["shape"]);
   if (keys.has("winners")) layer.winners = map["winners"].integer(1, layer.size);
   map["self_excitation"].read(layer.self_excitation, share);
   if (const Value neuron = map["neuron"]) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "core/exchange_names.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
@@ -84,7 +85,8 @@ void check_layer_names(const std::vector<Value>& layers, const NetworkSpec& netw
 Config read_ranvier(const Value& root, const Folders& folders) {
   // A newer file probably has unknown keys too, and the version is what explains them.
   check_version(root["version"]);
-  root.allow({"version", "input", "neuron", "weight_bits", "layers", "data", "training", "out"});
+  root.allow(
+      {"version", "input", "neuron", "weight_bits", "layers", "data", "training", "target", "out"});
   Config config;
   config.network.input = read_input(root["input"]);
   config.network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
@@ -97,6 +99,8 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   }
   read_training(root["training"], {"loss"}, config.training);
   config.training.loss = read_loss(root["training"]["loss"]);
+  if (const Value target = root["target"])
+    config.target = static_cast<Target>(target.choice(target_names));
   config.out = folders.resolve(root["out"]);
   return config;
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/exchange_names.hpp"
 #include "core/input_names.hpp"
 #include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
@@ -155,8 +156,11 @@ std::string to_yaml(const Config& config) {
   root.nest("layers", yaml::write_layers(config.network.layers));
   root.nest("data", yaml::write_data(config.data));
   root.nest("training", write_training(config.training));
+  if (config.target) root.add("target", yaml::name_in(target_names, *config.target));
   if (!config.out.empty()) root.add("out", yaml::absolute_path(config.out));
   return root.text();
 }
+
+std::string to_yaml(const InputSpec& input) { return write_input(input).text(); }
 
 }  // namespace snn

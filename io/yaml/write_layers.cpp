@@ -49,6 +49,9 @@ Entries write_layer(const LayerSpec& layer) {
   if (layer.norm != Norm::none) add("norm", name_in(norm_names, layer.norm));
   if (layer.recurrent_weight_scale) add("recurrent_weight_scale", *layer.recurrent_weight_scale);
   if (layer.bias) add("bias", *layer.bias);
+  if (layer.whole_current) add("whole_current", true);
+  add("shape",
+      fmt::format("[{}, {}, {}]", layer.shape.channels, layer.shape.height, layer.shape.width));
   add("winners", layer.winners);
   add("self_excitation", layer.self_excitation);
   if (layer.synaptic_delay && keys.has("synaptic_delay")) {

@@ -7,27 +7,33 @@ namespace snn::lava {
 
 inline constexpr NeuronField current_decay_field = decay_field("current_decay", 0.25);
 inline constexpr NeuronField voltage_decay_field = decay_field("voltage_decay", 0.03);
+inline constexpr NeuronField voltage_bias_field{"voltage_bias", 0, -1e4, 1e4, Spread::random};
 
-/// U = kept(U) + fix(x);  V = kept(V) + U. With a fixed level it fires if V is above that, and V
-/// returns to 0; with an adaptive one it fires from the level on, and is not reset.
+/// U = kept(U) + fix(x);  V = kept(V) + U + bias. With a fixed level it fires if V is above that,
+/// and V returns to 0; with an adaptive one it fires from the level on, and is not reset.
 template <class Level>
 struct TwoStages : Cell {
   using Kernel = TwoStages;
   using Constants = lava::Constants;
-  enum : std::uint8_t { current_decay, voltage_decay, level_traits };
+  enum : std::uint8_t { current_decay, voltage_decay, voltage_bias, level_traits };
   static constexpr int traits = int{level_traits} + Level::traits;
 
   static NeuronKeys keys() {
-    return keys_with({current_decay_field, voltage_decay_field}, Level::adaptive);
+    NeuronKeys all =
+        keys_with({current_decay_field, voltage_decay_field, voltage_bias_field}, Level::adaptive);
+    all.options.push_back(learn_bias);
+    return all;
   }
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
-    out.traits = {decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay")};
+    out.traits = {decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"),
+                  bias_trait(spec, "voltage_bias")};
     const Constants c = Constants::make(spec, 100, 0.1, out);
     out.norm_inside = !Level::adaptive;
     if (context.part == Part::after_norm) out.traits[current_decay] = {"current_decay", 1};
     if (context.part != Part::before_norm) return c;
-    out.traits = {out.traits[current_decay], {"voltage_decay", 1}, {"threshold", 1}};
+    out.traits = {
+        out.traits[current_decay], {"voltage_decay", 1}, {"voltage_bias", 0}, {"threshold", 1}};
     out.output = Output::voltage;
     out.latency = 0;
     return Constants::plain(spec.values.at("scale"));
@@ -36,11 +42,13 @@ struct TwoStages : Cell {
   template <class N>
   struct Params {
     Share<N> current, voltage;
+    typename N::Int bias;
     typename Level::template Params<N> level;
   };
 
   SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
     Params<Scalar> p{kept_by(t[current_decay]), kept_by(t[voltage_decay]),
+                     64 * static_cast<std::int32_t>(rintf(c.state_scale / 64 * t[voltage_bias])),
                      Level::prepare(c, t + level_traits)};
     if (c.direct != 0) p.level.threshold = INT32_MAX;
     return p;
@@ -61,7 +69,7 @@ struct TwoStages : Cell {
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
     s.current = add<N>(p.current.of(s.current), c.fix<N>(in.real));
-    s.voltage = add<N>(p.voltage.of(s.voltage), s.current);
+    s.voltage = add<N>(p.voltage.of(s.voltage), add<N>(s.current, p.bias));
     Level::relax(p.level, s);
     const auto level = Level::level(p.level, s);
     const typename N::Mask spike = Level::adaptive ? s.voltage >= level : s.voltage > level;
@@ -96,6 +104,7 @@ struct TwoStages : Cell {
     const auto d_value =
         Level::adjoint(c, p.level, step.level, step.spike, a, d + level_traits, compare);
     a.d_voltage = N::fma(kept, d_after, d_value);
+    d[voltage_bias] += a.d_voltage;
     a.d_current = N::fma(p.current.real, a.d_current, a.d_voltage);
     return {a.d_current};
   }
@@ -115,13 +124,16 @@ struct Affine : TwoStages<FixedLevel> {
   static constexpr NeuronOption dynamics{"dynamics", NeuronOption::truth, 1};
 
   static NeuronKeys keys() {
-    return {{current_decay_field, voltage_decay_field, scale_field, trait_learning_rate},
-            {dynamics, learn_decays, per_channel}};
+    return {{current_decay_field, voltage_decay_field, voltage_bias_field, scale_field,
+             trait_learning_rate},
+            {dynamics, learn_decays, learn_bias, per_channel}};
   }
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
-    out.traits = {
-        decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"), {"threshold", 1}};
+    out.traits = {decay_of(spec, "current_decay"),
+                  decay_of(spec, "voltage_decay"),
+                  bias_trait(spec, "voltage_bias"),
+                  {"threshold", 1}};
     out.output = dynamics.of(spec) != 0 ? Output::voltage : Output::current;
     return Constants::plain(read_scale(spec, out));
   }

@@ -14,7 +14,6 @@ struct SigmaDelta : Cell {
 
   static constexpr std::array<std::string_view, 2> activations{"relu", "none"};
   static constexpr NeuronOption activation{"activation", activations};
-  static constexpr NeuronOption learn_bias{"learn_bias"};
 
   static NeuronKeys keys() {
     return {{{"threshold", 0.1, 0, 1e4, Spread::random},
@@ -36,8 +35,7 @@ struct SigmaDelta : Cell {
     if (context.part == Part::before_norm) return only_sum(spec, out);
     const double scale = read_scale(spec, out);
     const bool encoder = context.part == Part::encoder;
-    out.traits = {read_threshold(spec, scale, 0),
-                  {"bias", spec.values.at("bias"), learn_bias.of(spec) != 0, -1e9F, 1e9F}};
+    out.traits = {read_threshold(spec, scale, 0), bias_trait(spec, "bias")};
     out.traits[threshold].lowest = static_cast<float>(1 / (64 * scale));
     if (encoder) out.traits[bias] = {"bias", 0};
     out.output = Output::graded;

@@ -1,0 +1,125 @@
+#pragma once
+
+#include "core/exchange_names.hpp"
+#include "neurons/cell.hpp"
+
+namespace snn {
+
+/// One step of any neuron node of NIR: i = a i + gain x;  v = b v + i + bias;  z = [v > threshold].
+/// It sends z, or v if it does not fire.
+struct Nir : Cell {
+  static constexpr std::string_view name = "nir";
+  enum : std::uint8_t {
+    current_decay,
+    voltage_decay,
+    gain,
+    bias,
+    threshold,
+    reset_voltage,
+    traits
+  };
+
+  static constexpr NeuronOption fires{"fires", NeuronOption::truth, 1};
+  static constexpr NeuronOption reset{"reset", reset_names};
+
+  static NeuronKeys keys() {
+    const auto any = [](std::string_view key, double fallback) {
+      return NeuronField{key, fallback, -1e30, 1e30, Spread::random};
+    };
+    return {{{"current_decay", 1, 0, 1, Spread::random},
+             {"voltage_decay", 0.05, 0, 1, Spread::random},
+             any("gain", 1),
+             any("voltage_bias", 0),
+             any("threshold", 1),
+             any("reset_voltage", 0),
+             {"surrogate_width", 0.5, 1e-6, 1e9},
+             {"surrogate_scale", 1, 0, 1e9},
+             trait_learning_rate},
+            {fires, reset, Surrogate::option(Surrogate::arctan),
+             ResetGradient::option(ResetGradient::detach), learn_decays, learn_threshold,
+             learn_bias, per_channel, per_neuron}};
+  }
+
+  struct Constants {
+    float firing, subtract, repeat;  // Each 1 or 0. `repeat` is snnTorch's early subtraction.
+    Surrogate surrogate;
+    ResetGradient reset;
+  };
+
+  static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
+    const auto value = [&](const char* key) { return spec.values.at(key); };
+    const auto fixed = [&](const char* key) {
+      return TraitSpec{key, value(key), false, -1e30F, 1e30F};
+    };
+    const bool firing = fires.of(spec) != 0;
+    out.traits = {decay_trait(spec, "current_decay", value("current_decay")),
+                  decay_trait(spec, "voltage_decay", value("voltage_decay")),
+                  fixed("gain"),
+                  bias_trait(spec, "voltage_bias"),
+                  threshold_trait(spec, value("threshold"), -1e9),
+                  fixed("reset_voltage")};
+    out.traits[threshold].learned &= firing;
+    out.output = firing ? Output::spikes : Output::voltage;
+    const double unit = value("threshold") != 0 ? std::abs(value("threshold")) : 1;
+    if (firing && value("gain") > 0) out.threshold_input = unit / value("gain");
+    return {firing ? 1.0F : 0, reset.of(spec) >= 1 ? 1.0F : 0, reset.of(spec) == 2 ? 1.0F : 0,
+            Surrogate::make(spec, value("surrogate_width") * unit, value("surrogate_scale") / unit),
+            ResetGradient::make(spec)};
+  }
+
+  template <class N>
+  struct Params {
+    typename N::Real current_keep, voltage_keep, gain, bias, threshold, reset_voltage;
+  };
+
+  SNN_INLINE static Params<Scalar> prepare(const Constants& /*c*/, const float* t) {
+    return {1 - t[current_decay], 1 - t[voltage_decay], t[gain], t[bias],
+            t[threshold],         t[reset_voltage]};
+  }
+
+  template <class N>
+  struct State {
+    typename N::Real current, voltage;
+  };
+
+  template <class N>
+  struct Step : Firing<N> {
+    State<N> after;
+    typename N::Real early;  // 1 where the threshold was taken before the test.
+  };
+
+  template <class N>
+  SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
+                                 const Currents<N>& in) {
+    s.current = N::fma(p.current_keep, s.current, p.gain * in.real);
+    const auto early = s.voltage > p.threshold ? N::real(c.firing * c.repeat) : N::real(0);
+    const auto v = (N::fma(p.voltage_keep, s.voltage, s.current) + p.bias) - early * p.threshold;
+    const typename N::Mask spike = c.firing * (v - p.threshold) > 0.0F;
+    const auto cleared = c.subtract != 0 ? v - p.threshold : p.reset_voltage;
+    s.voltage = (spike ? cleared : v) + early * p.threshold;
+    return {{spike, v, v}, s, early};
+  }
+
+  template <class N>
+  using Adjoint = State<N>;
+
+  template <class N>
+  SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
+                                        typename N::Real d_output, Adjoint<N>& a,
+                                        typename N::Real* d) {
+    d[current_decay] -= a.current * step.after.current;
+    d[voltage_decay] -= a.voltage * step.after.voltage;
+    const auto d_after = p.voltage_keep * a.voltage;
+    const auto jump = c.subtract != 0 ? -p.threshold : p.reset_voltage - step.voltage;
+    const auto d_spike = c.firing * N::fma(c.reset.through * jump, d_after, d_output);
+    const auto d_margin = d_spike * c.surrogate.template at<N>(step.voltage - p.threshold);
+    const auto d_reset = step.spike ? c.reset.gate * d_after : N::real(0);
+    d[threshold] -= N::fma(c.subtract, d_reset, N::fma(step.early, d_margin, d_margin));
+    a.voltage = N::fma(c.subtract - 1, d_reset, N::fma(1 - c.firing, d_output, d_after + d_margin));
+    d[bias] += a.voltage;
+    a.current = N::fma(p.current_keep, a.current, a.voltage);
+    return {p.gain * a.current};
+  }
+};
+
+}  // namespace snn
