@@ -14,12 +14,13 @@ target_link_libraries(snn-train PRIVATE snn_app snn_datasets snn_hdf5 snn_train 
 snn_library(inputs SOURCES common/inputs.cpp common/inputs_set.cpp
   LINK snn_app snn_datasets PRIVATE snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)
 
-add_executable(snn-sim sim/main.cpp sim/recorder.cpp sim/report.cpp
+add_executable(snn-sim sim/main.cpp sim/pictures.cpp sim/recorder.cpp sim/report.cpp
   sim/sizes.cpp sim/warnings.cpp)
-target_link_libraries(snn-sim PRIVATE snn_inputs snn_hdf5)
+target_link_libraries(snn-sim PRIVATE snn_inputs snn_hdf5 snn_picture_file)
 
-add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp)
-target_link_libraries(snn-data PRIVATE snn_app snn_download snn_yaml)
+add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp
+  data/show.cpp)
+target_link_libraries(snn-data PRIVATE snn_app snn_download snn_picture_file snn_yaml)
 
 # The programs load the CUDA module at run time, so no link makes it a dependency.
 if(TARGET snn_cuda)

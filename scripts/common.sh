@@ -54,7 +54,8 @@ advise_on_cuda() {
 configure() {
   install_packages g++ cmake ninja-build ccache libeigen3-dev libhdf5-dev libyaml-cpp-dev \
     libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev pkg-config \
-    libarchive-dev libcurl4-openssl-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev
+    libarchive-dev libcurl4-openssl-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev \
+    libgif-dev
   local options=(-S . -B "$build_dir" "$@")
   if [[ ! -e $build_dir/CMakeCache.txt ]]; then
     if have ninja; then options+=(-G Ninja); fi

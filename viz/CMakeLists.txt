@@ -1,4 +1,10 @@
-snn_library(viz SOURCES page.cpp LINK snn_sim nlohmann_json::nlohmann_json)
+snn_library(viz
+  SOURCES activity.cpp animation.cpp bytes.cpp canvas.cpp film.cpp forecast.cpp gif.cpp page.cpp
+    plane.cpp playback.cpp replay.cpp scores.cpp tape.cpp terminal.cpp voltages.cpp
+  LINK snn_sim nlohmann_json::nlohmann_json
+  PRIVATE GIF::GIF ZLIB::ZLIB)
+# A browser must repeat this arithmetic to the bit.
+set_source_files_properties(forecast.cpp tape.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # snn_embed(TARGET NAME FILE...) compiles files into TARGET, joined in this order. To read them,
 # declare `std::string_view NAME();` in the namespace snn::viz::assets.
@@ -11,3 +17,8 @@ function(snn_embed target name)
 endfunction()
 
 snn_embed(snn_viz base_css base.css)
+snn_embed(snn_viz playback_css playback/page.css)
+snn_embed(snn_viz playback_html playback/page.html)
+snn_embed(snn_viz playback_js playback/bytes.js playback/track.js playback/voltage.js
+  playback/drawing.js playback/maps.js playback/raster.js playback/panels.js playback/neuron.js
+  playback/scores.js playback/player.js playback/main.js)

@@ -19,6 +19,9 @@ void run(int argc, const char* const* argv) {
     case DataOptions::Command::convert:
       run_convert(*options);
       break;
+    case DataOptions::Command::show:
+      run_show(*options);
+      break;
     case DataOptions::Command::download:
       run_download(*options);
       break;

@@ -9,6 +9,7 @@
 
 #include "apps/common/inputs.hpp"
 #include "apps/common/program.hpp"
+#include "apps/sim/pictures.hpp"
 #include "apps/sim/recorder.hpp"
 #include "apps/sim/report.hpp"
 #include "apps/sim/sizes.hpp"
@@ -118,6 +119,7 @@ void run(const SimOptions& options) {
   const std::vector<LayerSummary> layers = summarize(model.network);
   InputSpec input = model.network.input;
   InputReader reader(options, model, options.whole);
+  const Pictures pictures(options, model, reader);
   std::optional<Recorder> recorder;
   if (!options.record.empty()) recorder.emplace(options, reader.names(), layers, input.dt_ms);
 
@@ -133,6 +135,7 @@ void run(const SimOptions& options) {
   } else {
     play_inputs(options, model, reader, player, recorder);
   }
+  pictures.make(device);
 }
 
 }  // namespace

@@ -1,0 +1,185 @@
+#include "viz/animation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+namespace snn::viz {
+namespace {
+
+constexpr int width = 1024;
+constexpr int height = 400;
+constexpr int gap = 6;
+constexpr int heading = 20;  // The height of a line of text above something.
+constexpr Box input_card{gap, 26, 268, height - 26 - gap};
+constexpr Box score_card{width - gap - 200, input_card.y, 200, input_card.height};
+constexpr Box layer_area{input_card.x + input_card.width + gap, input_card.y,
+                         score_card.x - input_card.x - input_card.width - gap,
+                         input_card.height + gap};
+constexpr std::int64_t most_frames = 80;
+constexpr int most_bars = 20;
+constexpr std::size_t most_layers = 16;
+
+/// Draws a card, and returns the room on it.
+Box draw_card(Canvas& canvas, const Box& card, const std::string& title) {
+  canvas.fill(card, Ink::card);
+  canvas.write(card.x + gap, card.y + gap, title, Ink::text, card.width - 2 * gap);
+  return {card.x + gap, card.y + heading, card.width - 2 * gap, card.height - heading - gap};
+}
+
+class Panel {
+ public:
+  Panel(const Track& track, const Box& card, bool input)
+      : track_(track), card_(card), input_(input) {}
+
+  /// As it is after `now` steps of the run's `steps`. Maps show the last `window` of them.
+  void draw(Canvas& canvas, std::int64_t now, std::int64_t steps, std::int64_t window) {
+    const Activity& activity = track_.activity;
+    const Ink ramp = input_ ? Ink::orange : Ink::green;
+    std::string title = track_.name + " " + to_string(activity.shape());
+    if (std::ssize(title) * Canvas::letter > card_.width - 2 * gap) title = track_.name;
+    Box room = draw_card(canvas, card_, title);
+    if (has_maps(activity.shape())) {
+      const std::int64_t last = (now - 1) / track_.time_factor + 1;
+      const std::int64_t length =
+          activity.signal() == Signal::analog ? 1 : (window - 1) / track_.time_factor + 1;
+      const double aspect = input_ ? 1 : 1.0 * room.width / room.height;
+      Box picture = room;
+      if (input_) picture.height = room.width;
+      canvas.fit(maps_of(activity, std::max<std::int64_t>(last - length, 0), last, aspect, input_),
+                 picture, ramp);
+      if (!input_) return;
+      room.y += picture.height + gap;
+      room.height -= picture.height + gap;
+    }
+    if (!raster_) raster_ = raster_of(activity, room.width, room.height);
+    canvas.stretch(*raster_, room, ramp);
+    const auto played = static_cast<int>(now * room.width / steps);
+    canvas.fill({room.x + played, room.y, room.width - played, room.height}, Ink::plot);
+    if (now < steps) canvas.fill({room.x + played, room.y, 1, room.height}, Ink::muted);
+  }
+
+ private:
+  const Track& track_;
+  Box card_;
+  bool input_;
+  std::optional<Plane> raster_;
+};
+
+std::vector<Panel> lay_out(const Run& run) {
+  std::vector<Panel> panels{{run.tracks.front(), input_card, true}};
+  const std::size_t layers = run.tracks.size() - 1;
+  const auto count = static_cast<int>(std::min(layers, most_layers));
+  const bool stacked = count <= 3 && !has_maps(run.tracks[1].activity.shape());
+  const int rows = stacked ? count : static_cast<int>(std::lround(std::sqrt(count * 0.8)));
+  for (int row = 0; row < rows; ++row) {
+    const int first = (row * count + rows - 1) / rows;
+    const int columns = ((row + 1) * count + rows - 1) / rows - first;
+    for (int i = 0; i < columns; ++i) {
+      const int x = layer_area.width * i / columns;
+      const int y = layer_area.height * row / rows;
+      const Box card{layer_area.x + x, layer_area.y + y,
+                     layer_area.width * (i + 1) / columns - x - gap,
+                     layer_area.height * (row + 1) / rows - y - gap};
+      // Of a very deep network, evenly spaced layers and the last.
+      panels.emplace_back(run.tracks[(first + i + 1) * layers / count], card, false);
+    }
+  }
+  return panels;
+}
+
+/// Larger is better.
+float merit(float score, Decoding decoding) {
+  return std::isnan(score) ? -INFINITY : decoding == Decoding::first_spike ? -score : score;
+}
+
+/// The outputs that get a bar: all, or those that end best.
+std::vector<int> choose_outputs(const Run& run) {
+  std::vector<int> outputs(run.scores.outputs());
+  std::iota(outputs.begin(), outputs.end(), 0);
+  const std::span<const float> last = run.scores.at(run.steps - 1);
+  std::ranges::stable_sort(outputs, {},
+                           [&](int i) { return -merit(last[i], run.scores.decoding()); });
+  outputs.resize(std::min<std::size_t>(outputs.size(), most_bars));
+  std::ranges::sort(outputs);
+  return outputs;
+}
+
+void draw_scores(Canvas& canvas, const Run& run, const std::vector<int>& outputs,
+                 std::int64_t now) {
+  const Decoding decoding = run.scores.decoding();
+  constexpr std::array titles{"scores", "peaks", "first spike, ms", "means"};
+  const Box room = draw_card(canvas, score_card, titles.at(static_cast<std::size_t>(decoding)));
+  float low = 0;
+  float high = 0;
+  for (const float score : run.scores.points()) {
+    if (!std::isfinite(score)) continue;
+    low = std::min(low, score);
+    high = std::max(high, score);
+  }
+  const auto place = [&](float x) {
+    return static_cast<int>((x - low) / (high - low) * room.width);
+  };
+  const std::span<const float> scores = run.scores.at(now - 1);
+  const auto rank = [&](float score) { return merit(score, decoding); };
+  const auto best = std::ranges::max_element(scores, {}, rank);
+  const bool leads =
+      decoding != Decoding::values && rank(*best) > rank(std::ranges::min(scores, {}, rank));
+  const int pitch = std::min(room.height / static_cast<int>(outputs.size()), 32);
+  int y = room.y + 2;
+  for (const int i : outputs) {
+    const bool first = leads && i == best - scores.begin();
+    const std::string number = std::isnan(scores[i]) ? "-" : fmt::format("{:.4g}", scores[i]);
+    const int number_width = Canvas::letter * static_cast<int>(number.size());
+    const Ink ink = first ? Ink::text : Ink::muted;
+    canvas.write(room.x, y, run.classes[i], ink, room.width - number_width - Canvas::letter);
+    canvas.write(room.x + room.width - number_width, y, number, ink, number_width);
+    Box bar{room.x, y + Canvas::letter + 2, room.width, std::max(pitch / 2 - 6, 3)};
+    canvas.fill(bar, Ink::plot);
+    if (std::isfinite(scores[i]) && high > low) {
+      bar.x += std::min(place(0), place(scores[i]));
+      bar.width = std::abs(place(scores[i]) - place(0));
+      canvas.fill(bar, first ? shade(Ink::orange) : shade(Ink::blue, 0.6F));
+    }
+    y += pitch;
+  }
+}
+
+void draw_header(Canvas& canvas, const Run& run, std::int64_t now) {
+  std::string status = fmt::format("{:.6g} ms", static_cast<double>(now) * run.dt_ms);
+  if (run.label >= 0 && run.label < std::ssize(run.classes)) {
+    status = fmt::format("label {:.24}   {:>10}", run.classes[run.label], status);
+  }
+  if (now == run.steps && run.scores.decoding() != Decoding::values) {
+    status = fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
+  }
+  const int status_width = Canvas::letter * static_cast<int>(status.size());
+  canvas.write(2 * gap, 10, run.name, Ink::text, width - status_width - 6 * gap);
+  canvas.write(width - 2 * gap - status_width, 10, status, Ink::text, status_width);
+}
+
+}  // namespace
+
+Animation::Animation() : gif_(width, height) {}
+
+void Animation::add(const Run& run) {
+  std::vector<Panel> panels = lay_out(run);
+  const std::vector<int> outputs = choose_outputs(run);
+  const std::int64_t frames = std::min(run.steps, most_frames);
+  // No step falls between two frames, and a short run still gathers enough events to be seen.
+  const std::int64_t window =
+      std::max((run.steps + frames - 1) / frames, std::min<std::int64_t>(run.steps / 20, 15));
+  for (std::int64_t frame = 1; frame <= frames; ++frame) {
+    const std::int64_t now = frame * run.steps / frames;
+    Canvas canvas(width, height);
+    draw_header(canvas, run, now);
+    for (Panel& panel : panels) panel.draw(canvas, now, run.steps, window);
+    draw_scores(canvas, run, outputs, now);
+    gif_.add(canvas, frame == frames ? 150 : 6);
+  }
+}
+
+}  // namespace snn::viz

@@ -1,0 +1,146 @@
+// The chosen neuron: its voltage against its threshold.
+class NeuronView {
+  constructor(player) {
+    this.canvas = byId("trace");
+    const choose = (track, index) => player.choose(track, clamp(Math.round(index), 0, track.size - 1));
+    byId("neuron-layer").onchange = (event) => {
+      const track = this.tracks[event.target.selectedIndex];
+      choose(track, NeuronView.busiest(track));
+    };
+    byId("neuron-index").onchange = (event) => choose(this.track, event.target.valueAsNumber || 0);
+    byId("neuron-save").onclick = () => this.save(player.dtMs);
+    onDrag(this.canvas, (x) => player.seek(this.axis.stepAt(x)));
+  }
+
+  /** Of those whose voltage is in the page, if any is. */
+  static busiest(track) {
+    const merit = (i) => (track.tape.present[i] ? track.counts[i] : -1);
+    return track.counts.reduce((best, _, i) => (merit(i) > merit(best) ? i : best), 0);
+  }
+
+  offer(tracks) {
+    this.tracks = tracks;
+    byId("neuron").hidden = tracks.length === 0;
+    byId("neuron-layer").replaceChildren(...tracks.map((track) => element("option", "", track.name)));
+  }
+
+  show(track, neuron) {
+    Object.assign(this, { track, neuron, threshold: track.tape.threshold(neuron) });
+    this.trace = track.tape.trace(neuron);
+    this.spikes = [];
+    if (this.trace) {
+      this.trace.fired.forEach((fired, step) => fired && this.spikes.push(step));
+    } else if (track.signal !== "analog") {
+      track.forEach(0, track.frames - 1, (frame, n) => n === neuron && this.spikes.push(frame * track.stride));
+    }
+    byId("neuron-layer").selectedIndex = this.tracks.indexOf(track);
+    Object.assign(byId("neuron-index"), { max: track.size - 1, value: neuron });
+    byId("neuron-save").disabled = !this.trace;
+    const counted = track.signal !== "analog" && (this.trace || track.stride === 1);
+    const facts = [track.position(neuron), counted && formatCount(this.spikes.length, "spike")];
+    byId("neuron-facts").textContent = facts.filter(Boolean).join(" · ");
+    byId("neuron-note").textContent = byId("neuron-note").title = this.explain();
+  }
+
+  explain() {
+    const { track, trace } = this;
+    if (!trace) {
+      return `This page had no room for this voltage. To keep it, add --trace ${track.name}:${this.neuron}`;
+    }
+    const notes = ["Click any layer to choose a neuron."];
+    if (trace.error === Infinity) notes.push("Voltages in this layer blew up, and cannot all be shown.");
+    else notes.push(trace.error ? `Voltages are within ${formatNumber(trace.error, 2)}.` : "Voltages are exact.");
+    if (track.tape.integrator.marksSpikes) notes.push("On a spike Loihi records no voltage; it is drawn at the threshold.");
+    if (track.tape.adapts) notes.push("The threshold is that at rest; spikes raise it.");
+    return notes.join(" ");
+  }
+
+  save(dtMs) {
+    const { voltages, fired } = this.trace;
+    const rows = Array.from(voltages, (voltage, step) => {
+      const ms = Number((step * this.track.timeFactor * dtMs).toPrecision(12));
+      return `${ms},${Number.isNaN(voltage) ? "" : voltage},${fired[step]}\n`;
+    });
+    const href = URL.createObjectURL(new Blob(["t_ms,voltage,spike\n", rows.join("")], { type: "text/csv" }));
+    Object.assign(document.createElement("a"), { href, download: `${this.track.name}-${this.neuron}.csv` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  }
+
+  voltageAt(step) {
+    const voltage = this.trace.voltages[step];
+    return Number.isNaN(voltage) ? this.threshold : voltage;
+  }
+
+  /** The voltages at the bottom and the top of the plot, with room for spikes above. */
+  range(first, last) {
+    let [low, high] = [0, Number.isFinite(this.threshold) ? this.threshold : 0];
+    for (let step = first; this.trace && step <= last; step++) {
+      const voltage = this.voltageAt(step);
+      if (Number.isFinite(voltage)) [low, high] = [Math.min(low, voltage), Math.max(high, voltage)];
+    }
+    const span = high - low || 1;
+    return [low - 0.08 * span, high + 0.25 * span];
+  }
+
+  /** A line through every step, or through the extremes of the steps that share a pixel. */
+  drawVoltage(pen, first, last, x, y) {
+    const group = Math.ceil((last - first + 1) / (2 * this.axis.box.width));
+    pen.beginPath();
+    for (let start = first; start <= last; start += group) {
+      let [lowest, highest] = [start, start];
+      for (let step = start + 1; step < start + group && step <= last; step++) {
+        if (this.voltageAt(step) < this.voltageAt(lowest)) lowest = step;
+        if (this.voltageAt(step) > this.voltageAt(highest)) highest = step;
+      }
+      for (const step of [Math.min(lowest, highest), Math.max(lowest, highest)]) pen.lineTo(x(step), y(this.voltageAt(step)));
+    }
+    Object.assign(pen, { strokeStyle: theme.yellow, lineWidth: theme.rem / 9 });
+    pen.stroke();
+  }
+
+  drawThreshold(pen, y) {
+    const { box } = this.axis;
+    Object.assign(pen, { strokeStyle: theme.pink, lineWidth: 1 });
+    pen.setLineDash([5, 4]);
+    pen.stroke(new Path2D(`M${box.x} ${y}h${box.width}`));
+    pen.setLineDash([]);
+    write(pen, "threshold", box.x + box.width + 0.4 * theme.rem, y, "left", theme.pink);
+    write(pen, formatNumber(this.threshold), box.x + box.width + 0.4 * theme.rem, y + theme.rem, "left", theme.pink);
+  }
+
+  draw(state) {
+    const surface = prepare(this.canvas);
+    if (!surface) return;
+    const { pen, width, height } = surface;
+    const { rem } = theme;
+    const { track } = this;
+    const fires = Number.isFinite(this.threshold);
+    const axis = (this.axis = new TimeAxis(state.view, state.dtMs, 3.6 * rem, width - (fires ? 4.4 * rem : 0), height));
+    const own = (step) => Math.min(Math.floor(step / track.timeFactor), track.steps - 1);
+    const [first, last, now] = [axis.first, axis.last - 1, state.step].map(own);
+    const [low, high] = this.range(first, last);
+    const x = (step) => clamp(axis.x((step + 0.5) * track.timeFactor), axis.box.x, axis.box.x + axis.box.width);
+    const y = (voltage) => ((high - voltage) / (high - low)) * axis.box.height;
+
+    axis.draw(pen);
+    for (const tick of ticks(low, high - 0.08 * (high - low), axis.box.height / rem / 1.3)) {
+      fillBox(pen, theme.line, { ...axis.box, y: Math.round(y(tick)), height: 1 }, tick === 0 ? 1 : 0.5);
+      write(pen, formatNumber(tick), axis.box.x - 0.4 * rem, y(tick), "right");
+    }
+    if (this.trace) this.drawVoltage(pen, first, last, x, y);
+    for (const step of this.spikes.filter((spike) => spike >= first && spike <= last)) {
+      fillBox(pen, theme.green, { x: x(step) - rem / 16, y: 2, width: rem / 8, height: 0.1 * axis.box.height });
+    }
+    axis.drawNow(pen, state.step);
+    if (fires) this.drawThreshold(pen, y(this.threshold));
+
+    const voltage = this.trace?.voltages[now];
+    const reading = [Number.isFinite(voltage) && formatNumber(voltage), this.trace?.fired[now] && "spike"];
+    byId("neuron-now").value = reading.filter(Boolean).join(" · ");
+    if (!this.trace) return;
+    pen.fillStyle = theme.yellow;
+    pen.beginPath();
+    pen.arc(x(now), y(this.voltageAt(now)), rem / 4, 0, 2 * Math.PI);
+    pen.fill();
+  }
+}

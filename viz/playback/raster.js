@@ -1,0 +1,89 @@
+// A track over time, with its first neuron at the top.
+class RasterView {
+  constructor(canvas, track) {
+    Object.assign(this, { canvas, track });
+  }
+
+  /** The sum of the values that cover each pixel. A spike is at least a small dot. */
+  accumulate(columns, rows) {
+    const { track, axis } = this;
+    const sums = new Float32Array(columns * rows);
+    const across = (columns * track.span) / (axis.last - axis.first);
+    const down = rows / track.size;
+    const offset = axis.first / track.span;
+    const analog = track.signal === "analog";
+    const dot = analog ? 1 : Math.max(Math.round((devicePixelRatio * theme.rem) / 12), 1);
+    const margin = analog || down < 5 ? 0 : 0.15 * down;
+    const wide = analog ? Math.ceil(across) : clamp(Math.floor(0.7 * across), dot, 3 * dot);
+    const tall = Math.max(analog ? Math.ceil(down) : Math.round(down - 2 * margin), dot);
+    const frames = new Float32Array(columns);
+    const [first, last] = [track.frameAt(axis.first), track.frameAt(axis.last - 1)];
+    for (let frame = first; frame <= last; frame++) {
+      const left = Math.floor((frame - offset) * across + (analog ? 0 : Math.max(across - wide, 0) / 2));
+      const [from, to] = [Math.max(left, 0), Math.min(left + wide, columns)];
+      for (let x = from; x < to; x++) frames[x]++;
+      track.forEach(frame, frame, (_, neuron, value) => {
+        const top = Math.floor(neuron * down + margin);
+        for (let y = top; y < Math.min(top + tall, rows); y++) {
+          for (let x = from; x < to; x++) sums[y * columns + x] += value;
+        }
+      });
+    }
+    return analog ? sums.map((sum, i) => sum && sum / frames[i % columns]) : sums;
+  }
+
+  render() {
+    const { track, axis } = this;
+    const [columns, rows] = [axis.box.width, axis.box.height].map((size) => Math.ceil(size * devicePixelRatio));
+    const sums = this.accumulate(columns, rows);
+    // Full colour goes to the busiest pixels but for a few, or to the peak of a track of numbers.
+    const lit = sums.filter((sum) => sum !== 0).map(Math.abs).sort();
+    const analog = track.signal === "analog";
+    const full = lit[Math.floor((lit.length - 1) * (analog ? 1 : 0.97))];
+    const faintest = analog ? 0 : clamp(0.75 - (0.9 * lit.length) / sums.length, 0.12, 0.7);
+    const [positive, negative] = theme.inks(track);
+    this.bitmap = new Bitmap(columns, rows);
+    sums.forEach((sum, i) => {
+      if (sum === 0) return;
+      const off = sum < 0 || (track.hasPolarities && i < sums.length / 2);
+      this.bitmap.set(i, off ? negative : positive, faintest + ((1 - faintest) * Math.abs(sum)) / full);
+    });
+    this.bitmap.flush();
+  }
+
+  draw(state) {
+    const surface = prepare(this.canvas);
+    if (!surface) return;
+    const { pen, width, height } = surface;
+    this.axis = new TimeAxis(state.view, state.dtMs, 0, width, height);
+    const { box } = this.axis;
+    const key = [width, height, devicePixelRatio, state.view.first, state.view.last, theme.plot].join();
+    if (key !== this.key) this.render();
+    this.key = key;
+    this.axis.draw(pen);
+    pen.imageSmoothingEnabled = false;
+    const { width: columns, height: rows } = this.bitmap.canvas;
+    pen.drawImage(this.bitmap.canvas, box.x, box.y, columns / devicePixelRatio, rows / devicePixelRatio);
+    this.axis.drawNow(pen, state.step);
+    if (state.chosen?.track === this.track) {
+      const row = box.height / this.track.size;
+      const band = { ...box, y: state.chosen.neuron * row, height: Math.max(row, 1.5) };
+      fillBox(pen, theme.yellow, band, row > 4 ? 0.16 : 0.6);
+    }
+  }
+
+  /** The neuron of a row or, where rows are too thin to aim at, that of the nearest spike. */
+  neuronAt(x, y) {
+    const { track, axis } = this;
+    const row = axis.box.height / track.size;
+    let nearest = Math.floor(y / row);
+    if (nearest < 0 || nearest >= track.size) return null;
+    if (row >= 3 || track.signal === "analog") return nearest;
+    let reach = 4;
+    track.forEach(track.frameAt(axis.stepAt(x - reach)), track.frameAt(axis.stepAt(x + reach)), (frame, neuron) => {
+      const distance = Math.hypot(axis.x((frame + 0.5) * track.span) - x, (neuron + 0.5) * row - y);
+      if (distance < reach) [nearest, reach] = [neuron, distance];
+    });
+    return nearest;
+  }
+}

@@ -1,0 +1,179 @@
+#include "viz/replay.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <utility>
+
+#include "core/bins.hpp"
+#include "neurons/catalog.hpp"
+
+namespace snn::viz {
+namespace {
+
+std::vector<std::size_t> choose_layers(const std::vector<LayerSummary>& layers) {
+  std::size_t last = layers.size() - 1;
+  while (last > 0 && passes_through(layers[last].type)) --last;
+  std::vector<std::size_t> shown;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!layers[i].neuron.empty() || i == last) shown.push_back(i);
+  }
+  return shown;
+}
+
+int choose_chunk(const Shape& input, const std::vector<LayerSummary>& layers) {
+  constexpr int cached_values = 1 << 19;
+  int largest = input.size();
+  int factor = 1;
+  for (const LayerSummary& layer : layers) {
+    largest = std::max(largest, layer.shape.size());
+    factor = std::lcm(factor, layer.time_factor);
+  }
+  return (std::clamp(cached_values / largest, 8, 512) + factor - 1) / factor * factor;
+}
+
+std::vector<std::string> names_of(const std::vector<LayerSummary>& layers,
+                                  const std::vector<std::size_t>& shown) {
+  std::vector<std::string> names;
+  names.reserve(shown.size());
+  for (const std::size_t i : shown) names.push_back(layers[i].name);
+  return names;
+}
+
+Track track_of(const NetworkSpec& network, std::size_t index, const LayerSummary& layer) {
+  std::string description(to_string(layer.type));
+  Signal signal = Signal::analog;
+  if (!layer.neuron.empty()) {
+    description += ", " + layer.neuron;
+    const NeuronSpec neuron = network.layers[index].neuron.value_or(network.neuron);
+    const Output output = derive_dynamics(neuron, {1.0, 1}).output;
+    if (output == Output::spikes) signal = Signal::spikes;
+    if (output == Output::graded) signal = Signal::graded;
+  }
+  return {layer.name, description, layer.time_factor, Activity(layer.shape, signal)};
+}
+
+std::span<const Spike> events_in(const Sample& sample, const InputSpec& input, std::int64_t first,
+                                 std::int64_t last) {
+  const auto first_from = [&](std::int64_t step) {
+    const std::int64_t t_us = start_of_step(bins_of(input), step) - sample.start_us;
+    return std::partition_point(sample.input.begin(), sample.input.end(),
+                                [&](const Spike& s) { return std::cmp_less(s.t_us, t_us); });
+  };
+  return {first_from(first), first_from(last)};
+}
+
+/// Bins the next `steps` steps as the simulator does.
+void add_events(const Sample& sample, const InputSpec& input, int steps, Activity& activity) {
+  const auto channels = static_cast<std::uint32_t>(input.shape.channels);
+  const auto pixels = static_cast<std::uint32_t>(input.shape.height * input.shape.width);
+  std::vector<std::uint32_t> neurons;
+  for (int i = 0; i < steps; ++i) {
+    neurons.clear();
+    for (const Spike& s : events_in(sample, input, activity.steps(), activity.steps() + 1)) {
+      neurons.push_back(s.index % channels * pixels + s.index / channels);
+    }
+    std::ranges::sort(neurons);
+    if (!input.sum_events) neurons.erase(std::ranges::unique(neurons).begin(), neurons.end());
+    for (const std::uint32_t neuron : neurons) activity.add(neuron, 1);
+    activity.end_step();
+  }
+}
+
+}  // namespace
+
+bool passes_through(LayerType type) {
+  return type == LayerType::flatten || type == LayerType::reshape || type == LayerType::dropout ||
+         type == LayerType::delay;
+}
+
+Stimulus Stimulus::of(Sample sample, const InputSpec& input) {
+  const auto kept = std::make_shared<const Sample>(std::move(sample));
+  const Feed feed = [kept, input, now = std::int64_t{0}](int steps) mutable {
+    const std::span<const Spike> due = events_in(*kept, input, now, now + steps);
+    now += steps;
+    return Sample{.name = kept->name,
+                  .input = std::vector(due.begin(), due.end()),
+                  .start_us = kept->start_us};
+  };
+  return {kept->name, kept->label, input.steps, [feed] { return Feed(feed); }};
+}
+
+Stimulus Stimulus::of(std::string name, Array frames) {
+  const auto kept = std::make_shared<const Array>(std::move(frames));
+  const Feed feed = [kept, next = kept->values.begin()](int steps) mutable {
+    const std::int64_t count = steps * std::ssize(kept->values) / kept->shape[0];
+    Array part{kept->shape, {next, next + count}};
+    part.shape[0] = steps;
+    next += count;
+    return part;
+  };
+  return {std::move(name), -1, kept->shape.at(0), [feed] { return Feed(feed); }};
+}
+
+Replay::Replay(const Model& model, const Device& device, bool frames)
+    : model_(model),
+      classes_(model.classes),
+      summaries_(summarize(model.network)),
+      shown_(choose_layers(summaries_)),
+      frames_(frames),
+      chunk_(choose_chunk(model.network.input.shape, summaries_)),
+      simulator_(model, device,
+                 {.chunk = chunk_, .record = names_of(summaries_, shown_), .frames = frames}) {}
+
+void Replay::play(const Stimulus& stimulus,
+                  const std::function<void(const Simulator&)>& after_chunk) {
+  play(stimulus, nullptr, after_chunk);
+}
+
+void Replay::play(const Stimulus& stimulus, Activity* input,
+                  const std::function<void(const Simulator&)>& after_chunk) {
+  const InputSpec& spec = model_.network.input;
+  const Stimulus::Feed feed = stimulus.open();
+  simulator_.reset();
+  for (std::int64_t first = 0; first < stimulus.steps; first += chunk_) {
+    const auto steps = static_cast<int>(std::min<std::int64_t>(chunk_, stimulus.steps - first));
+    const std::variant<Sample, Array> piece = feed(steps);
+    if (const Array* frames = std::get_if<Array>(&piece)) {
+      simulator_.advance_frames({frames, 1});
+      if (input != nullptr) input->add_steps(*frames);
+    } else {
+      const auto& sample = std::get<Sample>(piece);
+      simulator_.advance({&sample, 1}, steps);
+      if (input != nullptr) add_events(sample, spec, steps, *input);
+    }
+    after_chunk(simulator_);
+  }
+}
+
+Run Replay::capture(const Stimulus& stimulus) {
+  const InputSpec& input = model_.network.input;
+  Run run{.name = stimulus.name,
+          .label = stimulus.label,
+          .steps = stimulus.steps,
+          .dt_ms = input.dt_ms,
+          .classes = classes_,
+          .tracks = {},
+          .scores = Scores(model_, summaries_.back(), stimulus.steps)};
+  run.classes.resize(run.scores.outputs());
+  for (std::size_t i = 0; i < run.classes.size(); ++i) {
+    if (run.classes[i].empty()) run.classes[i] = std::to_string(i);
+  }
+  run.tracks.push_back({"input", frames_ ? "frames" : "events", 1,
+                        Activity(input.shape, frames_ ? Signal::analog : Signal::spikes)});
+  for (const std::size_t i : shown_)
+    run.tracks.push_back(track_of(model_.network, i, summaries_[i]));
+
+  play(stimulus, &run.tracks.front().activity, [&](const Simulator& simulator) {
+    for (Track& track : std::span(run.tracks).subspan(1)) {
+      track.activity.add_steps(simulator.spikes(track.name, 0));
+    }
+    run.scores.add_steps(simulator.output(0));
+  });
+  for (Track& track : run.tracks) track.activity.finish();
+  run.scores.finish();
+  run.prediction = simulator_.prediction(0);
+  return run;
+}
+
+}  // namespace snn::viz

@@ -1,0 +1,57 @@
+#include "viz/scores.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace snn::viz {
+namespace {
+
+constexpr int most_points = 4096;
+constexpr int most_scores = 1 << 17;
+
+}  // namespace
+
+Scores::Scores(const Model& model, const LayerSummary& output, std::int64_t steps)
+    : decoding_(model.decoding),
+      time_factor_(output.time_factor),
+      dt_ms_(model.network.input.dt_ms * time_factor_),
+      first_step_(std::llrint(model.start_ms / dt_ms_)),
+      last_step_(std::llrint(model.stop_ms.value_or(1e15) / dt_ms_)),
+      stride_((steps - 1) / time_factor_ /
+                  std::clamp(most_scores / output.shape.size(), 1, most_points) +
+              1),
+      now_(output.shape.size(), NAN) {}
+
+double Scores::updated(double score, double x) const {
+  const bool none = std::isnan(score);
+  switch (decoding_) {
+    case Decoding::sum:
+      return none ? x : score + x;
+    case Decoding::maximum:
+      return std::fmax(score, x);
+    case Decoding::first_spike:
+      return none && x > 0 ? static_cast<double>(step_) * dt_ms_ : score;
+    case Decoding::values:
+      break;
+  }
+  if (step_ < first_step_ || step_ >= last_step_) return score;
+  return none ? x : score + (x - score) / static_cast<double>(step_ - first_step_ + 1);
+}
+
+void Scores::add_steps(const Array& output) {
+  for (auto x = output.values.begin(); x != output.values.end();) {
+    for (double& score : now_) score = updated(score, *x++);
+    if (++step_ % stride_ == 0) points_.insert(points_.end(), now_.begin(), now_.end());
+  }
+}
+
+void Scores::finish() {
+  if (step_ % stride_ != 0 || step_ == 0) points_.insert(points_.end(), now_.begin(), now_.end());
+}
+
+std::span<const float> Scores::at(std::int64_t step) const {
+  const std::int64_t point = std::min(step / stride(), std::ssize(points_) / outputs() - 1);
+  return std::span(points_).subspan(point * outputs(), outputs());
+}
+
+}  // namespace snn::viz
