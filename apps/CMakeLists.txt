@@ -10,6 +10,8 @@ add_executable(snn-train train/activity.cpp train/idle_settings.cpp train/interr
   train/main.cpp train/metrics.cpp train/progress.cpp train/report.cpp train/resume.cpp
   train/run_folder.cpp train/start_from.cpp)
 target_link_libraries(snn-train PRIVATE snn_app snn_datasets snn_hdf5 snn_train snn_yaml)
+target_sources(snn-train PRIVATE train/html_report.cpp)
+target_link_libraries(snn-train PRIVATE snn_picture_file snn_report)
 
 snn_library(inputs SOURCES common/inputs.cpp common/inputs_set.cpp
   LINK snn_app snn_datasets PRIVATE snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)

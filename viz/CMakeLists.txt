@@ -22,3 +22,4 @@ snn_embed(snn_viz playback_html playback/page.html)
 snn_embed(snn_viz playback_js playback/bytes.js playback/track.js playback/voltage.js
   playback/drawing.js playback/maps.js playback/raster.js playback/panels.js playback/neuron.js
   playback/scores.js playback/player.js playback/main.js)
+add_subdirectory(report)

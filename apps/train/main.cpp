@@ -12,6 +12,7 @@
 #include "apps/common/options.hpp"
 #include "apps/common/program.hpp"
 #include "apps/train/activity.hpp"
+#include "apps/train/html_report.hpp"
 #include "apps/train/idle_settings.hpp"
 #include "apps/train/interrupt.hpp"
 #include "apps/train/progress.hpp"
@@ -67,10 +68,10 @@ Dataset read_data(const Config& config, const Device& device) {
 }
 
 /// Continues from `stored`, if there is one. The host's copies of it and of the data are freed on
-/// return; the trainer has its own.
+/// return, but for the samples of the report; the trainer has its own.
 Trainer make_trainer(const TrainOptions& options, const Config& config, const Device& device,
-                     std::optional<Checkpoint> stored = {}) {
-  const Dataset data = read_data(config, device);
+                     std::optional<Checkpoint> stored = {}, ReportSamples* kept = nullptr) {
+  Dataset data = read_data(config, device);
   if (config.training.patience > 0 && data.validation.empty()) {
     throw InputError(
         "training.patience needs validation samples.\n  Give some, or set a validation_fraction.");
@@ -85,6 +86,7 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
   } else if (!options.start_from.empty()) {
     start_from(options.start_from, trainer);
   }
+  if (kept != nullptr) *kept = take_report_samples(std::move(data));
   return trainer;
 }
 
@@ -146,6 +148,7 @@ void train(const TrainOptions& options, Config config) {
     if (done >= epochs) {
       // A kill between the last checkpoint and its row would have left the table short.
       const MetricsFile rebuilt(folder / "metrics.csv", stored->history);
+      restore_html_report(folder, config, stored->history, options.device);
       print_note(fmt::format("Nothing to resume: {} has done {}. Raise --epochs to train further.",
                              folder.string(), format_count(done, "epoch")));
       return;
@@ -154,14 +157,24 @@ void train(const TrainOptions& options, Config config) {
     require_no_run(folder);
   }
 
-  Trainer trainer =
-      make_trainer(options, config, choose_device(options, config), std::move(stored));
+  const Device device = choose_device(options, config);
+  ReportSamples samples;
+  Trainer trainer = make_trainer(options, config, device, std::move(stored), &samples);
+  const auto report = [&] {
+    write_html_report(folder, epochs, trainer.history(), trainer.best_epoch(), samples, device);
+  };
   if (trainer.out_of_patience()) {
     const MetricsFile rebuilt(folder / "metrics.csv", trainer.history());
   } else {
     RunFolder run(folder, config);
-    run_epochs(trainer, run, config, options.json);
+    try {
+      run_epochs(trainer, run, config, options.json);
+    } catch (const Error&) {
+      if (run.saved_epoch() > 0) report();
+      throw;
+    }
   }
+  report();
   if (std::ssize(trainer.history()) < epochs) {
     print_note(
         fmt::format("Stopped early: no better validation result for {}. To go on, --resume with a "

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "apps/train/html_report.hpp"
 #include "snn/error.hpp"
 
 namespace snn::app {
@@ -44,6 +45,7 @@ void RunFolder::record(const Trainer& trainer, bool must_save) {
 
   // Or a kill could leave the new best.h5 beside the last.h5 of a run that is being replaced.
   if (history.size() == 1) fs::remove(folder_ / "last.h5");
+  if (!metrics_) discard_html_report(folder_);
 
   if (const Clock::time_point start = Clock::now(); must_save || start >= next_save_) {
     if (is_best) {

@@ -1,0 +1,131 @@
+#include "viz/report/report.hpp"
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "sim/anatomy.hpp"
+#include "viz/page.hpp"
+#include "viz/report/histogram.hpp"
+
+namespace snn::viz {
+
+namespace assets {
+std::string_view report_css();
+std::string_view report_html();
+std::string_view report_js();
+}  // namespace assets
+
+namespace {
+
+using Json = nlohmann::json;
+using History = std::span<const EpochResult>;
+
+/// A number for each epoch; null where there is none.
+template <class Get>
+Json column(History history, const Get& get) {
+  Json values = Json::array();
+  for (const EpochResult& epoch : history) {
+    const std::optional<double> value = std::invoke(get, epoch);
+    values.push_back(value ? Json(*value) : Json());
+  }
+  return values;
+}
+
+Json series(const std::string& name, const Json& values) {
+  return {{"name", name}, {"values", values}};
+}
+
+Json by_split(History history, std::optional<double> Score::* score) {
+  const auto of = [&](Score EpochResult::* split) {
+    return column(history, [&](const EpochResult& epoch) { return epoch.*split.*score; });
+  };
+  return {series("train", of(&EpochResult::train)),
+          series("validation", of(&EpochResult::validation)),
+          series("test", of(&EpochResult::test))};
+}
+
+Json by_layer(History history, std::vector<LayerValue> EpochResult::* values) {
+  Json all = Json::array();
+  const std::vector<LayerValue>& layers = history.front().*values;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    all.push_back(series(layers[i].layer, column(history, [&](const EpochResult& epoch) {
+                           return (epoch.*values).at(i).value;
+                         })));
+  }
+  return all;
+}
+
+Json describe(const std::vector<LayerAnatomy>& layers) {
+  Json all = Json::array();
+  for (const LayerAnatomy& layer : layers) {
+    all.push_back({{"name", layer.name()},
+                   {"type", to_string(layer.summary.type)},
+                   {"neuron", layer.summary.neuron},
+                   {"shape", to_string(layer.summary.shape)},
+                   {"parameters", layer.summary.parameters}});
+  }
+  return all;
+}
+
+Json histograms(const std::vector<LayerAnatomy>& layers) {
+  Json all = Json::array();
+  for (const LayerAnatomy& layer : layers) {
+    for (const auto& [kind, array] : std::views::reverse(layer.arrays)) {  // "weight" first.
+      if (!(kind.ends_with("weight") || kind == "kernel") || array.values.size() < 2) continue;
+      const Histogram h = histogram_of(array.values);
+      all.push_back({{"layer", layer.name()},
+                     {"kind", kind},
+                     {"start", h.start},
+                     {"width", h.width},
+                     {"counts", h.counts},
+                     {"lowest", h.lowest},
+                     {"highest", h.highest},
+                     {"mean", h.mean},
+                     {"deviation", h.deviation},
+                     {"zeros", h.zeros},
+                     {"not_finite", h.not_finite}});
+    }
+  }
+  return all;
+}
+
+Json describe(const Confusion& confusion) {
+  Json cells = Json::array();
+  for (const auto& [place, count] : confusion.counts) {
+    cells.push_back({place.first, place.second, count});
+  }
+  return {{"split", confusion.split}, {"split_size", confusion.split_size}, {"cells", cells}};
+}
+
+}  // namespace
+
+std::string render_report(const TrainingRun& run, const Model& best) {
+  const std::vector<LayerAnatomy> layers = dissect(best);
+  const InputSpec& input = best.network.input;
+  const Json data{
+      {"name", run.name},
+      {"device", run.device},
+      {"planned_epochs", run.planned_epochs},
+      {"best_epoch", run.best_epoch},
+      {"input",
+       {{"shape", to_string(input.shape)}, {"steps", input.steps}, {"dt_ms", input.dt_ms}}},
+      {"layers", describe(layers)},
+      {"classes", best.classes},
+      {"loss", by_split(run.history, &Score::loss)},
+      {"accuracy", by_split(run.history, &Score::accuracy)},
+      {"learning_rate", column(run.history, &EpochResult::learning_rate)},
+      {"seconds", column(run.history, &EpochResult::seconds)},
+      {"firing_rates", by_layer(run.history, &EpochResult::firing_rates)},
+      {"gradient_norms", by_layer(run.history, &EpochResult::gradient_norms)},
+      {"weights", histograms(layers)},
+      {"confusion", run.confusion ? describe(*run.confusion) : Json()}};
+  return render_page({.kind = report_kind,
+                      .title = run.name + ": training report",
+                      .style = assets::report_css(),
+                      .body = assets::report_html(),
+                      .script = assets::report_js()},
+                     data);
+}
+
+}  // namespace snn::viz
