@@ -156,6 +156,7 @@ class Watch {
 
 std::vector<std::string> names_of(const NetworkSpec& network) {
   std::vector<std::string> names;
+  names.reserve(network.layers.size());
   for (std::size_t i = 0; i < network.layers.size(); ++i) names.push_back(layer_name(network, i));
   return names;
 }

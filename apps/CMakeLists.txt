@@ -20,6 +20,8 @@ add_executable(snn-sim sim/main.cpp sim/pictures.cpp sim/recorder.cpp sim/report
   sim/sizes.cpp sim/warnings.cpp)
 target_link_libraries(snn-sim PRIVATE snn_inputs snn_hdf5 snn_picture_file)
 
+snn_library(fit_command SOURCES model/fit.cpp LINK snn_inputs PRIVATE snn_fit)
+
 add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp
   data/show.cpp)
 target_link_libraries(snn-data PRIVATE snn_app snn_download snn_picture_file snn_yaml)
