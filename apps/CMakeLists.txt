@@ -16,9 +16,10 @@ target_link_libraries(snn-train PRIVATE snn_picture_file snn_report)
 snn_library(inputs SOURCES common/inputs.cpp common/inputs_set.cpp
   LINK snn_app snn_datasets PRIVATE snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)
 
-add_executable(snn-sim sim/main.cpp sim/pictures.cpp sim/recorder.cpp sim/report.cpp
-  sim/sizes.cpp sim/warnings.cpp)
-target_link_libraries(snn-sim PRIVATE snn_inputs snn_hdf5 snn_picture_file)
+add_executable(snn-sim sim/evaluation.cpp sim/main.cpp sim/pacer.cpp sim/pictures.cpp sim/pipe.cpp
+  sim/recorder.cpp sim/report.cpp sim/sizes.cpp sim/sources.cpp sim/stream.cpp sim/summary.cpp
+  sim/warnings.cpp)
+target_link_libraries(snn-sim PRIVATE snn_analysis snn_inputs snn_hdf5 snn_picture_file)
 
 snn_library(fit_command SOURCES model/fit.cpp LINK snn_inputs PRIVATE snn_fit)
 

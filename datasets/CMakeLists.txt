@@ -57,6 +57,7 @@ set(sources
   pipeline/cut.cpp
   pipeline/feed.cpp
   pipeline/frames.cpp
+  pipeline/live_feed.cpp
   pipeline/preprocess.cpp
   pipeline/spike_reader.cpp
   pipeline/survey.cpp

@@ -57,6 +57,11 @@ Model open_model(const PlayOptions& options) {
   return model;
 }
 
+bool is_pipe(const std::string& name) {
+  std::error_code ignored;
+  return name == "-" || std::filesystem::is_fifo(name, ignored);
+}
+
 Piece Input::take(int count) const {
   return frames ? Piece(frames->take(count)) : Piece(feed->take(count));
 }
@@ -83,7 +88,7 @@ void advance(Simulator& simulator, std::span<const Input> inputs, int steps) {
   if (frames.empty()) {
     simulator.advance(samples, steps);
   } else {
-    throw InputError("--frames: this simulator plays events only.");
+    simulator.advance_frames(frames);
   }
 }
 
@@ -97,6 +102,7 @@ InputReader::InputReader(PlayOptions options, const Model& model, bool whole)
 }
 
 void InputReader::add(const std::string& argument) {
+  if (is_pipe(argument)) return add_input(argument, nullptr);
   if (!options_.frames) {
     if (add_from_own_data(argument)) return;
     const bool may_be_images = may_be_image(argument) || suffix_of(argument) == ".npz";
@@ -185,6 +191,9 @@ Input InputReader::open_one(std::size_t index) const {
   if (const Sample* sample = samples_[index]) {
     input.label = sample->label;
     input.feed = std::make_unique<SpikeFeed>(*sample, spec);
+  } else if (is_pipe(input.name)) {
+    throw InputError(
+        fmt::format("{}: only snn-sim plays a pipe\n  Save the events to a file.", input.name));
   } else if (options_.frames) {
     input.frames = std::make_unique<FrameFeed>(input.name, spec.shape);
   } else if (images_ && may_be_image(input.name)) {

@@ -19,6 +19,10 @@ namespace snn::app {
 /// The model, with the flags for events applied to its input. Prints what the import assumed.
 Model open_model(const PlayOptions& options);
 
+/// Whether it is "-", for standard input, or a named pipe. InputReader lists those, but does not
+/// open them.
+bool is_pipe(const std::string& name);
+
 /// Some steps of an input: events or, with --frames, numbers.
 using Piece = std::variant<Sample, Array>;
 
@@ -57,6 +61,10 @@ class InputReader {
   void add_own_data();
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// -1 for none.
+  [[nodiscard]] int label(std::size_t index) const {
+    return samples_[index] != nullptr ? samples_[index]->label : -1;
+  }
   /// Whether an argument stood for a whole split or set.
   [[nodiscard]] bool has_set() const { return has_set_; }
   /// Whether the inputs differ in length, so that they must be played one by one.

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <cstdint>
 #include <numeric>
+
 #include "apps/common/events.hpp"
+#include "apps/common/format.hpp"
 
 namespace snn::app {
 namespace {
@@ -22,13 +23,6 @@ bool is_whole(double count) { return std::abs(count) < 1e15 && count == std::flo
 
 std::string format_spikes(double count) {
   return is_whole(count) ? fmt::format("{:.0f}", count) : fmt::format("{:.4g}", count);
-}
-
-/// "3", or "3 (wave)" if the class has a name that says more than its number.
-std::string format_class(int label, const Classes& classes) {
-  std::string number = std::to_string(label);
-  if (label >= std::ssize(classes) || classes[label] == number) return number;
-  return fmt::format("{} ({})", number, classes[label]);
 }
 
 void print_bars(const std::vector<double>& counts, const Classes& classes) {
@@ -66,13 +60,7 @@ void print_readable(const Playback& playback, const Classes& classes) {
   }
 }
 
-}  // namespace
-
-void print_playback(const Playback& playback, const Classes& classes, bool json) {
-  if (!json) {
-    print_readable(playback, classes);
-    return;
-  }
+Json answer_json(const Playback& playback, const Classes& classes) {
   Json counts = Json::array();
   for (const double count : playback.counts) {
     counts.push_back(is_whole(count) ? Json(static_cast<std::int64_t>(count)) : Json(count));
@@ -86,7 +74,62 @@ void print_playback(const Playback& playback, const Classes& classes, bool json)
     line["class"] = named ? Json(classes[playback.prediction]) : Json(nullptr);
   }
   if (playback.label >= 0) line["label"] = playback.label;
+  return line;
+}
+
+bool is_silent(const Playback& playback) {
+  return std::ranges::all_of(playback.counts, [](double count) { return count == 0; });
+}
+
+std::string describe_window(const Playback& playback, const Classes& classes) {
+  if (!playback.values.empty())
+    return fmt::format("values {:.6g}", fmt::join(playback.values, " "));
+  if (is_silent(playback)) return "no output fired";
+  const std::vector<double>& counts = playback.counts;
+  const bool are_spikes =
+      std::ranges::all_of(counts, [](double c) { return c >= 0 && is_whole(c); });
+  const std::string own = format_spikes(counts[playback.prediction]);
+  return fmt::format("prediction {}, {}", format_class(playback.prediction, classes),
+                     are_spikes
+                         ? fmt::format("{} of {} spikes", own,
+                                       format_spikes(std::reduce(counts.begin(), counts.end())))
+                         : "sum " + own);
+}
+
+}  // namespace
+
+std::string format_class(int label, const Classes& classes) {
+  std::string number = std::to_string(label);
+  if (label >= std::ssize(classes) || classes[label] == number) return number;
+  return fmt::format("{} ({})", number, classes[label]);
+}
+
+void print_playback(const Playback& playback, const Classes& classes, bool json) {
+  if (!json) return print_readable(playback, classes);
+  Json line = answer_json(playback, classes);
   line["events"] = to_json(playback.events);
+  print_json(line);
+}
+
+void print_window(const Playback& playback, const Window& window, const Classes& classes,
+                  bool json) {
+  if (!json) {
+    print_result(fmt::format(
+        "{} [{:.12g}, {:.12g}) ms: {}{}", playback.input, window.start_ms, window.stop_ms,
+        describe_window(playback, classes),
+        window.late_events > 0 ? "; " + format_count(window.late_events, "late event") : ""));
+    return;
+  }
+  Json line = answer_json(playback, classes);
+  if (is_silent(playback)) {
+    line["prediction"] = nullptr;
+    if (line.contains("class")) line["class"] = nullptr;
+  }
+  line.update({{"window", window.number},
+               {"start_ms", window.start_ms},
+               {"stop_ms", window.stop_ms},
+               {"played_events", window.played_events},
+               {"late_events", window.late_events}});
   print_json(line);
 }
 

@@ -18,6 +18,15 @@ struct Playback {
   EventCounts events{};
 };
 
+/// A part of a stream.
+struct Window {
+  std::int64_t number = 0;  ///< From 0.
+  double start_ms = 0.0;
+  double stop_ms = 0.0;
+  std::int64_t played_events = 0;
+  std::int64_t late_events = 0;  ///< That arrived during it, but belong to earlier ones.
+};
+
 struct Timing {
   double seconds = 0.0;
   std::int64_t samples = 0;  ///< Played in that time, in `batches` batches.
@@ -28,8 +37,13 @@ struct Timing {
   int chunk = 0;
 };
 
+/// "3", or "3 (wave)" if the class has a name that says more than its number.
+std::string format_class(int label, const std::vector<std::string>& classes);
+
 /// `classes` are the names by label, and may be empty.
 void print_playback(const Playback& playback, const std::vector<std::string>& classes, bool json);
+void print_window(const Playback& playback, const Window& window,
+                  const std::vector<std::string>& classes, bool json);
 /// A benchmark is read by scripts, so it is JSON with or without --json.
 void print_benchmark(const Timing& timing, const std::string& device);
 

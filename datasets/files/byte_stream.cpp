@@ -27,6 +27,12 @@ ByteStream::ByteStream(const InputFile& file)
           },
           file.size()) {}
 
+ByteStream ByteStream::live(std::string name, Fill fill) {
+  ByteStream bytes(std::move(name), std::move(fill));
+  bytes.live_ = true;
+  return bytes;
+}
+
 void ByteStream::refill(std::size_t count) {
   if (ended_) return;
   if (begin_ > 0) std::memmove(buffer_.get(), buffer_.get() + begin_, end_ - begin_);

@@ -43,17 +43,28 @@ class ByteStream {
 
   ByteStream(std::string name, Fill fill, std::optional<std::uint64_t> size = {});
   explicit ByteStream(const InputFile& file);
+  /// Of bytes that are still being written, for which nothing should wait without need.
+  static ByteStream live(std::string name, Fill fill);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
   /// Unknown for compressed data.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return size_; }
 
+  /// Whether a read might have to wait for the writer.
+  [[nodiscard]] bool may_wait() const { return live_ && begin_ == end_ && !ended_; }
+  [[nodiscard]] bool is_live() const { return live_; }
+
   /// The next `count` bytes, or fewer at the end. Memory grows with the bytes that are there, so
   /// `count` may come from a header that is wrong.
   std::string_view peek(std::size_t count) {
     if (end_ - begin_ < count) refill(count);
     return {buffer_.get() + begin_, std::min(count, end_ - begin_)};
+  }
+  /// As peek(most), but a live stream waits for no more than `least`.
+  std::string_view peek_some(std::size_t least, std::size_t most) {
+    peek(live_ ? least : most);
+    return {buffer_.get() + begin_, std::min(most, end_ - begin_)};
   }
   std::string_view take(std::size_t count) {
     const std::string_view bytes = peek(count);
@@ -65,7 +76,7 @@ class ByteStream {
   std::string_view require(std::size_t count, std::string_view what);
   /// Up to `most` whole records; none if only stray bytes are left.
   std::string_view take_records(std::size_t record_bytes, std::size_t most) {
-    return take(peek(record_bytes * most).size() / record_bytes * record_bytes);
+    return take(peek_some(record_bytes, record_bytes * most).size() / record_bytes * record_bytes);
   }
   /// False if the bytes end first.
   bool skip(std::uint64_t count);
@@ -85,6 +96,7 @@ class ByteStream {
   std::size_t end_ = 0;
   std::uint64_t position_ = 0;
   bool ended_ = false;
+  bool live_ = false;
 };
 
 /// Opens the same bytes again, from their start.

@@ -37,7 +37,7 @@ std::optional<T> parse_all(std::string_view text) {
 
 TextLines::TextLines(ByteStream bytes)
     : bytes_(std::move(bytes)), encoding_(encoding_of(bytes_.peek(4))) {
-  const Signature signature = signature_of(bytes_.peek(signature_bytes));
+  const Signature signature = signature_of(bytes_.peek_some(1, signature_bytes));
   const bool known = signature.content != Content::unknown && signature.content != Content::text;
   description_ = known ? signature.description : "binary";
 }
@@ -46,15 +46,31 @@ bool TextLines::read_more() {
   text_.erase(0, std::exchange(at_, 0));
   limits::check(bytes_.name(), text_.size(), limits::line_bytes, "bytes in one line");
   constexpr std::size_t block = std::size_t{32} * 1024;
-  std::string_view bytes = bytes_.peek(block);
-  if (encoding_ != TextEncoding::bytes && bytes.size() == block) {
+  std::string_view bytes = bytes_.peek_some(encoding_ == TextEncoding::bytes ? 1 : 2, block);
+  if (encoding_ != TextEncoding::bytes && bytes.size() > 2) {
+    bytes.remove_suffix(bytes.size() % 2);
     const auto top =
-        static_cast<unsigned char>(bytes[block - (encoding_ == TextEncoding::utf16_big ? 2 : 1)]);
-    if ((top & 0xfcU) == 0xd8) bytes.remove_suffix(2);  // Keeps a surrogate pair together.
+        static_cast<unsigned char>(bytes.end()[encoding_ == TextEncoding::utf16_big ? -2 : -1]);
+    // Keeps a surrogate pair together.
+    if ((top & 0xfcU) == 0xd8 && bytes.size() > 2) bytes.remove_suffix(2);
   }
   bytes = bytes_.take(bytes.size());
   text_ += encoding_ == TextEncoding::bytes ? bytes : to_utf8(bytes, encoding_);
   return !bytes.empty();
+}
+
+bool TextLines::ready() {
+  if (!bytes_.is_live()) return true;
+  const auto has_line = [&] {
+    const bool half_of_end = after_return_ && at_ < text_.size() && text_[at_] == '\n';
+    return std::any_of(text_.begin() + static_cast<std::ptrdiff_t>(at_ + (half_of_end ? 1 : 0)),
+                       text_.end(), [](char c) { return c == '\n' || c == '\r'; });
+  };
+  while (!has_line()) {
+    if (bytes_.may_wait()) return false;
+    if (!read_more()) break;
+  }
+  return true;
 }
 
 std::optional<std::string_view> TextLines::next() {

@@ -19,6 +19,8 @@ class TextLines {
 
   /// The view lasts until the next call. Throws InputError if the content is not text.
   std::optional<std::string_view> next();
+  /// Whether next() would return without waiting for the writer of a live stream.
+  bool ready();
   /// Of the last line, from 1.
   [[nodiscard]] std::int64_t number() const { return number_; }
   [[nodiscard]] const ByteStream& bytes() const { return bytes_; }

@@ -27,7 +27,7 @@ class EventStream : public Decoder {
  private:
   const Event* decode() override {
     constexpr std::size_t event_bytes = 5;
-    const std::string_view block = bytes_.peek(block_records * event_bytes);
+    const std::string_view block = bytes_.peek_some(event_bytes, block_records * event_bytes);
     Event* out = room(block_records);
     std::size_t at = 0;
     while (at < block.size()) {

@@ -11,6 +11,7 @@
 #include "datasets/files/paths.hpp"
 #include "datasets/files/signature.hpp"
 #include "datasets/formats/decoders.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 
@@ -37,13 +38,13 @@ DecoderPtr open_aedat(ByteStream bytes, Sensor sensor) {
                   version));
 }
 
-DecoderPtr open_by_suffix(ByteStream bytes, const Reopen& reopen, const ReadOptions& options,
-                          int sensor_height) {
-  const std::string suffix = content_suffix(bytes.name());
+DecoderPtr open_by_suffix(ByteStream bytes, const std::string& suffix, const Reopen& reopen,
+                          const ReadOptions& options, int sensor_height) {
+  const fs::path like = "events" + suffix;
   if (const SlayerFormat* format = slayer_format(suffix)) {
     return open_slayer(std::move(bytes), reopen, *format, sensor_height);
   }
-  if (is_text_file(bytes.name())) return open_text(std::move(bytes), options);
+  if (is_text_file(like)) return open_text(std::move(bytes), options);
   if (bytes.peek(1).empty()) bytes.fail("the file is empty\n  Download or copy it again.");
   if (suffix.starts_with(".aedat") || (suffix == ".dat" && options.sensor != Sensor::automatic)) {
     if (suffix != ".aedat4") return open_aedat2(std::move(bytes), options.sensor);
@@ -51,7 +52,7 @@ DecoderPtr open_by_suffix(ByteStream bytes, const Reopen& reopen, const ReadOpti
   if (suffix == ".bsn") {
     bytes.fail("a .bsn file holds spike counts, not events\n  Give it as the target of a sample.");
   }
-  if (is_event_file(bytes.name())) {
+  if (is_event_file(like)) {
     bytes.fail(fmt::format("does not start as a {} file does\n  Download or copy it again.{}",
                            suffix,
                            suffix == ".dat" ? " For AEDAT without a header, set input.sensor or "
@@ -62,6 +63,43 @@ DecoderPtr open_by_suffix(ByteStream bytes, const Reopen& reopen, const ReadOpti
       fmt::format("has no known header, and the unknown suffix \"{}\"\n"
                   "  Files without a header end in .bs1, .bs2, .bs3, .bin or .aedat.",
                   suffix));
+}
+
+DecoderPtr open_bytes(ByteStream bytes, const Signature& signature, const std::string& suffix,
+                      const Reopen& reopen, const ReadOptions& options, int sensor_height) {
+  switch (signature.content) {
+    case Content::aedat:
+      return open_aedat(std::move(bytes), options.sensor);
+    case Content::prophesee:
+      return open_prophesee(std::move(bytes));
+    case Content::event_stream:
+      return open_event_stream(std::move(bytes));
+    case Content::npy:
+      return open_npy(reopen, options);
+    case Content::text:
+      return open_text(std::move(bytes), options);
+    case Content::unknown:
+      return open_by_suffix(std::move(bytes), suffix, reopen, options, sensor_height);
+    default:
+      bytes.fail(fmt::format("its content is {}, which cannot be read as events\n  {}",
+                             signature.description,
+                             bytes.size() || bytes.is_live() ? "Convert it; renaming is not enough."
+                                                             : "Unpack it first."));
+  }
+}
+
+/// Whether more of a stream's first bytes would change nothing. Lines of comment may be followed
+/// by a table or by a camera's records.
+bool shows_format(std::string_view head, bool has_suffix) {
+  constexpr std::size_t longest_magic = 16;
+  const Content content = signature_of(head).content;
+  if (content != Content::text) {
+    return head.size() >= longest_magic && (has_suffix || content != Content::unknown);
+  }
+  const std::size_t end = head.rfind('\n');
+  if (end == std::string_view::npos || end == 0) return false;
+  const char first = head[head.rfind('\n', end - 1) + 1];
+  return first != '%' && first != '#';
 }
 
 /// Makes room for as many events as the part of the file that has been read suggests. Large pages
@@ -91,24 +129,44 @@ DecoderPtr open_events(const InputFile& file, const std::string& item, const Rea
   if (signature.content == Content::hdf5 && !packed) return open_hdf5(file.name(), item, options);
   if (signature.content == Content::zip && !packed) return open_npz(file, item, options);
   if (!item.empty()) bytes.fail(fmt::format("holds one recording; leave out \":{}\"", item));
-  switch (signature.content) {
-    case Content::aedat:
-      return open_aedat(std::move(bytes), options.sensor);
-    case Content::prophesee:
-      return open_prophesee(std::move(bytes));
-    case Content::event_stream:
-      return open_event_stream(std::move(bytes));
-    case Content::npy:
-      return open_npy(reopen, options);
-    case Content::text:
-      return open_text(std::move(bytes), options);
-    case Content::unknown:
-      return open_by_suffix(std::move(bytes), reopen, options, sensor_height);
-    default:
-      bytes.fail(fmt::format("its content is {}, which cannot be read as events\n  {}",
-                             signature.description,
-                             packed ? "Unpack it first." : "Convert it; renaming is not enough."));
+  return open_bytes(std::move(bytes), signature, content_suffix(file.name()), reopen, options,
+                    sensor_height);
+}
+
+DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const ReadOptions& options,
+                            int sensor_height) {
+  std::string_view head;
+  for (std::size_t had = 0; had < signature_bytes; had = head.size()) {
+    head = bytes.peek_some(had + 1, signature_bytes);
+    if (head.size() == had || shows_format(head, !suffix.empty())) break;
   }
+  if (head.empty()) return open_text(std::move(bytes), options);
+  const Signature signature = signature_of(head);
+  const Content content = signature.content;
+  if (content == Content::hdf5 || content == Content::zip || content == Content::compressed) {
+    bytes.fail(fmt::format(
+        "its content is {}, which cannot be read from a pipe\n  Give the file's name{}.",
+        signature.description, content == Content::compressed ? ", or unpack it on the way" : ""));
+  }
+  if (content == Content::unknown && suffix.empty()) {
+    // Such as a table whose headings are mostly not ASCII.
+    if (std::ranges::none_of(head, [](unsigned char c) { return c < '\t'; }))
+      return open_text(std::move(bytes), options);
+    bytes.fail("has no known header\n  Pass --format with bs1, bs2, bs3, bin, aedat or csv.");
+  }
+  const std::string name = bytes.name();
+  if (content == Content::npy) {
+    const Reopen once = [&, opened = false]() mutable {
+      if (!std::exchange(opened, true)) return std::move(bytes);
+      throw InputError(name +
+                       ": the array is stored field by field, which cannot be read from a pipe\n  "
+                       "Give the file's name.");
+    };
+    return open_npy(once, options);
+  }
+  // Nothing can be looked up ahead, so the network's input alone says if row 240 is a real one.
+  const Reopen nothing = [name] { return ByteStream(InputFile(name, "")); };
+  return open_bytes(std::move(bytes), signature, suffix, nothing, options, sensor_height);
 }
 
 DecoderPtr open_events(const fs::path& path, const ReadOptions& options, int sensor_height) {

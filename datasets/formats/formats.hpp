@@ -18,6 +18,10 @@ DecoderPtr open_events(const InputFile& file, const std::string& item, const Rea
 DecoderPtr open_events(const std::filesystem::path& path, const ReadOptions& options,
                        int sensor_height = 0);
 
+/// Of a live stream, which is read once. `suffix`, if there is one, stands for that of a file.
+DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const ReadOptions& options,
+                            int sensor_height);
+
 /// In the order in which a sample list tries them.
 std::span<const std::string_view> event_suffixes();
 

@@ -92,6 +92,7 @@ std::vector<std::string> headings_in(std::string_view line, char separator) {
 std::vector<Line> read_opening(TextLines& lines) {
   std::vector<Line> opening;
   for (std::size_t rows = 0, bytes = 0; rows < 8 && opening.size() < opening_lines;) {
+    if (rows > 0 && !lines.ready()) break;
     const std::optional<std::string_view> line = lines.next();
     if (!line) break;
     if (unwrapped(*line).empty()) continue;
@@ -123,7 +124,7 @@ class TextTable : public NumberTable {
     for (; next_ < opening_.size(); ++next_) {
       add_row(opening_[next_].text, opening_[next_].number, columns);
     }
-    while (numbers_.size() < block_records) {
+    while (numbers_.size() < block_records && (numbers_.empty() || lines_.ready())) {
       const std::optional<std::string_view> line = lines_.next();
       if (!line) break;
       add_row(unwrapped(*line), lines_.number(), columns);

@@ -6,15 +6,15 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "datasets/files/signature.hpp"
 
 namespace snn {
 namespace {
 
-ByteStream open_array(const std::filesystem::path& path) {
-  ByteStream bytes = open_content(InputFile(path));
-  const Signature signature = signature_of(bytes.peek(signature_bytes));
+ByteStream checked(ByteStream bytes) {
+  const Signature signature = signature_of(bytes.peek_some(16, signature_bytes));
   if (signature.content == Content::npy) return bytes;
   bytes.fail(fmt::format(
       "its content is {}, not a NumPy array\n  Save frames with numpy.save, or leave out --frames.",
@@ -36,7 +36,10 @@ bool is_frame(std::span<const std::uint64_t> axes, const Shape& shape) {
 }  // namespace
 
 FrameFeed::FrameFeed(const std::filesystem::path& path, const Shape& shape)
-    : bytes_(open_array(path)), header_(bytes_), shape_(shape) {
+    : FrameFeed(open_content(InputFile(path)), shape) {}
+
+FrameFeed::FrameFeed(ByteStream bytes, const Shape& shape)
+    : bytes_(checked(std::move(bytes))), header_(bytes_), shape_(shape) {
   const std::span<const std::uint64_t> axes = header_.shape;
   if (header_.structured || !header_.fields[0].type.readable()) {
     bytes_.fail("its items are not plain numbers\n  For events, leave out --frames.");

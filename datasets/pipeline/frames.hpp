@@ -15,6 +15,7 @@ class FrameFeed {
  public:
   /// The array is a frame for each step, or one frame to hold. A frame has `shape` or is flat.
   FrameFeed(const std::filesystem::path& path, const Shape& shape);
+  FrameFeed(ByteStream bytes, const Shape& shape);
 
   /// The next `steps` frames, as [steps, channels, height, width]; zeros after the last.
   Array take(int steps);

@@ -48,11 +48,15 @@ void TimeRange::add(std::span<const Event> events, const std::string& source) {
 
 Preprocessor::Preprocessor(const std::filesystem::path& path, const ReadOptions& options,
                            const Preprocessing& spec, Extent frame)
-    : name_(path), spec_(spec), frame_(frame) {
+    : Preprocessor(path, [&](int rows) { return open_events(path, options, rows); }, spec, frame) {}
+
+Preprocessor::Preprocessor(std::string name, const std::function<DecoderPtr(int)>& open,
+                           const Preprocessing& spec, Extent frame)
+    : name_(std::move(name)), spec_(spec), frame_(frame) {
   check(spec);
-  const auto open = [&] { return open_events(path, options, rows_needed(spec, frame)); };
+  const int rows = rows_needed(spec, frame);
   if (spec.hot_pixel_hz > 0) {
-    decoder_ = open();
+    decoder_ = open(rows);
     TimeRange all;
     for (std::span<const Event> block; !(block = decoder_->next()).empty();) {
       all.add(block, name_);
@@ -61,7 +65,7 @@ Preprocessor::Preprocessor(const std::filesystem::path& path, const ReadOptions&
     const double seconds = all.empty() ? 0 : 1e-6 * static_cast<double>(all.last_us - all.first_us);
     most_events_ = 1 + spec.hot_pixel_hz * seconds;
   }
-  decoder_ = open();
+  decoder_ = open(rows);
 }
 
 Preprocessor::Pixel& Preprocessor::pixel(const Event& event) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string>
@@ -34,6 +35,9 @@ class Preprocessor {
  public:
   /// Flips mirror within `frame`; events beyond it stay there.
   Preprocessor(const std::filesystem::path& path, const ReadOptions& options,
+               const Preprocessing& spec, Extent frame);
+  /// `open` is given the rows that the sensor must have. Finding hot pixels calls it twice.
+  Preprocessor(std::string name, const std::function<DecoderPtr(int)>& open,
                const Preprocessing& spec, Extent frame);
 
   /// None at the end. Adds to the counts of the events that are read and dropped here.

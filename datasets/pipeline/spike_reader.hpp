@@ -13,6 +13,8 @@ namespace snn {
 
 struct SpikeReader {
   SpikeReader(const std::filesystem::path& path, const InputSpec& input, const Destination& to);
+  SpikeReader(Preprocessor source, const Destination& to, const std::string& name)
+      : events(std::move(source)), addresser(to, name) {}
 
   /// Appends the next spikes, perhaps none, in the file's order. False at the end.
   bool read(std::vector<TimedSpike>& spikes);

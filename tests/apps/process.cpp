@@ -1,13 +1,17 @@
 #include "tests/apps/process.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
+#include <fstream>
 #include <sstream>
 #include <thread>
+#include <utility>
 
 namespace snn::test {
 
@@ -29,7 +33,8 @@ testing::Matcher<Outcome> exits(int status, const std::string& part) {
                         testing::Field("err", &Outcome::err, testing::HasSubstr(part)));
 }
 
-Process::Process(const std::string& program, Arguments arguments, const fs::path& folder) {
+Process::Process(const std::string& program, Arguments arguments, const fs::path& folder,
+                 Output output) {
   arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe").parent_path() / program);
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -37,16 +42,26 @@ Process::Process(const std::string& program, Arguments arguments, const fs::path
   const fs::path out = streams_.write("out", "");
   const fs::path err = streams_.write("err", "");
 
-  pid_ = fork();
-  if (pid_ < 0) throw Error("cannot start " + program);
-  if (pid_ > 0) return;
-  dup2(open(out.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+  std::array<int, 2> ends{};
+  std::signal(SIGPIPE, SIG_IGN);
+  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
+    throw Error("cannot start " + program);
+  if (pid_ > 0) {
+    close(ends[0]);
+    input_ = ends[1];
+    return;
+  }
+  std::signal(SIGPIPE, SIG_DFL);
+  dup2(ends[0], STDIN_FILENO);
+  const bool piped = output == Output::closed_pipe && pipe2(ends.data(), O_CLOEXEC) == 0;
+  dup2(piped ? ends[1] : open(out.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
   dup2(open(err.c_str(), O_WRONLY | O_CLOEXEC), STDERR_FILENO);
   if (chdir(folder.c_str()) == 0) execv(argv[0], argv.data());
   _exit(127);
 }
 
 Process::~Process() {
+  if (input_ >= 0) close(input_);
   if (pid_ <= 0) return;
   kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
@@ -66,7 +81,34 @@ void Process::send(int signal) const {
   if (pid_ > 0) kill(pid_, signal);
 }
 
+void Process::write(std::string_view bytes) const {
+  for (ssize_t done = 0; done >= 0 && !bytes.empty();) {
+    done = ::write(input_, bytes.data(), bytes.size());
+    if (done > 0) bytes.remove_prefix(done);
+  }
+}
+
+void Process::wait_until_read() const {
+  for (int tries = 0, unread = 0; tries < 6000; ++tries) {
+    if (ioctl(input_, FIONREAD, &unread) != 0 || unread == 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+long Process::peak_kib() const {
+  std::ifstream status("/proc/" + std::to_string(pid_) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stol(line.substr(6));
+  }
+  throw Error("the program has ended");
+}
+
 Outcome Process::finish() {
+  close(std::exchange(input_, -1));
+  return wait();
+}
+
+Outcome Process::wait() {
   int status = 0;
   waitpid(pid_, &status, 0);
   pid_ = -1;

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -30,10 +31,14 @@ std::ostream& operator<<(std::ostream& stream, const Outcome& outcome);
 /// Matches an Outcome with this status, and with `part` somewhere on standard error.
 testing::Matcher<Outcome> exits(int status, const std::string& part = "");
 
-/// A program from the folder of this test's executable, started in `folder`.
+enum class Output : std::uint8_t { file, closed_pipe };
+
+/// A program from the folder of this test's executable, started in `folder`. Its standard input is
+/// a pipe.
 class Process {
  public:
-  Process(const std::string& program, Arguments arguments, const std::filesystem::path& folder);
+  Process(const std::string& program, Arguments arguments, const std::filesystem::path& folder,
+          Output output = Output::file);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -41,11 +46,19 @@ class Process {
   /// False if `part` has not appeared on standard output or error within a minute.
   [[nodiscard]] bool wait_for(const std::string& part) const;
   void send(int signal) const;
+  /// To its standard input. What it does not stay to read is lost.
+  void write(std::string_view bytes) const;
+  void wait_until_read() const;
+  /// The most memory that it has had resident so far.
+  [[nodiscard]] long peak_kib() const;
+  /// Both wait for its end, and finish() closes its standard input first.
+  Outcome wait();
   Outcome finish();
 
  private:
   ScratchDir streams_;
   pid_t pid_ = -1;
+  int input_ = -1;
 };
 
 /// Tests in a scratch folder that holds tiny.yaml, a network that trains in milliseconds.

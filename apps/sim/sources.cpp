@@ -1,0 +1,157 @@
+#include "apps/sim/sources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "apps/common/format.hpp"
+#include "apps/common/program.hpp"
+#include "apps/sim/warnings.hpp"
+#include "core/text.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/formats/formats.hpp"
+#include "datasets/pipeline/live_feed.hpp"
+#include "snn/error.hpp"
+
+namespace snn::app {
+namespace {
+
+class KnownSource : public Source {
+ public:
+  KnownSource(Input input, InputSpec spec) : input_(std::move(input)), spec_(std::move(spec)) {
+    label = input_.label;
+    spec_.steps = static_cast<int>(input_.steps);
+  }
+
+  int gather(int steps) override {
+    return static_cast<int>(std::min<std::int64_t>(steps, input_.steps - now_));
+  }
+  void play(Simulator& simulator, int steps) override {
+    advance(simulator, {&input_, 1}, steps);
+    now_ += steps;
+  }
+  [[nodiscard]] int longest_chunk() const override { return input_.longest_chunk(); }
+  [[nodiscard]] std::int64_t played_events() const override {
+    return input_.feed ? input_.feed->counts().binned + input_.feed->counts().merged : 0;
+  }
+  void report() const override {
+    if (now_ < input_.steps) return;  // It was stopped, and the rest would count as late.
+    Warnings warnings(spec_);
+    warnings.check_input(input_);
+    warnings.print();
+  }
+
+ private:
+  Input input_;
+  InputSpec spec_;
+  std::int64_t now_ = 0;
+};
+
+class LiveSource : public Source {
+ public:
+  LiveSource(ByteStream bytes, const std::string& format, const InputSpec& input,
+             std::optional<int> steps)
+      : name_(bytes.name()), feed_(std::move(bytes), format, input), left_(steps) {}
+
+  int gather(int steps) override {
+    if (left_) steps = std::min(steps, *left_);
+    if (steps == 0) return 0;
+    const int found = feed_.gather(steps);
+    warn();
+    if (!left_) return found;
+    *left_ -= steps;
+    return steps;  // With --steps, silence follows the last event, as it does in a file.
+  }
+  void play(Simulator& simulator, int steps) override {
+    const Sample sample = feed_.take(steps);
+    simulator.advance({&sample, 1}, steps);
+  }
+  [[nodiscard]] int longest_chunk() const override { return std::numeric_limits<int>::max(); }
+  [[nodiscard]] std::int64_t played_events() const override {
+    return feed_.counts().binned + feed_.counts().merged;
+  }
+  [[nodiscard]] std::int64_t late_events() const override { return feed_.counts().late; }
+
+  void report() const override {
+    const EventCounts& counts = feed_.counts();
+    if (counts.read == 0) return print_note(fmt::format("Warning: {}: no events to play.", name_));
+    std::string line =
+        fmt::format("{}: {} read, {} played", name_, format_count(counts.read, "event"),
+                    format_count(played_events()));
+    const auto add = [&](std::int64_t count, std::string_view what) {
+      if (count > 0) line += fmt::format(", {} {}", format_count(count), what);
+    };
+    add(feed_.reordered(), "put back in order");
+    add(counts.late, "too late");
+    add(counts.unused, "before time 0");
+    add(counts.outside, "outside the input");
+    add(counts.cropped + counts.refractory, "filtered out");
+    add(counts.read - played_events() - counts.dropped(), "left waiting");
+    print_note(line + ".");
+  }
+
+ private:
+  /// A stream may have no end at which to give warnings, so each comes when it first applies.
+  void warn() {
+    constexpr std::int64_t long_silence_us = 10'000'000;
+    for (; told_ < feed_.warnings().size(); ++told_) {
+      print_note("Warning: " + feed_.warnings()[told_]);
+    }
+    const auto once = [&](bool applies, bool& told, std::string_view problem) {
+      if (applies && !std::exchange(told, true))
+        print_note(fmt::format("Warning: {}: {}", name_, problem));
+    };
+    const EventCounts& counts = feed_.counts();
+    once(counts.late > 0, told_late_, "dropping events that arrive after their time was played.");
+    once(counts.outside > 0, told_outside_, "dropping events outside the model's input.");
+    once(counts.unused > 0, told_early_, "dropping events before time 0.");
+    once(feed_.first_us() > long_silence_us, told_silence_,
+         "starts with over 10 s of silence. Pass --start first_event, or the right --time-unit.");
+  }
+
+  std::string name_;
+  LiveFeed feed_;
+  std::optional<int> left_;
+  std::size_t told_ = 0;
+  bool told_late_ = false;
+  bool told_outside_ = false;
+  bool told_early_ = false;
+  bool told_silence_ = false;
+};
+
+/// With its dot. A named pipe may have it in its name.
+std::string format_of(const SimOptions& options, const std::string& name) {
+  if (options.format.empty()) return is_event_file(name) ? suffix_of(name) : "";
+  std::string suffix = fmt::format(".{}", lower_case(trim(options.format, ".")));
+  if (is_event_file("events" + suffix)) return suffix;
+  throw InputError(
+      fmt::format("--format is \"{}\"; give bs1, bs2, bs3, bin, aedat or csv.\n"
+                  "  Formats with a header are known by that.",
+                  options.format));
+}
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& input,
+                                    const InputReader& reader, std::size_t index) {
+  const std::string& name = reader.names()[index];
+  if (!is_pipe(name)) {
+    return std::make_unique<KnownSource>(std::move(reader.open(index, 1)[0]), input);
+  }
+  auto pipe = std::make_unique<Pipe>(name);
+  std::unique_ptr<Source> source;
+  if (options.frames) {
+    Input array{.name = name, .frames = std::make_unique<FrameFeed>(pipe->bytes(), input.shape)};
+    array.steps = options.steps ? *options.steps : array.frames->steps().value_or(input.steps);
+    source = std::make_unique<KnownSource>(std::move(array), input);
+  } else {
+    source =
+        std::make_unique<LiveSource>(pipe->bytes(), format_of(options, name), input, options.steps);
+  }
+  source->pipe = std::move(pipe);
+  return source;
+}
+
+}  // namespace snn::app
