@@ -14,6 +14,6 @@ function(snn_test name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-foreach(folder datasets config storage engine analysis fit apps fuzz)
+foreach(folder datasets config storage engine analysis fit viz apps fuzz)
   add_subdirectory(${folder})
 endforeach()

@@ -55,7 +55,7 @@ class Panel {
       room.y += picture.height + gap;
       room.height -= picture.height + gap;
     }
-    if (!raster_) raster_ = raster_of(activity, room.width, room.height);
+    if (!raster_) raster_ = raster_of(activity, room.width, room.height, input_);
     canvas.stretch(*raster_, room, ramp);
     const auto played = static_cast<int>(now * room.width / steps);
     canvas.fill({room.x + played, room.y, room.width - played, room.height}, Ink::plot);

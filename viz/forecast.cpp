@@ -88,7 +88,7 @@ std::optional<Drive> Drive::of(const std::vector<LayerAnatomy>& network, std::si
   Drive drive;
   if (!connect(network[layer], drive)) return std::nullopt;
   drive.delays.resize(network[layer].input.size());
-  std::string name = "input";
+  auto track = run.tracks.begin();
   for (std::size_t source = network[layer].sources.at(0); source > 0;) {
     const LayerAnatomy& from = network[source - 1];
     const int latency = from.dynamics ? from.dynamics->latency : 0;
@@ -98,12 +98,12 @@ std::optional<Drive> Drive::of(const std::vector<LayerAnatomy>& network, std::si
       drive.delays[i] += static_cast<float>(latency + delay);
     }
     if (!passes_through(from.spec.type)) {
-      name = from.name();
+      // A layer may be called "input" too.
+      track = std::ranges::find(track + 1, run.tracks.end(), from.name(), &Track::name);
       break;
     }
     source = from.sources.at(0);
   }
-  const auto track = std::ranges::find(run.tracks, name, &Track::name);
   if (track == run.tracks.end() || !holds_every_spike(track->activity)) return std::nullopt;
   drive.track = track - run.tracks.begin();
   const std::set<int> distinct(drive.delays.begin(), drive.delays.end());

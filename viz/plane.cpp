@@ -18,6 +18,11 @@ float signed_level(float value, float full, Signal signal) {
   return std::copysign(signal == Signal::analog ? share : spike_level(share, 1), value);
 }
 
+bool has_polarities(const Activity& activity) {
+  const Shape& shape = activity.shape();
+  return shape.channels == 2 && shape.size() > 2 && activity.signal() == Signal::spikes;
+}
+
 /// The number of columns that shows the maps largest.
 int tile_columns(const Shape& shape, double aspect) {
   int best = 1;
@@ -55,7 +60,7 @@ Plane maps_of(const Activity& activity, std::int64_t first, std::int64_t last, d
                          ? std::max(steps / 6, 2.0F)
                          : activity.peak() * (signal == Signal::analog ? steps : 1);
   const int pixels = shape.height * shape.width;
-  if (polarities && shape.channels == 2 && signal == Signal::spikes) {
+  if (polarities && has_polarities(activity)) {
     Plane plane(shape.width, shape.height);
     for (int i = 0; i < pixels; ++i)
       plane.levels[i] = polarity_level(sums[i], sums[pixels + i], full);
@@ -74,7 +79,7 @@ Plane maps_of(const Activity& activity, std::int64_t first, std::int64_t last, d
   return plane;
 }
 
-Plane raster_of(const Activity& activity, int columns, int rows) {
+Plane raster_of(const Activity& activity, int columns, int rows, bool polarities) {
   const int size = activity.shape().size();
   Plane plane(static_cast<int>(std::clamp<std::int64_t>(activity.frames(), 1, columns)),
               std::min(size, rows));
@@ -93,6 +98,11 @@ Plane raster_of(const Activity& activity, int columns, int rows) {
     full = std::max(full, std::abs(plane.levels[i]));
   }
   for (float& level : plane.levels) level = signed_level(level, full, activity.signal());
+  if (polarities && has_polarities(activity)) {
+    for (float& level :
+         std::span(plane.levels).first(plane.height / 2 * std::size_t{1} * plane.width))
+      level = -level;
+  }
   return plane;
 }
 

@@ -34,7 +34,7 @@ Plane maps_of(const Activity& activity, std::int64_t first, std::int64_t last, d
               bool polarities);
 
 /// Time across and neurons down, in at most `columns` by `rows`.
-Plane raster_of(const Activity& activity, int columns, int rows);
+Plane raster_of(const Activity& activity, int columns, int rows, bool polarities);
 
 /// The smallest factor for shrink() that makes it fit.
 int shrink_factor(const Plane& plane, int columns, int rows);

@@ -37,17 +37,8 @@ viz::NeuronId parse_trace(const std::string& text, const std::vector<LayerSummar
   return neuron;
 }
 
-bool reads_standard_input(const SimOptions& options) {
-  return std::ranges::count(options.inputs, "-") > 0;
-}
-
 void check_inputs(const SimOptions& options, const InputReader& reader) {
   const std::string_view flag = options.html.empty() ? "--gif" : "--html";
-  if (reads_standard_input(options)) {
-    throw InputError(fmt::format(
-        "{} plays its input again, which standard input cannot do\n  Save it to a file first.",
-        flag));
-  }
   if (reader.names().size() > most_pictured) {
     throw InputError(
         fmt::format("{} shows up to {} inputs, and there are {}\n  Name fewer, such as {}.", flag,
@@ -60,8 +51,7 @@ void check_inputs(const SimOptions& options, const InputReader& reader) {
 }
 
 bool wants_raster(const SimOptions& options, const InputReader& reader) {
-  const bool plain = !options.benchmark && !options.evaluate && !options.window_ms &&
-                     !options.realtime && !reader.has_set() && !reads_standard_input(options);
+  const bool plain = !options.benchmark && !options.evaluate && !reader.has_set();
   return plain && !options.json && !options.no_raster && reader.names().size() <= most_rasters;
 }
 

@@ -122,9 +122,10 @@ class TimeAxis {
   /** Fades what is still to come, and marks the present. */
   drawNow(pen, step) {
     const { box } = this;
-    const x = clamp(this.x(step + 1), box.x, box.x + box.width);
-    fillBox(pen, theme.plot, { ...box, x, width: box.x + box.width - x }, 0.75);
-    fillBox(pen, theme.text, { ...box, x: x - 1, width: 1.5 }, 0.8);
+    const x = clamp(this.x(step + 0.5), box.x, box.x + box.width);
+    const future = Math.min(this.x(step + 1), box.x + box.width);
+    fillBox(pen, theme.plot, { ...box, x: future, width: box.x + box.width - future }, 0.72);
+    fillBox(pen, theme.text, { ...box, x: x - 0.75, width: 1.5 }, 0.8);
   }
 }
 

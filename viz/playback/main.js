@@ -69,14 +69,17 @@ function connect(player) {
   });
 }
 
+/** A long path by its last folder and name. */
+const shorten = (path) => (path.length > 30 ? path.replace(/^.+(?=\/[^/]+\/[^/]+$)/, "…") : path);
+
 const data = JSON.parse(byId("data").textContent);
 byId("title").textContent = data.title;
 if (typeof DecompressionStream === "undefined") {
   byId("run-name").textContent = "This browser is too old for this page: it lacks DecompressionStream.";
 } else {
-  byId("runs").replaceChildren(...data.runs.map((run) => element("option", "", run.name)));
+  byId("runs").replaceChildren(...data.runs.map((run) => element("option", "", shorten(run.name))));
   byId("runs").hidden = data.runs.length === 1;
-  byId("run-name").textContent = data.runs.length === 1 ? data.runs[0].name : "";
+  byId("run-name").textContent = data.runs.length === 1 ? shorten(data.runs[0].name) : "";
   const player = new Player(data);
   await player.open(0);
   connect(player);

@@ -8,15 +8,16 @@ class MapsView {
     this.levels = new Float32Array(track.size);
   }
 
-  /** Chooses the number of columns that shows the tiles largest. */
+  /** Chooses the number of columns that shows the tiles largest, preferring full rows. */
   layOut(width, height) {
     const { track, tiles } = this;
     const gap = tiles > 256 ? 0 : Math.max(Math.round(theme.rem / 7), 1);
-    let best = { zoom: -Infinity };
+    let best = { merit: -Infinity };
     for (let columns = 1; columns <= tiles; columns++) {
       const rows = Math.ceil(tiles / columns);
       const zoom = Math.min(((width + gap) / columns - gap) / track.width, ((height + gap) / rows - gap) / track.height);
-      if (zoom > best.zoom) best = { columns, rows, zoom };
+      const merit = zoom * (tiles % columns ? 0.88 : 1);
+      if (merit > best.merit) best = { columns, rows, zoom, merit };
     }
     const [across, down] = [track.width * best.zoom + gap, track.height * best.zoom + gap];
     const left = (width + gap - best.columns * across) / 2;

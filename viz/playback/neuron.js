@@ -48,9 +48,10 @@ class NeuronView {
       return `This page had no room for this voltage. To keep it, add --trace ${track.name}:${this.neuron}`;
     }
     const notes = ["Click any layer to choose a neuron."];
+    // The 1.05 keeps the error from being rounded down.
     if (trace.error === Infinity) notes.push("Voltages in this layer blew up, and cannot all be shown.");
-    else notes.push(trace.error ? `Voltages are within ${formatNumber(trace.error, 2)}.` : "Voltages are exact.");
-    if (track.tape.integrator.marksSpikes) notes.push("On a spike Loihi records no voltage; it is drawn at the threshold.");
+    else notes.push(trace.error ? `Voltages are within ${formatNumber(1.05 * trace.error, 2)}.` : "Voltages are exact.");
+    if (track.tape.integrator.marksSpikes) notes.push("That of a spike is not recorded, and is drawn at the threshold.");
     if (track.tape.adapts) notes.push("The threshold is that at rest; spikes raise it.");
     return notes.join(" ");
   }
@@ -94,7 +95,7 @@ class NeuronView {
       }
       for (const step of [Math.min(lowest, highest), Math.max(lowest, highest)]) pen.lineTo(x(step), y(this.voltageAt(step)));
     }
-    Object.assign(pen, { strokeStyle: theme.yellow, lineWidth: theme.rem / 9 });
+    Object.assign(pen, { strokeStyle: theme.yellow, lineWidth: theme.rem / (last - first > this.axis.box.width ? 13 : 8) });
     pen.stroke();
   }
 

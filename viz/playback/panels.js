@@ -6,8 +6,9 @@ class Panel {
     this.card.dataset.track = track.name;
     const part = (selector) => this.card.querySelector(selector);
     part("h2").textContent = track.isInput ? "Input" : track.name;
-    part(".note").textContent = this.describe();
-    part(".note").title = part("h2").title = `${track.name}: ${this.describe()}`;
+    const total = track.signal === "analog" ? "" : ` · ${formatCount(track.total, track.isInput ? "event" : "spike")}`;
+    part(".note").append(this.describe(), element("span", "total", total));
+    part(".note").title = part("h2").title = `${track.name}: ${part(".note").textContent}`;
 
     this.views = [new RasterView(part(".raster canvas"), track)];
     if (track.hasMaps) this.views.push(new MapsView(part(".maps canvas"), track));
@@ -38,7 +39,6 @@ class Panel {
     }
     parts.push(track.shapeText);
     if (!track.isInput || track.signal === "analog") parts.push(track.description);
-    if (track.signal !== "analog") parts.push(formatCount(track.total, track.isInput ? "event" : "spike"));
     return parts.join(" · ");
   }
 

@@ -152,6 +152,7 @@ class Player {
     byId("time").value = `${ms(this.step)} / ${ms(steps)} ms`;
     byId("time").style.width = `${2 * ms(steps).length + 6}ch`;
     byId("scrubber").value = this.step;
+    byId("scrubber").style.setProperty("--played", `${(100 * this.step) / Math.max(steps - 1, 1)}%`);
     byId("zoom-out").disabled = this.view.last - this.view.first === steps;
   }
 }

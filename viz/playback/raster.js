@@ -4,7 +4,7 @@ class RasterView {
     Object.assign(this, { canvas, track });
   }
 
-  /** The sum of the values that cover each pixel. A spike is at least a small dot. */
+  /** The sum of the values that cover each pixel. A spike is a dot, larger where there are few. */
   accumulate(columns, rows) {
     const { track, axis } = this;
     const sums = new Float32Array(columns * rows);
@@ -12,18 +12,19 @@ class RasterView {
     const down = rows / track.size;
     const offset = axis.first / track.span;
     const analog = track.signal === "analog";
-    const dot = analog ? 1 : Math.max(Math.round((devicePixelRatio * theme.rem) / 12), 1);
+    const [first, last] = [track.frameAt(axis.first), track.frameAt(axis.last - 1)];
+    const room = Math.sqrt(sums.length / (track.starts[last + 1] - track.starts[first] + 1));
+    const dot = analog ? 1 : Math.max(Math.round(Math.min(room / 3, (devicePixelRatio * theme.rem) / 5)), 1);
     const margin = analog || down < 5 ? 0 : 0.15 * down;
-    const wide = analog ? Math.ceil(across) : clamp(Math.floor(0.7 * across), dot, 3 * dot);
+    const wide = analog ? Math.ceil(across) : clamp(Math.round(0.7 * across), Math.ceil(dot / 2), dot + 1);
     const tall = Math.max(analog ? Math.ceil(down) : Math.round(down - 2 * margin), dot);
     const frames = new Float32Array(columns);
-    const [first, last] = [track.frameAt(axis.first), track.frameAt(axis.last - 1)];
     for (let frame = first; frame <= last; frame++) {
       const left = Math.floor((frame - offset) * across + (analog ? 0 : Math.max(across - wide, 0) / 2));
       const [from, to] = [Math.max(left, 0), Math.min(left + wide, columns)];
       for (let x = from; x < to; x++) frames[x]++;
       track.forEach(frame, frame, (_, neuron, value) => {
-        const top = Math.floor(neuron * down + margin);
+        const top = clamp(Math.round((neuron + 0.5) * down - tall / 2), 0, rows);
         for (let y = top; y < Math.min(top + tall, rows); y++) {
           for (let x = from; x < to; x++) sums[y * columns + x] += value;
         }
