@@ -1,5 +1,5 @@
-snn_library(app SOURCES common/classes.cpp common/events.cpp common/format.cpp common/options.cpp
-  common/program.cpp LINK snn_sim fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+snn_library(app SOURCES common/classes.cpp common/events.cpp common/format.cpp
+  common/layer_table.cpp common/options.cpp common/program.cpp LINK snn_sim fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 set_source_files_properties(common/options.cpp PROPERTIES
   COMPILE_DEFINITIONS SNN_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # It runs once, and optimizing CLI11 takes longer than all the rest.
@@ -21,7 +21,9 @@ add_executable(snn-sim sim/evaluation.cpp sim/main.cpp sim/pacer.cpp sim/picture
   sim/warnings.cpp)
 target_link_libraries(snn-sim PRIVATE snn_analysis snn_inputs snn_hdf5 snn_picture_file)
 
-snn_library(fit_command SOURCES model/fit.cpp LINK snn_inputs PRIVATE snn_fit)
+add_executable(snn-model model/export.cpp model/fit.cpp model/info.cpp model/main.cpp
+  model/replay.cpp model/text_weights.cpp model/verdict.cpp)
+target_link_libraries(snn-model PRIVATE snn_fit snn_hdf5 snn_inputs snn_yaml)
 
 add_executable(snn-data data/convert.cpp data/download.cpp data/info.cpp data/main.cpp
   data/show.cpp)
@@ -31,4 +33,5 @@ target_link_libraries(snn-data PRIVATE snn_app snn_download snn_picture_file snn
 if(TARGET snn_cuda)
   add_dependencies(snn-train snn_cuda)
   add_dependencies(snn-sim snn_cuda)
+  add_dependencies(snn-model snn_cuda)
 endif()

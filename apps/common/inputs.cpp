@@ -52,7 +52,8 @@ bool may_be_image(const std::string& name) {
 }  // namespace
 
 Model open_model(const PlayOptions& options) {
-  Model model = load_model(options.model);
+  auto [model, notes] = import_model(options.model, options.import);
+  for (const std::string& note : notes) print_note(note);
   model.network.input = options.input_flags.applied_to(model.network.input);
   return model;
 }

@@ -341,6 +341,10 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   save.add_option("--weights", o.weights,
                   "SLAYER's text weights, a file for each layer; MODEL is then its YAML config")
       ->type_name("FILE");
+  save.add_option("--set", o.set, "Change one key of that config; may be repeated")
+      ->type_name("KEY.PATH=VALUE")
+      ->allow_extra_args(false)
+      ->needs("--weights");
   save.add_flag("--quantize", o.quantize, "Convert floating-point neurons to Loihi's integers");
   save.add_flag("--inexact", o.inexact, "Keep a NIR file of an integer model whose spikes differ");
   save.add_flag("--overwrite", o.overwrite, "Replace OUT if it exists");

@@ -82,6 +82,7 @@ struct ModelOptions : PlayOptions {
   std::filesystem::path out;
   std::optional<Target> target;
   std::vector<std::filesystem::path> weights;
+  std::vector<std::string> set;
   bool quantize = false;
   bool inexact = false;
   bool overwrite = false;

@@ -20,6 +20,7 @@
 #include "apps/train/resume.hpp"
 #include "apps/train/run_folder.hpp"
 #include "apps/train/start_from.hpp"
+#include "io/exchange/exchange.hpp"
 #include "snn/error.hpp"
 #include "snn/simulator.hpp"
 #include "snn/trainer.hpp"
@@ -31,7 +32,10 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 Config read_config(const TrainOptions& options) {
-  Config config = load_config(options.config, options.overrides);
+  ConfigOverrides overrides = options.overrides;
+  if (!options.start_from.empty())
+    overrides.network = [&](const InputSpec& input) { return starting_network(options, input); };
+  Config config = load_config(options.config, overrides);
   config.training.epochs = options.epochs.value_or(config.training.epochs);
   config.training.seed = options.seed.value_or(config.training.seed);
   return config;
@@ -84,7 +88,7 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
     trainer.restore(*stored);
     print_note(fmt::format("Resuming after epoch {}.", stored->history.size()));
   } else if (!options.start_from.empty()) {
-    start_from(options.start_from, trainer);
+    start_from(options, trainer);
   }
   if (kept != nullptr) *kept = take_report_samples(std::move(data));
   return trainer;
@@ -189,6 +193,7 @@ void train(const TrainOptions& options, Config config) {
 
 void run(const TrainOptions& options) {
   const Config config = read_config(options);
+  exchange::check_target(config);
   for (const std::string& warning : idle_settings(config)) print_note("Warning: " + warning);
   if (options.dry_run) {
     print_plan(config, choose_device(options, config), options.json);

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "apps/common/format.hpp"
-#include "apps/common/json.hpp"
+#include "apps/common/layer_table.hpp"
 #include "apps/train/metrics.hpp"
 #include "snn/simulator.hpp"
 
@@ -17,24 +17,6 @@ Json by_layer(const std::vector<LayerValue>& values) {
   Json object = Json::object();
   for (const LayerValue& entry : values) object[entry.layer] = entry.value;
   return object;
-}
-
-Json axes(const Shape& shape) { return {shape.channels, shape.height, shape.width}; }
-
-void print_layer_table(const Shape& input, const std::vector<LayerSummary>& layers) {
-  std::size_t width = std::string_view("layer").size();
-  for (const LayerSummary& layer : layers) width = std::max(width, layer.name.size());
-  const auto print_row = [&](std::string_view name, std::string_view type, std::string_view neuron,
-                             std::string_view shape, std::string_view parameters) {
-    print_result(fmt::format("{:{}}  {:14}  {:12}  {:14}  {:>13}", name, width, type, neuron, shape,
-                             parameters));
-  };
-  print_row("layer", "type", "neuron", "output (CxHxW)", "parameters");
-  print_row("input", "-", "-", to_string(input), "0");
-  for (const LayerSummary& layer : layers) {
-    print_row(layer.name, to_string(layer.type), layer.neuron.empty() ? "-" : layer.neuron,
-              to_string(layer.shape), format_count(layer.parameters));
-  }
 }
 
 }  // namespace
@@ -81,8 +63,7 @@ void print_plan(const Config& config, const Device& device, bool json) {
   const InputSpec& input = config.network.input;
   const std::vector<LayerSummary> layers = summarize(config.network);
   const std::size_t bytes = training_bytes(config, device);
-  std::int64_t parameters = 0;
-  for (const LayerSummary& layer : layers) parameters += layer.parameters;
+  const std::int64_t parameters = count_parameters(layers);
 
   if (!json) {
     print_layer_table(input.shape, layers);
@@ -93,19 +74,11 @@ void print_plan(const Config& config, const Device& device, bool json) {
                              format_bytes(bytes), device.name()));
     return;
   }
-  Json rows = Json::array();
-  for (const LayerSummary& layer : layers) {
-    rows.push_back({{"name", layer.name},
-                    {"type", to_string(layer.type)},
-                    {"neuron", layer.neuron.empty() ? Json(nullptr) : Json(layer.neuron)},
-                    {"shape", axes(layer.shape)},
-                    {"parameters", layer.parameters}});
-  }
   print_json({{"input", axes(input.shape)},
               {"steps", input.steps},
               {"dt_ms", input.dt_ms},
               {"batch", config.training.batch},
-              {"layers", rows},
+              {"layers", to_json(layers)},
               {"parameters", parameters},
               {"memory_bytes", bytes},
               {"device", device.name()}});

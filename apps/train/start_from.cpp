@@ -74,12 +74,39 @@ std::string changes(const LayerSpec& spec, const std::string& layer, const Param
   return text;
 }
 
+/// The config says what the file does not. A network that only lends its parameters may have
+/// another input.
+ImportedModel import_for(const TrainOptions& options, const InputSpec& input, bool whole) {
+  ImportOptions import = options.import;
+  import.dt_ms = input.dt_ms;
+  import.input_shape = input.shape;
+  try {
+    return import_model(options.start_from, import);
+  } catch (const InputError&) {
+    if (whole) throw;
+    import.input_shape.reset();
+    return import_model(options.start_from, import);
+  }
+}
+
 }  // namespace
 
-void start_from(const std::filesystem::path& path, Trainer& trainer) {
-  const Model model = load_model(path);
-  const std::vector<std::string> sources = layers_with_parameters(model);
+NetworkSpec starting_network(const TrainOptions& options, const InputSpec& input) {
+  NetworkSpec network = import_for(options, input, true).model.network;
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    LayerSpec& layer = network.layers[i];
+    layer.name = layer_name(network, i);
+    layer.neuron = layer.neuron.value_or(network.neuron);
+  }
+  return network;
+}
+
+void start_from(const TrainOptions& options, Trainer& trainer) {
+  const std::filesystem::path& path = options.start_from;
   const Checkpoint start = trainer.checkpoint();
+  const auto [model, notes] = import_for(options, start.config.network.input, false);
+  for (const std::string& note : notes) print_note(note);
+  const std::vector<std::string> sources = layers_with_parameters(model);
   const NetworkSpec& network = start.config.network;
   std::vector<std::string> taken;
   Parameters given;

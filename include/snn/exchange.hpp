@@ -36,6 +36,8 @@ struct ImportOptions {
   std::optional<Integration> integration{};  ///< Default: Euler.
   std::optional<Reset> reset{};              ///< Default: value.
   bool aligned = false;                      ///< Take the latencies out of a `.net` file of Lava's.
+  /// Take any step that a NIR graph allows, if none is known. Only its structure is then right.
+  bool any_step = false;
 };
 
 struct ImportedModel {

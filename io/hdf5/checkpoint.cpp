@@ -7,8 +7,10 @@
 
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
+#include "io/hdf5/checkpoint.hpp"
 #include "io/hdf5/history.hpp"
-#include "io/hdf5/net.hpp"
+#include "io/net/net.hpp"
+#include "io/nir/nir.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
 
@@ -23,9 +25,9 @@ constexpr std::int64_t format_version = 1;
 void check_format(const hdf5::File& file, std::string_view wanted) {
   const std::string path = file.path().string();
   if (!file.has_attribute("format")) {
+    const char* other = nir::is_nir(file) ? "a NIR graph" : "another program's HDF5 file";
     throw InputError(fmt::format("{}: this is {}, not {}", path,
-                                 hdf5::is_net(file) ? "a .net file" : "another program's HDF5 file",
-                                 wanted));
+                                 net::is_net(file) ? "a .net file" : other, wanted));
   }
   if (const std::string found = file.read_text_attribute("format"); found != format_name) {
     throw InputError(fmt::format("{}: this is a \"{}\" file, not {}", path, found, wanted));
@@ -98,10 +100,8 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
   return checkpoint;
 }
 
-Model load_model(const std::filesystem::path& path) {
-  const hdf5::File file = hdf5::File::open(path);
-  if (hdf5::is_net(file)) return hdf5::read_net(file);
-  check_format(file, "a checkpoint or a .net file");
+Model hdf5::read_checkpoint_model(const File& file) {
+  check_format(file, "a checkpoint, a .net file or a NIR graph");
   Model model;
   const Config config = read_config(file);
   model.network = config.network;

@@ -14,6 +14,7 @@ struct SigmaDelta : Cell {
 
   static constexpr std::array<std::string_view, 2> activations{"relu", "none"};
   static constexpr NeuronOption activation{"activation", activations};
+  static constexpr NeuronOption raise_threshold{"raise_threshold", NeuronOption::truth, 1};
 
   static NeuronKeys keys() {
     return {{{"threshold", 0.1, 0, 1e4, Spread::random},
@@ -22,13 +23,15 @@ struct SigmaDelta : Cell {
              tau_grad,
              scale_grad,
              trait_learning_rate},
-            {activation, delay_shift(false), learn_threshold, learn_bias, per_channel}};
+            {activation, raise_threshold, delay_shift(false), learn_threshold, learn_bias,
+             per_channel}};
   }
 
   struct Constants {
     bool sums, rectifies, encodes;
     float state_scale, per_state;
     float peak, rate;  // Of the threshold's gradient.
+    float least_threshold;
   };
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
@@ -47,14 +50,15 @@ struct SigmaDelta : Cell {
             static_cast<float>(64 * scale),
             static_cast<float>(1 / (64 * scale)),
             static_cast<float>(spec.values.at("scale_grad")),
-            static_cast<float>(-std::numbers::log2e / spec.values.at("tau_grad"))};
+            static_cast<float>(-std::numbers::log2e / spec.values.at("tau_grad")),
+            raise_threshold.of(spec) != 0 ? out.traits[threshold].lowest : 0x1p-40F};
   }
 
   static Constants only_sum(const NeuronSpec& spec, Dynamics& out) {
     read_scale(spec, out);
     out.traits = {{"threshold", 1}, {"bias", 0}};
     out.output = Output::voltage;
-    return {true, false, false, 1, 1, 0, 0};
+    return {true, false, false, 1, 1, 0, 0, 1};
   }
 
   template <class N>
@@ -63,7 +67,7 @@ struct SigmaDelta : Cell {
   };
 
   SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
-    return {most(t[threshold], c.per_state), t[bias]};
+    return {most(t[threshold], c.least_threshold), t[bias]};
   }
 
   template <class N>

@@ -1,0 +1,33 @@
+// snn-model: see docs/commands.md.
+#include "apps/common/inputs.hpp"
+#include "apps/common/program.hpp"
+#include "apps/model/commands.hpp"
+#include "apps/model/fit.hpp"
+
+namespace snn::app {
+namespace {
+
+void run(const ModelOptions& options) {
+  switch (options.command) {
+    case ModelOptions::Command::info:
+      run_info(options);
+      break;
+    case ModelOptions::Command::export_model:
+      run_export(options);
+      break;
+    case ModelOptions::Command::fit: {
+      const Model model = open_model(options);
+      run_fit(options, options.quantize ? quantized(model) : model);
+      break;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace snn::app
+
+int main(int argc, char** argv) {
+  return snn::app::run_program("snn-model", [&] {
+    if (const auto options = snn::app::parse_model_options(argc, argv)) snn::app::run(*options);
+  });
+}

@@ -1,0 +1,81 @@
+#include "io/exchange/metadata.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/exchange_names.hpp"
+#include "io/yaml/parse.hpp"
+#include "snn/error.hpp"
+
+namespace snn::exchange {
+namespace {
+
+constexpr std::int64_t version = 1;
+constexpr std::array<std::string_view, 4> decoding_names{"sum", "maximum", "first_spike", "values"};
+
+template <class Enum, class Names>
+void write_word(Document& document, const std::string& name, const Names& names,
+                const std::optional<Enum>& value) {
+  if (value) document.add_text(name, std::string(names.at(static_cast<std::size_t>(*value))));
+}
+
+template <class Enum, class Names>
+void read_word(const hdf5::File& file, const std::string& name, const Names& names,
+               std::optional<Enum>& value) {
+  if (value || !file.has(name)) return;
+  const auto found = std::ranges::find(names, file.read_text(name));
+  if (found == names.end()) file.fail(name, "holds an unknown word");
+  value = static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+void write_metadata(Document& document, const std::string& prefix, const Model& model,
+                    const ImportOptions& conventions) {
+  document.add_whole(prefix + "version", version);
+  document.add_text(prefix + "input", to_yaml(model.network.input));
+  if (!model.classes.empty())
+    document.add_texts(prefix + "classes", {std::ssize(model.classes)}, model.classes);
+  write_word(document, prefix + "decoding", decoding_names, std::optional(model.decoding));
+  document.add_real(prefix + "start_ms", model.start_ms);
+  if (model.stop_ms) document.add_real(prefix + "stop_ms", *model.stop_ms);
+  if (model.open_ended) document.add_whole(prefix + "open_ended", 1);
+  write_word(document, prefix + "unit", nir_unit_names, conventions.unit);
+  write_word(document, prefix + "integration", integration_names, conventions.integration);
+  write_word(document, prefix + "reset", reset_names, conventions.reset);
+  if (conventions.aligned) document.add_whole(prefix + "aligned", 1);
+}
+
+std::optional<Model> read_metadata(const hdf5::File& file, const std::string& prefix,
+                                   ImportOptions& options) {
+  if (!file.has(prefix + "version")) return std::nullopt;
+  if (const auto found = file.read_scalar<std::int64_t>(prefix + "version"); found > version) {
+    throw InputError(fmt::format(
+        "{}: its metadata has version {}, and this build reads version {}\n  Use the Ranvier that "
+        "wrote it, or a later one.",
+        file.path().string(), found, version));
+  }
+  Model model;
+  InputSpec& input = model.network.input;
+  input = parse_input(file.read_text(prefix + "input"),
+                      fmt::format("{}/{}input", file.path().string(), prefix));
+  if (file.has(prefix + "classes")) model.classes = file.read_texts(prefix + "classes");
+  std::optional<Decoding> decoding;
+  read_word(file, prefix + "decoding", decoding_names, decoding);
+  model.decoding = decoding.value_or(Decoding::sum);
+  model.start_ms = file.read_scalar<double>(prefix + "start_ms");
+  if (file.has(prefix + "stop_ms")) model.stop_ms = file.read_scalar<double>(prefix + "stop_ms");
+  model.open_ended = file.has(prefix + "open_ended");
+
+  options.dt_ms = options.dt_ms.value_or(input.dt_ms);
+  options.input_shape = options.input_shape.value_or(input.shape);
+  read_word(file, prefix + "unit", nir_unit_names, options.unit);
+  read_word(file, prefix + "integration", integration_names, options.integration);
+  read_word(file, prefix + "reset", reset_names, options.reset);
+  options.aligned = options.aligned || file.has(prefix + "aligned");
+  return model;
+}
+
+}  // namespace snn::exchange

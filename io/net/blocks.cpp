@@ -1,0 +1,92 @@
+#include "io/net/blocks.hpp"
+
+#include <fmt/core.h>
+
+#include "core/spec.hpp"
+#include "io/exchange/draft.hpp"
+#include "io/exchange/leaky.hpp"
+#include "io/exchange/timing.hpp"
+
+namespace snn::net {
+namespace {
+
+using exchange::Findings;
+
+void add_delays(const LayerAnatomy& layer, Target target, std::vector<Block>& blocks,
+                Findings& findings) {
+  const std::vector<int>& steps = layer.delay_steps;
+  if (steps.empty()) return;
+  Block* block = blocks.empty() ? nullptr : &blocks.back();
+  const bool holds = block != nullptr && block->synapses->wiring &&
+                     block->neurons->summary.shape == layer.summary.shape;
+  const bool biased = holds && exchange::is_biased(*block->neurons);
+  if (exchange::is_uniform(steps) && (!holds || (biased && target != Target::slayer))) return;
+  if (!holds) {
+    findings.problem(layer, "delays that do not follow a layer with weights");
+    return;
+  }
+  block->delay_steps.resize(steps.size());
+  for (std::size_t c = 0; c < steps.size(); ++c) block->delay_steps[c] += steps[c];
+  block->delays_spikes = block->delays_spikes || exchange::has_state(*block->neurons);
+}
+
+/// Whether the layer needs no block: a file flattens in front of each dense layer anyway.
+bool is_idle(const LayerAnatomy& layer) {
+  const LayerType type = layer.spec.type;
+  const Shape shape = layer.summary.shape;
+  return type == LayerType::dropout || type == LayerType::delay || type == LayerType::flatten ||
+         (type == LayerType::reshape && (shape == layer.input || shape.size() == shape.channels));
+}
+
+bool joins_synapses(const LayerAnatomy& layer, const std::vector<Block>& blocks) {
+  if (layer.spec.type != LayerType::neurons || blocks.empty()) return false;
+  const LayerAnatomy& before = *blocks.back().neurons;
+  return before.wiring && !exchange::has_state(before) && !exchange::is_biased(before) &&
+         scale_of(before) == scale_of(layer) && layer.dynamics && layer.dynamics->currents == 1;
+}
+
+bool has_block(LayerType type, Target target) {
+  if (type == LayerType::average) return target == Target::slayer;
+  if (type == LayerType::recurrent || type == LayerType::input) return target != Target::slayer;
+  return type <= LayerType::unpool;
+}
+
+}  // namespace
+
+double scale_of(const LayerAnatomy& layer) {
+  return layer.dynamics && layer.dynamics->quantized() ? 2 / layer.dynamics->quantizer.step : 1;
+}
+
+void Place::beyond_netx(const LayerAnatomy& layer, const std::string& what) const {
+  if (target == Target::netx) findings.problem(layer, what);
+  if (target == Target::lava_dl)
+    findings.note(fmt::format("Lava's netx cannot run this file as it is meant: {} has {}.",
+                              exchange::describe(layer), what));
+}
+
+std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target target,
+                               Findings& findings) {
+  std::vector<Block> blocks;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const LayerAnatomy& layer = layers[i];
+    const LayerType type = layer.spec.type;
+    if (layer.sources != std::vector{i})
+      findings.problem(layer, "an input other than the layer before it; the file is a chain");
+    if (layer.spec.synaptic_delay) findings.problem(layer, "a delay for each synapse");
+    if (type == LayerType::input && !blocks.empty())
+      findings.problem(layer, "an input layer that is not the first");
+    if (joins_synapses(layer, blocks)) {
+      blocks.back().neurons = &layer;
+    } else if (has_block(type, target)) {
+      blocks.push_back({&layer, &layer});
+    } else if (!is_idle(layer)) {
+      findings.problem(layer, fmt::format("the layer type {}", to_string(type)));
+      continue;
+    }
+    add_delays(layer, target, blocks, findings);
+  }
+  if (blocks.empty() && findings.clean()) findings.problem("the network", "no neurons");
+  return blocks;
+}
+
+}  // namespace snn::net

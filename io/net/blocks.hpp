@@ -1,0 +1,43 @@
+// A network as the chain of blocks that a .net file holds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/exchange/document.hpp"
+#include "io/exchange/findings.hpp"
+#include "snn/config.hpp"
+
+namespace snn::net {
+
+/// Synapses, their neurons and delays; or a layer of type flatten or average.
+struct Block {
+  const LayerAnatomy* synapses;
+  const LayerAnatomy* neurons;  ///< The same layer, or one of type neurons behind it.
+  std::vector<int> delay_steps{};
+  bool delays_spikes = false;  ///< Whether any of the delay comes after the neurons.
+};
+
+/// Delays that are the same for all channels, and that no block can hold, count as latency and are
+/// left out.
+std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target target,
+                               exchange::Findings& findings);
+
+/// Where a block is written.
+struct Place {
+  exchange::Document& document;
+  std::string group;  ///< With a slash at its end.
+  Target target;
+  exchange::Findings& findings;
+
+  /// A problem for the target netx, and a note for the target lava-dl.
+  void beyond_netx(const LayerAnatomy& layer, const std::string& what) const;
+};
+
+/// Writes `neuron` and `bias`.
+void write_neurons(const Place& place, const Block& block);
+
+/// What a layer's weights are multiplied by, to give the chip's integers.
+double scale_of(const LayerAnatomy& layer);
+
+}  // namespace snn::net

@@ -1,0 +1,55 @@
+// The words and numbers of the format.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "snn/spec.hpp"
+
+namespace snn::net {
+
+inline constexpr std::array<std::pair<std::string_view, LayerType>, 9> layer_types{{
+    {"input", LayerType::input},
+    {"dense", LayerType::dense},
+    {"dense_rec", LayerType::recurrent},
+    {"conv", LayerType::conv},
+    {"convT", LayerType::conv_transpose},
+    {"pool", LayerType::pool},
+    {"unpool", LayerType::unpool},
+    {"flatten", LayerType::flatten},
+    {"average", LayerType::average},
+}};
+
+/// lava-dl's neuron types, and our models. A reader takes the first that matches.
+inline constexpr std::array<std::pair<std::string_view, std::string_view>, 11> neuron_types{{
+    {"CUBA", "cuba"},
+    {"CUBA", "affine"},
+    {"CUBA", "loihi"},
+    {"LOIHI", "cuba"},
+    {"ALIF", "alif"},
+    {"RF_PHASE", "rf"},
+    {"RF_IZHIKEVICH", "rf_iz"},
+    {"ADRF_PHASE", "adrf"},
+    {"ADRF_IZHIKEVICH", "adrf_iz"},
+    {"SDNN", "sigma_delta"},
+    {"SDNN", "sigma"},
+}};
+
+/// The datasets of decays, in 4096ths, and the traits that they hold.
+inline constexpr std::array<std::pair<const char*, const char*>, 6> decay_names{{
+    {"iDecay", "current_decay"},
+    {"vDecay", "voltage_decay"},
+    {"thDecay", "threshold_decay"},
+    {"refDecay", "refractory_decay"},
+    {"cosDecay", "cos_decay"},
+    {"sinDecay", "sin_decay"},
+}};
+
+inline constexpr double lava_scale = 64;
+/// From this vThMant on, a CUBA neuron stands for its voltage. lava-dl writes twice as much.
+inline constexpr int unreachable_threshold = (1 << 17) - 1;
+inline constexpr int longest_delay = 62;
+inline constexpr const char* metadata_prefix = "ranvier/";
+
+}  // namespace snn::net

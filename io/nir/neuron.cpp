@@ -1,0 +1,112 @@
+// From the equations of a node, in continuous time, to the model `nir`.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/exchange_names.hpp"
+#include "io/nir/graph.hpp"
+
+namespace snn::nir {
+namespace {
+
+/// A node's arrays, side by side at the length of the longest.
+class Columns {
+ public:
+  explicit Columns(const Node& node) {
+    for (const auto& entry : node.data) {
+      columns_[entry.first] = per_neuron(node, entry.first);
+      rows_ = std::max(rows_, columns_[entry.first].size());
+    }
+  }
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] double at(const std::string& key, std::size_t row, double fallback) const {
+    const auto found = columns_.find(key);
+    return found == columns_.end() ? fallback : found->second[row / (rows_ / found->second.size())];
+  }
+
+ private:
+  std::map<std::string, std::vector<double>> columns_;
+  std::size_t rows_ = 1;
+};
+
+double decay_of(double tau, const Stepping& stepping) {
+  const double share = stepping.dt / tau;
+  return stepping.integration == Integration::euler ? std::min(share, 1.0) : -std::expm1(-share);
+}
+
+void check_times(const Node& node, const Stepping& stepping, Findings& findings) {
+  for (const auto& [key, data] : node.data) {
+    if (!key.starts_with("tau")) continue;
+    const double tau = std::ranges::min(data.values);
+    if (tau <= 0) {
+      findings.problem(node.title(), fmt::format("its {} is {:g}, and not positive", key, tau));
+    } else if (stepping.integration == Integration::euler && stepping.dt > tau * (1 + 1e-6)) {
+      findings.problem(node.title(), fmt::format("its {} of {:g} is shorter than the step of {:g}",
+                                                 key, tau, stepping.dt));
+      findings.advise("Check --dt-ms and --nir-unit, or pass --integrator exponential.");
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<double> implied_step(const Graph& graph) {
+  std::vector<double> steps;
+  for (const Node& node : graph) {
+    if (!node.has("r")) continue;
+    const Columns columns(node);
+    for (std::size_t row = 0; row < columns.rows(); ++row) {
+      const double tau = columns.at("tau", row, columns.at("tau_mem", row, 0));
+      const double r = columns.at("r", row, 1);
+      // A leaky neuron with r = 1 is written as in a textbook, and says nothing.
+      if (tau != 0 && r <= 1) return std::nullopt;
+      steps.push_back(tau != 0 ? tau / r : 1 / r);
+    }
+  }
+  if (steps.empty()) return std::nullopt;
+  const auto [shortest, longest] = std::ranges::minmax(steps);
+  // One that was meant has few digits.
+  const double meant = std::stod(fmt::format("{:.1e}", std::clamp(longest, 1e-9, 1e9)));
+  const bool agreed = shortest > meant * (1 - 1e-5) && longest < meant * (1 + 1e-5);
+  return agreed ? std::optional(meant) : std::nullopt;
+}
+
+void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLayer& layer,
+                 Findings& findings) {
+  check_times(node, stepping, findings);
+  const Columns columns(node);
+  const bool fires = node.has("v_threshold") || node.has("threshold");
+  const bool leaks = node.has("v_leak");
+  std::map<std::string, std::vector<double>> traits;
+  for (std::size_t row = 0; row < columns.rows(); ++row) {
+    const auto at = [&](const char* key, double fallback) {
+      return columns.at(key, row, fallback);
+    };
+    const double alpha = node.has("tau_syn") ? decay_of(at("tau_syn", 1), stepping) : 1;
+    const double beta =
+        leaks ? decay_of(at("tau", at("tau_mem", 1)), stepping) : (node.has("r") ? 0 : 1);
+    const double charge = leaks ? beta : stepping.dt;
+    traits["current_decay"].push_back(alpha);
+    traits["voltage_decay"].push_back(beta);
+    traits["gain"].push_back(node.has("r") ? alpha * at("w_in", 1) * charge * at("r", 1)
+                                           : at("scale", 1));
+    traits["voltage_bias"].push_back(beta * at("v_leak", 0));
+    traits["threshold"].push_back(at("v_threshold", at("threshold", 1)));
+    traits["reset_voltage"].push_back(at("v_reset", 0));
+  }
+  NeuronSpec& neuron = layer.spec.neuron.emplace(NeuronSpec{"nir"});
+  if (!fires) neuron.options["fires"] = "false";
+  if (node.has("v_threshold"))
+    neuron.options["reset"] = reset_names.at(static_cast<std::size_t>(stepping.reset));
+  if (std::cmp_greater(columns.rows(), shape_of(node.in).channels))
+    neuron.options["per_neuron"] = "true";
+  for (auto& [key, values] : traits) {
+    for (double& value : values) value = std::clamp(value, -0x1p99, 0x1p99);
+    layer.set_trait(key, values);
+  }
+}
+
+}  // namespace snn::nir

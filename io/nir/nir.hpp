@@ -1,0 +1,20 @@
+// NIR graphs; see docs/exchange.md.
+#pragma once
+
+#include "hdf5/file.hpp"
+#include "io/exchange/document.hpp"
+#include "io/exchange/findings.hpp"
+#include "snn/exchange.hpp"
+
+namespace snn::nir {
+
+inline constexpr const char* metadata_prefix = "node/metadata/ranvier_";
+
+inline bool is_nir(const hdf5::File& file) { return file.has("node/type"); }
+
+ImportedModel read(const hdf5::File& file, ImportOptions options);
+/// The result is of use only if the findings are clean.
+exchange::Document write(const Model& model, const ExportOptions& options,
+                         exchange::Findings& findings);
+
+}  // namespace snn::nir

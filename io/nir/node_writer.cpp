@@ -1,0 +1,108 @@
+#include "io/nir/node_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "io/exchange/draft.hpp"
+
+namespace snn::nir {
+
+using exchange::is_all;
+using exchange::Numbers;
+
+exchange::Dims dims_of(const Shape& shape) {
+  if (shape.size() == shape.channels) return {shape.channels};
+  return {shape.channels, shape.height, shape.width};
+}
+
+std::string NodeWriter::at(const std::string& node, const std::string& key) {
+  return fmt::format("node/nodes/{}/{}", node, key);
+}
+
+std::string NodeWriter::add(const std::string& name, const std::string& type,
+                            const Sources& sources) {
+  std::string unique = name;
+  for (int n = 2; !names_.insert(unique).second; ++n) unique = fmt::format("{}_{}", name, n);
+  document_.add_text(at(unique, "type"), type);
+  connect(sources, unique);
+  return unique;
+}
+
+void NodeWriter::connect(const Sources& sources, const std::string& to) {
+  for (const std::string& from : sources) edges_.insert(edges_.end(), {from, to});
+}
+
+void NodeWriter::write_edges() {
+  document_.add_texts("node/edges", {std::ssize(edges_) / 2, 2}, edges_);
+}
+
+void NodeWriter::fill(const std::string& node, const std::string& key, const Shape& shape,
+                      const Numbers& numbers) {
+  std::vector<double> values(shape.size());
+  for (int i = 0; i < shape.size(); ++i) values[i] = numbers.at(i, shape.size());
+  document_.add(at(node, key), dims_of(shape), values);
+}
+
+double NodeWriter::decay_of(double tau) const {
+  return integration_ == Integration::euler ? dt_ / tau : -std::expm1(-dt_ / tau);
+}
+
+/// The time constant of fewest digits that gives the decay again, so that 10 ms stays 0.01. A decay
+/// of 0, or for an exponential of 1, gets one that is as good in single precision.
+double NodeWriter::tau_of(double decay) const {
+  const bool euler = integration_ == Integration::euler;
+  const double share = std::clamp(decay, 1e-12, euler ? 1 : 1 - 1e-12);
+  const double tau = dt_ / (euler ? share : -std::log1p(-share));
+  for (int digits = 0; digits < 6; ++digits) {
+    const double rounded = std::stod(fmt::format("{:.{}e}", tau, digits));
+    if (static_cast<float>(decay_of(rounded)) == static_cast<float>(share) &&
+        decay_of(rounded) <= 1)
+      return rounded;
+  }
+  return tau;
+}
+
+std::string NodeWriter::add_neurons(const std::string& name, const Shape& shape,
+                                    const exchange::Leaky& leaky, const Sources& sources) {
+  const bool filters = !is_all(leaky.current_decay.values, 1);
+  const bool leaks =
+      filters || !is_all(leaky.voltage_decay.values, 0) || !is_all(leaky.bias.values, 0);
+  std::size_t rows = 1;
+  for (const Numbers* numbers :
+       {&leaky.current_decay, &leaky.voltage_decay, &leaky.gain, &leaky.bias})
+    rows = std::max(rows, numbers->values.size());
+
+  std::map<std::string, Numbers> arrays;
+  for (int row = 0, count = static_cast<int>(rows); row < count; ++row) {
+    const double tau = tau_of(leaky.voltage_decay.at(row, count));
+    arrays["r"].values.push_back(leaky.gain.at(row, count) / (leaks ? decay_of(tau) : dt_));
+    if (!leaks) continue;
+    arrays[filters ? "tau_mem" : "tau"].values.push_back(tau);
+    arrays["v_leak"].values.push_back(leaky.bias.at(row, count) / decay_of(tau));
+    if (!filters) continue;
+    const double tau_syn = tau_of(leaky.current_decay.at(row, count));
+    arrays["tau_syn"].values.push_back(tau_syn);
+    arrays["w_in"].values.push_back(1 / decay_of(tau_syn));
+  }
+  if (leaky.fires)
+    arrays.insert({{"v_threshold", leaky.threshold}, {"v_reset", leaky.reset_voltage}});
+  const std::string type =
+      fmt::format("{}{}I{}", filters ? "Cuba" : "", leaks ? "L" : "", leaky.fires ? "F" : "");
+  std::string node = add(name, type, sources);
+  for (const auto& [key, numbers] : arrays) fill(node, key, shape, numbers);
+  return node;
+}
+
+std::string NodeWriter::add_delay(const std::string& name, const Shape& shape,
+                                  const std::vector<int>& steps, const Sources& sources) {
+  Numbers seconds;
+  for (const int count : steps) seconds.values.push_back(count * dt_);
+  std::string node = add(name, "Delay", sources);
+  fill(node, "delay", shape, seconds);
+  return node;
+}
+
+}  // namespace snn::nir

@@ -1,0 +1,50 @@
+// The nodes and edges of a graph that is being exported.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "io/exchange/document.hpp"
+#include "io/exchange/leaky.hpp"
+
+namespace snn::nir {
+
+/// The nodes whose outputs add up to a signal.
+using Sources = std::vector<std::string>;
+
+class NodeWriter {
+ public:
+  NodeWriter(exchange::Document& document, double dt_ms, Integration integration)
+      : document_(document), dt_(dt_ms / 1000), integration_(integration) {}
+
+  /// Adds a node, with a number behind its name if that is taken, and returns the name.
+  std::string add(const std::string& name, const std::string& type, const Sources& sources);
+  void connect(const Sources& sources, const std::string& to);
+  /// The name of one of a node's datasets.
+  [[nodiscard]] static std::string at(const std::string& node, const std::string& key);
+  /// An array with a number for each neuron.
+  void fill(const std::string& node, const std::string& key, const Shape& shape,
+            const exchange::Numbers& numbers);
+
+  /// The current_bias is left to the caller.
+  std::string add_neurons(const std::string& name, const Shape& shape, const exchange::Leaky& leaky,
+                          const Sources& sources);
+  std::string add_delay(const std::string& name, const Shape& shape, const std::vector<int>& steps,
+                        const Sources& sources);
+  void write_edges();
+
+ private:
+  [[nodiscard]] double tau_of(double decay) const;
+  [[nodiscard]] double decay_of(double tau) const;
+
+  exchange::Document& document_;
+  double dt_;  ///< In seconds.
+  Integration integration_;
+  std::set<std::string> names_;
+  std::vector<std::string> edges_;
+};
+
+exchange::Dims dims_of(const Shape& shape);
+
+}  // namespace snn::nir
