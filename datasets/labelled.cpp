@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "datasets/files/archive.hpp"
@@ -71,26 +73,25 @@ bool is_sample_list(const fs::path& path, const fs::path& folder) {
   return named > 0 && 2 * named >= rows;
 }
 
-/// For a folder in which snn-train finds no splits: such as "test100.txt", or its only list.
-fs::path find_test_part(const fs::path& folder, std::string_view noun) {
+/// For a folder that has no split named as training data: such as "test100.txt", or its only list.
+/// Empty if there is none, or if several class folders may be the data.
+fs::path find_test_part(const fs::path& folder, bool may_be_classes) {
   std::vector<fs::path> tests;
   std::vector<fs::path> lists;
+  int folders = 0;
   for (const auto& [name, path] : Explorer::parts(folder)) {
     if (!is_labelled_set(path, {})) continue;
-    if (split_named(name) == 2 || lower_case(name).starts_with("test")) tests.push_back(path);
-    if (is_file(path)) lists.push_back(path);
+    const bool is_list = is_file(path) && !is_archive(path);
+    const bool is_test = split_named(name) == 2 || lower_case(name).starts_with("test");
+    if (is_test && (is_list || !may_be_classes)) tests.push_back(path);
+    if (is_list) lists.push_back(path);
+    folders += is_list ? 0 : 1;
   }
-  const std::vector<fs::path>& found = tests.empty() ? lists : tests;
-  if (found.size() == 1) return found[0];
-  if (!found.empty()) {
-    throw InputError(
-        fmt::format("{}: {} and {} may both be the samples to play\n  Give one of them.",
-                    folder.string(), found[0].filename().string(), found[1].filename().string()));
-  }
-  throw InputError(
-      fmt::format("{}: found no splits, class folders or sample list in it\n"
-                  "  To play {}s that have no labels, give the files themselves.",
-                  folder.string(), noun));
+  const std::vector<fs::path>& found = tests.empty() && folders < 2 ? lists : tests;
+  if (found.size() <= 1) return found.empty() ? fs::path() : found[0];
+  throw InputError(fmt::format("{}: {} and {} may both be the samples to play\n  Give one of them.",
+                               folder.string(), found[0].filename().string(),
+                               found[1].filename().string()));
 }
 
 }  // namespace
@@ -117,15 +118,34 @@ DataSpec describe_set(const fs::path& path, const fs::path& folder,
   if (is_file(path) && !is_archive(path)) return data;
   Cache cache(true);
   Explorer explorer(cache, images ? pictures_kind() : recordings_kind());
-  if (!explorer.has_training_data(data.path)) {
-    const fs::path within = is_folder(path) ? data.path : cache.unpack(data.path);
-    fs::path part = explorer.open(within, Explorer::above_classes);
-    // A folder that holds nothing but "test" has been opened down to it.
-    if (part == within || split_named(part.filename()) != 2)
-      part = find_test_part(part, explorer.kind().noun);
-    data.train.source = part.lexically_relative(within);
+  const fs::path root = is_folder(path) ? data.path : cache.unpack(data.path);
+  const fs::path training = explorer.training_data(root);
+  if (!training.empty() && training != root) return data;
+  // A folder that holds nothing but "test" is opened down to that.
+  fs::path part = explorer.open(root, Explorer::above_classes);
+  if (part == root || split_named(part.filename()) != 2) {
+    part = find_test_part(explorer.open(root, Explorer::innermost), !training.empty());
   }
-  return data;
+  if (!part.empty()) data.train.source = part.lexically_relative(root);
+  if (!part.empty() || !training.empty()) return data;
+  throw InputError(
+      fmt::format("{}: found no splits, class folders or sample list in it\n"
+                  "  To play {}s that have no labels, give the files themselves.",
+                  path.string(), explorer.kind().noun));
+}
+
+bool is_still_there(const DataSpec& data) {
+  Cache cache(data.cache);
+  try {
+    const fs::path folder =
+        Explorer(cache, data.images ? pictures_kind() : recordings_kind()).find(data).folder;
+    return std::ranges::all_of(
+        std::array{&data.train, &data.validation, &data.test}, [&](const SplitSpec* split) {
+          return split->samples.empty() || is_file(ItemPath(folder / split->samples[0].input).file);
+        });
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output) {

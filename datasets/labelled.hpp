@@ -16,6 +16,9 @@ bool is_labelled_set(const std::filesystem::path& path, const std::filesystem::p
 DataSpec describe_set(const std::filesystem::path& path, const std::filesystem::path& folder,
                       const std::optional<ImageSpec>& images);
 
+/// Whether the files or folders that the splits name exist. Reads no list and no sample.
+bool is_still_there(const DataSpec& data);
+
 /// As load_dataset(), but may leave the other splits empty if there are test samples.
 Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output);
 

@@ -157,15 +157,7 @@ bool InputReader::has_own_data() {
   DataSpec data = *own_spec();
   if (data.generate) return true;
   if (!options_.data.empty()) move_data(data, options_.data);
-  const auto is_there = [&](const SplitSpec& split) {
-    const std::filesystem::path first =
-        split.samples.empty() ? split.source : split.samples[0].input;
-    // A name may stand for an archive beside it, or for a file within the archive `data.path`.
-    return first.empty() || is_present(ItemPath(data.path / first).file) ||
-           (first.is_relative() && split.samples.empty() && is_present(data.path));
-  };
-  return (data.path.empty() || is_present(data.path)) && is_there(data.train) &&
-         is_there(data.validation) && is_there(data.test);
+  return is_still_there(data);
 }
 
 void InputReader::add_own_data() {

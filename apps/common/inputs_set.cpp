@@ -91,6 +91,13 @@ std::vector<Sample> read_set(const std::string& path, const SetReading& reading,
   print_note(
       fmt::format("{}: playing {}, {}.", path, part, format_count(std::ssize(samples), "sample")));
   for (const std::string& warning : data.warnings) print_note("Warning: " + warning);
+  if (classes.empty() && !data.classes.empty() &&
+      std::ssize(data.classes) != reading.output.size()) {
+    print_note(
+        fmt::format("Warning: {}: the model does not name its {} outputs, so the {} classes are "
+                    "numbered in the order of their names, which may not be the model's.",
+                    path, reading.output.size(), data.classes.size()));
+  }
   if (classes.empty()) classes = data.classes;
   relabel(path, samples, data.classes, classes);
   number_repeats(samples);

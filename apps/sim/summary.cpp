@@ -94,7 +94,7 @@ void print_commonest_errors(const Summary& summary) {
   if (errors.empty()) return;
   std::ranges::stable_sort(errors, std::greater{}, [](const auto& error) { return error.second; });
   errors.resize(std::min(errors.size(), most_confusions));
-  print_result("\nCommonest errors (--json has all)");
+  print_result("\nCommonest errors");
   Table rows{{"label", "prediction", "samples"}};
   for (const auto& [pair, count] : errors) {
     rows.push_back({format_class(pair.first, summary.classes),
@@ -194,7 +194,8 @@ void print_energy(const Summary& summary, const std::vector<LayerActivity>& laye
 Json confusion_json(const Summary& summary) {
   if (summary.outputs > widest_json_matrix) return nullptr;
   std::vector rows(summary.outputs, std::vector<std::int64_t>(summary.outputs));
-  for (const auto& [pair, count] : summary.scores.pairs()) rows[pair.first][pair.second] = count;
+  for (const auto& [pair, count] : summary.scores.pairs())
+    rows.at(pair.first).at(pair.second) = count;
   return rows;
 }
 

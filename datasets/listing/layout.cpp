@@ -200,9 +200,7 @@ Explorer::Splits Explorer::open_path(const DataSpec& data) {
   return splits;
 }
 
-bool Explorer::has_training_data(const fs::path& path) {
-  return !discover(is_folder(path) ? path : cache_.unpack(path)).sources[0].empty();
-}
+fs::path Explorer::training_data(const fs::path& folder) { return discover(folder).sources[0]; }
 
 Explorer::Splits Explorer::find(const DataSpec& data) {
   Splits splits = open_path(data);

@@ -40,8 +40,9 @@ class Explorer {
   };
   /// Finds those that `data` names or, if it names no training data, those that its path holds.
   Splits find(const DataSpec& data);
-  /// Whether find() would find any in this folder or archive by itself.
-  bool has_training_data(const std::filesystem::path& path);
+  /// The training data that find() would find by itself: the folder, if it takes that for class
+  /// folders. Empty if there is none.
+  std::filesystem::path training_data(const std::filesystem::path& folder);
 
  private:
   [[nodiscard]] bool holds_samples(const std::filesystem::path& folder) const;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "apps/common/inputs.hpp"
 #include "tests/apps/echo.hpp"
 
 namespace snn::test {
@@ -86,6 +87,13 @@ TEST_F(Evaluate, TakesTheTestSplitOfAnyLayout) {
   scratch.write("lists/train9.txt", "7 0\n");
   EXPECT_THAT(play({"lists"}), exits(0, "playing test2.txt, 2 samples"));
   EXPECT_EQ(column(play({"lists/test2.txt", "--json"}), "label"), "[2, 1]"_json);
+  // A folder that only wraps the data, as archives have, is not a class.
+  std::filesystem::create_directory(at("wrapped"));
+  std::filesystem::copy(at("lists"), at("wrapped/lists"));
+  EXPECT_THAT(play({"wrapped"}), exits(0, "playing lists/test2.txt, 2 samples"));
+  scratch.write("sheet/clips/a.csv", "t,x\n0,2\n");
+  scratch.write("sheet/labels.csv", "file,label\nclips/a.csv,2\n");
+  EXPECT_EQ(summary({"sheet"})["accuracy"], 1);
   scratch.write("elsewhere.csv", "label;file\n2;7.csv\n");
   EXPECT_EQ(summary({"elsewhere.csv", "--data=lists"})["accuracy"], 1);
 
@@ -106,6 +114,8 @@ TEST_F(Evaluate, DoesNotTakeEventsForAList) {
 }
 
 TEST_F(Evaluate, MatchesClassesByName) {
+  write_set("two", {"clap", "clap", "wave"});
+  EXPECT_THAT(play({"two"}), exits(0, "does not name its 3 outputs"));
   echo.classes = {"zig", "clap", "wave"};
   save();
   write_set("set", {"zig", "Clap", "wave"});
@@ -123,6 +133,22 @@ TEST_F(Evaluate, AgreesWithTrainingOnTheModelsOwnData) {
   EXPECT_EQ(summary({"tiny.yaml"}), summary({"test"}));
   EXPECT_THAT(play({"validation"}), exits(2, "no validation samples"));
   EXPECT_THAT(play({"./test"}), exits(2, "found no splits"));
+}
+
+TEST_F(Evaluate, KnowsWhetherTheModelsDataIsStillThere) {
+  ASSERT_THAT(train({write_class_folders("data"), "--out=."}), exits(0));
+  const auto is_there = [&](const std::string& folder) {
+    app::PlayOptions options;
+    options.model = at("last.h5");
+    if (!folder.empty()) options.data = at(folder);
+    return app::InputReader(options, app::open_model(options)).has_own_data();
+  };
+  EXPECT_TRUE(is_there(""));
+  std::filesystem::rename(at("data"), at("moved"));
+  EXPECT_FALSE(is_there(""));
+  EXPECT_TRUE(is_there("moved"));
+  std::filesystem::remove_all(at("moved/all"));
+  EXPECT_FALSE(is_there("moved"));
 }
 
 TEST_F(Evaluate, ScoresSlayersNetworkAsSlayerDoes) {
