@@ -103,13 +103,19 @@ InputReader::InputReader(PlayOptions options, const Model& model, bool whole)
 }
 
 void InputReader::add(const std::string& argument) {
-  if (is_pipe(argument)) return add_input(argument, nullptr);
+  if (is_pipe(argument)) {
+    add_input(argument, nullptr);
+    return;
+  }
   if (!options_.frames) {
     if (add_from_own_data(argument)) return;
     const bool may_be_images = may_be_image(argument) || suffix_of(argument) == ".npz";
     const bool is_set = is_config(argument) || is_labelled_set(argument, options_.data);
     if ((is_set || may_be_images) && own_spec()) images_ = own_spec()->images;
-    if (is_set || (images_ && suffix_of(argument) == ".npz")) return add_set(argument);
+    if (is_set || (images_ && suffix_of(argument) == ".npz")) {
+      add_set(argument);
+      return;
+    }
   }
   add_input(argument, nullptr);
   if (!is_present(ItemPath(argument).file)) static_cast<void>(open_one(names_.size() - 1));

@@ -17,14 +17,28 @@
 namespace snn::app {
 namespace {
 
+/// Only its data is wanted, so a config need not have layers.
+Config read_config(const std::string& path, const SetReading& reading) {
+  ConfigOverrides overrides{.data = reading.options.data,
+                            .network = [&](const InputSpec&) { return reading.network; }};
+  try {
+    return load_config(path, overrides);
+  } catch (const InputError& error) {
+    // SLAYER's dialect takes no `network`, and its examples keep their layers in Python.
+    if (std::string_view(error.what()).find("layer: missing") == std::string_view::npos) throw;
+  }
+  overrides.set = {fmt::format("layer=[{{dim: {}}}, {{dim: {}}}]",
+                               reading.network.input.shape.size(), reading.output.size())};
+  return load_config(path, overrides);
+}
+
 /// `part` becomes the name of what was chosen in a folder that has no usual splits.
 Dataset load(const std::string& path, const SetReading& reading, std::string& part) {
   const PlayOptions& options = reading.options;
   InputSpec input = reading.network.input;
   DataSpec data;
   if (is_config(path)) {
-    const Config config = load_config(
-        path, {.data = options.data, .network = [&](const InputSpec&) { return reading.network; }});
+    const Config config = read_config(path, reading);
     data = config.data;
     // The config says how its files are read; the model, how time is binned.
     input.read = config.network.input.read;

@@ -131,7 +131,10 @@ Timing time_playback(const std::vector<Input>& inputs, Player& player) {
 }
 
 void run(const SimOptions& options) {
-  if (is_streaming(options)) return stream_inputs(options, open_model(options));
+  if (is_streaming(options)) {
+    stream_inputs(options, open_model(options));
+    return;
+  }
   Model model = open_model(options);
   InputSpec input = model.network.input;
   InputReader reader(options, model, options.whole);

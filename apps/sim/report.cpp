@@ -105,7 +105,10 @@ std::string format_class(int label, const Classes& classes) {
 }
 
 void print_playback(const Playback& playback, const Classes& classes, bool json) {
-  if (!json) return print_readable(playback, classes);
+  if (!json) {
+    print_readable(playback, classes);
+    return;
+  }
   Json line = answer_json(playback, classes);
   line["events"] = to_json(playback.events);
   print_json(line);

@@ -76,7 +76,10 @@ class LiveSource : public Source {
 
   void report() const override {
     const EventCounts& counts = feed_.counts();
-    if (counts.read == 0) return print_note(fmt::format("Warning: {}: no events to play.", name_));
+    if (counts.read == 0) {
+      print_note(fmt::format("Warning: {}: no events to play.", name_));
+      return;
+    }
     std::string line =
         fmt::format("{}: {} read, {} played", name_, format_count(counts.read, "event"),
                     format_count(played_events()));

@@ -110,7 +110,10 @@ void print_confusion(const Summary& summary) {
     labels.insert(pair.first);
     shown.insert({pair.first, pair.second});
   }
-  if (shown.size() > widest_matrix) return print_commonest_errors(summary);
+  if (shown.size() > widest_matrix) {
+    print_commonest_errors(summary);
+    return;
+  }
   print_result("\nConfusion: a row for each label, a column for each prediction");
   Table rows{{""}};
   std::int64_t most = *shown.rbegin();
@@ -255,7 +258,10 @@ Json summary_json(const Summary& summary, const std::vector<LayerActivity>& laye
 
 void print_summary(const Summary& summary, bool json) {
   const std::vector<LayerActivity> layers = summary.activity.layers();
-  if (json) return print_json(summary_json(summary, layers));
+  if (json) {
+    print_json(summary_json(summary, layers));
+    return;
+  }
   if (summary.scores.samples() > 0) print_scores(summary);
   print_activity(summary, layers);
   print_energy(summary, layers);

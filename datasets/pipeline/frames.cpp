@@ -46,9 +46,8 @@ FrameFeed::FrameFeed(ByteStream bytes, const Shape& shape)
   }
   // (1, H, W) is the shape of an input of one channel, rather than one step of it.
   const bool is_shape = axes.size() == 3 && axes[0] == 1 && shape.channels == 1;
-  if (axes.size() > 1 && axes[0] > 0 && !is_shape && is_frame(axes.subspan(1), shape)) {
-    steps_ = static_cast<std::int64_t>(axes[0]);
-  } else if (axes.size() == 1 && axes[0] > 1 && shape.size() == 1) {
+  const bool has_steps = axes.size() > 1 ? axes[0] > 0 && !is_shape : header_.items > 1;
+  if (has_steps && is_frame(axes.subspan(1), shape)) {
     steps_ = static_cast<std::int64_t>(axes[0]);
   } else if (!is_frame(axes, shape)) {
     bytes_.fail(

@@ -99,7 +99,6 @@ TEST_F(Evaluate, TakesTheTestSplitOfAnyLayout) {
 
   scratch.write("flipped.yaml", R"(
 input: {shape: [1, 1, 3], steps: 99, flip_x: true}
-layers: [{type: dense, size: 3}]
 data: {path: lists, train: train9.txt}
 )");
   EXPECT_THAT(play({"flipped.yaml"}), exits(0, "playing all of it, 1 sample"));
@@ -157,6 +156,9 @@ TEST_F(Evaluate, ScoresSlayersNetworkAsSlayerDoes) {
   const std::string net = data_dir() / "slayer/trained/nmnist_loihi.net";
   EXPECT_THAT(run("snn-sim", {net, data_dir() / "nmnist-small", "--device=cpu"}).out,
               HasSubstr("Accuracy: 100.00% (100 of 100)"));
+  const Outcome by_config = run("snn-sim", {net, data_dir() / "slayer/configs/nmnist_loihi.yaml",
+                                            "--data", data_dir() / "nmnist-small", "--device=cpu"});
+  EXPECT_THAT(by_config.out, HasSubstr("(100 of 100)")) << by_config;
   EXPECT_THAT(run("snn-sim", {net, "test"}), exits(2, "names no data"));
 }
 

@@ -44,8 +44,8 @@ Process::Process(const std::string& program, Arguments arguments, const fs::path
 
   std::array<int, 2> ends{};
   std::signal(SIGPIPE, SIG_IGN);
-  if (pipe2(ends.data(), O_CLOEXEC) != 0 || (pid_ = fork()) < 0)
-    throw Error("cannot start " + program);
+  if (pipe2(ends.data(), O_CLOEXEC) == 0) pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start " + program);
   if (pid_ > 0) {
     close(ends[0]);
     input_ = ends[1];
