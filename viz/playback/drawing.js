@@ -20,7 +20,18 @@ const theme = {
 
   read() {
     const style = getComputedStyle(document.body);
-    for (const name of ["card", "plot", "line", "text", "muted", "blue", "orange", "green", "pink", "yellow"]) {
+    for (const name of [
+      "card",
+      "plot",
+      "line",
+      "text",
+      "muted",
+      "blue",
+      "orange",
+      "green",
+      "pink",
+      "yellow",
+    ]) {
       this[name] = style.getPropertyValue(`--${name}`).trim();
       this.rgb[name] = [1, 3, 5].map((at) => parseInt(this[name].slice(at, at + 2), 16));
     }
@@ -30,7 +41,10 @@ const theme = {
 
   /** The colours of a track's positive and negative values. */
   inks(track) {
-    return [track.isInput ? this.rgb.orange : this.rgb.green, track.isInput ? this.rgb.blue : this.rgb.pink];
+    return [
+      track.isInput ? this.rgb.orange : this.rgb.green,
+      track.isInput ? this.rgb.blue : this.rgb.pink,
+    ];
   },
 };
 
@@ -39,7 +53,8 @@ function prepare(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   if (!width || !height) return null;
   const [columns, rows] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== columns || canvas.height !== rows) [canvas.width, canvas.height] = [columns, rows];
+  if (canvas.width !== columns || canvas.height !== rows)
+    [canvas.width, canvas.height] = [columns, rows];
   const pen = canvas.getContext("2d");
   pen.setTransform(columns / width, 0, 0, rows / height, 0, 0);
   pen.clearRect(0, 0, width, height);
@@ -78,20 +93,50 @@ class Bitmap {
   }
 }
 
+/** What stays the same from frame to frame. paint(pen) is called only when a key has changed. */
+class Backdrop {
+  canvas = document.createElement("canvas");
+
+  draw({ pen, width, height }, keys, paint) {
+    const all = [...keys, pen.canvas.width, pen.canvas.height, theme.plot, theme.rem];
+    if (all.some((key, i) => key !== this.keys?.[i])) {
+      Object.assign(this.canvas, { width: pen.canvas.width, height: pen.canvas.height });
+      const own = this.canvas.getContext("2d");
+      own.setTransform(pen.getTransform());
+      Object.assign(own, {
+        font: pen.font,
+        textBaseline: pen.textBaseline,
+        lineJoin: pen.lineJoin,
+      });
+      paint(own);
+    }
+    this.keys = all;
+    pen.drawImage(this.canvas, 0, 0, width, height);
+  }
+}
+
 /** Multiples of 1, 2 or 5 times a power of ten, at most about `count` of them. */
 function ticks(low, high, count) {
   const rough = (high - low) / Math.max(count, 1);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step || 0);
+  return Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, i) => (first + i) * step || 0,
+  );
 }
 
 /** The steps from view.first to before view.last, across a box with room for labels below it. */
 class TimeAxis {
   constructor(view, dtMs, x, width, height) {
     Object.assign(this, view, { dtMs });
-    this.box = { x, y: 0, width: Math.max(width - x, 1), height: Math.max(height - 1.15 * theme.rem, 1) };
+    this.box = {
+      x,
+      y: 0,
+      width: Math.max(width - x, 1),
+      height: Math.max(height - 1.15 * theme.rem, 1),
+    };
   }
 
   x(step) {
@@ -110,7 +155,11 @@ class TimeAxis {
     const y = box.height + 0.7 * theme.rem;
     const right = box.x + box.width;
     write(pen, unit, right, y, "right");
-    for (const time of ticks((this.first * dtMs) / ms, (this.last * dtMs) / ms, box.width / theme.rem / 3.6)) {
+    for (const time of ticks(
+      (this.first * dtMs) / ms,
+      (this.last * dtMs) / ms,
+      box.width / theme.rem / 3.6,
+    )) {
       const x = this.x((time * ms) / dtMs);
       const text = formatNumber(time, 8);
       const half = pen.measureText(text).width / 2;

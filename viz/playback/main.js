@@ -52,7 +52,10 @@ function connect(player) {
   byId("zoom-out").onclick = () => player.zoom(0.5);
   byId("runs").onchange = (event) => player.open(event.target.selectedIndex);
   byId("help").onclick = () => byId("keys").showModal();
-  byId("full").onclick = () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen());
+  byId("full").onclick = () =>
+    document.fullscreenElement
+      ? document.exitFullscreen()
+      : document.documentElement.requestFullscreen();
   byId("theme").onclick = () => {
     const { dataset } = document.documentElement;
     dataset.theme = dataset.theme === "light" ? "dark" : "light";
@@ -75,7 +78,8 @@ const shorten = (path) => (path.length > 30 ? path.replace(/^.+(?=\/[^/]+\/[^/]+
 const data = JSON.parse(byId("data").textContent);
 byId("title").textContent = data.title;
 if (typeof DecompressionStream === "undefined") {
-  byId("run-name").textContent = "This browser is too old for this page: it lacks DecompressionStream.";
+  byId("run-name").textContent =
+    "This browser is too old for this page: it lacks DecompressionStream.";
 } else {
   byId("runs").replaceChildren(...data.runs.map((run) => element("option", "", shorten(run.name))));
   byId("runs").hidden = data.runs.length === 1;

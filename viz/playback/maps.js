@@ -15,7 +15,10 @@ class MapsView {
     let best = { merit: -Infinity };
     for (let columns = 1; columns <= tiles; columns++) {
       const rows = Math.ceil(tiles / columns);
-      const zoom = Math.min(((width + gap) / columns - gap) / track.width, ((height + gap) / rows - gap) / track.height);
+      const zoom = Math.min(
+        ((width + gap) / columns - gap) / track.width,
+        ((height + gap) / rows - gap) / track.height,
+      );
       const merit = zoom * (tiles % columns ? 0.88 : 1);
       if (merit > best.merit) best = { columns, rows, zoom, merit };
     }
@@ -45,7 +48,11 @@ class MapsView {
     const fade = glow / track.span;
     const oldest = track.signal === "analog" ? now : now - Math.floor(3 * fade);
     const steps = Math.min(track.stride, track.steps - now * track.stride);
-    const scale = { spikes: 1 / Math.max(track.span / glow, 1), graded: 2 / track.peak, analog: 1 / track.peak / steps };
+    const scale = {
+      spikes: 1 / Math.max(track.span / glow, 1),
+      graded: 2 / track.peak,
+      analog: 1 / track.peak / steps,
+    };
     levels.fill(0);
     for (let frame = oldest; frame <= now; frame++) {
       const weight = Math.exp((frame - now) / fade) * scale[track.signal];
@@ -60,7 +67,11 @@ class MapsView {
     bitmap.image.data.fill(0);
     for (let i = 0; i < this.tiles * track.pixels; i++) {
       if (mode === "colour") {
-        bitmap.set(i, [0, 1, 2].map((c) => 255 * levels[c * track.pixels + i]), 1);
+        bitmap.set(
+          i,
+          [0, 1, 2].map((c) => 255 * levels[c * track.pixels + i]),
+          1,
+        );
       } else if (mode === "polarities") {
         const [off, on] = [levels[i], levels[track.pixels + i]];
         if (off + on > 0) bitmap.set(i, on >= off ? positive : negative, opacity(off + on));
@@ -68,7 +79,11 @@ class MapsView {
         const [tile, row, column] = track.locate(i);
         const y = Math.floor(tile / this.grid.columns) * track.height + row;
         const x = (tile % this.grid.columns) * track.width + column;
-        bitmap.set(y * bitmap.image.width + x, levels[i] > 0 ? positive : negative, opacity(Math.abs(levels[i])));
+        bitmap.set(
+          y * bitmap.image.width + x,
+          levels[i] > 0 ? positive : negative,
+          opacity(Math.abs(levels[i])),
+        );
       }
     }
     bitmap.flush();
@@ -88,7 +103,16 @@ class MapsView {
       const box = this.tileBox(tile);
       const from = [(tile % columns) * track.width, Math.floor(tile / columns) * track.height];
       fillBox(pen, theme.plot, box);
-      pen.drawImage(this.bitmap.canvas, ...from, track.width, track.height, box.x, box.y, box.width, box.height);
+      pen.drawImage(
+        this.bitmap.canvas,
+        ...from,
+        track.width,
+        track.height,
+        box.x,
+        box.y,
+        box.width,
+        box.height,
+      );
     }
     if (this.mode === "polarities") this.drawLegend(pen);
     if (state.chosen?.track === track) this.drawRing(pen, state.chosen.neuron);
@@ -97,7 +121,12 @@ class MapsView {
   drawLegend(pen) {
     const { x, y, height } = this.tileBox(0);
     const { rem } = theme;
-    fillBox(pen, theme.plot, { x, y: y + height - 1.3 * rem, width: 4.4 * rem, height: 1.3 * rem }, 0.85);
+    fillBox(
+      pen,
+      theme.plot,
+      { x, y: y + height - 1.3 * rem, width: 4.4 * rem, height: 1.3 * rem },
+      0.85,
+    );
     write(pen, "ON", x + 0.4 * rem, y + height - 0.6 * rem, "left", theme.orange);
     write(pen, "OFF", x + 2.2 * rem, y + height - 0.6 * rem, "left", theme.blue);
   }
@@ -108,7 +137,13 @@ class MapsView {
     const radius = Math.max(0.8 * this.grid.zoom, 0.4 * theme.rem);
     Object.assign(pen, { strokeStyle: theme.yellow, lineWidth: theme.rem / 8 });
     pen.beginPath();
-    pen.arc(x + ((column + 0.5) * width) / this.track.width, y + ((row + 0.5) * height) / this.track.height, radius, 0, 2 * Math.PI);
+    pen.arc(
+      x + ((column + 0.5) * width) / this.track.width,
+      y + ((row + 0.5) * height) / this.track.height,
+      radius,
+      0,
+      2 * Math.PI,
+    );
     pen.stroke();
   }
 

@@ -2,7 +2,9 @@
 class NeuronView {
   constructor(player) {
     this.canvas = byId("trace");
-    const choose = (track, index) => player.choose(track, clamp(Math.round(index), 0, track.size - 1));
+    this.backdrop = new Backdrop();
+    const choose = (track, index) =>
+      player.choose(track, clamp(Math.round(index), 0, track.size - 1));
     byId("neuron-layer").onchange = (event) => {
       const track = this.tracks[event.target.selectedIndex];
       choose(track, NeuronView.busiest(track));
@@ -21,7 +23,9 @@ class NeuronView {
   offer(tracks) {
     this.tracks = tracks;
     byId("neuron").hidden = tracks.length === 0;
-    byId("neuron-layer").replaceChildren(...tracks.map((track) => element("option", "", track.name)));
+    byId("neuron-layer").replaceChildren(
+      ...tracks.map((track) => element("option", "", track.name)),
+    );
   }
 
   show(track, neuron) {
@@ -31,7 +35,11 @@ class NeuronView {
     if (this.trace) {
       this.trace.fired.forEach((fired, step) => fired && this.spikes.push(step));
     } else if (track.signal !== "analog") {
-      track.forEach(0, track.frames - 1, (frame, n) => n === neuron && this.spikes.push(frame * track.stride));
+      track.forEach(
+        0,
+        track.frames - 1,
+        (frame, n) => n === neuron && this.spikes.push(frame * track.stride),
+      );
     }
     byId("neuron-layer").selectedIndex = this.tracks.indexOf(track);
     Object.assign(byId("neuron-index"), { max: track.size - 1, value: neuron });
@@ -49,9 +57,16 @@ class NeuronView {
     }
     const notes = ["Click any layer to choose a neuron."];
     // The 1.05 keeps the error from being rounded down.
-    if (trace.error === Infinity) notes.push("Voltages in this layer blew up, and cannot all be shown.");
-    else notes.push(trace.error ? `Voltages are within ${formatNumber(1.05 * trace.error, 2)}.` : "Voltages are exact.");
-    if (track.tape.integrator.marksSpikes) notes.push("That of a spike is not recorded, and is drawn at the threshold.");
+    if (trace.error === Infinity)
+      notes.push("Voltages in this layer blew up, and cannot all be shown.");
+    else
+      notes.push(
+        trace.error
+          ? `Voltages are within ${formatNumber(1.05 * trace.error, 2)}.`
+          : "Voltages are exact.",
+      );
+    if (track.tape.integrator.marksSpikes)
+      notes.push("That of a spike is not recorded, and is drawn at the threshold.");
     if (track.tape.adapts) notes.push("The threshold is that at rest; spikes raise it.");
     return notes.join(" ");
   }
@@ -62,8 +77,13 @@ class NeuronView {
       const ms = Number((step * this.track.timeFactor * dtMs).toPrecision(12));
       return `${ms},${Number.isNaN(voltage) ? "" : voltage},${fired[step]}\n`;
     });
-    const href = URL.createObjectURL(new Blob(["t_ms,voltage,spike\n", rows.join("")], { type: "text/csv" }));
-    Object.assign(document.createElement("a"), { href, download: `${this.track.name}-${this.neuron}.csv` }).click();
+    const href = URL.createObjectURL(
+      new Blob(["t_ms,voltage,spike\n", rows.join("")], { type: "text/csv" }),
+    );
+    Object.assign(document.createElement("a"), {
+      href,
+      download: `${this.track.name}-${this.neuron}.csv`,
+    }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
   }
 
@@ -80,11 +100,11 @@ class NeuronView {
       if (Number.isFinite(voltage)) [low, high] = [Math.min(low, voltage), Math.max(high, voltage)];
     }
     const span = high - low || 1;
-    return [low - 0.08 * span, high + 0.25 * span];
+    return [low - 0.1 * span, high + 0.25 * span];
   }
 
   /** A line through every step, or through the extremes of the steps that share a pixel. */
-  drawVoltage(pen, first, last, x, y) {
+  drawVoltage(pen, first, last) {
     const group = Math.ceil((last - first + 1) / (2 * this.axis.box.width));
     pen.beginPath();
     for (let start = first; start <= last; start += group) {
@@ -93,9 +113,13 @@ class NeuronView {
         if (this.voltageAt(step) < this.voltageAt(lowest)) lowest = step;
         if (this.voltageAt(step) > this.voltageAt(highest)) highest = step;
       }
-      for (const step of [Math.min(lowest, highest), Math.max(lowest, highest)]) pen.lineTo(x(step), y(this.voltageAt(step)));
+      for (const step of [Math.min(lowest, highest), Math.max(lowest, highest)])
+        pen.lineTo(this.x(step), this.y(this.voltageAt(step)));
     }
-    Object.assign(pen, { strokeStyle: theme.yellow, lineWidth: theme.rem / (last - first > this.axis.box.width ? 13 : 8) });
+    Object.assign(pen, {
+      strokeStyle: theme.yellow,
+      lineWidth: theme.rem / (last - first > this.axis.box.width ? 13 : 8),
+    });
     pen.stroke();
   }
 
@@ -106,7 +130,47 @@ class NeuronView {
     pen.stroke(new Path2D(`M${box.x} ${y}h${box.width}`));
     pen.setLineDash([]);
     write(pen, "threshold", box.x + box.width + 0.4 * theme.rem, y, "left", theme.pink);
-    write(pen, formatNumber(this.threshold), box.x + box.width + 0.4 * theme.rem, y + theme.rem, "left", theme.pink);
+    write(
+      pen,
+      formatNumber(this.threshold),
+      box.x + box.width + 0.4 * theme.rem,
+      y + theme.rem,
+      "left",
+      theme.pink,
+    );
+  }
+
+  /** The track's step at one of the input's. */
+  ownStep(step) {
+    return Math.min(Math.floor(step / this.track.timeFactor), this.track.steps - 1);
+  }
+
+  x(step) {
+    const { box } = this.axis;
+    return clamp(this.axis.x((step + 0.5) * this.track.timeFactor), box.x, box.x + box.width);
+  }
+
+  y(voltage) {
+    return ((this.high - voltage) / (this.high - this.low)) * this.axis.box.height;
+  }
+
+  drawPlot(pen) {
+    const { rem } = theme;
+    const { box } = this.axis;
+    const [first, last] = [this.ownStep(this.axis.first), this.ownStep(this.axis.last - 1)];
+    [this.low, this.high] = this.range(first, last);
+    const span = this.high - this.low;
+    this.axis.draw(pen);
+    for (const tick of ticks(this.low + span / 25, this.high - span / 12, box.height / rem / 1.2)) {
+      const y = this.y(tick);
+      fillBox(pen, theme.line, { ...box, y: Math.round(y), height: 1 }, tick === 0 ? 1 : 0.5);
+      write(pen, formatNumber(tick), box.x - 0.4 * rem, y, "right");
+    }
+    if (this.trace) this.drawVoltage(pen, first, last);
+    const mark = { y: 2, width: rem / 8, height: 0.1 * box.height };
+    for (const step of this.spikes.filter((spike) => spike >= first && spike <= last)) {
+      fillBox(pen, theme.green, { ...mark, x: this.x(step) - mark.width / 2 });
+    }
   }
 
   draw(state) {
@@ -114,34 +178,22 @@ class NeuronView {
     if (!surface) return;
     const { pen, width, height } = surface;
     const { rem } = theme;
-    const { track } = this;
     const fires = Number.isFinite(this.threshold);
-    const axis = (this.axis = new TimeAxis(state.view, state.dtMs, 3.6 * rem, width - (fires ? 4.4 * rem : 0), height));
-    const own = (step) => Math.min(Math.floor(step / track.timeFactor), track.steps - 1);
-    const [first, last, now] = [axis.first, axis.last - 1, state.step].map(own);
-    const [low, high] = this.range(first, last);
-    const x = (step) => clamp(axis.x((step + 0.5) * track.timeFactor), axis.box.x, axis.box.x + axis.box.width);
-    const y = (voltage) => ((high - voltage) / (high - low)) * axis.box.height;
+    const right = width - (fires ? 4.4 * rem : 0);
+    this.axis = new TimeAxis(state.view, state.dtMs, 3.6 * rem, right, height);
+    this.backdrop.draw(surface, [state.view, state.chosen], (own) => this.drawPlot(own));
+    this.axis.drawNow(pen, state.step);
+    if (fires) this.drawThreshold(pen, this.y(this.threshold));
 
-    axis.draw(pen);
-    for (const tick of ticks(low, high - 0.08 * (high - low), axis.box.height / rem / 1.3)) {
-      fillBox(pen, theme.line, { ...axis.box, y: Math.round(y(tick)), height: 1 }, tick === 0 ? 1 : 0.5);
-      write(pen, formatNumber(tick), axis.box.x - 0.4 * rem, y(tick), "right");
-    }
-    if (this.trace) this.drawVoltage(pen, first, last, x, y);
-    for (const step of this.spikes.filter((spike) => spike >= first && spike <= last)) {
-      fillBox(pen, theme.green, { x: x(step) - rem / 16, y: 2, width: rem / 8, height: 0.1 * axis.box.height });
-    }
-    axis.drawNow(pen, state.step);
-    if (fires) this.drawThreshold(pen, y(this.threshold));
-
+    const now = this.ownStep(state.step);
     const voltage = this.trace?.voltages[now];
-    const reading = [Number.isFinite(voltage) && formatNumber(voltage), this.trace?.fired[now] && "spike"];
-    byId("neuron-now").value = reading.filter(Boolean).join(" · ");
+    const reading = Number.isFinite(voltage) ? [formatNumber(voltage)] : [];
+    if (this.trace?.fired[now]) reading.push("spike");
+    byId("neuron-now").value = reading.join(" · ");
     if (!this.trace) return;
     pen.fillStyle = theme.yellow;
     pen.beginPath();
-    pen.arc(x(now), y(this.voltageAt(now)), rem / 4, 0, 2 * Math.PI);
+    pen.arc(this.x(now), this.y(this.voltageAt(now)), rem / 4, 0, 2 * Math.PI);
     pen.fill();
   }
 }

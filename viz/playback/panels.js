@@ -6,7 +6,10 @@ class Panel {
     this.card.dataset.track = track.name;
     const part = (selector) => this.card.querySelector(selector);
     part("h2").textContent = track.isInput ? "Input" : track.name;
-    const total = track.signal === "analog" ? "" : ` · ${formatCount(track.total, track.isInput ? "event" : "spike")}`;
+    const total =
+      track.signal === "analog"
+        ? ""
+        : ` · ${formatCount(track.total, track.isInput ? "event" : "spike")}`;
     part(".note").append(this.describe(), element("span", "total", total));
     part(".note").title = part("h2").title = `${track.name}: ${part(".note").textContent}`;
 
@@ -15,7 +18,8 @@ class Panel {
     for (const view of this.views) this.listen(view, player);
     part(".maps").hidden = !track.hasMaps;
     part(".raster").hidden = track.hasMaps && !track.isInput;
-    if (track.isInput) part(".maps").style.aspectRatio = this.views[1]?.tiles === 1 ? track.width / track.height : 1;
+    if (track.isInput)
+      part(".maps").style.aspectRatio = this.views[1]?.tiles === 1 ? track.width / track.height : 1;
 
     part(".switch").hidden = !track.hasMaps;
     part(".switch").onclick = () => {
@@ -45,7 +49,10 @@ class Panel {
   listen(view, player) {
     const { track } = this;
     const { canvas } = view;
-    canvas.setAttribute("aria-label", `${track.name}, as ${view instanceof MapsView ? "maps" : "a raster"}`);
+    canvas.setAttribute(
+      "aria-label",
+      `${track.name}, as ${view instanceof MapsView ? "maps" : "a raster"}`,
+    );
     if (!track.tape) {
       if (view instanceof RasterView) onDrag(canvas, (x) => player.seek(view.axis.stepAt(x)));
       else canvas.style.cursor = "default";
@@ -53,8 +60,9 @@ class Panel {
     }
     const tip = byId("tip");
     const neuronOf = (event) => view.neuronAt(event.offsetX, event.offsetY);
-    canvas.onclick = (event) => {
-      if (neuronOf(event) !== null) player.choose(track, neuronOf(event));
+    // A click has rounded coordinates, and might not choose the neuron that the tip names.
+    canvas.onpointerup = (event) => {
+      if (event.button === 0 && neuronOf(event) !== null) player.choose(track, neuronOf(event));
     };
     canvas.onpointerleave = () => (tip.hidden = true);
     canvas.onpointermove = (event) => {

@@ -3,7 +3,14 @@ class Player {
   static REST_MS = 1200; // On the last step, before playing again.
 
   constructor(data) {
-    Object.assign(this, { data, dtMs: data.dtMs, playing: false, chosen: null, panels: [] });
+    Object.assign(this, {
+      data,
+      dtMs: data.dtMs,
+      playing: false,
+      chosen: null,
+      suggested: null,
+      panels: [],
+    });
     this.scores = new ScoresView(data, this);
     this.neuron = new NeuronView(this);
   }
@@ -38,8 +45,14 @@ class Player {
     const layers = this.run.tracks.filter((track) => track.tape);
     const sum = (count) => layers.reduce((total, track) => total + count(track), 0);
     byId("facts").textContent = [
-      formatCount(sum((track) => track.size), "neuron"),
-      formatCount(sum((track) => (track.signal === "analog" ? 0 : track.total)), "spike"),
+      formatCount(
+        sum((track) => track.size),
+        "neuron",
+      ),
+      formatCount(
+        sum((track) => (track.signal === "analog" ? 0 : track.total)),
+        "spike",
+      ),
       `${formatCount(this.run.steps, "step")} of ${formatNumber(this.dtMs)} ms`,
     ].join(" · ");
   }
@@ -48,11 +61,16 @@ class Player {
   offerSpeeds() {
     const real = (this.run.steps * this.dtMs) / 1000;
     const speeds = [];
-    for (let power = -6; power <= 6; power++) speeds.push(...[1, 2, 5].map((digit) => Number(`${digit}e${power}`)));
-    const offered = speeds.filter((speed) => speed === 1 || (real / speed > 0.5 && real / speed < 200));
+    for (let power = -6; power <= 6; power++)
+      speeds.push(...[1, 2, 5].map((digit) => Number(`${digit}e${power}`)));
+    const offered = speeds.filter(
+      (speed) => speed === 1 || (real / speed > 0.5 && real / speed < 200),
+    );
     const before = this.speed;
     byId("speed").replaceChildren(...offered.map((speed) => new Option(`${speed}×`, speed)));
-    byId("speed").value = offered.includes(before) ? before : (offered.findLast((speed) => real / speed >= 5) ?? 1);
+    byId("speed").value = offered.includes(before)
+      ? before
+      : (offered.findLast((speed) => real / speed >= 5) ?? 1);
   }
 
   get speed() {
@@ -65,24 +83,32 @@ class Player {
     return Math.max(clamp((this.view.last - this.view.first) / 50, 1, 12), perFrame);
   }
 
-  /** The step that the page opens on: where the input is busiest, in the later part of the run. */
+  /** The step that the page opens on: a late one where the input is busy. */
   poster() {
     const input = this.run.tracks[0];
-    const busy = (frame) => input.starts[frame + 1] - input.starts[Math.max(frame - 8, 0)];
+    const recent = Math.ceil(this.glow / input.span);
+    const busy = (frame) => input.starts[frame + 1] - input.starts[Math.max(frame - recent, 0)];
+    const merit = (frame) => busy(frame) * Math.min(frame / input.frames + 0.01, 0.7) ** 2;
     let best = input.frames - 1;
-    for (let frame = best; frame > 0.6 * input.frames; frame--) if (busy(frame) > busy(best)) best = frame;
+    for (let frame = best; frame >= 0; frame--) if (merit(frame) > merit(best)) best = frame;
     return best * input.span;
   }
 
-  /** The neuron chosen for the input before, else a traced one, else the winner or the busiest. */
+  /** The neuron that the user chose before, else a traced one, else the winner or the busiest. */
   chooseFirst() {
     const layers = this.run.tracks.filter((track) => track.tape);
     this.neuron.offer(layers);
+    if (this.chosen !== this.suggested) {
+      const same = layers.find((track) => track.name === this.chosen.track.name);
+      this.choose(same, this.chosen.neuron);
+      return;
+    }
     const traced = layers.find((track) => track.tape.unrounded.size > 0);
     const last = layers.at(-1);
-    if (this.chosen) this.choose(layers.find((track) => track.name === this.chosen.track.name), this.chosen.neuron);
-    else if (traced) this.choose(traced, [...traced.tape.unrounded.keys()][0]);
-    else if (last) this.choose(last, last.size === this.data.outputs ? this.run.prediction : NeuronView.busiest(last));
+    if (traced) this.choose(traced, [...traced.tape.unrounded.keys()][0]);
+    else if (last?.size === this.data.outputs) this.choose(last, this.run.prediction);
+    else if (last) this.choose(last, NeuronView.busiest(last));
+    this.suggested = this.chosen;
   }
 
   choose(track, neuron) {
@@ -96,7 +122,8 @@ class Player {
     this.rewinds = false;
     this.rested = 0;
     const length = this.view.last - this.view.first;
-    if (this.step < this.view.first || this.step >= this.view.last) this.look(this.step - 0.05 * length, length);
+    if (this.step < this.view.first || this.step >= this.view.last)
+      this.look(this.step - 0.05 * length, length);
     this.invalidate();
   }
 
@@ -111,7 +138,10 @@ class Player {
   }
 
   zoom(factor) {
-    const length = Math.min(Math.max(Math.ceil((this.view.last - this.view.first) / factor), 20), this.run.steps);
+    const length = Math.min(
+      Math.max(Math.ceil((this.view.last - this.view.first) / factor), 20),
+      this.run.steps,
+    );
     this.look(this.step - length / 2, length);
   }
 
@@ -128,7 +158,8 @@ class Player {
     // A hidden tab gets no frames, and should not leap ahead when it returns.
     const elapsed = Math.min(now - (this.clock ?? now), 250);
     this.clock = now;
-    if (this.step < this.run.steps - 1) this.seek(this.position + (elapsed * this.speed) / this.dtMs);
+    if (this.step < this.run.steps - 1)
+      this.seek(this.position + (elapsed * this.speed) / this.dtMs);
     else if ((this.rested += elapsed) > Player.REST_MS) this.seek(0);
   }
 
@@ -152,7 +183,10 @@ class Player {
     byId("time").value = `${ms(this.step)} / ${ms(steps)} ms`;
     byId("time").style.width = `${2 * ms(steps).length + 6}ch`;
     byId("scrubber").value = this.step;
-    byId("scrubber").style.setProperty("--played", `${(100 * this.step) / Math.max(steps - 1, 1)}%`);
+    byId("scrubber").style.setProperty(
+      "--played",
+      `${(100 * this.step) / Math.max(steps - 1, 1)}%`,
+    );
     byId("zoom-out").disabled = this.view.last - this.view.first === steps;
   }
 }

@@ -1,12 +1,18 @@
 // The answer so far, with a bar and a curve for each output. See viz/scores.hpp.
 class ScoresView {
   static MOST_BARS = 20;
-  static NOTES = { sum: "Sum of the output", maximum: "Peak of the output", firstSpike: "First spike, in ms", values: "Mean of the output" };
+  static NOTES = {
+    sum: "Sum of the output",
+    maximum: "Peak of the output",
+    firstSpike: "First spike, in ms",
+    values: "Mean of the output",
+  };
 
   constructor(data, player) {
     Object.assign(this, { decoding: data.decoding, outputs: data.outputs, classes: data.classes });
     this.classifies = this.decoding !== "values";
     this.canvas = byId("curves");
+    this.backdrop = new Backdrop();
     onDrag(this.canvas, (x) => player.seek(this.axis.stepAt(x)));
     byId("answer-title").textContent = this.classifies ? "Prediction" : "Values";
     byId("answer").hidden = !this.classifies;
@@ -39,19 +45,30 @@ class ScoresView {
     this.low = finite.reduce((a, b) => Math.min(a, b), 0);
     this.high = finite.reduce((a, b) => Math.max(a, b), 0) || (this.low ? 0 : 1);
     const last = this.point(this.points - 1);
-    const ranked = [...last.keys()].sort((a, b) => this.merit(last[b]) - this.merit(last[a]) || a - b);
-    this.bars = ranked.slice(0, ScoresView.MOST_BARS).sort((a, b) => a - b).map((output) => {
-      const bar = element("div", output === run.label ? "bar label" : "bar");
-      bar.append(element("span", "fill"), element("span", "name", this.name(output)), element("span", "score"));
-      bar.title = this.name(output);
-      return { output, bar };
-    });
+    const ranked = [...last.keys()].sort(
+      (a, b) => this.merit(last[b]) - this.merit(last[a]) || a - b,
+    );
+    const shown = ranked.slice(0, ScoresView.MOST_BARS);
+    if (ranked.indexOf(run.label) >= shown.length) shown[shown.length - 1] = run.label;
+    this.bars = shown
+      .sort((a, b) => a - b)
+      .map((output) => {
+        const bar = element("div", output === run.label ? "bar label" : "bar");
+        bar.append(
+          element("span", "fill"),
+          element("span", "name", this.name(output)),
+          element("span", "score"),
+        );
+        bar.title = this.name(output);
+        return { output, bar };
+      });
     byId("bars").replaceChildren(...this.bars.map(({ bar }) => bar));
     byId("bars").style.flexBasis = `${2.2 * this.bars.length}rem`;
     byId("label").textContent = run.label >= 0 ? `label: ${this.name(run.label)}` : "";
     const spikes = this.decoding === "sum" && run.tracks.at(-1).signal === "spikes";
-    const some = this.outputs > this.bars.length ? `; best ${this.bars.length} of ${this.outputs}` : "";
-    byId("score-note").textContent = (spikes ? "Spikes so far" : ScoresView.NOTES[this.decoding]) + some;
+    const some = this.outputs > this.bars.length ? `; ${this.bars.length} of ${this.outputs}` : "";
+    byId("score-note").textContent =
+      (spikes ? "Spikes so far" : ScoresView.NOTES[this.decoding]) + some;
   }
 
   share(score) {
@@ -61,8 +78,9 @@ class ScoresView {
   draw(state) {
     const { run } = this;
     const scores = this.point(Math.min(Math.floor(state.step / run.scoreStride), this.points - 1));
-    const ended = state.step === run.steps - 1;
-    const leader = !this.classifies ? -1 : ended ? run.prediction : this.leader(scores);
+    let leader = this.classifies ? this.leader(scores) : -1;
+    // The simulator breaks a near tie with more digits than the page has.
+    if (leader >= 0 && state.step === run.steps - 1) leader = run.prediction;
     const answer = byId("answer");
     answer.textContent = answer.title = leader < 0 ? "–" : this.name(leader);
     answer.className = leader < 0 ? "" : leader === run.label ? "right" : "known";
@@ -74,30 +92,35 @@ class ScoresView {
       bar.firstChild.style.width = `${100 * Math.abs(end - zero)}%`;
       bar.lastChild.textContent = formatNumber(scores[output]);
     }
-    this.drawCurves(state, leader);
-  }
-
-  drawCurves(state, leader) {
     const surface = prepare(this.canvas);
     if (!surface) return;
-    const { pen, width, height } = surface;
-    const { run } = this;
-    const axis = (this.axis = new TimeAxis({ first: 0, last: run.steps }, state.dtMs, 0, width, height));
+    const whole = { first: 0, last: run.steps };
+    this.axis = new TimeAxis(whole, state.dtMs, 0, surface.width, surface.height);
+    this.backdrop.draw(surface, [run, leader], (pen) => this.drawCurves(pen, leader));
+    this.axis.drawNow(surface.pen, state.step);
+  }
+
+  drawCurves(pen, leader) {
+    const { run, axis } = this;
     axis.draw(pen);
-    const skip = Math.ceil(this.points / width);
+    const skip = Math.ceil(this.points / axis.box.width);
     const others = this.bars.map(({ output }) => output).filter((output) => output !== leader);
     for (const output of leader < 0 ? others : [...others, leader]) {
       pen.beginPath();
       for (let i = (this.points - 1) % skip; i < this.points; i += skip) {
         const share = this.share(run.scores[i * this.outputs + output]);
-        pen.lineTo(axis.x(Math.min((i + 1) * run.scoreStride, run.steps)), (0.97 - 0.94 * share) * axis.box.height);
+        pen.lineTo(
+          axis.x(Math.min((i + 1) * run.scoreStride, run.steps)),
+          (0.97 - 0.94 * share) * axis.box.height,
+        );
       }
       const leads = output === leader;
       pen.strokeStyle = !leads ? theme.blue : leader === run.label ? theme.green : theme.orange;
-      Object.assign(pen, { lineWidth: theme.rem / (leads ? 6 : 11), globalAlpha: leads ? 1 : 0.6 });
+      Object.assign(pen, {
+        lineWidth: theme.rem / (leads ? 6 : 11),
+        globalAlpha: leads || this.outputs === 1 ? 1 : 0.6,
+      });
       pen.stroke();
     }
-    pen.globalAlpha = 1;
-    axis.drawNow(pen, state.step);
   }
 }

@@ -25,7 +25,8 @@ class Track {
     this.pixels = this.height * this.width;
     this.size = this.channels * this.pixels;
     this.hasMaps = this.height > 2 && this.width > 2;
-    this.hasPolarities = this.isInput && this.channels === 2 && this.pixels > 1 && this.signal === "spikes";
+    this.hasPolarities =
+      this.isInput && this.channels === 2 && this.pixels > 1 && this.signal === "spikes";
     /** Steps of the input in each frame. */
     this.span = this.stride * this.timeFactor;
     this.starts = new Uint32Array(this.frames + 1);

@@ -51,7 +51,8 @@ class Tape {
         const v = row * y.stride - y.padding + ky * y.dilation;
         for (let kx = 0; kx < x.kernel; kx++, tap++) {
           const u = column * x.stride - x.padding + kx * x.dilation;
-          if (v >= 0 && v < y.in && u >= 0 && u < x.in) field[(c * y.in + v) * x.in + u] = weights[tap];
+          if (v >= 0 && v < y.in && u >= 0 && u < x.in)
+            field[(c * y.in + v) * x.in + u] = weights[tap];
         }
       }
     }
@@ -74,7 +75,9 @@ class Tape {
   /** For each step, twice the zigzag of its correction, plus 1 if its spike is a surprise. */
   codes(neuron) {
     const codes = new Float64Array(this.track.steps);
-    const stored = new Varints(this.corrections.subarray(this.offsets[neuron], this.offsets[neuron + 1]));
+    const stored = new Varints(
+      this.corrections.subarray(this.offsets[neuron], this.offsets[neuron + 1]),
+    );
     for (let step = 0; !stored.done; ) {
       const code = stored.next();
       if (code === 0) step += stored.next();
@@ -87,7 +90,12 @@ class Tape {
     const f = this.integrator;
     const cut = (y) => (f.grid > 0 ? Math.trunc(y / f.grid) * f.grid : y);
     const own = (values) => this.ofNeuron(values, neuron);
-    const [currentKeep, voltageKeep, gain, bias] = [f.currentKeep, f.voltageKeep, f.gain, f.bias].map(own);
+    const [currentKeep, voltageKeep, gain, bias] = [
+      f.currentKeep,
+      f.voltageKeep,
+      f.gain,
+      f.bias,
+    ].map(own);
     const threshold = this.threshold(neuron);
     const inputs = this.inputs(neuron);
     let [current, voltage, pulse, dip] = [0, 0, 0, 0];
@@ -122,7 +130,8 @@ class Tape {
     } else {
       this.decode(neuron, voltages, fired);
     }
-    if (this.integrator.marksSpikes) fired.forEach((spike, step) => spike && (voltages[step] = NaN));
+    if (this.integrator.marksSpikes)
+      fired.forEach((spike, step) => spike && (voltages[step] = NaN));
     return { voltages, fired, error: pairs ? 0 : (this.worstError ?? Infinity) };
   }
 }
