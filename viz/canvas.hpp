@@ -11,13 +11,13 @@ namespace snn::viz {
 
 /// Places in palette(). Each of the last three starts a ramp from `plot` up to its colour.
 enum class Ink : std::uint8_t {
-  clear,  ///< Never drawn; a GIF uses it for pixels that stay as they are.
-  page,
-  card,
-  plot,
-  line,
-  text,
-  muted,
+  clear = 0,  ///< Never drawn; a GIF uses it for pixels that stay as they are.
+  page = 1,
+  card = 2,
+  plot = 3,
+  line = 4,
+  text = 5,
+  muted = 6,
   orange = 16,
   blue = 32,
   green = 48,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "snn/error.hpp"
 #include "viz/gif.hpp"
@@ -47,7 +48,8 @@ Film::Film(Extent sensor, std::int64_t from_us, std::int64_t to_us, std::optiona
 }
 
 bool Film::add(const Event& event) {
-  const bool inside = event.x < sensor_.width && event.y < sensor_.height;
+  const bool inside =
+      std::cmp_less(event.x, sensor_.width) && std::cmp_less(event.y, sensor_.height);
   if (!inside || event.t_us < from_us_ || event.t_us >= to_us_) return false;
   const std::int64_t frame = (event.t_us - from_us_) / frame_us_;
   std::int64_t pixel =

@@ -144,8 +144,7 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
     const std::size_t share = left / (stimuli.size() - i);
     Run run = replay.capture(stimuli[i]);
     Json described = describe(run, share);
-    const std::size_t spike_bytes = size_of(described);
-    Voltages voltages(network, replay.layers(), run, less(share, spike_bytes));
+    Voltages voltages(network, replay.layers(), run, less(share, size_of(described)));
     for (const NeuronId& neuron : options.traces) voltages.trace(neuron.layer, neuron.index);
     replay.play(stimuli[i], [&](const Simulator& simulator) { voltages.append(simulator); });
     voltages.finish(described["tracks"]);

@@ -10,7 +10,7 @@ class ScoresView {
 
   constructor(data, player) {
     Object.assign(this, { decoding: data.decoding, outputs: data.outputs, classes: data.classes });
-    this.classifies = this.decoding !== "values";
+    this.classifies = this.decoding !== "values" && this.outputs > 1;
     this.canvas = byId("curves");
     this.backdrop = new Backdrop();
     onDrag(this.canvas, (x) => player.seek(this.axis.stepAt(x)));
