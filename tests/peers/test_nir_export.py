@@ -1,0 +1,86 @@
+"""The nir package reads what snn-model exports, and snnTorch and Norse run it to our spikes."""
+
+import euler
+import nir
+import norse.torch
+import numpy as np
+import pytest
+import torch
+from snntorch.import_nir import import_from_nir
+
+DT_MS = 0.1  # The only step that snnTorch's importer knows.
+
+NEURONS = {
+    "if": {"model": "if"},
+    "lif": {"model": "lif", "tau_voltage_ms": 1.3, "threshold": 0.8},
+    "cuba_lif": {"model": "cuba_lif", "tau_voltage_ms": 1.3, "tau_current_ms": 0.4},
+}
+OUTPUT = {"type": "dense", "size": 7}
+# The input is 6 x 8, so this has other sizes, strides and padding in its two directions.
+CONV = {"type": "conv", "channels": 3, "kernel": 3, "stride": [1, 2], "padding": [1, 0]}
+LAYERS = {
+    "dense": [{"type": "dense", "size": 20}, OUTPUT],
+    "biases": [{"type": "dense", "size": 20, "bias": 0.02}, {**OUTPUT, "bias": -0.01}],
+    "conv": [{**CONV, "bias": 0.01}, {"type": "flatten"}, OUTPUT],
+    "pool": [
+        {"type": "conv", "channels": 3, "kernel": 3},
+        {"type": "pool", "kernel": 2, "weight": 0.37},
+        OUTPUT,
+    ],
+    "recurrent": [{"type": "recurrent", "size": 20, "recurrent_weight_scale": 1}, OUTPUT],
+}
+
+
+# Where the graph is right by NIR's equations, but a peer's importer needs it in another form.
+FAULTS = {
+    **{("norse", "lif", layers): "Norse ignores the r of LIF" for layers in LAYERS},
+    ("norse", "if", "pool"): "Norse ignores the r of IF, which holds the pool's weight",
+    ("snntorch", "cuba_lif", "pool"): "snnTorch refuses an r that holds the pool's weight",
+    ("snntorch", "lif", "recurrent"): "snnTorch rewires a cycle that is not nested",
+    ("snntorch", "cuba_lif", "recurrent"): "snnTorch rewires a cycle that is not nested",
+}
+
+
+def cases(neurons, peer=None):
+    def case(neuron, layers):
+        fault = FAULTS.get((peer, neuron, layers))
+        marks = [pytest.mark.xfail(strict=True, reason=fault)] if fault else []
+        return pytest.param(neuron, layers, marks=marks)
+
+    return [case(neuron, layers) for neuron in neurons for layers in LAYERS]
+
+
+def export(ranvier, neuron, layers):
+    """The graph as the nir package reads it, and our spikes from the checkpoint."""
+    model = ranvier.train(NEURONS[neuron], LAYERS[layers], DT_MS)
+    path = ranvier.export(model, "model.nir", "--integrator", "euler")
+    return nir.read(path, type_check=True), ranvier.play(model, dt_ms=DT_MS)
+
+
+def run(module, events):
+    """NIR's shapes have no batch axis, and so these have none either."""
+    state, sent = None, []
+    with torch.no_grad():
+        for frame in torch.from_numpy(events).float():
+            output, state = module(frame, state)
+            sent.append(output.numpy().ravel())
+    return np.array(sent)
+
+
+@pytest.mark.parametrize(("neuron", "layers"), cases(NEURONS))
+def test_the_graph_means_what_nir_says(ranvier, assert_same_spikes, neuron, layers):
+    graph, ours = export(ranvier, neuron, layers)
+    assert_same_spikes(ours, euler.play(graph, ranvier.events, DT_MS / 1000))
+
+
+@pytest.mark.parametrize(("neuron", "layers"), cases(NEURONS, "norse"))
+def test_norse(ranvier, assert_same_spikes, neuron, layers):
+    graph, ours = export(ranvier, neuron, layers)
+    assert_same_spikes(ours, run(norse.torch.from_nir(graph, dt=DT_MS / 1000), ranvier.events))
+
+
+# snnTorch's importer gives IF neurons a leak.
+@pytest.mark.parametrize(("neuron", "layers"), cases(["lif", "cuba_lif"], "snntorch"))
+def test_snntorch(ranvier, assert_same_spikes, neuron, layers):
+    graph, ours = export(ranvier, neuron, layers)
+    assert_same_spikes(ours, run(import_from_nir(graph), ranvier.events))
