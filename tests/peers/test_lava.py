@@ -12,10 +12,10 @@ import torch
 # uses them, so they are not installed.
 sys.modules["lava.lib.dl.slayer.object_detection"] = types.ModuleType("object_detection")
 
-from lava.lib.dl import netx, slayer  # noqa: E402
-from lava.magma.core.run_conditions import RunSteps  # noqa: E402
-from lava.magma.core.run_configs import Loihi2SimCfg  # noqa: E402
-from lava.proc.io import sink, source  # noqa: E402
+from lava.lib.dl import netx, slayer
+from lava.magma.core.run_conditions import RunSteps
+from lava.magma.core.run_configs import Loihi2SimCfg
+from lava.proc.io import sink, source
 
 CUBA = {"model": "cuba", "current_decay": 0.3, "voltage_decay": 0.1}
 BIASED = {**CUBA, "voltage_bias": [-0.3, 0.3]}
