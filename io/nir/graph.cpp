@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <span>
 #include <utility>
 
 namespace snn::nir {
@@ -158,7 +159,11 @@ class GraphReader {
       const std::string inner = fmt::format("{}/nodes/{}", group, member);
       const std::string name = prefix + member;
       if (is_graph(inner)) {
+        const auto first = std::ssize(graph_);
         ports_[name] = read_members(inner, name + ".", depth + 1);
+        const std::span nested(graph_.begin() + first, graph_.end());
+        if (std::ranges::count(nested, Kind::neuron, &Node::kind) == 1)
+          std::ranges::find(nested, Kind::neuron, &Node::kind)->layer = name;
         continue;
       }
       const int index = read_node(inner, name);

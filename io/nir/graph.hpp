@@ -49,6 +49,8 @@ struct Node {
   std::vector<Edge> inputs{};
   Dims in{};
   Dims out{};
+  std::string
+      layer{};  ///< If not empty, the name of the nested graph whose only neurons these are.
 
   /// As messages name it.
   [[nodiscard]] std::string title() const;
@@ -86,6 +88,8 @@ struct Stepping {
   double dt = 1;  ///< In the file's unit.
   Integration integration = Integration::euler;
   Reset reset = Reset::value;
+  bool unit_gain =
+      false;  ///< Whether firing neurons get the unit of voltage in which their gain is 1.
 };
 
 /// The step at which every neuron takes its input with a gain of 1, if they agree on one.

@@ -216,7 +216,7 @@ class Lowering {
                               ? signals_[edge->from]
                               : add({.type = LayerType::neurons}, {as(gather(node), shape)}, shape);
     DraftLayer& layer = layers_[signal.layer];
-    layer.spec.name = node.name;
+    layer.spec.name = node.layer.empty() ? node.name : node.layer;
     set_neurons(node, stepping_, layer, findings_);
     if (own_weights_[index] < 0 || edge == nullptr) return signal;
     const Node& own = graph_[own_weights_[index]];

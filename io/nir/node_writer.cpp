@@ -18,8 +18,14 @@ exchange::Dims dims_of(const Shape& shape) {
   return {shape.channels, shape.height, shape.width};
 }
 
-std::string NodeWriter::at(const std::string& node, const std::string& key) {
-  return fmt::format("node/nodes/{}/{}", node, key);
+NodeWriter::NodeWriter(const NodeWriter& outer, const std::string& node)
+    : document_(outer.document_),
+      dt_(outer.dt_),
+      integration_(outer.integration_),
+      group_(outer.group_ + "/nodes/" + node) {}
+
+std::string NodeWriter::at(const std::string& node, const std::string& key) const {
+  return fmt::format("{}/nodes/{}/{}", group_, node, key);
 }
 
 std::string NodeWriter::add(const std::string& name, const std::string& type,
@@ -36,7 +42,7 @@ void NodeWriter::connect(const Sources& sources, const std::string& to) {
 }
 
 void NodeWriter::write_edges() {
-  document_.add_texts("node/edges", {std::ssize(edges_) / 2, 2}, edges_);
+  document_.add_texts(group_ + "/edges", {std::ssize(edges_) / 2, 2}, edges_);
 }
 
 void NodeWriter::fill(const std::string& node, const std::string& key, const Shape& shape,
@@ -65,34 +71,69 @@ double NodeWriter::tau_of(double decay) const {
   return tau;
 }
 
+// There are many ways to write one neuron. These are the ones that snnTorch and Norse both read: r
+// is 1 in a LIF node, unless it is recurrent, and otherwise gives a gain of 1.
 std::string NodeWriter::add_neurons(const std::string& name, const Shape& shape,
                                     const exchange::Leaky& leaky, const Sources& sources) {
   const bool filters = !is_all(leaky.current_decay.values, 1);
   const bool leaks =
       filters || !is_all(leaky.voltage_decay.values, 0) || !is_all(leaky.bias.values, 0);
   std::size_t rows = 1;
-  for (const Numbers* numbers :
-       {&leaky.current_decay, &leaky.voltage_decay, &leaky.gain, &leaky.bias})
+  for (const Numbers* numbers : {&leaky.current_decay, &leaky.voltage_decay, &leaky.gain,
+                                 &leaky.bias, &leaky.threshold, &leaky.reset_voltage})
     rows = std::max(rows, numbers->values.size());
+  const bool rescales = leaky.fires && !filters && std::ranges::min(leaky.gain.values) > 0;
+  const bool textbook = rescales && leaks && !is_nested() &&
+                        exchange::is_uniform(leaky.voltage_decay.values) &&
+                        leaky.voltage_decay.values.front() > 0;
 
   std::map<std::string, Numbers> arrays;
   for (int row = 0, count = static_cast<int>(rows); row < count; ++row) {
     const double tau = tau_of(leaky.voltage_decay.at(row, count));
-    arrays["r"].values.push_back(leaky.gain.at(row, count) / (leaks ? decay_of(tau) : dt_));
+    const double charge = leaks ? decay_of(tau) : dt_;
+    const double gain = leaky.gain.at(row, count);
+    const double unit = rescales ? (textbook ? charge : 1) / gain : 1;
+    const auto put = [&](const char* key, double value) { arrays[key].values.push_back(value); };
+    put("r", textbook ? 1 : (filters || rescales ? 1 : gain) / charge);
+    if (leaky.fires) {
+      put("v_threshold", unit * leaky.threshold.at(row, count));
+      put("v_reset", unit * leaky.reset_voltage.at(row, count));
+    }
     if (!leaks) continue;
-    arrays[filters ? "tau_mem" : "tau"].values.push_back(tau);
-    arrays["v_leak"].values.push_back(leaky.bias.at(row, count) / decay_of(tau));
+    put(filters ? "tau_mem" : "tau", tau);
+    put("v_leak", unit * leaky.bias.at(row, count) / charge);
     if (!filters) continue;
     const double tau_syn = tau_of(leaky.current_decay.at(row, count));
-    arrays["tau_syn"].values.push_back(tau_syn);
-    arrays["w_in"].values.push_back(1 / decay_of(tau_syn));
+    put("tau_syn", tau_syn);
+    put("w_in", gain / decay_of(tau_syn));
   }
-  if (leaky.fires)
-    arrays.insert({{"v_threshold", leaky.threshold}, {"v_reset", leaky.reset_voltage}});
   const std::string type =
       fmt::format("{}{}I{}", filters ? "Cuba" : "", leaks ? "L" : "", leaky.fires ? "F" : "");
   std::string node = add(name, type, sources);
   for (const auto& [key, numbers] : arrays) fill(node, key, shape, numbers);
+  return node;
+}
+
+// Nested, because snnTorch miswires a cycle that is not.
+std::string NodeWriter::add_recurrent(const std::string& name, const Array& weight,
+                                      const exchange::Leaky& leaky, const Sources& sources) {
+  std::string node = add(name, "NIRGraph", sources);
+  const Shape shape{static_cast<int>(weight.shape.front())};
+  NodeWriter inner(*this, node);
+  const std::string input = inner.add_port("Input", dims_of(shape), {});
+  const std::string neurons = inner.add_neurons("lif", shape, leaky, {input});
+  const std::string linear = inner.add("w_rec", "Linear", {neurons});
+  document_.add(inner.at(linear, "weight"), weight.shape, weight.values);
+  inner.connect({linear}, neurons);
+  inner.add_port("Output", dims_of(shape), {neurons});
+  inner.write_edges();
+  return node;
+}
+
+std::string NodeWriter::add_port(const std::string& type, const exchange::Dims& dims,
+                                 const Sources& sources) {
+  std::string node = add(type == "Input" ? "input" : "output", type, sources);
+  document_.add_list(at(node, "shape"), dims);
   return node;
 }
 

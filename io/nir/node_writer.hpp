@@ -22,7 +22,7 @@ class NodeWriter {
   std::string add(const std::string& name, const std::string& type, const Sources& sources);
   void connect(const Sources& sources, const std::string& to);
   /// The name of one of a node's datasets.
-  [[nodiscard]] static std::string at(const std::string& node, const std::string& key);
+  [[nodiscard]] std::string at(const std::string& node, const std::string& key) const;
   /// An array with a number for each neuron.
   void fill(const std::string& node, const std::string& key, const Shape& shape,
             const exchange::Numbers& numbers);
@@ -32,15 +32,22 @@ class NodeWriter {
                           const Sources& sources);
   std::string add_delay(const std::string& name, const Shape& shape, const std::vector<int>& steps,
                         const Sources& sources);
+  std::string add_recurrent(const std::string& name, const Array& weight,
+                            const exchange::Leaky& leaky, const Sources& sources);
+  std::string add_port(const std::string& type, const exchange::Dims& dims, const Sources& sources);
   void write_edges();
 
  private:
+  NodeWriter(const NodeWriter& outer, const std::string& node);
+
+  [[nodiscard]] bool is_nested() const { return group_ != "node"; }
   [[nodiscard]] double tau_of(double decay) const;
   [[nodiscard]] double decay_of(double tau) const;
 
   exchange::Document& document_;
   double dt_;  ///< In seconds.
   Integration integration_;
+  std::string group_ = "node";
   std::set<std::string> names_;
   std::vector<std::string> edges_;
 };

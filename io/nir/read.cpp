@@ -13,6 +13,8 @@
 namespace snn::nir {
 namespace {
 
+bool is_ours(const hdf5::File& file) { return file.has(std::string(metadata_prefix) + "version"); }
+
 bool has_times(const Graph& graph) {
   return std::ranges::any_of(graph,
                              [](const Node& node) { return node.has("r") || node.has("delay"); });
@@ -63,8 +65,7 @@ double choose_step(const hdf5::File& file, const Graph& graph, const ImportOptio
                     file.path().string()));
   }
   const double dt = input.dt_ms / ms_per_unit(unit, input.dt_ms);
-  if (implied && std::abs(dt / *implied - 1) > 1e-6 &&
-      !file.has(std::string(metadata_prefix) + "version")) {
+  if (implied && std::abs(dt / *implied - 1) > 1e-6 && !is_ours(file)) {
     findings.note(
         fmt::format("Its resistances fit a step of {:g} in its own unit, and the step is {:g}. "
                     "That changes its gain.",
@@ -100,7 +101,7 @@ ImportedModel read(const hdf5::File& file, ImportOptions options) {
   }
   const Stepping stepping{choose_step(file, graph, options, input, findings),
                           options.integration.value_or(Integration::euler),
-                          options.reset.value_or(Reset::value)};
+                          options.reset.value_or(Reset::value), is_ours(file)};
   const bool old = std::ranges::any_of(
       graph, [](const Node& node) { return node.has("v_threshold") && !node.has("v_reset"); });
   if (old && !options.reset)

@@ -49,13 +49,14 @@ class GraphWriter {
   Document write() && {
     document_.add_text("version", "1.0.7");
     document_.add_text("node/type", "NIRGraph");
-    const std::string input = nodes_.add("input", "Input", {});
-    document_.add_list(at(input, "shape"), dims_of(model_.network.input.shape));
+    const std::string input = nodes_.add_port("Input", dims_of(model_.network.input.shape), {});
     signals_.push_back({{input}, dims_of(model_.network.input.shape)});
     for (const LayerAnatomy& layer : layers_) signals_.push_back(write_layer(layer));
     for (const auto& [node, source] : feedbacks_) nodes_.connect(signals_[source].sources, node);
-    document_.add_list(at(nodes_.add("output", "Output", signals_.back().sources), "shape"),
-                       signals_.back().dims);
+    nodes_.add_port("Output", signals_.back().dims, signals_.back().sources);
+    findings_.note(fmt::format(
+        "NIR stores no step: give other readers dt = {:g} s.{}", model_.network.input.dt_ms / 1000,
+        model_.network.input.dt_ms == 0.1 ? "" : " snnTorch takes none but 0.0001 s."));
     nodes_.write_edges();
     exchange::write_metadata(document_, metadata_prefix, model_, conventions_);
     return std::move(document_);
@@ -67,8 +68,8 @@ class GraphWriter {
     Dims dims;
   };
 
-  static std::string at(const std::string& node, const std::string& key) {
-    return NodeWriter::at(node, key);
+  [[nodiscard]] std::string at(const std::string& node, const std::string& key) const {
+    return nodes_.at(node, key);
   }
 
   Sources flat(const Signal& signal, const std::string& name) {
@@ -193,12 +194,13 @@ class GraphWriter {
       return factor == 1 ? sources
                          : Sources{add_scale(layer.name() + "_scale", shape, factor, sources)};
     }
-    const std::string node = nodes_.add_neurons(layer.name(), shape, leaky, sources);
-    if (type == LayerType::recurrent)
-      nodes_.connect({add_linear(layer.name() + "_recurrent", layer.arrays.at("recurrent_weight"),
-                                 {{0}}, {node})},
-                     node);
-    return {node};
+    if (type != LayerType::recurrent)
+      return {nodes_.add_neurons(layer.name(), shape, leaky, sources)};
+    if (layer.summary.neuron == "lif")
+      findings_.note(fmt::format("Norse ignores the r of LIF nodes, which {} needs.",
+                                 exchange::describe(layer)));
+    return {
+        nodes_.add_recurrent(layer.name(), layer.arrays.at("recurrent_weight"), leaky, sources)};
   }
 
   Sources write_average(const LayerAnatomy& layer, const Signal& input) {

@@ -20,7 +20,7 @@ TEST_F(Advice, NamesSettingsWithoutEffect) {
 
 TEST_F(Advice, TranslatesTheKeysOfOtherTools) {
   EXPECT_THAT(train({"--set=neuron={model: lif, beta: 0.9}"}), exits(2, "-dt_ms / ln(beta)"));
-  EXPECT_THAT(train({"--set=layers.0.bias=1"}), exits(2, "only a layer of type input"));
+  EXPECT_THAT(train({"--set=layers.0.maxDelay=9"}), exits(2, "\"delay\""));
 }
 
 TEST_F(Advice, SaysHowAStartingModelIsChanged) {

@@ -60,6 +60,7 @@ Dual DualNeuron::reset(Dual state, Dual to, Dual spike) const {
 Dual DualNeuron::step(Dual real, Dual imag) {
   if (spec_.model == "srm") return respond(real);
   if (spec_.model == "loihi") return loihi(real);
+  if (spec_.model == "nir") return general(real);
   return spec_.values.contains("scale") ? fixed_point(real, imag) : integrate(real);
 }
 
@@ -76,6 +77,23 @@ Dual DualNeuron::integrate(Dual x) {
                        falloff(margin.value, number("surrogate_width") * theta)};
   second_ = reset(second_, is("reset", "subtract") ? second_ - threshold : 0, spike);
   rise_ = rise_ + spike;
+  return spike;
+}
+
+Dual DualNeuron::general(Dual x) {
+  const auto trait = [&](const char* key) { return trait_(key, number(key)); };
+  const Dual threshold = trait("threshold");
+  const bool fires = is("fires", "true");
+  const Dual early =
+      fires && is("reset", "snntorch") && second_.value > threshold.value ? threshold : 0;
+  first_ = (1 - trait("current_decay")) * first_ + number("gain") * x;
+  second_ = (1 - trait("voltage_decay")) * second_ + first_ + trait("voltage_bias") - early;
+  if (!fires) return second_;
+  const Dual margin = second_ - threshold;
+  const double theta = number("threshold");
+  const Dual spike{margin.value > 0 ? 1.0 : 0.0,
+                   margin.slope / theta * falloff(margin.value, number("surrogate_width") * theta)};
+  second_ = reset(second_, is("reset", "value") ? number("reset_voltage") : margin, spike) + early;
   return spike;
 }
 
@@ -145,7 +163,8 @@ Dual DualNeuron::fixed_point(Dual real, Dual imag) {
     first_ = turned;
   } else {
     first_ = cut(share("current_decay") * first_) + cut(real);
-    second_ = cut(share("voltage_decay") * second_) + first_;
+    second_ = cut(share("voltage_decay") * second_) + first_ +
+              trait_("voltage_bias", number("voltage_bias"));
   }
   if (spec_.model == "affine") return second_;
   const Dual threshold = cut(trait_("threshold", number("threshold")), 64);

@@ -48,6 +48,7 @@ class DualNeuron {
   Dual compare(Dual y, Dual level, bool fired, Dual& spike) const;
 
   Dual integrate(Dual x);
+  Dual general(Dual x);
   Dual respond(Dual x);
   Dual loihi(Dual x);
   Dual fixed_point(Dual real, Dual imag);

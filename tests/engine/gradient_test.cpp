@@ -65,10 +65,10 @@ struct DualLayer {
     for (int t = 0; t + dynamics.latency < steps; ++t) {
       const std::vector<Dual> heard = sent;
       for (int n = 0; n < neurons; ++n) {
-        Dual real = current("x/weight", b, n, t) + offset;
+        Dual real = current("x/weight", b, n, t) + offset + quantized(at("x/current_bias", n));
         for (int from = 0; from < neurons; ++from) real = real + feedback(n, from) * heard[from];
-        outputs[first + n * steps + t + dynamics.latency] = sent[n] =
-            cells[n].step(real, current("x/imag_weight", b, n, t));
+        outputs[first + n * steps + t + dynamics.latency] = sent[n] = cells[n].step(
+            real, current("x/imag_weight", b, n, t) + quantized(at("x/imag_current_bias", n)));
       }
     }
   }
@@ -134,6 +134,7 @@ NetworkSpec variant(NeuronSpec neuron, int seed) {
             .size = neurons,
             .weight_scale = 3 * dynamics.unit_weight,
             .recurrent_weight_scale = dynamics.unit_weight,
+            .bias = seed % 2 == 1 ? std::optional(0.125) : std::nullopt,
             .winners = 3}}};
 }
 
@@ -149,9 +150,11 @@ TEST_P(CellGradients, EqualDualNumbers) {
       {"cuba_lif"},
       {"adaptive_lif", {{"tau_adaptation_ms", 9}}},
       {"readout", {{"tau_current_ms", 3}}},
+      {"nir",
+       {{"current_decay", 0.4}, {"gain", 0.7}, {"voltage_bias", 0.03}, {"reset_voltage", -0.2}}},
       {"cuba", lava},
       {"alif", lava},
-      {"affine"},
+      {"affine", {{"voltage_bias", 0.25}}},
       {"rf", {{"scale_grad", 0.1}}},
       {"rf_iz", lava},
       {"adrf", lava},

@@ -20,6 +20,9 @@ class LavaCase {
   [[nodiscard]] Array operator[](const std::string& dataset) const {
     return file_.read_array(group_ + "/" + dataset);
   }
+  [[nodiscard]] std::string text_of(const std::string& dataset) const {
+    return file_.read_text(group_ + "/" + dataset);
+  }
   [[nodiscard]] std::vector<std::string> datasets() const { return file_.datasets(group_); }
 
   /// Attributes. They are empty, or the fallback, if absent.

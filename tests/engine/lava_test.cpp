@@ -4,6 +4,7 @@
 
 #include "core/spec.hpp"
 #include "neurons/catalog.hpp"
+#include "snn/exchange.hpp"
 #include "tests/engine/lava_case.hpp"
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
@@ -253,16 +254,38 @@ LayerSpec layer_of(const LavaCase& c) {
   return layer;
 }
 
+/// lava-dl's Input block filters its data, which Lava does not, so we refuse to write it.
+void check_export(const LavaCase& c, const Model& model) {
+  if (!c.has("export/type") || (c.text("block") == "Input" && c.text("family") == "cuba") ||
+      c.text("block") == "Flatten")
+    return;
+  const ScratchDir scratch;
+  export_model(model, scratch.path() / "block.net", {Target::lava_dl});
+  const hdf5::File file = hdf5::File::open(scratch.path() / "block.net");
+  std::vector<std::string> names;
+  for (const std::string& dataset : c.datasets()) {
+    if (!dataset.starts_with("export/")) continue;
+    const std::string own = "layer/0/" + names.emplace_back(dataset.substr(7));
+    if (file.holds_text(own)) {
+      EXPECT_EQ(file.read_text(own), c.text_of(dataset));
+    } else if (c.text("block") != "Output" || !own.ends_with("vThMant")) {  // It has no effect.
+      EXPECT_EQ(file.read_array(own), c[dataset]) << own;
+    }
+  }
+  EXPECT_EQ(file.datasets("layer/0"), names);
+}
+
 void check_block(const LavaCase& c, bool mixed, const std::shared_ptr<Backend>& backend) {
   const Array input = c["input"];
   const auto size = [&](std::size_t axis) {
     return axis + 1 < input.shape.size() ? static_cast<int>(input.shape[axis]) : 1;
   };
   const LayerSpec layer = layer_of(c);
-  Rig rig({{.shape = {size(1), size(2), size(3)}, .steps = static_cast<int>(input.shape.back())},
-           {},
-           {layer}},
-          {.batch = size(0), .mixed = mixed}, backend);
+  const NetworkSpec network{
+      {.shape = {size(1), size(2), size(3)}, .steps = static_cast<int>(input.shape.back())},
+      {},
+      {layer}};
+  Rig rig(network, {.batch = size(0), .mixed = mixed}, backend);
   Parameters given = parameters_of(c, rig, false);
   if (layer.norm != Norm::none) {
     given["x/mean"] = c["before_neuron.norm.running_mean"];
@@ -275,6 +298,7 @@ void check_block(const LavaCase& c, bool mixed, const std::shared_ptr<Backend>& 
     EXPECT_TRUE(close(rig.parameters().at("x/mean").values,
                       c["after_neuron.norm.running_mean"].values, 1e-5));
   }
+  check_export(c, {network, rig.parameters()});
   if (is_recurrent(layer.type)) {
     // lava-dl truncates these gradients, and leaks state into the next call. CellGradients has
     // ours.

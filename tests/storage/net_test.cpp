@@ -6,6 +6,7 @@
 #include "snn/checkpoint.hpp"
 #include "snn/model.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/play.hpp"
 
 namespace snn::test {
 namespace {
@@ -117,28 +118,54 @@ TEST_F(NetFile, DelaysKeepTheirStepsWhereFloatsRound) {
 
 TEST_F(NetFile, ListsEveryProblemByLayer) {
   start({2});
-  add_dense(2, 2, {{"weight", {2, 3, 256, -256}}, {"bias", {0, 4}}});
-  add_dense(2, 2, {}, "ALIF");
+  add_dense(2, 2, {{"weight", {2, 3, 256, -256}}});
+  add_dense(2, 2, {{"delay", {0.5}}});
   add_dense(2, 2, {{"neuron/vDecay", {1, 2}}, {"delay", {1, 2, 3}}});
   add_dense(2, 2, {{"weight", twos(3)}, {"neuron/iDecay", {5000}}});
   add("pool", with_neuron({{"shape", {2}}, {"kernelSize", {1, 2}}, {"weight", {2, 4}}}));
   add("concat", {{"shape", {4}}});
   const std::string message = refusal();
   for (const char* part :
-       {"model.net", "layer 1 (dense): biases", "-256 to 254 (2, such as 3)",
-        "layer 2 (dense): ALIF neurons", "layer 3 (dense): a different vDecay",
-        "3 delays for 2 channels", "layer 4 (dense): 3 weights", "(iDecay) is 5000",
-        "layer 5 (pool): weights that differ", "layer 6 (concat): the layer type"}) {
+       {"model.net", "-256 to 254 (2, such as 3)", "layer 2 (dense): delays that are not whole",
+        "layer 3 (dense): a different vDecay", "3 delays for 2 channels",
+        "layer 4 (dense): 3 weights", "(iDecay) is 5000", "layer 5 (pool): weights that differ",
+        "layer 6 (concat): the layer type"}) {
     EXPECT_THAT(message, HasSubstr(part));
   }
+}
+
+TEST_F(NetFile, ListsWhatLavasNeuronsHaveThatOursLack) {
+  start({2});
+  add_dense(2, 2, {}, "HH");
+  add_dense(2, 2, {{"neuron/weight_exp", {2}}}, "SDNN");
+  add_dense(2, 2, {{"neuron/sinDecay", {100}}, {"neuron/cosDecay", {4000}}}, "RF_PHASE");
+  EXPECT_THAT(refusal(), AllOf(HasSubstr("layer 1 (dense): HH neurons"),
+                               HasSubstr("layer 2 (dense): a weight_exp"),
+                               HasSubstr("layer 3 (dense): resonators without complex weights")));
+}
+
+// A bias of 20 alone passes the threshold of 80 in step 4. The spike of step 0 takes a step and its
+// delay, and so adds 60 to one neuron in step 2 and to the other in step 5.
+TEST_F(NetFile, LavaDelaysTheInputOfANeuronAndNotItsBias) {
+  start({1});
+  add_dense(1, 2,
+            {{"weight", {60, 60}},
+             {"bias", {20, 20}},
+             {"delay", {1, 4}},
+             {"neuron/vDecay", {0}},
+             {"neuron/iDecay", {4096}}},
+            "CUBA");
+  EXPECT_THAT(nonzero(play(load(), {1, 0, 0, 0, 0, 0, 0}).output(0)),
+              ElementsAre(2 * 2, 4 * 2 + 1, 6 * 2 + 1));
 }
 
 TEST_F(NetFile, RefusesSizesThatDoNotFollowFromTheInput) {
   start({1, 4, 4});
   add("pool", with_neuron({{"shape", {1, 3, 3}}, {"kernelSize", {2}}, {"weight", twos(4)}}));
   add_dense(9, 2);
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("layer 1 (pool): the shape 1x3x3 where its input gives"),
-                               HasSubstr("layer 2 (dense): 18 parameters")));
+  EXPECT_THAT(refusal(),
+              AllOf(HasSubstr("layer 1 (pool): the shape 1x3x3 where its input gives"),
+                    HasSubstr("layer 2 (dense): inFeatures of 9 where its input has 4")));
 }
 
 TEST_F(NetFile, NamesAMissingDataset) {
@@ -156,24 +183,6 @@ TEST(PublishedNet, GestureNetworkHasSlayersSettings) {
   EXPECT_DOUBLE_EQ(model.network.neuron.values.at("surrogate_scale"), 1);
   EXPECT_THAT(model.parameters.at("conv2/weight").shape, ElementsAre(16, 2, 5, 5));
   EXPECT_THAT(input_error([&] { load_checkpoint(path); }), HasSubstr("a .net file, not a check"));
-}
-
-TEST(PublishedNet, LavasFilesAreRefusedWithTheirCauses) {
-  SNN_REQUIRE_DATA("lava-dl/nets");
-  const std::map<std::string, std::string> causes{
-      {"tiny", "layer 0 (input): neurons in the input layer"},
-      {"pilotnet_lif", "layer 1 (conv): biases"},
-      {"pilotnet_sdnn", "SDNN neurons"},
-      {"mnist", "lava-dl's"},
-      {"oxford", "layer 1 (dense): CUBA neurons"},
-      {"small_delay", "lava-dl's"},
-      {"small_recurrent", "\"dense_rec\""},
-      {"small_rf", "complex weights"},
-      {"small_rf_iz", "RF_IZHIKEVICH neurons"}};
-  for (const auto& entry : causes) {
-    const auto path = data_dir() / "lava-dl/nets" / (entry.first + ".net");
-    EXPECT_THAT(input_error([&] { load_model(path); }), HasSubstr(entry.second));
-  }
 }
 
 }  // namespace
