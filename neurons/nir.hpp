@@ -28,7 +28,7 @@ struct Nir : Cell {
     };
     return {{{"current_decay", 1, 0, 1, Spread::random},
              {"voltage_decay", 0.05, 0, 1, Spread::random},
-             any("gain", 1),
+             any("input_factor", 1),
              any("voltage_bias", 0),
              any("threshold", 1),
              any("reset_voltage", 0),
@@ -54,14 +54,14 @@ struct Nir : Cell {
     const bool firing = fires.of(spec) != 0;
     out.traits = {decay_trait(spec, "current_decay", value("current_decay")),
                   decay_trait(spec, "voltage_decay", value("voltage_decay")),
-                  fixed("gain"),
+                  fixed("input_factor"),
                   bias_trait(spec, "voltage_bias"),
                   threshold_trait(spec, value("threshold"), -1e9),
                   fixed("reset_voltage")};
     out.traits[threshold].learned &= firing;
     out.output = firing ? Output::spikes : Output::voltage;
     const double unit = value("threshold") != 0 ? std::abs(value("threshold")) : 1;
-    if (firing && value("gain") > 0) out.threshold_input = unit / value("gain");
+    if (firing && value("input_factor") > 0) out.threshold_input = unit / value("input_factor");
     return {firing ? 1.0F : 0, reset.of(spec) >= 1 ? 1.0F : 0, reset.of(spec) == 2 ? 1.0F : 0,
             Surrogate::make(spec, value("surrogate_width") * unit, value("surrogate_scale") / unit),
             ResetGradient::make(spec)};

@@ -147,7 +147,11 @@ void run_export(const ModelOptions& options) {
   const Device device = open_device(options.device);
   const bool integer = exchange::is_integer(dissect(model));
   Verdict verdict{
-      options.out.string(), target, inputs.generated(), inputs.chosen().size(),
+      options.out.string(),
+      target,
+      inputs.generated(),
+      options.quantize,
+      inputs.chosen().size(),
       compare_spikes(model, reloaded, {integer, target != Target::nir}, inputs, device)};
   if (integer) require_exact(options, verdict);
   if (target == Target::nir) replay_plainly(model, reloaded, file.path(), inputs, device, verdict);

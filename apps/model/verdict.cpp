@@ -33,10 +33,11 @@ void print_rows(const std::vector<Agreement>& rows) {
 }
 
 void print_readable(const Verdict& verdict, std::string_view target) {
-  print_result(fmt::format(
-      "Wrote {} for {}, read it back, and played {} through both:", verdict.file, target,
-      format_count(static_cast<std::int64_t>(verdict.replayed),
-                   verdict.generated ? "generated input" : "input")));
+  print_result(fmt::format("Wrote {} for {}, read it back, and played {} through {}:", verdict.file,
+                           target,
+                           format_count(static_cast<std::int64_t>(verdict.replayed),
+                                        verdict.generated ? "generated input" : "input"),
+                           verdict.converted ? "it and the converted model" : "both"));
   print_rows(verdict.rows);
   print_result(agrees(verdict.rows)
                    ? "They agree exactly."

@@ -13,6 +13,7 @@ struct Verdict {
   std::string file;
   Target target = Target::slayer;
   bool generated = false;
+  bool converted = false;  ///< Whether the rows are of the model in integers, and not as given.
   std::size_t replayed = 0;
   std::vector<Agreement> rows{};
   /// The same for a NIR reader that takes no notice of the metadata, where that would differ.

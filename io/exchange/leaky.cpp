@@ -92,7 +92,7 @@ std::optional<Leaky> leaky_form(const LayerAnatomy& layer, Findings& findings) {
   if (!biases.voltage.empty()) leaky.bias = {biases.voltage};
   take(leaky.current_decay, layer.values("current_decay"));
   take(leaky.voltage_decay, layer.values("voltage_decay"));
-  take(leaky.gain, layer.values("gain"));
+  take(leaky.gain, layer.values("input_factor"));
   take(leaky.threshold, layer.thresholds);
   take(leaky.reset_voltage, layer.values("reset_voltage"));
   if (neuron.model == "loihi") read_loihi(layer, leaky, findings);

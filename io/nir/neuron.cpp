@@ -94,7 +94,7 @@ void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLaye
     const double gain =
         node.has("r") ? alpha * at("w_in", 1) * charge * at("r", 1) : at("scale", 1);
     const double unit = stepping.unit_gain && fires && gain > 0 ? gain : 1;
-    traits["gain"].push_back(gain / unit);
+    traits["input_factor"].push_back(gain / unit);
     traits["voltage_bias"].push_back(beta * at("v_leak", 0) / unit);
     traits["threshold"].push_back(at("v_threshold", at("threshold", 1)) / unit);
     traits["reset_voltage"].push_back(at("v_reset", 0) / unit);

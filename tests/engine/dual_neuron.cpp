@@ -86,7 +86,7 @@ Dual DualNeuron::general(Dual x) {
   const bool fires = is("fires", "true");
   const Dual early =
       fires && is("reset", "snntorch") && second_.value > threshold.value ? threshold : 0;
-  first_ = (1 - trait("current_decay")) * first_ + number("gain") * x;
+  first_ = (1 - trait("current_decay")) * first_ + number("input_factor") * x;
   second_ = (1 - trait("voltage_decay")) * second_ + first_ + trait("voltage_bias") - early;
   if (!fires) return second_;
   const Dual margin = second_ - threshold;

@@ -32,13 +32,7 @@ LAYERS = {
 
 
 # Where the graph is right by NIR's equations, but a peer's importer needs it in another form.
-FAULTS = {
-    **{("norse", "lif", layers): "Norse ignores the r of LIF" for layers in LAYERS},
-    ("norse", "if", "pool"): "Norse ignores the r of IF, which holds the pool's weight",
-    ("snntorch", "cuba_lif", "pool"): "snnTorch refuses an r that holds the pool's weight",
-    ("snntorch", "lif", "recurrent"): "snnTorch rewires a cycle that is not nested",
-    ("snntorch", "cuba_lif", "recurrent"): "snnTorch rewires a cycle that is not nested",
-}
+FAULTS = {("norse", "lif", "recurrent"): "Norse ignores the r of LIF, and snnTorch needs it here"}
 
 
 def cases(neurons, peer=None):

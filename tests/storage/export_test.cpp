@@ -185,7 +185,8 @@ TEST_F(Export, OneMessageListsAllThatATargetCannotHold) {
 TEST(Quantize, ScalesWeightsThresholdAndBiasTogether) {
   Model model = untrained(
       {{.shape = {2}, .steps = 9},
-       {"nir", {{"threshold", 2}, {"gain", 0.5}, {"current_decay", 0.5}, {"voltage_decay", 0.1}}},
+       {"nir",
+        {{"threshold", 2}, {"input_factor", 0.5}, {"current_decay", 0.5}, {"voltage_decay", 0.1}}},
        {{.name = "d", .size = 1, .bias = 0.25}}});
   model.parameters["d/weight"].values = {4, -2.0F * 128 / 127};
   const LayerAnatomy layer = dissect(quantize_for_loihi(model).model).front();
