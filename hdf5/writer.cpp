@@ -231,6 +231,16 @@ void Writer::write_padded(const std::string& name, std::string text, std::size_t
   impl_->dataset(name, type.id(), {1}, text.data());
 }
 
+void Writer::create_ordered_group(const std::string& name) {
+  const Handle links(H5Pcreate(H5P_LINK_CREATE));
+  H5Pset_create_intermediate_group(links.id(), 1);
+  const Handle ordered(H5Pcreate(H5P_GROUP_CREATE));
+  H5Pset_link_creation_order(ordered.id(), H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
+  const Handle group(
+      H5Gcreate2(impl_->file.id(), name.c_str(), links.id(), ordered.id(), H5P_DEFAULT));
+  impl_->check(group.valid(), name);
+}
+
 void Writer::write_flag(const std::string& name, bool flag) {
   const std::array<std::int8_t, 2> codes{0, 1};
   const Handle type(H5Tenum_create(H5T_NATIVE_INT8));

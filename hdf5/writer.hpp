@@ -44,6 +44,8 @@ class Writer {
   /// One ASCII string, padded with zeros.
   void write_padded(const std::string& name, std::string text, std::size_t width);
   void write_flag(const std::string& name, bool flag);
+  /// A new group whose members h5py lists in the order in which they are made, and not by name.
+  void create_ordered_group(const std::string& name);
 
   /// Lengthens a compressed dataset along its first axis. The first call creates it.
   void append(const std::string& name, const Array& rows);

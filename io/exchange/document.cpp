@@ -15,6 +15,10 @@ void Document::add_flag(const std::string& name, bool flag) {
   entries_.emplace_back([=](hdf5::Writer& writer) { writer.write_flag(name, flag); });
 }
 
+void Document::add_ordered_group(const std::string& name) {
+  entries_.emplace_back([=](hdf5::Writer& writer) { writer.create_ordered_group(name); });
+}
+
 void Document::save(const std::filesystem::path& path) const {
   hdf5::Writer writer(path);
   for (const auto& entry : entries_) entry(writer);

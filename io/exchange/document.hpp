@@ -29,6 +29,7 @@ class Document {
   void add_texts(const std::string& name, const Dims& shape, const std::vector<std::string>& texts);
   void add_padded(const std::string& name, const std::string& text, std::size_t width);
   void add_flag(const std::string& name, bool flag);
+  void add_ordered_group(const std::string& name);
 
   void save(const std::filesystem::path& path) const;
 

@@ -49,6 +49,8 @@ class GraphWriter {
   Document write() && {
     document_.add_text("version", "1.0.7");
     document_.add_text("node/type", "NIRGraph");
+    // nirtorch fails on a nested graph that comes before its input.
+    document_.add_ordered_group("node/nodes");
     const std::string input = nodes_.add_port("Input", dims_of(model_.network.input.shape), {});
     signals_.push_back({{input}, dims_of(model_.network.input.shape)});
     for (const LayerAnatomy& layer : layers_) signals_.push_back(write_layer(layer));

@@ -69,12 +69,13 @@ TEST_F(Export, DelaysUpTo62SurviveAndALongerOneIsRefusedByName) {
 }
 
 TEST_F(Export, RowsAndColumnsKeepTheirPlaces) {
+  const InputSpec image{.shape = {1, 3, 4}, .steps = 5};
   const NeuronSpec loihi{"loihi", {{"threshold", 1}, {"current_decay", 4096}}};
   const NeuronSpec cuba{"cuba", {{"threshold", 1}, {"current_decay", 1}}};
   for (const auto& [neuron, target] :
        {std::pair{loihi, Target::slayer}, {cuba, Target::netx}, {{"lif"}, Target::nir}}) {
     Model model = untrained(
-        {{.shape = {1, 3, 4}, .steps = 5},
+        {image,
          neuron,
          {{.type = conv, .name = "c", .size = 1, .kernel = {2, 2}}, {.name = "d", .size = 6}}});
     model.parameters["c/weight"].values = {0, 2, 0, 0};
@@ -127,6 +128,7 @@ TEST_F(Export, AGraphComesBackFromNir) {
 }
 
 TEST_F(Export, EveryFixedPointModelComesBackFromANetFile) {
+  const InputSpec image{.shape = {2, 4, 5}, .steps = 60};
   for (const std::string name : {"cuba", "alif", "rf", "rf_iz", "adrf", "adrf_iz"}) {
     SCOPED_TRACE(name);
     NeuronSpec neuron{name, {{"scale", 128}, {"threshold", 0.5}}};
@@ -135,7 +137,7 @@ TEST_F(Export, EveryFixedPointModelComesBackFromANetFile) {
     neuron.upper_values[resonates ? "period" : "voltage_decay"] = resonates ? 30 : 0.5;
     expect_same_output(
         untrained(
-            {{.shape = {2, 4, 5}, .steps = 60},
+            {image,
              neuron,
              {{.type = conv, .size = 3, .kernel = {2, 3}, .weight_scale = 3, .weight_norm = true},
               {.type = recurrent, .size = 40, .weight_scale = 4, .weight_bits = 4},
