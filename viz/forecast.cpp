@@ -73,8 +73,8 @@ Integrator::Integrator(const LayerAnatomy& layer) {
     current_keep = keeps(layer.values("current_decay"), grid > 0);
     voltage_keep = keeps(layer.values("voltage_decay"), grid > 0);
     if (spec.model == "nir") {
-      gain = layer.values("gain");
-      bias = layer.values("voltage_bias");
+      gain = layer.arrays.at("input_factor").values;
+      bias = layer.arrays.at("voltage_bias").values;
     }
     const auto option = spec.options.find("reset");
     const bool subtracts = option != spec.options.end() &&

@@ -16,6 +16,7 @@
 #include "datasets/images/images.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/parallel.hpp"
+#include "io/exchange/exchange.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
 
@@ -51,8 +52,29 @@ bool may_be_image(const std::string& name) {
 
 }  // namespace
 
+namespace {
+
+/// A flag that changes nothing must not look as if it had.
+void refuse_idle_flags(const PlayOptions& options, const InputSpec& input) {
+  const ImportOptions& given = options.import;
+  const exchange::Format format = exchange::format_of(options.model);
+  const auto require = [&](bool applies, std::string_view flag, std::string_view reason) {
+    if (!applies)
+      throw InputError(fmt::format("{} does not apply to {}: {}.\n  Leave it out.", flag,
+                                   options.model.string(), reason));
+  };
+  require(given.dt_ms.value_or(input.dt_ms) == input.dt_ms, "--dt-ms", "it names its own step");
+  require(given.input_shape.value_or(input.shape) == input.shape, "--input-shape",
+          "it names its own input");
+  require(!given.aligned || format == exchange::Format::net, "--aligned", "it is not a .net file");
+  require(!given.unit || format == exchange::Format::nir, "--nir-unit", "it is not a NIR graph");
+}
+
+}  // namespace
+
 Model open_model(const PlayOptions& options) {
   auto [model, notes] = import_model(options.model, options.import);
+  refuse_idle_flags(options, model.network.input);
   for (const std::string& note : notes) print_note(note);
   model.network.input = options.input_flags.applied_to(model.network.input);
   return model;

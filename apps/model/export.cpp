@@ -1,5 +1,6 @@
 // Writes a file beside its place, and moves it there once the replay has passed.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <system_error>
@@ -21,7 +22,8 @@ namespace fs = std::filesystem;
 
 class Unchecked {
  public:
-  explicit Unchecked(const fs::path& out) : out_(out), path_(out.string() + ".unchecked") {}
+  explicit Unchecked(const fs::path& out)
+      : out_(out), path_(fmt::format("{}.unchecked-{}", out.string(), getpid())) {}
   Unchecked(const Unchecked&) = delete;
   Unchecked& operator=(const Unchecked&) = delete;
   ~Unchecked() {
@@ -72,6 +74,10 @@ Target choose_target(const ModelOptions& options, const Model& model) {
   return exchange::net_target(model.network);
 }
 
+std::string title_of(const Agreement& row) {
+  return row.layer.empty() ? "the output" : fmt::format("layer \"{}\"", row.layer);
+}
+
 void require_exact(const ModelOptions& options, const Verdict& verdict) {
   if (agrees(verdict.rows) || (verdict.target == Target::nir && options.inexact)) return;
   std::string message = fmt::format(
@@ -79,10 +85,7 @@ void require_exact(const ModelOptions& options, const Verdict& verdict) {
       verdict.file);
   for (const Agreement& row : verdict.rows) {
     if (row.same == row.either) continue;
-    message +=
-        fmt::format("\n  {} agrees in {}",
-                    row.layer.empty() ? "the output" : fmt::format("layer \"{}\"", row.layer),
-                    format_share(row));
+    message += fmt::format("\n  {} agrees in {}", title_of(row), format_share(row));
   }
   if (verdict.target == Target::nir)
     message +=
@@ -116,11 +119,11 @@ void replay_plainly(const Model& model, const Model& reloaded, const fs::path& f
 
 void warn_of_silence(const Verdict& verdict) {
   for (const Agreement& row : verdict.rows) {
-    if (row.either > 0 || row.layer.empty()) continue;
-    print_note(fmt::format(
-        "Warning: layer \"{}\" never fired, so the replay proves little about it.\n  Name inputs "
-        "that make it fire, behind the output file.",
-        row.layer));
+    if (row.either > 0) continue;
+    print_note(
+        fmt::format("Warning: {} never fired, so the replay proves little about it.\n  Name inputs "
+                    "that make it fire, behind the output file.",
+                    title_of(row)));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "apps/common/format.hpp"
-#include "apps/common/inputs.hpp"
+
 #include "apps/common/layer_table.hpp"
 #include "apps/model/commands.hpp"
 #include "core/exchange_names.hpp"
@@ -14,30 +14,35 @@
 namespace snn::app {
 namespace {
 
-void print_targets(const Json& targets) {
+void print_prospect(std::string_view target, const exchange::Prospect& prospect) {
   constexpr std::size_t most_lines = 4;
-  for (const auto& [name, obstacles] : targets.items()) {
-    print_result(
-        fmt::format("Export for {}: {}", name, obstacles.empty() ? "possible" : "not as it is"));
-    for (std::size_t i = 0; i < std::min(obstacles.size(), most_lines); ++i)
-      print_result("  " + obstacles[i].get<std::string>());
-    if (obstacles.size() > most_lines)
-      print_result(fmt::format("  and {} more", obstacles.size() - most_lines));
-  }
+  const std::vector<std::string>& obstacles = prospect.findings.problems();
+  const std::string possible =
+      prospect.flag.empty() ? "possible" : "possible with " + prospect.flag;
+  print_result(
+      fmt::format("Export for {}: {}", target, obstacles.empty() ? possible : "not as it is"));
+  for (std::size_t i = 0; i < std::min(obstacles.size(), most_lines); ++i)
+    print_result("  " + obstacles[i]);
+  if (obstacles.size() > most_lines)
+    print_result(fmt::format("  and {} more", obstacles.size() - most_lines));
 }
 
 }  // namespace
 
 void run_info(const ModelOptions& options) {
-  PlayOptions lenient = options;
-  lenient.import.any_step = true;
-  const Model model = open_model(lenient);
+  const auto [model, notes] = exchange::import_structure(options.model, options.import);
+  for (const std::string& note : notes) print_note(note);
   const InputSpec& input = model.network.input;
   const std::vector<LayerSummary> layers = summarize(model.network);
   const bool integer = exchange::is_integer(dissect(model));
+  std::vector<exchange::Prospect> prospects;
   Json targets = Json::object();
-  for (std::size_t i = 0; i < target_names.size(); ++i)
-    targets[std::string(target_names[i])] = exchange::obstacles(model, static_cast<Target>(i));
+  for (std::size_t i = 0; i < target_names.size(); ++i) {
+    const auto& [findings, flag] =
+        prospects.emplace_back(exchange::prospect(model, static_cast<Target>(i)));
+    targets[std::string(target_names[i])] = {{"obstacles", findings.problems()},
+                                             {"needs", flag.empty() ? Json(nullptr) : Json(flag)}};
+  }
 
   if (options.json) {
     print_json({{"input", axes(input.shape)},
@@ -47,7 +52,7 @@ void run_info(const ModelOptions& options) {
                 {"parameters", count_parameters(layers)},
                 {"integer", integer},
                 {"classes", model.classes},
-                {"obstacles", targets}});
+                {"targets", targets}});
     return;
   }
   print_layer_table(input.shape, layers);
@@ -57,7 +62,8 @@ void run_info(const ModelOptions& options) {
       integer ? "integer" : "floating-point"));
   if (!model.classes.empty())
     print_result(fmt::format("Classes: {}", fmt::join(model.classes, ", ")));
-  print_targets(targets);
+  for (std::size_t i = 0; i < target_names.size(); ++i)
+    print_prospect(target_names[i], prospects[i]);
 }
 
 }  // namespace snn::app

@@ -16,13 +16,15 @@
 namespace snn::app {
 namespace {
 
-std::vector<float> read_numbers(const std::filesystem::path& path) {
+/// A line has one weight, or all `row` of an output.
+std::vector<float> read_numbers(const std::filesystem::path& path, std::size_t row) {
   TextLines lines(open_content(InputFile(path)));
   std::vector<float> weights;
   std::vector<std::string_view> cells;
   while (const std::optional<std::string_view> line = lines.next()) {
     split_cells(*line, ' ', cells);
     if (!cells.empty() && cells.front().starts_with('#') && !is_spreadsheet_error(*line)) continue;
+    const std::size_t before = weights.size();
     for (std::string_view cell : cells) {
       cell = cell.substr(0, cell.find_last_not_of(",;") + 1);
       if (cell.empty()) continue;
@@ -35,17 +37,23 @@ std::vector<float> read_numbers(const std::filesystem::path& path) {
       }
       weights.push_back(static_cast<float>(*weight));
     }
+    if (const std::size_t count = weights.size() - before; count > 1 && count != row) {
+      throw InputError(
+          fmt::format("{}:{}: found {} weights\n  Give one on each line, or the {} of an output.",
+                      path.string(), lines.number(), count, row));
+    }
   }
   return weights;
 }
 
 void set_weights(const std::filesystem::path& path, const LayerAnatomy& layer, LayerSpec& spec,
                  Parameters& parameters) {
-  const std::vector<float> weights = read_numbers(path);
   const bool pool = is_pooling(spec.type);
   const std::size_t expected =
       pool ? static_cast<std::size_t>(spec.kernel.height) * spec.kernel.width
            : layer.values("weight").size();
+  const std::vector<float> weights =
+      read_numbers(path, pool ? spec.kernel.width : expected / spec.size);
   if (weights.size() != expected) {
     throw InputError(fmt::format(
         "{}: it has {}, and layer \"{}\" takes {}\n  Give the files in the order of the layers.",

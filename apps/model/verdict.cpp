@@ -19,6 +19,8 @@ std::int64_t same_predictions(const Answers& before, const Answers& after) {
   return same;
 }
 
+bool has_output(const Verdict& verdict) { return verdict.rows.back().either > 0; }
+
 void print_rows(const std::vector<Agreement>& rows) {
   std::size_t width = std::string_view("(output)").size();
   for (const Agreement& row : rows) width = std::max(width, row.layer.size());
@@ -39,9 +41,12 @@ void print_readable(const Verdict& verdict, std::string_view target) {
                                         verdict.generated ? "generated input" : "input"),
                            verdict.converted ? "it and the converted model" : "both"));
   print_rows(verdict.rows);
-  print_result(agrees(verdict.rows)
-                   ? "They agree exactly."
-                   : fmt::format("They agree in {}.", format_share(total(verdict.rows))));
+  if (!agrees(verdict.rows)) {
+    print_result(fmt::format("They agree in {}.", format_share(total(verdict.rows))));
+  } else {
+    print_result(has_output(verdict) ? "They agree exactly."
+                                     : "Neither gave any output to compare.");
+  }
   if (verdict.plain) {
     print_result(fmt::format("A reader that steps by forward Euler and resets to 0 agrees in {}.",
                              format_share(total(*verdict.plain))));
@@ -95,7 +100,8 @@ void print_verdict(const Verdict& verdict, bool json) {
             {"target", target},
             {"inputs", verdict.replayed},
             {"generated", verdict.generated},
-            {"exact", agrees(verdict.rows)},
+            {"exact", has_output(verdict) || !agrees(verdict.rows) ? Json(agrees(verdict.rows))
+                                                                   : Json(nullptr)},
             {"agreement", total(verdict.rows).share()},
             {"layers", rows}};
   if (verdict.plain) line["euler_agreement"] = total(*verdict.plain).share();

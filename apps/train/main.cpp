@@ -35,6 +35,13 @@ Config read_config(const TrainOptions& options) {
   ConfigOverrides overrides = options.overrides;
   if (!options.start_from.empty())
     overrides.network = [&](const InputSpec& input) { return starting_network(options, input); };
+  if (options.resume) {
+    overrides.network = [&](const InputSpec&) -> NetworkSpec {
+      throw InputError(
+          fmt::format("{}: it has no layers\n  Resume from the config.yaml in the results folder.",
+                      options.config.string()));
+    };
+  }
   Config config = load_config(options.config, overrides);
   config.training.epochs = options.epochs.value_or(config.training.epochs);
   config.training.seed = options.seed.value_or(config.training.seed);
@@ -193,7 +200,9 @@ void train(const TrainOptions& options, Config config) {
 
 void run(const TrainOptions& options) {
   const Config config = read_config(options);
-  exchange::check_target(config);
+  if (const std::string flag = exchange::check_target(config); !flag.empty())
+    print_note(fmt::format(
+        "Warning: the target cannot hold this network exactly; its export will need {}.", flag));
   for (const std::string& warning : idle_settings(config)) print_note("Warning: " + warning);
   if (options.dry_run) {
     print_plan(config, choose_device(options, config), options.json);

@@ -36,8 +36,6 @@ struct ImportOptions {
   std::optional<Integration> integration{};  ///< Default: Euler.
   std::optional<Reset> reset{};              ///< Default: value.
   bool aligned = false;                      ///< Take the latencies out of a `.net` file of Lava's.
-  /// Take any step that a NIR graph allows, if none is known. Only its structure is then right.
-  bool any_step = false;
 };
 
 struct ImportedModel {
@@ -58,7 +56,7 @@ struct ExportOptions {
 };
 
 /// Writes the file whole or not at all, and returns what its reader must know. Throws one
-/// InputError that lists, by layer, all that the target cannot hold.
+/// InputError that lists, by layer, all that the target cannot hold. It replays nothing.
 std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
                                       const ExportOptions& options);
 

@@ -8,6 +8,7 @@
 
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
+#include "io/exchange/leaky.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/net/net.hpp"
 #include "io/nir/nir.hpp"
@@ -68,20 +69,42 @@ std::vector<std::string> export_model(const Model& model, const std::filesystem:
   return findings.notes();
 }
 
-std::vector<std::string> exchange::obstacles(const Model& model, Target target) {
-  Findings findings;
-  compose(model, {target}, findings);
-  return findings.problems();
+exchange::Format exchange::format_of(const std::filesystem::path& path) {
+  const hdf5::File file = hdf5::File::open(path);
+  if (net::is_net(file)) return Format::net;
+  return nir::is_nir(file) ? Format::nir : Format::checkpoint;
 }
 
-void exchange::check_target(const Config& config) {
-  if (!config.target) return;
+ImportedModel exchange::import_structure(const std::filesystem::path& path,
+                                         const ImportOptions& options) {
+  return format_of(path) == Format::nir ? nir::read(hdf5::File::open(path), options, true)
+                                        : import_model(path, options);
+}
+
+exchange::Prospect exchange::prospect(const Model& model, Target target) {
+  const bool integer = is_integer(dissect(model));
+  Prospect plain;
+  compose(model, {target}, plain.findings);
+  if (target == Target::nir && integer) plain.flag = "--inexact";
+  if (plain.findings.clean() || integer || target == Target::slayer) return plain;
+  Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};
+  try {
+    compose(target == Target::nir ? model : quantize_for_loihi(model).model, {target, {}, true},
+            helped.findings);
+  } catch (const InputError&) {  // It cannot be quantized.
+    return plain;
+  }
+  return helped;
+}
+
+std::string exchange::check_target(const Config& config) {
+  if (!config.target) return {};
   Model model{config.network, initial_parameters(config.network)};
   spread_out(model.network, model.parameters);
-  Findings findings;
-  compose(model, {*config.target}, findings);
-  findings.advise("Change these layers, or remove \"target\" from the config.");
-  findings.refuse(cannot_hold(*config.target));
+  Prospect result = prospect(model, *config.target);
+  result.findings.advise("Change these layers, or remove \"target\" from the config.");
+  result.findings.refuse(cannot_hold(*config.target));
+  return result.flag;
 }
 
 Target exchange::net_target(const NetworkSpec& network) {

@@ -49,7 +49,7 @@ void write_metadata(Document& document, const std::string& prefix, const Model& 
 }
 
 std::optional<Model> read_metadata(const hdf5::File& file, const std::string& prefix,
-                                   ImportOptions& options) {
+                                   ImportOptions& options, Findings& findings) {
   if (!file.has(prefix + "version")) return std::nullopt;
   if (const auto found = file.read_scalar<std::int64_t>(prefix + "version"); found > version) {
     throw InputError(fmt::format(
@@ -70,6 +70,10 @@ std::optional<Model> read_metadata(const hdf5::File& file, const std::string& pr
   model.open_ended = file.has(prefix + "open_ended");
 
   options.dt_ms = options.dt_ms.value_or(input.dt_ms);
+  if (options.dt_ms != input.dt_ms) {
+    findings.note(fmt::format("Warning: {} was made for steps of {:g} ms, and not {:g}.",
+                              file.path().string(), input.dt_ms, options.dt_ms.value_or(0)));
+  }
   options.input_shape = options.input_shape.value_or(input.shape);
   read_word(file, prefix + "unit", nir_unit_names, options.unit);
   read_word(file, prefix + "integration", integration_names, options.integration);

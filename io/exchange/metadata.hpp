@@ -7,6 +7,7 @@
 
 #include "hdf5/file.hpp"
 #include "io/exchange/document.hpp"
+#include "io/exchange/findings.hpp"
 #include "snn/exchange.hpp"
 
 namespace snn::exchange {
@@ -17,7 +18,7 @@ void write_metadata(Document& document, const std::string& prefix, const Model& 
 
 /// A model without layers, if the file has metadata. Fills in the `options` that are not set.
 std::optional<Model> read_metadata(const hdf5::File& file, const std::string& prefix,
-                                   ImportOptions& options);
+                                   ImportOptions& options, Findings& findings);
 
 /// For a file that names no sample length.
 inline constexpr int guessed_steps = 1000;

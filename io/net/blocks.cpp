@@ -15,12 +15,12 @@ using exchange::Findings;
 void add_delays(const LayerAnatomy& layer, Target target, std::vector<Block>& blocks,
                 Findings& findings) {
   const std::vector<int>& steps = layer.delay_steps;
-  if (steps.empty()) return;
+  if (exchange::is_all(steps, 0)) return;
   Block* block = blocks.empty() ? nullptr : &blocks.back();
   const bool holds = block != nullptr && block->synapses->wiring &&
                      block->neurons->summary.shape == layer.summary.shape;
-  const bool biased = holds && exchange::is_biased(*block->neurons);
-  if (exchange::is_uniform(steps) && (!holds || (biased && target != Target::slayer))) return;
+  const bool has_latency = layer.dynamics ? layer.dynamics->latency > 0 : block != nullptr;
+  if (target != Target::slayer && !has_latency && exchange::is_all(steps, 1)) return;
   if (!holds) {
     findings.problem(layer, "delays that do not follow a layer with weights");
     return;
@@ -45,10 +45,15 @@ bool joins_synapses(const LayerAnatomy& layer, const std::vector<Block>& blocks)
          scale_of(before) == scale_of(layer) && layer.dynamics && layer.dynamics->currents == 1;
 }
 
+bool is_sigma(const Block& block) {
+  return exchange::neuron_of(*block.neurons).model.starts_with("sigma");
+}
+
 bool has_block(LayerType type, Target target) {
   if (type == LayerType::average) return target == Target::slayer;
   if (type == LayerType::recurrent || type == LayerType::input) return target != Target::slayer;
-  return type <= LayerType::unpool;
+  return type == LayerType::dense || type == LayerType::conv || type == LayerType::conv_transpose ||
+         is_pooling(type);
 }
 
 }  // namespace
@@ -57,7 +62,8 @@ double scale_of(const LayerAnatomy& layer) {
   return layer.dynamics && layer.dynamics->quantized() ? 2 / layer.dynamics->quantizer.step : 1;
 }
 
-void Place::beyond_netx(const LayerAnatomy& layer, const std::string& what) const {
+void beyond_netx(const LayerAnatomy& layer, const std::string& what, Target target,
+                 Findings& findings) {
   if (target == Target::netx) findings.problem(layer, what);
   if (target == Target::lava_dl)
     findings.note(fmt::format("Lava's netx cannot run this file as it is meant: {} has {}.",
@@ -84,6 +90,17 @@ std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target t
       continue;
     }
     add_delays(layer, target, blocks, findings);
+  }
+  // Sigma-delta messages are 4096ths in Lava, and spikes are 1.
+  for (std::size_t i = 1; i < blocks.size(); ++i) {
+    if (is_sigma(blocks[i]) != is_sigma(blocks[i - 1]))
+      beyond_netx(*blocks[i].neurons, "both sigma-delta and spiking neurons at its synapses",
+                  target, findings);
+  }
+  if (!blocks.empty() && is_sigma(blocks.front()) && target != Target::slayer) {
+    findings.note(blocks.front().synapses->wiring
+                      ? "Give netx input_message_bits=16, and the input times 4096."
+                      : "Give netx the input layer's weight times the data, plus its bias.");
   }
   if (blocks.empty() && findings.clean()) findings.problem("the network", "no neurons");
   return blocks;

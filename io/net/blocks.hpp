@@ -18,10 +18,13 @@ struct Block {
   bool delays_spikes = false;  ///< Whether any of the delay comes after the neurons.
 };
 
-/// Delays that are the same for all channels, and that no block can hold, count as latency and are
-/// left out.
+/// A delay of one step in place of a latency is left out, as Lava has that step anyway.
 std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target target,
                                exchange::Findings& findings);
+
+/// A problem for the target netx, and a note for the target lava-dl.
+void beyond_netx(const LayerAnatomy& layer, const std::string& what, Target target,
+                 exchange::Findings& findings);
 
 /// Where a block is written.
 struct Place {
@@ -30,9 +33,18 @@ struct Place {
   Target target;
   exchange::Findings& findings;
 
-  /// A problem for the target netx, and a note for the target lava-dl.
-  void beyond_netx(const LayerAnatomy& layer, const std::string& what) const;
+  void beyond_netx(const LayerAnatomy& layer, const std::string& what) const {
+    net::beyond_netx(layer, what, target, findings);
+  }
 };
+
+/// How a file is played so that it does what its model does.
+struct Timing {
+  bool aligned = false;  ///< See ImportOptions.
+  int lag = 0;           ///< Steps by which its output is then later.
+};
+Timing time_in_lava(const std::vector<LayerAnatomy>& layers, const std::vector<Block>& blocks,
+                    exchange::Findings& findings);
 
 /// Writes `neuron` and `bias`.
 void write_neurons(const Place& place, const Block& block);

@@ -164,10 +164,10 @@ ImportedModel read(const hdf5::File& file, ImportOptions options) {
       file.path().string() + ": this network has parts that cannot be played as exported";
   Findings findings;
   const std::vector<LayerGroup> all = find_groups(file, findings);
-  std::optional<Model> stored = exchange::read_metadata(file, metadata_prefix, options);
+  std::optional<Model> stored = exchange::read_metadata(file, metadata_prefix, options, findings);
   Model frame = stored ? std::move(*stored) : frame_of(file);
   InputSpec& input = frame.network.input;
-  input.dt_ms = options.dt_ms.value_or(input.dt_ms);
+  if (!file.has("simulation")) input.dt_ms = options.dt_ms.value_or(input.dt_ms);
   const Dialect dialect = options.aligned ? Dialect::lava : dialect_of(file, all);
 
   std::vector<DraftLayer> layers;

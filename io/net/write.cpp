@@ -2,13 +2,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/spec.hpp"
 #include "io/exchange/draft.hpp"
-#include "io/exchange/leaky.hpp"
 #include "io/exchange/metadata.hpp"
-#include "io/exchange/timing.hpp"
 #include "io/net/blocks.hpp"
 #include "io/net/names.hpp"
 #include "io/net/net.hpp"
@@ -119,46 +116,6 @@ void write_block(const Place& place, const Block& block) {
   write_delays(place, block);
 }
 
-/// Whether the file must be played with Lava's latencies taken out. With them, each layer's bias
-/// has a head start on its input, which must be the one that it has in the model, but for a
-/// constant.
-bool needs_alignment(const std::vector<LayerAnatomy>& layers, const std::vector<Block>& blocks,
-                     Findings& findings) {
-  const std::vector<double> arrivals = exchange::arrivals(layers);
-  std::vector<std::int64_t> latencies;
-  std::vector<std::int64_t> head_starts;
-  double delays = 0;
-  int synapses = 0;
-  const auto mean_delay = [](const Block& block) {
-    double total = 0;
-    for (const int steps : block.delay_steps) total += steps;
-    return total / static_cast<double>(std::max<std::size_t>(block.delay_steps.size(), 1));
-  };
-  for (const Block& block : blocks) {
-    synapses += block.synapses->wiring ? 1 : 0;
-    if (exchange::is_biased(*block.neurons)) {
-      latencies.push_back(std::llround(arrivals[block.synapses - layers.data()] - delays));
-      head_starts.push_back(synapses - latencies.back());
-    }
-    delays += mean_delay(block);
-  }
-  if (exchange::is_all(head_starts, 0)) return false;
-  if (exchange::is_all(latencies, 0)) {
-    findings.note(
-        "Its biases act as trained only if Lava resets each layer as a sample reaches it: give "
-        "netx a reset_interval.");
-    return true;
-  }
-  if (!exchange::is_uniform(head_starts)) {
-    findings.problem("the network", "biases, with a delay_shift in some layers and not in others");
-  } else {
-    findings.note(
-        fmt::format("In Lava its biases act on each sample as if that began {} step(s) later.",
-                    head_starts.front()));
-  }
-  return false;
-}
-
 }  // namespace
 
 Document write(const Model& model, Target target, Findings& findings) {
@@ -187,8 +144,14 @@ Document write(const Model& model, Target target, Findings& findings) {
     const Shape shape = layer.summary.shape;
     spatial = shape.size() != shape.channels || (layer.wiring && !is_dense(type));
   }
-  const bool aligned = target != Target::slayer && needs_alignment(layers, blocks, findings);
-  exchange::write_metadata(document, metadata_prefix, model, {.aligned = aligned});
+  const Timing timing =
+      target == Target::slayer ? Timing{} : time_in_lava(layers, blocks, findings);
+  Model frame{model.network,   {}, model.classes, model.decoding, model.start_ms, model.stop_ms,
+              model.open_ended};
+  const auto later = [&](double ms) { return std::max(ms + timing.lag * input.dt_ms, 0.0); };
+  if (frame.start_ms > 0) frame.start_ms = later(frame.start_ms);
+  if (frame.stop_ms) frame.stop_ms = later(*frame.stop_ms);
+  exchange::write_metadata(document, metadata_prefix, frame, {.aligned = timing.aligned});
   return document;
 }
 

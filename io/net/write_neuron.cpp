@@ -45,6 +45,11 @@ class NeuronWriter {
     } else {
       place_.beyond_netx(layer_, "synapses without neurons");
     }
+    if (is("affine") && scale_ != lava_scale) {
+      place_.findings.note(
+          fmt::format("The file has no scale, so the outputs of {} are {:g} times as large.",
+                      exchange::describe(layer_), scale_ / lava_scale));
+    }
     write_bias();
   }
 

@@ -191,6 +191,8 @@ class Lowering {
       const double steps = std::rint(delay / stepping_.dt);
       if (steps < 0 || steps > 1e5)
         findings_.problem(node.title(), fmt::format("a delay of {:g} steps", steps));
+      if (std::abs(delay / stepping_.dt - steps) > 1e-3)
+        findings_.note(fmt::format("The delays of {} are rounded to whole steps.", node.title()));
       layers_.back().delay_steps.push_back(static_cast<int>(std::clamp(steps, 0.0, 1e5)));
     }
     return signal;

@@ -12,7 +12,8 @@ inline constexpr const char* metadata_prefix = "node/metadata/ranvier_";
 
 inline bool is_nir(const hdf5::File& file) { return file.has("node/type"); }
 
-ImportedModel read(const hdf5::File& file, ImportOptions options);
+/// With `any_step`, a graph whose step is not known gets one that it allows.
+ImportedModel read(const hdf5::File& file, ImportOptions options, bool any_step = false);
 /// The result is of use only if the findings are clean.
 exchange::Document write(const Model& model, const ExportOptions& options,
                          exchange::Findings& findings);

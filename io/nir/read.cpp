@@ -37,7 +37,7 @@ double ms_per_unit(NirUnit unit, double dt_ms) {
 
 /// Sets the length of the input's steps, and returns it in the file's unit.
 double choose_step(const hdf5::File& file, const Graph& graph, const ImportOptions& options,
-                   InputSpec& input, Findings& findings) {
+                   bool any_step, InputSpec& input, Findings& findings) {
   const std::optional<double> implied = implied_step(graph);
   const NirUnit unit = options.unit.value_or(implied == 1 ? NirUnit::step : NirUnit::s);
   if (!options.unit && unit == NirUnit::step)
@@ -54,7 +54,7 @@ double choose_step(const hdf5::File& file, const Graph& graph, const ImportOptio
     findings.note(fmt::format(
         "NIR stores no step. {:g} ms is taken, which its resistances imply; --dt-ms changes that.",
         input.dt_ms));
-  } else if (options.any_step) {
+  } else if (any_step) {
     input.dt_ms = std::clamp(shortest_tau(graph) * ms_per_unit(unit, 1), 1e-3, 1.0);
     findings.note("NIR stores no step, so playing this graph needs --dt-ms.");
   } else {
@@ -76,7 +76,7 @@ double choose_step(const hdf5::File& file, const Graph& graph, const ImportOptio
 
 }  // namespace
 
-ImportedModel read(const hdf5::File& file, ImportOptions options) {
+ImportedModel read(const hdf5::File& file, ImportOptions options, bool any_step) {
   const std::string heading = file.path().string() + ": this graph cannot be played";
   Findings findings;
   Graph graph = read_graph(file, findings);
@@ -86,7 +86,7 @@ ImportedModel read(const hdf5::File& file, ImportOptions options) {
   infer_shapes(graph, findings);
   findings.refuse(heading);
 
-  Model frame = exchange::read_metadata(file, metadata_prefix, options)
+  Model frame = exchange::read_metadata(file, metadata_prefix, options, findings)
                     .value_or(Model{
                         .network = {{.steps = exchange::guessed_steps, .sum_events = true}, {}, {}},
                         .parameters = {},
@@ -99,7 +99,7 @@ ImportedModel read(const hdf5::File& file, ImportOptions options) {
                                  file.path().string(), to_string(declared),
                                  to_string(input.shape)));
   }
-  const Stepping stepping{choose_step(file, graph, options, input, findings),
+  const Stepping stepping{choose_step(file, graph, options, any_step, input, findings),
                           options.integration.value_or(Integration::euler),
                           options.reset.value_or(Reset::value), is_ours(file)};
   const bool old = std::ranges::any_of(

@@ -58,7 +58,8 @@ TEST_F(ModelCommand, AnIntegerModelThatNirChangesIsNotWritten) {
   scratch.write("out.nir", "older");
   EXPECT_THAT(save("out.nir"), exits(2, "--inexact"));
   EXPECT_EQ(read_file(at("out.nir")), "older");
-  EXPECT_FALSE(std::filesystem::exists(at("out.nir.unchecked")));
+  for (const auto& entry : std::filesystem::directory_iterator(scratch.path()))
+    EXPECT_THAT(entry.path().string(), Not(HasSubstr("unchecked")));
   const Json kept = exported("out.nir", {"--inexact"});
   EXPECT_EQ(kept["exact"], false);
   EXPECT_GT(kept["agreement"], 0.5);
@@ -108,6 +109,10 @@ TEST_F(ModelCommand, ATargetIsCheckedBeforeTraining) {
   EXPECT_FALSE(std::filesystem::exists(at("run")));
   EXPECT_THAT(train({"--set", "target=netx", "--set", "neuron.model=loihi", "--dry-run"}),
               exits(0));
+  EXPECT_THAT(train({"--set", "target=netx", "--set", "neuron.model=lif", "--dry-run"}),
+              exits(0, "will need --quantize"));
+  EXPECT_THAT(train({"--set", "target=nir", "--set", "neuron.model=cuba", "--dry-run"}),
+              exits(0, "will need --inexact"));
   EXPECT_THAT(
       train({"--set", "target=netx", "--set",
              "neuron={model: cuba, learn_threshold: true, per_channel: true}", "--dry-run"}),
@@ -118,8 +123,12 @@ TEST_F(ModelCommand, InfoListsLayersAndObstacles) {
   prepare("{model: lif}");
   const Json info = run("snn-model", {"info", "run/best.h5", "--json"}).json().at(0);
   EXPECT_EQ(info["parameters"], 512 * 24 + 240);
-  EXPECT_EQ(info["obstacles"]["nir"].size(), 0);
-  EXPECT_EQ(info["obstacles"]["netx"].size(), 2);
+  EXPECT_EQ(info["targets"]["nir"], Json({{"obstacles", Json::array()}, {"needs", nullptr}}));
+  EXPECT_EQ(info["targets"]["netx"]["needs"], "--quantize");
+  EXPECT_EQ(info["targets"]["slayer"]["obstacles"].size(), 2);
+  EXPECT_THAT(run("snn-sim", {"run/best.h5", "test:0", "--dt-ms", "5"}),
+              exits(2, "names its own step"));
+  EXPECT_EQ(save("out.nir", {"--steps", "1"}).json().at(0)["exact"], nullptr);
   EXPECT_THAT(run("snn-model", {"export", "run/best.h5", "digits.yaml"}), exits(2, ".net or .nir"));
 }
 

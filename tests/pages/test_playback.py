@@ -263,6 +263,25 @@ def test_other_decodings(run, show, tmp_path, model, loss, score):
     assert page.inner_text("#answer") == CLASSES[result["prediction"]]
 
 
+@pytest.mark.parametrize(
+    "neuron",
+    ["if", "adaptive_lif", "alif", "rf", "adrf_iz", "nir, input_factor: [0.5, 2], reset: snntorch"],
+)
+def test_other_neurons_around_a_cycle(run, show, tmp_path, neuron):
+    network = f"""neuron: {{model: {neuron}}}
+layers:
+  - {{type: dense, size: 12, name: first, bias: 0.1}}
+  - {{type: feedback, name: before, from: second, shape: 12}}
+  - {{type: sum, from: [first, before]}}
+  - {{type: dense, size: 12, name: second}}
+  - {{type: dense, size: 3, name: out}}"""
+    train(run, tmp_path, network)
+    simulate(run, tmp_path, "0.csv", "--gif=out.gif")
+    page = show(tmp_path)
+    check_layer(page, tmp_path, "first")
+    check_layer(page, tmp_path, "second")
+
+
 def test_frames(cnn, run, show, tmp_path):
     np.save(tmp_path / "in.npy", np.random.default_rng(0).random((30, 2, 12, 12), np.float32))
     (result,) = simulate(run, tmp_path, "in.npy", "--frames", "--whole", model=cnn[0] / "last.h5")

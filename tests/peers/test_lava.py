@@ -104,6 +104,14 @@ def test_netx_runs_a_quantized_model(ranvier, assert_same_spikes, model):
     assert np.abs(theirs.sum(0) - floats).sum() < 0.3 * floats.sum()
 
 
+def test_netx_runs_sigma_delta_on_messages_in_4096ths(ranvier):
+    model = ranvier.train({"model": "sigma_delta"}, [HIDDEN, OUTPUT])
+    path = ranvier.export(model, "model.net", "--target", "netx")
+    theirs = run_netx(path, 4096 * ranvier.events.astype(np.int32), input_message_bits=16)
+    assert np.count_nonzero(theirs) > 20
+    np.testing.assert_array_equal(4096 * later(ranvier.play(model), 2), theirs)
+
+
 def test_we_run_what_lava_dl_exports(ranvier, assert_same_spikes):
     torch.manual_seed(0)
     neuron = {"threshold": 1.25, "current_decay": 0.3, "voltage_decay": 0.1}

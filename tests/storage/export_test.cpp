@@ -68,6 +68,23 @@ TEST_F(Export, DelaysUpTo62SurviveAndALongerOneIsRefusedByName) {
   }
 }
 
+TEST_F(Export, NoDelayIsDroppedAndTheRegionFollowsTheOutput) {
+  const InputSpec three{.shape = {3}, .steps = 40};
+  const NetworkSpec delayed{three,
+                            {"cuba", {{"voltage_bias", 0.5}}},
+                            {{.type = delay, .name = "first", .delay = fixed_delays({5})},
+                             {.name = "biased", .size = 2, .delay = fixed_delays({30})},
+                             {.name = "mixed", .size = 2, .neuron = NeuronSpec{"sigma_delta"}}}};
+  EXPECT_THAT(refusal(delayed, Target::netx),
+              AllOf(HasSubstr("\"first\": delays that do not follow"),
+                    HasSubstr("\"biased\": delays together with a bias"),
+                    HasSubstr("\"mixed\": both sigma-delta and spiking")));
+  Model prompt =
+      untrained({three, {"cuba", {}, {{"delay_shift", "false"}}}, {{.size = 2}, {.size = 2}}});
+  prompt.start_ms = 10;
+  EXPECT_EQ(round_trip(prompt, {Target::netx}).start_ms, 12);
+}
+
 TEST_F(Export, RowsAndColumnsKeepTheirPlaces) {
   const InputSpec image{.shape = {1, 3, 4}, .steps = 5};
   const NeuronSpec loihi{"loihi", {{"threshold", 1}, {"current_decay", 4096}}};
