@@ -91,8 +91,8 @@ std::int64_t Activity::input_spikes() const { return sum_of(counts_[0]); }
 std::int64_t Activity::operations_of(std::size_t layer) const {
   const LayerAnatomy& own = anatomy_[layer];
   const Counts synapses = fan_out(own);
-  const std::int64_t forward = std::inner_product(
-      synapses.begin(), synapses.end(), counts_[own.sources[0]].begin(), std::int64_t{0});
+  const std::int64_t forward = std::inner_product(synapses.begin(), synapses.end(),
+                                                  counts_[own.sources[0]].begin(), std::int64_t{0});
   return forward + (is_recurrent(own.spec.type) ? sum_of(counts_[layer + 1]) * own.spec.size : 0);
 }
 

@@ -123,7 +123,7 @@ struct Simulator::Impl {
     voltages.clear();
   }
 
-  HostTensor read(const Tensor& tensor, ValueId like) {
+  [[nodiscard]] HostTensor read(const Tensor& tensor, ValueId like) const {
     return {network.backend(), tensor, network.plan()[like].shape};
   }
 

@@ -26,6 +26,24 @@ std::size_t later_source(const NetworkSpec& network, std::size_t index) {
                                "it must read one later layer.\n  Name it, as in from: hidden2."));
 }
 
+std::vector<std::size_t> earlier_sources(const NetworkSpec& network, std::size_t index,
+                                         const std::vector<std::string>& names) {
+  std::vector<std::size_t> own;
+  // From the end, so that a layer which is named "input" hides the network's.
+  for (const std::string& name : network.layers[index].from) {
+    const auto found = std::find(names.rbegin(), names.rend(), name);
+    if (found == names.rend()) {
+      throw InputError(about_layer(
+          network, index,
+          fmt::format("it reads from \"{}\", which is not before it.\n  Choose from {}.", name,
+                      fmt::join(names, ", "))));
+    }
+    own.push_back(names.rend() - found - 1);
+  }
+  if (own.empty()) own.push_back(index);
+  return own;
+}
+
 }  // namespace
 
 std::vector<std::vector<std::size_t>> find_sources(const NetworkSpec& network) {
@@ -37,18 +55,10 @@ std::vector<std::vector<std::size_t>> find_sources(const NetworkSpec& network) {
     const auto refuse = [&](const std::string& problem) {
       throw InputError(about_layer(network, i, problem));
     };
-    std::vector<std::size_t> own;
-    if (layer.type == LayerType::feedback) own.push_back(later_source(network, i));
-    // From the end, so that a layer which is named "input" hides the network's.
-    for (const std::string& name : own.empty() ? layer.from : std::vector<std::string>{}) {
-      const auto found = std::find(names.rbegin(), names.rend(), name);
-      if (found == names.rend()) {
-        refuse(fmt::format("it reads from \"{}\", which is not before it.\n  Choose from {}.", name,
-                           fmt::join(names, ", ")));
-      }
-      own.push_back(names.rend() - found - 1);
-    }
-    if (own.empty()) own.push_back(i);
+    const bool late = layer.type == LayerType::feedback;
+    std::vector<std::size_t> own =
+        late ? std::vector{later_source(network, i)} : earlier_sources(network, i, names);
+
     const bool joins = layer.type == LayerType::sum || layer.type == LayerType::concat;
     if (joins && own.size() < 2)
       refuse("it needs two or more inputs.\n  Name them, as in from: [a, b].");

@@ -116,9 +116,9 @@ void HostTensor::count_active(int samples, std::vector<std::int64_t>& totals) co
   const Tensor t = view();
   for (Index row = 0; row < t.rows(); ++row) {
     if (row % t.batch >= samples) continue;
-    const Word* words = words_.data() + row * t.row_bytes() / sizeof(Word);
+    const Index first = row * t.words();
     for (int f = 0; f < t.features; ++f) {
-      if (t.type == DType::bits && words[f / word_bits] == 0) {
+      if (t.type == DType::bits && words_[first + f / word_bits] == 0) {
         f += word_bits - 1;
       } else if (t.value(row, f) != 0) {
         ++totals[f];

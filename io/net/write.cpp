@@ -73,7 +73,10 @@ void write_window(const Place& place, const LayerAnatomy& layer, const Wiring& w
     place.document.add_whole(place.group + "outChannels", w.out_channels);
     place.document.add_whole(place.group + "groups", convolves ? w.in_channels : layer.spec.groups);
   }
-  if (!is_pooling(layer.spec.type)) return write_synapses(place, layer);
+  if (!is_pooling(layer.spec.type)) {
+    write_synapses(place, layer);
+    return;
+  }
   const std::size_t windows = convolves ? w.in_channels : 1;
   write_weights(place, "weight",
                 {{static_cast<std::int64_t>(windows), 1, w.y.kernel, w.x.kernel},
@@ -100,7 +103,10 @@ void write_block(const Place& place, const Block& block) {
   const LayerAnatomy& layer = *block.synapses;
   const LayerType type = layer.spec.type;
   const Shape shape = layer.summary.shape;
-  if (type == LayerType::average) return write_head(place, type, dims_of(shape, false));
+  if (type == LayerType::average) {
+    write_head(place, type, dims_of(shape, false));
+    return;
+  }
   if (type == LayerType::input) {
     write_head(place, type, dims_of(shape, shape.size() == shape.channels));
     write_weights(place, "weight", layer.arrays.at("weight"), scale_of(layer));

@@ -177,13 +177,18 @@ class NeuronWriter {
   /// The file has one bias, which acts on the current of ALIF and on the voltage of the others.
   void write_bias() const {
     const exchange::Biases biases = exchange::biases_of(layer_);
-    if (is_input()) return write_input_bias(biases);
+    if (is_input()) {
+      write_input_bias(biases);
+      return;
+    }
     const bool on_current = !is_all(biases.current, 0);
     const bool on_voltage = !is_all(biases.voltage, 0);
     if (!on_current && !on_voltage) return;
     const bool takes_current = is("alif") || !exchange::has_state(layer_);
-    if (place_.target == Target::slayer || is("sigma") || layer_.arrays.contains("cos_decay"))
-      return refuse("a bias or a norm");
+    if (place_.target == Target::slayer || is("sigma") || layer_.arrays.contains("cos_decay")) {
+      refuse("a bias or a norm");
+      return;
+    }
     if (takes_current ? on_voltage : on_current && !current_forgets_) {
       refuse(takes_current ? "a voltage_bias"
                            : "a bias or a norm on its current, where the chip's is on the voltage");

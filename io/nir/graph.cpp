@@ -139,12 +139,14 @@ class GraphReader {
   void connect(const std::string& from, const std::string& to) {
     const std::string edge = fmt::format("edge \"{}\" to \"{}\"", from, to);
     for (const auto& [name, side] : {std::pair{from, &Ports::out}, {to, &Ports::in}}) {
-      if (!ports_.contains(name))
-        return findings_.problem(edge, fmt::format("there is no node \"{}\"", name));
+      if (!ports_.contains(name)) {
+        findings_.problem(edge, fmt::format("there is no node \"{}\"", name));
+        return;
+      }
       if (const std::size_t count = (ports_.at(name).*side).size(); count != 1) {
-        return findings_.problem(
-            edge, fmt::format("the graph \"{}\" has {} {} nodes, not one", name, count,
-                              side == &Ports::in ? "Input" : "Output"));
+        findings_.problem(edge, fmt::format("the graph \"{}\" has {} {} nodes, not one", name,
+                                            count, side == &Ports::in ? "Input" : "Output"));
+        return;
       }
     }
     graph_[ports_.at(to).in.front()].inputs.push_back({ports_.at(from).out.front()});

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "io/exchange/draft.hpp"
 
@@ -73,42 +72,57 @@ double NodeWriter::tau_of(double decay) const {
 
 // There are many ways to write one neuron. These are the ones that snnTorch and Norse both read: r
 // is 1 in a LIF node, unless it is recurrent, and otherwise gives a gain of 1.
+struct NodeWriter::Form {
+  bool filters, leaks;
+  bool rescales;  ///< Whether the gain goes into the unit of voltage.
+  bool textbook;  ///< Whether r is 1.
+
+  Form(const exchange::Leaky& leaky, bool nested)
+      : filters(!is_all(leaky.current_decay.values, 1)),
+        leaks(filters || !is_all(leaky.voltage_decay.values, 0) || !is_all(leaky.bias.values, 0)),
+        rescales(leaky.fires && !filters && std::ranges::min(leaky.gain.values) > 0),
+        textbook(rescales && !nested && exchange::is_uniform(leaky.voltage_decay.values) &&
+                 leaky.voltage_decay.values.front() > 0) {}
+};
+
+std::map<std::string, double> NodeWriter::neuron(const exchange::Leaky& leaky, const Form& form,
+                                                 int row, int rows) const {
+  const double tau = tau_of(leaky.voltage_decay.at(row, rows));
+  const double charge = form.leaks ? decay_of(tau) : dt_;
+  const double gain = leaky.gain.at(row, rows);
+  const double written_gain = form.textbook ? charge : 1;
+  const double unit = form.rescales ? written_gain / gain : 1;
+  std::map<std::string, double> values{
+      {"r", (form.filters || form.rescales ? written_gain : gain) / charge}};
+  if (leaky.fires) {
+    values["v_threshold"] = unit * leaky.threshold.at(row, rows);
+    values["v_reset"] = unit * leaky.reset_voltage.at(row, rows);
+  }
+  if (form.leaks) {
+    values[form.filters ? "tau_mem" : "tau"] = tau;
+    values["v_leak"] = unit * leaky.bias.at(row, rows) / charge;
+  }
+  if (form.filters) {
+    values["tau_syn"] = tau_of(leaky.current_decay.at(row, rows));
+    values["w_in"] = gain / decay_of(values["tau_syn"]);
+  }
+  return values;
+}
+
 std::string NodeWriter::add_neurons(const std::string& name, const Shape& shape,
                                     const exchange::Leaky& leaky, const Sources& sources) {
-  const bool filters = !is_all(leaky.current_decay.values, 1);
-  const bool leaks =
-      filters || !is_all(leaky.voltage_decay.values, 0) || !is_all(leaky.bias.values, 0);
-  std::size_t rows = 1;
+  const Form form(leaky, is_nested());
+  int rows = 1;
   for (const Numbers* numbers : {&leaky.current_decay, &leaky.voltage_decay, &leaky.gain,
                                  &leaky.bias, &leaky.threshold, &leaky.reset_voltage})
-    rows = std::max(rows, numbers->values.size());
-  const bool rescales = leaky.fires && !filters && std::ranges::min(leaky.gain.values) > 0;
-  const bool textbook = rescales && leaks && !is_nested() &&
-                        exchange::is_uniform(leaky.voltage_decay.values) &&
-                        leaky.voltage_decay.values.front() > 0;
-
+    rows = std::max(rows, static_cast<int>(numbers->values.size()));
   std::map<std::string, Numbers> arrays;
-  for (int row = 0, count = static_cast<int>(rows); row < count; ++row) {
-    const double tau = tau_of(leaky.voltage_decay.at(row, count));
-    const double charge = leaks ? decay_of(tau) : dt_;
-    const double gain = leaky.gain.at(row, count);
-    const double unit = rescales ? (textbook ? charge : 1) / gain : 1;
-    const auto put = [&](const char* key, double value) { arrays[key].values.push_back(value); };
-    put("r", textbook ? 1 : (filters || rescales ? 1 : gain) / charge);
-    if (leaky.fires) {
-      put("v_threshold", unit * leaky.threshold.at(row, count));
-      put("v_reset", unit * leaky.reset_voltage.at(row, count));
-    }
-    if (!leaks) continue;
-    put(filters ? "tau_mem" : "tau", tau);
-    put("v_leak", unit * leaky.bias.at(row, count) / charge);
-    if (!filters) continue;
-    const double tau_syn = tau_of(leaky.current_decay.at(row, count));
-    put("tau_syn", tau_syn);
-    put("w_in", gain / decay_of(tau_syn));
+  for (int row = 0; row < rows; ++row) {
+    for (const auto& [key, value] : neuron(leaky, form, row, rows))
+      arrays[key].values.push_back(value);
   }
-  const std::string type =
-      fmt::format("{}{}I{}", filters ? "Cuba" : "", leaks ? "L" : "", leaky.fires ? "F" : "");
+  const std::string type = fmt::format("{}{}I{}", form.filters ? "Cuba" : "", form.leaks ? "L" : "",
+                                       leaky.fires ? "F" : "");
   std::string node = add(name, type, sources);
   for (const auto& [key, numbers] : arrays) fill(node, key, shape, numbers);
   return node;

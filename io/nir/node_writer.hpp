@@ -1,6 +1,7 @@
 // The nodes and edges of a graph that is being exported.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -38,9 +39,14 @@ class NodeWriter {
   void write_edges();
 
  private:
+  struct Form;
+
   NodeWriter(const NodeWriter& outer, const std::string& node);
 
   [[nodiscard]] bool is_nested() const { return group_ != "node"; }
+  /// The datasets' values for one of `rows` channels or neurons.
+  [[nodiscard]] std::map<std::string, double> neuron(const exchange::Leaky& leaky, const Form& form,
+                                                     int row, int rows) const;
   [[nodiscard]] double tau_of(double decay) const;
   [[nodiscard]] double decay_of(double tau) const;
 

@@ -78,11 +78,14 @@ void size_window(Node& node, Findings& findings) {
   if (const Dims declared = declared_input(node); declared.size() == rank && node.in.size() != rank)
     node.in = declared;
   if (node.in.size() + 1 == rank) node.in.insert(node.in.begin(), 1);
-  if (node.in.size() < rank)
-    return findings.problem(node.title(), "its input has no height and width");
-  if (conv && node.data.at("weight").dims.size() != rank + 1)
-    return findings.problem(node.title(),
-                            fmt::format("its weight does not have {} axes", rank + 1));
+  if (node.in.size() < rank) {
+    findings.problem(node.title(), "its input has no height and width");
+    return;
+  }
+  if (conv && node.data.at("weight").dims.size() != rank + 1) {
+    findings.problem(node.title(), fmt::format("its weight does not have {} axes", rank + 1));
+    return;
+  }
   const LayerSpec spec = window_of(node);
   const Shape in = shape_of(node.in);
   const Extent stride = spec.stride.value_or(Extent{});

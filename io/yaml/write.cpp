@@ -7,6 +7,7 @@
 #include "core/input_names.hpp"
 #include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
+#include "io/yaml/parse.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
