@@ -60,7 +60,8 @@ function showConfusion({ split, split_size: splitSize, cells }) {
   const samples = counted(splitSize, `${split} sample`);
   byId("confusion").querySelector(".note").textContent =
     `best.h5 on ${played < splitSize ? `${whole(played)} of the` : "the"} ${samples}: ` +
-    `${whole(right)} right (${percent(right / played)}). Shades are shares of a row.`;
+    `${whole(right)} right (${percent(right / played)}). Shades are shares of a row. ` +
+    "It is played in full precision, so it may differ a little from the curves.";
   byId("confusion").append(matrixPicture(cells, totals));
   showMistakes(cells, totals);
 }
