@@ -11,7 +11,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 # Each folder depends only on those before it.
-foreach(folder core neurons cpu cuda layers hdf5 datasets sim analysis train io viz apps)
+foreach(folder core neurons cpu cuda layers hdf5 datasets sim analysis train io viz library apps)
   add_subdirectory(${folder})
 endforeach()
 

@@ -11,8 +11,8 @@
 #include "neurons/lava/resonator.hpp"
 #include "neurons/loihi.hpp"
 #include "sim/device.hpp"
+#include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
-#include "sim/network.hpp"
 #include "sim/transfer.hpp"
 
 namespace snn {
@@ -82,7 +82,7 @@ class Watch {
 
   void rest() { words_.clear(); }
 
-  void look(Network& network, Pass& pass, const std::string& input, std::int64_t step) {
+  void look(DeviceGraph& network, Pass& pass, const std::string& input, std::int64_t step) {
     read(network.backend(), pass);
     const auto peak = static_cast<std::int64_t>(std::ranges::max(magnitudes_));
     range_.largest = std::max(range_.largest, peak);
@@ -175,7 +175,7 @@ const Neurons& first_stage(const Graph& graph, std::size_t index) {
 bool has_chip_states(const NeuronSpec& neuron) { return !registers_of(neuron.model).empty(); }
 
 struct OverflowProbe::Impl {
-  Network network;
+  DeviceGraph network;
   EventStore events;
   std::vector<Watch> watches;
   std::string input;
@@ -240,7 +240,7 @@ void OverflowProbe::advance(const Sample& sample, int steps) {
 }
 
 void OverflowProbe::advance(const Array& frames, int steps) {
-  Network& network = impl_->network;
+  DeviceGraph& network = impl_->network;
   impl_->advance(steps, [&](const Tensor& input, int step) {
     upload_frames(network.backend(), {&frames, 1}, step,
                   network.plan()[network.graph().input].shape, input);

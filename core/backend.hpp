@@ -78,6 +78,9 @@ class Backend {
   /// overlap whatever else comes before the next join(). Lane 0 is for small jobs, which go first.
   virtual void aside(int lane, const std::function<void()>& enqueue) = 0;
   virtual void join() = 0;
+  /// See Device.
+  virtual void wait_for(void* /*stream*/) {}
+  virtual void hand_to(void* /*stream*/) {}
 
   /// `enqueue` must only enqueue, must end joined, and must stay valid as long as the program.
   virtual std::unique_ptr<Program> record(std::function<void()> enqueue) = 0;

@@ -165,6 +165,13 @@ class CudaBackend final : public Backend, public Recurrence {
     }
   }
 
+  void wait_for(void* stream) override { follow(main_, static_cast<cudaStream_t>(stream)); }
+
+  void hand_to(void* stream) override {
+    join();
+    follow(static_cast<cudaStream_t>(stream), main_);
+  }
+
   std::unique_ptr<Program> record(std::function<void()> enqueue) override {
     join();
     check(cudaStreamBeginCapture(stream().handle, cudaStreamCaptureModeRelaxed), "record a graph");

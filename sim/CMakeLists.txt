@@ -1,5 +1,5 @@
 snn_library(sim
-  SOURCES anatomy.cpp device.cpp event_store.cpp graph.cpp memory_plan.cpp network.cpp
+  SOURCES anatomy.cpp device.cpp event_store.cpp graph.cpp memory_plan.cpp device_graph.cpp
           neuron_layer.cpp simulator.cpp sources.cpp transfer.cpp
   LINK snn_layers
   PRIVATE snn_cpu OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

@@ -7,7 +7,7 @@
 #include "core/spec.hpp"
 #include "cpu/backend.hpp"
 #include "layers/geometry.hpp"
-#include "sim/network.hpp"
+#include "sim/device_graph.hpp"
 #include "sim/sources.hpp"
 
 namespace snn {
@@ -68,7 +68,7 @@ const std::vector<float>& LayerAnatomy::values(const std::string& kind) const {
 
 std::vector<LayerAnatomy> dissect(const Model& model) {
   const NetworkSpec& spec = model.network;
-  Network network(spec, {}, cpu::open());
+  DeviceGraph network(spec, {}, cpu::open());
   network.allocate();
   network.load(model.parameters);
   Parameters used = model.parameters;
@@ -96,7 +96,7 @@ std::vector<LayerAnatomy> dissect(const Model& model) {
 }
 
 Parameters initial_parameters(const NetworkSpec& network) {
-  return Network(network, {}, cpu::open()).initial_parameters();
+  return DeviceGraph(network, {}, cpu::open()).initial_parameters();
 }
 
 }  // namespace snn

@@ -66,7 +66,11 @@ int cuda_index(std::string_view request) {
 
 Device::Device(std::string_view request) {
   try {
-    if (request != "cpu") backend_ = open_cuda(request == "auto" ? 0 : cuda_index(request));
+    if (request != "cpu") {
+      const int index = request == "auto" ? 0 : cuda_index(request);
+      backend_ = open_cuda(index);
+      index_ = index;
+    }
   } catch (const DeviceError& error) {
     if (request != "auto") {
       throw DeviceError(fmt::format("--device {}: {}\n  Mend that, or run with --device cpu.",
@@ -74,11 +78,14 @@ Device::Device(std::string_view request) {
     }
     fallback_reason_ = error.what();
   }
-  gpu_ = backend_ != nullptr;
-  if (!gpu_) backend_ = cpu::open();
+  if (!is_gpu()) backend_ = cpu::open();
 }
 
 std::string Device::name() const { return backend_->name(); }
+
+void Device::wait_for(void* stream) const { backend_->wait_for(stream); }
+
+void Device::hand_to(void* stream) const { backend_->hand_to(stream); }
 
 const std::shared_ptr<Backend>& backend_of(const Device& device) { return device.backend_; }
 

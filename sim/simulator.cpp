@@ -11,8 +11,8 @@
 
 #include "core/spec.hpp"
 #include "sim/device.hpp"
+#include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
-#include "sim/network.hpp"
 #include "sim/transfer.hpp"
 #include "snn/error.hpp"
 
@@ -43,7 +43,7 @@ void keep(std::map<std::string, HostTensor>& kept, const std::string& name, Host
 }  // namespace
 
 struct Simulator::Impl {
-  Network network;
+  DeviceGraph network;
   EventStore events;
   Index now = 0;
   Decoding decoding;
@@ -177,7 +177,7 @@ Simulator& Simulator::operator=(Simulator&& other) noexcept = default;
 Simulator::~Simulator() = default;
 
 void Simulator::reset() {
-  Network& network = impl_->network;
+  DeviceGraph& network = impl_->network;
   network.reset();
   impl_->now = 0;
   restart_counts();
@@ -191,7 +191,7 @@ void Simulator::reset() {
 }
 
 void Simulator::restart_counts() {
-  const Network& network = impl_->network;
+  const DeviceGraph& network = impl_->network;
   const int outputs = network.plan()[network.graph().output].shape.size();
   impl_->counts.assign(network.plan().options().batch, std::vector<Tally>(outputs));
 }
@@ -206,7 +206,7 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
 }
 
 void Simulator::advance_frames(std::span<const Array> frames) {
-  Network& network = impl_->network;
+  DeviceGraph& network = impl_->network;
   if (!network.plan().options().real_input)
     throw InputError("this simulator plays events; set SimulatorOptions::frames.");
   const Shape shape = network.plan().input().shape;

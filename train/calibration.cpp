@@ -13,7 +13,7 @@ class Dial {
   Dial(Engine& engine, const Stage& stage) : engine_(engine), stage_(stage) {}
 
   void set(double level) {
-    Network& network = engine_.network();
+    DeviceGraph& network = engine_.network();
     for (const ParameterId id : stage_.scalable) {
       const Parameter& parameter = network.plan()[id];
       network.backend().run(ops::Multiply{network.parameters().data() + parameter.offset,
@@ -64,7 +64,7 @@ void fit(Dial dial, double wanted) {
 }  // namespace
 
 void fit_firing_rates(Engine& engine, double rate, const Parameters& given) {
-  const Network& network = engine.network();
+  const DeviceGraph& network = engine.network();
   for (const Stage& stage : network.graph().stages) {
     const auto is_given = [&](ParameterId id) { return given.contains(network.plan()[id].name()); };
     if (!stage.scalable.empty() && std::ranges::none_of(stage.scalable, is_given))

@@ -5,23 +5,24 @@
 namespace snn {
 namespace {
 
-Network plan_network(const Config& config, const std::shared_ptr<Backend>& backend) {
+DeviceGraph plan_network(const Config& config, const std::shared_ptr<Backend>& backend) {
   const TrainingSpec& training = config.training;
   const int steps = config.network.input.steps;
   const int factor = time_factor(config.network);
   const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
   const int chunk = ceil_div(least(wanted, steps), factor) * factor;
   const bool chunked = chunk > 0 && chunk < steps;
-  Network network(config.network,
-                  {.steps = chunked ? chunk : steps,
-                   .batch = training.batch,
-                   .training = true,
-                   .carry_state = chunked,
-                   .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
-                   .exact_gradient = training.gradient_kernel == GradientKernel::exact,
-                   .rate_weight = training.rate_penalty.weight,
-                   .rate_target = training.rate_penalty.target},
-                  backend, training.seed);
+  DeviceGraph network(
+      config.network,
+      {.steps = chunked ? chunk : steps,
+       .batch = training.batch,
+       .training = true,
+       .carry_state = chunked,
+       .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
+       .exact_gradient = training.gradient_kernel == GradientKernel::exact,
+       .rate_weight = training.rate_penalty.weight,
+       .rate_target = training.rate_penalty.target},
+      backend, training.seed);
   if (!network.plan()[network.graph().output].lineage.needs_gradient) {
     throw InputError(
         "the network has nothing to learn.\n  Add a dense or conv layer that is not frozen.");
@@ -29,7 +30,7 @@ Network plan_network(const Config& config, const std::shared_ptr<Backend>& backe
   return network;
 }
 
-Network allocated(Network network) {
+DeviceGraph allocated(DeviceGraph network) {
   network.allocate();
   return network;
 }
@@ -68,9 +69,9 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
 }
 
 std::size_t Engine::bytes(const Config& config, const std::shared_ptr<Backend>& backend) {
-  const Network network = plan_network(config, backend);
+  const DeviceGraph network = plan_network(config, backend);
   return network.bytes() + Sweep::bytes(network) + Loss::bytes(config.training.loss, network) +
-         Optimizer::bytes(config.training.optimizer, network);
+         Updater::bytes(config.training.optimizer, network);
 }
 
 ops::Batch Engine::batch(int ahead) {
@@ -97,7 +98,7 @@ void Engine::begin(std::vector<int> order, std::int64_t step, double learning_ra
 void Engine::expect(const std::vector<LayerValue>& firing_rates) {
   std::vector<double> densities{input_density_};
   for (const LayerValue& rate : firing_rates) densities.push_back(rate.value);
-  densities.resize(network_.plan().activities(), Network::usual_density);
+  densities.resize(network_.plan().activities(), DeviceGraph::usual_density);
   if (network_.expect_densities(densities)) forget_steps();
 }
 

@@ -5,12 +5,12 @@
 #include <memory>
 #include <vector>
 
+#include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
-#include "sim/network.hpp"
 #include "snn/checkpoint.hpp"
 #include "train/loss.hpp"
-#include "train/optimizer.hpp"
 #include "train/sweep.hpp"
+#include "train/updater.hpp"
 
 namespace snn {
 
@@ -39,8 +39,8 @@ class Engine {
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
   void expect(const std::vector<LayerValue>& firing_rates);
 
-  [[nodiscard]] Network& network() { return network_; }
-  [[nodiscard]] Optimizer& optimizer() { return optimizer_; }
+  [[nodiscard]] DeviceGraph& network() { return network_; }
+  [[nodiscard]] Updater& optimizer() { return optimizer_; }
 
  private:
   [[nodiscard]] ops::Batch batch(int ahead = 0);
@@ -48,11 +48,11 @@ class Engine {
   void enqueue(bool training);
   void forget_steps();
 
-  Network network_;
+  DeviceGraph network_;
   EventStore events_;
   Sweep sweep_;
   Loss loss_;
-  Optimizer optimizer_;
+  Updater optimizer_;
   std::int64_t last_step_;
   double input_density_ = 0;
   Buffer<int> order_;

@@ -11,7 +11,7 @@
 namespace snn {
 namespace {
 
-InputSpec output_of(const Network& network) {
+InputSpec output_of(const DeviceGraph& network) {
   return network.plan().timing(network.graph().output);
 }
 
@@ -21,7 +21,7 @@ bool is_filtered(LossType type) {
 }
 
 /// The filter of the losses that have one: the PSP, or `order` exponentials in series.
-std::vector<float> kernel_of(const LossSpec& spec, const Network& network) {
+std::vector<float> kernel_of(const LossSpec& spec, const DeviceGraph& network) {
   if (spec.type != LossType::van_rossum) return network.graph().output_psp;
   const InputSpec output = output_of(network);
   const double keep = std::exp(-output.dt_ms / spec.tau_ms);
@@ -33,11 +33,11 @@ std::vector<float> kernel_of(const LossSpec& spec, const Network& network) {
   return {taps.begin(), taps.end()};
 }
 
-std::size_t series_of(const Network& network) {
+std::size_t series_of(const DeviceGraph& network) {
   return static_cast<std::size_t>(network.plan().options().batch) * output_of(network).shape.size();
 }
 
-std::size_t scratch_floats(const LossSpec& spec, const Network& network) {
+std::size_t scratch_floats(const LossSpec& spec, const DeviceGraph& network) {
   const InputSpec output = output_of(network);
   const int batch = network.plan().options().batch;
   if (spec.type == LossType::prob_spikes)
@@ -53,7 +53,7 @@ std::size_t scratch_floats(const LossSpec& spec, const Network& network) {
 
 }  // namespace
 
-Loss::Loss(const LossSpec& spec, Network& network, const std::vector<const Sample*>& samples)
+Loss::Loss(const LossSpec& spec, DeviceGraph& network, const std::vector<const Sample*>& samples)
     : spec_(spec),
       backend_(network.backend()),
       output_(output_of(network)),
@@ -83,7 +83,7 @@ Loss::Loss(const LossSpec& spec, Network& network, const std::vector<const Sampl
   kernel_sums_ = {backend_, sums};
 }
 
-std::size_t Loss::bytes(const LossSpec& spec, const Network& network) {
+std::size_t Loss::bytes(const LossSpec& spec, const DeviceGraph& network) {
   return sizeof(float) * (2 * series_of(network) + scratch_floats(spec, network));
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "sim/network.hpp"
+#include "sim/device_graph.hpp"
 #include "snn/config.hpp"
 #include "train/targets.hpp"
 
@@ -13,10 +13,10 @@ namespace snn {
 class Loss {
  public:
   /// Throws InputError if the loss does not suit the network, or a sample lacks what it needs.
-  Loss(const LossSpec& spec, Network& network, const std::vector<const Sample*>& samples);
+  Loss(const LossSpec& spec, DeviceGraph& network, const std::vector<const Sample*>& samples);
 
   /// The device memory of such a loss, labels and targets aside.
-  static std::size_t bytes(const LossSpec& spec, const Network& network);
+  static std::size_t bytes(const LossSpec& spec, const DeviceGraph& network);
 
   /// Enqueues the loss of a batch's output and, if `d_output` is there, its gradient. Each sample's
   /// outcome is filed, aside, under its position in the batch's order.

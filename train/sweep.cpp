@@ -3,32 +3,32 @@
 namespace snn {
 namespace {
 
-int chunks_of(const Network& network) {
+int chunks_of(const DeviceGraph& network) {
   return ceil_div(network.plan().input().steps, network.plan().options().steps);
 }
 
-Tensor whole_output(const Network& network, DType type, void* data = nullptr) {
+Tensor whole_output(const DeviceGraph& network, DType type, void* data = nullptr) {
   const Plan& plan = network.plan();
   return {data, type, plan.timing(network.graph().output).steps, plan.options().batch,
           plan[network.graph().output].shape.size()};
 }
 
-std::size_t output_bytes(const Network& network) {
+std::size_t output_bytes(const DeviceGraph& network) {
   return whole_output(network, network.plan()[network.graph().output].type).bytes();
 }
 
-std::size_t d_output_bytes(const Network& network) {
+std::size_t d_output_bytes(const DeviceGraph& network) {
   return whole_output(network, network.plan().arithmetic()).bytes();
 }
 
 /// The last chunk is not computed again, so its state is not kept.
-std::size_t states_bytes(const Network& network) {
+std::size_t states_bytes(const DeviceGraph& network) {
   return (chunks_of(network) - 1) * network.state_bytes();
 }
 
 }  // namespace
 
-Sweep::Sweep(Network& network, const EventStore& events)
+Sweep::Sweep(DeviceGraph& network, const EventStore& events)
     : network_(network), events_(events), chunks_(chunks_of(network)) {
   if (chunks_ == 1) return;
   Backend& backend = network.backend();
@@ -38,7 +38,7 @@ Sweep::Sweep(Network& network, const EventStore& events)
   later_gradients_ = {backend, network.gradients().size()};
 }
 
-std::size_t Sweep::bytes(const Network& network) {
+std::size_t Sweep::bytes(const DeviceGraph& network) {
   if (chunks_of(network) == 1) return 0;
   return states_bytes(network) + output_bytes(network) + d_output_bytes(network) +
          network.plan().parameter_floats() * sizeof(float);

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
+#include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
-#include "sim/network.hpp"
 
 namespace snn {
 
@@ -13,10 +13,10 @@ namespace snn {
 /// and the state at each chunk's start are kept; going backward, each chunk is computed again.
 class Sweep {
  public:
-  Sweep(Network& network, const EventStore& events);
+  Sweep(DeviceGraph& network, const EventStore& events);
 
   /// The device memory of a sweep, besides the network's.
-  static std::size_t bytes(const Network& network);
+  static std::size_t bytes(const DeviceGraph& network);
 
   /// Bins the start of a batch, which forward() expects to find.
   void load(const ops::Batch& batch) { bin(batch, 0); }
@@ -37,7 +37,7 @@ class Sweep {
   [[nodiscard]] std::byte* state_before(int chunk) const;
   void bin(const ops::Batch& batch, int chunk);
 
-  Network& network_;
+  DeviceGraph& network_;
   const EventStore& events_;
   int chunks_;
   Buffer<std::byte> states_;

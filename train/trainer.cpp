@@ -272,7 +272,7 @@ bool Trainer::out_of_patience() const {
 }
 
 Checkpoint Trainer::checkpoint() const {
-  Network& network = impl_->engine.network();
+  DeviceGraph& network = impl_->engine.network();
   return {.config = impl_->config,
           .parameters = unpack_parameters(network.plan(), network.parameters().download()),
           .classes = impl_->classes,

@@ -36,6 +36,13 @@ struct SimulatorOptions {
 /// is cut into calls does not change the result.
 class Simulator {
  public:
+  /// All that a simulator carries from call to call: neurons, delays, time and counts.
+  class State {
+    friend class Simulator;
+    struct Impl;
+    std::shared_ptr<const Impl> impl_;
+  };
+
   Simulator(const Model& model, const Device& device, const SimulatorOptions& options = {});
   Simulator(Simulator&& other) noexcept;
   Simulator& operator=(Simulator&& other) noexcept;
@@ -50,6 +57,10 @@ class Simulator {
   void advance_frames(std::span<const Array> frames);
   /// Puts counts() and what is made from them at zero. Neurons and time go on as they are.
   void restart_counts();
+  /// A copy, which later calls leave as it is.
+  [[nodiscard]] State state() const;
+  /// Goes on from a state of this simulator, or of one with the same network, device and options.
+  void set_state(const State& state);
 
   /// Spikes (or sums over time) of each output of a sample since reset(), in channel, row, column
   /// order.

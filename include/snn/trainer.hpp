@@ -27,6 +27,13 @@ class Trainer {
   /// Called now and then within an epoch, with the training samples done and their total.
   using Progress = std::function<void(std::size_t done, std::size_t total)>;
 
+  /// Each is optional. An exception from either ends fit(); the epoch that it breaks off is not
+  /// counted, though its updates so far have been made.
+  struct Callbacks {
+    Progress on_progress{};
+    std::function<bool(const EpochResult&)> on_epoch{};  ///< Returns whether to go on.
+  };
+
   /// Copies the data to the device and draws the initial parameters.
   Trainer(const Config& config, const Dataset& data, const Device& device);
   Trainer(Trainer&& other) noexcept;
@@ -39,6 +46,9 @@ class Trainer {
 
   /// Trains for one epoch, then scores the validation and test samples.
   EpochResult run_epoch(const Progress& progress = {});
+  /// Runs epochs until TrainingSpec::epochs are done, patience runs out, or on_epoch says so.
+  void fit(const Callbacks& callbacks);
+  void fit() { fit({}); }
   /// Trains for a while, then times steps on changing, full batches.
   BenchmarkResult benchmark();
 

@@ -212,7 +212,7 @@ TEST_P(Playback, DoesNotDependOnTheChunk) {
     Trial trial(seed, seed % 2 == 0);
     if (seed % 4 == 1) trial.spec.layers.insert(trial.spec.layers.end() - 1, {.type = psp});
     const Model model{trial.spec,
-                      Network(trial.spec, {}, open_backend("baseline")).initial_parameters()};
+                      DeviceGraph(trial.spec, {}, open_backend("baseline")).initial_parameters()};
     const std::vector<float> whole = play(model, trial.samples, device, trial.spec.input.steps);
     for (const int chunk : {1, 7, 33}) {
       EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
@@ -226,7 +226,7 @@ TEST_P(Playback, OfGraphsDoesNotDependOnTheChunk) {
   for (int seed = 100; seed < 124; ++seed) {
     const Trial trial = Trial::graph(seed, seed % 2 == 0);
     const Model model{trial.spec,
-                      Network(trial.spec, {}, open_backend("baseline")).initial_parameters()};
+                      DeviceGraph(trial.spec, {}, open_backend("baseline")).initial_parameters()};
     const std::vector<float> whole =
         play(model, trial.samples, device, trial.spec.input.steps / 2 * 2 + 2);
     for (const int chunk : {time_factor(trial.spec), 34}) {

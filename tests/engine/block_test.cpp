@@ -209,7 +209,8 @@ TEST(Traits, ARangeGivesEachChannelItsOwn) {
       {.shape = {1}, .steps = 5},
       {"rf", {{"period", 5}, {"decay", 0.1}}, {}, {{"period", 20}, {"decay", 0.3}}},
       {{.name = "d", .size = 3}}};
-  const Parameters parameters = Network(spec, {}, open_backend("baseline")).initial_parameters();
+  const Parameters parameters =
+      DeviceGraph(spec, {}, open_backend("baseline")).initial_parameters();
   std::set<float> decays;
   for (int c = 0; c < 3; ++c) {
     const float a = parameters.at("d/cos_decay").values[c];

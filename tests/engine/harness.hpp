@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
-#include "sim/network.hpp"
 #include "snn/config.hpp"
 #include "train/loss.hpp"
 #include "train/sweep.hpp"
@@ -86,7 +86,7 @@ class Bench {
   Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
         const std::vector<Sample>& samples, const std::shared_ptr<Backend>& backend);
 
-  [[nodiscard]] Network& network() { return network_; }
+  [[nodiscard]] DeviceGraph& network() { return network_; }
   void expect_density(double density);
 
   /// Runs forward and the loss and, in training, backward. Returns the loss of the batch.
@@ -101,7 +101,7 @@ class Bench {
   [[nodiscard]] std::vector<float> voltages(std::size_t stage);
 
  private:
-  Network network_;
+  DeviceGraph network_;
   EventStore events_;
   std::unique_ptr<Sweep> sweep_;
   std::unique_ptr<Loss> loss_;

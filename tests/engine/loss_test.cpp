@@ -24,7 +24,7 @@ Judged judge(const LossSpec& spec, const Array& output, const std::vector<Sample
   Rig rig({{.shape = {size(1)}, .steps = size(2)}, {}, {{.type = LayerType::flatten}}},
           {.batch = size(0)}, backend);
   rig.forward(output);
-  Network& network = rig.network();
+  DeviceGraph& network = rig.network();
   std::vector<const Sample*> pointers;
   pointers.reserve(samples.size());
   for (const Sample& sample : samples) pointers.push_back(&sample);

@@ -1,5 +1,5 @@
 // The optimizers against SLAYER's Nadam and against their equations in double precision.
-#include "train/optimizer.hpp"
+#include "train/updater.hpp"
 
 #include <cmath>
 
@@ -18,12 +18,12 @@ class Optimizers : public OnEachBackend {
   std::vector<float> descend(const OptimizerSpec& spec, const std::vector<float>& start,
                              const std::vector<float>& gradients,
                              const std::string& neuron = "srm") {
-    Network network({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
-                    {.training = true}, backend);
+    DeviceGraph network({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
+                        {.training = true}, backend);
     network.allocate();
     network.parameters().upload(start);
     network.clock().upload({{.learning_rate = static_cast<float>(spec.learning_rate)}});
-    Optimizer optimizer(spec, network);
+    Updater optimizer(spec, network);
     std::vector<float> path;
     for (auto first = gradients.begin(); first != gradients.end(); first += count) {
       network.gradients().upload({first, first + count});

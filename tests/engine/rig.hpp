@@ -17,7 +17,7 @@ class Rig {
   /// With `carry_state`, a pass is as long as its input, and continues the last after carry().
   Rig(const NetworkSpec& spec, PlanOptions options, const std::shared_ptr<Backend>& backend);
 
-  [[nodiscard]] Network& network() { return network_; }
+  [[nodiscard]] DeviceGraph& network() { return network_; }
   /// Replaces some of the initial parameters.
   void load(const Parameters& changed);
   [[nodiscard]] Parameters parameters();
@@ -39,7 +39,7 @@ class Rig {
  private:
   void write(const Array& array, const Tensor& tensor, ValueId like);
 
-  Network network_;
+  DeviceGraph network_;
   int steps_ = 0;
 };
 

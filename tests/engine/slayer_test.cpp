@@ -118,8 +118,8 @@ TEST_P(SlayerCase, FastGradientPointsTheSameWay) {
 
 TEST_P(SlayerCase, StepByStep) {
   const int batch = static_cast<int>(reference->samples.size());
-  Network network(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())},
-                  backend);
+  DeviceGraph network(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())},
+                      backend);
   network.allocate();
   network.load(reference->model.parameters);
   EventStore events(*backend, spec().input);

@@ -1,4 +1,4 @@
-#include "train/optimizer.hpp"
+#include "train/updater.hpp"
 
 #include <fmt/core.h>
 
@@ -35,7 +35,7 @@ double scheduled_learning_rate(const TrainingSpec& training, int epoch) {
   return initial;
 }
 
-Optimizer::Optimizer(const OptimizerSpec& spec, Network& network)
+Updater::Updater(const OptimizerSpec& spec, DeviceGraph& network)
     : spec_(spec),
       network_(network),
       parts_(network.backend(),
@@ -46,24 +46,24 @@ Optimizer::Optimizer(const OptimizerSpec& spec, Network& network)
   }
 }
 
-std::size_t Optimizer::bytes(const OptimizerSpec& spec, const Network& network) {
+std::size_t Updater::bytes(const OptimizerSpec& spec, const DeviceGraph& network) {
   const auto floats = static_cast<std::size_t>(network.plan().parameter_floats());
   return sizeof(float) * (moment_names(spec).size() * floats + floats / ops::task_elements);
 }
 
-void Optimizer::correct() {
+void Updater::correct() {
   network_.backend().run(
       ops::Correct{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2});
 }
 
-void Optimizer::sum_squares(Index first, Index count, std::size_t place) {
+void Updater::sum_squares(Index first, Index count, std::size_t place) {
   const ops::SumSquares squares{network_.gradients().data() + first, count, parts_.data()};
   network_.backend().run(squares);
   network_.backend().run(
       ops::SumRows{parts_.data(), static_cast<int>(squares.tasks()), 1, squares_.data() + place});
 }
 
-void Optimizer::update() {
+void Updater::update() {
   if (spec_.clip_norm > 0) sum_squares(0, network_.plan().parameter_floats(), 0);
   int position = 0;
   for (const Parameter& parameter : network_.plan().parameters()) {
@@ -74,7 +74,7 @@ void Optimizer::update() {
   network_.refresh(Stale::unmirrored);
 }
 
-void Optimizer::update(const Parameter& parameter) {
+void Updater::update(const Parameter& parameter) {
   const bool sgd = spec_.type == OptimizerType::sgd;
   const auto moment = [&](const char* name) {
     const auto found = moments_.find(name);
@@ -108,7 +108,7 @@ void Optimizer::update(const Parameter& parameter) {
           own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1});
 }
 
-std::vector<LayerValue> Optimizer::gradient_norms() {
+std::vector<LayerValue> Updater::gradient_norms() {
   const std::vector<Parameter>& parameters = network_.plan().parameters();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     sum_squares(parameters[i].offset, parameters[i].count(), i);
@@ -126,7 +126,7 @@ std::vector<LayerValue> Optimizer::gradient_norms() {
   return norms;
 }
 
-std::map<std::string, Parameters> Optimizer::state() const {
+std::map<std::string, Parameters> Updater::state() const {
   std::map<std::string, Parameters> state;
   for (const auto& [name, buffer] : moments_) {
     state[name] = unpack_parameters(network_.plan(), buffer.download());
@@ -134,7 +134,7 @@ std::map<std::string, Parameters> Optimizer::state() const {
   return state;
 }
 
-void Optimizer::restore(const std::map<std::string, Parameters>& state) {
+void Updater::restore(const std::map<std::string, Parameters>& state) {
   for (auto& [name, buffer] : moments_) {
     const auto found = state.find(name);
     if (found == state.end()) {

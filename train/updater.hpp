@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/network.hpp"
+#include "sim/device_graph.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
 
@@ -14,11 +14,11 @@ namespace snn {
 /// The learning rate of an epoch, counted from 1.
 double scheduled_learning_rate(const TrainingSpec& training, int epoch);
 
-class Optimizer {
+class Updater {
  public:
-  Optimizer(const OptimizerSpec& spec, Network& network);
+  Updater(const OptimizerSpec& spec, DeviceGraph& network);
 
-  static std::size_t bytes(const OptimizerSpec& spec, const Network& network);
+  static std::size_t bytes(const OptimizerSpec& spec, const DeviceGraph& network);
 
   /// Enqueues the bias corrections of the clock's next update, which update() needs.
   void correct();
@@ -37,7 +37,7 @@ class Optimizer {
   void sum_squares(Index first, Index count, std::size_t place);
 
   OptimizerSpec spec_;
-  Network& network_;
+  DeviceGraph& network_;
   std::map<std::string, Buffer<float>> moments_;
   Buffer<float> parts_;
   Buffer<float> squares_;  ///< One for each parameter.

@@ -11,14 +11,14 @@
 namespace snn {
 
 /// A graph with its memory on one device. Passes only enqueue work, so they can be recorded.
-class Network {
+class DeviceGraph {
  public:
   /// The share of set bits that is expected until it has been measured.
   static constexpr float usual_density = 1.0F / 64;
 
   /// Plans the memory but takes none.
-  Network(const NetworkSpec& spec, const PlanOptions& options, std::shared_ptr<Backend> backend,
-          std::uint64_t seed = 0);
+  DeviceGraph(const NetworkSpec& spec, const PlanOptions& options, std::shared_ptr<Backend> backend,
+              std::uint64_t seed = 0);
 
   [[nodiscard]] std::size_t bytes() const;
   /// Takes bytes() of device memory. Everything below that touches the device needs it.

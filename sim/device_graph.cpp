@@ -1,4 +1,4 @@
-#include "sim/network.hpp"
+#include "sim/device_graph.hpp"
 
 #include <cmath>
 #include <utility>
@@ -8,8 +8,8 @@
 
 namespace snn {
 
-Network::Network(const NetworkSpec& spec, const PlanOptions& options,
-                 std::shared_ptr<Backend> backend, std::uint64_t seed)
+DeviceGraph::DeviceGraph(const NetworkSpec& spec, const PlanOptions& options,
+                         std::shared_ptr<Backend> backend, std::uint64_t seed)
     : backend_(std::move(backend)),
       graph_(build_graph(spec, options)),
       seed_(seed),
@@ -27,12 +27,12 @@ Network::Network(const NetworkSpec& spec, const PlanOptions& options,
   slot_bytes_ = place_slots(graph_.plan.slots());
 }
 
-std::size_t Network::bytes() const {
+std::size_t DeviceGraph::bytes() const {
   const std::size_t copies = plan().options().training ? 2 : 1;
   return slot_bytes_ + copies * plan().parameter_floats() * sizeof(float);
 }
 
-void Network::allocate() {
+void DeviceGraph::allocate() {
   slots_ = {*backend_, slot_bytes_};
   for (const Slot& slot : graph_.plan.slots()) {
     if (!slot.contents.empty()) slots_.upload(slot.contents, slot.offset);
@@ -44,7 +44,7 @@ void Network::allocate() {
   clock_ = {*backend_, 1};
 }
 
-Parameters Network::initial_parameters() const {
+Parameters DeviceGraph::initial_parameters() const {
   Parameters parameters;
   for (const Parameter& p : plan().parameters()) {
     parameters[p.name()] = {p.shape, std::vector<float>(p.count())};
@@ -56,17 +56,17 @@ Parameters Network::initial_parameters() const {
   return parameters;
 }
 
-void Network::load(const Parameters& parameters) {
+void DeviceGraph::load(const Parameters& parameters) {
   parameters_.upload(pack_parameters(plan(), parameters));
   refresh(Stale::all);
 }
 
-void Network::refresh(Stale stale) {
+void DeviceGraph::refresh(Stale stale) {
   Pass own = pass(Mode::inference);
   for (const auto& layer : graph_.layers) layer->refresh(own, stale);
 }
 
-Pass Network::pass(Mode mode, int steps) {
+Pass DeviceGraph::pass(Mode mode, int steps) {
   return {graph_.plan,
           *backend_,
           {slots_.data(), parameters_.data(), gradients_.data(), spike_counts_.data(),
@@ -74,7 +74,7 @@ Pass Network::pass(Mode mode, int steps) {
           {steps > 0 ? steps : plan().options().steps, mode, seed_, &densities_}};
 }
 
-void Network::forward(Pass& pass) const {
+void DeviceGraph::forward(Pass& pass) const {
   for (const auto& layer : graph_.layers) {
     pass.next_layer();
     // The last layer and the loss are usually small, and leave most of a GPU to other work.
@@ -85,51 +85,51 @@ void Network::forward(Pass& pass) const {
   }
 }
 
-void Network::backward(Pass& pass) const {
+void DeviceGraph::backward(Pass& pass) const {
   for (std::size_t i = graph_.layers.size(); i-- > 0;) {
     pass.next_layer();
     if (pass.needs_gradient(graph_.layers[i]->output())) graph_.layers[i]->backward(pass);
   }
 }
 
-void Network::forward(Mode mode, int steps) {
+void DeviceGraph::forward(Mode mode, int steps) {
   Pass own = pass(mode, steps);
   forward(own);
 }
 
-void Network::measure(const Stage& last, int steps) {
+void DeviceGraph::measure(const Stage& last, int steps) {
   Pass own = pass(Mode::measure, steps);
   for (std::size_t i = 0; i < last.end; ++i) graph_.layers[i]->forward(own);
 }
 
-void Network::backward(int steps) {
+void DeviceGraph::backward(int steps) {
   Pass own = pass(Mode::training, steps);
   backward(own);
   backend_->join();
 }
 
-void Network::carry(int steps) {
+void DeviceGraph::carry(int steps) {
   Pass own = pass(Mode::inference, steps);
   for (const Value& value : plan().values()) {
     if (value.history > 0 && !value.rebuilt) own.run(ops::Carry{own.value(value.base)});
   }
 }
 
-void Network::reset() {
+void DeviceGraph::reset() {
   for (const Slot& slot : plan().slots()) {
     const bool carried = slot.kind == Slot::Kind::state || slot.kind == Slot::Kind::adjoint;
     if (carried && slot.carried > 0) backend_->zero(slots_.data() + slot.offset, slot.carried);
   }
 }
 
-std::size_t Network::state_bytes() const {
+std::size_t DeviceGraph::state_bytes() const {
   std::size_t bytes = 0;
   for (const Slot& slot : plan().slots())
     bytes += slot.kind == Slot::Kind::state ? slot.carried : 0;
   return bytes;
 }
 
-void Network::save_state(std::byte* to) {
+void DeviceGraph::save_state(std::byte* to) {
   for (const Slot& slot : plan().slots()) {
     if (slot.kind != Slot::Kind::state) continue;
     backend_->copy(to, slots_.data() + slot.offset, slot.carried);
@@ -137,7 +137,7 @@ void Network::save_state(std::byte* to) {
   }
 }
 
-void Network::restore_state(const std::byte* from) {
+void DeviceGraph::restore_state(const std::byte* from) {
   for (const Slot& slot : plan().slots()) {
     if (slot.kind != Slot::Kind::state) continue;
     backend_->copy(slots_.data() + slot.offset, from, slot.carried);
@@ -145,7 +145,7 @@ void Network::restore_state(const std::byte* from) {
   }
 }
 
-bool Network::expect_densities(const std::vector<double>& densities) {
+bool DeviceGraph::expect_densities(const std::vector<double>& densities) {
   const std::vector<float> before = densities_;
   for (std::size_t i = 0; i < densities.size(); ++i) {
     densities_[i] = static_cast<float>(std::exp2(std::round(std::log2(most(densities[i], 1e-3)))));

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "snn/model.hpp"
+
+namespace snn {
+
+enum class Element : std::uint8_t { f32, f64, f16, bf16, boolean, u8, i8, i16, i32, i64 };
+
+/// Numbers that someone else owns, on the host or on a GPU, with up to five axes. A view that is
+/// written to must be of f32.
+struct ArrayView {
+  void* data = nullptr;
+  Element element = Element::f32;
+  std::vector<std::int64_t> shape{};
+  std::vector<std::int64_t> strides{};  ///< In elements, of any sign. Empty: row-major.
+  int gpu = -1;                         ///< The N of "cuda:N", or -1 for the host.
+};
+
+/// Throws InputError if the array's values do not fill its shape.
+ArrayView view(const Array& array);
+
+}  // namespace snn

@@ -1,0 +1,116 @@
+// A network to train in a loop of one's own: forward, a gradient, backward, an optimizer's step.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "snn/array_view.hpp"
+#include "snn/checkpoint.hpp"
+#include "snn/dataset.hpp"
+#include "snn/device.hpp"
+#include "snn/model.hpp"
+#include "snn/training_spec.hpp"
+
+namespace snn {
+
+struct NetworkOptions {
+  std::uint64_t seed = 0;  ///< Of the initial parameters and of dropout.
+  Precision precision = Precision::automatic;
+  GradientKernel gradient_kernel = GradientKernel::recursive;
+  /// The training passes of the whole run, over which synaptic delays narrow. 0: they start narrow.
+  std::int64_t passes = 0;
+};
+
+struct ForwardOptions {
+  bool training = true;  ///< If not, dropout is off, norms use their running means, and there is no
+                         ///< backward pass.
+  /// Take every number of an array that is not 0 as a spike, which is faster. Booleans always are.
+  bool spikes = false;
+  bool input_gradient = false;  ///< Whether backward() also finds the gradient of the array.
+};
+
+struct ParameterInfo {
+  enum class Kind : std::uint8_t {
+    learned,
+    fixed,      ///< Of a frozen layer, or a neuron's value that differs between channels.
+    statistic,  ///< The network itself updates it, as with a running mean.
+  };
+
+  std::string name;
+  std::vector<std::int64_t> shape;
+  Kind kind = Kind::learned;
+  float lowest = 0;  ///< An optimizer must keep it within these.
+  float highest = 0;
+};
+
+/// Signals are [time, batch, channels, height, width], or [time, batch, features]. Every pass
+/// starts from rest, and may have any number of steps and samples.
+///
+/// Calls that take a view on the GPU only enqueue work; see Device::wait_for().
+class Network {
+ public:
+  /// Draws the initial parameters.
+  Network(const NetworkSpec& spec, const Device& device, const NetworkOptions& options = {});
+  Network(Network&& other) noexcept;
+  Network& operator=(Network&& other) noexcept;
+  ~Network();
+
+  /// Plays InputSpec::steps steps of the samples' events.
+  void forward(std::span<const Sample> samples, const ForwardOptions& options = {});
+  void forward(const ArrayView& input, const ForwardOptions& options = {});
+  /// Of the last pass. A flat layer gives [time, batch, features].
+  [[nodiscard]] std::vector<std::int64_t> output_shape() const;
+  [[nodiscard]] Array output() const;
+  void output(const ArrayView& to) const;
+  /// Spikes per neuron and step in the last pass in training, for each layer of neurons.
+  [[nodiscard]] std::vector<LayerValue> firing_rates() const;
+
+  /// Replaces the gradients, from that of the output of the last forward(). Once for each.
+  void backward(const ArrayView& d_output);
+  [[nodiscard]] Array input_gradient() const;
+  void input_gradient(const ArrayView& to) const;
+
+  [[nodiscard]] const std::vector<ParameterInfo>& parameter_info() const;
+  [[nodiscard]] Parameters parameters() const;
+  void parameter(const std::string& name, const ArrayView& to) const;
+  /// Those not given stay. Throws InputError, and sets none, if one is unknown or misshapen.
+  void set_parameters(const Parameters& parameters);
+  void set_parameter(const std::string& name, const ArrayView& from);
+  /// Of the learned parameters.
+  [[nodiscard]] Parameters gradients() const;
+  void gradient(const std::string& name, const ArrayView& to) const;
+
+  /// Scales the weights of each layer without a weight_scale until it fires at about `rate` on the
+  /// input of the last forward(), as TrainingSpec::initial_rate does.
+  void scale_to_rate(double rate);
+
+  /// For a Simulator, save_model() or export_model().
+  [[nodiscard]] Model model() const;
+
+ private:
+  friend class Optimizer;
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+/// Updates a network's parameters on its device.
+class Optimizer {
+ public:
+  explicit Optimizer(Network& network, const OptimizerSpec& spec = {});
+  Optimizer(Optimizer&& other) noexcept;
+  Optimizer& operator=(Optimizer&& other) noexcept;
+  ~Optimizer();
+
+  /// Applies the gradients of the last Network::backward().
+  void step();
+  void set_learning_rate(double rate);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace snn

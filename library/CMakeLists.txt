@@ -1,0 +1,16 @@
+# The library that users link: every folder's code, behind the headers in include/.
+set(parts analysis core cpu datasets download fit hdf5 hdf5_file layers neurons report sim train viz
+          yaml)
+list(TRANSFORM parts PREPEND snn_)
+
+add_library(ranvier SHARED)
+add_library(Ranvier::ranvier ALIAS ranvier)
+foreach(part IN LISTS parts)
+  target_sources(ranvier PRIVATE $<TARGET_OBJECTS:${part}>)
+endforeach()
+target_link_libraries(ranvier PRIVATE ${parts})
+target_include_directories(ranvier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(ranvier PUBLIC cxx_std_20)
+target_link_options(ranvier PRIVATE LINKER:-Bsymbolic-functions
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)
+set_target_properties(ranvier PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)
