@@ -1,7 +1,6 @@
 snn_library(app SOURCES common/classes.cpp common/events.cpp common/format.cpp
   common/layer_table.cpp common/options.cpp common/program.cpp LINK snn_sim fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 set_source_files_properties(common/options.cpp PROPERTIES
-  COMPILE_DEFINITIONS SNN_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # It runs once, and optimizing CLI11 takes longer than all the rest.
 
 snn_library(picture_file SOURCES common/picture_file.cpp LINK snn_viz PRIVATE snn_datasets)

@@ -86,7 +86,12 @@ class Backend {
   virtual std::unique_ptr<Program> record(std::function<void()> enqueue) = 0;
 };
 
-/// What the CUDA module exports as `snn_cuda_open`. It throws DeviceError.
-using OpenBackend = Backend* (*)(int device, const char* library_version);
+/// What the CUDA module exports as `snn_cuda_module`.
+struct ModuleInfo {
+  const char* version;           ///< Ranvier's. It stays first, since the rest may change with it.
+  int cuda_version;              ///< As in 13000.
+  const char* code;              ///< The architectures, in words.
+  Backend* (*open)(int device);  ///< Throws DeviceError.
+};
 
 }  // namespace snn

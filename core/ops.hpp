@@ -32,6 +32,7 @@
 #include "core/ops/rate_penalty.hpp"
 #include "core/ops/reduce.hpp"
 #include "core/ops/signals.hpp"
+#include "core/ops/strided.hpp"
 #include "core/ops/synaptic_delay.hpp"
 #include "core/ops/weights.hpp"
 
@@ -39,11 +40,12 @@ namespace snn::ops {
 
 using Portable =
     std::variant<Add, Advance, ApplyMask, BinAugmented, BinEvents, Carry, CompetitionGradient,
-                 CompetitionMirror, Concat, Correct, Decimate, DelayGradient, DrawMask,
+                 CompetitionMirror, Concat, Correct, Decimate, DelayGradient, DrawMask, Export,
                  FilterBackward, FilterForward, FilterGradient, FilteredLoss, FinishMean,
-                 FirstSpikeLoss, FitStep, Fold, GaussianGradient, GaussianMirror, MaskClamped,
-                 MirrorGradient, MirrorWeights, Multiply, RateLoss, RatePenalty, Repeat, ScaleInput,
-                 ScaleInputGradient, ScoreSamples, Shift, Slice, StageEvents, ShiftChannels, Sum,
-                 SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms, WindowLoss>;
+                 FirstSpikeLoss, FitStep, Fold, GaussianGradient, GaussianMirror, Import,
+                 MaskClamped, MirrorGradient, MirrorWeights, Multiply, RateLoss, RatePenalty,
+                 Reorder, Repeat, ScaleInput, ScaleInputGradient, ScoreSamples, SetClock, Shift,
+                 Slice, StageEvents, ShiftChannels, Sum, SumOverTime, SumRows, SumSquares, Unfold,
+                 Update, WeightNorms, WindowLoss>;
 
 }  // namespace snn::ops

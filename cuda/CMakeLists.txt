@@ -2,7 +2,7 @@
 # runtime statically, so at run time it needs only the driver; it uses cuBLASLt if that is there.
 
 set(SNN_CUDA_ARCHITECTURE "" CACHE STRING
-    "Compute capability to compile for, such as 90. Default: this machine's GPU, or 80.")
+    "Compute capabilities such as 90 or \"80;90\", all, or ptx. Default: this machine's GPU, or 80.")
 
 if(SNN_CUDA)
   find_program(SNN_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
@@ -18,28 +18,16 @@ if(NOT SNN_CUDA OR NOT CMAKE_CUDA_COMPILER)
 endif()
 
 execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE about)
-if(NOT about MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
+if(NOT about MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)
   message(WARNING "Ranvier: building for the CPU only (${CMAKE_CUDA_COMPILER} is older than CUDA 12)")
   return()
 endif()
 
-set(architecture ${SNN_CUDA_ARCHITECTURE})
-if(NOT architecture)
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE capability ERROR_QUIET)
-  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
-  set(architecture 80)
-  if(capability MATCHES "^([0-9]+)\\.([0-9])")
-    set(found ${CMAKE_MATCH_1}${CMAKE_MATCH_2})
-    if(found GREATER_EQUAL 75 AND known MATCHES "sm_${found}\n")
-      set(architecture ${found})
-    endif()
-  endif()
-endif()
-# Machine code and PTX for that GPU and later ones, and PTX for the oldest that is supported.
-set(CMAKE_CUDA_ARCHITECTURES ${architecture} 75-virtual)
+set(toolkit_version ${CMAKE_MATCH_1})
+
+include(Architectures.cmake)
 enable_language(CUDA)
-message(STATUS "Ranvier: building the CUDA back end for sm_${architecture}, and PTX")
+message(STATUS "Ranvier: building the CUDA back end with ${code_in_words}")
 
 # CMake learned this flag in 3.25.2.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
@@ -52,12 +40,21 @@ add_library(snn_cuda MODULE ${scans}
   backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
   events_gradient.cu gather.cu narrow.cu portable.cu products.cu shortcuts.cu synapses.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
-# Where to look for cuBLASLt, if the loader does not know it.
+# Where to look for cuBLASLt, if the loader does not know it: among NVIDIA's wheels, in a conda
+# environment, or in the toolkit.
 get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
-set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolkit}/lib")
+set(wheels $ORIGIN/../../nvidia)
+set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolkit}/lib"
+  INSTALL_RPATH "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;/usr/local/cuda/lib64")
 target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-target_compile_definitions(snn_cuda PRIVATE SNN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(backend.cu PROPERTIES COMPILE_DEFINITIONS
+  "SNN_VERSION=\"${PROJECT_VERSION}\";SNN_CUDA_CODE=\"${code_in_words}\"")
 set_target_properties(snn_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
-target_compile_options(snn_cuda PRIVATE -ftz=true -lineinfo
-                       $<$<BOOL:${SNN_WERROR}>:-Werror=all-warnings>)
+target_compile_options(snn_cuda PRIVATE -ftz=true $<$<BOOL:${SNN_WERROR}>:-Werror=all-warnings>)
+if(toolkit_version VERSION_GREATER_EQUAL 13) # The first drivers for CUDA 12 cannot unpack this.
+  target_compile_options(snn_cuda PRIVATE -compress-mode=size)
+else()
+  target_compile_options(snn_cuda PRIVATE -Xfatbin=-compress-all)
+endif()
 set_source_files_properties(${scans} PROPERTIES COMPILE_OPTIONS -fmad=false)
+install(TARGETS snn_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,12 +1,12 @@
 // The CUDA back end: memory, streams and graphs.
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/ops/own_cells.hpp"
 #include "cuda/kernels.cuh"
 
 namespace snn::cuda {
@@ -124,8 +124,14 @@ class CudaBackend final : public Backend, public Recurrence {
   void run(const ops::Gather& op) override { gather(stream(), op); }
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
-  void run(const ops::CellForward& op) override { cell_forward(stream(), op); }
-  void run(const ops::CellBackward& op) override { cell_backward(stream(), op); }
+  void run(const ops::CellForward& op) override {
+    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
+                                                  : cell_forward(stream(), op);
+  }
+  void run(const ops::CellBackward& op) override {
+    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
+                                                  : cell_backward(stream(), op);
+  }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
 
   [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
@@ -196,6 +202,17 @@ class CudaBackend final : public Backend, public Recurrence {
     return stream_;
   }
 
+  void run_own(const ops::OwnScan& own) {
+    const std::string about = std::string("neuron model \"") + own.model.name + "\" ";
+    if (own.model.kernels.gpu == nullptr) {
+      throw DeviceError(about + "has no GPU code.\n  Register it in a .cu file, or use the CPU.");
+    }
+    const auto status = static_cast<cudaError_t>(own.model.kernels.gpu(own.scan, stream().handle));
+    if (status == cudaSuccess) return;
+    throw DeviceError(about + "did not start on " + name_ + ": " + cudaGetErrorString(status) +
+                      ".\n  Compile it for this GPU, as with -DCMAKE_CUDA_ARCHITECTURES=native.");
+  }
+
   /// Makes what comes next on one stream wait for what another has so far.
   void follow(cudaStream_t later, cudaStream_t earlier) {
     select();
@@ -218,23 +235,13 @@ class CudaBackend final : public Backend, public Recurrence {
   Stream stream_;  // The main stream, or within aside() a lane.
 };
 
-std::string version_text(int version) {
-  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
-}
-
-Backend* open(int device, const char* library_version) {
-  if (std::strcmp(library_version, SNN_VERSION) != 0) {
-    throw DeviceError(std::string("the CUDA module is version " SNN_VERSION " and the library ") +
-                      library_version + "; install both from one build");
-  }
+Backend* open(int device) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
-    throw DeviceError("the NVIDIA driver supports CUDA " + version_text(driver) +
-                      " and this build needs " + version_text(CUDART_VERSION) +
-                      "; update the driver, or build with an older CUDA Toolkit");
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorSystemDriverMismatch) {
+    throw DeviceError(
+        "the NVIDIA driver's library does not match its kernel module, or is too old; restart the "
+        "machine if the driver was just updated, and otherwise update it");
   }
   if (status == cudaErrorNoDevice) {
     throw DeviceError("the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
@@ -250,7 +257,5 @@ Backend* open(int device, const char* library_version) {
 }  // namespace
 }  // namespace snn::cuda
 
-extern "C" __attribute__((visibility("default"))) snn::Backend* snn_cuda_open(
-    int device, const char* library_version) {
-  return snn::cuda::open(device, library_version);
-}
+extern "C" __attribute__((visibility("default")))
+const snn::ModuleInfo snn_cuda_module{SNN_VERSION, CUDART_VERSION, SNN_CUDA_CODE, snn::cuda::open};

@@ -103,7 +103,14 @@ __global__ void __launch_bounds__(most_threads) run_tasks(const Op op) {
 
 int compiled_architecture() {
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, run_tasks<ops::Advance>), "load Ranvier's kernels");
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, run_tasks<ops::Advance>);
+  if (status == cudaErrorUnsupportedPtxVersion) {
+    cudaGetLastError();
+    throw DeviceError(
+        "this build has only PTX for this GPU, and the NVIDIA driver is too old to compile it; "
+        "update the driver, or build on this machine");
+  }
+  check(status, "load Ranvier's kernels");
   return attributes.ptxVersion;
 }
 

@@ -3,6 +3,7 @@ set(sources
   labelled.cpp
   public_sets.cpp
   recordings.cpp
+  sample.cpp
   steps.cpp
   cache/cache.cpp
   cache/key.cpp

@@ -13,6 +13,7 @@
 #include "datasets/generate/generate.hpp"
 #include "datasets/images/images.hpp"
 #include "datasets/listing/listing.hpp"
+#include "datasets/parallel.hpp"
 #include "datasets/public_sets.hpp"
 #include "datasets/recordings.hpp"
 #include "snn/error.hpp"
@@ -67,7 +68,7 @@ std::vector<bool> choose_stratified(const std::vector<int>& labels, std::size_t 
 /// The slices of a recording stay together, or the held-out ones would be all but known.
 void hold_out(std::vector<Sample>& train, std::vector<Sample>& held, double fraction,
               std::string_view split) {
-  if (fraction == 0.0) return;
+  if (fraction == 0.0 || !held.empty()) return;
   std::vector<int> labels;
   for (const Sample& sample : train) {
     if (sample.slice == 0) labels.push_back(sample.label);
@@ -95,9 +96,22 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
   Dataset dataset = data.generate ? generate_dataset(*data.generate, input, output)
                     : data.images ? load_images(data, input, output, cache)
                                   : load_recordings(data, input, output, cache);
+  hold_out(dataset, data);
+  return dataset;
+}
+
+Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const std::function<void()>& poll) {
+  struct Polling {
+    const std::function<void()>* before;
+    ~Polling() { between_items = before; }
+  } const polling{std::exchange(between_items, poll ? &poll : nullptr)};
+  return load_dataset(data, input, output);
+}
+
+void hold_out(Dataset& dataset, const DataSpec& data) {
   hold_out(dataset.train, dataset.test, data.test_fraction, "test");
   hold_out(dataset.train, dataset.validation, data.validation_fraction, "validation");
-  return dataset;
 }
 
 }  // namespace snn

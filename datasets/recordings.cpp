@@ -150,20 +150,6 @@ Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSp
 
 }  // namespace
 
-Sample load_sample(const fs::path& path, const InputSpec& input) {
-  Cuts cuts = cut_recording(path, input, input_of(input), whole_recording);
-  require_mostly_inside(cuts.tally, input_of(input), path.string());
-  if (cuts.tally.events.unused > 0) {
-    throw InputError(
-        fmt::format("{}: has events from {} to {} us, but a sample lasts from 0 to 71 minutes\n"
-                    "  Start it at its first event, or cut it.",
-                    path.string(), cuts.times.first_us, cuts.times.last_us));
-  }
-  return {.name = path.string(),
-          .input = std::move(cuts.samples[0][0].input),
-          .outside = cuts.tally.events.outside};
-}
-
 Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shape& output,
                         Cache& cache, Wanted wanted) {
   Explorer explorer(cache, recordings_kind());

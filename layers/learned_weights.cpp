@@ -71,8 +71,11 @@ LearnedWeights::LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spe
   }
   weight_ = plan.add_parameter(about_);
   if (bits_ > 0) {
-    step_ = plan.add_parameter(
-        {.layer = spec.name, .role = prefix + "weight_step", .shape = {1}, .learned = false});
+    step_ = plan.add_parameter({.layer = spec.name,
+                                .role = prefix + "weight_step",
+                                .shape = {1},
+                                .learned = false,
+                                .statistic = true});
     squares_ = plan.add_slot(Slot::Kind::permanent);
   }
 

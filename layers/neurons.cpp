@@ -6,7 +6,8 @@
 namespace snn {
 
 DType current_type(const Plan& plan, const Value& input, const Dynamics& dynamics, double largest) {
-  if (!plan.options().mixed || dynamics.output == Output::current || dynamics.fusable)
+  if (!plan.options().mixed || dynamics.output == Output::current || dynamics.fusable ||
+      dynamics.own)
     return DType::f32;
   if (!dynamics.quantized()) return DType::f16;
   const bool small = input.type == DType::bits && largest * input.gain <= 32767;
@@ -28,7 +29,7 @@ Neurons::Neurons(Plan& plan, const Value& current, Design design)
   sent_ =
       dynamics().output == Output::spikes ? spikes_ : plan.add_value(shape, DType::f32, lineage);
   set_output(plan.add_delayed_view(sent_, dynamics().latency));
-  plan[output()].routable = !options.recomputing() && !design_.context.recurrent;
+  plan[output()].routable = !options.recomputing() && !design_.context.recurrent && !dynamics().own;
   plan.look_ahead(output(), dynamics().latency);
 
   const SlotId within_pass =

@@ -10,8 +10,11 @@ MeanNorm::MeanNorm(Plan& plan, ValueId input, const LayerSpec& spec, const Quant
       channels_(plan[input].shape.channels),
       fixed_(spec.norm == Norm::fixed_mean || spec.frozen),
       quantizer_(quantizer),
-      running_(plan.add_parameter(
-          {.layer = spec.name, .role = prefix + "mean", .shape = {channels_}, .learned = false})),
+      running_(plan.add_parameter({.layer = spec.name,
+                                   .role = prefix + "mean",
+                                   .shape = {channels_},
+                                   .learned = false,
+                                   .statistic = !fixed_})),
       parts_(plan.add_slot(Slot::Kind::scratch)),
       means_(plan.add_slot(Slot::Kind::scratch)),
       d_parts_(plan.add_slot(Slot::Kind::scratch)),

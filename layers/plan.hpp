@@ -26,7 +26,8 @@ struct PlanOptions {
   std::vector<std::string> record{};  ///< Layers whose spikes and voltages stay readable.
   double rate_weight = 0;             ///< See RatePenaltySpec.
   double rate_target = 0;
-  bool real_input = false;   ///< Whether the input is numbers, whose gradient is then found too.
+  bool real_input = false;  ///< Whether the input is numbers.
+  bool input_gradient = false;
   bool keep_spikes = false;  ///< Whether every layer's spikes stay readable.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
@@ -110,6 +111,7 @@ struct Parameter {
   ops::Mirror mirror_layout{};
   double learning_rate = 0;  ///< If not 0, it replaces the optimizer's first.
   bool decays = true;        ///< Whether weight decay applies.
+  bool statistic = false;    ///< Whether the layer itself updates it.
   Index offset = 0;
 
   [[nodiscard]] std::string name() const { return layer + "/" + role; }

@@ -11,6 +11,10 @@ endforeach()
 target_link_libraries(ranvier PRIVATE ${parts})
 target_include_directories(ranvier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(ranvier PUBLIC cxx_std_20)
+# It loads the CUDA module at run time, so no link makes that a dependency.
+if(TARGET snn_cuda)
+  add_dependencies(ranvier snn_cuda)
+endif()
 target_link_options(ranvier PRIVATE LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)
 set_target_properties(ranvier PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)

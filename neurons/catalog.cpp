@@ -11,6 +11,7 @@
 #include "core/number.hpp"
 #include "core/ops/cells.hpp"
 #include "neurons/models.hpp"
+#include "neurons/own.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -67,18 +68,8 @@ void derive_as(int index, const NeuronSpec& spec, const NeuronContext& context, 
   out.adjoint_words = sizeof(typename Model::template Adjoint<Scalar>) / sizeof(float);
 }
 
-}  // namespace
-
-int NeuronOption::of(const NeuronSpec& spec) const {
-  const std::string& word = spec.options.at(std::string(key));
-  const auto found = std::ranges::find(words, word);
-  if (found != words.end()) return static_cast<int>(found - words.begin());
-  throw InputError(
-      fmt::format("neuron {} is \"{}\"; give one of {}.", key, word, fmt::join(words, ", ")));
-}
-
-std::span<const NeuronModel> neuron_models() {
-  static const std::vector<NeuronModel> models = [] {
+std::vector<NeuronModel>& catalog() {
+  static std::vector<NeuronModel> models = [] {
     std::vector<NeuronModel> list;
     ResponseModels::for_each([&]<class Model>(Model, int) {
       list.push_back({Model::keys(), Model::name, Model::slayer_name});
@@ -90,6 +81,20 @@ std::span<const NeuronModel> neuron_models() {
   }();
   return models;
 }
+
+}  // namespace
+
+int NeuronOption::of(const NeuronSpec& spec) const {
+  const std::string& word = spec.options.at(std::string(key));
+  const auto found = std::ranges::find(words, word);
+  if (found != words.end()) return static_cast<int>(found - words.begin());
+  throw InputError(
+      fmt::format("neuron {} is \"{}\"; give one of {}.", key, word, fmt::join(words, ", ")));
+}
+
+std::span<const NeuronModel> neuron_models() { return catalog(); }
+
+void add_to_catalog(NeuronModel model) { catalog().push_back(std::move(model)); }
 
 const NeuronModel& neuron_model(std::string_view name) {
   const auto models = neuron_models();
@@ -120,6 +125,7 @@ Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context) {
     whole.values[key] = (whole.values[key] + upper) / 2;
   Dynamics dynamics;
   dynamics.cell = true;
+  if (derive_own(whole, context, dynamics)) return dynamics;
   // A response model may hand over to the cell model of its name.
   ResponseModels::for_each([&]<class Model>(Model, int index) {
     if (Model::name != whole.model) return;

@@ -69,6 +69,7 @@ enum class Output : std::uint8_t {
 struct Dynamics {
   bool cell = false;                      ///< Whether it is a cell model or a response model.
   int model = 0;                          ///< Position in the list of those.
+  bool own = false;                       ///< Whether a user registered it. It is then a cell.
   std::array<std::byte, 96> constants{};  ///< The model's Constants.
   int state_words = 0;                    ///< 32-bit words of state for each neuron.
   int adjoint_words = 0;                  ///< The same going backward.

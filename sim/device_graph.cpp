@@ -14,6 +14,19 @@ DeviceGraph::DeviceGraph(const NetworkSpec& spec, const PlanOptions& options,
       graph_(build_graph(spec, options)),
       seed_(seed),
       densities_(graph_.plan.activities(), usual_density) {
+  rehearse();
+}
+
+void DeviceGraph::replan(const NetworkSpec& spec, const PlanOptions& options) {
+  graph_ = build_graph(spec, options);
+  slots_ = {};
+  order_ = nullptr;
+  rehearse();
+  allocate_slots();
+}
+
+void DeviceGraph::rehearse() {
+  const PlanOptions& options = plan().options();
   Pass rehearsal = pass(options.training ? Mode::training : Mode::inference);
   rehearsal.value(graph_.input);
   for (const auto& layer : graph_.layers) layer->refresh(rehearsal, Stale::all);
@@ -22,7 +35,7 @@ DeviceGraph::DeviceGraph(const NetworkSpec& spec, const PlanOptions& options,
     rehearsal.next_layer();
     rehearsal.gradient(graph_.output);  // Where the loss writes it.
     backward(rehearsal);
-    if (options.real_input) rehearsal.gradient(graph_.input);  // Where the caller reads it.
+    if (options.input_gradient) rehearsal.gradient(graph_.input);  // Where the caller reads it.
   }
   slot_bytes_ = place_slots(graph_.plan.slots());
 }
@@ -32,11 +45,15 @@ std::size_t DeviceGraph::bytes() const {
   return slot_bytes_ + copies * plan().parameter_floats() * sizeof(float);
 }
 
-void DeviceGraph::allocate() {
+void DeviceGraph::allocate_slots() {
   slots_ = {*backend_, slot_bytes_};
   for (const Slot& slot : graph_.plan.slots()) {
     if (!slot.contents.empty()) slots_.upload(slot.contents, slot.offset);
   }
+}
+
+void DeviceGraph::allocate() {
+  allocate_slots();
   const auto floats = static_cast<std::size_t>(plan().parameter_floats());
   parameters_ = {*backend_, floats};
   if (plan().options().training) gradients_ = {*backend_, floats};

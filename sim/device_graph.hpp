@@ -24,6 +24,10 @@ class DeviceGraph {
   /// Takes bytes() of device memory. Everything below that touches the device needs it.
   void allocate();
 
+  /// Plans and allocates the same network anew. Parameters, gradients and counts stay, but need a
+  /// refresh(). After a DeviceError it must be called again.
+  void replan(const NetworkSpec& spec, const PlanOptions& options);
+
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Plan& plan() const { return graph_.plan; }
@@ -65,6 +69,8 @@ class DeviceGraph {
   [[nodiscard]] Buffer<ops::Clock>& clock() { return clock_; }
 
  private:
+  void rehearse();
+  void allocate_slots();
   void forward(Pass& pass) const;
   void backward(Pass& pass) const;
 

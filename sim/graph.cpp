@@ -243,7 +243,7 @@ Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
   Graph graph{Plan(options, input)};
   graph.input = graph.output = graph.plan.add_value(
       input.shape, options.real_input || input.sum_events ? DType::f32 : DType::bits,
-      {.needs_gradient = options.real_input});
+      {.needs_gradient = options.input_gradient});
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
   Builder builder(spec, graph);
   for (std::size_t i = 0; i < spec.layers.size(); ++i) builder.add_stage(i);

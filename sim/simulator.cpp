@@ -42,6 +42,14 @@ void keep(std::map<std::string, HostTensor>& kept, const std::string& name, Host
 
 }  // namespace
 
+struct Simulator::State::Impl {
+  std::vector<std::size_t> layout;  ///< What must be the same in a simulator that takes it.
+  std::vector<std::byte> carried;
+  Index now;
+  std::vector<std::vector<OutputTally>> counts;
+  std::map<ValueId, std::vector<std::int64_t>> active;
+};
+
 struct Simulator::Impl {
   DeviceGraph network;
   EventStore events;
@@ -49,7 +57,7 @@ struct Simulator::Impl {
   Decoding decoding;
   double start_ms, stop_ms;
   int chunk_factor;
-  std::vector<std::vector<Tally>> counts;
+  std::vector<std::vector<OutputTally>> counts;
   int longest_chunk;
   // Of the last advance().
   std::optional<HostTensor> output;
@@ -82,6 +90,16 @@ struct Simulator::Impl {
       names += (names.empty() ? "" : ", ") + s.summary.name;
     }
     throw InputError(fmt::format("there is no layer \"{}\".\n  The layers are {}.", name, names));
+  }
+
+  [[nodiscard]] std::vector<std::size_t> state_layout() const {
+    const PlanOptions& options = network.plan().options();
+    std::vector<std::size_t> layout{options.mixed ? 1U : 0U, counts.size(), active.size()};
+    for (const Value& value : network.plan().values()) layout.push_back(value.shape.size());
+    for (const Slot& slot : network.plan().slots()) {
+      if (slot.kind == Slot::Kind::state) layout.push_back(slot.carried);
+    }
+    return layout;
   }
 
   void check_sample(int sample) const {
@@ -193,7 +211,32 @@ void Simulator::reset() {
 void Simulator::restart_counts() {
   const DeviceGraph& network = impl_->network;
   const int outputs = network.plan()[network.graph().output].shape.size();
-  impl_->counts.assign(network.plan().options().batch, std::vector<Tally>(outputs));
+  impl_->counts.assign(network.plan().options().batch, std::vector<OutputTally>(outputs));
+}
+
+Simulator::State Simulator::state() const {
+  std::vector<std::byte> carried(impl_->network.state_bytes());
+  impl_->network.save_state(carried.data());
+  impl_->network.backend().synchronize();
+  State state;
+  state.impl_ = std::make_shared<const State::Impl>(State::Impl{
+      impl_->state_layout(), std::move(carried), impl_->now, impl_->counts, impl_->active});
+  return state;
+}
+
+void Simulator::set_state(const State& state) {
+  if (!state.impl_) {
+    reset();
+    return;
+  }
+  if (state.impl_->layout != impl_->state_layout())
+    throw InputError("this state is of a simulator with another network, device or options.");
+  impl_->network.restore_state(state.impl_->carried.data());
+  impl_->network.backend().synchronize();
+  impl_->now = state.impl_->now;
+  impl_->counts = state.impl_->counts;
+  impl_->active = state.impl_->active;
+  impl_->forget_recordings();
 }
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
@@ -246,22 +289,22 @@ std::vector<std::int64_t> Simulator::spike_counts(const std::string& layer) cons
 std::vector<double> Simulator::counts(int sample) const {
   impl_->check_sample(sample);
   std::vector<double> sums;
-  for (const Tally& tally : impl_->counts[sample]) sums.push_back(tally.sum);
+  for (const OutputTally& tally : impl_->counts[sample]) sums.push_back(tally.sum);
   return sums;
 }
 
 std::vector<double> Simulator::values(int sample) const {
   impl_->check_sample(sample);
   std::vector<double> means;
-  for (const Tally& tally : impl_->counts[sample])
+  for (const OutputTally& tally : impl_->counts[sample])
     means.push_back(tally.region_sum / static_cast<double>(tally.region_steps));
   return means;
 }
 
 int Simulator::prediction(int sample) const {
   impl_->check_sample(sample);
-  const std::vector<Tally>& tallies = impl_->counts[sample];
-  const auto score = [&](const Tally& tally) {
+  const std::vector<OutputTally>& tallies = impl_->counts[sample];
+  const auto score = [&](const OutputTally& tally) {
     if (impl_->decoding == Decoding::first_spike) return -static_cast<double>(tally.silent_steps);
     return impl_->decoding == Decoding::maximum ? tally.maximum : tally.sum;
   };

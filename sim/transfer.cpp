@@ -138,7 +138,8 @@ Array HostTensor::sample(int index) const {
   return array;
 }
 
-void HostTensor::add_up(int index, Index first, Index last, std::vector<Tally>& totals) const {
+void HostTensor::add_up(int index, Index first, Index last,
+                        std::vector<OutputTally>& totals) const {
   const Tensor t = view();
   for (int i = 0; i < t.features; ++i) {
     const int feature = stored_index(shape_, i);

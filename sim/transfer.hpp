@@ -21,7 +21,7 @@ void upload_frames(Backend& backend, std::span<const Array> frames, Index first,
                    const Tensor& tensor);
 
 /// What an output has done so far.
-struct Tally {
+struct OutputTally {
   double sum = 0;
   double region_sum = 0;
   Index region_steps = 0;
@@ -41,7 +41,7 @@ class HostTensor {
   [[nodiscard]] Array sample(int index) const;
   /// Adds each neuron's steps to `totals`, in channel, row, column order. The region is the steps
   /// [first, last) of this tensor.
-  void add_up(int index, Index first, Index last, std::vector<Tally>& totals) const;
+  void add_up(int index, Index first, Index last, std::vector<OutputTally>& totals) const;
   /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
   void count_active(int samples, std::vector<std::int64_t>& totals) const;
 

@@ -10,27 +10,26 @@ namespace {
 /// The weights of a stage, which start at a level of 0 and double with each level.
 class Dial {
  public:
-  Dial(Engine& engine, const Stage& stage) : engine_(engine), stage_(stage) {}
+  Dial(DeviceGraph& network, const Stage& stage, const Measure& measure)
+      : network_(network), stage_(stage), measure_(measure) {}
 
   void set(double level) {
-    DeviceGraph& network = engine_.network();
     for (const ParameterId id : stage_.scalable) {
-      const Parameter& parameter = network.plan()[id];
-      network.backend().run(ops::Multiply{network.parameters().data() + parameter.offset,
-                                          parameter.count(),
-                                          static_cast<float>(std::exp2(level - level_))});
+      const Parameter& parameter = network_.plan()[id];
+      network_.backend().run(ops::Multiply{network_.parameters().data() + parameter.offset,
+                                           parameter.count(),
+                                           static_cast<float>(std::exp2(level - level_))});
     }
     level_ = level;
-    network.refresh(Stale::all);
+    network_.refresh(Stale::all);
   }
 
-  [[nodiscard]] double rate() const {
-    return engine_.measure(stage_, engine_.network().plan().options().batch);
-  }
+  [[nodiscard]] double rate() const { return measure_(stage_); }
 
  private:
-  Engine& engine_;
+  DeviceGraph& network_;
   const Stage& stage_;
+  const Measure& measure_;
   double level_ = 0;
 };
 
@@ -63,12 +62,12 @@ void fit(Dial dial, double wanted) {
 
 }  // namespace
 
-void fit_firing_rates(Engine& engine, double rate, const Parameters& given) {
-  const DeviceGraph& network = engine.network();
+void fit_firing_rates(DeviceGraph& network, double rate, const Parameters& given,
+                      const Measure& measure) {
   for (const Stage& stage : network.graph().stages) {
     const auto is_given = [&](ParameterId id) { return given.contains(network.plan()[id].name()); };
     if (!stage.scalable.empty() && std::ranges::none_of(stage.scalable, is_given))
-      fit({engine, stage}, stage.own_rate.value_or(rate));
+      fit({network, stage, measure}, stage.own_rate.value_or(rate));
   }
 }
 

@@ -1,11 +1,17 @@
 #pragma once
 
-#include "train/engine.hpp"
+#include <functional>
+
+#include "sim/device_graph.hpp"
 
 namespace snn {
 
-/// Scales the weights of each layer in turn until it fires at about `rate` on the engine's first
-/// batch, which must be full. Layers with a `given` weight stay as they are.
-void fit_firing_rates(Engine& engine, double rate, const Parameters& given);
+/// The firing rate of a stage on some batch, with the weights as they are.
+using Measure = std::function<double(const Stage&)>;
+
+/// Scales the weights of each layer in turn until it fires at about `rate`. Layers with a `given`
+/// weight stay as they are.
+void fit_firing_rates(DeviceGraph& network, double rate, const Parameters& given,
+                      const Measure& measure);
 
 }  // namespace snn

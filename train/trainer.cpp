@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/model.hpp"
 #include "core/spec.hpp"
 #include "sim/device.hpp"
 #include "sim/transfer.hpp"
@@ -99,7 +100,8 @@ struct Trainer::Impl {
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = round[i % round.size()];
     engine.expect({});
     engine.begin(order, 0, 0);
-    fit_firing_rates(engine, config.training.initial_rate, given);
+    fit_firing_rates(engine.network(), config.training.initial_rate, given,
+                     [&](const Stage& stage) { return engine.measure(stage, order.size()); });
   }
 
   [[nodiscard]] int batches(int samples) const { return ceil_div(samples, config.training.batch); }
@@ -130,13 +132,13 @@ struct Trainer::Impl {
       const int steps = progress ? least(steps_between_reports, total - done) : total;
       for (int i = 0; i < steps; ++i) engine.step(true);
       done += steps;
+      step += steps;
       if (!progress) break;
       engine.network().backend().synchronize();
       if (steps == steps_between_reports && watch.seconds() < report_seconds)
         steps_between_reports *= 2;
       progress(least<Index>(Index{done} * config.training.batch, train_count), train_count);
     }
-    step += total;
   }
 
   /// Of the `count` samples from position `first` of the order.
@@ -226,6 +228,13 @@ EpochResult Trainer::run_epoch(const Progress& progress) {
   return result;
 }
 
+void Trainer::fit(const Callbacks& callbacks) {
+  while (std::ssize(history()) < impl_->config.training.epochs && !out_of_patience()) {
+    const EpochResult result = run_epoch(callbacks.on_progress);
+    if (callbacks.on_epoch && !callbacks.on_epoch(result)) return;
+  }
+}
+
 BenchmarkResult Trainer::benchmark() {
   constexpr int warm_up_steps = 300;
   constexpr double warm_up_seconds = 90;  // Outputs are often silent for the first tens of steps.
@@ -269,6 +278,12 @@ bool Trainer::out_of_patience() const {
   const auto narrowed = static_cast<int>(share * static_cast<float>(config.training.epochs));
   return config.training.patience > 0 &&
          std::ssize(history()) - most(best_epoch(), narrowed) >= config.training.patience;
+}
+
+Model Trainer::model() const {
+  DeviceGraph& network = impl_->engine.network();
+  return model_of(impl_->config, unpack_parameters(network.plan(), network.parameters().download()),
+                  impl_->classes);
 }
 
 Checkpoint Trainer::checkpoint() const {

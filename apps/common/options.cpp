@@ -12,6 +12,7 @@
 #include "core/input_names.hpp"
 #include "core/text.hpp"
 #include "snn/error.hpp"
+#include "snn/version.hpp"
 
 namespace snn::app {
 namespace {
@@ -138,7 +139,9 @@ void add_json(CLI::App& app, bool& json) {
 }
 
 void add_version(CLI::App& app) {
-  app.set_version_flag("--version", fmt::format("{} (Ranvier) {}", app.get_name(), SNN_VERSION));
+  app.set_version_flag("--version", [name = app.get_name()] {
+    return fmt::format("{} (Ranvier) {}\n{}", name, version(), describe_installation());
+  });
 }
 
 void add_shared(CLI::App& app, std::string& device, bool& json) {

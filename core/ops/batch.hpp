@@ -28,6 +28,20 @@ struct Batch {
   }
 };
 
+/// Unlike an upload, it does not make the host wait.
+struct SetClock {
+  Clock* clock;
+  Clock value;
+
+  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE static int width() { return 1; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
+    team.once([&] { *clock = value; });
+  }
+};
+
 /// Moves the clock on to the next batch.
 struct Advance {
   Clock* clock;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "datasets/pipeline/spike_reader.hpp"
-
 namespace snn {
 namespace {
 
@@ -79,7 +77,11 @@ class Cutter {
 
 Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
-  SpikeReader reader(path, input, to);
+  return cut_recording(SpikeReader(path, input, to), input, to, clips, stride_ms);
+}
+
+Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
+                   std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
   std::vector<TimedSpike> spikes;
   while (reader.read(spikes)) {
   }

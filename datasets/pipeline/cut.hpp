@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/pipeline/address.hpp"
-#include "datasets/pipeline/preprocess.hpp"
+#include "datasets/pipeline/spike_reader.hpp"
 
 namespace snn {
 
@@ -32,6 +31,9 @@ struct Cuts {
 /// An absent clip is the whole recording. With a stride, each is cut into slices of the input's
 /// length; those with no events are left out, as are later ones that lack a tenth of it.
 Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
+                   std::span<const std::optional<Clip>> clips,
+                   std::optional<double> stride_ms = {});
+Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips,
                    std::optional<double> stride_ms = {});
 

@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "snn/element.hpp"
 #include "snn/model.hpp"
 
 namespace snn {
-
-enum class Element : std::uint8_t { f32, f64, f16, bf16, boolean, u8, i8, i16, i32, i64 };
 
 /// Numbers that someone else owns, on the host or on a GPU, with up to five axes. A view that is
 /// written to must be of f32.

@@ -43,6 +43,9 @@ struct ConfigOverrides {
 /// relative to the data folder.
 Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides = {});
 
+/// The same from text. Its relative paths start at the working directory.
+Config from_yaml(const std::string& text, const ConfigOverrides& overrides = {});
+
 /// The config in Ranvier's dialect, with defaults written out. It reads back as the same run.
 std::string to_yaml(const Config& config);
 

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,8 +76,18 @@ std::vector<Event> read_events(const std::filesystem::path& path, const ReadOpti
 
 /// Reads one recording for a network with this input.
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input);
+/// The same for events in memory, in any order. `name` stands for the file in messages.
+Sample make_sample(std::span<const Event> events, const InputSpec& input,
+                   const std::string& name = "events");
 
 /// Reads or generates every sample. Labels and targets are checked against `output`.
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output);
+/// The same, calling `poll` now and then on this thread. An exception from it ends the loading.
+Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const std::function<void()>& poll);
+
+/// Moves DataSpec::test_fraction and then validation_fraction of the training samples to those
+/// splits, unless they have samples. load_dataset() has done so.
+void hold_out(Dataset& dataset, const DataSpec& data);
 
 }  // namespace snn

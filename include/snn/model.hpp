@@ -50,5 +50,7 @@ struct Model {
 
 /// Reads a checkpoint, a `.net` file or a NIR graph. snn/exchange.hpp has the same with options.
 Model load_model(const std::filesystem::path& path);
+/// Writes a checkpoint with no state of training, whole or not at all.
+void save_model(const std::filesystem::path& path, const Model& model);
 
 }  // namespace snn

@@ -20,7 +20,7 @@ struct NetworkOptions {
   std::uint64_t seed = 0;  ///< Of the initial parameters and of dropout.
   Precision precision = Precision::automatic;
   GradientKernel gradient_kernel = GradientKernel::recursive;
-  /// The training passes of the whole run, over which synaptic delays narrow. 0: they start narrow.
+  /// The training passes of the whole run, over which synaptic delays narrow. 0: after one.
   std::int64_t passes = 0;
 };
 
@@ -49,7 +49,8 @@ struct ParameterInfo {
 /// Signals are [time, batch, channels, height, width], or [time, batch, features]. Every pass
 /// starts from rest, and may have any number of steps and samples.
 ///
-/// Calls that take a view on the GPU only enqueue work; see Device::wait_for().
+/// Calls that take a view on the GPU only enqueue work (see Device::wait_for), but for a forward()
+/// with new sizes, and a rare one that looks at firing rates to choose kernels.
 class Network {
  public:
   /// Draws the initial parameters.
@@ -73,6 +74,10 @@ class Network {
   [[nodiscard]] Array input_gradient() const;
   void input_gradient(const ArrayView& to) const;
 
+  /// The passes in training so far, on which dropout and the width of synaptic delays depend.
+  [[nodiscard]] std::int64_t passes() const;
+  void set_passes(std::int64_t count);
+
   [[nodiscard]] const std::vector<ParameterInfo>& parameter_info() const;
   [[nodiscard]] Parameters parameters() const;
   void parameter(const std::string& name, const ArrayView& to) const;
@@ -84,7 +89,7 @@ class Network {
   void gradient(const std::string& name, const ArrayView& to) const;
 
   /// Scales the weights of each layer without a weight_scale until it fires at about `rate` on the
-  /// input of the last forward(), as TrainingSpec::initial_rate does.
+  /// input of the last forward(), as TrainingSpec::initial_rate does. That pass's output is lost.
   void scale_to_rate(double rate);
 
   /// For a Simulator, save_model() or export_model().

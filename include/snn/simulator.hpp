@@ -36,7 +36,8 @@ struct SimulatorOptions {
 /// is cut into calls does not change the result.
 class Simulator {
  public:
-  /// All that a simulator carries from call to call: neurons, delays, time and counts.
+  /// All that a simulator carries from call to call: neurons, delays, time and counts. A new
+  /// one is rest.
   class State {
     friend class Simulator;
     struct Impl;

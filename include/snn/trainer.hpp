@@ -60,6 +60,8 @@ class Trainer {
   /// later, from when synaptic delays have narrowed.
   [[nodiscard]] bool out_of_patience() const;
 
+  /// As it is now, which need not be as in the best epoch.
+  [[nodiscard]] Model model() const;
   [[nodiscard]] Checkpoint checkpoint() const;
   /// Continues from a checkpoint of the same network and optimizer.
   void restore(const Checkpoint& checkpoint);

@@ -5,6 +5,7 @@
 
 #include <string_view>
 
+#include "core/model.hpp"
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
 #include "io/hdf5/checkpoint.hpp"
@@ -102,15 +103,21 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
 
 Model hdf5::read_checkpoint_model(const File& file) {
   check_format(file, "a checkpoint, a .net file or a NIR graph");
-  Model model;
   const Config config = read_config(file);
-  model.network = config.network;
-  model.decoding = decoding_of(config.training.loss);
-  model.start_ms = config.training.loss.start_ms;
-  model.stop_ms = config.training.loss.stop_ms;
-  model.parameters = read_arrays(file, "parameters");
-  model.classes = file.read_texts("classes");
-  return model;
+  return model_of(config, read_arrays(file, "parameters"), file.read_texts("classes"));
+}
+
+void save_model(const std::filesystem::path& path, const Model& model) {
+  Config config{model.network, {}, {}};
+  LossSpec& loss = config.training.loss;
+  // A checkpoint says how its output is read by naming a loss.
+  if (model.decoding == Decoding::maximum)
+    loss = {.type = LossType::cross_entropy, .over_time = Statistic::maximum};
+  if (model.decoding == Decoding::first_spike) loss.type = LossType::first_spike;
+  if (model.decoding == Decoding::values) loss.type = LossType::mse;
+  loss.start_ms = model.start_ms;
+  loss.stop_ms = model.stop_ms;
+  save_checkpoint(path, {config, model.parameters, model.classes});
 }
 
 }  // namespace snn

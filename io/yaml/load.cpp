@@ -62,21 +62,30 @@ void graft_network(yaml::Node& tree, const ConfigOverrides& overrides) {
   }
 }
 
-}  // namespace
-
-Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides) {
-  yaml::Node tree = parse_root(yaml::read_text_file(path), path.string());
+Config read_config(yaml::Node tree, const std::filesystem::path& folder,
+                   const ConfigOverrides& overrides) {
   const bool slayer = is_slayer(tree);
   if (overrides.network && !slayer) graft_network(tree, overrides);
   for (const std::string& assignment : overrides.set) yaml::apply_override(tree, assignment);
 
-  yaml::Folders folders{.config = real_folder(path.parent_path())};
+  yaml::Folders folders{.config = real_folder(folder)};
   if (!overrides.data.empty()) folders.data = real_folder(overrides.data);
   const yaml::Value root(tree);
   if (slayer) return yaml::read_slayer(root, folders);
   Config config = yaml::read_ranvier(root, folders);
   yaml::check_ranvier(root, config, folders);
   return config;
+}
+
+}  // namespace
+
+Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides) {
+  return read_config(parse_root(yaml::read_text_file(path), path.string()), path.parent_path(),
+                     overrides);
+}
+
+Config from_yaml(const std::string& text, const ConfigOverrides& overrides) {
+  return read_config(parse_root(text, "config"), {}, overrides);
 }
 
 InputSpec parse_input(const std::string& text, const std::string& source_name) {

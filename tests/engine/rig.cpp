@@ -11,7 +11,7 @@ namespace {
 
 PlanOptions with_numbers(PlanOptions options, const NetworkSpec& spec) {
   options.steps = spec.input.steps;
-  options.training = options.real_input = true;
+  options.training = options.real_input = options.input_gradient = true;
   return options;
 }
 

@@ -1,0 +1,174 @@
+// Copies between the device's layouts and arrays that belong to a caller, in any type and order.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "core/tensor.hpp"
+#include "snn/element.hpp"
+
+namespace snn::ops {
+
+/// Up to four axes, whose elements are counted in row-major order.
+struct Axes {
+  static constexpr int most = 4;
+
+  int count = 0;  ///< Neighbours that can be are merged, so a contiguous array has one.
+  unsigned sizes[most]{};
+  Index strides[most]{};
+
+  [[nodiscard]] SNN_INLINE Index offset(unsigned i) const {
+    Index total = 0;
+    for (int k = most - 1; k > 0; --k) {
+      if (k >= count) continue;
+      total += i % sizes[k] * strides[k];
+      i /= sizes[k];
+    }
+    return total + i * strides[0];
+  }
+};
+
+/// A caller's array. As a signal it has steps and samples before its `axes`.
+struct Strided {
+  void* data = nullptr;
+  Element element = Element::f32;
+  Axes axes{};
+  int batch = 0;
+  Index step_stride = 0;
+  Index sample_stride = 0;
+
+  /// Where a row of a tensor starts here, if the array has that sample.
+  [[nodiscard]] SNN_INLINE Index start(const Tensor& like, Index row) const {
+    return row / like.batch * step_stride + row % like.batch * sample_stride;
+  }
+
+  [[nodiscard]] SNN_INLINE float load(Index i) const {
+    switch (element) {
+      case Element::f32:
+        return as<float>(i);
+      case Element::f64:
+        return static_cast<float>(as<double>(i));
+      case Element::f16:
+        return from_half(as<std::uint16_t>(i));
+      case Element::bf16:
+        return from_bits(std::uint32_t{as<std::uint16_t>(i)} << 16U);
+      case Element::i8:
+        return as<std::int8_t>(i);
+      case Element::i16:
+        return as<std::int16_t>(i);
+      case Element::i32:
+        return static_cast<float>(as<std::int32_t>(i));
+      case Element::i64:
+        return static_cast<float>(as<std::int64_t>(i));
+      default:
+        return as<std::uint8_t>(i);
+    }
+  }
+
+  SNN_INLINE void store(Index i, float value) const { static_cast<float*>(data)[i] = value; }
+
+ private:
+  template <class T>
+  [[nodiscard]] SNN_INLINE T as(Index i) const {
+    return static_cast<const T*>(data)[i];
+  }
+
+  SNN_INLINE static float from_bits(std::uint32_t bits) {
+    float value = 0;
+    memcpy(&value, &bits, sizeof(value));
+    return value;
+  }
+
+  SNN_INLINE static float from_half(std::uint32_t half) {
+    const std::uint32_t exponent = half >> 10U & 31U;
+    const std::uint32_t fraction = half & 1023U;
+    const float size =
+        exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
+                      : from_bits((exponent == 31 ? 255 : exponent + 112) << 23U | fraction << 13U);
+    return half >> 15U != 0 ? -size : size;
+  }
+};
+
+/// Fills a tensor from a signal. Samples that the signal lacks are zero; a bit is set unless its
+/// number is 0.
+struct Import {
+  Strided from;
+  Shape shape;
+  Tensor to;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return to.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return to.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const bool present = row % to.batch < from.batch;
+    const Index start = from.start(to, row);
+    if (to.type != DType::bits) {
+      const int pixels = shape.height * shape.width;
+      team.each(to.features, [&](int f) {
+        const int i = f % shape.channels * pixels + f / shape.channels;
+        to.set(row, f, present ? from.load(start + from.axes.offset(i)) : 0);
+      });
+      return;
+    }
+    // Spikes are few, so they are read in the caller's order and scattered.
+    Word* words = to.row<Word>(row);
+    team.each(to.words(), [&](int w) { words[w] = 0; });
+    if (!present) return;
+    team.sync();
+    team.each_in_turn(to.features, [&](int i) {
+      if (from.load(start + from.axes.offset(i)) == 0) return;
+      const auto f = static_cast<unsigned>(stored_index(shape, i));
+      Team::atomic_or(words + f / word_bits, 1U << f % word_bits);
+    });
+  }
+};
+
+/// The reverse, to a signal of f32.
+struct Export {
+  Tensor from;
+  Shape shape;
+  Strided to;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return from.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return from.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    if (row % from.batch >= to.batch) return;
+    const Index start = to.start(from, row);
+    team.each(from.features, [&](int i) {
+      to.store(start + to.axes.offset(i), from.value(row, stored_index(shape, i)));
+    });
+  }
+};
+
+/// Copies a parameter or its gradient between a caller's array and the flat buffer.
+struct Reorder {
+  Strided array;
+  const int* places;  ///< Where each of the caller's elements is stored. Null: in the same place.
+  float* stored;
+  Index count;
+  bool inward;
+
+  static constexpr int elements = 1024;
+  [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, elements); }
+  [[nodiscard]] SNN_INLINE static int width() { return elements; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Index first = task * elements;
+    team.each(static_cast<int>(least<Index>(elements, count - first)), [&](int k) {
+      const auto i = static_cast<unsigned>(first + k);
+      float& own = stored[places != nullptr ? places[i] : i];
+      if (inward) {
+        own = array.load(array.axes.offset(i));
+      } else {
+        array.store(array.axes.offset(i), own);
+      }
+    });
+  }
+};
+
+}  // namespace snn::ops

@@ -1,0 +1,58 @@
+// One recording as one sample, from a file or from memory.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "datasets/pipeline/cut.hpp"
+#include "snn/dataset.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+class MemoryDecoder final : public Decoder {
+ public:
+  explicit MemoryDecoder(std::span<const Event> events) : rest_(events) {}
+
+ private:
+  const Event* decode() override {
+    if (rest_.empty()) return nullptr;
+    const std::span<const Event> block = rest_.first(std::min(rest_.size(), block_records));
+    rest_ = rest_.subspan(block.size());
+    return std::copy(block.begin(), block.end(), room(block.size()));
+  }
+
+  std::span<const Event> rest_;
+};
+
+Sample read_sample(SpikeReader reader, const InputSpec& input, const std::string& name) {
+  constexpr std::array<std::optional<Clip>, 1> whole;
+  Cuts cuts = cut_recording(std::move(reader), input, input_of(input), whole);
+  require_mostly_inside(cuts.tally, input_of(input), name);
+  if (cuts.tally.events.unused > 0) {
+    throw InputError(
+        fmt::format("{}: has events from {} to {} us, but a sample lasts from 0 to 71 minutes\n"
+                    "  Start it at its first event, or cut it.",
+                    name, cuts.times.first_us, cuts.times.last_us));
+  }
+  return {.name = name,
+          .input = std::move(cuts.samples[0][0].input),
+          .outside = cuts.tally.events.outside};
+}
+
+}  // namespace
+
+Sample load_sample(const std::filesystem::path& path, const InputSpec& input) {
+  return read_sample({path, input, input_of(input)}, input, path.string());
+}
+
+Sample make_sample(std::span<const Event> events, const InputSpec& input, const std::string& name) {
+  const Shape grid = grid_of(input.shape);
+  Preprocessor source(name, [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); },
+                      input.preprocess, {grid.height, grid.width});
+  return read_sample({std::move(source), input_of(input), name}, input, name);
+}
+
+}  // namespace snn

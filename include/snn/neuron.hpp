@@ -1,0 +1,64 @@
+// Neuron models of one's own. A model gives one step in time; its gradient is derived from that.
+//
+//   struct Leaky {
+//     static constexpr const char* name = "leaky";
+//     static constexpr snn::NeuronKey keys[] = {{"keep", 0.9, 0, 1, true}};
+//     static constexpr int states = 1;
+//
+//     template <class R>
+//     SNN_FUNCTION static R step(const R* key, R* state, R input, float dt_ms) {
+//       const R v = key[0] * state[0] + input;
+//       const R z = spike(v - 1, 0.5F);
+//       state[0] = v * (1 - detach(z));
+//       return z;
+//     }
+//   };
+//
+// R is a Dual (snn/dual.hpp). The state is all zero at rest, and state[0] is recorded as the
+// voltage. step() returns 1 for a spike and otherwise 0.
+#pragma once
+
+#include <span>
+
+#include "snn/detail/neuron_kernels.hpp"
+
+namespace snn {
+
+/// A number of a model that configs set.
+struct NeuronKey {
+  const char* name = "";
+  double fallback = 0;
+  double lowest = -1e9;
+  double highest = 1e9;
+  bool learnable = false;  ///< Whether the neuron's option `learn` makes it a learned parameter.
+};
+
+namespace detail {
+void add_neuron(const char* name, std::span<const NeuronKey> keys, int states,
+                const NeuronKernels& kernels);
+}  // namespace detail
+
+#ifdef __CUDACC__
+inline namespace with_cuda {
+#endif
+
+/// From now on configs, checkpoints and NeuronSpec can name the model. It runs on the CPU and, if
+/// nvcc compiles this call, on the GPU. Call it before other threads use the library. Throws
+/// InputError if another model has the name.
+template <class Model>
+void register_neuron() {
+  static_assert(Model::states >= 1, "a neuron needs a state");
+  static_assert(detail::OwnNeuron<Model>::keys <= detail::NeuronScan::most_keys,
+                "a neuron has at most six keys");
+  detail::NeuronKernels kernels{detail::scan_word<Model>};
+#ifdef __CUDACC__
+  kernels.gpu = detail::launch_scan<Model>;
+#endif
+  detail::add_neuron(Model::name, Model::keys, Model::states, kernels);
+}
+
+#ifdef __CUDACC__
+}  // namespace with_cuda
+#endif
+
+}  // namespace snn

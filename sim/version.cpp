@@ -1,0 +1,37 @@
+#include "snn/version.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/cuda_module.hpp"
+#include "snn/device.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+std::string describe_module() {
+  try {
+    const ModuleInfo& module = cuda_module();
+    return fmt::format("{}, with {}", cuda_version_text(module.cuda_version), module.code);
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+std::string_view version() { return SNN_VERSION; }
+
+std::string describe_installation() {
+  const std::optional<Driver> driver = find_driver();
+  std::string text = fmt::format("Build:    {}\nCUDA:     {}\nDriver:   {}\n", SNN_BUILD,
+                                 describe_module(), driver ? driver->describe() : "none");
+  const std::vector<std::string> gpus = list_gpus();
+  if (gpus.empty()) text += "GPU:      none\n";
+  for (std::size_t i = 0; i < gpus.size(); ++i) text += fmt::format("GPU {}:    {}\n", i, gpus[i]);
+  const Device device;
+  text += fmt::format("Back end: {}", device.name());
+  return device.is_gpu() ? text : fmt::format("{}\n          {}", text, device.fallback_reason());
+}
+
+}  // namespace snn

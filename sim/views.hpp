@@ -1,0 +1,43 @@
+// Gives a device's operations the arrays of a caller.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "snn/array_view.hpp"
+#include "snn/device.hpp"
+
+namespace snn {
+
+/// Throws InputError, naming `what`, unless the view is [steps, batch, ...] and the rest is
+/// `shape`, or flat, or anything of the right size for a flat shape. 0 stands for any steps or
+/// batch.
+void check_signal(const ArrayView& view, std::string_view what, const Shape& shape, int steps = 0,
+                  int batch = 0);
+
+/// A view where the device is gets used in place. One on the host travels to and from a GPU.
+class ViewPort {
+ public:
+  enum class Kind : std::uint8_t { signal, parameter };
+  using Use = std::function<void(const ops::Strided&)>;
+
+  explicit ViewPort(Device device) : device_(std::move(device)) {}
+
+  void read(const ArrayView& view, Kind kind, const Use& use);
+  void write(const ArrayView& view, Kind kind, const Use& use);
+
+ private:
+  /// Throws InputError if the device cannot get at the view.
+  [[nodiscard]] bool travels(const ArrayView& view) const;
+  /// The same shape, contiguous and on the device.
+  ArrayView stand_in(const ArrayView& view);
+
+  Device device_;
+  Buffer<std::byte> staging_;
+};
+
+}  // namespace snn

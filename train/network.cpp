@@ -1,0 +1,268 @@
+#include "snn/network.hpp"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "sim/event_store.hpp"
+#include "sim/transfer.hpp"
+#include "sim/views.hpp"
+#include "snn/error.hpp"
+#include "train/calibration.hpp"
+#include "train/passes.hpp"
+#include "train/updater.hpp"
+
+namespace snn {
+namespace {
+
+Array empty_array(const std::vector<std::int64_t>& shape) {
+  return {shape, std::vector<float>(
+                     std::accumulate(shape.begin(), shape.end(), Index{1}, std::multiplies<>()))};
+}
+
+std::vector<std::int64_t> signal_shape(int steps, int batch, const Shape& shape) {
+  if (shape.channels == shape.size()) return {steps, batch, shape.channels};
+  return {steps, batch, shape.channels, shape.height, shape.width};
+}
+
+ParameterInfo describe(const Parameter& p) {
+  using enum ParameterInfo::Kind;
+  return {p.name(), p.shape,
+          p.learned     ? learned
+          : p.statistic ? statistic
+                        : fixed,
+          p.lowest, p.highest};
+}
+
+}  // namespace
+
+struct Network::Impl {
+  Passes passes;
+  DeviceGraph& graph = passes.graph();
+  EventStore events{graph.backend(), passes.spec().input};
+  ViewPort port;
+  std::vector<ParameterInfo> info;
+  std::map<std::string, Buffer<int>> places;  ///< See ops::Reorder; made on first use.
+
+  Impl(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
+      : passes(spec, device, options), port(device) {
+    for (const Parameter& parameter : graph.plan().parameters())
+      info.push_back(describe(parameter));
+  }
+
+  [[nodiscard]] Shape output_shape() const { return graph.plan()[graph.graph().output].shape; }
+
+  void write_signal(const Tensor& from, const Shape& shape, const char* what, const ArrayView& to) {
+    check_signal(to, what, shape, from.steps, passes.last().batch);
+    port.write(to, ViewPort::Kind::signal, [&](const ops::Strided& own) {
+      graph.backend().run(ops::Export{from, shape, own});
+    });
+  }
+
+  void read_signal(const ArrayView& from, const Shape& shape, const Tensor& to) {
+    port.read(from, ViewPort::Kind::signal,
+              [&](const ops::Strided& own) { graph.backend().run(ops::Import{own, shape, to}); });
+  }
+
+  [[nodiscard]] const Parameter& find(const std::string& name, const ArrayView& like) const {
+    const auto found = std::ranges::find(info, name, &ParameterInfo::name);
+    if (found == info.end()) {
+      std::vector<std::string> names;
+      for (const ParameterInfo& p : info) names.push_back(p.name);
+      throw InputError(fmt::format("the network has no parameter \"{}\".\n  It has {}.", name,
+                                   fmt::join(names, ", ")));
+    }
+    if (like.shape != found->shape) {
+      throw InputError(fmt::format("the parameter \"{}\" has shape [{}], and the array [{}].", name,
+                                   fmt::join(found->shape, ", "), fmt::join(like.shape, ", ")));
+    }
+    return graph.plan().parameters()[found - info.begin()];
+  }
+
+  const int* places_of(const Parameter& parameter) {
+    if (!parameter.stored) return nullptr;
+    Buffer<int>& own = places[parameter.name()];
+    if (own.size() == 0) {
+      std::vector<int> list(parameter.count());
+      for (Index i = 0; i < parameter.count(); ++i) list[i] = static_cast<int>(parameter.stored(i));
+      own = {graph.backend(), list};
+    }
+    return own.data();
+  }
+
+  void copy(const Parameter& parameter, Buffer<float>& flat, const ArrayView& array, bool inward) {
+    const auto reorder = [&](const ops::Strided& own) {
+      graph.backend().run(ops::Reorder{own, places_of(parameter), flat.data() + parameter.offset,
+                                       parameter.count(), inward});
+    };
+    inward ? port.read(array, ViewPort::Kind::parameter, reorder)
+           : port.write(array, ViewPort::Kind::parameter, reorder);
+  }
+
+  void require_gradients() const {
+    if (!passes.has_gradients()) throw InputError("there are no gradients before backward().");
+  }
+};
+
+Network::Network(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
+    : impl_(std::make_shared<Impl>(spec, device, options)) {}
+Network::Network(Network&& other) noexcept = default;
+Network& Network::operator=(Network&& other) noexcept = default;
+Network::~Network() = default;
+
+void Network::forward(std::span<const Sample> samples, const ForwardOptions& options) {
+  if (samples.empty()) throw InputError("forward() needs at least one sample.");
+  std::ranges::for_each(samples, EventStore::check_order);
+  impl_->passes.forward({impl_->passes.spec().input.steps, static_cast<int>(samples.size()), false,
+                         options.input_gradient, options.training},
+                        [&](const Tensor& input) { impl_->events.play(samples, input, 0); });
+}
+
+void Network::forward(const ArrayView& input, const ForwardOptions& options) {
+  const Shape shape = impl_->passes.spec().input.shape;
+  check_signal(input, "the input", shape);
+  const bool spikes = options.spikes || input.element == Element::boolean;
+  impl_->passes.forward({static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]),
+                         !spikes, options.input_gradient, options.training},
+                        [&](const Tensor& to) { impl_->read_signal(input, shape, to); });
+}
+
+std::vector<std::int64_t> Network::output_shape() const {
+  return signal_shape(impl_->passes.output().steps, impl_->passes.last().batch,
+                      impl_->graph.graph().stages.back().summary.shape);
+}
+
+Array Network::output() const {
+  Array array = empty_array(output_shape());
+  output(view(array));
+  return array;
+}
+
+void Network::output(const ArrayView& to) const {
+  impl_->write_signal(impl_->passes.output(), impl_->output_shape(), "the array for the output",
+                      to);
+}
+
+std::vector<LayerValue> Network::firing_rates() const { return impl_->passes.firing_rates(); }
+
+void Network::backward(const ArrayView& d_output) {
+  impl_->passes.backward([&](const Tensor& to) {
+    check_signal(d_output, "the gradient of the output", impl_->output_shape(), to.steps,
+                 impl_->passes.last().batch);
+    impl_->read_signal(d_output, impl_->output_shape(), to);
+  });
+}
+
+Array Network::input_gradient() const {
+  const Passes::Request& last = impl_->passes.last();
+  Array array = empty_array(signal_shape(last.steps, last.batch, impl_->passes.spec().input.shape));
+  input_gradient(view(array));
+  return array;
+}
+
+void Network::input_gradient(const ArrayView& to) const {
+  impl_->write_signal(impl_->passes.d_input(), impl_->passes.spec().input.shape,
+                      "the array for the input's gradient", to);
+}
+
+std::int64_t Network::passes() const { return impl_->passes.count; }
+
+void Network::set_passes(std::int64_t count) { impl_->passes.count = count; }
+
+const std::vector<ParameterInfo>& Network::parameter_info() const { return impl_->info; }
+
+Parameters Network::parameters() const {
+  impl_->passes.refresh();
+  return unpack_parameters(impl_->graph.plan(), impl_->graph.parameters().download());
+}
+
+void Network::parameter(const std::string& name, const ArrayView& to) const {
+  impl_->passes.refresh();
+  impl_->copy(impl_->find(name, to), impl_->graph.parameters(), to, false);
+}
+
+void Network::set_parameters(const Parameters& parameters) {
+  Parameters all = this->parameters();
+  for (const auto& [name, array] : parameters) {
+    static_cast<void>(impl_->find(name, view(array)));
+    all[name] = array;
+  }
+  impl_->graph.parameters().upload(pack_parameters(impl_->graph.plan(), all));
+  impl_->passes.parameters_changed();
+}
+
+void Network::set_parameter(const std::string& name, const ArrayView& from) {
+  impl_->copy(impl_->find(name, from), impl_->graph.parameters(), from, true);
+  impl_->passes.parameters_changed();
+}
+
+Parameters Network::gradients() const {
+  impl_->require_gradients();
+  Parameters all = unpack_parameters(impl_->graph.plan(), impl_->graph.gradients().download());
+  for (const ParameterInfo& parameter : impl_->info) {
+    if (parameter.kind != ParameterInfo::Kind::learned) all.erase(parameter.name);
+  }
+  return all;
+}
+
+void Network::gradient(const std::string& name, const ArrayView& to) const {
+  impl_->require_gradients();
+  const Parameter& parameter = impl_->find(name, to);
+  if (!parameter.learned)
+    throw InputError(
+        fmt::format("the parameter \"{}\" is not learned, and has no gradient.", name));
+  impl_->copy(parameter, impl_->graph.gradients(), to, false);
+}
+
+void Network::scale_to_rate(double rate) {
+  if (!(rate > 0 && rate < 1))
+    throw InputError(fmt::format("a firing rate of {} is not between 0 and 1.", rate));
+  static_cast<void>(impl_->passes.last());
+  impl_->passes.refresh();
+  fit_firing_rates(impl_->graph, rate, {},
+                   [&](const Stage& stage) { return impl_->passes.measure(stage); });
+}
+
+Model Network::model() const { return {impl_->passes.spec(), parameters()}; }
+
+struct Optimizer::Impl {
+  std::shared_ptr<Network::Impl> network;
+  Updater updater;
+  ops::Clock clock;
+
+  Impl(std::shared_ptr<Network::Impl> of, const OptimizerSpec& spec)
+      : network(std::move(of)), updater(spec, network->graph) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { network->passes.forget_owner(); }
+};
+
+Optimizer::Optimizer(Network& network, const OptimizerSpec& spec)
+    : impl_(std::make_unique<Impl>(network.impl_, spec)) {
+  set_learning_rate(spec.learning_rate);
+}
+Optimizer::Optimizer(Optimizer&& other) noexcept = default;
+Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
+Optimizer::~Optimizer() = default;
+
+void Optimizer::step() {
+  impl_->network->require_gradients();
+  impl_->network->passes.update(impl_.get(), impl_->clock, [own = impl_.get()] {
+    own->updater.correct();
+    own->updater.update();
+  });
+  ++impl_->clock.step;
+}
+
+void Optimizer::set_learning_rate(double rate) {
+  if (!std::isfinite(rate) || rate < 0)
+    throw InputError(fmt::format("the learning rate is {}; give 0 or more.", rate));
+  impl_->clock.learning_rate = static_cast<float>(rate);
+}
+
+}  // namespace snn
