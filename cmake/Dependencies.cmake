@@ -1,24 +1,48 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(GIF 5.1 REQUIRED)
-find_package(yaml-cpp REQUIRED)
+
+# All that is missing is named at once.
+set(missing "")
+macro(snn_find name)
+  find_package(${name} ${ARGN} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${name})
+  endif()
+endmacro()
+
+snn_find(Eigen3 NO_MODULE)
+snn_find(fmt)
+snn_find(HDF5 COMPONENTS C)
+snn_find(CLI11)
+snn_find(nlohmann_json)
+snn_find(ZLIB)
+snn_find(GIF 5.1)
+snn_find(yaml-cpp)
+
+# For data sets.
+snn_find(CURL)
+snn_find(LibArchive)
+snn_find(OpenSSL COMPONENTS Crypto)
+snn_find(PNG)
+snn_find(Iconv)
+snn_find(PkgConfig)
+if(PkgConfig_FOUND)
+  foreach(name LZ4 ZSTD UTF8PROC)
+    string(TOLOWER lib${name} module)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+    if(NOT ${name}_FOUND)
+      list(APPEND missing ${module})
+    endif()
+  endforeach()
+endif()
+
+if(missing)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR "Ranvier needs the development files of: ${missing}.\n"
+    "On Debian or Ubuntu, run scripts/setup from its source. Without root, build in the conda "
+    "environment of its environment.yml. docs/install.md has both.")
+endif()
+
 if(NOT TARGET yaml-cpp::yaml-cpp) # The name since yaml-cpp 0.8.
   add_library(yaml-cpp::yaml-cpp INTERFACE IMPORTED)
   target_link_libraries(yaml-cpp::yaml-cpp INTERFACE yaml-cpp)
 endif()
-
-# For data sets.
-find_package(CURL REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(PNG REQUIRED)
-find_package(Iconv REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)

@@ -1,37 +1,9 @@
 # The CUDA back end is a module that the library loads when a GPU is wanted. It links the CUDA
 # runtime statically, so at run time it needs only the driver; it uses cuBLASLt if that is there.
 
-set(SNN_CUDA_ARCHITECTURE "" CACHE STRING
-    "Compute capabilities such as 90 or \"80;90\", all, or ptx. Default: this machine's GPU, or 80.")
-
-if(SNN_CUDA)
-  find_program(SNN_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
-  if(SNN_NVCC AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-    set(CMAKE_CUDA_COMPILER ${SNN_NVCC} CACHE FILEPATH "CUDA compiler")
-  endif()
-  include(CheckLanguage)
-  check_language(CUDA)
-endif()
-if(NOT SNN_CUDA OR NOT CMAKE_CUDA_COMPILER)
-  message(STATUS "Ranvier: building for the CPU only (SNN_CUDA is off, or nvcc was not found)")
+if(NOT snn_has_cuda)
   return()
 endif()
-
-execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE about)
-if(NOT about MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12)
-  message(WARNING "Ranvier: building for the CPU only (${CMAKE_CUDA_COMPILER} is older than CUDA 12)")
-  return()
-endif()
-
-set(toolkit_version ${CMAKE_MATCH_1})
-
-include(Architectures.cmake)
-enable_language(CUDA)
-message(STATUS "Ranvier: building the CUDA back end with ${code_in_words}")
-
-# CMake learned this flag in 3.25.2.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 set(scans cell_backward.cu cell_forward.cu recurrent_backward.cu recurrent_events.cu
           recurrent_forward.cu
@@ -49,7 +21,7 @@ set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolki
 target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 set_source_files_properties(backend.cu PROPERTIES COMPILE_DEFINITIONS
   "SNN_VERSION=\"${PROJECT_VERSION}\";SNN_CUDA_CODE=\"${code_in_words}\"")
-set_target_properties(snn_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
+set_target_properties(snn_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 target_compile_options(snn_cuda PRIVATE -ftz=true $<$<BOOL:${SNN_WERROR}>:-Werror=all-warnings>)
 if(toolkit_version VERSION_GREATER_EQUAL 13) # The first drivers for CUDA 12 cannot unpack this.
   target_compile_options(snn_cuda PRIVATE -compress-mode=size)

@@ -9,8 +9,17 @@ foreach(part IN LISTS parts)
   target_sources(ranvier PRIVATE $<TARGET_OBJECTS:${part}>)
 endforeach()
 target_link_libraries(ranvier PRIVATE ${parts})
-target_include_directories(ranvier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_include_directories(ranvier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(ranvier PUBLIC cxx_std_20)
+target_compile_options(ranvier INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+# Programs are built again for each release. A wheel cannot hold the links that this makes.
+if(NOT SKBUILD)
+  set_target_properties(ranvier PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+# The older kind of search path also serves the libraries that the archive's own libraries need.
+set_target_properties(ranvier PROPERTIES INSTALL_RPATH $ORIGIN/ranvier)
+target_link_options(ranvier PRIVATE LINKER:--disable-new-dtags)
 # It loads the CUDA module at run time, so no link makes that a dependency.
 if(TARGET snn_cuda)
   add_dependencies(ranvier snn_cuda)

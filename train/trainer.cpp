@@ -8,7 +8,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/model.hpp"
 #include "core/spec.hpp"
 #include "sim/device.hpp"
 #include "sim/transfer.hpp"

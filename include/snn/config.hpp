@@ -49,4 +49,9 @@ Config from_yaml(const std::string& text, const ConfigOverrides& overrides = {})
 /// The config in Ranvier's dialect, with defaults written out. It reads back as the same run.
 std::string to_yaml(const Config& config);
 
+/// The config's network, with its output read as the config's loss means it.
+Model model_of(const Config& config, Parameters parameters, std::vector<std::string> classes = {});
+/// A config of the model's network, without data, whose loss reads the output as the model does.
+Config config_of(const Model& model);
+
 }  // namespace snn

@@ -92,7 +92,7 @@ class Network {
   /// input of the last forward(), as TrainingSpec::initial_rate does. That pass's output is lost.
   void scale_to_rate(double rate);
 
-  /// For a Simulator, save_model() or export_model().
+  /// For a Simulator, save_model() or export_model(). Its class is the output with the largest sum.
   [[nodiscard]] Model model() const;
 
  private:

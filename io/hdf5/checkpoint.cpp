@@ -5,7 +5,6 @@
 
 #include <string_view>
 
-#include "core/model.hpp"
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
 #include "io/hdf5/checkpoint.hpp"
@@ -108,16 +107,7 @@ Model hdf5::read_checkpoint_model(const File& file) {
 }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
-  Config config{model.network, {}, {}};
-  LossSpec& loss = config.training.loss;
-  // A checkpoint says how its output is read by naming a loss.
-  if (model.decoding == Decoding::maximum)
-    loss = {.type = LossType::cross_entropy, .over_time = Statistic::maximum};
-  if (model.decoding == Decoding::first_spike) loss.type = LossType::first_spike;
-  if (model.decoding == Decoding::values) loss.type = LossType::mse;
-  loss.start_ms = model.start_ms;
-  loss.stop_ms = model.stop_ms;
-  save_checkpoint(path, {config, model.parameters, model.classes});
+  save_checkpoint(path, {config_of(model), model.parameters, model.classes});
 }
 
 }  // namespace snn

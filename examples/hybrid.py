@@ -1,0 +1,64 @@
+#!/usr/bin/env python3
+"""A PyTorch model with spiking parts: its layers before and after Ranvier's. The data is generated."""
+
+import argparse
+
+import torch
+from torch import nn
+
+import ranvier as snn
+import ranvier.torch
+
+
+def make_model() -> nn.Module:
+    """All of it takes [time, batch, ...]."""
+    recurrent = {
+        "input": {"shape": 128, "steps": 100},
+        "neuron": {"model": "cuba_lif", "learn_decays": True},
+        "layers": [{"type": "recurrent", "size": 64}],
+    }
+    return nn.Sequential(
+        nn.Flatten(2),
+        nn.Linear(2 * 24 * 24, 128),
+        ranvier.torch.Neurons("lif", threshold=0.5),
+        ranvier.torch.Network(recurrent, spikes=True),
+        nn.Linear(64, 10),
+    )
+
+
+def as_batch(samples: list[snn.Sample]) -> tuple[torch.Tensor, torch.Tensor]:
+    frames = torch.stack([torch.from_numpy(sample.frames()) for sample in samples])
+    return frames.transpose(0, 1), torch.tensor([sample.label for sample in samples])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--epochs", type=int, default=3)
+    options = parser.parse_args()
+
+    torch.manual_seed(0)
+    data = snn.Dataset(snn.CONFIGS / "demo.yaml")
+    loader = torch.utils.data.DataLoader(data.train, 20, shuffle=True, collate_fn=as_batch)
+    model = make_model().to(options.device)
+    optimizer = torch.optim.Adam(model.parameters(), 0.003)
+
+    for epoch in range(1, options.epochs + 1):
+        total = 0.0
+        for frames, labels in loader:
+            logits = 10 * model(frames.to(options.device)).mean(0)
+            loss = nn.functional.cross_entropy(logits, labels.to(options.device))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total += loss.item()
+        print(f"epoch {epoch}: loss {total / len(loader):.3f}")
+
+    frames, labels = as_batch(list(data.test))
+    with torch.no_grad():
+        seen = model.eval()(frames.to(options.device)).mean(0).argmax(1).cpu()
+    print(f"test accuracy {(seen == labels).float().mean():.3f}")
+
+
+if __name__ == "__main__":
+    main()

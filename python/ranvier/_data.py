@@ -1,0 +1,212 @@
+"""Samples and data sets."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._config import ConfigLike, Described, StrPath, as_config
+from ._errors import InputError
+from ._events import EVENT, as_records
+
+
+def read_events(path: StrPath) -> NDArray[Any]:
+    """The events of a file in any format, with fields t (in microseconds), x, y and p."""
+    return np.frombuffer(_core.read_events(path), EVENT)
+
+
+class Sample:
+    """One recording, preprocessed and addressed to the input of a network.
+
+    Args:
+        events: An event file, or a structured array with fields t (in microseconds), x, y and p.
+        network: A Config or a Model.
+        label: The class, from 0.
+    """
+
+    def __init__(self, events: "Events", network: Described, label: int | None = None) -> None:
+        self._spec = network._spec
+        self._core = core_sample(events, self._spec)
+        if label is not None:
+            self._core = _core.Sample(self._core)
+            self._core.label = int(label)
+
+    @classmethod
+    def _of(cls, core: _core.Sample, spec: _core.Spec) -> "Sample":
+        sample = cls.__new__(cls)
+        sample._core, sample._spec = core, spec
+        return sample
+
+    @property
+    def name(self) -> str:
+        """The file that it came from, or its place in a data set."""
+        return self._core.name
+
+    @property
+    def label(self) -> int | None:
+        """The class, from 0."""
+        return self._core.label if self._core.label >= 0 else None
+
+    def frames(self) -> NDArray[np.float32]:
+        """Its events in steps: [time, channels, height, width], or [time, features]."""
+        return _core.bin(self._spec, [self._core])[:, 0]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        core = self._core
+        return self._spec, core.spikes(), core.name, core.label, core.values
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._core = core = _core.Sample(np.frombuffer(state[1], np.uint8))
+        self._spec, _, core.name, core.label, core.values = state
+
+    def __repr__(self) -> str:
+        return f"<ranvier.Sample {self.name!r}: {len(self._core)} events, label {self.label}>"
+
+
+Events: TypeAlias = Sample | StrPath | NDArray[Any]
+
+
+def core_sample(events: object, spec: _core.Spec, name: str = "events") -> _core.Sample:
+    if isinstance(events, Sample):
+        if events._spec.shape != spec.shape:
+            raise InputError(
+                f"{events.name}: the sample was made for an input of shape {events._spec.shape}, "
+                f"and this network's is {spec.shape}."
+            )
+        return events._core
+    if isinstance(events, str | os.PathLike):
+        return _core.load_sample(events, spec)
+    return _core.make_sample(as_records(events, name), spec, name)
+
+
+def is_events(value: object) -> bool:
+    """Whether it is one recording, and not several or a dense signal."""
+    structured = isinstance(value, np.ndarray) and value.dtype.names is not None
+    return structured or isinstance(value, Sample | str | os.PathLike)
+
+
+def core_samples(inputs: Events | Iterable[Events], spec: _core.Spec) -> list[_core.Sample]:
+    several = inputs if isinstance(inputs, Iterable) and not is_events(inputs) else [inputs]
+    return [core_sample(events, spec, f"input {i}") for i, events in enumerate(several)]
+
+
+def items_of(source: Any) -> Iterator[Any]:
+    """Not every data set that has a length ends its iteration there."""
+    if hasattr(source, "__getitem__") and hasattr(source, "__len__"):
+        return (source[i] for i in range(len(source)))
+    return iter(source)
+
+
+class _Split(Sequence[Sample]):
+    def __init__(self, data: _core.Dataset, split: int, spec: _core.Spec) -> None:
+        self._data, self._split, self._spec = data, split, spec
+
+    def __len__(self) -> int:
+        return self._data.size(self._split)
+
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Sample]: ...
+    def __getitem__(self, index: int | slice) -> Sample | list[Sample]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[i] for i in chosen]
+        return Sample._of(self._data.get(self._split, chosen), self._spec)
+
+
+class Dataset:
+    """Samples for training, validation and test, held in memory.
+
+    Without `train`, it reads or generates the config's data. Otherwise each split is a Tonic data
+    set, or anything else that gives Samples or (events, target) pairs. A target is a class's number
+    or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
+    splits that are not given.
+    """
+
+    def __init__(
+        self,
+        config: ConfigLike,
+        train: Iterable[Any] | None = None,
+        *,
+        validation: Iterable[Any] | None = None,
+        test: Iterable[Any] | None = None,
+    ) -> None:
+        config = as_config(config)
+        self._spec = config._spec
+        if train is None and (validation is not None or test is not None):
+            raise InputError("validation or test samples are given, but none for training.")
+        if train is None:
+            self._core = _core.load_dataset(config._core)
+        else:
+            self._core = _core.Dataset()
+            self._fill({"train": train, "validation": validation, "test": test})
+            self._core.hold_out(config._core)
+        for warning in self._core.warnings:
+            warnings.warn(warning, stacklevel=2)
+
+    def _fill(self, sources: dict[str, Iterable[Any] | None]) -> None:
+        named: list[tuple[int, int, str]] = []
+        for split, (title, source) in enumerate(sources.items()):
+            for index, item in enumerate(() if source is None else items_of(source)):
+                sample, name = self._read_item(item, f"{title}[{index}]")
+                self._core.add(split, sample)
+                if name is not None:
+                    named.append((split, index, name))
+        classes = [str(name) for name in getattr(sources["train"], "classes", None) or ()]
+        classes += sorted({name for _, _, name in named} - set(classes))
+        labels = {name: label for label, name in enumerate(classes)}
+        for split, index, name in named:
+            self._core.set_label(split, index, labels[name])
+        self._core.classes = classes
+
+    def _read_item(self, item: Any, place: str) -> tuple[_core.Sample, str | None]:
+        """Also returns the name of its class, if that is how the target gives it."""
+        if isinstance(item, Sample):
+            return core_sample(item, self._spec), None
+        if not isinstance(item, tuple | list) or len(item) != 2:
+            raise InputError(f"{place}: expected (events, target), not {type(item).__name__}.")
+        events, target = item
+        sample = core_sample(events, self._spec, place)
+        sample = _core.Sample(sample) if isinstance(events, Sample) else sample
+        if isinstance(target, str | bytes):
+            return sample, target if isinstance(target, str) else target.decode(errors="replace")
+        value = np.asarray(target)
+        if value.dtype.kind in "biu" and value.size == 1 and 0 <= value.item() < 2**31:
+            sample.label = int(value.item())
+        elif value.dtype.kind == "f" and np.isfinite(value).all():
+            sample.values = value.reshape(-1).tolist()
+        else:
+            raise InputError(
+                f"{place}: the target is {target!r}; give a class's number from 0, its name, or "
+                "finite floats."
+            )
+        return sample, None
+
+    @property
+    def train(self) -> Sequence[Sample]:
+        """The training samples."""
+        return _Split(self._core, 0, self._spec)
+
+    @property
+    def validation(self) -> Sequence[Sample]:
+        """The validation samples."""
+        return _Split(self._core, 1, self._spec)
+
+    @property
+    def test(self) -> Sequence[Sample]:
+        """The test samples."""
+        return _Split(self._core, 2, self._spec)
+
+    @property
+    def classes(self) -> list[str]:
+        """Names by label; may be empty."""
+        return self._core.classes
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.train)} train, {len(self.validation)} validation, {len(self.test)} test"
+        return f"<ranvier.Dataset: {sizes}>"

@@ -1,0 +1,91 @@
+"""What Network and ranvier.torch share: a native network on one device, and how to make one."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._config import Config, ConfigLike, as_config
+from ._errors import InputError
+from ._model import Model
+
+LEARNED, FIXED, STATISTIC = range(3)
+_USUAL_RATE = 0.02
+
+Source: TypeAlias = ConfigLike | Model
+
+
+class ParameterInfo(NamedTuple):
+    name: str
+    shape: list[int]
+    kind: int
+    lowest: float
+    highest: float
+
+
+class Design:
+    """A network, and the settings of its config that matter in a loop of one's own."""
+
+    def __init__(self, source: Source, seed: int | None, passes: int) -> None:
+        self.initial: dict[str, NDArray[np.float32]] = {}
+        self.classes: list[str] = []
+        if isinstance(source, Model):
+            self.config = Config.from_yaml(source._core.to_yaml())
+            self.initial = dict(source.parameters)
+            self.classes = source.classes
+        else:
+            self.config = as_config(source)
+        self.seed = self.config._core.seed if seed is None else seed
+        self.passes = passes
+        if not (0 <= self.seed < 2**64 and 0 <= passes < 2**63):
+            raise InputError(f"seed is {self.seed} and passes is {passes}; give 0 or more.")
+        last = self.config.layers[-1]
+        self._output, self._time_factor = last.shape, last.time_factor
+
+    def output_shape(self, steps: int, batch: int) -> tuple[int, ...]:
+        return (-(-steps // self._time_factor), batch, *self._output)
+
+    def rate(self, given: float | None) -> float:
+        return (self.config._core.initial_rate or _USUAL_RATE) if given is None else given
+
+    def model(self, network: _core.Network) -> Model:
+        core = network.model(self.config._core)
+        core.classes = self.classes
+        return Model._of(core)
+
+
+class Engine:
+    """A native network, which one thread at a time gets from on()."""
+
+    def __init__(self, design: Design, device: str, steady: bool = False) -> None:
+        settings, spec = design.config._core, design.config._spec
+        self.device = _core.Device(device)
+        self._network = _core.Network(
+            spec.steady() if steady else spec,
+            self.device,
+            design.seed,
+            settings.precision,
+            settings.gradient_kernel,
+            design.passes,
+        )
+        self.parameters = [ParameterInfo(*fields) for fields in self._network.parameter_info()]
+        self._lock = threading.RLock()
+        self.owner: object = None  # Whose forward pass the network could go back through.
+        for name, array in design.initial.items():
+            self._network.set_parameter(name, array)
+
+    @contextmanager
+    def on(self, stream: int | None = None) -> Iterator[_core.Network]:
+        """Orders the work within after the CUDA stream's so far, and before its later work."""
+        with self._lock:
+            if stream is not None:
+                self.device.wait_for(stream)
+            try:
+                yield self._network
+            finally:
+                if stream is not None:
+                    self.device.hand_to(stream)

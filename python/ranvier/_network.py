@@ -1,0 +1,188 @@
+"""A network to train in a loop of one's own, on NumPy arrays or any others with DLPack."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._config import Config
+from ._data import core_samples, is_events
+from ._engine import Design, Engine, Source
+from ._errors import InputError
+from ._model import Model
+
+_DEFAULT_STREAM = 1  # CUDA's legacy default stream, as DLPack and CUDA both number it.
+_HOST_DEVICES = (1, 3)
+
+
+def holds_events(inputs: Any) -> bool:
+    """Whether it is a recording or a batch of them, and not a dense signal."""
+    return is_events(inputs) or (isinstance(inputs, list | tuple) and all(map(is_events, inputs)))
+
+
+def _lend(array: Any, stream: int) -> Any:
+    """Asks an array's library to make it ready on the stream."""
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
+        array = np.asarray(array)
+        if array.dtype.kind not in "biuf":
+            raise InputError(f"expected an array of numbers, but found {array.dtype}.")
+        return array if array.dtype.isnative and array.flags.aligned else array.astype(np.float32)
+    if array.__dlpack_device__()[0] in _HOST_DEVICES:
+        return array.__dlpack__()
+    return array.__dlpack__(stream=stream)
+
+
+class Network:
+    """Forward, a gradient of one's own, backward. Every pass starts from rest.
+
+    Signals are [time, batch, channels, height, width] or [time, batch, features], of any length,
+    type and strides. An array that is on the network's device is used in place. Results are new
+    NumPy arrays, or go to `out`, which is of float32 and may be on the GPU.
+
+    Args:
+        source: A Config, a dict or a YAML file; or a Model, whose parameters it starts with.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        seed: Of the initial parameters and of dropout; by default the config's.
+        passes: The training passes of the whole run, over which synaptic delays narrow.
+
+    Attributes:
+        stream: The handle of the caller's CUDA stream, or 0 for the default one. Each call follows
+            that stream's earlier work and comes before its later work, and the host does not wait.
+    """
+
+    def __init__(
+        self, source: Source, *, device: str = "auto", seed: int | None = None, passes: int = 0
+    ) -> None:
+        self._design = Design(source, seed, passes)
+        self._engine = Engine(self._design, str(device))
+        self._input_shape: tuple[int, ...] = ()
+        self.stream = 0
+
+    @property
+    def _stream(self) -> int:
+        return self.stream or _DEFAULT_STREAM
+
+    @property
+    def config(self) -> Config:
+        """The network's description."""
+        return self._design.config
+
+    def output_shape(self, steps: int, batch: int) -> tuple[int, ...]:
+        """Of a pass with an input of this many steps and samples."""
+        return self._design.output_shape(steps, batch)
+
+    def forward(
+        self,
+        inputs: Any,
+        *,
+        training: bool = True,
+        spikes: bool = False,
+        input_gradient: bool = False,
+        out: Any = None,
+    ) -> Any:
+        """Plays a signal, or a list of recordings, and returns the output.
+
+        Args:
+            training: If not, dropout is off, norms use their running means, and no backward follows.
+            spikes: Take every number that is not 0 as a spike, which is faster. Booleans always are.
+            input_gradient: Whether backward() also finds the gradient of the input.
+        """
+        with self._engine.on(self._stream) as network:
+            if holds_events(inputs):
+                samples = core_samples(inputs, self.config._spec)
+                network.forward_samples(samples, training, input_gradient)
+                self._input_shape = (self.config.steps, len(samples), *self.config.input_shape)
+            else:
+                network.forward(_lend(inputs, self._stream), training, spikes, input_gradient)
+                self._input_shape = tuple(np.shape(inputs))
+            out = self._result(out, network.output_shape())
+            network.output(_lend(out, self._stream))
+            return out
+
+    @staticmethod
+    def _result(out: Any, shape: Any) -> Any:
+        if isinstance(out, np.ndarray) and not (out.flags.writeable and out.flags.aligned):
+            raise InputError("the array for results is read-only or not aligned.")
+        if out is not None and not hasattr(out, "__dlpack__"):
+            raise TypeError(f"out must be an array, not {type(out).__name__}")
+        return np.empty(shape, np.float32) if out is None else out
+
+    def backward(self, d_output: Any) -> None:
+        """Replaces the gradients, from that of the last forward()'s output."""
+        with self._engine.on(self._stream) as network:
+            network.backward(_lend(d_output, self._stream))
+
+    def input_gradient(self, out: Any = None) -> Any:
+        """After backward(), if forward() asked for it."""
+        with self._engine.on(self._stream) as network:
+            out = self._result(out, self._input_shape)
+            network.input_gradient(_lend(out, self._stream))
+            return out
+
+    def _read(self, what: str, out: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        with self._engine.on(self._stream) as network:
+            if out is None:
+                return network.gradients() if what == "gradient" else network.parameters()
+            for name, array in out.items():
+                getattr(network, what)(name, _lend(self._result(array, ()), self._stream))
+            return out
+
+    def gradients(self, out: Mapping[str, Any] | None = None) -> Mapping[str, Any]:
+        """Copies of the gradients by name: all, or those that `out` has arrays for."""
+        return self._read("gradient", out)
+
+    def parameters(self, out: Mapping[str, Any] | None = None) -> Mapping[str, Any]:
+        """Copies of the parameters by name: all, or those that `out` has arrays for."""
+        return self._read("parameter", out)
+
+    def set_parameters(self, arrays: Mapping[str, NDArray[Any] | Any]) -> None:
+        """Those that are not given stay."""
+        with self._engine.on(self._stream) as network:
+            for name, array in arrays.items():
+                network.set_parameter(name, _lend(array, self._stream))
+
+    def calibrate(self, inputs: Any, rate: float | None = None) -> None:
+        """Scales each layer's weights until it fires at about this rate on a batch.
+
+        Newly drawn weights often leave a network silent. The rate is in spikes for each neuron and
+        step: by default the config's initial_rate, or else 0.02. Layers with a weight_scale stay.
+        """
+        with self._engine.on(self._stream) as network:
+            self.forward(inputs, training=False)
+            network.scale_to_rate(self._design.rate(rate))
+
+    def firing_rates(self) -> dict[str, float]:
+        """Spikes for each neuron and step in the last pass in training, by layer."""
+        with self._engine.on() as network:
+            return network.firing_rates()
+
+    def model(self) -> Model:
+        """A copy of the network as it is now, to save, export or simulate."""
+        with self._engine.on() as network:
+            return self._design.model(network)
+
+
+class Optimizer:
+    """Updates a network's parameters on its device.
+
+    The keys are those of training.optimizer, such as type="adamw" or learning_rate=0.001. Those not
+    given are as in the network's config.
+    """
+
+    def __init__(self, network: Network, **keys: Any) -> None:
+        overrides = {f"training.optimizer.{key}": value for key, value in keys.items()}
+        self._engine = network._engine
+        with self._engine.on() as core:
+            self._core = _core.Optimizer(core, Config(network.config, overrides)._core)
+
+    def step(self) -> None:
+        """Applies the gradients of the last backward()."""
+        with self._engine.on():
+            self._core.step()
+
+    def set_learning_rate(self, rate: float) -> None:
+        """For the steps to come."""
+        with self._engine.on():
+            self._core.set_learning_rate(rate)

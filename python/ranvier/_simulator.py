@@ -1,0 +1,149 @@
+"""Playing a model forward in time."""
+
+import itertools
+import math
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._data import Events, core_sample, core_samples, is_events, items_of
+from ._errors import InputError
+from ._model import Model
+
+
+class Simulator:
+    """Plays a model at full precision, carrying its state from call to call.
+
+    How time is cut into calls does not change the result. Signals are [time, batch, channels,
+    height, width], or [time, batch, features].
+
+    Args:
+        model: Later changes to it have no effect here.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        batch: The most samples played side by side.
+        chunk: The most steps in one call; by default the length of a sample.
+        record: The names of the layers whose spikes and voltages can be read.
+        frames: Whether it plays arrays of numbers, and not events.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        device: str = "auto",
+        batch: int = 1,
+        chunk: int | None = None,
+        record: Iterable[str] = (),
+        frames: bool = False,
+    ) -> None:
+        layers = [record] if isinstance(record, str) else list(record)
+        self._core = _core.Simulator(
+            model._core, _core.Device(str(device)), batch, chunk or 0, layers, frames
+        )
+        self._spec, self._input_shape = model._spec, model.input_shape
+        self._batch, self._chunk, self._frames = batch, chunk or model.steps, frames
+        self._samples = batch
+        self._lock = threading.RLock()
+
+    def reset(self) -> None:
+        """Puts every neuron at rest, and time and counts at zero."""
+        with self._lock:
+            self._core.reset()
+
+    def restart_counts(self) -> None:
+        """Puts the counts and the predictions at zero. Neurons and time go on."""
+        with self._lock:
+            self._core.restart_counts()
+
+    @property
+    def state(self) -> _core.State:
+        """A copy of all that is carried from call to call. Assign one to go on from it."""
+        with self._lock:
+            return self._core.state()
+
+    @state.setter
+    def state(self, state: _core.State) -> None:
+        with self._lock:
+            self._core.set_state(state)
+
+    def advance(
+        self, inputs: Events | Iterable[Events] | ArrayLike, steps: int | None = None
+    ) -> NDArray[np.float32]:
+        """Plays the next steps, and returns the output.
+
+        The inputs are one recording or a batch of them, whose times count from the last reset(),
+        and `steps` is by default the chunk. With frames=True they are a signal, which is played whole.
+        """
+        given: Any = inputs
+        with self._lock:
+            if self._frames:
+                frames = self._by_sample(np.asarray(given, np.float32))
+                self._core.advance_frames(frames)
+                self._samples = len(frames)
+            else:
+                samples = core_samples(given, self._spec)
+                self._core.advance(samples, self._chunk if steps is None else steps)
+                self._samples = len(samples) or self._batch
+            return self._signal(self._core.output)
+
+    def _by_sample(self, signal: NDArray[np.float32]) -> NDArray[np.float32]:
+        size = math.prod(self._input_shape)
+        if signal.shape[2:] not in (self._input_shape, (size,), self._spec.shape):
+            wanted = ", ".join(map(str, self._input_shape))
+            raise InputError(
+                f"the input has shape {list(signal.shape)}; give [time, batch, {wanted}]."
+            )
+        return np.ascontiguousarray(signal.reshape(*signal.shape[:2], size).swapaxes(0, 1))
+
+    def _signal(self, read: Callable[[int], NDArray[np.float32]]) -> NDArray[np.float32]:
+        with self._lock:
+            signal = np.stack([read(i) for i in range(self._samples)], axis=1)
+        return signal[..., 0, 0] if signal.shape[3:] == (1, 1) else signal
+
+    def _each(self, read: Callable[[int], Any]) -> NDArray[Any]:
+        with self._lock:
+            return np.array([read(i) for i in range(self._samples)])
+
+    @property
+    def counts(self) -> NDArray[np.float64]:
+        """[batch, outputs]: spikes, or sums over time, since reset()."""
+        return self._each(self._core.counts)
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """[batch, outputs]: the answer of a model for regression."""
+        return self._each(self._core.values)
+
+    @property
+    def predictions(self) -> NDArray[np.int64]:
+        """[batch]: the classes, read from the output as the model was trained to give them."""
+        return self._each(self._core.prediction)
+
+    def spikes(self, layer: str) -> NDArray[np.float32]:
+        """What a recorded layer sent in the last advance()."""
+        return self._signal(lambda i: self._core.spikes(layer, i))
+
+    def voltages(self, layer: str) -> NDArray[np.float32]:
+        """The voltages of a recorded layer in the last advance()."""
+        return self._signal(lambda i: self._core.voltages(layer, i))
+
+    def predict(self, inputs: Events | Iterable[Any]) -> NDArray[np.int64]:
+        """The classes of any number of recordings or (events, target) pairs, each from rest."""
+        items = items_of([inputs] if is_events(inputs) else inputs)
+        samples = (
+            core_sample(item[0] if isinstance(item, tuple) else item, self._spec, f"input {i}")
+            for i, item in enumerate(items)
+        )
+        classes: list[int] = []
+        with self._lock:
+            while batch := list(itertools.islice(samples, self._batch)):
+                self._core.reset()
+                for first in range(0, self._spec.steps, self._chunk):
+                    self._core.advance(batch, min(self._chunk, self._spec.steps - first))
+                self._samples = len(batch)
+                classes += self.predictions.tolist()
+        return np.array(classes, np.int64)

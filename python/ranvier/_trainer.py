@@ -1,0 +1,124 @@
+"""The native trainer, which is that of snn-train."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import _core
+from ._config import ConfigLike, StrPath, as_config
+from ._data import Dataset
+from ._errors import InputError
+from ._model import Model
+
+
+class Epoch(NamedTuple):
+    """The result of an epoch. Losses are for each sample; what a split lacks is None."""
+
+    epoch: int
+    train_loss: float | None
+    train_accuracy: float | None
+    validation_loss: float | None
+    validation_accuracy: float | None
+    test_loss: float | None
+    test_accuracy: float | None
+    learning_rate: float
+    seconds: float
+    firing_rates: dict[str, float]
+    gradient_norms: dict[str, float]
+
+    def __str__(self) -> str:
+        scores = zip(self._fields[1:7], self[1:7], strict=True)
+        parts = [f"{name} {value:.4g}" for name, value in scores if value is not None]
+        return f"epoch {self.epoch}: {', '.join(parts)} ({self.seconds:.2f} s)"
+
+
+class Trainer:
+    """Trains as the config says, with the data on the device and no Python in the loop.
+
+    Args:
+        config: A Config, a dict or a YAML file.
+        data: By default, the config's own.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        start_from: A model of the same network, whose parameters replace the initial ones.
+    """
+
+    def __init__(
+        self,
+        config: ConfigLike,
+        data: Dataset | None = None,
+        *,
+        device: str = "auto",
+        start_from: Model | None = None,
+    ) -> None:
+        self.config = as_config(config)
+        self._device = _core.Device(str(device))
+        if data is None:
+            data = Dataset(self.config)
+        elif not isinstance(data, Dataset):
+            raise TypeError(
+                "data must be a Dataset; make one with Dataset(config, train, test=...)"
+            )
+        elif data._spec.shape != self.config._spec.shape:
+            raise InputError(
+                f"the data was made for an input of shape {data._spec.shape}, and this network's "
+                f"is {self.config._spec.shape}."
+            )
+        self._core = _core.Trainer(self.config._core, data._core, self._device)
+        self._lock = threading.RLock()
+        if start_from is not None:
+            self._core.initialize(start_from._core)
+
+    @property
+    def device(self) -> str:
+        """Such as "cuda:0 (NVIDIA H100 80GB HBM3)"."""
+        return self._device.name
+
+    def run_epoch(self, on_progress: Callable[[int, int], object] | None = None) -> Epoch:
+        """Trains for one epoch, then scores the validation and test samples.
+
+        on_progress(done, total) is called now and then, with counts of samples. After Ctrl-C or an
+        exception from it the epoch is not counted, though its updates so far have been made.
+        """
+        with self._lock:
+            return Epoch(*self._core.run_epoch(on_progress or (lambda done, total: None)))
+
+    def fit(
+        self,
+        on_epoch: Callable[[Epoch], object] | None = None,
+        on_progress: Callable[[int, int], object] | None = None,
+    ) -> list[Epoch]:
+        """Runs epochs until they are done, patience runs out, or on_epoch returns False."""
+        with self._lock:
+            while self._core.epochs_done < self.config.epochs and not self._core.out_of_patience:
+                epoch = self.run_epoch(on_progress)
+                verdict = on_epoch(epoch) if on_epoch else None
+                if verdict is not None and not verdict:
+                    break
+            return self.history
+
+    @property
+    def history(self) -> list[Epoch]:
+        """Every epoch so far."""
+        with self._lock:
+            return [Epoch(*fields) for fields in self._core.history()]
+
+    @property
+    def best_epoch(self) -> int:
+        """From 1, by validation data or else by training loss; never by the test set."""
+        with self._lock:
+            return self._core.best_epoch
+
+    def model(self) -> Model:
+        """A copy of the network as it is now."""
+        with self._lock:
+            return Model._of(self._core.model())
+
+    def save(self, path: StrPath) -> None:
+        """Writes a checkpoint with the optimizer's state and the history."""
+        with self._lock:
+            self._core.save(path)
+
+    def restore(self, path: StrPath) -> None:
+        """Continues from a checkpoint of the same network and optimizer."""
+        with self._lock:
+            self._core.restore(path)

@@ -1,0 +1,141 @@
+// Configs, samples and data sets.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <cstring>
+
+#include "binding.hpp"
+#include "snn/config.hpp"
+#include "snn/dataset.hpp"
+#include "snn/simulator.hpp"
+
+namespace snn::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+using Bytes = nb::ndarray<const std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+auto as_tuple(const Shape& shape) { return std::tuple(shape.channels, shape.height, shape.width); }
+
+auto list_layers(const NetworkSpec& spec) {
+  std::vector<std::tuple<std::string, std::string, std::string, std::tuple<int, int, int>,
+                         std::int64_t, int>>
+      layers;
+  for (const LayerSummary& layer : summarize(spec)) {
+    layers.emplace_back(layer.name, to_string(layer.type), layer.neuron, as_tuple(layer.shape),
+                        layer.parameters, layer.time_factor);
+  }
+  return layers;
+}
+
+/// The network that behaves in training as this one does outside it.
+NetworkSpec steady(NetworkSpec spec) {
+  for (LayerSpec& layer : spec.layers) {
+    layer.probability = 0;
+    if (layer.norm == Norm::mean) layer.norm = Norm::fixed_mean;
+  }
+  return spec;
+}
+
+template <class T>
+std::span<const T> records(const Bytes& bytes) {
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+template <class List>
+nb::bytearray bytes_of(const List& list) {
+  return nb::bytearray(list.data(), list.size() * sizeof(*list.data()));
+}
+
+std::vector<Sample>& split_of(Dataset& data, int split) {
+  return split == 0 ? data.train : split == 1 ? data.validation : data.test;
+}
+
+Dataset read_dataset(const Config& config) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next;
+  // Taking the GIL can mean waiting for another thread's turn to end.
+  const auto poll = [&] {
+    if (Clock::now() < next) return;
+    check_signals();
+    next = Clock::now() + std::chrono::milliseconds(50);
+  };
+  return load_dataset(config.data, config.network.input, summarize(config.network).back().shape,
+                      poll);
+}
+
+}  // namespace
+
+void bind_specs(nb::module_& m) {
+  nb::class_<NetworkSpec>(m, "Spec")
+      .def_prop_ro("shape", [](const NetworkSpec& s) { return as_tuple(s.input.shape); })
+      .def_prop_ro("steps", [](const NetworkSpec& s) { return s.input.steps; })
+      .def_prop_ro("dt_ms", [](const NetworkSpec& s) { return s.input.dt_ms; })
+      .def("layers", list_layers)
+      .def("steady", steady)
+      .def("__getstate__", [](const NetworkSpec& s) { return to_yaml({s, {}, {}}); })
+      .def("__setstate__", [](NetworkSpec& s, const std::string& text) {
+        new (&s) NetworkSpec(from_yaml(text).network);
+      });
+  nb::class_<Config>(m, "Config")
+      .def_ro("spec", &Config::network)
+      .def_prop_ro("epochs", [](const Config& c) { return c.training.epochs; })
+      .def_prop_ro("batch", [](const Config& c) { return c.training.batch; })
+      .def_prop_ro("seed", [](const Config& c) { return c.training.seed; })
+      .def_prop_ro("initial_rate", [](const Config& c) { return c.training.initial_rate; })
+      .def_prop_ro("precision",
+                   [](const Config& c) { return static_cast<int>(c.training.precision); })
+      .def_prop_ro("gradient_kernel",
+                   [](const Config& c) { return static_cast<int>(c.training.gradient_kernel); })
+      .def("to_yaml", [](const Config& c) { return to_yaml(c); });
+  m.def("load_config", [](const fs::path& path, const Words& set, const fs::path& data) {
+    return load_config(path, {set, data});
+  });
+  m.def("from_yaml", [](const std::string& text, const Words& set, const fs::path& data) {
+    return from_yaml(text, {set, data});
+  });
+}
+
+void bind_data(nb::module_& m) {
+  static_assert(sizeof(Event) == 16 && sizeof(Spike) == 8, "the package's dtypes mirror these");
+  nb::class_<Sample>(m, "Sample")
+      .def("__init__",
+           [](Sample* self, const Bytes& spikes) {
+             const std::span<const Spike> given = records<Spike>(spikes);
+             new (self) Sample{.input = std::vector(given.begin(), given.end())};
+           })
+      .def(nb::init<const Sample&>())
+      .def_rw("name", &Sample::name)
+      .def_rw("label", &Sample::label)
+      .def_rw("values", &Sample::values)
+      .def("__len__", [](const Sample& s) { return s.input.size(); })
+      .def("spikes", [](const Sample& s) { return bytes_of(s.input); });
+  m.def("read_events",
+        [](const fs::path& path) { return bytes_of(unlocked([&] { return read_events(path); })); });
+  m.def(
+      "load_sample",
+      [](const fs::path& path, const NetworkSpec& spec) { return load_sample(path, spec.input); },
+      Unlocked());
+  m.def("make_sample", [](const Bytes& events, const NetworkSpec& spec, const std::string& name) {
+    return unlocked([&] { return make_sample(records<Event>(events), spec.input, name); });
+  });
+
+  nb::class_<Dataset>(m, "Dataset")
+      .def(nb::init<>())
+      .def_rw("classes", &Dataset::classes)
+      .def_ro("warnings", &Dataset::warnings)
+      .def("size", [](Dataset& d, int split) { return split_of(d, split).size(); })
+      .def("get",
+           [](Dataset& d, int split, std::size_t i) { return Sample(split_of(d, split).at(i)); })
+      .def("add", [](Dataset& d, int split, const Sample& s) { split_of(d, split).push_back(s); })
+      .def("set_label", [](Dataset& d, int split, std::size_t i,
+                           int label) { split_of(d, split).at(i).label = label; })
+      .def("hold_out", [](Dataset& d, const Config& c) { hold_out(d, c.data); });
+  m.def("load_dataset", read_dataset, Unlocked());
+}
+
+}  // namespace snn::python

@@ -1,0 +1,146 @@
+// Networks for loops of one's own, and the trainer.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "binding.hpp"
+#include "snn/network.hpp"
+#include "snn/trainer.hpp"
+
+namespace snn::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+nb::dict by_layer(const std::vector<LayerValue>& values) {
+  nb::dict result;
+  for (const LayerValue& value : values) result[value.layer.c_str()] = value.value;
+  return result;
+}
+
+/// In the order of the package's Epoch.
+nb::tuple as_tuple(const EpochResult& r) {
+  return nb::make_tuple(r.epoch, r.train.loss, r.train.accuracy, r.validation.loss,
+                        r.validation.accuracy, r.test.loss, r.test.accuracy, r.learning_rate,
+                        r.seconds, by_layer(r.firing_rates), by_layer(r.gradient_norms));
+}
+
+nb::list list_parameters(const Network& network) {
+  nb::list result;
+  for (const ParameterInfo& p : network.parameter_info())
+    result.append(nb::make_tuple(p.name, p.shape, static_cast<int>(p.kind), p.lowest, p.highest));
+  return result;
+}
+
+/// A method whose last argument is an array. Its view is taken with the GIL, and used without.
+template <class... Leading, class Method>
+auto with_view(Method method) {
+  return [method](Network& network, const Leading&... leading, const AnyArray& array) {
+    const ArrayView view = view_of(array);
+    unlocked([&] { (network.*method)(leading..., view); });
+  };
+}
+
+/// The events of each sample as a dense signal: the output of a network that changes nothing.
+Array bin(const NetworkSpec& spec, const std::vector<Sample>& samples) {
+  Network identity({spec.input, {}, {{.type = LayerType::dropout}}}, Device("cpu"));
+  identity.forward(samples, {.training = false});
+  return identity.output();
+}
+
+}  // namespace
+
+void bind_network(nb::module_& m) {
+  using Write = void (Network::*)(const ArrayView&) const;
+  nb::class_<Network>(m, "Network")
+      .def(
+          "__init__",
+          [](Network* self, const NetworkSpec& spec, const Device& device, std::uint64_t seed,
+             int precision, int gradient_kernel, std::int64_t passes) {
+            new (self) Network(spec, device,
+                               {seed, static_cast<Precision>(precision),
+                                static_cast<GradientKernel>(gradient_kernel), passes});
+          },
+          Unlocked())
+      .def(
+          "forward_samples",
+          [](Network& n, const std::vector<Sample>& samples, bool training, bool input_gradient) {
+            n.forward(samples, {training, true, input_gradient});
+          },
+          Unlocked())
+      .def("forward",
+           [](Network& n, const AnyArray& input, bool training, bool spikes, bool input_gradient) {
+             const ArrayView view = view_of(input);
+             unlocked([&] { n.forward(view, {training, spikes, input_gradient}); });
+           })
+      .def("output_shape", &Network::output_shape)
+      .def("output", with_view(static_cast<Write>(&Network::output)))
+      .def("backward", with_view(&Network::backward))
+      .def("input_gradient", with_view(static_cast<Write>(&Network::input_gradient)))
+      .def("parameter", with_view<std::string>(&Network::parameter))
+      .def("set_parameter", with_view<std::string>(&Network::set_parameter))
+      .def("gradient", with_view<std::string>(&Network::gradient))
+      .def("parameter_info", list_parameters)
+      .def("parameters",
+           [](const Network& n) { return to_dict(unlocked([&] { return n.parameters(); })); })
+      .def("gradients",
+           [](const Network& n) { return to_dict(unlocked([&] { return n.gradients(); })); })
+      .def("firing_rates",
+           [](const Network& n) { return by_layer(unlocked([&] { return n.firing_rates(); })); })
+      .def_prop_rw("passes", &Network::passes, &Network::set_passes)
+      .def("scale_to_rate", &Network::scale_to_rate, Unlocked())
+      .def(
+          "model",
+          [](const Network& n, const Config& config) { return model_of(config, n.parameters()); },
+          Unlocked());
+  nb::class_<Optimizer>(m, "Optimizer")
+      .def(
+          "__init__",
+          [](Optimizer* self, Network& network, const Config& config) {
+            new (self) Optimizer(network, config.training.optimizer);
+          },
+          Unlocked())
+      .def("step", &Optimizer::step, Unlocked())
+      .def("set_learning_rate", &Optimizer::set_learning_rate);
+  m.def("bin", [](const NetworkSpec& spec, const std::vector<Sample>& samples) {
+    return to_numpy(unlocked([&] { return bin(spec, samples); }));
+  });
+}
+
+void bind_trainer(nb::module_& m) {
+  nb::class_<Trainer>(m, "Trainer")
+      .def(nb::init<const Config&, const Dataset&, const Device&>(), Unlocked())
+      .def(
+          "initialize", [](Trainer& t, const Model& model) { t.initialize(model.parameters); },
+          Unlocked())
+      .def("run_epoch",
+           [](Trainer& t, const nb::callable& on_progress) {
+             const auto progress = [&](std::size_t done, std::size_t total) {
+               check_signals();
+               const nb::gil_scoped_acquire acquire;
+               on_progress(done, total);
+             };
+             return as_tuple(unlocked([&] { return t.run_epoch(progress); }));
+           })
+      .def("history",
+           [](const Trainer& t) {
+             nb::list epochs;
+             for (const EpochResult& result : t.history()) epochs.append(as_tuple(result));
+             return epochs;
+           })
+      .def_prop_ro("epochs_done", [](const Trainer& t) { return t.history().size(); })
+      .def_prop_ro("best_epoch", &Trainer::best_epoch)
+      .def_prop_ro("out_of_patience", &Trainer::out_of_patience)
+      .def("model", &Trainer::model, Unlocked())
+      .def(
+          "save",
+          [](const Trainer& t, const fs::path& path) { save_checkpoint(path, t.checkpoint()); },
+          Unlocked())
+      .def(
+          "restore", [](Trainer& t, const fs::path& path) { t.restore(load_checkpoint(path)); },
+          Unlocked());
+}
+
+}  // namespace snn::python
