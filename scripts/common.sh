@@ -50,12 +50,18 @@ advise_on_cuda() {
   fi
 }
 
-# configure [CMAKE ARGUMENT...]
-configure() {
+install_dependencies() {
+  # An environment made from environment.yml has them all.
+  if [[ -e ${CONDA_PREFIX:-/none}/include/utf8proc.h && -e $CONDA_PREFIX/include/CLI ]]; then return; fi
   install_packages g++ cmake ninja-build ccache libeigen3-dev libhdf5-dev libyaml-cpp-dev \
     libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev pkg-config \
     libarchive-dev libcurl4-openssl-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev \
     libgif-dev
+}
+
+# configure [CMAKE ARGUMENT...]
+configure() {
+  install_dependencies
   local options=(-S . -B "$build_dir" "$@")
   if [[ ! -e $build_dir/CMakeCache.txt ]]; then
     if have ninja; then options+=(-G Ninja); fi

@@ -3,20 +3,21 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._config import Config, ConfigLike, as_config
-from ._errors import InputError
+from ._errors import InputError, position
 from ._model import Model
 
 LEARNED, FIXED, STATISTIC = range(3)
 _USUAL_RATE = 0.02
 
 Source: TypeAlias = ConfigLike | Model
+Precision: TypeAlias = Literal["auto", "fp32", "mixed"]
 
 
 class ParameterInfo(NamedTuple):
@@ -30,7 +31,9 @@ class ParameterInfo(NamedTuple):
 class Design:
     """A network, and the settings of its config that matter in a loop of one's own."""
 
-    def __init__(self, source: Source, seed: int | None, passes: int) -> None:
+    def __init__(
+        self, source: Source, seed: int | None, precision: Precision | None, passes: int
+    ) -> None:
         self.initial: dict[str, NDArray[np.float32]] = {}
         self.classes: list[str] = []
         if isinstance(source, Model):
@@ -40,6 +43,11 @@ class Design:
         else:
             self.config = as_config(source)
         self.seed = self.config._core.seed if seed is None else seed
+        self.precision = (
+            self.config._core.precision
+            if precision is None
+            else position("precision", precision, get_args(Precision))
+        )
         self.passes = passes
         if not (0 <= self.seed < 2**64 and 0 <= passes < 2**63):
             raise InputError(f"seed is {self.seed} and passes is {passes}; give 0 or more.")
@@ -68,7 +76,7 @@ class Engine:
             spec.steady() if steady else spec,
             self.device,
             design.seed,
-            settings.precision,
+            design.precision,
             settings.gradient_kernel,
             design.passes,
         )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._config import Config
 from ._data import core_samples, is_events
-from ._engine import Design, Engine, Source
+from ._engine import Design, Engine, Precision, Source
 from ._errors import InputError
 from ._model import Model
 
@@ -45,6 +45,7 @@ class Network:
         source: A Config, a dict or a YAML file; or a Model, whose parameters it starts with.
         device: "auto", "cpu", "cuda" or "cuda:N".
         seed: Of the initial parameters and of dropout; by default the config's.
+        precision: "auto", "fp32" or "mixed"; by default the config's.
         passes: The training passes of the whole run, over which synaptic delays narrow.
 
     Attributes:
@@ -53,9 +54,15 @@ class Network:
     """
 
     def __init__(
-        self, source: Source, *, device: str = "auto", seed: int | None = None, passes: int = 0
+        self,
+        source: Source,
+        *,
+        device: str = "auto",
+        seed: int | None = None,
+        precision: Precision | None = None,
+        passes: int = 0,
     ) -> None:
-        self._design = Design(source, seed, passes)
+        self._design = Design(source, seed, precision, passes)
         self._engine = Engine(self._design, str(device))
         self._input_shape: tuple[int, ...] = ()
         self.stream = 0

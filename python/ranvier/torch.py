@@ -18,7 +18,7 @@ from torch.utils.dlpack import to_dlpack
 from . import _core
 from ._config import Config
 from ._data import core_samples
-from ._engine import LEARNED, STATISTIC, Design, Engine, Source
+from ._engine import LEARNED, STATISTIC, Design, Engine, Precision, Source
 from ._errors import DeviceError, InputError
 from ._model import Model
 from ._network import holds_events
@@ -215,13 +215,20 @@ class Network(_Module):
         spikes: Take every number of the input that is not 0 as a spike, which is faster. Booleans
             always are.
         seed: Of the initial parameters and of dropout; by default drawn from PyTorch's generator.
+        precision: "auto", "fp32" or "mixed"; by default the config's.
         passes: The training passes of the whole run, over which synaptic delays narrow.
     """
 
     def __init__(
-        self, source: Source, *, spikes: bool = False, seed: int | None = None, passes: int = 0
+        self,
+        source: Source,
+        *,
+        spikes: bool = False,
+        seed: int | None = None,
+        precision: Precision | None = None,
+        passes: int = 0,
     ) -> None:
-        super().__init__(Design(source, _seed(seed), passes), spikes)
+        super().__init__(Design(source, _seed(seed), precision, passes), spikes)
 
     def _place(self, name: str) -> tuple[nn.Module, str]:
         layer, _, role = name.partition("/")
@@ -311,9 +318,8 @@ class Neurons(_Module):
             "input": {"shape": shape, "steps": _ANY_LENGTH, "dt_ms": self._dt_ms},
             "neuron": self._neuron,
             "layers": [{"type": "neurons"}],
-            "training": {"precision": "fp32"},
         }
-        return Design(config, 0 if self._shape is None else _seed(None), 0)
+        return Design(config, 0 if self._shape is None else _seed(None), "fp32", 0)
 
     def forward(self, currents: Tensor) -> Tensor:
         """Starts from rest, and returns what the neurons send, in float32."""

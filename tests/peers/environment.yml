@@ -10,4 +10,6 @@ dependencies:
   - pip
   - pytest=9
   - pytorch=2.10.0=cpu_generic*
+  - requests
   - scipy=1.15.2
+  - tqdm
