@@ -27,6 +27,19 @@ def measure(workload: Workload, device: str) -> Measurement:
     return _measure_on_gpu(workload) if device == "cuda" else _measure_on_cpu(workload)
 
 
+def measure_eager(workload: Workload) -> Measurement:
+    """The step on the GPU as it is usually written, without a CUDA graph."""
+    torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
+    _shorten_autotuning()
+    trainer = _Trainer(workload, "cuda", torch.float16)
+    steps = itertools.cycle([functools.partial(trainer.step, batch) for batch in trainer.batches])
+    for warm_up in itertools.islice(steps, 50):
+        warm_up()
+    step_ms = median_step_ms(steps, torch.cuda.synchronize)
+    return Measurement(step_ms, None, trainer.firing_rates(), torch.cuda.get_device_name())
+
+
 class _Trainer:
     def __init__(self, workload: Workload, device: str, dtype: torch.dtype) -> None:
         self.batches = [make_batch(workload, index, device, dtype) for index in range(_BATCHES)]
@@ -56,7 +69,7 @@ def _measure_on_cpu(workload: Workload) -> Measurement:
     torch.set_flush_denormal(True)  # The voltages of silent neurons decay into denormals.
     trainer = _Trainer(workload, "cpu", torch.float32)
     steps = [functools.partial(trainer.step, batch) for batch in trainer.batches]
-    step_ms = _median_step_ms(itertools.cycle(steps), torch.cpu.synchronize)
+    step_ms = median_step_ms(itertools.cycle(steps), torch.cpu.synchronize)
     device = f"cpu (threads: {torch.get_num_threads()})"
     return Measurement(step_ms, None, trainer.firing_rates(), device)
 
@@ -81,7 +94,7 @@ def _measure_on_gpu(workload: Workload) -> Measurement:
         peak_bytes = torch.cuda.max_memory_allocated() - waiting_bytes
 
         steps = itertools.cycle(graph.replay for graph in graphs)
-        step_ms = _median_step_ms(steps, torch.cuda.synchronize)
+        step_ms = median_step_ms(steps, torch.cuda.synchronize)
         rates = trainer.firing_rates()
     return Measurement(step_ms, peak_bytes, rates, torch.cuda.get_device_name())
 
@@ -103,7 +116,7 @@ def _capture_stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
-def _median_step_ms(steps: Iterator[Step], synchronize: Callable[[], None]) -> float:
+def median_step_ms(steps: Iterator[Step], synchronize: Callable[[], None]) -> float:
     def seconds_per_step(count: int) -> float:
         synchronize()
         start = time.perf_counter()
