@@ -1,2 +1,2 @@
-snn_library(analysis SOURCES activity.cpp scores.cpp LINK snn_sim)
-snn_library(fit SOURCES fit.cpp fit_overflow.cpp fit_populations.cpp LINK snn_sim)
+snn_library(analysis SOURCES activity.cpp evaluation.cpp scores.cpp sizes.cpp LINK snn_inputs)
+snn_library(fit SOURCES fit.cpp fit_model.cpp fit_overflow.cpp fit_populations.cpp LINK snn_inputs)

@@ -1,35 +1,13 @@
 // Finds the states of integer neurons that outgrow Loihi's 24 bits. Ranvier holds them in 32.
 #pragma once
 
-#include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "snn/dataset.hpp"
-#include "snn/device.hpp"
-#include "snn/model.hpp"
+#include "snn/fit.hpp"
 
 namespace snn {
-
-/// The largest magnitude that the chip holds.
-inline constexpr std::int64_t state_limit = (1 << 23) - 1;
-
-/// How far one state of a layer's neurons has gone, in the chip's integers.
-struct StateRange {
-  struct Place {
-    std::string input;
-    std::int64_t step;
-    int neuron;  ///< In channel, row, column order.
-  };
-
-  std::string layer;
-  std::string_view state;  ///< current, voltage, real, imaginary or sum.
-  std::int64_t largest = 0;
-  std::optional<Place> first_overflow{};
-};
 
 /// Whether the model's states are the chip's integers.
 bool has_chip_states(const NeuronSpec& neuron);

@@ -1,5 +1,6 @@
 set(sources
   dataset.cpp
+  event_file.cpp
   labelled.cpp
   public_sets.cpp
   recordings.cpp
@@ -82,4 +83,5 @@ snn_library(datasets SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.
   LINK snn_core
   PRIVATE snn_hdf5_file HDF5::HDF5 LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
     PkgConfig::LZ4 PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
-snn_library(download SOURCES download.cpp LINK snn_datasets PRIVATE CURL::libcurl)
+snn_library(download SOURCES download.cpp download_request.cpp
+  LINK snn_datasets PRIVATE CURL::libcurl)

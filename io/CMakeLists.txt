@@ -7,3 +7,8 @@ snn_library(hdf5
           net/write.cpp net/write_neuron.cpp nir/graph.cpp nir/lower.cpp nir/neuron.cpp
           nir/node_writer.cpp nir/order.cpp nir/read.cpp nir/shapes.cpp nir/write.cpp
   LINK snn_hdf5_file PRIVATE snn_neurons snn_sim snn_yaml)
+snn_library(inputs SOURCES inputs/classes.cpp inputs/input.cpp inputs/inputs.cpp inputs/sets.cpp
+  LINK snn_sim PRIVATE snn_datasets snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)
+snn_library(exchange
+  SOURCES exchange/replay.cpp exchange/text_weights.cpp exchange/verify.cpp names.cpp review.cpp
+  LINK snn_hdf5 snn_inputs PRIVATE snn_datasets)

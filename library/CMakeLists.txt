@@ -1,6 +1,6 @@
 # The library that users link: every folder's code, behind the headers in include/.
-set(parts analysis core cpu datasets download fit hdf5 hdf5_file layers neurons report sim train viz
-          yaml)
+set(parts analysis core cpu datasets download exchange fit hdf5 hdf5_file inputs layers neurons
+          report sim train viz yaml)
 list(TRANSFORM parts PREPEND snn_)
 
 add_library(ranvier SHARED)

@@ -1,8 +1,9 @@
 snn_library(viz
-  SOURCES activity.cpp animation.cpp bytes.cpp canvas.cpp film.cpp forecast.cpp gif.cpp page.cpp
-    plane.cpp playback.cpp replay.cpp scores.cpp tape.cpp terminal.cpp voltages.cpp
-  LINK snn_sim nlohmann_json::nlohmann_json
-  PRIVATE GIF::GIF ZLIB::ZLIB)
+  SOURCES activity.cpp animation.cpp bytes.cpp canvas.cpp event_film.cpp film.cpp forecast.cpp
+    gif.cpp page.cpp picture_file.cpp pictures.cpp plane.cpp playback.cpp replay.cpp scores.cpp
+    tape.cpp terminal.cpp voltages.cpp
+  LINK snn_inputs nlohmann_json::nlohmann_json
+  PRIVATE snn_datasets GIF::GIF ZLIB::ZLIB)
 # A browser must repeat this arithmetic to the bit.
 set_source_files_properties(forecast.cpp tape.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 

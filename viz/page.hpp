@@ -1,5 +1,5 @@
 // Self-contained HTML pages. snn_embed() in viz/CMakeLists.txt compiles their parts into a library,
-// and apps/common/picture_file.hpp writes them to disk.
+// and viz/picture_file.cpp writes them to disk.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -104,20 +104,6 @@ std::size_t less(std::size_t bytes, std::size_t used) { return bytes - std::min(
 
 }  // namespace
 
-void check_trace(const std::vector<LayerSummary>& layers, const NeuronId& neuron) {
-  std::string valid;
-  for (const LayerSummary& layer : layers) {
-    if (layer.neuron.empty()) continue;
-    valid.append(valid.empty() ? "" : ", ") += layer.name;
-    if (layer.name != neuron.layer) continue;
-    if (neuron.index >= 0 && neuron.index < layer.shape.size()) return;
-    throw InputError(fmt::format("layer \"{0}\" has no neuron {1}\n  Give {0}:0 to {0}:{2}.",
-                                 layer.name, neuron.index, layer.shape.size() - 1));
-  }
-  throw InputError(fmt::format("there is no layer \"{}\" with neurons\n  Layers with neurons: {}.",
-                               neuron.layer, valid.empty() ? "none" : valid));
-}
-
 PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
                              const PlaybackOptions& options) {
   for (const NeuronId& neuron : options.traces) check_trace(replay.summaries(), neuron);

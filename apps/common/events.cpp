@@ -1,10 +1,10 @@
-#include "apps/common/events.hpp"
+#include "common/events.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "apps/common/format.hpp"
+#include "common/format.hpp"
 
 namespace snn::app {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "apps/common/json.hpp"
+#include "common/json.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn::app {

@@ -1,4 +1,4 @@
-#include "apps/common/format.hpp"
+#include "common/format.hpp"
 
 #include <fmt/core.h>
 

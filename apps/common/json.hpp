@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "apps/common/program.hpp"
+#include "common/program.hpp"
 
 namespace snn::app {
 

@@ -1,10 +1,10 @@
-#include "apps/common/layer_table.hpp"
+#include "common/layer_table.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "apps/common/format.hpp"
+#include "common/format.hpp"
 
 namespace snn::app {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "apps/common/json.hpp"
+#include "common/json.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::app {

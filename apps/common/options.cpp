@@ -1,17 +1,18 @@
-#include "apps/common/options.hpp"
+#include "common/options.hpp"
 
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
 
-#include "core/exchange_names.hpp"
-#include "core/input_names.hpp"
-#include "core/text.hpp"
+#include "common/text.hpp"
 #include "snn/error.hpp"
+#include "snn/event_file.hpp"
+#include "snn/names.hpp"
 #include "snn/version.hpp"
 
 namespace snn::app {
@@ -41,8 +42,9 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, std::optional<T>
   return app.add_option_function<std::string>(flag, store, help)->type_name("N");
 }
 
-template <class Enum, class Names>
-Enum choice_of(const std::string& flag, const std::string& text, const Names& names) {
+template <class Enum>
+Enum choice_of(const std::string& flag, const std::string& text,
+               std::span<const std::string_view> names = value_names<Enum>()) {
   const auto found = std::ranges::find(names, lower_case(text));
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   throw InputError(
@@ -69,14 +71,13 @@ void add_change(CLI::App& app, InputFlags& flags, Text flag, Text kind, Text hel
 void add_reading(CLI::App& app, InputFlags& flags) {
   add_change(app, flags, "--time-unit", "U", "s, ms, us or ns, for a file that names none",
              [](Text flag, Text text, InputSpec& in) {
-               in.read.time_unit = choice_of<TimeUnit>(flag, text, time_unit_names);
+               in.read.time_unit = choice_of<TimeUnit>(flag, text);
              });
   add_change(app, flags, "--columns", "ORDER", "Such as xypt, for a table without headings",
              [](Text, Text text, InputSpec& in) { in.read.columns = text; });
-  add_change(app, flags, "--sensor", "S", "Of AEDAT 2.0: dvs128, davis, cochlea or cochlea64",
-             [](Text flag, Text text, InputSpec& in) {
-               in.read.sensor = choice_of<Sensor>(flag, text, sensor_names);
-             });
+  add_change(
+      app, flags, "--sensor", "S", "Of AEDAT 2.0: dvs128, davis, cochlea or cochlea64",
+      [](Text flag, Text text, InputSpec& in) { in.read.sensor = choice_of<Sensor>(flag, text); });
 }
 
 Region region_of(Text flag, Text text) {
@@ -93,7 +94,7 @@ void add_preprocessing(CLI::App& app, InputFlags& flags) {
   add_reading(app, flags);
   add_change(app, flags, "--start", "S", "Where time 0 is: zero, first_event or auto",
              [](Text flag, Text text, InputSpec& in) {
-               in.preprocess.start = choice_of<Start>(flag, text, start_names);
+               in.preprocess.start = choice_of<Start>(flag, text);
              });
   add_change(app, flags, "--hot-pixel-hz", "N", "Drop the pixels whose mean rate is higher",
              [](Text flag, Text text, InputSpec& in) {
@@ -166,14 +167,11 @@ Shape shape_of(Text flag, Text text) {
       "{} is \"{}\"; give a size, or CHANNELS,HEIGHT,WIDTH such as 2,34,34.", flag, text));
 }
 
-template <class Enum, class Names>
-CLI::Option* add_choice(CLI::App& app, Text flag, std::optional<Enum>& value, const Names& names,
-                        Text help) {
-  const auto store = [&value, flag, &names](Text text) {
-    value = choice_of<Enum>(flag, text, names);
-  };
+template <class Enum>
+CLI::Option* add_choice(CLI::App& app, Text flag, std::optional<Enum>& value, Text help) {
+  const auto store = [&value, flag](Text text) { value = choice_of<Enum>(flag, text); };
   return app.add_option_function<std::string>(flag, store, help)
-      ->type_name(fmt::format("{}", fmt::join(names, "|")));
+      ->type_name(fmt::format("{}", fmt::join(value_names<Enum>(), "|")));
 }
 
 constexpr const char* import_group = "What .net and NIR files do not say";
@@ -181,10 +179,9 @@ constexpr const char* import_group = "What .net and NIR files do not say";
 /// Those that a config does not already answer.
 void add_conventions(CLI::App& app, ImportOptions& o) {
   for (CLI::Option* option :
-       {add_choice(app, "--nir-unit", o.unit, nir_unit_names, "The unit of time (default: s)"),
-        add_choice(app, "--integrator", o.integration, integration_names,
-                   "How a NIR time constant becomes a decay"),
-        add_choice(app, "--reset", o.reset, reset_names, "What a spike does to a NIR neuron"),
+       {add_choice(app, "--nir-unit", o.unit, "The unit of time (default: s)"),
+        add_choice(app, "--integrator", o.integration, "How a NIR time constant becomes a decay"),
+        add_choice(app, "--reset", o.reset, "What a spike does to a NIR neuron"),
         app.add_flag("--aligned", o.aligned, "Play a .net of Lava's without its latencies")}) {
     option->group(import_group);
   }
@@ -211,7 +208,8 @@ CLI::Option* add_inputs(CLI::App& app, PlayOptions& o, Text help) {
   add_change(app, o.input_flags, "--bins", "B",
              "sum counts the events of a step, and \"or\" merges them",
              [](Text flag, Text text, InputSpec& in) {
-               in.sum_events = choice_of<int>(flag, text, bins_names) == 1;
+               constexpr std::array<std::string_view, 2> words{"or", "sum"};
+               in.sum_events = choice_of<int>(flag, text, words) == 1;
              });
   return app.add_option("INPUT", o.inputs, help)->type_name("FILE");
 }
@@ -339,8 +337,7 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_model(save, o);
   add_path(save, "OUT", o.out, "FILE", "Ends in .net or .nir")->required();
   add_inputs(save, o, inputs);
-  add_choice(save, "--target", o.target, target_names,
-             "Who is to read it (default: by the neurons)");
+  add_choice(save, "--target", o.target, "Who is to read it (default: by the neurons)");
   save.add_option("--weights", o.weights,
                   "SLAYER's text weights, a file for each layer; MODEL is then its YAML config")
       ->type_name("FILE");
@@ -368,8 +365,7 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   return o;
 }
 
-std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
-                                              const std::string& set_names) {
+std::optional<DataOptions> parse_data_options(int argc, const char* const* argv) {
   DataOptions o;
   CLI::App app("Describes, converts, shows and downloads event data.", "snn-data");
   add_version(app);
@@ -402,7 +398,11 @@ std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
   add_preprocessing(show, o.input_flags);
 
   CLI::App& download = *app.add_subcommand("download", "Fetch, check and unpack a data set");
-  download.add_option("NAME", o.name, set_names + "; or the address of a file")->required();
+  download
+      .add_option(
+          "NAME", o.name,
+          fmt::format("{}; or the address of a file", fmt::join(downloadable_datasets(), ", ")))
+      ->required();
   add_path(download, "DIR", o.out, "DIR", "The folder to put it in")->required();
   download.add_option("--mirror", o.mirror, "Fetch the set's files from URL/FILE")
       ->type_name("URL");

@@ -113,8 +113,6 @@ struct DataOptions {
 std::optional<TrainOptions> parse_train_options(int argc, const char* const* argv);
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv);
 std::optional<ModelOptions> parse_model_options(int argc, const char* const* argv);
-/// `set_names` are the public data sets, for the help.
-std::optional<DataOptions> parse_data_options(int argc, const char* const* argv,
-                                              const std::string& set_names);
+std::optional<DataOptions> parse_data_options(int argc, const char* const* argv);
 
 }  // namespace snn::app

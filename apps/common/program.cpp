@@ -1,4 +1,4 @@
-#include "apps/common/program.hpp"
+#include "common/program.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // The commands of snn-data.
 #pragma once
 
-#include "apps/common/options.hpp"
+#include "common/options.hpp"
 
 namespace snn::app {
 

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include "apps/common/events.hpp"
-#include "apps/common/format.hpp"
-#include "apps/data/commands.hpp"
-#include "datasets/files/paths.hpp"
-#include "datasets/formats/collections.hpp"
-#include "datasets/pipeline/survey.hpp"
+#include "common/events.hpp"
+#include "common/format.hpp"
+#include "common/text.hpp"
+#include "data/commands.hpp"
+#include "snn/event_file.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::app {
@@ -20,51 +19,37 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-void print_readable(const std::string& name, const Survey& survey, std::size_t recordings) {
+void print_readable(const std::string& name, const EventFileInfo& info) {
   const auto line = [](std::string_view key, const std::string& value) {
     print_result(fmt::format("  {:8}{}", key, value));
   };
-  print_result(fmt::format("{}: {}", name, survey.info.format));
-  if (recordings > 0) line("samples", format_count(static_cast<std::int64_t>(recordings)));
-  line("events", fmt::format("{}, of which {} are ON", format_count(survey.events),
-                             format_count(survey.on_events)));
-  line("size", fmt::format("width {}, height {}{}", survey.size().width, survey.size().height,
-                           survey.info.sensor ? "" : ", as far as the events show"));
-  if (survey.events == 0) return;
-  const auto [first_us, last_us] = survey.times;
-  line("time", fmt::format("{} to {} us, which is {:g} ms{}", first_us, last_us,
-                           static_cast<double>(last_us - first_us) / 1e3,
-                           survey.sorted ? "" : "; not in order"));
+  print_result(fmt::format("{}: {}", name, info.format));
+  if (info.recordings > 0U)
+    line("samples", format_count(static_cast<std::int64_t>(*info.recordings)));
+  line("events", fmt::format("{}, of which {} are ON", format_count(info.events),
+                             format_count(info.on_events)));
+  line("size", fmt::format("width {}, height {}{}", info.size.width, info.size.height,
+                           info.size_stated ? "" : ", as far as the events show"));
+  if (info.events == 0) return;
+  line("time", fmt::format("{} to {} us, which is {:g} ms{}", info.first_us, info.last_us,
+                           static_cast<double>(info.last_us - info.first_us) / 1e3,
+                           info.sorted ? "" : "; not in order"));
 }
 
 void describe_file(const std::string& name, const ReadOptions& read, bool json) {
-  Survey survey;
-  const std::optional<Collection> all = is_file(name) ? read_collection(name) : std::nullopt;
-  if (all) {
-    survey.info.format = all->format;
-    for (const Collection::Item& item : all->items) survey.add(name + ":" + item.name, read);
-  } else {
-    survey.add(name, read);
-  }
-  for (const std::string& warning : survey.info.warnings) print_note("Warning: " + warning);
+  const EventFileInfo info = describe_events(name, read);
+  for (const std::string& warning : info.warnings) print_note("Warning: " + warning);
   if (!json) {
-    print_readable(name, survey, all ? all->items.size() : 0);
+    print_readable(name, info);
     return;
   }
-  const auto time = [&](std::int64_t t_us) {
-    return survey.events > 0 ? Json(t_us) : Json(nullptr);
-  };
-  Json line{{"format", survey.info.format},
-            {"events", survey.events},
-            {"width", survey.size().width},
-            {"height", survey.size().height},
-            {"first_us", time(survey.times.first_us)},
-            {"last_us", time(survey.times.last_us)},
-            {"on_events", survey.on_events},
-            {"size_stated", survey.info.sensor.has_value()},
-            {"sorted", survey.sorted},
-            {"input", name}};
-  if (all) line["samples"] = all->items.size();
+  const auto time = [&](std::int64_t t_us) { return info.events > 0 ? Json(t_us) : Json(nullptr); };
+  Json line{{"format", info.format},           {"events", info.events},
+            {"width", info.size.width},        {"height", info.size.height},
+            {"first_us", time(info.first_us)}, {"last_us", time(info.last_us)},
+            {"on_events", info.on_events},     {"size_stated", info.size_stated},
+            {"sorted", info.sorted},           {"input", name}};
+  if (info.recordings) line["samples"] = *info.recordings;
   print_json(line);
 }
 

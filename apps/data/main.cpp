@@ -1,16 +1,12 @@
 // snn-data: see docs/commands.md.
-#include "apps/common/program.hpp"
-#include "apps/data/commands.hpp"
-#include "datasets/public_sets.hpp"
+#include "common/program.hpp"
+#include "data/commands.hpp"
 
 namespace snn::app {
 namespace {
 
 void run(int argc, const char* const* argv) {
-  std::string names;
-  for (const PublicSet& set : public_sets())
-    names.append(names.empty() ? "" : ", ").append(set.name);
-  const std::optional<DataOptions> options = parse_data_options(argc, argv, names);
+  const std::optional<DataOptions> options = parse_data_options(argc, argv);
   if (!options) return;
   switch (options->command) {
     case DataOptions::Command::info:

@@ -1,20 +1,17 @@
-#include "apps/model/fit.hpp"
+#include "model/fit.hpp"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "analysis/fit.hpp"
-#include "analysis/fit_overflow.hpp"
-#include "apps/common/format.hpp"
-#include "apps/common/inputs.hpp"
-#include "apps/common/json.hpp"
+#include "common/format.hpp"
+#include "common/inputs.hpp"
+#include "common/json.hpp"
+#include "snn/fit.hpp"
 
 namespace snn::app {
 namespace {
@@ -24,78 +21,20 @@ constexpr std::size_t own_samples = 32;
 constexpr std::array<std::string_view, 4> resource_titles{"neurons", "synaptic memory",
                                                           "input axons", "output axons"};
 
-struct Findings {
-  const Chip& chip;
-  CoreEstimate estimate;
-  CoreEstimate shared;  ///< With Kernels::shared.
+struct Findings : ChipFit {
   std::size_t inputs = 0;
   std::vector<StateRange> states{};
-  std::vector<std::string> notes{};
 };
 
-/// The names of the layers with neurons for which `holds` does.
-template <class Predicate>
-std::vector<std::string> layers_where(const std::vector<LayerAnatomy>& layers, Predicate holds) {
-  std::vector<std::string> names;
-  for (const LayerAnatomy& layer : layers) {
-    if (!layer.summary.neuron.empty() && holds(layer)) names.push_back(layer.name());
-  }
-  return names;
-}
-
-/// Notes what keeps states from being checked, and returns whether any can be.
-bool can_probe(const std::vector<LayerAnatomy>& layers, std::vector<std::string>& notes) {
-  const auto integer = [](const LayerAnatomy& layer) {
-    return has_chip_states(layer.spec.neuron.value_or(NeuronSpec{}));
-  };
-  const auto floats = layers_where(layers, std::not_fn(integer));
-  if (!floats.empty()) {
-    notes.push_back(fmt::format(
-        "Floating-point neurons are not checked for overflow: {}. Pass --quantize to convert them.",
-        fmt::join(floats, ", ")));
-  }
-  if (std::ranges::any_of(layers, [](const auto& one) { return one.summary.time_factor > 1; })) {
-    notes.emplace_back("States are not checked: a chip cannot decimate time.");
-    return false;
-  }
-  return !layers_where(layers, integer).empty();
-}
-
-void note_first_generation(const std::vector<LayerAnatomy>& layers, Findings& found) {
-  const auto programmed = layers_where(layers, [](const LayerAnatomy& layer) {
-    return layer.dynamics &&
-           (layer.dynamics->currents == 2 || layer.dynamics->output == Output::graded);
-  });
-  if (found.chip.name != "loihi1" || programmed.empty()) return;
-  found.notes.push_back(
-      fmt::format("Resonators and graded spikes need Loihi 2: {}. Pass --chip loihi2.",
-                  fmt::join(programmed, ", ")));
-}
-
-void play(const Input& input, OverflowProbe& probe) {
-  probe.begin(input.name);
-  const int chunk = std::min(input.longest_chunk(), 1024);
-  for (std::int64_t left = input.steps; left > 0; left -= chunk) {
-    const auto steps = static_cast<int>(std::min<std::int64_t>(left, chunk));
-    std::visit([&](const auto& piece) { probe.advance(piece, steps); }, input.take(steps));
-  }
-}
-
-void probe_states(const ModelOptions& options, const Model& model, InputReader& reader,
+void probe_states(const ModelOptions& options, const Model& model, Inputs& inputs,
                   Findings& found) {
-  if (options.inputs.empty() && !reader.has_own_data()) {
+  if (options.inputs.empty() && !inputs.add_own_data()) {
     found.notes.emplace_back("States are not checked for overflow: give some inputs.");
     return;
   }
-  if (options.inputs.empty()) reader.add_own_data();
-  const std::size_t all = reader.names().size();
+  const std::size_t all = inputs.names().size();
   found.inputs = options.inputs.empty() ? std::min(all, own_samples) : all;
-  OverflowProbe probe(model, open_device(options.device), options.frames);
-  // Spread evenly, since data sets are often sorted by class.
-  for (std::size_t i = 0; i < found.inputs; ++i) {
-    play(reader.open(i * all / found.inputs, 1).front(), probe);
-  }
-  found.states = probe.ranges();
+  found.states = state_ranges(model, inputs, open_device(options.device), found.inputs);
 }
 
 Json by_resource(const Resources& amounts, bool limits = false) {
@@ -220,12 +159,9 @@ void print_states(const Findings& found) {
 }  // namespace
 
 void run_fit(const ModelOptions& options, const Model& model) {
-  const Chip& chip = chip_named(options.chip);
-  InputReader reader(options, model);
-  const std::vector<LayerAnatomy> layers = dissect(model);
-  Findings found{chip, estimate_cores(layers, chip), estimate_cores(layers, chip, Kernels::shared)};
-  note_first_generation(layers, found);
-  if (can_probe(layers, found.notes)) probe_states(options, model, reader, found);
+  Findings found{fit_to_chip(model, options.chip)};
+  Inputs inputs = open_inputs(options, model);
+  if (found.has_states) probe_states(options, model, inputs, found);
   if (options.json) {
     print_as_json(found);
     return;

@@ -3,22 +3,19 @@
 
 #include <algorithm>
 
-#include "apps/common/format.hpp"
-
-#include "apps/common/layer_table.hpp"
-#include "apps/model/commands.hpp"
-#include "core/exchange_names.hpp"
-#include "io/exchange/exchange.hpp"
-#include "io/exchange/leaky.hpp"
+#include "common/format.hpp"
+#include "common/layer_table.hpp"
+#include "model/commands.hpp"
+#include "snn/names.hpp"
 
 namespace snn::app {
 namespace {
 
-void print_prospect(std::string_view target, const exchange::Prospect& prospect) {
+void print_prospect(std::string_view target, const ExportProspect& prospect) {
   constexpr std::size_t most_lines = 4;
-  const std::vector<std::string>& obstacles = prospect.findings.problems();
+  const std::vector<std::string>& obstacles = prospect.obstacles;
   const std::string possible =
-      prospect.flag.empty() ? "possible" : "possible with " + prospect.flag;
+      prospect.needs.empty() ? "possible" : "possible with " + prospect.needs;
   print_result(
       fmt::format("Export for {}: {}", target, obstacles.empty() ? possible : "not as it is"));
   for (std::size_t i = 0; i < std::min(obstacles.size(), most_lines); ++i)
@@ -30,17 +27,18 @@ void print_prospect(std::string_view target, const exchange::Prospect& prospect)
 }  // namespace
 
 void run_info(const ModelOptions& options) {
-  const auto [model, notes] = exchange::import_structure(options.model, options.import);
+  const auto [model, notes] = import_structure(options.model, options.import);
   for (const std::string& note : notes) print_note(note);
   const InputSpec& input = model.network.input;
   const std::vector<LayerSummary> layers = summarize(model.network);
-  const bool integer = exchange::is_integer(dissect(model));
-  std::vector<exchange::Prospect> prospects;
+  const bool integer = is_integer(model);
+  const std::span target_names = value_names<Target>();
+  std::vector<ExportProspect> prospects;
   Json targets = Json::object();
   for (std::size_t i = 0; i < target_names.size(); ++i) {
-    const auto& [findings, flag] =
-        prospects.emplace_back(exchange::prospect(model, static_cast<Target>(i)));
-    targets[std::string(target_names[i])] = {{"obstacles", findings.problems()},
+    const auto& [obstacles, flag] =
+        prospects.emplace_back(export_prospect(model, static_cast<Target>(i)));
+    targets[std::string(target_names[i])] = {{"obstacles", obstacles},
                                              {"needs", flag.empty() ? Json(nullptr) : Json(flag)}};
   }
 

@@ -1,8 +1,8 @@
 // snn-model: see docs/commands.md.
-#include "apps/common/inputs.hpp"
-#include "apps/common/program.hpp"
-#include "apps/model/commands.hpp"
-#include "apps/model/fit.hpp"
+#include "common/inputs.hpp"
+#include "common/program.hpp"
+#include "model/commands.hpp"
+#include "model/fit.hpp"
 
 namespace snn::app {
 namespace {

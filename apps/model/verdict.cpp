@@ -1,13 +1,12 @@
-#include "apps/model/verdict.hpp"
+#include "model/verdict.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "apps/common/format.hpp"
-#include "apps/common/json.hpp"
-#include "core/exchange_names.hpp"
+#include "common/format.hpp"
+#include "common/json.hpp"
+#include "snn/names.hpp"
 
 namespace snn::app {
 namespace {
@@ -19,7 +18,7 @@ std::int64_t same_predictions(const Answers& before, const Answers& after) {
   return same;
 }
 
-bool has_output(const Verdict& verdict) { return verdict.rows.back().either > 0; }
+bool has_output(const ExportReport& report) { return report.layers.back().either > 0; }
 
 void print_rows(const std::vector<Agreement>& rows) {
   std::size_t width = std::string_view("(output)").size();
@@ -30,32 +29,33 @@ void print_rows(const std::vector<Agreement>& rows) {
     print_result(fmt::format("  {:{}}  {:>13}  {:>13}  {:>9}  {:>11}",
                              row.layer.empty() ? "(output)" : row.layer, width,
                              format_count(row.spikes), format_count(row.same),
-                             row.either > 0 ? format_share(row) : "-", row.lag));
+                             row.either > 0 ? to_string(row) : "-", row.lag));
   }
 }
 
-void print_readable(const Verdict& verdict, std::string_view target) {
-  print_result(fmt::format("Wrote {} for {}, read it back, and played {} through {}:", verdict.file,
-                           target,
-                           format_count(static_cast<std::int64_t>(verdict.replayed),
-                                        verdict.generated ? "generated input" : "input"),
-                           verdict.converted ? "it and the converted model" : "both"));
-  print_rows(verdict.rows);
-  if (!agrees(verdict.rows)) {
-    print_result(fmt::format("They agree in {}.", format_share(total(verdict.rows))));
+void print_readable(const ExportReport& report, std::string_view target,
+                    const ModelOptions& options) {
+  print_result(fmt::format(
+      "Wrote {} for {}, read it back, and played {} through {}:", options.out.string(), target,
+      format_count(static_cast<std::int64_t>(report.inputs),
+                   report.generated ? "generated input" : "input"),
+      options.quantize ? "it and the converted model" : "both"));
+  print_rows(report.layers);
+  if (!report.exact) {
+    print_result(fmt::format("They agree in {}.", to_string(report.total)));
   } else {
-    print_result(has_output(verdict) ? "They agree exactly."
-                                     : "Neither gave any output to compare.");
+    print_result(has_output(report) ? "They agree exactly."
+                                    : "Neither gave any output to compare.");
   }
-  if (verdict.plain) {
+  if (report.euler) {
     print_result(fmt::format("A reader that steps by forward Euler and resets to 0 agrees in {}.",
-                             format_share(total(*verdict.plain))));
+                             to_string(*report.euler)));
   }
-  if (!verdict.before || !verdict.after) return;
+  if (!report.before || !report.after) return;
   print_result(fmt::format("Predictions: {} of {} are the same.",
-                           format_count(same_predictions(*verdict.before, *verdict.after)),
-                           format_count(std::ssize(verdict.before->predictions))));
-  if (const auto before = verdict.before->accuracy, after = verdict.after->accuracy;
+                           format_count(same_predictions(*report.before, *report.after)),
+                           format_count(std::ssize(report.before->predictions))));
+  if (const auto before = report.before->accuracy, after = report.after->accuracy;
       before && after) {
     print_result(fmt::format(
         "Accuracy: {:.2f}% for the model and {:.2f}% for the file, a change of {:+.2f} points.",
@@ -65,50 +65,32 @@ void print_readable(const Verdict& verdict, std::string_view target) {
 
 }  // namespace
 
-Agreement total(const std::vector<Agreement>& rows) {
-  Agreement sum;
-  for (const Agreement& row : rows) {
-    sum.spikes += row.spikes;
-    sum.same += row.same;
-    sum.either += row.either;
-  }
-  return sum;
-}
-
-bool agrees(const std::vector<Agreement>& rows) { return total(rows).same == total(rows).either; }
-
-std::string format_share(const Agreement& row) {
-  return row.same == row.either ? "100%"
-                                : fmt::format("{:.2f}%", std::floor(1e4 * row.share()) / 100);
-}
-
-void print_verdict(const Verdict& verdict, bool json) {
-  const std::string_view target = target_names.at(static_cast<std::size_t>(verdict.target));
-  if (!json) {
-    print_readable(verdict, target);
+void print_verdict(const ExportReport& report, Target target, const ModelOptions& options) {
+  const std::string_view name = value_names<Target>()[static_cast<std::size_t>(target)];
+  if (!options.json) {
+    print_readable(report, name, options);
     return;
   }
   Json rows = Json::array();
-  for (const Agreement& row : verdict.rows) {
+  for (const Agreement& row : report.layers) {
     rows.push_back({{"layer", row.layer.empty() ? Json(nullptr) : Json(row.layer)},
                     {"spikes", row.spikes},
                     {"same", row.same},
                     {"agreement", row.share()},
                     {"steps_later", row.lag}});
   }
-  Json line{{"file", verdict.file},
-            {"target", target},
-            {"inputs", verdict.replayed},
-            {"generated", verdict.generated},
-            {"exact", has_output(verdict) || !agrees(verdict.rows) ? Json(agrees(verdict.rows))
-                                                                   : Json(nullptr)},
-            {"agreement", total(verdict.rows).share()},
+  Json line{{"file", options.out.string()},
+            {"target", name},
+            {"inputs", report.inputs},
+            {"generated", report.generated},
+            {"exact", has_output(report) || !report.exact ? Json(report.exact) : Json(nullptr)},
+            {"agreement", report.total.share()},
             {"layers", rows}};
-  if (verdict.plain) line["euler_agreement"] = total(*verdict.plain).share();
-  if (verdict.before && verdict.after) {
-    line["predictions"] = verdict.before->predictions.size();
-    line["same_predictions"] = same_predictions(*verdict.before, *verdict.after);
-    if (const auto before = verdict.before->accuracy, after = verdict.after->accuracy;
+  if (report.euler) line["euler_agreement"] = report.euler->share();
+  if (report.before && report.after) {
+    line["predictions"] = report.before->predictions.size();
+    line["same_predictions"] = same_predictions(*report.before, *report.after);
+    if (const auto before = report.before->accuracy, after = report.after->accuracy;
         before && after) {
       line["accuracy_before"] = *before;
       line["accuracy_after"] = *after;

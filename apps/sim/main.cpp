@@ -8,56 +8,45 @@
 #include <span>
 #include <utility>
 
-#include "apps/common/inputs.hpp"
-#include "apps/common/program.hpp"
-#include "apps/sim/evaluation.hpp"
-#include "apps/sim/pictures.hpp"
-#include "apps/sim/recorder.hpp"
-#include "apps/sim/report.hpp"
-#include "apps/sim/sizes.hpp"
-#include "apps/sim/stream.hpp"
-#include "apps/sim/warnings.hpp"
+#include "common/inputs.hpp"
+#include "common/program.hpp"
+#include "sim/pictures.hpp"
+#include "sim/recorder.hpp"
+#include "sim/report.hpp"
+#include "sim/stream.hpp"
+#include "sim/summary.hpp"
+#include "sim/warnings.hpp"
 #include "snn/error.hpp"
-#include "snn/simulator.hpp"
+#include "snn/evaluation.hpp"
 
 namespace snn::app {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// A simulator, and how inputs and time are cut up for it.
-struct Player {
-  Simulator simulator;
-  InputSpec input;  ///< With the number of steps to play.
-  int batch;
-  int chunk;
-  int factor;  ///< Every chunk but the last is a multiple of it.
+/// Whether the options ask for one, or an input is a whole set.
+bool wants_evaluation(const SimOptions& options, const Inputs& inputs) {
+  return options.evaluate || options.synapse_pj || options.update_pj || options.spike_pj ||
+         (inputs.has_set() && !options.benchmark);
+}
 
-  /// The batch that starts at `first`.
-  template <class T>
-  [[nodiscard]] std::span<const T> batch_at(const std::vector<T>& all, std::size_t first) const {
-    return std::span(all).subspan(first, std::min<std::size_t>(batch, all.size() - first));
-  }
+EnergyCosts costs_of(const SimOptions& options) {
+  const EnergyCosts loihi;
+  return {.synapse_pj = options.synapse_pj.value_or(loihi.synapse_pj),
+          .update_pj = options.update_pj.value_or(loihi.update_pj),
+          .spike_pj = options.spike_pj.value_or(loihi.spike_pj)};
+}
 
-  /// Plays one batch from rest, and calls `after_chunk` with the steps played so far. A chunk ends
-  /// at each of the `marks`.
-  template <class AfterChunk>
-  void play(std::span<const Input> inputs, std::span<const std::int64_t> marks,
-            const AfterChunk& after_chunk) {
-    int length = chunk;
-    for (const Input& one : inputs) {
-      length = std::min(length, std::max(one.longest_chunk() / factor, 1) * factor);
-    }
-    simulator.reset();
-    for (std::int64_t now = 0; now < inputs[0].steps;) {
-      std::int64_t next = std::min(now + length, inputs[0].steps);
-      const auto mark = std::ranges::upper_bound(marks, now);
-      if (mark != marks.end()) next = std::min(next, *mark);
-      advance(simulator, inputs, static_cast<int>(next - now));
-      after_chunk(now = next);
-    }
-  }
-};
+BatchOptions sizes_of(const SimOptions& options) {
+  return {.batch = options.batch.value_or(0), .chunk = options.chunk.value_or(0)};
+}
+
+/// The model's input, with the number of steps to play.
+InputSpec played_input(const SimOptions& options, const Model& model) {
+  InputSpec input = model.network.input;
+  input.steps = options.steps.value_or(input.steps);
+  return input;
+}
 
 Playback answer_of(const Simulator& simulator, int sample, const Input& input, bool regression) {
   return {.input = input.name,
@@ -65,63 +54,74 @@ Playback answer_of(const Simulator& simulator, int sample, const Input& input, b
           .counts = simulator.counts(sample),
           .label = input.label,
           .values = regression ? simulator.values(sample) : std::vector<double>{},
-          .events = input.feed ? input.feed->counts() : EventCounts{}};
+          .events = input.counts()};
 }
 
-void play_inputs(const SimOptions& options, const Model& model, InputReader& reader, Player& player,
-                 std::optional<Recorder>& recorder) {
-  const Simulator& simulator = player.simulator;
+void play_inputs(const SimOptions& options, const Model& model, const Inputs& inputs,
+                 const Device& device, std::optional<Recorder>& recorder) {
+  using Batch = std::span<const Input>;
   const bool regression = model.decoding == Decoding::values;
-  Warnings warnings(player.input);
-  std::optional<Evaluation> evaluation;
-  if (wants_evaluation(options, reader)) evaluation.emplace(options, model, reader, player.factor);
-  const auto marks = evaluation ? evaluation->marks() : std::vector<std::int64_t>{};
-  for (std::size_t first = 0; first < reader.names().size(); first += player.batch) {
-    const std::vector<Input> inputs = reader.open(first, player.batch);
-    player.play(inputs, marks, [&](std::int64_t now) {
-      if (recorder) recorder->append(simulator, first, inputs.size());
-      if (evaluation) evaluation->after_chunk(simulator, inputs, now);
-    });
-    for (int i = 0; i < std::ssize(inputs); ++i) {
-      const Playback playback = answer_of(simulator, i, inputs[i], regression);
-      if (options.json || !evaluation) print_playback(playback, reader.classes(), options.json);
-      warnings.check_input(inputs[i]);
-      if (!regression) warnings.check_output(inputs[i], playback.counts);
-    }
+  const bool evaluating = wants_evaluation(options, inputs);
+  Warnings warnings(played_input(options, model));
+  BatchOptions how = sizes_of(options);
+  if (recorder) {
+    how.record = recorder->layer_names();
+    how.on_chunk = [&](const Simulator& simulator, std::size_t first, Batch batch) {
+      recorder->append(simulator, first, batch.size());
+    };
   }
-  if (evaluation) print_summary(evaluation->summary(), options.json);
+  how.on_batch = [&](const Simulator& simulator, std::size_t /*first*/, Batch batch) {
+    for (int i = 0; i < std::ssize(batch); ++i) {
+      const Playback playback = answer_of(simulator, i, batch[i], regression);
+      if (options.json || !evaluating) print_playback(playback, inputs.classes(), options.json);
+      warnings.check_input(batch[i]);
+      if (!regression) warnings.check_output(batch[i], playback.counts);
+    }
+  };
+  if (evaluating) {
+    print_summary(
+        {evaluate(model, inputs, device, how), costs_of(options), model.network.input.dt_ms,
+         summarize(model.network).back().shape.size(), inputs.classes()},
+        options.json);
+  } else {
+    play_batches(model, inputs, device, how);
+  }
   warnings.print();
   if (recorder) recorder->finish();
 }
 
-Timing time_playback(const std::vector<Input>& inputs, Player& player) {
-  const int steps = player.input.steps;
-  if (steps * player.input.dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
+Timing time_playback(const SimOptions& options, const Model& model, const Inputs& inputs,
+                     const Device& device) {
+  const SimulatorOptions sizes = choose_sizes(model, inputs, device, sizes_of(options));
+  Simulator simulator(model, device, sizes);
+  const InputSpec played = played_input(options, model);
+  const int steps = played.steps;
+  if (steps * played.dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
     throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
   }
-  Warnings warnings(player.input);
+  Warnings warnings(played);
   std::vector<Sample> samples;
-  for (const Input& input : inputs) {
-    samples.push_back(input.feed->take(steps));
+  for (Input& input : inputs.open(0, inputs.names().size())) {
+    samples.push_back(std::get<Sample>(input.take(steps)));
     warnings.check_input(input);
   }
   warnings.print();
 
   const auto play_all = [&] {
     int batches = 0;
-    for (std::size_t first = 0; first < samples.size(); first += player.batch, ++batches) {
-      player.simulator.reset();
-      for (int left = steps; left > 0; left -= player.chunk) {
-        player.simulator.advance(player.batch_at(samples, first), std::min(left, player.chunk));
+    for (std::size_t first = 0; first < samples.size(); first += sizes.batch, ++batches) {
+      const auto batch = std::span(samples).subspan(
+          first, std::min<std::size_t>(sizes.batch, samples.size() - first));
+      simulator.reset();
+      for (int left = steps; left > 0; left -= sizes.chunk) {
+        simulator.advance(batch, std::min(left, sizes.chunk));
       }
     }
     return batches;
   };
   play_all();  // To warm up.
-  Timing timing{.steps = player.input.steps,
-                .dt_ms = player.input.dt_ms,
-                .batch = player.batch,
-                .chunk = player.chunk};
+  Timing timing{
+      .steps = played.steps, .dt_ms = played.dt_ms, .batch = sizes.batch, .chunk = sizes.chunk};
   for (const Clock::time_point start = Clock::now(); timing.seconds < 1;) {
     timing.batches += play_all();
     timing.samples += std::ssize(samples);
@@ -136,28 +136,22 @@ void run(const SimOptions& options) {
     return;
   }
   Model model = open_model(options);
-  InputSpec input = model.network.input;
-  InputReader reader(options, model, options.whole);
-  const bool evaluating = wants_evaluation(options, reader);
+  const Inputs inputs = open_inputs(options, model, options.whole);
+  const bool evaluating = wants_evaluation(options, inputs);
   if (evaluating) model = with_countable_input(std::move(model));
-  const std::vector<LayerSummary> layers = summarize(model.network);
-  const Pictures pictures(options, model, reader);
+  const Pictures pictures(options, model, inputs);
   std::optional<Recorder> recorder;
-  if (!options.record.empty()) recorder.emplace(options, reader.names(), layers, input.dt_ms);
+  if (!options.record.empty()) {
+    recorder.emplace(options, inputs.names(), summarize(model.network), model.network.input.dt_ms);
+  }
 
   const Device device = open_device(options.device);
-  input.steps = options.steps.value_or(input.steps);
-  SimulatorOptions settings = choose_sizes(options, reader, layers, input, device);
-  if (recorder) settings.record = recorder->layer_names();
-  settings.count_spikes = evaluating;
-  Player player{Simulator(model, device, settings), input, settings.batch, settings.chunk,
-                common_time_factor(layers)};
   if (options.benchmark) {
     if (options.frames || evaluating)
       throw InputError("--benchmark only times events; leave out --frames and --evaluate.");
-    print_benchmark(time_playback(reader.open(0, reader.names().size()), player), device.name());
+    print_benchmark(time_playback(options, model, inputs, device), device.name());
   } else {
-    play_inputs(options, model, reader, player, recorder);
+    play_inputs(options, model, inputs, device, recorder);
   }
   pictures.make(device);
 }

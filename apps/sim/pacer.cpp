@@ -1,11 +1,11 @@
-#include "apps/sim/pacer.hpp"
+#include "sim/pacer.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "apps/common/format.hpp"
-#include "apps/common/program.hpp"
+#include "common/format.hpp"
+#include "common/program.hpp"
 
 namespace snn::app {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/sim/pipe.hpp"
+#include "sim/pipe.hpp"
 
 namespace snn::app {
 

@@ -1,48 +1,41 @@
-#include "apps/sim/pictures.hpp"
+#include "sim/pictures.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
-#include <memory>
 
-#include "apps/common/format.hpp"
-#include "apps/common/program.hpp"
+#include "common/format.hpp"
+#include "common/program.hpp"
 #include "snn/error.hpp"
-#include "viz/animation.hpp"
-#include "viz/terminal.hpp"
 
 namespace snn::app {
 namespace {
 
 constexpr std::size_t most_pictured = 16;
 constexpr std::size_t most_rasters = 3;
-// Nobody has asked for the raster, so it must not take long.
-constexpr std::int64_t raster_values = 1 << 26;  // One for each neuron and step.
-constexpr std::int64_t raster_steps = 10'000;
 
-viz::NeuronId parse_trace(const std::string& text, const std::vector<LayerSummary>& layers) {
+NeuronId parse_trace(const std::string& text, const std::vector<LayerSummary>& layers) {
   const std::size_t colon = text.rfind(':');
-  viz::NeuronId neuron{text.substr(0, colon)};
+  NeuronId neuron{text.substr(0, colon)};
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data() + (colon + 1), last, neuron.index);
   try {
     if (colon == std::string::npos || error != std::errc{} || end != last) {
       throw InputError(fmt::format("give LAYER:INDEX, such as {}:0.", layers.back().name));
     }
-    viz::check_trace(layers, neuron);
+    check_trace(layers, neuron);
   } catch (const InputError& fault) {
     throw InputError(fmt::format("--trace {}: {}", text, fault.what()));
   }
   return neuron;
 }
 
-void check_inputs(const SimOptions& options, const InputReader& reader) {
+void check_inputs(const SimOptions& options, const Inputs& inputs) {
   const std::string_view flag = options.html.empty() ? "--gif" : "--html";
-  if (reader.names().size() > most_pictured) {
+  if (inputs.names().size() > most_pictured) {
     throw InputError(
         fmt::format("{} shows up to {} inputs, and there are {}\n  Name fewer, such as {}.", flag,
-                    most_pictured, reader.names().size(), reader.names().front()));
+                    most_pictured, inputs.names().size(), inputs.names().front()));
   }
   if (options.html == options.gif || (!options.record.empty() && (options.record == options.html ||
                                                                   options.record == options.gif))) {
@@ -50,61 +43,33 @@ void check_inputs(const SimOptions& options, const InputReader& reader) {
   }
 }
 
-bool wants_raster(const SimOptions& options, const InputReader& reader) {
-  const bool plain = !options.benchmark && !options.evaluate && !reader.has_set();
-  return plain && !options.json && !options.no_raster && reader.names().size() <= most_rasters;
-}
-
-viz::Stimulus stimulus_of(const InputReader& reader, std::size_t index) {
-  const auto open = [&reader, index] {
-    return std::make_shared<const Input>(std::move(reader.open(index, 1).front()));
-  };
-  const std::shared_ptr<const Input> input = open();
-  return {input->name, input->label, input->steps, [open]() -> viz::Stimulus::Feed {
-            return [again = open()](int steps) { return again->take(steps); };
-          }};
-}
-
-void print_rasters(viz::Replay& replay, std::vector<viz::Stimulus> stimuli) {
-  std::int64_t neurons = 0;
-  for (const std::size_t i : replay.layers()) neurons += replay.summaries()[i].shape.size();
-  const std::int64_t most = std::clamp<std::int64_t>(raster_values / neurons, 100, raster_steps);
-  for (viz::Stimulus& stimulus : stimuli) {
-    const std::string part = stimulus.steps > most ? ", first " + format_count(most, "step") : "";
-    stimulus.steps = std::min(stimulus.steps, most);
-    print_result(fmt::format("Raster of {}{}:", stimulus.name, part));
-    print_result(viz::draw_raster(replay.capture(stimulus), viz::glyphs_of_locale()));
-  }
+bool wants_raster(const SimOptions& options, const Inputs& inputs) {
+  const bool plain = !options.benchmark && !options.evaluate && !inputs.has_set();
+  return plain && !options.json && !options.no_raster && inputs.names().size() <= most_rasters;
 }
 
 }  // namespace
 
-Pictures::Pictures(const SimOptions& options, const Model& model, const InputReader& reader)
-    : options_(options), model_(model), reader_(reader) {
+Pictures::Pictures(const SimOptions& options, const Model& model, const Inputs& inputs)
+    : options_(options), model_(model), inputs_(inputs) {
   if (options.html.empty() && options.gif.empty()) return;
-  check_inputs(options, reader);
-  if (!options.html.empty()) page_ = PictureFile::page(options.html, viz::playback_kind);
-  if (!options.gif.empty()) gif_ = PictureFile::gif(options.gif);
+  check_inputs(options, inputs);
+  if (!options.html.empty()) check_picture_path(options.html, PictureKind::playback);
+  if (!options.gif.empty()) check_picture_path(options.gif, PictureKind::gif);
   const std::vector<LayerSummary> layers = summarize(model.network);
   for (const std::string& text : options.traces) traces_.push_back(parse_trace(text, layers));
 }
 
 void Pictures::make(const Device& device) const {
-  const bool raster = wants_raster(options_, reader_);
-  if (!raster && !page_ && !gif_) return;
-  std::vector<viz::Stimulus> stimuli(reader_.names().size());
-  for (std::size_t i = 0; i < stimuli.size(); ++i) stimuli[i] = stimulus_of(reader_, i);
-  viz::Replay replay(model_, device, options_.frames);
-  replay.name_classes(reader_.classes());
-  if (raster) print_rasters(replay, stimuli);
-  if (page_) write_page(replay, stimuli);
-  if (gif_) write_gif(replay, stimuli);
+  if (wants_raster(options_, inputs_)) print_result(playback_text(model_, inputs_, device));
+  if (!options_.html.empty()) write_page(device);
+  if (!options_.gif.empty()) write_gif(device);
 }
 
-void Pictures::write_page(viz::Replay& replay, const std::vector<viz::Stimulus>& stimuli) const {
-  const viz::PlaybackPage page = viz::render_playback(
-      replay, stimuli, {.title = options_.model.filename().string(), .traces = traces_});
-  page_->write(page.html);
+void Pictures::write_page(const Device& device) const {
+  const PlaybackPage page = playback_page(
+      model_, inputs_, device, {.title = options_.model.filename().string(), .traces = traces_});
+  save_picture(options_.html, PictureKind::playback, page.html);
   std::string note =
       fmt::format("Wrote {} ({})", options_.html.string(), format_bytes(page.html.size()));
   if (page.voltages < page.neurons) {
@@ -114,11 +79,9 @@ void Pictures::write_page(viz::Replay& replay, const std::vector<viz::Stimulus>&
   print_note(note);
 }
 
-void Pictures::write_gif(viz::Replay& replay, const std::vector<viz::Stimulus>& stimuli) const {
-  viz::Animation animation;
-  for (const viz::Stimulus& stimulus : stimuli) animation.add(replay.capture(stimulus));
-  const std::string bytes = animation.finish();
-  gif_->write(bytes);
+void Pictures::write_gif(const Device& device) const {
+  const std::string bytes = playback_gif(model_, inputs_, device);
+  save_picture(options_.gif, PictureKind::gif, bytes);
   print_note(fmt::format("Wrote {} ({})", options_.gif.string(), format_bytes(bytes.size())));
 }
 

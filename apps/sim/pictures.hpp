@@ -1,11 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "apps/common/inputs.hpp"
-#include "apps/common/picture_file.hpp"
-#include "viz/playback.hpp"
+#include "common/inputs.hpp"
+#include "snn/playback.hpp"
 
 namespace snn::app {
 
@@ -14,20 +12,18 @@ namespace snn::app {
 class Pictures {
  public:
   /// Throws InputError for whatever would stop a picture from being written.
-  Pictures(const SimOptions& options, const Model& model, const InputReader& reader);
+  Pictures(const SimOptions& options, const Model& model, const Inputs& inputs);
 
   void make(const Device& device) const;
 
  private:
-  void write_page(viz::Replay& replay, const std::vector<viz::Stimulus>& stimuli) const;
-  void write_gif(viz::Replay& replay, const std::vector<viz::Stimulus>& stimuli) const;
+  void write_page(const Device& device) const;
+  void write_gif(const Device& device) const;
 
   const SimOptions& options_;
   const Model& model_;
-  const InputReader& reader_;
-  std::optional<PictureFile> page_;
-  std::optional<PictureFile> gif_;
-  std::vector<viz::NeuronId> traces_;
+  const Inputs& inputs_;
+  std::vector<NeuronId> traces_;
 };
 
 }  // namespace snn::app

@@ -1,4 +1,4 @@
-#include "apps/sim/pipe.hpp"
+#include "sim/pipe.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -72,8 +72,8 @@ Pipe::Pipe(const std::string& name)
 
 Pipe::~Pipe() { close(descriptor_); }
 
-ByteStream Pipe::bytes() {
-  return ByteStream::live(name_, [this](std::span<char> buffer) { return fill(buffer); });
+ByteSource Pipe::bytes() {
+  return {name_, [this](std::span<char> buffer) { return fill(buffer); }};
 }
 
 bool Pipe::wait(Clock::time_point limit) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "datasets/files/byte_stream.hpp"
+#include "snn/inputs.hpp"
 
 namespace snn::app {
 
@@ -31,7 +31,7 @@ class Pipe {
   ~Pipe();
 
   /// It reads from this object.
-  ByteStream bytes();
+  ByteSource bytes();
   /// When the first byte came.
   [[nodiscard]] Clock::time_point start() const { return start_; }
   /// All the time spent waiting for the writer.

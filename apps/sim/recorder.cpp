@@ -1,4 +1,4 @@
-#include "apps/sim/recorder.hpp"
+#include "sim/recorder.hpp"
 
 #include <fmt/core.h>
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/common/options.hpp"
+#include "common/options.hpp"
 #include "snn/recording.hpp"
 #include "snn/simulator.hpp"
 

@@ -1,4 +1,4 @@
-#include "apps/sim/report.hpp"
+#include "sim/report.hpp"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <numeric>
 
-#include "apps/common/events.hpp"
-#include "apps/common/format.hpp"
+#include "common/events.hpp"
+#include "common/format.hpp"
 
 namespace snn::app {
 namespace {

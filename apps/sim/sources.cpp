@@ -1,4 +1,4 @@
-#include "apps/sim/sources.hpp"
+#include "sim/sources.hpp"
 
 #include <fmt/core.h>
 
@@ -6,14 +6,9 @@
 #include <limits>
 #include <utility>
 
-#include "apps/common/format.hpp"
-#include "apps/common/program.hpp"
-#include "apps/sim/warnings.hpp"
-#include "core/text.hpp"
-#include "datasets/files/paths.hpp"
-#include "datasets/formats/formats.hpp"
-#include "datasets/pipeline/live_feed.hpp"
-#include "snn/error.hpp"
+#include "common/format.hpp"
+#include "common/program.hpp"
+#include "sim/warnings.hpp"
 
 namespace snn::app {
 namespace {
@@ -34,7 +29,7 @@ class KnownSource : public Source {
   }
   [[nodiscard]] int longest_chunk() const override { return input_.longest_chunk(); }
   [[nodiscard]] std::int64_t played_events() const override {
-    return input_.feed ? input_.feed->counts().binned + input_.feed->counts().merged : 0;
+    return input_.counts().binned + input_.counts().merged;
   }
   void report() const override {
     if (now_ < input_.steps) return;  // It was stopped, and the rest would count as late.
@@ -51,9 +46,9 @@ class KnownSource : public Source {
 
 class LiveSource : public Source {
  public:
-  LiveSource(ByteStream bytes, const std::string& format, const InputSpec& input,
+  LiveSource(const ByteSource& bytes, const std::string& format, const InputSpec& input,
              std::optional<int> steps)
-      : name_(bytes.name()), feed_(std::move(bytes), format, input), left_(steps) {}
+      : name_(bytes.name), feed_(bytes, input, format), left_(steps) {}
 
   int gather(int steps) override {
     if (left_) steps = std::min(steps, *left_);
@@ -115,7 +110,7 @@ class LiveSource : public Source {
   }
 
   std::string name_;
-  LiveFeed feed_;
+  LiveInput feed_;
   std::optional<int> left_;
   std::size_t told_ = 0;
   bool told_late_ = false;
@@ -124,34 +119,23 @@ class LiveSource : public Source {
   bool told_silence_ = false;
 };
 
-/// With its dot. A named pipe may have it in its name.
-std::string format_of(const SimOptions& options, const std::string& name) {
-  if (options.format.empty()) return is_event_file(name) ? suffix_of(name) : "";
-  std::string suffix = fmt::format(".{}", lower_case(trim(options.format, ".")));
-  if (is_event_file("events" + suffix)) return suffix;
-  throw InputError(
-      fmt::format("--format is \"{}\"; give bs1, bs2, bs3, bin, aedat or csv.\n"
-                  "  Formats with a header are known by that.",
-                  options.format));
-}
-
 }  // namespace
 
 std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& input,
-                                    const InputReader& reader, std::size_t index) {
-  const std::string& name = reader.names()[index];
+                                    const Inputs& inputs, std::size_t index) {
+  const std::string& name = inputs.names()[index];
   if (!is_pipe(name)) {
-    return std::make_unique<KnownSource>(std::move(reader.open(index, 1)[0]), input);
+    return std::make_unique<KnownSource>(inputs.open(index), input);
   }
   auto pipe = std::make_unique<Pipe>(name);
   std::unique_ptr<Source> source;
   if (options.frames) {
-    Input array{.name = name, .frames = std::make_unique<FrameFeed>(pipe->bytes(), input.shape)};
-    array.steps = options.steps ? *options.steps : array.frames->steps().value_or(input.steps);
+    Input array(pipe->bytes(), input);
+    array.name = name;
+    array.steps = options.steps ? *options.steps : array.length().value_or(input.steps);
     source = std::make_unique<KnownSource>(std::move(array), input);
   } else {
-    source =
-        std::make_unique<LiveSource>(pipe->bytes(), format_of(options, name), input, options.steps);
+    source = std::make_unique<LiveSource>(pipe->bytes(), options.format, input, options.steps);
   }
   source->pipe = std::move(pipe);
   return source;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "apps/common/inputs.hpp"
-#include "apps/sim/pipe.hpp"
+#include "common/inputs.hpp"
+#include "sim/pipe.hpp"
 
 namespace snn::app {
 
@@ -33,6 +33,6 @@ class Source {
 };
 
 std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& input,
-                                    const InputReader& reader, std::size_t index);
+                                    const Inputs& inputs, std::size_t index);
 
 }  // namespace snn::app

@@ -1,4 +1,4 @@
-#include "apps/sim/stream.hpp"
+#include "sim/stream.hpp"
 
 #include <fmt/core.h>
 
@@ -6,16 +6,17 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
 #include <utility>
 
-#include "apps/common/program.hpp"
-#include "apps/sim/pacer.hpp"
-#include "apps/sim/recorder.hpp"
-#include "apps/sim/report.hpp"
-#include "apps/sim/sizes.hpp"
-#include "apps/sim/sources.hpp"
+#include "common/program.hpp"
+#include "sim/pacer.hpp"
+#include "sim/recorder.hpp"
+#include "sim/report.hpp"
+#include "sim/sources.hpp"
 #include "snn/error.hpp"
+#include "snn/evaluation.hpp"
 
 namespace snn::app {
 namespace {
@@ -24,6 +25,13 @@ constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
 
 std::int64_t round_up(std::int64_t steps, int factor) {
   return (steps + factor - 1) / factor * factor;
+}
+
+/// The fewest steps that every layer takes a whole number of its own for.
+int common_time_factor(const std::vector<LayerSummary>& layers) {
+  int factor = 1;
+  for (const LayerSummary& layer : layers) factor = std::lcm(factor, layer.time_factor);
+  return factor;
 }
 
 std::int64_t window_steps(const SimOptions& options, const Model& model, int factor) {
@@ -53,22 +61,19 @@ class Streamer {
         // A window is gathered a second at a time, so a long one takes no more memory.
         span_(static_cast<int>(
             std::min(window_, round_up(std::llround(std::ceil(1e3 / input_.dt_ms)), factor_)))),
-        reader_(options, model, !options.steps) {
-    if (!options.record.empty()) recorder_.emplace(options, reader_.names(), layers_, input_.dt_ms);
+        inputs_(open_inputs(options, model, !options.steps)) {
+    if (!options.record.empty()) recorder_.emplace(options, inputs_.names(), layers_, input_.dt_ms);
     const Device device = open_device(options.device);
-    SimOptions singly = options;
-    singly.batch = 1;
-    InputSpec longest = input_;
-    longest.steps = span_;
-    SimulatorOptions settings = choose_sizes(singly, reader_, layers_, longest, device);
+    BatchOptions singly{.batch = 1, .chunk = options.chunk.value_or(0)};
+    if (recorder_) singly.record = recorder_->layer_names();
+    SimulatorOptions settings = choose_sizes(model, inputs_, device, singly);
     chunk_ = settings.chunk = std::min(settings.chunk, span_);
-    if (recorder_) settings.record = recorder_->layer_names();
     simulator_.emplace(model, device, settings);
   }
 
   void run() {
     catch_stops();
-    for (index_ = 0; index_ < reader_.names().size() && play_input(); ++index_) {
+    for (index_ = 0; index_ < inputs_.names().size() && play_input(); ++index_) {
     }
     if (recorder_) recorder_->finish();
   }
@@ -80,7 +85,7 @@ class Streamer {
     std::optional<Pacer> pacer;
     bool stopped = false;
     try {
-      source = open_source(options_, input_, reader_, index_);
+      source = open_source(options_, input_, inputs_, index_);
       if (options_.realtime) pacer.emplace(source->pipe ? source->pipe->start() : Clock::now());
       play_windows(*source, pacer);
     } catch (const Stopped&) {
@@ -133,13 +138,13 @@ class Streamer {
   }
 
   void print(const Source& source, const Window& window) const {
-    const Playback playback{.input = reader_.names()[index_],
+    const Playback playback{.input = inputs_.names()[index_],
                             .prediction = simulator_->prediction(0),
                             .counts = simulator_->counts(0),
                             .label = source.label,
                             .values = regression_ ? simulator_->values(0) : std::vector<double>{}};
     try {
-      print_window(playback, window, reader_.classes(), options_.json);
+      print_window(playback, window, inputs_.classes(), options_.json);
     } catch (const Error&) {
       if (is_output_closed()) throw Stopped();
       throw;
@@ -158,7 +163,7 @@ class Streamer {
   int factor_;
   std::int64_t window_;
   int span_;
-  InputReader reader_;
+  Inputs inputs_;
   int chunk_ = 0;
   std::optional<Recorder> recorder_;
   std::optional<Simulator> simulator_;

@@ -1,7 +1,7 @@
 // Playback that carries its state through a stream or a long recording, and answers each window.
 #pragma once
 
-#include "apps/common/inputs.hpp"
+#include "common/inputs.hpp"
 
 namespace snn::app {
 

@@ -1,4 +1,5 @@
-// The summary of an evaluation, as readable text or as JSON.
+#include "sim/summary.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,10 +7,9 @@
 #include <cmath>
 #include <set>
 
-#include "apps/common/format.hpp"
-#include "apps/common/json.hpp"
-#include "apps/sim/evaluation.hpp"
-#include "apps/sim/report.hpp"
+#include "common/format.hpp"
+#include "common/json.hpp"
+#include "sim/report.hpp"
 
 namespace snn::app {
 namespace {
@@ -25,9 +25,14 @@ double ratio(std::int64_t part, std::int64_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
+std::int64_t count_of(const Summary& summary, int label, int prediction) {
+  const auto found = summary.confusion.find({label, prediction});
+  return found == summary.confusion.end() ? 0 : found->second;
+}
+
 /// The mean length of a sample.
 double sample_ms(const Summary& summary) {
-  return ratio(summary.activity.steps(), summary.activity.samples()) * summary.dt_ms;
+  return ratio(summary.steps, summary.samples) * summary.dt_ms;
 }
 
 double rate_hz(const LayerActivity& layer, const Summary& summary) {
@@ -47,8 +52,7 @@ LayerActivity total_of(const std::vector<LayerActivity>& layers) {
 }
 
 double energy_per_sample(const LayerActivity& layer, const Summary& summary) {
-  return energy_of({&layer, 1}, summary.costs).total_j() /
-         static_cast<double>(summary.activity.samples());
+  return energy_of({&layer, 1}, summary.costs).total_j() / static_cast<double>(summary.samples);
 }
 
 std::string source_of(const EnergyCosts& costs) {
@@ -88,7 +92,7 @@ void print_table(const Table& rows) {
 
 void print_commonest_errors(const Summary& summary) {
   std::vector<std::pair<std::pair<int, int>, std::int64_t>> errors;
-  for (const auto& pair : summary.scores.pairs()) {
+  for (const auto& pair : summary.confusion) {
     if (pair.first.first != pair.first.second) errors.emplace_back(pair);
   }
   if (errors.empty()) return;
@@ -106,7 +110,7 @@ void print_commonest_errors(const Summary& summary) {
 void print_confusion(const Summary& summary) {
   std::set<int> labels;
   std::set<int> shown;
-  for (const auto& [pair, count] : summary.scores.pairs()) {
+  for (const auto& [pair, count] : summary.confusion) {
     labels.insert(pair.first);
     shown.insert({pair.first, pair.second});
   }
@@ -117,7 +121,7 @@ void print_confusion(const Summary& summary) {
   print_result("\nConfusion: a row for each label, a column for each prediction");
   Table rows{{""}};
   std::int64_t most = *shown.rbegin();
-  for (const auto& [pair, count] : summary.scores.pairs()) most = std::max(most, count);
+  for (const auto& [pair, count] : summary.confusion) most = std::max(most, count);
   for (const int prediction : shown)
     rows[0].push_back(fmt::format("{:{}}", prediction, std::to_string(most).size()));
   rows[0].emplace_back("correct");
@@ -125,24 +129,23 @@ void print_confusion(const Summary& summary) {
     std::vector<std::string>& row = rows.emplace_back(1, format_class(label, summary.classes));
     std::int64_t all = 0;
     for (const int prediction : shown) {
-      const std::int64_t count = summary.scores.count(label, prediction);
+      const std::int64_t count = count_of(summary, label, prediction);
       row.push_back(count > 0 ? std::to_string(count) : ".");
       all += count;
     }
-    row.push_back(fmt::format("{:.1f}%", 100 * ratio(summary.scores.count(label, label), all)));
+    row.push_back(fmt::format("{:.1f}%", 100 * ratio(count_of(summary, label, label), all)));
   }
   print_table(rows);
 }
 
 void print_scores(const Summary& summary) {
-  const Scores& scores = summary.scores;
   print_result(fmt::format("Accuracy: {:.2f}% ({} of {})",
-                           100 * ratio(scores.correct(), scores.samples()),
-                           format_count(scores.correct()), format_count(scores.samples())));
+                           100 * ratio(summary.correct, summary.labelled),
+                           format_count(summary.correct), format_count(summary.labelled)));
   print_confusion(summary);
   print_result("\nAccuracy against time");
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
-    const double share = ratio(scores.correct_at_marks()[i], scores.samples());
+    const double share = ratio(summary.correct_at_marks[i], summary.labelled);
     print_result(fmt::format("  {:>7g} ms  {:5.1f}% |{}",
                              static_cast<double>(summary.marks[i]) * summary.dt_ms, 100 * share,
                              std::string(std::lround(bar_cells * share), '#')));
@@ -150,11 +153,11 @@ void print_scores(const Summary& summary) {
   print_result("");
 }
 
-void print_activity(const Summary& summary, const std::vector<LayerActivity>& layers) {
-  const std::int64_t samples = summary.activity.samples();
+void print_activity(const Summary& summary) {
+  const std::int64_t samples = summary.samples;
   print_result(fmt::format("Activity per sample: the mean of {} of {:g} ms, with {} input spikes",
                            format_count(samples, "sample"), sample_ms(summary),
-                           format_mean(summary.activity.input_spikes(), samples)));
+                           format_mean(summary.input_spikes, samples)));
   Table rows{{"layer", "neurons", "dead", "spikes", "rate", "synaptic ops", "energy"}};
   const auto add = [&](const LayerActivity& layer, bool spikes, const std::string& rate) {
     rows.push_back({layer.name, format_count(layer.neurons),
@@ -163,18 +166,18 @@ void print_activity(const Summary& summary, const std::vector<LayerActivity>& la
                     format_mean(layer.synaptic_operations, samples),
                     format_si(energy_per_sample(layer, summary), "J")});
   };
-  for (const LayerActivity& layer : layers) {
+  for (const LayerActivity& layer : summary.layers) {
     add(layer, layer.fires, layer.fires ? fmt::format("{:.1f} Hz", rate_hz(layer, summary)) : "-");
   }
-  add(total_of(layers), true, "");
+  add(total_of(summary.layers), true, "");
   rows.back()[0] = "total";
   print_table(rows);
 }
 
-void print_energy(const Summary& summary, const std::vector<LayerActivity>& layers) {
-  const std::int64_t samples = summary.activity.samples();
-  const Energy energy = energy_of(layers, summary.costs);
-  const LayerActivity total = total_of(layers);
+void print_energy(const Summary& summary) {
+  const std::int64_t samples = summary.samples;
+  const Energy energy = energy_of(summary.layers, summary.costs);
+  const LayerActivity total = total_of(summary.layers);
   const double per_sample = energy_per_sample(total, summary);
   print_result(fmt::format("\nEnergy, an estimate: {} per sample, or {} in real time",
                            format_si(per_sample, "J"),
@@ -197,26 +200,24 @@ void print_energy(const Summary& summary, const std::vector<LayerActivity>& laye
 Json confusion_json(const Summary& summary) {
   if (summary.outputs > widest_json_matrix) return nullptr;
   std::vector rows(summary.outputs, std::vector<std::int64_t>(summary.outputs));
-  for (const auto& [pair, count] : summary.scores.pairs())
-    rows.at(pair.first).at(pair.second) = count;
+  for (const auto& [pair, count] : summary.confusion) rows.at(pair.first).at(pair.second) = count;
   return rows;
 }
 
 Json scores_json(const Summary& summary) {
-  const Scores& scores = summary.scores;
-  Json line{{"labelled", scores.samples()},
+  Json line{{"labelled", summary.labelled},
             {"correct", nullptr},
             {"accuracy", nullptr},
             {"confusion", nullptr},
             {"accuracy_over_time", nullptr}};
-  if (scores.samples() == 0) return line;
-  line["correct"] = scores.correct();
-  line["accuracy"] = ratio(scores.correct(), scores.samples());
+  if (summary.labelled == 0) return line;
+  line["correct"] = summary.correct;
+  line["accuracy"] = ratio(summary.correct, summary.labelled);
   line["confusion"] = confusion_json(summary);
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
     line["accuracy_over_time"].push_back(
         {{"ms", static_cast<double>(summary.marks[i]) * summary.dt_ms},
-         {"accuracy", ratio(scores.correct_at_marks()[i], scores.samples())}});
+         {"accuracy", ratio(summary.correct_at_marks[i], summary.labelled)}});
   }
   return line;
 }
@@ -234,17 +235,18 @@ Json layer_json(const LayerActivity& layer, const Summary& summary) {
           {"joules_per_sample", energy_per_sample(layer, summary)}};
 }
 
-Json summary_json(const Summary& summary, const std::vector<LayerActivity>& layers) {
-  const LayerActivity total = total_of(layers);
+Json summary_json(const Summary& summary) {
+  const LayerActivity total = total_of(summary.layers);
   const double joules = energy_per_sample(total, summary);
-  Json line{{"samples", summary.activity.samples()}, {"sample_ms", sample_ms(summary)}};
+  Json line{{"samples", summary.samples}, {"sample_ms", sample_ms(summary)}};
   line.update(scores_json(summary));
   line["classes"] = summary.classes;
-  line["input_spikes"] = summary.activity.input_spikes();
+  line["input_spikes"] = summary.input_spikes;
   line["spikes"] = total.spikes;
   line["synaptic_operations"] = total.synaptic_operations;
   line["layers"] = Json::array();
-  for (const LayerActivity& layer : layers) line["layers"].push_back(layer_json(layer, summary));
+  for (const LayerActivity& layer : summary.layers)
+    line["layers"].push_back(layer_json(layer, summary));
   line["energy"] = {{"joules_per_sample", joules},
                     {"watts", 1e3 * joules / sample_ms(summary)},
                     {"synapse_pj", summary.costs.synapse_pj},
@@ -257,14 +259,13 @@ Json summary_json(const Summary& summary, const std::vector<LayerActivity>& laye
 }  // namespace
 
 void print_summary(const Summary& summary, bool json) {
-  const std::vector<LayerActivity> layers = summary.activity.layers();
   if (json) {
-    print_json(summary_json(summary, layers));
+    print_json(summary_json(summary));
     return;
   }
-  if (summary.scores.samples() > 0) print_scores(summary);
-  print_activity(summary, layers);
-  print_energy(summary, layers);
+  if (summary.labelled > 0) print_scores(summary);
+  print_activity(summary);
+  print_energy(summary);
 }
 
 }  // namespace snn::app

@@ -1,22 +1,22 @@
-#include "apps/sim/warnings.hpp"
+#include "sim/warnings.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <string_view>
 
-#include "apps/common/format.hpp"
-#include "apps/common/program.hpp"
+#include "common/format.hpp"
+#include "common/program.hpp"
 
 namespace snn::app {
 
 void Warnings::check_input(const Input& input) {
-  if (input.frames) {
-    if (input.frames->steps() > input.steps) long_arrays_.add(input.name);
+  if (input.is_frames()) {
+    if (input.length() > input.steps) long_arrays_.add(input.name);
     return;
   }
-  for (const std::string& warning : input.feed->warnings()) print_note("Warning: " + warning);
-  const EventCounts events = input.feed->counts();
+  for (const std::string& warning : input.warnings()) print_note("Warning: " + warning);
+  const EventCounts events = input.counts();
   const std::int64_t inside = events.binned + events.merged + events.late;
   if (events.outside > 0) cropped_.add(input.name);
   outside_events_ += events.outside;
@@ -37,7 +37,9 @@ void Warnings::check_output(const Input& input, std::span<const double> counts) 
 
 void Warnings::print() const {
   const auto warn = [](const SomeFiles& inputs, std::string_view problem) {
-    if (inputs.count > 0) print_note(fmt::format("Warning: {}: {}", inputs.describe(), problem));
+    if (inputs.count == 0) return;
+    const std::string more = inputs.count > 1 ? fmt::format(" and {} more", inputs.count - 1) : "";
+    print_note(fmt::format("Warning: {}{}: {}", inputs.first, more, problem));
   };
   const Shape& shape = played_.shape;
   warn(cropped_, fmt::format("dropped {} outside the model's input (width {}, height {}, {}).",

@@ -4,8 +4,7 @@
 #include <span>
 #include <string>
 
-#include "apps/common/inputs.hpp"
-#include "datasets/pipeline/account.hpp"
+#include "common/inputs.hpp"
 
 namespace snn::app {
 
@@ -21,6 +20,16 @@ class Warnings {
   void print() const;
 
  private:
+  /// The inputs that a warning applies to.
+  struct SomeFiles {
+    std::string first;
+    std::int64_t count = 0;
+
+    void add(const std::string& name) {
+      if (count++ == 0) first = name;
+    }
+  };
+
   InputSpec played_;
   SomeFiles cropped_;
   SomeFiles early_;

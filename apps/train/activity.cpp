@@ -1,4 +1,4 @@
-#include "apps/train/activity.hpp"
+#include "train/activity.hpp"
 
 #include <fmt/core.h>
 

@@ -1,17 +1,15 @@
-#include "apps/train/html_report.hpp"
+#include "train/html_report.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <exception>
-#include <numeric>
 #include <utility>
 
-#include "apps/common/picture_file.hpp"
-#include "apps/common/program.hpp"
+#include "common/program.hpp"
 #include "snn/error.hpp"
+#include "snn/playback.hpp"
 #include "snn/simulator.hpp"
-#include "viz/report/report.hpp"
 
 namespace snn::app {
 namespace {
@@ -29,38 +27,6 @@ ReportSamples labelled_of(std::string split, std::vector<Sample> samples, std::s
     taken.samples.push_back(std::move(samples[i * samples.size() / count]));
   }
   return taken;
-}
-
-/// Small enough to stay in a CPU's cache, and to fit on a GPU beside the trainer.
-SimulatorOptions playback_sizes(const Model& model, const Device& device) {
-  const int batch = device.is_gpu() ? 64 : 16;
-  const int numbers = device.is_gpu() ? 1 << 25 : 1 << 21;
-  int largest = 1;
-  int factor = 1;
-  for (const LayerSummary& layer : summarize(model.network)) {
-    largest = std::max(largest, layer.shape.size());
-    factor = std::lcm(factor, layer.time_factor);
-  }
-  const int chunk = std::min(std::max(numbers / batch / largest, 16), model.network.input.steps);
-  return {.batch = batch, .chunk = (chunk + factor - 1) / factor * factor};
-}
-
-viz::Confusion confusion_of(const Model& model, const ReportSamples& taken, const Device& device) {
-  const SimulatorOptions sizes = playback_sizes(model, device);
-  Simulator simulator(model, device, sizes);
-  viz::Confusion confusion{taken.split, taken.labelled};
-  for (std::span rest(taken.samples); !rest.empty();) {
-    const auto batch = rest.first(std::min<std::size_t>(sizes.batch, rest.size()));
-    simulator.reset();
-    for (int left = model.network.input.steps; left > 0; left -= sizes.chunk) {
-      simulator.advance(batch, std::min(left, sizes.chunk));
-    }
-    for (int i = 0; i < std::ssize(batch); ++i) {
-      ++confusion.counts[{batch[i].label, simulator.prediction(i)}];
-    }
-    rest = rest.subspan(batch.size());
-  }
-  return confusion;
 }
 
 /// The results are safe by now, so nothing that goes wrong here may fail the run.
@@ -87,14 +53,16 @@ void write_html_report(const fs::path& folder, int planned_epochs,
                        std::span<const EpochResult> history, int best_epoch,
                        const ReportSamples& samples, const Device& device) {
   warn_on_failure([&] {
-    const PictureFile file = PictureFile::page(folder / file_name, viz::report_kind);
-    const Model best = load_model(folder / "best.h5");
-    viz::TrainingRun run{fs::canonical(folder).filename().string(), device.name(), planned_epochs,
-                         history, best_epoch};
-    if (!samples.samples.empty() && best.decoding != Decoding::values) {
-      run.confusion = confusion_of(best, samples, device);
-    }
-    file.write(viz::render_report(run, best));
+    check_picture_path(folder / file_name, PictureKind::report);
+    const TrainingRun run{.name = fs::canonical(folder).filename().string(),
+                          .planned_epochs = planned_epochs,
+                          .history = history,
+                          .best_epoch = best_epoch,
+                          .samples = samples.samples,
+                          .split = samples.split,
+                          .split_size = samples.labelled};
+    save_picture(folder / file_name, PictureKind::report,
+                 training_report_html(run, load_model(folder / "best.h5"), device));
   });
 }
 
@@ -112,7 +80,7 @@ void restore_html_report(const fs::path& folder, const Config& config,
 
 void discard_html_report(const fs::path& folder) {
   try {
-    PictureFile::page(folder / file_name, viz::report_kind);
+    check_picture_path(folder / file_name, PictureKind::report);
   } catch (const Error&) {
     return;  // It is not ours. write_html_report() will say so.
   }

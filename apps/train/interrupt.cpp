@@ -1,4 +1,4 @@
-#include "apps/train/interrupt.hpp"
+#include "train/interrupt.hpp"
 
 #include <unistd.h>
 

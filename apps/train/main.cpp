@@ -6,24 +6,22 @@
 #include <optional>
 #include <utility>
 
-#include "apps/common/classes.hpp"
-#include "apps/common/events.hpp"
-#include "apps/common/format.hpp"
-#include "apps/common/options.hpp"
-#include "apps/common/program.hpp"
-#include "apps/train/activity.hpp"
-#include "apps/train/html_report.hpp"
-#include "apps/train/idle_settings.hpp"
-#include "apps/train/interrupt.hpp"
-#include "apps/train/progress.hpp"
-#include "apps/train/report.hpp"
-#include "apps/train/resume.hpp"
-#include "apps/train/run_folder.hpp"
-#include "apps/train/start_from.hpp"
-#include "io/exchange/exchange.hpp"
+#include "common/events.hpp"
+#include "common/format.hpp"
+#include "common/options.hpp"
+#include "common/program.hpp"
 #include "snn/error.hpp"
+#include "snn/review.hpp"
 #include "snn/simulator.hpp"
 #include "snn/trainer.hpp"
+#include "train/activity.hpp"
+#include "train/html_report.hpp"
+#include "train/interrupt.hpp"
+#include "train/progress.hpp"
+#include "train/report.hpp"
+#include "train/resume.hpp"
+#include "train/run_folder.hpp"
+#include "train/start_from.hpp"
 
 namespace snn::app {
 namespace {
@@ -200,10 +198,7 @@ void train(const TrainOptions& options, Config config) {
 
 void run(const TrainOptions& options) {
   const Config config = read_config(options);
-  if (const std::string flag = exchange::check_target(config); !flag.empty())
-    print_note(fmt::format(
-        "Warning: the target cannot hold this network exactly; its export will need {}.", flag));
-  for (const std::string& warning : idle_settings(config)) print_note("Warning: " + warning);
+  for (const std::string& warning : review_config(config)) print_note("Warning: " + warning);
   if (options.dry_run) {
     print_plan(config, choose_device(options, config), options.json);
   } else if (options.benchmark) {

@@ -1,4 +1,4 @@
-#include "apps/train/metrics.hpp"
+#include "train/metrics.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "apps/train/progress.hpp"
+#include "train/progress.hpp"
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
@@ -9,7 +9,7 @@
 #include <iostream>
 #include <string>
 
-#include "apps/common/format.hpp"
+#include "common/format.hpp"
 
 namespace snn::app {
 namespace {

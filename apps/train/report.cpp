@@ -1,14 +1,14 @@
-#include "apps/train/report.hpp"
+#include "train/report.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <string_view>
 
-#include "apps/common/format.hpp"
-#include "apps/common/layer_table.hpp"
-#include "apps/train/metrics.hpp"
+#include "common/format.hpp"
+#include "common/layer_table.hpp"
 #include "snn/simulator.hpp"
+#include "train/metrics.hpp"
 
 namespace snn::app {
 namespace {

@@ -1,4 +1,4 @@
-#include "apps/train/resume.hpp"
+#include "train/resume.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/common/program.hpp"
+#include "common/program.hpp"
 #include "snn/error.hpp"
 
 namespace snn::app {

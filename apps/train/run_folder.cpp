@@ -1,4 +1,4 @@
-#include "apps/train/run_folder.hpp"
+#include "train/run_folder.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,8 +8,8 @@
 #include <system_error>
 #include <utility>
 
-#include "apps/train/html_report.hpp"
 #include "snn/error.hpp"
+#include "train/html_report.hpp"
 
 namespace snn::app {
 

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "apps/train/metrics.hpp"
 #include "snn/trainer.hpp"
+#include "train/metrics.hpp"
 
 namespace snn::app {
 

@@ -1,4 +1,4 @@
-#include "apps/train/start_from.hpp"
+#include "train/start_from.hpp"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "apps/common/program.hpp"
+#include "common/program.hpp"
 #include "snn/error.hpp"
 
 namespace snn::app {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "apps/common/options.hpp"
+#include "common/options.hpp"
 #include "snn/trainer.hpp"
 
 namespace snn::app {

@@ -28,7 +28,9 @@ SpikeFeed::SpikeFeed(const Sample& sample, const InputSpec& input)
     : bins_(bins_of(input)),
       counter_(input, input.shape),
       counts_{.read = std::ssize(sample.input) + sample.outside, .outside = sample.outside} {
-  for (const Spike& spike : sample.input) waiting_.push_back({spike.t_us, spike.index});
+  for (const Spike& spike : sample.input) {
+    waiting_.push_back({sample.start_us + spike.t_us, spike.index});
+  }
   survey(waiting_);
 }
 

@@ -4,13 +4,18 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "snn/config.hpp"
+#include "snn/dataset.hpp"
+#include "snn/device.hpp"
 #include "snn/model.hpp"
 
 namespace snn {
+
+class Inputs;
 
 /// The unit of a NIR graph's times.
 enum class NirUnit : std::uint8_t { s, ms, step };
@@ -46,6 +51,17 @@ struct ImportedModel {
 /// Reads a checkpoint, a `.net` file or a NIR graph. Throws one InputError that lists all that
 /// cannot be represented.
 ImportedModel import_model(const std::filesystem::path& path, const ImportOptions& options = {});
+/// The same for looking at layers: a NIR graph needs no step.
+ImportedModel import_structure(const std::filesystem::path& path,
+                               const ImportOptions& options = {});
+/// The network of a config, with SLAYER's text files as its weights: one for each layer, in order.
+/// `name` stands for the config in messages.
+Model import_text_weights(const Config& config, std::span<const std::filesystem::path> files,
+                          const std::string& name = "config");
+
+enum class ModelFormat : std::uint8_t { checkpoint, net, nir };
+/// Any HDF5 file that is neither of the others counts as a checkpoint.
+ModelFormat model_format(const std::filesystem::path& path);
 
 struct ExportOptions {
   Target target = Target::lava_dl;
@@ -53,13 +69,72 @@ struct ExportOptions {
   std::optional<Integration> integration{};
   /// Of NIR, which cannot say that a reset subtracts: whether to leave that to the metadata.
   bool subtracting_reset = false;
+  /// Of export_verified(): whether to keep a NIR file of an integer model whose spikes differ.
+  bool inexact = false;
 };
 
 /// Writes the file whole or not at all, and returns what its reader must know. Throws one
 /// InputError that lists, by layer, all that the target cannot hold. It replays nothing.
 std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
                                       const ExportOptions& options);
+/// Throws what export_model() would throw about the network, and writes nothing.
+void check_export(const Model& model, const ExportOptions& options);
 
+struct ExportProspect {
+  std::vector<std::string> obstacles;  ///< What the target cannot hold, even with `needs`.
+  std::string needs{};                 ///< The flag of snn-model export that it takes, if any.
+};
+ExportProspect export_prospect(const Model& model, Target target);
+/// The kind of `.net` file that suits the network's neurons.
+Target net_target(const NetworkSpec& network);
+
+/// How far a file repeats what a layer of the model sends.
+struct Agreement {
+  std::string layer{};      ///< Empty for the network's output.
+  std::int64_t spikes = 0;  ///< Of the model; without binary spikes, its values other than 0.
+  std::int64_t same = 0;
+  std::int64_t either = 0;  ///< Those of the model or of the file.
+  int lag = 0;              ///< Steps by which the file is later.
+
+  [[nodiscard]] double share() const {
+    return either == 0 ? 1 : static_cast<double>(same) / static_cast<double>(either);
+  }
+};
+/// The share as a percentage, never rounded up to 100.
+std::string to_string(const Agreement& agreement);
+
+struct Answers {
+  std::vector<int> predictions;
+  std::optional<double> accuracy;  ///< Of the inputs that have labels.
+};
+
+struct ExportReport {
+  std::vector<std::string> notes{};  ///< What the file's reader must know, and warnings.
+  double agreement = 0;              ///< total.share().
+  bool exact = false;                ///< Whether no spike differed.
+  std::vector<Agreement> layers{};   ///< Each layer of neurons, and last the output.
+  Agreement total{};
+  /// For a NIR reader that steps by forward Euler and resets to 0, if that makes a difference.
+  std::optional<Agreement> euler{};
+  std::size_t inputs = 0;  ///< Whose spikes were compared.
+  bool generated = false;
+  std::optional<Answers> before{};  ///< Of a classifier and of its file, on all inputs given.
+  std::optional<Answers> after{};
+};
+
+/// Exports, reads the file back, and plays the samples through both; without any, generated events.
+/// If an integer model's spikes differ, it throws InputError and leaves `path` as it was.
+ExportReport export_verified(const Model& model, const std::filesystem::path& path,
+                             const ExportOptions& options, const Device& device,
+                             std::span<const Sample> samples = {});
+/// The same, comparing the spikes of 16 inputs of a set. ExportReport::before is of `original`, if
+/// the model was converted from one.
+ExportReport export_verified(const Model& model, const std::filesystem::path& path,
+                             const ExportOptions& options, const Device& device,
+                             const Inputs& inputs, const Model* original = nullptr);
+
+/// Whether all its neurons are integer ones.
+bool is_integer(const Model& model);
 /// The nearest network of Loihi's integer neurons to one of floating-point LIF and CUBA neurons.
 ImportedModel quantize_for_loihi(const Model& model);
 

@@ -1,5 +1,5 @@
 // Chooses the format, in both directions.
-#include "io/exchange/exchange.hpp"
+#include "snn/exchange.hpp"
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
 #include "io/exchange/leaky.hpp"
+#include "io/exchange/prospect.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/net/net.hpp"
 #include "io/nir/nir.hpp"
@@ -23,28 +24,6 @@ using exchange::Findings;
 Document compose(const Model& model, const ExportOptions& options, Findings& findings) {
   return options.target == Target::nir ? nir::write(model, options, findings)
                                        : net::write(model, options.target, findings);
-}
-
-std::string cannot_hold(Target target) {
-  return fmt::format("the target {} cannot hold this network",
-                     target_names.at(static_cast<std::size_t>(target)));
-}
-
-/// Moves what is learned to where training may take it: delays to their limit, and biases and
-/// per-channel values apart.
-void spread_out(const NetworkSpec& network, Parameters& parameters) {
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    const LayerSpec& layer = network.layers[i];
-    const std::string prefix = layer_name(network, i) + "/";
-    for (auto& [name, array] : parameters) {
-      if (layer.frozen || !name.starts_with(prefix)) continue;
-      float& first = array.values.front();
-      if (name == prefix + "delay" && layer.delay && layer.delay->learn)
-        first = static_cast<float>(layer.delay->max_ms);
-      if (name.ends_with("bias") || name.ends_with("mean") || name.ends_with("threshold"))
-        first += 1;
-    }
-  }
 }
 
 }  // namespace
@@ -64,21 +43,33 @@ std::vector<std::string> export_model(const Model& model, const std::filesystem:
                                       const ExportOptions& options) {
   Findings findings;
   const Document document = compose(model, options, findings);
-  findings.refuse(cannot_hold(options.target));
+  findings.refuse(exchange::cannot_hold(options.target));
   document.save(path);
   return findings.notes();
 }
 
-exchange::Format exchange::format_of(const std::filesystem::path& path) {
-  const hdf5::File file = hdf5::File::open(path);
-  if (net::is_net(file)) return Format::net;
-  return nir::is_nir(file) ? Format::nir : Format::checkpoint;
+void check_export(const Model& model, const ExportOptions& options) {
+  Findings findings;
+  compose(model, options, findings);
+  findings.refuse(exchange::cannot_hold(options.target));
 }
 
-ImportedModel exchange::import_structure(const std::filesystem::path& path,
-                                         const ImportOptions& options) {
-  return format_of(path) == Format::nir ? nir::read(hdf5::File::open(path), options, true)
-                                        : import_model(path, options);
+ModelFormat model_format(const std::filesystem::path& path) {
+  const hdf5::File file = hdf5::File::open(path);
+  if (net::is_net(file)) return ModelFormat::net;
+  return nir::is_nir(file) ? ModelFormat::nir : ModelFormat::checkpoint;
+}
+
+ImportedModel import_structure(const std::filesystem::path& path, const ImportOptions& options) {
+  return model_format(path) == ModelFormat::nir ? nir::read(hdf5::File::open(path), options, true)
+                                                : import_model(path, options);
+}
+
+bool is_integer(const Model& model) { return exchange::is_integer(dissect(model)); }
+
+std::string exchange::cannot_hold(Target target) {
+  return fmt::format("the target {} cannot hold this network",
+                     target_names.at(static_cast<std::size_t>(target)));
 }
 
 exchange::Prospect exchange::prospect(const Model& model, Target target) {
@@ -97,17 +88,12 @@ exchange::Prospect exchange::prospect(const Model& model, Target target) {
   return helped;
 }
 
-std::string exchange::check_target(const Config& config) {
-  if (!config.target) return {};
-  Model model{config.network, initial_parameters(config.network)};
-  spread_out(model.network, model.parameters);
-  Prospect result = prospect(model, *config.target);
-  result.findings.advise("Change these layers, or remove \"target\" from the config.");
-  result.findings.refuse(cannot_hold(*config.target));
-  return result.flag;
+ExportProspect export_prospect(const Model& model, Target target) {
+  const exchange::Prospect found = exchange::prospect(model, target);
+  return {found.findings.problems(), found.flag};
 }
 
-Target exchange::net_target(const NetworkSpec& network) {
+Target net_target(const NetworkSpec& network) {
   const bool slayers = std::ranges::all_of(network.layers, [&](const LayerSpec& layer) {
     return !has_neurons(layer.type) ||
            (layer.neuron.value_or(network.neuron).model == "loihi" && !is_recurrent(layer.type));

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "apps/common/inputs.hpp"
+#include "snn/inputs.hpp"
 #include "tests/apps/echo.hpp"
 
 namespace snn::test {
@@ -137,10 +137,10 @@ TEST_F(Evaluate, AgreesWithTrainingOnTheModelsOwnData) {
 TEST_F(Evaluate, KnowsWhetherTheModelsDataIsStillThere) {
   ASSERT_THAT(train({write_class_folders("data"), "--out=."}), exits(0));
   const auto is_there = [&](const std::string& folder) {
-    app::PlayOptions options;
-    options.model = at("last.h5");
+    InputOptions options{.model_file = at("last.h5")};
     if (!folder.empty()) options.data = at(folder);
-    return app::InputReader(options, app::open_model(options)).has_own_data();
+    return Inputs(load_model(options.model_file), std::vector<std::string>{}, options)
+        .add_own_data();
   };
   EXPECT_TRUE(is_there(""));
   std::filesystem::rename(at("data"), at("moved"));

@@ -122,7 +122,7 @@ TEST(Playback, StaysWithinItsSize) {
 
   std::int64_t before = 0;
   for (const std::size_t bytes : {150'000, 600'000, 9'500'000}) {
-    const viz::PlaybackPage page = render_playback(replay, stimuli, {.bytes = bytes});
+    const PlaybackPage page = render_playback(replay, stimuli, {.bytes = bytes});
     EXPECT_LE(page.html.size(), bytes);
     EXPECT_EQ(page.neurons, 606);
     EXPECT_GT(page.voltages, before);

@@ -1,11 +1,15 @@
 #include "viz/report/report.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "sim/anatomy.hpp"
+#include "snn/error.hpp"
+#include "snn/playback.hpp"
 #include "viz/page.hpp"
+#include "viz/report/confusion.hpp"
 #include "viz/report/histogram.hpp"
 
 namespace snn::viz {
@@ -90,22 +94,23 @@ Json histograms(const std::vector<LayerAnatomy>& layers) {
   return all;
 }
 
-Json describe(const Confusion& confusion) {
+Json confusion_json(const TrainingRun& run, const Model& best, const Device& device) {
+  if (run.samples.empty() || best.decoding == Decoding::values) return nullptr;
   Json cells = Json::array();
-  for (const auto& [place, count] : confusion.counts) {
+  for (const auto& [place, count] : confusion_of(best, run.samples, device)) {
     cells.push_back({place.first, place.second, count});
   }
-  return {{"split", confusion.split}, {"split_size", confusion.split_size}, {"cells", cells}};
+  return {{"split", run.split},
+          {"split_size", std::max(run.split_size, run.samples.size())},
+          {"cells", cells}};
 }
 
-}  // namespace
-
-std::string render_report(const TrainingRun& run, const Model& best) {
+std::string render_report(const TrainingRun& run, const Model& best, const Device& device) {
   const std::vector<LayerAnatomy> layers = dissect(best);
   const InputSpec& input = best.network.input;
   const Json data{
       {"name", run.name},
-      {"device", run.device},
+      {"device", device.name()},
       {"planned_epochs", run.planned_epochs},
       {"best_epoch", run.best_epoch},
       {"input",
@@ -119,7 +124,7 @@ std::string render_report(const TrainingRun& run, const Model& best) {
       {"firing_rates", by_layer(run.history, &EpochResult::firing_rates)},
       {"gradient_norms", by_layer(run.history, &EpochResult::gradient_norms)},
       {"weights", histograms(layers)},
-      {"confusion", run.confusion ? describe(*run.confusion) : Json()}};
+      {"confusion", confusion_json(run, best, device)}};
   return render_page({.kind = report_kind,
                       .title = run.name + ": training report",
                       .style = assets::report_css(),
@@ -128,4 +133,13 @@ std::string render_report(const TrainingRun& run, const Model& best) {
                      data);
 }
 
+}  // namespace
 }  // namespace snn::viz
+
+std::string snn::training_report_html(const TrainingRun& run, const Model& best,
+                                      const Device& device) {
+  if (run.best_epoch < 1 || run.best_epoch > std::ssize(run.history)) {
+    throw InputError("a training report needs a history, and the best of its epochs, from 1.");
+  }
+  return viz::render_report(run, best, device);
+}

@@ -1,4 +1,4 @@
-#include "apps/train/idle_settings.hpp"
+#include "snn/review.hpp"
 
 #include <fmt/core.h>
 
@@ -7,13 +7,42 @@
 #include <string_view>
 
 #include "core/spec.hpp"
+#include "io/exchange/prospect.hpp"
 #include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 using Warnings = std::vector<std::string>;
+
+/// Moves what is learned to where training may take it: delays to their limit, and biases and
+/// per-channel values apart.
+void spread_out(const NetworkSpec& network, Parameters& parameters) {
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    const LayerSpec& layer = network.layers[i];
+    const std::string prefix = layer_name(network, i) + "/";
+    for (auto& [name, array] : parameters) {
+      if (layer.frozen || !name.starts_with(prefix)) continue;
+      float& first = array.values.front();
+      if (name == prefix + "delay" && layer.delay && layer.delay->learn)
+        first = static_cast<float>(layer.delay->max_ms);
+      if (name.ends_with("bias") || name.ends_with("mean") || name.ends_with("threshold"))
+        first += 1;
+    }
+  }
+}
+
+void check_target(const NetworkSpec& network, Target target, Warnings& warnings) {
+  Model model{network, initial_parameters(network)};
+  spread_out(model.network, model.parameters);
+  exchange::Prospect result = exchange::prospect(model, target);
+  result.findings.advise("Change these layers, or remove \"target\" from the config.");
+  result.findings.refuse(exchange::cannot_hold(target));
+  if (result.flag.empty()) return;
+  warnings.push_back(fmt::format(
+      "the target cannot hold this network exactly; its export will need {}.", result.flag));
+}
 
 /// Configs are stored with every default written out, so only other values count as set.
 void check_loss_keys(const LossSpec& loss, Warnings& warnings) {
@@ -78,8 +107,9 @@ void check_neuron(const NeuronSpec& spec, Warnings& warnings) {
 
 }  // namespace
 
-std::vector<std::string> idle_settings(const Config& config) {
+std::vector<std::string> review_config(const Config& config) {
   Warnings warnings;
+  if (config.target) check_target(config.network, *config.target, warnings);
   check_loss_keys(config.training.loss, warnings);
   NeuronSpec last = config.network.neuron;
   for (const LayerSpec& layer : config.network.layers) {
@@ -101,4 +131,4 @@ std::vector<std::string> idle_settings(const Config& config) {
   return warnings;
 }
 
-}  // namespace snn::app
+}  // namespace snn

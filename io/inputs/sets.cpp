@@ -1,4 +1,4 @@
-#include "apps/common/inputs_set.hpp"
+#include "io/inputs/sets.hpp"
 
 #include <fmt/format.h>
 
@@ -7,14 +7,13 @@
 #include <limits>
 #include <map>
 
-#include "apps/common/format.hpp"
-#include "apps/common/program.hpp"
+#include "core/count_text.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/labelled.hpp"
 #include "snn/error.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 /// Only its data is wanted, so a config need not have layers.
@@ -34,7 +33,7 @@ Config read_config(const std::string& path, const SetReading& reading) {
 
 /// `part` becomes the name of what was chosen in a folder that has no usual splits.
 Dataset load(const std::string& path, const SetReading& reading, std::string& part) {
-  const PlayOptions& options = reading.options;
+  const InputOptions& options = reading.options;
   InputSpec input = reading.network.input;
   DataSpec data;
   if (is_config(path)) {
@@ -44,7 +43,7 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     input.read = config.network.input.read;
     input.preprocess = config.network.input.preprocess;
     input.merge_polarity = config.network.input.merge_polarity;
-    input = options.input_flags.applied_to(input);
+    input = options.adjust(input);
   } else {
     data = describe_set(path, options.data, reading.images);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
@@ -52,7 +51,7 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
   // Recordings are never cut to length, but the warnings about late events go by it.
   if (!data.generate && !data.images && !data.slice) {
     input.steps =
-        reading.to_the_end ? std::numeric_limits<int>::max() : options.steps.value_or(input.steps);
+        options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(input.steps);
   }
   return load_for_scoring(data, input, reading.output);
 }
@@ -102,12 +101,12 @@ std::vector<Sample> read_set(const std::string& path, const SetReading& reading,
   } else {
     part = "its test split";
   }
-  print_note(
-      fmt::format("{}: playing {}, {}.", path, part, format_count(std::ssize(samples), "sample")));
-  for (const std::string& warning : data.warnings) print_note("Warning: " + warning);
+  reading.options.note(
+      fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(samples), "sample")));
+  for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);
   if (classes.empty() && !data.classes.empty() &&
       std::ssize(data.classes) != reading.output.size()) {
-    print_note(
+    reading.options.note(
         fmt::format("Warning: {}: the model does not name its {} outputs, so the {} classes are "
                     "numbered in the order of their names, which may not be the model's.",
                     path, reading.output.size(), data.classes.size()));
@@ -130,4 +129,4 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
   }
 }
 
-}  // namespace snn::app
+}  // namespace snn

@@ -1,12 +1,11 @@
-#include "apps/common/classes.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "snn/error.hpp"
+#include "snn/review.hpp"
 
-namespace snn::app {
+namespace snn {
 
 void require_same_classes(const std::filesystem::path& checkpoint,
                           const std::vector<std::string>& stored,
@@ -22,4 +21,4 @@ void require_same_classes(const std::filesystem::path& checkpoint,
                   checkpoint.string(), label, name_in(stored), name_in(found)));
 }
 
-}  // namespace snn::app
+}  // namespace snn

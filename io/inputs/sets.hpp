@@ -1,4 +1,4 @@
-// The labelled sets among the INPUT arguments.
+// The labelled sets among the names of Inputs.
 #pragma once
 
 #include <filesystem>
@@ -6,18 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "apps/common/options.hpp"
-#include "snn/dataset.hpp"
+#include "snn/inputs.hpp"
 
-namespace snn::app {
+namespace snn {
 
 /// What a set is read for.
 struct SetReading {
-  const PlayOptions& options;
+  const InputOptions& options;  ///< With both of its functions.
   const NetworkSpec& network;
   Shape output;
   std::optional<ImageSpec> images;  ///< How the model's training images were encoded.
-  bool to_the_end = false;
 };
 
 bool is_config(const std::string& path);
@@ -27,8 +25,8 @@ bool is_config(const std::string& path);
 std::vector<Sample> read_set(const std::string& path, const SetReading& reading,
                              std::vector<std::string>& classes);
 
-/// Follows --data. A SLAYER config leaves its lists with absolute paths; these are looked up by
-/// file name.
+/// Follows InputOptions::data. A SLAYER config leaves its lists with absolute paths; these are
+/// looked up by file name.
 void move_data(DataSpec& data, const std::filesystem::path& folder);
 
-}  // namespace snn::app
+}  // namespace snn

@@ -1,4 +1,4 @@
-#include "apps/model/replay.hpp"
+#include "io/exchange/replay.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +10,7 @@
 #include "io/exchange/leaky.hpp"
 #include "io/exchange/timing.hpp"
 
-namespace snn::app {
+namespace snn::exchange {
 namespace {
 
 /// Of generated events, for each input and step. One of them makes most networks fire.
@@ -29,7 +29,7 @@ Input generate(const InputSpec& input, std::size_t index) {
         sample.input.push_back({t_us, static_cast<std::uint32_t>(i)});
     }
   }
-  return {sample.name, -1, std::make_unique<SpikeFeed>(sample, input), {}, input.steps};
+  return {sample, input};
 }
 
 /// Plays one input at a time.
@@ -40,7 +40,7 @@ class Player {
   }
 
   template <class AfterChunk>
-  void play(const Input& input, const AfterChunk& after_chunk) {
+  void play(Input& input, const AfterChunk& after_chunk) {
     simulator_.reset();
     for (std::int64_t first = 0; first < input.steps; first += chunk) {
       advance(simulator_, {&input, 1},
@@ -61,7 +61,7 @@ struct Trace {
   std::int64_t neurons = 1;
 };
 
-std::vector<Trace> record(Player& player, const Input& input, const std::vector<Agreement>& rows) {
+std::vector<Trace> record(Player& player, Input& input, const std::vector<Agreement>& rows) {
   std::vector<Trace> traces(rows.size());
   player.play(input, [&](std::int64_t first) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -109,8 +109,7 @@ std::vector<int> counterparts(const std::vector<LayerAnatomy>& ours,
   std::vector<int> places;
   for (const LayerAnatomy& layer : ours) {
     const auto found = std::ranges::find(theirs, layer.name(), &LayerAnatomy::name);
-    const bool paired =
-        found != theirs.end() && exchange::has_state(layer) && exchange::has_state(*found);
+    const bool paired = found != theirs.end() && has_state(layer) && has_state(*found);
     places.push_back(paired ? static_cast<int>(found - theirs.begin()) : -1);
   }
   return places;
@@ -126,43 +125,40 @@ void line_up(Model& model, Model& other) {
   int silence = 0;
   for (std::size_t i = ours.size(); i-- > 0;) {
     if (places[i] < 0) continue;
-    if (exchange::is_biased(ours[i]))
-      lead = static_cast<int>(
-          std::lround(exchange::arrivals(theirs)[places[i]] - exchange::arrivals(ours)[i]));
+    if (is_biased(ours[i]))
+      lead = static_cast<int>(std::lround(arrivals(theirs)[places[i]] - arrivals(ours)[i]));
     if (ours[i].summary.neuron == "loihi" && theirs[places[i]].summary.neuron != "loihi")
       silence = 1;
   }
-  model = exchange::with_late_input(model, silence + std::max(lead, 0));
-  other = exchange::with_late_input(other, silence + std::max(-lead, 0));
+  model = with_late_input(model, silence + std::max(lead, 0));
+  other = with_late_input(other, silence + std::max(-lead, 0));
 }
 
 /// A file has no scale, so what an integer layer sends in place of spikes comes back in 64ths.
 float factor_between(const std::vector<LayerAnatomy>& ours, std::size_t index, bool retimed) {
   while (index > 0 && !ours[index].dynamics) --index;
-  const auto& keys = exchange::neuron_of(ours[index]).values;
-  const bool scaled = retimed && exchange::neuron_of(ours[index]).model == "affine";
+  const auto& keys = neuron_of(ours[index]).values;
+  const bool scaled = retimed && neuron_of(ours[index]).model == "affine";
   return scaled ? static_cast<float>(keys.at("scale") / 64) : 1;
 }
 
 }  // namespace
 
-ReplayInputs::ReplayInputs(const ModelOptions& options, const Model& model)
-    : reader_(options, model), input_(model.network.input), frames_(options.frames) {
-  if (options.inputs.empty() && reader_.has_own_data()) reader_.add_own_data();
-  if (options.inputs.empty()) frames_ = false;
-  input_.steps = options.steps.value_or(std::min(input_.steps, most_generated_steps));
+ReplayInputs::ReplayInputs(const Inputs& given, const Model& model)
+    : given_(given), input_(model.network.input) {
+  input_.steps = given.options().steps.value_or(std::min(input_.steps, most_generated_steps));
 }
 
 std::size_t ReplayInputs::size() const {
-  return generated() ? densities.size() : reader_.names().size();
+  return generated() ? densities.size() : given_.names().size();
 }
 
 Input ReplayInputs::open(std::size_t index) const {
-  return generated() ? generate(input_, index) : std::move(reader_.open(index, 1).front());
+  return generated() ? generate(input_, index) : given_.open(index);
 }
 
 std::vector<std::size_t> ReplayInputs::chosen() const {
-  std::vector<std::size_t> indices(reader_.has_set() ? std::min(size(), most_of_a_set) : size());
+  std::vector<std::size_t> indices(given_.has_set() ? std::min(size(), most_of_a_set) : size());
   for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = i * size() / indices.size();
   return indices;
 }
@@ -174,9 +170,9 @@ std::vector<Agreement> compare_spikes(const Model& model, const Model& other, co
   const std::vector<LayerAnatomy> ours = dissect(models[0]);
   const std::vector<LayerAnatomy> theirs = dissect(models[1]);
   const auto lag = [&](std::size_t own, std::size_t their) {
-    return how.retimed ? static_cast<int>(std::lround(exchange::arrivals(theirs)[their] -
-                                                      exchange::arrivals(ours)[own]))
-                       : 0;
+    return how.retimed
+               ? static_cast<int>(std::lround(arrivals(theirs)[their] - arrivals(ours)[own]))
+               : 0;
   };
   const std::vector<int> places = counterparts(ours, theirs);
   std::vector<Agreement> rows;
@@ -194,9 +190,10 @@ std::vector<Agreement> compare_spikes(const Model& model, const Model& other, co
   std::array players{Player(models[0], device, names, inputs.frames()),
                      Player(models[1], device, names, inputs.frames())};
   for (const std::size_t index : inputs.chosen()) {
-    const Input input = inputs.open(index);
+    Input input = inputs.open(index);
     const std::vector<Trace> first = record(players[0], input, rows);
-    const std::vector<Trace> second = record(players[1], inputs.open(index), rows);
+    input = inputs.open(index);
+    const std::vector<Trace> second = record(players[1], input, rows);
     for (std::size_t row = 0; row < rows.size(); ++row)
       tally(first[row], second[row], input.steps, factors[row], how.exact, rows[row]);
   }
@@ -209,7 +206,7 @@ Answers answer_all(const Model& model, const ReplayInputs& inputs, const Device&
   int labelled = 0;
   int right = 0;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const Input input = inputs.open(index);
+    Input input = inputs.open(index);
     player.play(input, [](std::int64_t) {});
     answers.predictions.push_back(player.simulator().prediction(0));
     labelled += input.label >= 0 ? 1 : 0;
@@ -219,4 +216,4 @@ Answers answer_all(const Model& model, const ReplayInputs& inputs, const Device&
   return answers;
 }
 
-}  // namespace snn::app
+}  // namespace snn::exchange

@@ -1,11 +1,14 @@
-#include "apps/sim/sizes.hpp"
+#include "analysis/sizes.hpp"
 
 #include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <numeric>
 
-namespace snn::app {
+#include "snn/error.hpp"
+#include "snn/evaluation.hpp"
+
+namespace snn {
 namespace {
 
 // Budgets count values: one for each neuron of the largest layer, sample and step.
@@ -25,37 +28,43 @@ std::int64_t even_batch(std::int64_t inputs, std::int64_t most) {
 
 }  // namespace
 
-int common_time_factor(const std::vector<LayerSummary>& layers) {
+int common_time_factor(const NetworkSpec& network) {
   int factor = 1;
-  for (const LayerSummary& layer : layers) factor = std::lcm(factor, layer.time_factor);
+  for (const LayerSummary& layer : summarize(network)) factor = std::lcm(factor, layer.time_factor);
   return factor;
 }
 
-SimulatorOptions choose_sizes(const SimOptions& options, const InputReader& reader,
-                              const std::vector<LayerSummary>& layers, const InputSpec& input,
-                              const Device& device) {
+SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const Device& device,
+                              const BatchOptions& options) {
+  if (options.batch < 0 || options.chunk < 0)
+    throw InputError("a batch or chunk cannot be negative.");
+  const InputSpec& input = model.network.input;
+  const InputOptions& played = inputs.options();
   std::int64_t largest =
-      std::max(input.shape.size() / (input.sum_events || options.frames ? 1 : 32), 32);
-  for (const LayerSummary& layer : layers)
+      std::max(input.shape.size() / (input.sum_events || played.frames ? 1 : 32), 32);
+  for (const LayerSummary& layer : summarize(model.network))
     largest = std::max<std::int64_t>(largest, layer.shape.size());
-  const std::int64_t factor = common_time_factor(layers);
+  const std::int64_t factor = common_time_factor(model.network);
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);
 
   // Inputs of different lengths are played one by one.
-  const std::int64_t inputs = reader.to_the_end() ? 1 : std::ssize(reader.names());
-  const std::int64_t steps = reader.to_the_end() ? std::numeric_limits<int>::max() : input.steps;
+  const std::int64_t count =
+      played.whole ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
+  const std::int64_t steps =
+      played.whole ? std::numeric_limits<int>::max() : played.steps.value_or(input.steps);
   const std::int64_t most =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
   const std::int64_t batch =
-      options.batch ? std::min<std::int64_t>(*options.batch, inputs) : even_batch(inputs, most);
+      options.batch > 0 ? std::min<std::int64_t>(options.batch, count) : even_batch(count, most);
   const std::int64_t chunk =
-      options.chunk ? *options.chunk
-                    : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);
+      options.chunk > 0 ? options.chunk
+                        : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);
   return {.batch = static_cast<int>(batch),
           .chunk = static_cast<int>(
               std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps)),
-          .frames = options.frames};
+          .record = options.record,
+          .frames = played.frames};
 }
 
-}  // namespace snn::app
+}  // namespace snn

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "apps/common/format.hpp"
-#include "apps/model/commands.hpp"
+#include "core/count_text.hpp"
 #include "core/spec.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "sim/anatomy.hpp"
 #include "snn/error.hpp"
+#include "snn/exchange.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 /// A line has one weight, or all `row` of an output.
@@ -57,8 +57,8 @@ void set_weights(const std::filesystem::path& path, const LayerAnatomy& layer, L
   if (weights.size() != expected) {
     throw InputError(fmt::format(
         "{}: it has {}, and layer \"{}\" takes {}\n  Give the files in the order of the layers.",
-        path.string(), format_count(std::ssize(weights), "weight"), layer.name(),
-        format_count(static_cast<std::int64_t>(expected))));
+        path.string(), count_of(std::ssize(weights), "weight"), layer.name(),
+        grouped(static_cast<std::int64_t>(expected))));
   }
   if (!pool) {
     parameters.at(layer.name() + "/weight").values = weights;
@@ -72,8 +72,8 @@ void set_weights(const std::filesystem::path& path, const LayerAnatomy& layer, L
 
 }  // namespace
 
-Model read_text_weights(const ModelOptions& options) {
-  const Config config = load_config(options.model, {.set = options.set, .data = options.data});
+Model import_text_weights(const Config& config, std::span<const std::filesystem::path> files,
+                          const std::string& name) {
   Model model{config.network, {}, {}, decoding_of(config.training.loss)};
   for (LayerSpec& layer : model.network.layers)
     layer.weight_norm = false;  // The files have it applied.
@@ -89,23 +89,21 @@ Model read_text_weights(const ModelOptions& options) {
       throw InputError(fmt::format(
           "{}: text weights cannot fill layer \"{}\"\n  They are for Loihi neurons without "
           "recurrence or learned delays.",
-          options.model.string(), layer.name()));
+          name, layer.name()));
     }
     weighted.push_back(i);
     if (!is_pooling(layer.spec.type)) names.push_back(layer.name());
   }
-  if (options.weights.size() != weighted.size())
+  if (files.size() != weighted.size())
     std::erase_if(weighted, [&](std::size_t i) { return is_pooling(layers[i].spec.type); });
-  if (options.weights.size() != weighted.size()) {
+  if (files.size() != weighted.size()) {
     throw InputError(fmt::format(
         "--weights has {}\n  Give one for each of {}, in that order, and for all pools or none.",
-        format_count(std::ssize(options.weights), "file"), fmt::join(names, ", ")));
+        count_of(std::ssize(files), "file"), fmt::join(names, ", ")));
   }
   for (std::size_t n = 0; n < weighted.size(); ++n)
-    set_weights(options.weights[n], layers[weighted[n]], model.network.layers[weighted[n]],
-                model.parameters);
-  model.network.input = options.input_flags.applied_to(model.network.input);
+    set_weights(files[n], layers[weighted[n]], model.network.layers[weighted[n]], model.parameters);
   return model;
 }
 
-}  // namespace snn::app
+}  // namespace snn

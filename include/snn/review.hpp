@@ -1,14 +1,21 @@
+// Checks to make before a run starts or goes on.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
-namespace snn::app {
+#include "snn/config.hpp"
+
+namespace snn {
+
+/// A sentence for each setting that is valid, but has no effect or not the one it seems to have.
+/// Throws InputError if training can lead to a network that Config::target cannot hold.
+std::vector<std::string> review_config(const Config& config);
 
 /// Throws InputError unless the data gives each label the name that `checkpoint` has stored.
 void require_same_classes(const std::filesystem::path& checkpoint,
                           const std::vector<std::string>& stored,
                           const std::vector<std::string>& found);
 
-}  // namespace snn::app
+}  // namespace snn

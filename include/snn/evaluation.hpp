@@ -1,0 +1,94 @@
+// Playing many inputs in batches, and what that shows: scores, activity and energy.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "snn/inputs.hpp"
+
+namespace snn {
+
+struct BatchOptions {
+  /// Sample i of the simulator is batch[i], which is input `first` + i.
+  using Callback = std::function<void(const Simulator& simulator, std::size_t first,
+                                      std::span<const Input> batch)>;
+
+  int batch = 0;  ///< These two change speed and memory, and not results. 0: the fastest.
+  int chunk = 0;
+  std::vector<std::string> record{};  ///< Layers that on_chunk can read.
+  Callback on_chunk{};
+  Callback on_batch{};  ///< Once it has been played to its end.
+};
+
+/// The simulator that play_batches() and evaluate() use.
+SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const Device& device,
+                              const BatchOptions& options = {});
+/// Plays each input from rest.
+void play_batches(const Model& model, const Inputs& inputs, const Device& device,
+                  const BatchOptions& options);
+
+/// Totals over all samples.
+struct LayerActivity {
+  std::string name;
+  std::int64_t neurons = 0;  ///< 0 for a layer of synapses alone.
+  bool fires = false;
+  std::int64_t spikes = 0;
+  std::int64_t dead = 0;     ///< Neurons that fired in no sample.
+  std::int64_t updates = 0;  ///< Neurons times their steps.
+  std::int64_t synaptic_operations = 0;
+  int time_factor = 1;
+
+  /// Spikes per neuron and step.
+  [[nodiscard]] double firing_rate() const {
+    return static_cast<double>(spikes) / static_cast<double>(updates);
+  }
+};
+
+struct Evaluation {
+  std::int64_t samples = 0;
+  std::int64_t steps = 0;         ///< Of all samples together.
+  std::int64_t input_spikes = 0;  ///< The steps in which an input was not 0, summed over them.
+  std::vector<LayerActivity> layers{};  ///< Those that have neurons or synapses.
+
+  std::int64_t labelled = 0;  ///< The samples that the rest is about; 0 for a regression.
+  std::int64_t correct = 0;
+  std::map<std::pair<int, int>, std::int64_t> confusion{};  ///< By label and prediction; no zeros.
+  std::vector<std::int64_t> marks{};  ///< Up to 20 numbers of steps, the samples' length last.
+  std::vector<std::int64_t> correct_at_marks{};
+};
+
+/// As play_batches(), with the model of with_countable_input().
+Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& device,
+                    const BatchOptions& options = {});
+/// Renames a layer called "input", which would hide the network's from Simulator::spike_counts.
+Model with_countable_input(Model model);
+
+/// The defaults are Loihi's; loihi_energy_source says where they are from.
+struct EnergyCosts {
+  double synapse_pj = 23.6;
+  double update_pj = 81;
+  double spike_pj = 1.7;
+
+  bool operator==(const EnergyCosts&) const = default;
+};
+
+inline constexpr const char* loihi_energy_source =
+    "Loihi's figures from Davies et al., IEEE Micro 2018, as quoted in table 7 of Van den Berghe "
+    "et al., NeurIPS 2025";
+
+struct Energy {
+  double synapses_j = 0;
+  double updates_j = 0;
+  double spikes_j = 0;
+
+  [[nodiscard]] double total_j() const { return synapses_j + updates_j + spikes_j; }
+};
+
+Energy energy_of(std::span<const LayerActivity> layers, const EnergyCosts& costs);
+
+}  // namespace snn

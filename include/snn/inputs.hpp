@@ -1,0 +1,133 @@
+// What is played through a model: recordings of any length, sets of them, and live streams.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "snn/simulator.hpp"
+
+namespace snn {
+
+/// Bytes that may still be on their way, as from a pipe or a camera.
+struct ByteSource {
+  std::string name;
+  /// Waits for some, and returns how many it put in the buffer: 0 only at the end.
+  std::function<std::size_t(std::span<char>)> read;
+};
+
+/// One input, handed over chunk by chunk in bounded memory.
+class Input {
+ public:
+  Input(const Sample& sample, const InputSpec& spec);
+  /// A file of events or, with `frames`, a `.npy` array of numbers.
+  Input(const std::filesystem::path& file, const InputSpec& spec, bool frames = false);
+  Input(const ByteSource& frames, const InputSpec& spec);
+  Input(Input&& other) noexcept;
+  Input& operator=(Input&& other) noexcept;
+  ~Input();
+
+  /// The next `count` steps, for Simulator::advance() or advance_frames(). Each comes once.
+  std::variant<Sample, Array> take(int count);
+  /// The most steps to take at a time, if memory is to stay bounded.
+  [[nodiscard]] int longest_chunk() const;
+  /// The steps up to its last event or frame. Empty for one frame that is held.
+  [[nodiscard]] std::optional<std::int64_t> length() const;
+  [[nodiscard]] bool is_frames() const;
+  /// Events that have not been taken count as late.
+  [[nodiscard]] EventCounts counts() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  std::string name;
+  int label = -1;
+  std::int64_t steps = 0;  ///< How many are to be played; at first, InputSpec::steps.
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Plays the next `steps` steps of the inputs, side by side.
+void advance(Simulator& simulator, std::span<Input> inputs, int steps);
+
+struct InputOptions {
+  std::optional<int> steps{};  ///< Default: the model's sample length or, without one, `whole`.
+  bool whole = false;          ///< Play each input to its end.
+  bool frames = false;         ///< Files are arrays of numbers, and not events.
+  std::filesystem::path model_file{};  ///< If it is a checkpoint, it names the model's own data.
+  std::filesystem::path data{};        ///< Where the data is now, if it has moved.
+  std::function<InputSpec(InputSpec)> adjust{};    ///< Changes how a config's files are read.
+  std::function<void(const std::string&)> note{};  ///< Is told what was chosen, and warnings.
+};
+
+/// A list of inputs, each of which can be opened any number of times.
+class Inputs {
+ public:
+  /// A name is a file; a labelled set (a folder, an archive, a list or a config); or "train",
+  /// "validation", "test" or "test:N" of the model's own data. Sets are loaded at once.
+  Inputs(const Model& model, const std::vector<std::string>& names, InputOptions options = {});
+  /// The samples must outlive this.
+  Inputs(const Model& model, std::span<const Sample> samples, InputOptions options = {});
+  Inputs(Inputs&& other) noexcept;
+  Inputs& operator=(Inputs&& other) noexcept;
+  ~Inputs();
+
+  /// Adds the test samples of the model's own data or, without any, its validation or training
+  /// samples. False if it names no data, or that is gone.
+  bool add_own_data();
+
+  [[nodiscard]] const std::vector<std::string>& names() const;
+  [[nodiscard]] int label(std::size_t index) const;
+  /// The model's names for the labels or, if it has none, those of the set. May be empty.
+  [[nodiscard]] const std::vector<std::string>& classes() const;
+  /// Whether a name stood for a whole split or set.
+  [[nodiscard]] bool has_set() const;
+  /// As given, but `whole` is also set if nothing names a length.
+  [[nodiscard]] const InputOptions& options() const;
+
+  [[nodiscard]] Input open(std::size_t index) const;
+  /// Up to `count` from `first` on, read in parallel.
+  [[nodiscard]] std::vector<Input> open(std::size_t first, std::size_t count) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Whether it is "-", for standard input, or a named pipe. Inputs lists those, but opens none.
+bool is_pipe(const std::string& name);
+
+/// Events that arrive as they happen. Steps are complete once an event beyond them has arrived.
+class LiveInput {
+ public:
+  /// `format` is a suffix, such as "bs2". Without one, the source's name or its content decides.
+  LiveInput(const ByteSource& source, const InputSpec& spec, const std::string& format = {});
+  LiveInput(LiveInput&& other) noexcept;
+  LiveInput& operator=(LiveInput&& other) noexcept;
+  ~LiveInput();
+
+  /// Waits for the next `steps` steps, and returns how many there are: fewer at the end. Those
+  /// gathered before must have been taken.
+  int gather(int steps);
+  Sample take(int steps);
+
+  /// Here the late events are those that arrived after their step had been gathered.
+  [[nodiscard]] const EventCounts& counts() const;
+  /// Events that came after a later one, but in time to be played.
+  [[nodiscard]] std::int64_t reordered() const;
+  /// How long after time 0 the first event is, once one has arrived.
+  [[nodiscard]] std::optional<std::int64_t> first_us() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace snn
