@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """SLAYER's N-MNIST tutorial with Ranvier: 34x34x2-512-10, spike-response neurons, a loss on counts.
 
-The same training without Python is `snn-train configs/nmnist_srm.yaml --data DIR`.
+With SLAYER's own numSpikes rule, and without Python, it is
+`snn-train configs/nmnist_srm.yaml --data DIR`.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import ranvier.torch
 
 
 def count_loss(spikes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """The right output should fire 60 times and the others 10. This has numSpikes's gradient."""
+    """The right output should fire 60 times and the others 10."""
     wanted = 10 + 50 * torch.nn.functional.one_hot(labels, spikes.shape[2])
     return (spikes.sum(0) - wanted).square().sum() / (2 * len(spikes))
 

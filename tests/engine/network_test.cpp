@@ -25,7 +25,7 @@ NetworkSpec plain(const std::string& neuron = "lif") {
           {neuron},
           {{.type = LayerType::conv, .size = 3, .kernel = {3, 3}, .weight_scale = 3},
            {.size = 33, .weight_scale = 3, .delay = DelaySpec{.max_ms = 3}},
-           {.size = outputs, .weight_scale = 3}}};
+           {.size = outputs, .weight_scale = 3, .bias = 0.2}}};
 }
 
 NetworkSpec noisy() {
@@ -58,13 +58,13 @@ Array dense(const std::vector<Sample>& samples, int length = steps) {
   return array;
 }
 
-/// That of num_spikes with its default counts.
-Array count_gradient(Array output, std::span<const Sample> samples) {
+/// That of spike_rate with its default rates.
+Array rate_gradient(Array output, std::span<const Sample> samples) {
   const Index row = std::ssize(samples) * outputs;
   for (Index i = 0; i < row; ++i) {
-    float error = i % outputs == samples[i / outputs].label ? -60 : -10;
-    for (Index t = 0; t < steps; ++t) error += output.values[t * row + i];
-    for (Index t = 0; t < steps; ++t) output.values[t * row + i] = error / steps;
+    float error = i % outputs == samples[i / outputs].label ? -0.2F : -0.03F;
+    for (Index t = 0; t < steps; ++t) error += output.values[t * row + i] / steps;
+    for (Index t = 0; t < steps; ++t) output.values[t * row + i] = 2 * error / steps;
   }
   return output;
 }
@@ -80,7 +80,8 @@ using OwnLoop = OnEachDevice;
 TEST_P(OwnLoop, EndsWhereTheTrainerDoes) {
   Config config{
       noisy(), {}, {.epochs = 2, .batch = 4, .shuffle = false, .precision = Precision::fp32}};
-  config.training.optimizer = {.learning_rate = 1e-3, .epsilon = 1e-3, .clip_norm = 50};
+  config.training.loss.type = LossType::spike_rate;
+  config.training.optimizer = {.learning_rate = 1e-3, .epsilon = 1e-3, .clip_norm = 1};
   const Dataset data{some_samples(11)};
   Trainer trainer(config, data, Device(GetParam()));
   trainer.fit();
@@ -91,7 +92,7 @@ TEST_P(OwnLoop, EndsWhereTheTrainerDoes) {
   for (const std::size_t first : {0, 4, 8, 0, 4, 8}) {
     const auto batch = std::span(data.train).subspan(first, first == 8 ? 3 : 4);
     network.forward(batch);
-    network.backward(view(count_gradient(network.output(), batch)));
+    network.backward(view(rate_gradient(network.output(), batch)));
     optimizer.step();
   }
   expect_close(network.parameters(), trainer.model().parameters, 1e-4);
@@ -114,7 +115,7 @@ TEST_P(OwnLoop, EventsSpikesAndNumbersGiveOneResult) {
   const std::vector<Sample> samples = some_samples(3);
   network.forward(samples);
   const Array output = network.output();
-  const Array d_output = count_gradient(output, samples);
+  const Array d_output = rate_gradient(output, samples);
   network.backward(view(d_output));
   const Parameters gradients = network.gradients();
 
@@ -187,7 +188,7 @@ TEST_P(OwnLoop, MovesSingleParametersInTheUsersOrder) {
 
 TEST_P(OwnLoop, ScalesWeightsToARate) {
   NetworkSpec spec = plain("srm");
-  for (LayerSpec& layer : spec.layers) layer.weight_scale.reset();
+  for (LayerSpec& layer : spec.layers) layer.weight_scale = layer.bias = std::nullopt;
   Network network(spec, Device(GetParam()));
   network.forward(some_samples(8));
   network.scale_to_rate(0.1);

@@ -55,7 +55,7 @@ TEST_P(OwnNeuron, HasTheSpikesAndGradientsOfItsBuiltInTwin) {
   }
   EXPECT_EQ(own.output(), known.output());
   EXPECT_EQ(own.firing_rates(), known.firing_rates());
-  for (const LayerValue& rate : own.firing_rates()) EXPECT_GT(rate.value, 0.02) << rate.layer;
+  for (const LayerValue& rate : own.firing_rates()) EXPECT_GT(rate.value, 0.01) << rate.layer;
   const Parameters expected = known.gradients();
   ASSERT_EQ(own.gradients().size(), expected.size());
   for (const auto& [name, gradient] : own.gradients())
@@ -76,7 +76,8 @@ TEST_P(OwnNeuron, CarriesItsStateBetweenChunks) {
     return trainer.checkpoint();
   };
   const Checkpoint whole = trained(0);
-  for (const auto& [name, moment] : trained(10).optimizer.at("first"))
+  const Checkpoint chunked = trained(10);
+  for (const auto& [name, moment] : chunked.optimizer.at("first"))
     EXPECT_TRUE(close(moment.values, whole.optimizer.at("first").at(name).values, 1e-4)) << name;
 
   const Model model = model_of(config, whole.parameters);

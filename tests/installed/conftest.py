@@ -56,7 +56,7 @@ def config():
         "layers": [
             {"type": "conv", "channels": 3, "kernel": 3, "weight_scale": 3},
             {"type": "dense", "size": 33, "weight_scale": 3, "delay": True},
-            {"type": "dense", "size": 4, "weight_scale": 3},
+            {"type": "dense", "size": 4, "weight_scale": 3, "bias": 0.2},
         ],
         "data": {
             "generate": {"type": "random", "train_samples": 6, "test_samples": 3, "density": 0.2}
@@ -65,7 +65,7 @@ def config():
             "epochs": 2,
             "batch": 6,
             "precision": "fp32",
-            "loss": {"type": "num_spikes", "true_count": 8, "false_count": 2},
+            "loss": {"type": "spike_rate", "true_rate": 0.4, "false_rate": 0.1},
         },
     }
 

@@ -78,10 +78,10 @@ def test_a_loop_of_ones_own_ends_where_the_trainer_does(config, device):
     network = snn.Network(trainer.model(), device=device, precision="fp32")
     optimizer = snn.Optimizer(network, type="sgd", learning_rate=1e-3)
     samples = list(snn.Dataset(config).train)
-    wanted = 2 + 6 * np.eye(4)[[sample.label for sample in samples]]
+    wanted = 0.1 + 0.3 * np.eye(4)[[sample.label for sample in samples]]
     for _ in trainer.fit():
         spikes = network.forward(samples)
-        network.backward(np.broadcast_to((spikes.sum(0) - wanted) / 24, spikes.shape))
+        network.backward(np.broadcast_to(2 * (spikes.mean(0) - wanted) / 24, spikes.shape))
         optimizer.step()
     for name, array in trainer.model().parameters.items():
         np.testing.assert_allclose(network.parameters()[name], array, rtol=1e-5, atol=1e-6)
@@ -120,11 +120,10 @@ def test_a_simulator_plays_in_pieces_and_goes_back(config, signal, device):
 
 
 def test_a_models_arrays_are_views_and_are_saved(config, tmp_path):
-    config["training"]["loss"] = {"type": "first_spike"}
     data = snn.Dataset(config)
     model = snn.Network(config).model()
     model.parameters["dense3/weight"][:] = 0
-    model.parameters["dense3/weight"][1:3] = [[0.05], [5]]
+    model.parameters["dense3/weight"][1:3] = [[0.001], [5]]
     model.classes = list("abcd")
     model.save(tmp_path / "m.h5")
     again = snn.Model(tmp_path / "m.h5")

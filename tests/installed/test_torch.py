@@ -29,6 +29,7 @@ def test_gradients_equal_the_native_trainers(config, device, neuron, precision, 
     config["neuron"] = {"model": neuron}
     for layer in config["layers"]:
         del layer["weight_scale"]
+        layer.pop("bias", None)
     add_noise(config)
     # The first moment of SGD without momentum is the gradient.
     config["training"] |= {"shuffle": False, "initial_rate": 0.15, "precision": precision}
@@ -40,8 +41,8 @@ def test_gradients_equal_the_native_trainers(config, device, neuron, precision, 
 
     samples = list(snn.Dataset(config).train)
     labels = torch.tensor([sample.label for sample in samples], device=device)
-    counts = module(samples).sum(0)
-    ((counts - 2 - 6 * torch.nn.functional.one_hot(labels, 4)).square().sum() / 48).backward()
+    wanted = 0.1 + 0.3 * torch.nn.functional.one_hot(labels, 4)
+    (module(samples).mean(0) - wanted).square().sum().backward()
     # Mixed precision rounds the gradient of the output to 8 bits, at different points.
     tolerance = 1e-2 if (device, precision) == ("cuda", "auto") else 1e-5
     with h5py.File(tmp_path / "native.h5") as stored:
