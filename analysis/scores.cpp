@@ -33,9 +33,4 @@ void Scores::add(int label, std::span<const int> predictions) {
   }
 }
 
-std::int64_t Scores::count(int label, int prediction) const {
-  const auto found = pairs_.find({label, prediction});
-  return found == pairs_.end() ? 0 : found->second;
-}
-
 }  // namespace snn

@@ -23,9 +23,7 @@ class Scores {
   [[nodiscard]] std::int64_t samples() const { return samples_; }
   [[nodiscard]] std::int64_t correct() const { return correct_at_.back(); }
   [[nodiscard]] const std::vector<std::int64_t>& correct_at_marks() const { return correct_at_; }
-  /// How many samples of a label got a prediction.
-  [[nodiscard]] std::int64_t count(int label, int prediction) const;
-  /// The same by (label, prediction), without the zeros.
+  /// Samples by label and prediction, without the zeros.
   [[nodiscard]] const std::map<std::pair<int, int>, std::int64_t>& pairs() const { return pairs_; }
 
  private:

@@ -6,6 +6,7 @@ namespace snn {
 namespace {
 
 using testing::ElementsAre;
+using testing::Pair;
 
 TEST(Marks, AreRoundAndEndWithTheSample) {
   EXPECT_THAT(marks_within(1, 1), ElementsAre(1));
@@ -22,9 +23,8 @@ TEST(Scores, HoldTheLastPredictionOfAShortSample) {
   EXPECT_THAT(scores.correct_at_marks(), ElementsAre(1, 3, 2));
   EXPECT_EQ(scores.correct(), 2);
   EXPECT_EQ(scores.samples(), 3);
-  EXPECT_EQ(scores.count(1, 0), 1);
-  EXPECT_EQ(scores.count(0, 1), 0);
-  EXPECT_EQ(scores.count(1, 1), 1);
+  EXPECT_THAT(scores.pairs(),
+              ElementsAre(Pair(Pair(1, 0), 1), Pair(Pair(1, 1), 1), Pair(Pair(2, 2), 1)));
 }
 
 }  // namespace
