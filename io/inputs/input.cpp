@@ -17,7 +17,7 @@ namespace snn {
 namespace {
 
 /// A feed counts the spikes before any simulator has checked them.
-const Sample& checked(const Sample& sample, const InputSpec& spec) {
+void check_spikes(const Sample& sample, const InputSpec& spec) {
   const std::string name = sample.name.empty() ? "a sample" : sample.name;
   const auto* stray = std::ranges::find_if(
       sample.input, [&](Spike s) { return std::cmp_greater_equal(s.index, spec.shape.size()); });
@@ -28,7 +28,6 @@ const Sample& checked(const Sample& sample, const InputSpec& spec) {
   if (!std::ranges::is_sorted(sample.input, {}, &Spike::t_us)) {
     throw InputError(fmt::format("the spikes of {} are not in order of time.", name));
   }
-  return sample;
 }
 
 int checked_steps(int steps) {
@@ -57,7 +56,8 @@ struct Input::Impl {
 
 Input::Input(const Sample& sample, const InputSpec& spec)
     : name(sample.name), label(sample.label), steps(spec.steps), impl_(std::make_unique<Impl>()) {
-  impl_->events.emplace(checked(sample, spec), spec);
+  check_spikes(sample, spec);
+  impl_->events.emplace(sample, spec);
 }
 
 Input::Input(const std::filesystem::path& file, const InputSpec& spec, bool frames)
