@@ -13,7 +13,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
 # Each folder depends only on those before it.
-foreach(folder core neurons cpu cuda layers hdf5 datasets sim analysis train io viz library apps
+foreach(folder core neurons cpu cuda layers hdf5 datasets sim train io analysis viz library apps
                packaging)
   add_subdirectory(${folder})
 endforeach()

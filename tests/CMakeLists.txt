@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Full optimization would double the time that the tests take to compile.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>)
+
 add_library(snn_test_support STATIC support/files.cpp)
 target_link_libraries(snn_test_support PUBLIC snn_core GTest::gtest GTest::gmock)
 target_compile_definitions(snn_test_support PRIVATE SNN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
