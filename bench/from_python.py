@@ -33,7 +33,7 @@ _EPOCHS = 12
 _ROUNDS = 3
 
 
-def eager_loop(config: snn.Config, workload: Workload, spikes: bool) -> Measurement:
+def eager_loop(config: snn.Config, workload: Workload, spikes: bool | None) -> Measurement:
     """On the peer's own tensors, which are fp16 with channels last."""
     batches = [make_batch(workload, i, "cuda", torch.float16) for i in range(_BATCHES)]
     network = ranvier.torch.Network(config, spikes=spikes, seed=0).cuda()
@@ -58,7 +58,7 @@ def compare_loops(name: str, config: snn.Config, workload: Workload) -> None:
     theirs = peer.measure_eager(workload)
     theirs.require_activity()
     print(f"{name}: SpikingJelly, eager: {theirs.step_ms:.3f} ms on {theirs.device}")
-    for spikes in (True, False):
+    for spikes in (None, True, False):
         ours = eager_loop(config, workload, spikes)
         ours.require_activity()
         ratio = theirs.step_ms / ours.step_ms

@@ -12,16 +12,16 @@ import ranvier.torch
 
 def make_model() -> nn.Module:
     """All of it takes [time, batch, ...]."""
-    recurrent = {
+    spiking = {
         "input": {"shape": 128, "steps": 100},
-        "neuron": {"model": "cuba_lif", "learn_decays": True},
-        "layers": [{"type": "recurrent", "size": 64}],
+        "neuron": {"model": "lif", "learn_decays": True},
+        "layers": [{"type": "dense", "size": 64, "delay": True}],
     }
     return nn.Sequential(
         nn.Flatten(2),
-        nn.Linear(2 * 24 * 24, 128),
-        ranvier.torch.Neurons("lif", threshold=0.5),
-        ranvier.torch.Network(recurrent, spikes=True),
+        nn.Linear(2 * 24 * 24, 128, bias=False),
+        ranvier.torch.Neurons("lif"),
+        ranvier.torch.Network(spiking, spikes=True),
         nn.Linear(64, 10),
     )
 

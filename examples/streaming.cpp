@@ -1,5 +1,5 @@
 // Streaming inference: events arrive 10 ms at a time, and the neurons are never reset. The stream
-// is generated digits, one after another.   Usage: streaming CHECKPOINT [DEVICE]
+// is generated digits, with pauses between them.   Usage: streaming CHECKPOINT [DEVICE]
 // Train the checkpoint with snn-train configs/demo.yaml.
 #include <cstdio>
 #include <snn/checkpoint.hpp>
@@ -9,6 +9,7 @@
 namespace {
 
 constexpr int packet_steps = 10;
+constexpr int pause_steps = 100;
 
 /// What a camera would deliver: the part of a digit in one packet, on the clock of the stream.
 snn::Sample packet(const snn::Sample& digit, std::int64_t digit_start_us, std::int64_t from_us,
@@ -37,7 +38,7 @@ int main(int argc, char** argv) try {
   for (const snn::Sample& digit : data.test) {
     const std::int64_t start_us = now_us;
     simulator.restart_counts();
-    for (int step = 0; step < input.steps; step += packet_steps) {
+    for (int step = 0; step < input.steps + pause_steps; step += packet_steps) {
       const snn::Sample events =
           packet(digit, start_us, step * step_us, (step + packet_steps) * step_us);
       simulator.advance({&events, 1}, packet_steps);

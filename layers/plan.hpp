@@ -28,7 +28,8 @@ struct PlanOptions {
   double rate_target = 0;
   bool real_input = false;  ///< Whether the input is numbers.
   bool input_gradient = false;
-  bool keep_spikes = false;  ///< Whether every layer's spikes stay readable.
+  bool rounded_input = false;  ///< Whether numbers that only a convolution reads may be 16-bit.
+  bool keep_spikes = false;    ///< Whether every layer's spikes stay readable.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }

@@ -23,6 +23,11 @@
 namespace snn {
 namespace {
 
+bool is_chain(const NetworkSpec& spec) {
+  return std::ranges::all_of(spec.layers,
+                             [](const LayerSpec& layer) { return layer.from.empty(); });
+}
+
 class Builder {
  public:
   Builder(const NetworkSpec& spec, Graph& graph)
@@ -75,11 +80,6 @@ class Builder {
 
   [[nodiscard]] Shape shape() const { return plan_[graph_.output].shape; }
 
-  [[nodiscard]] bool is_chain() const {
-    return std::ranges::all_of(spec_.layers,
-                               [](const LayerSpec& layer) { return layer.from.empty(); });
-  }
-
   [[nodiscard]] Dynamics dynamics_of(const NeuronSpec& neuron, bool filtered) const {
     const InputSpec timing = plan_.timing(graph_.output);
     return derive_dynamics(neuron, {timing.dt_ms, timing.steps, filtered});
@@ -105,8 +105,8 @@ class Builder {
     stage.shown = stage.neurons != nullptr ? stage.neurons->sent() : graph_.output;
     if (recorded) plan_.keep(stage.shown);
     if (plan_.options().keep_spikes) plan_.keep(stage.counted());
-    flattened_ = is_chain() && (layer.type == LayerType::flatten ||
-                                (flattened_ && layer.type == LayerType::dropout));
+    flattened_ = is_chain(spec_) && (layer.type == LayerType::flatten ||
+                                     (flattened_ && layer.type == LayerType::dropout));
     stage.summary.shape = flattened_ ? Shape{shape().size(), 1, 1} : shape();
     stage.summary.time_factor = plan_[graph_.output].lineage.time_factor;
     for (std::size_t i = first_parameter; i < plan_.parameters().size(); ++i) {
@@ -170,7 +170,8 @@ class Builder {
 
   /// Whether the next layer that looks at the shape flattens its input anyway.
   [[nodiscard]] bool flattened_later(std::size_t index) const {
-    for (; is_chain() && index + 1 < spec_.layers.size() && !spec_.layers[index].delay; ++index) {
+    for (; is_chain(spec_) && index + 1 < spec_.layers.size() && !spec_.layers[index].delay;
+         ++index) {
       const LayerType type = spec_.layers[index + 1].type;
       if (type != LayerType::dropout) return is_dense(type) || type == LayerType::average;
     }
@@ -210,6 +211,16 @@ class Builder {
   bool flattened_ = false;
 };
 
+DType input_type(const NetworkSpec& spec, const PlanOptions& options) {
+  if (!options.real_input && !spec.input.sum_events) return DType::bits;
+  // In mixed precision it would round them itself, and its fast kernels take no f32.
+  const LayerSpec& first = spec.layers.front();
+  const bool rounds = options.rounded_input && options.mixed && is_chain(spec) &&
+                      first.type == LayerType::conv &&
+                      !derive_dynamics(first.neuron.value_or(spec.neuron), {1.0, 1}).quantized();
+  return rounds ? DType::bf16 : DType::f32;
+}
+
 }  // namespace
 
 std::vector<ValueId> fork(Graph& graph, ValueId value, int readers) {
@@ -241,9 +252,8 @@ Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
   if (spec.layers.empty()) throw InputError("the network has no layers.");
 
   Graph graph{Plan(options, input)};
-  graph.input = graph.output = graph.plan.add_value(
-      input.shape, options.real_input || input.sum_events ? DType::f32 : DType::bits,
-      {.needs_gradient = options.input_gradient});
+  graph.input = graph.output = graph.plan.add_value(input.shape, input_type(spec, options),
+                                                    {.needs_gradient = options.input_gradient});
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
   Builder builder(spec, graph);
   for (std::size_t i = 0; i < spec.layers.size(); ++i) builder.add_stage(i);

@@ -46,6 +46,8 @@ struct Network::Impl {
   DeviceGraph& graph = passes.graph();
   EventStore events{graph.backend(), passes.spec().input};
   ViewPort port;
+  Buffer<Word> graded{graph.backend(), 1};  ///< See ops::Import.
+  bool has_had_numbers = false;
   std::vector<ParameterInfo> info;
   std::map<std::string, Buffer<int>> places;  ///< See ops::Reorder; made on first use.
 
@@ -64,9 +66,11 @@ struct Network::Impl {
     });
   }
 
-  void read_signal(const ArrayView& from, const Shape& shape, const Tensor& to) {
-    port.read(from, ViewPort::Kind::signal,
-              [&](const ops::Strided& own) { graph.backend().run(ops::Import{own, shape, to}); });
+  void read_signal(const ArrayView& from, const Shape& shape, const Tensor& to,
+                   Word* check = nullptr) {
+    port.read(from, ViewPort::Kind::signal, [&](const ops::Strided& own) {
+      graph.backend().run(ops::Import{own, shape, to, check});
+    });
   }
 
   [[nodiscard]] const Parameter& find(const std::string& name, const ArrayView& like) const {
@@ -120,16 +124,32 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   std::ranges::for_each(samples, EventStore::check_order);
   impl_->passes.forward({impl_->passes.spec().input.steps, static_cast<int>(samples.size()), false,
                          options.input_gradient, options.training},
-                        [&](const Tensor& input) { impl_->events.play(samples, input, 0); });
+                        [&](const Tensor& input) {
+                          impl_->events.play(samples, input, 0);
+                          return true;
+                        });
 }
 
 void Network::forward(const ArrayView& input, const ForwardOptions& options) {
   const Shape shape = impl_->passes.spec().input.shape;
   check_signal(input, "the input", shape);
-  const bool spikes = options.spikes || input.element == Element::boolean;
-  impl_->passes.forward({static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]),
-                         !spikes, options.input_gradient, options.training},
-                        [&](const Tensor& to) { impl_->read_signal(input, shape, to); });
+  const bool known = options.spikes.has_value() || input.element == Element::boolean;
+  const auto play = [&](bool spikes, bool check) {
+    return impl_->passes.forward(
+        {static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]), !spikes,
+         options.input_gradient, options.training},
+        [&](const Tensor& to) {
+          if (check) impl_->graded.clear();
+          impl_->read_signal(input, shape, to, check ? impl_->graded.data() : nullptr);
+          return !check || impl_->graded.download()[0] == 0;
+        });
+  };
+  if (known) {
+    play(options.spikes.value_or(true), false);
+  } else if (impl_->has_had_numbers || !play(true, true)) {
+    impl_->has_had_numbers = true;
+    play(false, false);
+  }
 }
 
 std::vector<std::int64_t> Network::output_shape() const {

@@ -31,7 +31,8 @@ PlanOptions Passes::options_for(const Request& request) const {
           .mixed = mixed_,
           .exact_gradient = options_.gradient_kernel == GradientKernel::exact,
           .real_input = request.real_input,
-          .input_gradient = request.input_gradient};
+          .input_gradient = request.input_gradient,
+          .rounded_input = request.real_input && !spec_.input.sum_events};
 }
 
 const Passes::Request& Passes::last() const {
@@ -108,14 +109,14 @@ void Passes::set_clock() {
       ops::SetClock{graph_.clock().data(), {.step = count, .last_step = options_.passes}});
 }
 
-void Passes::forward(const Request& request, const std::function<void(const Tensor&)>& fill) {
+bool Passes::forward(const Request& request, const std::function<bool(const Tensor&)>& fill) {
   review_densities();
   plan(request);
   refresh();
   phase_ = Phase::none;
   const Mode mode = request.training ? Mode::training : Mode::inference;
   const int steps = request.steps;
-  fill(graph_.pass(mode, steps).value(graph_.graph().input));
+  if (!fill(graph_.pass(mode, steps).value(graph_.graph().input))) return false;
   if (request.training) set_clock();
   run(request.training ? training : scoring, steps, [this, mode, steps] {
     if (mode == Mode::training) graph_.spike_counts().clear();
@@ -125,9 +126,11 @@ void Passes::forward(const Request& request, const std::function<void(const Tens
   ++forwards_;
   last_ = request;
   phase_ = request.training ? Phase::trained : Phase::scored;
-  if (!request.training) return;
-  counted_ = request;
-  ++count;
+  if (request.training) {
+    counted_ = request;
+    ++count;
+  }
+  return true;
 }
 
 void Passes::backward(const std::function<void(const Tensor&)>& fill_gradient) {

@@ -32,8 +32,9 @@ class Passes {
   [[nodiscard]] Tensor output();
   [[nodiscard]] Tensor d_input();
 
-  /// `fill` writes the input, and `fill_gradient` the gradient of the output.
-  void forward(const Request& request, const std::function<void(const Tensor&)>& fill);
+  /// `fill` writes the input. If it returns false, so does this, and nothing is played.
+  bool forward(const Request& request, const std::function<bool(const Tensor&)>& fill);
+  /// `fill_gradient` writes the gradient of the output.
   void backward(const std::function<void(const Tensor&)>& fill_gradient);
   [[nodiscard]] bool has_gradients() const { return has_gradients_; }
   /// Runs an optimizer's step, which `enqueue` must be the same for while `owner` is.

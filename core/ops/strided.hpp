@@ -96,6 +96,7 @@ struct Import {
   Strided from;
   Shape shape;
   Tensor to;
+  Word* graded = nullptr;  ///< Optional: set if a bit stands for a number other than 1.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return to.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return to.features; }
@@ -118,7 +119,9 @@ struct Import {
     if (!present) return;
     team.sync();
     team.each_in_turn(to.features, [&](int i) {
-      if (from.load(start + from.axes.offset(i)) == 0) return;
+      const float number = from.load(start + from.axes.offset(i));
+      if (number == 0) return;
+      if (number != 1 && graded != nullptr) Team::atomic_or(graded, 1);
       const auto f = static_cast<unsigned>(stored_index(shape, i));
       Team::atomic_or(words + f / word_bits, 1U << f % word_bits);
     });

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,8 +28,9 @@ struct NetworkOptions {
 struct ForwardOptions {
   bool training = true;  ///< If not, dropout is off, norms use their running means, and there is no
                          ///< backward pass.
-  /// Take every number of an array that is not 0 as a spike, which is faster. Booleans always are.
-  bool spikes = false;
+  /// Whether every number of an array that is not 0 is a spike; those are faster. By default the
+  /// network looks, which makes the host wait, until it has once met a number other than 0 and 1.
+  std::optional<bool> spikes{};
   bool input_gradient = false;  ///< Whether backward() also finds the gradient of the array.
 };
 
@@ -50,7 +52,7 @@ struct ParameterInfo {
 /// starts from rest, and may have any number of steps and samples.
 ///
 /// Calls that take a view on the GPU only enqueue work (see Device::wait_for), but for a forward()
-/// with new sizes, and a rare one that looks at firing rates to choose kernels.
+/// with new sizes or without `spikes`, and a rare one that looks at firing rates to choose kernels.
 class Network {
  public:
   /// Draws the initial parameters.

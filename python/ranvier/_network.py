@@ -85,7 +85,7 @@ class Network:
         inputs: Any,
         *,
         training: bool = True,
-        spikes: bool = False,
+        spikes: bool | None = None,
         input_gradient: bool = False,
         out: Any = None,
     ) -> Any:
@@ -93,7 +93,8 @@ class Network:
 
         Args:
             training: If not, dropout is off, norms use their running means, and no backward follows.
-            spikes: Take every number that is not 0 as a spike, which is faster. Booleans always are.
+            spikes: Whether every number that is not 0 is a spike; those are faster. By default the
+                network looks, which makes the host wait, until it has once met other numbers.
             input_gradient: Whether backward() also finds the gradient of the input.
         """
         with self._engine.on(self._stream) as network:

@@ -111,7 +111,7 @@ class _Pass(torch.autograd.Function):
 class _Module(nn.Module):
     """PyTorch owns the parameters, and each pass copies them to a native network."""
 
-    def __init__(self, design: Design, spikes: bool) -> None:
+    def __init__(self, design: Design, spikes: bool | None) -> None:
         super().__init__()
         self.spikes = spikes
         self._design = design
@@ -212,8 +212,8 @@ class Network(_Module):
 
     Args:
         source: A Config, a dict or a YAML file; or a Model, whose parameters it starts with.
-        spikes: Take every number of the input that is not 0 as a spike, which is faster. Booleans
-            always are.
+        spikes: Whether every number of the input that is not 0 is a spike; those are faster. By
+            default the module looks, which makes the host wait, until it has once met other numbers.
         seed: Of the initial parameters and of dropout; by default drawn from PyTorch's generator.
         precision: "auto", "fp32" or "mixed"; by default the config's.
         passes: The training passes of the whole run, over which synaptic delays narrow.
@@ -223,7 +223,7 @@ class Network(_Module):
         self,
         source: Source,
         *,
-        spikes: bool = False,
+        spikes: bool | None = None,
         seed: int | None = None,
         precision: Precision | None = None,
         passes: int = 0,

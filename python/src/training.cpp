@@ -70,11 +70,14 @@ void bind_network(nb::module_& m) {
             n.forward(samples, {training, true, input_gradient});
           },
           Unlocked())
-      .def("forward",
-           [](Network& n, const AnyArray& input, bool training, bool spikes, bool input_gradient) {
-             const ArrayView view = view_of(input);
-             unlocked([&] { n.forward(view, {training, spikes, input_gradient}); });
-           })
+      .def(
+          "forward",
+          [](Network& n, const AnyArray& input, bool training, std::optional<bool> spikes,
+             bool input_gradient) {
+            const ArrayView view = view_of(input);
+            unlocked([&] { n.forward(view, {training, spikes, input_gradient}); });
+          },
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("output_shape", &Network::output_shape)
       .def("output", with_view(static_cast<Write>(&Network::output)))
       .def("backward", with_view(&Network::backward))

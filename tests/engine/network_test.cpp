@@ -131,6 +131,25 @@ TEST_P(OwnLoop, EventsSpikesAndNumbersGiveOneResult) {
   EXPECT_TRUE(close(d_inputs[0].values, d_inputs[1].values, 1e-5));
 }
 
+TEST_P(OwnLoop, NumbersAreNotTakenForSpikes) {
+  for (const Precision precision : {Precision::fp32, Precision::automatic}) {
+    // Half the input through twice the weights is the same, in any precision.
+    Network whole(plain(), Device(GetParam()), {.precision = precision});
+    Network halved(plain(), Device(GetParam()), {.precision = precision});
+    halved.set_parameters({{"conv1/weight", scaled(whole.parameters().at("conv1/weight"), 2)}});
+    const std::vector<Sample> samples = some_samples(3);
+    halved.forward(view(dense(samples)));
+    whole.forward(view(dense(samples)));
+    EXPECT_NE(halved.output(), whole.output());
+    halved.forward(view(scaled(dense(samples), 0.5)));
+    EXPECT_EQ(halved.output(), whole.output());
+    for (Network* network : {&whole, &halved})
+      network->backward(view(rate_gradient(whole.output(), samples)));
+    EXPECT_TRUE(close(scaled(halved.gradients().at("conv1/weight"), 2).values,
+                      whole.gradients().at("conv1/weight").values, 1e-3));
+  }
+}
+
 TEST_P(OwnLoop, DoesNotDependOnTheSizesOfEarlierPasses) {
   for (const Precision precision : {Precision::fp32, Precision::automatic}) {
     Network veteran(noisy(), Device(GetParam()), {.precision = precision});

@@ -25,7 +25,7 @@ def nmnist(reference_data, tmp_path):
     """SLAYER's files are in N-MNIST's own format."""
     lines = (reference_data / "nmnist-small/train1K.txt").read_text().splitlines()
     for number, label in (line.split() for line in lines[1:21]):
-        path = tmp_path / f"NMNIST/Train/{label}/{number}.bin"
+        path = tmp_path / f"LocalNmnist/Train/{label}/{number}.bin"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.symlink_to(reference_data / f"nmnist-small/{number}.bs2")
     return LocalNmnist(str(tmp_path))

@@ -65,10 +65,11 @@ def test_gradients_are_the_bits_of_the_native_network(config, signal, device):
         np.testing.assert_array_equal(found.cpu().numpy(), expected)
 
 
-def lif_in_pytorch(currents, decay):
+def lif_in_pytorch(currents, decay, feedback=None):
     voltage, spikes = torch.zeros_like(currents[0]), []
     for current in currents:
-        voltage = (1 - decay) * voltage + current
+        heard = spikes[-1] @ feedback.T if spikes and feedback is not None else 0
+        voltage = (1 - decay) * voltage + (current + heard)
         smooth = torch.atan(math.pi * (voltage - 1)) / math.pi
         spikes.append((voltage > 1).float() + (smooth - smooth.detach()))
         voltage = voltage * (1 - spikes[-1].detach())
@@ -89,6 +90,18 @@ def test_a_layer_of_neurons_matches_autograd_on_permuted_tensors(device, shape):
         results.append((spikes, *torch.autograd.grad(spikes, wanted, weights, retain_graph=True)))
     assert_close(results[0], results[1], rtol=1e-4, atol=1e-4)
     assert 0.1 < results[0][0].mean() < 0.6
+
+
+def test_a_recurrent_network_matches_autograd(config, device):
+    config["layers"] = [{"type": "recurrent", "size": 9, "recurrent_weight_scale": 1}]
+    module = ranvier.torch.Network(config, seed=1).to(device)
+    own = module.layers.recurrent1
+    x = torch.rand(30, 3, 84, generator=torch.manual_seed(0)).to(device).requires_grad_()
+    reference = lif_in_pytorch(x @ own.weight.T, own.voltage_decay, own.recurrent_weight)
+    wanted = (x, own.weight, own.recurrent_weight, own.voltage_decay)
+    results = [(y, *torch.autograd.grad(y.sum(), wanted)) for y in (module(x), reference)]
+    assert_close(results[0], results[1], rtol=1e-3, atol=1e-3)
+    assert reference.mean() > 0.02
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float64])
