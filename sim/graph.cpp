@@ -217,6 +217,7 @@ DType input_type(const NetworkSpec& spec, const PlanOptions& options) {
   const LayerSpec& first = spec.layers.front();
   const bool rounds = options.rounded_input && options.mixed && is_chain(spec) &&
                       first.type == LayerType::conv &&
+                      spec.input.shape.size() > spec.input.shape.channels &&
                       !derive_dynamics(first.neuron.value_or(spec.neuron), {1.0, 1}).quantized();
   return rounds ? DType::bf16 : DType::f32;
 }

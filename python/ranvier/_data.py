@@ -97,8 +97,9 @@ def core_samples(inputs: Events | Iterable[Events], spec: _core.Spec) -> list[_c
 def items_of(source: Any) -> Iterator[Any]:
     """Not every data set that has a length ends its iteration there."""
     if hasattr(source, "__getitem__") and hasattr(source, "__len__"):
-        return (source[i] for i in range(len(source)))
-    return iter(source)
+        yield from (source[i] for i in range(len(source)))
+    else:
+        yield from source
 
 
 class _Split(Sequence[Sample]):

@@ -39,9 +39,10 @@ def _using(engine: Engine, device: torch.device) -> Iterator[_core.Network]:
         with engine.on() as network:
             yield network
     else:
+        # Ranvier makes its GPU the thread's current one, which PyTorch's guard undoes.
         with (
-            torch.cuda.device(device),
-            engine.on(torch.cuda.current_stream().cuda_stream) as network,
+            torch.cuda.device(device.index),
+            engine.on(torch.cuda.current_stream(device.index).cuda_stream) as network,
         ):
             yield network
 
