@@ -5,6 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_dir=${SNN_BUILD_DIR:-build}
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+# pip would call the same compiler by another name, and ccache would then compile everything again.
+export CXX=${CXX:-c++}
 
 note() { printf '%s\n' "$@" >&2; }
 have() { command -v "$1" >/dev/null; }
