@@ -1,6 +1,7 @@
 """The package without PyTorch."""
 
 import ast
+import faulthandler
 import html
 import inspect
 import json
@@ -39,8 +40,18 @@ def test_a_run_stops_on_request_and_resumes(config, tmp_path):
     assert second.fit()[-1].train_loss == whole[-1].train_loss
 
 
+@pytest.fixture
+def ctrl_c():
+    """A background job starts with SIGINT ignored. Work that is not ended would fill the memory."""
+    before = signals.signal(signals.SIGINT, signals.default_int_handler)
+    faulthandler.dump_traceback_later(30, exit=True, file=sys.__stderr__)
+    yield threading.Timer(0.2, os.kill, (os.getpid(), signals.SIGINT))
+    faulthandler.cancel_dump_traceback_later()
+    signals.signal(signals.SIGINT, before)
+
+
 @pytest.mark.parametrize("stage", ["loading", "training"])
-def test_another_thread_runs_meanwhile_and_ctrl_c_ends_it(config, stage):
+def test_another_thread_runs_meanwhile_and_ctrl_c_ends_it(ctrl_c, stage):
     # Either would take many minutes. The signal comes from a thread that needs the GIL.
     if stage == "loading":
         changes = {"data.generate.train_samples": 10**6, "input.steps": 3000}
@@ -53,7 +64,7 @@ def test_another_thread_runs_meanwhile_and_ctrl_c_ends_it(config, stage):
         large = snn.Config(snn.CONFIGS / "demo.yaml", {"layers.0.size": 16384, "training.batch": 1})
         trainer = snn.Trainer(large, device="cpu")
         work = trainer.run_epoch
-    threading.Timer(0.2, os.kill, (os.getpid(), signals.SIGINT)).start()
+    ctrl_c.start()
     with pytest.raises(KeyboardInterrupt):
         work()
     assert stage == "loading" or trainer.history == []
