@@ -94,7 +94,7 @@ def test_commands(page, template, tmp_path, run):
 
 @pages_with("sh", runnable=False)
 def test_commands_that_cannot_run_here(page, prefix, run):
-    script = "\n".join(blocks(page, "sh", runnable=False))
+    script = "".join(blocks(page, "sh", runnable=False))
     run("bash", "-n", input=script)
     for line in script.replace("\\\n", " ").splitlines():
         program, *arguments = shlex.split(line, comments=True)
