@@ -5,9 +5,11 @@
 #include <array>
 #include <utility>
 
+#include "datasets/pipeline/account.hpp"
 #include "datasets/pipeline/cut.hpp"
 #include "snn/dataset.hpp"
 #include "snn/error.hpp"
+#include "snn/review.hpp"
 
 namespace snn {
 namespace {
@@ -53,6 +55,16 @@ Sample make_sample(std::span<const Event> events, const InputSpec& input, const 
   Preprocessor source(name, [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); },
                       input.preprocess, {grid.height, grid.width});
   return read_sample({std::move(source), input_of(input), name}, input, name);
+}
+
+std::vector<std::string> review_samples(const Dataset& dataset, const InputSpec& input) {
+  Account account;
+  for (const std::vector<Sample>* split : {&dataset.train, &dataset.validation, &dataset.test}) {
+    for (const Sample& sample : *split) account.add(sample, input);
+  }
+  std::vector<std::string> warnings;
+  account.report(input_of(input), input, warnings);
+  return warnings;
 }
 
 }  // namespace snn

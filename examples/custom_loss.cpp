@@ -64,7 +64,7 @@ int main(int argc, char** argv) try {
 
   snn::Network network(spec, snn::Device(argc > 1 ? argv[1] : "auto"));
   network.forward(train.first(batch));
-  network.scale_to_rate(0.02);
+  network.calibrate(0.02);
   snn::Optimizer optimizer(network, {.learning_rate = 0.01});
 
   snn::Array d_output;

@@ -16,7 +16,8 @@ snn::Sample packet(const snn::Sample& digit, std::int64_t digit_start_us, std::i
                    std::int64_t to_us) {
   snn::Sample part{.start_us = digit_start_us};
   for (const snn::Spike& spike : digit.input) {
-    if (spike.t_us >= from_us && spike.t_us < to_us) part.input.push_back(spike);
+    const std::int64_t t_us = spike.t_us;
+    if (t_us >= from_us && t_us < to_us) part.input.push_back(spike);
   }
   return part;
 }

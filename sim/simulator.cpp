@@ -1,6 +1,7 @@
 #include "snn/simulator.hpp"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -255,6 +256,12 @@ void Simulator::advance_frames(std::span<const Array> frames) {
   const Shape shape = network.plan().input().shape;
   const Index steps = frames.empty() ? 0 : std::ssize(frames[0].values) / shape.size();
   for (const Array& array : frames) {
+    const std::vector<std::int64_t> wanted{steps, shape.channels, shape.height, shape.width};
+    if (array.shape.size() == wanted.size() && array.shape != wanted &&
+        shape.channels != shape.size()) {
+      throw InputError(fmt::format("the frames have shape [{}]; give [{}].",
+                                   fmt::join(array.shape, ", "), fmt::join(wanted, ", ")));
+    }
     if (std::ssize(array.values) == steps * shape.size()) continue;
     throw InputError(fmt::format("an array of {} numbers is not {} frames of the input, {}.",
                                  array.values.size(), steps, to_string(shape)));

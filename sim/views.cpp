@@ -7,6 +7,7 @@
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <utility>
 
 #include "sim/device.hpp"
 #include "snn/error.hpp"
@@ -87,7 +88,13 @@ ArrayView view(const Array& array) {
     throw InputError(fmt::format("an array of shape [{}] has {} values.",
                                  fmt::join(array.shape, ", "), array.values.size()));
   }
-  return {const_cast<float*>(array.values.data()), Element::f32, array.shape};
+  return {.data = const_cast<float*>(array.values.data()), .shape = array.shape, .read_only = true};
+}
+
+ArrayView view(Array& array) {
+  ArrayView result = view(std::as_const(array));
+  result.read_only = false;
+  return result;
 }
 
 void check_signal(const ArrayView& view, std::string_view what, const Shape& shape, int steps,
@@ -150,6 +157,7 @@ void ViewPort::read(const ArrayView& view, Kind kind, const Use& use) {
 
 void ViewPort::write(const ArrayView& view, Kind kind, const Use& use) {
   if (view.element != Element::f32) throw InputError("an array for results must be of float32.");
+  if (view.read_only) throw InputError("the array for results is read-only.");
   if (!travels(view)) {
     use(strided(view, kind));
     return;

@@ -48,6 +48,7 @@ struct Network::Impl {
   ViewPort port;
   Buffer<Word> graded{graph.backend(), 1};  ///< See ops::Import.
   bool has_had_numbers = false;
+  Model origin{passes.spec(), {}};  ///< Without its parameters.
   std::vector<ParameterInfo> info;
   std::map<std::string, Buffer<int>> places;  ///< See ops::Reorder; made on first use.
 
@@ -77,6 +78,7 @@ struct Network::Impl {
     const auto found = std::ranges::find(info, name, &ParameterInfo::name);
     if (found == info.end()) {
       std::vector<std::string> names;
+      names.reserve(info.size());
       for (const ParameterInfo& p : info) names.push_back(p.name);
       throw InputError(fmt::format("the network has no parameter \"{}\".\n  It has {}.", name,
                                    fmt::join(names, ", ")));
@@ -118,6 +120,15 @@ Network::Network(const NetworkSpec& spec, const Device& device, const NetworkOpt
 Network::Network(Network&& other) noexcept = default;
 Network& Network::operator=(Network&& other) noexcept = default;
 Network::~Network() = default;
+
+Network Network::from_model(const Model& model, const Device& device,
+                            const NetworkOptions& options) {
+  Network network(model.network, device, options);
+  network.set_parameters(model.parameters);
+  network.impl_->origin = model;
+  network.impl_->origin.parameters.clear();
+  return network;
+}
 
 void Network::forward(std::span<const Sample> samples, const ForwardOptions& options) {
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
@@ -239,7 +250,7 @@ void Network::gradient(const std::string& name, const ArrayView& to) const {
   impl_->copy(parameter, impl_->graph.gradients(), to, false);
 }
 
-void Network::scale_to_rate(double rate) {
+void Network::calibrate(double rate) {
   if (!(rate > 0 && rate < 1))
     throw InputError(fmt::format("a firing rate of {} is not between 0 and 1.", rate));
   static_cast<void>(impl_->passes.last());
@@ -248,7 +259,11 @@ void Network::scale_to_rate(double rate) {
                    [&](const Stage& stage) { return impl_->passes.measure(stage); });
 }
 
-Model Network::model() const { return {impl_->passes.spec(), parameters()}; }
+Model Network::model() const {
+  Model result = impl_->origin;
+  result.parameters = parameters();
+  return result;
+}
 
 struct Optimizer::Impl {
   std::shared_ptr<Network::Impl> network;

@@ -106,7 +106,7 @@ void Passes::review_densities() {
 
 void Passes::set_clock() {
   graph_.backend().run(
-      ops::SetClock{graph_.clock().data(), {.step = count, .last_step = options_.passes}});
+      ops::SetClock{graph_.clock().data(), {.step = count, .last_step = options_.total_passes}});
 }
 
 bool Passes::forward(const Request& request, const std::function<bool(const Tensor&)>& fill) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/bins.hpp"
 #include "core/spec.hpp"
 #include "snn/error.hpp"
@@ -27,6 +29,24 @@ void Account::add(const std::string& file, const Cuts& cuts, const InputSpec& in
       has_second_step_ ||
       (!cuts.times.empty() &&
        static_cast<double>(cuts.times.last_us - cuts.times.first_us) >= 2e3 * input.dt_ms);
+}
+
+void Account::add(const Sample& sample, const InputSpec& input) {
+  from_memory_ = true;
+  const SpikeList& spikes = sample.input;
+  const std::int64_t end_us = start_of_step(bins_of(input), input.steps);
+  const std::int64_t late = std::ranges::count_if(
+      spikes, [&](const Spike& spike) { return std::cmp_greater_equal(spike.t_us, end_us); });
+  Cuts cuts{.samples = {{Sample()}}, .tally = {}, .times = {}, .warnings = {}};
+  cuts.tally.events = {.read = std::ssize(spikes) + sample.outside,
+                       .binned = std::ssize(spikes) - late,
+                       .outside = sample.outside,
+                       .late = late};
+  if (!spikes.empty()) {
+    cuts.samples[0][0].input = {spikes.front()};
+    cuts.times = {spikes.front().t_us, spikes.back().t_us};
+  }
+  add(sample.name, cuts, input);
 }
 
 Account& Account::operator+=(const Account& other) {
@@ -73,15 +93,16 @@ void Account::report(const Destination& to, const InputSpec& input,
     if (!first_silent_.empty() && events.late + events.unused > 0) {
       problem += fmt::format(
           ", whose events lie from {} to {} us\n"
-          "  Check the times of clips and input.time_unit, or set input.start to first_event.",
-          first_silent_.first_us, first_silent_.last_us);
+          "  Check {}, or set input.start to first_event.",
+          first_silent_.first_us, first_silent_.last_us,
+          from_memory_ ? "that times are in us" : "the times of clips and input.time_unit");
     }
     if (events.binned == 0 && events.late + events.unused > 0) throw InputError(problem);
     warnings.push_back(problem);
   }
   if (!has_second_step_ && events.binned + events.merged >= 100 && input.steps > 2) {
-    warnings.emplace_back(
-        "no recording lasts two steps. If times are not in us, set input.time_unit.");
+    warnings.push_back(fmt::format("no recording lasts two steps. If times are not in us, {}.",
+                                   from_memory_ ? "convert them" : "set input.time_unit"));
   }
 }
 

@@ -24,6 +24,8 @@ struct SomeFiles {
 class Account {
  public:
   void add(const std::string& file, const Cuts& cuts, const InputSpec& input);
+  /// A sample that was made from events in memory.
+  void add(const Sample& sample, const InputSpec& input);
   Account& operator+=(const Account& other);
 
   [[nodiscard]] const EventCounts& events() const { return tally_.events; }
@@ -38,6 +40,7 @@ class Account {
   SomeFiles remarks_;  ///< The readers' own warnings.
   TimeRange first_silent_;
   bool has_second_step_ = false;
+  bool from_memory_ = false;  ///< Then there are no clips, and no unit to set.
 };
 
 }  // namespace snn

@@ -16,9 +16,13 @@ struct ArrayView {
   std::vector<std::int64_t> shape{};
   std::vector<std::int64_t> strides{};  ///< In elements, of any sign. Empty: row-major.
   int gpu = -1;                         ///< The N of "cuda:N", or -1 for the host.
+  bool read_only = false;
 };
 
-/// Throws InputError if the array's values do not fill its shape.
+/// Like a span, it must not outlive the array. Throws InputError if the values do not fill the
+/// shape.
+ArrayView view(Array& array);
+/// The same, read-only.
 ArrayView view(const Array& array);
 
 }  // namespace snn

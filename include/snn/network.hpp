@@ -22,7 +22,7 @@ struct NetworkOptions {
   Precision precision = Precision::automatic;
   GradientKernel gradient_kernel = GradientKernel::recursive;
   /// The training passes of the whole run, over which synaptic delays narrow. 0: after one.
-  std::int64_t passes = 0;
+  std::int64_t total_passes = 0;
 };
 
 struct ForwardOptions {
@@ -60,6 +60,9 @@ class Network {
   Network(Network&& other) noexcept;
   Network& operator=(Network&& other) noexcept;
   ~Network();
+  /// Starts with the model's parameters.
+  static Network from_model(const Model& model, const Device& device,
+                            const NetworkOptions& options = {});
 
   /// Plays InputSpec::steps steps of the samples' events.
   void forward(std::span<const Sample> samples, const ForwardOptions& options = {});
@@ -92,9 +95,10 @@ class Network {
 
   /// Scales the weights of each layer without a weight_scale until it fires at about `rate` on the
   /// input of the last forward(), as TrainingSpec::initial_rate does. That pass's output is lost.
-  void scale_to_rate(double rate);
+  void calibrate(double rate);
 
-  /// For a Simulator, save_model() or export_model(). Its class is the output with the largest sum.
+  /// For a Simulator, save_model() or export_model(). It is decoded as the model that the network
+  /// came from; without one, its class is the output with the largest sum.
   [[nodiscard]] Model model() const;
 
  private:

@@ -6,12 +6,17 @@
 #include <vector>
 
 #include "snn/config.hpp"
+#include "snn/dataset.hpp"
 
 namespace snn {
 
 /// A sentence for each setting that is valid, but has no effect or not the one it seems to have.
 /// Throws InputError if training can lead to a network that Config::target cannot hold.
 std::vector<std::string> review_config(const Config& config);
+
+/// For samples from make_sample(): the warnings about lost events that load_dataset() gives for
+/// files. Throws InputError if no event reaches the network.
+std::vector<std::string> review_samples(const Dataset& dataset, const InputSpec& input);
 
 /// Throws InputError unless the data gives each label the name that `checkpoint` has stored.
 void require_same_classes(const std::filesystem::path& checkpoint,

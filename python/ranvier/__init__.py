@@ -16,7 +16,7 @@ from ._data import Dataset, Sample, read_events
 from ._errors import DeviceError, Error, InputError
 from ._model import Model, Playback
 from ._network import Network, Optimizer
-from ._simulator import Simulator
+from ._simulator import Simulator, State
 from ._trainer import Epoch, Trainer
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "Playback",
     "Sample",
     "Simulator",
+    "State",
     "Trainer",
     "describe_installation",
     "read_events",

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -82,12 +83,45 @@ def _assignments(overrides: Mapping[str, Any] | None) -> list[str]:
     return [f"{key}={_as_yaml(value)}" for key, value in (overrides or {}).items()]
 
 
+class _Origin(NamedTuple):
+    """What a config was read from. Defaults depend on other keys, so overrides start from here."""
+
+    text: bytes
+    path: Path | None = None
+    assignments: tuple[str, ...] = ()
+    data: str = ""
+
+    def is_current(self) -> bool:
+        return self.path is None or (self.path.is_file() and self.path.read_bytes() == self.text)
+
+    def read(self) -> _core.Config:
+        try:
+            if self.path is not None:
+                return _core.load_config(self.path, self.assignments, self.data)
+            return _core.from_yaml(self.text.decode(), self.assignments, self.data)
+        except InputError as error:
+            raise InputError(str(error).replace("--set ", "")) from None
+
+
+def _origin_of(source: "ConfigLike") -> _Origin:
+    if isinstance(source, Config):
+        return source._origin if source._origin.is_current() else _Origin(source.to_yaml().encode())
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).absolute()
+        readable = path.is_file() and os.access(path, os.R_OK)
+        return _Origin(path.read_bytes() if readable else b"", path)
+    if isinstance(source, Mapping):
+        return _Origin(_as_yaml(source, indent=1).encode())
+    raise TypeError(f"expected a Config, a dict or a path, not {type(source).__name__}")
+
+
 class Config(Described):
     """A network, its data and its training.
 
     Args:
         source: A YAML file in Ranvier's dialect or SLAYER's, a dict with the same keys, or a Config.
-        overrides: Values by key path, such as {"training.epochs": 3, "layers.0.size": 64}.
+        overrides: Values by key path, such as {"training.epochs": 3, "layers.0.size": 64}. On a
+            Config they mean what they would have meant on its source.
         data: Replaces the data folder.
     """
 
@@ -98,26 +132,22 @@ class Config(Described):
         *,
         data: StrPath | None = None,
     ) -> None:
-        changes = (_assignments(overrides), data or "")
-        if isinstance(source, str | os.PathLike):
-            self._hold(_core.load_config(source, *changes))
-        elif isinstance(source, Config):
-            self._hold(_core.from_yaml(source.to_yaml(), *changes))
-        elif isinstance(source, Mapping):
-            self._hold(_core.from_yaml(_as_yaml(source, indent=1), *changes))
-        else:
-            raise TypeError(f"expected a Config, a dict or a path, not {type(source).__name__}")
+        origin = _origin_of(source)
+        origin = origin._replace(
+            assignments=(*origin.assignments, *_assignments(overrides)),
+            data=os.path.abspath(data) if data else origin.data,
+        )
+        self._hold(origin, origin.read())
 
     @classmethod
     def from_yaml(cls, text: str) -> "Config":
         """Reads a config's text. Its relative paths start at the working directory."""
-        config = cls.__new__(cls)
-        config._hold(_core.from_yaml(text, [], ""))
+        config, origin = cls.__new__(cls), _Origin(text.encode())
+        config._hold(origin, origin.read())
         return config
 
-    def _hold(self, core: _core.Config) -> None:
-        self._core = core
-        self._spec = core.spec
+    def _hold(self, origin: _Origin, core: _core.Config) -> None:
+        self._origin, self._core, self._spec = origin, core, core.spec
 
     def to_yaml(self) -> str:
         """The config in Ranvier's dialect, with defaults written out."""
@@ -133,8 +163,11 @@ class Config(Described):
         """training.batch."""
         return self._core.batch
 
-    def __reduce__(self) -> tuple[Callable[[str], "Config"], tuple[str]]:
-        return Config.from_yaml, (self.to_yaml(),)
+    def __getstate__(self) -> tuple[_Origin, str]:
+        return self._origin, self.to_yaml()
+
+    def __setstate__(self, state: tuple[_Origin, str]) -> None:
+        self._hold(state[0], _core.from_yaml(state[1], [], ""))
 
     def __repr__(self) -> str:
         return f"<ranvier.Config: {self.input_shape} to {[layer.name for layer in self.layers]}>"

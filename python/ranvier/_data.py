@@ -1,5 +1,6 @@
 """Samples and data sets."""
 
+import operator
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,21 +25,26 @@ class Sample:
 
     Args:
         events: An event file, or a structured array with fields t (in microseconds), x, y and p.
-        network: A Config or a Model.
+        config: A Config, a dict, a YAML file or a Model.
         label: The class, from 0.
     """
 
-    def __init__(self, events: "Events", network: Described, label: int | None = None) -> None:
-        self._spec = network._spec
+    def __init__(
+        self, events: "Events", config: ConfigLike | Described, label: int | None = None
+    ) -> None:
+        self._spec = (config if isinstance(config, Described) else as_config(config))._spec
         self._core = core_sample(events, self._spec)
+        self._classes: Sequence[str] = ()  # Those of the data set that it came from.
         if label is not None:
+            if not 0 <= operator.index(label) < 2**31:
+                raise InputError(f"the label is {label}; give a class's number from 0.")
             self._core = _core.Sample(self._core)
             self._core.label = int(label)
 
     @classmethod
-    def _of(cls, core: _core.Sample, spec: _core.Spec) -> "Sample":
+    def _of(cls, core: _core.Sample, spec: _core.Spec, classes: Sequence[str]) -> "Sample":
         sample = cls.__new__(cls)
-        sample._core, sample._spec = core, spec
+        sample._core, sample._spec, sample._classes = core, spec, classes
         return sample
 
     @property
@@ -51,17 +57,14 @@ class Sample:
         """The class, from 0."""
         return self._core.label if self._core.label >= 0 else None
 
+    @property
+    def values(self) -> NDArray[np.float32]:
+        """Its target for regression, flat; otherwise empty."""
+        return np.array(self._core.values, np.float32)
+
     def frames(self) -> NDArray[np.float32]:
         """Its events in steps: [time, channels, height, width], or [time, features]."""
         return _core.bin(self._spec, [self._core])[:, 0]
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        core = self._core
-        return self._spec, core.spikes(), core.name, core.label, core.values
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._core = core = _core.Sample(np.frombuffer(state[1], np.uint8))
-        self._spec, _, core.name, core.label, core.values = state
 
     def __repr__(self) -> str:
         return f"<ranvier.Sample {self.name!r}: {len(self._core)} events, label {self.label}>"
@@ -89,9 +92,13 @@ def is_events(value: object) -> bool:
     return structured or isinstance(value, Sample | str | os.PathLike)
 
 
-def core_samples(inputs: Events | Iterable[Events], spec: _core.Spec) -> list[_core.Sample]:
+def without_target(item: object) -> object:
+    return item[0] if isinstance(item, tuple) and len(item) == 2 else item
+
+
+def core_samples(inputs: Events | Iterable[Any], spec: _core.Spec) -> list[_core.Sample]:
     several = inputs if isinstance(inputs, Iterable) and not is_events(inputs) else [inputs]
-    return [core_sample(events, spec, f"input {i}") for i, events in enumerate(several)]
+    return [core_sample(without_target(item), spec, f"input {i}") for i, item in enumerate(several)]
 
 
 def items_of(source: Any) -> Iterator[Any]:
@@ -102,9 +109,25 @@ def items_of(source: Any) -> Iterator[Any]:
         yield from source
 
 
+def _as_name(name: object) -> str:
+    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+
+
+def _classes_of(source: Any) -> Iterable[object]:
+    """PyTorch's Subset keeps the whole data set in `dataset`."""
+    while not hasattr(source, "classes") and hasattr(source, "dataset"):
+        source = source.dataset
+    classes = getattr(source, "classes", None)
+    return () if classes is None else classes
+
+
 class _Split(Sequence[Sample]):
     def __init__(self, data: _core.Dataset, split: int, spec: _core.Spec) -> None:
         self._data, self._split, self._spec = data, split, spec
+        self._classes = data.classes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self[:],)
 
     def __len__(self) -> int:
         return self._data.size(self._split)
@@ -117,7 +140,7 @@ class _Split(Sequence[Sample]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[i] for i in chosen]
-        return Sample._of(self._data.get(self._split, chosen), self._spec)
+        return Sample._of(self._data.get(self._split, chosen), self._spec, self._classes)
 
 
 class Dataset:
@@ -126,7 +149,8 @@ class Dataset:
     Without `train`, it reads or generates the config's data. Otherwise each split is a Tonic data
     set, or anything else that gives Samples or (events, target) pairs. A target is a class's number
     or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
-    splits that are not given.
+    splits that are not given. `classes` gives the names by label; by default they are those of
+    `train`, and other names follow in sorted order.
     """
 
     def __init__(
@@ -136,30 +160,45 @@ class Dataset:
         *,
         validation: Iterable[Any] | None = None,
         test: Iterable[Any] | None = None,
+        classes: Iterable[str] | None = None,
     ) -> None:
         config = as_config(config)
         self._spec = config._spec
-        if train is None and (validation is not None or test is not None):
-            raise InputError("validation or test samples are given, but none for training.")
         if train is None:
+            if any(given is not None for given in (validation, test, classes)):
+                raise InputError("validation, test or classes are given, but no training samples.")
             self._core = _core.load_dataset(config._core)
+            notes = self._core.warnings
         else:
             self._core = _core.Dataset()
-            self._fill({"train": train, "validation": validation, "test": test})
+            names = [
+                _as_name(name) for name in (_classes_of(train) if classes is None else classes)
+            ]
+            self._fill({"train": train, "validation": validation, "test": test}, names)
+            notes = self._core.review(self._spec)
             self._core.hold_out(config._core)
-        for warning in self._core.warnings:
-            warnings.warn(warning, stacklevel=2)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
 
-    def _fill(self, sources: dict[str, Iterable[Any] | None]) -> None:
+    def _fill(self, sources: dict[str, Iterable[Any] | None], classes: list[str]) -> None:
         named: list[tuple[int, int, str]] = []
+        numbered = None
         for split, (title, source) in enumerate(sources.items()):
             for index, item in enumerate(() if source is None else items_of(source)):
                 sample, name = self._read_item(item, f"{title}[{index}]")
                 self._core.add(split, sample)
                 if name is not None:
                     named.append((split, index, name))
-        classes = [str(name) for name in getattr(sources["train"], "classes", None) or ()]
-        classes += sorted({name for _, _, name in named} - set(classes))
+                elif sample.label >= 0:
+                    numbered = f"{title}[{index}]"
+                    classes = classes or list(item._classes if isinstance(item, Sample) else ())
+        if named and numbered and not classes:
+            raise InputError(
+                f"{numbered} gives its class by number, and others give theirs by name.\n"
+                "  Say which number each name has, with classes=[...]."
+            )
+        for split in range(len(sources)):
+            classes += sorted({name for s, _, name in named if s == split} - set(classes))
         labels = {name: label for label, name in enumerate(classes)}
         for split, index, name in named:
             self._core.set_label(split, index, labels[name])
@@ -175,7 +214,7 @@ class Dataset:
         sample = core_sample(events, self._spec, place)
         sample = _core.Sample(sample) if isinstance(events, Sample) else sample
         if isinstance(target, str | bytes):
-            return sample, target if isinstance(target, str) else target.decode(errors="replace")
+            return sample, _as_name(target)
         value = np.asarray(target)
         if value.dtype.kind in "biu" and value.size == 1 and 0 <= value.item() < 2**31:
             sample.label = int(value.item())
@@ -207,6 +246,16 @@ class Dataset:
     def classes(self) -> list[str]:
         """Names by label; may be empty."""
         return self._core.classes
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._spec, self.classes, [self.train, self.validation, self.test]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._core = _core.Dataset()
+        self._spec, self._core.classes, splits = state
+        for split, samples in enumerate(splits):
+            for sample in samples:
+                self._core.add(split, sample._core)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.train)} train, {len(self.validation)} validation, {len(self.test)} test"

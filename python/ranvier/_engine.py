@@ -32,7 +32,7 @@ class Design:
     """A network, and the settings of its config that matter in a loop of one's own."""
 
     def __init__(
-        self, source: Source, seed: int | None, precision: Precision | None, passes: int
+        self, source: Source, seed: int | None, precision: Precision | None, total_passes: int
     ) -> None:
         self.initial: dict[str, NDArray[np.float32]] = {}
         self.classes: list[str] = []
@@ -48,9 +48,11 @@ class Design:
             if precision is None
             else position("precision", precision, get_args(Precision))
         )
-        self.passes = passes
-        if not (0 <= self.seed < 2**64 and 0 <= passes < 2**63):
-            raise InputError(f"seed is {self.seed} and passes is {passes}; give 0 or more.")
+        self.total_passes = total_passes
+        if not (0 <= self.seed < 2**64 and 0 <= total_passes < 2**63):
+            raise InputError(
+                f"seed is {self.seed} and total_passes is {total_passes}; give 0 or more."
+            )
         last = self.config.layers[-1]
         self._output, self._time_factor = last.shape, last.time_factor
 
@@ -78,7 +80,7 @@ class Engine:
             design.seed,
             design.precision,
             settings.gradient_kernel,
-            design.passes,
+            design.total_passes,
         )
         self.parameters = [ParameterInfo(*fields) for fields in self._network.parameter_info()]
         self._lock = threading.RLock()

@@ -41,6 +41,12 @@ def as_records(events: object, name: str) -> NDArray[np.uint8]:
             f"{name}: expected an array of events with fields t, x, y and p, but found {found}.\n"
             "  Ranvier bins events itself, so leave out transforms such as ToFrame."
         )
+    unknown = [field for field in fields if field not in set("txyp")]
+    if unknown and not set("txyp") <= set(fields):
+        raise InputError(
+            f"{name}: the events have the unknown field {unknown[0]}.\n"
+            "  Name the row y and the polarity p, or choose fields, as in events[['t', 'x']]."
+        )
     records = np.zeros(events.size, EVENT)
     for field in "txyp":
         if field in fields and events.size > 0:

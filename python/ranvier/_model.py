@@ -1,19 +1,19 @@
 """Trained networks: their files, and the page that plays one back."""
 
 import html
+import tempfile
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import Described, StrPath
 from ._data import Events, core_sample, core_samples
-from ._errors import position
+from ._errors import InputError, position
 
 
 class Playback:
@@ -33,6 +33,28 @@ class Playback:
             'style="width:100%;height:760px;border:0" '
             f'srcdoc="{html.escape(self.html)}"></iframe></div>'
         )
+
+
+class _Parameters(Mapping[str, NDArray[np.float32]]):
+    def __init__(self, views: dict[str, NDArray[np.float32]]) -> None:
+        self._views = views
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        return self._views[name]
+
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
+        if np.shape(values) != self[name].shape:
+            raise InputError(f"{name} has shape {self[name].shape}, not {np.shape(values)}.")
+        self[name][...] = values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._views)
+
+    def __len__(self) -> int:
+        return len(self._views)
+
+    def __repr__(self) -> str:
+        return repr(self._views)
 
 
 class Model(Described):
@@ -76,9 +98,9 @@ class Model(Described):
         return model
 
     @property
-    def parameters(self) -> Mapping[str, NDArray[np.float32]]:
-        """Arrays by name, such as "dense1/weight". Writing into one changes the model."""
-        return MappingProxyType(self._core.parameters())
+    def parameters(self) -> _Parameters:
+        """Arrays by name, such as "dense1/weight". Writing or assigning one changes the model."""
+        return _Parameters(self._core.parameters())
 
     @property
     def classes(self) -> list[str]:
@@ -110,7 +132,7 @@ class Model(Described):
         agreement, notes = self._core.export(
             path,
             position("target", word, ("slayer", "lava-dl", "netx", "nir")),
-            _core.Device(device),
+            _core.Device(str(device)),
             core_samples(inputs, self._spec),
         )
         for note in notes:
@@ -120,7 +142,21 @@ class Model(Described):
     def playback(self, events: Events, steps: int | None = None, device: str = "auto") -> Playback:
         """Plays one recording, by default for the length of a sample."""
         sample = core_sample(events, self._spec)
-        return Playback(self._core.playback(sample, _core.Device(device), steps or 0))
+        return Playback(self._core.playback(sample, _core.Device(str(device)), steps or 0))
+
+    def __getstate__(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(Path(folder, "model.h5"))
+            return Path(folder, "model.h5").read_bytes()
+
+    def __setstate__(self, checkpoint: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "model.h5").write_bytes(checkpoint)
+            self.__dict__ = Model(Path(folder, "model.h5")).__dict__
 
     def __repr__(self) -> str:
         return f"<ranvier.Model: {self.input_shape} to {[layer.name for layer in self.layers]}>"
+
+
+def as_model(source: Model | StrPath) -> Model:
+    return source if isinstance(source, Model) else Model(source)

@@ -1,6 +1,7 @@
 """A network to train in a loop of one's own, on NumPy arrays or any others with DLPack."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._config import Config
-from ._data import core_samples, is_events
+from ._data import core_samples, is_events, without_target
 from ._engine import Design, Engine, Precision, Source
 from ._errors import InputError
 from ._model import Model
@@ -19,7 +20,11 @@ _HOST_DEVICES = (1, 3)
 
 def holds_events(inputs: Any) -> bool:
     """Whether it is a recording or a batch of them, and not a dense signal."""
-    return is_events(inputs) or (isinstance(inputs, list | tuple) and all(map(is_events, inputs)))
+    if is_events(inputs):
+        return True
+    return isinstance(inputs, Sequence) and all(
+        is_events(without_target(x)) for x in itertools.islice(inputs, 1)
+    )
 
 
 def _lend(array: Any, stream: int) -> Any:
@@ -46,7 +51,7 @@ class Network:
         device: "auto", "cpu", "cuda" or "cuda:N".
         seed: Of the initial parameters and of dropout; by default the config's.
         precision: "auto", "fp32" or "mixed"; by default the config's.
-        passes: The training passes of the whole run, over which synaptic delays narrow.
+        total_passes: The training passes of the whole run, over which synaptic delays narrow.
 
     Attributes:
         stream: The handle of the caller's CUDA stream, or 0 for the default one. Each call follows
@@ -60,9 +65,9 @@ class Network:
         device: str = "auto",
         seed: int | None = None,
         precision: Precision | None = None,
-        passes: int = 0,
+        total_passes: int = 0,
     ) -> None:
-        self._design = Design(source, seed, precision, passes)
+        self._design = Design(source, seed, precision, total_passes)
         self._engine = Engine(self._design, str(device))
         self._input_shape: tuple[int, ...] = ()
         self.stream = 0
@@ -159,7 +164,7 @@ class Network:
         """
         with self._engine.on(self._stream) as network:
             self.forward(inputs, training=False)
-            network.scale_to_rate(self._design.rate(rate))
+            network.calibrate(self._design.rate(rate))
 
     def firing_rates(self) -> dict[str, float]:
         """Spikes for each neuron and step in the last pass in training, by layer."""
@@ -181,9 +186,11 @@ class Optimizer:
 
     def __init__(self, network: Network, **keys: Any) -> None:
         overrides = {f"training.optimizer.{key}": value for key, value in keys.items()}
+        # Written out, because the config's source may be in SLAYER's dialect.
+        settings = Config(Config.from_yaml(network.config.to_yaml()), overrides)
         self._engine = network._engine
         with self._engine.on() as core:
-            self._core = _core.Optimizer(core, Config(network.config, overrides)._core)
+            self._core = _core.Optimizer(core, settings._core)
 
     def step(self) -> None:
         """Applies the gradients of the last backward()."""

@@ -10,9 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._data import Events, core_sample, core_samples, is_events, items_of
+from ._config import StrPath
+from ._data import Events, core_sample, core_samples, is_events, items_of, without_target
 from ._errors import InputError
-from ._model import Model
+from ._model import Model, as_model
+
+
+class State:
+    """All that a Simulator carries from call to call. It never changes, and cannot be pickled."""
+
+    def __init__(self, core: _core.State, samples: int) -> None:
+        self._core, self._samples = core, samples
+
+    def __deepcopy__(self, memo: object) -> "State":
+        return self
 
 
 class Simulator:
@@ -22,7 +33,7 @@ class Simulator:
     height, width], or [time, batch, features].
 
     Args:
-        model: Later changes to it have no effect here.
+        model: A Model or its file. Later changes to it have no effect here.
         device: "auto", "cpu", "cuda" or "cuda:N".
         batch: The most samples played side by side.
         chunk: The most steps in one call; by default the length of a sample.
@@ -32,7 +43,7 @@ class Simulator:
 
     def __init__(
         self,
-        model: Model,
+        model: Model | StrPath,
         *,
         device: str = "auto",
         batch: int = 1,
@@ -40,6 +51,7 @@ class Simulator:
         record: Iterable[str] = (),
         frames: bool = False,
     ) -> None:
+        model = as_model(model)
         layers = [record] if isinstance(record, str) else list(record)
         self._core = _core.Simulator(
             model._core, _core.Device(str(device)), batch, chunk or 0, layers, frames
@@ -60,15 +72,16 @@ class Simulator:
             self._core.restart_counts()
 
     @property
-    def state(self) -> _core.State:
+    def state(self) -> State:
         """A copy of all that is carried from call to call. Assign one to go on from it."""
         with self._lock:
-            return self._core.state()
+            return State(self._core.state(), self._samples)
 
     @state.setter
-    def state(self, state: _core.State) -> None:
+    def state(self, state: State) -> None:
         with self._lock:
-            self._core.set_state(state)
+            self._core.set_state(state._core)
+            self._samples = state._samples
 
     def advance(
         self, inputs: Events | Iterable[Events] | ArrayLike, steps: int | None = None
@@ -81,6 +94,8 @@ class Simulator:
         given: Any = inputs
         with self._lock:
             if self._frames:
+                if steps is not None:
+                    raise InputError("a signal is played whole; slice it in place of giving steps.")
                 frames = self._by_sample(np.asarray(given, np.float32))
                 self._core.advance_frames(frames)
                 self._samples = len(frames)
@@ -133,9 +148,11 @@ class Simulator:
 
     def predict(self, inputs: Events | Iterable[Any]) -> NDArray[np.int64]:
         """The classes of any number of recordings or (events, target) pairs, each from rest."""
+        if self._frames:
+            raise InputError("predict() takes events; for frames, advance() and read predictions.")
         items = items_of([inputs] if is_events(inputs) else inputs)
         samples = (
-            core_sample(item[0] if isinstance(item, tuple) else item, self._spec, f"input {i}")
+            core_sample(without_target(item), self._spec, f"input {i}")
             for i, item in enumerate(items)
         )
         classes: list[int] = []

@@ -8,7 +8,7 @@ from . import _core
 from ._config import ConfigLike, StrPath, as_config
 from ._data import Dataset
 from ._errors import InputError
-from ._model import Model
+from ._model import Model, as_model
 
 
 class Epoch(NamedTuple):
@@ -48,7 +48,7 @@ class Trainer:
         data: Dataset | None = None,
         *,
         device: str = "auto",
-        start_from: Model | None = None,
+        start_from: Model | StrPath | None = None,
     ) -> None:
         self.config = as_config(config)
         self._device = _core.Device(str(device))
@@ -64,9 +64,10 @@ class Trainer:
                 f"is {self.config._spec.shape}."
             )
         self._core = _core.Trainer(self.config._core, data._core, self._device)
+        self._classes = data.classes
         self._lock = threading.RLock()
         if start_from is not None:
-            self._core.initialize(start_from._core)
+            self._core.initialize(as_model(start_from)._core)
 
     @property
     def device(self) -> str:
@@ -119,6 +120,12 @@ class Trainer:
             self._core.save(path)
 
     def restore(self, path: StrPath) -> None:
-        """Continues from a checkpoint of the same network and optimizer."""
+        """Continues from a checkpoint of the same network, optimizer and classes."""
+        stored = Model(path).classes
+        if stored and self._classes and stored != self._classes:
+            raise InputError(
+                f"{path} was trained on the classes {stored}, and the data has {self._classes}.\n"
+                "  Give the Dataset the same classes, or begin a new run with start_from."
+            )
         with self._lock:
             self._core.restore(path)

@@ -26,6 +26,7 @@ from ._network import holds_events
 __all__ = ["Network", "Neurons"]
 
 _UNBOUNDED = 1e30
+_PASSES_REMEMBERED = 64
 _ANY_LENGTH = 100_000  # Where a layer of neurons alone would cut off its kernels.
 
 
@@ -56,7 +57,7 @@ class _Call:
         self.module, self.design, self.device = module, design, device
         self.samples = None if isinstance(inputs, Tensor) else inputs
         self.training, self.spikes = module.training, module.spikes
-        self.number = module._passes
+        self.number = module._passes  # Dropout and synaptic delays depend on it.
         self.input_gradient = False
 
     def play(self, network: _core.Network, x: Any, values: Sequence[Tensor], mode: bool) -> None:
@@ -173,6 +174,8 @@ class _Module(nn.Module):
 
     def _run(self, design: Design, inputs: Any) -> Tensor:
         call, x, values = self._prepare(design, inputs)
+        if self.training:
+            call.number = self._count_pass()
         call.input_gradient = x is not None and x.requires_grad and torch.is_grad_enabled()
         # A pass updates the statistics, and autograd must keep them as they were.
         given = [
@@ -181,9 +184,11 @@ class _Module(nn.Module):
         ]
         output: Tensor = _Pass.apply(call, x, *given)
         if self.training:
-            self._passes += 1
             self._trained_on = call.device
         return output
+
+    def _count_pass(self) -> int:
+        return 0
 
     def _keep_statistics(self, network: _core.Network) -> None:
         for info in self._info:
@@ -204,6 +209,13 @@ def _seed(seed: int | None) -> int:
     return int(torch.randint(2**62, (), device="cpu").item()) if seed is None else seed
 
 
+class _Layer(nn.Module):
+    """Holds the parameters of one layer of a Network."""
+
+    def forward(self) -> None:
+        return None
+
+
 class Network(_Module):
     """A whole spiking network. Every call starts from rest.
 
@@ -217,7 +229,7 @@ class Network(_Module):
             default the module looks, which makes the host wait, until it has once met other numbers.
         seed: Of the initial parameters and of dropout; by default drawn from PyTorch's generator.
         precision: "auto", "fp32" or "mixed"; by default the config's.
-        passes: The training passes of the whole run, over which synaptic delays narrow.
+        total_passes: The training passes of the whole run, over which synaptic delays narrow.
     """
 
     def __init__(
@@ -227,9 +239,37 @@ class Network(_Module):
         spikes: bool | None = None,
         seed: int | None = None,
         precision: Precision | None = None,
-        passes: int = 0,
+        total_passes: int = 0,
     ) -> None:
-        super().__init__(Design(source, _seed(seed), precision, passes), spikes)
+        super().__init__(Design(source, _seed(seed), precision, total_passes), spikes)
+        drops = any(layer.type == "dropout" for layer in self.config.layers)
+        self._passes_differ = drops or total_passes > 0
+        self._recent: dict[int, int] = {}
+
+    def _count_pass(self) -> int:
+        """Checkpointing repeats a pass from the same state of PyTorch's generator."""
+        number = self._passes
+        if self._passes_differ:
+            number = self._recent.setdefault(_seed(None), number)
+            if len(self._recent) > _PASSES_REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+        self._passes = max(self._passes, number + 1)
+        return number
+
+    def get_extra_state(self) -> Tensor:
+        """The passes in training so far, for the state_dict."""
+        return torch.tensor(self._passes)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        """For load_state_dict()."""
+        self._passes, self._recent = int(state), {}
+
+    def _values(self) -> list[Tensor]:
+        # Hooks, such as those of torch.nn.utils.prune, make a layer's weights when it is called.
+        for layer in self.layers.children() if self._info else ():
+            if layer._forward_pre_hooks:
+                layer()
+        return super()._values()
 
     def _place(self, name: str) -> tuple[nn.Module, str]:
         layer, _, role = name.partition("/")
@@ -238,7 +278,7 @@ class Network(_Module):
         # add_module() would refuse a layer that is named like a method, such as "train".
         holders: Any = self.layers._modules
         if layer not in holders:
-            holders[layer] = nn.Module()
+            holders[layer] = _Layer()
         return holders[layer], role
 
     @property
@@ -262,7 +302,7 @@ class Network(_Module):
         with _using(engine, call.device) as network:
             engine.owner = None
             call.play(network, x, values, False)
-            network.scale_to_rate(self._design.rate(rate))
+            network.calibrate(self._design.rate(rate))
             for info, value in zip(self._info, values, strict=True):
                 _read_into(value, network, info.name)
 

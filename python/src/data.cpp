@@ -10,6 +10,7 @@
 #include "binding.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
+#include "snn/review.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::python {
@@ -41,14 +42,44 @@ NetworkSpec steady(NetworkSpec spec) {
   return spec;
 }
 
-template <class T>
-std::span<const T> records(const Bytes& bytes) {
-  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+std::span<const Event> events_of(const Bytes& bytes) {
+  static_assert(sizeof(Event) == 16, "the package's dtype mirrors it");
+  return {reinterpret_cast<const Event*>(bytes.data()), bytes.size() / sizeof(Event)};
 }
 
 template <class List>
 nb::bytearray bytes_of(const List& list) {
   return nb::bytearray(list.data(), list.size() * sizeof(*list.data()));
+}
+
+template <class T>
+std::vector<T> list_of(const nb::bytearray& bytes) {
+  const auto* first = static_cast<const T*>(bytes.data());
+  return {first, first + bytes.size() / sizeof(T)};
+}
+
+using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
+                           std::int64_t, std::vector<float>, int, std::int64_t>;
+
+Pickled pickle(const Sample& s) {
+  return {
+      s.name,    bytes_of(s.input), s.label, s.has_target, bytes_of(s.target), bytes_of(s.counts),
+      s.outside, s.values,          s.slice, s.start_us};
+}
+
+void unpickle(Sample& self, const Pickled& state) {
+  const auto& [name, input, label, has_target, target, counts, outside, values, slice, start] =
+      state;
+  new (&self) Sample{name,
+                     list_of<Spike>(input),
+                     label,
+                     has_target,
+                     list_of<Spike>(target),
+                     list_of<CountTarget>(counts),
+                     outside,
+                     values,
+                     slice,
+                     start};
 }
 
 std::vector<Sample>& split_of(Dataset& data, int split) {
@@ -101,19 +132,14 @@ void bind_specs(nb::module_& m) {
 }
 
 void bind_data(nb::module_& m) {
-  static_assert(sizeof(Event) == 16 && sizeof(Spike) == 8, "the package's dtypes mirror these");
   nb::class_<Sample>(m, "Sample")
-      .def("__init__",
-           [](Sample* self, const Bytes& spikes) {
-             const std::span<const Spike> given = records<Spike>(spikes);
-             new (self) Sample{.input = std::vector(given.begin(), given.end())};
-           })
       .def(nb::init<const Sample&>())
       .def_rw("name", &Sample::name)
       .def_rw("label", &Sample::label)
       .def_rw("values", &Sample::values)
       .def("__len__", [](const Sample& s) { return s.input.size(); })
-      .def("spikes", [](const Sample& s) { return bytes_of(s.input); });
+      .def("__getstate__", pickle)
+      .def("__setstate__", unpickle);
   m.def("read_events",
         [](const fs::path& path) { return bytes_of(unlocked([&] { return read_events(path); })); });
   m.def(
@@ -121,7 +147,7 @@ void bind_data(nb::module_& m) {
       [](const fs::path& path, const NetworkSpec& spec) { return load_sample(path, spec.input); },
       Unlocked());
   m.def("make_sample", [](const Bytes& events, const NetworkSpec& spec, const std::string& name) {
-    return unlocked([&] { return make_sample(records<Event>(events), spec.input, name); });
+    return unlocked([&] { return make_sample(events_of(events), spec.input, name); });
   });
 
   nb::class_<Dataset>(m, "Dataset")
@@ -134,6 +160,8 @@ void bind_data(nb::module_& m) {
       .def("add", [](Dataset& d, int split, const Sample& s) { split_of(d, split).push_back(s); })
       .def("set_label", [](Dataset& d, int split, std::size_t i,
                            int label) { split_of(d, split).at(i).label = label; })
+      .def("review",
+           [](const Dataset& d, const NetworkSpec& s) { return review_samples(d, s.input); })
       .def("hold_out", [](Dataset& d, const Config& c) { hold_out(d, c.data); });
   m.def("load_dataset", read_dataset, Unlocked());
 }

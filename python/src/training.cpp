@@ -58,10 +58,10 @@ void bind_network(nb::module_& m) {
       .def(
           "__init__",
           [](Network* self, const NetworkSpec& spec, const Device& device, std::uint64_t seed,
-             int precision, int gradient_kernel, std::int64_t passes) {
+             int precision, int gradient_kernel, std::int64_t total_passes) {
             new (self) Network(spec, device,
                                {seed, static_cast<Precision>(precision),
-                                static_cast<GradientKernel>(gradient_kernel), passes});
+                                static_cast<GradientKernel>(gradient_kernel), total_passes});
           },
           Unlocked())
       .def(
@@ -93,7 +93,7 @@ void bind_network(nb::module_& m) {
       .def("firing_rates",
            [](const Network& n) { return by_layer(unlocked([&] { return n.firing_rates(); })); })
       .def_prop_rw("passes", &Network::passes, &Network::set_passes)
-      .def("scale_to_rate", &Network::scale_to_rate, Unlocked())
+      .def("calibrate", &Network::calibrate, Unlocked())
       .def(
           "model",
           [](const Network& n, const Config& config) { return model_of(config, n.parameters()); },

@@ -210,7 +210,7 @@ TEST_P(OwnLoop, ScalesWeightsToARate) {
   for (LayerSpec& layer : spec.layers) layer.weight_scale = layer.bias = std::nullopt;
   Network network(spec, Device(GetParam()));
   network.forward(some_samples(8));
-  network.scale_to_rate(0.1);
+  network.calibrate(0.1);
   network.forward(some_samples(8));
   for (const LayerValue& rate : network.firing_rates())
     EXPECT_NEAR(rate.value, 0.1, 0.03) << rate.layer;
@@ -249,10 +249,25 @@ TEST(OwnLoops, SayWhatIsWrongWithACall) {
               HasSubstr("has shape [20, 1, 5, 7, 2]; give [time, batch, 2, 5, 7]"));
   network.forward(some_samples(1), {.training = false});
   EXPECT_THAT(input_error(backward), HasSubstr("no pass to go back through"));
+  EXPECT_THAT(input_error([&] { network.output(view(d_output)); }), HasSubstr("read-only"));
+  channels_last.shape = {steps, 5, 7, 2};
+  Simulator simulator(network.model(), Device("cpu"), {.frames = true});
+  EXPECT_THAT(input_error([&] { simulator.advance_frames({&channels_last, 1}); }),
+              HasSubstr("give [20, 2, 5, 7]"));
   network.forward(some_samples(2));
   EXPECT_THAT(input_error(backward), HasSubstr("give [20, 2, 4]"));
   EXPECT_THAT(input_error([&] { network.set_parameters({{"dense9/weight", d_output}}); }),
               HasSubstr("It has conv1/weight"));
+}
+
+TEST(OwnLoops, KeepAllThatAModelSays) {
+  Model model = Network(plain(), Device("cpu"), {.seed = 5}).model();
+  model.classes = {"a", "b", "c", "d"};
+  model.decoding = Decoding::first_spike;
+  const Model again = Network::from_model(model, Device("cpu")).model();
+  EXPECT_EQ(again.parameters.at("conv1/weight").values, model.parameters.at("conv1/weight").values);
+  EXPECT_EQ(again.classes, model.classes);
+  EXPECT_EQ(again.decoding, model.decoding);
 }
 
 TEST(Trainers, FitStopsWhenTheCallbackSaysSo) {

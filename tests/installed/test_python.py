@@ -1,6 +1,7 @@
 """The package without PyTorch."""
 
 import ast
+import copy
 import faulthandler
 import html
 import inspect
@@ -122,8 +123,10 @@ def test_a_simulator_plays_in_pieces_and_goes_back(config, signal, device):
     )
     first = simulator.advance(signal[:10])
     state = simulator.state
-    simulator.advance(np.ones_like(signal))
-    simulator.state = state
+    simulator.reset()
+    simulator.advance(np.ones_like(signal[:, :1]))
+    simulator.state = copy.deepcopy(state)
+    np.testing.assert_array_equal(simulator.counts, first.sum(0))
     np.testing.assert_array_equal(np.concatenate([first, simulator.advance(signal[10:])]), whole)
     np.testing.assert_array_equal(simulator.counts, whole.sum(0))
     assert whole.any()
@@ -133,7 +136,9 @@ def test_a_simulator_plays_in_pieces_and_goes_back(config, signal, device):
 def test_a_models_arrays_are_views_and_are_saved(config, tmp_path):
     data = snn.Dataset(config)
     model = snn.Network(config).model()
-    model.parameters["dense3/weight"][:] = 0
+    untouched = copy.copy(model)
+    model.parameters["dense3/weight"] *= 0
+    assert untouched.parameters["dense3/weight"].any()
     model.parameters["dense3/weight"][1:3] = [[0.001], [5]]
     model.classes = list("abcd")
     model.save(tmp_path / "m.h5")
@@ -160,13 +165,43 @@ def test_a_notebook_gets_the_whole_page_in_a_frame(config):
     assert "<canvas" in playback.html or "canvas" in framed
 
 
-def test_configs_and_samples_can_be_pickled(config):
+def pickled(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+def test_configs_and_data_can_be_pickled(config):
     original = snn.Config(config)
-    assert pickle.loads(pickle.dumps(original)).to_yaml() == original.to_yaml()
-    sample = snn.Dataset(config).train[-1]
-    copy = pickle.loads(pickle.dumps(sample))
-    assert copy.label == sample.label
-    np.testing.assert_array_equal(copy.frames(), sample.frames())
+    assert pickled(original).to_yaml() == original.to_yaml()
+    data = snn.Dataset(config)
+    np.testing.assert_array_equal(pickled(data.train)[-1].frames(), data.train[-1].frames())
+    runs = [snn.Trainer(config, given).run_epoch() for given in (data, pickled(data))]
+    assert runs[0][:7] == runs[1][:7]
+
+
+def test_a_pickled_sample_keeps_its_target_spikes(reference_data):
+    config = snn.Config(snn.CONFIGS / "oxford_srm.yaml", data=reference_data / "oxford")
+    data = snn.Dataset(config)
+    runs = [snn.Trainer(config, given).run_epoch() for given in (data, pickled(data))]
+    assert runs[0].train_loss == runs[1].train_loss > 0
+
+
+@pytest.mark.parametrize("change", [{"input.dt_ms": 5}, {"neuron.model": "srm"}])
+def test_overrides_on_a_config_mean_what_they_do_on_its_source(change, tmp_path):
+    source = {
+        "input": {"shape": 3, "duration_ms": 100},
+        "neuron": {"model": "lif"},
+        "layers": [{"type": "dense", "size": 2}],
+    }
+    path, first = tmp_path / "c.yaml", {"training.batch": 3}
+    path.write_text(json.dumps(source))
+    for given in (source, path):
+        base = snn.Config(given, first)
+        assert (
+            snn.Config(pickled(base), change).to_yaml()
+            == snn.Config(given, first | change).to_yaml()
+        )
+    path.unlink()
+    assert snn.Config(base, {"training.epochs": 2}).batch == 3
 
 
 def test_it_neither_imports_nor_links_pytorch(run):

@@ -1,5 +1,6 @@
 """Tonic's arrays and data sets, as they are."""
 
+import h5py
 import numpy as np
 import pytest
 import tonic
@@ -92,3 +93,63 @@ def test_the_types_of_other_data_sets():
 def test_events_that_cannot_be_right(fields, complaint):
     with pytest.raises(snn.InputError, match=complaint):
         snn.Sample(events_of([("t", float), ("x", int)], **fields), snn.Config(NMNIST))
+
+
+def test_shd(tmp_path):
+    """A generated file of SHD's layout."""
+
+    class LocalShd(tonic.datasets.SHD):
+        def _check_exists(self):
+            return True
+
+    (tmp_path / "LocalShd").mkdir()
+    with h5py.File(tmp_path / "LocalShd/shd_train.h5", "w") as file:
+        file["spikes/times"], file["spikes/units"] = [[0.0015], [0.0025]], [[5], [699]]
+        file["labels"], file["extra/speaker"], file["extra/keys"] = [1, 0], [0, 0], [b"one", b"two"]
+    data = snn.Dataset(NMNIST | {"input": {"shape": 700, "steps": 3}}, LocalShd(str(tmp_path)))
+    assert data.classes == ["one", "two"] and [sample.label for sample in data.train] == [1, 0]
+    assert np.argwhere(data.train[1].frames()).tolist() == [[2, 699]]
+
+
+def sweep(step_us=1000, start_us=0):
+    return events_of(
+        tonic.io.events_struct, t=start_us + np.arange(200) * step_us, x=np.arange(200) % 34
+    )
+
+
+def test_events_in_memory_get_the_checks_of_files():
+    with pytest.raises(snn.InputError, match=r"(?s)no events reach.*train\[0\].*input.start"):
+        snn.Dataset(NMNIST, [(sweep(start_us=5_000_000), 0)])
+    with pytest.warns(UserWarning, match="no recording lasts two steps"):
+        snn.Dataset(NMNIST, [(sweep(step_us=1), 0)])
+    events = sweep()
+    events["y"][:40] = 34
+    with pytest.warns(UserWarning, match=r"40 of 200 input events \(20%\) lie outside"):
+        snn.Dataset(NMNIST, [(events, 0)])
+    with pytest.raises(snn.InputError, match="unknown field polarity"):
+        snn.Sample(events_of([("t", int), ("x", int), ("polarity", int)], t=[0]), NMNIST)
+
+
+def test_a_name_keeps_its_label(tmp_path):
+    events = sweep()
+    pets = snn.Dataset(NMNIST, [(events, "dog"), (events, "cat")], test=[(events, "ant")])
+    assert pets.classes == ["cat", "dog", "ant"]
+    again = snn.Dataset(NMNIST, list(pets.train), test=[(events, "dog")])
+    assert again.classes == pets.classes and again.test[0].label == 1
+    mixed = [(events, 0), (events, "eel")]
+    with pytest.raises(snn.InputError, match="classes="):
+        snn.Dataset(NMNIST, mixed)
+    others = snn.Dataset(NMNIST, mixed, classes=["dog", "eel"])
+    assert [sample.label for sample in others.train] == [0, 1]
+    snn.Trainer(NMNIST, pets).save(tmp_path / "pets.h5")
+    with pytest.raises(snn.InputError, match="trained on the classes"):
+        snn.Trainer(NMNIST, others).restore(tmp_path / "pets.h5")
+
+
+def test_a_network_takes_pairs_and_whole_splits():
+    pairs = [(sweep(), 0), (sweep(500), 1)]
+    network = snn.Network(NMNIST, device="cpu")
+    network.calibrate(pairs)
+    output = network.forward(pairs)
+    assert output.any()
+    np.testing.assert_array_equal(network.forward(snn.Dataset(NMNIST, pairs).train), output)

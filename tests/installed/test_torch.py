@@ -8,7 +8,9 @@ import h5py
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import prune
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import ranvier as snn
 import ranvier.torch
@@ -128,6 +130,37 @@ def test_two_calls_before_one_backward_pass(config, signal, device):
     assert_close(gradients(together), gradients(in_turn))
     assert_close(together.state_dict(), in_turn.state_dict())
     assert together.layers.dense3.mean.any()
+
+
+@pytest.mark.parametrize("reentrant", [True, False])
+def test_checkpointing_repeats_the_dropout(config, signal, device, reentrant):
+    config["layers"].insert(1, {"type": "dropout", "probability": 0.3})
+    plain = ranvier.torch.Network(config).to(device)
+    saving = copy.deepcopy(plain)
+    x = torch.tensor(signal, device=device, dtype=torch.float32, requires_grad=True)
+    for _ in range(2):
+        plain(x).square().sum().backward()
+        checkpoint(lambda x: saving(x).square(), x, use_reentrant=reentrant).sum().backward()
+    assert_close(gradients(saving), gradients(plain))
+
+
+def test_a_state_dict_resumes_the_run(config, signal):
+    add_noise(config)
+    first, second = (ranvier.torch.Network(config, seed=0) for _ in range(2))
+    x = torch.tensor(signal)
+    first(x)
+    second.load_state_dict(first.state_dict())
+    assert torch.equal(first(x), second(x))
+
+
+def test_pruned_weights_are_made_for_each_pass(config, signal):
+    module = ranvier.torch.Network(config, seed=0)
+    layer = prune.l1_unstructured(module.layers.conv1, "weight", 0.5)
+    for _ in range(2):
+        module(torch.tensor(signal)).sum().backward()
+    assert torch.equal(layer.weight_orig.grad != 0, layer.weight_mask != 0)
+    layer.weight_orig.data.zero_()
+    assert not module.model().parameters["conv1/weight"].any()
 
 
 def test_evaluation_has_no_noise_and_still_has_gradients(config, signal, device):
