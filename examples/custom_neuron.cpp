@@ -7,6 +7,8 @@
 #include <snn/neuron.hpp>
 #include <snn/trainer.hpp>
 
+namespace {
+
 /// A leaky neuron that tires: each spike adds to a slow current that opposes its input.
 struct Tiring {
   static constexpr const char* name = "tiring";
@@ -29,6 +31,8 @@ struct Tiring {
     return fired;
   }
 };
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   snn::register_neuron<Tiring>();

@@ -55,7 +55,8 @@ nb::bytearray bytes_of(const List& list) {
 template <class T>
 std::vector<T> list_of(const nb::bytearray& bytes) {
   const auto* first = static_cast<const T*>(bytes.data());
-  return {first, first + bytes.size() / sizeof(T)};
+  const std::size_t count = bytes.size() / sizeof(T);
+  return {first, first + count};
 }
 
 using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,

@@ -32,7 +32,7 @@ Element element_of(nb::dlpack::dtype type) {
                                          {Code::Int, 32, Element::i32},
                                          {Code::Int, 64, Element::i64}}};
   for (const Known& k : known) {
-    if (type.code == static_cast<int>(k.code) && type.bits == k.bits && type.lanes == 1)
+    if (static_cast<Code>(type.code) == k.code && type.bits == k.bits && type.lanes == 1)
       return k.element;
   }
   throw InputError(
