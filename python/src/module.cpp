@@ -18,7 +18,7 @@ Element element_of(nb::dlpack::dtype type) {
   using Code = nb::dlpack::dtype_code;
   struct Known {
     Code code;
-    int bits;
+    std::uint8_t bits;
     Element element;
   };
   constexpr std::array<Known, 10> known{{{Code::Float, 32, Element::f32},
