@@ -2,7 +2,7 @@
 // product of those three axes, so what a box needs follows from each axis by itself.
 #include "analysis/fit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

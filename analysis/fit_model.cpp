@@ -1,5 +1,6 @@
 // What snn/fit.hpp says of a whole model.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "cpu/backend.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include "datasets/download.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include <array>

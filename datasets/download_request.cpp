@@ -1,5 +1,5 @@
 // From a name or an address to the files to fetch.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "datasets/download.hpp"

@@ -1,6 +1,6 @@
 #include "snn/event_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "datasets/public_sets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

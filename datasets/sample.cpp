@@ -1,5 +1,5 @@
 // One recording as one sample, from a file or from memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

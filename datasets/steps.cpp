@@ -1,6 +1,6 @@
 #include "datasets/steps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

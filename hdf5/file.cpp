@@ -1,6 +1,6 @@
 #include "hdf5/file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

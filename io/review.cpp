@@ -1,6 +1,6 @@
 #include "snn/review.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>

@@ -1,6 +1,6 @@
 #include "layers/competition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "snn/error.hpp"
 

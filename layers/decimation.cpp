@@ -1,6 +1,6 @@
 #include "layers/decimation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "snn/error.hpp"
 

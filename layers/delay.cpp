@@ -1,6 +1,6 @@
 #include "layers/delay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

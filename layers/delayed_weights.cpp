@@ -1,6 +1,6 @@
 #include "layers/delayed_weights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/spec.hpp"
 #include "snn/error.hpp"

@@ -1,6 +1,6 @@
 #include "layers/filters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <utility>

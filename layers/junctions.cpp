@@ -1,6 +1,6 @@
 #include "layers/junctions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "snn/error.hpp"
 

@@ -1,6 +1,6 @@
 #include "layers/learned_weights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

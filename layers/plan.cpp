@@ -1,6 +1,6 @@
 #include "layers/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <utility>

@@ -1,7 +1,7 @@
 #include "sim/cuda_module.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <filesystem>

@@ -1,5 +1,5 @@
 // Lowers a layer with neurons: its currents, their norm, and the neurons with any feedback.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/spec.hpp"
 #include "layers/bias.hpp"

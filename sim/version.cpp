@@ -1,6 +1,6 @@
 #include "snn/version.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/cuda_module.hpp"
 #include "snn/device.hpp"

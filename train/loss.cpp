@@ -1,6 +1,6 @@
 #include "train/loss.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

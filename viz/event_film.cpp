@@ -1,5 +1,5 @@
 // Fills a Film from a file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "viz/gif.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gif_lib.h>
 
 #include <new>

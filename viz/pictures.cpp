@@ -1,5 +1,5 @@
 // The pictures of inputs that snn/playback.hpp offers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>

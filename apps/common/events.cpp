@@ -1,6 +1,6 @@
 #include "common/events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "common/format.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,5 +1,5 @@
 // snn-sim: see docs/commands.md.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

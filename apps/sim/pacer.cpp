@@ -1,6 +1,6 @@
 #include "sim/pacer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

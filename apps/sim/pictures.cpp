@@ -1,6 +1,6 @@
 #include "sim/pictures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

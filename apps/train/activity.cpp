@@ -1,6 +1,6 @@
 #include "train/activity.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

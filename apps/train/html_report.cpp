@@ -1,6 +1,6 @@
 #include "train/html_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,5 +1,5 @@
 // snn-train: see docs/commands.md.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <filesystem>

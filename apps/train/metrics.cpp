@@ -1,6 +1,6 @@
 #include "train/metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <string>

@@ -1,6 +1,6 @@
 #include "train/run_folder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

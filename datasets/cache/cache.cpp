@@ -1,6 +1,6 @@
 #include "datasets/cache/cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

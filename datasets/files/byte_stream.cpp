@@ -1,6 +1,6 @@
 #include "datasets/files/byte_stream.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

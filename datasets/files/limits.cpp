@@ -1,6 +1,6 @@
 #include "datasets/files/limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "snn/error.hpp"
 

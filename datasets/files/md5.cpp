@@ -1,6 +1,7 @@
 #include "datasets/files/md5.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>

@@ -1,7 +1,7 @@
 #include "datasets/files/paths.hpp"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

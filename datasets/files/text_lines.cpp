@@ -1,6 +1,6 @@
 #include "datasets/files/text_lines.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

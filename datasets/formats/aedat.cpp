@@ -1,5 +1,5 @@
 // AEDAT 2.0 and 3.1: lines of text, then addresses and times.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // AEDAT 4.0: packets of FlatBuffers, each compressed by itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lz4frame.h>
 #include <zstd.h>
 

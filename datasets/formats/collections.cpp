@@ -1,6 +1,6 @@
 #include "datasets/formats/collections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "datasets/formats/decoder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

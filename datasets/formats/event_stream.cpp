@@ -1,5 +1,5 @@
 // Event Stream, version 2.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

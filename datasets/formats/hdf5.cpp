@@ -1,5 +1,6 @@
 // Events in HDF5: a group with a dataset for each field, or one dataset of compounds or rows.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,6 @@
 // Events in NumPy's .npy and .npz.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

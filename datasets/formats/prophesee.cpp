@@ -1,5 +1,5 @@
 // Prophesee's RAW, in its three encodings, and DAT.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

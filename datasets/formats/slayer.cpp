@@ -1,5 +1,5 @@
 // SLAYER's files, and N-MNIST's.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Events as lines of text, from a program or a spreadsheet.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "datasets/generate/timing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstddef>

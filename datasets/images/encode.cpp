@@ -1,6 +1,6 @@
 #include "datasets/images/encode.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

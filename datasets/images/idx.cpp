@@ -1,6 +1,6 @@
 #include "datasets/images/idx.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

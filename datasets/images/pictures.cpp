@@ -1,6 +1,7 @@
 #include "datasets/images/pictures.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <png.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "datasets/listing/class_folders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "datasets/listing/classes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

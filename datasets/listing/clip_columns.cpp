@@ -1,6 +1,6 @@
 #include "datasets/listing/clip_columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,7 @@
 #include "datasets/listing/entry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

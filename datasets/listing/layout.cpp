@@ -1,6 +1,6 @@
 #include "datasets/listing/layout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

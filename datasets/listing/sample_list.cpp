@@ -1,6 +1,6 @@
 #include "datasets/listing/sample_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>

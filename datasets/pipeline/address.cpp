@@ -1,6 +1,6 @@
 #include "datasets/pipeline/address.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "datasets/pipeline/live_feed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

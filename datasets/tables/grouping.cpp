@@ -1,6 +1,6 @@
 #include "datasets/tables/grouping.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "snn/error.hpp"
 

@@ -1,6 +1,7 @@
 #include "datasets/tables/npy_header.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

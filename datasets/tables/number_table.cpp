@@ -1,6 +1,7 @@
 #include "datasets/tables/number_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/exchange/draft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <set>

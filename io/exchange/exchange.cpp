@@ -1,7 +1,7 @@
 // Chooses the format, in both directions.
 #include "snn/exchange.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

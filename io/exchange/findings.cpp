@@ -1,6 +1,6 @@
 #include "io/exchange/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

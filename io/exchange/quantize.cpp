@@ -1,6 +1,6 @@
 // Post-training conversion to lava-dl's CUBA. Each layer is rescaled so that its weights fill the
 // chip's range, and its threshold with them. No data is used.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // SLAYER's text exports: one integer weight on each line, row-major.
-#include <fmt/core.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

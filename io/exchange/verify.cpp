@@ -1,5 +1,5 @@
 // Writes a file beside its place, and moves it there once the replay has passed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

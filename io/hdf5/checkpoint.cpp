@@ -1,7 +1,7 @@
 // Checkpoints, laid out as docs/files.md describes, and the models that files hold.
 #include "snn/checkpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -1,7 +1,7 @@
 // Recordings, laid out as docs/files.md describes.
 #include "snn/recording.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -1,5 +1,5 @@
 // One input, whether its length is known or it is still arriving.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

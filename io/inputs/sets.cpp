@@ -1,6 +1,7 @@
 #include "io/inputs/sets.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>

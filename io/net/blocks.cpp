@@ -1,6 +1,6 @@
 #include "io/net/blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/spec.hpp"
 #include "io/exchange/draft.hpp"

@@ -1,5 +1,5 @@
 // A whole .net file: its dialect, its input and its timing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/net/read_layer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The group `neuron` of a layer.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // A whole .net file, and the synapses of its blocks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The neurons of a block, and its bias.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,6 @@
 // From the file to one flat graph.
 #include "io/nir/graph.hpp"
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 // From an ordered graph to layers. Weights and the neurons behind them become one layer, and a
 // cycle through one set of weights a recurrent one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // From the equations of a node, in continuous time, to the model `nir`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/nir/node_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,4 @@
 // The order in which the nodes of a graph take a step.
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // The passes of the importer, and the choice of the step.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The shapes of a graph's signals. Files declare them loosely, so an edge need only have the right
 // number of values.
-#include <fmt/core.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // From layers to nodes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

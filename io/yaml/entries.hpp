@@ -1,7 +1,7 @@
 // Writing YAML.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <filesystem>

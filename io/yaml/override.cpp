@@ -1,5 +1,5 @@
 // --set key.path=value
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,5 +1,5 @@
 // `data:` of Ranvier's dialect.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

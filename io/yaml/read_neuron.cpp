@@ -1,5 +1,5 @@
 // `neuron:`, which both dialects read alike.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

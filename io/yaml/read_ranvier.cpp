@@ -1,5 +1,5 @@
 // Ranvier's dialect, but for its layers.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstddef>

@@ -1,5 +1,5 @@
 // Paths and geometry, which both dialects read alike.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 // The part of `training:` that both dialects have.
 //
 // An optimizer or schedule accepts the keys of every type, so that --set can change the type alone.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstddef>

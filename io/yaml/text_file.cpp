@@ -1,6 +1,6 @@
 #include "io/yaml/text_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstddef>

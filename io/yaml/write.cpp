@@ -1,5 +1,5 @@
 // A Config in Ranvier's dialect.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

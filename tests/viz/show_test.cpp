@@ -1,5 +1,5 @@
 // snn-data show.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <random>
