@@ -43,14 +43,14 @@ int word_of(Member Model::template State<Scalar>::* member) {
 
 template <class Model>
 std::vector<Register> two_stages(Reading voltage) {
-  using State = Model::template State<Scalar>;
+  using State = typename Model::template State<Scalar>;
   return {{"current", word_of<Model>(&State::current)},
           {"voltage", word_of<Model>(&State::voltage), voltage}};
 }
 
 template <class Model>
 std::vector<Register> resonator() {
-  using State = Model::template State<Scalar>;
+  using State = typename Model::template State<Scalar>;
   return {{"real", word_of<Model>(&State::real)},
           {"imaginary", word_of<Model>(&State::imag),
            Model::resets ? Reading::recorded : Reading::whole}};

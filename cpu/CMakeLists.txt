@@ -11,6 +11,8 @@ function(snn_instruction_set name)
                                                EIGEN_DONT_PARALLELIZE)
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math
                                            ${ARGN})
+  # Clang would warn of each `omp simd` loop that it leaves scalar.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_sources(snn_cpu PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

@@ -74,7 +74,8 @@ void add_events(const Sample& sample, const InputSpec& input, int steps, Activit
       neurons.push_back(s.index % channels * pixels + s.index / channels);
     }
     std::ranges::sort(neurons);
-    if (!input.sum_events) neurons.erase(std::ranges::unique(neurons).begin(), neurons.end());
+    if (!input.sum_events)
+      neurons.erase(std::unique(neurons.begin(), neurons.end()), neurons.end());
     for (const std::uint32_t neuron : neurons) activity.add(neuron, 1);
     activity.end_step();
   }
