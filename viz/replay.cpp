@@ -90,9 +90,9 @@ bool passes_through(LayerType type) {
 
 Stimulus Stimulus::of(Sample sample, const InputSpec& input) {
   const auto kept = std::make_shared<const Sample>(std::move(sample));
-  const Feed feed = [kept, input, now = std::int64_t{0}](int steps) mutable {
-    const std::span<const Spike> due = events_in(*kept, input, now, now + steps);
-    now += steps;
+  const Feed feed = [kept, input, now = std::int64_t{0}](int length) mutable {
+    const std::span<const Spike> due = events_in(*kept, input, now, now + length);
+    now += length;
     return Sample{.name = kept->name,
                   .input = std::vector(due.begin(), due.end()),
                   .start_us = kept->start_us};
@@ -102,10 +102,10 @@ Stimulus Stimulus::of(Sample sample, const InputSpec& input) {
 
 Stimulus Stimulus::of(std::string name, Array frames) {
   const auto kept = std::make_shared<const Array>(std::move(frames));
-  const Feed feed = [kept, next = kept->values.begin()](int steps) mutable {
-    const std::int64_t count = steps * std::ssize(kept->values) / kept->shape[0];
+  const Feed feed = [kept, next = kept->values.begin()](int length) mutable {
+    const std::int64_t count = length * std::ssize(kept->values) / kept->shape[0];
     Array part{kept->shape, {next, next + count}};
-    part.shape[0] = steps;
+    part.shape[0] = length;
     next += count;
     return part;
   };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "sim/anatomy.hpp"
 #include "snn/error.hpp"
@@ -75,7 +74,9 @@ Json describe(const std::vector<LayerAnatomy>& layers) {
 Json histograms(const std::vector<LayerAnatomy>& layers) {
   Json all = Json::array();
   for (const LayerAnatomy& layer : layers) {
-    for (const auto& [kind, array] : std::views::reverse(layer.arrays)) {  // "weight" first.
+    // Backwards, so that "weight" is first. Clang 15 cannot compile GCC 12's views.
+    for (auto entry = layer.arrays.end(); entry != layer.arrays.begin();) {
+      const auto& [kind, array] = *--entry;
       if (!(kind.ends_with("weight") || kind == "kernel") || array.values.size() < 2) continue;
       const Histogram h = histogram_of(array.values);
       all.push_back({{"layer", layer.name()},
