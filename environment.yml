@@ -22,6 +22,7 @@ dependencies:
   - libutf8proc
   - lz4-c
   - nlohmann_json
+  - openmpi
   - openssl
   - yaml-cpp
   - zlib

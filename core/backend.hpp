@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "core/group.hpp"
 #include "core/ops.hpp"
 
 namespace snn {
@@ -40,7 +41,10 @@ class Backend {
   [[nodiscard]] virtual std::string name() const = 0;
   /// Whether the 16-bit types, and so mixed precision, can be used.
   [[nodiscard]] virtual bool has_mixed_precision() const = 0;
-  /// How much more can be allocated before the host's memory has to stand in for the device's.
+  /// Empty if its memory is the host's. Otherwise the same for all who use this device, and no
+  /// other.
+  [[nodiscard]] virtual std::string identity() const { return {}; }
+  /// How much more can be allocated.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
 
   /// Aligned to 256 bytes, and not cleared. Throws DeviceError if memory runs out.
@@ -77,10 +81,15 @@ class Backend {
   /// What `enqueue` adds follows the main work so far and the earlier work of its lane, and may
   /// overlap whatever else comes before the next join(). Lane 0 is for small jobs, which go first.
   virtual void aside(int lane, const std::function<void()>& enqueue) = 0;
+  /// The same on a lane of its own, which follows the work so far of every lane.
+  virtual void behind(const std::function<void()>& enqueue) { enqueue(); }
   virtual void join() = 0;
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
   virtual void hand_to(void* /*stream*/) {}
+
+  /// A direct link between the devices of a group, which all differ. Null if one of them has none.
+  virtual std::unique_ptr<Collective> connect(Group& /*group*/) { return nullptr; }
 
   /// `enqueue` must only enqueue, must end joined, and must stay valid as long as the program.
   virtual std::unique_ptr<Program> record(std::function<void()> enqueue) = 0;

@@ -1,4 +1,5 @@
-snn_library(cpu SOURCES backend.cpp threads.cpp LINK snn_core PRIVATE OpenMP::OpenMP_CXX)
+snn_library(cpu SOURCES backend.cpp memory.cpp threads.cpp LINK snn_core
+  PRIVATE OpenMP::OpenMP_CXX)
 
 # Compiles cpu/isa for one instruction set. Eigen's namespace is renamed too, so that the linker
 # cannot mix the copies of its templates.

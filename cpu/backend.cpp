@@ -9,6 +9,7 @@
 
 #include "core/ops/own_cells.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/memory.hpp"
 #include "cpu/threads.hpp"
 #include "snn/error.hpp"
 
@@ -58,7 +59,7 @@ class CpuBackend final : public Backend {
   }
   [[nodiscard]] bool has_mixed_precision() const override { return false; }
 
-  [[nodiscard]] std::size_t free_bytes() const override { return SIZE_MAX; }
+  [[nodiscard]] std::size_t free_bytes() const override { return available_bytes(); }
 
   void* allocate(std::size_t bytes, Place /*place*/) override {
     // A scan touches another page at every step, so large arrays ask for huge pages.

@@ -1,5 +1,5 @@
 # The CUDA back end is a module that the library loads when a GPU is wanted. It links the CUDA
-# runtime statically, so at run time it needs only the driver; it uses cuBLASLt if that is there.
+# runtime statically, so at run time it needs only the driver; it uses cuBLASLt and NCCL if there.
 
 if(NOT snn_has_cuda)
   return()
@@ -10,14 +10,15 @@ set(scans cell_backward.cu cell_forward.cu recurrent_backward.cu recurrent_event
           scan_backward.cu scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
-  events_gradient.cu gather.cu narrow.cu portable.cu products.cu shortcuts.cu synapses.cu)
+  events_gradient.cu gather.cu narrow.cu nccl.cu portable.cu products.cu shortcuts.cu synapses.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
-# Where to look for cuBLASLt, if the loader does not know it: among NVIDIA's wheels, in a conda
+# Where to look for those, if the loader does not know them: among NVIDIA's wheels, in a conda
 # environment, or in the toolkit.
 get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
 set(wheels $ORIGIN/../../nvidia)
 set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolkit}/lib"
-  INSTALL_RPATH "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;/usr/local/cuda/lib64")
+  INSTALL_RPATH
+    "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;${wheels}/nccl/lib;/usr/local/cuda/lib64")
 target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 set_source_files_properties(backend.cu PROPERTIES COMPILE_DEFINITIONS
   "SNN_VERSION=\"${PROJECT_VERSION}\";SNN_CUDA_CODE=\"${code_in_words}\"")

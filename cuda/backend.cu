@@ -38,6 +38,7 @@ class CudaBackend final : public Backend, public Recurrence {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, device), "describe the GPU");
     name_ = "cuda:" + std::to_string(device) + " (" + properties.name + ")";
+    identity_.assign(properties.uuid.bytes, sizeof(properties.uuid.bytes));
     const int capability = 10 * properties.major + properties.minor;
     if (capability < 75) {
       throw DeviceError(name_ + " has compute capability " + std::to_string(properties.major) +
@@ -53,7 +54,8 @@ class CudaBackend final : public Backend, public Recurrence {
             "create a stream");
     };
     create(main_, high);
-    for (Lane& lane : lanes_) create(lane.stream, &lane == lanes_.data() ? high : low);
+    for (Lane& lane : lanes_)
+      create(lane.stream, &lane == &lanes_.front() || &lane == &lanes_.back() ? high : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
     stream_ = {main_, properties.multiProcessorCount,
                static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize, &blas_};
@@ -67,6 +69,7 @@ class CudaBackend final : public Backend, public Recurrence {
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string identity() const override { return identity_; }
   [[nodiscard]] bool has_mixed_precision() const override { return mixed_precision_; }
 
   [[nodiscard]] std::size_t free_bytes() const override {
@@ -165,6 +168,13 @@ class CudaBackend final : public Backend, public Recurrence {
     enqueue();
   }
 
+  void behind(const std::function<void()>& enqueue) override {
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (lanes_[lane].busy) follow(lanes_.back().stream, lanes_[lane].stream);
+    }
+    aside(lanes, enqueue);
+  }
+
   void join() override {
     for (Lane& lane : lanes_) {
       if (std::exchange(lane.busy, false)) follow(main_, lane.stream);
@@ -176,6 +186,10 @@ class CudaBackend final : public Backend, public Recurrence {
   void hand_to(void* stream) override {
     join();
     follow(static_cast<cudaStream_t>(stream), main_);
+  }
+
+  std::unique_ptr<Collective> connect(Group& group) override {
+    return connect_nccl(*this, stream(), group);
   }
 
   std::unique_ptr<Program> record(std::function<void()> enqueue) override {
@@ -227,9 +241,10 @@ class CudaBackend final : public Backend, public Recurrence {
 
   int device_;
   std::string name_;
+  std::string identity_;
   bool mixed_precision_ = false;
   cudaStream_t main_ = nullptr;
-  std::array<Lane, lanes> lanes_;
+  std::array<Lane, lanes + 1> lanes_;  // The last is that of behind().
   cudaEvent_t event_ = nullptr;
   std::shared_ptr<void> blas_;
   Stream stream_;  // The main stream, or within aside() a lane.

@@ -20,6 +20,9 @@ struct Stream {
   std::shared_ptr<void>* blas = nullptr;  ///< The back end's cuBLASLt handle, made on first use.
 };
 
+/// See Backend::connect. `stream` must always be the one that the back end is enqueuing on.
+std::unique_ptr<Collective> connect_nccl(Backend& backend, const Stream& stream, Group& group);
+
 /// The most static shared memory of a kernel that also has dynamic.
 inline constexpr int static_shared_bytes = 5 * 1024;
 

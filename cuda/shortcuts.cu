@@ -97,11 +97,14 @@ __global__ void __launch_bounds__(threads) update_fours(const ops::Update op) {
   Four second = at(op.second);
   Four largest = Amsgrad ? at(op.largest) : Four{};
   const ops::Update::Factors factors = op.factors();
+  float zero = 0;
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
-    if (4 * i + k < op.count)
-      op.apply<true, Amsgrad>(factors, k, gradient.v[k], value.v, first.v, second.v, largest.v);
+    if (4 * i + k >= op.count) continue;
+    op.apply<true, Amsgrad>(factors, k, gradient.v[k], value.v, first.v, second.v, largest.v);
+    zero += 0 * gradient.v[k];
   }
+  op.watch(zero);
   at(op.values) = value;
   at(op.first) = first;
   at(op.second) = second;

@@ -63,9 +63,12 @@ void Neurons::forward(Pass& pass) const {
 }
 
 void Neurons::end_forward(Pass& pass) const {
+  const PlanOptions& options = pass.options();
+  std::uint64_t* count = pass.spike_count(spikes_);
+  if (options.padded && count != nullptr && dynamics().fires())
+    pass.run(ops::DiscountEmpty{pass.batch(), pass.value(spikes_), count});
   if (d_rate_ == SlotId::none || (pass.mode() != Mode::preview && pass.mode() != Mode::training))
     return;
-  const PlanOptions& options = pass.options();
   pass.run(ops::RatePenalty{pass.batch(), pass.value(spikes_),
                             static_cast<float>(options.rate_weight),
                             static_cast<float>(options.rate_target), chances_,

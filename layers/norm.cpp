@@ -32,12 +32,13 @@ ops::FinishMean MeanNorm::sum(Pass& pass, const Tensor& x, SlotId parts, SlotId 
   const int pixels = x.features / channels_;
   const int rows = ops::SumOverTime::slices * x.batch * pixels;
   auto* partial = pass.memory<float>(parts, Index{rows} * channels_);
-  auto* sums = pass.memory<float>(means, channels_);
+  auto* sums = pass.memory<float>(means, channels_ + 1);
   pass.run(ops::SumOverTime{pass.batch(), x, partial});
   pass.run(ops::SumRows{partial, rows, channels_, sums});
-  return {pass.batch(), x.batch,   static_cast<float>(pixels) * static_cast<float>(x.steps),
-          channels_,    sums,      nullptr,
-          nullptr,      quantizer_};
+  pass.run(ops::CountSamples{pass.batch(), x.batch, sums != nullptr ? sums + channels_ : nullptr});
+  pass.sum_over_ranks(sums, channels_ + 1);
+  const float terms = static_cast<float>(pixels) * static_cast<float>(x.steps);
+  return {terms, channels_, sums, nullptr, nullptr, quantizer_};
 }
 
 void MeanNorm::forward(Pass& pass) const {

@@ -15,6 +15,11 @@ std::byte* Pass::address(SlotId id, std::size_t bytes) {
   return nullptr;
 }
 
+float* Pass::gradient(ParameterId id) {
+  if (rehearsal() && id != ParameterId::none) plan_[id].last_use = time_;
+  return within(storage_.gradients, id);
+}
+
 void Pass::aside(int lane, const std::function<void()>& enqueue) {
   if (!rehearsal()) {
     backend_.aside(lane, enqueue);

@@ -19,7 +19,8 @@ struct Storage {
   float* gradients = nullptr;
   std::uint64_t* spike_counts = nullptr;  ///< By Lineage::activity.
   ops::Clock* clock = nullptr;
-  const int* order = nullptr;  ///< See ops::Batch.
+  const int* order = nullptr;   ///< See ops::Batch.
+  Collective* ranks = nullptr;  ///< Null unless other processes hold parts of the batch.
 };
 
 enum class Mode : std::uint8_t {
@@ -57,6 +58,7 @@ class Pass {
 
   /// Slots that are used on both sides of this call keep their contents across it.
   void next_layer() { ++time_; }
+  [[nodiscard]] int time() const { return time_; }
 
   template <class Op>
   void run(const Op& op) {
@@ -70,6 +72,13 @@ class Pass {
 
   void zero(void* data, std::size_t bytes) {
     if (!rehearsal()) backend_.zero(data, bytes);
+  }
+
+  /// Adds in what the other ranks have at this point of their passes.
+  void sum_over_ranks(float* values, Index count) {
+    if (storage_.ranks == nullptr) return;
+    storage_.ranks->sum(values, count);
+    backend_.join();
   }
 
   /// Gives a synapse operation the workspace that the back end wants for it.
@@ -116,7 +125,7 @@ class Pass {
 
   /// Null for ParameterId::none.
   [[nodiscard]] float* parameter(ParameterId id) const { return within(storage_.parameters, id); }
-  [[nodiscard]] float* gradient(ParameterId id) const { return within(storage_.gradients, id); }
+  float* gradient(ParameterId id);
 
  private:
   [[nodiscard]] bool rehearsal() const { return storage_.slots == nullptr; }

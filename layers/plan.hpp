@@ -30,6 +30,7 @@ struct PlanOptions {
   bool input_gradient = false;
   bool rounded_input = false;  ///< Whether numbers that only a convolution reads may be 16-bit.
   bool keep_spikes = false;    ///< Whether every layer's spikes stay readable.
+  bool padded = false;         ///< Whether even full batches leave places empty.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }
@@ -114,6 +115,7 @@ struct Parameter {
   bool decays = true;        ///< Whether weight decay applies.
   bool statistic = false;    ///< Whether the layer itself updates it.
   Index offset = 0;
+  int last_use = -1;  ///< Of its gradient, as for a Slot.
 
   [[nodiscard]] std::string name() const { return layer + "/" + role; }
   [[nodiscard]] Index count() const;

@@ -20,10 +20,12 @@ endif()
 # The older kind of search path also serves the libraries that the archive's own libraries need.
 set_target_properties(ranvier PROPERTIES INSTALL_RPATH $ORIGIN/ranvier)
 target_link_options(ranvier PRIVATE LINKER:--disable-new-dtags)
-# It loads the CUDA module at run time, so no link makes that a dependency.
-if(TARGET snn_cuda)
-  add_dependencies(ranvier snn_cuda)
-endif()
+# It loads its modules at run time, so no link makes them dependencies.
+foreach(module snn_cuda snn_mpi)
+  if(TARGET ${module})
+    add_dependencies(ranvier ${module})
+  endif()
+endforeach()
 target_link_options(ranvier PRIVATE LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)
 set_target_properties(ranvier PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/symbols.map)

@@ -1,7 +1,7 @@
 snn_library(sim
   SOURCES anatomy.cpp cuda_module.cpp device.cpp device_graph.cpp event_store.cpp graph.cpp
-          memory_plan.cpp neuron_layer.cpp simulator.cpp sources.cpp transfer.cpp version.cpp
-          views.cpp
+          memory_plan.cpp modules.cpp neuron_layer.cpp ranks.cpp simulator.cpp sources.cpp
+          transfer.cpp version.cpp views.cpp
   LINK snn_layers
   PRIVATE snn_cpu OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 string(REPLACE GNU GCC compiler ${CMAKE_CXX_COMPILER_ID})

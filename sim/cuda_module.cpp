@@ -4,44 +4,19 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <filesystem>
 #include <string_view>
 
+#include "sim/modules.hpp"
 #include "snn/error.hpp"
-#include "snn/version.hpp"
 
 namespace snn {
 namespace {
-
-namespace fs = std::filesystem;
 
 // Neither library is ever unloaded: the CUDA runtime cleans up when the program exits.
 template <class Function>
 Function* from_driver(const char* name) {
   void* driver = dlopen("libcuda.so.1", RTLD_NOW);
   return driver != nullptr ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
-}
-
-/// The shared library with this code, after any links, or else the program.
-fs::path file_of(void* code) {
-  Dl_info info{};
-  // For a program, dladdr gives the name it was started by, which need not be a path.
-  const bool library = dladdr(code, &info) != 0 &&
-                       std::string_view(info.dli_fname).find(".so") != std::string_view::npos;
-  std::error_code ignored;
-  return fs::weakly_canonical(library ? info.dli_fname : "/proc/self/exe", ignored);
-}
-
-fs::path find_module() {
-  const fs::path folder = file_of(reinterpret_cast<void*>(&find_module)).parent_path();
-  for (const fs::path& place : {folder, folder.parent_path() / "lib"}) {
-    std::error_code ignored;
-    if (fs::exists(place / "libsnn_cuda.so", ignored)) return place / "libsnn_cuda.so";
-  }
-  throw DeviceError(fmt::format(
-      "this build has no CUDA back end (no libsnn_cuda.so in {}); install the CUDA Toolkit, 12 or "
-      "later, and build again",
-      (folder.parent_path() / "lib").string()));
 }
 
 /// The first driver for each major version of CUDA runs all its minor versions.
@@ -97,19 +72,8 @@ std::vector<std::string> list_gpus() {
 }
 
 const ModuleInfo& cuda_module() {
-  void* module = dlopen(find_module().c_str(), RTLD_NOW);
-  const void* entry = module != nullptr ? dlsym(module, "snn_cuda_module") : nullptr;
-  if (entry == nullptr) {
-    throw DeviceError(
-        fmt::format("the CUDA module did not load ({}); install Ranvier again", dlerror()));
-  }
-  const auto& info = *static_cast<const ModuleInfo*>(entry);
-  if (info.version != version()) {
-    throw DeviceError(
-        fmt::format("the CUDA module is version {} and the library {}; install both from one build",
-                    info.version, version()));
-  }
-  return info;
+  return *static_cast<const ModuleInfo*>(load_module(
+      {"cuda", "CUDA back end", "install the CUDA Toolkit, 12 or later, and build again"}));
 }
 
 std::shared_ptr<Backend> open_cuda(int index) {

@@ -34,7 +34,8 @@ void DeviceGraph::rehearse() {
   if (options.training) {
     rehearsal.next_layer();
     rehearsal.gradient(graph_.output);  // Where the loss writes it.
-    backward(rehearsal);
+    backward_time_ = rehearsal.time();
+    backward(rehearsal, {});
     if (options.input_gradient) rehearsal.gradient(graph_.input);  // Where the caller reads it.
   }
   slot_bytes_ = place_slots(graph_.plan.slots());
@@ -87,7 +88,7 @@ Pass DeviceGraph::pass(Mode mode, int steps) {
   return {graph_.plan,
           *backend_,
           {slots_.data(), parameters_.data(), gradients_.data(), spike_counts_.data(),
-           clock_.data(), order_},
+           clock_.data(), order_, ranks_},
           {steps > 0 ? steps : plan().options().steps, mode, seed_, &densities_}};
 }
 
@@ -102,10 +103,16 @@ void DeviceGraph::forward(Pass& pass) const {
   }
 }
 
-void DeviceGraph::backward(Pass& pass) const {
+void DeviceGraph::backward(Pass& pass, const GradientsDone& done) const {
   for (std::size_t i = graph_.layers.size(); i-- > 0;) {
     pass.next_layer();
     if (pass.needs_gradient(graph_.layers[i]->output())) graph_.layers[i]->backward(pass);
+    if (!done) continue;
+    Index first = 0;
+    for (const Parameter& p : plan().parameters()) {
+      if (p.last_use > backward_time_ + pass.time()) first = p.offset + p.count();
+    }
+    done(first);
   }
 }
 
@@ -119,9 +126,9 @@ void DeviceGraph::measure(const Stage& last, int steps) {
   for (std::size_t i = 0; i < last.end; ++i) graph_.layers[i]->forward(own);
 }
 
-void DeviceGraph::backward(int steps) {
+void DeviceGraph::backward(int steps, const GradientsDone& done) {
   Pass own = pass(Mode::training, steps);
-  backward(own);
+  backward(own, done);
   backend_->join();
 }
 

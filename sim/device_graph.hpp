@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -39,6 +40,8 @@ class DeviceGraph {
 
   /// Tells the layers which places of a batch are empty; see ops::Batch.
   void follow(const int* order) { order_ = order; }
+  /// Lets the layers that need the whole batch reach the ranks that hold the rest of it.
+  void share(Collective* ranks) { ranks_ = ranks; }
 
   /// For finding tensors. `steps` is 0 for the planned number.
   [[nodiscard]] Pass pass(Mode mode, int steps = 0);
@@ -46,8 +49,10 @@ class DeviceGraph {
   void forward(Mode mode, int steps = 0);
   /// Plays the layers as far as a stage, for their spike counts.
   void measure(const Stage& last, int steps = 0);
+  /// Told, after each layer, that all work on the gradients from this offset on has been enqueued.
+  using GradientsDone = std::function<void(Index first)>;
   /// Reads the gradient of the output and writes those of the parameters. Ends joined.
-  void backward(int steps = 0);
+  void backward(int steps = 0, const GradientsDone& done = {});
   /// Makes the steps just played the past of the next pass.
   void carry(int steps);
   /// Puts everything that is carried, forward and backward, at rest.
@@ -72,7 +77,7 @@ class DeviceGraph {
   void rehearse();
   void allocate_slots();
   void forward(Pass& pass) const;
-  void backward(Pass& pass) const;
+  void backward(Pass& pass, const GradientsDone& done) const;
 
   std::shared_ptr<Backend> backend_;
   Graph graph_;
@@ -85,6 +90,8 @@ class DeviceGraph {
   Buffer<std::uint64_t> spike_counts_;
   Buffer<ops::Clock> clock_;
   const int* order_ = nullptr;
+  Collective* ranks_ = nullptr;
+  int backward_time_ = 0;  ///< The rehearsal's Pass::time() before the backward pass.
 };
 
 }  // namespace snn

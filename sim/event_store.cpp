@@ -57,49 +57,91 @@ void EventStore::check_order(const Sample& sample) {
 
 void EventStore::assign(const std::vector<std::span<const Spike>>& samples, int neurons,
                         Place place, int places) {
-  std::vector<Index> offsets{0};
+  std::size_t total = 0;
+  for (const auto& sample : samples) total += sample.size();
+  offer(samples, neurons, place, places, total);
+  std::vector<int> all(samples.size());
+  std::iota(all.begin(), all.end(), 0);
+  send(all);
+  samples_.clear();
+}
+
+void EventStore::offer(std::vector<std::span<const Spike>> samples, int neurons, Place place,
+                       int places, std::size_t room) {
+  samples_ = std::move(samples);
+  neurons_ = neurons;
+  place_ = place;
+  used_ = 0;
+  held_.assign(samples_.size(), {});
+  if (events_.data() == nullptr || events_.size() < room) events_ = {backend_, room, place};
+  if (ranges_.size() < held_.size()) ranges_ = {backend_, held_.size()};
+  std::size_t total = 0;
   Index longest = 1;
-  for (const auto& sample : samples) {
-    std::uint32_t highest = 0;
-    for (const Spike& spike : sample) highest = most(highest, spike.index);
-    if (std::cmp_greater_equal(highest, neurons)) {
-      throw InputError(fmt::format("a sample has a spike of neuron {}, but there are only {}.",
-                                   highest, neurons));
-    }
-    offsets.push_back(offsets.back() + std::ssize(sample));
+  for (const auto& sample : samples_) {
+    total += sample.size();
     longest = most<Index>(longest, std::ssize(sample));
   }
-  const auto total = static_cast<std::size_t>(offsets.back());
-  if (events_.data() == nullptr || events_.size() < total) events_ = {backend_, total, place};
-  if (offsets_.size() < offsets.size()) offsets_ = {backend_, offsets.size()};
-  offsets_.upload(offsets);
   if (place == Place::host) {
     capacity_ = longest;
     staged_ = {backend_, static_cast<std::size_t>(capacity_ * places)};
   }
+  constexpr std::size_t slice_events = 512;
+  slices_ = static_cast<int>(total / most<std::size_t>(samples_.size(), 1) / slice_events + 1);
+}
 
+bool EventStore::hold(std::span<const int> samples) {
+  std::vector<int> wanted(samples.begin(), samples.end());
+  std::erase(wanted, -1);
+  std::sort(wanted.begin(), wanted.end());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+  std::size_t needed = 0;
+  std::size_t missing = 0;
+  for (const int sample : wanted) {
+    needed += samples_[sample].size();
+    missing += samples_[sample].size() - held_[sample].count;
+  }
+  if (used_ + missing > events_.size()) {
+    used_ = 0;
+    held_.assign(held_.size(), {});
+  }
+  const bool moves = needed > events_.size();
+  if (moves) {
+    events_ = {};
+    events_ = {backend_, needed + needed / 8, place_};  // The next shuffle may need a little more.
+  }
+  std::erase_if(wanted, [&](int sample) { return held_[sample].count > 0; });
+  if (!wanted.empty()) send(wanted);
+  return moves;
+}
+
+void EventStore::send(std::span<const int> samples) {
   // Short samples travel together.
   constexpr std::size_t parcel_events = 1 << 17;
   std::vector<Spike> parcel;
-  std::size_t sent = 0;
-  for (const auto& sample : samples) {
+  for (const int& id : samples) {
+    const std::span<const Spike> sample = samples_[id];
+    std::uint32_t highest = 0;
+    for (const Spike& spike : sample) highest = most(highest, spike.index);
+    if (std::cmp_greater_equal(highest, neurons_)) {
+      throw InputError(fmt::format("a sample has a spike of neuron {}, but there are only {}.",
+                                   highest, neurons_));
+    }
+    held_[id] = {static_cast<Index>(used_ + parcel.size()), std::ssize(sample)};
     parcel.insert(parcel.end(), sample.begin(), sample.end());
-    if (parcel.size() < parcel_events && &sample != &samples.back()) continue;
-    events_.upload(parcel, sent);
-    sent += parcel.size();
+    if (parcel.size() < parcel_events && &id != &samples.back()) continue;
+    events_.upload(parcel, used_);
+    used_ += parcel.size();
     parcel.clear();
   }
-  constexpr std::size_t slice_events = 512;
-  slices_ = static_cast<int>(total / most<std::size_t>(samples.size(), 1) / slice_events + 1);
+  if (!held_.empty()) ranges_.upload(held_);
 }
 
 void EventStore::stage(const ops::Batch& batch) const {
   if (!streamed()) return;
   static_assert(sizeof(Spike) == sizeof(std::uint64_t));
   backend_.run(ops::StageEvents{reinterpret_cast<const std::uint64_t*>(events_.data()),
-                                offsets_.data(), batch,
-                                static_cast<int>(staged_.size() / capacity_), capacity_,
-                                reinterpret_cast<std::uint64_t*>(staged_.data())});
+                                ranges_.data(), batch, static_cast<int>(staged_.size() / capacity_),
+                                capacity_, reinterpret_cast<std::uint64_t*>(staged_.data())});
 }
 
 void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int samples) {
@@ -111,7 +153,7 @@ void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int sample
 void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_step) const {
   backend_.zero(spikes.data, spikes.bytes());
   const ops::BinEvents plain{(streamed() ? staged_ : events_).data(),
-                             offsets_.data(),
+                             ranges_.data(),
                              capacity_,
                              batch,
                              bins_,

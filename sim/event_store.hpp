@@ -19,6 +19,14 @@ class EventStore {
   void assign(const std::vector<std::span<const Spike>>& samples, int neurons,
               Place place = Place::device, int places = 0);
 
+  /// The same, but copies nothing until hold() asks for it, so the samples must stay valid. It
+  /// takes room for `room` events at first.
+  void offer(std::vector<std::span<const Spike>> samples, int neurons, Place place, int places,
+             std::size_t room);
+  /// Copies those of these samples that are missing, -1 aside, and drops the others if it must.
+  /// Returns whether the events have moved, which puts recorded work out of date.
+  bool hold(std::span<const int> samples);
+
   [[nodiscard]] bool streamed() const { return capacity_ > 0; }
   /// Enqueues the copy of a batch's events to the device, if they are streamed.
   void stage(const ops::Batch& batch) const;
@@ -38,12 +46,20 @@ class EventStore {
   static void check_order(const Sample& sample);
 
  private:
+  /// Appends these samples.
+  void send(std::span<const int> samples);
+
   Backend& backend_;
   InputSpec input_;
   ops::Bins bins_;
   std::optional<ops::BinAugmented> augmented_;
+  std::vector<std::span<const Spike>> samples_;
+  int neurons_ = 0;
+  Place place_ = Place::device;
   Buffer<Spike> events_;
-  Buffer<Index> offsets_;
+  std::size_t used_ = 0;
+  std::vector<ops::EventRange> held_;  ///< By sample; empty for those that are not there.
+  Buffer<ops::EventRange> ranges_;     ///< The device's copy.
   int slices_ = 1;
   Buffer<Spike> staged_;
   Index capacity_ = 0;  ///< Of each place in `staged_`.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "sim/cuda_module.hpp"
+#include "sim/ranks.hpp"
 #include "snn/device.hpp"
 #include "snn/error.hpp"
 
@@ -18,14 +19,23 @@ std::string describe_module() {
   }
 }
 
+std::string describe_mpi() {
+  try {
+    return mpi_module().library;
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
 }  // namespace
 
 std::string_view version() { return SNN_VERSION; }
 
 std::string describe_installation() {
   const std::optional<Driver> driver = find_driver();
-  std::string text = fmt::format("Build:    {}\nCUDA:     {}\nDriver:   {}\n", SNN_BUILD,
-                                 describe_module(), driver ? driver->describe() : "none");
+  std::string text =
+      fmt::format("Build:    {}\nMPI:      {}\nCUDA:     {}\nDriver:   {}\n", SNN_BUILD,
+                  describe_mpi(), describe_module(), driver ? driver->describe() : "none");
   const std::vector<std::string> gpus = list_gpus();
   if (gpus.empty()) text += "GPU:      none\n";
   for (std::size_t i = 0; i < gpus.size(); ++i) text += fmt::format("GPU {}:    {}\n", i, gpus[i]);

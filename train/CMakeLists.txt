@@ -1,2 +1,3 @@
-snn_library(train SOURCES calibration.cpp engine.cpp loss.cpp network.cpp passes.cpp
-  sweep.cpp targets.cpp trainer.cpp updater.cpp LINK snn_sim)
+snn_library(train SOURCES calibration.cpp engine.cpp epoch.cpp footprint.cpp gradient_sum.cpp
+  link.cpp loss.cpp network.cpp passes.cpp sweep.cpp targets.cpp trainer.cpp updater.cpp
+  LINK snn_sim)

@@ -1,34 +1,11 @@
 #include "train/engine.hpp"
 
-#include "snn/error.hpp"
+#include <utility>
+
+#include "train/footprint.hpp"
 
 namespace snn {
 namespace {
-
-DeviceGraph plan_network(const Config& config, const std::shared_ptr<Backend>& backend) {
-  const TrainingSpec& training = config.training;
-  const int steps = config.network.input.steps;
-  const int factor = time_factor(config.network);
-  const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
-  const int chunk = ceil_div(least(wanted, steps), factor) * factor;
-  const bool chunked = chunk > 0 && chunk < steps;
-  DeviceGraph network(
-      config.network,
-      {.steps = chunked ? chunk : steps,
-       .batch = training.batch,
-       .training = true,
-       .carry_state = chunked,
-       .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
-       .exact_gradient = training.gradient_kernel == GradientKernel::exact,
-       .rate_weight = training.rate_penalty.weight,
-       .rate_target = training.rate_penalty.target},
-      backend, training.seed);
-  if (!network.plan()[network.graph().output].lineage.needs_gradient) {
-    throw InputError(
-        "the network has nothing to learn.\n  Add a dense or conv layer that is not frozen.");
-  }
-  return network;
-}
 
 DeviceGraph allocated(DeviceGraph network) {
   network.allocate();
@@ -38,58 +15,86 @@ DeviceGraph allocated(DeviceGraph network) {
 }  // namespace
 
 Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
-               int training_samples, const std::shared_ptr<Backend>& backend)
-    : network_(allocated(plan_network(config, backend))),
+               int training_samples, const std::shared_ptr<Backend>& backend, const Ranks& ranks)
+    : network_(allocated(plan_training(config, backend, ranks.size()))),
+      link_(ranks, *backend),
+      share_(config.training, ranks.rank(), ranks.size()),
       events_(*backend, config.network.input),
       sweep_(network_, events_),
       loss_(config.training.loss, network_, samples),
+      gradient_sum_(network_, share_.parts(), link_.collective()),
       optimizer_(config.training.optimizer, network_),
-      last_step_(std::int64_t{config.training.epochs} *
-                 ceil_div(training_samples, config.training.batch)) {
+      batch_(config.training.batch),
+      last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
+  network_.share(link_.collective());
+  store_events(config, samples, training_samples);
+}
+
+void Engine::store_events(const Config& config, const std::vector<const Sample*>& samples,
+                          int training_samples) {
   const InputSpec& input = config.network.input;
+  const Ranks& ranks = link_.ranks();
   std::vector<std::span<const Spike>> inputs;
   const AugmentSpec& augment = config.training.augment;
   const bool moves_in_time = augment.crop || augment.stretch > 0 || augment.jitter_ms > 0;
-  double events = 0;
+  std::size_t events = 0;
   double binned = 0;
   for (const Sample* sample : samples) {
-    EventStore::check_order(*sample);
+    if (std::ssize(inputs) % ranks.size() == ranks.rank()) EventStore::check_order(*sample);
     const std::span<const Spike> within = events_.between(*sample, 0, input.steps);
     inputs.push_back(moves_in_time && std::ssize(inputs) < training_samples ? sample->input
                                                                             : within);
     binned += static_cast<double>(within.size());
-    events += static_cast<double>(inputs.back().size());
+    events += inputs.back().size();
   }
-  constexpr double reserve = 0x1p30;  // For the driver's graphs and libraries.
-  const bool fits = events * sizeof(Spike) + reserve < static_cast<double>(backend->free_bytes());
-  const Place place = fits && !config.training.stream_data ? Place::device : Place::host;
-  events_.assign(inputs, input.shape.size(), place, config.training.batch);
-  events_.augment(augment, config.training.seed, training_samples);
   input_density_ = binned / static_cast<double>(samples.size()) / input.steps / input.shape.size();
-}
 
-std::size_t Engine::bytes(const Config& config, const std::shared_ptr<Backend>& backend) {
-  const DeviceGraph network = plan_network(config, backend);
-  return network.bytes() + Sweep::bytes(network) + Loss::bytes(config.training.loss, network) +
-         Updater::bytes(config.training.optimizer, network);
+  const Backend& backend = network_.backend();
+  const bool on_gpu = !backend.identity().empty();
+  const std::size_t free_bytes = backend.free_bytes() / ranks_on_device(ranks, backend);
+  const auto fits = [&](std::size_t count) {
+    constexpr std::size_t reserve = 1 << 30;  // For the driver's graphs and libraries.
+    return !config.training.stream_data &&
+           (!on_gpu || count * sizeof(Spike) + reserve < free_bytes);
+  };
+  if (ranks.size() == 1) {
+    events_.assign(inputs, input.shape.size(), fits(events) ? Place::device : Place::host,
+                   share_.places());
+  } else {
+    // Each shuffle deals the shards anew. A GPU with room keeps what it has had, to copy it once.
+    const std::size_t shard = events / batch_ * share_.places() * share_.parts();
+    events_.offer(std::move(inputs), input.shape.size(),
+                  fits(shard + shard / 4) ? Place::device : Place::host, share_.places(),
+                  on_gpu && fits(events) ? events : 0);
+  }
+  events_.augment(augment, config.training.seed, training_samples);
 }
 
 ops::Batch Engine::batch(int ahead) {
-  return {order_.data() + Index{ahead} * network_.plan().options().batch, network_.clock().data()};
+  return {order_.data() + Index{ahead} * share_.places(), network_.clock().data()};
 }
 
-void Engine::begin(std::vector<int> order, std::int64_t step, double learning_rate) {
-  order.resize(order.size() + network_.plan().options().batch, -1);  // The last step looks ahead.
-  if (order.size() > order_.size()) {
+void Engine::begin(const std::vector<int>& order, std::int64_t step, double learning_rate) {
+  length_ = order.size();
+  positions_ = share_.positions(length_);
+  std::vector<int> own(positions_.size() + share_.places(), -1);  // The last step looks ahead.
+  for (std::size_t i = 0; i < positions_.size(); ++i) {
+    if (positions_[i] >= 0) own[i] = order[positions_[i]];
+  }
+  network_.backend().synchronize();
+  if (link_.ranks().size() > 1 && events_.hold(own)) forget_steps();
+  if (own.size() > order_.size()) {
     forget_steps();
-    order_ = {network_.backend(), order.size()};
-    outcomes_ = {network_.backend(), order.size()};
+    order_ = {network_.backend(), own.size()};
+    outcomes_ = {network_.backend(), own.size()};
     network_.follow(order_.data());
   }
-  order_.upload(order);
-  network_.clock().upload({{.step = step,
-                            .learning_rate = static_cast<float>(learning_rate),
-                            .last_step = last_step_}});
+  order_.upload(own);
+  start_ = {.step = step,
+            .learning_rate = static_cast<float>(learning_rate),
+            .last_step = last_step_,
+            .first_place = share_.first()};
+  network_.clock().upload({start_});
   network_.spike_counts().clear();
   events_.stage(batch());
   sweep_.load(batch());
@@ -104,58 +109,108 @@ void Engine::expect(const std::vector<LayerValue>& firing_rates) {
 
 void Engine::forget_steps() {
   network_.backend().synchronize();
-  training_step_.reset();
-  scoring_step_.reset();
+  programs_ = {};
 }
 
 void Engine::step(bool training) {
-  std::unique_ptr<Program>& program = training ? training_step_ : scoring_step_;
-  if (!program) program = network_.backend().record([this, training] { enqueue(training); });
-  program->launch();
+  for (int part = 1; part < share_.parts(); ++part) run(training ? gathering : scoring);
+  run(training ? updating : scoring);
+}
+
+void Engine::run(Job job) {
+  const Collective* ranks = link_.collective();
+  if (job != scoring && ranks != nullptr && !ranks->enqueues()) {
+    enqueue(job);
+    return;
+  }
+  if (!programs_[job]) programs_[job] = network_.backend().record([this, job] { enqueue(job); });
+  programs_[job]->launch();
 }
 
 // A step finds its batch already binned, and bins the next one beside its update.
-void Engine::enqueue(bool training) {
+void Engine::enqueue(Job job) {
   Backend& backend = network_.backend();
+  const bool training = job != scoring;
   const bool early_stage = events_.streamed() && !network_.plan().options().recomputing();
-  if (training) backend.aside(0, [&] { optimizer_.correct(); });
+  if (job == updating) backend.aside(0, [&] { optimizer_.correct(); });
   if (early_stage) backend.aside(0, [&] { events_.stage(batch(1)); });
   sweep_.forward(batch(), training);
   loss_.evaluate(batch(), sweep_.output(training), training ? sweep_.d_output() : Tensor{},
                  outcomes_.data());
-  if (training) sweep_.backward(batch());
+  if (training) sweep_.backward(batch(), job == updating ? gradient_sum_.finisher() : nullptr);
   backend.join();
   backend.aside(0, [&] {
-    backend.run(
-        ops::Advance{network_.clock().data(), network_.plan().options().batch, training ? 1 : 0});
+    const int parts = job == updating ? 1 - share_.parts() : static_cast<int>(training);
+    backend.run(ops::Advance{network_.clock().data(), share_.places(), job == updating ? 1 : 0,
+                             parts * share_.part()});
     if (!early_stage) events_.stage(batch());
     sweep_.load(batch());
   });
-  if (training) optimizer_.update();
+  if (job == gathering) gradient_sum_.keep();
+  if (job == updating) optimizer_.update();
   backend.join();
 }
 
-double Engine::firing_rate(const Stage& stage, std::size_t samples) {
-  const ValueId spikes = stage.neurons->spikes();
-  const InputSpec timing = network_.plan().timing(spikes);
-  const std::uint64_t count =
-      network_.spike_counts().download()[network_.plan()[spikes].lineage.activity];
-  return static_cast<double>(count) / (static_cast<double>(samples) * timing.steps) /
-         timing.shape.size();
-}
-
-std::vector<LayerValue> Engine::firing_rates(std::size_t samples) {
-  std::vector<LayerValue> rates;
-  for (const Stage& stage : network_.graph().stages) {
-    if (stage.fires()) rates.push_back({stage.summary.name, firing_rate(stage, samples)});
+std::vector<ops::Outcome> Engine::outcomes() const {
+  const std::vector<ops::Outcome> own = outcomes_.download();
+  std::vector<double> numbers(2 * length_);
+  for (std::size_t i = 0; i < positions_.size(); ++i) {
+    if (positions_[i] < 0) continue;
+    numbers[positions_[i]] = own[i].loss;
+    numbers[length_ + positions_[i]] = own[i].prediction;
   }
-  return rates;
+  link_.sum(numbers);
+  std::vector<ops::Outcome> all(length_);
+  for (std::size_t i = 0; i < length_; ++i)
+    all[i] = {static_cast<float>(numbers[i]), static_cast<int>(numbers[length_ + i])};
+  return all;
 }
 
-double Engine::measure(const Stage& stage, std::size_t samples) {
+std::vector<double> Engine::spike_counts() {
+  const std::vector<std::uint64_t> own = network_.spike_counts().download();
+  std::vector<double> counts(own.begin(), own.end());
+  link_.sum(counts);
+  return counts;
+}
+
+std::vector<LayerValue> Engine::spikes() {
+  const std::vector<double> counts = spike_counts();
+  std::vector<LayerValue> spikes;
+  for (const Stage& stage : network_.graph().stages) {
+    if (!stage.fires()) continue;
+    spikes.push_back(
+        {stage.summary.name, counts[network_.plan()[stage.counted()].lineage.activity]});
+  }
+  return spikes;
+}
+
+double Engine::firing_rate(const Stage& stage, double spikes, std::size_t samples) const {
+  const InputSpec timing = network_.plan().timing(stage.neurons->spikes());
+  return spikes / (static_cast<double>(samples) * timing.steps) / timing.shape.size();
+}
+
+std::vector<LayerValue> Engine::firing_rates(std::vector<LayerValue> spikes,
+                                             std::size_t samples) const {
+  auto next = spikes.begin();
+  for (const Stage& stage : network_.graph().stages) {
+    if (!stage.fires()) continue;
+    next->value = firing_rate(stage, next->value, samples);
+    ++next;
+  }
+  return spikes;
+}
+
+double Engine::measure(const Stage& stage) {
+  Backend& backend = network_.backend();
+  backend.run(ops::SetClock{network_.clock().data(), start_});
   network_.spike_counts().clear();
-  sweep_.measure(batch(), stage);
-  return firing_rate(stage, samples);
+  for (int part = 0; part < share_.parts(); ++part) {
+    events_.stage(batch());
+    sweep_.measure(batch(), stage);
+    backend.run(ops::Advance{network_.clock().data(), share_.places(), 0, share_.part()});
+  }
+  const int activity = network_.plan()[stage.neurons->spikes()].lineage.activity;
+  return firing_rate(stage, spike_counts()[activity], batch_);
 }
 
 }  // namespace snn

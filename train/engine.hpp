@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,57 +9,77 @@
 #include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
 #include "snn/checkpoint.hpp"
+#include "train/gradient_sum.hpp"
+#include "train/link.hpp"
 #include "train/loss.hpp"
+#include "train/share.hpp"
 #include "train/sweep.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
 
-/// Everything of a run that is on the device, and its two recorded steps: training and scoring.
+/// Everything of a run that is on the device, and its recorded steps. It takes and gives whole
+/// batches, of which it works on its Share; in a job, every rank makes the same calls.
 class Engine {
  public:
-  /// The first of the samples are those for training. The parameters are yet to be loaded.
+  /// The first of the samples are those for training. With several ranks, the samples must outlive
+  /// it. The parameters are yet to be loaded.
   Engine(const Config& config, const std::vector<const Sample*>& samples, int training_samples,
-         const std::shared_ptr<Backend>& backend);
-
-  /// The device memory of an engine, the samples aside.
-  static std::size_t bytes(const Config& config, const std::shared_ptr<Backend>& backend);
+         const std::shared_ptr<Backend>& backend, const Ranks& ranks);
 
   /// Sets the samples of the coming steps, in whole batches with -1 for an empty place, and clears
   /// the spike counts. `step` is the number of updates so far.
-  void begin(std::vector<int> order, std::int64_t step, double learning_rate);
+  void begin(const std::vector<int>& order, std::int64_t step, double learning_rate);
   /// Enqueues a step on the next batch.
   void step(bool training);
 
-  /// By position in the order.
-  [[nodiscard]] std::vector<ops::Outcome> outcomes() const { return outcomes_.download(); }
-  /// In the training steps since begin(), which saw this many samples.
-  [[nodiscard]] std::vector<LayerValue> firing_rates(std::size_t samples);
-  /// A stage's firing rate on the first batch since begin(), which has this many samples.
-  double measure(const Stage& stage, std::size_t samples);
+  /// By position in the order. Only those of the steps since begin() are valid.
+  [[nodiscard]] std::vector<ops::Outcome> outcomes() const;
+  /// Of each layer that fires, in the training steps since begin().
+  [[nodiscard]] std::vector<LayerValue> spikes();
+  /// From such counts, over this many samples.
+  [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes,
+                                                     std::size_t samples) const;
+  /// A stage's firing rate on the first batch since begin(), which must be full.
+  double measure(const Stage& stage);
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
   void expect(const std::vector<LayerValue>& firing_rates);
 
   [[nodiscard]] DeviceGraph& network() { return network_; }
   [[nodiscard]] Updater& optimizer() { return optimizer_; }
+  [[nodiscard]] const Link& link() const { return link_; }
 
  private:
+  /// What is done with one part of a batch.
+  enum Job : std::uint8_t { scoring, gathering, updating, jobs };
+
+  void store_events(const Config& config, const std::vector<const Sample*>& samples,
+                    int training_samples);
   [[nodiscard]] ops::Batch batch(int ahead = 0);
-  [[nodiscard]] double firing_rate(const Stage& stage, std::size_t samples);
-  void enqueue(bool training);
+  /// By Lineage::activity, over all ranks.
+  [[nodiscard]] std::vector<double> spike_counts();
+  [[nodiscard]] double firing_rate(const Stage& stage, double spikes, std::size_t samples) const;
+  void run(Job job);
+  void enqueue(Job job);
   void forget_steps();
 
   DeviceGraph network_;
+  Link link_;
+  Share share_;
   EventStore events_;
   Sweep sweep_;
   Loss loss_;
+  GradientSum gradient_sum_;
   Updater optimizer_;
+  int batch_;
   std::int64_t last_step_;
   double input_density_ = 0;
+  ops::Clock start_;            ///< As begin() set it.
+  std::size_t length_ = 0;      ///< Of the order.
+  std::vector<int> positions_;  ///< In the order, of each place of `order_`.
   Buffer<int> order_;
   Buffer<ops::Outcome> outcomes_;
-  std::unique_ptr<Program> training_step_;
-  std::unique_ptr<Program> scoring_step_;
+  std::array<std::unique_ptr<Program>, jobs> programs_;
 };
 
 }  // namespace snn

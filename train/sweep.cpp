@@ -105,9 +105,9 @@ void Sweep::measure(const ops::Batch& batch, const Stage& last) {
   }
 }
 
-void Sweep::backward(const ops::Batch& batch) {
+void Sweep::backward(const ops::Batch& batch, const DeviceGraph::GradientsDone& done) {
   if (chunks_ == 1) {
-    network_.backward();
+    network_.backward(0, done);
     return;
   }
   Backend& backend = network_.backend();
@@ -127,6 +127,7 @@ void Sweep::backward(const ops::Batch& batch) {
     network_.backward(steps_of(chunk));
   }
   backend.run(ops::Add{later_gradients_.data(), gradients, count});
+  if (done) done(0);
 }
 
 }  // namespace snn

@@ -24,7 +24,7 @@ class Sweep {
   /// Bins a batch and counts its spikes, as far as a stage.
   void measure(const ops::Batch& batch, const Stage& last);
   /// From d_output() to the network's gradients.
-  void backward(const ops::Batch& batch);
+  void backward(const ops::Batch& batch, const DeviceGraph::GradientsDone& done = {});
 
   /// Over the whole sample.
   [[nodiscard]] Tensor output(bool training);

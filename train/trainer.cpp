@@ -1,11 +1,12 @@
 #include "snn/trainer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "core/spec.hpp"
@@ -14,6 +15,8 @@
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
 #include "train/engine.hpp"
+#include "train/epoch.hpp"
+#include "train/footprint.hpp"
 
 namespace snn {
 namespace {
@@ -28,39 +31,54 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-std::vector<const Sample*> all_samples(const Dataset& data) {
-  if (data.train.empty()) throw InputError("there are no training samples.");
-  std::vector<const Sample*> samples;
-  for (const auto* split : {&data.train, &data.validation, &data.test}) {
-    for (const Sample& sample : *split) samples.push_back(&sample);
-  }
-  return samples;
-}
-
 /// Smaller is better.
 std::pair<double, double> badness(const EpochResult& result) {
   if (!result.validation.loss) return {0, result.train.loss.value_or(0)};
   return {-result.validation.accuracy.value_or(0), *result.validation.loss};
 }
 
-void check_finite(const NetworkSpec& network, const std::string& when,
-                  const std::vector<LayerValue>& gradient_norms, double loss = 0) {
-  const auto refuse = [&](const std::string& what) {
-    std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
-    for (std::size_t i = 0; i < network.layers.size(); ++i) {
-      const LayerType type = network.layers[i].type;
-      if (!is_recurrent(type)) continue;
-      advice += fmt::format(
-          "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
-          "neuron's scale_grad or surrogate_scale.",
-          layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
-    }
-    throw Error(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
-  };
-  for (const LayerValue& norm : gradient_norms) {
-    if (!std::isfinite(norm.value)) refuse(fmt::format("the gradient of layer \"{}\"", norm.layer));
+/// Without a layer, it is the loss.
+[[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
+                           const std::string& layer = "") {
+  std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    const LayerType type = network.layers[i].type;
+    if (!is_recurrent(type)) continue;
+    advice += fmt::format(
+        "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
+        "neuron's scale_grad or surrogate_scale.",
+        layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
   }
-  if (!std::isfinite(loss)) refuse("the loss");
+  const std::string what =
+      layer.empty() ? "the loss" : fmt::format("the gradient of layer \"{}\"", layer);
+  throw DivergenceError(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
+}
+
+/// Ranks that differ in these would wait for each other for ever, or train different networks.
+void require_same_run(const Config& config, const Dataset& data, const Ranks& ranks) {
+  if (ranks.size() == 1) return;
+  std::string own = fmt::format("{} {}", data.train.size(), data.validation.size());
+  for (const Sample* sample : all_samples(data))
+    own += fmt::format(" {}:{}", sample->label, sample->input.size());
+  const TrainingSpec& training = config.training;
+  own += fmt::format(" {} {} {} {} {} {}", training.epochs, training.batch, training.micro_batches,
+                     training.seed, training.optimizer.learning_rate, training.initial_rate);
+  for (const LayerSummary& layer : summarize(config.network))
+    own += fmt::format(" {}", layer.parameters);
+  const std::vector<std::string> all = ranks.gather(std::to_string(std::hash<std::string>()(own)));
+  const auto other = std::ranges::find_if(all, [&](const auto& one) { return one != all[0]; });
+  if (other == all.end()) return;
+  throw InputError(fmt::format(
+      "rank {} has other data or settings than rank 0.\n  Every machine must see the same files.",
+      other - all.begin()));
+}
+
+/// Returns the device's back end.
+const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& data,
+                                        const Device& device, const Ranks& ranks) {
+  require_same_run(config, data, ranks);
+  check_memory(config, device, ranks);
+  return backend_of(device);
 }
 
 }  // namespace
@@ -69,23 +87,22 @@ struct Trainer::Impl {
   Config config;
   Device device;
   std::vector<std::string> classes;
+  std::shared_ptr<const Dataset> kept;  // For the engine of one of several ranks.
+  EpochPlan plan;
   Engine engine;
-  std::vector<int> labels;  // Of the training, validation and test samples in turn.
-  int train_count, validation_count, test_count;
   std::int64_t step = 0;
   std::vector<EpochResult> history;
+  std::optional<PartialEpoch> partial;
   int best_epoch = 0;
-  int steps_between_reports = 1;
+  std::int64_t steps_between_reports = 1;
 
-  Impl(Config run, const Dataset& data, Device where)
+  Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
       : config(std::move(run)),
         device(std::move(where)),
         classes(data.classes),
-        engine(config, all_samples(data), static_cast<int>(data.train.size()), backend_of(device)),
-        train_count(static_cast<int>(data.train.size())),
-        validation_count(static_cast<int>(data.validation.size())),
-        test_count(static_cast<int>(data.test.size())) {
-    for (const Sample* sample : all_samples(data)) labels.push_back(sample->label);
+        plan(config.training, data),
+        engine(config, all_samples(data), plan.training_samples(),
+               checked(config, data, device, ranks), ranks) {
     initialize({});
   }
 
@@ -94,67 +111,92 @@ struct Trainer::Impl {
     for (const auto& [name, array] : given) parameters[name] = array;
     engine.network().load(parameters);
     if (config.training.initial_rate <= 0) return;
-    const std::vector<int> round = shuffled(0);
+    const std::vector<int> round = plan.shuffled(0);
     std::vector<int> order(config.training.batch);
     for (std::size_t i = 0; i < order.size(); ++i) order[i] = round[i % round.size()];
     engine.expect({});
     engine.begin(order, 0, 0);
     fit_firing_rates(engine.network(), config.training.initial_rate, given,
-                     [&](const Stage& stage) { return engine.measure(stage, order.size()); });
+                     [&](const Stage& stage) { return engine.measure(stage); });
   }
 
-  [[nodiscard]] int batches(int samples) const { return ceil_div(samples, config.training.batch); }
-
-  [[nodiscard]] std::vector<int> shuffled(std::int64_t round) const {
-    return permutation(train_count, Random(config.training.seed, Purpose::shuffle).stream(round));
+  /// Every rank must decide alike on what depends on the time.
+  [[nodiscard]] double mean_over_ranks(double own) const {
+    engine.link().sum({&own, 1});
+    return own / engine.link().ranks().size();
   }
 
-  /// The three splits in turn, each filled up to whole batches.
-  [[nodiscard]] std::vector<int> order_of(int epoch) const {
-    std::vector<int> order;
-    int next = 0;
-    for (const int count : {train_count, validation_count, test_count}) {
-      const std::size_t first = order.size();
-      order.resize(first + static_cast<std::size_t>(batches(count)) * config.training.batch, -1);
-      std::iota(order.data() + first, order.data() + first + count, next);
-      next += count;
-    }
-    if (config.training.shuffle) std::copy_n(shuffled(epoch).begin(), train_count, order.begin());
-    return order;
+  /// Waits for the device.
+  void check_gradients(const std::string& when) {
+    const std::optional<Updater::Fault> fault = engine.optimizer().take_fault();
+    if (fault)
+      diverged(config.network, fmt::format("{}, step {}", when, fault->update), fault->layer);
   }
 
-  void train(const Progress& progress) {
+  /// Plays the epoch's batches from `first` on. Returns the one that it has paused before, or the
+  /// end.
+  std::int64_t play(std::int64_t first, const Pause& pause, const std::string& when) {
     constexpr double report_seconds = 0.05;
-    const int total = batches(train_count);
-    for (int done = 0; done < total;) {
+    std::int64_t done = first;
+    while (done < plan.batches()) {
       const Stopwatch watch;
-      const int steps = progress ? least(steps_between_reports, total - done) : total;
-      for (int i = 0; i < steps; ++i) engine.step(true);
+      const bool training = done < plan.training_batches();
+      const std::int64_t end = training ? plan.training_batches() : plan.batches();
+      const std::int64_t steps = least(steps_between_reports, end - done);
+      for (std::int64_t i = 0; i < steps; ++i) engine.step(training);
       done += steps;
-      step += steps;
-      if (!progress) break;
-      engine.network().backend().synchronize();
-      if (steps == steps_between_reports && watch.seconds() < report_seconds)
-        steps_between_reports *= 2;
-      progress(least<Index>(Index{done} * config.training.batch, train_count), train_count);
+      step += training ? steps : 0;
+      check_gradients(when);
+      if (done == plan.batches() && !training) break;
+
+      const bool quick = watch.seconds() < report_seconds;
+      const std::size_t total = plan.training_samples();
+      const bool wanted =
+          pause && pause(least<std::size_t>(done * config.training.batch, total), total);
+      std::array<double, 2> votes{quick ? 0.0 : 1.0, wanted ? 1.0 : 0.0};
+      engine.link().sum(votes);
+      if (training && steps == steps_between_reports && votes[0] == 0) steps_between_reports *= 2;
+      if (votes[1] > 0) break;
     }
+    return done;
   }
 
-  /// Of the `count` samples from position `first` of the order.
-  [[nodiscard]] Score score(const std::vector<int>& order,
-                            const std::vector<ops::Outcome>& outcomes, int first, int count) const {
-    if (count == 0) return {};
-    double loss = 0;
-    int labelled = 0;
-    int right = 0;
-    for (int i = first; i < first + count; ++i) {
-      loss += outcomes[i].loss;
-      labelled += labels[order[i]] >= 0 ? 1 : 0;
-      right += labels[order[i]] == outcomes[i].prediction ? 1 : 0;
+  /// Adds what the engine has done since it began with `order`, as far as the batch `end`.
+  void settle(PartialEpoch& sums, std::span<const int> order, std::int64_t end,
+              const std::string& when) {
+    if (sums.batches < plan.training_batches()) {
+      std::vector<LayerValue> spikes = engine.spikes();
+      for (std::size_t i = 0; i < sums.spikes.size(); ++i) spikes[i].value += sums.spikes[i].value;
+      sums.spikes = std::move(spikes);
+      sums.gradient_norms = engine.optimizer().gradient_norms();
     }
-    Score result{.loss = loss / count};
-    if (labelled > 0) result.accuracy = static_cast<double>(right) / labelled;
-    return result;
+    plan.add(sums, order.first((end - sums.batches) * config.training.batch), engine.outcomes());
+    for (const LayerValue& norm : sums.gradient_norms) {
+      if (!std::isfinite(norm.value)) diverged(config.network, when, norm.layer);
+    }
+    if (!std::isfinite(sums.loss_sums[0])) diverged(config.network, when);
+  }
+
+  std::optional<EpochResult> run_until(const Pause& pause) {
+    const Stopwatch watch;
+    const int epoch = static_cast<int>(history.size()) + 1;
+    const std::string when = fmt::format("epoch {}", epoch);
+    const double learning_rate = scheduled_learning_rate(config.training, epoch);
+    PartialEpoch sums = std::exchange(partial, std::nullopt).value_or(plan.start());
+    const std::vector<int> order = plan.order(epoch, sums.batches);
+    // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
+    engine.expect(history.empty() ? std::vector<LayerValue>{} : history.back().firing_rates);
+    engine.begin(order, step, learning_rate);
+    settle(sums, order, play(sums.batches, pause, when), when);
+    sums.seconds += watch.seconds();
+    if (sums.batches < plan.batches()) {
+      partial = std::move(sums);
+      return std::nullopt;
+    }
+    const std::array<Score, 3> scores = plan.scores(sums);
+    remember({epoch, scores[0], scores[1], scores[2], learning_rate, sums.seconds,
+              engine.firing_rates(sums.spikes, plan.training_samples()), sums.gradient_norms});
+    return history.back();
   }
 
   void remember(const EpochResult& result) {
@@ -164,73 +206,99 @@ struct Trainer::Impl {
     }
   }
 
+  void check_partial(const PartialEpoch& stored) {
+    if (stored.samples != plan.start().samples) {
+      throw InputError(fmt::format(
+          "the checkpoint is from within an epoch of {} training, validation and test samples, but "
+          "the data has {}.\n  Finish that epoch on the data that it began with.",
+          fmt::join(stored.samples, ", "), fmt::join(plan.start().samples, ", ")));
+    }
+    const auto firing = std::ranges::count_if(engine.network().graph().stages, &Stage::fires);
+    if (stored.batches < 1 || stored.batches >= plan.batches() ||
+        std::ssize(stored.spikes) != firing) {
+      throw InputError("the checkpoint is from within an epoch of another batch size or network.");
+    }
+  }
+
   /// Trains on full batches and returns the seconds of a step. Leaves the rates in `rates`.
   double time_steps(int steps, std::vector<LayerValue>& rates) {
     const std::size_t samples = static_cast<std::size_t>(steps) * config.training.batch;
     std::vector<int> order;
     while (order.size() < samples) {
-      const std::vector<int> round = shuffled(step * config.training.batch + std::ssize(order));
+      const std::vector<int> round =
+          plan.shuffled(step * config.training.batch + std::ssize(order));
       order.insert(order.end(), round.begin(), round.end());
     }
     order.resize(samples);
     engine.begin(order, step, config.training.optimizer.learning_rate);
     engine.network().backend().synchronize();
+    engine.link().wait();
     const Stopwatch watch;
     for (int i = 0; i < steps; ++i) engine.step(true);
     engine.network().backend().synchronize();
-    const double seconds = watch.seconds();
+    const double seconds = mean_over_ranks(watch.seconds());
     step += steps;
-    rates = engine.firing_rates(samples);
+    rates = engine.firing_rates(engine.spikes(), samples);
     return seconds / steps;
   }
 };
 
+int Checkpoint::best_epoch() const {
+  const auto best = std::ranges::min_element(history, {}, badness);
+  return history.empty() ? 0 : static_cast<int>(best - history.begin()) + 1;
+}
+
 std::size_t training_bytes(const Config& config, const Device& device) {
-  return Engine::bytes(config, backend_of(device));
+  return training_bytes(config, device, {});
+}
+
+std::size_t training_bytes(const Config& config, const Device& device, const Ranks& ranks) {
+  return footprint(config, backend_of(device), ranks.size());
+}
+
+void check_memory(const Config& config, const Device& device, const Ranks& ranks) {
+  const std::shared_ptr<Backend>& backend = backend_of(device);
+  // Read before the ranks meet, after which some may start to allocate.
+  const std::size_t free_bytes = backend->free_bytes();
+  require_room(config, backend, ranks.size(), free_bytes / ranks_on_device(ranks, *backend));
 }
 
 Trainer::Trainer(const Config& config, const Dataset& data, const Device& device)
-    : impl_(std::make_unique<Impl>(config, data, device)) {}
+    : impl_(std::make_unique<Impl>(config, data, device, Ranks())) {}
+
+Trainer::Trainer(const Config& config, std::shared_ptr<const Dataset> data, const Device& device,
+                 const Ranks& ranks)
+    : impl_(std::make_unique<Impl>(config, *data, device, ranks)) {
+  if (ranks.size() > 1) impl_->kept = std::move(data);
+}
+
 Trainer::Trainer(Trainer&& other) noexcept = default;
 Trainer& Trainer::operator=(Trainer&& other) noexcept = default;
 Trainer::~Trainer() = default;
 
+const std::string& Trainer::transport() const { return impl_->engine.link().description(); }
+
 void Trainer::initialize(const Parameters& given) { impl_->initialize(given); }
 
+std::optional<EpochResult> Trainer::run_until(const Pause& pause) {
+  return impl_->run_until(pause);
+}
+
 EpochResult Trainer::run_epoch(const Progress& progress) {
-  const Stopwatch watch;
-  Impl& run = *impl_;
-  EpochResult result{.epoch = static_cast<int>(run.history.size()) + 1};
-  result.learning_rate = scheduled_learning_rate(run.config.training, result.epoch);
-  const std::vector<int> order = run.order_of(result.epoch);
-  // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
-  run.engine.expect(run.history.empty() ? std::vector<LayerValue>{}
-                                        : run.history.back().firing_rates);
-  run.engine.begin(order, run.step, result.learning_rate);
-
-  run.train(progress);
-  const int validation_batches = run.batches(run.validation_count);
-  for (int i = 0; i < validation_batches + run.batches(run.test_count); ++i) run.engine.step(false);
-
-  const std::vector<ops::Outcome> outcomes = run.engine.outcomes();
-  const int validation_first = run.batches(run.train_count) * run.config.training.batch;
-  const int test_first = validation_first + validation_batches * run.config.training.batch;
-  result.train = run.score(order, outcomes, 0, run.train_count);
-  result.validation = run.score(order, outcomes, validation_first, run.validation_count);
-  result.test = run.score(order, outcomes, test_first, run.test_count);
-  result.firing_rates = run.engine.firing_rates(run.train_count);
-  result.gradient_norms = run.engine.optimizer().gradient_norms();
-  check_finite(run.config.network, fmt::format("epoch {}", result.epoch), result.gradient_norms,
-               result.train.loss.value_or(0));
-  result.seconds = watch.seconds();
-  run.remember(result);
-  return result;
+  bool trained = false;
+  impl_->run_until([&](std::size_t done, std::size_t total) {
+    if (progress && !trained) progress(done, total);
+    trained = done == total;
+    return false;
+  });
+  return history().back();
 }
 
 void Trainer::fit(const Callbacks& callbacks) {
   while (std::ssize(history()) < impl_->config.training.epochs && !out_of_patience()) {
     const EpochResult result = run_epoch(callbacks.on_progress);
-    if (callbacks.on_epoch && !callbacks.on_epoch(result)) return;
+    const bool stop = callbacks.on_epoch && !callbacks.on_epoch(result);
+    if (impl_->mean_over_ranks(stop ? 1 : 0) > 0) return;
   }
 }
 
@@ -245,7 +313,8 @@ BenchmarkResult Trainer::benchmark() {
 
   const Stopwatch watch;
   int steps = 1;
-  for (int done = 0; done < warm_up_steps && watch.seconds() < warm_up_seconds;) {
+  for (int done = 0;
+       done < warm_up_steps && run.mean_over_ranks(watch.seconds()) < warm_up_seconds;) {
     run.engine.expect(rates);
     const double seconds = run.time_steps(steps, rates);
     done += steps;
@@ -256,11 +325,11 @@ BenchmarkResult Trainer::benchmark() {
   std::vector<double> times(timed_runs);
   for (double& time : times) time = run.time_steps(steps, rates);
   std::sort(times.begin(), times.end());
-  check_finite(run.config.network, "benchmark", run.engine.optimizer().gradient_norms());
+  run.check_gradients("benchmark");
 
   result.step_ms = 1000 * times[timed_runs / 2];
   result.samples_per_second = run.config.training.batch / times[timed_runs / 2];
-  result.peak_bytes = training_bytes(run.config, run.device);
+  result.peak_bytes = training_bytes(run.config, run.device, run.engine.link().ranks());
   return result;
 }
 
@@ -292,13 +361,16 @@ Checkpoint Trainer::checkpoint() const {
           .classes = impl_->classes,
           .step = impl_->step,
           .optimizer = impl_->engine.optimizer().state(),
-          .history = impl_->history};
+          .history = impl_->history,
+          .partial = impl_->partial};
 }
 
 void Trainer::restore(const Checkpoint& checkpoint) {
+  if (checkpoint.partial) impl_->check_partial(*checkpoint.partial);
   impl_->engine.network().load(checkpoint.parameters);
   impl_->engine.optimizer().restore(checkpoint.optimizer);
   impl_->step = checkpoint.step;
+  impl_->partial = checkpoint.partial;
   impl_->history.clear();
   impl_->best_epoch = 0;
   for (const EpochResult& result : checkpoint.history) impl_->remember(result);

@@ -40,7 +40,8 @@ Updater::Updater(const OptimizerSpec& spec, DeviceGraph& network)
       network_(network),
       parts_(network.backend(),
              ceil_div<std::size_t>(network.parameters().size(), ops::task_elements)),
-      squares_(network.backend(), network.plan().parameters().size()) {
+      squares_(network.backend(), network.plan().parameters().size()),
+      faults_(network.backend(), squares_.size()) {
   for (const std::string& name : moment_names(spec)) {
     moments_[name] = {network.backend(), network.parameters().size()};
   }
@@ -105,7 +106,20 @@ void Updater::update(const Parameter& parameter) {
       .highest = parameter.highest,
       .mirror = mirror,
       .rate_factor =
-          own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1});
+          own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1,
+      .fault = faults_.data() + (&parameter - network_.plan().parameters().data())});
+}
+
+// Gradients flow backward, so of the layers that failed in one update, the last is the source.
+std::optional<Updater::Fault> Updater::take_fault() {
+  const std::vector<std::int64_t> updates = faults_.download();
+  std::optional<Fault> first;
+  for (std::size_t i = 0; i < updates.size(); ++i) {
+    if (updates[i] > 0 && (!first || updates[i] <= first->update))
+      first = {network_.plan().parameters()[i].layer, updates[i]};
+  }
+  if (first) faults_.clear();
+  return first;
 }
 
 std::vector<LayerValue> Updater::gradient_norms() {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,13 @@ class Updater {
   /// Enqueues an update from the network's gradients. Ends joined.
   void update();
 
+  struct Fault {
+    std::string layer;
+    std::int64_t update;  ///< From 1.
+  };
+  /// Where a gradient first was not finite, since the last call. It waits for the device.
+  std::optional<Fault> take_fault();
+
   /// Of each layer that learns, in the last backward pass.
   [[nodiscard]] std::vector<LayerValue> gradient_norms();
 
@@ -40,7 +48,8 @@ class Updater {
   DeviceGraph& network_;
   std::map<std::string, Buffer<float>> moments_;
   Buffer<float> parts_;
-  Buffer<float> squares_;  ///< One for each parameter.
+  Buffer<float> squares_;        ///< One for each parameter.
+  Buffer<std::int64_t> faults_;  ///< Likewise; see ops::Update.
 };
 
 }  // namespace snn

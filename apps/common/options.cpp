@@ -278,15 +278,26 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
   add_number<std::uint64_t>(app, "--seed", o.seed, 0, "Seed of weights, shuffling and dropout");
   auto* resume = app.add_flag("--resume", o.resume, "Continue from last.h5 in the results folder");
   add_path(app, "--start-from", o.start_from, "MODEL",
-           "Take the initial parameters from a checkpoint, .net file or NIR graph")
-      ->excludes(resume);
+           "Take the initial parameters from a checkpoint, .net file or NIR graph");
+  add_number(app, "--save-every", o.save_every_s, 0.0,
+             "Seconds between checkpoints within an epoch (default: 60)");
+  const auto store_seeds = [&o](Text text) { o.seeds = text.empty() ? " " : text; };
+  auto* seeds = app.add_option_function<std::string>(
+                       "--seeds", store_seeds,
+                       "Train with so many seeds, or with those listed, such as 1,4,7 or 1-3")
+                    ->type_name("N|LIST");
+  auto* grid = app.add_option("--grid", o.grid, "Train with each of these values; may be repeated")
+                   ->type_name("KEY.PATH=A,B,C")
+                   ->allow_extra_args(false);
   add_conventions(app, o.import);
   app.add_flag("--overwrite", o.overwrite, "Replace the run in the results folder")
       ->excludes(resume);
   auto* dry_run = app.add_flag("--dry-run", o.dry_run, "Print layers, parameters and memory");
   app.add_flag("--benchmark", o.benchmark, "Time the training step; write no files")
       ->excludes(resume)
-      ->excludes(dry_run);
+      ->excludes(dry_run)
+      ->excludes(seeds)
+      ->excludes(grid);
   add_shared(app, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
   return o;

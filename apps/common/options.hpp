@@ -22,6 +22,9 @@ struct TrainOptions {
   std::string device = "auto";
   std::optional<int> epochs;
   std::optional<std::uint64_t> seed;
+  std::string seeds;
+  std::vector<std::string> grid;
+  std::optional<double> save_every_s;
   bool resume = false;
   bool overwrite = false;
   bool dry_run = false;

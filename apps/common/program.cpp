@@ -2,21 +2,42 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <iostream>
 #include <new>
 #include <system_error>
+#include <thread>
 
 #include "snn/error.hpp"
 
 namespace snn::app {
+namespace {
+
+std::atomic<int> own_rank = 0;
+
+}  // namespace
+
+void speak_as(const Ranks& ranks) { own_rank = ranks.rank(); }
+
+bool is_first_rank() { return own_rank == 0; }
 
 int run_program(std::string_view name, const std::function<void()>& body) noexcept {
   // A limit on file size then fails the write, which is cleaned up, rather than killing us.
   std::signal(SIGXFSZ, SIG_IGN);
   const auto fail = [&](std::string_view message, int status) {
-    std::cerr << name << ": " << message << '\n';
+    if (is_first_rank()) {
+      std::cerr << name << ": " << message << '\n';
+    } else {
+      // Most errors come to every rank, and once rank 0 has told of one, the launcher ends the
+      // rest.
+      std::signal(SIGTERM, SIG_DFL);
+      std::this_thread::sleep_for(std::chrono::seconds(3));
+      std::cerr << std::string(name) + " (rank " + std::to_string(own_rank) + "): " << message
+                << '\n';
+    }
     return status;
   };
   try {
@@ -32,15 +53,17 @@ int run_program(std::string_view name, const std::function<void()>& body) noexce
 }
 
 void print_result(std::string_view line) {
-  if (!(std::cout << line << '\n' << std::flush)) {
+  if (is_first_rank() && !(std::cout << line << '\n' << std::flush)) {
     throw Error("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }
 
-void print_note(std::string_view line) { std::cerr << fmt::format("{}\n", line); }
+void print_note(std::string_view line) {
+  if (is_first_rank()) std::cerr << fmt::format("{}\n", line);
+}
 
-Device open_device(std::string_view request) {
-  Device device(request);
+Device open_device(std::string_view request, const Ranks& ranks) {
+  Device device = ranks.device(request);
   if (!device.fallback_reason().empty()) {
     print_note(fmt::format("Using the CPU: {}", device.fallback_reason()));
   }

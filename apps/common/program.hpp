@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "snn/device.hpp"
+#include "snn/ranks.hpp"
 
 namespace snn::app {
 
@@ -16,7 +17,12 @@ void print_result(std::string_view line);
 /// A line of progress or a warning, on standard error.
 void print_note(std::string_view line);
 
+/// From now on, any rank but the first prints only an error that the first has not ended the job
+/// for.
+void speak_as(const Ranks& ranks);
+bool is_first_rank();
+
 /// Says why, if "auto" falls back to the CPU.
-Device open_device(std::string_view request);
+Device open_device(std::string_view request, const Ranks& ranks = {});
 
 }  // namespace snn::app

@@ -18,13 +18,18 @@ namespace fs = std::filesystem;
 
 constexpr const char* file_name = "report.html";
 
-ReportSamples labelled_of(std::string split, std::vector<Sample> samples, std::size_t most) {
-  std::erase_if(samples, [](const Sample& sample) { return sample.label < 0; });
-  ReportSamples taken{std::move(split), samples.size()};
-  const std::size_t count = std::min(most, samples.size());
+ReportSamples labelled_of(std::string split, std::vector<Sample>& samples, std::size_t most,
+                          Taking taking) {
+  std::vector<Sample*> labelled;
+  for (Sample& sample : samples) {
+    if (sample.label >= 0) labelled.push_back(&sample);
+  }
+  ReportSamples taken{std::move(split), labelled.size()};
+  const std::size_t count = std::min(most, labelled.size());
   // Spread evenly, since data sets are often sorted by class.
   for (std::size_t i = 0; i < count; ++i) {
-    taken.samples.push_back(std::move(samples[i * samples.size() / count]));
+    Sample& sample = *labelled[i * labelled.size() / count];
+    taken.samples.push_back(taking == Taking::move ? std::move(sample) : Sample(sample));
   }
   return taken;
 }
@@ -41,11 +46,11 @@ void warn_on_failure(const Action& action) {
 
 }  // namespace
 
-ReportSamples take_report_samples(Dataset data) {
+ReportSamples take_report_samples(Dataset& data, Taking taking) {
   constexpr std::size_t all = -1;
-  ReportSamples taken = labelled_of("test", std::move(data.test), all);
-  if (taken.samples.empty()) taken = labelled_of("validation", std::move(data.validation), all);
-  if (taken.samples.empty()) taken = labelled_of("training", std::move(data.train), 1000);
+  ReportSamples taken = labelled_of("test", data.test, all, taking);
+  if (taken.samples.empty()) taken = labelled_of("validation", data.validation, all, taking);
+  if (taken.samples.empty()) taken = labelled_of("training", data.train, 1000, taking);
   return taken;
 }
 
@@ -67,14 +72,14 @@ void write_html_report(const fs::path& folder, int planned_epochs,
 }
 
 void restore_html_report(const fs::path& folder, const Config& config,
-                         std::span<const EpochResult> history, const std::string& device) {
+                         std::span<const EpochResult> history, int best_epoch,
+                         const std::string& device) {
   warn_on_failure([&] {
     if (fs::exists(folder / file_name)) return;
-    const auto best_epoch = static_cast<int>(load_checkpoint(folder / "best.h5").history.size());
     const Shape output = summarize(config.network).back().shape;
+    Dataset data = load_dataset(config.data, config.network.input, output);
     write_html_report(folder, config.training.epochs, history, best_epoch,
-                      take_report_samples(load_dataset(config.data, config.network.input, output)),
-                      open_device(device));
+                      take_report_samples(data, Taking::move), open_device(device));
   });
 }
 

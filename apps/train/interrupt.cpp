@@ -4,6 +4,9 @@
 
 #include <atomic>
 #include <csignal>
+#include <initializer_list>
+
+#include "common/program.hpp"
 
 namespace snn::app {
 namespace {
@@ -11,10 +14,9 @@ namespace {
 std::atomic<bool> signalled = false;
 
 extern "C" void on_interrupt(int /*signal*/) {
-  signalled = true;
   std::signal(SIGINT, SIG_DFL);
-  std::signal(SIGTERM, SIG_DFL);
-  constexpr char note[] = "\nStopping after this epoch. Interrupt again to stop at once.\n";
+  if (signalled.exchange(true) || !is_first_rank()) return;
+  constexpr char note[] = "\nSaving after this step. Ctrl-C now stops at once.\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, note, sizeof note - 1);
 }
 
@@ -24,8 +26,8 @@ void defer_interrupts() {
   struct sigaction action{};
   action.sa_handler = on_interrupt;
   action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  if (signalled) return;
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 
 bool interrupted() { return signalled; }

@@ -2,7 +2,8 @@
 
 namespace snn::app {
 
-/// From now on the first SIGINT or SIGTERM only sets interrupted(); the next ends the process.
+/// From now on SIGINT, SIGTERM and SIGUSR1 only set interrupted(). A SIGINT after one of them ends
+/// the process. The other two never do, since a launcher may pass on what a rank has had already.
 void defer_interrupts();
 bool interrupted();
 

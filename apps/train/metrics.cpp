@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <fstream>
 #include <string>
 #include <system_error>
-#include <utility>
 
 #include "snn/error.hpp"
+#include "train/whole_file.hpp"
 
 namespace snn::app {
 namespace {
@@ -43,20 +44,16 @@ std::array<Metric, 8> scalar_metrics(const EpochResult& epoch) {
            {"learning_rate", epoch.learning_rate}}};
 }
 
-MetricsFile::MetricsFile(std::filesystem::path path, std::span<const EpochResult> history)
-    : path_(std::move(path)) {
+void write_metrics(const std::filesystem::path& path, std::span<const EpochResult> history) {
   std::string text = header(history.front());
   for (const EpochResult& epoch : history) text += row(epoch);
-  stream_.open(path_);
-  write(text);
+  write_whole_file(path, text);
 }
 
-void MetricsFile::append(const EpochResult& epoch) { write(row(epoch)); }
-
-void MetricsFile::write(std::string_view text) {
-  if (!(stream_ << text << std::flush)) {
-    throw Error(fmt::format("{}: cannot write: {}", path_.string(),
-                            std::generic_category().message(errno)));
+void append_metrics(const std::filesystem::path& path, const EpochResult& epoch) {
+  if (!(std::ofstream(path, std::ios::app) << row(epoch) << std::flush)) {
+    throw Error(
+        fmt::format("{}: cannot write: {}", path.string(), std::generic_category().message(errno)));
   }
 }
 

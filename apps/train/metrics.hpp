@@ -3,7 +3,6 @@
 
 #include <array>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -20,19 +19,8 @@ struct Metric {
 /// Everything but the epoch's number and the values by layer.
 std::array<Metric, 8> scalar_metrics(const EpochResult& epoch);
 
-/// A CSV file with a row for each epoch.
-class MetricsFile {
- public:
-  /// Replaces the file with a header and the rows of `history`, which is not empty.
-  MetricsFile(std::filesystem::path path, std::span<const EpochResult> history);
-
-  void append(const EpochResult& epoch);
-
- private:
-  void write(std::string_view text);
-
-  std::filesystem::path path_;
-  std::ofstream stream_;
-};
+/// Replaces the CSV file with a header and a row for each epoch of `history`, which is not empty.
+void write_metrics(const std::filesystem::path& path, std::span<const EpochResult> history);
+void append_metrics(const std::filesystem::path& path, const EpochResult& epoch);
 
 }  // namespace snn::app

@@ -24,8 +24,10 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-ProgressBar::ProgressBar(int epochs_before, int epochs)
-    : epochs_before_(epochs_before), epochs_(epochs), enabled_(isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar(int epochs_before, int epochs, bool wanted)
+    : epochs_before_(epochs_before),
+      epochs_(epochs),
+      enabled_(wanted && isatty(STDERR_FILENO) == 1) {}
 
 void ProgressBar::update(int epoch, std::size_t done, std::size_t total) {
   if (!enabled_ || done == 0) return;

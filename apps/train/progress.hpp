@@ -9,7 +9,7 @@ namespace snn::app {
 class ProgressBar {
  public:
   /// The run has done `epochs_before` of its `epochs` already.
-  ProgressBar(int epochs_before, int epochs);
+  ProgressBar(int epochs_before, int epochs, bool wanted);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }

@@ -35,7 +35,7 @@ std::string format_scores(const EpochResult& epoch) {
   return text;
 }
 
-void print_epoch(const EpochResult& epoch, int epochs, bool json) {
+void print_epoch(const EpochResult& epoch, int epochs, bool json, const std::string& run) {
   if (!json) {
     print_result(fmt::format("epoch {:{}}/{}  {}  {}", epoch.epoch, std::to_string(epochs).size(),
                              epochs, format_scores(epoch), format_duration(epoch.seconds)));
@@ -47,6 +47,7 @@ void print_epoch(const EpochResult& epoch, int epochs, bool json) {
   }
   line["firing_rates"] = by_layer(epoch.firing_rates);
   line["gradient_norms"] = by_layer(epoch.gradient_norms);
+  if (!run.empty()) line["run"] = run;
   print_json(line);
 }
 
@@ -59,10 +60,10 @@ void print_benchmark(const BenchmarkResult& result, const std::string& device) {
               {"device", device}});
 }
 
-void print_plan(const Config& config, const Device& device, bool json) {
+void print_plan(const Config& config, const Device& device, const Ranks& ranks, bool json) {
   const InputSpec& input = config.network.input;
   const std::vector<LayerSummary> layers = summarize(config.network);
-  const std::size_t bytes = training_bytes(config, device);
+  const std::size_t bytes = training_bytes(config, device, ranks);
   const std::int64_t parameters = count_parameters(layers);
 
   if (!json) {
@@ -70,8 +71,9 @@ void print_plan(const Config& config, const Device& device, bool json) {
     print_result(fmt::format("\n{}; {} of {} ms; batch {}", format_count(parameters, "parameter"),
                              format_count(input.steps, "step"), input.dt_ms,
                              config.training.batch));
-    print_result(fmt::format("Training needs {} of memory on {}, besides the data.",
-                             format_bytes(bytes), device.name()));
+    print_result(fmt::format("Training needs {} of memory on {}{}, besides the data.",
+                             format_bytes(bytes), device.name(),
+                             ranks.size() > 1 ? " for each rank" : ""));
     return;
   }
   print_json({{"input", axes(input.shape)},

@@ -53,6 +53,7 @@ Lines fixed_lines(Config config) {
   config.training.initial_rate = 0;
   config.training.stream_data = false;
   config.training.recompute_steps = 0;
+  config.training.micro_batches = 1;
   config.out.clear();
   config.data.path.clear();
   config.data.name.clear();
@@ -90,16 +91,21 @@ void require_same_run(const std::filesystem::path& path, const Config& stored, c
                   path.string(), differences));
 }
 
+void require_file(const std::filesystem::path& needed, const std::filesystem::path& folder) {
+  if (std::error_code ignored; std::filesystem::exists(needed, ignored)) return;
+  throw InputError(
+      fmt::format("nothing to resume: {} does not exist\n"
+                  "  Name the run's folder with --out, or start it without --resume.",
+                  (folder / "last.h5").string()));
+}
+
 }  // namespace
+
+void require_resumable(const std::filesystem::path& folder) { require_file(folder, folder); }
 
 Checkpoint load_for_resume(const std::filesystem::path& folder, const Config& config) {
   const std::filesystem::path path = folder / "last.h5";
-  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
-    throw InputError(
-        fmt::format("nothing to resume: {} does not exist\n"
-                    "  Name the run's folder with --out, or start it without --resume.",
-                    path.string()));
-  }
+  require_file(path, folder);
   Checkpoint checkpoint = load_checkpoint(path);
   require_same_run(path, checkpoint.config, config);
   const int planned = checkpoint.config.training.epochs;

@@ -6,6 +6,10 @@
 
 namespace snn::app {
 
+/// Throws InputError unless the folder exists. One without a checkpoint is that of a run which was
+/// ended before its first.
+void require_resumable(const std::filesystem::path& folder);
+
 /// Reads the folder's last.h5. Throws InputError if there is none, or if its config differs from
 /// `config` in anything but the number of epochs, where the results and the data are, and the
 /// keys that trade speed for memory.

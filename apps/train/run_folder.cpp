@@ -1,94 +1,98 @@
 #include "train/run_folder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
+#include "common/format.hpp"
 #include "snn/error.hpp"
 #include "train/html_report.hpp"
+#include "train/metrics.hpp"
+#include "train/whole_file.hpp"
 
 namespace snn::app {
 
 namespace fs = std::filesystem;
 
-void require_no_run(const fs::path& folder) {
+std::string file_of_a_run(const fs::path& folder) {
   for (const char* name : {"last.h5", "best.h5", "metrics.csv", "config.yaml"}) {
-    if (std::error_code ignored; !fs::exists(folder / name, ignored)) continue;
-    throw InputError(
-        fmt::format("{} already holds a run ({})\n"
-                    "  Continue it with --resume, choose another --out, or replace it with "
-                    "--overwrite.",
-                    folder.string(), name));
+    if (std::error_code ignored; fs::exists(folder / name, ignored)) return name;
   }
+  return {};
 }
 
-RunFolder::RunFolder(fs::path folder, Config config)
-    : folder_(std::move(folder)), config_(std::move(config)) {
-  config_.out.clear();
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (!error && access(folder_.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) {
-    throw InputError(fmt::format("{}: cannot write results there: {}\n  Choose another --out.",
-                                 folder_.string(), error.message()));
-  }
+void require_no_run(const fs::path& folder) {
+  const std::string name = file_of_a_run(folder);
+  if (name.empty()) return;
+  throw InputError(
+      fmt::format("{} already holds a run ({})\n"
+                  "  Continue it with --resume, choose another --out, or replace it with "
+                  "--overwrite.",
+                  folder.string(), name));
 }
 
-void RunFolder::record(const Trainer& trainer, bool must_save) {
+void follow_checkpoint(const fs::path& folder, const Checkpoint& last) {
+  Config config = last.config;
+  config.out.clear();
+  // Relative to the file, so that a copy of the folder does not write into the original.
+  write_whole_file(folder / "config.yaml", to_yaml(config) + "out: .\n");
+  if (last.history.empty()) {
+    fs::remove(folder / "best.h5");
+    fs::remove(folder / "metrics.csv");
+    return;
+  }
+  if (last.history.size() == 1 && !last.partial) save_checkpoint(folder / "best.h5", last);
+  write_metrics(folder / "metrics.csv", last.history);
+}
+
+std::string position_of(const Checkpoint& checkpoint) {
+  const std::size_t epochs = checkpoint.history.size();
+  if (!checkpoint.partial) return fmt::format("epoch {}", epochs);
+  return fmt::format("step {}, in epoch {}", format_count(checkpoint.step), epochs + 1);
+}
+
+RunFolder::RunFolder(fs::path folder, double save_every_s, std::string resumed_from)
+    : folder_(std::move(folder)), save_every_(save_every_s), saved_(std::move(resumed_from)) {}
+
+void RunFolder::record(const Trainer& trainer) {
   const std::vector<EpochResult>& history = trainer.history();
-  const bool is_best = trainer.best_epoch() == history.back().epoch;
-  if (is_best) unsaved_best_ = trainer.checkpoint();
-
-  // Or a kill could leave the new best.h5 beside the last.h5 of a run that is being replaced.
-  if (history.size() == 1) fs::remove(folder_ / "last.h5");
-  if (!metrics_) discard_html_report(folder_);
-
-  if (const Clock::time_point start = Clock::now(); must_save || start >= next_save_) {
-    if (is_best) {
-      save(*unsaved_best_);
-    } else {
-      save(trainer.checkpoint());
-    }
-    // An epoch can be far shorter than a write. This keeps writing to a tenth of the run.
-    const Clock::time_point end = Clock::now();
-    next_save_ = end + 9 * (end - start);
-  }
-
-  if (metrics_) {
-    metrics_->append(history.back());
-  } else {
-    metrics_.emplace(folder_ / "metrics.csv", history);
-    write_config();
-  }
+  if (trainer.best_epoch() == history.back().epoch) unsaved_best_ = trainer.checkpoint();
+  const bool follows = has_written_ && history.size() > 1;
+  if (follows) append_metrics(folder_ / "metrics.csv", history.back());
+  if (!follows || Clock::now() >= next_save_) save(trainer);
 }
 
-void RunFolder::finish(const Trainer& trainer) {
-  if (saved_epoch_ != trainer.history().back().epoch) save(trainer.checkpoint());
+bool RunFolder::overdue() const {
+  const Clock::time_point now = Clock::now();
+  return now >= next_save_ && now - last_save_ >= save_every_;
+}
+
+void RunFolder::save(const Trainer& trainer) {
+  const Clock::time_point start = Clock::now();
+  const Checkpoint last = trainer.checkpoint();
+  if (!last.partial && has_written_ && saved_ == position_of(last)) return;
+  write(last);
+  // An epoch can be far shorter than a write. This keeps writing to a tenth of the run.
+  last_save_ = Clock::now();
+  next_save_ = last_save_ + 9 * (last_save_ - start);
 }
 
 void RunFolder::rescue() {
-  if (unsaved_best_) save(*unsaved_best_);
+  if (unsaved_best_) write(Checkpoint(*unsaved_best_));
 }
 
-void RunFolder::save(const Checkpoint& last) {
-  // In this order, best.h5 is never older than the best epoch that last.h5 remembers.
-  if (unsaved_best_) save_checkpoint(folder_ / "best.h5", *unsaved_best_);
+void RunFolder::write(const Checkpoint& last) {
+  // In this order, best.h5 is never older than the best epoch that last.h5 remembers. But the first
+  // last.h5 of a run comes before all else, since it is what replaces an earlier run.
+  if (unsaved_best_ && !saved_.empty()) save_checkpoint(folder_ / "best.h5", *unsaved_best_);
   save_checkpoint(folder_ / "last.h5", last);
-  saved_epoch_ = last.history.back().epoch;
+  saved_ = position_of(last);
   unsaved_best_.reset();
-}
-
-void RunFolder::write_config() const {
-  const fs::path path = folder_ / "config.yaml";
-  // Relative to the file, so that a copy of the folder does not write into the original.
-  if (!(std::ofstream(path) << to_yaml(config_) << "out: .\n" << std::flush)) {
-    throw Error(
-        fmt::format("{}: cannot write: {}", path.string(), std::generic_category().message(errno)));
-  }
+  if (!has_written_) discard_html_report(folder_);
+  if (!has_written_ || (last.history.size() == 1 && !last.partial))
+    follow_checkpoint(folder_, last);
+  has_written_ = true;
 }
 
 }  // namespace snn::app

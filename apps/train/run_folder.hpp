@@ -4,43 +4,53 @@
 #include <chrono>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "snn/trainer.hpp"
-#include "train/metrics.hpp"
 
 namespace snn::app {
 
-/// Throws InputError if the folder holds any file that a run would replace.
+/// The name of a file in the folder that a run would replace; empty if there is none.
+std::string file_of_a_run(const std::filesystem::path& folder);
+/// Throws InputError if there is one.
 void require_no_run(const std::filesystem::path& folder);
 
-/// Keeps last.h5, best.h5, metrics.csv and config.yaml up to date. No file is touched until an
-/// epoch has succeeded, so a run that cannot start leaves an earlier one as it was.
+/// Makes the other files agree with `last`, which last.h5 holds, wherever a kill has left them.
+void follow_checkpoint(const std::filesystem::path& folder, const Checkpoint& last);
+
+/// "epoch 3" or "step 1,200, in epoch 4".
+std::string position_of(const Checkpoint& checkpoint);
+
+/// Keeps last.h5, best.h5, metrics.csv and config.yaml up to date. No file is touched before the
+/// first checkpoint is whole, so a run that cannot start leaves an earlier one as it was.
 class RunFolder {
  public:
-  /// Creates the folder.
-  RunFolder(std::filesystem::path folder, Config config);
+  /// `resumed_from` is the position of the last.h5 that the run continues; empty for a new run.
+  RunFolder(std::filesystem::path folder, double save_every_s, std::string resumed_from);
 
-  /// Call after each epoch. Writes checkpoints if `must_save`, or if there is time for it.
-  void record(const Trainer& trainer, bool must_save);
-  /// Call after the last record(): writes the checkpoints that it has put off.
-  void finish(const Trainer& trainer);
+  /// Call after each epoch. Writes checkpoints if there is time for it.
+  void record(const Trainer& trainer);
+  /// Whether an epoch has gone on for so long that it should pause for a save().
+  [[nodiscard]] bool overdue() const;
+  /// Writes the checkpoints, unless they are up to date.
+  void save(const Trainer& trainer);
   /// Call when an epoch has failed: writes the best epoch, if it is newer than what is on disk.
   void rescue();
 
-  /// The epoch that last.h5 holds; 0 until this object has written it.
-  [[nodiscard]] int saved_epoch() const { return saved_epoch_; }
+  /// The position that last.h5 holds of this run; empty if none.
+  [[nodiscard]] const std::string& saved() const { return saved_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void save(const Checkpoint& last);
-  void write_config() const;
+  void write(const Checkpoint& last);
 
   std::filesystem::path folder_;
-  Config config_;
-  std::optional<MetricsFile> metrics_;
+  std::chrono::duration<double> save_every_;
+  std::string saved_;
+  bool has_written_ = false;
   std::optional<Checkpoint> unsaved_best_;
-  int saved_epoch_ = 0;
+  Clock::time_point last_save_ = Clock::now();
   Clock::time_point next_save_;
 };
 

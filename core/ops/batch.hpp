@@ -17,6 +17,8 @@ struct Clock {
   float step_size = 0;         ///< The learning rate with this step's bias corrections.
   float root_scale = 0;        ///< The bias correction of the root of the second moment.
   std::int64_t last_step = 0;  ///< Updates in the whole run; 0 if that is not known.
+  int first_place = 0;         ///< Where the places here start, in a batch that is worked in parts.
+  std::int64_t update = 0;     ///< The one under way, from 1. `step` moves on beside it.
 };
 
 struct Batch {
@@ -47,6 +49,7 @@ struct Advance {
   Clock* clock;
   int samples;
   int updates;
+  int places = 0;  ///< Added to Clock::first_place.
 
   [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
   [[nodiscard]] SNN_INLINE static int width() { return 1; }
@@ -56,15 +59,22 @@ struct Advance {
     team.once([&] {
       clock->cursor += samples;
       clock->step += updates;
+      clock->first_place += places;
     });
   }
+};
+
+/// Where the events of a sample are.
+struct EventRange {
+  Index first = 0;
+  Index count = 0;
 };
 
 /// Copies the events of a batch from the host to the device, those of place b to b * capacity.
 /// Its few teams mostly wait, and leave the device to other work.
 struct StageEvents {
   const std::uint64_t* events;  ///< A Spike each.
-  const Index* offsets;
+  const EventRange* ranges;
   Batch batch;
   int places;
   Index capacity;
@@ -81,10 +91,10 @@ struct StageEvents {
       const int b = static_cast<int>(job / slices);
       const int sample = batch.sample(b);
       if (sample < 0) continue;
-      const Index count = offsets[sample + 1] - offsets[sample];
+      const Index count = ranges[sample].count;
       const Index first = count * (job % slices) / slices;
       const Index last = count * (job % slices + 1) / slices;
-      team.copy(events + offsets[sample] + first, static_cast<int>(last - first),
+      team.copy(events + ranges[sample].first + first, static_cast<int>(last - first),
                 staged + b * capacity + first);
     }
   }
@@ -104,8 +114,8 @@ struct Bins {
 /// outside its steps are left out.
 struct BinEvents {
   const Spike* events;
-  const Index* offsets;  ///< Sample s owns events [offsets[s], offsets[s + 1]).
-  Index capacity;        ///< If not 0, `events` are those of StageEvents.
+  const EventRange* ranges;  ///< By sample.
+  Index capacity;            ///< If not 0, `events` are those of StageEvents.
   Batch batch;
   Bins bins;
   Index first_step;
@@ -126,8 +136,8 @@ struct BinEvents {
     const int b = static_cast<int>(task / slices);
     const int sample = batch.sample(b);
     if (sample < 0) return {b, sample, events, 0};
-    return {b, sample, events + (capacity > 0 ? b * capacity : offsets[sample]),
-            offsets[sample + 1] - offsets[sample]};
+    return {b, sample, events + (capacity > 0 ? b * capacity : ranges[sample].first),
+            ranges[sample].count};
   }
 
   /// Bins a task's share of the events that change(event, its position) lets through.

@@ -33,13 +33,27 @@ struct SumOverTime {
   }
 };
 
-/// Turns each channel's sum into its mean.
-struct FinishMean {
+struct CountSamples {
   Batch batch;
   int places;
+  float* count;
+
+  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE int width() const { return places; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
+    const float samples =
+        team.sum(places, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    team.once([&] { *count = samples; });
+  }
+};
+
+/// Turns each channel's sum into its mean.
+struct FinishMean {
   float terms;  ///< Of a channel, in one sample.
   int channels;
-  float* means;
+  float* means;    ///< After the last comes the number of samples.
   float* running;  ///< Optional: moves a tenth of the way to the mean.
   /// Optional: the mean is 0 where the quantizer clamps these.
   const float* gates;
@@ -50,12 +64,11 @@ struct FinishMean {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
-    const float samples =
-        team.sum(places, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    const float samples = means[channels];
     team.each(channels, [&](int c) {
       const bool shut = gates != nullptr && quantizer.clamps(gates[c]);
       means[c] = shut ? 0 : means[c] / (most(samples, 1.0F) * terms);
-      if (running != nullptr) running[c] = 0.9F * running[c] + 0.1F * means[c];
+      if (running != nullptr && samples > 0) running[c] = 0.9F * running[c] + 0.1F * means[c];
     });
   }
 };

@@ -23,7 +23,7 @@ struct Correct {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
     team.once([&] {
-      const std::int64_t step = clock->step + 1;
+      const std::int64_t step = clock->update = clock->step + 1;
       const double first = 1 - power(beta1, step);
       const double root = sqrt(1 - power(beta2, step));
       const bool nadam = type == OptimizerType::nadam;
@@ -56,6 +56,7 @@ struct Update {
   float lowest, highest;
   Mirror mirror;          ///< Optional.
   float rate_factor = 1;  ///< On the learning rate.
+  std::int64_t* fault;    ///< 0, or the first update in which a gradient was not finite.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
   [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
@@ -76,6 +77,11 @@ struct Update {
         clock->root_scale,
         nadam ? keep1 : 1,
         nadam ? take1 : 0};
+  }
+
+  /// Given a sum of gradients times 0.
+  SNN_INLINE void watch(float zero) const {
+    if (zero != 0 && *fault == 0) *fault = clock->update;
   }
 
   /// Updates element i of the arrays, which need not be the operation's own.
@@ -115,6 +121,8 @@ struct Update {
       op.apply<Adaptive, Amsgrad>(f, begin + k, op.gradients[begin + k], op.values, op.first,
                                   op.second, op.largest);
     });
+    const float zero = team.sum(elements, [&](int k) { return 0 * op.gradients[begin + k]; });
+    team.once([&] { op.watch(zero); });
     if (op.mirror.data == nullptr) return;
     team.each(elements, [&](int k) { op.mirror.store(begin + k, op.values[begin + k]); });
   }

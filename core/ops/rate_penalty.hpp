@@ -1,9 +1,43 @@
-// The penalty on the firing rates of hidden layers.
+// Firing rates, and the penalty on those of hidden layers.
 #pragma once
 
 #include "core/ops/batch.hpp"
 
 namespace snn::ops {
+
+/// The spikes of one place of a batch.
+template <class Team>
+SNN_INLINE float count_spikes(Team& team, const Tensor& spikes, Index b) {
+  return team.sum(spikes.steps * spikes.words(), [&](int i) {
+    const Index row = Index{i / spikes.words()} * spikes.batch + b;
+    return static_cast<float>(count_bits(spikes.row<Word>(row)[i % spikes.words()]));
+  });
+}
+
+/// Takes the empty places out of a layer's count. Neurons with a bias fire in those too.
+struct DiscountEmpty {
+  Batch batch;
+  Tensor spikes;
+  std::uint64_t* count;
+
+  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE int width() const { return spikes.steps * spikes.words(); }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
+    for (int b = 0; b < spikes.batch; ++b) {
+      if (batch.sample(b) >= 0) continue;
+      const auto graded = [&](int i) {
+        const Index row = Index{i / spikes.features} * spikes.batch + b;
+        return spikes.real(row, i % spikes.features) != 0 ? 1.0F : 0.0F;
+      };
+      const float own = spikes.type == DType::bits
+                            ? count_spikes(team, spikes, b)
+                            : team.sum(spikes.steps * spikes.features, graded);
+      team.once([&] { *count -= static_cast<std::uint64_t>(own); });
+    }
+  }
+};
 
 /// The gradient, by each spike of a sample, of weight * (its layer's firing rate - target)^2.
 struct RatePenalty {
@@ -19,10 +53,7 @@ struct RatePenalty {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index b) const {
-    float count = team.sum(width(), [&](int i) {
-      const Index row = Index{i / spikes.words()} * spikes.batch + b;
-      return static_cast<float>(count_bits(spikes.row<Word>(row)[i % spikes.words()]));
-    });
+    float count = count_spikes(team, spikes, b);
     team.once([&] {
       if (counts != nullptr) count = counts[b] += count;
       const bool empty = batch.sample(static_cast<int>(b)) < 0;

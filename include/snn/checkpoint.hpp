@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -42,7 +43,20 @@ struct EpochResult {
   bool operator==(const EpochResult&) const = default;
 };
 
-/// A run between two epochs. Random numbers are a function of the config's seed, the epoch and
+/// What an epoch that was paused has done so far.
+struct PartialEpoch {
+  std::int64_t batches = 0;               ///< Of training, validation and test in turn.
+  std::array<std::int64_t, 3> samples{};  ///< In the whole of each of these splits.
+  std::array<double, 3> loss_sums{};
+  std::array<std::int64_t, 3> right{};
+  std::vector<LayerValue> spikes{};
+  std::vector<LayerValue> gradient_norms{};
+  double seconds = 0.0;
+
+  bool operator==(const PartialEpoch&) const = default;
+};
+
+/// A run between two steps. Random numbers are a function of the config's seed, the epoch and
 /// `step`, so these are the whole random state.
 struct Checkpoint {
   Config config;
@@ -50,7 +64,11 @@ struct Checkpoint {
   std::vector<std::string> classes{};
   std::int64_t step = 0;                          ///< Updates made so far.
   std::map<std::string, Parameters> optimizer{};  ///< By moment, shaped like the parameters.
-  std::vector<EpochResult> history{};             ///< Every epoch so far.
+  std::vector<EpochResult> history{};             ///< Every whole epoch so far.
+  std::optional<PartialEpoch> partial{};
+
+  /// See Trainer::best_epoch().
+  [[nodiscard]] int best_epoch() const;
 };
 
 /// Writes a temporary file and renames it, so `path` always holds a whole checkpoint.

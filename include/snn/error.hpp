@@ -22,4 +22,10 @@ class DeviceError : public Error {
   using Error::Error;
 };
 
+/// Training has made numbers that are not finite. Every rank throws it in the same step.
+class DivergenceError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace snn

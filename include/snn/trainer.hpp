@@ -3,12 +3,15 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
 #include "snn/device.hpp"
+#include "snn/ranks.hpp"
 
 namespace snn {
 
@@ -21,11 +24,18 @@ struct BenchmarkResult {
 
 /// Device memory that training needs, the data set aside. Allocates none of it.
 std::size_t training_bytes(const Config& config, const Device& device);
+/// The same for each of some ranks.
+std::size_t training_bytes(const Config& config, const Device& device, const Ranks& ranks);
+/// Throws DeviceError, with the settings that would fit, if less than that is free. A Trainer does
+/// so too, but this needs no data. Every rank calls it.
+void check_memory(const Config& config, const Device& device, const Ranks& ranks = {});
 
 class Trainer {
  public:
   /// Called now and then within an epoch, with the training samples done and their total.
   using Progress = std::function<void(std::size_t done, std::size_t total)>;
+  /// The same, also during the scoring. It returns whether to pause.
+  using Pause = std::function<bool(std::size_t done, std::size_t total)>;
 
   /// Each is optional. An exception from either ends fit(); the epoch that it breaks off is not
   /// counted, though its updates so far have been made.
@@ -36,9 +46,16 @@ class Trainer {
 
   /// Copies the data to the device and draws the initial parameters.
   Trainer(const Config& config, const Dataset& data, const Device& device);
+  /// One of some ranks, which all pass the same config and data, and then make the same calls,
+  /// those that are const aside. It keeps `data`, and copies its shard of each epoch to the device.
+  Trainer(const Config& config, std::shared_ptr<const Dataset> data, const Device& device,
+          const Ranks& ranks);
   Trainer(Trainer&& other) noexcept;
   Trainer& operator=(Trainer&& other) noexcept;
   ~Trainer();
+
+  /// What sums the gradients of the ranks, such as "NCCL". Empty outside a job.
+  [[nodiscard]] const std::string& transport() const;
 
   /// Draws the initial parameters again, but for those given. Layers behind given ones are fitted
   /// to TrainingSpec::initial_rate with these in place.
@@ -46,6 +63,9 @@ class Trainer {
 
   /// Trains for one epoch, then scores the validation and test samples.
   EpochResult run_epoch(const Progress& progress = {});
+  /// The same, but it returns nothing as soon as `pause` says so on any rank. The epoch then goes
+  /// on with the next call of either, also after checkpoint() and restore().
+  std::optional<EpochResult> run_until(const Pause& pause);
   /// Runs epochs until TrainingSpec::epochs are done, patience runs out, or on_epoch says so.
   void fit(const Callbacks& callbacks);
   void fit() { fit({}); }

@@ -120,6 +120,8 @@ struct TrainingSpec {
   double initial_rate = 0.0;
   RatePenaltySpec rate_penalty{};
   AugmentSpec augment{};
+  /// A batch is worked in so many parts, whose gradients add up to one update.
+  int micro_batches = 1;
 };
 
 }  // namespace snn

@@ -18,7 +18,7 @@ namespace snn {
 namespace {
 
 constexpr std::string_view format_name = "ranvier-checkpoint";
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 
 /// Throws InputError unless the file is a checkpoint that this build can read. `wanted` completes
 /// "it is not ...".
@@ -39,7 +39,12 @@ void check_format(const hdf5::File& file, std::string_view wanted) {
                     "  Use the Ranvier that wrote it, or a later one.",
                     path, version, format_version));
   }
-  if (version != format_version) file.fail("version", "is not a known checkpoint version");
+  if (version != 1 && version != 2) file.fail("version", "is not a known checkpoint version");
+}
+
+/// The lowest that can hold it, so that earlier releases read all that they can.
+std::int64_t version_for(const Checkpoint& checkpoint) {
+  return checkpoint.partial || checkpoint.config.training.micro_batches != 1 ? 2 : 1;
 }
 
 void write_arrays(hdf5::Writer& writer, const std::string& group, const Parameters& arrays) {
@@ -69,7 +74,7 @@ Config read_config(const hdf5::File& file) {
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
-  writer.write_attribute("version", format_version);
+  writer.write_attribute("version", version_for(checkpoint));
   writer.write_texts("config", {to_yaml(checkpoint.config)});
   writer.write_texts("classes", checkpoint.classes);
   writer.write_scalar("random/seed", checkpoint.config.training.seed);
@@ -82,6 +87,7 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
   }
   writer.write_texts("moments", moments);
   hdf5::write_history(writer, checkpoint.history);
+  if (checkpoint.partial) hdf5::write_partial(writer, *checkpoint.partial);
   writer.commit();
 }
 
@@ -97,6 +103,7 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
     checkpoint.optimizer.emplace(moment, read_arrays(file, "optimizer/" + moment));
   }
   checkpoint.history = hdf5::read_history(file);
+  checkpoint.partial = hdf5::read_partial(file);
   return checkpoint;
 }
 

@@ -60,6 +60,33 @@ void visit_layers(const EpochResult& epoch, std::vector<std::string>& columns, V
   }
 }
 
+void write_by_layer(Writer& writer, const std::string& group, const std::vector<LayerValue>& all) {
+  std::vector<std::string> layers;
+  std::vector<double> values;
+  for (const LayerValue& entry : all) {
+    layers.push_back(entry.layer);
+    values.push_back(entry.value);
+  }
+  writer.write_texts(group + "/layers", layers);
+  writer.write<double>(group + "/values", {std::ssize(values)}, values);
+}
+
+std::vector<LayerValue> read_by_layer(const File& file, const std::string& group) {
+  const std::vector<std::string> layers = file.read_texts(group + "/layers");
+  const auto values = file.read<double>(group + "/values");
+  if (layers.size() != values.size()) file.fail(group, "has lists of different sizes");
+  std::vector<LayerValue> all(layers.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = {layers[i], values[i]};
+  return all;
+}
+
+template <class T>
+std::array<T, 3> read_by_split(const File& file, const std::string& name) {
+  const std::vector<T> values = file.read<T>(name);
+  if (values.size() != 3) file.fail(name, "should hold three numbers");
+  return {values[0], values[1], values[2]};
+}
+
 }  // namespace
 
 void write_history(Writer& writer, const std::vector<EpochResult>& history) {
@@ -120,6 +147,27 @@ std::vector<EpochResult> read_history(const File& file) {
     history.push_back(std::move(epoch));
   }
   return history;
+}
+
+void write_partial(Writer& writer, const PartialEpoch& partial) {
+  writer.write_scalar("partial/batches", partial.batches);
+  writer.write<std::int64_t>("partial/samples", {3}, partial.samples);
+  writer.write<double>("partial/loss_sums", {3}, partial.loss_sums);
+  writer.write<std::int64_t>("partial/right", {3}, partial.right);
+  write_by_layer(writer, "partial/spikes", partial.spikes);
+  write_by_layer(writer, "partial/gradient_norms", partial.gradient_norms);
+  writer.write_scalar("partial/seconds", partial.seconds);
+}
+
+std::optional<PartialEpoch> read_partial(const File& file) {
+  if (!file.has("partial")) return std::nullopt;
+  return PartialEpoch{file.read_scalar<std::int64_t>("partial/batches"),
+                      read_by_split<std::int64_t>(file, "partial/samples"),
+                      read_by_split<double>(file, "partial/loss_sums"),
+                      read_by_split<std::int64_t>(file, "partial/right"),
+                      read_by_layer(file, "partial/spikes"),
+                      read_by_layer(file, "partial/gradient_norms"),
+                      file.read_scalar<double>("partial/seconds")};
 }
 
 }  // namespace snn::hdf5

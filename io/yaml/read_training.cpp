@@ -93,7 +93,9 @@ void check_validation(const Value& split, const Value& fraction, const DataSpec&
 }
 
 void read_training(const Value& map, Keys other_keys, TrainingSpec& training) {
-  constexpr std::array<Synonym, 6> synonyms{{{"nSample", "batch"},
+  constexpr std::array<Synonym, 8> synonyms{{{"nSample", "batch"},
+                                             {"accumulate", "micro_batches"},
+                                             {"gradient_accumulation", "micro_batches"},
                                              {"early_stopping", "patience"},
                                              {"error", "loss"},
                                              {"loss", "error"},
@@ -102,11 +104,12 @@ void read_training(const Value& map, Keys other_keys, TrainingSpec& training) {
   other_keys.insert(other_keys.end(),
                     {"epochs", "patience", "batch", "seed", "shuffle", "precision",
                      "gradient_kernel", "recompute_steps", "stream_data", "optimizer", "schedule",
-                     "initial_rate", "rate_penalty", "augment"});
+                     "initial_rate", "rate_penalty", "augment", "micro_batches"});
   map.allow(other_keys, synonyms);
   map["epochs"].read(training.epochs, 1);
   map["patience"].read(training.patience, 0);
   map["batch"].read(training.batch, 1);
+  map["micro_batches"].read(training.micro_batches, 1);
   map["seed"].read(training.seed);
   map["shuffle"].read(training.shuffle);
   map["precision"].read(training.precision, precision_names);

@@ -126,6 +126,7 @@ Entries write_training(const TrainingSpec& training) {
   map.add("epochs", training.epochs);
   map.add("patience", training.patience);
   map.add("batch", training.batch);
+  map.add_if(false, "micro_batches", training.micro_batches, 1);
   map.add("seed", training.seed);
   map.add("shuffle", training.shuffle);
   map.add("precision", name_in(yaml::precision_names, training.precision));

@@ -33,9 +33,11 @@ testing::Matcher<Outcome> exits(int status, const std::string& part) {
                         testing::Field("err", &Outcome::err, testing::HasSubstr(part)));
 }
 
+fs::path programs_dir() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
 Process::Process(const std::string& program, Arguments arguments, const fs::path& folder,
                  Output output) {
-  arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe").parent_path() / program);
+  arguments.insert(arguments.begin(), programs_dir() / program);
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
@@ -79,6 +81,19 @@ bool Process::wait_for(const std::string& part) const {
 
 void Process::send(int signal) const {
   if (pid_ > 0) kill(pid_, signal);
+}
+
+std::vector<pid_t> Process::children() const {
+  std::vector<pid_t> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+    const std::string name = entry.path().filename();
+    if (name.find_first_not_of("0123456789") != std::string::npos) continue;
+    std::ifstream status(entry.path() / "status");
+    for (std::string line; std::getline(status, line);) {
+      if (line == "PPid:\t" + std::to_string(pid_)) found.push_back(std::stoi(name));
+    }
+  }
+  return found;
 }
 
 void Process::write(std::string_view bytes) const {

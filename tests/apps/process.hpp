@@ -33,8 +33,11 @@ testing::Matcher<Outcome> exits(int status, const std::string& part = "");
 
 enum class Output : std::uint8_t { file, closed_pipe };
 
-/// A program from the folder of this test's executable, started in `folder`. Its standard input is
-/// a pipe.
+/// The folder of this test's executable.
+std::filesystem::path programs_dir();
+
+/// A program from there, or one with a whole path, started in `folder`. Its standard input is a
+/// pipe.
 class Process {
  public:
   Process(const std::string& program, Arguments arguments, const std::filesystem::path& folder,
@@ -46,6 +49,8 @@ class Process {
   /// False if `part` has not appeared on standard output or error within a minute.
   [[nodiscard]] bool wait_for(const std::string& part) const;
   void send(int signal) const;
+  /// The processes that it has started.
+  [[nodiscard]] std::vector<pid_t> children() const;
   /// To its standard input. What it does not stay to read is lost.
   void write(std::string_view bytes) const;
   void wait_until_read() const;

@@ -1,13 +1,9 @@
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cmath>
-#include <csignal>
-#include <fstream>
-#include <thread>
 
 #include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"
+#include "tests/apps/runs.hpp"
 
 namespace snn::test {
 namespace {
@@ -22,29 +18,6 @@ std::vector<std::string> keys(const Json& object) {
   std::vector<std::string> names;
   for (const auto& item : object.items()) names.push_back(item.key());
   return names;
-}
-
-/// metrics.csv without its sixth column, the seconds.
-std::string untimed_metrics(const fs::path& folder) {
-  std::string kept;
-  int column = 0;
-  for (const char c : read_file(folder / "metrics.csv")) {
-    if (column != 5) kept += c;
-    if (c == ',') ++column;
-    if (c == '\n') column = 0;
-  }
-  return kept;
-}
-
-void expect_same_run(const fs::path& a, const fs::path& b) {
-  for (const char* name : {"last.h5", "best.h5"}) {
-    const Checkpoint first = load_checkpoint(a / name);
-    const Checkpoint second = load_checkpoint(b / name);
-    EXPECT_EQ(first.step, second.step) << name;
-    EXPECT_TRUE(first.parameters == second.parameters) << name;
-    EXPECT_TRUE(first.optimizer == second.optimizer) << name;
-  }
-  EXPECT_EQ(untimed_metrics(a), untimed_metrics(b));
 }
 
 using Train = ProgramTest;
@@ -180,43 +153,6 @@ TEST_F(Train, StartsFromTheLayersOfAModelThatFit) {
       train({"--start-from=old/last.h5", "--overwrite",
              "--set=layers=[{type: flatten}, {type: dense, size: 12}, {type: dense, size: 3}]"}),
       exits(0, "dense2/weight, dense3/weight."));
-}
-
-TEST_F(Train, ASignalWhileSavingStartsNoFurtherEpoch) {
-  // Writing config.yaml, which follows metrics.csv, blocks until this pipe is read.
-  fs::create_directory(at("cut"));
-  ASSERT_EQ(mkfifo(at("cut/config.yaml").c_str(), 0600), 0);
-  Process process("snn-train", {"tiny.yaml", "--device=cpu", "--out=cut", "--overwrite"},
-                  scratch.path());
-  for (int tries = 0; !fs::exists(at("cut/metrics.csv")); ++tries) {
-    ASSERT_LT(tries, 6000);
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  process.send(SIGINT);
-  ASSERT_TRUE(process.wait_for("Stopping"));
-  const std::ifstream pipe(at("cut/config.yaml"));
-  EXPECT_THAT(process.finish(), exits(1, "saved after epoch 1 of 3"));
-}
-
-TEST_F(Train, ASignalOrAKillLosesNothingThatResumeCannotRedo) {
-  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
-    Process process("snn-train",
-                    {"tiny.yaml", "--device=cpu", "--epochs=9999999", "--out=cut", "--json"},
-                    scratch.path());
-    ASSERT_TRUE(process.wait_for("\"epoch\":3,"));
-    process.send(signal);
-    const Outcome outcome = process.finish();
-    const std::size_t saved = load_checkpoint(at("cut/last.h5")).history.size();
-    if (signal != SIGKILL) {
-      EXPECT_THAT(outcome, exits(1, "--resume"));
-      EXPECT_EQ(saved, outcome.json().size());
-    }
-    const std::string epochs = std::to_string(std::ranges::count(outcome.out, '\n') + 2);
-    ASSERT_THAT(train({"--out", "cut", "--epochs", epochs, "--resume"}), exits(0));
-    ASSERT_THAT(train({"--out", "whole", "--epochs", epochs, "--overwrite"}), exits(0));
-    expect_same_run(at("whole"), at("cut"));
-    fs::remove_all(at("cut"));
-  }
 }
 
 TEST_F(Train, ResumeShowsWhatDiffersInTheConfig) {

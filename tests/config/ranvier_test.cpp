@@ -44,6 +44,7 @@ training:
   precision: fp32
   gradient_kernel: exact
   recompute_steps: 25
+  micro_batches: 3
   stream_data: true
   loss: {type: prob_spikes, start_ms: 1, stop_ms: 2, true_count: 3, false_count: 4, window_ms: 5}
   optimizer: {type: adamw, learning_rate: 1e-3, beta1: 0.1, beta2: 0.2, epsilon: 0.3,

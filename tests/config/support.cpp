@@ -23,7 +23,7 @@ auto members(const GeneratorSpec& g) {
 }
 auto members(const TrainingSpec& t) {
   return std::tie(t.epochs, t.batch, t.seed, t.shuffle, t.precision, t.gradient_kernel,
-                  t.recompute_steps, t.stream_data, t.patience, t.initial_rate,
+                  t.recompute_steps, t.micro_batches, t.stream_data, t.patience, t.initial_rate,
                   t.rate_penalty.weight, t.rate_penalty.target, t.augment);
 }
 auto members(const LossSpec& l) {

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "core/environment.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/trial.hpp"
 #include "tests/support/files.hpp"
@@ -84,6 +85,26 @@ TEST_P(RandomNetworks, GraphsAgreeWithThePlainestCpuCode) {
     }
   }
   EXPECT_GT(active, 50);
+}
+
+TEST_P(RandomNetworks, AgreeInChunksOfAnyLength) {
+  const int count = number_from_environment("SNN_RANDOM_NETWORKS", GetParam() == "cuda" ? 500 : 16);
+  for (int seed = 1000; seed < 1000 + count; ++seed) {
+    SCOPED_TRACE(seed);
+    const bool integer = seed % 2 == 0;
+    const bool graph = seed % 4 >= 2;
+    const Trial trial = graph ? Trial::graph(seed, integer) : Trial(seed, integer);
+    Dice dice(seed + 5000);
+    const int chunk = dice.chance(0.3) ? 0 : 2 * dice.between(1, 19);
+    const double density = dice.chance(0.5) ? 0.001 : 1;
+    const Outcome expected = train_once(trial, open_backend("baseline"), false, 0.001);
+    expect_same(train_once(trial, backend, false, density, chunk), expected, 1e-3,
+                graph && !integer ? 1e-5 : 0);
+    if (integer && backend->has_mixed_precision()) {
+      const Outcome mixed = train_once(trial, backend, true, density, chunk);
+      EXPECT_TRUE(close(mixed.output, expected.output, 0));
+    }
+  }
 }
 
 TEST_P(RandomNetworks, FreezingALayerChangesNoOtherGradient) {

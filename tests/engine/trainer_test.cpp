@@ -127,6 +127,81 @@ TEST_P(Training, ResumesBitForBit) {
   }
 }
 
+TEST_P(Training, PausesAnywhereInAnEpochAndGoesOnBitForBit) {
+  Task task("srm");
+  task.config.training.augment = {.shift = 1, .drop = 0.1};
+  task.config.training.micro_batches = 2;
+  const Device device(GetParam());
+  Trainer whole(task.config, task.data, device);
+  Checkpoint stored = whole.checkpoint();
+  whole.run_epoch();
+  EpochResult expected = whole.run_epoch();
+  int pauses = 0;
+  while (stored.history.size() < 2) {
+    Trainer part(task.config, task.data, device);
+    part.restore(stored);
+    pauses += part.run_until([](std::size_t, std::size_t) { return true; }) ? 0 : 1;
+    stored = part.checkpoint();
+  }
+  EXPECT_EQ(pauses, 2 * (9 + 3 + 5 - 1)) << "before every batch of every split";
+  expected.seconds = stored.history[1].seconds;
+  EXPECT_TRUE(stored.history[1] == expected);
+  EXPECT_TRUE(stored.parameters == whole.checkpoint().parameters);
+  EXPECT_TRUE(stored.optimizer == whole.checkpoint().optimizer);
+
+  whole.run_until([](std::size_t, std::size_t) { return true; });
+  task.data.train.pop_back();
+  EXPECT_THAT(
+      input_error([&] { Trainer(task.config, task.data, device).restore(whole.checkpoint()); }),
+      HasSubstr("60, 20, 30 training, validation and test samples, but the data has 59"));
+}
+
+TEST_P(Training, MicroBatchesAddUpToTheWholeBatch) {
+  Task task("srm");
+  // Without learning, the momentum is a sum of every step's gradient.
+  task.config.training.optimizer = {
+      .type = OptimizerType::sgd, .learning_rate = 0, .momentum = 0.9};
+  task.config.training.precision = Precision::fp32;
+  task.config.training.augment = {.shift = 1, .drop = 0.1};
+  task.config.training.initial_rate = 0.05;
+  const auto run = [&](int micro_batches, int recompute_steps) {
+    task.config.training.micro_batches = micro_batches;
+    task.config.training.recompute_steps = recompute_steps;
+    task.config.training.stream_data = micro_batches == 2;
+    Trainer trainer(task.config, task.data, Device(GetParam()));
+    trainer.run_epoch();
+    return trainer.checkpoint();
+  };
+  const Checkpoint whole = run(1, 0);
+  for (const auto& [parts, chunk] : {std::pair{2, 0}, {3, 16}, {5, 0}, {99, 0}}) {
+    const Checkpoint split = run(parts, chunk);
+    EXPECT_EQ(split.step, whole.step);
+    EXPECT_TRUE(split.parameters == whole.parameters) << parts;
+    EXPECT_TRUE(split.history[0].train == whole.history[0].train) << parts;
+    EXPECT_TRUE(split.history[0].test == whole.history[0].test) << parts;
+    for (const auto& [name, sum] : whole.optimizer.at("first"))
+      EXPECT_TRUE(close(split.optimizer.at("first").at(name).values, sum.values, 1e-5)) << name;
+  }
+}
+
+TEST_P(Training, NamesTheLayerWhereNumbersFirstAreNotFinite) {
+  Task task("srm");
+  task.config.network = {
+      task.config.network.input, {"lif"}, {{.size = 9}, {.size = 9}, {.size = 3}}};
+  task.config.training.initial_rate = 0.1;
+  task.config.training.optimizer.clip_norm = 0;
+  for (const std::string layer : {"dense1", "dense2"}) {
+    Trainer trainer(task.config, task.data, Device(GetParam()));
+    trainer.run_epoch();
+    Checkpoint spoilt = trainer.checkpoint();
+    spoilt.parameters.at(layer + "/weight").values[0] = NAN;
+    trainer.restore(spoilt);
+    EXPECT_THAT([&] { trainer.run_epoch(); },
+                testing::ThrowsMessage<DivergenceError>(
+                    HasSubstr("epoch 2, step 10: the gradient of layer \"" + layer + "\"")));
+  }
+}
+
 TEST_P(Training, StreamingAndRecomputationChangeNothing) {
   Task task("loihi");
   task.config.training.precision = Precision::fp32;

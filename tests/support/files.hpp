@@ -16,7 +16,7 @@ std::filesystem::path source_dir();
 /// The reference data: SNN_TEST_DATA if set, else ../shared/data beside the repository.
 std::filesystem::path data_dir();
 
-/// A file or folder that tests/fixtures/make.py has written.
+/// A file or folder in tests/fixtures.
 inline std::filesystem::path fixture(const std::string& name) {
   return source_dir() / "tests/fixtures" / name;
 }

@@ -1,0 +1,80 @@
+#include "train/folder_lock.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <string>
+#include <system_error>
+
+#include "common/program.hpp"
+#include "snn/error.hpp"
+
+namespace snn::app {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(const fs::path& folder, const std::error_code& error) {
+  const std::string message =
+      fmt::format("{}: cannot write results there: {}\n  Choose another --out.", folder.string(),
+                  error.message());
+  if (error.value() == ENOSPC || error.value() == EDQUOT) throw Error(message);
+  throw InputError(message);
+}
+
+bool is_at(int descriptor, const fs::path& path) {
+  struct stat held{};
+  struct stat named{};
+  return fstat(descriptor, &held) == 0 && stat(path.c_str(), &named) == 0 &&
+         held.st_ino == named.st_ino;
+}
+
+std::string own_name() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("process {} on {}\n", getpid(), host.data());
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const fs::path& folder) : path_(folder / ".lock") {
+  std::error_code error;
+  for (fs::path p = folder; p.has_relative_path() && !fs::exists(p, error); p = p.parent_path())
+    made_.push_back(p);
+  // A run that is ending removes the file, perhaps just after it has been opened here.
+  do {
+    if (descriptor_ >= 0) close(descriptor_);
+    if (fs::create_directories(folder, error); error) refuse(folder, error);
+    descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor_ < 0) refuse(folder, {errno, std::generic_category()});
+    if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) continue;
+    if (errno != EWOULDBLOCK) {
+      print_note(fmt::format("Warning: {} has no locks, so nothing keeps a second run out of it.",
+                             folder.string()));
+      return;
+    }
+    close(descriptor_);
+    std::string holder;
+    std::getline(std::ifstream(path_), holder);
+    throw InputError(
+        fmt::format("{} is in use by another run{}\n  Wait for it to end, or choose another --out.",
+                    folder.string(), holder.empty() ? "" : " (" + holder + ")"));
+  } while (!is_at(descriptor_, path_));
+  const std::string name = own_name();
+  if (ftruncate(descriptor_, 0) != 0 || write(descriptor_, name.data(), name.size()) < 0)
+    return;  // The name is only for the message above.
+}
+
+FolderLock::~FolderLock() {
+  unlink(path_.c_str());
+  close(descriptor_);
+  for (const fs::path& folder : made_) rmdir(folder.c_str());
+}
+
+}  // namespace snn::app

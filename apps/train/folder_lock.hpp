@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace snn::app {
+
+/// Keeps other runs out of a folder, by a lock on the file .lock that ends with the process.
+class FolderLock {
+ public:
+  /// Creates the folder. Throws InputError if it is in use or cannot be written.
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  /// Removes the folders that it made, if they are empty and keep() was not called.
+  ~FolderLock();
+
+  void keep() { made_.clear(); }
+
+ private:
+  std::filesystem::path path_;
+  std::vector<std::filesystem::path> made_;  ///< The innermost first.
+  int descriptor_ = -1;
+};
+
+}  // namespace snn::app

@@ -1,0 +1,120 @@
+#include "train/grid.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <string_view>
+
+#include "snn/error.hpp"
+
+namespace snn::app {
+namespace {
+
+constexpr std::size_t most_runs = 10000;
+
+std::string trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first == std::string_view::npos) return {};
+  return std::string(text.substr(first, text.find_last_not_of(' ') + 1 - first));
+}
+
+/// At the commas that are outside brackets and quotes.
+std::vector<std::string> split_values(std::string_view text) {
+  std::vector<std::string> values(1);
+  int depth = 0;
+  char quote = 0;
+  for (const char c : text) {
+    if (quote != 0) {
+      quote = c == quote ? '\0' : quote;
+    } else if (c == '"' || (c == '\'' && trimmed(values.back()).empty())) {
+      quote = c;
+    } else if (c == '[' || c == '{' || c == ']' || c == '}') {
+      depth += c == '[' || c == '{' ? 1 : -1;
+    } else if (c == ',' && depth == 0) {
+      values.emplace_back();
+      continue;
+    }
+    values.back() += c;
+  }
+  for (std::string& value : values) value = trimmed(value);
+  return values;
+}
+
+/// A name that had to be changed ends in the FNV-1a hash of the text, which keeps it apart.
+std::string folder_name(const Choice& choice) {
+  constexpr std::size_t longest = 100;
+  const std::string text = choice.key + "=" + choice.value;
+  std::string name;
+  std::uint32_t hash = 2166136261U;
+  for (const char c : text) {
+    const bool plain = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+                       std::string_view("._=+-[]").find(c) != std::string_view::npos;
+    if (name.size() < longest && (plain || !name.ends_with('_'))) name += plain ? c : '_';
+    hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  }
+  return name == text ? name : fmt::format("{}-{:08x}", name, hash);
+}
+
+}  // namespace
+
+std::vector<Setting> settings_of(const std::vector<std::string>& grid) {
+  std::vector<Setting> settings(1);
+  for (const std::string& axis : grid) {
+    const std::size_t equals = std::min(axis.find('='), axis.size());
+    const std::string key = trimmed(axis.substr(0, equals));
+    const std::vector<std::string> values =
+        split_values(axis.substr(std::min(equals + 1, axis.size())));
+    if (key.empty() || std::ranges::count(values, "") > 0) {
+      throw InputError(fmt::format(
+          "--grid is \"{}\"; give a key and its values, such as training.batch=8,16,32.", axis));
+    }
+    if (settings.size() * values.size() > most_runs)
+      throw InputError(fmt::format("--grid makes over {} settings; split it up.", most_runs));
+    std::vector<Setting> longer;
+    for (const Setting& setting : settings) {
+      for (const std::string& value : values) {
+        Setting& next = longer.emplace_back(setting);
+        next.choices.push_back({key, value});
+        next.folder /= folder_name(next.choices.back());
+      }
+    }
+    settings = std::move(longer);
+  }
+  return settings;
+}
+
+std::vector<std::uint64_t> seeds_of(const std::string& text, std::uint64_t first) {
+  const auto refuse = [&] {
+    return InputError(fmt::format(
+        "--seeds is \"{}\"; give a count such as 5, or up to {} different seeds such as 1,4,7 or "
+        "1-3.",
+        text, most_runs));
+  };
+  const auto number = [&](const std::string& part) {
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), value);
+    if (error != std::errc{} || end != part.data() + part.size()) throw refuse();
+    return value;
+  };
+  std::vector<std::uint64_t> seeds;
+  const auto add = [&](std::uint64_t low, std::uint64_t high) {
+    if (high < low || high - low >= most_runs - seeds.size()) throw refuse();
+    for (std::uint64_t i = 0; i <= high - low; ++i) {
+      if (std::ranges::count(seeds, low + i) > 0) throw refuse();
+      seeds.push_back(low + i);
+    }
+  };
+  if (text.find_first_of(",-") == std::string::npos) {
+    add(first, first + number(text) - 1);
+    return seeds;
+  }
+  for (const std::string& part : split_values(text)) {
+    const std::size_t dash = part.find('-');
+    add(number(part.substr(0, dash)),
+        number(dash == std::string::npos ? part : part.substr(dash + 1)));
+  }
+  return seeds;
+}
+
+}  // namespace snn::app

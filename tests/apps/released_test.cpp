@@ -1,0 +1,63 @@
+// What earlier releases have stored must open, and mean the same. The numbers here are theirs.
+#include "hdf5/file.hpp"
+#include "snn/checkpoint.hpp"
+#include "tests/apps/process.hpp"
+
+namespace snn::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Released : public ProgramTest {
+ protected:
+  Released() { fs::copy(fixture("released"), scratch.path()); }
+
+  static void expect_third_epoch(const Outcome& outcome) {
+    ASSERT_THAT(outcome, exits(0));
+    const Json epoch = outcome.json().back();
+    EXPECT_EQ(epoch["epoch"], 3);
+    EXPECT_NEAR(epoch["train_loss"], 0.0984349, 1e-6);
+    EXPECT_NEAR(epoch["test_loss"], 0.1322889, 1e-6);
+    EXPECT_NEAR(epoch["firing_rates"]["hidden"], 0.20625, 1e-9);
+  }
+};
+
+TEST_F(Released, ConfigTrainsAsItDid) {
+  expect_third_epoch(
+      run("snn-train", {"config-1.yaml", "--device=cpu", "--epochs=3", "--out=new", "--json"}));
+}
+
+TEST_F(Released, CheckpointsResumeAsTheyDid) {
+  for (const std::string version : {"1", "2"}) {
+    fs::create_directory(at(version));
+    fs::copy(at("checkpoint-" + version + ".h5"), at(version + "/last.h5"));
+    EXPECT_EQ(load_checkpoint(at(version + "/last.h5")).partial.has_value(), version == "2");
+    expect_third_epoch(run("snn-train", {"config-1.yaml", "--device=cpu", "--epochs=3", "--out",
+                                         version, "--resume", "--json"}));
+  }
+}
+
+TEST_F(Released, ModelsPlayAsTheyDid) {
+  // NIR has no latency between layers, so one more spike arrives in time.
+  for (const auto& [model, spikes] :
+       {std::pair{"checkpoint-1.h5", 12}, {"export-1.net", 12}, {"export-1.nir", 13}}) {
+    const Outcome outcome = run("snn-sim", {model, "events.csv", "--device=cpu", "--json"});
+    ASSERT_THAT(outcome, exits(0));
+    EXPECT_EQ(outcome.json()[0]["counts"], Json({0, spikes, 0})) << model;
+  }
+}
+
+TEST_F(Released, RecordingsKeepTheirLayout) {
+  fs::copy(at("recording-1.h5"), at("new.h5"));
+  ASSERT_THAT(run("snn-sim", {"checkpoint-1.h5", "events.csv", "--device=cpu", "--layer=output",
+                              "--record=new.h5"}),
+              exits(0));
+  const hdf5::File old = hdf5::File::open(at("recording-1.h5"));
+  const hdf5::File now = hdf5::File::open(at("new.h5"));
+  EXPECT_THAT(now.datasets("/"), testing::IsSupersetOf(old.datasets("/")));
+  for (const char* name : {"inputs/0/output/spikes", "inputs/0/output/voltages"})
+    EXPECT_TRUE(now.read_array(name) == old.read_array(name)) << name;
+}
+
+}  // namespace
+}  // namespace snn::test
