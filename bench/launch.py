@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--snn-train", default=str(ROOT / "build/bin/snn-train"))
-    parser.add_argument("--config", default=str(ROOT / "configs/bench/endurance.yaml"))
+    parser.add_argument("--config", default=str(ROOT / "bench/endurance.yaml"))
     parser.add_argument("--device", default="auto")
     parser.add_argument("more", nargs="*", help="after --, further flags for snn-train")
 

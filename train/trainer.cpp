@@ -37,9 +37,8 @@ std::pair<double, double> badness(const EpochResult& result) {
   return {-result.validation.accuracy.value_or(0), *result.validation.loss};
 }
 
-/// Without a layer, it is the loss.
 [[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
-                           const std::string& layer = "") {
+                           const std::string& what) {
   std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     const LayerType type = network.layers[i].type;
@@ -49,9 +48,26 @@ std::pair<double, double> badness(const EpochResult& result) {
         "neuron's scale_grad or surrogate_scale.",
         layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
   }
-  const std::string what =
-      layer.empty() ? "the loss" : fmt::format("the gradient of layer \"{}\"", layer);
   throw DivergenceError(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
+}
+
+std::string gradient_of(const std::string& layer) {
+  return fmt::format("the gradient of layer \"{}\"", layer);
+}
+
+/// Finite gradients can still overflow a weight or a moment, and a surrogate that is 0 far from the
+/// threshold hides that from the next gradients.
+void require_finite(const Checkpoint& state, const Plan& plan) {
+  for (const Parameter& parameter : plan.parameters()) {
+    const auto check = [&](const Parameters& arrays, const char* whose) {
+      const std::vector<float>& values = arrays.at(parameter.name()).values;
+      if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
+      diverged(state.config.network, fmt::format("by step {}", state.step),
+               fmt::format("the {}{} of layer \"{}\"", whose, parameter.role, parameter.layer));
+    };
+    check(state.parameters, "");
+    for (const auto& [name, moment] : state.optimizer) check(moment, "optimizer's moment for the ");
+  }
 }
 
 /// Ranks that differ in these would wait for each other for ever, or train different networks.
@@ -130,7 +146,7 @@ struct Trainer::Impl {
   void check_gradients(const std::string& when) {
     const std::optional<Updater::Fault> fault = engine.optimizer().take_fault();
     if (fault)
-      diverged(config.network, fmt::format("{}, step {}", when, fault->update), fault->layer);
+      diverged(config.network, fmt::format("{}, step {}", when, fault->update), gradient_of(fault->layer));
   }
 
   /// Plays the epoch's batches from `first` on. Returns the one that it has paused before, or the
@@ -172,9 +188,9 @@ struct Trainer::Impl {
     }
     plan.add(sums, order.first((end - sums.batches) * config.training.batch), engine.outcomes());
     for (const LayerValue& norm : sums.gradient_norms) {
-      if (!std::isfinite(norm.value)) diverged(config.network, when, norm.layer);
+      if (!std::isfinite(norm.value)) diverged(config.network, when, gradient_of(norm.layer));
     }
-    if (!std::isfinite(sums.loss_sums[0])) diverged(config.network, when);
+    if (!std::isfinite(sums.loss_sums[0])) diverged(config.network, when, "the loss");
   }
 
   std::optional<EpochResult> run_until(const Pause& pause) {
@@ -356,13 +372,15 @@ Model Trainer::model() const {
 
 Checkpoint Trainer::checkpoint() const {
   DeviceGraph& network = impl_->engine.network();
-  return {.config = impl_->config,
+  Checkpoint state{.config = impl_->config,
           .parameters = unpack_parameters(network.plan(), network.parameters().download()),
           .classes = impl_->classes,
           .step = impl_->step,
           .optimizer = impl_->engine.optimizer().state(),
           .history = impl_->history,
           .partial = impl_->partial};
+  require_finite(state, network.plan());
+  return state;
 }
 
 void Trainer::restore(const Checkpoint& checkpoint) {

@@ -9,6 +9,14 @@
 #include "snn/error.hpp"
 
 namespace snn::app {
+namespace {
+
+char kind_of(const std::exception& error) {
+  if (dynamic_cast<const InputError*>(&error) != nullptr) return 'I';
+  return dynamic_cast<const DivergenceError*>(&error) != nullptr ? 'D' : 'E';
+}
+
+}  // namespace
 
 void on_each(const Ranks& ranks, const std::function<void()>& work) {
   std::exception_ptr own;
@@ -17,8 +25,7 @@ void on_each(const Ranks& ranks, const std::function<void()>& work) {
     work();
   } catch (const std::exception& error) {
     own = std::current_exception();
-    verdict = (dynamic_cast<const InputError*>(&error) != nullptr ? "I" : "E") +
-              std::string(error.what());
+    verdict = kind_of(error) + std::string(error.what());
   }
   const std::vector<std::string> verdicts = ranks.gather(verdict);
   if (own) std::rethrow_exception(own);
@@ -27,6 +34,7 @@ void on_each(const Ranks& ranks, const std::function<void()>& work) {
   const std::string message =
       fmt::format("on rank {}: {}", failed - verdicts.begin(), failed->substr(1));
   if (failed->front() == 'I') throw InputError(message);
+  if (failed->front() == 'D') throw DivergenceError(message);
   throw Error(message);
 }
 

@@ -20,12 +20,12 @@ namespace fs = std::filesystem;
 /// samples.
 constexpr const char* mixed_network = R"(
 input: {shape: [2, 6, 6], steps: 30}
-neuron: {model: lif, bias: 0.11, learn_decays: true}
+neuron: {model: lif, learn_decays: true}
 layers:
-  - {type: conv, channels: 4, kernel: 3}
+  - {type: conv, channels: 4, kernel: 3, bias: 0.11}
   - {type: dropout, probability: 0.2}
   - {type: dense, size: 200, delay: true}
-  - {type: dense, size: 90}
+  - {type: dense, size: 90, bias: 0.11}
   - {type: recurrent, size: 9}
   - {type: dense, size: 3, neuron: {model: readout}}
 data:
@@ -126,7 +126,8 @@ TEST_P(JobOn, AnyRanksHaveTheGradientsOfOneProcess) {
 }
 
 TEST_P(JobOn, ANormTakesItsMeanOverAllRanks) {
-  const Arguments normed{"mixed.yaml", "--set=layers[0].norm=mean", "--epochs=1"};
+  const Arguments normed{"mixed.yaml", "--epochs=1",
+                         "--set=layers[0]={type: conv, channels: 4, kernel: 3, norm: mean}"};
   ASSERT_THAT(train_on(0, "alone", normed), exits(0));
   for (const int ranks : {1, 3}) {
     const std::string out = std::to_string(ranks);

@@ -185,20 +185,30 @@ TEST_P(Training, MicroBatchesAddUpToTheWholeBatch) {
 }
 
 TEST_P(Training, NamesTheLayerWhereNumbersFirstAreNotFinite) {
-  Task task("srm");
-  task.config.network = {
-      task.config.network.input, {"lif"}, {{.size = 9}, {.size = 9}, {.size = 3}}};
-  task.config.training.initial_rate = 0.1;
-  task.config.training.optimizer.clip_norm = 0;
-  for (const std::string layer : {"dense1", "dense2"}) {
+  const auto error_of = [&](const std::string& model, const std::string& layer) -> std::string {
+    Task task("srm");
+    task.config.network = {
+        task.config.network.input, {model}, {{.size = 9}, {.size = 9}, {.size = 3}}};
+    task.config.training.initial_rate = 0.1;
+    task.config.training.optimizer.clip_norm = 0;
     Trainer trainer(task.config, task.data, Device(GetParam()));
     trainer.run_epoch();
     Checkpoint spoilt = trainer.checkpoint();
-    spoilt.parameters.at(layer + "/weight").values[0] = NAN;
+    // The root of these makes the weights NaN in step 10.
+    std::ranges::fill(spoilt.optimizer.at("second").at(layer + "/weight").values, -1e30F);
     trainer.restore(spoilt);
-    EXPECT_THAT([&] { trainer.run_epoch(); },
-                testing::ThrowsMessage<DivergenceError>(
-                    HasSubstr("epoch 2, step 10: the gradient of layer \"" + layer + "\"")));
+    try {
+      trainer.run_epoch();
+      static_cast<void>(trainer.checkpoint());
+    } catch (const DivergenceError& error) {
+      return error.what();
+    }
+    return "no error";
+  };
+  for (const std::string layer : {"dense1", "dense2"}) {
+    const std::string named = "of layer \"" + layer + "\" is not finite";
+    EXPECT_THAT(error_of("srm", layer), HasSubstr("epoch 2, step 11: the gradient " + named));
+    EXPECT_THAT(error_of("lif", layer), HasSubstr(named));
   }
 }
 

@@ -97,7 +97,8 @@ def test_commands_that_cannot_run_here(page, prefix, run):
     script = "".join(blocks(page, "sh", runnable=False))
     run("bash", "-n", input=script)
     for line in script.replace("\\\n", " ").splitlines():
-        program, *arguments = shlex.split(line, comments=True)
+        launched = re.sub(r"^(mpirun|srun) .*?(?=snn-)", "", line)
+        program, *arguments = shlex.split(launched, comments=True) or [""]
         if program.startswith(("scripts/", "bench/")):
             assert os.access(ROOT / program, os.X_OK), line
         elif program.startswith("snn-"):
