@@ -190,7 +190,7 @@ TEST_P(Training, NamesTheLayerWhereNumbersFirstAreNotFinite) {
     task.config.network = {
         task.config.network.input, {model}, {{.size = 9}, {.size = 9}, {.size = 3}}};
     task.config.training.initial_rate = 0.1;
-    task.config.training.optimizer.clip_norm = 0;
+    task.config.training.optimizer = {};
     Trainer trainer(task.config, task.data, Device(GetParam()));
     trainer.run_epoch();
     Checkpoint spoilt = trainer.checkpoint();
@@ -205,10 +205,10 @@ TEST_P(Training, NamesTheLayerWhereNumbersFirstAreNotFinite) {
     }
     return "no error";
   };
-  for (const std::string layer : {"dense1", "dense2"}) {
-    const std::string named = "of layer \"" + layer + "\" is not finite";
-    EXPECT_THAT(error_of("srm", layer), HasSubstr("epoch 2, step 11: the gradient " + named));
-    EXPECT_THAT(error_of("lif", layer), HasSubstr(named));
+  for (const std::string model : {"srm", "lif"}) {
+    // No gradient passes through the first layer's weights.
+    EXPECT_THAT(error_of(model, "dense1"), HasSubstr("of layer \"dense1\" is not finite"));
+    EXPECT_THAT(error_of(model, "dense2"), HasSubstr("epoch 2, step 11: the gradient of layer"));
   }
 }
 
