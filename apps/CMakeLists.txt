@@ -9,7 +9,7 @@ set_source_files_properties(common/options.cpp PROPERTIES
 
 add_executable(snn-train train/activity.cpp train/epochs.cpp train/folder_lock.cpp train/grid.cpp
   train/html_report.cpp train/interrupt.cpp train/main.cpp train/metrics.cpp train/progress.cpp
-  train/report.cpp train/resume.cpp train/run.cpp train/run_folder.cpp train/series.cpp
+  train/report.cpp train/resume.cpp train/run.cpp train/run_files.cpp train/run_folder.cpp train/series.cpp
   train/start_from.cpp train/summary.cpp train/together.cpp train/whole_file.cpp)
 add_executable(snn-sim sim/main.cpp sim/pacer.cpp sim/pictures.cpp sim/pipe.cpp sim/recorder.cpp
   sim/report.cpp sim/sources.cpp sim/stream.cpp sim/summary.cpp sim/warnings.cpp)

@@ -10,6 +10,7 @@
 //   accumulate(n, terms, f, put)  put(i, the sum over k < terms of f(i, k)) for i < n
 //   correlate(k, taps, s, x, n, y)  y[i] = the sum over j < taps of k[j] * x[i + s * j] for i < n
 //   copy(from, n, to)             n 64-bit words, with many loads in flight
+//   atomic_subtract(count, amount)  on a 64-bit count that other teams change too
 //   sync()                        makes each member's writes visible to the others
 #pragma once
 

@@ -42,14 +42,6 @@ std::string convert(std::string bytes, const std::string& from, std::size_t unit
   return text;
 }
 
-std::string shift_letters(std::string_view text, char from, char to) {
-  std::string result(text);
-  for (char& c : result) {
-    if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
-  }
-  return result;
-}
-
 }  // namespace
 
 TextEncoding encoding_of(std::string_view head) {
@@ -73,8 +65,13 @@ std::string zip_name_to_utf8(std::string_view name) {
   return is_utf8(name) ? std::string(name) : convert(std::string(name), "CP850", 1);
 }
 
-std::string lower_case(std::string_view text) { return shift_letters(text, 'A', 'a'); }
-std::string upper_case(std::string_view text) { return shift_letters(text, 'a', 'A'); }
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
 
 std::string normal_form(const std::string& name, bool any_case) {
   const int options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | (any_case ? UTF8PROC_CASEFOLD : 0);

@@ -18,9 +18,8 @@ std::string to_utf8(std::string_view bytes, TextEncoding encoding = TextEncoding
 /// The same for a name in a zip archive, where Windows uses the code page of DOS.
 std::string zip_name_to_utf8(std::string_view name);
 
-/// These two change ASCII letters only, whatever the locale.
+/// Changes ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);
-std::string upper_case(std::string_view text);
 
 /// One spelling for all ways to write the accents of a name and, optionally, its letter case.
 std::string normal_form(const std::string& name, bool any_case);

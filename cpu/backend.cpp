@@ -69,7 +69,7 @@ class CpuBackend final : public Backend {
     if (posix_memalign(&data, large ? huge_page : 256, most<std::size_t>(bytes, 1)) != 0) {
       throw DeviceError(
           fmt::format("out of memory: {} MiB more were needed.\n  Use a smaller batch, or set "
-                      "training.recompute_steps=100.",
+                      "training.micro_batches or training.recompute_steps.",
                       bytes >> 20U));
     }
 #ifdef MADV_HUGEPAGE

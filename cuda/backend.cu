@@ -91,10 +91,10 @@ class CudaBackend final : public Backend, public Recurrence {
     const cudaError_t status = cudaMalloc(&data, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
-      throw DeviceError(
-          name_ + " is out of memory: " + std::to_string(bytes >> 20U) +
-          " MiB more are needed and " + std::to_string(free_bytes() >> 20U) +
-          " MiB are free.\n  Use a smaller batch, or set training.recompute_steps=100.");
+      throw DeviceError(name_ + " is out of memory: " + std::to_string(bytes >> 20U) +
+                        " MiB more are needed and " + std::to_string(free_bytes() >> 20U) +
+                        " MiB are free.\n  Use a smaller batch, or set training.micro_batches or "
+                        "training.recompute_steps.");
     }
     check(status, "allocate memory");
     return data;

@@ -20,7 +20,7 @@ struct UniqueId {
 
 constexpr int float32 = 7;
 constexpr int summing = 0;
-constexpr int first_version_for_graphs = 20906;
+constexpr int first_version_for_graphs = 21000;
 
 template <class Function>
 Function* find(const char* name) {

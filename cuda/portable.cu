@@ -32,6 +32,9 @@ struct Team {
   __device__ static void sync() { __syncthreads(); }
   __device__ static void atomic_or(Word* word, Word bits) { atomicOr(word, bits); }
   __device__ static void atomic_increment(float& count) { atomicAdd(&count, 1.0F); }
+  __device__ static void atomic_subtract(std::uint64_t& count, std::uint64_t amount) {
+    atomicAdd(reinterpret_cast<unsigned long long*>(&count), 0 - amount);
+  }
 
   __device__ static void copy(const std::uint64_t* __restrict__ from, int count,
                               std::uint64_t* __restrict__ to) {

@@ -155,10 +155,12 @@ void Cells::end_backward(Pass& pass) const {
     const float* parts = d_traits(pass);
     auto* d_features = pass.memory<float>(d_features_, features);
     for (const Stored& own : stored_) {
-      if (!own.learned || parts == nullptr) continue;
+      if (!own.learned) continue;
+      float* gradient = pass.gradient(own.id);  // The rehearsal must see this too.
+      if (parts == nullptr) continue;
       pass.run(ops::SumRows{parts + own.trait * trait_floats(pass), pass.options().batch, features,
                             d_features});
-      pass.run(ops::SumRows{d_features, features / own.count, own.count, pass.gradient(own.id)});
+      pass.run(ops::SumRows{d_features, features / own.count, own.count, gradient});
     }
   });
 }

@@ -57,10 +57,11 @@ void DirectInput::backward(Pass& pass) const {
   pass.run(ops::ScaleInputGradient{scaling(pass, {}), d_output,
                                    pass.needs_gradient(input_) ? pass.gradient(input_) : Tensor{},
                                    parts});
-  if (!learned_ || parts == nullptr) return;
-  if (weight_ != ParameterId::none) pass.run(ops::SumRows{parts, rows, 1, pass.gradient(weight_)});
-  if (bias_ != ParameterId::none)
-    pass.run(ops::SumRows{parts + rows, rows, 1, pass.gradient(bias_)});
+  if (!learned_) return;
+  float* d_weight = pass.gradient(weight_);
+  float* d_bias = pass.gradient(bias_);
+  if (d_weight != nullptr) pass.run(ops::SumRows{parts, rows, 1, d_weight});
+  if (d_bias != nullptr) pass.run(ops::SumRows{parts + rows, rows, 1, d_bias});
 }
 
 }  // namespace snn

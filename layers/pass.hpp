@@ -125,6 +125,7 @@ class Pass {
 
   /// Null for ParameterId::none.
   [[nodiscard]] float* parameter(ParameterId id) const { return within(storage_.parameters, id); }
+  /// The rehearsal learns from these calls when a gradient is complete.
   float* gradient(ParameterId id);
 
  private:

@@ -28,7 +28,7 @@ ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) 
   if (rows * pixels > 0x1p30 || rows * shape.size() > 0x1p32) {
     throw InputError(fmt::format(
         "{} steps of {} samples of {} neurons are too many for one pass.\n  Use a smaller batch or "
-        "fewer steps.",
+        "fewer steps; or, to train, set training.micro_batches.",
         options_.steps, options_.batch, shape.size()));
   }
   const auto id = static_cast<ValueId>(values_.size());

@@ -110,7 +110,8 @@ void DeviceGraph::backward(Pass& pass, const GradientsDone& done) const {
     if (!done) continue;
     Index first = 0;
     for (const Parameter& p : plan().parameters()) {
-      if (p.last_use > backward_time_ + pass.time()) first = p.offset + p.count();
+      const bool unknown = p.learned && p.last_use < 0 && i > 0;
+      if (unknown || p.last_use > backward_time_ + pass.time()) first = p.offset + p.count();
     }
     done(first);
   }

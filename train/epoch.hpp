@@ -11,6 +11,8 @@
 
 namespace snn {
 
+using detail::PartialEpoch;
+
 /// The samples of an epoch in turn, and the sums that score it. Samples are numbered through the
 /// training, validation and test splits, and each split is filled up to whole batches.
 class EpochPlan {

@@ -137,7 +137,7 @@ void require_room(const Config& config, const std::shared_ptr<Backend>& backend,
   const Search search{config, backend, ranks, free_bytes / 10 * 8};
   throw DeviceError(fmt::format("training needs {} of memory on {}, and {} are free{}.\n  {}",
                                 in_words(needed), backend->name(), in_words(free_bytes),
-                                ranks > 1 ? " for this rank" : "", search.advice()));
+                                ranks > 1 ? " for each rank" : "", search.advice()));
 }
 
 }  // namespace snn

@@ -13,7 +13,9 @@
 #include "sim/device.hpp"
 #include "sim/transfer.hpp"
 #include "snn/error.hpp"
+#include "train/agreement.hpp"
 #include "train/calibration.hpp"
+#include "train/divergence.hpp"
 #include "train/engine.hpp"
 #include "train/epoch.hpp"
 #include "train/footprint.hpp"
@@ -35,58 +37,6 @@ class Stopwatch {
 std::pair<double, double> badness(const EpochResult& result) {
   if (!result.validation.loss) return {0, result.train.loss.value_or(0)};
   return {-result.validation.accuracy.value_or(0), *result.validation.loss};
-}
-
-[[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
-                           const std::string& what) {
-  std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    const LayerType type = network.layers[i].type;
-    if (!is_recurrent(type)) continue;
-    advice += fmt::format(
-        "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
-        "neuron's scale_grad or surrogate_scale.",
-        layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
-  }
-  throw DivergenceError(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
-}
-
-std::string gradient_of(const std::string& layer) {
-  return fmt::format("the gradient of layer \"{}\"", layer);
-}
-
-/// Finite gradients can still overflow a weight or a moment, and a surrogate that is 0 far from the
-/// threshold hides that from the next gradients.
-void require_finite(const Checkpoint& state, const Plan& plan) {
-  for (const Parameter& parameter : plan.parameters()) {
-    const auto check = [&](const Parameters& arrays, const char* whose) {
-      const std::vector<float>& values = arrays.at(parameter.name()).values;
-      if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
-      diverged(state.config.network, fmt::format("by step {}", state.step),
-               fmt::format("the {}{} of layer \"{}\"", whose, parameter.role, parameter.layer));
-    };
-    check(state.parameters, "");
-    for (const auto& [name, moment] : state.optimizer) check(moment, "optimizer's moment for the ");
-  }
-}
-
-/// Ranks that differ in these would wait for each other for ever, or train different networks.
-void require_same_run(const Config& config, const Dataset& data, const Ranks& ranks) {
-  if (ranks.size() == 1) return;
-  std::string own = fmt::format("{} {}", data.train.size(), data.validation.size());
-  for (const Sample* sample : all_samples(data))
-    own += fmt::format(" {}:{}", sample->label, sample->input.size());
-  const TrainingSpec& training = config.training;
-  own += fmt::format(" {} {} {} {} {} {}", training.epochs, training.batch, training.micro_batches,
-                     training.seed, training.optimizer.learning_rate, training.initial_rate);
-  for (const LayerSummary& layer : summarize(config.network))
-    own += fmt::format(" {}", layer.parameters);
-  const std::vector<std::string> all = ranks.gather(std::to_string(std::hash<std::string>()(own)));
-  const auto other = std::ranges::find_if(all, [&](const auto& one) { return one != all[0]; });
-  if (other == all.end()) return;
-  throw InputError(fmt::format(
-      "rank {} has other data or settings than rank 0.\n  Every machine must see the same files.",
-      other - all.begin()));
 }
 
 /// Returns the device's back end.
@@ -146,7 +96,8 @@ struct Trainer::Impl {
   void check_gradients(const std::string& when) {
     const std::optional<Updater::Fault> fault = engine.optimizer().take_fault();
     if (fault)
-      diverged(config.network, fmt::format("{}, step {}", when, fault->update), gradient_of(fault->layer));
+      diverged(config.network, fmt::format("{}, step {}", when, fault->update),
+               gradient_of(fault->layer));
   }
 
   /// Plays the epoch's batches from `first` on. Returns the one that it has paused before, or the
@@ -276,7 +227,10 @@ void check_memory(const Config& config, const Device& device, const Ranks& ranks
   const std::shared_ptr<Backend>& backend = backend_of(device);
   // Read before the ranks meet, after which some may start to allocate.
   const std::size_t free_bytes = backend->free_bytes();
-  require_room(config, backend, ranks.size(), free_bytes / ranks_on_device(ranks, *backend));
+  std::size_t room = free_bytes / ranks_on_device(ranks, *backend);
+  for (const std::string& theirs : ranks.gather(std::to_string(room)))
+    room = least<std::size_t>(room, std::stoull(theirs));
+  require_room(config, backend, ranks.size(), room);
 }
 
 Trainer::Trainer(const Config& config, const Dataset& data, const Device& device)
@@ -294,7 +248,10 @@ Trainer::~Trainer() = default;
 
 const std::string& Trainer::transport() const { return impl_->engine.link().description(); }
 
-void Trainer::initialize(const Parameters& given) { impl_->initialize(given); }
+void Trainer::initialize(const Parameters& given) {
+  impl_->initialize(given);
+  require_same_state(impl_->engine.network(), impl_->step, impl_->engine.link().ranks());
+}
 
 std::optional<EpochResult> Trainer::run_until(const Pause& pause) {
   return impl_->run_until(pause);
@@ -373,12 +330,12 @@ Model Trainer::model() const {
 Checkpoint Trainer::checkpoint() const {
   DeviceGraph& network = impl_->engine.network();
   Checkpoint state{.config = impl_->config,
-          .parameters = unpack_parameters(network.plan(), network.parameters().download()),
-          .classes = impl_->classes,
-          .step = impl_->step,
-          .optimizer = impl_->engine.optimizer().state(),
-          .history = impl_->history,
-          .partial = impl_->partial};
+                   .parameters = unpack_parameters(network.plan(), network.parameters().download()),
+                   .classes = impl_->classes,
+                   .step = impl_->step,
+                   .optimizer = impl_->engine.optimizer().state(),
+                   .history = impl_->history,
+                   .partial = impl_->partial};
   require_finite(state, network.plan());
   return state;
 }
@@ -392,6 +349,7 @@ void Trainer::restore(const Checkpoint& checkpoint) {
   impl_->history.clear();
   impl_->best_epoch = 0;
   for (const EpochResult& result : checkpoint.history) impl_->remember(result);
+  require_same_state(impl_->engine.network(), impl_->step, impl_->engine.link().ranks());
 }
 
 }  // namespace snn

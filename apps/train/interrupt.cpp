@@ -28,6 +28,10 @@ void defer_interrupts() {
   action.sa_flags = SA_RESTART;
   if (signalled) return;
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  struct sigaction before{};
+  sigaction(SIGHUP, nullptr, &before);
+  if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // As nohup asks.
+  std::signal(SIGPIPE, SIG_IGN);  // The write fails instead, after which the run is saved.
 }
 
 bool interrupted() { return signalled; }

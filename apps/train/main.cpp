@@ -13,7 +13,8 @@ namespace {
 
 /// The tasks of one job may each be given a run of their own. Those with one name share a run.
 std::string name_of_run(const TrainOptions& o) {
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", o.config.string(), o.out.string(),
+  const std::filesystem::path here = std::filesystem::current_path();
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", (here / o.config).string(), (here / o.out).string(),
                      o.seed ? std::to_string(*o.seed) : "", o.seeds,
                      fmt::join(o.overrides.set, "\n"), fmt::join(o.grid, "\n"));
 }

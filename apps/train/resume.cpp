@@ -85,28 +85,54 @@ void require_same_run(const std::filesystem::path& path, const Config& stored, c
   if (before == after) return;
   const std::string differences =
       lines_lacking(before, after, "stored:") + lines_lacking(after, before, "now:   ");
-  throw InputError(
-      fmt::format("cannot resume: {} was trained with another config{}\n"
-                  "  Repeat its settings (see config.yaml beside it), or choose another --out.",
-                  path.string(), differences));
+  throw InputError(fmt::format(
+      "cannot resume: {} was trained with another config{}\n"
+      "  Repeat its settings (see config.yaml beside it), or remove its folder to train it anew.\n"
+      "  To change them and keep the weights, give it to --start-from, with another --out.",
+      path.string(), differences));
 }
 
-void require_file(const std::filesystem::path& needed, const std::filesystem::path& folder) {
-  if (std::error_code ignored; std::filesystem::exists(needed, ignored)) return;
-  throw InputError(
-      fmt::format("nothing to resume: {} does not exist\n"
-                  "  Name the run's folder with --out, or start it without --resume.",
-                  (folder / "last.h5").string()));
+Checkpoint load_last(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / "last.h5";
+  std::error_code ignored;
+  const std::string advice =
+      std::filesystem::exists(folder / "best.h5", ignored)
+          ? "To go on from the best epoch, copy best.h5 over last.h5."
+          : "Name the run's folder with --out, or start again with --overwrite.";
+  if (!std::filesystem::exists(path, ignored))
+    throw InputError(
+        fmt::format("nothing to resume: {} does not exist\n  {}", path.string(), advice));
+  try {
+    return load_checkpoint(path);
+  } catch (const InputError& error) {
+    if (std::string_view(error.what()).find('\n') != std::string_view::npos)
+      throw;  // It has advice.
+    throw InputError(fmt::format("{}\n  {}", error.what(), advice));
+  }
 }
 
 }  // namespace
 
-void require_resumable(const std::filesystem::path& folder) { require_file(folder, folder); }
+void require_resumable(const std::filesystem::path& folder) {
+  if (std::error_code ignored; std::filesystem::exists(folder, ignored)) return;
+  throw InputError(
+      fmt::format("nothing to resume: {} does not exist\n"
+                  "  Name the run's folder with --out, or start it without --resume.",
+                  folder.string()));
+}
+
+void check_training_set(const Checkpoint& stored, std::size_t samples) {
+  const std::int64_t batch = stored.config.training.batch;
+  const std::int64_t steps = (static_cast<std::int64_t>(samples) + batch - 1) / batch;
+  if (stored.partial || stored.step == steps * std::ssize(stored.history)) return;
+  print_note(fmt::format(
+      "Warning: the training set has changed: an epoch now has {} steps, and had {} on average.",
+      steps, stored.step / std::max<std::int64_t>(std::ssize(stored.history), 1)));
+}
 
 Checkpoint load_for_resume(const std::filesystem::path& folder, const Config& config) {
   const std::filesystem::path path = folder / "last.h5";
-  require_file(path, folder);
-  Checkpoint checkpoint = load_checkpoint(path);
+  Checkpoint checkpoint = load_last(folder);
   require_same_run(path, checkpoint.config, config);
   const int planned = checkpoint.config.training.epochs;
   if (config.training.schedule.type == ScheduleType::cosine && planned != config.training.epochs) {

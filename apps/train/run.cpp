@@ -19,6 +19,7 @@
 #include "train/html_report.hpp"
 #include "train/report.hpp"
 #include "train/resume.hpp"
+#include "train/run_files.hpp"
 #include "train/run_folder.hpp"
 #include "train/start_from.hpp"
 #include "train/together.hpp"
@@ -86,6 +87,7 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
   if (stored) {
     require_same_classes(results_folder(options, config) / "last.h5", stored->classes,
                          data->classes);
+    check_training_set(*stored, data->train.size());
   }
   Trainer trainer(config, data, device, ranks);
   describe_ranks(trainer, config.training, ranks);
@@ -110,6 +112,10 @@ std::optional<Checkpoint> open_folder(const TrainOptions& options, const fs::pat
     lock.emplace(folder);
     if (!options.resume && !options.overwrite) require_no_run(folder);
     continues = options.resume && !file_of_a_run(folder).empty();
+    if (options.resume && !continues && fs::exists(folder / "runs.csv")) {
+      throw InputError(fmt::format("{} holds a series of runs\n  Repeat its --seeds and --grid.",
+                                   folder.string()));
+    }
   });
   if (!on_any(ranks, continues)) {
     if (options.resume)
@@ -199,20 +205,17 @@ RunResult train(const TrainOptions& options, Config config, const Ranks& ranks,
     report(samples);
   };
 
-  bool done = trainer.out_of_patience();
-  try {
-    done = done || run_epochs(trainer, run, config, ranks, options.json, name);
-  } catch (const DivergenceError&) {
-    on_first(ranks, rescue);
-    throw;
-  } catch (const Error&) {
-    if (ranks.rank() == 0) rescue();
-    throw;
-  }
+  const bool done = trainer.out_of_patience() ||
+                    run_epochs(trainer, run, config, ranks, options.json, name, rescue);
   on_first(ranks, [&] { report(done ? samples : ReportSamples{}); });  // Scoring takes time.
   if (!done) {
-    throw Error(fmt::format("interrupted; saved after {} of {}\n  Continue with --resume.",
-                            ranks.gather(run.saved())[0], epochs));
+    const std::string saved = ranks.gather(run.saved())[0];
+    if (saved.empty()) {
+      throw Error(fmt::format("interrupted in the first epoch; the earlier run in {} is kept.",
+                              folder.string()));
+    }
+    throw Error(
+        fmt::format("interrupted; saved after {} of {}\n  Continue with --resume.", saved, epochs));
   }
   print_ending(trainer, epochs, folder);
   return {trainer.history(), trainer.best_epoch()};

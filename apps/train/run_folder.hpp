@@ -1,4 +1,4 @@
-// The folder that a run writes to, and when it writes.
+// When a run writes to its folder.
 #pragma once
 
 #include <chrono>
@@ -10,19 +10,8 @@
 
 namespace snn::app {
 
-/// The name of a file in the folder that a run would replace; empty if there is none.
-std::string file_of_a_run(const std::filesystem::path& folder);
-/// Throws InputError if there is one.
-void require_no_run(const std::filesystem::path& folder);
-
-/// Makes the other files agree with `last`, which last.h5 holds, wherever a kill has left them.
-void follow_checkpoint(const std::filesystem::path& folder, const Checkpoint& last);
-
-/// "epoch 3" or "step 1,200, in epoch 4".
-std::string position_of(const Checkpoint& checkpoint);
-
-/// Keeps last.h5, best.h5, metrics.csv and config.yaml up to date. No file is touched before the
-/// first checkpoint is whole, so a run that cannot start leaves an earlier one as it was.
+/// Keeps last.h5, best.h5, metrics.csv and config.yaml up to date. An earlier run in the folder
+/// stays as it was until the first epoch of this one is saved.
 class RunFolder {
  public:
   /// `resumed_from` is the position of the last.h5 that the run continues; empty for a new run.
@@ -32,7 +21,7 @@ class RunFolder {
   void record(const Trainer& trainer);
   /// Whether an epoch has gone on for so long that it should pause for a save().
   [[nodiscard]] bool overdue() const;
-  /// Writes the checkpoints, unless they are up to date.
+  /// Writes the checkpoints, unless they are up to date or would replace an earlier run too soon.
   void save(const Trainer& trainer);
   /// Call when an epoch has failed: writes the best epoch, if it is newer than what is on disk.
   void rescue();
@@ -48,6 +37,7 @@ class RunFolder {
   std::filesystem::path folder_;
   std::chrono::duration<double> save_every_;
   std::string saved_;
+  bool replaces_;  ///< Whether the folder still holds an earlier run.
   bool has_written_ = false;
   std::optional<Checkpoint> unsaved_best_;
   Clock::time_point last_save_ = Clock::now();

@@ -10,10 +10,11 @@
 #include "common/program.hpp"
 #include "snn/error.hpp"
 #include "snn/review.hpp"
+#include "snn/simulator.hpp"
 #include "train/folder_lock.hpp"
 #include "train/interrupt.hpp"
 #include "train/resume.hpp"
-#include "train/run_folder.hpp"
+#include "train/run_files.hpp"
 #include "train/summary.hpp"
 #include "train/together.hpp"
 
@@ -22,10 +23,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-TrainOptions options_for(TrainOptions options, const Setting& setting) {
+Config config_for(TrainOptions options, const Setting& setting) {
   for (const Choice& choice : setting.choices)
     options.overrides.set.push_back(choice.key + "=" + choice.value);
-  return options;
+  try {
+    return read_config(options);
+  } catch (const InputError& error) {
+    std::string message = error.what();
+    for (const Choice& choice : setting.choices) {
+      if (message.starts_with("--set " + choice.key + "=")) message.replace(0, 5, "--grid");
+    }
+    throw InputError(message);
+  }
 }
 
 /// Reads every config before anything trains, so that a mistake in the last shows at once.
@@ -33,8 +42,11 @@ std::vector<SettingResult> plan_series(const TrainOptions& options, std::vector<
   std::vector<SettingResult> series;
   std::map<std::string, std::string> seen;
   std::set<std::string> warnings;
+  if (options.seed && options.seeds.find_first_of(",-") != std::string::npos)
+    throw InputError(
+        "--seeds lists its seeds, so --seed has no effect. Give a count, or leave --seed out.");
   for (const Setting& setting : settings_of(options.grid)) {
-    Config& config = configs.emplace_back(read_config(options_for(options, setting)));
+    Config& config = configs.emplace_back(config_for(options, setting));
     for (const std::string& warning : review_config(config)) {
       if (warnings.insert(warning).second) print_note("Warning: " + warning);
     }
@@ -52,6 +64,69 @@ std::vector<SettingResult> plan_series(const TrainOptions& options, std::vector<
     }
   }
   return series;
+}
+
+/// The same for memory and data, whose loading the cache then saves the runs.
+void check_needs(const TrainOptions& options, const std::vector<SettingResult>& series,
+                 const std::vector<Config>& configs, const Ranks& ranks) {
+  const Device device = ranks.device(options.device);
+  std::set<std::string> loaded;
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    const Config& config = configs[i];
+    const Shape output = summarize(config.network).back().shape;
+    Config source = configs[0];
+    source.network.input = config.network.input;
+    source.data = config.data;
+    const bool is_new = loaded.insert(to_yaml(source) + std::to_string(output.size())).second;
+    try {
+      check_memory(config, device, ranks);
+      // The first run loads its data before it trains anyway.
+      if (i > 0 && is_new)
+        on_first(ranks, [&] { load_dataset(config.data, config.network.input, output); });
+    } catch (const Error&) {
+      if (configs.size() > 1) print_note(fmt::format("For {}:", series[i].setting.folder.string()));
+      throw;
+    }
+  }
+}
+
+/// Warns of what would make the summary misleading.
+void review_series(const fs::path& folder, const std::vector<SettingResult>& series,
+                   const std::vector<Config>& configs) {
+  std::set<fs::path> summed;
+  bool validated = false;
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    for (const SeedResult& run : series[i].runs) {
+      summed.insert(folder / run.folder);
+      if (!run.result) continue;
+      const std::vector<EpochResult>& history = run.result->history;
+      validated = validated || history.back().validation.loss;
+      if (std::ssize(history) <= configs[i].training.epochs) continue;
+      print_note(fmt::format(
+          "Warning: {} has {} epochs, not {}. Raise --epochs to compare like with like.",
+          run.folder.string(), history.size(), configs[i].training.epochs));
+    }
+  }
+  if (series.size() > 1 && !validated)
+    print_note(
+        "Warning: there is no validation split, and choosing a setting by its test score biases "
+        "that score. Set data.validation_fraction.");
+  std::int64_t others = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator file(folder, error), end; !error && file != end;
+       file.increment(error)) {
+    const fs::path run = file->path().parent_path();
+    others += file->path().filename() == "last.h5" &&
+                      run.filename().string().starts_with("seed-") && !summed.contains(run)
+                  ? 1
+                  : 0;
+  }
+  if (others > 0) {
+    print_note(
+        fmt::format("Warning: the summary leaves out {} in {}. To add them, list all values and "
+                    "seeds, with --resume.",
+                    format_count(others, "earlier run"), folder.string()));
+  }
 }
 
 /// Returns nothing if it diverges, which in a grid is a result like any other.
@@ -91,7 +166,14 @@ void run_series(const TrainOptions& options, const Ranks& ranks) {
     for (const SettingResult& setting : series) {
       for (const SeedResult& run : setting.runs) require_no_run(folder / run.folder);
     }
+    if (!fs::exists(folder / "runs.csv")) return;
+    throw InputError(
+        fmt::format("{} already holds a series (runs.csv)\n  To extend it, list its values and the "
+                    "new ones, with --resume. Or choose another --out.",
+                    folder.string()));
   });
+  check_needs(options, series, configs, ranks);
+  if (options.overwrite) on_first(ranks, [&] { discard_summary(folder); });
 
   const std::size_t total = series.size() * series[0].runs.size();
   std::size_t started = 0;
@@ -109,6 +191,7 @@ void run_series(const TrainOptions& options, const Ranks& ranks) {
   }
   on_first(ranks, [&] { write_summary(folder, series); });
   print_summary(series, options.json);
+  if (ranks.rank() == 0) review_series(folder, series, configs);
   print_note(fmt::format("summary.csv and runs.csv are in {}", folder.string()));
   if (diverged > 0)
     throw Error(fmt::format("{} of {} diverged", format_count(diverged, "run"), total));

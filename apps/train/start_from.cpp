@@ -10,6 +10,7 @@
 
 #include "common/program.hpp"
 #include "snn/error.hpp"
+#include "snn/simulator.hpp"
 
 namespace snn::app {
 namespace {
@@ -89,6 +90,13 @@ ImportedModel import_for(const TrainOptions& options, const InputSpec& input, bo
   }
 }
 
+std::string model_of_layer(const NetworkSpec& network, const std::string& name) {
+  for (const LayerSummary& layer : summarize(network)) {
+    if (layer.name == name) return layer.neuron;
+  }
+  return {};
+}
+
 }  // namespace
 
 NetworkSpec starting_network(const TrainOptions& options, const InputSpec& input) {
@@ -116,8 +124,9 @@ void start_from(const TrainOptions& options, Trainer& trainer) {
     const std::string layer = layer_name(network, i);
     const Parameters own = arrays_of(layer, start.parameters);
     if (own.empty()) continue;
-    const Parameters offered = arrays_of(
-        spec.name.empty() && rank < sources.size() ? sources[rank] : spec.name, model.parameters);
+    const std::string source =
+        spec.name.empty() && rank < sources.size() ? sources[rank] : spec.name;
+    const Parameters offered = arrays_of(source, model.parameters);
     ++rank;
     for (const auto& [kind, array] : own) {
       if (kind == "delay" && spec.delay && !spec.delay->learn) continue;
@@ -131,6 +140,14 @@ void start_from(const TrainOptions& options, Trainer& trainer) {
       }
     }
     left += changes(spec, layer, given, own, offered);
+    const std::string ours = model_of_layer(network, layer);
+    const std::string theirs = model_of_layer(model.network, source);
+    if (ours != theirs && !ours.empty() && !theirs.empty() && given.contains(layer + "/weight")) {
+      left += fmt::format(
+          "\n  Warning: {} has {} neurons, but its weights were made for {} and are not rescaled. "
+          "A config without layers takes the model's neurons too.",
+          layer, ours, theirs);
+    }
   }
   if (taken.empty()) {
     throw InputError(

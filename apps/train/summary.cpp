@@ -158,6 +158,10 @@ void write_summary(const std::filesystem::path& folder, const std::vector<Settin
   write_whole_file(folder / "summary.csv", summary_table(results));
 }
 
+void discard_summary(const std::filesystem::path& folder) {
+  for (const char* name : {"runs.csv", "summary.csv"}) std::filesystem::remove(folder / name);
+}
+
 void print_summary(const std::vector<SettingResult>& results, bool json) {
   if (json) {
     for (const SettingResult& setting : results) print_json(to_json(setting));

@@ -24,6 +24,7 @@ struct SettingResult {
 
 /// Writes runs.csv and summary.csv.
 void write_summary(const std::filesystem::path& folder, const std::vector<SettingResult>& results);
+void discard_summary(const std::filesystem::path& folder);
 void print_summary(const std::vector<SettingResult>& results, bool json);
 
 }  // namespace snn::app

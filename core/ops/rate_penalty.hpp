@@ -20,22 +20,14 @@ struct DiscountEmpty {
   Tensor spikes;
   std::uint64_t* count;
 
-  [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return spikes.batch; }
   [[nodiscard]] SNN_INLINE int width() const { return spikes.steps * spikes.words(); }
 
   template <class Team>
-  SNN_INLINE void operator()(Team& team, Index /*task*/) const {
-    for (int b = 0; b < spikes.batch; ++b) {
-      if (batch.sample(b) >= 0) continue;
-      const auto graded = [&](int i) {
-        const Index row = Index{i / spikes.features} * spikes.batch + b;
-        return spikes.real(row, i % spikes.features) != 0 ? 1.0F : 0.0F;
-      };
-      const float own = spikes.type == DType::bits
-                            ? count_spikes(team, spikes, b)
-                            : team.sum(spikes.steps * spikes.features, graded);
-      team.once([&] { *count -= static_cast<std::uint64_t>(own); });
-    }
+  SNN_INLINE void operator()(Team& team, Index b) const {
+    if (batch.sample(static_cast<int>(b)) >= 0) return;
+    const auto own = static_cast<std::uint64_t>(count_spikes(team, spikes, b));
+    team.once([&] { team.atomic_subtract(*count, own); });
   }
 };
 

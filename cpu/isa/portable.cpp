@@ -35,6 +35,9 @@ struct Team {
   static void atomic_increment(float& count) {
     std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
   }
+  static void atomic_subtract(std::uint64_t& count, std::uint64_t amount) {
+    std::atomic_ref(count).fetch_sub(amount, std::memory_order_relaxed);
+  }
 
   template <class F>
   SNN_INLINE static float sum(int count, const F& f) {

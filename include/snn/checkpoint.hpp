@@ -43,6 +43,8 @@ struct EpochResult {
   bool operator==(const EpochResult&) const = default;
 };
 
+namespace detail {
+
 /// What an epoch that was paused has done so far.
 struct PartialEpoch {
   std::int64_t batches = 0;               ///< Of training, validation and test in turn.
@@ -56,6 +58,8 @@ struct PartialEpoch {
   bool operator==(const PartialEpoch&) const = default;
 };
 
+}  // namespace detail
+
 /// A run between two steps. Random numbers are a function of the config's seed, the epoch and
 /// `step`, so these are the whole random state.
 struct Checkpoint {
@@ -65,7 +69,7 @@ struct Checkpoint {
   std::int64_t step = 0;                          ///< Updates made so far.
   std::map<std::string, Parameters> optimizer{};  ///< By moment, shaped like the parameters.
   std::vector<EpochResult> history{};             ///< Every whole epoch so far.
-  std::optional<PartialEpoch> partial{};
+  std::optional<detail::PartialEpoch> partial{};  ///< Set if it is from within an epoch.
 
   /// See Trainer::best_epoch().
   [[nodiscard]] int best_epoch() const;

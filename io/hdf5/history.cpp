@@ -149,7 +149,7 @@ std::vector<EpochResult> read_history(const File& file) {
   return history;
 }
 
-void write_partial(Writer& writer, const PartialEpoch& partial) {
+void write_partial(Writer& writer, const detail::PartialEpoch& partial) {
   writer.write_scalar("partial/batches", partial.batches);
   writer.write<std::int64_t>("partial/samples", {3}, partial.samples);
   writer.write<double>("partial/loss_sums", {3}, partial.loss_sums);
@@ -159,15 +159,15 @@ void write_partial(Writer& writer, const PartialEpoch& partial) {
   writer.write_scalar("partial/seconds", partial.seconds);
 }
 
-std::optional<PartialEpoch> read_partial(const File& file) {
+std::optional<detail::PartialEpoch> read_partial(const File& file) {
   if (!file.has("partial")) return std::nullopt;
-  return PartialEpoch{file.read_scalar<std::int64_t>("partial/batches"),
-                      read_by_split<std::int64_t>(file, "partial/samples"),
-                      read_by_split<double>(file, "partial/loss_sums"),
-                      read_by_split<std::int64_t>(file, "partial/right"),
-                      read_by_layer(file, "partial/spikes"),
-                      read_by_layer(file, "partial/gradient_norms"),
-                      file.read_scalar<double>("partial/seconds")};
+  return detail::PartialEpoch{file.read_scalar<std::int64_t>("partial/batches"),
+                              read_by_split<std::int64_t>(file, "partial/samples"),
+                              read_by_split<double>(file, "partial/loss_sums"),
+                              read_by_split<std::int64_t>(file, "partial/right"),
+                              read_by_layer(file, "partial/spikes"),
+                              read_by_layer(file, "partial/gradient_norms"),
+                              file.read_scalar<double>("partial/seconds")};
 }
 
 }  // namespace snn::hdf5

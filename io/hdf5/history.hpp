@@ -12,7 +12,7 @@ namespace snn::hdf5 {
 void write_history(Writer& writer, const std::vector<EpochResult>& history);
 std::vector<EpochResult> read_history(const File& file);
 
-void write_partial(Writer& writer, const PartialEpoch& partial);
-std::optional<PartialEpoch> read_partial(const File& file);
+void write_partial(Writer& writer, const detail::PartialEpoch& partial);
+std::optional<detail::PartialEpoch> read_partial(const File& file);
 
 }  // namespace snn::hdf5

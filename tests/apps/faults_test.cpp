@@ -46,7 +46,7 @@ class Faults : public ProgramTest {
 };
 
 TEST_F(Faults, ASignalSavesWithinTheEpoch) {
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGHUP}) {
     Process process = start_endless({long_epochs});
     ASSERT_TRUE(process.wait_for("\"epoch\":1,"));
     process.send(signal);
@@ -57,6 +57,27 @@ TEST_F(Faults, ASignalSavesWithinTheEpoch) {
     EXPECT_EQ(last.history.size(), outcome.json().size());
     expect_resumes_as_unbroken({long_epochs});
   }
+}
+
+TEST_F(Faults, ASignalInTheFirstEpochKeepsTheRunThatWasToBeReplaced) {
+  ASSERT_THAT(train({"--out=cut"}), exits(0));
+  fs::copy(at("cut"), at("before"));
+  Process process = start_endless({"--overwrite", "--save-every=0", "--set=input.steps=600",
+                                   "--set=layers[0].size=2000", long_epochs});
+  ASSERT_TRUE(process.wait_until_it_handles(SIGTERM));
+  process.send(SIGTERM);
+  EXPECT_THAT(process.finish(), exits(1, "the earlier run in cut is kept"));
+  for (const fs::directory_entry& file : fs::directory_iterator(at("before")))
+    EXPECT_TRUE(read_file(file) == read_file(at("cut") / file.path().filename())) << file;
+}
+
+TEST_F(Faults, ARefusedResumeLeavesAnEditedConfigAlone) {
+  ASSERT_THAT(train({"--out=cut"}), exits(0));
+  const std::string edited = read_file(at("cut/config.yaml")) + "# A note of my own.\n";
+  scratch.write("cut/config.yaml", edited);
+  EXPECT_THAT(run("snn-train", {"cut/config.yaml", "--resume", "--epochs=9", "--device=cuda:99"}),
+              exits(1));
+  EXPECT_EQ(read_file(at("cut/config.yaml")), edited);
 }
 
 TEST_F(Faults, KillsLoseNothingThatResumeCannotRedo) {
@@ -101,7 +122,30 @@ TEST_F(Faults, ADamagedCheckpointIsRefusedByName) {
   const std::string best = read_file(at("cut/best.h5"));
   fs::resize_file(at("cut/last.h5"), fs::file_size(at("cut/last.h5")) / 2);
   EXPECT_THAT(train({"--out=cut", "--resume", "--epochs=9"}), exits(2, "cut/last.h5: "));
+  EXPECT_THAT(train({"--out=cut", "--resume"}), exits(2, "copy best.h5 over last.h5"));
   EXPECT_TRUE(read_file(at("cut/best.h5")) == best);
+}
+
+TEST_F(Faults, ResumeTellsOfALostBestEpochAndOfOtherData) {
+  const std::string still = "--set=training.optimizer.learning_rate=0";
+  write_class_folders("set");
+  const Arguments run{"--out=cut", still, "--set=data={path: set, train: all}",
+                      "--set=training.batch=1", "--set=training.shuffle=false"};
+  ASSERT_THAT(train(run), exits(0, "Best epoch 1"));
+  fs::remove(at("cut/best.h5"));
+  const fs::path sample = *fs::directory_iterator(*fs::directory_iterator(at("set/all")));
+  fs::copy(sample, sample.parent_path() / ("more" + sample.extension().string()));
+  Arguments resuming = run;
+  resuming.insert(resuming.end(), {"--resume", "--epochs=4"});
+  const Outcome outcome = train(resuming);
+  EXPECT_THAT(outcome, exits(0, "the weights of epoch 1, the best so far, are lost"));
+  EXPECT_THAT(outcome, exits(0, "the training set has changed"));
+}
+
+TEST_F(Faults, AClosedPipeSavesTheRun) {
+  Process process("snn-train", {"tiny.yaml", "--device=cpu", "--out=cut"}, scratch.path(),
+                  Output::closed_pipe);
+  EXPECT_THAT(process.finish(), exits(1, "last.h5 holds epoch 1"));
 }
 
 TEST_F(Faults, TwoRunsCannotShareAFolder) {

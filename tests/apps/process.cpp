@@ -69,6 +69,19 @@ Process::~Process() {
   waitpid(pid_, nullptr, 0);
 }
 
+bool Process::wait_until_it_handles(int signal) const {
+  for (int tries = 0; tries < 60000; ++tries) {
+    std::ifstream status("/proc/" + std::to_string(pid_) + "/status");
+    for (std::string line; std::getline(status, line);) {
+      if (line.starts_with("SigCgt:") &&
+          (std::stoull(line.substr(7), nullptr, 16) >> (signal - 1)) % 2 == 1)
+        return true;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return false;
+}
+
 bool Process::wait_for(const std::string& part) const {
   for (int tries = 0; tries < 6000; ++tries) {
     const std::string text =

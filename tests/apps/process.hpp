@@ -48,6 +48,7 @@ class Process {
 
   /// False if `part` has not appeared on standard output or error within a minute.
   [[nodiscard]] bool wait_for(const std::string& part) const;
+  [[nodiscard]] bool wait_until_it_handles(int signal) const;
   void send(int signal) const;
   /// The processes that it has started.
   [[nodiscard]] std::vector<pid_t> children() const;

@@ -24,9 +24,9 @@ neuron: {model: lif, learn_decays: true}
 layers:
   - {type: conv, channels: 4, kernel: 3, bias: 0.11}
   - {type: dropout, probability: 0.2}
-  - {type: dense, size: 200, delay: true}
+  - {type: dense, size: 200}
   - {type: dense, size: 90, bias: 0.11}
-  - {type: recurrent, size: 9}
+  - {type: recurrent, size: 9, delay: true}
   - {type: dense, size: 3, neuron: {model: readout}}
 data:
   generate: {type: random, train_samples: 23, test_samples: 5, density: 0.2}
@@ -60,6 +60,7 @@ class Job : public ProgramTest {
   void SetUp() override {
     if (!fs::exists(programs_dir() / "../lib/libsnn_mpi.so") ||
         run("/usr/bin/env", {"mpirun", "--version"}).status != 0) {
+      ASSERT_EQ(std::getenv("SNN_REQUIRE_GPU"), nullptr) << "the GPU's tests need Open MPI";
       GTEST_SKIP() << "this build or this machine has no Open MPI";
     }
     scratch.write("mixed.yaml", mixed_network);
@@ -113,7 +114,8 @@ TEST_P(JobOn, AnyRanksHaveTheGradientsOfOneProcess) {
     const Outcome outcome =
         train_on(ranks, out, {"mixed.yaml", fmt::format("--set=training.{}", key)});
     const bool nccl = ranks == 1 && GetParam() == "cuda";
-    ASSERT_THAT(outcome, exits(0, nccl ? "go through NCCL" : "gradients go through"));
+    ASSERT_THAT(outcome, exits(0));
+    EXPECT_THAT(outcome, exits(0, nccl ? "go through NCCL" : "gradients go through"));
     EXPECT_EQ(outcome.json().size(), 2) << "only rank 0 prints";
     const Checkpoint shared = last(out);
     EXPECT_TRUE(shared.parameters == alone.parameters) << out;
@@ -182,6 +184,22 @@ TEST_F(Job, ADeadOrFrozenRankEndsIt) {
 TEST_F(Job, AnErrorKeepsItsStatus) {
   ASSERT_THAT(train({}), exits(0));
   EXPECT_THAT(start(2, {"tiny.yaml", "--device=cpu"}).finish(), exits(2, "already holds a run"));
+}
+
+TEST_F(Job, RanksThatStartFromOtherWeightsAreRefused) {
+  ASSERT_THAT(train({"--out=a"}), exits(0));
+  ASSERT_THAT(train({"--out=b", "--seed=1"}), exits(0));
+  const Arguments both{"tiny.yaml",
+                       "--device=cpu",
+                       "--start-from=a/last.h5",
+                       ":",
+                       "-n",
+                       "1",
+                       programs_dir() / "snn-train",
+                       "tiny.yaml",
+                       "--device=cpu",
+                       "--start-from=b/last.h5"};
+  EXPECT_THAT(start(1, both).finish(), exits(2, "rank 1 has other starting weights"));
 }
 
 TEST_F(Job, TasksWithRunsOfTheirOwnStayApart) {

@@ -53,6 +53,16 @@ TEST_F(Series, ResumesWhatIsBegunAndStartsWhatIsNot) {
   EXPECT_EQ(read_file(at("runs/tiny/summary.csv")), expected);
 }
 
+TEST_F(Series, SaysWhenASummaryWouldMislead) {
+  ASSERT_THAT(train({"--grid=training.batch=2,4"}), exits(0, "there is no validation split"));
+  EXPECT_THAT(train({"--grid=training.batch=3"}), exits(2, "already holds a series"));
+  EXPECT_THAT(train({"--resume"}), exits(2, "Repeat its --seeds and --grid"));
+  EXPECT_THAT(train({"--grid=training.batch=3", "--resume"}),
+              exits(0, "leaves out 2 earlier runs"));
+  EXPECT_THAT(train({"--grid=training.batch=2,3,4,5", "--resume", "--epochs=2"}),
+              exits(0, "training.batch=4/seed-0 has 3 epochs, not 2"));
+}
+
 TEST_F(Series, GoesOnAfterARunThatDiverges) {
   const Outcome outcome = train(
       {"--epochs=50", "--json",
@@ -78,6 +88,10 @@ TEST_F(Series, RefusesMistakesBeforeAnythingTrains) {
     EXPECT_THAT(train({"--grid", grid}), exits(2, "--grid is")) << grid;
   EXPECT_THAT(train({"--grid=training.batch=2,many"}), exits(2, "many"));
   EXPECT_THAT(train({"--grid=training.epochs=1,2", "--epochs=3"}), exits(2, "are the same run"));
+  EXPECT_THAT(train({"--grid=lr=1,2"}), exits(2, "--grid lr=1: "));
+  EXPECT_THAT(train({"--seeds=1,2", "--seed=5"}), exits(2, "--seed has no effect"));
+  EXPECT_THAT(train({"--grid=data={generate: {type: random}},{train: absent.txt}"}),
+              exits(2, "absent.txt"));
   EXPECT_FALSE(fs::exists(at("runs")));
 }
 

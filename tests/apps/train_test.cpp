@@ -163,7 +163,7 @@ TEST_F(Train, ResumeShowsWhatDiffersInTheConfig) {
 }
 
 TEST_F(Train, SaysWhenThereIsNothingToResume) {
-  EXPECT_THAT(train({"--resume"}), exits(2, "nothing to resume: runs/tiny/last.h5"));
+  EXPECT_THAT(train({"--resume"}), exits(2, "nothing to resume: runs/tiny does not exist"));
   ASSERT_THAT(train({}), exits(0));
   EXPECT_THAT(train({"--resume"}), exits(0, "has done 3 epochs"));
 }

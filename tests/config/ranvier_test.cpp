@@ -104,6 +104,7 @@ Config every_key_as_code(const fs::path& folder) {
                      true,
                      0,
                      0.02};
+  config.training.micro_batches = 3;
   config.out = folder / "a";
   return config;
 }

@@ -87,6 +87,36 @@ TEST_P(RandomNetworks, GraphsAgreeWithThePlainestCpuCode) {
   EXPECT_GT(active, 50);
 }
 
+// The copies stand in for the sums over ranks, which go on the same lane of a recorded step.
+TEST_P(RandomNetworks, SayThatAGradientIsCompleteOnlyOnceItIs) {
+  int early = 0;
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    const Trial trial =
+        seed % 3 == 0 ? Trial(seed, seed % 2 == 0) : Trial::graph(seed, seed % 2 == 0);
+    Bench bench(trial.spec, {.mixed = backend->has_mixed_precision()}, trial.loss, trial.samples,
+                backend);
+    DeviceGraph& network = bench.network();
+    network.clock().upload({{.step = 1, .last_step = 2}});
+    const Buffer<float> copies(*backend, network.gradients().size());
+    Index left = network.plan().parameter_floats();
+    const auto step = backend->record([&] {
+      bench.enqueue(true, [&](Index first) {
+        if (first >= left) return;
+        backend->behind([&] {
+          backend->copy(copies.data() + first, network.gradients().data() + first,
+                        (left - first) * sizeof(float));
+        });
+        early += first > 0 ? 1 : 0;
+        left = first;
+      });
+    });
+    step->launch();
+    EXPECT_TRUE(copies.download() == network.gradients().download());
+  }
+  EXPECT_GT(early, 60);
+}
+
 TEST_P(RandomNetworks, AgreeInChunksOfAnyLength) {
   const int count = number_from_environment("SNN_RANDOM_NETWORKS", GetParam() == "cuda" ? 500 : 16);
   for (int seed = 1000; seed < 1000 + count; ++seed) {

@@ -100,14 +100,18 @@ void Bench::expect_density(double density) {
   network_.expect_densities(std::vector<double>(network_.plan().activities(), density));
 }
 
-double Bench::run(bool training) {
+void Bench::enqueue(bool training, const DeviceGraph::GradientsDone& done) {
   training_ = training;
   const ops::Batch batch{nullptr, network_.clock().data()};
   sweep_->load(batch);
   sweep_->forward(batch, training);
   loss_->evaluate(batch, sweep_->output(training), training ? sweep_->d_output() : Tensor{},
                   outcomes_.data());
-  if (training) sweep_->backward(batch);
+  if (training) sweep_->backward(batch, done);
+}
+
+double Bench::run(bool training) {
+  enqueue(training);
   double total = 0;
   for (const ops::Outcome& outcome : outcomes()) total += outcome.loss;
   return total;

@@ -89,7 +89,9 @@ class Bench {
   [[nodiscard]] DeviceGraph& network() { return network_; }
   void expect_density(double density);
 
-  /// Runs forward and the loss and, in training, backward. Returns the loss of the batch.
+  /// Forward and the loss and, in training, backward.
+  void enqueue(bool training, const DeviceGraph::GradientsDone& done = {});
+  /// The same, and returns the loss of the batch.
   double run(bool training = true);
   [[nodiscard]] Parameters gradients();
   [[nodiscard]] std::vector<ops::Outcome> outcomes() const { return outcomes_.download(); }

@@ -1,0 +1,43 @@
+#include "train/divergence.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/spec.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+void diverged(const NetworkSpec& network, const std::string& when, const std::string& what) {
+  std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    const LayerType type = network.layers[i].type;
+    if (!is_recurrent(type)) continue;
+    advice += fmt::format(
+        "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
+        "neuron's scale_grad or surrogate_scale.",
+        layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
+  }
+  throw DivergenceError(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
+}
+
+std::string gradient_of(const std::string& layer) {
+  return fmt::format("the gradient of layer \"{}\"", layer);
+}
+
+void require_finite(const Checkpoint& state, const Plan& plan) {
+  for (const Parameter& parameter : plan.parameters()) {
+    const auto check = [&](const Parameters& arrays, const char* whose) {
+      const std::vector<float>& values = arrays.at(parameter.name()).values;
+      if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
+      diverged(state.config.network, fmt::format("by step {}", state.step),
+               fmt::format("the {}{} of layer \"{}\"", whose, parameter.role, parameter.layer));
+    };
+    check(state.parameters, "");
+    for (const auto& [name, moment] : state.optimizer) check(moment, "optimizer's moment for the ");
+  }
+}
+
+}  // namespace snn

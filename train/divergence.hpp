@@ -1,0 +1,20 @@
+// Telling of numbers that are not finite.
+#pragma once
+
+#include <string>
+
+#include "layers/plan.hpp"
+#include "snn/checkpoint.hpp"
+
+namespace snn {
+
+/// Throws DivergenceError, with advice for this network.
+[[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
+                           const std::string& what);
+std::string gradient_of(const std::string& layer);
+
+/// Finite gradients can still overflow a weight or a moment, and a surrogate that is 0 far from the
+/// threshold hides that from the next gradients.
+void require_finite(const Checkpoint& state, const Plan& plan);
+
+}  // namespace snn
