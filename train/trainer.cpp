@@ -215,10 +215,6 @@ int Checkpoint::best_epoch() const {
   return history.empty() ? 0 : static_cast<int>(best - history.begin()) + 1;
 }
 
-std::size_t training_bytes(const Config& config, const Device& device) {
-  return training_bytes(config, device, {});
-}
-
 std::size_t training_bytes(const Config& config, const Device& device, const Ranks& ranks) {
   return footprint(config, backend_of(device), ranks.size());
 }

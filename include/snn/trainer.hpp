@@ -22,10 +22,8 @@ struct BenchmarkResult {
   std::vector<LayerValue> firing_rates{};
 };
 
-/// Device memory that training needs, the data set aside. Allocates none of it.
-std::size_t training_bytes(const Config& config, const Device& device);
-/// The same for each of some ranks.
-std::size_t training_bytes(const Config& config, const Device& device, const Ranks& ranks);
+/// Device memory that training needs on each rank, the data set aside. Allocates none of it.
+std::size_t training_bytes(const Config& config, const Device& device, const Ranks& ranks = {});
 /// Throws DeviceError, with the settings that would fit, if less than that is free. A Trainer does
 /// so too, but this needs no data. Every rank calls it.
 void check_memory(const Config& config, const Device& device, const Ranks& ranks = {});
@@ -82,6 +80,7 @@ class Trainer {
 
   /// As it is now, which need not be as in the best epoch.
   [[nodiscard]] Model model() const;
+  /// Throws DivergenceError if a parameter or a moment is not finite.
   [[nodiscard]] Checkpoint checkpoint() const;
   /// Continues from a checkpoint of the same network and optimizer.
   void restore(const Checkpoint& checkpoint);
