@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 
 #include "common/program.hpp"
 #include "snn/error.hpp"
@@ -14,30 +15,62 @@
 #include "train/together.hpp"
 
 namespace snn::app {
+namespace {
+
+/// Prints the line and the warnings of each epoch.
+class Announcer {
+ public:
+  Announcer(const Config& config, ProgressBar& bar, bool json, std::string name)
+      : epochs_(config.training.epochs),
+        bar_(bar),
+        json_(json),
+        name_(std::move(name)),
+        watch_(config.network) {}
+
+  void announce(const EpochResult& result, bool last) {
+    // A run of very many epochs gets a readable line each second, rather than one for each.
+    if (json_ || epochs_ <= 200 || last || Clock::now() >= next_line_) {
+      bar_.clear();
+      print_epoch(result, epochs_, json_, name_);
+      next_line_ = Clock::now() + std::chrono::seconds(1);
+    }
+    for (const std::string& warning :
+         watch_.check(result.firing_rates, fmt::format("epoch {}", result.epoch))) {
+      bar_.clear();
+      print_note(warning);
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  int epochs_;
+  ProgressBar& bar_;
+  bool json_;
+  std::string name_;
+  ActivityWatch watch_;
+  Clock::time_point next_line_;
+};
+
+}  // namespace
 
 bool run_epochs(Trainer& trainer, RunFolder& folder, const Config& config, const Ranks& ranks,
                 bool json, const std::string& name, const std::function<void()>& rescue) {
-  using Clock = std::chrono::steady_clock;
   const int epochs = config.training.epochs;
   const auto epochs_done = [&] { return static_cast<int>(trainer.history().size()); };
   const auto is_done = [&] { return epochs_done() >= epochs || trainer.out_of_patience(); };
   ProgressBar bar(epochs_done(), epochs, ranks.rank() == 0);
-  ActivityWatch watch(config.network);
-  Clock::time_point next_line;
-  const auto announce = [&](const EpochResult& result) {
-    // A run of very many epochs gets a readable line each second, rather than one for each.
-    if (json || epochs <= 200 || is_done() || interrupted() || Clock::now() >= next_line) {
-      bar.clear();
-      print_epoch(result, epochs, json, name);
-      next_line = Clock::now() + std::chrono::seconds(1);
-    }
-    for (const std::string& warning :
-         watch.check(result.firing_rates, fmt::format("epoch {}", result.epoch))) {
-      bar.clear();
-      print_note(warning);
+  Announcer announcer(config, bar, json, name);
+  const auto after_epoch = [&](const EpochResult& result) {
+    folder.record(trainer);
+    if (is_done()) folder.save(trainer);
+    try {
+      announcer.announce(result, is_done() || interrupted());
+    } catch (const Error&) {  // Such as a closed pipe.
+      folder.save(trainer);
+      throw;
     }
   };
-
   const auto pause = [&](std::size_t done, std::size_t total) {
     bar.update(epochs_done() + 1, done, total);
     return interrupted() || (ranks.rank() == 0 && folder.overdue());
@@ -51,16 +84,7 @@ bool run_epochs(Trainer& trainer, RunFolder& folder, const Config& config, const
       in_step = false;
       const std::optional<EpochResult> result = trainer.run_until(pause);
       in_step = true;
-      on_first(ranks, [&] {
-        if (result) folder.record(trainer);
-        if (!result || is_done()) folder.save(trainer);
-        try {
-          if (result) announce(*result);
-        } catch (const Error&) {
-          folder.save(trainer);
-          throw;
-        }
-      });
+      on_first(ranks, [&] { result ? after_epoch(*result) : folder.save(trainer); });
       // A signal may come at any time, during a long save above all.
     } while (!is_done() && !on_any(ranks, interrupted()));
     on_first(ranks, [&] { folder.save(trainer); });

@@ -90,6 +90,17 @@ void check_needs(const TrainOptions& options, const std::vector<SettingResult>& 
   }
 }
 
+void require_no_series(const fs::path& folder, const std::vector<SettingResult>& series) {
+  for (const SettingResult& setting : series) {
+    for (const SeedResult& run : setting.runs) require_no_run(folder / run.folder);
+  }
+  if (!fs::exists(folder / "runs.csv")) return;
+  throw InputError(
+      fmt::format("{} already holds a series (runs.csv)\n  To extend it, list its values and the "
+                  "new ones, with --resume. Or choose another --out.",
+                  folder.string()));
+}
+
 /// Warns of what would make the summary misleading.
 void review_series(const fs::path& folder, const std::vector<SettingResult>& series,
                    const std::vector<Config>& configs) {
@@ -162,15 +173,7 @@ void run_series(const TrainOptions& options, const Ranks& ranks) {
   on_first(ranks, [&] {
     if (options.resume) require_resumable(folder);
     lock.emplace(folder);
-    if (options.resume || options.overwrite) return;
-    for (const SettingResult& setting : series) {
-      for (const SeedResult& run : setting.runs) require_no_run(folder / run.folder);
-    }
-    if (!fs::exists(folder / "runs.csv")) return;
-    throw InputError(
-        fmt::format("{} already holds a series (runs.csv)\n  To extend it, list its values and the "
-                    "new ones, with --resume. Or choose another --out.",
-                    folder.string()));
+    if (!options.resume && !options.overwrite) require_no_series(folder, series);
   });
   check_needs(options, series, configs, ranks);
   if (options.overwrite) on_first(ranks, [&] { discard_summary(folder); });
