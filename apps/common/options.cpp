@@ -275,7 +275,8 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
   add_path(app, "--out", o.out, "DIR",
            "Folder for results (default: the config's, else runs/NAME)");
   add_number(app, "--epochs", o.epochs, 1, "Epochs in total, those already resumed included");
-  add_number<std::uint64_t>(app, "--seed", o.seed, 0, "Seed of weights, shuffling and dropout");
+  add_number<std::uint64_t>(app, "--seed", o.seed, 0,
+                            "Seed of weights, shuffling, dropout and augmentation");
   auto* resume = app.add_flag("--resume", o.resume, "Continue from last.h5 in the results folder");
   add_path(app, "--start-from", o.start_from, "MODEL",
            "Take the initial parameters from a checkpoint, .net file or NIR graph");

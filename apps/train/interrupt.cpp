@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdint>
+#include <ctime>
 #include <initializer_list>
 
 #include "common/program.hpp"
@@ -11,11 +13,20 @@
 namespace snn::app {
 namespace {
 
-std::atomic<bool> signalled = false;
+std::atomic<std::int64_t> first_signal_ms = 0;  // 0 until there is one.
 
-extern "C" void on_interrupt(int /*signal*/) {
-  std::signal(SIGINT, SIG_DFL);
-  if (signalled.exchange(true) || !is_first_rank()) return;
+extern "C" void on_interrupt(int signal) {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now_ms = time.tv_sec * 1000 + time.tv_nsec / 1000000 + 1;
+  if (std::int64_t first = 0; !first_signal_ms.compare_exchange_strong(first, now_ms)) {
+    // `timeout` sends one signal twice, to the process and to its group.
+    if (signal != SIGINT || now_ms - first < 100) return;
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+    return;
+  }
+  if (!is_first_rank()) return;
   constexpr char note[] = "\nSaving after this step. Ctrl-C now stops at once.\n";
   [[maybe_unused]] const auto written = write(STDERR_FILENO, note, sizeof note - 1);
 }
@@ -26,7 +37,7 @@ void defer_interrupts() {
   struct sigaction action{};
   action.sa_handler = on_interrupt;
   action.sa_flags = SA_RESTART;
-  if (signalled) return;
+  if (interrupted()) return;
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
   struct sigaction before{};
   sigaction(SIGHUP, nullptr, &before);
@@ -34,6 +45,6 @@ void defer_interrupts() {
   std::signal(SIGPIPE, SIG_IGN);  // The write fails instead, after which the run is saved.
 }
 
-bool interrupted() { return signalled; }
+bool interrupted() { return first_signal_ms != 0; }
 
 }  // namespace snn::app

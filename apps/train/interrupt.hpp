@@ -2,8 +2,8 @@
 
 namespace snn::app {
 
-/// From now on SIGINT, SIGTERM and SIGUSR1 only set interrupted(). A SIGINT after one of them ends
-/// the process. The other two never do, since a launcher may pass on what a rank has had already.
+/// From now on SIGINT, SIGTERM, SIGHUP and SIGUSR1 only set interrupted(). A later SIGINT ends the
+/// process. The others never do, since a launcher may pass on what a rank has had already.
 void defer_interrupts();
 bool interrupted();
 

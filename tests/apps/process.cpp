@@ -54,6 +54,7 @@ Process::Process(const std::string& program, Arguments arguments, const fs::path
     return;
   }
   std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGHUP, SIG_DFL);  // The tests may run under nohup.
   dup2(ends[0], STDIN_FILENO);
   const bool piped = output == Output::closed_pipe && pipe2(ends.data(), O_CLOEXEC) == 0;
   dup2(piped ? ends[1] : open(out.c_str(), O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
