@@ -1,1 +1,1 @@
-snn_test(analysis SOURCES activity_test.cpp evaluation_test.cpp scores_test.cpp LINK snn_analysis)
+snn_test(analysis LINK snn_analysis)
