@@ -1,14 +1,27 @@
 // Between a config and a model of its network.
 #include <utility>
 
+#include "core/slices.hpp"
+#include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
 
 Model model_of(const Config& config, Parameters parameters, std::vector<std::string> classes) {
   const LossSpec& loss = config.training.loss;
-  return {config.network,    std::move(parameters), std::move(classes),
-          decoding_of(loss), loss.start_ms,         loss.stop_ms};
+  return {.network = config.network,
+          .parameters = std::move(parameters),
+          .classes = std::move(classes),
+          .decoding = decoding_of(loss),
+          .start_ms = loss.start_ms,
+          .stop_ms = loss.stop_ms,
+          .slice_stride_ms = slice_stride_ms(config.data, config.network.input).value_or(0)};
+}
+
+Model Checkpoint::model() const {
+  Model model = model_of(config, parameters, classes);
+  model.provenance = provenance;
+  return model;
 }
 
 Config config_of(const Model& model) {
@@ -20,6 +33,8 @@ Config config_of(const Model& model) {
   if (model.decoding == Decoding::values) loss.type = LossType::mse;
   loss.start_ms = model.start_ms;
   loss.stop_ms = model.stop_ms;
+  config.data.slice = model.slice_stride_ms > 0;
+  config.data.slice_stride_ms = model.slice_stride_ms;
   return config;
 }
 

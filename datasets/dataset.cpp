@@ -3,19 +3,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <map>
+#include <set>
 #include <utility>
 
-#include "core/random.hpp"
-#include "core/spec.hpp"
 #include "datasets/generate/generate.hpp"
 #include "datasets/images/images.hpp"
-#include "datasets/listing/listing.hpp"
+#include "datasets/listing/classes.hpp"
+#include "datasets/memory.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/public_sets.hpp"
 #include "datasets/recordings.hpp"
+#include "datasets/splits/fingerprint.hpp"
+#include "datasets/splits/hold_out.hpp"
+#include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -44,74 +45,75 @@ void check(const DataSpec& data) {
   if (!data.name.empty()) public_set(data.name);
 }
 
-/// The samples of each label are spread evenly over (0, 1) in random order, so that the lowest
-/// `count` positions take the same share of every label, to within one sample.
-std::vector<bool> choose_stratified(const std::vector<int>& labels, std::size_t count) {
-  std::map<int, std::vector<std::size_t>> by_label;
-  for (std::size_t i = 0; i < labels.size(); ++i) by_label[labels[i]].push_back(i);
-
-  // Not the run's seed: runs with different seeds are compared on the same samples.
-  const Random random(0, Purpose::split);
-  std::vector<std::pair<double, std::size_t>> positions;
-  for (const auto& [label, members] : by_label) {
-    const int size = static_cast<int>(members.size());
-    const std::vector<int> rank =
-        permutation(size, random.stream(static_cast<std::uint64_t>(label)));
-    for (int i = 0; i < size; ++i) positions.emplace_back((rank[i] + 0.5) / size, members[i]);
+/// Generated samples have no files, so they are recognized by their spikes.
+void fingerprint_generated(Dataset& dataset) {
+  for (std::vector<Sample>* samples : dataset.splits()) {
+    for_each_in_parallel(samples->size(), [&](std::size_t i) {
+      Fingerprint fingerprint;
+      for (const Spike& spike : (*samples)[i].input) fingerprint.add(spike.t_us, spike.index);
+      (*samples)[i].segment = {fingerprint.value()};
+    });
   }
-  std::ranges::sort(positions);
-  std::vector<bool> chosen(labels.size());
-  for (std::size_t i = 0; i < count; ++i) chosen[positions[i].second] = true;
-  return chosen;
 }
 
-/// The slices of a recording stay together, or the held-out ones would be all but known.
-void hold_out(std::vector<Sample>& train, std::vector<Sample>& held, double fraction,
-              std::string_view split) {
-  if (fraction == 0.0 || !held.empty()) return;
-  std::vector<int> labels;
-  for (const Sample& sample : train) {
-    if (sample.slice == 0) labels.push_back(sample.label);
+void warn_of_untrained_classes(Dataset& dataset) {
+  std::set<int> untrained;
+  for (const std::vector<Sample>* held : {&dataset.validation, &dataset.test}) {
+    for (const Sample& sample : *held) untrained.insert(sample.label);
   }
-  if (labels.size() < 2) {
-    throw InputError(
-        fmt::format("data.{}_fraction needs at least two training samples; set it to 0", split));
+  untrained.erase(-1);
+  for (const Sample& sample : dataset.train) untrained.erase(sample.label);
+  for (const int label : untrained) {
+    dataset.warnings.push_back(fmt::format(
+        "class \"{}\" has no training samples",
+        label < std::ssize(dataset.classes) ? dataset.classes[label] : std::to_string(label)));
   }
-  const auto wanted =
-      static_cast<std::size_t>(std::round(fraction * static_cast<double>(labels.size())));
-  const std::vector<bool> chosen =
-      choose_stratified(labels, std::clamp<std::size_t>(wanted, 1, labels.size() - 1));
-  std::size_t recordings = 0;
-  for (Sample& sample : std::exchange(train, {})) {
-    if (sample.slice == 0) ++recordings;
-    (chosen[recordings - 1] ? held : train).push_back(std::move(sample));
+}
+
+Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const LoadOptions& options) {
+  hold_out(dataset, data, options);
+  if (data.generate) return dataset;
+  require_disjoint_splits(dataset);
+  if (options.model != nullptr) {
+    for (const std::size_t split : {1, 2}) {
+      require_held_out(options.model->provenance, *dataset.splits()[split],
+                       Dataset::split_names[split]);
+    }
   }
+  if (!keeps_classes(options)) warn_of_untrained_classes(dataset);
+  return dataset;
 }
 
 }  // namespace
 
-Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output) {
+Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const LoadOptions& options) {
+  struct Polling {
+    const std::function<void()>* before;
+    ~Polling() { between_items = before; }
+  } const polling{std::exchange(between_items, options.poll ? &options.poll : nullptr)};
   check(data);
   Cache cache(data.cache);
   Dataset dataset = data.generate ? generate_dataset(*data.generate, input, output)
-                    : data.images ? load_images(data, input, output, cache)
-                                  : load_recordings(data, input, output, cache);
-  hold_out(dataset, data);
-  return dataset;
+                    : data.images ? load_images(data, input, output, cache, options)
+                                  : load_recordings(data, input, output, cache, options);
+  if (data.generate) fingerprint_generated(dataset);
+  return with_splits_settled(std::move(dataset), data, options);
 }
 
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
                      const std::function<void()>& poll) {
-  struct Polling {
-    const std::function<void()>* before;
-    ~Polling() { between_items = before; }
-  } const polling{std::exchange(between_items, poll ? &poll : nullptr)};
-  return load_dataset(data, input, output);
+  return load_dataset(data, input, output, LoadOptions{.poll = poll});
 }
 
-void hold_out(Dataset& dataset, const DataSpec& data) {
-  hold_out(dataset.train, dataset.test, data.test_fraction, "test");
-  hold_out(dataset.train, dataset.validation, data.validation_fraction, "validation");
+Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<std::string>& classes,
+                     const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const LoadOptions& options) {
+  DataSpec own = data;  // The samples take the place of its files, or its generator.
+  own.generate.reset();
+  own.images.reset();
+  return with_splits_settled(
+      gather_samples(std::move(splits), classes, own, input, output, options), own, options);
 }
 
 }  // namespace snn

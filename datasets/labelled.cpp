@@ -54,7 +54,7 @@ bool names_a_sample(const Cells& cells, FileFinder& files, bool below_headings) 
 bool is_sample_list(const fs::path& path, const fs::path& folder) {
   constexpr int opening_lines = 24;
   TextLines lines(open_content(InputFile(path)));
-  FileFinder files({folder.empty() ? path.parent_path() : folder, path.parent_path()},
+  FileFinder files({path.parent_path(), folder.empty() ? path.parent_path() : folder},
                    recordings_kind());
   bool below_headings = false;
   int rows = 0;
@@ -148,12 +148,14 @@ bool is_still_there(const DataSpec& data) {
   }
 }
 
-Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output) {
-  if (data.generate || data.test_fraction > 0) return load_dataset(data, input, output);
+Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output,
+                         const Model& model) {
+  const LoadOptions options{.model = &model};
+  if (data.generate || data.test_fraction > 0) return load_dataset(data, input, output, options);
   data.validation_fraction = 0;
   Cache cache(data.cache);
-  return data.images ? load_images(data, input, output, cache, Wanted::test)
-                     : load_recordings(data, input, output, cache, Wanted::test);
+  return data.images ? load_images(data, input, output, cache, options, Wanted::test)
+                     : load_recordings(data, input, output, cache, options, Wanted::test);
 }
 
 }  // namespace snn

@@ -19,7 +19,9 @@ DataSpec describe_set(const std::filesystem::path& path, const std::filesystem::
 /// Whether the files or folders that the splits name exist. Reads no list and no sample.
 bool is_still_there(const DataSpec& data);
 
-/// As load_dataset(), but may leave the other splits empty if there are test samples.
-Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output);
+/// As load_dataset(), but may leave the other splits empty if there are test samples. The
+/// caller checks what the model was trained on.
+Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output,
+                         const Model& model);
 
 }  // namespace snn

@@ -8,7 +8,9 @@
 #include <map>
 #include <utility>
 
+#include "core/slices.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/listing/classes.hpp"
 #include "datasets/listing/listing.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/pipeline/account.hpp"
@@ -59,10 +61,7 @@ struct File {
 class Loader {
  public:
   Loader(const DataSpec& data, const InputSpec& input, const Shape& output)
-      : input_(input), output_(output) {
-    if (data.slice)
-      stride_ms_ = data.slice_stride_ms > 0 ? data.slice_stride_ms : input.steps * input.dt_ms;
-  }
+      : input_(input), output_(output), stride_ms_(slice_stride_ms(data, input)) {}
 
   void load(File& file, const Cache::Keep& keep) const {
     const std::string& path = file.jobs[0]->entry->input;
@@ -86,6 +85,7 @@ class Loader {
   void complete(Sample& sample, const Entry& entry, Account& targets) const {
     sample.name = entry.input;
     sample.label = entry.label;
+    sample.group = entry.group;
     sample.values.assign(entry.values.begin(), entry.values.end());
     if (stride_ms_ && (!entry.target.empty() || std::ssize(entry.values) > output_.size())) {
       throw InputError(
@@ -132,7 +132,7 @@ Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSp
   for_each_in_parallel(files.size(), [&](std::size_t i) { loader.load(files[i], keep); });
 
   Dataset dataset;
-  const std::array splits{&dataset.train, &dataset.validation, &dataset.test};
+  const std::array splits = dataset.splits();
   for (std::size_t split = 0; split < jobs.size(); ++split) {
     for (Job& job : jobs[split]) std::ranges::move(job.samples, std::back_inserter(*splits[split]));
   }
@@ -151,11 +151,17 @@ Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSp
 }  // namespace
 
 Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shape& output,
-                        Cache& cache, Wanted wanted) {
+                        Cache& cache, const LoadOptions& options, Wanted wanted) {
   Explorer explorer(cache, recordings_kind());
   Listing listing = list_samples(data, explorer.find(data), explorer);
-  if (wanted == Wanted::test && !listing.splits[2].empty())
-    listing.splits[0] = listing.splits[1] = {};
+  const auto keep_wanted = [&] {
+    if (wanted == Wanted::test && !listing.splits[2].empty())
+      listing.splits[0] = listing.splits[1] = {};
+  };
+  // Unless the model names its classes, their order comes from all the splits.
+  if (keeps_classes(options) && !options.model->classes.empty()) keep_wanted();
+  number_classes(listing, output.size(), options);
+  keep_wanted();
   CacheKey key;
   key.add_settings(data, input, output);
   add_to_key(key, listing);

@@ -8,6 +8,6 @@ namespace snn {
 
 /// Reads the files that `data` names, and reports the events that will not reach the network.
 Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shape& output,
-                        Cache& cache, Wanted wanted = Wanted::all);
+                        Cache& cache, const LoadOptions& options, Wanted wanted = Wanted::all);
 
 }  // namespace snn

@@ -41,7 +41,8 @@ Sample read_sample(SpikeReader reader, const InputSpec& input, const std::string
   }
   return {.name = name,
           .input = std::move(cuts.samples[0][0].input),
-          .outside = cuts.tally.events.outside};
+          .outside = cuts.tally.events.outside,
+          .segment = cuts.samples[0][0].segment};
 }
 
 }  // namespace

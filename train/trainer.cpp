@@ -15,6 +15,7 @@
 #include "snn/error.hpp"
 #include "train/agreement.hpp"
 #include "train/calibration.hpp"
+#include "train/data_record.hpp"
 #include "train/divergence.hpp"
 #include "train/engine.hpp"
 #include "train/epoch.hpp"
@@ -52,7 +53,7 @@ const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& dat
 struct Trainer::Impl {
   Config config;
   Device device;
-  std::vector<std::string> classes;
+  DataRecord data_record;
   std::shared_ptr<const Dataset> kept;  // For the engine of one of several ranks.
   EpochPlan plan;
   Engine engine;
@@ -65,7 +66,7 @@ struct Trainer::Impl {
   Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
       : config(std::move(run)),
         device(std::move(where)),
-        classes(data.classes),
+        data_record(config, data),
         plan(config.training, data),
         engine(config, all_samples(data), plan.training_samples(),
                checked(config, data, device, ranks), ranks) {
@@ -249,6 +250,8 @@ void Trainer::initialize(const Parameters& given) {
   require_same_state(impl_->engine.network(), impl_->step, impl_->engine.link().ranks());
 }
 
+void Trainer::inherit(const Provenance& provenance) { impl_->data_record.inherit(provenance); }
+
 std::optional<EpochResult> Trainer::run_until(const Pause& pause) {
   return impl_->run_until(pause);
 }
@@ -319,25 +322,30 @@ bool Trainer::out_of_patience() const {
 
 Model Trainer::model() const {
   DeviceGraph& network = impl_->engine.network();
-  return model_of(impl_->config, unpack_parameters(network.plan(), network.parameters().download()),
-                  impl_->classes);
+  Model model =
+      model_of(impl_->config, unpack_parameters(network.plan(), network.parameters().download()),
+               impl_->data_record.classes());
+  model.provenance = impl_->data_record.provenance();
+  return model;
 }
 
 Checkpoint Trainer::checkpoint() const {
   DeviceGraph& network = impl_->engine.network();
   Checkpoint state{.config = impl_->config,
                    .parameters = unpack_parameters(network.plan(), network.parameters().download()),
-                   .classes = impl_->classes,
+                   .classes = impl_->data_record.classes(),
                    .step = impl_->step,
                    .optimizer = impl_->engine.optimizer().state(),
                    .history = impl_->history,
-                   .partial = impl_->partial};
+                   .partial = impl_->partial,
+                   .provenance = impl_->data_record.provenance()};
   require_finite(state, network.plan());
   return state;
 }
 
 void Trainer::restore(const Checkpoint& checkpoint) {
   if (checkpoint.partial) impl_->check_partial(*checkpoint.partial);
+  impl_->data_record.resume(checkpoint);
   impl_->engine.network().load(checkpoint.parameters);
   impl_->engine.optimizer().restore(checkpoint.optimizer);
   impl_->step = checkpoint.step;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include "core/private_paths.hpp"
 
 namespace snn::viz {
 namespace {
@@ -157,7 +158,7 @@ void draw_header(Canvas& canvas, const Run& run, std::int64_t now) {
     status = fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
   }
   const int status_width = Canvas::letter * static_cast<int>(status.size());
-  canvas.write(2 * gap, 10, run.name, Ink::text, width - status_width - 6 * gap);
+  canvas.write(2 * gap, 10, shareable_name(run.name), Ink::text, width - status_width - 6 * gap);
   canvas.write(width - 2 * gap - status_width, 10, status, Ink::text, status_width);
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "core/private_paths.hpp"
 #include "snn/error.hpp"
 #include "viz/bytes.hpp"
 #include "viz/page.hpp"
@@ -91,7 +92,7 @@ Json describe_tracks(Run& run, double most_bytes) {
 }
 
 Json describe(Run& run, std::size_t most_bytes) {
-  return {{"name", run.name},
+  return {{"name", shareable_name(run.name)},
           {"label", run.label},
           {"prediction", run.prediction},
           {"steps", run.steps},

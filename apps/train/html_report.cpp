@@ -77,7 +77,8 @@ void restore_html_report(const fs::path& folder, const Config& config,
   warn_on_failure([&] {
     if (fs::exists(folder / file_name)) return;
     const Shape output = summarize(config.network).back().shape;
-    Dataset data = load_dataset(config.data, config.network.input, output);
+    const Model best = load_model(folder / "best.h5");
+    Dataset data = load_dataset(config.data, config.network.input, output, {.model = &best});
     write_html_report(folder, config.training.epochs, history, best_epoch,
                       take_report_samples(data, Taking::move), open_device(device));
   });

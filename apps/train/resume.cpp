@@ -60,6 +60,10 @@ Lines fixed_lines(Config config) {
   config.data.cache = true;
   for (SplitSpec* split : {&config.data.train, &config.data.validation, &config.data.test}) {
     split->source = split->source.filename();
+    for (SampleSpec& sample : split->samples) {
+      sample.input = sample.input.filename();
+      sample.target = sample.target.filename();
+    }
   }
   Lines lines = qualified_lines(to_yaml(config));
   std::ranges::sort(lines);
@@ -134,6 +138,7 @@ Checkpoint load_for_resume(const std::filesystem::path& folder, const Config& co
   const std::filesystem::path path = folder / "last.h5";
   Checkpoint checkpoint = load_last(folder);
   require_same_run(path, checkpoint.config, config);
+  checkpoint.config.data = config.data;  // A checkpoint does not hold every path.
   const int planned = checkpoint.config.training.epochs;
   if (config.training.schedule.type == ScheduleType::cosine && planned != config.training.epochs) {
     print_note(fmt::format("Warning: the cosine schedule was laid over {} epochs and now spans {}.",

@@ -45,12 +45,14 @@ Device choose_device(const TrainOptions& options, const Config& config, const Ra
   return device;
 }
 
-std::shared_ptr<Dataset> read_data(const Config& config, const Device& device, const Ranks& ranks) {
+std::shared_ptr<Dataset> read_data(const Config& config, const LoadOptions& loading,
+                                   const Device& device, const Ranks& ranks) {
   std::shared_ptr<Dataset> data;
   const auto load = [&] {
     if (data) return;
     const Shape output = summarize(config.network).back().shape;
-    data = std::make_shared<Dataset>(load_dataset(config.data, config.network.input, output));
+    data =
+        std::make_shared<Dataset>(load_dataset(config.data, config.network.input, output, loading));
   };
   // Rank 0 reads the files into the cache, which the others then only map.
   if (config.data.cache && !config.data.generate) on_first(ranks, load);
@@ -83,18 +85,22 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
                      const Ranks& ranks, std::optional<Checkpoint> stored = {},
                      ReportSamples* kept = nullptr) {
   check_memory(config, device, ranks);
-  const std::shared_ptr<Dataset> data = read_data(config, device, ranks);
+  std::optional<Model> earlier;
   if (stored) {
-    require_same_classes(results_folder(options, config) / "last.h5", stored->classes,
-                         data->classes);
-    check_training_set(*stored, data->train.size());
+    earlier = stored->model();
+  } else if (!options.start_from.empty()) {
+    earlier = starting_model(options, config.network.input);
   }
+  const std::shared_ptr<Dataset> data = read_data(
+      config, {.model = earlier ? &*earlier : nullptr, .new_classes = !stored}, device, ranks);
+  if (stored) check_training_set(*stored, data->train.size());
   Trainer trainer(config, data, device, ranks);
   describe_ranks(trainer, config.training, ranks);
   if (stored) {
     trainer.restore(*stored);
     print_note(fmt::format("Resuming after {}.", position_of(*stored)));
   } else if (!options.start_from.empty()) {
+    trainer.inherit(earlier->provenance);
     start_from(options, trainer);
   }
   if (kept != nullptr && ranks.rank() == 0)

@@ -109,6 +109,10 @@ NetworkSpec starting_network(const TrainOptions& options, const InputSpec& input
   return network;
 }
 
+Model starting_model(const TrainOptions& options, const InputSpec& input) {
+  return import_for(options, input, false).model;
+}
+
 void start_from(const TrainOptions& options, Trainer& trainer) {
   const std::filesystem::path& path = options.start_from;
   const Checkpoint start = trainer.checkpoint();

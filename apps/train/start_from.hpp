@@ -12,4 +12,6 @@ void start_from(const TrainOptions& options, Trainer& trainer);
 /// The network of --start-from, for a config that has this input and no layers.
 NetworkSpec starting_network(const TrainOptions& options, const InputSpec& input);
 
+Model starting_model(const TrainOptions& options, const InputSpec& input);
+
 }  // namespace snn::app

@@ -55,14 +55,15 @@ void visit(Data& dataset, Runs& runs, Io& io) {
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
-                              slice, start_us] = sample;
+                              slice, start_us, segment, group] = sample;
       io.array(name);
+      io.array(group);
       io.array(target);
       io.array(values);
       io.list(counts, [&](auto& count) {
         io.number(count.neuron, count.start_us, count.stop_us, count.count);
       });
-      io.number(label, outside, slice);
+      io.number(label, outside, slice, segment);
       io.flag(has_target);
     });
   }

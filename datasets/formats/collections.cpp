@@ -33,10 +33,20 @@ Collection list_heidelberg(const File& file) {
     file.fail("spikes/times", "should have a list of times for each label");
   }
   if (file.has("extra/keys")) collection.classes = file.read_texts("extra/keys");
+  if (file.has("extra/speaker") && file.shape("extra/speaker") == file.shape("labels")) {
+    std::vector<std::string> speakers;
+    if (file.holds_text("extra/speaker")) {
+      speakers = file.read_texts("extra/speaker");
+    } else {
+      for (const std::int64_t number : file.read<std::int64_t>("extra/speaker"))
+        speakers.push_back(std::to_string(number));
+    }
+    for (std::size_t i = 0; i < speakers.size(); ++i) collection.items[i].speaker = speakers[i];
+  }
   return collection;
 }
 
-/// A name ends in the digits spoken, after a dash. "o" is "oh", and "z" is "zero".
+/// In "man-ab-a-12", "man-ab" is the speaker and "12" the digits. "o" is "oh", and "z" is "zero".
 Collection list_tidigits(const File& file) {
   constexpr std::string_view digits = "o123456789z";
   Collection collection{.format = std::string(tidigits), .has_splits = true};
@@ -46,9 +56,9 @@ Collection list_tidigits(const File& file) {
     for (const std::string& name : file.read_texts(split + "_labels")) {
       const std::string spoken = name.substr(name.rfind('-') + 1);
       const std::size_t label = spoken.size() == 1 ? digits.find(spoken) : std::string::npos;
-      collection.items.push_back({fmt::format("{}/{}", split, name),
-                                  label < digits.size() ? static_cast<int>(label) : -1,
-                                  split == "test"});
+      collection.items.push_back(
+          {fmt::format("{}/{}", split, name), label < digits.size() ? static_cast<int>(label) : -1,
+           split == "test", name.substr(0, name.find('-', name.find('-') + 1))});
     }
   }
   return collection;

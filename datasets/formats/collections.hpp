@@ -16,6 +16,7 @@ struct Collection {
     std::string name;  ///< As in FILE:NAME.
     int label = -1;    ///< -1 for a sequence of several digits.
     bool for_testing = false;
+    std::string speaker{};  ///< Empty if the file does not say.
   };
 
   std::string format;

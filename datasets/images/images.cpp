@@ -16,8 +16,10 @@
 #include "datasets/images/encode.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/images/pictures.hpp"
-#include "datasets/listing/listing.hpp"
+#include "datasets/listing/classes.hpp"
 #include "datasets/parallel.hpp"
+#include "datasets/splits/fingerprint.hpp"
+#include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -33,14 +35,26 @@ bool is_array(const fs::path& source) {
   return is_file(source) && !is_archive(source) && !is_text_file(source);
 }
 
-void check_labels(const ImageSet& set, const Shape& output) {
-  const auto highest = std::ranges::max_element(set.labels);
-  if (*highest < output.size()) return;
-  throw InputError(
-      fmt::format("{}: image {} has label {}, but the network's {} outputs allow 0 to {}\n"
-                  "  Give the last layer {} neurons.",
-                  set.label_source, highest - set.labels.begin(), *highest, output.size(),
-                  output.size() - 1, *highest + 1));
+/// Of the pixels, since an encoding may be random.
+Segment segment_of(const Image& image) {
+  Fingerprint fingerprint;
+  for (std::size_t i = 0; i < image.pixels.size(); ++i) {
+    if (image.pixels[i] != 0) fingerprint.add(image.pixels[i], i);
+  }
+  return {fingerprint.value()};
+}
+
+/// The labels of an array are known only once it has been read, so all are numbered afterwards.
+void label_images(Dataset& dataset, Listing& listing, int outputs, const LoadOptions& options) {
+  for (std::size_t i = 0; i < listing.splits.size(); ++i) {
+    const std::vector<Sample>& samples = *dataset.splits()[i];
+    std::vector<Entry> of_array(samples.size() - listing.splits[i].size());
+    for (std::size_t k = 0; k < of_array.size(); ++k)
+      of_array[k] = {.input = {}, .label = samples[k].label, .origin = samples[k].name};
+    listing.splits[i].insert(listing.splits[i].begin(), of_array.begin(), of_array.end());
+  }
+  number_classes(listing, outputs, options);
+  copy_labels(listing, dataset);
 }
 
 std::vector<Sample> encode_all(const ImageSet& set, const std::string& name, const ImageSpec& spec,
@@ -50,7 +64,8 @@ std::vector<Sample> encode_all(const ImageSet& set, const std::string& name, con
   for_each_in_parallel(samples.size(), [&](std::size_t i) {
     samples[i] = {.name = fmt::format("{}:{}", name, i),
                   .input = encode_image(set.image(i), spec, input, random.stream(i)),
-                  .label = set.labels[i]};
+                  .label = set.labels[i],
+                  .segment = segment_of(set.image(i))};
     keep(samples[i].input);
   });
   return samples;
@@ -86,7 +101,9 @@ Sample encode_file(const Entry& entry, const ImageSpec& spec, const InputSpec& i
   return {.name = entry.input,
           .input = encode_image(one.image(0), spec, input, random),
           .label = entry.label,
-          .values = {entry.values.begin(), entry.values.end()}};
+          .values = {entry.values.begin(), entry.values.end()},
+          .segment = segment_of(one.image(0)),
+          .group = entry.group};
 }
 
 Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& listing,
@@ -102,11 +119,10 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
               : suffix == ".npy" ? read_npy_images(arrays[i], limit)
                                  : read_idx_images(arrays[i], limit);
     check_encoding(spec, sets[i].size, input, arrays[i].string());
-    check_labels(sets[i], output);
   }
 
   Dataset dataset;
-  const std::array splits{&dataset.train, &dataset.validation, &dataset.test};
+  const std::array splits = dataset.splits();
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const Random random = Random(spec.seed, Purpose::generate).stream(i);
     std::vector<Sample>& samples = *splits[i];
@@ -132,7 +148,7 @@ Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpe
 }
 
 Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output, Cache& cache,
-                    Wanted wanted) {
+                    const LoadOptions& options, Wanted wanted) {
   const ImageSpec& spec = *data.images;
   if (spec.limit < 0) {
     throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", spec.limit));
@@ -147,6 +163,11 @@ Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& o
   Listing listing = list_samples(data, found, explorer);
   for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);
   if (wanted == Wanted::test && !(listing.splits[2].empty() && arrays[2].empty())) {
+    if (!keeps_classes(options) || options.model->classes.empty()) {
+      Listing all = listing;  // The order of the classes comes from all the splits.
+      number_classes(all, output.size(), options);
+      listing.classes = all.classes;
+    }
     listing.splits[0] = listing.splits[1] = {};
     arrays[0] = arrays[1] = "";
   }
@@ -162,6 +183,8 @@ Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& o
   Dataset dataset = cache.get(key, [&](const Cache::Keep& keep) {
     return encode_splits(arrays, listing, spec, input, output, limit, keep);
   });
+  label_images(dataset, listing, output.size(), options);
+  drop_copies_of_held_out(dataset);
   return with_listing(std::move(dataset), listing);
 }
 

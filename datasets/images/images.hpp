@@ -8,7 +8,7 @@ namespace snn {
 
 /// Reads the image files that the splits name, and encodes them as `data.images` says.
 Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output, Cache& cache,
-                    Wanted wanted = Wanted::all);
+                    const LoadOptions& options, Wanted wanted = Wanted::all);
 
 SampleKind pictures_kind();
 

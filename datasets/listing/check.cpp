@@ -33,13 +33,6 @@ void check_values(const Entry& entry, const InputSpec& input, const Shape& outpu
 }
 
 void check_entry(const Entry& entry, const InputSpec& input, const Shape& output) {
-  if (entry.label >= output.size()) {
-    throw InputError(
-        fmt::format("{}: sample {} has label {}, but the network's {} outputs allow 0 to {}\n"
-                    "  Number the classes from 0, or give the last layer more neurons.",
-                    entry.origin, fs::path(entry.input).filename().string(), entry.label,
-                    output.size(), output.size() - 1));
-  }
   check_values(entry, input, output);
   for (const fs::path& file : {fs::path(entry.input), entry.target}) {
     if (file.empty() || is_file(ItemPath(file).file)) continue;
@@ -53,14 +46,6 @@ void check_entry(const Entry& entry, const InputSpec& input, const Shape& output
 }  // namespace
 
 void check_listing(const Listing& listing, const InputSpec& input, const Shape& output) {
-  const auto is_named = [](const Entry& entry) { return !entry.class_name.empty(); };
-  if (std::ssize(listing.classes) > output.size() &&
-      std::ranges::any_of(listing.splits[0], is_named)) {
-    throw InputError(fmt::format(
-        "the data has {} classes (\"{}\" to \"{}\"), but the network has {} outputs\n"
-        "  Give the last layer a neuron for each class.",
-        listing.classes.size(), listing.classes.front(), listing.classes.back(), output.size()));
-  }
   for (const std::vector<Entry>& entries : listing.splits) {
     for (const Entry& entry : entries) check_entry(entry, input, output);
   }

@@ -22,6 +22,8 @@ struct Entry {
   std::string class_name{};  ///< Until the names of all splits are known and give the label.
   bool named_by_folder = false;
   std::optional<std::size_t> split{};  ///< If a column of its list says which.
+  std::string group{};  ///< From a column of its list, or the person that a public data set names.
+  bool group_is_listed = false;  ///< A public data set may have a person in two splits; a list not.
 };
 
 /// What the samples of a data set are.

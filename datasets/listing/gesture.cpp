@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
@@ -77,6 +78,19 @@ std::vector<Entry> list_gesture_clips(const fs::path& root) {
     }
   }
   return entries;
+}
+
+std::string gesture_person(std::string_view path) {
+  constexpr std::array<std::string_view, 4> lights{"_fluorescent", "_lab", "_led", "_natural"};
+  constexpr std::size_t length = std::string_view("user07").size();
+  const std::size_t at = path.rfind("/user");
+  if (at == std::string_view::npos || path.size() <= at + 1 + length) return {};
+  const std::string_view person = path.substr(at + 1, length);
+  const std::string_view rest = path.substr(at + 1 + length);
+  const bool is_trial =
+      parse_whole_number(person.substr(4)) && std::ranges::count(rest, '/') <= 1 &&
+      std::ranges::any_of(lights, [&](std::string_view light) { return rest.starts_with(light); });
+  return is_trial ? std::string(person) : std::string();
 }
 
 }  // namespace snn

@@ -20,4 +20,8 @@ std::vector<Entry> read_gesture_labels(const std::vector<Row>& rows, const std::
 /// Tonic's: a folder for each trial, with LABEL.npy for each clip. None if `root` is not that.
 std::vector<Entry> list_gesture_clips(const std::filesystem::path& root);
 
+/// "user07" if the file or its folder is named after one of the data set's trials, such as
+/// user07_led; otherwise empty.
+std::string gesture_person(std::string_view path);
+
 }  // namespace snn

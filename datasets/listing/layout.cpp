@@ -207,7 +207,14 @@ Explorer::Splits Explorer::find(const DataSpec& data) {
   const std::array specs{&data.train, &data.validation, &data.test};
   const std::array held_out{false, data.validation_fraction > 0, data.test_fraction > 0};
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (is_given(*specs[i]) || held_out[i]) splits.sources[i].clear();
+    if (held_out[i] && !splits.sources[i].empty()) {
+      throw InputError(
+          fmt::format("{0}_fraction is set, but the data has a {1} split of its own, {2}\n"
+                      "  Remove the fraction to use that split; or set data.train to use the "
+                      "training data alone.",
+                      split_keys[i], Dataset::split_names[i], splits.sources[i].string()));
+    }
+    if (is_given(*specs[i])) splits.sources[i].clear();
     const fs::path& source = specs[i]->source;
     if (source.empty()) continue;
     splits.sources[i] = locate(splits.folder, source);

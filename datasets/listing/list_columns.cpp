@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "datasets/tables/headings.hpp"
 
@@ -38,6 +39,8 @@ std::optional<Columns> as_header(const Row& row, TimeUnit clip_unit) {
       columns.values.emplace(*number, i);
     } else if (std::ranges::count(split_headings, heading.stem) > 0) {
       columns.split = i;
+    } else if (heading.stem == "group" || heading.stem == "groupid") {
+      columns.group = i;
     } else if (rank < best) {
       best = rank;
       columns.sample = i;
@@ -51,6 +54,8 @@ std::optional<Columns> as_header(const Row& row, TimeUnit clip_unit) {
   // Beside a file and its times, one other column can only be the label.
   const bool unanswered = columns.answers.empty() && columns.values.empty();
   if (unanswered && columns.clip.any() && unknown.size() == 1) columns.answers = unknown;
+  if (unanswered && columns.clip.any() && unknown.empty() && columns.group)
+    columns.answers = {*std::exchange(columns.group, std::nullopt)};
   if (best == sample_headings.end() || (columns.answers.empty() && columns.values.empty()))
     return std::nullopt;
   return columns;

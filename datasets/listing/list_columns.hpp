@@ -17,6 +17,7 @@ struct Columns {
   ValueColumns values;
   ClipColumns clip;
   std::optional<std::size_t> split;
+  std::optional<std::size_t> group;
   std::string unused_time;  ///< A heading with a unit of time that is none of the clip's.
   std::size_t width = 0;    ///< Of the header, if there is one.
 };

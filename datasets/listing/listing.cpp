@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string_view>
 
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/listing/class_folders.hpp"
-#include "datasets/listing/classes.hpp"
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
 #include "snn/error.hpp"
@@ -56,7 +56,12 @@ std::vector<Entry> list_collection(const Collection& all, const std::string& fil
       ++sequences;
     } else {
       entries.push_back(
-          {.input = fmt::format("{}:{}", file, item.name), .label = item.label, .origin = file});
+          {.input = fmt::format("{}:{}", file, item.name),
+           .label = item.label,
+           .origin = file,
+           .class_name = item.label < std::ssize(all.classes) ? all.classes[item.label] : "",
+           .named_by_folder = true,
+           .group = item.speaker});
     }
   }
   if (entries.empty())
@@ -66,7 +71,7 @@ std::vector<Entry> list_collection(const Collection& all, const std::string& fil
         fmt::format("{}: left out {} {} recordings that are not of one digit", file, sequences,
                     testing ? "test" : "training"));
   }
-  listing.classes = all.classes;
+  if (listing.classes.empty()) listing.classes = all.classes;
   return entries;
 }
 
@@ -82,8 +87,7 @@ std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& foun
   }
   refuse_images(source, split_keys[split]);
   std::vector<fs::path> folders{source.parent_path()};
-  if (!found.folder.empty() && found.folder != folders[0])
-    folders.insert(folders.begin(), found.folder);
+  if (!found.folder.empty() && found.folder != folders[0]) folders.push_back(found.folder);
   FileFinder files(folders, explorer.kind());
   const std::vector<Row> rows = read_table(InputFile(source));
   std::vector<Entry> trials = list_gesture_trials(rows, source, files);
@@ -91,19 +95,66 @@ std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& foun
                         : trials;
 }
 
-/// A list that names several splits gives its own, and those that have no other source.
-void deal(std::vector<Entry> entries, std::size_t own, const std::array<bool, 3>& wanting,
-          Listing& listing) {
-  const auto differs = [&](const Entry& entry) { return entry.split != entries[0].split; };
-  const bool several = std::ranges::any_of(entries, differs);
+/// Puts the entries of the source of split `own` into the listing. A list of training data with a
+/// split column also fills the other splits, unless they have sources of their own.
+void deal(std::vector<Entry> entries, std::size_t own, const DataSpec& data,
+          const Explorer::Splits& found, Listing& listing) {
+  const std::array specs{&data.train, &data.validation, &data.test};
+  const std::array fractions{0.0, data.validation_fraction, data.test_fraction};
+  // A list of validation samples may be called test, and the other way round.
+  const bool all_held_out = own != 0 && std::ranges::all_of(entries, [&](const Entry& entry) {
+                              return entry.split == entries[0].split && entry.split != 0;
+                            });
   for (Entry& entry : entries) {
-    if (several && !entry.split) {
+    const std::size_t split = all_held_out ? own : entry.split.value_or(own);
+    if (split != own && (own != 0 || !found.sources[split].empty() || is_given(*specs[split])))
+      continue;
+    if (split != own && fractions[split] > 0) {
       throw InputError(
-          fmt::format("{}: the sample's split is not train, validation or test", entry.origin));
+          fmt::format("{}: the list has {} samples of its own, but {}_fraction is set\n"
+                      "  Remove the fraction, or those rows.",
+                      entry.origin, Dataset::split_names[split], split_keys[split]));
     }
-    const std::size_t split = several ? *entry.split : own;
-    if (split == own || (own == 0 && wanting[split]))
-      listing.splits[split].push_back(std::move(entry));
+    listing.splits[split].push_back(std::move(entry));
+  }
+  if (own != 0 && listing.splits[own].empty()) {
+    throw InputError(
+        fmt::format("{}: the split column of {} has no {} samples\n  Add some, or remove the key.",
+                    split_keys[own], found.sources[own].string(), Dataset::split_names[own]));
+  }
+}
+
+/// Configs name the training data as their test data when they have nothing else. Training on it is
+/// what was meant, but a score on it is not a test score.
+void drop_repeated_training_data(Listing& listing) {
+  const auto is_same = [](const Entry& a, const Entry& b) {
+    return a.input == b.input && a.clip == b.clip;
+  };
+  for (const std::size_t split : {1, 2}) {
+    std::vector<Entry>& entries = listing.splits[split];
+    if (entries.empty() || !std::ranges::equal(entries, listing.splits[0], is_same)) continue;
+    listing.warnings.push_back(fmt::format(
+        "{} is the training data itself, from {} on, so there is no {} score. To hold samples out, "
+        "set {}_fraction in its place.",
+        split_keys[split], entries[0].input, Dataset::split_names[split], split_keys[split]));
+    entries.clear();
+  }
+}
+
+void require_groups_in_one_split(const Listing& listing) {
+  std::map<std::string_view, std::pair<std::size_t, const Entry*>> first_of;
+  for (std::size_t split = 0; split < listing.splits.size(); ++split) {
+    for (const Entry& entry : listing.splits[split]) {
+      if (!entry.group_is_listed) continue;
+      const auto [first_split, first] =
+          first_of.try_emplace(entry.group, split, &entry).first->second;
+      if (first_split == split) continue;
+      throw InputError(
+          fmt::format("{}: the group \"{}\" is in the {} split here, and in the {} split at {}\n"
+                      "  Keep each group in one split, or give the column another heading.",
+                      entry.origin, entry.group, Dataset::split_names[split],
+                      Dataset::split_names[first_split], first->origin));
+    }
   }
 }
 
@@ -113,16 +164,18 @@ Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explor
   const std::array specs{&data.train, &data.validation, &data.test};
   Listing listing;
   listing.warnings = found.warnings;
-  const std::array wanting{
-      false,
-      found.sources[1].empty() && !is_given(data.validation) && data.validation_fraction == 0,
-      found.sources[2].empty() && !is_given(data.test) && data.test_fraction == 0};
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (!found.sources[i].empty())
-      deal(list_split(data, found, i, explorer, listing), i, wanting, listing);
+      deal(list_split(data, found, i, explorer, listing), i, data, found, listing);
     add_inline_samples(*specs[i], split_keys[i], found.folder, listing.splits[i]);
   }
-  number_classes(listing);
+  drop_repeated_training_data(listing);
+  require_groups_in_one_split(listing);
+  for (std::vector<Entry>& entries : listing.splits) {
+    for (Entry& entry : entries) {
+      if (entry.group.empty()) entry.group = gesture_person(entry.input);
+    }
+  }
   return listing;
 }
 
@@ -142,6 +195,7 @@ void add_to_key(CacheKey& key, const Listing& listing) {
       key.add(entry.label, entry.clip.has_value(), start_us, stop_us, always_file_clock,
               entry.values.size());
       for (const double value : entry.values) key.add(value);
+      key.add_text(entry.group);
       key.add_file(entry.input);
       key.add_file(entry.target);
     }

@@ -19,7 +19,7 @@ struct Listing {
 /// With `test`, the other splits are read only if there are no test samples.
 enum class Wanted : std::uint8_t { all, test };
 
-/// The samples of `found`, and those that `data` writes out.
+/// The samples of `found`, and those that `data` writes out. number_classes() labels them.
 Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer);
 
 /// Finds what it can before any sample is read, while each entry's line is at hand.

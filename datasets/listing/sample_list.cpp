@@ -1,4 +1,5 @@
 #include "datasets/listing/sample_list.hpp"
+#include "core/text.hpp"
 
 #include <fmt/format.h>
 
@@ -18,6 +19,8 @@ namespace snn {
 
 namespace {
 
+constexpr std::size_t max_spaces_in_path = 16;
+
 /// Whether one of the next rows has the same second cell, which is then a class's name.
 bool shares_label(const std::vector<Row>& rows, std::size_t i) {
   const auto later =
@@ -28,6 +31,30 @@ bool shares_label(const std::vector<Row>& rows, std::size_t i) {
 }
 
 bool is_target_file(const std::string& cell) { return is_event_file(cell) || is_count_file(cell); }
+
+std::size_t read_split(const std::string& cell, const std::string& origin) {
+  if (const std::optional<std::size_t> split = split_named(cell)) return *split;
+  throw InputError(
+      fmt::format("{}: the sample's split is \"{}\", and not train, validation or test\n"
+                  "  Write one of these in each row, or give the column another heading.",
+                  origin, cell));
+}
+
+/// "arm up/1.csv 0" has more cells than a sample and its label. If some of its first cells together
+/// name a file, they become one.
+Row with_spaces_in_path(Row row, FileFinder& files) {
+  if (!row.spaced || row.comment) return row;
+  std::string path = row.cells[0];
+  for (std::size_t i = 1; i < row.cells.size() && i <= max_spaces_in_path; ++i) {
+    path += ' ' + row.cells[i];
+    // A row such as "12 7" is a sample and its label, and needs no search.
+    if ((i + 1 == row.cells.size() && !files.kind().matches(path)) || !files.sample(path)) continue;
+    row.cells.erase(row.cells.begin(), row.cells.begin() + static_cast<std::ptrdiff_t>(i));
+    row.cells[0] = path;
+    break;
+  }
+  return row;
+}
 
 class ListReader {
  public:
@@ -98,7 +125,7 @@ class ListReader {
     const bool is_name = !is_target && !parse_number(cell) && !is_spreadsheet_error(cell);
     const bool labelled = entry.label >= 0;
     const bool named = !entry.class_name.empty();
-    // Headings may announce a number and a name. The number then counts.
+    // Headings may announce a number and a name.
     if (is_target      ? !entry.target.empty()
         : below_header ? (is_name ? named : labelled)
                        : labelled || named) {
@@ -124,7 +151,9 @@ class ListReader {
     Entry entry{.input = {}, .origin = origin_of(row)};
     entry.values = values_.read(row, columns.values, columns.width, entry.origin);
     entry.clip = columns.clip.read(row, entry.origin);
-    if (columns.split) entry.split = split_named(row.cell(*columns.split));
+    if (columns.split) entry.split = read_split(row.cell(*columns.split), entry.origin);
+    if (columns.group) entry.group = normal_form(row.cell(*columns.group), true);
+    entry.group_is_listed = !entry.group.empty();
     if (entry.clip && row.cells.size() > columns.width) {
       throw InputError(
           fmt::format("{}: has {} cells, but the header has {}\n"
@@ -136,7 +165,6 @@ class ListReader {
       const std::string cell = row.cell(column);
       if (!cell.empty()) add_answer(entry, cell, columns.width > 0);
     }
-    if (entry.label >= 0) entry.class_name.clear();
     if (id.empty() || (entry.label < 0 && entry.class_name.empty() && entry.target.empty() &&
                        entry.values.empty())) {
       throw InputError(fmt::format("{}: expected a sample and its {}, but found only \"{}\"",
@@ -165,9 +193,10 @@ class ListReader {
 
 /// Among names, a number is a name too. Among numbers, a name is more likely a slip.
 void settle_names(std::vector<Entry>& entries) {
-  const auto is_named = [](const Entry& entry) { return !entry.class_name.empty(); };
+  const auto is_named = [](const Entry& e) { return !e.class_name.empty() && e.label < 0; };
+  const auto is_numbered = [](const Entry& e) { return e.class_name.empty() && e.label >= 0; };
   const auto names = std::ranges::count_if(entries, is_named);
-  const auto numbers = std::ranges::count_if(entries, [](const Entry& e) { return e.label >= 0; });
+  const auto numbers = std::ranges::count_if(entries, is_numbered);
   if (names == 0) return;
   if (names <= numbers) {
     const Entry& odd = *std::ranges::find_if(entries, is_named);
@@ -177,7 +206,7 @@ void settle_names(std::vector<Entry>& entries) {
                     odd.origin, odd.class_name));
   }
   for (Entry& entry : entries) {
-    if (entry.label >= 0) entry.class_name = std::to_string(std::exchange(entry.label, -1));
+    if (is_numbered(entry)) entry.class_name = std::to_string(std::exchange(entry.label, -1));
   }
 }
 
@@ -186,7 +215,10 @@ void settle_names(std::vector<Entry>& entries) {
 std::vector<Entry> read_sample_list(const std::vector<Row>& rows, const std::string& list,
                                     FileFinder& files, TimeUnit clip_unit,
                                     std::vector<std::string>& warnings) {
-  std::vector<Entry> entries = ListReader(list, files, clip_unit).read(rows, warnings);
+  std::vector<Row> joined;
+  joined.reserve(rows.size());
+  for (const Row& row : rows) joined.push_back(with_spaces_in_path(row, files));
+  std::vector<Entry> entries = ListReader(list, files, clip_unit).read(joined, warnings);
   if (entries.empty()) {
     throw InputError(
         fmt::format("{}: lists no samples\n"

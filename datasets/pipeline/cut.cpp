@@ -26,7 +26,7 @@ class Cutter {
   Sample cut(std::int64_t from_us, std::int64_t to_us, EventCounts& counts) {
     const auto part = between(spikes_, from_us, std::min(to_us, from_us + longest_sample_us));
     used_.push_back(part);
-    Sample sample{.input = shifted(part, from_us)};
+    Sample sample{.input = shifted(part, from_us), .segment = {0, from_us, to_us}};
     counter_.count(sample, input_.steps, counts);
     return sample;
   }
@@ -47,7 +47,7 @@ class Cutter {
       samples.push_back(cut(at, std::min(at + length, end_us), counts));
       samples.back().slice = static_cast<int>(samples.size()) - 1;
     }
-    if (samples.empty()) samples.emplace_back();
+    if (samples.empty()) samples.push_back({.segment = {0, from_us, from_us}});
     return samples;
   }
 
@@ -105,10 +105,36 @@ Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination
                              microseconds(*stride_ms), cuts.tally.events);
     } else {
       samples.push_back(cutter.cut(from_us, to_us, cuts.tally.events));
+      if (!given) samples.back().segment = {};
     }
+    for (Sample& sample : samples) sample.segment.recording = file.fingerprint();
   }
   cutter.settle(cuts.tally.events);
   return cuts;
+}
+
+std::vector<Sample> slices_of(Sample whole, const InputSpec& input, double stride_ms) {
+  const Segment segment = whole.segment;
+  const bool is_part = segment.from_us != Segment{}.from_us;
+  const bool is_slice =
+      is_part && segment.to_us - segment.from_us <= microseconds(input.steps * input.dt_ms);
+  if (is_slice || whole.input.empty()) return {std::move(whole)};
+
+  std::vector<TimedSpike> spikes;
+  for (const Spike& spike : std::exchange(whole.input, {}))
+    spikes.push_back({spike.t_us, spike.index});
+  EventCounts counts;
+  std::vector<Sample> slices =
+      Cutter(spikes, input, input.shape)
+          .slice(0, spikes.back().t_us + 1, microseconds(stride_ms), counts);
+  for (Sample& slice : slices) {
+    Sample full = whole;  // It keeps the whole's segment, whose clock may have another origin.
+    full.input = std::move(slice.input);
+    full.slice = slice.slice;
+    if (slice.slice > 0) full.outside = 0;
+    slice = std::move(full);
+  }
+  return slices;
 }
 
 }  // namespace snn

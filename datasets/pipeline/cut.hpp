@@ -19,10 +19,12 @@ struct Clip {
   std::int64_t start_us = 0;
   std::int64_t stop_us = endless;
   bool always_file_clock = false;  ///< Whatever Preprocessing::start says.
+  bool operator==(const Clip&) const = default;
 };
 
 struct Cuts {
-  std::vector<std::vector<Sample>> samples;  ///< For each clip; only inputs and slices are set.
+  std::vector<std::vector<Sample>>
+      samples;  ///< For each clip; only inputs, slices and segments are set.
   Tally tally;
   TimeRange times;
   std::vector<std::string> warnings;
@@ -36,5 +38,8 @@ Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, co
 Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips,
                    std::optional<double> stride_ms = {});
+
+/// The same slices of a sample in memory. One that is a slice already stays as it is.
+std::vector<Sample> slices_of(Sample whole, const InputSpec& input, double stride_ms);
 
 }  // namespace snn

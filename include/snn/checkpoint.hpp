@@ -70,12 +70,15 @@ struct Checkpoint {
   std::map<std::string, Parameters> optimizer{};  ///< By moment, shaped like the parameters.
   std::vector<EpochResult> history{};             ///< Every whole epoch so far.
   std::optional<detail::PartialEpoch> partial{};  ///< Set if it is from within an epoch.
+  Provenance provenance{};
 
   /// See Trainer::best_epoch().
   [[nodiscard]] int best_epoch() const;
+  [[nodiscard]] Model model() const;
 };
 
-/// Writes a temporary file and renames it, so `path` always holds a whole checkpoint.
+/// Writes a temporary file and renames it, so `path` always holds a whole checkpoint. It
+/// stores no absolute path: see docs/files.md.
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 

@@ -1,14 +1,17 @@
 // Event files, and samples laid out for a network's input.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "snn/config.hpp"
+#include "snn/provenance.hpp"
 #include "snn/spec.hpp"
 #include "snn/spike_list.hpp"
 
@@ -38,6 +41,8 @@ struct Sample {
   int slice = 0;  ///< How many of the samples before it are slices of the same recording.
   /// In playback, the time from which those of `input` count. It lets them pass 71 minutes.
   std::int64_t start_us = 0;
+  Segment segment{};    ///< What it was cut from. Samples of one recording are held out together.
+  std::string group{};  ///< Such as a person. Samples of one group are held out together too.
 };
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().
@@ -67,6 +72,14 @@ struct Dataset {
   std::vector<std::string> warnings{};  ///< For the user, such as events that were dropped.
   EventCounts events{};                 ///< Zero for generated data.
   bool from_cache = false;
+  /// Whether hold_out() went by the samples' positions, and not by their segments and groups.
+  bool by_position = false;
+
+  static constexpr std::array<std::string_view, 3> split_names{"training", "validation", "test"};
+  std::array<std::vector<Sample>*, 3> splits() { return {&train, &validation, &test}; }
+  [[nodiscard]] std::array<const std::vector<Sample>*, 3> splits() const {
+    return {&train, &validation, &test};
+  }
 };
 
 /// The events of a file in any format, as it stores them. "FILE:ITEM" names one recording of a file
@@ -80,14 +93,39 @@ Sample load_sample(const std::filesystem::path& path, const InputSpec& input);
 Sample make_sample(std::span<const Event> events, const InputSpec& input,
                    const std::string& name = "events");
 
+struct LoadOptions {
+  /// The model that is to be scored on the data, or trained further. Classes are matched with its
+  /// outputs by name, and each recording that it has seen stays in its split.
+  const Model* model = nullptr;
+  bool new_classes = false;      ///< Number the classes as the data has them, as a new task needs.
+  std::function<void()> poll{};  ///< Called now and then on this thread. It may throw.
+};
+
 /// Reads or generates every sample. Labels and targets are checked against `output`.
-Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output);
+/// Throws InputError if a recording is in two splits, or if the model was trained on a held-out
+/// one.
+Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const LoadOptions& options = {});
 /// The same, calling `poll` now and then on this thread. An exception from it ends the loading.
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
                      const std::function<void()>& poll);
 
+/// Samples from memory, as make_dataset() takes them.
+struct LabelledSamples {
+  std::vector<Sample> samples{};
+  /// Empty, or the class of each sample. Where a name is empty, Sample::label is used.
+  std::vector<std::string> class_names{};
+};
+
+/// Does for the training, validation and test samples what load_dataset() does for files: it
+/// numbers the classes, cuts slices, holds samples out and checks the splits. `classes` gives the
+/// names by label; other names follow them in sorted order.
+Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<std::string>& classes,
+                     const DataSpec& data, const InputSpec& input, const Shape& output,
+                     const LoadOptions& options = {});
+
 /// Moves DataSpec::test_fraction and then validation_fraction of the training samples to those
-/// splits, unless they have samples. load_dataset() has done so.
+/// splits, unless they have samples. load_dataset() and make_dataset() have done so.
 void hold_out(Dataset& dataset, const DataSpec& data);
 
 }  // namespace snn

@@ -86,6 +86,8 @@ class Inputs {
   [[nodiscard]] int label(std::size_t index) const;
   /// The model's names for the labels or, if it has none, those of the set. May be empty.
   [[nodiscard]] const std::vector<std::string>& classes() const;
+  /// How many of the samples of its sets the model is known to have been trained on.
+  [[nodiscard]] std::int64_t trained_on() const;
   /// Whether a name stood for a whole split or set.
   [[nodiscard]] bool has_set() const;
   /// As given, but `whole` is also set if nothing names a length.

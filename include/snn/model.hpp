@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "snn/provenance.hpp"
 #include "snn/spec.hpp"
 
 namespace snn {
@@ -46,6 +47,9 @@ struct Model {
   std::optional<double> stop_ms{};  ///< Default: the end of what is played.
   bool open_ended =
       false;  ///< Whether its file names no sample length, so that `steps` is a guess.
+  /// If it was trained on slices of recordings, the distance between their starts; otherwise 0.
+  double slice_stride_ms = 0.0;
+  Provenance provenance{};  ///< Empty if it is not known what the model was trained on.
 };
 
 /// Reads a checkpoint, a `.net` file or a NIR graph. snn/exchange.hpp has the same with options.

@@ -59,6 +59,10 @@ class Trainer {
   /// to TrainingSpec::initial_rate with these in place.
   void initialize(const Parameters& given);
 
+  /// Records that the parameters come from a model that has seen these recordings. Throws
+  /// InputError if that model was trained on a validation or test sample.
+  void inherit(const Provenance& provenance);
+
   /// Trains for one epoch, then scores the validation and test samples.
   EpochResult run_epoch(const Progress& progress = {});
   /// The same, but it returns nothing as soon as `pause` says so on any rank. The epoch then goes
@@ -82,7 +86,8 @@ class Trainer {
   [[nodiscard]] Model model() const;
   /// Throws DivergenceError if a parameter or a moment is not finite.
   [[nodiscard]] Checkpoint checkpoint() const;
-  /// Continues from a checkpoint of the same network and optimizer.
+  /// Continues from a checkpoint of the same network, optimizer and classes. Throws InputError if
+  /// it was trained on a validation or test sample; LoadOptions::model keeps each in its split.
   void restore(const Checkpoint& checkpoint);
 
  private:

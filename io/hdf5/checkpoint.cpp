@@ -5,10 +5,12 @@
 
 #include <string_view>
 
+#include "core/private_paths.hpp"
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/hdf5/history.hpp"
+#include "io/hdf5/provenance.hpp"
 #include "io/net/net.hpp"
 #include "io/nir/nir.hpp"
 #include "io/yaml/parse.hpp"
@@ -18,7 +20,7 @@ namespace snn {
 namespace {
 
 constexpr std::string_view format_name = "ranvier-checkpoint";
-constexpr std::int64_t format_version = 2;
+constexpr std::int64_t format_version = 3;
 
 /// Throws InputError unless the file is a checkpoint that this build can read. `wanted` completes
 /// "it is not ...".
@@ -39,12 +41,39 @@ void check_format(const hdf5::File& file, std::string_view wanted) {
                     "  Use the Ranvier that wrote it, or a later one.",
                     path, version, format_version));
   }
-  if (version != 1 && version != 2) file.fail("version", "is not a known checkpoint version");
+  if (version != 1 && version != 2 && version != 3)
+    file.fail("version", "is not a known checkpoint version");
 }
 
-/// The lowest that can hold it, so that earlier releases read all that they can.
-std::int64_t version_for(const Checkpoint& checkpoint) {
-  return checkpoint.partial || checkpoint.config.training.micro_batches != 1 ? 2 : 1;
+/// Versions 1 and 2 have absolute paths, and no provenance.
+bool is_of_first_release(const hdf5::File& file) {
+  return file.read_number_attribute("version") < 3;
+}
+
+/// Calls `change` on each path of the splits.
+template <class Change>
+void for_each_path(DataSpec& data, const Change& change) {
+  for (SplitSpec* split : {&data.train, &data.validation, &data.test}) {
+    change(split->source);
+    for (SampleSpec& sample : split->samples) {
+      change(sample.input);
+      change(sample.target);
+    }
+  }
+}
+
+/// The data's folder is stored beside the config, as seen from the checkpoint's own.
+void write_config(hdf5::Writer& writer, Config config, const std::filesystem::path& folder) {
+  const std::filesystem::path data = std::exchange(config.data.path, {});
+  const std::filesystem::path base = data.empty() ? folder : data;
+  bool moved = false;
+  for_each_path(config.data, [&](std::filesystem::path& path) {
+    moved = moved || path.is_absolute();
+    if (path.is_absolute()) path = shareable_path(path, base);
+  });
+  config.out.clear();
+  writer.write_texts("config", {to_yaml(config)});
+  if (!data.empty() || moved) writer.write_texts("data_path", {shareable_path(base, folder)});
 }
 
 void write_arrays(hdf5::Writer& writer, const std::string& group, const Parameters& arrays) {
@@ -66,7 +95,18 @@ Config read_config(const hdf5::File& file) {
   if (file.read_scalar<std::uint64_t>("random/seed") != config.training.seed) {
     file.fail("random/seed", "is not the seed of the stored config");
   }
+  if (file.has("data_path")) {
+    std::error_code ignored;
+    const std::filesystem::path folder = canonical(file.path(), ignored).parent_path();
+    config.data.path = (folder / file.read_text("data_path")).lexically_normal();
+    if (!config.data.path.has_filename()) config.data.path = config.data.path.parent_path();
+  }
   return config;
+}
+
+Provenance read_provenance(const hdf5::File& file) {
+  return is_of_first_release(file) ? Provenance{.by_position = true}
+                                   : hdf5::read_provenance(file, "provenance/");
 }
 
 }  // namespace
@@ -74,8 +114,8 @@ Config read_config(const hdf5::File& file) {
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
-  writer.write_attribute("version", version_for(checkpoint));
-  writer.write_texts("config", {to_yaml(checkpoint.config)});
+  writer.write_attribute("version", format_version);
+  write_config(writer, checkpoint.config, path.parent_path());
   writer.write_texts("classes", checkpoint.classes);
   writer.write_scalar("random/seed", checkpoint.config.training.seed);
   writer.write_scalar("random/step", checkpoint.step);
@@ -88,6 +128,8 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
   writer.write_texts("moments", moments);
   hdf5::write_history(writer, checkpoint.history);
   if (checkpoint.partial) hdf5::write_partial(writer, *checkpoint.partial);
+  for (const auto& [name, values] : hdf5::provenance_tables("provenance/", checkpoint.provenance))
+    writer.write<std::int64_t>(name, {std::ssize(values)}, values);
   writer.commit();
 }
 
@@ -104,17 +146,23 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
   }
   checkpoint.history = hdf5::read_history(file);
   checkpoint.partial = hdf5::read_partial(file);
+  checkpoint.provenance = read_provenance(file);
   return checkpoint;
 }
 
 Model hdf5::read_checkpoint_model(const File& file) {
   check_format(file, "a checkpoint, a .net file or a NIR graph");
   const Config config = read_config(file);
-  return model_of(config, read_arrays(file, "parameters"), file.read_texts("classes"));
+  Model model = model_of(config, read_arrays(file, "parameters"), file.read_texts("classes"));
+  model.provenance = snn::read_provenance(file);
+  return model;
 }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
-  save_checkpoint(path, {config_of(model), model.parameters, model.classes});
+  save_checkpoint(path, {.config = config_of(model),
+                         .parameters = model.parameters,
+                         .classes = model.classes,
+                         .provenance = model.provenance});
 }
 
 }  // namespace snn

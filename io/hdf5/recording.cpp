@@ -3,8 +3,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string_view>
 
+#include "core/private_paths.hpp"
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
 #include "snn/error.hpp"
@@ -45,7 +47,9 @@ RecordingWriter::RecordingWriter(const std::filesystem::path& path, double dt_ms
   impl_->write_attribute("format", format_name);
   impl_->write_attribute("version", std::int64_t{1});
   impl_->write_attribute("dt_ms", dt_ms);
-  impl_->write_texts("input_names", inputs);
+  std::vector<std::string> names(inputs.size());
+  std::ranges::transform(inputs, names.begin(), shareable_name);
+  impl_->write_texts("input_names", names);
   impl_->write_texts("layer_names", layers);
 }
 

@@ -13,10 +13,10 @@
 #include "datasets/images/images.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/parallel.hpp"
+#include "datasets/splits/leaks.hpp"
 #include "io/inputs/sets.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
-#include "snn/review.hpp"
 
 namespace snn {
 namespace {
@@ -56,7 +56,7 @@ bool is_pipe(const std::string& name) {
 }
 
 struct Inputs::Impl {
-  Impl(const Model& model, InputOptions given);
+  Impl(const Model& played, InputOptions given);
 
   void add(const std::string& argument);
   bool add_from_own_data(const std::string& argument);
@@ -72,9 +72,8 @@ struct Inputs::Impl {
   const Dataset& own_data(const std::string& argument);
 
   InputOptions options;
-  NetworkSpec network;
+  Model model;  ///< Without parameters.
   Shape output;
-  std::vector<std::string> classes;
   std::optional<std::optional<DataSpec>> known_spec;
   std::optional<ImageSpec> images;
   std::optional<Dataset> loaded_data;
@@ -84,11 +83,9 @@ struct Inputs::Impl {
   bool has_set = false;
 };
 
-Inputs::Impl::Impl(const Model& model, InputOptions given)
-    : options(std::move(given)),
-      network(model.network),
-      output(summarize(network).back().shape),
-      classes(model.classes) {
+Inputs::Impl::Impl(const Model& played, InputOptions given)
+    : options(std::move(given)), model(played), output(summarize(model.network).back().shape) {
+  model.parameters.clear();
   if (options.steps && *options.steps < 1) {
     throw InputError(fmt::format("cannot play {} steps; give 1 or more.", *options.steps));
   }
@@ -144,7 +141,9 @@ bool Inputs::Impl::add_from_own_data(const std::string& argument) {
 
 void Inputs::Impl::add_set(const std::string& path) {
   has_set = true;
-  sets.push_back(read_set(path, {options, network, output, images}, classes));
+  Dataset set = read_set(path, {options, model, output, images});
+  model.classes = std::move(set.classes);
+  sets.push_back(std::move(set.test));
   for (const Sample& sample : sets.back()) add_input(sample.name, &sample);
 }
 
@@ -155,15 +154,13 @@ void Inputs::Impl::add_input(std::string name, const Sample* sample) {
 
 bool Inputs::Impl::has_own_data() {
   if (options.frames || !own_spec()) return false;
-  DataSpec data = *own_spec();
-  if (data.generate) return true;
-  if (!options.data.empty()) move_data(data, options.data);
-  return is_still_there(data);
+  return own_spec()->generate ||
+         is_still_there(find_own_data(options.model_file, *own_spec(), options.data));
 }
 
 Input Inputs::Impl::open(std::size_t index) const {
   const Sample* sample = sample_of.at(index);
-  Input input = sample != nullptr ? Input(*sample, network.input) : open_file(names[index]);
+  Input input = sample != nullptr ? Input(*sample, model.network.input) : open_file(names[index]);
   input.name = names[index];
   input.steps = steps_of(input);
   return input;
@@ -174,12 +171,12 @@ Input Inputs::Impl::open_file(const std::string& name) const {
     throw InputError(
         fmt::format("{}: only snn-sim plays a pipe\n  Save the events to a file.", name));
   }
-  if (!images || !may_be_image(name)) return {name, network.input, options.frames};
-  return {load_image(name, *images, network.input), network.input};
+  if (!images || !may_be_image(name)) return {name, model.network.input, options.frames};
+  return {load_image(name, *images, model.network.input), model.network.input};
 }
 
 std::int64_t Inputs::Impl::steps_of(const Input& input) const {
-  const int usual = options.steps.value_or(network.input.steps);
+  const int usual = options.steps.value_or(model.network.input.steps);
   if (!options.whole) return usual;
   const std::int64_t steps = input.length().value_or(usual);
   if (steps <= std::numeric_limits<int>::max()) return steps;
@@ -209,10 +206,10 @@ const Dataset& Inputs::Impl::own_data(const std::string& argument) {
         argument, options.model_file.empty() ? "the model" : options.model_file.string()));
   }
   try {
-    Checkpoint checkpoint = load_checkpoint(options.model_file);
-    if (!options.data.empty()) move_data(checkpoint.config.data, options.data);
-    Dataset data = load_dataset(checkpoint.config.data, network.input, output);
-    require_same_classes(options.model_file, checkpoint.classes, data.classes);
+    const Checkpoint checkpoint = load_checkpoint(options.model_file);
+    const DataSpec spec = find_own_data(options.model_file, checkpoint.config.data, options.data);
+    Dataset data = load_dataset(spec, model.network.input, output, {.model = &model});
+    require_unchanged_size(checkpoint, data.train.size());
     return loaded_data.emplace(std::move(data));
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: cannot load the data that the model was trained on\n  {}",
@@ -251,13 +248,19 @@ bool Inputs::add_own_data() {
 }
 
 const std::vector<std::string>& Inputs::names() const { return impl_->names; }
-const std::vector<std::string>& Inputs::classes() const { return impl_->classes; }
+const std::vector<std::string>& Inputs::classes() const { return impl_->model.classes; }
 bool Inputs::has_set() const { return impl_->has_set; }
 const InputOptions& Inputs::options() const { return impl_->options; }
 
 int Inputs::label(std::size_t index) const {
   const Sample* sample = impl_->sample_of.at(index);
   return sample != nullptr ? sample->label : -1;
+}
+
+std::int64_t Inputs::trained_on() const {
+  return std::ranges::count_if(impl_->sample_of, [&](const Sample* sample) {
+    return sample != nullptr && impl_->model.provenance.trained_on(sample->segment);
+  });
 }
 
 Input Inputs::open(std::size_t index) const { return impl_->open(index); }

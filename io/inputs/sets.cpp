@@ -1,7 +1,6 @@
 #include "io/inputs/sets.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -12,6 +11,8 @@
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/labelled.hpp"
+#include "datasets/listing/layout.hpp"
+#include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -20,7 +21,7 @@ namespace {
 /// Only its data is wanted, so a config need not have layers.
 Config read_config(const std::string& path, const SetReading& reading) {
   ConfigOverrides overrides{.data = reading.options.data,
-                            .network = [&](const InputSpec&) { return reading.network; }};
+                            .network = [&](const InputSpec&) { return reading.model.network; }};
   try {
     return load_config(path, overrides);
   } catch (const InputError& error) {
@@ -28,51 +29,44 @@ Config read_config(const std::string& path, const SetReading& reading) {
     if (std::string_view(error.what()).find("layer: missing") == std::string_view::npos) throw;
   }
   overrides.set = {fmt::format("layer=[{{dim: {}}}, {{dim: {}}}]",
-                               reading.network.input.shape.size(), reading.output.size())};
+                               reading.model.network.input.shape.size(), reading.output.size())};
   return load_config(path, overrides);
 }
 
 /// `part` becomes the name of what was chosen in a folder that has no usual splits.
 Dataset load(const std::string& path, const SetReading& reading, std::string& part) {
   const InputOptions& options = reading.options;
-  InputSpec input = reading.network.input;
+  InputSpec input = reading.model.network.input;
   DataSpec data;
   if (is_config(path)) {
     const Config config = read_config(path, reading);
     data = config.data;
-    // The config says how its files are read; the model, how time is binned.
-    input.read = config.network.input.read;
-    input.preprocess = config.network.input.preprocess;
-    input.merge_polarity = config.network.input.merge_polarity;
+    // What the config leaves at its defaults stays as the model has it.
+    const InputSpec& own = config.network.input;
+    if (own.read != ReadOptions{}) input.read = own.read;
+    if (own.preprocess != Preprocessing{}) input.preprocess = own.preprocess;
+    input.merge_polarity = input.merge_polarity || own.merge_polarity;
     input = options.adjust(input);
   } else {
     data = describe_set(path, options.data, reading.images);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
+  }
+  if (!data.slice && !options.whole && reading.model.slice_stride_ms > 0) {
+    data.slice = true;
+    data.slice_stride_ms = reading.model.slice_stride_ms;
   }
   // Recordings are never cut to length, but the warnings about late events go by it.
   if (!data.generate && !data.images && !data.slice) {
     input.steps =
         options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(input.steps);
   }
-  return load_for_scoring(data, input, reading.output);
+  return load_for_scoring(data, input, reading.output, reading.model);
 }
 
-/// A set numbers the classes that it has in the order of their names, and may lack some.
-void relabel(const std::string& path, std::vector<Sample>& samples,
-             const std::vector<std::string>& found, const std::vector<std::string>& known) {
-  for (Sample& sample : samples) {
-    if (sample.label < 0 || sample.label >= std::ssize(found)) continue;
-    const std::string& name = found[sample.label];
-    auto same = std::ranges::find(known, name);
-    if (same == known.end()) same = std::ranges::find(known, lower_case(name), lower_case);
-    if (same == known.end()) {
-      throw InputError(
-          fmt::format("{}: has the class \"{}\", which the model does not know\n"
-                      "  Name each class as one of: {}.",
-                      path, name, fmt::join(known, ", ")));
-    }
-    sample.label = static_cast<int>(same - known.begin());
-  }
+/// Such as "test100.txt" or "day2/validation".
+bool is_called_held_out(const std::filesystem::path& path) {
+  const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
+  return split_named(name).value_or(0) != 0 || lower_case(name).starts_with("test");
 }
 
 /// Clips and slices of one recording become NAME#0, NAME#1 and so on.
@@ -85,49 +79,65 @@ void number_repeats(std::vector<Sample>& samples) {
   }
 }
 
+/// A SLAYER config keeps its lists outside the data's folder. They are looked up by file name.
+void move_data(DataSpec& data, const std::filesystem::path& folder) {
+  if (data.generate) {
+    throw InputError("--data does not apply: this model's data is generated. Leave it out.");
+  }
+  const std::filesystem::path before = std::exchange(data.path, std::filesystem::absolute(folder));
+  const auto is_there = [](const std::filesystem::path& path) {
+    return is_file(path) || is_folder(path);
+  };
+  for (SplitSpec* split : {&data.train, &data.validation, &data.test}) {
+    std::filesystem::path& source = split->source;
+    if (source.empty() ||
+        (source.is_relative() && (*source.begin() != ".." || is_there(data.path / source))))
+      continue;
+    source = is_there(data.path / source.filename()) ? source.filename() : before / source;
+  }
+}
+
 }  // namespace
 
 bool is_config(const std::string& path) {
   return suffix_of(path) == ".yaml" || suffix_of(path) == ".yml";
 }
 
-std::vector<Sample> read_set(const std::string& path, const SetReading& reading,
-                             std::vector<std::string>& classes) {
+Dataset read_set(const std::string& path, const SetReading& reading) {
   std::string part = "all of it";
   Dataset data = load(path, reading, part);
-  std::vector<Sample> samples = std::move(data.test);
-  if (samples.empty()) {
-    samples = std::move(data.train);
-    std::ranges::move(data.validation, std::back_inserter(samples));
+  const bool held_out = !data.test.empty() || is_called_held_out(path) || is_called_held_out(part);
+  if (data.test.empty()) {
+    data.test = std::exchange(data.train, {});
+    std::ranges::move(data.validation, std::back_inserter(data.test));
   } else {
     part = "its test split";
   }
+  if (held_out) require_held_out(reading.model.provenance, data.test, "test");
   reading.options.note(
-      fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(samples), "sample")));
+      fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(data.test), "sample")));
   for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);
-  if (classes.empty() && !data.classes.empty() &&
-      std::ssize(data.classes) != reading.output.size()) {
-    reading.options.note(
-        fmt::format("Warning: {}: the model does not name its {} outputs, so the {} classes are "
-                    "numbered in the order of their names, which may not be the model's.",
-                    path, reading.output.size(), data.classes.size()));
-  }
-  if (classes.empty()) classes = data.classes;
-  relabel(path, samples, data.classes, classes);
-  number_repeats(samples);
-  return samples;
+  number_repeats(data.test);
+  return {.test = std::move(data.test), .classes = std::move(data.classes)};
 }
 
-void move_data(DataSpec& data, const std::filesystem::path& folder) {
-  if (data.generate) {
-    throw InputError("--data does not apply: this model's data is generated. Leave it out.");
+DataSpec find_own_data(const std::filesystem::path& checkpoint, DataSpec stored,
+                       const std::filesystem::path& moved_to) {
+  if (!moved_to.empty()) {
+    move_data(stored, moved_to);
+    return stored;
   }
-  data.path = std::filesystem::absolute(folder);
-  for (SplitSpec* split : {&data.train, &data.validation, &data.test}) {
-    const std::filesystem::path name = split->source.filename();
-    const bool is_there = is_file(data.path / name) || is_folder(data.path / name);
-    if (split->source.is_absolute() && !name.empty() && is_there) split->source = name;
+  const std::filesystem::path beside = checkpoint.parent_path() / "config.yaml";
+  if (stored.generate || stored.path.empty() || !is_file(beside) || is_still_there(stored))
+    return stored;
+  const DataSpec run = load_config(beside).data;
+  if (run.path.filename() == stored.path.filename()) {
+    stored.path = run.path;
+    stored.train = run.train;
+    stored.validation = run.validation;
+    stored.test = run.test;
   }
+  return stored;
 }
 
 }  // namespace snn

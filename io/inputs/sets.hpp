@@ -13,7 +13,7 @@ namespace snn {
 /// What a set is read for.
 struct SetReading {
   const InputOptions& options;  ///< With both of its functions.
-  const NetworkSpec& network;
+  const Model& model;           ///< Without parameters.
   Shape output;
   std::optional<ImageSpec> images;  ///< How the model's training images were encoded.
 };
@@ -21,12 +21,12 @@ struct SetReading {
 bool is_config(const std::string& path);
 
 /// The test samples of a set or config, or else all its samples, each with a name of its own. Says
-/// which. Labels are made to count in `classes`, which take the set's names if they are empty.
-std::vector<Sample> read_set(const std::string& path, const SetReading& reading,
-                             std::vector<std::string>& classes);
+/// which. The result has them as its test samples, labelled as the model's outputs are.
+Dataset read_set(const std::string& path, const SetReading& reading);
 
-/// Follows InputOptions::data. A SLAYER config leaves its lists with absolute paths; these are
-/// looked up by file name.
-void move_data(DataSpec& data, const std::filesystem::path& folder);
+/// The data that a checkpoint was trained on, where it is now: in `moved_to` if that is given, else
+/// where the checkpoint says, else where the config.yaml beside it says.
+DataSpec find_own_data(const std::filesystem::path& checkpoint, DataSpec stored,
+                       const std::filesystem::path& moved_to);
 
 }  // namespace snn

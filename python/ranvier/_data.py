@@ -3,8 +3,8 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, overload
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,10 @@ from . import _core
 from ._config import ConfigLike, Described, StrPath, as_config
 from ._errors import InputError
 from ._events import EVENT, as_records
+from ._sources import as_name, classes_of, groups_of, items_of
+
+if TYPE_CHECKING:
+    from ._model import Model
 
 
 def read_events(path: StrPath) -> NDArray[Any]:
@@ -35,6 +39,7 @@ class Sample:
         self._spec = (config if isinstance(config, Described) else as_config(config))._spec
         self._core = core_sample(events, self._spec)
         self._classes: Sequence[str] = ()  # Those of the data set that it came from.
+        self._held_out = False
         if label is not None:
             if not 0 <= operator.index(label) < 2**31:
                 raise InputError(f"the label is {label}; give a class's number from 0.")
@@ -42,8 +47,11 @@ class Sample:
             self._core.label = int(label)
 
     @classmethod
-    def _of(cls, core: _core.Sample, spec: _core.Spec, classes: Sequence[str]) -> "Sample":
+    def _of(
+        cls, core: _core.Sample, spec: _core.Spec, classes: Sequence[str], held_out: bool
+    ) -> "Sample":
         sample = cls.__new__(cls)
+        sample._held_out = held_out
         sample._core, sample._spec, sample._classes = core, spec, classes
         return sample
 
@@ -61,6 +69,20 @@ class Sample:
     def values(self) -> NDArray[np.float32]:
         """Its target for regression, flat; otherwise empty."""
         return np.array(self._core.values, np.float32)
+
+    def _check_for(self, model: _core.Model) -> None:
+        """Raises if comparing its label with the model's prediction would give a wrong score."""
+        remedy = "Load the data for the model, with Dataset(config, model=model)."
+        if self._held_out and self._core.trained_by(model):
+            raise InputError(
+                f"{self.name}: is held out, but the model was trained on it.\n  {remedy}"
+            )
+        label, ours, theirs = self._core.label, self._classes, model.classes
+        if 0 <= label < len(ours) and theirs and theirs[label : label + 1] != [ours[label]]:
+            raise InputError(
+                f'{self.name}: its class "{ours[label]}" has the label {label}, but the model\'s '
+                f"classes are {theirs}.\n  {remedy}"
+            )
 
     def frames(self) -> NDArray[np.float32]:
         """Its events in steps: [time, channels, height, width], or [time, features]."""
@@ -101,26 +123,6 @@ def core_samples(inputs: Events | Iterable[Any], spec: _core.Spec) -> list[_core
     return [core_sample(without_target(item), spec, f"input {i}") for i, item in enumerate(several)]
 
 
-def items_of(source: Any) -> Iterator[Any]:
-    """Not every data set that has a length ends its iteration there."""
-    if hasattr(source, "__getitem__") and hasattr(source, "__len__"):
-        yield from (source[i] for i in range(len(source)))
-    else:
-        yield from source
-
-
-def _as_name(name: object) -> str:
-    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
-
-
-def _classes_of(source: Any) -> Iterable[object]:
-    """PyTorch's Subset keeps the whole data set in `dataset`."""
-    while not hasattr(source, "classes") and hasattr(source, "dataset"):
-        source = source.dataset
-    classes = getattr(source, "classes", None)
-    return () if classes is None else classes
-
-
 class _Split(Sequence[Sample]):
     def __init__(self, data: _core.Dataset, split: int, spec: _core.Spec) -> None:
         self._data, self._split, self._spec = data, split, spec
@@ -140,7 +142,9 @@ class _Split(Sequence[Sample]):
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
             return [self[i] for i in chosen]
-        return Sample._of(self._data.get(self._split, chosen), self._spec, self._classes)
+        return Sample._of(
+            self._data.get(self._split, chosen), self._spec, self._classes, self._split > 0
+        )
 
 
 class Dataset:
@@ -149,8 +153,16 @@ class Dataset:
     Without `train`, it reads or generates the config's data. Otherwise each split is a Tonic data
     set, or anything else that gives Samples or (events, target) pairs. A target is a class's number
     or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
-    splits that are not given. `classes` gives the names by label; by default they are those of
-    `train`, and other names follow in sorted order.
+    splits that are not given.
+
+    Args:
+        classes: The names by label. By default they are those of `train`, and other names follow
+            in sorted order.
+        groups: A name for each item of `train`, such as its person. The fractions hold each group
+            out whole. By default these are the people or recordings that Tonic names.
+        model: The model that is to be scored on the data, or resumed. Classes are matched with its
+            outputs by name, and each recording that it has seen stays in its split.
+        start_from: The same for a model that is to learn a new task: the classes are the data's.
     """
 
     def __init__(
@@ -161,60 +173,79 @@ class Dataset:
         validation: Iterable[Any] | None = None,
         test: Iterable[Any] | None = None,
         classes: Iterable[str] | None = None,
+        groups: Iterable[object] | None = None,
+        model: "Model | None" = None,
+        start_from: "Model | None" = None,
     ) -> None:
         config = as_config(config)
         self._spec = config._spec
+        if model is not None and start_from is not None:
+            raise InputError("model and start_from are both given; keep one.")
+        earlier = model or start_from
+        if earlier is not None and not isinstance(getattr(earlier, "_core", None), _core.Model):
+            raise TypeError("give a Model, such as Model(path)")
+        loading = (earlier._core if earlier else None, model is None)
         if train is None:
-            if any(given is not None for given in (validation, test, classes)):
-                raise InputError("validation, test or classes are given, but no training samples.")
-            self._core = _core.load_dataset(config._core)
-            notes = self._core.warnings
+            if any(given is not None for given in (validation, test, classes, groups)):
+                raise InputError(
+                    "validation, test, classes or groups are given, but no training samples."
+                )
+            self._core = _core.load_dataset(config._core, *loading)
         else:
-            self._core = _core.Dataset()
+            given = _core.Dataset()
+            given.classes = classes_of(train) if classes is None else list(map(as_name, classes))
+            people = groups_of(train) if groups is None else list(map(as_name, groups))
             names = [
-                _as_name(name) for name in (_classes_of(train) if classes is None else classes)
+                self._add(given, split, source, people if split == 0 else None, classes is None)
+                for split, source in enumerate((train, validation, test))
             ]
-            self._fill({"train": train, "validation": validation, "test": test}, names)
-            notes = self._core.review(self._spec)
-            self._core.hold_out(config._core)
-        for note in notes:
+            self._core = _core.make_dataset(given, names, config._core, *loading)
+        for note in self._core.warnings:
             warnings.warn(note, stacklevel=2)
 
-    def _fill(self, sources: dict[str, Iterable[Any] | None], classes: list[str]) -> None:
-        named: list[tuple[int, int, str]] = []
-        numbered = None
-        for split, (title, source) in enumerate(sources.items()):
-            for index, item in enumerate(() if source is None else items_of(source)):
-                sample, name = self._read_item(item, f"{title}[{index}]")
-                self._core.add(split, sample)
-                if name is not None:
-                    named.append((split, index, name))
-                elif sample.label >= 0:
-                    numbered = f"{title}[{index}]"
-                    classes = classes or list(item._classes if isinstance(item, Sample) else ())
-        if named and numbered and not classes:
-            raise InputError(
-                f"{numbered} gives its class by number, and others give theirs by name.\n"
-                "  Say which number each name has, with classes=[...]."
+    def _add(
+        self,
+        given: _core.Dataset,
+        split: int,
+        source: Any,
+        groups: list[str] | None,
+        own_names: bool,
+    ) -> list[str]:
+        """Returns the class of each item. With `own_names`, a source may name its own labels."""
+        title = ("train", "validation", "test")[split]
+        classes = (classes_of(source) if own_names else None) or given.classes
+        names: list[str] = []
+        for index, item in enumerate(() if source is None else items_of(source)):
+            sample, name = self._read_item(item, f"{title}[{index}]")
+            known = (
+                item._classes
+                if own_names and isinstance(item, Sample) and item._classes
+                else classes
             )
-        for split in range(len(sources)):
-            classes += sorted({name for s, _, name in named if s == split} - set(classes))
-        labels = {name: label for label, name in enumerate(classes)}
-        for split, index, name in named:
-            self._core.set_label(split, index, labels[name])
-        self._core.classes = classes
+            if known is not classes and not classes:
+                given.classes = classes = list(known)
+            if not name and 0 <= sample.label < len(known):
+                name = known[sample.label]
+            if groups is not None and index < len(groups):
+                sample.group = groups[index]
+            given.add(split, sample)
+            names.append(name)
+        if groups is not None and len(groups) != len(names):
+            raise InputError(f"there are {len(groups)} groups for {len(names)} training samples.")
+        return names
 
-    def _read_item(self, item: Any, place: str) -> tuple[_core.Sample, str | None]:
+    def _read_item(self, item: Any, place: str) -> tuple[_core.Sample, str]:
         """Also returns the name of its class, if that is how the target gives it."""
         if isinstance(item, Sample):
-            return core_sample(item, self._spec), None
+            return _core.Sample(core_sample(item, self._spec)), ""
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise InputError(f"{place}: expected (events, target), not {type(item).__name__}.")
         events, target = item
         sample = core_sample(events, self._spec, place)
         sample = _core.Sample(sample) if isinstance(events, Sample) else sample
         if isinstance(target, str | bytes):
-            return sample, _as_name(target)
+            sample.label = -1
+            return sample, as_name(target)
         value = np.asarray(target)
         if value.dtype.kind in "biu" and value.size == 1 and 0 <= value.item() < 2**31:
             sample.label = int(value.item())
@@ -225,7 +256,7 @@ class Dataset:
                 f"{place}: the target is {target!r}; give a class's number from 0, its name, or "
                 "finite floats."
             )
-        return sample, None
+        return sample, ""
 
     @property
     def train(self) -> Sequence[Sample]:
@@ -248,11 +279,16 @@ class Dataset:
         return self._core.classes
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._spec, self.classes, [self.train, self.validation, self.test]
+        return (
+            self._spec,
+            self.classes,
+            self._core.by_position,
+            [self.train, self.validation, self.test],
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._core = _core.Dataset()
-        self._spec, self._core.classes, splits = state
+        self._spec, self._core.classes, self._core.by_position, splits = state
         for split, samples in enumerate(splits):
             for sample in samples:
                 self._core.add(split, sample._core)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import StrPath
-from ._data import Events, core_sample, core_samples, is_events, items_of, without_target
+from ._data import Events, core_sample, core_samples, is_events, without_target
 from ._errors import InputError
 from ._model import Model, as_model
+from ._sources import items_of
 
 
 class State:

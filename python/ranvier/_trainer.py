@@ -52,8 +52,10 @@ class Trainer:
     ) -> None:
         self.config = as_config(config)
         self._device = _core.Device(str(device))
+        source = None if start_from is None else as_model(start_from)
+        self._loads_data = data is None
         if data is None:
-            data = Dataset(self.config)
+            data = Dataset(self.config, start_from=source)
         elif not isinstance(data, Dataset):
             raise TypeError(
                 "data must be a Dataset; make one with Dataset(config, train, test=...)"
@@ -64,10 +66,9 @@ class Trainer:
                 f"is {self.config._spec.shape}."
             )
         self._core = _core.Trainer(self.config._core, data._core, self._device)
-        self._classes = data.classes
         self._lock = threading.RLock()
-        if start_from is not None:
-            self._core.initialize(as_model(start_from)._core)
+        if source is not None:
+            self._core.initialize(source._core)
 
     @property
     def device(self) -> str:
@@ -121,11 +122,10 @@ class Trainer:
 
     def restore(self, path: StrPath) -> None:
         """Continues from a checkpoint of the same network, optimizer and classes."""
-        stored = Model(path).classes
-        if stored and self._classes and stored != self._classes:
-            raise InputError(
-                f"{path} was trained on the classes {stored}, and the data has {self._classes}.\n"
-                "  Give the Dataset the same classes, or begin a new run with start_from."
-            )
         with self._lock:
-            self._core.restore(path)
+            core = self._core
+            if self._loads_data:  # Files may have been added, and each must stay in its split.
+                data = Dataset(self.config, model=Model(path))
+                core = _core.Trainer(self.config._core, data._core, self._device)
+            core.restore(path)
+            self._core = core

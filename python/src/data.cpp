@@ -10,7 +10,6 @@
 #include "binding.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
-#include "snn/review.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::python {
@@ -60,17 +59,29 @@ std::vector<T> list_of(const nb::bytearray& bytes) {
 }
 
 using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
-                           std::int64_t, std::vector<float>, int, std::int64_t>;
+                           std::int64_t, std::vector<float>, int, std::int64_t, std::uint64_t,
+                           std::int64_t, std::int64_t, std::string>;
 
 Pickled pickle(const Sample& s) {
-  return {
-      s.name,    bytes_of(s.input), s.label, s.has_target, bytes_of(s.target), bytes_of(s.counts),
-      s.outside, s.values,          s.slice, s.start_us};
+  return {s.name,
+          bytes_of(s.input),
+          s.label,
+          s.has_target,
+          bytes_of(s.target),
+          bytes_of(s.counts),
+          s.outside,
+          s.values,
+          s.slice,
+          s.start_us,
+          s.segment.recording,
+          s.segment.from_us,
+          s.segment.to_us,
+          s.group};
 }
 
 void unpickle(Sample& self, const Pickled& state) {
-  const auto& [name, input, label, has_target, target, counts, outside, values, slice, start] =
-      state;
+  const auto& [name, input, label, has_target, target, counts, outside, values, slice, start,
+               recording, from_us, to_us, group] = state;
   new (&self) Sample{name,
                      list_of<Spike>(input),
                      label,
@@ -80,14 +91,16 @@ void unpickle(Sample& self, const Pickled& state) {
                      outside,
                      values,
                      slice,
-                     start};
+                     start,
+                     {recording, from_us, to_us},
+                     group};
 }
 
-std::vector<Sample>& split_of(Dataset& data, int split) {
-  return split == 0 ? data.train : split == 1 ? data.validation : data.test;
-}
+std::vector<Sample>& split_of(Dataset& data, int split) { return *data.splits().at(split); }
 
-Dataset read_dataset(const Config& config) {
+Shape output_of(const Config& config) { return summarize(config.network).back().shape; }
+
+Dataset read_dataset(const Config& config, const Model* model, bool new_classes) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point next;
   // Taking the GIL can mean waiting for another thread's turn to end.
@@ -96,8 +109,17 @@ Dataset read_dataset(const Config& config) {
     check_signals();
     next = Clock::now() + std::chrono::milliseconds(50);
   };
-  return load_dataset(config.data, config.network.input, summarize(config.network).back().shape,
-                      poll);
+  return load_dataset(config.data, config.network.input, output_of(config),
+                      {model, new_classes, poll});
+}
+
+/// Takes the samples out of `given`.
+Dataset gather_dataset(Dataset& given, const std::vector<Words>& names, const Config& config,
+                       const Model* model, bool new_classes) {
+  std::array<LabelledSamples, 3> splits;
+  for (int i = 0; i < 3; ++i) splits[i] = {std::move(split_of(given, i)), names.at(i)};
+  return make_dataset(std::move(splits), given.classes, config.data, config.network.input,
+                      output_of(config), {model, new_classes});
 }
 
 }  // namespace
@@ -138,6 +160,9 @@ void bind_data(nb::module_& m) {
       .def_rw("name", &Sample::name)
       .def_rw("label", &Sample::label)
       .def_rw("values", &Sample::values)
+      .def_rw("group", &Sample::group)
+      .def("trained_by", [](const Sample& s,
+                            const Model& model) { return model.provenance.trained_on(s.segment); })
       .def("__len__", [](const Sample& s) { return s.input.size(); })
       .def("__getstate__", pickle)
       .def("__setstate__", unpickle);
@@ -155,16 +180,14 @@ void bind_data(nb::module_& m) {
       .def(nb::init<>())
       .def_rw("classes", &Dataset::classes)
       .def_ro("warnings", &Dataset::warnings)
+      .def_rw("by_position", &Dataset::by_position)
       .def("size", [](Dataset& d, int split) { return split_of(d, split).size(); })
       .def("get",
            [](Dataset& d, int split, std::size_t i) { return Sample(split_of(d, split).at(i)); })
-      .def("add", [](Dataset& d, int split, const Sample& s) { split_of(d, split).push_back(s); })
-      .def("set_label", [](Dataset& d, int split, std::size_t i,
-                           int label) { split_of(d, split).at(i).label = label; })
-      .def("review",
-           [](const Dataset& d, const NetworkSpec& s) { return review_samples(d, s.input); })
-      .def("hold_out", [](Dataset& d, const Config& c) { hold_out(d, c.data); });
-  m.def("load_dataset", read_dataset, Unlocked());
+      .def("add", [](Dataset& d, int split, const Sample& s) { split_of(d, split).push_back(s); });
+  m.def("load_dataset", read_dataset, nb::arg(), nb::arg().none(), nb::arg(), Unlocked());
+  m.def("make_dataset", gather_dataset, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+        nb::arg(), Unlocked());
 }
 
 }  // namespace snn::python

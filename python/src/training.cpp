@@ -116,7 +116,11 @@ void bind_trainer(nb::module_& m) {
   nb::class_<Trainer>(m, "Trainer")
       .def(nb::init<const Config&, const Dataset&, const Device&>(), Unlocked())
       .def(
-          "initialize", [](Trainer& t, const Model& model) { t.initialize(model.parameters); },
+          "initialize",
+          [](Trainer& t, const Model& model) {
+            t.inherit(model.provenance);
+            t.initialize(model.parameters);
+          },
           Unlocked())
       .def("run_epoch",
            [](Trainer& t, const nb::callable& on_progress) {

@@ -15,10 +15,10 @@ void require_same_classes(const std::filesystem::path& checkpoint,
   const auto name_in = [&](const std::vector<std::string>& classes) {
     return label < std::ssize(classes) ? fmt::format("\"{}\"", classes[label]) : "unnamed";
   };
-  throw InputError(
-      fmt::format("{} was trained on other classes: label {} was {}, but in the data it is {}\n"
-                  "  Restore the class folders, or pass --data with the folder that holds them.",
-                  checkpoint.string(), label, name_in(stored), name_in(found)));
+  throw InputError(fmt::format(
+      "{} was trained on other classes: label {} was {}, but in the data it is {}\n"
+      "  Load the data for that model, which matches classes by name, or start a new run from it.",
+      checkpoint.string(), label, name_in(stored), name_in(found)));
 }
 
 }  // namespace snn

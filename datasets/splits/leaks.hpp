@@ -1,0 +1,26 @@
+// Checks that no held-out sample is one that is, or was, trained on.
+#pragma once
+
+#include <string_view>
+
+#include "snn/checkpoint.hpp"
+#include "snn/dataset.hpp"
+
+namespace snn {
+
+/// Throws InputError if a recording, a copy of it or overlapping clips of it are in two splits.
+void require_disjoint_splits(const Dataset& dataset);
+
+/// Published sets of images have a few twice. This removes such an image from the earlier split, so
+/// that the test set stays whole, and warns. If most of a split is affected it removes nothing.
+void drop_copies_of_held_out(Dataset& dataset);
+
+/// Throws InputError if the model was trained on one of the samples. `split` names them.
+void require_held_out(const Provenance& provenance, std::span<const Sample> samples,
+                      std::string_view split);
+
+/// For a checkpoint with Provenance::by_position, whose held-out samples are lost if the data
+/// changes: throws InputError if its count of steps shows that it has.
+void require_unchanged_size(const Checkpoint& checkpoint, std::size_t training_samples);
+
+}  // namespace snn
