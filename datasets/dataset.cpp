@@ -51,7 +51,7 @@ void fingerprint_generated(Dataset& dataset) {
     for_each_in_parallel(samples->size(), [&](std::size_t i) {
       Fingerprint fingerprint;
       for (const Spike& spike : (*samples)[i].input) fingerprint.add(spike.t_us, spike.index);
-      (*samples)[i].segment = {fingerprint.value()};
+      (*samples)[i].segment = {fingerprint.value((*samples)[i].name + std::to_string(i))};
     });
   }
 }

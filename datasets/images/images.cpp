@@ -36,12 +36,12 @@ bool is_array(const fs::path& source) {
 }
 
 /// Of the pixels, since an encoding may be random.
-Segment segment_of(const Image& image) {
+Segment segment_of(const Image& image, const std::string& name) {
   Fingerprint fingerprint;
   for (std::size_t i = 0; i < image.pixels.size(); ++i) {
     if (image.pixels[i] != 0) fingerprint.add(image.pixels[i], i);
   }
-  return {fingerprint.value()};
+  return {fingerprint.value(name)};
 }
 
 /// The labels of an array are known only once it has been read, so all are numbered afterwards.
@@ -57,15 +57,15 @@ void label_images(Dataset& dataset, Listing& listing, int outputs, const LoadOpt
   copy_labels(listing, dataset);
 }
 
-std::vector<Sample> encode_all(const ImageSet& set, const std::string& name, const ImageSpec& spec,
-                               const InputSpec& input, const Random& random,
+std::vector<Sample> encode_all(const ImageSet& set, const std::string& name, std::size_t split,
+                               const ImageSpec& spec, const InputSpec& input, const Random& random,
                                const Cache::Keep& keep) {
   std::vector<Sample> samples(set.labels.size());
   for_each_in_parallel(samples.size(), [&](std::size_t i) {
     samples[i] = {.name = fmt::format("{}:{}", name, i),
                   .input = encode_image(set.image(i), spec, input, random.stream(i)),
                   .label = set.labels[i],
-                  .segment = segment_of(set.image(i))};
+                  .segment = segment_of(set.image(i), fmt::format("{} {}", split, i))};
     keep(samples[i].input);
   });
   return samples;
@@ -102,7 +102,7 @@ Sample encode_file(const Entry& entry, const ImageSpec& spec, const InputSpec& i
           .input = encode_image(one.image(0), spec, input, random),
           .label = entry.label,
           .values = {entry.values.begin(), entry.values.end()},
-          .segment = segment_of(one.image(0)),
+          .segment = segment_of(one.image(0), entry.input),
           .group = entry.group};
 }
 
@@ -126,7 +126,7 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const Random random = Random(spec.seed, Purpose::generate).stream(i);
     std::vector<Sample>& samples = *splits[i];
-    samples = encode_all(sets[i], arrays[i].filename().string(), spec, input, random, keep);
+    samples = encode_all(sets[i], arrays[i].filename().string(), i, spec, input, random, keep);
     const std::vector<Entry>& entries = listing.splits[i];
     const std::size_t first = samples.size();
     samples.resize(first + entries.size());
@@ -161,6 +161,12 @@ Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& o
     if (is_array(found.sources[i])) arrays[i] = std::exchange(found.sources[i], {});
   }
   Listing listing = list_samples(data, found, explorer);
+  for (const std::size_t split : {1, 2}) {
+    if (arrays[split].empty() || arrays[split] != arrays[0] || suffix_of(arrays[0]) == ".npz")
+      continue;
+    listing.warnings.push_back(
+        about_repeated_training_data(split, std::exchange(arrays[split], {})));
+  }
   for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);
   if (wanted == Wanted::test && !(listing.splits[2].empty() && arrays[2].empty())) {
     if (!keeps_classes(options) || options.model->classes.empty()) {

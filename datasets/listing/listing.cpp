@@ -133,10 +133,7 @@ void drop_repeated_training_data(Listing& listing) {
   for (const std::size_t split : {1, 2}) {
     std::vector<Entry>& entries = listing.splits[split];
     if (entries.empty() || !std::ranges::equal(entries, listing.splits[0], is_same)) continue;
-    listing.warnings.push_back(fmt::format(
-        "{} is the training data itself, from {} on, so there is no {} score. To hold samples out, "
-        "set {}_fraction in its place.",
-        split_keys[split], entries[0].input, Dataset::split_names[split], split_keys[split]));
+    listing.warnings.push_back(about_repeated_training_data(split, entries[0].input));
     entries.clear();
   }
 }
@@ -177,6 +174,13 @@ Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explor
     }
   }
   return listing;
+}
+
+std::string about_repeated_training_data(std::size_t split, const std::string& first_file) {
+  return fmt::format(
+      "{0} is the training data itself, from {1} on, so there is no {2} score. To hold samples "
+      "out, set {0}_fraction in its place.",
+      split_keys[split], first_file, Dataset::split_names[split]);
 }
 
 Dataset with_listing(Dataset dataset, const Listing& listing) {

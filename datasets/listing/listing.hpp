@@ -28,6 +28,9 @@ void check_listing(const Listing& listing, const InputSpec& input, const Shape& 
 /// Adds all that the samples' content depends on.
 void add_to_key(CacheKey& key, const Listing& listing);
 
+/// The warning for a held-out split that names the training samples, and is therefore left out.
+std::string about_repeated_training_data(std::size_t split, const std::string& first_file);
+
 /// Adds the listing's classes and warnings, which are not cached.
 Dataset with_listing(Dataset dataset, const Listing& listing);
 

@@ -48,7 +48,7 @@ class Preprocessor {
   /// Of the events read so far, whether or not they were kept.
   [[nodiscard]] const TimeRange& times() const { return times_; }
   /// Segment::recording, once all events have been read.
-  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_.value(); }
+  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_.value(name_); }
   /// Time 0 on the file's clock, once all events have been read.
   [[nodiscard]] std::int64_t origin_us() const { return origin_of(spec_.start, info(), times_); }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "core/random.hpp"
 #include "snn/event.hpp"
@@ -23,10 +24,15 @@ class Fingerprint {
     }
   }
 
-  /// Segment::recording. It is never 0, and its lowest bit says whether it is distinctive.
-  [[nodiscard]] std::uint64_t value() const {
+  /// Segment::recording. It is never 0, and its lowest bit says whether it is distinctive. A
+  /// recording with few events may equal another by chance, so its `name` counts too.
+  [[nodiscard]] std::uint64_t value(std::string_view name) const {
     constexpr std::uint64_t min_distinctive_events = 16;
-    return sum_ << 2U | 2U | (count_ >= min_distinctive_events ? 1U : 0U);
+    if (count_ >= min_distinctive_events) return sum_ << 2U | 3U;
+    Random named = hash_.stream(sum_);
+    for (const unsigned char letter : name.substr(name.rfind('/') + 1))
+      named = named.stream(letter);
+    return named.bits(0) << 2U | 2U;
   }
 
  private:

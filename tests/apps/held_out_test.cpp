@@ -12,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-
-
 class HeldOut : public ProgramTest {
  protected:
   HeldOut() {
@@ -28,7 +26,8 @@ class HeldOut : public ProgramTest {
     for (int i = first; i < end; ++i) {
       std::string text = "t_us,x\n";
       for (int k = 0; k < 40 + i; ++k)
-        text += fmt::format("{},{}\n", k * 1000 * ms / (40 + i), Random(i, Purpose::generate).bits(k) % 8);
+        text += fmt::format("{},{}\n", k * 1000 * ms / (40 + i),
+                            Random(i, Purpose::generate).bits(k) % 8);
       scratch.write(fmt::format("secret_name/d/c{}/{}.csv", i % 2, i), text);
     }
   }
@@ -43,7 +42,8 @@ class HeldOut : public ProgramTest {
     const Outcome outcome = score(model, input);
     EXPECT_THAT(outcome, exits(0));
     std::set<int> found;
-    for (const Json& events : column(outcome, "events")) found.insert(events["read"].get<int>() - 40);
+    for (const Json& events : column(outcome, "events"))
+      found.insert(events["read"].get<int>() - 40);
     return found;
   }
 };
@@ -56,8 +56,10 @@ TEST_F(HeldOut, TrainedFilesNeverBecomeTestFiles) {
   add(16, 40);
   ASSERT_THAT(train_with({"--out=tuned", "--start-from=run/best.h5"}), exits(0));
   ASSERT_THAT(train_with({"--out=run", "--resume", "--epochs=2"}), exits(0));
-  for (const auto& [model, input] : {std::pair{"run/last.h5", "test"}, {"run/best.h5", "c.yaml"},
-                                     {"tuned/best.h5", "test"}, {"a.net", "c.yaml"}}) {
+  for (const auto& [model, input] : {std::pair{"run/last.h5", "test"},
+                                     {"run/best.h5", "c.yaml"},
+                                     {"tuned/best.h5", "test"},
+                                     {"a.net", "c.yaml"}}) {
     const std::set<int> test = played(model, input);
     EXPECT_EQ(test.size(), 10);
     for (const int file : test) EXPECT_FALSE(trained.contains(file)) << model << " " << file;
@@ -91,11 +93,15 @@ TEST_F(HeldOut, SharedFilesNameNoFolderOutsideTheWorkingDirectory) {
   const auto from_work = [&](const std::string& program, const Arguments& arguments) {
     return Process(program, arguments, at("work")).finish();
   };
-  ASSERT_THAT(from_work("snn-train", {at("c.yaml"), "--device=cpu", "--out", at("work/run")}), exits(0));
+  ASSERT_THAT(from_work("snn-train", {at("c.yaml"), "--device=cpu", "--out", at("work/run")}),
+              exits(0));
   ASSERT_THAT(from_work("snn-sim", {"run/best.h5", at("secret_name/d"), "--device=cpu",
-                                    "--html=page.html", "--record=record.h5"}), exits(0));
-  ASSERT_THAT(from_work("snn-model", {"export", at("work/run/best.h5"), "a.net", "--device=cpu"}), exits(0));
-  for (const char* file : {"run/best.h5", "run/last.h5", "run/report.html", "page.html", "record.h5", "a.net"}) {
+                                    "--html=page.html", "--record=record.h5"}),
+              exits(0));
+  ASSERT_THAT(from_work("snn-model", {"export", at("work/run/best.h5"), "a.net", "--device=cpu"}),
+              exits(0));
+  for (const char* file :
+       {"run/best.h5", "run/last.h5", "run/report.html", "page.html", "record.h5", "a.net"}) {
     const std::string bytes = read_file(at("work") / file);
     EXPECT_EQ(bytes.find("secret_name"), std::string::npos) << file;
     EXPECT_EQ(bytes.find(scratch.path().filename().string()), std::string::npos) << file;

@@ -15,7 +15,8 @@ using testing::IsEmpty;
 class Classes : public DataSet {
  protected:
   Classes() {
-    for (const char* name : {"a", "b", "c", "d"}) dir.write(std::string(name) + ".csv", csv({{1000, 1, 0, 1}}));
+    for (const char* name : {"a", "b", "c", "d"})
+      dir.write(std::string(name) + ".csv", csv({{1000, 1, 0, 1}}));
   }
   Dataset load_list(const std::string& text, const Model* model = nullptr) {
     data.train.source = dir.write("list.csv", text);
@@ -41,7 +42,8 @@ TEST_F(Classes, OtherNumbersAreNames) {
 TEST_F(Classes, AModelsAreFoundByName) {
   const Model model = model_with({"1", "10", "2"});
   EXPECT_EQ(listed(load_list("a,2\nb,1\n", &model).train), "a.csv=2 b.csv=0 ");
-  EXPECT_THAT(input_error([&] { load_list("a,0\n", &model); }), HasSubstr("\"0\", which the model"));
+  EXPECT_THAT(input_error([&] { load_list("a,0\n", &model); }),
+              HasSubstr("\"0\", which the model"));
 
   const Model named = model_with({"clap", "wave", "zoom"});
   EXPECT_EQ(listed(load_list("a,Zoom\nb,wave\n", &named).train), "a.csv=2 b.csv=1 ");

@@ -46,6 +46,11 @@ class Images : public testing::Test {
   std::string refusal() {
     return input_error([&] { load(); });
   }
+  /// Images of so few pixels are not taken for copies.
+  SplitSpec copy_as(const std::string& prefix) {
+    dir.write(prefix + "-labels-idx1-ubyte", read_file(dir.path() / label_name));
+    return {dir.write(prefix + "-images-idx3-ubyte", read_file(dir.path() / image_name))};
+  }
   /// The spikes of a square image of one grey.
   std::vector<Spike> square(std::uint32_t side, int grey) {
     dir.write(image_name, idx({1, side, side}, std::string(side * side, static_cast<char>(grey))));
@@ -88,12 +93,40 @@ TEST_F(Images, AreFoundInEverySpellingAndUnpackedByContent) {
   }
 }
 
+TEST_F(Images, LabelsBeyondTheOutputsAreNames) {
+  dir.write(label_name, idx({2}, "\32\1"));
+  const Dataset set = load();
+  EXPECT_THAT(set.classes, ElementsAre("1", "26"));
+  EXPECT_EQ(set.train[0].label, 1);
+}
+
+TEST_F(Images, CopiesOfTestImagesAreNotTrainedOn) {
+  const auto write = [&](const std::string& prefix, const std::string& greys) {
+    std::string pixels;
+    for (const char grey : greys) pixels += std::string(16, grey);
+    const auto count = static_cast<std::uint32_t>(greys.size());
+    dir.write(prefix + "-labels-idx1-ubyte", idx({count}, std::string(count, '\1')));
+    return SplitSpec{dir.write(prefix + "-images-idx3-ubyte", idx({count, 4, 4}, pixels))};
+  };
+  input.shape = {1, 4, 4};
+  data.train = write("a", "abc");
+  data.test = write("b", "xby");
+  const Dataset set = load();
+  EXPECT_EQ(listed(set.train), "a-images-idx3-ubyte:0=1 a-images-idx3-ubyte:2=1 ");
+  EXPECT_EQ(set.test.size(), 3);
+  data.test = write("b", "cab");
+  EXPECT_THAT(refusal(), HasSubstr("same content"));
+  data.test = data.train;
+  EXPECT_TRUE(load().test.empty());
+}
+
 TEST_F(Images, TheLimitAppliesToEachSplit) {
-  data.validation = data.test = data.train;
+  data.validation = copy_as("b");
+  data.test = copy_as("c");
   spec.limit = 1;
   const Dataset set = load();
   for (const auto& split : {set.train, set.validation, set.test}) {
-    EXPECT_EQ(listed(split), "a-images-idx3-ubyte:0=7 ");
+    EXPECT_EQ(listed(split).substr(1), "-images-idx3-ubyte:0=7 ");
   }
   spec.limit = 3;
   EXPECT_EQ(load().test.size(), 2);
@@ -118,7 +151,6 @@ TEST_F(Images, BadFilesAreNamedWithWhatWasFound) {
       {image_name, wrong_sum, "damaged"},
       {label_name, idx({3}, "\1\1\1"), "has 3 labels, but a-images-idx3-ubyte has 2 images"},
       {label_name, idx({2}, "\1"), "declares 2 labels, but it ends after 1"},
-      {label_name, idx({2}, "\1\12"), "image 1 has label 10"},
       {label_name, two_images, "not IDX labels"}};
   for (const auto& [name, bytes, what] : cases) {
     dir.write(image_name, two_images);
@@ -196,7 +228,7 @@ TEST_F(Images, RateDependsOnTheSeedAndThePositionAlone) {
   dir.write(label_name, idx({40}, std::string(40, '\1')));
   spec.encoding = ImageEncoding::rate;
   input.steps = 100;
-  data.test = data.train;
+  data.test = copy_as("b");
   const int threads = omp_get_max_threads();
   omp_set_num_threads(3);
   const Dataset all = load();

@@ -79,8 +79,10 @@ TEST_F(Layouts, SpokenDigitsAndCommands) {
   EXPECT_EQ(listed(set.validation), "ssc_valid.h5:0=1 ");
   for (const char* name : {"ntidigits", "ntidigits/n-tidigits.hdf5"}) {
     EXPECT_EQ(splits(name), "man-ab-a-7=7 woman-cd-b-o=0 | man-ef-a-z=10 ");
+    EXPECT_EQ(set.train[1].group, "woman-cd");
     EXPECT_EQ(set.test[0].input, (Spikes{{1000, 63}, {2500, 0}}));
-    EXPECT_THAT(set.warnings, ElementsAre(HasSubstr("left out 1 training")));
+    EXPECT_THAT(set.warnings,
+                ElementsAre(HasSubstr("left out 1 training"), HasSubstr("\"z\" has no training")));
   }
 }
 
@@ -165,7 +167,7 @@ TEST_F(Manifest, MayHaveDurationsSplitsAndNotes) {
       csv({{1605537493718345, 0, 0, 0}, {1605537493719845, 1, 0, 0}, {1605537493729845, 1, 0, 0}}));
   dir.write("manifest.csv",
             "file,label,clip_start_ms,duration_ms,split,lag_ms,note\n"
-            "unix,key # 1,1,2,train,0,dim; redo\nunix,key # 2,0,1,Test,0\nunix,key # 1,0,1,val\n");
+            "unix,key # 1,1,2,train,0,dim; redo\nunix,key # 2,0,1,Test,0\nunix,key # 1,11,1,val\n");
   const Dataset set = load();
   EXPECT_EQ(listed(set.train) + listed(set.validation) + listed(set.test),
             "unix.csv=0 unix.csv=0 unix.csv=1 ");

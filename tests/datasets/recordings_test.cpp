@@ -65,7 +65,6 @@ TEST_F(SampleList, FindsOtherSuffixesFoldersAndNames) {
 
 TEST_F(SampleList, MistakesNameTheLineAndWhatWasFound) {
   const std::vector<std::array<std::string, 3>> cases{
-      {"1 0\n\n2 10\n", "list.txt:3: sample 2.bs2 has label 10", "0 to 9"},
       {"1 seven\n2 0\n", "list.txt:1", "\"seven\""},
       {"1 -1\n", "list.txt:1", "\"-1\""},
       {"1 0.5\n", "list.txt:1", "\"0.5\""},

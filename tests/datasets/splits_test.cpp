@@ -26,7 +26,7 @@ Events recording(int seed, int ms = 10) {
   Events events;
   for (int i = 0; i < 4 * ms; ++i) {
     const std::uint64_t bits = random.bits(i);
-    events.push_back({250 * i, static_cast<std::uint16_t>(bits % 4),
+    events.push_back({250L * i, static_cast<std::uint16_t>(bits % 4),
                       static_cast<std::uint16_t>(bits / 4 % 4),
                       static_cast<std::uint16_t>(bits / 16 % 2)});
   }
@@ -48,7 +48,8 @@ Names common(const Names& a, const Names& b) {
 class Splits : public DataSet {
  protected:
   void add_to_classes(int first, int end) {
-    for (int i = first; i < end; ++i) dir.write(fmt::format("c{}/{}.csv", i % 2, i), csv(recording(i)));
+    for (int i = first; i < end; ++i)
+      dir.write(fmt::format("c{}/{}.csv", i % 2, i), csv(recording(i)));
   }
   void add_files(int count, int ms = 10) {
     for (int i = 0; i < count; ++i) dir.write(fmt::format("{}.csv", i), csv(recording(i, ms)));
@@ -60,19 +61,22 @@ class Splits : public DataSet {
     return load_dataset(data, input, {11, 1, 1}, {.model = &model, .new_classes = new_classes});
   }
   static Model trained_on(const Dataset& set) {
-    return {.network = {}, .parameters = {}, .classes = set.classes, .provenance = provenance_of(set)};
+    return {
+        .network = {}, .parameters = {}, .classes = set.classes, .provenance = provenance_of(set)};
   }
 };
 
 TEST(Fingerprint, NeverChangesAndIgnoresOrder) {
-  Events events{{5, 1, 2, 0}, {7, 3, 0, 1}};
+  Events events;
+  for (std::uint16_t i = 0; i < 16; ++i)
+    events.push_back({5L * i, i, 2, static_cast<std::uint16_t>(i % 2)});
   Fingerprint forward;
   forward.add(events);
   std::ranges::reverse(events);
   Fingerprint backward;
   backward.add(events);
-  EXPECT_EQ(forward.value(), backward.value());
-  EXPECT_EQ(forward.value(), 0xd86a226541d0c96ULL);
+  EXPECT_EQ(forward.value("a"), backward.value("b"));
+  EXPECT_EQ(forward.value("a"), 0xf5019acc9bd9f07ULL);
 }
 
 TEST_F(Splits, AModelsRecordingsKeepTheirSplitsAsFilesAreAdded) {
@@ -130,7 +134,8 @@ TEST_F(Splits, ClipsOfARecordingStayTogetherInAnyOrder) {
   add_files(10, 30);
   std::string text = "file,label,start_ms,end_ms\n";
   for (int start = 0; start <= 20; start += 5) {
-    for (int i = 0; i < 10; ++i) text += fmt::format("{}.csv,{},{},{}\n", i, i % 2, start, start + 10);
+    for (int i = 0; i < 10; ++i)
+      text += fmt::format("{}.csv,{},{},{}\n", i, i % 2, start, start + 10);
   }
   list(data.train, "list.csv", text);
   data.validation_fraction = 0.2;
@@ -168,7 +173,8 @@ TEST_F(Splits, GroupsAreHeldOutWhole) {
 
   data.test_fraction = 0;
   list(data.train, "list.csv", "file,label,group,split\n0,0,Anna,train\n1,1,anna,test\n");
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("list.csv:3"), HasSubstr("list.csv:2"), HasSubstr("anna")));
+  EXPECT_THAT(refusal(),
+              AllOf(HasSubstr("list.csv:3"), HasSubstr("list.csv:2"), HasSubstr("anna")));
 }
 
 TEST_F(Splits, ThePeopleOfDvsGestureAreGroups) {
@@ -179,7 +185,8 @@ TEST_F(Splits, ThePeopleOfDvsGestureAreGroups) {
   data.validation_fraction = 0.2;
   const Dataset set = load();
   ASSERT_THAT(set.validation, SizeIs(4));
-  for (const Sample& sample : set.validation) EXPECT_THAT(sample.name, HasSubstr(set.validation[0].group));
+  for (const Sample& sample : set.validation)
+    EXPECT_THAT(sample.name, HasSubstr(set.validation[0].group));
 }
 
 TEST_F(Splits, AFileInTwoIsRefused) {
@@ -190,7 +197,8 @@ TEST_F(Splits, AFileInTwoIsRefused) {
 
   dir.write("copy.bs2", bs2(recording(1, 30)));
   list(data.test, "test.txt", "2.csv 0\ncopy.bs2 1\n");
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("copy.bs2"), HasSubstr("same content"), HasSubstr("1.csv")));
+  EXPECT_THAT(refusal(),
+              AllOf(HasSubstr("copy.bs2"), HasSubstr("same content"), HasSubstr("1.csv")));
 
   list(data.test, "test.txt", "2.csv 0\n");
   data.validation = data.test;
@@ -229,7 +237,8 @@ TEST_F(Splits, ASplitColumnIsObeyedOrRefused) {
 }
 
 TEST_F(Splits, AListMeansTheFilesBesideIt) {
-  for (int i = 0; i < 4; ++i) dir.write(fmt::format("day{}/{}.csv", i / 2, i % 2), csv(recording(i)));
+  for (int i = 0; i < 4; ++i)
+    dir.write(fmt::format("day{}/{}.csv", i / 2, i % 2), csv(recording(i)));
   data.path = dir.path() / "day0";
   list(data.train, "day0/labels.txt", "0.csv 0\n1.csv 1\n");
   list(data.test, "day1/labels.txt", "0.csv 0\n1.csv 1\n");
