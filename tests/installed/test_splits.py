@@ -57,7 +57,7 @@ def test_groups_are_held_out_whole():
 
 def test_tonics_people_and_slices_are_groups():
     class People(list):
-        users = [i // 4 for i in range(20)]
+        users = tuple(i // 4 for i in range(20))
 
     subset = torch.utils.data.Subset(People(pairs(20)), range(19, 3, -1))
     data = snn.Dataset(config_with(test_fraction=0.25), subset)
