@@ -187,7 +187,7 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
   for_each_tile(t, job.input, job.output.pitch(), image, targets, [](int, int) {}, multiply);
 }
 
-/// Returns false if blocks of this many channels do not fit into shared memory.
+/// Returns false if blocks of this many channels do not fit into shared memory, or into a grid.
 template <int Width>
 bool run_as(const Stream& stream, const Wiring& w, Job job) {
   job.width = Width;
@@ -197,6 +197,7 @@ bool run_as(const Stream& stream, const Wiring& w, Job job) {
   job.tiling = *tiling;
   const int bytes = (job.fixed_runs() + tiling->shared_runs()) * 16;
   const int slices = ceil_div(w.out_channels, Width);
+  if (slices > max_grid_rows) return false;
   const int blocks = most(resident_blocks(stream, apply<Width>, bytes) / slices, 1);
   launch_shared(stream, apply<Width>, dim3(least(blocks, tiling->tiles()), slices), threads, bytes,
                 job);

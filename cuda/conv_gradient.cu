@@ -138,6 +138,7 @@ std::optional<Job> plan(const Stream& stream, const ops::SynapseGradient& op) {
   const Wiring& w = op.wiring;
   if (op.d_current.type != DType::bf16 || op.input.type == DType::f32 || w.dense()) return {};
   const int width = w.out_channels <= 16 ? 16 : 32;
+  if (ceil_div(w.out_channels, width) > max_grid_rows) return {};
   const auto tiling =
       Tiling::choose(w, op.input, most_shared_runs(stream) - tile_pixels * odd(width / 8));
   if (!tiling) return {};

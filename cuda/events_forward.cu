@@ -48,7 +48,8 @@ __device__ __forceinline__ void add(Eight& total, DType type, const Element& wei
 
 /// A warp makes 32 * Width outputs of one row, Width (8 or 1) in each lane.
 template <DType Type, int Width>
-__global__ void __launch_bounds__(threads) dense_forward(const ops::SynapseForward op) {
+__global__ void __launch_bounds__(threads)
+    dense_forward(unsigned first_y, const ops::SynapseForward op) {
   constexpr int in_flight = 4;
   using Element = typename Packed<Type>::Element;
   const int lane = static_cast<int>(threadIdx.x % 32);
@@ -56,7 +57,7 @@ __global__ void __launch_bounds__(threads) dense_forward(const ops::SynapseForwa
   if (row >= op.input.rows()) return;
   const int outputs = op.wiring.out_channels;
   const int pitch = ops::Weights::pitch(Type, outputs);
-  const int n = (static_cast<int>(blockIdx.y) * 32 + lane) * Width;
+  const int n = (static_cast<int>(first_y + blockIdx.y) * 32 + lane) * Width;
   const Element* weights = static_cast<const Element*>(op.weights.data) + (n < outputs ? n : 0);
   const int words = op.input.words();
   const auto word_at = [&](int w) { return w < words ? op.input.row<Word>(row)[w] : 0; };
@@ -101,9 +102,11 @@ constexpr int thread_channels = 16;
 /// A thread makes 16 channels of one output pixel.
 template <DType Type, bool Aligned>
 __global__ void __launch_bounds__(threads)
-    conv_forward(const ops::SynapseForward op, const Divisor groups, const Divisor width) {
+    conv_forward(unsigned first_y, const ops::SynapseForward op, const Divisor groups,
+                 const Divisor width) {
   const Wiring& w = op.wiring;
-  const auto [pixel, group] = groups.split(static_cast<int>(blockIdx.y * threads + threadIdx.x));
+  const auto [pixel, group] =
+      groups.split(static_cast<int>((first_y + blockIdx.y) * threads + threadIdx.x));
   if (pixel >= w.out_pixels()) return;
   const auto [y, x] = width.split(pixel);
   const int n = group * thread_channels;
@@ -158,13 +161,14 @@ void forward_as(const Stream& stream, const ops::SynapseForward& op) {
     const bool wide = ops::Weights::pitch(Type, w.out_channels) % 8 == 0 && w.out_channels > 32;
     const dim3 blocks(ceil_div<Index>(op.input.rows(), threads / 32),
                       ceil_div(w.out_channels, wide ? 256 : 32));
-    launch(stream, wide ? dense_forward<Type, 8> : dense_forward<Type, 1>, blocks, threads, op);
+    launch_in_slabs(stream, wide ? dense_forward<Type, 8> : dense_forward<Type, 1>, blocks, threads,
+                    op);
     return;
   }
   const int groups = ceil_div(w.out_channels, thread_channels);
   const dim3 blocks(op.input.rows(), ceil_div(w.out_pixels() * groups, threads));
-  launch(stream, aligned ? conv_forward<Type, true> : conv_forward<Type, false>, blocks, threads,
-         op, Divisor(groups), Divisor(w.x.out));
+  launch_in_slabs(stream, aligned ? conv_forward<Type, true> : conv_forward<Type, false>, blocks,
+                  threads, op, Divisor(groups), Divisor(w.x.out));
 }
 
 }  // namespace

@@ -19,13 +19,15 @@ std::size_t transposed_bytes(const Tensor& spikes) {
 }
 
 /// A block turns 256 rows of 8 words into 256 features of 8 words.
-__global__ void __launch_bounds__(threads) transpose(const Tensor spikes, Word* out, Index words) {
+__global__ void __launch_bounds__(threads)
+    transpose(unsigned first_y, const Tensor spikes, Word* out, Index words) {
   __shared__ Word tile[threads][9];
+  const unsigned block_y = first_y + blockIdx.y;
   const int own = static_cast<int>(threadIdx.x);
 #pragma unroll
   for (int i = own; i < threads * 8; i += threads) {
     const Index row = Index{blockIdx.x} * threads + i / 8;
-    const int word = static_cast<int>(blockIdx.y) * 8 + i % 8;
+    const int word = static_cast<int>(block_y) * 8 + i % 8;
     const bool stored = row < spikes.rows() && word < spikes.words();
     tile[i / 8][i % 8] = stored ? spikes.row<Word>(row)[word] : 0;
   }
@@ -38,7 +40,7 @@ __global__ void __launch_bounds__(threads) transpose(const Tensor spikes, Word* 
   Word other[4];
 #pragma unroll
   for (int k = 0; k < 4; ++k) other[k] = __shfl_xor_sync(all_lanes, odd ? t[k] : t[4 + k], 1);
-  const Index feature = Index{blockIdx.y} * threads + (own & ~1);
+  const Index feature = Index{block_y} * threads + (own & ~1);
   if (feature >= spikes.pitch()) return;
   auto* to = reinterpret_cast<uint4*>(out + feature * words + Index{blockIdx.x} * 8) + own % 2;
   const uint4 taken{other[0], other[1], other[2], other[3]};
@@ -83,8 +85,8 @@ __device__ __forceinline__ void list_rows(const Word* fired, int words, int* lis
 /// them, and its threads form groups of `runs` that share out the rows.
 template <DType Type>
 __global__ void __launch_bounds__(sum_threads)
-    sum_rows_of_spikes(const ops::SynapseGradient op, const Word* fired, int words, int runs,
-                       float* out) {
+    sum_rows_of_spikes(unsigned first_y, const ops::SynapseGradient op, const Word* fired,
+                       int words, int runs, float* out) {
   constexpr int in_flight = Type == DType::f32 ? 4 : 8;
   __shared__ int list[list_capacity];
   __shared__ Packed<DType::f32> partials[sum_threads];
@@ -94,7 +96,7 @@ __global__ void __launch_bounds__(sum_threads)
   const int feature = static_cast<int>(blockIdx.x);
   const int groups = sum_threads / runs;
   const int group = own / runs;
-  const int run = static_cast<int>(blockIdx.y) * runs + own % runs;
+  const int run = static_cast<int>(first_y + blockIdx.y) * runs + own % runs;
   const int tap_runs = ceil_div(w.out_channels, 8);
   const int tap = run / tap_runs;
   const int n = run % tap_runs * 8;
@@ -137,8 +139,9 @@ bool transposes_early(const ops::SynapseGradient& op) {
 
 void transpose_input(const Stream& stream, const ops::SynapseGradient& op) {
   const Index words = transposed_words(op.input);
-  launch_overlapping(stream, transpose, dim3(words / 8, ceil_div(op.input.words(), 8)), threads,
-                     op.input, static_cast<Word*>(op.workspace), words);
+  prefer_shared(transpose);
+  launch_in_slabs(stream, transpose, dim3(words / 8, ceil_div(op.input.words(), 8)), threads,
+                  op.input, static_cast<Word*>(op.workspace), words);
 }
 
 }  // namespace
@@ -166,9 +169,10 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
       reinterpret_cast<float*>(static_cast<char*>(op.workspace) + transposed_bytes(op.input));
   const auto kernel = op.d_current.type == DType::f32 ? sum_rows_of_spikes<DType::f32>
                                                       : sum_rows_of_spikes<DType::bf16>;
-  launch(stream, kernel, dim3(op.input.features, slices), sum_threads, op,
-         static_cast<const Word*>(op.workspace), static_cast<int>(transposed_words(op.input)),
-         most(ceil_div(all_runs, slices), 4), w.in_pixels() > 1 ? by_pixel : op.d_weights);
+  launch_in_slabs(stream, kernel, dim3(op.input.features, slices), sum_threads, op,
+                  static_cast<const Word*>(op.workspace),
+                  static_cast<int>(transposed_words(op.input)), most(ceil_div(all_runs, slices), 4),
+                  w.in_pixels() > 1 ? by_pixel : op.d_weights);
   if (w.in_pixels() > 1) {
     run_portable(stream, ops::SumRows{by_pixel, w.in_pixels(), w.weights(), op.d_weights});
   }

@@ -54,6 +54,20 @@ void launch(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
   launch_shared(stream, kernel, blocks, threads, 0, arguments...);
 }
 
+/// CUDA's limit on the y and z of a grid. That on x is 2^31 - 1.
+inline constexpr int max_grid_rows = 65535;
+
+/// For a grid whose y grows with a layer's size. It is launched in slabs of rows, and the kernel's
+/// first parameter is the number to add to blockIdx.y.
+template <class Kernel, class... Arguments>
+void launch_in_slabs(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
+                     const Arguments&... arguments) {
+  for (unsigned first = 0; first < blocks.y; first += max_grid_rows) {
+    const dim3 slab(blocks.x, least<unsigned>(blocks.y - first, max_grid_rows), blocks.z);
+    launch(stream, kernel, slab, threads, first, arguments...);
+  }
+}
+
 /// For kernels that overlap others and have no use for the first-level cache. A multiprocessor runs
 /// two kernels at once only if they agree on how to split its memory between cache and shared.
 template <class Kernel>
@@ -104,7 +118,7 @@ std::size_t synapse_workspace(const ops::SynapseBackward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op);
 
 /// Convolutions in bf16. They return false, or 0, for other work and for what is too large for
-/// shared memory.
+/// shared memory or for a grid.
 namespace conv {
 bool forward(const Stream& stream, const ops::SynapseForward& op);
 bool backward(const Stream& stream, const ops::SynapseBackward& op);

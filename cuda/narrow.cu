@@ -133,9 +133,11 @@ struct Operands {
 
 /// A block sums `share` rows into a part of its own.
 template <int Runs>
-__global__ void __launch_bounds__(threads) correlate(const ops::SynapseGradient op, int share) {
+__global__ void __launch_bounds__(threads)
+    correlate(unsigned first_y, const ops::SynapseGradient op, int share) {
   const int lane = cuda::lane();
-  const int first_word = static_cast<int>(blockIdx.y * block_words + threadIdx.x / 32 * warp_words);
+  const int first_word =
+      static_cast<int>((first_y + blockIdx.y) * block_words + threadIdx.x / 32 * warp_words);
   const Index begin = Index{blockIdx.x} * share;
   const Index end = least(begin + share, op.input.rows());
   float c[2 * warp_words][Runs][4]{};
@@ -213,9 +215,10 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const int parts = parts_of(stream, op);
-  launch_overlapping(stream, op.wiring.out_channels <= 16 ? correlate<2> : correlate<4>,
-                     dim3(parts, ceil_div(op.input.words(), block_words)), threads, op,
-                     static_cast<int>(ceil_div<Index>(op.input.rows(), parts)));
+  const auto kernel = op.wiring.out_channels <= 16 ? correlate<2> : correlate<4>;
+  prefer_shared(kernel);
+  launch_in_slabs(stream, kernel, dim3(parts, ceil_div(op.input.words(), block_words)), threads, op,
+                  static_cast<int>(ceil_div<Index>(op.input.rows(), parts)));
   run_portable(stream, ops::SumRows{static_cast<float*>(op.workspace), parts, op.wiring.weights(),
                                     op.d_weights});
 }

@@ -155,7 +155,8 @@ struct Product {
 };
 
 template <DType Type, int TileN, bool AK, bool BK>
-__global__ void __launch_bounds__(threads) multiply(const __grid_constant__ Product p) {
+__global__ void __launch_bounds__(threads)
+    multiply(unsigned first_y, const __grid_constant__ Product p) {
   if constexpr (Type == DType::f32 || has_tensor_cores) {
     using A = Operand<Type, tile_m, AK>;
     using B = Operand<Type, TileN, BK>;
@@ -164,7 +165,7 @@ __global__ void __launch_bounds__(threads) multiply(const __grid_constant__ Prod
     A a{reinterpret_cast<typename A::Element*>(memory), {}};
     B b{reinterpret_cast<typename B::Element*>(memory + A::bytes), {}};
     const int m = static_cast<int>(blockIdx.x) * tile_m;
-    const int n = static_cast<int>(blockIdx.y) * TileN;
+    const int n = static_cast<int>(first_y + blockIdx.y) * TileN;
     const int begin = static_cast<int>(blockIdx.z) * p.split_k;
     const int end = least(begin + p.split_k, p.k);
 
@@ -212,7 +213,7 @@ void run(const Stream& stream, DType type, const Product& p) {
                                          : of_width.template operator()<DType::bf16>();
   const dim3 blocks(ceil_div(p.m, tile_m), ceil_div(p.c.columns(), width),
                     ceil_div(p.k, p.split_k));
-  launch(stream, kernel, blocks, threads, p);
+  launch_in_slabs(stream, kernel, blocks, threads, p);
 }
 
 /// A weight gradient has few tiles and a long sum, which is split until the GPU is full.

@@ -1,5 +1,6 @@
 // The synapse kernels on random wirings, against plain loops. All numbers are small integers, which
 // every type holds and sums exactly, so the results must be equal.
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -156,7 +157,33 @@ Problem random_problem(int seed) {
   return filled(w, dice.between(1, w.dense() ? 150 : 20), spikes, dice);
 }
 
-void check(Backend& backend, const Problem& p, DType type, float density) {
+/// One row, on a kernel of 1 x 1. Every sum is still exact in fp32, and fits an i16.
+Problem huge_problem(int side, int in_channels, int out_channels) {
+  const Axis axis{side, side};
+  Problem p{};
+  p.wiring = {axis, axis, in_channels, out_channels};
+  p.rows = 1;
+  p.spikes = true;
+  const Index pixels = p.wiring.in_pixels();
+  Dice dice(1);
+  p.input.resize(pixels * in_channels);
+  p.weights.resize(p.wiring.weights());
+  p.d_current.resize(pixels * out_channels);
+  for (float& x : p.input) x = dice.chance(0.1) ? 1 : 0;
+  p.input.back() = 1;
+  for (std::vector<float>* values : {&p.weights, &p.d_current}) {
+    for (float& x : *values) x = static_cast<float>(dice.between(-1, 1));
+    values->back() = 1;
+  }
+  p.current.resize(p.d_current.size());
+  p.d_input.resize(p.input.size());
+  p.d_weights.resize(p.weights.size());
+  for (Index pixel = 0; pixel < pixels; ++pixel) add_connection(p, pixel, pixel, 0);
+  return p;
+}
+
+void check(Backend& backend, const Problem& p, DType type, float density,
+           double d_input_tolerance = 0) {
   const Wiring& w = p.wiring;
   const int inputs = w.in_pixels() * w.in_channels;
   const int outputs = w.out_pixels() * w.out_channels;
@@ -190,7 +217,7 @@ void check(Backend& backend, const Problem& p, DType type, float density) {
                            density});
 
   EXPECT_TRUE(close(current.read(), p.current, 0));
-  EXPECT_TRUE(close(d_input.read(), p.d_input, 0));
+  EXPECT_TRUE(close(d_input.read(), p.d_input, d_input_tolerance));
   EXPECT_TRUE(close(d_weights.read(), p.d_weights, 0));
 }
 
@@ -226,6 +253,31 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnManyRows) {
 }
 
 SNN_ON_EACH_BACKEND(SynapseKernels);
+
+using HugeSynapses = OnEachBackend;
+
+// A CUDA grid has at most 65,535 rows. Each comment says how much of a layer one row covers.
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGrid) {
+  constexpr int rows = 66'000;
+  for (const auto& [side, in_channels, out_channels] : {
+           std::array{1, 256 * rows, 1},  // Transposed spikes and the narrow gradient: 256 inputs.
+           std::array{1, 1, 512 * rows},  // Products, and event-driven kernels: up to 512 outputs.
+           std::array{2910, 1, 1},        // An event-driven convolution: 128 pixels.
+           std::array{2, 1, 64 * rows},   // A convolution on tensor cores: up to 64 channels.
+       }) {
+    const Problem problem = huge_problem(side, in_channels, out_channels);
+    for (const DType type : {DType::f32, DType::bf16}) {
+      if (type == DType::bf16 && !backend->has_mixed_precision()) continue;
+      for (const float density : {0.001F, 1.0F}) {
+        SCOPED_TRACE(testing::Message() << in_channels << " to " << out_channels << " channels, "
+                                        << bits_of(type) << " bits, density " << density);
+        check(*backend, problem, type, density, type == DType::bf16 ? 1.0 / 128 : 0);
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, HugeSynapses, testing::Values("cuda"), parameter_name);
 
 }  // namespace
 }  // namespace snn::test
