@@ -35,13 +35,20 @@ class Collective {
   virtual void sum(float* values, Index count) = 0;
 };
 
+/// What a process learns when it joins an MPI job. A job may hold several groups.
+struct Membership {
+  Group* group;                    ///< The caller owns it.
+  int job_rank;                    ///< Among all the processes of the job.
+  std::vector<std::string> notes;  ///< What each of those processes gave, by job rank.
+};
+
 /// What the MPI module exports as `snn_mpi_module`.
 struct MpiModule {
   const char* version;  ///< Ranvier's.
   const char* library;  ///< The MPI that it was built with.
-  /// The group of the job's processes that give this name. The job is ended if a member is not
-  /// heard from for `timeout_s`, unless that is 0. A process can join once.
-  Group* (*join)(const std::string& name, int timeout_s);
+  /// Joins the group of the job's processes that give this name. The job is ended if a member is
+  /// not heard from for `timeout_s`, unless that is 0. A process can join once.
+  Membership (*join)(const std::string& name, const std::string& note, int timeout_s);
 };
 
 }  // namespace snn

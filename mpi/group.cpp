@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "mpi/heartbeat.hpp"
 
@@ -91,7 +93,11 @@ class MpiGroup final : public Group {
   std::optional<Heartbeat> heartbeat_;
 };
 
-Group* join(const std::string& name, int timeout_s) { return new MpiGroup(name, timeout_s); }
+Membership join(const std::string& name, const std::string& note, int timeout_s) {
+  auto group = std::make_unique<MpiGroup>(name, timeout_s);
+  std::vector<std::string> notes = gather_in(MPI_COMM_WORLD, note);
+  return {group.release(), rank_in(MPI_COMM_WORLD), std::move(notes)};
+}
 
 #define SNN_TEXT(x) #x
 #define SNN_PAIR(major, minor) SNN_TEXT(major) "." SNN_TEXT(minor)

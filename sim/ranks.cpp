@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "core/environment.hpp"
 #include "sim/cuda_module.hpp"
@@ -18,13 +19,30 @@
 namespace snn {
 namespace {
 
-/// 0 outside a job.
-int job_size() {
-  if (number_from_environment("RANVIER_MPI", 1) == 0) return 0;
-  if (const int size = number_from_environment("OMPI_COMM_WORLD_SIZE", 0); size > 0) return size;
-  const int size = std::max(number_from_environment("PMI_SIZE", 0),
-                            number_from_environment("SLURM_STEP_NUM_TASKS", 0));
-  return size > 1 ? size : 0;
+/// The tasks that the launcher has started, and the variable that says so.
+struct Launch {
+  int tasks = 0;  ///< 0 outside a job.
+  const char* variable = "";
+};
+
+/// The innermost launcher counts: in a Slurm job, mpirun starts its helpers with srun.
+Launch find_launch() {
+  if (number_from_environment("RANVIER_MPI", 1) == 0) return {};
+  constexpr const char* open_mpi = "OMPI_COMM_WORLD_SIZE";
+  if (const int tasks = number_from_environment(open_mpi, 0); tasks > 0) return {tasks, open_mpi};
+  for (const char* variable : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const int tasks = number_from_environment(variable, 0);
+    if (tasks > 0) return tasks > 1 ? Launch{tasks, variable} : Launch{};
+  }
+  return {};
+}
+
+/// For tasks that MPI cannot join.
+int local_rank_by_launcher() {
+  for (const char* variable : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
+    if (const int rank = number_from_environment(variable, -1); rank >= 0) return rank;
+  }
+  return 0;
 }
 
 const MpiModule& module_for_job() {
@@ -55,24 +73,42 @@ std::string host_name() {
   return name.data();
 }
 
+LocalPlace local_place(const std::vector<std::string>& places, int job_rank) {
+  const std::string& own = places[job_rank];
+  const std::string host = own.substr(0, own.find('\n') + 1);
+  const auto is_local = [&](const std::string& place) { return place.starts_with(host); };
+  return {static_cast<int>(std::count_if(places.begin(), places.begin() + job_rank, is_local)),
+          static_cast<int>(std::ranges::count(places, own))};
+}
+
 Ranks::Ranks(const std::string& name) {
-  const int launched = job_size();
-  if (launched == 0) return;
+  const Launch launch = find_launch();
+  if (launch.tasks == 0) return;
+  local_rank_ = local_rank_by_launcher();
+  Membership job{};
   try {
-    group_.reset(module_for_job().join(name, number_from_environment("RANVIER_RANK_TIMEOUT", 60)));
+    job = module_for_job().join(name, host_name() + '\n' + own_processors(),
+                                number_from_environment("RANVIER_RANK_TIMEOUT", 60));
   } catch (const DeviceError& error) {
-    if (launched > 1) fallback_reason_ = error.what();
+    if (launch.tasks > 1) fallback_reason_ = error.what();
     return;
   }
+  std::shared_ptr<Group> group(job.group);
+  if (std::ssize(job.notes) != launch.tasks) {
+    fallback_reason_ = fmt::format(
+        "the launcher started {} tasks ({}), but {} counts {}; start the job with the mpirun of "
+        "that MPI, or with srun --mpi=pmix",
+        launch.tasks, launch.variable, mpi_module().library, job.notes.size());
+    if (job.notes.size() > 1) throw DeviceError(fallback_reason_);
+    return;
+  }
+  group_ = std::move(group);
   rank_ = group_->rank();
   size_ = group_->size();
-  const std::vector<std::string> hosts = gather(host_name());
-  local_rank_ = static_cast<int>(std::count(hosts.begin(), hosts.begin() + rank_, hosts[rank_]));
-
-  const std::vector<std::string> processors = gather(host_name() + own_processors());
-  const auto sharers = static_cast<int>(std::ranges::count(processors, processors[rank_]));
+  const LocalPlace place = local_place(job.notes, job.job_rank);
+  local_rank_ = place.rank;
   if (std::getenv("OMP_NUM_THREADS") == nullptr)
-    omp_set_num_threads(std::max(omp_get_max_threads() / sharers, 1));
+    omp_set_num_threads(std::max(omp_get_max_threads() / place.core_sharers, 1));
 }
 
 Device Ranks::device(std::string_view request) const {

@@ -1,11 +1,13 @@
 // snn-train under mpirun. On a machine with one GPU, one rank uses NCCL and more share the card.
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
 
+#include "sim/ranks.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/device.hpp"
 #include "tests/apps/process.hpp"
@@ -210,6 +212,54 @@ TEST_F(Job, TasksWithRunsOfTheirOwnStayApart) {
   ASSERT_THAT(train({"--out=alone"}), exits(0));
   expect_same_run(at("a"), at("alone"));
   expect_same_run(at("b"), at("alone"));
+}
+
+TEST_F(Job, SeparateRunsDivideTheCores) {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  const std::string program = programs_dir() / "snn-train";
+  const Outcome outcome = run("/usr/bin/env", {"-u",
+                                               "OMP_NUM_THREADS",
+                                               "mpirun",
+                                               "--allow-run-as-root",
+                                               "--oversubscribe",
+                                               "--bind-to",
+                                               "none",
+                                               "-n",
+                                               "1",
+                                               program,
+                                               "tiny.yaml",
+                                               "--device=cpu",
+                                               "--out=a",
+                                               ":",
+                                               "-n",
+                                               "1",
+                                               program,
+                                               "tiny.yaml",
+                                               "--device=cpu",
+                                               "--out=b"});
+  EXPECT_THAT(outcome, exits(0, fmt::format(", {} thread", std::max(CPU_COUNT(&cores) / 2, 1))));
+}
+
+TEST_F(Job, ALauncherOfAnotherMpiIsNamed) {
+  const std::string program = programs_dir() / "snn-train";
+  EXPECT_THAT(
+      run("/usr/bin/env", {"PMI_SIZE=4", "PMI_RANK=0", program, "tiny.yaml", "--device=cpu"}),
+      exits(0, "on its own: the launcher started 4 tasks (PMI_SIZE), but Open MPI"));
+  EXPECT_THAT(
+      run("/usr/bin/env", {"mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", "env",
+                           "OMPI_COMM_WORLD_SIZE=3", program, "tiny.yaml", "--device=cpu"}),
+      exits(1, "the launcher started 3 tasks"));
+}
+
+TEST(LocalPlace, CountsEveryProcessOnTheMachine) {
+  const std::vector<std::string> places{"node1\nA", "node10\nA", "node1\nB", "node1\nA"};
+  std::vector<std::pair<int, int>> found;
+  for (int rank = 0; rank < 4; ++rank) {
+    const LocalPlace place = local_place(places, rank);
+    found.emplace_back(place.rank, place.core_sharers);
+  }
+  EXPECT_EQ(found, (std::vector<std::pair<int, int>>{{0, 2}, {0, 1}, {1, 1}, {2, 2}}));
 }
 
 using NoJob = ProgramTest;
