@@ -201,12 +201,19 @@ std::string without_archive_suffix(const std::string& name) {
 
 bool is_archive(const fs::path& path) { return without_archive_suffix(path) != path.native(); }
 
-std::vector<Member> list_members(const InputFile& archive) {
-  std::vector<Member> members;
+void visit_members(const InputFile& archive, const std::function<bool(const Member&)>& visit) {
   Reader reader(archive, false);
   while (archive_entry* entry = reader.next()) {
-    members.push_back({reader.name(), static_cast<std::uint64_t>(archive_entry_size(entry))});
+    if (!visit({reader.name(), static_cast<std::uint64_t>(archive_entry_size(entry))})) return;
   }
+}
+
+std::vector<Member> list_members(const InputFile& archive) {
+  std::vector<Member> members;
+  visit_members(archive, [&](const Member& member) {
+    members.push_back(member);
+    return true;
+  });
   return members;
 }
 

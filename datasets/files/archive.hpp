@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct Member {
 /// The ordinary files of an archive, and the bytes of one of them.
 std::vector<Member> list_members(const InputFile& archive);
 ByteStream open_member(const InputFile& archive, const Member& member);
+/// Calls `visit` for each member in turn, until it returns false.
+void visit_members(const InputFile& archive, const std::function<bool(const Member&)>& visit);
 
 /// Writes the archive's files into `folder`, which is new. Throws
 /// InputError for a member that would land elsewhere, and for links and devices.

@@ -17,15 +17,11 @@ namespace snn {
 
 namespace fs = std::filesystem;
 
-namespace {
-
 bool is_litter(std::string_view name) {
   constexpr std::array<std::string_view, 6> names{"thumbs.db", "ehthumbs.db", "desktop.ini",
                                                   "__macosx",  "@eadir",      "icon\r"};
   return name.starts_with('.') || std::ranges::count(names, lower_case(name)) > 0;
 }
-
-}  // namespace
 
 std::string suffix_of(const fs::path& path) { return lower_case(path.extension().string()); }
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace snn {
@@ -22,7 +23,9 @@ struct ItemPath {
   std::string item;
 };
 
-/// The names in a folder, sorted, without hidden ones and those that file managers leave.
+/// Whether a name is hidden, or is one that file managers leave, such as Thumbs.db.
+bool is_litter(std::string_view name);
+/// The names in a folder, sorted, without litter.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 }  // namespace snn

@@ -9,6 +9,7 @@
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/listing/unpacked.hpp"
 #include "datasets/public_sets.hpp"
 #include "snn/error.hpp"
 
@@ -68,8 +69,11 @@ std::map<std::string, fs::path> Explorer::parts(const fs::path& folder) {
     const auto is_unpacked = [&](const std::string& other) {
       return lower_case(other) == lower_case(plain);
     };
-    if (is_about_the_data(plain) || (plain != name && std::ranges::any_of(names, is_unpacked)))
+    if (is_about_the_data(plain)) continue;
+    if (plain != name &&
+        (std::ranges::any_of(names, is_unpacked) || is_unpacked_in_place(folder / name))) {
       continue;
+    }
     found.emplace(plain, folder / name);
   }
   return found;

@@ -1,1 +1,2 @@
-snn_test(datasets LINK snn_datasets nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ZLIB::ZLIB)
+snn_test(datasets LINK snn_datasets LibArchive::LibArchive nlohmann_json::nlohmann_json
+  OpenMP::OpenMP_CXX ZLIB::ZLIB)
