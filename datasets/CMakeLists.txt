@@ -13,5 +13,5 @@ snn_library(datasets SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.
   LINK snn_core
   PRIVATE snn_hdf5_file HDF5::HDF5 LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
     PkgConfig::LZ4 PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
-snn_library(download SOURCES download.cpp download_request.cpp
-  LINK snn_datasets PRIVATE CURL::libcurl)
+snn_library(download SOURCES download.cpp download_certificates.cpp download_request.cpp
+  download_transfer.cpp LINK snn_datasets PRIVATE CURL::libcurl)

@@ -15,8 +15,9 @@ std::string mendeley(std::string_view set, std::string_view file) {
                      set, file);
 }
 
+// The other address, figshare.com/ndownloader, answers programs with an empty 202.
 std::string figshare(int file) {
-  return fmt::format("https://figshare.com/ndownloader/files/{}", file);
+  return fmt::format("https://ndownloader.figshare.com/files/{}", file);
 }
 
 RemoteFile heidelberg(const std::string& name, const std::string& md5) {
@@ -81,7 +82,7 @@ std::span<const PublicSet> public_sets() {
          "66201824eabb0239c7ab992480b50ba3"}}},
       {"ncars",
        "N-CARS",
-       {{"Prophesee_Dataset_n_cars.zip", "", ""}},
+       {{"Prophesee_Dataset_n_cars.zip", "", "553ce464d6e5e617b3c21ce27c19368e"}},
        "fill in the form at https://www.prophesee.ai/dataset-n-cars-download/"},
       {"cifar10-dvs",
        "CIFAR10-DVS",

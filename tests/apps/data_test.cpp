@@ -1,4 +1,8 @@
+#include <cstdlib>
+
+#include "datasets/download_certificates.hpp"
 #include "datasets/files/md5.hpp"
+#include "datasets/public_sets.hpp"
 #include "tests/apps/process.hpp"
 #include "tests/apps/server.hpp"
 
@@ -63,6 +67,17 @@ TEST_F(Data, ConvertLosesNothing) {
   EXPECT_EQ(read_file(at("old.bs2")), "old");
 }
 
+TEST_F(Data, ADamagedListOfEventsIsRefused) {
+  const std::string intact = read_file(fixture("sets/shd/shd_test.h5"));
+  const std::size_t first_size = intact.find("GCOL") + 24;
+  for (std::size_t at = first_size; at < first_size + 8; ++at) {
+    std::string bytes = intact;
+    bytes[at] ^= 16;
+    scratch.write("a.h5", bytes);
+    EXPECT_THAT(data({"info", "a.h5:0"}), exits(2, "cannot be read: the file is damaged"));
+  }
+}
+
 class Download : public Data {
  protected:
   [[nodiscard]] Outcome fetch() const {
@@ -102,6 +117,83 @@ TEST_F(Download, StartsAgainIfItCannotGoOn) {
     EXPECT_THAT(fetch(), exits(0));
     EXPECT_EQ(read_file(at("set/train.zip")), archive);
   }
+}
+
+TEST_F(Download, TakesNoOtherAnswerForTheFile) {
+  const Arguments unchecked{"download", server.url("train.zip"), "set"};
+  for (const auto& [status, body] : {std::pair{"202 Accepted", ""},
+                                     {"202 Accepted", "<html>Wait</html>"},
+                                     {"204 No Content", ""},
+                                     {"304 Not Modified", ""},
+                                     {"403 Forbidden", "<html>No</html>"},
+                                     {"200 OK", ""}}) {
+    server.answer_next(status, body);
+    EXPECT_THAT(data(unchecked), exits(1, std::string(status, 3)));
+    EXPECT_TRUE(fs::is_empty(at("set"))) << status;
+  }
+  scratch.write("set/train.zip.partial", archive.substr(0, 100));
+  server.answer_next("202 Accepted", "<html>Wait</html>");
+  EXPECT_THAT(data(unchecked), exits(1, "HTTP status 202"));
+  EXPECT_EQ(read_file(at("set/train.zip.partial")), archive.substr(0, 100));
+}
+
+TEST_F(Download, FollowsARedirectionAndCompletesAShortRange) {
+  server.answer_next("302 Found\r\nConnection: close\r\nLocation: " + server.url("b"), "Moved");
+  ASSERT_THAT(fetch(), exits(0));
+  fs::remove_all(at("set"));
+  scratch.write("set/train.zip.partial", archive.substr(0, 10));
+  server.answer_next(
+      "206 Partial Content\r\nContent-Range: bytes 10-19/" + std::to_string(archive.size()),
+      archive.substr(10, 10));
+  EXPECT_THAT(fetch(), exits(0));
+  EXPECT_THAT(server.offsets(), ElementsAre(0, 0, 10, 20));
+}
+
+TEST_F(Download, ChecksACompletePartialFileAndDoesNotFetchIt) {
+  const std::size_t size = archive.size();
+  scratch.write("set/train.zip.partial", archive);
+  server.answer_next("416 Range Not Satisfiable", "");
+  EXPECT_THAT(fetch(), exits(0, "the checksum is right"));
+  scratch.write("unchecked/train.zip.partial", archive);
+  EXPECT_THAT(data({"download", server.url("train.zip"), "unchecked"}), exits(0));
+  EXPECT_EQ(read_file(at("unchecked/train.zip")), archive);
+  EXPECT_THAT(server.offsets(), ElementsAre(size, size));
+
+  fs::remove_all(at("set"));
+  scratch.write("set/train.zip.partial", std::string(size, 'x'));
+  EXPECT_THAT(fetch(), exits(0));
+  EXPECT_THAT(server.offsets(), ElementsAre(size, size, size, 0));
+}
+
+TEST_F(Download, TrustsTheCertificatesThatTheEnvironmentNames) {
+  const Server secure(archive, at("ours.pem"));
+  const auto fetch_with = [&](const std::string& setting) {
+    fs::remove_all(at("set"));
+    return run("/usr/bin/env",
+               {"-u", "CURL_CA_BUNDLE", "-u", "SSL_CERT_FILE", setting, programs_dir() / "snn-data",
+                "download", secure.url("a.zip"), "set"});
+  };
+  EXPECT_THAT(fetch_with("CURL_CA_BUNDLE="), exits(1, "can name a file of certificates"));
+  EXPECT_THAT(fetch_with("CURL_CA_BUNDLE=ours.pem"), exits(0));
+  EXPECT_THAT(fetch_with("SSL_CERT_FILE=ours.pem"), exits(0));
+}
+
+TEST_F(Download, FindsTheCertificatesOfAnotherDistribution) {
+  for (const char* variable : {"CURL_CA_BUNDLE", "SSL_CERT_FILE"}) unsetenv(variable);
+  const fs::path built_in = at("of-the-build-machine.crt");
+  for (const std::string place : {"etc/ssl/cert.pem", "etc/ssl/ca-bundle.pem",
+                                  "etc/pki/tls/certs/ca-bundle.crt", "of-the-build-machine.crt"}) {
+    scratch.write(place, "certificates");
+    EXPECT_EQ(certificate_file(built_in, scratch.path()), at(place));
+  }
+}
+
+TEST(PublicSets, HaveTheAddressesAndChecksumsThatOtherToolsUse) {
+  EXPECT_EQ(public_set("cifar10-dvs").files[0].url,
+            "https://ndownloader.figshare.com/files/38023437");
+  EXPECT_EQ(public_set("dvs-gesture").files[0].url,
+            "https://ndownloader.figshare.com/files/38022171");
+  EXPECT_EQ(public_set("ncars").files[0].md5, "553ce464d6e5e617b3c21ce27c19368e");
 }
 
 TEST_F(Download, RefusesAWrongChecksum) {
