@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "hdf5/global_heap.hpp"
 #include "hdf5/handle.hpp"
 #include "snn/error.hpp"
 
@@ -30,11 +31,34 @@ std::string why_unopened(const std::filesystem::path& path) {
   return "the file is damaged or cut short";
 }
 
+/// Whether a number's bits lie within its bytes. HDF5 converts numbers without checking that.
+bool is_sound(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  const std::size_t bits = 8 * H5Tget_size(type);
+  if (kind == H5T_ENUM || kind == H5T_VLEN) {
+    const Handle base(H5Tget_super(type));
+    return is_sound(base.id()) && (kind == H5T_VLEN || bits == 8 * H5Tget_size(base.id()));
+  }
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT) return bits > 0;
+  const std::size_t precision = H5Tget_precision(type);
+  if (bits > 128 || precision == 0 || H5Tget_offset(type) + precision > bits) return false;
+  if (kind == H5T_INTEGER) return true;
+  std::size_t sign = 0;
+  std::size_t exponent = 0;
+  std::size_t exponent_bits = 0;
+  std::size_t mantissa = 0;
+  std::size_t mantissa_bits = 0;
+  H5Tget_fields(type, &sign, &exponent, &exponent_bits, &mantissa, &mantissa_bits);
+  return exponent_bits > 0 && mantissa_bits > 0 && mantissa + mantissa_bits <= exponent &&
+         exponent + exponent_bits <= sign && sign < bits;
+}
+
 Handle open_dataset(const File& file, hid_t root, const std::string& name) {
   if (!file.has(name)) file.fail(name, "is missing");
   Handle object(H5Oopen(root, name.c_str(), H5P_DEFAULT));
   if (!object.valid()) file.fail(name, damaged);
   if (H5Iget_type(object.id()) != H5I_DATASET) file.fail(name, "is not a dataset");
+  if (!is_sound(Handle(H5Dget_type(object.id())).id())) file.fail(name, damaged);
   return object;
 }
 
@@ -44,6 +68,7 @@ Handle open_attribute(const File& file, hid_t root, const std::string& name) {
   if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()) != 1) {
     file.fail(name, "should hold one value");
   }
+  if (!is_sound(Handle(H5Aget_type(attribute.id())).id())) file.fail(name, damaged);
   return attribute;
 }
 
@@ -60,25 +85,20 @@ std::size_t element_count(const File& file, hid_t root, const std::string& name,
   return static_cast<std::size_t>(count);
 }
 
-/// `read(buffer)` fills the buffer with `count` elements of `type`, and says whether it could.
-template <class Read>
-std::vector<std::string> read_strings(const File& file, const std::string& name, hid_t type,
-                                      std::size_t count, Read read) {
+std::vector<std::string> read_strings(const File& file, const std::string& name, hid_t object,
+                                      hid_t type, std::size_t count, const ReadElements& read) {
   if (H5Tget_class(type) != H5T_STRING) file.fail(name, "should hold text");
   std::vector<std::string> texts;
   if (count == 0) return texts;
   if (H5Tis_variable_str(type) > 0) {
-    std::vector<char*> pointers(count);
-    if (!read(static_cast<void*>(pointers.data()))) file.fail(name, damaged);
-    for (char* pointer : pointers) {
-      texts.emplace_back(pointer != nullptr ? pointer : "");
-      H5free_memory(pointer);
-    }
+    auto stored = read_variable_length(object, type, count, read);
+    if (!stored) file.fail(name, damaged);
+    for (const std::string& text : *stored) texts.push_back(text.substr(0, text.find('\0')));
     return texts;
   }
   const std::size_t width = H5Tget_size(type);
   std::string bytes(count * width, '\0');
-  if (!read(bytes.data())) file.fail(name, damaged);
+  if (!read(type, bytes.data())) file.fail(name, damaged);
   for (std::size_t at = 0; at < bytes.size(); at += width) {
     texts.emplace_back(&bytes[at], strnlen(&bytes[at], width));
   }
@@ -88,9 +108,14 @@ std::vector<std::string> read_strings(const File& file, const std::string& name,
 }  // namespace
 
 File::File(std::filesystem::path path, Handle file)
-    : path_(std::move(path)), file_(std::make_shared<const Handle>(std::move(file))) {}
+    : path_(std::move(path)),
+      file_(new Handle(std::move(file)), [path = path_](const Handle* handle) {
+        const ReadLock lock(path);
+        delete handle;
+      }) {}
 
 File File::open(const std::filesystem::path& path) {
+  const ReadLock lock(path);
   const Handle access = file_access();
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()));
   if (!file.valid()) throw InputError(fmt::format("{}: {}", path.string(), why_unopened(path)));
@@ -102,6 +127,7 @@ void File::fail(const std::string& name, std::string_view problem) const {
 }
 
 bool File::has(const std::string& name) const {
+  const ReadLock lock(path_);
   // H5Lexists fails, rather than answering no, if a group on the way is absent.
   for (std::size_t end = name.find('/', 1);; end = name.find('/', end + 1)) {
     const std::string part = name.substr(0, end);
@@ -116,6 +142,7 @@ bool File::has(const std::string& name) const {
 }
 
 std::vector<std::string> File::datasets(const std::string& group) const {
+  const ReadLock lock(path_);
   std::vector<std::string> names;
   if (group != "/" && !has(group)) return names;
   // The type of the third argument depends on HDF5's version.
@@ -133,6 +160,7 @@ std::vector<std::string> File::datasets(const std::string& group) const {
 }
 
 std::vector<std::string> File::members(const std::string& group) const {
+  const ReadLock lock(path_);
   if (!has(group)) fail(group, "is missing");
   std::vector<std::string> names;
   const auto visit = [](hid_t, const char* name, const auto*, void* list) -> herr_t {
@@ -146,14 +174,17 @@ std::vector<std::string> File::members(const std::string& group) const {
 }
 
 bool File::holds_text(const std::string& name) const {
+  const ReadLock lock(path_);
   return H5Tget_class(Handle(H5Dget_type(dataset(name).id())).id()) == H5T_STRING;
 }
 
 Handle File::dataset(const std::string& name) const {
+  const ReadLock lock(path_);
   return open_dataset(*this, file_->id(), name);
 }
 
 std::vector<std::int64_t> File::shape(const std::string& name) const {
+  const ReadLock lock(path_);
   const Handle space(H5Dget_space(open_dataset(*this, file_->id(), name).id()));
   std::array<hsize_t, H5S_MAX_RANK> sizes{};
   const int rank = H5Sget_simple_extent_dims(space.id(), sizes.data(), nullptr);
@@ -163,6 +194,7 @@ std::vector<std::int64_t> File::shape(const std::string& name) const {
 
 template <class T>
 std::vector<T> File::read(const std::string& name) const {
+  const ReadLock lock(path_);
   const Handle dataset = open_dataset(*this, file_->id(), name);
   const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(dataset.id())).id());
   if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) {
@@ -187,11 +219,12 @@ Array File::read_array(const std::string& name) const {
 }
 
 std::vector<std::string> File::read_texts(const std::string& name) const {
+  const ReadLock lock(path_);
   const Handle dataset = open_dataset(*this, file_->id(), name);
   const Handle type(H5Dget_type(dataset.id()));
   const std::size_t count = element_count(*this, file_->id(), name, dataset.id());
-  return read_strings(*this, name, type.id(), count, [&](void* buffer) {
-    return H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) >= 0;
+  return read_strings(*this, name, dataset.id(), type.id(), count, [&](hid_t as, void* buffer) {
+    return H5Dread(dataset.id(), as, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) >= 0;
   });
 }
 
@@ -202,19 +235,24 @@ std::string File::read_text(const std::string& name) const {
 }
 
 bool File::has_attribute(const std::string& name) const {
+  const ReadLock lock(path_);
   const htri_t exists = H5Aexists(file_->id(), name.c_str());
   if (exists < 0) fail(name, damaged);
   return exists > 0;
 }
 
 std::string File::read_text_attribute(const std::string& name) const {
+  const ReadLock lock(path_);
   const Handle attribute = open_attribute(*this, file_->id(), name);
   const Handle type(H5Aget_type(attribute.id()));
-  const auto read = [&](void* buffer) { return H5Aread(attribute.id(), type.id(), buffer) >= 0; };
-  return read_strings(*this, name, type.id(), 1, read).front();
+  const auto read = [&](hid_t as, void* buffer) {
+    return H5Aread(attribute.id(), as, buffer) >= 0;
+  };
+  return read_strings(*this, name, attribute.id(), type.id(), 1, read).front();
 }
 
 double File::read_number_attribute(const std::string& name) const {
+  const ReadLock lock(path_);
   double value = 0;
   if (H5Aread(open_attribute(*this, file_->id(), name).id(), H5T_NATIVE_DOUBLE, &value) < 0) {
     fail(name, "should hold a number");

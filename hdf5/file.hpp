@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hdf5/lock.hpp"
 #include "snn/model.hpp"
 
 namespace snn::hdf5 {
@@ -15,7 +16,8 @@ namespace snn::hdf5 {
 class Handle;
 
 /// A file open for reading. Names are paths from the root, such as "layer/2/weight", and
-/// attributes are those of the root. Every failure is an InputError that names the file.
+/// attributes are those of the root. Every failure is an InputError that names the file. Each
+/// call takes the lock on HDF5.
 class File {
  public:
   static File open(const std::filesystem::path& path);
@@ -31,7 +33,8 @@ class File {
   [[nodiscard]] std::vector<std::string> members(const std::string& group) const;
   [[nodiscard]] bool holds_text(const std::string& name) const;
 
-  /// For reading it in parts, with the C API.
+  /// For reading it in parts with the C API, under a ReadLock. Elements of variable length must go
+  /// through read_variable_length().
   [[nodiscard]] Handle dataset(const std::string& name) const;
   /// Empty for a scalar.
   [[nodiscard]] std::vector<std::int64_t> shape(const std::string& name) const;

@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "hdf5/lock.hpp"
+
 namespace snn::hdf5 {
 
 static_assert(std::is_same_v<hid_t, std::int64_t>, "HDF5 1.10 or later is needed");
@@ -24,7 +26,11 @@ class Handle {
   ~Handle() { close(); }
 
   /// False if what was written could not be flushed.
-  bool close() { return id_ < 0 || H5Idec_ref(std::exchange(id_, -1)) >= 0; }
+  bool close() {
+    if (id_ < 0) return true;
+    const auto lock = lock_hdf5();
+    return H5Idec_ref(std::exchange(id_, -1)) >= 0;
+  }
   [[nodiscard]] bool valid() const { return id_ >= 0; }
   [[nodiscard]] hid_t id() const { return id_; }
 
@@ -32,12 +38,10 @@ class Handle {
   hid_t id_;
 };
 
-/// Prepares the library, and returns the properties with which every file is opened.
+/// The properties with which every file is opened. The caller holds the lock.
 inline Handle file_access() {
-  // After a write has failed, HDF5's exit handler visits the half-closed file and can crash.
-  H5dont_atexit();
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_sec2(access.id());  // The global heap is read through this driver's descriptor.
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERSION_GE(1, 10, 7))
   // Files appear whole, by renaming, and many cluster file systems refuse locks.
   H5Pset_file_locking(access.id(), false, true);

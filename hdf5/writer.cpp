@@ -13,6 +13,7 @@
 #include <set>
 #include <system_error>
 
+#include "core/partial_name.hpp"
 #include "hdf5/handle.hpp"
 #include "snn/error.hpp"
 
@@ -150,18 +151,19 @@ Writer::Writer(const fs::path& path) : impl_(std::make_unique<Impl>()) {
     throw InputError(fmt::format("{}: cannot be replaced: it is not a file", path.string()));
   }
   impl_->path = path;
-  impl_->partial = path.string() + ".partial";
+  impl_->partial = partial_name(path);
+  const auto lock = lock_hdf5();
   const Handle access = file_access();
   // The format of 1.10 is the first whose chunk indexes have checksums.
   H5Pset_libver_bounds(access.id(), H5F_LIBVER_V110, H5F_LIBVER_V110);
   // Without a chunk cache, a full disk fails the write itself rather than a later close.
   H5Pset_cache(access.id(), 0, 0, 0, 0.0);
   errno = 0;
-  impl_->file = Handle(H5Fcreate(impl_->partial.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.id()));
+  impl_->file = Handle(H5Fcreate(impl_->partial.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access.id()));
   if (impl_->file.valid()) return;
   const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
   const std::string message = fmt::format("{}: cannot write: {}", path.string(), system_reason());
-  fs::remove(impl_->partial, ignored);
+  if (errno != EEXIST) fs::remove(impl_->partial, ignored);
   if (full) throw Error(message);
   throw InputError(message);
 }
@@ -174,20 +176,24 @@ Writer::~Writer() {
 }
 
 void Writer::write_attribute(const std::string& name, std::string_view text) {
+  const auto lock = lock_hdf5();
   impl_->attribute(name, make_text_type(text.size()).id(), std::string(text).c_str());
 }
 
 void Writer::write_attribute(const std::string& name, std::int64_t number) {
+  const auto lock = lock_hdf5();
   impl_->attribute(name, native_type<std::int64_t>(), &number);
 }
 
 void Writer::write_attribute(const std::string& name, double number) {
+  const auto lock = lock_hdf5();
   impl_->attribute(name, native_type<double>(), &number);
 }
 
 template <class T>
 void Writer::write(const std::string& name, const std::vector<std::int64_t>& shape,
                    std::span<const T> values) {
+  const auto lock = lock_hdf5();
   impl_->dataset(name, native_type<T>(), impl_->checked_sizes(name, shape, values.size()),
                  values.data());
 }
@@ -205,6 +211,7 @@ void Writer::write_array(const std::string& name, const Array& array) {
 
 // Of fixed length, because HDF5 keeps strings of variable length where no checksum covers them.
 void Writer::write_texts(const std::string& name, const std::vector<std::string>& texts) {
+  const auto lock = lock_hdf5();
   std::size_t longest = 0;
   for (const std::string& text : texts) longest = std::max(longest, text.size());
   std::string bytes;
@@ -214,6 +221,7 @@ void Writer::write_texts(const std::string& name, const std::vector<std::string>
 
 void Writer::write_strings(const std::string& name, const std::vector<std::int64_t>& shape,
                            const std::vector<std::string>& texts) {
+  const auto lock = lock_hdf5();
   const Handle type = make_text_type(0);
   H5Tset_size(type.id(), H5T_VARIABLE);
   std::vector<const char*> pointers;
@@ -224,6 +232,7 @@ void Writer::write_strings(const std::string& name, const std::vector<std::int64
 }
 
 void Writer::write_padded(const std::string& name, std::string text, std::size_t width) {
+  const auto lock = lock_hdf5();
   const Handle type(H5Tcopy(H5T_C_S1));
   H5Tset_size(type.id(), width);
   H5Tset_strpad(type.id(), H5T_STR_NULLPAD);
@@ -232,6 +241,7 @@ void Writer::write_padded(const std::string& name, std::string text, std::size_t
 }
 
 void Writer::create_ordered_group(const std::string& name) {
+  const auto lock = lock_hdf5();
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links.id(), 1);
   const Handle ordered(H5Pcreate(H5P_GROUP_CREATE));
@@ -242,6 +252,7 @@ void Writer::create_ordered_group(const std::string& name) {
 }
 
 void Writer::write_flag(const std::string& name, bool flag) {
+  const auto lock = lock_hdf5();
   const std::array<std::int8_t, 2> codes{0, 1};
   const Handle type(H5Tenum_create(H5T_NATIVE_INT8));
   H5Tenum_insert(type.id(), "FALSE", codes.data());
@@ -250,12 +261,14 @@ void Writer::write_flag(const std::string& name, bool flag) {
 }
 
 void Writer::append(const std::string& name, const Array& rows) {
+  const auto lock = lock_hdf5();
   const Sizes sizes = impl_->checked_sizes(name, rows.shape, rows.values.size());
   if (!rows.values.empty()) impl_->append(name, native_type<float>(), sizes, rows.values.data());
 }
 
 template <class T>
 void Writer::append(const std::string& name, std::span<const T> values) {
+  const auto lock = lock_hdf5();
   if (!values.empty()) {
     impl_->append(name, native_type<T>(), {values.size()}, values.data());
   } else if (!impl_->growing.contains(name)) {

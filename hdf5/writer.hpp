@@ -13,8 +13,9 @@
 
 namespace snn::hdf5 {
 
-/// Writes PATH.partial, which commit() renames to PATH and the destructor otherwise removes.
-/// Groups are created as names need them, and every byte that matters has a checksum.
+/// Writes a new file, which commit() renames to `path` and the destructor otherwise removes.
+/// Groups are created as names need them, and every byte that matters has a checksum. Each call
+/// takes the lock on HDF5.
 class Writer {
  public:
   /// Throws InputError if no file can be made there. Later failures are plain Errors.

@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <random>
 #include <system_error>
 #include <utility>
 
+#include "datasets/files/paths.hpp"
 #include "snn/error.hpp"
+#include "snn/files.hpp"
 
 namespace snn {
 
@@ -22,15 +23,13 @@ std::string failure(const fs::path& path) {
 
 }  // namespace
 
-fs::path partial_name(const fs::path& path) {
-  return fmt::format("{}.{:08x}.partial", path.string(), std::random_device()());
-}
-
 OutputFile::OutputFile(fs::path path)
     : path_(std::move(path)),
       partial_(partial_name(path_)),
       file_(std::fopen(partial_.c_str(), "w+xe"), std::fclose) {
-  if (!file_) throw InputError(failure(path_));
+  if (file_) return;
+  check(errno != ENOSPC && errno != EDQUOT);
+  throw InputError(failure(path_));
 }
 
 OutputFile::~OutputFile() {
@@ -53,6 +52,19 @@ void OutputFile::seek(std::uint64_t offset) {
 void OutputFile::commit(bool durable) {
   check(std::fflush(file_.get()) == 0 && (!durable || fsync(fileno(file_.get())) == 0));
   check(std::fclose(file_.release()) == 0 && std::rename(partial_.c_str(), path_.c_str()) == 0);
+}
+
+void write_whole_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void remove_partial_files(const fs::path& path) {
+  std::error_code ignored;
+  for (const std::string& name : names_in(path.parent_path())) {
+    if (is_partial_name(name, path.filename())) fs::remove(path.parent_path() / name, ignored);
+  }
 }
 
 }  // namespace snn

@@ -6,6 +6,8 @@
 #include <memory>
 #include <string_view>
 
+#include "core/partial_name.hpp"
+
 namespace snn {
 
 /// A file that appears whole or not at all: it has another name until commit().
@@ -33,8 +35,5 @@ class OutputFile {
   std::filesystem::path partial_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
 };
-
-/// A name beside `path` that no other process uses, for what will be renamed to it.
-std::filesystem::path partial_name(const std::filesystem::path& path);
 
 }  // namespace snn

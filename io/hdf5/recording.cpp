@@ -5,31 +5,17 @@
 
 #include <string_view>
 
-#include "hdf5/file.hpp"
+#include "hdf5/replace.hpp"
 #include "hdf5/writer.hpp"
-#include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
 constexpr std::string_view format_name = "ranvier-recording";
 
-bool is_recording(const std::filesystem::path& path) {
-  try {
-    return hdf5::File::open(path).read_text_attribute("format") == format_name;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
-/// A recording can be made again. A checkpoint, or whatever else a slip may name, cannot.
-std::filesystem::path replaceable(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored) || is_recording(path)) return path;
-  throw InputError(
-      fmt::format("{}: exists and is not a Ranvier recording, so it is not replaced\n"
-                  "  Record to another file, or remove this one.",
-                  path.string()));
+const std::filesystem::path& replaceable(const std::filesystem::path& path) {
+  hdf5::require_replaceable(path, "recording");
+  return path;
 }
 
 }  // namespace
