@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "snn/error.hpp"
+#include "snn/files.hpp"
 
 namespace snn::app {
 namespace {
@@ -27,6 +28,7 @@ bool is_first_rank() { return own_rank == 0; }
 int run_program(std::string_view name, const std::function<void()>& body) noexcept {
   // A limit on file size then fails the write, which is cleaned up, rather than killing us.
   std::signal(SIGXFSZ, SIG_IGN);
+  exit_if_hdf5_crashes(name);
   const auto fail = [&](std::string_view message, int status) {
     if (is_first_rank()) {
       std::cerr << name << ": " << message << '\n';

@@ -67,7 +67,7 @@ Collection list_tidigits(const File& file) {
 
 std::optional<Collection> read_collection(const std::filesystem::path& path) {
   if (signature_of(ByteStream(InputFile(path)).peek(8)).content != Content::hdf5) return {};
-  const auto lock = lock_hdf5();
+  const hdf5::ReadLock lock(path);
   const File file = File::open(path);
   if (is_heidelberg(file)) return list_heidelberg(file);
   return is_tidigits(file) ? std::optional(list_tidigits(file)) : std::nullopt;

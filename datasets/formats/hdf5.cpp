@@ -93,7 +93,7 @@ class Shifted : public Decoder {
 
 DecoderPtr open_hdf5(const std::filesystem::path& path, const std::string& item,
                      const ReadOptions& options) {
-  const auto lock = lock_hdf5();
+  const hdf5::ReadLock lock(path);
   const File file = File::open(path);
   if (DecoderPtr sample = open_collection_item(file, item)) return sample;
 

@@ -9,6 +9,7 @@
 
 #include "datasets/files/limits.hpp"
 #include "datasets/tables/headings.hpp"
+#include "hdf5/global_heap.hpp"
 #include "hdf5/handle.hpp"
 
 namespace snn {
@@ -68,7 +69,7 @@ void require_own_storage(const File& file, const std::string& name, hid_t datase
 }
 
 /// What its attribute "unit" or "units" says, if that is a unit of time.
-std::string unit_of(hid_t dataset) {
+std::string unit_of(const File& file, hid_t dataset) {
   for (const char* key : {"unit", "units"}) {
     if (H5Aexists(dataset, key) <= 0) continue;
     const Handle attribute(H5Aopen(dataset, key, H5P_DEFAULT));
@@ -77,11 +78,13 @@ std::string unit_of(hid_t dataset) {
         H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()) != 1)
       continue;
     std::string unit(H5Tget_size(type.id()), '\0');
-    if (H5Aread(attribute.id(), type.id(), unit.data()) < 0) continue;
+    const auto read = [&](hid_t as, void* to) { return H5Aread(attribute.id(), as, to) >= 0; };
     if (H5Tis_variable_str(type.id()) > 0) {
-      const std::unique_ptr<char, herr_t (*)(void*)> text(little_endian<char*>(unit.data()),
-                                                          H5free_memory);
-      unit = text ? text.get() : "";
+      const auto texts = hdf5::read_variable_length(attribute.id(), type.id(), 1, read);
+      if (!texts) file.fail(key, "cannot be read: the file is damaged");
+      unit = texts->front();
+    } else if (!read(type.id(), unit.data())) {
+      file.fail(key, "cannot be read: the file is damaged");
     }
     const std::string suffix = fmt::format(" {}", unit.c_str());
     if (Heading(fmt::format("t{}", suffix)).unit != TimeUnit::automatic) return suffix;
@@ -112,19 +115,31 @@ class Rows {
     batch_ *= std::max<hsize_t>(8 * block_records / batch_, 1);
   }
 
-  [[nodiscard]] std::string unit() const { return unit_of(dataset_.id()); }
+  [[nodiscard]] std::string unit() const { return unit_of(file_, dataset_.id()); }
   [[nodiscard]] hid_t type() const { return type_.id(); }
   [[nodiscard]] std::size_t width() const { return shape.size() == 2 ? shape[1] : 1; }
 
-  void read(hsize_t first, hsize_t count, void* buffer) const {
+  void read(hsize_t first, hsize_t count, hid_t as, void* buffer) const {
+    const hdf5::ReadLock lock(file_.path());
     const std::array<hsize_t, 2> start{first, 0};
     const std::array<hsize_t, 2> sizes{count, width()};
     const Handle place(H5Dget_space(dataset_.id()));
     H5Sselect_hyperslab(place.id(), H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr);
     const Handle space(H5Screate_simple(static_cast<int>(shape.size()), sizes.data(), nullptr));
-    if (H5Dread(dataset_.id(), type(), space.id(), place.id(), H5P_DEFAULT, buffer) < 0) {
+    if (H5Dread(dataset_.id(), as, space.id(), place.id(), H5P_DEFAULT, buffer) < 0) {
       file_.fail(name_, "cannot be read: the file is damaged");
     }
+  }
+
+  /// The numbers of a row that is a list of variable length.
+  [[nodiscard]] std::string read_list(hsize_t row) const {
+    const auto lists =
+        hdf5::read_variable_length(dataset_.id(), type(), 1, [&](hid_t as, void* buffer) {
+          read(row, 1, as, buffer);
+          return true;
+        });
+    if (!lists) file_.fail(name_, "cannot be read: the file is damaged");
+    return lists->front();
   }
 
   std::size_t fill(std::span<char> buffer) {
@@ -133,8 +148,7 @@ class Rows {
       const std::size_t bytes = count * width() * item_bytes;
       limits::check(file_.path().string(), bytes, limits::packet_bytes, "bytes in one chunk");
       block_.resize(bytes);
-      const auto lock = lock_hdf5();
-      read(std::exchange(next_, next_ + count), count, block_.data());
+      read(std::exchange(next_, next_ + count), count, type(), block_.data());
       rest_ = block_;
     }
     const std::size_t count = rest_.copy(buffer.data(), buffer.size());
@@ -157,13 +171,6 @@ class Rows {
 };
 
 }  // namespace
-
-std::unique_lock<std::recursive_mutex> lock_hdf5() {
-  static std::recursive_mutex mutex;
-  std::unique_lock lock(mutex);
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // Each thread has its own setting.
-  return lock;
-}
 
 Records hdf5_records(const File& file, const std::string& dataset, const std::string& name) {
   const std::shared_ptr<Rows> rows(new Rows(file, dataset), [](const Rows* done) {
@@ -200,13 +207,8 @@ Records hdf5_ragged_records(const File& file, const std::string& dataset, std::u
   if (!ragged || !type.readable() || std::cmp_greater_equal(index, rows.shape[0])) {
     file.fail(dataset, fmt::format("should have a list of numbers for sample {}", index));
   }
-  hvl_t list{};
-  rows.read(index, 1, &list);
-  const std::unique_ptr<void, herr_t (*)(void*)> owner(list.p, H5free_memory);
-  const InputFile bytes(
-      fmt::format("{}:{}", file.path().string(), dataset),
-      list.len > 0 ? std::string(static_cast<char*>(list.p), list.len * type.bytes) : "");
-  return {ByteStream(bytes), list.len, type.bytes, {{name, 0, type}}};
+  const InputFile bytes(fmt::format("{}:{}", file.path().string(), dataset), rows.read_list(index));
+  return {ByteStream(bytes), bytes.size() / type.bytes, type.bytes, {{name, 0, type}}};
 }
 
 std::vector<std::string> hdf5_members(const File& file, const std::string& dataset) {

@@ -3,16 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <string>
 
 #include "datasets/tables/records.hpp"
 #include "hdf5/file.hpp"
 
 namespace snn {
-
-/// Hold it while anything of HDF5's is used or destroyed: few builds of it are safe for threads.
-std::unique_lock<std::recursive_mutex> lock_hdf5();
 
 /// A list of numbers, which is one field of the given name; a list of compounds; or a matrix.
 Records hdf5_records(const hdf5::File& file, const std::string& dataset, const std::string& name);
