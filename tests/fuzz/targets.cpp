@@ -13,6 +13,7 @@
 #include "datasets/images/pictures.hpp"
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
+#include "hdf5/global_heap.hpp"
 #include "snn/error.hpp"
 
 namespace snn::fuzz {
@@ -91,6 +92,11 @@ void read_as(const std::string& name, const std::string& bytes, const ReadOption
         [&] { return stream(bytes.substr(bytes.size() / 2)); }, 9);
   });
   attempt([&] { read_npz_images(InputFile("a", bytes), 0, 9); });
+}
+
+[[maybe_unused]] void global_heap(const std::string& bytes) {
+  hdf5::parse_heap_collection(bytes, 2U << (bytes.size() % 3));
+  hdf5::parse_heap_collection("GCOL\1" + bytes, 8);
 }
 
 [[maybe_unused]] void cache(const std::string& bytes) {
