@@ -13,6 +13,7 @@
 #include "io/nir/nir.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
+#include "snn/files.hpp"
 
 namespace snn {
 namespace {
@@ -69,9 +70,7 @@ Config read_config(const hdf5::File& file) {
   return config;
 }
 
-}  // namespace
-
-void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
   writer.write_attribute("version", version_for(checkpoint));
@@ -89,6 +88,13 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
   hdf5::write_history(writer, checkpoint.history);
   if (checkpoint.partial) hdf5::write_partial(writer, *checkpoint.partial);
   writer.commit();
+}
+
+}  // namespace
+
+void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+  check_checkpoint_path(path);
+  write_checkpoint(path, checkpoint);
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
@@ -114,7 +120,7 @@ Model hdf5::read_checkpoint_model(const File& file) {
 }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
-  save_checkpoint(path, {config_of(model), model.parameters, model.classes});
+  write_checkpoint(path, {config_of(model), model.parameters, model.classes});
 }
 
 }  // namespace snn
