@@ -37,6 +37,7 @@ GifWriter::GifWriter(int width, int height)
   check(EGifPutExtensionBlock(file_.get(), 11, "NETSCAPE2.0"));
   check(EGifPutExtensionBlock(file_.get(), 3, "\1\0\0"));
   check(EGifPutExtensionTrailer(file_.get()));
+  check(EGifPutComment(file_.get(), gif_comment));
 }
 
 void GifWriter::check(int status) const {

@@ -10,6 +10,9 @@ struct GifFileType;
 
 namespace snn::viz {
 
+/// Follows the palette. It tells our GIFs, which may be replaced, from others.
+inline constexpr const char* gif_comment = "Made by Ranvier";
+
 /// An animation that loops, in memory.
 class GifWriter {
  public:
