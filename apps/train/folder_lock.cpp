@@ -35,6 +35,13 @@ bool is_at(int descriptor, const fs::path& path) {
          held.st_ino == named.st_ino;
 }
 
+/// The process that a lock file names; empty if the file is not ours, or is new.
+std::string holder_of(const fs::path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line.starts_with("process ") && line.find(" on ") != std::string::npos ? line : "";
+}
+
 std::string own_name() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
@@ -51,6 +58,7 @@ FolderLock::FolderLock(const fs::path& folder) : path_(folder / ".lock") {
   do {
     if (descriptor_ >= 0) close(descriptor_);
     if (fs::create_directories(folder, error); error) refuse(folder, error);
+    owns_file_ = !fs::exists(fs::symlink_status(path_, error)) || !holder_of(path_).empty();
     descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor_ < 0) refuse(folder, {errno, std::generic_category()});
     if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) continue;
@@ -60,19 +68,19 @@ FolderLock::FolderLock(const fs::path& folder) : path_(folder / ".lock") {
       return;
     }
     close(descriptor_);
-    std::string holder;
-    std::getline(std::ifstream(path_), holder);
+    const std::string holder = holder_of(path_);
     throw InputError(
         fmt::format("{} is in use by another run{}\n  Wait for it to end, or choose another --out.",
                     folder.string(), holder.empty() ? "" : " (" + holder + ")"));
   } while (!is_at(descriptor_, path_));
+  if (!owns_file_) return;
   const std::string name = own_name();
   if (ftruncate(descriptor_, 0) != 0 || write(descriptor_, name.data(), name.size()) < 0)
     return;  // The name is only for the message above.
 }
 
 FolderLock::~FolderLock() {
-  unlink(path_.c_str());
+  if (owns_file_) unlink(path_.c_str());
   close(descriptor_);
   for (const fs::path& folder : made_) rmdir(folder.c_str());
 }

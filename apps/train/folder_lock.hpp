@@ -21,6 +21,7 @@ class FolderLock {
   std::filesystem::path path_;
   std::vector<std::filesystem::path> made_;  ///< The innermost first.
   int descriptor_ = -1;
+  bool owns_file_ = false;  ///< A .lock of the user's is locked, but neither written nor removed.
 };
 
 }  // namespace snn::app

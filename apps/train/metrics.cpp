@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "snn/error.hpp"
-#include "train/whole_file.hpp"
+#include "snn/files.hpp"
 
 namespace snn::app {
 namespace {
@@ -42,6 +42,13 @@ std::array<Metric, 8> scalar_metrics(const EpochResult& epoch) {
            {"validation_loss", epoch.validation.loss},
            {"validation_accuracy", epoch.validation.accuracy},
            {"learning_rate", epoch.learning_rate}}};
+}
+
+bool is_metrics_file(const std::filesystem::path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line.starts_with("epoch,train_loss,") &&
+         line.find(",seconds,validation_loss,") != std::string::npos;
 }
 
 void write_metrics(const std::filesystem::path& path, std::span<const EpochResult> history) {

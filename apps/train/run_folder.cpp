@@ -51,6 +51,7 @@ void RunFolder::write(const Checkpoint& last) {
   replaces_ = false;
   unsaved_best_.reset();
   if (!has_written_) {
+    remove_partial_files_of_run(folder_);
     discard_html_report(folder_);
     write_config(folder_, last.config);
   }

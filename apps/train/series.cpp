@@ -94,11 +94,19 @@ void require_no_series(const fs::path& folder, const std::vector<SettingResult>&
   for (const SettingResult& setting : series) {
     for (const SeedResult& run : setting.runs) require_no_run(folder / run.folder);
   }
-  if (!fs::exists(folder / "runs.csv")) return;
-  throw InputError(
-      fmt::format("{} already holds a series (runs.csv)\n  To extend it, list its values and the "
-                  "new ones, with --resume. Or choose another --out.",
-                  folder.string()));
+  for (const char* name : {"runs.csv", "summary.csv"}) {
+    if (!fs::exists(folder / name)) continue;
+    throw InputError(
+        fmt::format("{} already holds a series ({})\n  To extend it, list its values and the "
+                    "new ones, with --resume. Or choose another --out.",
+                    folder.string(), name));
+  }
+}
+
+void require_own_runs(const fs::path& folder, const std::vector<SettingResult>& series) {
+  for (const SettingResult& setting : series) {
+    for (const SeedResult& run : setting.runs) require_own_files(folder / run.folder);
+  }
 }
 
 /// Warns of what would make the summary misleading.
@@ -173,6 +181,8 @@ void run_series(const TrainOptions& options, const Ranks& ranks) {
   on_first(ranks, [&] {
     if (options.resume) require_resumable(folder);
     lock.emplace(folder);
+    require_own_summary(folder);
+    if (options.overwrite) require_own_runs(folder, series);
     if (!options.resume && !options.overwrite) require_no_series(folder, series);
   });
   check_needs(options, series, configs, ranks);

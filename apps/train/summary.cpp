@@ -6,12 +6,14 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
 #include <numeric>
 #include <string>
 #include <string_view>
 
 #include "common/json.hpp"
-#include "train/whole_file.hpp"
+#include "snn/files.hpp"
+#include "train/run_files.hpp"
 
 namespace snn::app {
 namespace {
@@ -42,6 +44,10 @@ constexpr std::array<Figure, 7> figures{{
     {"test_accuracy", "test %", &EpochResult::test, &Score::accuracy},
     {"last_test_accuracy", "test %, last epoch", &EpochResult::test, &Score::accuracy, true},
 }};
+
+// The columns that follow the grid's keys. They also tell our tables from other files.
+constexpr const char* runs_columns = "seed,folder,diverged,epochs,best_epoch,";
+constexpr const char* summary_columns = "runs,diverged,";
 
 constexpr std::array<std::string_view, 4> statistics{"mean", "std", "min", "max"};
 
@@ -84,8 +90,7 @@ std::string cells(const Setting& setting, std::string Choice::* part) {
 }
 
 std::string runs_table(const std::vector<SettingResult>& results) {
-  std::string text =
-      cells(results[0].setting, &Choice::key) + "seed,folder,diverged,epochs,best_epoch,";
+  std::string text = cells(results[0].setting, &Choice::key) + runs_columns;
   for (const Figure& figure : figures) text += fmt::format("{},", figure.name);
   text.back() = '\n';
   for (const SettingResult& setting : results) {
@@ -103,7 +108,7 @@ std::string runs_table(const std::vector<SettingResult>& results) {
 }
 
 std::string summary_table(const std::vector<SettingResult>& results) {
-  std::string text = cells(results[0].setting, &Choice::key) + "runs,diverged,";
+  std::string text = cells(results[0].setting, &Choice::key) + summary_columns;
   for (const Figure& figure : figures) {
     for (const std::string_view name : statistics) text += fmt::format("{}_{},", figure.name, name);
   }
@@ -153,7 +158,19 @@ void print_columns(const std::vector<std::vector<std::string>>& columns) {
 
 }  // namespace
 
+void require_own_summary(const std::filesystem::path& folder) {
+  for (const auto& [name, columns] :
+       {std::pair{"runs.csv", runs_columns}, {"summary.csv", summary_columns}}) {
+    if (!std::filesystem::exists(folder / name)) continue;
+    std::string header;
+    std::getline(std::ifstream(folder / name), header);
+    if (header.find(fmt::format("{}{}", columns, figures[0].name)) == std::string::npos)
+      refuse_to_replace(folder / name);
+  }
+}
+
 void write_summary(const std::filesystem::path& folder, const std::vector<SettingResult>& results) {
+  require_own_summary(folder);
   write_whole_file(folder / "runs.csv", runs_table(results));
   write_whole_file(folder / "summary.csv", summary_table(results));
 }

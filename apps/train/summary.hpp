@@ -22,6 +22,8 @@ struct SettingResult {
   std::vector<SeedResult> runs{};
 };
 
+/// Throws InputError if the folder has a runs.csv or a summary.csv that no series wrote.
+void require_own_summary(const std::filesystem::path& folder);
 /// Writes runs.csv and summary.csv.
 void write_summary(const std::filesystem::path& folder, const std::vector<SettingResult>& results);
 void discard_summary(const std::filesystem::path& folder);
