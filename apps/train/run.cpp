@@ -110,6 +110,7 @@ std::optional<Checkpoint> open_folder(const TrainOptions& options, const fs::pat
   on_first(ranks, [&] {
     if (options.resume) require_resumable(folder);
     lock.emplace(folder);
+    if (options.overwrite) require_own_files(folder);
     if (!options.resume && !options.overwrite) require_no_run(folder);
     continues = options.resume && !file_of_a_run(folder).empty();
     if (options.resume && !continues && fs::exists(folder / "runs.csv")) {
