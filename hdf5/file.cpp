@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -53,12 +54,23 @@ bool is_sound(hid_t type) {
          exponent + exponent_bits <= sign && sign < bits;
 }
 
+/// Whether each size is within its stored maximum. HDF5 would read the excess as empty chunks,
+/// which can take minutes and all the memory.
+bool has_sound_shape(hid_t dataset) {
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  std::array<hsize_t, H5S_MAX_RANK> limits{};
+  const Handle space(H5Dget_space(dataset));
+  return H5Sget_simple_extent_dims(space.id(), sizes.data(), limits.data()) >= 0 &&
+         std::ranges::equal(sizes, limits, std::less_equal{});
+}
+
 Handle open_dataset(const File& file, hid_t root, const std::string& name) {
   if (!file.has(name)) file.fail(name, "is missing");
   Handle object(H5Oopen(root, name.c_str(), H5P_DEFAULT));
   if (!object.valid()) file.fail(name, damaged);
   if (H5Iget_type(object.id()) != H5I_DATASET) file.fail(name, "is not a dataset");
-  if (!is_sound(Handle(H5Dget_type(object.id())).id())) file.fail(name, damaged);
+  if (!is_sound(Handle(H5Dget_type(object.id())).id()) || !has_sound_shape(object.id()))
+    file.fail(name, damaged);
   return object;
 }
 

@@ -92,6 +92,28 @@ TEST_F(Hdf5, RefusesADamagedHeap) {
   }
 }
 
+// h5py writes the oldest format, whose headers have no checksum.
+TEST_F(Hdf5, RefusesASizeAboveItsMaximum) {
+  const std::array<hsize_t, 2> size_and_maximum{77, 77};
+  {
+    const auto lock = lock_hdf5();
+    const Handle access = hdf5::file_access();
+    H5Pset_libver_bounds(access.id(), H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
+    const Handle file(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access.id()));
+    const Handle layout(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_chunk(layout.id(), 1, size_and_maximum.data());
+    const Handle space(H5Screate_simple(1, size_and_maximum.data(), nullptr));
+    const Handle set(H5Dcreate2(file.id(), "weight", H5T_NATIVE_FLOAT, space.id(), H5P_DEFAULT,
+                                layout.id(), H5P_DEFAULT));
+  }
+  EXPECT_EQ(File::open(path).read<float>("weight").size(), 77);
+  std::string bytes = read_file(path);
+  bytes.at(bytes.find(reinterpret_cast<const char*>(&size_and_maximum), 0, 16) + 1) = 1;
+  scratch.write("a.h5", bytes);
+  EXPECT_THAT(input_error([&] { std::ignore = File::open(path).read<float>("weight"); }),
+              HasSubstr("the file is damaged"));
+}
+
 TEST_F(Hdf5, EveryCallWaitsForTheLock) {
   const fs::path stored = fixture("released/checkpoint-2.h5");
   const Checkpoint checkpoint = load_checkpoint(stored);
