@@ -15,6 +15,7 @@
 #include "io/nir/nir.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
+#include "snn/files.hpp"
 
 namespace snn {
 namespace {
@@ -109,9 +110,7 @@ Provenance read_provenance(const hdf5::File& file) {
                                    : hdf5::read_provenance(file, "provenance/");
 }
 
-}  // namespace
-
-void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
   writer.write_attribute("version", format_version);
@@ -131,6 +130,13 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
   for (const auto& [name, values] : hdf5::provenance_tables("provenance/", checkpoint.provenance))
     writer.write<std::int64_t>(name, {std::ssize(values)}, values);
   writer.commit();
+}
+
+}  // namespace
+
+void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+  check_checkpoint_path(path);
+  write_checkpoint(path, checkpoint);
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
@@ -159,7 +165,7 @@ Model hdf5::read_checkpoint_model(const File& file) {
 }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
-  save_checkpoint(path, {.config = config_of(model),
+  write_checkpoint(path, {.config = config_of(model),
                          .parameters = model.parameters,
                          .classes = model.classes,
                          .provenance = model.provenance});
