@@ -18,6 +18,8 @@ dependencies:
   - libarchive
   - libcurl
   - libiconv
+  - liblzf
+  - libmatio
   - libpng
   - libutf8proc
   - lz4-c

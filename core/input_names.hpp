@@ -7,8 +7,8 @@
 namespace snn {
 
 inline constexpr std::array<std::string_view, 5> time_unit_names{"auto", "s", "ms", "us", "ns"};
-inline constexpr std::array<std::string_view, 5> sensor_names{"auto", "dvs128", "davis", "cochlea",
-                                                              "cochlea64"};
+inline constexpr std::array<std::string_view, 6> sensor_names{"auto",    "dvs128",    "davis",
+                                                              "cochlea", "cochlea64", "dvs640"};
 inline constexpr std::array<std::string_view, 3> start_names{"auto", "zero", "first_event"};
 inline constexpr std::array<std::string_view, 2> bins_names{"or", "sum"};
 

@@ -12,6 +12,6 @@ add_custom_command(OUTPUT fingerprint.cpp
 snn_library(datasets SOURCES ${sources} ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp
   LINK snn_core
   PRIVATE snn_hdf5_file HDF5::HDF5 LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
-    PkgConfig::LZ4 PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
+    PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
 snn_library(download SOURCES download.cpp download_request.cpp
   LINK snn_datasets PRIVATE CURL::libcurl)

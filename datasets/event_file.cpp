@@ -59,11 +59,7 @@ Conversion convert_events(const fs::path& from, const fs::path& to, const EventS
   const InputSpec& input = selection.input;
   const Preprocessing& spec = input.preprocess;
   Survey survey;
-  if (spec.start != Start::zero || spec.flip_x || spec.flip_y) {
-    survey.add(from, input.read);
-  } else {
-    survey.info = open_events(from, input.read)->info;
-  }
+  survey.add(from, input.read);
   const std::optional<Extent> frame = frame_after(spec, survey.info.sensor);
   if (!frame && (spec.flip_x || spec.flip_y)) {
     throw InputError(
@@ -71,18 +67,26 @@ Conversion convert_events(const fs::path& from, const fs::path& to, const EventS
                     "  Pass --crop 0,0,WIDTH,HEIGHT too. Its events need at least 0,0,{},{}.",
                     from.string(), survey.reach.width, survey.reach.height));
   }
-  const std::int64_t origin_us = origin_of(spec.start, survey.info, survey.times);
+  const std::int64_t origin_us =
+      origin_of(selection.keep_clock ? Start::zero : spec.start, survey.info, survey.times);
   const std::int64_t from_us = origin_us + microseconds(selection.from_ms.value_or(0));
   const std::int64_t to_us = origin_us + microseconds(selection.to_ms.value_or(INFINITY));
 
+  // The copy must start where the original does: by a note, or else by counting from there.
+  const std::int64_t kept_origin_us = selection.keep_clock && !selection.from_ms
+                                          ? origin_of(Start::automatic, survey.info, survey.times)
+                                          : 0;
+  const bool needs_note = kept_origin_us != 0 && !is_unix_time(kept_origin_us);
+  const std::int64_t zero_us = notes_free_clock(to) ? from_us : from_us + kept_origin_us;
+
   Preprocessor events(from, input.read, spec, frame.value_or(Extent{}));
-  const std::unique_ptr<EventWriter> writer = create_events(to, frame);
+  const std::unique_ptr<EventWriter> writer = create_events(to, frame, needs_note);
   EventCounts counts;
   for (std::span<Event> block; !(block = events.next(counts)).empty();) {
     std::size_t kept = 0;
     for (Event event : block) {
       if ((selection.from_ms && event.t_us < from_us) || event.t_us >= to_us) continue;
-      event.t_us -= from_us;
+      event.t_us -= zero_us;
       if (input.merge_polarity) event.p = 0;
       block[kept++] = event;
     }

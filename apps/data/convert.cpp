@@ -8,8 +8,12 @@ namespace snn::app {
 
 void run_convert(const DataOptions& options) {
   const InputSpec input = options.input_flags.applied_to({.preprocess = {.start = Start::zero}});
-  const auto [counts, warnings] = convert_events(
-      options.in, options.out, {input, options.from_ms, options.to_ms}, options.overwrite);
+  // Only a flag makes the start the same whatever its default.
+  const bool start_given =
+      options.input_flags.applied_to({}).preprocess.start == input.preprocess.start;
+  const auto [counts, warnings] =
+      convert_events(options.in, options.out, {input, options.from_ms, options.to_ms, !start_given},
+                     options.overwrite);
   for (const std::string& warning : warnings) print_note("Warning: " + warning);
   if (options.json) {
     print_json({{"output", options.out.string()},

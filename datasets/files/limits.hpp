@@ -15,6 +15,7 @@ inline constexpr std::uint64_t list_bytes = 128 * mib;
 inline constexpr std::uint64_t list_rows = 2'000'000;
 inline constexpr std::uint64_t list_cells = 10'000'000;
 inline constexpr std::uint64_t table_columns = 64;
+inline constexpr std::uint64_t arrays = 1024;
 inline constexpr std::uint64_t pixels = 1U << 24U;
 inline constexpr std::uint64_t archive_members = 2'000'000;
 

@@ -12,6 +12,7 @@ enum class Content : std::uint8_t {
   prophesee,
   event_stream,
   hdf5,
+  matlab,
   npy,
   zip,
   compressed,

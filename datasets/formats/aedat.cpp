@@ -1,96 +1,96 @@
-// AEDAT 2.0 and 3.1: lines of text, then addresses and times.
+// AEDAT 1.0 to 3.1: lines of text, then addresses and times.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 #include <utility>
 
-#include "core/text.hpp"
+#include "datasets/formats/aedat_sensor.hpp"
 #include "datasets/formats/decoders.hpp"
 
 namespace snn {
 namespace {
 
-struct Chip {
-  std::string_view word;  ///< Part of its name, in lower case.
-  Sensor sensor;
-  std::optional<Extent> size{};
-};
+/// A record is an address of two or four bytes, and a time of four.
+constexpr std::size_t short_record = 6;
+constexpr std::size_t long_record = 8;
+constexpr std::size_t opening_bytes = 8 * block_records * short_record;
 
-// The first that matches counts.
-constexpr std::array chips{
-    Chip{"dvs128", Sensor::dvs128, Extent{128, 128}},
-    Chip{"tmpdiff128", Sensor::dvs128, Extent{128, 128}},
-    Chip{"cifar10", Sensor::dvs128, Extent{128, 128}},
-    Chip{"davis240", Sensor::davis, Extent{180, 240}},
-    Chip{"davis346", Sensor::davis, Extent{260, 346}},
-    Chip{"davis640", Sensor::davis, Extent{480, 640}},
-    Chip{"davis", Sensor::davis},
-    Chip{"cochlea", Sensor::cochlea},
-};
+std::uint32_t address_of(const char* record, std::size_t record_bytes) {
+  return big_endian<std::uint32_t>(record) >> 8 * (long_record - record_bytes);
+}
 
-std::optional<Chip> chip_named_in(std::string_view text) {
-  const std::string lower = lower_case(text);
-  for (const Chip& chip : chips) {
-    if (lower.find(chip.word) != std::string::npos) return chip;
+std::uint32_t time_of(const char* record, std::size_t record_bytes) {
+  return big_endian<std::uint32_t>(record + record_bytes - 4);
+}
+
+/// The share of records of this size whose time is at most a second from the one before.
+double steady_share(std::string_view opening, std::size_t record_bytes) {
+  const std::size_t records = opening.size() / record_bytes;
+  if (records < 2) return 1;
+  double steady = 0;
+  for (const char* at = opening.data(); at != &opening[(records - 1) * record_bytes];
+       at += record_bytes) {
+    const std::uint32_t step = time_of(at + record_bytes, record_bytes) - time_of(at, record_bytes);
+    steady += std::min(step, -step) <= 1'000'000 ? 1 : 0;
   }
-  return std::nullopt;
+  return steady / static_cast<double>(records - 1);
 }
 
-/// What follows `key` on its line of the header.
-std::string_view entry(std::string_view header, std::string_view key) {
-  const std::size_t at = header.find(key);
-  if (at == std::string_view::npos) return {};
-  header.remove_prefix(at + key.size());
-  return trim(header.substr(0, header.find('\n')));
+/// Tools for cochleas write short records under any header, or none.
+std::size_t evident_record_bytes(std::string_view opening, std::size_t stated) {
+  const std::size_t other = stated == long_record ? short_record : long_record;
+  const bool misfit = opening.size() >= 4 * long_record && steady_share(opening, stated) < 0.5;
+  return misfit && steady_share(opening, other) > 0.9 ? other : stated;
 }
 
+/// AEDAT 1.0 and 2.0.
 class Aedat2 : public Decoder {
  public:
-  Aedat2(ByteStream bytes, Sensor sensor) : bytes_(std::move(bytes)), sensor_(sensor) {
+  Aedat2(ByteStream bytes, Sensor given) : bytes_(std::move(bytes)) {
+    if (bytes_.peek(10) == "#!AER-DAT1") record_bytes_ = short_record;
     const std::string header = bytes_.peek(2) == "#!"
-                                   ? take_header(bytes_, "#", "#end of ascii header", record_bytes)
+                                   ? take_header(bytes_, "#", "#end of ascii header", record_bytes_)
                                    : "";
-    const std::string_view stated = entry(header, "AEChip:");
-    std::optional<Chip> chip = chip_named_in(stated);
-    if (stated.empty() && !header.empty()) {
-      chip = chip_named_in(std::filesystem::path(bytes_.name()).filename().string());
+    const std::string_view opening = bytes_.peek_some(record_bytes_, opening_bytes);
+    record_bytes_ = evident_record_bytes(opening, record_bytes_);
+    if (header.empty() && given == Sensor::automatic && opening.size() >= 32 * long_record &&
+        steady_share(opening, record_bytes_) < 0.1) {
+      refuse_as_noise(bytes_.name(), "it has no header, and no rising times where AEDAT has them");
     }
-    if (sensor_ == Sensor::automatic && !chip) {
-      bytes_.fail(fmt::format(
-          "this AEDAT file {}, so the meaning of its addresses is not known\n"
-          "  Set input.sensor, or pass --sensor: dvs128, davis, cochlea or cochlea64.",
-          stated.empty() ? "names no sensor" : fmt::format("is from a \"{}\"", stated)));
-    }
-    if (sensor_ == Sensor::automatic) sensor_ = chip->sensor;
-    constexpr std::array names{"", "DVS128", "DAVIS", "cochlea", "64-channel cochlea"};
-    info = {.format = fmt::format("AEDAT 2.0, {}", names.at(static_cast<int>(sensor_))),
-            .sensor = chip && chip->sensor == sensor_ ? chip->size : std::nullopt,
+    std::vector<std::uint32_t> addresses;
+    for (std::size_t at = 0; at + record_bytes_ <= opening.size(); at += record_bytes_)
+      addresses.push_back(address_of(&opening[at], record_bytes_));
+    const Chip chip = choose_chip(bytes_, given, header, addresses);
+    sensor_ = chip.sensor;
+    info = {.format = fmt::format("AEDAT {}.0, {}", record_bytes_ == short_record ? 1 : 2,
+                                  title_of(sensor_)),
+            .sensor = chip.size,
             .free_clock = true};
-    if (sensor_ == Sensor::dvs128) info.sensor = {128, 128};
-    if (sensor_ == Sensor::cochlea64) info.sensor = {1, 64};
+    timeline_.emplace(bytes_.name(), StoredClock{});
   }
 
  private:
-  static constexpr std::size_t record_bytes = 8;
-
   const Event* decode() override {
+    const std::size_t record_bytes = record_bytes_;
     const std::string_view block = bytes_.take_records(record_bytes, block_records);
     if (block.empty()) return finish(bytes_);
+    const unsigned address_bits = sensor_ == Sensor::dvs640 ? 21 : 16;
     Event* out = room(block_records);
     for (std::size_t at = 0; at < block.size(); at += record_bytes) {
-      const auto a = big_endian<std::uint32_t>(&block[at]);
-      const std::int64_t t = clock_(big_endian<std::uint32_t>(&block[at + 4]));
-      if (sensor_ == Sensor::davis) {  // Bit 31 marks frames and motion, bit 10 an external input.
-        if ((a & 0x80000400U) == 0) *out++ = {t, bits(a, 12, 10), bits(a, 22, 9), bits(a, 11, 1)};
-      } else if (a > 0xffff) {
+      const std::uint32_t a = address_of(&block[at], record_bytes);
+      const std::int64_t t = time_of(&block[at], record_bytes);
+      if (sensor_ == Sensor::davis) {
+        if ((a & davis_other_bits) == 0)
+          *out++ = {t, bits(a, 12, 10), bits(a, 22, 9), bits(a, 11, 1)};
+      } else if (a >> address_bits != 0) {
         bytes_.fail(
-            fmt::format("the address {:#x} has more than the 16 bits of {}\n"
+            fmt::format("the address {:#x} has more than the {} bits of {}\n"
                         "  Set input.sensor, or pass --sensor, with the right sensor.",
-                        a, info.format));
+                        a, address_bits, info.format));
       } else if (sensor_ == Sensor::dvs128) {  // Bit 15 marks a pulse for synchronizing.
         if (a < 0x8000) *out++ = {t, bits(a, 1, 7), bits(a, 8, 7), bits(a, 0, 1)};
+      } else if (sensor_ == Sensor::dvs640) {
+        *out++ = {t, bits(a, 1, 10), bits(a, 11, 10), bits(a, 0, 1)};
       } else {
         *out++ = sensor_ == Sensor::cochlea ? Event{t, bits(a, 0, 16), 0, 0}
                                             : Event{t, bits(a, 1, 15), 0, bits(a, 0, 1)};
@@ -100,21 +100,23 @@ class Aedat2 : public Decoder {
   }
 
   ByteStream bytes_;
+  std::size_t record_bytes_ = long_record;
   Sensor sensor_;
-  Clock32 clock_;
 };
 
 class Aedat3 : public Decoder {
  public:
   explicit Aedat3(ByteStream bytes) : bytes_(std::move(bytes)) {
+    const std::string version(bytes_.peek(12) == "#!AER-DAT3.0" ? "3.0" : "3.1");
     const std::string header = take_header(bytes_, "#", "#!end-header", 0);
-    const std::string_view format = entry(header, "#Format:");
+    const std::string_view format = header_entry(header, "#Format:");
     if (!format.empty() && format != "RAW") {
       bytes_.fail(
           fmt::format("its packets are compressed as \"{}\"\n  Save it again as RAW.", format));
     }
-    info = {.format = "AEDAT 3.1", .free_clock = true};
-    if (const auto chip = chip_named_in(entry(header, "#Source "))) info.sensor = chip->size;
+    info = {.format = "AEDAT " + version, .free_clock = true};
+    if (const auto chip = chip_named_in(header_entry(header, "#Source "))) info.sensor = chip->size;
+    timeline_.emplace(bytes_.name(), StoredClock{});
   }
 
  private:

@@ -8,8 +8,33 @@
 
 #include "core/text.hpp"
 #include "datasets/files/limits.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
+
+std::span<Event> Decoder::next_as_stored() {
+  while (!ended_) {
+    const Event* end = decode();
+    ended_ = end == nullptr;
+    if (!ended_ && end != block_.data())
+      return {block_.data(), static_cast<std::size_t>(end - block_.data())};
+  }
+  return {};
+}
+
+std::span<Event> Decoder::next() {
+  std::span<Event> events = next_as_stored();
+  if (!timeline_ || events.empty()) return events;
+  if (!opening_.empty()) {
+    timeline_->follow(events, info);
+    return events;
+  }
+  for (; !events.empty(); events = next_as_stored()) {
+    opening_.insert(opening_.end(), events.begin(), events.end());
+    if (is_live || opening_.size() >= Timeline::opening_events) break;
+  }
+  return timeline_->start(opening_, info);
+}
 
 std::nullptr_t Decoder::finish(ByteStream& bytes, bool cut_short) {
   if (!std::exchange(finished_, true) && (cut_short || !bytes.peek(1).empty())) {
@@ -18,6 +43,13 @@ std::nullptr_t Decoder::finish(ByteStream& bytes, bool cut_short) {
                     bytes.name()));
   }
   return nullptr;
+}
+
+void refuse_as_noise(std::string_view file, std::string_view evidence) {
+  throw InputError(fmt::format(
+      "{}: is not a recording: {}\n"
+      "  The file is damaged, or its header, its suffix or --sensor names the wrong format.",
+      file, evidence));
 }
 
 std::string take_header(ByteStream& bytes, std::string_view mark, std::string_view last,

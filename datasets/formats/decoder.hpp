@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "datasets/files/byte_stream.hpp"
+#include "datasets/formats/timeline.hpp"
 #include "snn/input_spec.hpp"
 
 namespace snn {
@@ -29,15 +30,10 @@ class Decoder {
   virtual ~Decoder() = default;
 
   /// The next events, in the file's order, until the next call; none at the end.
-  std::span<Event> next() {
-    while (const Event* end = decode()) {
-      if (end != block_.data())
-        return {block_.data(), static_cast<std::size_t>(end - block_.data())};
-    }
-    return {};
-  }
+  std::span<Event> next();
 
   FileInfo info;
+  bool is_live = false;  ///< If so, no event is held back for a look at those that follow.
 
  protected:
   Event* room(std::size_t events) {
@@ -48,12 +44,19 @@ class Decoder {
   /// For decode() to return at the end. A recording that was cut off keeps its whole records.
   std::nullptr_t finish(ByteStream& bytes, bool cut_short = false);
 
+  /// Set by the first decode() at the latest, for a format whose clock may wrap or be restarted.
+  std::optional<Timeline> timeline_;
+
  private:
   /// Writes some events, perhaps none, to room() and returns their end. Null after the last.
   virtual const Event* decode() = 0;
 
+  std::span<Event> next_as_stored();
+
   std::vector<Event> block_;
+  std::vector<Event> opening_;
   bool finished_ = false;
+  bool ended_ = false;
 };
 
 using DecoderPtr = std::unique_ptr<Decoder>;
@@ -66,25 +69,12 @@ constexpr std::uint16_t bits(std::uint64_t word, unsigned lowest, unsigned count
   return static_cast<std::uint16_t>(word >> lowest & ((1U << count) - 1));
 }
 
-/// Extends a 32-bit clock that wraps. A small step back is not a wrap.
-class Clock32 {
- public:
-  std::int64_t operator()(std::uint32_t ticks) {
-    constexpr std::int64_t half = std::int64_t{1} << 31U;
-    const std::int64_t step = std::int64_t{ticks} - last_;
-    if (step < -half) [[unlikely]] {
-      base_ += 2 * half;
-    } else if (step > half && base_ > 0) [[unlikely]] {
-      base_ -= 2 * half;
-    }
-    last_ = ticks;
-    return base_ + ticks;
-  }
+/// A file that starts with one record repeated so often, as one of zeros does, is not a recording.
+inline constexpr std::size_t fewest_repeats = 100;
 
- private:
-  std::int64_t base_ = 0;
-  std::uint32_t last_ = 0;
-};
+/// Throws InputError for a file that decodes, but not to a recording. `evidence` says what shows
+/// it.
+[[noreturn]] void refuse_as_noise(std::string_view file, std::string_view evidence);
 
 /// Takes the lines that start with `mark` from before binary records, up to `last` if that is one
 /// of them, and returns them with "\n" for line ends. The first record may start with the mark too;

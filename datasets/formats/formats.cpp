@@ -12,6 +12,7 @@
 #include "datasets/files/signature.hpp"
 #include "datasets/formats/decoders.hpp"
 #include "snn/error.hpp"
+#include "snn/event_file.hpp"
 
 namespace snn {
 
@@ -19,9 +20,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::array<std::string_view, 17> suffixes{
+constexpr std::array<std::string_view, 18> suffixes{
     ".bs2", ".bin", ".bs1", ".bs3", ".aedat", ".aedat4", ".aedat2", ".raw", ".dat",
-    ".es",  ".npy", ".npz", ".h5",  ".hdf5",  ".csv",    ".txt",    ".tsv"};
+    ".es",  ".npy", ".npz", ".h5",  ".hdf5",  ".csv",    ".txt",    ".tsv", ".mat"};
 
 std::string content_suffix(const fs::path& path) {
   return suffix_of(without_compression_suffix(path));
@@ -29,11 +30,11 @@ std::string content_suffix(const fs::path& path) {
 
 DecoderPtr open_aedat(ByteStream bytes, Sensor sensor) {
   const std::string version(bytes.peek(12).substr(9));
-  if (version == "2.0") return open_aedat2(std::move(bytes), sensor);
-  if (version == "3.1") return open_aedat3(std::move(bytes));
+  if (version == "1.0" || version == "2.0") return open_aedat2(std::move(bytes), sensor);
+  if (version == "3.0" || version == "3.1") return open_aedat3(std::move(bytes));
   if (version == "4.0") return open_aedat4(std::move(bytes));
   bytes.fail(
-      fmt::format("is AEDAT {}, but only 2.0, 3.1 and 4.0 can be read\n"
+      fmt::format("is AEDAT {}, but only 1.0, 2.0, 3.0, 3.1 and 4.0 can be read\n"
                   "  Save it again with the camera's software.",
                   version));
 }
@@ -46,8 +47,8 @@ DecoderPtr open_by_suffix(ByteStream bytes, const std::string& suffix, const Reo
   }
   if (is_text_file(like)) return open_text(std::move(bytes), options);
   if (bytes.peek(1).empty()) bytes.fail("the file is empty\n  Download or copy it again.");
-  if (suffix.starts_with(".aedat") || (suffix == ".dat" && options.sensor != Sensor::automatic)) {
-    if (suffix != ".aedat4") return open_aedat2(std::move(bytes), options.sensor);
+  if (suffix == ".aedat" || suffix == ".aedat2" || suffix == ".dat") {
+    return open_aedat2(std::move(bytes), options.sensor);
   }
   if (suffix == ".bsn") {
     bytes.fail("a .bsn file holds spike counts, not events\n  Give it as the target of a sample.");
@@ -55,9 +56,7 @@ DecoderPtr open_by_suffix(ByteStream bytes, const std::string& suffix, const Reo
   if (is_event_file(like)) {
     bytes.fail(fmt::format("does not start as a {} file does\n  Download or copy it again.{}",
                            suffix,
-                           suffix == ".dat" ? " For AEDAT without a header, set input.sensor or "
-                                              "pass --sensor."
-                                            : ""));
+                           suffix == ".mat" ? " Save a file of MATLAB 4 again, with -v7." : ""));
   }
   bytes.fail(
       fmt::format("has no known header, and the unknown suffix \"{}\"\n"
@@ -102,39 +101,8 @@ bool shows_format(std::string_view head, bool has_suffix) {
   return first != '%' && first != '#';
 }
 
-/// Makes room for as many events as the part of the file that has been read suggests. Large pages
-/// halve the time that filling it takes.
-void make_room(std::vector<Event>& events, std::size_t needed, const InputFile& file) {
-  const double share =
-      static_cast<double>(file.position() + 1) / static_cast<double>(file.size() + 1);
-  const double factor = std::clamp(1.2 / share, 1.5, 32.0);
-  std::vector<Event> larger;
-  larger.reserve(static_cast<std::size_t>(factor * static_cast<double>(needed)));
-  constexpr std::size_t page = std::size_t{2} << 20U;
-  void* start = larger.data();
-  std::size_t bytes = larger.capacity() * sizeof(Event);
-  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
-  larger.assign(events.begin(), events.end());
-  events.swap(larger);
-}
-
-}  // namespace
-
-DecoderPtr open_events(const InputFile& file, const std::string& item, const ReadOptions& options,
+DecoderPtr open_stream(ByteStream bytes, const std::string& suffix, const ReadOptions& options,
                        int sensor_height) {
-  const Reopen reopen = [file] { return open_content(file); };
-  ByteStream bytes = reopen();
-  const Signature signature = signature_of(bytes.peek(signature_bytes));
-  const bool packed = !bytes.size();
-  if (signature.content == Content::hdf5 && !packed) return open_hdf5(file.name(), item, options);
-  if (signature.content == Content::zip && !packed) return open_npz(file, item, options);
-  if (!item.empty()) bytes.fail(fmt::format("holds one recording; leave out \":{}\"", item));
-  return open_bytes(std::move(bytes), signature, content_suffix(file.name()), reopen, options,
-                    sensor_height);
-}
-
-DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const ReadOptions& options,
-                            int sensor_height) {
   std::string_view head;
   for (std::size_t had = 0; had < signature_bytes; had = head.size()) {
     head = bytes.peek_some(had + 1, signature_bytes);
@@ -143,7 +111,8 @@ DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const R
   if (head.empty()) return open_text(std::move(bytes), options);
   const Signature signature = signature_of(head);
   const Content content = signature.content;
-  if (content == Content::hdf5 || content == Content::zip || content == Content::compressed) {
+  if (content == Content::hdf5 || content == Content::matlab || content == Content::zip ||
+      content == Content::compressed) {
     bytes.fail(fmt::format(
         "its content is {}, which cannot be read from a pipe\n  Give the file's name{}.",
         signature.description, content == Content::compressed ? ", or unpack it on the way" : ""));
@@ -167,6 +136,56 @@ DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const R
   // Nothing can be looked up ahead, so the network's input alone says if row 240 is a real one.
   const Reopen nothing = [name] { return ByteStream(InputFile(name, "")); };
   return open_bytes(std::move(bytes), signature, suffix, nothing, options, sensor_height);
+}
+
+/// Makes room for as many events as the part of the file that has been read suggests. Large pages
+/// halve the time that filling it takes.
+void make_room(std::vector<Event>& events, std::size_t needed, const InputFile& file) {
+  const double share =
+      static_cast<double>(file.position() + 1) / static_cast<double>(file.size() + 1);
+  const double factor = std::clamp(1.2 / share, 1.5, 32.0);
+  std::vector<Event> larger;
+  larger.reserve(static_cast<std::size_t>(factor * static_cast<double>(needed)));
+  constexpr std::size_t page = std::size_t{2} << 20U;
+  void* start = larger.data();
+  std::size_t bytes = larger.capacity() * sizeof(Event);
+  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+  larger.assign(events.begin(), events.end());
+  events.swap(larger);
+}
+
+std::vector<Event> read_all(Decoder& decoder, const InputFile& file) {
+  std::vector<Event> events;
+  for (std::span<const Event> block; !(block = decoder.next()).empty();) {
+    if (const std::size_t needed = events.size() + block.size(); needed > events.capacity()) {
+      make_room(events, needed, file);
+    }
+    events.insert(events.end(), block.begin(), block.end());
+  }
+  return events;
+}
+
+}  // namespace
+
+DecoderPtr open_events(const InputFile& file, const std::string& item, const ReadOptions& options,
+                       int sensor_height) {
+  const Reopen reopen = [file] { return open_content(file); };
+  ByteStream bytes = reopen();
+  const Signature signature = signature_of(bytes.peek(signature_bytes));
+  const bool packed = !bytes.size();
+  if (signature.content == Content::hdf5 && !packed) return open_hdf5(file.name(), item, options);
+  if (signature.content == Content::zip && !packed) return open_npz(file, item, options);
+  if (signature.content == Content::matlab && !packed) return open_matlab(file, item, options);
+  if (!item.empty()) bytes.fail(fmt::format("holds one recording; leave out \":{}\"", item));
+  return open_bytes(std::move(bytes), signature, content_suffix(file.name()), reopen, options,
+                    sensor_height);
+}
+
+DecoderPtr open_live_events(ByteStream bytes, const std::string& suffix, const ReadOptions& options,
+                            int sensor_height) {
+  DecoderPtr decoder = open_stream(std::move(bytes), suffix, options, sensor_height);
+  decoder->is_live = true;
+  return decoder;
 }
 
 DecoderPtr open_events(const fs::path& path, const ReadOptions& options, int sensor_height) {
@@ -199,15 +218,20 @@ bool is_gesture_clip(const fs::path& path) {
 std::vector<Event> read_events(const fs::path& path, const ReadOptions& options) {
   const ItemPath place(path);
   const InputFile file(place.file);
-  const DecoderPtr decoder = open_events(file, place.item, options);
-  std::vector<Event> events;
-  for (std::span<const Event> block; !(block = decoder->next()).empty();) {
-    if (const std::size_t needed = events.size() + block.size(); needed > events.capacity()) {
-      make_room(events, needed, file);
-    }
-    events.insert(events.end(), block.begin(), block.end());
+  return read_all(*open_events(file, place.item, options), file);
+}
+
+std::vector<Event> decode_events(std::string_view bytes, const std::string& name,
+                                 const ReadOptions& options) {
+  const InputFile file(name, std::string(bytes));
+  const Signature signature = signature_of(bytes.substr(0, signature_bytes));
+  if (signature.content == Content::hdf5 || signature.content == Content::matlab) {
+    throw InputError(
+        fmt::format("{}: its content is {}, which cannot be read from memory\n"
+                    "  Give the file's name.",
+                    name, signature.description));
   }
-  return events;
+  return read_all(*open_events(file, "", options), file);
 }
 
 std::vector<Event> read_events(const fs::path& path) { return read_events(path, ReadOptions{}); }

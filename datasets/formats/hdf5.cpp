@@ -69,25 +69,36 @@ std::vector<std::string> choose(const File& file, const std::string& item) {
                         fmt::join(datasets, ", "), datasets[0]));
 }
 
-/// DSEC's times count from a stored offset.
-class Shifted : public Decoder {
- public:
-  Shifted(DecoderPtr inner, std::int64_t offset_us)
-      : inner_(std::move(inner)), offset_us_(offset_us) {
-    info = inner_->info;
-    info.free_clock = true;
+/// Datasets with a row for each event are read in parts. Those with a column for each, as MATLAB's
+/// h5write makes them, are read whole.
+std::vector<Records> records_of(const File& file, const std::vector<std::string>& datasets) {
+  const auto is_wide = [&](const std::string& dataset) {
+    const std::vector<std::int64_t> shape = file.shape(dataset);
+    return shape.size() == 2 && shape[0] >= 1 && shape[0] <= 8 && shape[1] > 8;
+  };
+  if (std::ranges::any_of(datasets, is_wide)) {
+    std::vector<NumberArray> arrays;
+    for (const std::string& dataset : datasets) {
+      const std::optional<NumberArray> array = hdf5_array(file, dataset, last_part(dataset));
+      if (!array) file.fail(dataset, "should hold only numbers");
+      arrays.push_back(*array);
+    }
+    if (arrays.size() > 1) return field_records(arrays);
+    if (is_event_matrix(arrays[0].shape)) return matrix_records(arrays[0]);
   }
+  std::vector<Records> parts;
+  parts.reserve(datasets.size());
+  for (const std::string& dataset : datasets)
+    parts.push_back(hdf5_records(file, dataset, last_part(dataset)));
+  return parts;
+}
 
- private:
-  const Event* decode() override {
-    const std::span<Event> events = inner_->next();
-    for (Event& event : events) event.t_us += offset_us_;
-    return events.empty() ? nullptr : std::ranges::copy(events, room(events.size())).out;
-  }
-
-  DecoderPtr inner_;
-  std::int64_t offset_us_;
-};
+/// DSEC's times count from this.
+std::int64_t stored_offset_us(const File& file) {
+  const auto offset = file.read_scalar<std::int64_t>("t_offset");
+  if (offset < 0 || offset > std::int64_t{1} << 53U) file.fail("t_offset", "is out of range");
+  return offset;
+}
 
 }  // namespace
 
@@ -97,18 +108,17 @@ DecoderPtr open_hdf5(const std::filesystem::path& path, const std::string& item,
   const File file = File::open(path);
   if (DecoderPtr sample = open_collection_item(file, item)) return sample;
 
-  std::vector<Records> parts;
-  for (const std::string& dataset : choose(file, item)) {
-    parts.push_back(hdf5_records(file, dataset, last_part(dataset)));
-  }
+  std::vector<Records> parts = records_of(file, choose(file, item));
   FileInfo info{.format = "HDF5"};
   ReadOptions own = options;
   if (file.has_attribute("format") && file.has_attribute("version") &&
       file.read_text_attribute("format") == "ranvier-events") {
-    if (file.read_number_attribute("version") > 1) {
+    if (file.read_number_attribute("version") > hdf5_events_version) {
       file.fail("version", "is newer than this Ranvier reads\n  Update Ranvier.");
     }
     own.time_unit = TimeUnit::us;
+    const std::string mark(free_clock_mark);
+    info.free_clock = file.has_attribute(mark) && file.read_number_attribute(mark) != 0;
     if (file.has_attribute("width")) {
       const auto side = [&](const char* key) {
         const double value = file.read_number_attribute(key);
@@ -117,11 +127,12 @@ DecoderPtr open_hdf5(const std::filesystem::path& path, const std::string& item,
       info.sensor = {side("height"), side("width")};
     }
   }
-  DecoderPtr decoder = decode_table(record_table(path.string(), std::move(parts)), info, own);
-  if (!file.has("t_offset")) return decoder;
-  const auto offset = file.read_scalar<std::int64_t>("t_offset");
-  if (offset < 0 || offset > std::int64_t{1} << 53U) file.fail("t_offset", "is out of range");
-  return std::make_unique<Shifted>(std::move(decoder), offset);
+  std::unique_ptr<NumberTable> table = record_table(path.string(), std::move(parts));
+  if (file.has("t_offset")) {
+    table->offset_us = stored_offset_us(file);
+    info.free_clock = true;
+  }
+  return decode_table(std::move(table), std::move(info), own);
 }
 
 }  // namespace snn

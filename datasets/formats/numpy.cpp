@@ -7,6 +7,7 @@
 
 #include "datasets/formats/decoders.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/tables/arrays.hpp"
 #include "datasets/tables/headings.hpp"
 #include "datasets/tables/npy_header.hpp"
 #include "snn/error.hpp"
@@ -14,69 +15,78 @@
 namespace snn {
 namespace {
 
+/// `bytes` is at the first item, and is used once before `reopen` is.
+NumberArray array_of(const NpyHeader& header, ByteStream bytes, const Reopen& reopen) {
+  const std::uint64_t start = bytes.position();
+  const auto unused = std::make_shared<std::optional<ByteStream>>(std::move(bytes));
+  return {"", header.shape, header.fortran_order, header.fields[0].type, [=] {
+            if (*unused) return *std::exchange(*unused, std::nullopt);
+            ByteStream again = reopen();
+            again.skip(start);
+            return again;
+          }};
+}
+
 /// The events of one array: structured, with a row for each event, or with a row for each field.
-std::vector<Records> records_of(const Reopen& reopen) {
-  ByteStream bytes = reopen();
-  const NpyHeader header(bytes);
-  const std::vector<std::uint64_t>& shape = header.shape;
-  std::vector<Records> parts;
+std::vector<Records> records_of(const NpyHeader& header, ByteStream bytes, const Reopen& reopen) {
   if (header.structured) {
+    std::vector<Records> parts;
     parts.push_back({std::move(bytes), header.items, header.item_bytes, header.fields});
     return parts;
   }
-  constexpr std::uint64_t widest = 8;
-  const bool transposed = shape.size() == 2 && shape[1] > widest;
-  const std::uint64_t width = shape.size() == 2 ? shape[transposed ? 0 : 1] : 0;
-  if (width < 2 || width > widest) {
+  if (!is_event_matrix(header.shape)) {
     bytes.fail(fmt::format(
         "holds an array of the shape {}, which is not a list of events\n"
         "  Save a row of t, x, y and p for each event or, for still images, set data.images.",
         header.shape_text()));
   }
-  const std::uint64_t count = header.items / width;
-  if (transposed == header.fortran_order) {
-    std::vector<Field> fields(width, header.fields[0]);
-    for (std::size_t i = 0; i < width; ++i) fields[i].offset = i * header.item_bytes;
-    parts.push_back({std::move(bytes), count, width * header.item_bytes, fields});
-    return parts;
-  }
-  for (std::size_t i = 0; i < width; ++i) {
-    parts.push_back({reopen(), count, header.item_bytes, header.fields});
-    parts.back().bytes.skip(bytes.position() + i * count * header.item_bytes);
-  }
-  return parts;
+  return matrix_records(array_of(header, std::move(bytes), reopen));
 }
 
-Records column_of(const NpzFile& npz, std::size_t index) {
-  ByteStream bytes = npz.open(index);
-  NpyHeader header(bytes);
-  header.fields.resize(1);
-  header.fields[0].name = npz.names[index];
-  return {std::move(bytes), header.items, header.item_bytes, header.fields};
+/// The plain arrays that may be fields. An array beside all four is not looked at.
+std::vector<NumberArray> arrays_of(const NpzFile& npz, const Layout& layout) {
+  std::vector<NumberArray> arrays;
+  for (const std::size_t i :
+       layout.candidates(npz.names.size(), [](std::size_t) { return true; })) {
+    ByteStream bytes = npz.open(i);
+    const NpyHeader header(bytes);
+    const NumberType type =
+        header.structured ? NumberType{.bytes = header.item_bytes} : header.fields[0].type;
+    arrays.push_back({npz.names[i], header.shape, header.fortran_order, type,
+                      [&npz, i, start = bytes.position()] {
+                        ByteStream numbers = npz.open(i);
+                        numbers.skip(start);
+                        return numbers;
+                      }});
+  }
+  return arrays;
 }
 
 }  // namespace
 
 DecoderPtr open_npy(const Reopen& reopen, ReadOptions options) {
-  std::vector<Records> parts = records_of(reopen);
-  const std::string name = parts[0].bytes.name();
+  ByteStream bytes = reopen();
+  const std::string name = bytes.name();
+  const NpyHeader header(bytes);
   FileInfo info{.format = "NumPy .npy"};
-  if (is_gesture_clip(name) && parts[0].fields[0].name.empty()) {
+  if (header.comment.starts_with(npy_comment)) {
+    options.time_unit = TimeUnit::us;
+    info.free_clock = header.comment.ends_with(free_clock_mark);
+  }
+  if (is_gesture_clip(name) && !header.structured) {
     info = {.format = "NumPy .npy, DVS128 Gesture", .sensor = Extent{128, 128}};
     if (options.columns.empty()) options.columns = "xypt";
     if (options.time_unit == TimeUnit::automatic) options.time_unit = TimeUnit::ms;
   }
-  return decode_table(record_table(name, std::move(parts)), std::move(info), options);
+  return decode_table(record_table(name, records_of(header, std::move(bytes), reopen)),
+                      std::move(info), options);
 }
 
 DecoderPtr open_npz(const InputFile& file, const std::string& item, const ReadOptions& options) {
   const NpzFile npz(file);
   std::vector<Records> parts;
   if (const Layout layout = layout_of(npz.names); layout.complete() && item.empty()) {
-    const std::uint64_t count = column_of(npz, *layout.columns[Layout::t]).count;
-    const auto matches = [&](std::size_t i) { return column_of(npz, i).count == count; };
-    for (const std::size_t i : layout.candidates(npz.names.size(), matches))
-      parts.push_back(column_of(npz, i));
+    parts = field_records(arrays_of(npz, layout));
   } else {
     const std::string wanted = !item.empty()           ? item
                                : npz.names.size() == 1 ? npz.names[0]
@@ -88,7 +98,9 @@ DecoderPtr open_npz(const InputFile& file, const std::string& item, const ReadOp
                       "  Name the array of events, as in {0}:{3}.",
                       file.name(), wanted, fmt::join(npz.names, ", "), npz.names[0]));
     }
-    parts = records_of([&] { return npz.open(index); });
+    ByteStream bytes = npz.open(index);
+    const NpyHeader header(bytes);
+    parts = records_of(header, std::move(bytes), [&] { return npz.open(index); });
   }
   return decode_table(record_table(file.name(), std::move(parts)), {.format = "NumPy .npz"},
                       options);

@@ -1,12 +1,12 @@
 // Prophesee's RAW, in its three encodings, and DAT.
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
 #include <bit>
 #include <utility>
 
-#include "core/text.hpp"
 #include "datasets/formats/decoders.hpp"
+#include "datasets/formats/prophesee_header.hpp"
 
 namespace snn {
 namespace {
@@ -15,15 +15,24 @@ namespace {
 template <unsigned Bits, unsigned LowBits>
 class TimeHigh {
  public:
+  static constexpr StoredClock stored{.period_us = std::uint64_t{1} << (Bits + LowBits)};
+
   std::int64_t operator()(std::uint32_t high) {
     constexpr std::uint32_t range = 1U << Bits;
-    if (last_ > high && last_ - high > range - range / 16) wraps_ += range;
+    if (!first_) first_ = high;
+    if (last_ > high) [[unlikely]] {
+      // A file's first words may be left over from before the clock was restarted.
+      constexpr std::uint32_t jitter = clock_jitter_us >> LowBits;
+      const bool at_start = wraps_ == 0 && last_ - *first_ < jitter;
+      if (range - (last_ - high) < (at_start ? jitter : range / 16)) wraps_ += range;
+    }
     last_ = high;
     return static_cast<std::int64_t>((wraps_ + high) << LowBits);
   }
 
  private:
   std::uint64_t wraps_ = 0;
+  std::optional<std::uint32_t> first_;
   std::uint32_t last_ = 0;
 };
 
@@ -41,7 +50,9 @@ template <class Word>
 class Evt2 : public Decoder {
  public:
   Evt2(ByteStream bytes, bool halves_swapped)
-      : bytes_(std::move(bytes)), rotation_(halves_swapped ? 32 : 0) {}
+      : bytes_(std::move(bytes)), rotation_(halves_swapped ? 32 : 0) {
+    timeline_.emplace(bytes_.name(), decltype(clock_)::stored);
+  }
 
  private:
   static constexpr bool masked = sizeof(Word) == 8;
@@ -75,7 +86,9 @@ class Evt2 : public Decoder {
 
 class Evt3 : public Decoder {
  public:
-  explicit Evt3(ByteStream bytes) : bytes_(std::move(bytes)) {}
+  explicit Evt3(ByteStream bytes) : bytes_(std::move(bytes)) {
+    timeline_.emplace(bytes_.name(), decltype(clock_)::stored);
+  }
 
  private:
   const Event* decode() override {
@@ -128,9 +141,12 @@ class Evt3 : public Decoder {
   Event now_;  ///< The time and row, and where the next mask starts.
 };
 
+/// An address has x, then y, then the polarity.
+template <unsigned XBits, unsigned YBits>
 class Dat : public Decoder {
  public:
   explicit Dat(ByteStream bytes) : bytes_(std::move(bytes)) {
+    timeline_.emplace(bytes_.name(), StoredClock{});
     if (bytes_.peek(1).empty()) return;
     const std::string_view head = bytes_.require(2, "its header");
     const int type = static_cast<unsigned char>(head[0]);
@@ -148,73 +164,47 @@ class Dat : public Decoder {
     const std::string_view block = bytes_.take_records(8, block_records);
     if (block.empty()) return finish(bytes_);
     Event* out = room(block.size() / 8);
-    // The clock can wrap only where its top bit changes, so most blocks need no look at it.
-    const std::int64_t first = clock_(little_endian<std::uint32_t>(block.data()));
-    std::uint32_t changed = 0;
     for (std::size_t at = 0; at < block.size(); at += 8) {
       const auto word = little_endian<std::uint64_t>(&block[at]);
-      const auto ticks = static_cast<std::uint32_t>(word);
-      changed |= ticks ^ static_cast<std::uint32_t>(first);
-      const std::uint64_t fields = bits(word, 32, 14) | std::uint64_t{bits(word, 46, 14)} << 16U |
-                                   std::uint64_t{bits(word, 60, 1)} << 32U;
-      const std::array<std::uint64_t, 2> event{
-          (first & ~std::int64_t{0xffffffff}) + std::uint64_t{ticks}, fields};
+      const std::uint64_t fields = bits(word, 32, XBits) |
+                                   std::uint64_t{bits(word, 32 + XBits, YBits)} << 16U |
+                                   std::uint64_t{bits(word, 32 + XBits + YBits, 1)} << 32U;
+      const std::array<std::uint64_t, 2> event{word & 0xffffffffU, fields};
       std::memcpy(static_cast<void*>(out++), &event, sizeof(Event));
-    }
-    for (Event* event = changed >> 31U != 0 ? room(0) : out - 1; event != out; ++event) {
-      event->t_us = clock_(static_cast<std::uint32_t>(event->t_us));
     }
     return out;
   }
 
   ByteStream bytes_;
-  Clock32 clock_;
 };
-
-std::optional<Extent> sensor_in(std::string_view header) {
-  const std::string_view geometry =
-      header.substr(std::min(header.find("% geometry "), header.size()));
-  for (const auto& [height, width] :
-       {std::pair(side_after(header, "height="), side_after(header, "width=")),
-        std::pair(side_after(header, "% height "), side_after(header, "% width ")),
-        std::pair(side_after(geometry, "x"), side_after(geometry, "geometry "))}) {
-    if (height && width) return Extent{*height, *width};
-  }
-  const auto has = [&](std::string_view word) { return header.find(word) < header.size(); };
-  if (has("gen4") || has("imx636")) return Extent{720, 1280};
-  if (has("genx320")) return Extent{320, 320};
-  return has("gen3") ? std::optional(Extent{480, 640}) : std::nullopt;
-}
 
 }  // namespace
 
 DecoderPtr open_prophesee(ByteStream bytes) {
-  const std::string header = lower_case(take_header(bytes, "% ", "% end", 0));
-  const auto has = [&](std::string_view word) { return header.find(word) < header.size(); };
-  DecoderPtr decoder;
-  std::string_view encoding;
-  if (has("% evt 2.1") || has("% format evt21")) {
-    encoding = "RAW EVT 2.1";
-    decoder = std::make_unique<Evt2<std::uint64_t>>(
-        std::move(bytes), has("endianness=legacy") || has("% endianness legacy"));
-  } else if (has("% evt 2.0") || has("% format evt2")) {
-    encoding = "RAW EVT 2.0";
-    decoder = std::make_unique<Evt2<std::uint32_t>>(std::move(bytes), false);
-  } else if (has("% evt 3.0") || has("% format evt3")) {
-    encoding = "RAW EVT 3.0";
-    decoder = std::make_unique<Evt3>(std::move(bytes));
-  } else if (has("% evt ") || has("% format ") || has("% version 1\n") || has("% version 0\n")) {
-    bytes.fail(
-        "its header names an encoding other than EVT 2.0, 2.1 and 3.0 and DAT version 2\n"
-        "  Convert it with the camera's software.");
-  } else {
-    encoding = "DAT";
-    decoder = std::make_unique<Dat>(std::move(bytes));
+  const PropheseeHeader header(bytes);
+  const auto described = [&](DecoderPtr decoder, std::string_view encoding) {
+    decoder->info = {.format = fmt::format("Prophesee {}", encoding),
+                     .sensor = header.sensor,
+                     .free_clock = encoding.starts_with("RAW")};
+    return decoder;
+  };
+  using enum PropheseeHeader::Encoding;
+  switch (header.encoding) {
+    case evt2:
+      return described(std::make_unique<Evt2<std::uint32_t>>(std::move(bytes), false),
+                       "RAW EVT 2.0");
+    case evt21:
+    case evt21_legacy:
+      return described(
+          std::make_unique<Evt2<std::uint64_t>>(std::move(bytes), header.encoding == evt21_legacy),
+          "RAW EVT 2.1");
+    case evt3:
+      return described(std::make_unique<Evt3>(std::move(bytes)), "RAW EVT 3.0");
+    case dat1:
+      return described(std::make_unique<Dat<9, 8>>(std::move(bytes)), "DAT, version 1");
+    default:
+      return described(std::make_unique<Dat<14, 14>>(std::move(bytes)), "DAT");
   }
-  decoder->info = {.format = fmt::format("Prophesee {}", encoding),
-                   .sensor = sensor_in(header),
-                   .free_clock = encoding != "DAT"};
-  return decoder;
 }
 
 }  // namespace snn

@@ -42,6 +42,23 @@ bool has_row_above_marker(ByteStream bytes) {
   return false;
 }
 
+/// Whether a field reaches the top of its range, and its highest bit changes as a coin's side does.
+bool is_random(std::string_view records, unsigned record_bytes, unsigned lowest, unsigned width) {
+  if (width == 0) return true;
+  std::size_t changes = 0;
+  std::uint64_t highest = 0;
+  std::uint64_t before = 0;
+  for (std::size_t at = 0; at < records.size(); at += record_bytes) {
+    const std::uint64_t value =
+        read_record(&records[at], record_bytes) >> lowest & ((1U << width) - 1);
+    changes += (value ^ before) >> (width - 1);
+    before = value;
+    highest = std::max(highest, value);
+  }
+  const std::size_t count = records.size() / record_bytes;
+  return 8 * (highest + 1) > 7U << width && 5 * changes > count && 5 * changes < 4 * count;
+}
+
 class SlayerDecoder : public Decoder {
  public:
   SlayerDecoder(ByteStream bytes, Reopen reopen, const SlayerFormat& format, int sensor_height)
@@ -61,7 +78,10 @@ class SlayerDecoder : public Decoder {
   template <std::size_t Format>
   const Event* decode_as() {
     constexpr SlayerFormat f = formats[Format];
+    const bool at_start = bytes_.position() == 0;
     const std::string_view block = bytes_.take_records(f.bytes(), block_records);
+    if (const std::string_view noise = at_start ? noise_in(block, f) : ""; !noise.empty())
+      refuse_as_noise(bytes_.name(), noise);
     if (block.empty()) {
       refuse_stray_bytes(bytes_, f.bytes());
       return nullptr;
@@ -98,6 +118,22 @@ class SlayerDecoder : public Decoder {
 const SlayerFormat* slayer_format(std::string_view suffix) {
   const auto* found = std::ranges::find(formats, suffix, &SlayerFormat::suffix);
   return found != formats.end() ? found : nullptr;
+}
+
+std::string_view noise_in(std::string_view opening, const SlayerFormat& format) {
+  const unsigned bytes = format.bytes();
+  const std::size_t count = std::min(opening.size(), slayer_opening_bytes) / bytes;
+  if (count < 32) return {};
+  const std::string_view records = opening.substr(0, count * bytes);
+  if (count >= fewest_repeats && records.starts_with(records.substr(bytes)))
+    return "its first events all have one time and one address";
+  // Events may be in any order, so only a file in which every field is random is certainly noise.
+  unsigned lowest = 0;
+  for (const unsigned width : {format.t_bits, format.p_bits, format.y_bits, format.x_bits}) {
+    if (!is_random(records, bytes, lowest, width)) return {};
+    lowest += width;
+  }
+  return "its times and addresses jump at random over all that the format can hold";
 }
 
 DecoderPtr open_slayer(ByteStream bytes, const Reopen& reopen, const SlayerFormat& format,

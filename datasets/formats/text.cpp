@@ -131,6 +131,7 @@ class TextTable : public NumberTable {
     }
   }
 
+  [[nodiscard]] std::string name() const override { return lines_.bytes().name(); }
   [[nodiscard]] std::string place(std::size_t row) const override {
     return fmt::format("{}:{}", lines_.bytes().name(), numbers_[row]);
   }
@@ -144,6 +145,7 @@ class TextTable : public NumberTable {
   }
 
   std::optional<Extent> sensor;
+  bool free_clock = false;
 
  private:
   void find_start() {
@@ -199,12 +201,23 @@ class TextTable : public NumberTable {
         separator_ = row != opening_.end() ? row->separator : candidate;
         header_ = opening_[i].text;
         headings = std::move(names);
+        read_notes();
         set_width(headings.size());
         next_ = i + 1;
         return true;
       }
     }
     return false;
+  }
+
+  /// faery writes the sensor's size as in "x@346", and Ranvier may add a word on the clock.
+  void read_notes() {
+    const Layout layout = layout_of(headings);
+    if (const auto y = layout.columns[Layout::y]) {
+      note_sensor(side_after(headings[*layout.columns[Layout::x]], "@"),
+                  side_after(headings[*y], "@"));
+    }
+    free_clock = headings.back() == free_clock_mark;
   }
 
   void set_width(std::size_t width) {
@@ -260,8 +273,10 @@ class TextTable : public NumberTable {
 
 DecoderPtr open_text(ByteStream bytes, const ReadOptions& options) {
   auto table = std::make_unique<TextTable>(std::move(bytes));
-  FileInfo info{.format = "text", .sensor = table->sensor};
-  return decode_table(std::move(table), std::move(info), options);
+  FileInfo info{.format = "text", .sensor = table->sensor, .free_clock = table->free_clock};
+  ReadOptions own = options;
+  if (info.free_clock) own.time_unit = TimeUnit::us;
+  return decode_table(std::move(table), std::move(info), own);
 }
 
 bool has_event_rows(ByteStream bytes) {

@@ -43,13 +43,17 @@ class SlayerWriter : public EventWriter {
       tall_ = tall_ || event.y > marker_row;
       ++written_;
     }
-    head_ += bytes.substr(0, signature_bytes - head_.size());
+    head_ += bytes.substr(0, slayer_opening_bytes - head_.size());
     file_.write(bytes);
   }
 
   void commit() override {
     const bool markers = format_.suffix == ".bin" || (format_.suffix == ".bs2" && !tall_);
-    const Signature signature = signature_of(head_);
+    if (const std::string_view noise = noise_in(head_, format_); !noise.empty()) {
+      throw InputError(
+          fmt::format("{}: would not read back: {}\n  Write .npy or .h5 instead.", name_, noise));
+    }
+    const Signature signature = signature_of(head_.substr(0, signature_bytes));
     if (signature.content == Content::unknown && !(markers && on_marker_row_)) {
       file_.commit();
       return;
@@ -83,7 +87,10 @@ class SlayerWriter : public EventWriter {
 
 class CsvWriter : public EventWriter {
  public:
-  explicit CsvWriter(const fs::path& path) : file_(path) { file_.write("t,x,y,p\n"); }
+  /// The mark is a heading, since a line of comment would be a row to most programs.
+  CsvWriter(const fs::path& path, bool free_clock) : file_(path) {
+    file_.write(free_clock ? fmt::format("t,x,y,p,{}\n", free_clock_mark) : "t,x,y,p\n");
+  }
 
   void write(std::span<const Event> events) override {
     fmt::memory_buffer text;
@@ -100,7 +107,9 @@ class CsvWriter : public EventWriter {
 
 class NpyWriter : public EventWriter {
  public:
-  explicit NpyWriter(const fs::path& path) : file_(path) { write_header(); }
+  NpyWriter(const fs::path& path, bool free_clock) : file_(path), free_clock_(free_clock) {
+    write_header();
+  }
 
   void write(std::span<const Event> events) override {
     constexpr std::size_t record_bytes = offsetof(Event, p) + sizeof(Event::p);
@@ -119,26 +128,28 @@ class NpyWriter : public EventWriter {
   }
 
  private:
-  /// It has 192 bytes, whatever the count.
+  /// It has 192 bytes, whatever the count. NumPy allows no other keys, but skips a comment.
   void write_header() {
     using namespace std::string_view_literals;
     file_.write("\x93NUMPY\1\0\xb6\0"sv);
     file_.write(fmt::format(
         "{:181}\n",
         fmt::format("{{'descr': [('t', '<i8'), ('x', '<u2'), ('y', '<u2'), ('p', '<u2')], "
-                    "'fortran_order': False, 'shape': ({},), }}",
-                    count_)));
+                    "'fortran_order': False, 'shape': ({},), }} {} {}",
+                    count_, npy_comment, free_clock_ ? free_clock_mark : "")));
   }
 
   OutputFile file_;
+  bool free_clock_;
   std::uint64_t count_ = 0;
 };
 
 class Hdf5Writer : public EventWriter {
  public:
-  Hdf5Writer(const fs::path& path, std::optional<Extent> sensor) : file_(path) {
+  Hdf5Writer(const fs::path& path, std::optional<Extent> sensor, bool free_clock) : file_(path) {
     file_.write_attribute("format", "ranvier-events");
-    file_.write_attribute("version", std::int64_t{1});
+    file_.write_attribute("version", hdf5_events_version);
+    file_.write_attribute(std::string(free_clock_mark), std::int64_t{free_clock ? 1 : 0});
     if (!sensor) return;
     file_.write_attribute("width", std::int64_t{sensor->width});
     file_.write_attribute("height", std::int64_t{sensor->height});
@@ -179,14 +190,18 @@ class Hdf5Writer : public EventWriter {
 
 }  // namespace
 
-std::unique_ptr<EventWriter> create_events(const fs::path& path, std::optional<Extent> sensor) {
+bool notes_free_clock(const fs::path& path) { return slayer_format(suffix_of(path)) == nullptr; }
+
+std::unique_ptr<EventWriter> create_events(const fs::path& path, std::optional<Extent> sensor,
+                                           bool free_clock) {
   const std::string suffix = suffix_of(path);
   if (const SlayerFormat* format = slayer_format(suffix)) {
     return std::make_unique<SlayerWriter>(path, *format);
   }
-  if (suffix == ".csv") return std::make_unique<CsvWriter>(path);
-  if (suffix == ".npy") return std::make_unique<NpyWriter>(path);
-  if (suffix == ".h5" || suffix == ".hdf5") return std::make_unique<Hdf5Writer>(path, sensor);
+  if (suffix == ".csv") return std::make_unique<CsvWriter>(path, free_clock);
+  if (suffix == ".npy") return std::make_unique<NpyWriter>(path, free_clock);
+  if (suffix == ".h5" || suffix == ".hdf5")
+    return std::make_unique<Hdf5Writer>(path, sensor, free_clock);
   throw InputError(
       fmt::format("{}: events cannot be written as \"{}\"\n"
                   "  End the name in .csv, .npy, .h5, .bs1, .bs2, .bs3 or .bin.",

@@ -23,8 +23,12 @@ class EventWriter {
   virtual void commit() = 0;
 };
 
+/// Whether the format of this suffix can note that times are those of a free-running clock.
+bool notes_free_clock(const std::filesystem::path& path);
+
 /// The suffix chooses the format. Only HDF5 stores the sensor's size.
 std::unique_ptr<EventWriter> create_events(const std::filesystem::path& path,
-                                           std::optional<Extent> sensor = {});
+                                           std::optional<Extent> sensor = {},
+                                           bool free_clock = false);
 
 }  // namespace snn

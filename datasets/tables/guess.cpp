@@ -5,6 +5,8 @@
 #include <cmath>
 #include <string_view>
 
+#include "datasets/tables/polarity.hpp"
+
 namespace snn {
 namespace {
 
@@ -13,6 +15,8 @@ bool is_whole(double value) { return value == std::floor(value); }
 bool fits(char letter, const Column& column) {
   const double lowest = letter == 'p' ? -1 : 0;
   const double highest = letter == 'p' ? 1 : 65535;
+  const auto is_sign = [](double value) { return value == 1 || is_unsigned_minus_one(value); };
+  if (letter == 'p' && std::ranges::all_of(column, is_sign)) return true;
   // What is not a number is reported later, with its line.
   return letter == 't' || std::ranges::all_of(column, [&](double value) {
            return std::isnan(value) || (is_whole(value) && value >= lowest && value <= highest);

@@ -17,6 +17,8 @@ namespace {
 using hdf5::File;
 using hdf5::Handle;
 
+constexpr H5Z_filter_t prophesee_ecf = 0x8ecf;
+
 NumberType number_type(hid_t type) {
   const H5T_class_t kind = H5Tget_class(type);
   if (kind == H5T_ENUM) return number_type(Handle(H5Tget_super(type)).id());  // As h5py's bool is.
@@ -45,9 +47,16 @@ void require_filters(const File& file, const std::string& name, hid_t dataset) {
     const H5Z_filter_t filter = H5Pget_filter2(layout.id(), i, nullptr, nullptr, nullptr,
                                                title.size() - 1, title.data(), nullptr);
     if (H5Zfilter_avail(filter) > 0) continue;
+    if (filter == prophesee_ecf) {
+      file.fail(
+          name,
+          "is compressed by Prophesee's ECF filter, which HDF5 lacks here\n"
+          "  Read the camera's .raw file instead, or name the folder of the ECF plug-in in "
+          "HDF5_PLUGIN_PATH. It comes with Metavision, and from github.com/prophesee-ai/hdf5_ecf.");
+    }
     file.fail(name, fmt::format("is compressed by the filter \"{}\" ({}), which HDF5 lacks here\n"
-                                "  Install its plug-in, as Python's hdf5plugin does, and name the "
-                                "folder in HDF5_PLUGIN_PATH.",
+                                "  Name the folder of its plug-in in HDF5_PLUGIN_PATH. Python's "
+                                "hdf5plugin has those for Blosc, Zstandard and LZ4.",
                                 title.data(), filter));
   }
 }
@@ -178,6 +187,10 @@ Records hdf5_records(const File& file, const std::string& dataset, const std::st
   for (std::size_t i = 0, plain = fields.empty() ? rows->width() : 0; i < plain; ++i) {
     fields.push_back({plain == 1 ? heading : "", i * item_bytes, number_type(rows->type())});
   }
+  if (fields.size() == 2 && rows->width() == 2 && names_pairs(name)) {
+    fields[0].name = "x";
+    fields[1].name = "y";
+  }
   for (const Field& field : fields) {
     if (field.type.readable() && field.offset + field.type.bytes <= record_bytes) continue;
     file.fail(dataset, "should hold only numbers");
@@ -190,6 +203,43 @@ Records hdf5_records(const File& file, const std::string& dataset, const std::st
           static_cast<std::uint64_t>(rows->shape[0]),
           record_bytes,
           fields};
+}
+
+std::optional<NumberArray> hdf5_array(const File& file, const std::string& dataset,
+                                      const std::string& name) {
+  const Handle handle = file.dataset(dataset);
+  const NumberType type = number_type(Handle(H5Dget_type(handle.id())).id());
+  if (!type.readable()) return std::nullopt;
+  const std::vector<std::int64_t> sizes = file.shape(dataset);
+  std::vector<std::uint64_t> shape(sizes.begin(), sizes.end());
+  if (H5Aexists(handle.id(), "MATLAB_empty") > 0) shape = {0};  // Its numbers are its shape.
+  auto bytes = static_cast<double>(type.bytes);
+  for (const std::uint64_t size : shape) bytes *= static_cast<double>(size);
+
+  // It opens the file again, since its copies may be destroyed without the lock.
+  const auto read = [=, path = file.path()] {
+    const std::string place = fmt::format("{}:{}", path.string(), dataset);
+    limits::check_expansion(place, bytes, std::filesystem::file_size(path));
+    const auto lock = lock_hdf5();
+    const File again = File::open(path);
+    const Handle numbers = again.dataset(dataset);
+    require_filters(again, dataset, numbers.id());
+    require_own_storage(again, dataset, numbers.id());
+    const Handle stored(H5Dget_type(numbers.id()));
+    std::string all(static_cast<std::size_t>(bytes), '\0');
+    if (!all.empty() &&
+        (again.shape(dataset) != sizes || H5Tget_size(stored.id()) != type.bytes ||
+         H5Dread(numbers.id(), stored.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, all.data()) < 0)) {
+      again.fail(dataset, "cannot be read: the file is damaged");
+    }
+    return InputFile(place, std::move(all));
+  };
+  const auto kept = std::make_shared<std::optional<InputFile>>();
+  const std::string unit = Heading(name).unit == TimeUnit::automatic ? unit_of(handle.id()) : "";
+  return NumberArray{name + unit, shape, false, type, [=] {
+                       if (!*kept) *kept = read();
+                       return ByteStream(**kept);
+                     }};
 }
 
 Records hdf5_ragged_records(const File& file, const std::string& dataset, std::uint64_t index,

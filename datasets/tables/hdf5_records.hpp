@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 
-#include "datasets/tables/records.hpp"
+#include "datasets/tables/arrays.hpp"
 #include "hdf5/file.hpp"
 
 namespace snn {
@@ -16,6 +17,10 @@ std::unique_lock<std::recursive_mutex> lock_hdf5();
 
 /// A list of numbers, which is one field of the given name; a list of compounds; or a matrix.
 Records hdf5_records(const hdf5::File& file, const std::string& dataset, const std::string& name);
+
+/// A dataset that is read whole when it is opened; none unless it holds plain numbers.
+std::optional<NumberArray> hdf5_array(const hdf5::File& file, const std::string& dataset,
+                                      const std::string& name);
 
 /// The numbers at one index of a list of lists.
 Records hdf5_ragged_records(const hdf5::File& file, const std::string& dataset, std::uint64_t index,

@@ -26,7 +26,7 @@ constexpr std::array<std::string_view, 5> unit_words{
 constexpr std::array<std::string_view, 4> field_words{
     " t ts timestamp timestamps time times spiketime spiketimes ",
     " x xs xpos posx xcoord xcoordinate xaddr xaddress col column unit units neuron neurons "
-    "neuronid sender senders i address addresses addr channel channels ",
+    "neuronid sender senders i address addresses addr channel channels xy xys ",
     " y ys ypos posy ycoord ycoordinate yaddr yaddress row ",
     " p ps pol pols polarity polarities on ison sign channel c "};
 
@@ -50,7 +50,7 @@ std::vector<std::string> words_of(std::string_view text) {
 }  // namespace
 
 Heading::Heading(std::string_view text) {
-  std::vector<std::string> words = words_of(text);
+  std::vector<std::string> words = words_of(text.substr(0, text.find('@')));
   if (words.size() > 1 &&
       rank_in(" event events clip segment ", words[0]) != std::string_view::npos)
     words.erase(words.begin());
@@ -82,6 +82,14 @@ std::vector<std::size_t> Layout::candidates(std::size_t count,
       chosen.push_back(i);
   }
   return chosen;
+}
+
+bool names_pairs(std::string_view heading) {
+  return rank_in(" xy xys ", Heading(heading).stem) != std::string_view::npos;
+}
+
+bool names_channels(std::string_view heading) {
+  return rank_in(" channel c ", Heading(heading).stem) != std::string_view::npos;
 }
 
 Layout layout_of(std::span<const std::string> headings) {

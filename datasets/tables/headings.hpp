@@ -15,6 +15,7 @@
 namespace snn {
 
 /// "Start time (ms)", "start_time_ms" and "startTimeMs" all have the stem "starttime" and a unit.
+/// What follows an "@", as in "x@346", is left out.
 struct Heading {
   explicit Heading(std::string_view text);
 
@@ -39,6 +40,11 @@ struct Layout {
   /// Events need no row or polarity.
   [[nodiscard]] bool complete() const { return columns[t] && columns[x]; }
 };
+
+/// Whether an array of this name may hold x and y side by side.
+bool names_pairs(std::string_view heading);
+/// Whether a polarity of this name is the number of a channel, rather than OFF or ON.
+bool names_channels(std::string_view heading);
 
 Layout layout_of(std::span<const std::string> headings);
 /// From letters such as "xypt". Throws InputError unless they make a complete layout.

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "datasets/files/limits.hpp"
+#include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -24,6 +25,8 @@ class Parser {
                     "  Save a plain array of numbers, or one with flat, named fields.",
                     to_utf8(trim(rest_.substr(0, 30)))));
   }
+
+  [[nodiscard]] std::string_view rest() const { return trim(rest_, " \n"); }
 
   bool accept(std::string_view token) {
     rest_ = trim(rest_);
@@ -101,16 +104,32 @@ class Parser {
   const ByteStream& source_;
 };
 
+/// 'name' or ('title', 'name'). NumPy knows a field by either, so the one that is known here
+/// counts.
+std::string read_name(Parser& parser) {
+  if (!parser.accept("(")) return to_utf8(parser.text());
+  const std::string title = to_utf8(parser.text());
+  parser.expect(",");
+  const std::string name = to_utf8(parser.text());
+  parser.expect(")");
+  return layout_of({&name, 1}).columns == Layout{}.columns ? title : name;
+}
+
 /// ('name', 'type') or ('name', 'type', shape).
 void read_field(Parser& parser, NpyHeader& header) {
   parser.expect("(");
-  Field field{.name = to_utf8(parser.text()), .offset = header.item_bytes, .type = {}};
+  Field field{.name = read_name(parser), .offset = header.item_bytes, .type = {}};
   parser.expect(",");
   field.type = parser.type();
   const std::uint64_t count = parser.accept(",") ? parser.product(parser.sizes(), 1U << 20U) : 1;
   parser.expect(")");
   header.item_bytes += field.type.bytes * count;
-  if (!field.name.empty() && count == 1) header.fields.push_back(std::move(field));
+  if (count == 2 && names_pairs(field.name)) {
+    header.fields.push_back({"x", field.offset, field.type});
+    header.fields.push_back({"y", field.offset + field.type.bytes, field.type});
+  } else if (!field.name.empty() && count == 1) {
+    header.fields.push_back(std::move(field));
+  }
 }
 
 }  // namespace
@@ -143,6 +162,7 @@ NpyHeader::NpyHeader(ByteStream& bytes) {
     }
   });
   if (fields.empty()) parser.fail();
+  comment = parser.rest();
   items = parser.product(shape, std::uint64_t{1} << 48U);
   if (bytes.size() && items > (*bytes.size() - bytes.position()) / item_bytes) {
     bytes.fail(
@@ -162,7 +182,7 @@ NpzFile::NpzFile(InputFile archive) : file(std::move(archive)), members(list_mem
                     "  Unpack it, or name it as a config's data.",
                     file.name()));
   }
-  limits::check(file.name(), members.size(), 1024, "arrays");
+  limits::check(file.name(), members.size(), limits::arrays, "arrays");
   double unpacked = 0;
   for (const Member& member : members) {
     names.push_back(member.name.substr(0, member.name.size() - 4));

@@ -23,6 +23,7 @@ struct NpyHeader {
   bool fortran_order = false;
   std::vector<std::uint64_t> shape;
   std::uint64_t items = 1;
+  std::string comment;  ///< What follows the dictionary.
 };
 
 /// The arrays of a .npz file, and their names without ".npy".

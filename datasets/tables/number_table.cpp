@@ -9,6 +9,8 @@
 
 #include "datasets/tables/guess.hpp"
 #include "datasets/tables/headings.hpp"
+#include "datasets/tables/polarity.hpp"
+#include "datasets/tables/time_type.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -31,6 +33,8 @@ class TableDecoder : public Decoder {
     if (!layout_.complete()) choose_layout();
     const std::span events(room(rows), rows);
     read_times(events);
+    check_time_type();
+    restore_polarity();
     read_field(Layout::x, &Event::x, events);
     read_field(Layout::y, &Event::y, events);
     read_field(Layout::p, &Event::p, events);
@@ -72,7 +76,9 @@ class TableDecoder : public Decoder {
       fail(0,
            fmt::format("the columns \"{}\" are not t, x, y and p",
                        fmt::join(table_->headings, "\", \"")),
-           columns_advice);
+           "Rename them or, for a file, set input.columns or pass --columns with their order, such "
+           "as "
+           "xypt; _ skips a column.");
     }
     const std::vector<std::string> orders = possible_orders(columns_);
     if (orders.size() == 1) return orders[0];
@@ -118,6 +124,44 @@ class TableDecoder : public Decoder {
     }
   }
 
+  /// Refuses a type that has rounded the times, and starts to unwrap one that they may overflow.
+  void check_time_type() {
+    const std::size_t column = *layout_.columns[Layout::t];
+    const TimeType type{table_->type(column), microseconds_in(layout_.unit)};
+    const Column& times = columns_[column];
+    if (const std::optional<Rounding> lost = type.rounding(times, !timeline_)) {
+      fail(lost->row,
+           fmt::format("the time {} is stored as {}, which rounds it to steps of {:g} ms",
+                       times[lost->row], lost->type, lost->step_us / 1e3),
+           "Save the original times as int64 or float64, or count them from the first event.");
+    }
+    if (timeline_) return;
+    if (only_whole_ && type.may_be_unix_seconds(times)) {
+      fail(0,
+           fmt::format(
+               "the time {} is stored as float32, and seems to be Unix time in steps of 128 s",
+               times[0]),
+           "Save the original times as int64 or float64. If they are microseconds, set "
+           "input.time_unit, or pass --time-unit us.");
+    }
+    timeline_.emplace(table_->name(), StoredClock{type.period_us(), false, table_->offset_us});
+  }
+
+  void restore_polarity() {
+    const std::optional<std::size_t> column = layout_.columns[Layout::p];
+    if (!column) return;
+    if (!polarity_) {
+      if (*column < table_->headings.size() && names_channels(table_->headings[*column])) return;
+      polarity_.emplace();
+    }
+    if (const std::optional<std::size_t> row = polarity_->restore(columns_[*column])) {
+      reject(
+          Layout::p, *row,
+          "It is unclear whether the highest value is OFF, ON or a channel. Give 0 for OFF and 1 "
+          "for ON, or call the column channel.");
+    }
+  }
+
   void read_field(Layout::Field field, std::uint16_t Event::* member, std::span<Event> events) {
     if (!layout_.columns[field]) {
       for (Event& event : events) event.*member = 0;
@@ -142,6 +186,7 @@ class TableDecoder : public Decoder {
   ReadOptions options_;
   std::vector<Column> columns_;
   Layout layout_;
+  std::optional<PolarityColumn> polarity_;
   bool only_whole_ = false;  ///< Whether the unit was chosen because the times are whole numbers.
 };
 

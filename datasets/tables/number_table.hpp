@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "datasets/formats/decoder.hpp"
+#include "datasets/tables/number_type.hpp"
 
 namespace snn {
 
@@ -22,6 +23,9 @@ class NumberTable {
   /// Replaces each column by its next block_records values or fewer; none at the end. What is not a
   /// number is NaN.
   virtual void read(std::vector<Column>& columns) = 0;
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// How a column is stored. Text has no type.
+  [[nodiscard]] virtual NumberType type(std::size_t /*column*/) const { return {}; }
   /// The file and the line or row, for a row of the last block.
   [[nodiscard]] virtual std::string place(std::size_t row) const = 0;
   /// What stood in a cell of the last block that gave NaN.
@@ -33,6 +37,7 @@ class NumberTable {
   virtual void check_times(std::size_t /*column*/, TimeUnit /*unit*/) const {}
 
   std::vector<std::string> headings;  ///< Empty if the columns have no names.
+  std::int64_t offset_us = 0;         ///< What the times count from.
 };
 
 /// Finds the columns and the unit of time from the headings, the options or the first block.

@@ -51,7 +51,10 @@ class RecordTable : public NumberTable {
                         part.count, parts_[0].bytes.name(), parts_[0].count));
       }
       limits::check(name_, part.record_bytes, 4096, "bytes for each event");
-      for (const Field& field : part.fields) headings.push_back(field.name);
+      for (const Field& field : part.fields) {
+        headings.push_back(field.name);
+        types_.push_back(field.type);
+      }
     }
     width_ = headings.size();
     limits::check(name_, width_, limits::table_columns, "columns");
@@ -74,6 +77,8 @@ class RecordTable : public NumberTable {
     }
   }
 
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] NumberType type(std::size_t column) const override { return types_[column]; }
   [[nodiscard]] std::string place(std::size_t row) const override {
     return fmt::format("{}: event {}", name_, first_ + row);
   }
@@ -81,6 +86,7 @@ class RecordTable : public NumberTable {
  private:
   std::string name_;
   std::vector<Records> parts_;
+  std::vector<NumberType> types_;
   std::size_t width_ = 0;
   std::uint64_t first_ = 0;
   std::size_t rows_ = 0;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "snn/dataset.hpp"
@@ -27,11 +28,19 @@ struct EventFileInfo {
 
 EventFileInfo describe_events(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// The events of a file that is in memory, in any format but HDF5 and MATLAB's. `name` is for
+/// messages, and its suffix names a format without a header.
+std::vector<Event> decode_events(std::string_view bytes, const std::string& name,
+                                 const ReadOptions& options = {});
+
 /// Which events of a file are wanted, and how they are changed.
 struct EventSelection {
   InputSpec input{};  ///< Only `read`, `preprocess` and `merge_polarity` count.
   std::optional<double> from_ms{};
   std::optional<double> to_ms{};
+  /// For convert_events, in place of Preprocessing::start: times stay as stored, and the copy notes
+  /// that they are a camera's. SLAYER's formats cannot, and then count from the first event.
+  bool keep_clock = false;
 };
 
 struct Conversion {

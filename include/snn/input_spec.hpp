@@ -12,18 +12,19 @@ namespace snn {
 
 enum class TimeUnit : std::uint8_t { automatic, s, ms, us, ns };
 
-/// What the addresses of an AEDAT 2.0 file mean.
+/// What the addresses of an AEDAT 1.0 or 2.0 file mean.
 enum class Sensor : std::uint8_t {
   automatic,
   dvs128,
   davis,
   cochlea,    ///< The whole address is x.
   cochlea64,  ///< 2 x channel + polarity.
+  dvs640,
 };
 
 /// What some files do not say about themselves.
 struct ReadOptions {
-  TimeUnit time_unit = TimeUnit::automatic;  ///< Of text, NumPy and HDF5 files that name none.
+  TimeUnit time_unit = TimeUnit::automatic;  ///< Of tables that name none.
   std::string columns{};  ///< Of tables without headings, such as "xypt"; '_' skips one.
   Sensor sensor = Sensor::automatic;
 

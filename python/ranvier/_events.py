@@ -1,10 +1,12 @@
 """From structured arrays of events, such as Tonic's, to the library's records."""
 
+import io
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._errors import InputError
 
 # The layout of snn::Event.
@@ -13,42 +15,31 @@ EVENT = np.dtype(
 )
 
 
-def _column(events: NDArray[Any], field: str, name: str) -> NDArray[Any]:
-    values: NDArray[Any] = events[field]
-    if values.dtype.kind not in "biuf" or values.ndim != 1:
-        raise InputError(f"{name}: the field {field} is not one number for each event.")
-    if values.dtype.kind == "f":
-        if field == "t" and 0 < values.max() < 100 and (values % 1).any():
-            raise InputError(f"{name}: t ends at {values.max():g}; give times in microseconds.")
-        values = np.floor(values)
-    if field == "p":
-        values = np.where(values == -1, 0, values)
-    lowest, highest = (-(2**60), 2**60) if field == "t" else (0, 65535)
-    if not lowest <= values.min().item() <= values.max().item() <= highest:
-        raise InputError(
-            f"{name}: {field} runs from {values.min()} to {values.max()}; "
-            f"give {lowest} to {highest}."
-        )
-    return values
+def _as_npy(events: NDArray[Any], fields: tuple[str, ...]) -> NDArray[np.uint8]:
+    """Python objects cannot be saved, so such a field is left empty, which is not a number."""
+    types = [
+        (field, "V1" if events.dtype[field].hasobject else events.dtype[field]) for field in fields
+    ]
+    packed = np.zeros(events.size, types)
+    for field in fields:
+        if not events.dtype[field].hasobject:
+            packed[field] = events.reshape(-1)[field]
+    file = io.BytesIO()
+    np.save(file, packed)
+    return np.frombuffer(file.getbuffer(), np.uint8)
 
 
 def as_records(events: object, name: str) -> NDArray[np.uint8]:
-    """The bytes of an array with fields t (in microseconds) and x, and perhaps y and p."""
+    """The bytes of a structured array's events, read as its .npy file is, in microseconds."""
     fields = (events.dtype.names or ()) if isinstance(events, np.ndarray) else ()
-    if not isinstance(events, np.ndarray) or not {"t", "x"} <= set(fields):
-        found = f"fields {', '.join(fields)}" if fields else f"a plain {type(events).__name__}"
+    if not isinstance(events, np.ndarray) or not fields:
         raise InputError(
-            f"{name}: expected an array of events with fields t, x, y and p, but found {found}.\n"
+            f"{name}: expected an array of events with fields t, x, y and p, "
+            f"but found a plain {type(events).__name__}.\n"
             "  Ranvier bins events itself, so leave out transforms such as ToFrame."
         )
-    unknown = [field for field in fields if field not in set("txyp")]
-    if unknown and not set("txyp") <= set(fields):
-        raise InputError(
-            f"{name}: the events have the unknown field {unknown[0]}.\n"
-            "  Name the row y and the polarity p, or choose fields, as in events[['t', 'x']]."
-        )
-    records = np.zeros(events.size, EVENT)
-    for field in "txyp":
-        if field in fields and events.size > 0:
-            records[field] = _column(events.reshape(-1), field, name)
-    return records.view(np.uint8)
+    if "t" in fields and events.dtype["t"].kind == "f" and events.size > 0:
+        times = events["t"]
+        if 0 < times.max() < 100 and (times % 1).any():
+            raise InputError(f"{name}: t ends at {times.max():g}; give times in microseconds.")
+    return np.frombuffer(_core.decode_events(_as_npy(events, fields), name), np.uint8)

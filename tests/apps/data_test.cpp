@@ -54,6 +54,14 @@ TEST_F(Data, ConvertKeepsValuesUnlessAsked) {
   EXPECT_THAT(data({"convert", "b.csv", "d.csv", "--flip-x"}), exits(2, "--crop"));
 }
 
+TEST_F(Data, ConvertNotesACamerasClockUnlessAStartIsGiven) {
+  scratch.write("camera.csv", "t,x,y,p,free_clock\n9000005,1,2,1\n");
+  ASSERT_THAT(data({"convert", "camera.csv", "b.csv"}), exits(0));
+  EXPECT_EQ(read_file(at("b.csv")), read_file(at("camera.csv")));
+  ASSERT_THAT(data({"convert", "camera.csv", "c.csv", "--start=zero"}), exits(0));
+  EXPECT_EQ(read_file(at("c.csv")), "t,x,y,p\n9000005,1,2,1\n");
+}
+
 TEST_F(Data, ConvertLosesNothing) {
   scratch.write("old.bs2", "old");
   EXPECT_THAT(data({"convert", "a.txt", "old.bs2"}), exits(2, "--overwrite"));

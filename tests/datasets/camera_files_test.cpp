@@ -150,7 +150,7 @@ TEST_F(CameraFile, ARecordingThatWasCutOffKeepsItsEventsAndWarns) {
 TEST_F(CameraFile, DeclaredSizesAreRefusedBeforeTheyAreBelieved) {
   EXPECT_THAT(refusal("a.aedat4", "#!AER-DAT4.0\r\n\xff\xff\xff\xff"), HasSubstr("limit"));
   EXPECT_THAT(refusal("a.es", "Event Stream\2\0\0\2"s), HasSubstr("type 2"));
-  EXPECT_THAT(refusal("a.bs2.gz", gzip(std::string(100'000'000, '\1'))), HasSubstr("limit"));
+  EXPECT_THAT(refusal("a.bs2.gz", gzip("\2" + std::string(100'000'000, '\1'))), HasSubstr("limit"));
   EXPECT_THAT(input_error([] { read_events(fixture("unsound/huge.h5")); }), HasSubstr("limit"));
 }
 

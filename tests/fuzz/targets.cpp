@@ -37,14 +37,14 @@ void drain(const Open& open) {
   });
 }
 
-/// HDF5's own parser is not ours to fuzz.
+/// The parsers of HDF5 and matio are not ours to fuzz.
 void read_as(const std::string& name, const std::string& bytes, const ReadOptions& options = {}) {
-  if (!bytes.starts_with("\x89HDF"))
+  if (!bytes.starts_with("\x89HDF") && !bytes.starts_with("MATLAB"))
     drain([&] { return open_events(InputFile(name, bytes), "", options); });
 }
 
 [[maybe_unused]] void aedat(const std::string& bytes) {
-  drain([&] { return open_aedat2(stream(bytes), static_cast<Sensor>(bytes.size() % 5)); });
+  drain([&] { return open_aedat2(stream(bytes), static_cast<Sensor>(bytes.size() % 6)); });
   drain([&] { return open_aedat3(stream(bytes)); });
 }
 

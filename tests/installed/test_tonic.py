@@ -86,8 +86,9 @@ def test_the_types_of_other_data_sets():
     ("fields", "complaint"),
     [
         ({"t": [0.001, 0.25], "x": [1, 2]}, "give times in microseconds"),
-        ({"t": [0, 1], "x": [-1, 2]}, "x runs from -1"),
-        ({"t": [0, np.nan], "x": [1, 2]}, "t runs from nan"),
+        ({"t": [0, 1], "x": [-1, 2]}, "x in column 2 is -1"),
+        ({"t": [0, np.nan], "x": [1, 2]}, "the time in column 1 is not a number"),
+        ({"t": [0, 1], "x": [1.5, 2]}, "x in column 2 is 1.5"),
     ],
 )
 def test_events_that_cannot_be_right(fields, complaint):
@@ -126,8 +127,26 @@ def test_events_in_memory_get_the_checks_of_files():
     events["y"][:40] = 34
     with pytest.warns(UserWarning, match=r"40 of 200 input events \(20%\) lie outside"):
         snn.Dataset(NMNIST, [(events, 0)])
-    with pytest.raises(snn.InputError, match="unknown field polarity"):
-        snn.Sample(events_of([("t", int), ("x", int), ("polarity", int)], t=[0]), NMNIST)
+    with pytest.raises(snn.InputError, match='"line" are not t, x, y and p'):
+        snn.Sample(events_of([("t", int), ("x", int), ("line", int)], t=[0]), NMNIST)
+
+
+def test_arrays_are_read_as_their_files_are():
+    plain = sweep()
+    plain["p"] = np.arange(200) % 2
+    expected = snn.Sample(plain, NMNIST).frames()
+    for polarity in [(("p", "on"), "?"), ("polarity", "u1"), ("p", "u4")]:
+        events = np.zeros(
+            200, [("timestamp", "u8"), ("x", "u2"), ("y", "u2"), polarity, ("o", "O")]
+        )
+        events["timestamp"], events["x"] = plain["t"], plain["x"]
+        events[events.dtype.names[3]] = (
+            plain["p"] if polarity[1] == "?" else 2 * plain["p"].astype(int) - 1
+        )
+        assert np.array_equal(snn.Sample(events, NMNIST).frames(), expected)
+    rounded = events_of([("t", "f4"), ("x", int)], t=1.7e15 + np.arange(9))
+    with pytest.raises(snn.InputError, match="float32"):
+        snn.Sample(rounded, NMNIST)
 
 
 def test_a_name_keeps_its_label(tmp_path):
