@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "hdf5/handle.hpp"
+#include "hdf5/lzf.hpp"
 #include "snn/error.hpp"
 
 namespace snn::hdf5 {
@@ -92,6 +93,7 @@ File::File(std::filesystem::path path, Handle file)
 
 File File::open(const std::filesystem::path& path) {
   const Handle access = file_access();
+  register_lzf();
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()));
   if (!file.valid()) throw InputError(fmt::format("{}: {}", path.string(), why_unopened(path)));
   return {path, std::move(file)};

@@ -77,7 +77,7 @@ void add_reading(CLI::App& app, InputFlags& flags) {
   add_change(app, flags, "--columns", "ORDER", "Such as xypt, for a table without headings",
              [](Text, Text text, InputSpec& in) { in.read.columns = text; });
   add_change(
-      app, flags, "--sensor", "S", "Of AEDAT 2.0: dvs128, davis, cochlea or cochlea64",
+      app, flags, "--sensor", "S", "Of AEDAT 1 and 2: dvs128, dvs640, davis, cochlea or cochlea64",
       [](Text flag, Text text, InputSpec& in) { in.read.sensor = choice_of<Sensor>(flag, text); });
 }
 

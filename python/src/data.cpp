@@ -10,6 +10,7 @@
 #include "binding.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
+#include "snn/event_file.hpp"
 #include "snn/review.hpp"
 #include "snn/simulator.hpp"
 
@@ -143,6 +144,10 @@ void bind_data(nb::module_& m) {
       .def("__setstate__", unpickle);
   m.def("read_events",
         [](const fs::path& path) { return bytes_of(unlocked([&] { return read_events(path); })); });
+  m.def("decode_events", [](const Bytes& file, const std::string& name) {
+    const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
+    return bytes_of(unlocked([&] { return decode_events(bytes, name, {TimeUnit::us}); }));
+  });
   m.def(
       "load_sample",
       [](const fs::path& path, const NetworkSpec& spec) { return load_sample(path, spec.input); },
