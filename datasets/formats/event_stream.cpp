@@ -22,6 +22,7 @@ class EventStream : public Decoder {
     info = {.format = "Event Stream 2, DVS",
             .sensor = Extent{little_endian<std::uint16_t>(&size[2]),
                              little_endian<std::uint16_t>(size.data())}};
+    timeline_.emplace(bytes_.name(), StoredClock{});
   }
 
  private:

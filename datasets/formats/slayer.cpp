@@ -59,6 +59,20 @@ bool is_random(std::string_view records, unsigned record_bytes, unsigned lowest,
   return 8 * (highest + 1) > 7U << width && 5 * changes > count && 5 * changes < 4 * count;
 }
 
+/// Of .bin records, which come from a camera. A dump of other numbers fails in both ways.
+bool is_unlike_atis(std::string_view records) {
+  constexpr std::uint64_t time_mask = 0x7fffff;
+  std::size_t falls = 0;
+  bool too_tall = false;
+  for (std::size_t at = 5; at < records.size(); at += 5) {
+    const std::uint64_t record = read_record(&records[at], 5);
+    const std::uint64_t before_us = read_record(&records[at - 5], 5) & time_mask;
+    falls += (record & time_mask) + clock_jitter_us < before_us ? 1 : 0;
+    too_tall = too_tall || bits(record, 24, 8) > marker_row;
+  }
+  return too_tall && 20 * falls > records.size() / 5;
+}
+
 class SlayerDecoder : public Decoder {
  public:
   SlayerDecoder(ByteStream bytes, Reopen reopen, const SlayerFormat& format, int sensor_height)
@@ -80,7 +94,7 @@ class SlayerDecoder : public Decoder {
     constexpr SlayerFormat f = formats[Format];
     const bool at_start = bytes_.position() == 0;
     const std::string_view block = bytes_.take_records(f.bytes(), block_records);
-    if (const std::string_view noise = at_start ? noise_in(block, f) : ""; !noise.empty())
+    if (const std::string_view noise = at_start ? noise_in(block, format_) : ""; !noise.empty())
       refuse_as_noise(bytes_.name(), noise);
     if (block.empty()) {
       refuse_stray_bytes(bytes_, f.bytes());
@@ -127,6 +141,8 @@ std::string_view noise_in(std::string_view opening, const SlayerFormat& format) 
   const std::string_view records = opening.substr(0, count * bytes);
   if (count >= fewest_repeats && records.starts_with(records.substr(bytes)))
     return "its first events all have one time and one address";
+  if (format.suffix == ".bin" && is_unlike_atis(records))
+    return "its times jump back and forth, and it has rows that N-MNIST's camera lacks";
   // Events may be in any order, so only a file in which every field is random is certainly noise.
   unsigned lowest = 0;
   for (const unsigned width : {format.t_bits, format.p_bits, format.y_bits, format.x_bits}) {

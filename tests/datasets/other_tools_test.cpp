@@ -155,6 +155,12 @@ TEST_F(NotARecording, RandomBytesAndZerosAreRefusedUnderAnyName) {
   }
 }
 
+TEST_F(NotARecording, ADumpOfIntegersIsNotNMnist) {
+  const std::string dump =
+      each(sweep(1000, 7, 333), [](Numbers e) { return little_endian({e.t, e.x, e.y, e.p}, 4); });
+  EXPECT_THAT(refusal("a.bin", dump), HasSubstr("not a recording"));
+}
+
 TEST_F(NotARecording, ShuffledEventsStillAreOne) {
   Events events = sweep(2000, 0, 1, {180, 240});
   for (Event& event : events) event.t_us = event.t_us * 2'654'435'761 % (1 << 23);
