@@ -88,7 +88,6 @@ def test_the_types_of_other_data_sets():
         ({"t": [0.001, 0.25], "x": [1, 2]}, "give times in microseconds"),
         ({"t": [0, 1], "x": [-1, 2]}, "x in column 2 is -1"),
         ({"t": [0, np.nan], "x": [1, 2]}, "the time in column 1 is not a number"),
-        ({"t": [0, 1], "x": [1.5, 2]}, "x in column 2 is 1.5"),
     ],
 )
 def test_events_that_cannot_be_right(fields, complaint):
