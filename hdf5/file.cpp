@@ -13,6 +13,7 @@
 
 #include "hdf5/global_heap.hpp"
 #include "hdf5/handle.hpp"
+#include "hdf5/lzf.hpp"
 #include "snn/error.hpp"
 
 namespace snn::hdf5 {
@@ -129,6 +130,7 @@ File::File(std::filesystem::path path, Handle file)
 File File::open(const std::filesystem::path& path) {
   const ReadLock lock(path);
   const Handle access = file_access();
+  register_lzf();
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()));
   if (!file.valid()) throw InputError(fmt::format("{}: {}", path.string(), why_unopened(path)));
   return {path, std::move(file)};

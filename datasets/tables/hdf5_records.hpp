@@ -3,15 +3,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
-#include "datasets/tables/records.hpp"
+#include "datasets/tables/arrays.hpp"
 #include "hdf5/file.hpp"
 
 namespace snn {
 
 /// A list of numbers, which is one field of the given name; a list of compounds; or a matrix.
 Records hdf5_records(const hdf5::File& file, const std::string& dataset, const std::string& name);
+
+/// A dataset that is read whole when it is opened; none unless it holds plain numbers.
+std::optional<NumberArray> hdf5_array(const hdf5::File& file, const std::string& dataset,
+                                      const std::string& name);
 
 /// The numbers at one index of a list of lists.
 Records hdf5_ragged_records(const hdf5::File& file, const std::string& dataset, std::uint64_t index,
