@@ -41,7 +41,9 @@ struct Nir : Cell {
   }
 
   struct Constants {
-    float firing, subtract, repeat;  // Each 1 or 0. `repeat` is snnTorch's early subtraction.
+    // Each 1 or 0. `repeat` takes the threshold from a voltage that begins a step above it, as
+    // snnTorch does. With `delayed` that is the only reset.
+    float firing, subtract, repeat, delayed;
     Surrogate surrogate;
     ResetGradient reset;
   };
@@ -62,7 +64,11 @@ struct Nir : Cell {
     out.output = firing ? Output::spikes : Output::voltage;
     const double unit = value("threshold") != 0 ? std::abs(value("threshold")) : 1;
     if (firing && value("input_factor") > 0) out.threshold_input = unit / value("input_factor");
-    return {firing ? 1.0F : 0, reset.of(spec) >= 1 ? 1.0F : 0, reset.of(spec) == 2 ? 1.0F : 0,
+    const std::string_view kind = reset_names.at(reset.of(spec));
+    return {firing ? 1.0F : 0,
+            kind != "value" ? 1.0F : 0,
+            kind == "snntorch" || kind == "delayed" ? 1.0F : 0,
+            kind == "delayed" ? 1.0F : 0,
             Surrogate::make(spec, value("surrogate_width") * unit, value("surrogate_scale") / unit),
             ResetGradient::make(spec)};
   }
@@ -85,7 +91,7 @@ struct Nir : Cell {
   template <class N>
   struct Step : Firing<N> {
     State<N> after;
-    typename N::Real early;  // 1 where the threshold was taken before the test.
+    typename N::Real early;  // 1 where the threshold was taken for the test alone.
   };
 
   template <class N>
@@ -96,8 +102,8 @@ struct Nir : Cell {
     const auto v = (N::fma(p.voltage_keep, s.voltage, s.current) + p.bias) - early * p.threshold;
     const typename N::Mask spike = c.firing * (v - p.threshold) > 0.0F;
     const auto cleared = c.subtract != 0 ? v - p.threshold : p.reset_voltage;
-    s.voltage = (spike ? cleared : v) + early * p.threshold;
-    return {{spike, v, v}, s, early};
+    s.voltage = c.delayed != 0 ? v : (spike ? cleared : v) + early * p.threshold;
+    return {{spike, v, v}, s, (1 - c.delayed) * early};
   }
 
   template <class N>
@@ -110,10 +116,12 @@ struct Nir : Cell {
     d[current_decay] -= a.current * step.after.current;
     d[voltage_decay] -= a.voltage * step.after.voltage;
     const auto d_after = p.voltage_keep * a.voltage;
+    // A delayed reset reaches the next voltage without passing the leak.
+    const auto d_cleared = c.delayed != 0 ? a.voltage : d_after;
     const auto jump = c.subtract != 0 ? -p.threshold : p.reset_voltage - step.voltage;
-    const auto d_spike = c.firing * N::fma(c.reset.through * jump, d_after, d_output);
+    const auto d_spike = c.firing * N::fma(c.reset.through * jump, d_cleared, d_output);
     const auto d_margin = d_spike * c.surrogate.template at<N>(step.voltage - p.threshold);
-    const auto d_reset = step.spike ? c.reset.gate * d_after : N::real(0);
+    const auto d_reset = step.spike ? c.reset.gate * d_cleared : N::real(0);
     d[threshold] -= N::fma(c.subtract, d_reset, N::fma(step.early, d_margin, d_margin));
     a.voltage = N::fma(c.subtract - 1, d_reset, N::fma(1 - c.firing, d_output, d_after + d_margin));
     d[bias] += a.voltage;

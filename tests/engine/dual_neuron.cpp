@@ -87,12 +87,17 @@ Dual DualNeuron::general(Dual x) {
   const Dual early =
       fires && is("reset", "snntorch") && second_.value > threshold.value ? threshold : 0;
   first_ = (1 - trait("current_decay")) * first_ + number("input_factor") * x;
-  second_ = (1 - trait("voltage_decay")) * second_ + first_ + trait("voltage_bias") - early;
+  second_ =
+      (1 - trait("voltage_decay")) * second_ + first_ + trait("voltage_bias") - early + refractory_;
   if (!fires) return second_;
   const Dual margin = second_ - threshold;
   const double theta = number("threshold");
   const Dual spike{margin.value > 0 ? 1.0 : 0.0,
                    margin.slope / theta * falloff(margin.value, number("surrogate_width") * theta)};
+  if (is("reset", "delayed")) {
+    refractory_ = reset(0, 0 - threshold, spike);
+    return spike;
+  }
   second_ = reset(second_, is("reset", "value") ? number("reset_voltage") : margin, spike) + early;
   return spike;
 }
