@@ -15,14 +15,6 @@
 
 namespace snn {
 
-/// Who is to read an exported network.
-enum class Target : std::uint8_t {
-  slayer,   ///< A `.net` file as SLAYER writes it.
-  lava_dl,  ///< A `.net` file as lava-dl writes it.
-  netx,     ///< The same, with only what Lava's netx runs.
-  nir,
-};
-
 struct Config {
   NetworkSpec network;
   DataSpec data;

@@ -36,6 +36,14 @@ enum class Decoding : std::uint8_t {
   values,       ///< None: the answer is the mean of each output, from Model::start_ms to stop_ms.
 };
 
+/// Who is to read an exported network.
+enum class Target : std::uint8_t {
+  slayer,   ///< A `.net` file as SLAYER writes it.
+  lava_dl,  ///< A `.net` file as lava-dl writes it.
+  netx,     ///< The same, with only what Lava's netx runs.
+  nir,
+};
+
 /// Everything needed to play a network back.
 struct Model {
   NetworkSpec network;
@@ -46,11 +54,19 @@ struct Model {
   std::optional<double> stop_ms{};  ///< Default: the end of what is played.
   bool open_ended =
       false;  ///< Whether its file names no sample length, so that `steps` is a guess.
+  std::optional<Target> target{};  ///< Config::target: the default for its export.
+  /// Whether its file does not say how much time of a recording one step covers, and no
+  /// ImportOptions::dt_ms was given. Such a model plays frames, but not events.
+  bool dt_unknown = false;
 };
+
+/// Throws InputError if Model::dt_unknown is set.
+void require_dt(const Model& model);
 
 /// Reads a checkpoint, a `.net` file or a NIR graph. snn/exchange.hpp has the same with options.
 Model load_model(const std::filesystem::path& path);
-/// Writes a checkpoint with no state of training, whole or not at all.
-void save_model(const std::filesystem::path& path, const Model& model);
+/// Writes a checkpoint with no state of training, whole or not at all. Without `overwrite`, it
+/// throws InputError if a file that is not a checkpoint is at `path`.
+void save_model(const std::filesystem::path& path, const Model& model, bool overwrite = false);
 
 }  // namespace snn
