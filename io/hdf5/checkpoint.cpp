@@ -7,6 +7,7 @@
 
 #include "hdf5/file.hpp"
 #include "hdf5/writer.hpp"
+#include "io/exchange/destination.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/hdf5/history.hpp"
 #include "io/net/net.hpp"
@@ -113,7 +114,10 @@ Model hdf5::read_checkpoint_model(const File& file) {
   return model_of(config, read_arrays(file, "parameters"), file.read_texts("classes"));
 }
 
-void save_model(const std::filesystem::path& path, const Model& model) {
+void save_model(const std::filesystem::path& path, const Model& model, bool overwrite) {
+  require_dt(model);
+  exchange::check_destination(path, ModelFormat::checkpoint,
+                              overwrite ? Overwrite::any : Overwrite::same_kind);
   save_checkpoint(path, {config_of(model), model.parameters, model.classes});
 }
 
