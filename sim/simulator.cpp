@@ -185,6 +185,7 @@ struct Simulator::Impl {
 
 Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options)
     : impl_(std::make_unique<Impl>(model, device, options)) {
+  if (!options.frames) require_dt(model);
   for (const std::string& name : options.record) static_cast<void>(impl_->stage(name));
   impl_->network.allocate();
   impl_->network.load(model.parameters);

@@ -132,6 +132,7 @@ Network Network::from_model(const Model& model, const Device& device,
 
 void Network::forward(std::span<const Sample> samples, const ForwardOptions& options) {
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
+  require_dt(impl_->origin);
   std::ranges::for_each(samples, EventStore::check_order);
   impl_->passes.forward({impl_->passes.spec().input.steps, static_cast<int>(samples.size()), false,
                          options.input_gradient, options.training},

@@ -31,6 +31,8 @@ class ParameterInfo(NamedTuple):
 class Design:
     """A network, and the settings of its config that matter in a loop of one's own."""
 
+    dt_unknown = False  # Whether it is a graph that cannot bin events without a dt_ms.
+
     def __init__(
         self, source: Source, seed: int | None, precision: Precision | None, total_passes: int
     ) -> None:
@@ -40,6 +42,7 @@ class Design:
             self.config = Config.from_yaml(source._core.to_yaml())
             self.initial = dict(source.parameters)
             self.classes = source.classes
+            self.dt_unknown = source._core.dt_unknown
         else:
             self.config = as_config(source)
         self.seed = self.config._core.seed if seed is None else seed
@@ -65,6 +68,7 @@ class Design:
     def model(self, network: _core.Network) -> Model:
         core = network.model(self.config._core)
         core.classes = self.classes
+        core.dt_unknown = self.dt_unknown
         return Model._of(core)
 
 

@@ -104,6 +104,7 @@ class Network:
         """
         with self._engine.on(self._stream) as network:
             if holds_events(inputs):
+                _core.require_dt(self._design.dt_unknown)
                 samples = core_samples(inputs, self.config._spec)
                 network.forward_samples(samples, training, input_gradient)
                 self._input_shape = (self.config.steps, len(samples), *self.config.input_shape)

@@ -156,6 +156,7 @@ class _Module(nn.Module):
             device, x = inputs.device, inputs
         elif holds_events(inputs):
             device, x = values[0].device if values else torch.device("cpu"), None
+            _core.require_dt(design.dt_unknown)
             inputs = core_samples(inputs, design.config._spec)
         else:
             raise TypeError(
