@@ -50,7 +50,16 @@ Model frame_of(const hdf5::File& file) {
   return model;
 }
 
-/// The smallest input from which the first layer gets its shape.
+/// With a stride, several sizes of input give a convolution `out` windows. This one has every
+/// pixel that a window can read, so it plays the events of any of those sizes alike. Sensors have
+/// round sizes, so a multiple of the stride is preferred.
+double widest_input(double out, double span, double stride, double padding) {
+  const double read = (out - 1) * stride + span - padding;
+  const double largest = read - padding + stride - 1;
+  return std::min(std::ceil(read / stride) * stride, largest);
+}
+
+/// An input from which the first layer gets its shape.
 Shape implied_input(const LayerGroup& group, const LayerSpec& spec, Findings& findings) {
   if (is_dense(spec.type)) return {group.sizes("inFeatures").front(), 1, 1};
   const Shape out = group.shape();
@@ -58,17 +67,18 @@ Shape implied_input(const LayerGroup& group, const LayerSpec& spec, Findings& fi
   const bool transposed = spec.type == LayerType::conv_transpose || spec.type == LayerType::unpool;
   const Extent stride = spec.stride.value_or(is_pooling(spec.type) ? spec.kernel : Extent{});
   const auto side = [&](int size, int Extent::* axis) {
-    const double span =
-        1.0 * (spec.dilation.*axis) * (spec.kernel.*axis - 1) + 1 - 2.0 * (spec.padding.*axis);
-    const double in =
-        transposed ? (size - span) / stride.*axis + 1 : (size - 1.0) * stride.*axis + span;
+    const double span = 1.0 * (spec.dilation.*axis) * (spec.kernel.*axis - 1) + 1;
+    const double padding = spec.padding.*axis;
+    double in = (size - 1.0) * stride.*axis + span - 2 * padding;
+    if (transposed) in = (size - span + 2 * padding) / stride.*axis + 1;
+    if (spec.type == LayerType::conv) in = widest_input(size, span, stride.*axis, padding);
     return static_cast<int>(std::clamp(in, 1.0, 0x1p11));
   };
   const Shape in{is_pooling(spec.type) ? out.channels : group.sizes("inChannels").front(),
                  side(out.height, &Extent::height), side(out.width, &Extent::width)};
   findings.note(
-      fmt::format("The file does not hold the input's shape. It is taken as {}, the "
-                  "smallest that fits; --input-shape changes it.",
+      fmt::format("The file does not hold the input's shape. It is taken as {}, which fits its "
+                  "first layer; --input-shape changes it.",
                   to_string(in)));
   return in;
 }

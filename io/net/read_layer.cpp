@@ -45,14 +45,31 @@ void read_synapses(const LayerGroup& group, double count, double unit, DraftLaye
   if (complex) layer.arrays["imag_weight"] = read_weights(group, "weight/imag", count, unit);
 }
 
+/// netx takes the kernel from the weights, and never reads kernelSize. That is of use only where
+/// the weights have lost axes of length 1.
+Extent read_kernel(const LayerGroup& group, double kernels) {
+  const std::vector<std::int64_t> axes =
+      group.axes(group.has("weight/real") ? "weight/real" : "weight");
+  const bool whole = (axes.size() == 4 || (axes.size() == 5 && axes[4] == 1)) &&
+                     static_cast<double>(axes[0]) * static_cast<double>(axes[1]) == kernels &&
+                     std::max(axes[2], axes[3]) < 1'000'000'000;
+  if (!whole) return extent(group, "kernelSize");
+  const Extent kernel{static_cast<int>(axes[2]), static_cast<int>(axes[3])};
+  if (group.has("kernelSize") && extent(group, "kernelSize") != kernel) {
+    group.note(fmt::format("its kernelSize is not that of its weights, {} x {}, which is taken.",
+                           kernel.height, kernel.width));
+  }
+  return kernel;
+}
+
 void read_window(const LayerGroup& group, double unit, DraftLayer& layer) {
   LayerSpec& spec = layer.spec;
-  spec.kernel = extent(group, "kernelSize");
   if (group.has("stride")) spec.stride = extent(group, "stride");
   if (group.has("padding")) spec.padding = extent(group, "padding", 0);
   if (group.has("dilation")) spec.dilation = extent(group, "dilation");
-  const double taps = 1.0 * spec.kernel.height * spec.kernel.width;
   if (is_pooling(spec.type)) {
+    spec.kernel = read_kernel(group, 1);
+    const double taps = 1.0 * spec.kernel.height * spec.kernel.width;
     const std::vector<float> window = read_weights(group, "weight", taps, unit).values;
     if (!exchange::is_uniform(window)) group.refuse("weights that differ within the window");
     spec.weight = window.front();
@@ -60,8 +77,9 @@ void read_window(const LayerGroup& group, double unit, DraftLayer& layer) {
   }
   if (group.has("groups")) spec.groups = group.sizes("groups").front();
   spec.size = group.sizes("outChannels").front();
-  read_synapses(group, taps * spec.size * group.sizes("inChannels").front() / spec.groups, unit,
-                layer);
+  const double kernels = 1.0 * spec.size * group.sizes("inChannels").front() / spec.groups;
+  spec.kernel = read_kernel(group, kernels);
+  read_synapses(group, kernels * spec.kernel.height * spec.kernel.width, unit, layer);
 }
 
 void read_input(const LayerGroup& group, LayerSpec& spec) {
@@ -122,12 +140,16 @@ std::vector<int> LayerGroup::sizes(std::string_view name, std::size_t most, int 
   return result;
 }
 
+std::vector<std::int64_t> LayerGroup::axes(std::string_view name) const {
+  return file_->shape(at(name));
+}
+
 Shape LayerGroup::shape() const {
-  std::vector<int> axes = sizes("shape", 3);
-  axes.resize(3, 1);
-  if (1.0 * axes[0] * axes[1] * axes[2] > std::numeric_limits<int>::max())
+  std::vector<int> dims = sizes("shape", 3);
+  dims.resize(3, 1);
+  if (1.0 * dims[0] * dims[1] * dims[2] > std::numeric_limits<int>::max())
     file_->fail(at("shape"), "is too large");
-  const Shape shape{axes[0], axes[1], axes[2]};
+  const Shape shape{dims[0], dims[1], dims[2]};
   // Exporters disagree on the axis along which a flat layer lies.
   const bool flat = type_.starts_with("dense") || type_ == "flatten" || type_ == "average";
   return flat ? Shape{shape.size(), 1, 1} : shape;

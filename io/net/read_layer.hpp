@@ -34,6 +34,8 @@ class LayerGroup {
   /// From 1 to `most` whole numbers. A scalar and a list of one are the same here.
   [[nodiscard]] std::vector<int> sizes(std::string_view name, std::size_t most = 1,
                                        int lowest = 1) const;
+  /// The axes of a dataset.
+  [[nodiscard]] std::vector<std::int64_t> axes(std::string_view name) const;
   /// One number, or one for each channel, divided by `unit`.
   [[nodiscard]] std::vector<double> by_channel(std::string_view name, double unit) const;
   [[nodiscard]] bool is_biased() const;

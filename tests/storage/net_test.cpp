@@ -49,6 +49,11 @@ class NetFile : public testing::Test {
                     {"weight", twos(inputs * outputs)}});
     add("dense", with_neuron(numbers), neuron);
   }
+  /// Weights with their axes, for the layer that was added last.
+  void add_kernel(int height, int width, const std::vector<double>& values) {
+    writer_.write<double>("layer/" + std::to_string(layers_ - 1) + "/weight", {1, 1, height, width},
+                          values);
+  }
   Model load() {
     writer_.commit();
     return load_model(scratch_.path() / "model.net");
@@ -62,6 +67,36 @@ class NetFile : public testing::Test {
   hdf5::Writer writer_{scratch_.path() / "model.net"};
   int layers_ = 0;
 };
+
+TEST_F(NetFile, TheWeightsGiveTheKernel) {
+  start({1, 4, 5});
+  const Numbers channels{{"inChannels", {1}}, {"outChannels", {1}}};
+  // kernelSize is too large, and then transposed.
+  for (const auto& [shape, declared] :
+       {std::pair<std::vector<double>, std::vector<double>>{{1, 3, 3}, {5, 5}},
+        {{1, 2, 1}, {3, 2}}}) {
+    Numbers numbers{{"shape", shape}, {"kernelSize", declared}};
+    numbers.insert(channels.begin(), channels.end());
+    add("conv", with_neuron(numbers));
+    add_kernel(2, 3, twos(6));
+  }
+  const Model model = load();
+  for (const LayerSpec& layer : model.network.layers) EXPECT_EQ(layer.kernel, (Extent{2, 3}));
+}
+
+TEST_F(NetFile, AGuessedInputHasEveryPixelThatTheFirstLayerReads) {
+  // 33 and 34 rows both give 17, and the last window reads row 33. 128 to 131 columns give 32.
+  add("conv",
+      with_neuron({{"shape", {1, 17, 32}},
+                   {"inChannels", {1}},
+                   {"outChannels", {1}},
+                   {"kernelSize", {3, 4}},
+                   {"stride", {2, 4}},
+                   {"padding", {1, 0}},
+                   {"weight", twos(12)}}),
+      "CUBA");
+  EXPECT_EQ(load().network.input.shape, (Shape{1, 34, 128}));
+}
 
 TEST_F(NetFile, ReadsEveryLayerType) {
   start({2, 6, 8}, 0.5);
