@@ -1,37 +1,14 @@
 #include "common/inputs.hpp"
 
-#include <fmt/format.h>
-
-#include <string_view>
-
 #include "common/program.hpp"
-#include "snn/error.hpp"
 
 namespace snn::app {
-namespace {
-
-/// A flag that changes nothing must not look as if it had.
-void refuse_idle_flags(const PlayOptions& options, const InputSpec& input) {
-  const ImportOptions& given = options.import;
-  const ModelFormat format = model_format(options.model);
-  const auto require = [&](bool applies, std::string_view flag, std::string_view reason) {
-    if (!applies)
-      throw InputError(fmt::format("{} does not apply to {}: {}.\n  Leave it out.", flag,
-                                   options.model.string(), reason));
-  };
-  require(given.dt_ms.value_or(input.dt_ms) == input.dt_ms, "--dt-ms", "it names its own step");
-  require(given.input_shape.value_or(input.shape) == input.shape, "--input-shape",
-          "it names its own input");
-  require(!given.aligned || format == ModelFormat::net, "--aligned", "it is not a .net file");
-  require(!given.unit || format == ModelFormat::nir, "--nir-unit", "it is not a NIR graph");
-}
-
-}  // namespace
 
 Model open_model(const PlayOptions& options) {
   auto [model, notes] = import_model(options.model, options.import);
-  refuse_idle_flags(options, model.network.input);
+  check_import_options(options.model, options.import, model);
   for (const std::string& note : notes) print_note(note);
+  if (!options.frames) require_dt(model);
   model.network.input = options.input_flags.applied_to(model.network.input);
   return model;
 }

@@ -177,27 +177,43 @@ CLI::Option* add_choice(CLI::App& app, Text flag, std::optional<Enum>& value, Te
 
 constexpr const char* import_group = "What .net and NIR files do not say";
 
-/// Those that a config does not already answer.
-void add_conventions(CLI::App& app, ImportOptions& o) {
+/// Those that a config does not already answer. `prefix` is that of --integrator and --reset.
+void add_conventions(CLI::App& app, ImportOptions& o, Text prefix = "--") {
   for (CLI::Option* option :
        {add_choice(app, "--nir-unit", o.unit, "The unit of time (default: s)"),
-        add_choice(app, "--integrator", o.integration, "How a NIR time constant becomes a decay"),
-        add_choice(app, "--reset", o.reset, "What a spike does to a NIR neuron"),
+        add_number(app, "--nir-dt", o.nir_dt, 1e-12,
+                   "The graph's own time in one step, if that is not --dt-ms"),
+        add_choice(app, prefix + "integrator", o.integration,
+                   "How a NIR time constant becomes a decay"),
+        add_choice(app, prefix + "reset", o.reset, "What a spike does to a NIR neuron"),
         app.add_flag("--aligned", o.aligned, "Play a .net of Lava's without its latencies")}) {
     option->group(import_group);
   }
 }
 
-void add_model(CLI::App& app, PlayOptions& o) {
+void add_model(CLI::App& app, PlayOptions& o, Text prefix = "--") {
   add_path(app, "MODEL", o.model, "FILE", "A checkpoint, a .net file or a NIR graph")->required();
-  add_number(app, "--dt-ms", o.import.dt_ms, 1e-3, "The length of a step")->group(import_group);
+  add_number(app, "--dt-ms", o.import.dt_ms, 1e-3, "The length of the data's steps")
+      ->group(import_group);
   app.add_option_function<std::string>(
          "--input-shape",
          [&o](Text text) { o.import.input_shape = shape_of("--input-shape", text); },
          "How events are laid out for the first layer")
       ->type_name("C,H,W")
       ->group(import_group);
-  add_conventions(app, o.import);
+  add_conventions(app, o.import, prefix);
+}
+
+/// --integrator and --reset describe OUT if it is a graph, and otherwise can only describe MODEL.
+void assign_conventions(const ImportOptions& named, ModelOptions& o) {
+  if (suffix_of(o.out) != ".nir") {
+    if (!o.import.integration) o.import.integration = named.integration;
+    if (!o.import.reset) o.import.reset = named.reset;
+    return;
+  }
+  o.written.integration = named.integration;
+  o.written_reset = named.reset;
+  o.written.subtracting_reset = named.reset.value_or(Reset::value) != Reset::value;
 }
 
 /// Returns the option of the inputs.
@@ -347,10 +363,17 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
 
   CLI::App& save =
       *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay");
-  add_model(save, o);
+  add_model(save, o, "--read-");
   add_path(save, "OUT", o.out, "FILE", "Ends in .net or .nir")->required();
   add_inputs(save, o, inputs);
-  add_choice(save, "--target", o.target, "Who is to read it (default: by the neurons)");
+  add_choice(save, "--target", o.written.target, "Who is to read it (default: by the neurons)");
+  ImportOptions named;
+  add_choice(save, "--integrator", named.integration,
+             "How the reader of a .nir steps (default: euler); for a .net, --read-integrator");
+  add_choice(save, "--reset", named.reset,
+             "subtract leaves such a reset to the metadata of a .nir; for a .net, --read-reset");
+  add_number(save, "--write-dt", o.written.nir_dt, 1e-12,
+             "The step of a .nir's reader in seconds: 0.0001 for snnTorch (default: the model's)");
   save.add_option("--weights", o.weights,
                   "SLAYER's text weights, a file for each layer; MODEL is then its YAML config")
       ->type_name("FILE");
@@ -358,9 +381,12 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
       ->type_name("KEY.PATH=VALUE")
       ->allow_extra_args(false)
       ->needs("--weights");
-  save.add_flag("--quantize", o.quantize, "Convert floating-point neurons to Loihi's integers");
-  save.add_flag("--inexact", o.inexact, "Keep a NIR file of an integer model whose spikes differ");
-  save.add_flag("--overwrite", o.overwrite, "Replace OUT if it exists");
+  save.add_flag("--quantize", o.written.quantize,
+                "Convert floating-point neurons to Loihi's integers");
+  save.add_flag("--inexact", o.written.inexact,
+                "Keep a NIR file of an integer model whose spikes differ");
+  bool overwrite = false;
+  save.add_flag("--overwrite", overwrite, "Replace OUT if it exists");
   add_shared(save, o.device, o.json);
 
   CLI::App& fit =
@@ -368,11 +394,13 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_model(fit, o);
   add_inputs(fit, o, inputs);
   fit.add_option("--chip", o.chip, "loihi1 (the default) or loihi2")->type_name("NAME");
-  fit.add_flag("--quantize", o.quantize,
+  fit.add_flag("--quantize", o.written.quantize,
                "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);
 
   if (!parse(app, argc, argv)) return std::nullopt;
+  assign_conventions(named, o);
+  o.written.overwrite = overwrite ? Overwrite::any : Overwrite::none;
   if (save.parsed()) o.command = ModelOptions::Command::export_model;
   if (fit.parsed()) o.command = ModelOptions::Command::fit;
   return o;

@@ -83,12 +83,10 @@ struct ModelOptions : PlayOptions {
 
   Command command = Command::info;
   std::filesystem::path out;
-  std::optional<Target> target;
+  ExportOptions written;               ///< `quantize` is also that of fit.
+  std::optional<Reset> written_reset;  ///< The word behind `written.subtracting_reset`.
   std::vector<std::filesystem::path> weights;
   std::vector<std::string> set;
-  bool quantize = false;
-  bool inexact = false;
-  bool overwrite = false;
   std::string chip = "loihi1";
 };
 

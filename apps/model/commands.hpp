@@ -8,7 +8,4 @@ namespace snn::app {
 void run_info(const ModelOptions& options);
 void run_export(const ModelOptions& options);
 
-/// The model in Loihi's integers. Prints what that changed.
-Model quantized(const Model& model);
-
 }  // namespace snn::app

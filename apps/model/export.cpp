@@ -1,54 +1,59 @@
 #include <fmt/format.h>
 
+#include <string_view>
 #include <system_error>
-#include <utility>
 
 #include "common/inputs.hpp"
 #include "common/program.hpp"
 #include "common/text.hpp"
 #include "model/commands.hpp"
 #include "model/verdict.hpp"
-#include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
+#include "snn/names.hpp"
 
 namespace snn::app {
 namespace {
 
 namespace fs = std::filesystem;
 
-void check_place(const ModelOptions& options) {
+void check_name(const ModelOptions& options) {
   const std::string out = options.out.string();
   const std::string suffix = suffix_of(options.out);
   std::error_code ignored;
   if (suffix != ".net" && suffix != ".nir")
     throw InputError(
         fmt::format("{}: the format is not known\n  End the name in .net or .nir.", out));
-  if (options.target && (options.target == Target::nir) != (suffix == ".nir"))
-    throw InputError(
-        fmt::format("{}: its suffix is not that of --target\n  Only nir is written to .nir.", out));
-  if (!fs::is_directory(fs::absolute(options.out).parent_path(), ignored))
-    throw InputError(fmt::format("{}: its folder does not exist", out));
   if (fs::equivalent(options.out, options.model, ignored))
     throw InputError(fmt::format("{}: this is the model itself\n  Choose another name.", out));
-  if (fs::exists(options.out, ignored) &&
-      (!options.overwrite || !fs::is_regular_file(options.out, ignored)))
-    throw InputError(
-        fmt::format("{}: it exists already\n  Choose another name, or pass --overwrite.", out));
 }
 
-Target choose_target(const ModelOptions& options, const Model& model) {
-  if (suffix_of(options.out) == ".nir") return Target::nir;
-  if (options.target) return *options.target;
-  try {
-    const std::optional<Target> named = load_checkpoint(options.model).config.target;
-    if (named && named != Target::nir) return *named;
-  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): only a checkpoint has a config.
+/// Between two graphs, --reset is easily taken for --read-reset.
+void check_reset(const ModelOptions& options, const Model& model) {
+  if (!options.written_reset || !options.weights.empty() ||
+      model_format(options.model) != ModelFormat::nir)
+    return;
+  const std::string_view named =
+      value_names<Reset>()[static_cast<std::size_t>(*options.written_reset)];
+  for (const LayerSpec& layer : model.network.layers) {
+    if (!layer.neuron || !layer.neuron->options.contains("reset")) continue;
+    const std::string& read = layer.neuron->options.at("reset");
+    if (read == named || (named == "subtract" && read != "value")) continue;
+    throw InputError(fmt::format(
+        "--reset {0} describes {1}, but {2} is read with the reset \"{3}\"\n  To read it "
+        "otherwise, add --read-reset {0}.",
+        named, options.out.string(), options.model.string(), read));
   }
-  return net_target(model.network);
 }
 
 /// The network of the config MODEL, with SLAYER's text files as its weights.
 Model read_text_weights(const ModelOptions& options) {
+  const ImportOptions& given = options.import;
+  if (given.dt_ms || given.input_shape || given.unit || given.nir_dt || given.integration ||
+      given.reset || given.aligned) {
+    throw InputError(
+        "with --weights the config describes the network\n  Leave out the flags for .net and NIR "
+        "files, and change the config with --set.");
+  }
   const Config config = load_config(options.model, {.set = options.set, .data = options.data});
   Model model = import_text_weights(config, options.weights, options.model);
   model.network.input = options.input_flags.applied_to(model.network.input);
@@ -57,31 +62,19 @@ Model read_text_weights(const ModelOptions& options) {
 
 }  // namespace
 
-Model quantized(const Model& model) {
-  ImportedModel result = quantize_for_loihi(model);
-  for (const std::string& note : result.notes) print_note(note);
-  return std::move(result.model);
-}
-
 void run_export(const ModelOptions& options) {
-  check_place(options);
-  const Model given = options.weights.empty() ? open_model(options) : read_text_weights(options);
-  const Model model = options.quantize ? quantized(given) : given;
-  const ExportOptions how{choose_target(options, model), options.import.integration,
-                          options.import.reset.value_or(Reset::value) != Reset::value,
-                          options.inexact};
-  check_export(model, how);  // Before the data is loaded, which can take long.
+  check_name(options);
+  const Model model = options.weights.empty() ? open_model(options) : read_text_weights(options);
+  check_reset(options, model);
+  // Before the data is loaded, which can take long.
+  check_export(model, options.out, options.written);
 
-  Inputs inputs = open_inputs(options, given);
+  Inputs inputs = open_inputs(options, model);
   if (options.inputs.empty()) inputs.add_own_data();
   const ExportReport report =
-      export_verified(model, options.out, how, open_device(options.device), inputs, &given);
+      export_verified(model, options.out, options.written, open_device(options.device), inputs);
   for (const std::string& note : report.notes) print_note(note);
-  if (options.quantize && !(report.before && report.before->accuracy))
-    print_note(
-        "Warning: the change in accuracy was not measured.\n  Name a labelled set behind the "
-        "output file.");
-  print_verdict(report, how.target, options);
+  print_verdict(report, options);
 }
 
 }  // namespace snn::app

@@ -28,6 +28,7 @@ void print_prospect(std::string_view target, const ExportProspect& prospect) {
 
 void run_info(const ModelOptions& options) {
   const auto [model, notes] = import_structure(options.model, options.import);
+  check_import_options(options.model, options.import, model);
   for (const std::string& note : notes) print_note(note);
   const InputSpec& input = model.network.input;
   const std::vector<LayerSummary> layers = summarize(model.network);
@@ -45,7 +46,7 @@ void run_info(const ModelOptions& options) {
   if (options.json) {
     print_json({{"input", axes(input.shape)},
                 {"steps", model.open_ended ? Json(nullptr) : Json(input.steps)},
-                {"dt_ms", input.dt_ms},
+                {"dt_ms", model.dt_unknown ? Json(nullptr) : Json(input.dt_ms)},
                 {"layers", to_json(layers)},
                 {"parameters", count_parameters(layers)},
                 {"integer", integer},
@@ -55,8 +56,9 @@ void run_info(const ModelOptions& options) {
   }
   print_layer_table(input.shape, layers);
   print_result(fmt::format(
-      "\n{}; {} of {} ms; {} arithmetic", format_count(count_parameters(layers), "parameter"),
-      model.open_ended ? "any number of steps" : format_count(input.steps, "step"), input.dt_ms,
+      "\n{}; {} of {}; {} arithmetic", format_count(count_parameters(layers), "parameter"),
+      model.open_ended ? "any number of steps" : format_count(input.steps, "step"),
+      model.dt_unknown ? "unknown length" : fmt::format("{} ms", input.dt_ms),
       integer ? "integer" : "floating-point"));
   if (!model.classes.empty())
     print_result(fmt::format("Classes: {}", fmt::join(model.classes, ", ")));

@@ -7,6 +7,13 @@
 namespace snn::app {
 namespace {
 
+/// The model in Loihi's integers. Prints what that changed.
+Model quantized(const Model& model) {
+  const ImportedModel result = quantize_for_loihi(model);
+  for (const std::string& note : result.notes) print_note(note);
+  return result.model;
+}
+
 void run(const ModelOptions& options) {
   switch (options.command) {
     case ModelOptions::Command::info:
@@ -17,7 +24,7 @@ void run(const ModelOptions& options) {
       break;
     case ModelOptions::Command::fit: {
       const Model model = open_model(options);
-      run_fit(options, options.quantize ? quantized(model) : model);
+      run_fit(options, options.written.quantize ? quantized(model) : model);
       break;
     }
   }

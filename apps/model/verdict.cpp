@@ -39,7 +39,7 @@ void print_readable(const ExportReport& report, std::string_view target,
       "Wrote {} for {}, read it back, and played {} through {}:", options.out.string(), target,
       format_count(static_cast<std::int64_t>(report.inputs),
                    report.generated ? "generated input" : "input"),
-      options.quantize ? "it and the converted model" : "both"));
+      options.written.quantize ? "it and the converted model" : "both"));
   print_rows(report.layers);
   if (!report.exact) {
     print_result(fmt::format("They agree in {}.", to_string(report.total)));
@@ -65,8 +65,8 @@ void print_readable(const ExportReport& report, std::string_view target,
 
 }  // namespace
 
-void print_verdict(const ExportReport& report, Target target, const ModelOptions& options) {
-  const std::string_view name = value_names<Target>()[static_cast<std::size_t>(target)];
+void print_verdict(const ExportReport& report, const ModelOptions& options) {
+  const std::string_view name = value_names<Target>()[static_cast<std::size_t>(report.target)];
   if (!options.json) {
     print_readable(report, name, options);
     return;

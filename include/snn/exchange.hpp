@@ -30,17 +30,22 @@ enum class Integration : std::uint8_t {
 enum class Reset : std::uint8_t {
   value,     ///< Sets it to the node's v_reset.
   subtract,  ///< Takes the threshold from it.
-  snntorch,  ///< The same in snnTorch's order.
+  snntorch,  ///< The same in snnTorch's order, with `reset_delay=False`.
+  delayed,   ///< Takes the threshold from it in the next step, after the leak: snnTorch's default.
 };
 
 /// What the files do not say. One that Ranvier wrote has all of it in its metadata.
 struct ImportOptions {
-  std::optional<double> dt_ms{};  ///< NIR needs it. For a `.net` file of Lava's the default is 1.
+  /// The step in which events are binned. For a `.net` file of Lava's the default is 1.
+  std::optional<double> dt_ms{};
   std::optional<Shape> input_shape{};
   std::optional<NirUnit> unit{};             ///< Default: seconds.
   std::optional<Integration> integration{};  ///< Default: Euler.
-  std::optional<Reset> reset{};              ///< Default: value.
-  bool aligned = false;                      ///< Take the latencies out of a `.net` file of Lava's.
+  std::optional<Reset> reset{};  ///< Default: `delayed` if snnTorch wrote it, else `value`.
+  bool aligned = false;          ///< Take the latencies out of a `.net` file of Lava's.
+  /// The time of a NIR graph, in its own unit, that passes in one step. Default: 0.0001 for a graph
+  /// of snnTorch's, else `dt_ms` in that unit.
+  std::optional<double> nir_dt{};
 };
 
 struct ImportedModel {
@@ -51,7 +56,10 @@ struct ImportedModel {
 /// Reads a checkpoint, a `.net` file or a NIR graph. Throws one InputError that lists all that
 /// cannot be represented.
 ImportedModel import_model(const std::filesystem::path& path, const ImportOptions& options = {});
-/// The same for looking at layers: a NIR graph needs no step.
+/// Throws InputError if an option had no effect on the model that import_model() read from `path`.
+void check_import_options(const std::filesystem::path& path, const ImportOptions& options,
+                          const Model& model);
+/// import_model() for looking at layers: a NIR graph needs no step.
 ImportedModel import_structure(const std::filesystem::path& path,
                                const ImportOptions& options = {});
 /// The network of a config, with SLAYER's text files as its weights: one for each layer, in order.
@@ -63,22 +71,37 @@ enum class ModelFormat : std::uint8_t { checkpoint, net, nir };
 /// Any HDF5 file that is neither of the others counts as a checkpoint.
 ModelFormat model_format(const std::filesystem::path& path);
 
+/// Which existing files may be replaced.
+enum class Overwrite : std::uint8_t {
+  none,
+  same_kind,  ///< An empty file, or one that Ranvier wrote in the same format.
+  any,
+};
+
 struct ExportOptions {
-  Target target = Target::lava_dl;
-  /// Of NIR. Default: exponential for models whose keys are time constants, which are then kept.
+  /// Default: `nir` for a path that ends in `.nir`; else Model::target, or else net_target().
+  std::optional<Target> target{};
+  /// Of NIR: how the reader is to step. Default: Euler, as Norse and snnTorch do.
   std::optional<Integration> integration{};
   /// Of NIR, which cannot say that a reset subtracts: whether to leave that to the metadata.
   bool subtracting_reset = false;
   /// Of export_verified(): whether to keep a NIR file of an integer model whose spikes differ.
   bool inexact = false;
+  /// Of NIR: the reader's step in seconds, which is 0.0001 in snnTorch. Default: the model's step.
+  std::optional<double> nir_dt{};
+  bool quantize = false;  ///< Whether to export the result of quantize_for_loihi().
+  Overwrite overwrite = Overwrite::same_kind;
 };
 
 /// Writes the file whole or not at all, and returns what its reader must know. Throws one
 /// InputError that lists, by layer, all that the target cannot hold. It replays nothing.
 std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
-                                      const ExportOptions& options);
+                                      const ExportOptions& options = {});
 /// Throws what export_model() would throw about the network, and writes nothing.
 void check_export(const Model& model, const ExportOptions& options);
+/// The same, and what it would throw about `path`.
+void check_export(const Model& model, const std::filesystem::path& path,
+                  const ExportOptions& options);
 
 struct ExportProspect {
   std::vector<std::string> obstacles;  ///< What the target cannot hold, even with `needs`.
@@ -120,6 +143,7 @@ struct ExportReport {
   bool generated = false;
   std::optional<Answers> before{};  ///< Of a classifier and of its file, on all inputs given.
   std::optional<Answers> after{};
+  Target target = Target::lava_dl;  ///< The one that was chosen.
 };
 
 /// Exports, reads the file back, and plays the samples through both; without any, generated events.

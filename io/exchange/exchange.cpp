@@ -4,11 +4,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <string_view>
+#include <utility>
 
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
+#include "core/text.hpp"
+#include "io/exchange/destination.hpp"
+#include "io/exchange/export_plan.hpp"
 #include "io/exchange/leaky.hpp"
+#include "io/exchange/metadata.hpp"
 #include "io/exchange/prospect.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/net/net.hpp"
@@ -21,37 +26,104 @@ namespace {
 using exchange::Document;
 using exchange::Findings;
 
-Document compose(const Model& model, const ExportOptions& options, Findings& findings) {
-  return options.target == Target::nir ? nir::write(model, options, findings)
-                                       : net::write(model, options.target, findings);
+Document compose(const Model& model, Target target, const ExportOptions& options,
+                 Findings& findings) {
+  return target == Target::nir ? nir::write(model, options, findings)
+                               : net::write(model, target, findings);
+}
+
+void check_step(const std::optional<double>& dt) {
+  if (!exchange::is_possible_step(dt))
+    throw InputError(fmt::format("a step of {} is not possible.", dt.value_or(0)));
+}
+
+/// `path` is empty if no file is named.
+Target choose_target(const Model& model, const std::filesystem::path& path,
+                     const ExportOptions& options) {
+  const std::string suffix = lower_case(path.extension().string());
+  if (!options.target) {
+    if (suffix == ".nir") return Target::nir;
+    const bool suits = model.target != Target::nir || suffix != ".net";
+    return model.target && suits ? *model.target : net_target(model.network);
+  }
+  if (suffix == (options.target == Target::nir ? ".net" : ".nir")) {
+    throw InputError(fmt::format(
+        "{}: its suffix is not that of the target\n  Only nir is written to .nir.", path.string()));
+  }
+  return *options.target;
+}
+
+exchange::ExportPlan plan(const Model& model, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  check_step(options.nir_dt);
+  require_dt(model);
+  ImportedModel written = options.quantize ? quantize_for_loihi(model) : ImportedModel{model};
+  const Target target = choose_target(written.model, path, options);
+  if (target != Target::nir &&
+      (options.integration || options.subtracting_reset || options.nir_dt)) {
+    throw InputError(
+        "a .net file has no integrator, reset or reader's step to choose\n  Leave that out, or "
+        "write a .nir file.");
+  }
+  Findings findings;
+  for (const std::string& note : written.notes) findings.note(note);
+  Document document = compose(written.model, target, options, findings);
+  findings.refuse(exchange::cannot_hold(target));
+  return {std::move(written.model), target, std::move(document), findings.notes()};
 }
 
 }  // namespace
 
 ImportedModel import_model(const std::filesystem::path& path, const ImportOptions& options) {
-  if (options.dt_ms && (!(*options.dt_ms > 0) || !std::isfinite(*options.dt_ms)))
-    throw InputError(fmt::format("a step of {} ms is not possible.", *options.dt_ms));
+  check_step(options.dt_ms);
+  check_step(options.nir_dt);
   const hdf5::File file = hdf5::File::open(path);
   if (net::is_net(file)) return net::read(file, options);
   if (nir::is_nir(file)) return nir::read(file, options);
   return {hdf5::read_checkpoint_model(file)};
 }
 
+void check_import_options(const std::filesystem::path& path, const ImportOptions& options,
+                          const Model& model) {
+  const auto require = [&](bool applies, std::string_view flag, std::string_view reason) {
+    if (!applies)
+      throw InputError(fmt::format("{} does not apply to {}: {}.\n  Leave it out.", flag,
+                                   path.string(), reason));
+  };
+  const InputSpec& input = model.network.input;
+  require(options.dt_ms.value_or(input.dt_ms) == input.dt_ms, "--dt-ms", "it names its own step");
+  require(options.input_shape.value_or(input.shape) == input.shape, "--input-shape",
+          "it names its own input");
+  const ModelFormat format = model_format(path);
+  require(!options.aligned || format == ModelFormat::net, "--aligned", "it is not a .net file");
+  if (format == ModelFormat::nir) return;
+  require(!options.unit, "--nir-unit", "it is not a NIR graph");
+  require(!options.nir_dt, "--nir-dt", "it is not a NIR graph");
+  require(!options.integration, "--integrator", "it is not a NIR graph");
+  require(!options.reset, "--reset", "it is not a NIR graph");
+}
+
 Model load_model(const std::filesystem::path& path) { return import_model(path).model; }
+
+exchange::ExportPlan exchange::plan_export(const Model& model, const std::filesystem::path& path,
+                                           const ExportOptions& options) {
+  const bool graph = choose_target(model, path, options) == Target::nir;
+  check_destination(path, graph ? ModelFormat::nir : ModelFormat::net, options.overwrite);
+  return plan(model, path, options);
+}
 
 std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
                                       const ExportOptions& options) {
-  Findings findings;
-  const Document document = compose(model, options, findings);
-  findings.refuse(exchange::cannot_hold(options.target));
-  document.save(path);
-  return findings.notes();
+  const exchange::ExportPlan planned = exchange::plan_export(model, path, options);
+  planned.document.save(path);
+  return planned.notes;
 }
 
-void check_export(const Model& model, const ExportOptions& options) {
-  Findings findings;
-  compose(model, options, findings);
-  findings.refuse(exchange::cannot_hold(options.target));
+void check_export(const Model& model, const ExportOptions& options) { plan(model, {}, options); }
+
+void check_export(const Model& model, const std::filesystem::path& path,
+                  const ExportOptions& options) {
+  exchange::plan_export(model, path, options);
 }
 
 ModelFormat model_format(const std::filesystem::path& path) {
@@ -75,13 +147,13 @@ std::string exchange::cannot_hold(Target target) {
 exchange::Prospect exchange::prospect(const Model& model, Target target) {
   const bool integer = is_integer(dissect(model));
   Prospect plain;
-  compose(model, {target}, plain.findings);
+  compose(model, target, {}, plain.findings);
   if (target == Target::nir && integer) plain.flag = "--inexact";
   if (plain.findings.clean() || integer || target == Target::slayer) return plain;
   Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};
   try {
-    compose(target == Target::nir ? model : quantize_for_loihi(model).model, {target, {}, true},
-            helped.findings);
+    compose(target == Target::nir ? model : quantize_for_loihi(model).model, target,
+            {.subtracting_reset = true}, helped.findings);
   } catch (const InputError&) {  // It cannot be quantized.
     return plain;
   }

@@ -101,7 +101,7 @@ std::optional<Leaky> leaky_form(const LayerAnatomy& layer, Findings& findings) {
       for (double& decay : decays->values) decay = std::rint(4096 * decay) / 4096;
     }
   }
-  for (const Reset reset : {Reset::subtract, Reset::snntorch}) {
+  for (const Reset reset : {Reset::subtract, Reset::snntorch, Reset::delayed}) {
     if (leaky.fires && is_set(neuron, "reset", reset_names.at(static_cast<std::size_t>(reset))))
       leaky.reset = reset;
   }

@@ -12,7 +12,7 @@
 namespace snn::exchange {
 namespace {
 
-constexpr std::int64_t version = 1;
+constexpr std::int64_t version = 2;
 constexpr std::array<std::string_view, 4> decoding_names{"sum", "maximum", "first_spike", "values"};
 
 template <class Enum, class Names>
@@ -45,13 +45,22 @@ void write_metadata(Document& document, const std::string& prefix, const Model& 
   write_word(document, prefix + "unit", nir_unit_names, conventions.unit);
   write_word(document, prefix + "integration", integration_names, conventions.integration);
   write_word(document, prefix + "reset", reset_names, conventions.reset);
+  if (conventions.nir_dt) document.add_real(prefix + "dt", *conventions.nir_dt);
   if (conventions.aligned) document.add_whole(prefix + "aligned", 1);
+}
+
+std::int64_t metadata_version(const hdf5::File& file, const std::string& prefix) {
+  if (!file.has(prefix + "version")) return 0;
+  const auto found = file.read_scalar<std::int64_t>(prefix + "version");
+  if (found < 1) file.fail(prefix + "version", "is not a known version");
+  return found;
 }
 
 std::optional<Model> read_metadata(const hdf5::File& file, const std::string& prefix,
                                    ImportOptions& options, Findings& findings) {
-  if (!file.has(prefix + "version")) return std::nullopt;
-  if (const auto found = file.read_scalar<std::int64_t>(prefix + "version"); found > version) {
+  const std::int64_t found = metadata_version(file, prefix);
+  if (found == 0) return std::nullopt;
+  if (found > version) {
     throw InputError(fmt::format(
         "{}: its metadata has version {}, and this build reads version {}\n  Use the Ranvier that "
         "wrote it, or a later one.",
@@ -75,7 +84,20 @@ std::optional<Model> read_metadata(const hdf5::File& file, const std::string& pr
                               file.path().string(), input.dt_ms, options.dt_ms.value_or(0)));
   }
   options.input_shape = options.input_shape.value_or(input.shape);
-  read_word(file, prefix + "unit", nir_unit_names, options.unit);
+  std::optional<NirUnit> unit;
+  read_word(file, prefix + "unit", nir_unit_names, unit);
+  if (unit && options.unit.value_or(*unit) != unit) {
+    throw InputError(
+        fmt::format("{}: Ranvier wrote its times in seconds, as it does in every graph\n  Leave "
+                    "out --nir-unit, "
+                    "which is for the graphs of other tools.",
+                    file.path().string()));
+  }
+  if (unit) options.unit = unit;
+  if (!options.nir_dt && file.has(prefix + "dt")) {
+    options.nir_dt = file.read_scalar<double>(prefix + "dt");
+    if (!is_possible_step(options.nir_dt)) file.fail(prefix + "dt", "should be positive");
+  }
   read_word(file, prefix + "integration", integration_names, options.integration);
   read_word(file, prefix + "reset", reset_names, options.reset);
   options.aligned = options.aligned || file.has(prefix + "aligned");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <system_error>
 
+#include "io/exchange/export_plan.hpp"
 #include "io/exchange/replay.hpp"
 #include "snn/error.hpp"
 
@@ -53,7 +54,7 @@ std::string title_of(const Agreement& row) {
 }
 
 void require_exact(const fs::path& path, const ExportOptions& options, const ExportReport& report) {
-  if (report.exact || (options.target == Target::nir && options.inexact)) return;
+  if (report.exact || (report.target == Target::nir && options.inexact)) return;
   std::string message = fmt::format(
       "{}: not written: this is an integer model, and the file does not give its spikes",
       path.string());
@@ -61,7 +62,7 @@ void require_exact(const fs::path& path, const ExportOptions& options, const Exp
     if (row.same == row.either) continue;
     message += fmt::format("\n  {} agrees in {}", title_of(row), to_string(row));
   }
-  if (options.target == Target::nir)
+  if (report.target == Target::nir)
     message +=
         "\n  NIR has no integers. Export to .net for the chip's, or pass --inexact to keep this.";
   throw InputError(message);
@@ -85,9 +86,8 @@ void replay_plainly(const Model& model, const Model& reloaded, const fs::path& f
         "Warning: a time constant is shorter than the step, which forward Euler cannot play.");
   }
   report.notes.emplace_back(
-      "Other tools may play this file differently; --integrator euler writes time constants for "
-      "those that step by forward Euler, such as snnTorch and Norse. A reset by subtraction must "
-      "be set in each.");
+      "Other tools play this file differently unless they are set to its integrator and its reset. "
+      "Norse and snnTorch step by forward Euler and reset to 0.");
 }
 
 void warn_of_silence(ExportReport& report) {
@@ -115,21 +115,23 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
 
 ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
                              const Device& device, const Inputs& inputs, const Model* original) {
+  const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
   const Unchecked file(path);
-  const std::vector<std::string> notes = export_model(model, file.path(), options);
+  document.save(file.path());
   const Model reloaded = load_model(file.path());
 
-  const ReplayInputs played(inputs, model);
-  const bool integer = is_integer(model);
-  const bool nir = options.target == Target::nir;
-  ExportReport report{.layers = compare_spikes(model, reloaded, {integer, !nir}, played, device),
+  const ReplayInputs played(inputs, written);
+  const bool integer = is_integer(written);
+  const bool nir = target == Target::nir;
+  ExportReport report{.layers = compare_spikes(written, reloaded, {integer, !nir}, played, device),
                       .inputs = played.chosen().size(),
-                      .generated = played.generated()};
+                      .generated = played.generated(),
+                      .target = target};
   report.total = total_of(report.layers);
   report.agreement = report.total.share();
   report.exact = report.total.same == report.total.either;
   if (integer) require_exact(path, options, report);
-  if (nir) replay_plainly(model, reloaded, file.path(), played, device, report);
+  if (nir) replay_plainly(written, reloaded, file.path(), played, device, report);
   if (!played.generated() && model.decoding != Decoding::values) {
     report.before = answer_all(original != nullptr ? *original : model, played, device);
     report.after = answer_all(reloaded, played, device);
@@ -137,6 +139,9 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   file.accept();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
   warn_of_silence(report);
+  if (options.quantize && !(report.before && report.before->accuracy))
+    report.notes.emplace_back(
+        "Warning: the change in accuracy was not measured.\n  Give labelled inputs to play.");
   return report;
 }
 

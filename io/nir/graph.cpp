@@ -77,9 +77,11 @@ class GraphReader {
     }
     Data data{file_.shape(name), file_.read<double>(name)};
     // An infinite threshold is never reached, and an infinite time constant never leaks.
-    const bool endless = key.ends_with("threshold") || key.starts_with("tau");
-    for (double& x : data.values) x = endless && x > 1e30 ? 1e30 : x;
-    if (!std::ranges::all_of(data.values, [](double x) { return std::abs(x) <= 1e30; }))
+    // set_neurons() checks that an infinite resistance goes with one.
+    const bool unbounded =
+        key.ends_with("threshold") || key.starts_with("tau") || key == "r" || key == "w_in";
+    for (double& x : data.values) x = unbounded && x > endless ? endless : x;
+    if (!std::ranges::all_of(data.values, [](double x) { return std::abs(x) <= endless; }))
       findings_.problem(node.title(), fmt::format("its {} holds NaN or infinity", key));
     if (!data.values.empty()) node.data[key] = std::move(data);
   }

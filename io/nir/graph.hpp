@@ -18,6 +18,11 @@ namespace snn::nir {
 using exchange::Dims;
 using exchange::Findings;
 
+/// What stands for infinity in a node's arrays.
+inline constexpr double endless = 1e30;
+/// The step that snnTorch's exporter and importer assume, in seconds.
+inline constexpr double snntorch_dt = 1e-4;
+
 enum class Kind : std::uint8_t {
   input,
   output,
@@ -75,6 +80,10 @@ Graph read_graph(const hdf5::File& file, Findings& findings);
 /// cycle late. Adds the Input and the Output where the file has none.
 void put_in_order(Graph& graph, Findings& findings);
 
+/// If the shapes of an ordered graph only fit without the first axes of its Input, removes those
+/// axes and returns their sizes.
+Dims drop_batch_axes(Graph& graph);
+
 /// Fills in Node::in and Node::out.
 void infer_shapes(Graph& graph, Findings& findings);
 
@@ -85,15 +94,36 @@ Extent lopsided(const Node& node);
 
 /// How continuous time is cut into steps.
 struct Stepping {
-  double dt = 1;  ///< In the file's unit.
+  double dt = 1;            ///< In the file's unit.
+  double dt_ms = 1;         ///< The data's step.
+  bool dt_unknown = false;  ///< See Model.
   Integration integration = Integration::euler;
   Reset reset = Reset::value;
-  bool unit_gain =
-      false;  ///< Whether firing neurons get the unit of voltage in which their gain is 1.
+  /// Whether firing neurons get the unit of voltage in which their gain is 1.
+  bool unit_gain = false;
+  /// Whether decays are clamped to [0, 1] and every gain is 1, as in snnTorch.
+  bool clamps = false;
 };
+
+struct StepContext {
+  std::string file;
+  bool ours = false;      ///< Whether Ranvier wrote the file.
+  bool any_step = false;  ///< Whether a step that is not known may be any that the graph allows.
+};
+
+/// Fills in what the options leave open, and notes what it assumes.
+Stepping choose_stepping(const Graph& graph, const ImportOptions& options,
+                         const StepContext& context, Findings& findings);
+
+/// Whether every neuron has a leak, and a gain of 1 at snntorch_dt.
+bool has_snntorch_step(const Graph& graph);
+/// Whether, beyond that, it has only what snnTorch's exporter writes.
+bool is_snntorch_export(const Graph& graph);
 
 /// The step at which every neuron takes its input with a gain of 1, if they agree on one.
 std::optional<double> implied_step(const Graph& graph);
+/// Undoes what our exporter does for a readout with r = 1: divides its weights by its gain.
+void restore_unit_gains(Graph& graph, const Stepping& stepping);
 /// Gives the layer the neurons of a node of Kind::neuron.
 void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLayer& layer,
                  Findings& findings);

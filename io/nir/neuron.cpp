@@ -32,12 +32,24 @@ class Columns {
   std::size_t rows_ = 1;
 };
 
-double decay_of(double tau, const Stepping& stepping) {
+/// One step of tau y' = r x - y, as y = (1 - decay) y + gain x.
+struct Stage {
+  double decay = 1;
+  double gain = 1;
+};
+
+Stage stage_of(double tau, double r, const Stepping& stepping) {
+  // Exporters write both as infinite for a stage without a leak, from r = tau / dt.
+  if (tau == endless && r == endless) return {0, 1};
   const double share = stepping.dt / tau;
-  return stepping.integration == Integration::euler ? std::min(share, 1.0) : -std::expm1(-share);
+  if (stepping.clamps) return {std::clamp(share, 0.0, 1.0), 1};
+  const double decay =
+      stepping.integration == Integration::euler ? std::min(share, 1.0) : -std::expm1(-share);
+  return {decay, decay * r};
 }
 
 void check_times(const Node& node, const Stepping& stepping, Findings& findings) {
+  if (stepping.clamps) return;
   for (const auto& [key, data] : node.data) {
     if (!key.starts_with("tau")) continue;
     const double tau = std::ranges::min(data.values);
@@ -46,7 +58,9 @@ void check_times(const Node& node, const Stepping& stepping, Findings& findings)
     } else if (stepping.integration == Integration::euler && stepping.dt > tau * (1 + 1e-6)) {
       findings.problem(node.title(), fmt::format("its {} of {:g} is shorter than the step of {:g}",
                                                  key, tau, stepping.dt));
-      findings.advise("Check --dt-ms and --nir-unit, or pass --integrator exponential.");
+      findings.advise(
+          "Check --dt-ms and --nir-unit, give the graph's own step with --nir-dt, or pass "
+          "--integrator exponential.");
     }
   }
 }
@@ -61,6 +75,7 @@ std::optional<double> implied_step(const Graph& graph) {
     for (std::size_t row = 0; row < columns.rows(); ++row) {
       const double tau = columns.at("tau", row, columns.at("tau_mem", row, 0));
       const double r = columns.at("r", row, 1);
+      if (tau == endless) continue;
       // A leaky neuron with r = 1 is written as in a textbook, and says nothing.
       if (tau != 0 && r <= 1) return std::nullopt;
       steps.push_back(tau != 0 ? tau / r : 1 / r);
@@ -74,6 +89,27 @@ std::optional<double> implied_step(const Graph& graph) {
   return agreed ? std::optional(meant) : std::nullopt;
 }
 
+void restore_unit_gains(Graph& graph, const Stepping& stepping) {
+  const std::vector<int> readers = count_readers(graph);
+  for (Node& node : graph) {
+    if (node.type != "LI" || node.inputs.size() != 1 || !exchange::is_all(node.values("r"), 1))
+      continue;
+    const int from = node.inputs.front().from;
+    std::vector<double>& r = node.data.at("r").values;
+    const std::vector<double>& tau = node.values("tau");
+    if (graph[from].kind != Kind::linear || readers[from] != 1 || r.size() != tau.size() ||
+        std::ssize(r) != graph[from].out.front())
+      continue;
+    for (std::size_t row = 0; row < r.size(); ++row)
+      r[row] = 1 / stage_of(tau[row], 1, stepping).gain;
+    for (auto& [key, data] : graph[from].data) {
+      if (key == "bias") data.values.resize(r.size(), double{data.values.front()});
+      const std::size_t each = data.values.size() / r.size();
+      for (std::size_t i = 0; i < data.values.size(); ++i) data.values[i] /= r[i / each];
+    }
+  }
+}
+
 void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLayer& layer,
                  Findings& findings) {
   check_times(node, stepping, findings);
@@ -85,17 +121,24 @@ void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLaye
     const auto at = [&](const char* key, double fallback) {
       return columns.at(key, row, fallback);
     };
-    const double alpha = node.has("tau_syn") ? decay_of(at("tau_syn", 1), stepping) : 1;
-    const double beta =
-        leaks ? decay_of(at("tau", at("tau_mem", 1)), stepping) : (node.has("r") ? 0 : 1);
-    const double charge = leaks ? beta : stepping.dt;
-    traits["current_decay"].push_back(alpha);
-    traits["voltage_decay"].push_back(beta);
-    const double gain =
-        node.has("r") ? alpha * at("w_in", 1) * charge * at("r", 1) : at("scale", 1);
+    const Stage current =
+        node.has("tau_syn") ? stage_of(at("tau_syn", 1), at("w_in", 1), stepping) : Stage{};
+    Stage voltage{1, at("scale", 1)};
+    if (leaks) {
+      voltage = stage_of(at("tau", at("tau_mem", 1)), at("r", 1), stepping);
+    } else if (node.has("r")) {
+      voltage = {0, stepping.dt * at("r", 1)};
+    }
+    for (const auto& [key, stage] : {std::pair{"w_in", current}, {"r", voltage}}) {
+      if (at(key, 1) == endless && (stage.decay != 0 || !leaks))
+        findings.problem(node.title(), fmt::format("its {} holds NaN or infinity", key));
+    }
+    traits["current_decay"].push_back(current.decay);
+    traits["voltage_decay"].push_back(voltage.decay);
+    const double gain = current.gain * voltage.gain;
     const double unit = stepping.unit_gain && fires && gain > 0 ? gain : 1;
     traits["input_factor"].push_back(gain / unit);
-    traits["voltage_bias"].push_back(beta * at("v_leak", 0) / unit);
+    traits["voltage_bias"].push_back(voltage.decay * at("v_leak", 0) / unit);
     traits["threshold"].push_back(at("v_threshold", at("threshold", 1)) / unit);
     traits["reset_voltage"].push_back(at("v_reset", 0) / unit);
   }

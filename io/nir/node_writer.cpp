@@ -70,19 +70,26 @@ double NodeWriter::tau_of(double decay) const {
   return tau;
 }
 
-// There are many ways to write one neuron. These are the ones that snnTorch and Norse both read: r
-// is 1 in a LIF node, unless it is recurrent, and otherwise gives a gain of 1.
+// There are many ways to write one neuron. These are the ones that snnTorch and Norse both read.
+// Norse ignores the r of a LIF node, so that is 1 and the threshold is scaled. snnTorch cannot
+// undo that in a cycle, or where decays differ. There the node is a CubaLIF whose current lasts one
+// step, and whose r gives a gain of 1.
 struct NodeWriter::Form {
   bool filters, leaks;
   bool rescales;  ///< Whether the gain goes into the unit of voltage.
   bool textbook;  ///< Whether r is 1.
 
-  Form(const exchange::Leaky& leaky, bool nested)
+  Form(const exchange::Leaky& leaky, bool nested, Integration integration)
       : filters(!is_all(leaky.current_decay.values, 1)),
         leaks(filters || !is_all(leaky.voltage_decay.values, 0) || !is_all(leaky.bias.values, 0)),
         rescales(leaky.fires && !filters && std::ranges::min(leaky.gain.values) > 0),
         textbook(rescales && !nested && exchange::is_uniform(leaky.voltage_decay.values) &&
-                 leaky.voltage_decay.values.front() > 0) {}
+                 leaky.voltage_decay.values.front() > 0) {
+    // Norse would give a CubaLIF's v_leak to its current too.
+    if (rescales && leaks && !textbook && integration == Integration::euler &&
+        is_all(leaky.bias.values, 0))
+      filters = true;
+  }
 };
 
 std::map<std::string, double> NodeWriter::neuron(const exchange::Leaky& leaky, const Form& form,
@@ -104,14 +111,14 @@ std::map<std::string, double> NodeWriter::neuron(const exchange::Leaky& leaky, c
   }
   if (form.filters) {
     values["tau_syn"] = tau_of(leaky.current_decay.at(row, rows));
-    values["w_in"] = gain / decay_of(values["tau_syn"]);
+    values["w_in"] = unit * gain / decay_of(values["tau_syn"]);
   }
   return values;
 }
 
 std::string NodeWriter::add_neurons(const std::string& name, const Shape& shape,
                                     const exchange::Leaky& leaky, const Sources& sources) {
-  const Form form(leaky, is_nested());
+  const Form form(leaky, is_nested(), integration_);
   int rows = 1;
   for (const Numbers* numbers : {&leaky.current_decay, &leaky.voltage_decay, &leaky.gain,
                                  &leaky.bias, &leaky.threshold, &leaky.reset_voltage})

@@ -16,8 +16,8 @@ using Sources = std::vector<std::string>;
 
 class NodeWriter {
  public:
-  NodeWriter(exchange::Document& document, double dt_ms, Integration integration)
-      : document_(document), dt_(dt_ms / 1000), integration_(integration) {}
+  NodeWriter(exchange::Document& document, double dt, Integration integration)
+      : document_(document), dt_(dt), integration_(integration) {}
 
   /// Adds a node, with a number behind its name if that is taken, and returns the name.
   std::string add(const std::string& name, const std::string& type, const Sources& sources);
@@ -37,6 +37,8 @@ class NodeWriter {
                             const exchange::Leaky& leaky, const Sources& sources);
   std::string add_port(const std::string& type, const exchange::Dims& dims, const Sources& sources);
   void write_edges();
+  /// What a reader gets back from the time constant that is written for this decay.
+  [[nodiscard]] double written_decay(double decay) const { return decay_of(tau_of(decay)); }
 
  private:
   struct Form;

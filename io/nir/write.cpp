@@ -2,11 +2,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/spec.hpp"
 #include "io/exchange/draft.hpp"
 #include "io/exchange/metadata.hpp"
+#include "io/nir/graph.hpp"
 #include "io/nir/nir.hpp"
 #include "io/nir/node_writer.hpp"
 
@@ -19,19 +21,10 @@ using exchange::Findings;
 using exchange::is_all;
 using exchange::Leaky;
 
-/// Exponential decay keeps the time constants of a config, but cannot forget everything in a step.
-Integration usual_integration(const std::vector<LayerAnatomy>& layers) {
-  bool named = false;
-  for (const LayerAnatomy& layer : layers) {
-    if (!exchange::has_state(layer)) continue;
-    const NeuronSpec& neuron = exchange::neuron_of(layer);
-    const bool has_tau = neuron.values.contains("tau_voltage_ms");
-    named = named || has_tau;
-    if ((!has_tau && neuron.model != "if") ||
-        std::ranges::count(layer.values("voltage_decay"), 1.0F) > 0)
-      return Integration::euler;
-  }
-  return named ? Integration::exponential : Integration::euler;
+/// Whether it becomes an LI node whose gain is 1.
+bool is_plain_readout(const Leaky& leaky) {
+  return !leaky.fires && !leaky.absent && is_all(leaky.current_decay.values, 1) &&
+         is_all(leaky.gain.values, 1) && !is_all(leaky.voltage_decay.values, 0);
 }
 
 class GraphWriter {
@@ -42,9 +35,10 @@ class GraphWriter {
         findings_(findings),
         layers_(dissect(model)),
         conventions_{.unit = NirUnit::s,
-                     .integration = options.integration.value_or(usual_integration(layers_))},
-        nodes_(document_, model.network.input.dt_ms,
-               conventions_.integration.value_or(Integration::euler)) {}
+                     .integration = options.integration.value_or(Integration::euler),
+                     .nir_dt = options.nir_dt},
+        dt_(options.nir_dt.value_or(model.network.input.dt_ms / 1000)),
+        nodes_(document_, dt_, options.integration.value_or(Integration::euler)) {}
 
   Document write() && {
     document_.add_text("version", "1.0.7");
@@ -57,8 +51,11 @@ class GraphWriter {
     for (const auto& [node, source] : feedbacks_) nodes_.connect(signals_[source].sources, node);
     nodes_.add_port("Output", signals_.back().dims, signals_.back().sources);
     findings_.note(fmt::format(
-        "NIR stores no step: give other readers dt = {:g} s.{}", model_.network.input.dt_ms / 1000,
-        model_.network.input.dt_ms == 0.1 ? "" : " snnTorch takes none but 0.0001 s."));
+        "NIR stores no step: give other readers dt = {:g} s, and events in bins of {:g} ms.{}", dt_,
+        model_.network.input.dt_ms,
+        std::abs(dt_ / snntorch_dt - 1) < 1e-9 ? ""
+                                               : " snnTorch reads every graph with 0.0001 s, so "
+                                                 "export for it with --write-dt 0.0001."));
     nodes_.write_edges();
     exchange::write_metadata(document_, metadata_prefix, model_, conventions_);
     return std::move(document_);
@@ -89,12 +86,33 @@ class GraphWriter {
     document_.add(at(node, "bias"), {channels}, values);
   }
 
+  /// Always an Affine node, because Sinabs reads no Linear one.
   std::string add_linear(const std::string& name, const Array& weight,
                          const exchange::Numbers& bias, const Sources& sources) {
-    const bool affine = !is_all(bias.values, 0);
-    std::string node = nodes_.add(name, affine ? "Affine" : "Linear", sources);
+    std::string node = nodes_.add(name, "Affine", sources);
     document_.add(at(node, "weight"), weight.shape, weight.values);
-    if (affine) write_bias(node, static_cast<int>(weight.shape.front()), bias);
+    write_bias(node, static_cast<int>(weight.shape.front()), bias);
+    return node;
+  }
+
+  /// Sinabs reads an LI node only with r = 1, so the weights take the factor that r would have.
+  /// In double precision they divide back to the same floats.
+  std::string add_readout_weights(const std::string& name, const Array& weight, Leaky& leaky,
+                                  const Sources& sources) {
+    const auto rows = static_cast<int>(weight.shape.front());
+    const std::size_t each = weight.values.size() / rows;
+    std::vector<double> gains(rows);
+    std::vector<double> bias(rows);
+    for (int row = 0; row < rows; ++row) {
+      gains[row] = nodes_.written_decay(leaky.voltage_decay.at(row, rows));
+      bias[row] = leaky.current_bias.at(row, rows) / gains[row];
+    }
+    std::vector<double> values(weight.values.begin(), weight.values.end());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] /= gains[i / each];
+    std::string node = nodes_.add(name, "Affine", sources);
+    document_.add(at(node, "weight"), weight.shape, values);
+    document_.add(at(node, "bias"), {rows}, bias);
+    leaky.gain = {gains};
     return node;
   }
 
@@ -183,7 +201,10 @@ class GraphWriter {
     const std::string weights = layer.name() + (leaky.absent ? "" : "_weights");
     const Shape shape = layer.summary.shape;
     Sources sources = input.sources;
-    if (type == LayerType::dense || type == LayerType::recurrent) {
+    if (type == LayerType::dense && is_plain_readout(leaky)) {
+      sources = {add_readout_weights(weights, layer.arrays.at("weight"), leaky,
+                                     flat(input, layer.name()))};
+    } else if (type == LayerType::dense || type == LayerType::recurrent) {
       sources = {add_linear(weights, layer.arrays.at("weight"), leaky.current_bias,
                             flat(input, layer.name()))};
     } else if (layer.wiring && (type == LayerType::conv || type == LayerType::pool)) {
@@ -198,9 +219,6 @@ class GraphWriter {
     }
     if (type != LayerType::recurrent)
       return {nodes_.add_neurons(layer.name(), shape, leaky, sources)};
-    if (layer.summary.neuron == "lif")
-      findings_.note(fmt::format("Norse ignores the r of LIF nodes, which {} needs.",
-                                 exchange::describe(layer)));
     return {
         nodes_.add_recurrent(layer.name(), layer.arrays.at("recurrent_weight"), leaky, sources)};
   }
@@ -270,6 +288,7 @@ class GraphWriter {
   Findings& findings_;
   std::vector<LayerAnatomy> layers_;
   ImportOptions conventions_;
+  double dt_;  ///< The reader's step, in seconds.
   Document document_;
   NodeWriter nodes_;
   std::vector<Signal> signals_;  ///< Of the input, then of each layer.

@@ -22,8 +22,19 @@ def make_sample(events: NDArray[np.uint8], spec: Spec, name: str, /) -> Sample: 
 def load_dataset(config: Config, /) -> Dataset: ...
 def bin(spec: Spec, samples: Sequence[Sample], /) -> _Floats: ...
 def import_model(
-    path: _Path, dt_ms: float | None, integration: int | None, reset: int | None, aligned: bool, /
+    path: _Path,
+    dt_ms: float | None,
+    input_shape: Sequence[int] | None,
+    unit: str | None,
+    nir_dt: float | None,
+    integrator: str | None,
+    reset: str | None,
+    aligned: bool,
+    sum_events: bool | None,
+    /,
 ) -> tuple[Model, list[str]]: ...
+def require_dt(unknown: bool, /) -> None: ...
+def save_playback(path: _Path, page: str, /) -> None: ...
 
 class Device:
     name: str
@@ -69,11 +80,24 @@ class Dataset:
 class Model:
     spec: Spec
     classes: list[str]
+    dt_unknown: bool
+    def copy(self) -> Model: ...
     def parameters(self) -> dict[str, _Floats]: ...
     def to_yaml(self) -> str: ...
-    def save(self, path: _Path, /) -> None: ...
+    def save(self, path: _Path, overwrite: bool, /) -> None: ...
     def export(
-        self, path: _Path, target: int, device: Device, samples: Sequence[Sample], /
+        self,
+        path: _Path,
+        target: str | None,
+        integrator: str | None,
+        reset: str | None,
+        nir_dt: float | None,
+        quantize: bool,
+        inexact: bool,
+        overwrite: bool,
+        device: Device,
+        samples: Sequence[Sample],
+        /,
     ) -> tuple[float, list[str]]: ...
     def playback(self, sample: Sample, device: Device, steps: int, /) -> str: ...
 

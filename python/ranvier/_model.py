@@ -3,7 +3,7 @@
 import html
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -23,8 +23,8 @@ class Playback:
         self.html = page
 
     def save(self, path: StrPath) -> None:
-        """Writes the page to a file."""
-        Path(path).write_text(self.html, encoding="utf-8")
+        """Writes the page to a file. It replaces only an earlier such page."""
+        _core.save_playback(path, self.html)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's styles, keys and scripts apart from the notebook's.
@@ -57,15 +57,28 @@ class _Parameters(Mapping[str, NDArray[np.float32]]):
         return repr(self._views)
 
 
+def _three_axes(shape: int | Sequence[int]) -> list[int]:
+    sizes = [int(size) for size in np.ravel(shape)]
+    if len(sizes) not in (1, 3) or min(sizes) < 1:
+        raise InputError(f"input_shape is {shape}; give a size, or (channels, height, width).")
+    return [*sizes, 1, 1][:3]
+
+
 class Model(Described):
     """Everything needed to play a network back.
 
     Args:
         path: A checkpoint, a .net file or a NIR graph.
-        dt_ms: The length of a step, which a NIR graph does not give.
+        dt_ms: The length of the data's steps, which a NIR graph does not give.
+        input_shape: How events are laid out for the first layer: a size, or channels, height and
+            width.
+        nir_unit: The unit of a NIR graph's times; by default "s".
+        nir_dt: The graph's own time in one step, if that is not dt_ms; 0.0001 if snnTorch wrote it.
         integrator: How a NIR time constant becomes a decay; by default "euler".
-        reset: What a spike does to a NIR neuron's voltage; by default "value".
+        reset: What a spike does to a NIR neuron's voltage; by default "delayed" if snnTorch wrote
+            the graph, and otherwise "value".
         aligned: Whether to take the latencies out of a .net file of Lava's.
+        bins: Whether an input counts the events of a step ("sum"), or is 0 or 1 ("or").
     """
 
     def __init__(
@@ -73,19 +86,18 @@ class Model(Described):
         path: StrPath,
         *,
         dt_ms: float | None = None,
+        input_shape: int | Sequence[int] | None = None,
+        nir_unit: Literal["s", "ms", "step"] | None = None,
+        nir_dt: float | None = None,
         integrator: Literal["euler", "exponential"] | None = None,
-        reset: Literal["value", "subtract", "snntorch"] | None = None,
+        reset: Literal["value", "subtract", "snntorch", "delayed"] | None = None,
         aligned: bool = False,
+        bins: Literal["or", "sum"] | None = None,
     ) -> None:
-        def chosen(what: str, word: str | None, *words: str) -> int | None:
-            return None if word is None else position(what, word, words)
-
+        shape = None if input_shape is None else _three_axes(input_shape)
+        sums = None if bins is None else position("bins", bins, ("or", "sum")) == 1
         self._core, notes = _core.import_model(
-            path,
-            dt_ms,
-            chosen("integrator", integrator, "euler", "exponential"),
-            chosen("reset", reset, "value", "subtract", "snntorch"),
-            aligned,
+            path, dt_ms, shape, nir_unit, nir_dt, integrator, reset, aligned, sums
         )
         self._spec = self._core.spec
         for note in notes:
@@ -111,9 +123,12 @@ class Model(Described):
     def classes(self, names: list[str]) -> None:
         self._core.classes = list(names)
 
-    def save(self, path: StrPath) -> None:
-        """Writes a checkpoint, which the commands read too."""
-        self._core.save(path)
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Writes a checkpoint, which the commands read too.
+
+        An existing file that is not a checkpoint is replaced only with `overwrite`.
+        """
+        self._core.save(path, overwrite)
 
     def export(
         self,
@@ -122,16 +137,40 @@ class Model(Described):
         *,
         inputs: Iterable[Events] = (),
         device: str = "auto",
+        integrator: Literal["euler", "exponential"] | None = None,
+        reset: Literal["value", "subtract"] | None = None,
+        write_dt: float | None = None,
+        quantize: bool = False,
+        inexact: bool = False,
+        overwrite: bool = False,
     ) -> float:
         """Writes a .net file or a NIR graph, reads it back, and plays inputs through both.
 
-        The inputs are generated unless given. Returns the share of the spikes that agree. If an
-        integer model's differ at all, it raises and writes nothing.
+        Returns the share of the spikes that agree. If an integer model's differ at all, it raises
+        and writes nothing.
+
+        Args:
+            path: The file to write.
+            target: Who is to read it. The default is that of `snn-model export`.
+            inputs: The recordings to play; by default generated ones.
+            device: "auto", "cpu", "cuda" or "cuda:N".
+            integrator: How the reader of a NIR graph steps; by default "euler".
+            reset: "subtract" leaves such a reset to a NIR graph's metadata.
+            write_dt: The step of a NIR graph's reader in seconds, which is 0.0001 in snnTorch; by
+                default the model's.
+            quantize: Whether to convert floating-point neurons to Loihi's integers.
+            inexact: Whether to keep a NIR graph of an integer model whose spikes differ.
+            overwrite: Whether to replace a file that is not an earlier export in this format.
         """
-        word = target or ("nir" if Path(path).suffix == ".nir" else "lava-dl")
         agreement, notes = self._core.export(
             path,
-            position("target", word, ("slayer", "lava-dl", "netx", "nir")),
+            target,
+            integrator,
+            reset,
+            write_dt,
+            quantize,
+            inexact,
+            overwrite,
             _core.Device(str(device)),
             core_samples(inputs, self._spec),
         )
@@ -144,15 +183,20 @@ class Model(Described):
         sample = core_sample(events, self._spec)
         return Playback(self._core.playback(sample, _core.Device(str(device)), steps or 0))
 
-    def __getstate__(self) -> bytes:
+    def __getstate__(self) -> bytes | tuple[bytes]:
+        """A checkpoint; in a tuple if the step is unknown, which a checkpoint cannot say."""
+        core = self._core.copy()
+        core.dt_unknown = False
         with tempfile.TemporaryDirectory() as folder:
-            self.save(Path(folder, "model.h5"))
-            return Path(folder, "model.h5").read_bytes()
+            core.save(Path(folder, "model.h5"), False)
+            checkpoint = Path(folder, "model.h5").read_bytes()
+        return (checkpoint,) if self._core.dt_unknown else checkpoint
 
-    def __setstate__(self, checkpoint: bytes) -> None:
+    def __setstate__(self, state: bytes | tuple[bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "model.h5").write_bytes(checkpoint)
+            Path(folder, "model.h5").write_bytes(state if isinstance(state, bytes) else state[0])
             self.__dict__ = Model(Path(folder, "model.h5")).__dict__
+        self._core.dt_unknown = isinstance(state, tuple)
 
     def __repr__(self) -> str:
         return f"<ranvier.Model: {self.input_shape} to {[layer.name for layer in self.layers]}>"

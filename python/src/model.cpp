@@ -1,14 +1,20 @@
 // Models and their playback.
 #include "snn/model.hpp"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <array>
+
 #include "binding.hpp"
+#include "snn/error.hpp"
 #include "snn/exchange.hpp"
+#include "snn/names.hpp"
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
 
@@ -28,10 +34,50 @@ nb::dict views_of(nb::pointer_and_handle<Model> model) {
   return result;
 }
 
+using Word = std::optional<std::string>;
+
 template <class Enum>
-std::optional<Enum> chosen(std::optional<int> position) {
-  if (!position) return {};
-  return static_cast<Enum>(*position);
+std::optional<Enum> chosen(const std::string& what, const Word& word) {
+  if (!word) return {};
+  const std::span names = value_names<Enum>();
+  if (const auto found = std::ranges::find(names, *word); found != names.end())
+    return static_cast<Enum>(found - names.begin());
+  std::string list;
+  for (const std::string_view name : names) list.append(list.empty() ? "" : ", ").append(name);
+  throw InputError(what + " is '" + *word + "'; give one of " + list + ".");
+}
+
+std::tuple<Model, std::vector<std::string>> read_model(
+    const fs::path& path, std::optional<double> dt_ms, std::optional<std::array<int, 3>> shape,
+    const Word& unit, std::optional<double> nir_dt, const Word& integrator, const Word& reset,
+    bool aligned, std::optional<bool> sum_events) {
+  ImportOptions options{.dt_ms = dt_ms,
+                        .unit = chosen<NirUnit>("nir_unit", unit),
+                        .integration = chosen<Integration>("integrator", integrator),
+                        .reset = chosen<Reset>("reset", reset),
+                        .aligned = aligned,
+                        .nir_dt = nir_dt};
+  if (shape) options.input_shape = Shape{(*shape)[0], (*shape)[1], (*shape)[2]};
+  auto [model, notes] = import_model(path, options);
+  check_import_options(path, options, model);
+  if (sum_events) model.network.input.sum_events = *sum_events;
+  return {std::move(model), std::move(notes)};
+}
+
+std::tuple<double, std::vector<std::string>> write_model(
+    const Model& model, const fs::path& path, const Word& target, const Word& integrator,
+    const Word& reset, std::optional<double> nir_dt, bool quantize, bool inexact, bool overwrite,
+    const Device& device, const std::vector<Sample>& samples) {
+  const ExportOptions options{
+      .target = chosen<Target>("target", target),
+      .integration = chosen<Integration>("integrator", integrator),
+      .subtracting_reset = chosen<Reset>("reset", reset).value_or(Reset::value) != Reset::value,
+      .inexact = inexact,
+      .nir_dt = nir_dt,
+      .quantize = quantize,
+      .overwrite = overwrite ? Overwrite::any : Overwrite::same_kind};
+  const ExportReport report = export_verified(model, path, options, device, samples);
+  return {report.agreement, report.notes};
 }
 
 /// `frames` is [batch, steps, features].
@@ -86,38 +132,35 @@ void bind_model(nb::module_& m) {
   nb::class_<Model>(m, "Model")
       .def_ro("spec", &Model::network)
       .def_rw("classes", &Model::classes)
+      .def_rw("dt_unknown", &Model::dt_unknown)
+      .def("copy", [](const Model& model) { return model; })
       .def("parameters", views_of)
       .def("to_yaml", [](const Model& model) { return to_yaml(config_of(model)); })
       .def(
-          "save", [](const Model& model, const fs::path& path) { save_model(path, model); },
-          Unlocked())
-      .def(
-          "export",
-          [](const Model& model, const fs::path& path, int target, const Device& device,
-             const std::vector<Sample>& samples) {
-            const ExportReport report =
-                export_verified(model, path, {static_cast<Target>(target)}, device, samples);
-            return std::tuple(report.agreement, report.notes);
+          "save",
+          [](const Model& model, const fs::path& path, bool overwrite) {
+            save_model(path, model, overwrite);
           },
           Unlocked())
+      .def("export", write_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), Unlocked())
       .def(
           "playback",
           [](const Model& model, const Sample& sample, const Device& device, int steps) {
             return playback_html(model, sample, device, {.steps = steps});
           },
           Unlocked());
+  m.def("import_model", read_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+        nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), nb::arg().none(),
+        Unlocked());
   m.def(
-      "import_model",
-      [](const fs::path& path, std::optional<double> dt_ms, std::optional<int> integration,
-         std::optional<int> reset, bool aligned) {
-        ImportedModel imported =
-            import_model(path, {.dt_ms = dt_ms,
-                                .integration = chosen<Integration>(integration),
-                                .reset = chosen<Reset>(reset),
-                                .aligned = aligned});
-        return std::tuple(std::move(imported.model), std::move(imported.notes));
+      "save_playback",
+      [](const fs::path& path, const std::string& page) {
+        save_picture(path, PictureKind::playback, page);
       },
-      nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(), Unlocked());
+      Unlocked());
+  m.def("require_dt",
+        [](bool unknown) { require_dt({.network = {}, .parameters = {}, .dt_unknown = unknown}); });
   bind_simulator(m);
 }
 

@@ -67,10 +67,32 @@ TEST_F(ModelCommand, AnIntegerModelThatNirChangesIsNotWritten) {
 
 TEST_F(ModelCommand, SaysWhatAForwardEulerReaderWouldMakeOfAFile) {
   prepare("{model: lif, tau_voltage_ms: 3}");
-  const Json named = exported("out.nir");
+  const Json named = exported("out.nir", {"--integrator", "exponential"});
   EXPECT_EQ(named["exact"], true);
   EXPECT_LT(named["euler_agreement"], 1);
-  EXPECT_FALSE(exported("out.nir", {"--integrator", "euler"}).contains("euler_agreement"));
+  EXPECT_FALSE(exported("out.nir").contains("euler_agreement"));
+}
+
+TEST_F(ModelCommand, FlagsAboutTheOutputLeaveTheInputAsItIs) {
+  prepare("{model: lif, tau_voltage_ms: 3}");
+  exported("first.nir", {"--integrator", "exponential"});
+  const auto again = [&](Arguments flags) {
+    flags.insert(flags.begin(), {"export", "first.nir", "second.nir", "--overwrite"});
+    return run("snn-model", flags);
+  };
+  const auto counts = [&](const std::string& model) {
+    return run("snn-sim", {model, "digits.yaml", "--json"}).json().at(0)["counts"];
+  };
+  for (const Arguments& flags : {Arguments{"--integrator", "euler"}, {"--write-dt", "0.0001"}}) {
+    ASSERT_THAT(again(flags), exits(0));
+    EXPECT_EQ(counts("second.nir"), counts("run/best.h5"));
+  }
+  EXPECT_THAT(again({"--nir-unit", "ms"}), exits(2, "Leave out --nir-unit"));
+  EXPECT_THAT(again({"--reset", "subtract"}), exits(2, "--read-reset subtract"));
+  ASSERT_THAT(again({"--read-reset", "subtract", "--reset", "subtract"}), exits(0));
+  EXPECT_NE(counts("second.nir"), counts("run/best.h5"));
+  EXPECT_THAT(run("snn-sim", {"run/best.h5", "test:0", "--reset", "subtract"}),
+              exits(2, "not a NIR graph"));
 }
 
 TEST_F(ModelCommand, QuantizingReportsTheAccuracyThatTheFilesHave) {

@@ -19,10 +19,11 @@ class Ranvier:
         self.folder = folder
         self.events = np.random.default_rng(1).random((60, 2, 6, 8)) < 0.15
 
-    def run(self, program, *arguments):
+    def run(self, program, *arguments, status=0):
         command = [PROGRAMS / program, *map(str, arguments), "--device", "cpu"]
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == status, done.stderr
+        return done.stderr
 
     def train(self, neuron, layers, dt_ms=1):
         """Trains for an epoch on generated data, and returns the checkpoint."""

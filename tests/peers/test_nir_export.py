@@ -1,18 +1,20 @@
-"""The nir package reads what snn-model exports, and snnTorch and Norse run it to our spikes."""
+"""The nir package reads what snn-model exports, snnTorch and Norse run it, and Sinabs loads it."""
 
 import euler
 import nir
 import norse.torch
 import numpy as np
 import pytest
+import sinabs
 import torch
 from snntorch.import_nir import import_from_nir
 
-DT_MS = 0.1  # The only step that snnTorch's importer knows.
+DT_MS = 0.1  # The step that snnTorch's importer assumes.
 
 NEURONS = {
     "if": {"model": "if"},
     "lif": {"model": "lif", "tau_voltage_ms": 1.3, "threshold": 0.8},
+    "lif-range": {"model": "lif", "tau_voltage_ms": [0.4, 3]},
     "cuba_lif": {"model": "cuba_lif", "tau_voltage_ms": 1.3, "tau_current_ms": 0.4},
 }
 OUTPUT = {"type": "dense", "size": 7}
@@ -31,23 +33,14 @@ LAYERS = {
 }
 
 
-# Where the graph is right by NIR's equations, but a peer's importer needs it in another form.
-FAULTS = {("norse", "lif", "recurrent"): "Norse ignores the r of LIF, and snnTorch needs it here"}
-
-
-def cases(neurons, peer=None):
-    def case(neuron, layers):
-        fault = FAULTS.get((peer, neuron, layers))
-        marks = [pytest.mark.xfail(strict=True, reason=fault)] if fault else []
-        return pytest.param(neuron, layers, marks=marks)
-
-    return [case(neuron, layers) for neuron in neurons for layers in LAYERS]
+def cases(neurons):
+    return [(neuron, layers) for neuron in neurons for layers in LAYERS]
 
 
 def export(ranvier, neuron, layers):
     """The graph as the nir package reads it, and our spikes from the checkpoint."""
     model = ranvier.train(NEURONS[neuron], LAYERS[layers], DT_MS)
-    path = ranvier.export(model, "model.nir", "--integrator", "euler")
+    path = ranvier.export(model, "model.nir")
     return nir.read(path, type_check=True), ranvier.play(model, dt_ms=DT_MS)
 
 
@@ -67,14 +60,37 @@ def test_the_graph_means_what_nir_says(ranvier, assert_same_spikes, neuron, laye
     assert_same_spikes(ours, euler.play(graph, ranvier.events, DT_MS / 1000))
 
 
-@pytest.mark.parametrize(("neuron", "layers"), cases(NEURONS, "norse"))
+@pytest.mark.parametrize(("neuron", "layers"), cases(NEURONS))
 def test_norse(ranvier, assert_same_spikes, neuron, layers):
     graph, ours = export(ranvier, neuron, layers)
     assert_same_spikes(ours, run(norse.torch.from_nir(graph, dt=DT_MS / 1000), ranvier.events))
 
 
 # snnTorch's importer gives IF neurons a leak.
-@pytest.mark.parametrize(("neuron", "layers"), cases(["lif", "cuba_lif"], "snntorch"))
+@pytest.mark.parametrize(("neuron", "layers"), cases(["lif", "lif-range", "cuba_lif"]))
 def test_snntorch(ranvier, assert_same_spikes, neuron, layers):
     graph, ours = export(ranvier, neuron, layers)
     assert_same_spikes(ours, run(import_from_nir(graph), ranvier.events))
+
+
+@pytest.mark.parametrize("neuron", ["lif", "cuba_lif"])
+def test_a_model_with_another_step(ranvier, assert_same_spikes, neuron):
+    model = ranvier.train({"model": neuron}, LAYERS["biases"], 5)
+    ours = ranvier.play(model, dt_ms=5)
+    graph = nir.read(ranvier.export(model, "norse.nir"))
+    assert_same_spikes(ours, run(norse.torch.from_nir(graph, dt=0.005), ranvier.events))
+    graph = nir.read(ranvier.export(model, "snntorch.nir", "--write-dt", 0.0001))
+    assert_same_spikes(ours, run(import_from_nir(graph), ranvier.events))
+
+
+def test_a_readout(ranvier):
+    layers = [LAYERS["dense"][0], {**OUTPUT, "bias": 0.1, "neuron": {"model": "readout"}}]
+    model = ranvier.train({"model": "lif"}, layers)
+    graph = nir.read(ranvier.export(model, "model.nir"))
+    ours = ranvier.play(model)
+    assert ours.std() > 0.1
+    np.testing.assert_allclose(euler.play(graph, ranvier.events, 0.001), ours, atol=1e-4)
+    # Sinabs has another reset and counts time in steps, so only the shape is compared.
+    with torch.no_grad():
+        sent, _ = sinabs.from_nir(graph, batch_size=1)(torch.from_numpy(ranvier.events).float())
+    assert sent.shape == ours.shape

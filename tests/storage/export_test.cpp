@@ -1,6 +1,8 @@
 // What is exported and read back, and what is refused.
 #include <gmock/gmock.h>
 
+#include <numbers>
+
 #include "core/random.hpp"
 #include "hdf5/file.hpp"
 #include "sim/anatomy.hpp"
@@ -32,7 +34,8 @@ DelaySpec fixed_delays(std::vector<double> ms) {
 
 class Export : public testing::Test {
  protected:
-  Model round_trip(const Model& model, const ExportOptions& options) {
+  Model round_trip(const Model& model, ExportOptions options) {
+    options.overwrite = Overwrite::any;
     export_model(model, path(), options);
     return load_model(path());
   }
@@ -110,7 +113,7 @@ TEST_F(Export, NirHasTimeConstantsInSecondsAndArraysOfTheLayersShape) {
     const Model model = untrained({{.shape = {3}, .dt_ms = dt_ms, .steps = 9},
                                    {"lif", {{"tau_voltage_ms", 10}}},
                                    {{.name = "d", .size = 2, .bias = 0.4}}});
-    expect_same_output(model, {Target::nir});
+    expect_same_output(model, {Target::nir, Integration::exponential});
     const hdf5::File file = hdf5::File::open(path());
     EXPECT_THAT(file.read<double>("node/nodes/d/tau"), ElementsAre(0.01, 0.01));
     for (const std::string key : {"tau", "r", "v_leak", "v_threshold", "v_reset"})
@@ -141,7 +144,44 @@ TEST_F(Export, AGraphComesBackFromNir) {
         {.type = sum, .from = {"r", "f", "r"}},
         {.name = "out", .size = 9}}});
   expect_same_output(model, {Target::nir});
-  expect_same_output(model, {Target::nir, Integration::euler});
+  expect_same_output(model, {Target::nir, Integration::exponential});
+}
+
+TEST_F(Export, NirIsWrittenForForwardEulerAtTheReadersStep) {
+  const Model model =
+      untrained({{.shape = {3}, .dt_ms = 10, .steps = 9},
+                 {"lif", {{"tau_voltage_ms", 10 / std::numbers::ln2}}},
+                 {{.name = "d", .size = 2, .delay = fixed_delays({30}), .bias = 0.6}}});
+  // Half of the voltage is lost in a step.
+  for (const auto& [given, dt] : {std::pair{std::optional<double>{}, 0.01}, {1e-4, 1e-4}}) {
+    expect_same_output(model, {.target = Target::nir, .nir_dt = given});
+    EXPECT_EQ(load_model(path()).network.input.dt_ms, 10);
+    const hdf5::File file = hdf5::File::open(path());
+    EXPECT_DOUBLE_EQ(file.read<double>("node/nodes/d/tau")[0], 2 * dt);
+    EXPECT_DOUBLE_EQ(file.read<double>("node/nodes/d_delay/delay")[0], 3 * dt);
+  }
+  EXPECT_THAT(input_error([&] { import_model(path(), {.unit = NirUnit::ms}); }),
+              HasSubstr("Leave out --nir-unit"));
+}
+
+TEST_F(Export, AReadoutHasAResistanceOf1AndComesBackWithItsWeights) {
+  const Model model = untrained({{.shape = {5}, .steps = 9},
+                                 {"readout", {{"tau_voltage_ms", 3}}, {}, {{"tau_voltage_ms", 30}}},
+                                 {{.name = "out", .size = 4, .bias = 0.3}}});
+  expect_same_output(model, {Target::nir});
+  EXPECT_EQ(load_model(path()).parameters.at("out/weight"), model.parameters.at("out/weight"));
+  const hdf5::File file = hdf5::File::open(path());
+  EXPECT_THAT(file.read<double>("node/nodes/out/r"), ElementsAre(1, 1, 1, 1));
+  EXPECT_EQ(file.read_text("node/nodes/out_weights/type"), "Affine");
+}
+
+TEST_F(Export, EachSubtractingResetComesBackFromNir) {
+  for (const char* reset : {"subtract", "snntorch", "delayed"}) {
+    expect_same_output(untrained({{.shape = {9}, .steps = 9},
+                                  {"nir", {{"voltage_decay", 0.25}}, {{"reset", reset}}},
+                                  {{.size = 8, .weight_scale = 9}}}),
+                       {.target = Target::nir, .subtracting_reset = true});
+  }
 }
 
 TEST_F(Export, EveryFixedPointModelComesBackFromANetFile) {

@@ -1,6 +1,8 @@
 // NIR graphs that are written here by hand, with results worked out by hand.
 #include <gmock/gmock.h>
 
+#include <limits>
+
 #include "io/exchange/document.hpp"
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
@@ -10,10 +12,15 @@ namespace snn::test {
 namespace {
 
 using testing::AllOf;
+using testing::Contains;
 using testing::ElementsAre;
 using testing::FloatEq;
+using testing::FloatNear;
 using testing::HasSubstr;
+using testing::Pointwise;
 using Values = std::vector<float>;
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
 
 class NirFile : public testing::Test {
  protected:
@@ -40,11 +47,32 @@ class NirFile : public testing::Test {
       ends.insert(ends.end(), {names_[i - 1], names_[i]});
     connect(ends);
   }
-  Model load(const ImportOptions& options = {.dt_ms = 1}) {
+  /// A Leaky neuron for each beta, as snnTorch exports them.
+  void add_leaky(const Values& betas) {
+    Values taus;
+    Values resistances;
+    for (const float beta : betas) {
+      taus.push_back(beta == 1 ? infinity : 1e-4F / (1 - beta));
+      resistances.push_back(taus.back() / 1e-4F);
+    }
+    start({static_cast<float>(betas.size())});
+    add("lif", "LIF",
+        {{"tau", list(taus)},
+         {"r", list(resistances)},
+         {"v_leak", list({0})},
+         {"v_threshold", list({1})},
+         {"v_reset", list({0})}});
+    chain();
+  }
+  ImportedModel import(const ImportOptions& options) {
     exchange::Document whole = document;
     whole.add_text("node/type", "NIRGraph");
-    whole.save(scratch_.path() / "graph.nir");
-    return import_model(scratch_.path() / "graph.nir", options).model;
+    whole.save(at("graph.nir"));
+    return import_model(at("graph.nir"), options);
+  }
+  Model load(const ImportOptions& options = {.dt_ms = 1}) { return import(options).model; }
+  [[nodiscard]] std::filesystem::path at(const std::string& name) const {
+    return scratch_.path() / name;
   }
   Values output(const Values& frames) { return play(load(), frames).output(0).values; }
   std::string refusal(const ImportOptions& options = {.dt_ms = 1}) {
@@ -91,6 +119,88 @@ TEST_F(NirFile, TheStepTheUnitAndTheIntegratorAreOptions) {
   EXPECT_THAT(refusal({}), HasSubstr("--dt-ms"));
   EXPECT_THAT(refusal({.dt_ms = 5, .unit = NirUnit::ms}),
               HasSubstr("\"li\" (LI): its tau of 4 is shorter than the step of 5"));
+}
+
+TEST_F(NirFile, SnnTorchsGraphsHaveItsResetAtAnyStepOfTheData) {
+  add_leaky({0.5});
+  // v = v / 2 + 0.8, less 1 after a spike.
+  const Values expected{0.8, 1.2, 0.4, 1.0};
+  for (const ImportOptions& options : std::vector<ImportOptions>{
+           {}, {.dt_ms = 0.1}, {.dt_ms = 10}, {.dt_ms = 10, .unit = NirUnit::step}}) {
+    EXPECT_THAT(play(load(options), Values(4, 0.8)).voltages("lif", 0).values,
+                Pointwise(FloatNear(1e-6), expected));
+  }
+  EXPECT_EQ(load({.dt_ms = 10}).network.input.dt_ms, 10);
+  EXPECT_THAT(import({}).notes, Contains(HasSubstr("snnTorch wrote this graph")));
+  EXPECT_THAT(play(load({.reset = Reset::value}), Values(3, 0.8)).voltages("lif", 0).values,
+              Pointwise(FloatNear(1e-6), Values{0.8, 1.2, 0.8}));
+}
+
+TEST_F(NirFile, EventsAreNotBinnedAtAStepThatTheGraphDoesNotKnow) {
+  add_leaky({0.5});
+  const Model model = load({});
+  const Device cpu("cpu");
+  EXPECT_THAT(input_error([&] { const Simulator events(model, cpu, {}); }), HasSubstr("--dt-ms"));
+  EXPECT_THAT(input_error([&] { save_model(at("copy.h5"), model); }), HasSubstr("--dt-ms"));
+  EXPECT_THAT(input_error([&] { export_model(model, at("copy.nir")); }), HasSubstr("--dt-ms"));
+  EXPECT_NO_THROW(Simulator(load({.dt_ms = 10}), cpu, {}));
+}
+
+TEST_F(NirFile, SnnTorchsDecaysAreClamped) {
+  add_leaky({-0.5, 0, 0.5, 1, 1.5});
+  const Values voltages = play(load({}), Values(10, 0.25)).voltages("lif", 0).values;
+  EXPECT_THAT(Values(voltages.begin() + 5, voltages.end()),
+              Pointwise(FloatNear(1e-6), Values{0.25, 0.25, 0.375, 0.5, 0.5}));
+}
+
+TEST_F(NirFile, AnotherToolsGraphResetsAsNirDefinesAndSaysSo) {
+  start({1});
+  add("lif", "LIF", {{"v_leak", list({0})}, {"v_threshold", list({1})}, {"v_reset", list({0})}});
+  document.add("node/nodes/lif/tau", {1}, std::vector{2e-4});
+  document.add("node/nodes/lif/r", {1}, std::vector{2.0});
+  chain();
+  EXPECT_THAT(play(load({.dt_ms = 0.1}), Values(3, 0.8)).voltages("lif", 0).values,
+              Pointwise(FloatNear(1e-6), Values{0.8, 1.2, 0.8}));
+  EXPECT_THAT(import({}).notes, Contains(HasSubstr("taken to reset to v_reset")));
+}
+
+TEST_F(NirFile, AGraphsOwnStepMayDifferFromTheDatas) {
+  start({1});
+  add("li", "LI", {{"tau", list({0.004})}, {"r", list({1})}, {"v_leak", list({0})}});
+  chain();
+  EXPECT_THAT(play(load({.dt_ms = 10, .nir_dt = 0.001}), {8, 0}).output(0).values,
+              ElementsAre(FloatEq(2), FloatEq(1.5)));
+}
+
+TEST_F(NirFile, AnInfiniteResistanceNeedsAnInfiniteTimeConstant) {
+  start({1});
+  add("li", "LI", {{"tau", list({0.004})}, {"r", list({infinity})}, {"v_leak", list({0})}});
+  chain();
+  EXPECT_THAT(refusal(), HasSubstr("its r holds NaN or infinity"));
+}
+
+TEST_F(NirFile, AxesOfBatchAndTimeAreDropped) {
+  start({7, 2, 2});
+  add("fc", "Linear", {{"weight", {{1, 2}, {1, 10}}}});
+  add("scale", "Scale", {{"scale", {{7, 2, 1}, Values(14, 2)}}});
+  chain();
+  EXPECT_EQ(load().network.input.shape, Shape{2});
+  EXPECT_THAT(output({1, 2}), ElementsAre(42));
+}
+
+TEST_F(NirFile, ABatchOfImagesIsOneImage) {
+  start({4, 2, 1, 2});
+  add("conv", "Conv2d", {{"weight", {{1, 2, 1, 1}, {1, 10}}}});
+  chain();
+  EXPECT_THAT(output({1, 2, 3, 4}), ElementsAre(31, 42));
+}
+
+TEST_F(NirFile, RowsThatDifferAreNoBatch) {
+  start({2, 2});
+  add("fc", "Linear", {{"weight", {{1, 2}, {1, 10}}}});
+  add("scale", "Scale", {{"scale", {{2, 1}, {2, 3}}}});
+  chain();
+  EXPECT_THAT(refusal(), HasSubstr("it takes 2 values, but \"input\" sends it 4"));
 }
 
 TEST_F(NirFile, ABiasPassesThroughTheSynapticFilter) {

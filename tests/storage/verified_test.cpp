@@ -43,10 +43,11 @@ TEST_F(Verified, AnswersTheSamplesGiven) {
 
 TEST_F(Verified, LeavesAnOlderFileIfTheSpikesDiffer) {
   const std::filesystem::path path = scratch.write("out", "older");
-  EXPECT_THAT(input_error([&] { save({Target::nir}); }), HasSubstr("does not give its spikes"));
+  EXPECT_THAT(input_error([&] { save({.target = Target::nir, .overwrite = Overwrite::any}); }),
+              HasSubstr("does not give its spikes"));
   EXPECT_EQ(read_file(path), "older");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 1);
-  EXPECT_FALSE(save({.target = Target::nir, .inexact = true}).exact);
+  EXPECT_FALSE(save({.target = Target::nir, .inexact = true, .overwrite = Overwrite::any}).exact);
   EXPECT_EQ(model_format(path), ModelFormat::nir);
 }
 

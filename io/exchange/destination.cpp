@@ -1,0 +1,54 @@
+#include "io/exchange/destination.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <string_view>
+#include <system_error>
+
+#include "hdf5/file.hpp"
+#include "io/net/names.hpp"
+#include "io/nir/nir.hpp"
+#include "snn/error.hpp"
+
+namespace snn::exchange {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_written_by_us(const fs::path& path, ModelFormat format) {
+  try {
+    const hdf5::File file = hdf5::File::open(path);
+    if (format == ModelFormat::checkpoint)
+      return file.has_attribute("format") &&
+             file.read_text_attribute("format") == "ranvier-checkpoint";
+    return file.has(fmt::format(
+        "{}version", format == ModelFormat::nir ? nir::metadata_prefix : net::metadata_prefix));
+  } catch (const InputError&) {  // It is not an HDF5 file.
+    return false;
+  }
+}
+
+}  // namespace
+
+void check_destination(const fs::path& path, ModelFormat format, Overwrite overwrite) {
+  const std::string name = path.string();
+  std::error_code ignored;
+  if (!fs::is_directory(fs::absolute(path, ignored).parent_path(), ignored))
+    throw InputError(fmt::format("{}: its folder does not exist", name));
+  if (!fs::exists(path, ignored)) return;
+  if (!fs::is_regular_file(path, ignored))
+    throw InputError(fmt::format("{}: it exists, and is not a file\n  Choose another name.", name));
+  if (overwrite == Overwrite::any) return;
+  if (overwrite == Overwrite::none)
+    throw InputError(
+        fmt::format("{}: it exists already\n  Choose another name, or pass --overwrite.", name));
+  if (fs::is_empty(path, ignored) || is_written_by_us(path, format)) return;
+  constexpr std::array<std::string_view, 3> kinds{"a checkpoint", "a .net file", "a NIR graph"};
+  throw InputError(fmt::format(
+      "{}: it exists already, and is not {} that Ranvier wrote\n  Choose another name, or set "
+      "overwrite to replace it.",
+      name, kinds.at(static_cast<std::size_t>(format))));
+}
+
+}  // namespace snn::exchange
