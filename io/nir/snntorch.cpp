@@ -28,14 +28,16 @@ bool is_recurrent(const Graph& graph, const Node& node) {
   });
 }
 
-/// Leaky and Synaptic are written in single precision, and only the recurrent neurons in double.
+/// Arrays of Leaky and Synaptic are written in single precision. Only those of recurrent neurons,
+/// and scalars under NumPy 1, are in double.
 bool could_be_exported(const Graph& graph, const Node& node) {
   if (node.kind != Kind::neuron) return node.kind != Kind::delay;
   if (!node.has("v_leak") || !node.has("v_threshold")) return false;
+  const Data& taus = node.data.at(node.has("tau") ? "tau" : "tau_mem");
   const bool single = std::ranges::all_of(
-      node.values(node.has("tau") ? "tau" : "tau_mem"),
-      [](double tau) { return tau == endless || static_cast<float>(tau) == tau; });
-  return (single || is_recurrent(graph, node)) && exchange::is_all(node.values("v_leak"), 0) &&
+      taus.values, [](double tau) { return tau == endless || static_cast<float>(tau) == tau; });
+  return (single || taus.dims.empty() || is_recurrent(graph, node)) &&
+         exchange::is_all(node.values("v_leak"), 0) &&
          (!node.has("v_reset") || exchange::is_all(node.values("v_reset"), 0));
 }
 

@@ -39,8 +39,11 @@ TEST_F(Released, CheckpointsResumeAsTheyDid) {
 
 TEST_F(Released, ModelsPlayAsTheyDid) {
   // NIR has no latency between layers, so one more spike arrives in time.
-  for (const auto& [model, spikes] :
-       {std::pair{"checkpoint-1.h5", 12}, {"export-1.net", 12}, {"export-1.nir", 13}}) {
+  for (const auto& [model, spikes] : {std::pair{"checkpoint-1.h5", 12},
+                                      {"export-1.net", 12},
+                                      {"export-1.nir", 13},
+                                      {"export-2.net", 12},
+                                      {"export-2.nir", 13}}) {
     const Outcome outcome = run("snn-sim", {model, "events.csv", "--device=cpu", "--json"});
     ASSERT_THAT(outcome, exits(0));
     EXPECT_EQ(outcome.json()[0]["counts"], Json({0, spikes, 0})) << model;

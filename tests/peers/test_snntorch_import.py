@@ -44,11 +44,11 @@ NEURONS = {
 
 def linear(inputs, outputs):
     layer = torch.nn.Linear(inputs, outputs)
-    torch.nn.init.uniform_(layer.weight, -0.6, 0.9)
+    torch.nn.init.uniform_(layer.weight, -0.55, 0.75)
     return layer
 
 
-def export(ranvier, hidden, last, batch=()):
+def export(ranvier, hidden, last):
     """Writes graph.nir, and returns snnTorch's spikes."""
     torch.manual_seed(0)
     net = torch.nn.Sequential(
@@ -57,7 +57,7 @@ def export(ranvier, hidden, last, batch=()):
     with torch.no_grad():
         sent = np.array([net(frame).numpy() for frame in torch.from_numpy(FRAMES).float()])
     with np.errstate(divide="ignore"):
-        nir.write(ranvier.folder / "graph.nir", export_to_nir(net, torch.zeros(*batch, INPUTS)))
+        nir.write(ranvier.folder / "graph.nir", export_to_nir(net, torch.zeros(INPUTS)))
     return sent
 
 

@@ -164,6 +164,16 @@ TEST_F(NirFile, AnotherToolsGraphResetsAsNirDefinesAndSaysSo) {
   EXPECT_THAT(import({}).notes, Contains(HasSubstr("taken to reset to v_reset")));
 }
 
+TEST_F(NirFile, SnnTorchWritesAScalarInDoublePrecision) {
+  start({1});
+  add("lif", "LIF", {{"v_leak", list({0})}, {"v_threshold", list({1})}});
+  document.add_real("node/nodes/lif/tau", 2e-4);
+  document.add_real("node/nodes/lif/r", 2);
+  chain();
+  EXPECT_THAT(play(load({}), Values(3, 0.8)).voltages("lif", 0).values,
+              Pointwise(FloatNear(1e-6), Values{0.8, 1.2, 0.4}));
+}
+
 TEST_F(NirFile, AGraphsOwnStepMayDifferFromTheDatas) {
   start({1});
   add("li", "LI", {{"tau", list({0.004})}, {"r", list({1})}, {"v_leak", list({0})}});
