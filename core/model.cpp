@@ -4,6 +4,7 @@
 #include "core/slices.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 
@@ -15,6 +16,7 @@ Model model_of(const Config& config, Parameters parameters, std::vector<std::str
           .decoding = decoding_of(loss),
           .start_ms = loss.start_ms,
           .stop_ms = loss.stop_ms,
+          .target = config.target,
           .slice_stride_ms = slice_stride_ms(config.data, config.network.input).value_or(0)};
 }
 
@@ -35,7 +37,16 @@ Config config_of(const Model& model) {
   loss.stop_ms = model.stop_ms;
   config.data.slice = model.slice_stride_ms > 0;
   config.data.slice_stride_ms = model.slice_stride_ms;
+  config.target = model.target;
   return config;
+}
+
+void require_dt(const Model& model) {
+  if (!model.dt_unknown) return;
+  throw InputError(
+      "this graph counts time in steps, and does not say how long a step of its data was\n"
+      "  Pass the length of the bins that it was trained on, as in --dt-ms 10 (dt_ms=10 in Python "
+      "and C++). Frames play without it.");
 }
 
 }  // namespace snn

@@ -164,7 +164,9 @@ Model hdf5::read_checkpoint_model(const File& file) {
   return model;
 }
 
-void save_model(const std::filesystem::path& path, const Model& model) {
+void save_model(const std::filesystem::path& path, const Model& model, bool overwrite) {
+  require_dt(model);
+  if (!overwrite) check_checkpoint_path(path);
   write_checkpoint(path, {.config = config_of(model),
                          .parameters = model.parameters,
                          .classes = model.classes,
