@@ -8,7 +8,7 @@
 namespace snn::exchange {
 
 /// Throws InputError if the folder is missing, or `path` holds what `overwrite` does not allow a
-/// file of this format to replace.
+/// `.net` file or a NIR graph to replace.
 void check_destination(const std::filesystem::path& path, ModelFormat format, Overwrite overwrite);
 
 }  // namespace snn::exchange

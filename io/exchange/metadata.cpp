@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/exchange_names.hpp"
+#include "io/hdf5/provenance.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
 
@@ -42,6 +43,9 @@ void write_metadata(Document& document, const std::string& prefix, const Model& 
   document.add_real(prefix + "start_ms", model.start_ms);
   if (model.stop_ms) document.add_real(prefix + "stop_ms", *model.stop_ms);
   if (model.open_ended) document.add_whole(prefix + "open_ended", 1);
+  if (model.slice_stride_ms > 0) document.add_real(prefix + "slice_stride_ms", model.slice_stride_ms);
+  for (const auto& [name, values] : hdf5::provenance_tables(prefix + "provenance_", model.provenance))
+    document.add_list(name, values);
   write_word(document, prefix + "unit", nir_unit_names, conventions.unit);
   write_word(document, prefix + "integration", integration_names, conventions.integration);
   write_word(document, prefix + "reset", reset_names, conventions.reset);
@@ -77,6 +81,10 @@ std::optional<Model> read_metadata(const hdf5::File& file, const std::string& pr
   model.start_ms = file.read_scalar<double>(prefix + "start_ms");
   if (file.has(prefix + "stop_ms")) model.stop_ms = file.read_scalar<double>(prefix + "stop_ms");
   model.open_ended = file.has(prefix + "open_ended");
+  if (file.has(prefix + "slice_stride_ms"))
+    model.slice_stride_ms = file.read_scalar<double>(prefix + "slice_stride_ms");
+  model.provenance = found == 1 ? Provenance{.by_position = true}
+                                : hdf5::read_provenance(file, prefix + "provenance_");
 
   options.dt_ms = options.dt_ms.value_or(input.dt_ms);
   if (options.dt_ms != input.dt_ms) {
