@@ -19,6 +19,8 @@ struct FileInfo {
   std::optional<Extent> sensor{};
   bool free_clock = false;  ///< Whether times start anywhere, as those of a running camera do.
   std::vector<std::string> warnings{};  ///< Complete once the last event has been read.
+  /// Whether times are read as microseconds only because they are whole numbers.
+  bool unit_assumed = false;
 };
 
 class Decoder {

@@ -101,6 +101,7 @@ class TableDecoder : public Decoder {
     if (layout_.unit == TimeUnit::automatic) {
       layout_.unit = evident_unit(times);
       only_whole_ = layout_.unit != TimeUnit::s;
+      info.unit_assumed = layout_.unit == TimeUnit::us;
       if (layout_.unit == TimeUnit::s) info.format += ", times in s";
       if (layout_.unit == TimeUnit::ns) info.format += ", times in ns";
     }
