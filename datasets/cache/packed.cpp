@@ -55,7 +55,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
-                              slice, start_us] = sample;
+                              slice, start_us, filtered, warnings, unit_assumed] = sample;
       io.array(name);
       io.array(target);
       io.array(values);

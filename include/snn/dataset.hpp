@@ -38,6 +38,10 @@ struct Sample {
   int slice = 0;  ///< How many of the samples before it are slices of the same recording.
   /// In playback, the time from which those of `input` count. It lets them pass 71 minutes.
   std::int64_t start_us = 0;
+  // load_sample() and make_sample() set these three. A data set has its own counts and warnings.
+  std::int64_t filtered = 0;            ///< Events dropped by preprocessing.
+  std::vector<std::string> warnings{};  ///< Of the file's reader.
+  bool unit_assumed = false;            ///< Whether nothing confirms that times are microseconds.
 };
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().

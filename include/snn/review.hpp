@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ namespace snn {
 std::vector<std::string> review_config(const Config& config);
 
 /// For samples from make_sample(): the warnings about lost events that load_dataset() gives for
-/// files. Throws InputError if no event reaches the network.
+/// files. Throws InputError for a sample whose events all miss the network.
 std::vector<std::string> review_samples(const Dataset& dataset, const InputSpec& input);
+std::vector<std::string> review_samples(std::span<const Sample* const> samples,
+                                        const InputSpec& input);
 
 /// Throws InputError unless the data gives each label the name that `checkpoint` has stored.
 void require_same_classes(const std::filesystem::path& checkpoint,
