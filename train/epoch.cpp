@@ -22,8 +22,9 @@ EpochPlan::EpochPlan(const TrainingSpec& training, const Dataset& data)
   for (int split = 0; const auto* samples : {&data.train, &data.validation, &data.test}) {
     samples_[split] = std::ssize(*samples);
     for (const Sample& sample : *samples) {
-      labels_.push_back(sample.label);
-      labelled_[split] += sample.label >= 0 ? 1 : 0;
+      // A regression predicts no class, so its labels give no accuracy.
+      labels_.push_back(training.loss.type == LossType::mse ? -1 : sample.label);
+      labelled_[split] += labels_.back() >= 0 ? 1 : 0;
     }
     ++split;
   }
@@ -55,7 +56,7 @@ void EpochPlan::add(PartialEpoch& sums, std::span<const int> order,
     const int split =
         (sample >= samples_[0] ? 1 : 0) + (sample >= samples_[0] + samples_[1] ? 1 : 0);
     sums.loss_sums[split] += outcomes[i].loss;
-    sums.right[split] += labels_[sample] == outcomes[i].prediction ? 1 : 0;
+    sums.right[split] += labels_[sample] >= 0 && labels_[sample] == outcomes[i].prediction ? 1 : 0;
   }
   sums.batches += std::ssize(order) / batch_;
 }

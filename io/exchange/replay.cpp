@@ -210,7 +210,7 @@ Answers answer_all(const Model& model, const ReplayInputs& inputs, const Device&
     player.play(input, [](std::int64_t) {});
     answers.predictions.push_back(player.simulator().prediction(0));
     labelled += input.label >= 0 ? 1 : 0;
-    right += answers.predictions.back() == input.label ? 1 : 0;
+    right += input.label >= 0 && answers.predictions.back() == input.label ? 1 : 0;
   }
   if (labelled > 0) answers.accuracy = 1.0 * right / labelled;
   return answers;
