@@ -5,7 +5,7 @@
 #include <numeric>
 #include <span>
 
-#include "core/portable.hpp"
+#include "core/prediction.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -53,11 +53,21 @@ Array class_confidences(const Array& rates, Confidence confidence) {
   return result;
 }
 
+int predicted_class(std::span<const double> scores) {
+  if (scores.empty() || std::ranges::any_of(scores, [](double x) { return std::isnan(x); })) {
+    return no_prediction;
+  }
+  const auto best = std::ranges::max_element(scores);
+  return names_a_class(std::ranges::min(scores), *best, static_cast<int>(scores.size()))
+             ? static_cast<int>(best - scores.begin())
+             : no_prediction;
+}
+
 std::vector<int> predicted_classes(const Array& rates) {
   const Index classes = row_length(rates);
   std::vector<int> result;
   for (auto row = rates.values.begin(); row != rates.values.end(); row += classes) {
-    result.push_back(static_cast<int>(std::max_element(row, row + classes) - row));
+    result.push_back(predicted_class(std::vector<double>(row, row + classes)));
   }
   return result;
 }

@@ -1,10 +1,12 @@
 // A loss of one's own: a hinge on spike counts, in a loop of forward, gradient, backward and step.
 // The data is generated.   Usage: custom_loss [DEVICE]
 #include <cstdio>
+#include <snn/classifier.hpp>
 #include <snn/eigen.hpp>
 #include <snn/error.hpp>
 #include <snn/network.hpp>
 #include <span>
+#include <vector>
 
 namespace {
 
@@ -45,9 +47,9 @@ double accuracy(snn::Network& network, std::span<const snn::Sample> samples) {
   const snn::Matrix counts = spike_counts(network.output());
   double right = 0;
   for (int i = 0; i < counts.rows(); ++i) {
-    int best = 0;
-    counts.row(i).maxCoeff(&best);
-    right += best == samples[i].label ? 1 : 0;
+    // Unlike the index of the maximum, this does not credit a silent network with class 0.
+    const std::vector<double> scores(counts.row(i).begin(), counts.row(i).end());
+    right += snn::predicted_class(scores) == samples[i].label ? 1 : 0;
   }
   return right / static_cast<double>(samples.size());
 }

@@ -56,8 +56,8 @@ def main() -> None:
 
     frames, labels = as_batch(list(data.test))
     with torch.no_grad():
-        seen = model.eval()(frames.to(options.device)).mean(0).argmax(1).cpu()
-    print(f"test accuracy {(seen == labels).float().mean():.3f}")
+        seen = snn.predicted_classes(model.eval()(frames.to(options.device)).mean(0).cpu())
+    print(f"test accuracy {(seen == labels.numpy()).mean():.3f}")
 
 
 if __name__ == "__main__":

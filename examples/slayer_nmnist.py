@@ -34,7 +34,9 @@ def score(
         with torch.set_grad_enabled(network.training):
             spikes = network(batch)
         labels = torch.tensor([sample.label for sample in batch], device=spikes.device)
-        right += int((spikes.sum(0).argmax(1) == labels).sum())
+        # Unlike argmax, this does not credit a silent network with class 0.
+        seen = snn.predicted_classes(spikes.detach().sum(0).cpu())
+        right += int((seen == labels.cpu().numpy()).sum())
         if optimizer is not None:
             optimizer.zero_grad()
             count_loss(spikes, labels).backward()

@@ -45,6 +45,7 @@ int main(int argc, char** argv) try {
       simulator.advance({&events, 1}, packet_steps);
       now_us += packet_steps * step_us;
     }
+    // If no output has fired, or all tie, the prediction is -1.
     std::printf("%5d ms: shown %d, seen %d\n", static_cast<int>(now_us / 1000), digit.label,
                 simulator.prediction(0));
     right += simulator.prediction(0) == digit.label ? 1 : 0;

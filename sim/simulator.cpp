@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "core/count_text.hpp"
 #include "core/spec.hpp"
 #include "sim/device.hpp"
 #include "sim/device_graph.hpp"
@@ -30,7 +31,17 @@ bool is_integer(const NetworkSpec& network) {
 }
 
 int chunk_of(const Model& model, const SimulatorOptions& options) {
-  return options.chunk != 0 ? options.chunk : model.network.input.steps;
+  const int chunk = options.chunk != 0 ? options.chunk : model.network.input.steps;
+  check_played_steps(chunk, "the simulator's chunk");
+  return chunk;
+}
+
+/// Larger is better, and an output that has been silent scores 0.
+double score_of(const OutputTally& tally, Decoding decoding) {
+  if (decoding == Decoding::first_spike)
+    return tally.maximum > 0 ? 1 / static_cast<double>(1 + tally.silent_steps) : 0;
+  const bool played = tally.maximum > OutputTally().maximum;
+  return decoding == Decoding::maximum && played ? tally.maximum : tally.sum;
 }
 
 void keep(std::map<std::string, HostTensor>& kept, const std::string& name, HostTensor steps) {
@@ -42,6 +53,14 @@ void keep(std::map<std::string, HostTensor>& kept, const std::string& name, Host
 }
 
 }  // namespace
+
+void check_played_steps(std::int64_t steps, const std::string& what) {
+  if (steps <= max_played_steps) return;
+  throw InputError(
+      fmt::format("{}: cannot play {}; the limit is {}\n"
+                  "  Ask for fewer steps.",
+                  what, count_of(steps, "step"), count_of(max_played_steps, "step")));
+}
 
 struct Simulator::State::Impl {
   std::vector<std::size_t> layout;  ///< What must be the same in a simulator that takes it.
@@ -310,12 +329,11 @@ std::vector<double> Simulator::values(int sample) const {
 
 int Simulator::prediction(int sample) const {
   impl_->check_sample(sample);
-  const std::vector<OutputTally>& tallies = impl_->counts[sample];
-  const auto score = [&](const OutputTally& tally) {
-    if (impl_->decoding == Decoding::first_spike) return -static_cast<double>(tally.silent_steps);
-    return impl_->decoding == Decoding::maximum ? tally.maximum : tally.sum;
-  };
-  return static_cast<int>(std::ranges::max_element(tallies, {}, score) - tallies.begin());
+  if (impl_->decoding == Decoding::values) return no_prediction;
+  std::vector<double> scores;
+  for (const OutputTally& tally : impl_->counts[sample])
+    scores.push_back(score_of(tally, impl_->decoding));
+  return predicted_class(scores);
 }
 
 Array Simulator::spikes(const std::string& layer, int sample) const {

@@ -124,14 +124,14 @@ void draw_scores(Canvas& canvas, const Run& run, const std::vector<int>& outputs
     return static_cast<int>((x - low) / (high - low) * room.width);
   };
   const std::span<const float> scores = run.scores.at(now - 1);
-  const auto rank = [&](float score) { return merit(score, decoding); };
-  const auto best = std::ranges::max_element(scores, {}, rank);
-  const bool leads =
-      decoding != Decoding::values && rank(*best) > rank(std::ranges::min(scores, {}, rank));
+  std::vector<double> merits;
+  for (const float score : scores) merits.push_back(merit(score, decoding));
+  const bool classifies = decoding != Decoding::values && merits.size() > 1;
+  const int leader = classifies ? predicted_class(merits) : no_prediction;
   const int pitch = std::min(room.height / static_cast<int>(outputs.size()), 32);
   int y = room.y + 2;
   for (const int i : outputs) {
-    const bool first = leads && i == best - scores.begin();
+    const bool first = i == leader;
     const std::string number = std::isnan(scores[i]) ? "-" : fmt::format("{:.4g}", scores[i]);
     const int number_width = Canvas::letter * static_cast<int>(number.size());
     const Ink ink = first ? Ink::text : Ink::muted;
@@ -154,7 +154,9 @@ void draw_header(Canvas& canvas, const Run& run, std::int64_t now) {
     status = fmt::format("label {:.24}   {:>10}", run.classes[run.label], status);
   }
   if (now == run.steps && run.scores.decoding() != Decoding::values) {
-    status = fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
+    status = run.prediction == no_prediction
+                 ? fmt::format("no prediction   {}", status)
+                 : fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
   }
   const int status_width = Canvas::letter * static_cast<int>(status.size());
   canvas.write(2 * gap, 10, run.name, Ink::text, width - status_width - 6 * gap);

@@ -56,7 +56,8 @@ void check_trace(const std::vector<LayerSummary>& layers, const NeuronId& neuron
 
 std::string playback_html(const Model& model, const Sample& sample, const Device& device,
                           const PlaybackOptions& options) {
-  const Inputs one(model, std::span(&sample, 1), {.steps = model.network.input.steps});
+  const Inputs one(model, std::span(&sample, 1),
+                   {.steps = options.steps > 0 ? std::optional(options.steps) : std::nullopt});
   return playback_page(model, one, device, options).html;
 }
 

@@ -21,15 +21,17 @@ std::vector<std::size_t> choose_layers(const std::vector<LayerSummary>& layers) 
   return shown;
 }
 
-int choose_chunk(const Shape& input, const std::vector<LayerSummary>& layers) {
+int choose_chunk(const InputSpec& input, const std::vector<LayerSummary>& layers) {
   constexpr int cached_values = 1 << 19;
-  int largest = input.size();
+  int largest = input.shape.size();
   int factor = 1;
   for (const LayerSummary& layer : layers) {
     largest = std::max(largest, layer.shape.size());
     factor = std::lcm(factor, layer.time_factor);
   }
-  return (std::clamp(cached_values / largest, 8, 512) + factor - 1) / factor * factor;
+  // The times within a chunk must fit a Spike.
+  const auto longest = static_cast<int>(std::clamp(0x1p31 / (1e3 * input.dt_ms), 1.0, 512.0));
+  return (std::min(std::max(cached_values / largest, 8), longest) + factor - 1) / factor * factor;
 }
 
 std::vector<std::string> names_of(const std::vector<LayerSummary>& layers,
@@ -118,7 +120,7 @@ Replay::Replay(const Model& model, const Device& device, bool frames)
       summaries_(summarize(model.network)),
       shown_(choose_layers(summaries_)),
       frames_(frames),
-      chunk_(choose_chunk(model.network.input.shape, summaries_)),
+      chunk_(choose_chunk(model.network.input, summaries_)),
       simulator_(model, device,
                  {.chunk = chunk_, .record = names_of(summaries_, shown_), .frames = frames}) {}
 

@@ -39,7 +39,7 @@ struct Track {
 struct Run {
   std::string name;
   int label = -1;
-  int prediction = 0;
+  int prediction = no_prediction;
   std::int64_t steps = 0;
   double dt_ms = 1;
   std::vector<std::string> classes;  ///< A name for each output.

@@ -46,7 +46,7 @@ struct FirstSpikeLoss {
     };
     team.once([&] {
       io.losses[task] = loss(first);
-      io.counts[task] = -static_cast<float>(first);
+      io.counts[task] = static_cast<float>(steps - first);
     });
     team.each(io.d_output.data != nullptr ? steps : 0, [&](int t) {
       io.d_output.set(io.row(t, b), n, loss(least(t, first)) - loss(t == first ? second : first));

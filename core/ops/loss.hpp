@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ops/batch.hpp"
+#include "core/prediction.hpp"
 #include "core/tensor.hpp"
 
 namespace snn::ops {
@@ -187,7 +188,7 @@ struct WindowLoss {
 
 struct Outcome {
   float loss;
-  int prediction;
+  int prediction;  ///< -1 if all outputs tie.
 };
 
 /// Files each sample's loss and prediction under its position in the epoch.
@@ -206,9 +207,11 @@ struct ScoreSamples {
     const float loss = team.sum(outputs, [&](int n) { return io.losses[b * outputs + n]; });
     const auto count = [&](int n) { return io.counts[b * outputs + stored_index(io.shape, n)]; };
     const float highest = team.maximum(outputs, count);
+    const float lowest = -team.maximum(outputs, [&](int n) { return -count(n); });
     const float first = -team.maximum(
         outputs, [&](int n) { return -static_cast<float>(count(n) == highest ? n : outputs); });
-    team.once([&] { outcomes[io.batch.clock->cursor + b] = {loss, static_cast<int>(first)}; });
+    const int prediction = names_a_class(lowest, highest, outputs) ? static_cast<int>(first) : -1;
+    team.once([&] { outcomes[io.batch.clock->cursor + b] = {loss, prediction}; });
   }
 };
 

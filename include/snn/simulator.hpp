@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "snn/classifier.hpp"
 #include "snn/dataset.hpp"
 #include "snn/device.hpp"
 #include "snn/model.hpp"
@@ -23,6 +24,11 @@ struct LayerSummary {
 
 /// The layers of a network. Throws InputError, naming the layer, if it cannot be built.
 std::vector<LayerSummary> summarize(const NetworkSpec& network);
+
+/// The most steps that are played of one input. A stream has no limit.
+inline constexpr int max_played_steps = 100'000'000;
+/// Throws InputError if `steps` is over that limit. `what` begins the message.
+void check_played_steps(std::int64_t steps, const std::string& what);
 
 struct SimulatorOptions {
   int batch = 1;  ///< The most samples played side by side.
@@ -68,7 +74,8 @@ class Simulator {
   [[nodiscard]] std::vector<double> counts(int sample) const;
   /// The same as means over the steps of the model's region that have been played; NaN for none.
   [[nodiscard]] std::vector<double> values(int sample) const;
-  /// The first of the best outputs, by Model::decoding.
+  /// The first of the best outputs, by Model::decoding. It is no_prediction if all outputs tie, and
+  /// for a regression.
   [[nodiscard]] int prediction(int sample) const;
 
   /// The network's output in the last advance(), as [steps, channels, height, width].

@@ -215,6 +215,21 @@ TEST_P(RateLosses, FirstSpikeIsZeroOnlyOnTime) {
   EXPECT_NEAR(gradient[2 * 9], 0, 1e-6);
 }
 
+TEST_P(RateLosses, PredictNothingIfAllOutputsTie) {
+  // Three outputs in two steps: silent, saturated, flat below 0, and two of three tied.
+  const Array output{
+      {4, 3, 2}, {0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, -2, -2, -2, -2, -2, -2, 0, 0, 1, 1, 1, 1}};
+  const std::vector<Sample> samples(4, {.label = 0});
+  for (const LossSpec& spec :
+       {LossSpec{.type = LossType::spike_rate}, LossSpec{.type = LossType::cross_entropy},
+        LossSpec{.type = LossType::cross_entropy, .over_time = Statistic::maximum}}) {
+    EXPECT_THAT(judge(spec, output, samples, backend).predictions,
+                testing::ElementsAre(-1, -1, -1, 1));
+  }
+  EXPECT_THAT(predicted_classes({{3, 3}, {0, 0, 0, 4, 4, 4, 0, 4, 4}}),
+              testing::ElementsAre(-1, -1, 1));
+}
+
 TEST_P(RateLosses, RefuseWhatTheyCannotJudge) {
   const Array output{{1, 2, 2}, {0, 0, 0, 0}};
   const auto error = [&](LossType type) {

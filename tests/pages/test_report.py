@@ -78,8 +78,8 @@ def matrix(page):
     found = {}
     for title in page.locator("#confusion .cell title").all_text_contents():
         label, prediction, count = re.fullmatch(
-            r"(.*) taken for (.*): (\d+) of \d+", title
-        ).groups()
+            r"(.*) (?:taken for (.*)|unanswered): (\d+) of \d+", title
+        ).groups("None")
         found[label, prediction] = int(count)
     return found
 
@@ -129,6 +129,13 @@ def test_the_matrix_is_that_of_the_best_checkpoint(train, run, report, tmp_path)
     )
     accuracy = float(shown_values(page)["test_accuracy"][0])
     assert f"the 21 test samples: {round(21 * accuracy)} right" in page.inner_text("#confusion")
+
+
+def test_a_silent_network_has_answered_nothing(train, report):
+    train("--set", "layers.1.weight_scale=1e-6", "--set", "training.optimizer.learning_rate=1e-12")
+    page = report()
+    assert matrix(page) == {(label, "None"): 7 for label in "012"}
+    assert "0 right (0%); 21 unanswered" in re.sub(r"0\.0+%", "0%", page.inner_text("#confusion"))
 
 
 def test_histograms_hold_the_quantized_weights(train, report, tmp_path):

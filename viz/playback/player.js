@@ -105,8 +105,9 @@ class Player {
     }
     const traced = layers.find((track) => track.tape.unrounded.size > 0);
     const last = layers.at(-1);
+    const answered = this.run.prediction >= 0;
     if (traced) this.choose(traced, [...traced.tape.unrounded.keys()][0]);
-    else if (last?.size === this.data.outputs) this.choose(last, this.run.prediction);
+    else if (answered && last?.size === this.data.outputs) this.choose(last, this.run.prediction);
     else if (last) this.choose(last, NeuronView.busiest(last));
     this.suggested = this.chosen;
   }

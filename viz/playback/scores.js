@@ -80,9 +80,10 @@ class ScoresView {
     const scores = this.point(Math.min(Math.floor(state.step / run.scoreStride), this.points - 1));
     let leader = this.classifies ? this.leader(scores) : -1;
     // The simulator breaks a near tie with more digits than the page has.
-    if (leader >= 0 && state.step === run.steps - 1) leader = run.prediction;
+    const ended = state.step === run.steps - 1;
+    if (this.classifies && ended) leader = run.prediction;
     const answer = byId("answer");
-    answer.textContent = answer.title = leader < 0 ? "–" : this.name(leader);
+    answer.textContent = answer.title = leader >= 0 ? this.name(leader) : ended ? "none" : "–";
     answer.className = leader < 0 ? "" : leader === run.label ? "right" : "known";
     answer.classList.toggle("long", answer.textContent.length > 9);
     for (const { output, bar } of this.bars) {

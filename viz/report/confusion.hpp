@@ -8,7 +8,7 @@
 
 namespace snn::viz {
 
-/// Samples by label and prediction.
+/// Samples by label and prediction, which may be no_prediction.
 using Confusion = std::map<std::pair<int, int>, int>;
 
 /// Of those samples that have labels.
