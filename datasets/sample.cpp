@@ -33,15 +33,20 @@ Sample read_sample(SpikeReader reader, const InputSpec& input, const std::string
   constexpr std::array<std::optional<Clip>, 1> whole;
   Cuts cuts = cut_recording(std::move(reader), input, input_of(input), whole);
   require_mostly_inside(cuts.tally, input_of(input), name);
-  if (cuts.tally.events.unused > 0) {
+  cuts.unit.check(name, input, Origin::file);
+  const EventCounts& events = cuts.tally.events;
+  const std::int64_t filtered = events.hot + events.refractory + events.cropped;
+  if (std::ssize(cuts.samples[0][0].input) < events.read - filtered - events.outside) {
     throw InputError(
         fmt::format("{}: has events from {} to {} us, but a sample lasts from 0 to 71 minutes\n"
-                    "  Start it at its first event, or cut it.",
+                    "  Set input.start to first_event, check input.time_unit, or cut it.",
                     name, cuts.times.first_us, cuts.times.last_us));
   }
   return {.name = name,
           .input = std::move(cuts.samples[0][0].input),
-          .outside = cuts.tally.events.outside};
+          .outside = events.outside,
+          .filtered = filtered,
+          .warnings = std::move(cuts.warnings)};
 }
 
 }  // namespace
@@ -54,14 +59,25 @@ Sample make_sample(std::span<const Event> events, const InputSpec& input, const 
   const Shape grid = grid_of(input.shape);
   Preprocessor source(name, [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); },
                       input.preprocess, {grid.height, grid.width});
-  return read_sample({std::move(source), input_of(input), name}, input, name);
+  Sample sample = read_sample({std::move(source), input_of(input), name}, input, name);
+  // The events may be one packet of a stream, so their unit is judged when they are used as a
+  // whole.
+  sample.unit_assumed = input.read.time_unit != TimeUnit::us;
+  return sample;
 }
 
 std::vector<std::string> review_samples(const Dataset& dataset, const InputSpec& input) {
-  Account account;
+  std::vector<const Sample*> samples;
   for (const std::vector<Sample>* split : {&dataset.train, &dataset.validation, &dataset.test}) {
-    for (const Sample& sample : *split) account.add(sample, input);
+    for (const Sample& sample : *split) samples.push_back(&sample);
   }
+  return review_samples(samples, input);
+}
+
+std::vector<std::string> review_samples(std::span<const Sample* const> samples,
+                                        const InputSpec& input) {
+  Account account;
+  for (const Sample* sample : samples) account.add(*sample, input);
   std::vector<std::string> warnings;
   account.report(input_of(input), input, warnings);
   return warnings;

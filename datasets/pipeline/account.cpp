@@ -14,56 +14,120 @@ std::string SomeFiles::describe() const {
   return count > 1 ? fmt::format("{} and {} more", first, count - 1) : first;
 }
 
+std::string explain_miss(const TimeRange& times, const TimeRange& window) {
+  if (times.empty()) {
+    return "\n  Preprocessing drops them all; check input.crop and the filters, or leave it out.";
+  }
+  return fmt::format(
+      ": the events lie from {} to {} us, and the sample from {} to {} us\n"
+      "  If the clock starts elsewhere, set input.start to first_event or pass --start first_event."
+      "\n  Otherwise check input.time_unit, the sample's length and any clips, or leave it out.",
+      times.first_us, times.last_us, window.first_us, window.last_us + 1);
+}
+
+void refuse_miss(const std::string& names, const std::string& explanation) {
+  throw InputError(fmt::format("no events reach the network from {}{}", names, explanation));
+}
+
 void Account::add(const std::string& file, const Cuts& cuts, const InputSpec& input) {
   tally_ += cuts.tally;
   if (cuts.tally.events.outside > 0) cropped_.add(file);
   for (const std::string& warning : cuts.warnings) remarks_.add(warning);
+  add_unit(file, cuts.unit, input);
+  add_clips(file, cuts, input);
+}
+
+/// A clip without events is silence that was recorded, if events come both before and after it.
+void Account::add_clips(const std::string& file, const Cuts& cuts, const InputSpec& input) {
+  const EventCounts& events = cuts.tally.events;
   const std::int64_t end_us = start_of_step(bins_of(input), input.steps);
-  for (const std::vector<Sample>& samples : cuts.samples) {
-    const SpikeList& spikes = samples.front().input;
+  const bool any_kept = events.binned + events.late + events.unused > 0;
+  for (std::size_t i = 0; i < cuts.samples.size(); ++i) {
+    const SpikeList& spikes = cuts.samples[i].front().input;
     if (!spikes.empty() && std::cmp_less(spikes.front().t_us, end_us)) continue;
-    if (silent_.count == 0) first_silent_ = cuts.times;
-    silent_.add(file);
+    TimeRange window = cuts.windows[i];
+    const bool enclosed =
+        cuts.times.first_us < window.first_us && window.last_us < cuts.times.last_us;
+    if (events.read == 0 || (spikes.empty() && enclosed && events.binned > 0)) {
+      silent_.add(file);
+      continue;
+    }
+    TimeRange times = any_kept ? cuts.times : TimeRange{};
+    if (!spikes.empty()) {
+      times = {window.first_us + spikes.front().t_us, window.first_us + spikes.back().t_us};
+    }
+    window.last_us = std::min(window.last_us, window.first_us + end_us - 1);
+    add_miss(file, explain_miss(times, window));
   }
-  has_second_step_ =
-      has_second_step_ ||
-      (!cuts.times.empty() &&
-       static_cast<double>(cuts.times.last_us - cuts.times.first_us) >= 2e3 * input.dt_ms);
 }
 
 void Account::add(const Sample& sample, const InputSpec& input) {
-  from_memory_ = true;
+  origin_ = Origin::memory;
   const SpikeList& spikes = sample.input;
   const std::int64_t end_us = start_of_step(bins_of(input), input.steps);
-  const std::int64_t late = std::ranges::count_if(
-      spikes, [&](const Spike& spike) { return std::cmp_greater_equal(spike.t_us, end_us); });
-  Cuts cuts{.samples = {{Sample()}}, .tally = {}, .times = {}, .warnings = {}};
-  cuts.tally.events = {.read = std::ssize(spikes) + sample.outside,
-                       .binned = std::ssize(spikes) - late,
-                       .outside = sample.outside,
-                       .late = late};
+  const std::int64_t in_time =
+      std::partition_point(spikes.begin(), spikes.end(),
+                           [&](Spike spike) { return std::cmp_less(spike.t_us, end_us); }) -
+      spikes.begin();
+  tally_ += {.events = {.read = std::ssize(spikes) + sample.outside + sample.filtered,
+                        .binned = in_time,
+                        .cropped = sample.filtered,
+                        .outside = sample.outside,
+                        .late = std::ssize(spikes) - in_time},
+             .extent = {}};
+  if (sample.outside > 0) cropped_.add(sample.name);
+  for (const std::string& warning : sample.warnings) remarks_.add(warning);
+  add_unit(sample.name, {sample, input}, input);
+  if (in_time > 0) return;
   if (!spikes.empty()) {
-    cuts.samples[0][0].input = {spikes.front()};
-    cuts.times = {spikes.front().t_us, spikes.back().t_us};
+    add_miss(sample.name, explain_miss({spikes.front().t_us, spikes.back().t_us}, {0, end_us - 1}));
+  } else if (sample.filtered > 0) {
+    add_miss(sample.name, explain_miss({}, {}));
+  } else {
+    silent_.add(sample.name);
   }
-  add(sample.name, cuts, input);
+}
+
+void Account::add_unit(const std::string& name, const UnitEvidence& unit, const InputSpec& input) {
+  unit.check(name, input, origin_);
+  const Pace pace = unit.pace();
+  if (pace.ticks > 0) unitless_.add(name);
+  pace_ = {std::max(pace_.span_us, pace.span_us), pace_.ticks + pace.ticks};
+}
+
+void Account::add_miss(const std::string& name, const std::string& explanation) {
+  if (missed_.count == 0) first_miss_ = explanation;
+  missed_.add(name);
 }
 
 Account& Account::operator+=(const Account& other) {
   tally_ += other.tally_;
-  if (silent_.count == 0) first_silent_ = other.first_silent_;
-  cropped_.add(other.cropped_.first, other.cropped_.count);
-  silent_.add(other.silent_.first, other.silent_.count);
-  remarks_.add(other.remarks_.first, other.remarks_.count);
-  has_second_step_ = has_second_step_ || other.has_second_step_;
+  if (missed_.count == 0) first_miss_ = other.first_miss_;
+  for (const auto files : {&Account::cropped_, &Account::remarks_, &Account::silent_,
+                           &Account::missed_, &Account::unitless_}) {
+    (this->*files).add((other.*files).first, (other.*files).count);
+  }
+  pace_ = {std::max(pace_.span_us, other.pace_.span_us), pace_.ticks + other.pace_.ticks};
   return *this;
 }
 
 void Account::report(const Destination& to, const InputSpec& input,
                      std::vector<std::string>& warnings) const {
   require_mostly_inside(tally_, to, cropped_.describe());
+  // Recordings with too few events to be judged alone are judged together.
+  constexpr std::int64_t min_ticks = 30;
+  if (pace_.ticks >= min_ticks && pace_.is_brief(input)) {
+    refuse_unit(unitless_.describe(), describe_span("the longest", pace_.span_us, input), origin_);
+  }
   const EventCounts& events = tally_.events;
   const bool is_input = to.side == Destination::Side::input;
+  if (missed_.count > 0 && is_input) refuse_miss(missed_.describe(), first_miss_);
+  if (missed_.count > 0 && events.binned == 0) {  // A single target may well come late.
+    throw InputError(fmt::format(
+        "{}: none of the target's spikes lie within the sample's {:g} ms\n"
+        "  A target's times count from 0. Check input.time_unit; an empty file asks for silence.",
+        missed_.describe(), input.steps * input.dt_ms));
+  }
   const auto share = [&](std::int64_t count) {
     const std::int64_t all = events.read + events.repeated;
     return fmt::format("{} of {} {} events ({:.3g}%)", count, all, is_input ? "input" : "target",
@@ -83,26 +147,9 @@ void Account::report(const Destination& to, const InputSpec& input,
     warnings.push_back(fmt::format("{} come after the sample's {:g} ms and are not used",
                                    share(events.late), input.steps * input.dt_ms));
   }
-  if (!is_input) return;  // Silence is a fair target.
-  if (silent_.count > 0) {
-    std::string problem = fmt::format("no events reach the network from {}", silent_.describe());
-    if (events.binned == 0 && events.late + events.unused == 0 && events.dropped() > 0) {
-      throw InputError(problem +
-                       "\n  Preprocessing drops them all; check input.crop and the filters.");
-    }
-    if (!first_silent_.empty() && events.late + events.unused > 0) {
-      problem += fmt::format(
-          ", whose events lie from {} to {} us\n"
-          "  Check {}, or set input.start to first_event.",
-          first_silent_.first_us, first_silent_.last_us,
-          from_memory_ ? "that times are in us" : "the times of clips and input.time_unit");
-    }
-    if (events.binned == 0 && events.late + events.unused > 0) throw InputError(problem);
-    warnings.push_back(problem);
-  }
-  if (!has_second_step_ && events.binned + events.merged >= 100 && input.steps > 2) {
-    warnings.push_back(fmt::format("no recording lasts two steps. If times are not in us, {}.",
-                                   from_memory_ ? "convert them" : "set input.time_unit"));
+  if (is_input && silent_.count > 0) {  // Silence is a fair target.
+    warnings.push_back(fmt::format("{}: a recording or clip has no events, and is taken as silence",
+                                   silent_.describe()));
   }
 }
 

@@ -53,6 +53,7 @@ class Addresser {
 
   /// Appends to `spikes`, and counts in `tally` the events outside the shape.
   void address(std::span<const Event> events, std::vector<TimedSpike>& spikes, Tally& tally);
+  [[nodiscard]] const std::string& source() const { return source_; }
 
  private:
   void require_one_polarity(std::span<const Event> events);

@@ -1,15 +1,33 @@
 #include "datasets/pipeline/cut.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
+
+#include "core/count_text.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
 constexpr std::int64_t longest_sample_us = std::int64_t{1} << 32U;
+// Limits on the slices of one recording.
+constexpr double min_stride_steps = 0.1;
+constexpr std::int64_t max_slices = 1'000'000;
+constexpr std::int64_t max_repeated_events = 250'000'000;  // 2 GB.
 
 std::int64_t microseconds(double ms) {
-  return std::llround(std::clamp(ms * 1e3, 1.0, static_cast<double>(longest_sample_us)));
+  return std::llround(std::clamp(ms * 1e3, 1.0, static_cast<double>(Clip::endless)));
+}
+
+void check_stride(double stride_ms, const InputSpec& input) {
+  const double limit_ms = min_stride_steps * input.dt_ms;
+  if (stride_ms >= limit_ms * (1 - 1e-9)) return;
+  throw InputError(
+      fmt::format("data.slice_stride_ms is {:g}, but the limit is a tenth of a step, {:g} ms\n"
+                  "  Give it in milliseconds, such as {:g} for slices that overlap by half.",
+                  stride_ms, limit_ms, input.steps * input.dt_ms / 2));
 }
 
 bool counts_from_origin(const Clip& clip, Start start, const TimeRange& times) {
@@ -20,12 +38,25 @@ bool counts_from_origin(const Clip& clip, Start start, const TimeRange& times) {
 
 class Cutter {
  public:
-  Cutter(std::span<const TimedSpike> spikes, const InputSpec& input, const Shape& shape)
-      : spikes_(spikes), input_(input), counter_(input, shape) {}
+  Cutter(std::span<const TimedSpike> spikes, const InputSpec& input, const Shape& shape,
+         const std::string& name)
+      : spikes_(spikes),
+        input_(input),
+        name_(name),
+        reach_us_(start_of_step(bins_of(input), input.steps)),
+        counter_(input, shape) {}
 
   Sample cut(std::int64_t from_us, std::int64_t to_us, EventCounts& counts) {
-    const auto part = between(spikes_, from_us, std::min(to_us, from_us + longest_sample_us));
-    used_.push_back(part);
+    const auto all = between(spikes_, from_us, to_us);
+    const auto part = between(all, from_us, from_us + longest_sample_us);
+    if (part.size() < all.size() && all[part.size()].t_us - from_us < reach_us_) {
+      throw InputError(fmt::format(
+          "{}: has events {:.0f} minutes into a sample, but the limit is 71 minutes\n"
+          "  Cut it with clips or data.slice, or play the file itself with snn-sim --whole.",
+          name_, static_cast<double>(all.back().t_us - from_us) / 6e7));
+    }
+    used_.push_back(all);
+    counts.late += std::ssize(all) - std::ssize(part);
     Sample sample{.input = shifted(part, from_us)};
     counter_.count(sample, input_.steps, counts);
     return sample;
@@ -35,15 +66,20 @@ class Cutter {
   std::vector<Sample> slice(std::int64_t from_us, std::int64_t end_us, std::int64_t stride_us,
                             EventCounts& counts) {
     const std::int64_t length = microseconds(input_.steps * input_.dt_ms);
-    std::vector<Sample> samples;
+    std::vector<std::int64_t> starts;
     for (std::int64_t at = from_us; true; at += stride_us) {
       const std::span<const TimedSpike> rest = between(spikes_, at, end_us);
       if (rest.empty()) break;
-      if (const std::int64_t gap = rest.front().t_us - at - length; gap >= 0) {
+      if (const std::int64_t gap = rest.front().t_us - at - std::min(length, reach_us_); gap >= 0) {
         at += gap / stride_us * stride_us;
         continue;
       }
-      if (!samples.empty() && end_us - at < length - length / 10) break;
+      if (!starts.empty() && end_us - at < length - length / 10) break;
+      starts.push_back(at);
+      count_slice(std::ssize(between(rest, at, at + length)));
+    }
+    std::vector<Sample> samples;
+    for (const std::int64_t at : starts) {
       samples.push_back(cut(at, std::min(at + length, end_us), counts));
       samples.back().slice = static_cast<int>(samples.size()) - 1;
     }
@@ -67,8 +103,25 @@ class Cutter {
   }
 
  private:
+  /// Refuses too many slices before they have taken any memory.
+  void count_slice(std::int64_t events) {
+    sliced_events_ += events;
+    const bool too_many = ++slices_ > max_slices;
+    if (!too_many && sliced_events_ - std::ssize(spikes_) <= max_repeated_events) return;
+    throw InputError(
+        fmt::format("{}: its slices pass the limit of {} for one recording\n"
+                    "  Raise data.slice_stride_ms, or check input.time_unit.",
+                    name_,
+                    too_many ? count_of(max_slices, "slice")
+                             : count_of(max_repeated_events, "repeated event")));
+  }
+
   std::span<const TimedSpike> spikes_;
   const InputSpec& input_;
+  const std::string& name_;
+  std::int64_t reach_us_;  ///< The end of a sample's last step.
+  std::int64_t slices_ = 0;
+  std::int64_t sliced_events_ = 0;
   BinCounter counter_;
   std::vector<std::span<const TimedSpike>> used_;
 };
@@ -82,6 +135,7 @@ Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, co
 
 Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
+  if (stride_ms) check_stride(*stride_ms, input);
   std::vector<TimedSpike> spikes;
   while (reader.read(spikes)) {
   }
@@ -91,14 +145,16 @@ Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination
   Cuts cuts{.samples = {},
             .tally = reader.tally,
             .times = file.times(),
-            .warnings = file.info().warnings};
-  Cutter cutter(spikes, input, to.shape);
+            .warnings = file.info().warnings,
+            .unit = file.unit()};
+  Cutter cutter(spikes, input, to.shape, reader.addresser.source());
   for (const std::optional<Clip>& given : clips) {
     const Clip clip = given.value_or(Clip{});
     const bool moves = !given || counts_from_origin(clip, input.preprocess.start, cuts.times);
     const std::int64_t origin_us = moves ? file.origin_us() : 0;
     const std::int64_t from_us = origin_us + clip.start_us;
     const std::int64_t to_us = origin_us + clip.stop_us;
+    cuts.windows.push_back({from_us, to_us - 1});
     std::vector<Sample>& samples = cuts.samples.emplace_back();
     if (stride_ms) {
       samples = cutter.slice(from_us, std::min(to_us, cuts.times.last_us + 1),

@@ -26,10 +26,14 @@ struct Cuts {
   Tally tally;
   TimeRange times;
   std::vector<std::string> warnings;
+  UnitEvidence unit{};
+  std::vector<TimeRange>
+      windows{};  ///< For each clip, the times that it covers on the file's clock.
 };
 
 /// An absent clip is the whole recording. With a stride, each is cut into slices of the input's
 /// length; those with no events are left out, as are later ones that lack a tenth of it.
+/// Throws InputError if the slices are too many, or a sample would need events past 71 minutes.
 Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips,
                    std::optional<double> stride_ms = {});

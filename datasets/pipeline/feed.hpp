@@ -21,6 +21,10 @@ class SpikeFeed {
   /// The spikes of the next `steps` steps, for Simulator::advance().
   Sample take(int steps);
 
+  /// Throws InputError if the unit of time is ambiguous, or if there are events and none of them
+  /// is in the first `steps` steps.
+  void check(const std::string& name, std::int64_t steps) const;
+
   /// Up to and including the step of the last event.
   [[nodiscard]] std::int64_t steps() const;
   /// The most to take() at a time, if that is to be no more than a million spikes.
@@ -32,6 +36,7 @@ class SpikeFeed {
  private:
   void survey(std::span<const TimedSpike> spikes);
 
+  InputSpec input_;
   ops::Bins bins_;
   BinCounter counter_;
   EventCounts counts_;
@@ -41,6 +46,9 @@ class SpikeFeed {
   // What the first reading found.
   std::int64_t spikes_ = 0;
   TimeRange range_;
+  std::int64_t first_playable_us_ = std::numeric_limits<std::int64_t>::max();  ///< From 0 on.
+  UnitEvidence unit_;
+  Origin source_ = Origin::file;
   std::int64_t disorder_us_ = 0;  ///< The most that a spike lies before one that precedes it.
   std::int64_t mark_us_ = 0;      ///< The latest time, after the last whole batch of spikes.
   std::int64_t shortest_batch_us_ = std::numeric_limits<std::int32_t>::max();

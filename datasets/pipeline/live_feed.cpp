@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
+#include "core/count_text.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/pipeline/account.hpp"
 #include "snn/error.hpp"
+#include "snn/simulator.hpp"
 
 namespace snn {
 namespace {
@@ -33,6 +35,7 @@ Preprocessor open_live(ByteStream bytes, const std::string& format, const InputS
 
 LiveFeed::LiveFeed(ByteStream bytes, const std::string& format, const InputSpec& input)
     : name_(bytes.name()),
+      input_(input),
       to_(input_of(input)),
       bins_(bins_of(input)),
       counter_(input, input.shape),
@@ -50,8 +53,22 @@ const TimedSpike* LiveFeed::peek() {
       require_mostly_inside(reader_.tally, to_, name_);
       shape_checked_ = true;
     }
+    if (now_ == 0) check_times();
   }
   return next_ < arrived_.size() ? &arrived_[next_] : nullptr;
+}
+
+/// Judges what has arrived before the first steps are played.
+void LiveFeed::check_times() const {
+  const Preprocessor& events = reader_.events;
+  if (!ended_) {
+    events.unit().check_start(name_, input_);
+    return;
+  }
+  events.unit().check(name_, input_, Origin::file);
+  if (counts().read == 0 || !held_.empty()) return;
+  const TimeRange window{*origin_us_, *origin_us_ + start_of_step(bins_, input_.steps) - 1};
+  refuse_miss(name_, explain_miss(first_us_ ? events.times() : TimeRange{}, window));
 }
 
 void LiveFeed::hold(TimedSpike spike, std::int64_t from_us) {
@@ -74,11 +91,11 @@ void LiveFeed::hold(TimedSpike spike, std::int64_t from_us) {
 /// A clock that leaps would have years of silence played.
 void LiveFeed::require_near(const TimedSpike& spike) const {
   const std::int64_t step = bins_.step(static_cast<double>(spike.t_us));
-  if (step - now_ <= std::numeric_limits<int>::max()) return;
-  throw InputError(
-      fmt::format("{}: after step {}, its next event is in step {}\n"
-                  "  Pass --start first_event, or the right --time-unit.",
-                  name_, now_, step));
+  if (step - now_ <= max_played_steps) return;
+  throw InputError(fmt::format(
+      "{}: after step {}, its next event is in step {}; the limit for a silence is {} steps\n"
+      "  Pass --start first_event, or the right --time-unit.",
+      name_, now_, step, grouped(max_played_steps)));
 }
 
 int LiveFeed::gather(int steps) {

@@ -38,9 +38,11 @@ class LiveFeed {
   /// Null at the end of the stream.
   const TimedSpike* peek();
   void hold(TimedSpike spike, std::int64_t from_us);
+  void check_times() const;
   void require_near(const TimedSpike& spike) const;
 
   std::string name_;
+  InputSpec input_;
   Destination to_;
   ops::Bins bins_;
   BinCounter counter_;

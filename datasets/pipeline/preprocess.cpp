@@ -114,6 +114,7 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
   for (std::span<Event> block; !(block = decoder_->next()).empty();) {
     counts.read += std::ssize(block);
     times_.add(block, name_);
+    if (info().unit_assumed) unit_.add(block);
     if (spec_ == Preprocessing{.start = spec_.start}) return block;
     std::size_t kept = 0;
     for (const Event& event : block) {

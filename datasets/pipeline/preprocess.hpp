@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "datasets/formats/decoder.hpp"
+#include "datasets/pipeline/unit_evidence.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {
@@ -46,6 +47,8 @@ class Preprocessor {
   [[nodiscard]] const FileInfo& info() const { return decoder_->info; }
   /// Of the events read so far, whether or not they were kept.
   [[nodiscard]] const TimeRange& times() const { return times_; }
+  /// Of the same events, if their unit of time was assumed.
+  [[nodiscard]] const UnitEvidence& unit() const { return unit_; }
   /// Time 0 on the file's clock, once all events have been read.
   [[nodiscard]] std::int64_t origin_us() const { return origin_of(spec_.start, info(), times_); }
 
@@ -64,6 +67,7 @@ class Preprocessor {
   Extent frame_;
   DecoderPtr decoder_;
   TimeRange times_;
+  UnitEvidence unit_;
   std::vector<std::vector<Pixel>> rows_;
   std::uint64_t pixels_ = 0;
   double most_events_ = std::numeric_limits<double>::infinity();  ///< Of a pixel that is not hot.

@@ -43,10 +43,14 @@ class Input {
   /// Events that have not been taken count as late.
   [[nodiscard]] EventCounts counts() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
+  /// Throws InputError if `steps` is over max_played_steps, or if it has events and all of them
+  /// miss both those steps and a sample of the usual length. Inputs::open() has called this.
+  void check_playable() const;
 
   std::string name;
   int label = -1;
-  std::int64_t steps = 0;  ///< How many are to be played; at first, InputSpec::steps.
+  std::vector<float> values;  ///< The targets of a regression, as in Sample::values.
+  std::int64_t steps = 0;     ///< How many are to be played; at first, InputSpec::steps.
 
  private:
   struct Impl;

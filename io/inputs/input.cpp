@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/count_text.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
@@ -48,20 +49,27 @@ std::string suffix_for(const std::string& name, const std::string& format) {
 
 }  // namespace
 
-/// One of the two is set.
+/// One of the two feeds is set.
 struct Input::Impl {
   std::optional<SpikeFeed> events;
   std::optional<FrameFeed> frames;
+  int sample_steps = 0;
 };
 
 Input::Input(const Sample& sample, const InputSpec& spec)
-    : name(sample.name), label(sample.label), steps(spec.steps), impl_(std::make_unique<Impl>()) {
+    : name(sample.name),
+      label(sample.label),
+      values(sample.values),
+      steps(spec.steps),
+      impl_(std::make_unique<Impl>()) {
+  impl_->sample_steps = spec.steps;
   check_spikes(sample, spec);
   impl_->events.emplace(sample, spec);
 }
 
 Input::Input(const std::filesystem::path& file, const InputSpec& spec, bool frames)
     : name(file.string()), steps(spec.steps), impl_(std::make_unique<Impl>()) {
+  impl_->sample_steps = spec.steps;
   if (frames) {
     impl_->frames.emplace(file, spec.shape);
   } else {
@@ -97,6 +105,19 @@ EventCounts Input::counts() const { return is_frames() ? EventCounts{} : impl_->
 
 std::vector<std::string> Input::warnings() const {
   return is_frames() ? std::vector<std::string>{} : impl_->events->warnings();
+}
+
+void Input::check_playable() const {
+  const std::string shown = name.empty() ? "a sample" : name;
+  // To play less than a sample is a choice, and may well end before the first event.
+  if (!is_frames()) impl_->events->check(shown, std::max<std::int64_t>(steps, impl_->sample_steps));
+  if (steps > max_played_steps && steps == length() && !is_frames()) {
+    throw InputError(fmt::format(
+        "{}: its last event is in step {}, but the limit is {}\n"
+        "  Pass --start first_event, or the right --time-unit. A pipe is played for any time.",
+        shown, grouped(steps), count_of(max_played_steps, "step")));
+  }
+  check_played_steps(steps, shown);
 }
 
 void advance(Simulator& simulator, std::span<Input> inputs, int steps) {

@@ -60,12 +60,6 @@ TEST_F(Preprocess, EveryEventIsBinnedMergedOrDropped) {
   EXPECT_EQ(load(events).events.binned, 4);
 }
 
-TEST_F(Preprocess, WarnsOfTimesThatCannotBeMicroseconds) {
-  Events events;
-  for (int ms = 0; ms < 300; ++ms) events.push_back({ms, 0, 0, 0});
-  EXPECT_THAT(load(events).warnings, ElementsAre(HasSubstr("input.time_unit")));
-}
-
 TEST_F(Preprocess, SlicesSkipSilenceAndAShortEnd) {
   data.slice = true;
   const Events events{
