@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -166,6 +165,7 @@ Input Inputs::Impl::open(std::size_t index) const {
   Input input = sample != nullptr ? Input(*sample, network.input) : open_file(names[index]);
   input.name = names[index];
   input.steps = steps_of(input);
+  input.check_playable();
   return input;
 }
 
@@ -180,14 +180,7 @@ Input Inputs::Impl::open_file(const std::string& name) const {
 
 std::int64_t Inputs::Impl::steps_of(const Input& input) const {
   const int usual = options.steps.value_or(network.input.steps);
-  if (!options.whole) return usual;
-  const std::int64_t steps = input.length().value_or(usual);
-  if (steps <= std::numeric_limits<int>::max()) return steps;
-  // A clock that starts late would have years of silence played.
-  throw InputError(
-      fmt::format("{}: its last event is in step {}\n"
-                  "  Pass --start first_event, or the right --time-unit.",
-                  input.name, steps));
+  return options.whole ? input.length().value_or(usual) : usual;
 }
 
 const std::optional<DataSpec>& Inputs::Impl::own_spec() {

@@ -49,10 +49,10 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data = describe_set(path, options.data, reading.images);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
   }
-  // Recordings are never cut to length, but the warnings about late events go by it.
+  // Recordings are never cut to length, but the checks for late events go by it.
   if (!data.generate && !data.images && !data.slice) {
-    input.steps =
-        options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(input.steps);
+    input.steps = options.whole ? std::numeric_limits<int>::max()
+                                : std::max(input.steps, options.steps.value_or(0));
   }
   return load_for_scoring(data, input, reading.output);
 }
