@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "analysis/activity.hpp"
+#include "analysis/regression.hpp"
 #include "analysis/scores.hpp"
 #include "analysis/sizes.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
@@ -27,9 +29,11 @@ class Judge {
  public:
   Judge(const Model& model, const Inputs& inputs)
       : activity_(model),
-        marks_(marks_for(inputs, common_time_factor(model.network))),
-        scores_(marks_.size()),
-        classifies_(model.decoding != Decoding::values) {}
+        classifies_(model.decoding != Decoding::values),
+        marks_(classifies_ ? marks_for(inputs, common_time_factor(model.network)) : Marks{}),
+        scores_(marks_.size()) {
+    if (!classifies_) regression_.emplace(model);
+  }
 
   /// Where a chunk that starts at `now` must end, if that is before `end`.
   [[nodiscard]] std::int64_t next_stop(std::int64_t now, std::int64_t end) const {
@@ -37,8 +41,10 @@ class Judge {
     return mark == marks_.end() ? end : std::min(end, *mark);
   }
 
-  /// `now` is the steps played since the reset.
-  void after_chunk(const Simulator& simulator, std::span<const Input> inputs, std::int64_t now) {
+  /// The chunk was the steps from `first` to before `now`, counted from the reset.
+  void after_chunk(const Simulator& simulator, std::span<const Input> inputs, std::int64_t first,
+                   std::int64_t now) {
+    if (regression_) regression_->add(simulator, inputs, first, now);
     const bool last = now == inputs[0].steps;
     if (!last && !std::ranges::binary_search(marks_, now)) return;
     predictions_.resize(inputs.size());
@@ -61,14 +67,17 @@ class Judge {
             .correct = marks_.empty() ? 0 : scores_.correct(),
             .confusion = scores_.pairs(),
             .marks = marks_,
-            .correct_at_marks = scores_.correct_at_marks()};
+            .correct_at_marks = scores_.correct_at_marks(),
+            .unanswered = scores_.unanswered(),
+            .regression = regression_ ? regression_->result() : std::nullopt};
   }
 
  private:
   Activity activity_;
+  bool classifies_;
   Marks marks_;
   Scores scores_;
-  bool classifies_;
+  std::optional<Regression> regression_;
   std::vector<std::vector<int>> predictions_;  ///< By sample of the batch, and by mark.
 };
 
@@ -80,30 +89,46 @@ int chunk_for(std::span<const Input> batch, int most, int factor) {
   return most;
 }
 
-/// `judge` may be null.
-void play(const Model& model, const Inputs& inputs, const Device& device,
+/// `options` has the simulator's batch and chunk. `judge` may be null.
+void play(Simulator& simulator, const Model& model, const Inputs& inputs,
           const BatchOptions& options, Judge* judge) {
-  SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
-  sizes.count_spikes = judge != nullptr;
-  Simulator simulator(model, device, sizes);
+  // Inputs of different lengths are played one by one.
+  const int together = inputs.options().whole ? 1 : options.batch;
   const int factor = common_time_factor(model.network);
-  for (std::size_t first = 0; first < inputs.names().size(); first += sizes.batch) {
-    std::vector<Input> batch = inputs.open(first, sizes.batch);
-    const int chunk = chunk_for(batch, sizes.chunk, factor);
+  for (std::size_t first = 0; first < inputs.names().size(); first += together) {
+    std::vector<Input> batch = inputs.open(first, together);
+    const int chunk = chunk_for(batch, options.chunk, factor);
     simulator.reset();
     for (std::int64_t now = 0; now < batch[0].steps;) {
       std::int64_t next = std::min(now + chunk, batch[0].steps);
       if (judge != nullptr) next = judge->next_stop(now, next);
       advance(simulator, batch, static_cast<int>(next - now));
-      now = next;
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
-      if (judge != nullptr) judge->after_chunk(simulator, batch, now);
+      if (judge != nullptr) judge->after_chunk(simulator, batch, now, next);
+      now = next;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
   }
 }
 
+void play(const Model& model, const Inputs& inputs, const Device& device, BatchOptions options,
+          Judge* judge) {
+  SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
+  sizes.count_spikes = judge != nullptr;
+  Simulator simulator(model, device, sizes);
+  options.batch = sizes.batch;
+  options.chunk = sizes.chunk;
+  play(simulator, model, inputs, options, judge);
+}
+
 }  // namespace
+
+void play_batches(Simulator& simulator, const Model& model, const Inputs& inputs,
+                  const BatchOptions& options) {
+  if (options.batch < 1 || options.chunk < 1)
+    throw InputError("give the batch and the chunk of the simulator, each 1 or more.");
+  play(simulator, model, inputs, options, nullptr);
+}
 
 void play_batches(const Model& model, const Inputs& inputs, const Device& device,
                   const BatchOptions& options) {

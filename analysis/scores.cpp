@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "snn/classifier.hpp"
+
 namespace snn {
 namespace {
 
@@ -27,6 +29,7 @@ std::vector<std::int64_t> marks_within(std::int64_t steps, int factor) {
 
 void Scores::add(int label, std::span<const int> predictions) {
   ++samples_;
+  unanswered_ += predictions.back() == no_prediction ? 1 : 0;
   ++pairs_[{label, predictions.back()}];
   for (std::size_t i = 0; i < correct_at_.size(); ++i) {
     correct_at_[i] += predictions[std::min(i, predictions.size() - 1)] == label ? 1 : 0;

@@ -22,12 +22,14 @@ class Scores {
 
   [[nodiscard]] std::int64_t samples() const { return samples_; }
   [[nodiscard]] std::int64_t correct() const { return correct_at_.back(); }
+  [[nodiscard]] std::int64_t unanswered() const { return unanswered_; }
   [[nodiscard]] const std::vector<std::int64_t>& correct_at_marks() const { return correct_at_; }
   /// Samples by label and prediction, without the zeros.
   [[nodiscard]] const std::map<std::pair<int, int>, std::int64_t>& pairs() const { return pairs_; }
 
  private:
   std::int64_t samples_ = 0;
+  std::int64_t unanswered_ = 0;
   std::vector<std::int64_t> correct_at_;
   std::map<std::pair<int, int>, std::int64_t> pairs_;
 };

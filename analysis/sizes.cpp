@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <numeric>
 
 #include "snn/error.hpp"
@@ -44,6 +43,7 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
       std::max(input.shape.size() / (input.sum_events || played.frames ? 1 : 32), 32);
   for (const LayerSummary& layer : summarize(model.network))
     largest = std::max<std::int64_t>(largest, layer.shape.size());
+  if (played.steps) check_played_steps(*played.steps, "--steps");
   const std::int64_t factor = common_time_factor(model.network);
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);
@@ -51,8 +51,7 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
   // Inputs of different lengths are played one by one.
   const std::int64_t count =
       played.whole ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
-  const std::int64_t steps =
-      played.whole ? std::numeric_limits<int>::max() : played.steps.value_or(input.steps);
+  const std::int64_t steps = played.whole ? max_played_steps : played.steps.value_or(input.steps);
   const std::int64_t most =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
   const std::int64_t batch =

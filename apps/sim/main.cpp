@@ -15,7 +15,6 @@
 #include "sim/report.hpp"
 #include "sim/stream.hpp"
 #include "sim/summary.hpp"
-#include "sim/warnings.hpp"
 #include "snn/error.hpp"
 #include "snn/evaluation.hpp"
 
@@ -41,13 +40,6 @@ BatchOptions sizes_of(const SimOptions& options) {
   return {.batch = options.batch.value_or(0), .chunk = options.chunk.value_or(0)};
 }
 
-/// The model's input, with the number of steps to play.
-InputSpec played_input(const SimOptions& options, const Model& model) {
-  InputSpec input = model.network.input;
-  input.steps = options.steps.value_or(input.steps);
-  return input;
-}
-
 Playback answer_of(const Simulator& simulator, int sample, const Input& input, bool regression) {
   return {.input = input.name,
           .prediction = simulator.prediction(sample),
@@ -62,7 +54,7 @@ void play_inputs(const SimOptions& options, const Model& model, const Inputs& in
   using Batch = std::span<const Input>;
   const bool regression = model.decoding == Decoding::values;
   const bool evaluating = wants_evaluation(options, inputs);
-  Warnings warnings(played_input(options, model));
+  PlaybackReview review(model);
   BatchOptions how = sizes_of(options);
   if (recorder) {
     how.record = recorder->layer_names();
@@ -74,8 +66,8 @@ void play_inputs(const SimOptions& options, const Model& model, const Inputs& in
     for (int i = 0; i < std::ssize(batch); ++i) {
       const Playback playback = answer_of(simulator, i, batch[i], regression);
       if (options.json || !evaluating) print_playback(playback, inputs.classes(), options.json);
-      warnings.check_input(batch[i]);
-      if (!regression) warnings.check_output(batch[i], playback.counts);
+      review.add_played(batch[i]);
+      review.add_prediction(batch[i], playback.prediction);
     }
   };
   if (evaluating) {
@@ -86,7 +78,7 @@ void play_inputs(const SimOptions& options, const Model& model, const Inputs& in
   } else {
     play_batches(model, inputs, device, how);
   }
-  warnings.print();
+  print_warnings(review);
   if (recorder) recorder->finish();
 }
 
@@ -94,18 +86,22 @@ Timing time_playback(const SimOptions& options, const Model& model, const Inputs
                      const Device& device) {
   const SimulatorOptions sizes = choose_sizes(model, inputs, device, sizes_of(options));
   Simulator simulator(model, device, sizes);
-  const InputSpec played = played_input(options, model);
-  const int steps = played.steps;
-  if (steps * played.dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
+  std::vector<Input> opened = inputs.open(0, inputs.names().size());
+  std::int64_t longest = 1;
+  for (const Input& input : opened) longest = std::max(longest, input.steps);
+  const auto steps = static_cast<int>(longest);
+  const double dt_ms = model.network.input.dt_ms;
+  if (steps * dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
     throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
   }
-  Warnings warnings(played);
+  PlaybackReview review(model);
   std::vector<Sample> samples;
-  for (Input& input : inputs.open(0, inputs.names().size())) {
+  for (Input& input : opened) {
     samples.push_back(std::get<Sample>(input.take(steps)));
-    warnings.check_input(input);
+    review.add_played(input);
   }
-  warnings.print();
+  opened.clear();
+  print_warnings(review);
 
   const auto play_all = [&] {
     int batches = 0;
@@ -120,8 +116,7 @@ Timing time_playback(const SimOptions& options, const Model& model, const Inputs
     return batches;
   };
   play_all();  // To warm up.
-  Timing timing{
-      .steps = played.steps, .dt_ms = played.dt_ms, .batch = sizes.batch, .chunk = sizes.chunk};
+  Timing timing{.steps = steps, .dt_ms = dt_ms, .batch = sizes.batch, .chunk = sizes.chunk};
   for (const Clock::time_point start = Clock::now(); timing.seconds < 1;) {
     timing.batches += play_all();
     timing.samples += std::ssize(samples);

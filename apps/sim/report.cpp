@@ -10,6 +10,7 @@
 
 #include "common/events.hpp"
 #include "common/format.hpp"
+#include "common/program.hpp"
 
 namespace snn::app {
 namespace {
@@ -47,8 +48,10 @@ void print_readable(const Playback& playback, const Classes& classes) {
     print_result(fmt::format("{}: values {:.6g}", playback.input, fmt::join(playback.values, " ")));
     return;
   }
-  std::string line =
-      fmt::format("{}: prediction {}", playback.input, format_class(playback.prediction, classes));
+  std::string line = fmt::format("{}: {}", playback.input,
+                                 playback.prediction == no_prediction
+                                     ? "no prediction"
+                                     : "prediction " + format_class(playback.prediction, classes));
   if (playback.label >= 0) line += ", label " + format_class(playback.label, classes);
   print_result(line);
   if (playback.counts.size() <= most_bars) {
@@ -66,11 +69,12 @@ Json answer_json(const Playback& playback, const Classes& classes) {
     counts.push_back(is_whole(count) ? Json(static_cast<std::int64_t>(count)) : Json(count));
   }
   Json line{{"input", playback.input}, {"prediction", playback.prediction}, {"counts", counts}};
+  const bool answered = playback.prediction != no_prediction;
+  if (!answered) line["prediction"] = nullptr;
   if (!playback.values.empty()) {
-    line["prediction"] = nullptr;
     line["values"] = playback.values;
   } else if (!classes.empty()) {
-    const bool named = playback.prediction < std::ssize(classes);
+    const bool named = answered && playback.prediction < std::ssize(classes);
     line["class"] = named ? Json(classes[playback.prediction]) : Json(nullptr);
   }
   if (playback.label >= 0) line["label"] = playback.label;
@@ -84,7 +88,8 @@ bool is_silent(const Playback& playback) {
 std::string describe_window(const Playback& playback, const Classes& classes) {
   if (!playback.values.empty())
     return fmt::format("values {:.6g}", fmt::join(playback.values, " "));
-  if (is_silent(playback)) return "no output fired";
+  if (playback.prediction == no_prediction)
+    return is_silent(playback) ? "no output fired" : "no prediction, as all outputs tie";
   const std::vector<double>& counts = playback.counts;
   const bool are_spikes =
       std::ranges::all_of(counts, [](double c) { return c >= 0 && is_whole(c); });
@@ -99,6 +104,7 @@ std::string describe_window(const Playback& playback, const Classes& classes) {
 }  // namespace
 
 std::string format_class(int label, const Classes& classes) {
+  if (label == no_prediction) return "none";
   std::string number = std::to_string(label);
   if (label >= std::ssize(classes) || classes[label] == number) return number;
   return fmt::format("{} ({})", number, classes[label]);
@@ -124,16 +130,16 @@ void print_window(const Playback& playback, const Window& window, const Classes&
     return;
   }
   Json line = answer_json(playback, classes);
-  if (is_silent(playback)) {
-    line["prediction"] = nullptr;
-    if (line.contains("class")) line["class"] = nullptr;
-  }
   line.update({{"window", window.number},
                {"start_ms", window.start_ms},
                {"stop_ms", window.stop_ms},
                {"played_events", window.played_events},
                {"late_events", window.late_events}});
   print_json(line);
+}
+
+void print_warnings(const PlaybackReview& review) {
+  for (const std::string& warning : review.warnings()) print_note("Warning: " + warning);
 }
 
 void print_benchmark(const Timing& timing, const std::string& device) {

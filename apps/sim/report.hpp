@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "snn/dataset.hpp"
+#include "snn/evaluation.hpp"
 
 namespace snn::app {
 
 struct Playback {
   std::string input;
-  int prediction = 0;
+  int prediction = no_prediction;
   std::vector<double> counts;
   int label = -1;                ///< -1 if the true class is not known.
   std::vector<double> values{};  ///< Of a regression model, which predicts no class.
@@ -37,13 +37,16 @@ struct Timing {
   int chunk = 0;
 };
 
-/// "3", or "3 (wave)" if the class has a name that says more than its number.
+/// "3", or "3 (wave)" if the class has a name that says more than its number. "none" for
+/// no_prediction.
 std::string format_class(int label, const std::vector<std::string>& classes);
 
 /// `classes` are the names by label, and may be empty.
 void print_playback(const Playback& playback, const std::vector<std::string>& classes, bool json);
 void print_window(const Playback& playback, const Window& window,
                   const std::vector<std::string>& classes, bool json);
+/// On standard error.
+void print_warnings(const PlaybackReview& review);
 /// A benchmark is read by scripts, so it is JSON with or without --json.
 void print_benchmark(const Timing& timing, const std::string& device);
 

@@ -8,16 +8,16 @@
 
 #include "common/format.hpp"
 #include "common/program.hpp"
-#include "sim/warnings.hpp"
+#include "sim/report.hpp"
 
 namespace snn::app {
 namespace {
 
 class KnownSource : public Source {
  public:
-  KnownSource(Input input, InputSpec spec) : input_(std::move(input)), spec_(std::move(spec)) {
+  /// The model must outlive this.
+  KnownSource(Input input, const Model& model) : input_(std::move(input)), model_(model) {
     label = input_.label;
-    spec_.steps = static_cast<int>(input_.steps);
   }
 
   int gather(int steps) override {
@@ -33,14 +33,14 @@ class KnownSource : public Source {
   }
   void report() const override {
     if (now_ < input_.steps) return;  // It was stopped, and the rest would count as late.
-    Warnings warnings(spec_);
-    warnings.check_input(input_);
-    warnings.print();
+    PlaybackReview review(model_);
+    review.add_played(input_);
+    print_warnings(review);
   }
 
  private:
   Input input_;
-  InputSpec spec_;
+  const Model& model_;
   std::int64_t now_ = 0;
 };
 
@@ -121,11 +121,12 @@ class LiveSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& input,
+std::unique_ptr<Source> open_source(const SimOptions& options, const Model& model,
                                     const Inputs& inputs, std::size_t index) {
+  const InputSpec& input = model.network.input;
   const std::string& name = inputs.names()[index];
   if (!is_pipe(name)) {
-    return std::make_unique<KnownSource>(inputs.open(index), input);
+    return std::make_unique<KnownSource>(inputs.open(index), model);
   }
   auto pipe = std::make_unique<Pipe>(name);
   std::unique_ptr<Source> source;
@@ -133,7 +134,7 @@ std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& 
     Input array(pipe->bytes(), input);
     array.name = name;
     array.steps = options.steps ? *options.steps : array.length().value_or(input.steps);
-    source = std::make_unique<KnownSource>(std::move(array), input);
+    source = std::make_unique<KnownSource>(std::move(array), model);
   } else {
     source = std::make_unique<LiveSource>(pipe->bytes(), options.format, input, options.steps);
   }

@@ -32,7 +32,7 @@ class Source {
   std::unique_ptr<Pipe> pipe;  ///< Null for a file.
 };
 
-std::unique_ptr<Source> open_source(const SimOptions& options, const InputSpec& input,
+std::unique_ptr<Source> open_source(const SimOptions& options, const Model& model,
                                     const Inputs& inputs, std::size_t index);
 
 }  // namespace snn::app

@@ -53,6 +53,7 @@ class Streamer {
  public:
   Streamer(const SimOptions& options, const Model& model)
       : options_(options),
+        model_(model),
         input_(model.network.input),
         regression_(model.decoding == Decoding::values),
         layers_(summarize(model.network)),
@@ -85,7 +86,7 @@ class Streamer {
     std::optional<Pacer> pacer;
     bool stopped = false;
     try {
-      source = open_source(options_, input_, inputs_, index_);
+      source = open_source(options_, model_, inputs_, index_);
       if (options_.realtime) pacer.emplace(source->pipe ? source->pipe->start() : Clock::now());
       play_windows(*source, pacer);
     } catch (const Stopped&) {
@@ -157,6 +158,7 @@ class Streamer {
   }
 
   const SimOptions& options_;
+  const Model& model_;
   InputSpec input_;
   bool regression_;
   std::vector<LayerSummary> layers_;

@@ -114,6 +114,7 @@ void print_confusion(const Summary& summary) {
     labels.insert(pair.first);
     shown.insert({pair.first, pair.second});
   }
+  shown.erase(no_prediction);
   if (shown.size() > widest_matrix) {
     print_commonest_errors(summary);
     return;
@@ -122,13 +123,18 @@ void print_confusion(const Summary& summary) {
   Table rows{{""}};
   std::int64_t most = *shown.rbegin();
   for (const auto& [pair, count] : summary.confusion) most = std::max(most, count);
-  for (const int prediction : shown)
+  std::vector<int> columns(shown.begin(), shown.end());
+  for (const int prediction : columns)
     rows[0].push_back(fmt::format("{:{}}", prediction, std::to_string(most).size()));
+  if (summary.unanswered > 0) {
+    columns.push_back(no_prediction);
+    rows[0].emplace_back("unanswered");
+  }
   rows[0].emplace_back("correct");
   for (const int label : labels) {
     std::vector<std::string>& row = rows.emplace_back(1, format_class(label, summary.classes));
     std::int64_t all = 0;
-    for (const int prediction : shown) {
+    for (const int prediction : columns) {
       const std::int64_t count = count_of(summary, label, prediction);
       row.push_back(count > 0 ? std::to_string(count) : ".");
       all += count;
@@ -139,9 +145,13 @@ void print_confusion(const Summary& summary) {
 }
 
 void print_scores(const Summary& summary) {
-  print_result(fmt::format("Accuracy: {:.2f}% ({} of {})",
-                           100 * ratio(summary.correct, summary.labelled),
-                           format_count(summary.correct), format_count(summary.labelled)));
+  const std::string unanswered =
+      summary.unanswered > 0
+          ? fmt::format("; {} unanswered, and counted as wrong", format_count(summary.unanswered))
+          : "";
+  print_result(
+      fmt::format("Accuracy: {:.2f}% ({} of {}){}", 100 * ratio(summary.correct, summary.labelled),
+                  format_count(summary.correct), format_count(summary.labelled), unanswered));
   print_confusion(summary);
   print_result("\nAccuracy against time");
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
@@ -150,6 +160,25 @@ void print_scores(const Summary& summary) {
                              static_cast<double>(summary.marks[i]) * summary.dt_ms, 100 * share,
                              std::string(std::lround(bar_cells * share), '#')));
   }
+  print_result("");
+}
+
+void print_regression(const RegressionScores& scores) {
+  print_result(fmt::format("Regression: the error of {}, in {}",
+                           scores.by_step ? "each step" : "each output's mean",
+                           format_count(scores.samples, "sample")));
+  Table rows{{"output", "MSE", "RMSE", "MAE", "R^2"}};
+  const auto add = [&](const std::string& name, const RegressionError& error) {
+    rows.push_back({name, fmt::format("{:.6g}", error.mse),
+                    fmt::format("{:.6g}", std::sqrt(error.mse)), fmt::format("{:.6g}", error.mae),
+                    error.r2 ? fmt::format("{:.4f}", *error.r2) : "-"});
+  };
+  if (scores.outputs.size() > 1 && scores.outputs.size() <= widest_matrix) {
+    for (std::size_t i = 0; i < scores.outputs.size(); ++i)
+      add(std::to_string(i), scores.outputs[i]);
+  }
+  add("all", scores.mean);
+  print_table(rows);
   print_result("");
 }
 
@@ -200,20 +229,46 @@ void print_energy(const Summary& summary) {
 Json confusion_json(const Summary& summary) {
   if (summary.outputs > widest_json_matrix) return nullptr;
   std::vector rows(summary.outputs, std::vector<std::int64_t>(summary.outputs));
-  for (const auto& [pair, count] : summary.confusion) rows.at(pair.first).at(pair.second) = count;
+  for (const auto& [pair, count] : summary.confusion) {
+    if (pair.second != no_prediction) rows.at(pair.first).at(pair.second) = count;
+  }
   return rows;
 }
 
+Json unanswered_json(const Summary& summary) {
+  if (summary.outputs > widest_json_matrix) return nullptr;
+  Json counts = Json::array();
+  for (int label = 0; label < summary.outputs; ++label)
+    counts.push_back(count_of(summary, label, no_prediction));
+  return counts;
+}
+
+Json error_json(const RegressionError& error) {
+  return {{"mse", error.mse},
+          {"rmse", std::sqrt(error.mse)},
+          {"mae", error.mae},
+          {"r2", error.r2 ? Json(*error.r2) : Json()}};
+}
+
+Json regression_json(const std::optional<RegressionScores>& scores) {
+  if (!scores) return nullptr;
+  Json line{{"samples", scores->samples}, {"by_step", scores->by_step}};
+  line.update(error_json(scores->mean));
+  for (const RegressionError& error : scores->outputs) line["outputs"].push_back(error_json(error));
+  return line;
+}
+
 Json scores_json(const Summary& summary) {
-  Json line{{"labelled", summary.labelled},
-            {"correct", nullptr},
-            {"accuracy", nullptr},
-            {"confusion", nullptr},
-            {"accuracy_over_time", nullptr}};
+  Json line{{"labelled", summary.labelled},  {"correct", nullptr},
+            {"accuracy", nullptr},           {"unanswered", nullptr},
+            {"confusion", nullptr},          {"unanswered_by_label", nullptr},
+            {"accuracy_over_time", nullptr}, {"regression", regression_json(summary.regression)}};
   if (summary.labelled == 0) return line;
   line["correct"] = summary.correct;
   line["accuracy"] = ratio(summary.correct, summary.labelled);
+  line["unanswered"] = summary.unanswered;
   line["confusion"] = confusion_json(summary);
+  line["unanswered_by_label"] = unanswered_json(summary);
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
     line["accuracy_over_time"].push_back(
         {{"ms", static_cast<double>(summary.marks[i]) * summary.dt_ms},
@@ -264,6 +319,7 @@ void print_summary(const Summary& summary, bool json) {
     return;
   }
   if (summary.labelled > 0) print_scores(summary);
+  if (summary.regression) print_regression(*summary.regression);
   print_activity(summary);
   print_energy(summary);
 }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -31,6 +33,44 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
 /// Plays each input from rest.
 void play_batches(const Model& model, const Inputs& inputs, const Device& device,
                   const BatchOptions& options);
+/// The same on a simulator of that model. `options` gives the batch and the chunk that it has.
+void play_batches(Simulator& simulator, const Model& model, const Inputs& inputs,
+                  const BatchOptions& options);
+
+/// Collects reasons to doubt the answers, and gives each kind one warning for all inputs together.
+class PlaybackReview {
+ public:
+  explicit PlaybackReview(const Model& model);
+  PlaybackReview(PlaybackReview&& other) noexcept;
+  PlaybackReview& operator=(PlaybackReview&& other) noexcept;
+  ~PlaybackReview();
+
+  /// Notes the events that were dropped while an input was read.
+  void add_opened(const Input& input);
+  /// Notes those too, and the events that come after the steps that have been played.
+  void add_played(const Input& input);
+  void add_prediction(const Input& input, int prediction);
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// How close a regression comes to its targets.
+struct RegressionError {
+  double mse = 0;  ///< The mean squared error.
+  double mae = 0;  ///< The mean absolute error.
+  /// 1 - mse / (the variance of the targets). Empty if the targets do not vary.
+  std::optional<double> r2{};
+};
+
+struct RegressionScores {
+  std::int64_t samples = 0;  ///< Those that have values.
+  bool by_step = false;      ///< Whether each step of the model's region is scored, or their mean.
+  RegressionError mean{};    ///< Over the outputs; that of `r2` is over those that have one.
+  std::vector<RegressionError> outputs{};
+};
 
 /// Totals over all samples.
 struct LayerActivity {
@@ -55,11 +95,15 @@ struct Evaluation {
   std::int64_t input_spikes = 0;  ///< The steps in which an input was not 0, summed over them.
   std::vector<LayerActivity> layers{};  ///< Those that have neurons or synapses.
 
-  std::int64_t labelled = 0;  ///< The samples that the rest is about; 0 for a regression.
+  std::int64_t labelled = 0;  ///< The samples that these scores are about; 0 for a regression.
   std::int64_t correct = 0;
-  std::map<std::pair<int, int>, std::int64_t> confusion{};  ///< By label and prediction; no zeros.
+  /// By label and prediction, which may be no_prediction. It has no zeros.
+  std::map<std::pair<int, int>, std::int64_t> confusion{};
   std::vector<std::int64_t> marks{};  ///< Up to 20 numbers of steps, the samples' length last.
   std::vector<std::int64_t> correct_at_marks{};
+  std::int64_t unanswered = 0;  ///< Labelled samples with no prediction. They count as wrong.
+
+  std::optional<RegressionScores> regression{};  ///< If the model is one, and samples have values.
 };
 
 /// As play_batches(), with the model of with_countable_input().

@@ -93,7 +93,7 @@ training: {epochs: 200, loss: {type: mse, start_ms: 4}, optimizer: {learning_rat
 
 TEST_F(Sim, PlaysAnyFormatToItsEnd) {
   scratch.write("a.csv", "t_ms;x;y;p\n7000;2;4;1\n7001,04;2;4;1\n7001,5;3;5;1\n7100;0;0;0\n");
-  EXPECT_THAT(play({"a.csv", "--downsample=2"}), exits(0, "--start first_event"));
+  EXPECT_THAT(play({"a.csv", "--downsample=2"}), exits(2, "--start first_event"));
   const Outcome outcome = play(
       {"a.csv", "--downsample=2", "--start=first_event", "--whole", "--json", "--record=out.h5"});
   ASSERT_THAT(outcome, exits(0));
@@ -156,7 +156,8 @@ TEST_F(Sim, SummarisesDoubtfulInputs) {
   const Outcome outcome = play(inputs);
   EXPECT_EQ(outcome.err,
             "Warning: empty.bs2 and 99 more: no events to play.\n"
-            "Warning: empty.bs2 and 99 more: no output fired, so prediction 0 means nothing.\n");
+            "Warning: empty.bs2 and 99 more: no prediction, because no output fired or all "
+            "outputs tie.\n");
   EXPECT_EQ(outcome.json().size(), 101);
   EXPECT_THAT(play({"long.bs2"}), exits(0, "long.bs2: 1 of 2 events came after the 40 ms"));
   EXPECT_THAT(play({"long.bs2", "--steps=70"}).err, testing::Not(HasSubstr("came after")));
