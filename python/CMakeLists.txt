@@ -4,7 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # From Python 3.12 on, one build serves every later Python.
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN ranvier
-  src/data.cpp src/model.cpp src/module.cpp src/training.cpp)
+  src/data.cpp src/model.cpp src/module.cpp src/playback.cpp src/training.cpp)
 target_link_libraries(_core PRIVATE Ranvier::ranvier)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 # With the newer kind of search path, a conda Python's own would be ignored. The system's older C++

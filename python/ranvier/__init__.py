@@ -16,7 +16,7 @@ from ._data import Dataset, Sample, read_events
 from ._errors import DeviceError, Error, InputError
 from ._model import Model, Playback
 from ._network import Network, Optimizer
-from ._simulator import Simulator, State
+from ._simulator import Simulator, State, predicted_classes
 from ._trainer import Epoch, Trainer
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "State",
     "Trainer",
     "describe_installation",
+    "predicted_classes",
     "read_events",
 ]
 

@@ -36,6 +36,7 @@ void check_signals();
 void bind_specs(nb::module_& m);
 void bind_data(nb::module_& m);
 void bind_model(nb::module_& m);
+void bind_playback(nb::module_& m);
 void bind_network(nb::module_& m);
 void bind_trainer(nb::module_& m);
 

@@ -115,6 +115,7 @@ NB_MODULE(_core, m) {
   bind_specs(m);
   bind_data(m);
   bind_model(m);
+  bind_playback(m);
   bind_network(m);
   bind_trainer(m);
 }
