@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._config import Config
-from ._data import core_samples, is_events, without_target
+from ._data import is_events, without_target
 from ._engine import Design, Engine, Precision, Source
 from ._errors import InputError
 from ._model import Model
+from ._recordings import Recordings
 
 _DEFAULT_STREAM = 1  # CUDA's legacy default stream, as DLPack and CUDA both number it.
 _HOST_DEVICES = (1, 3)
+PLAY_TO_THE_END = "Give it as a signal of [time, batch, ...], or play it with Simulator.predict()."
 
 
 def holds_events(inputs: Any) -> bool:
@@ -69,6 +71,7 @@ class Network:
     ) -> None:
         self._design = Design(source, seed, precision, total_passes)
         self._engine = Engine(self._design, str(device))
+        self._recordings = Recordings(source)
         self._input_shape: tuple[int, ...] = ()
         self.stream = 0
 
@@ -104,7 +107,7 @@ class Network:
         """
         with self._engine.on(self._stream) as network:
             if holds_events(inputs):
-                samples = core_samples(inputs, self.config._spec)
+                samples = self._recordings.samples(inputs, self.config._spec, PLAY_TO_THE_END)
                 network.forward_samples(samples, training, input_gradient)
                 self._input_shape = (self.config.steps, len(samples), *self.config.input_shape)
             else:

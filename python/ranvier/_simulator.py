@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import operator
 import threading
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,6 +16,26 @@ from ._config import StrPath
 from ._data import Events, core_sample, core_samples, is_events, items_of, without_target
 from ._errors import InputError
 from ._model import Model, as_model
+from ._recordings import Recordings
+
+
+def _as_steps(steps: int | None) -> int | None:
+    """The library has the limit, but takes only 32 bits."""
+    if steps is not None and abs(operator.index(steps)) >= 2**31:
+        raise InputError(f"cannot play {steps:,} steps; the limit is {_core.MAX_PLAYED_STEPS:,}.")
+    return steps
+
+
+def predicted_classes(scores: ArrayLike) -> NDArray[np.int64]:
+    """The first of the largest scores along the last axis, or -1 where all of them tie.
+
+    Unlike argmax, it does not credit a silent network with class 0.
+    """
+    array = np.asarray(scores, np.float64)
+    if array.ndim == 0 or array.shape[-1] == 0:
+        raise InputError(f"the scores have shape {list(array.shape)}; give [..., classes].")
+    rows = np.ascontiguousarray(array.reshape(-1, array.shape[-1]))
+    return np.array(_core.predicted_classes(rows), np.int64).reshape(array.shape[:-1])
 
 
 class State:
@@ -54,10 +76,14 @@ class Simulator:
         model = as_model(model)
         layers = [record] if isinstance(record, str) else list(record)
         self._core = _core.Simulator(
-            model._core, _core.Device(str(device)), batch, chunk or 0, layers, frames
+            model._core, _core.Device(str(device)), batch, _as_steps(chunk) or 0, layers, frames
         )
         self._spec, self._input_shape = model._spec, model.input_shape
         self._batch, self._chunk, self._frames = batch, chunk or model.steps, frames
+        self._model, self._recordings = model._core, Recordings(model)
+        self._has_own_chunk = bool(chunk)
+        self._at_rest = True
+        self._has_warned = False
         self._samples = batch
         self._lock = threading.RLock()
 
@@ -65,6 +91,7 @@ class Simulator:
         """Puts every neuron at rest, and time and counts at zero."""
         with self._lock:
             self._core.reset()
+            self._at_rest = True
 
     def restart_counts(self) -> None:
         """Puts the counts and the predictions at zero. Neurons and time go on."""
@@ -82,6 +109,7 @@ class Simulator:
         with self._lock:
             self._core.set_state(state._core)
             self._samples = state._samples
+            self._at_rest = False
 
     def advance(
         self, inputs: Events | Iterable[Events] | ArrayLike, steps: int | None = None
@@ -90,6 +118,8 @@ class Simulator:
 
         The inputs are one recording or a batch of them, whose times count from the last reset(),
         and `steps` is by default the chunk. With frames=True they are a signal, which is played whole.
+        A call from rest with neither `steps` nor a chunk plays one sample, and refuses a recording
+        whose events all miss it.
         """
         given: Any = inputs
         with self._lock:
@@ -100,10 +130,25 @@ class Simulator:
                 self._core.advance_frames(frames)
                 self._samples = len(frames)
             else:
-                samples = core_samples(given, self._spec)
+                samples = self._checked(given, _as_steps(steps))
                 self._core.advance(samples, self._chunk if steps is None else steps)
+                self._at_rest = False
                 self._samples = len(samples) or self._batch
             return self._signal(self._core.output)
+
+    def _checked(self, inputs: Any, steps: int | None) -> list[_core.Sample]:
+        """Events outside the steps of a call are not lost, unless the call is a whole sample."""
+        if self._at_rest and steps is None and not self._has_own_chunk:
+            return self._recordings.samples(inputs, self._spec, "Give steps, or call predict().")
+        samples = core_samples(inputs, self._spec)
+        if not self._has_warned:
+            review = _core.PlaybackReview(self._model)
+            for sample in samples:
+                review.add_opened(sample, self._spec)
+            for note in review.warnings():
+                self._has_warned = True
+                warnings.warn(note, stacklevel=3)
+        return samples
 
     def _by_sample(self, signal: NDArray[np.float32]) -> NDArray[np.float32]:
         size = math.prod(self._input_shape)
@@ -135,7 +180,7 @@ class Simulator:
 
     @property
     def predictions(self) -> NDArray[np.int64]:
-        """[batch]: the classes, read from the output as the model was trained to give them."""
+        """[batch]: the classes, by the rule of the model's loss; -1 where all outputs tie."""
         return self._each(self._core.prediction)
 
     def spikes(self, layer: str) -> NDArray[np.float32]:
@@ -146,8 +191,20 @@ class Simulator:
         """The voltages of a recorded layer in the last advance()."""
         return self._signal(lambda i: self._core.voltages(layer, i))
 
-    def predict(self, inputs: Events | Iterable[Any]) -> NDArray[np.int64]:
-        """The classes of any number of recordings or (events, target) pairs, each from rest."""
+    def predict(
+        self, inputs: Events | Iterable[Any], *, steps: int | None = None, whole: bool = False
+    ) -> NDArray[np.int64]:
+        """The classes of any number of recordings or (events, target) pairs, each from rest.
+
+        A class is -1 where all outputs tie. The refusals and the warnings are those of snn-sim.
+
+        Args:
+            steps: How many to play. By default it is the model's sample length or, if its file
+                names none, `whole`.
+            whole: Whether to play each recording to its last event, one at a time.
+        """
+        if whole and steps is not None:
+            raise InputError("give steps or whole, and not both.")
         if self._frames:
             raise InputError("predict() takes events; for frames, advance() and read predictions.")
         items = items_of([inputs] if is_events(inputs) else inputs)
@@ -155,12 +212,23 @@ class Simulator:
             core_sample(without_target(item), self._spec, f"input {i}")
             for i, item in enumerate(items)
         )
+        singly = whole or (steps is None and _core.is_open_ended(self._model))
+        review = _core.PlaybackReview(self._model)
         classes: list[int] = []
         with self._lock:
-            while batch := list(itertools.islice(samples, self._batch)):
-                self._core.reset()
-                for first in range(0, self._spec.steps, self._chunk):
-                    self._core.advance(batch, min(self._chunk, self._spec.steps - first))
+            while batch := list(itertools.islice(samples, 1 if singly else self._batch)):
+                self._at_rest = False
+                classes += _core.predict(
+                    self._core,
+                    self._model,
+                    batch,
+                    self._batch,
+                    self._chunk,
+                    _as_steps(steps),
+                    whole,
+                    review,
+                )
                 self._samples = len(batch)
-                classes += self.predictions.tolist()
+        for note in review.warnings():
+            warnings.warn(note, stacklevel=2)
         return np.array(classes, np.int64)

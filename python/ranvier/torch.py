@@ -17,11 +17,11 @@ from torch.utils.dlpack import to_dlpack
 
 from . import _core
 from ._config import Config
-from ._data import core_samples
 from ._engine import LEARNED, STATISTIC, Design, Engine, Precision, Source
 from ._errors import DeviceError, InputError
 from ._model import Model
-from ._network import holds_events
+from ._network import PLAY_TO_THE_END, holds_events
+from ._recordings import Recordings
 
 __all__ = ["Network", "Neurons"]
 
@@ -113,6 +113,8 @@ class _Pass(torch.autograd.Function):
 class _Module(nn.Module):
     """PyTorch owns the parameters, and each pass copies them to a native network."""
 
+    _recordings = Recordings(None)
+
     def __init__(self, design: Design, spikes: bool | None) -> None:
         super().__init__()
         self.spikes = spikes
@@ -156,7 +158,7 @@ class _Module(nn.Module):
             device, x = inputs.device, inputs
         elif holds_events(inputs):
             device, x = values[0].device if values else torch.device("cpu"), None
-            inputs = core_samples(inputs, design.config._spec)
+            inputs = self._recordings.samples(inputs, design.config._spec, PLAY_TO_THE_END)
         else:
             raise TypeError(
                 f"expected a tensor or a list of recordings, not {type(inputs).__name__}"
@@ -242,6 +244,7 @@ class Network(_Module):
         total_passes: int = 0,
     ) -> None:
         super().__init__(Design(source, _seed(seed), precision, total_passes), spikes)
+        self._recordings = Recordings(source)
         drops = any(layer.type == "dropout" for layer in self.config.layers)
         self._passes_differ = drops or total_passes > 0
         self._recent: dict[int, int] = {}

@@ -120,7 +120,7 @@ def sweep(step_us=1000, start_us=0):
 def test_events_in_memory_get_the_checks_of_files():
     with pytest.raises(snn.InputError, match=r"(?s)no events reach.*train\[0\].*input.start"):
         snn.Dataset(NMNIST, [(sweep(start_us=5_000_000), 0)])
-    with pytest.warns(UserWarning, match="no recording lasts two steps"):
+    with pytest.raises(snn.InputError, match="time_unit"):
         snn.Dataset(NMNIST, [(sweep(step_us=1), 0)])
     events = sweep()
     events["y"][:40] = 34
