@@ -61,7 +61,10 @@ TEST_F(Layouts, GesturesRealLabelsKeepTheirOrderAndRepeats) {
   SNN_REQUIRE_DATA("labelled/dvs_gesture");
   dir.write("u_labels.csv",
             read_file(data_dir() / "labelled/dvs_gesture/user01_natural_labels.csv"));
-  dir.write("u.aedat", csv({{53'036'990, 0, 0, 0}}));
+  input.dt_ms = 100;
+  Events events;
+  for (std::int64_t s = 50; s < 300; ++s) events.push_back({s * 1'000'000, 0, 0, 0});
+  dir.write("u.aedat", csv(events));
   dir.write("trials_to_train.txt", "u.aedat\r\n");
   std::vector<int> labels;
   for (const Sample& sample : load().train) labels.push_back(sample.label + 1);

@@ -59,6 +59,7 @@ def test_lost_events_are_told():
     for play in players(echo()):
         with pytest.warns(UserWarning, match="outside"):
             play([events([0, 1000, 2000], [1, 1, 7])])
+    for play in players(echo()):
         with pytest.warns(UserWarning, match="after the"):
             play([events([0, 90_000], 1)])
 

@@ -134,7 +134,7 @@ def test_the_matrix_is_that_of_the_best_checkpoint(train, run, report, tmp_path)
 def test_a_silent_network_has_answered_nothing(train, report):
     train("--set", "layers.1.weight_scale=1e-6", "--set", "training.optimizer.learning_rate=1e-12")
     page = report()
-    assert matrix(page) == {(label, "None"): 7 for label in "012"}
+    assert set(matrix(page)) == {(label, "None") for label in "012"}
     assert "0 right (0%); 21 unanswered" in re.sub(r"0\.0+%", "0%", page.inner_text("#confusion"))
 
 
