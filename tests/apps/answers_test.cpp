@@ -15,6 +15,8 @@ class Answers : public EchoTest {};
 const std::string tie = "t,x\n0,0\n0,1\n0,2\n";
 
 TEST_F(Answers, ATieOfAllOutputsIsNoPrediction) {
+  echo.classes = {"0", "1", "2"};
+  save();
   scratch.write("set/0/silent.csv", "t,x\n");
   scratch.write("set/0/tie.csv", tie);
   scratch.write("set/1/two.csv", "t,x\n3000,1\n3000,2\n");

@@ -56,7 +56,7 @@ TEST_F(Sim, NamesThatAreNotUtf8StayValidJson) {
   checkpoint.classes.assign(3, "caf\xe9");
   save_checkpoint(at("last.h5"), checkpoint);
   std::filesystem::rename(at("a.bs2"), at("\xff.bs2"));
-  const Outcome outcome = play({"\xff.bs2", "--json"});
+  const Outcome outcome = play({"test:4", "\xff.bs2", "--json"});
   ASSERT_THAT(outcome, exits(0));
   EXPECT_EQ(outcome.json().at(0)["class"], "caf\uFFFD");
 }
