@@ -1,6 +1,7 @@
 // The losses: lava-dl's against its vectors, and the rest by hand and by finite differences.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "snn/classifier.hpp"
@@ -104,6 +105,18 @@ TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
   SNN_REQUIRE_DATA("lava-dl");
   const LavaCase c = LavaCase::all("classifier").front();
   const Array input = c["input"];
+  // lava-dl answers 0 where all of its rates tie.
+  const auto expected = [&](const std::string& kind) {
+    std::vector<float> classes = c[kind + "_predict"].values;
+    auto next = classes.begin();
+    for (Index b = 0; b < input.shape[0]; ++b) {
+      const std::vector<float> rates = turned(c[kind + "_rate"], b).values;
+      for (auto row = rates.begin(); row != rates.end(); row += input.shape[1], ++next) {
+        if (std::count(row, row + input.shape[1], *row) == input.shape[1]) *next = -1;
+      }
+    }
+    return classes;
+  };
   for (const std::string kind : {"rate", "window"}) {
     std::vector<float> predicted;
     for (Index b = 0; b < input.shape[0]; ++b) {
@@ -118,12 +131,12 @@ TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
       EXPECT_TRUE(close(softmax.values, turned(c[kind + "_logsoftmax"], b).values, 1e-5));
       for (const int label : predicted_classes(r)) predicted.push_back(static_cast<float>(label));
     }
-    EXPECT_TRUE(close(predicted, c[kind + "_predict"].values, 0));
+    EXPECT_TRUE(close(predicted, expected(kind), 0));
   }
   const std::vector<int> on_device =
       judge({.type = LossType::spike_rate}, input, samples_of(c["rate_predict"]), backend)
           .predictions;
-  EXPECT_TRUE(close({on_device.begin(), on_device.end()}, c["rate_predict"].values, 0));
+  EXPECT_TRUE(close({on_device.begin(), on_device.end()}, expected("rate"), 0));
 }
 
 SNN_ON_EACH_BACKEND(LavaLosses);

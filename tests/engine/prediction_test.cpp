@@ -75,7 +75,8 @@ Config silent_config(LossType loss) {
 
 TEST(Accuracy, OfASilentNetworkIsZero) {
   // The sample without a label has no prediction either, and is not thereby right.
-  const Dataset data{.train = {{.label = 0}, {.label = 0}, {.label = 1}, {.counts = {{0, 0, 8000, 1}}}}};
+  const Dataset data{
+      .train = {{.label = 0}, {.label = 0}, {.label = 1}, {.counts = {{0, 0, 8000, 1}}}}};
   Trainer trainer(silent_config(LossType::num_spikes), data, Device("cpu"));
   EXPECT_EQ(trainer.run_epoch().train.accuracy, 0);
 }
