@@ -38,6 +38,15 @@ TEST_F(Answers, ATieOfAllOutputsIsNoPrediction) {
   EXPECT_EQ(column(play({"-", "--json"}, tie), "prediction"), "[null]"_json);
 }
 
+TEST_F(Answers, NamesThatAreNotUtf8StayValidJson) {
+  echo.classes.assign(3, "caf\xe9");
+  save();
+  scratch.write("\xff.csv", "t,x\n0,1\n");
+  const Outcome outcome = play({"\xff.csv", "--json"});
+  ASSERT_THAT(outcome, exits(0));
+  EXPECT_EQ(outcome.json().at(0)["class"], "caf\uFFFD");
+}
+
 TEST_F(Answers, ARegressionHasItsErrorAndR2) {
   echo.config.training.loss.type = LossType::mse;
   save();

@@ -51,16 +51,6 @@ TEST_F(Sim, BatchAndChunkDoNotChangeTheResult) {
   EXPECT_NE(play({"test:0", "test:1", "test:2", "--json", "--steps=5"}).out, whole.out);
 }
 
-TEST_F(Sim, NamesThatAreNotUtf8StayValidJson) {
-  Checkpoint checkpoint = load_checkpoint(at("last.h5"));
-  checkpoint.classes.assign(3, "caf\xe9");
-  save_checkpoint(at("last.h5"), checkpoint);
-  std::filesystem::rename(at("a.bs2"), at("\xff.bs2"));
-  const Outcome outcome = play({"test:4", "\xff.bs2", "--json"});
-  ASSERT_THAT(outcome, exits(0));
-  EXPECT_EQ(outcome.json().at(0)["class"], "caf\uFFFD");
-}
-
 TEST_F(Sim, RecordsWhatItCounts) {
   const Outcome outcome = play({"test:0", "test:1", "test:2", "--batch=2", "--chunk=7",
                                 "--steps=45", "--record", "out.h5", "--json"});

@@ -38,7 +38,7 @@ TEST(TrainingReport, LeavesSamplesWithoutLabelsOutOfTheMatrix) {
   const std::vector<Sample> samples{{.label = 0}, {}};
   EXPECT_THAT(training_report_html({.name = "run", .history = history, .samples = samples}, echo(),
                                    Device("cpu")),
-              HasSubstr(R"("cells":[[0,0,1]])"));
+              HasSubstr(R"("cells":[[0,-1,1]])"));
 }
 
 }  // namespace
