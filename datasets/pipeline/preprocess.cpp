@@ -115,6 +115,7 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
     counts.read += std::ssize(block);
     times_.add(block, name_);
     fingerprint_.add(block);
+    if (info().unit_assumed) unit_.add(block);
     if (spec_ == Preprocessing{.start = spec_.start}) return block;
     std::size_t kept = 0;
     for (const Event& event : block) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "datasets/formats/decoder.hpp"
+#include "datasets/pipeline/unit_evidence.hpp"
 #include "datasets/splits/fingerprint.hpp"
 #include "snn/dataset.hpp"
 
@@ -49,6 +50,8 @@ class Preprocessor {
   [[nodiscard]] const TimeRange& times() const { return times_; }
   /// Segment::recording, once all events have been read.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_.value(name_); }
+  /// Of the same events, if their unit of time was assumed.
+  [[nodiscard]] const UnitEvidence& unit() const { return unit_; }
   /// Time 0 on the file's clock, once all events have been read.
   [[nodiscard]] std::int64_t origin_us() const { return origin_of(spec_.start, info(), times_); }
 
@@ -68,6 +71,7 @@ class Preprocessor {
   DecoderPtr decoder_;
   TimeRange times_;
   Fingerprint fingerprint_;
+  UnitEvidence unit_;
   std::vector<std::vector<Pixel>> rows_;
   std::uint64_t pixels_ = 0;
   double most_events_ = std::numeric_limits<double>::infinity();  ///< Of a pixel that is not hot.

@@ -43,6 +43,10 @@ struct Sample {
   std::int64_t start_us = 0;
   Segment segment{};    ///< What it was cut from. Samples of one recording are held out together.
   std::string group{};  ///< Such as a person. Samples of one group are held out together too.
+  // load_sample() and make_sample() set these three. A data set has its own counts and warnings.
+  std::int64_t filtered = 0;            ///< Events dropped by preprocessing.
+  std::vector<std::string> warnings{};  ///< Of the file's reader.
+  bool unit_assumed = false;            ///< Whether nothing confirms that times are microseconds.
 };
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().

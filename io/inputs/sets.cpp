@@ -55,10 +55,10 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data.slice = true;
     data.slice_stride_ms = reading.model.slice_stride_ms;
   }
-  // Recordings are never cut to length, but the warnings about late events go by it.
+  // Recordings are never cut to length, but the checks for late events go by it.
   if (!data.generate && !data.images && !data.slice) {
-    input.steps =
-        options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(input.steps);
+    input.steps = options.whole ? std::numeric_limits<int>::max()
+                                : std::max(input.steps, options.steps.value_or(0));
   }
   return load_for_scoring(data, input, reading.output, reading.model);
 }

@@ -152,8 +152,7 @@ Document write(const Model& model, Target target, Findings& findings) {
   }
   const Timing timing =
       target == Target::slayer ? Timing{} : time_in_lava(layers, blocks, findings);
-  Model frame{model.network,   {}, model.classes, model.decoding, model.start_ms, model.stop_ms,
-              model.open_ended};
+  Model frame = model;
   const auto later = [&](double ms) { return std::max(ms + timing.lag * input.dt_ms, 0.0); };
   if (frame.start_ms > 0) frame.start_ms = later(frame.start_ms);
   if (frame.stop_ms) frame.stop_ms = later(*frame.stop_ms);

@@ -50,7 +50,7 @@ TEST_F(Destination, AFileOfAnotherKindIsKeptUnlessAsked) {
     EXPECT_THAT(input_error([&] { export_model(model, at(name)); }), HasSubstr("exists already"));
     EXPECT_THAT(input_error([&] { target_of(name); }), HasSubstr("exists already"));
     if (name != "checkpoint") {
-      EXPECT_THAT(input_error([&] { save_model(at(name), model); }), HasSubstr("exists already"));
+      EXPECT_THAT(input_error([&] { save_model(at(name), model); }), HasSubstr("not replaced"));
     }
     EXPECT_EQ(read_file(at(name)), before);
   }
