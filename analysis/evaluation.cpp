@@ -140,7 +140,9 @@ Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& devi
   const Model countable = with_countable_input(model);
   Judge judge(countable, inputs);
   play(countable, inputs, device, options, &judge);
-  return judge.result();
+  Evaluation result = judge.result();
+  result.trained_on = inputs.trained_on();
+  return result;
 }
 
 }  // namespace snn

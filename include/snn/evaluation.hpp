@@ -104,6 +104,7 @@ struct Evaluation {
   std::int64_t unanswered = 0;  ///< Labelled samples with no prediction. They count as wrong.
 
   std::optional<RegressionScores> regression{};  ///< If the model is one, and samples have values.
+  std::int64_t trained_on = 0;  ///< Samples that the model is known to have been trained on.
 };
 
 /// As play_batches(), with the model of with_countable_input().
