@@ -14,6 +14,7 @@
 #include "datasets/listing/listing.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/pipeline/account.hpp"
+#include "snn/classifier.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -37,12 +38,11 @@ std::vector<CountTarget> read_counts_for(const fs::path& path, const Shape& outp
   return counts;
 }
 
-/// The first neuron with the most spikes over all its regions.
-int busiest_neuron(const std::vector<CountTarget>& counts) {
-  std::map<int, std::int64_t> totals;
+/// The first neuron with the most spikes over all its regions. If all outputs tie, there is none.
+int busiest_neuron(const std::vector<CountTarget>& counts, const Shape& output) {
+  std::vector<double> totals(output.size());
   for (const CountTarget& target : counts) totals[target.neuron] += target.count;
-  return std::ranges::max_element(totals, {}, [](const auto& total) { return total.second; })
-      ->first;
+  return predicted_class(totals);
 }
 
 /// An entry, and the samples that it gives.
@@ -96,7 +96,7 @@ class Loader {
     if (entry.target.empty()) return;
     if (is_count_file(entry.target)) {
       sample.counts = read_counts_for(entry.target, output_);
-      if (sample.label < 0) sample.label = busiest_neuron(sample.counts);
+      if (sample.label < 0) sample.label = busiest_neuron(sample.counts, output_);
       return;
     }
     InputSpec plain = input_;

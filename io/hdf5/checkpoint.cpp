@@ -110,7 +110,7 @@ Provenance read_provenance(const hdf5::File& file) {
                                    : hdf5::read_provenance(file, "provenance/");
 }
 
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint, bool open_ended = false) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
   writer.write_attribute("version", format_version);
@@ -129,6 +129,7 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   if (checkpoint.partial) hdf5::write_partial(writer, *checkpoint.partial);
   for (const auto& [name, values] : hdf5::provenance_tables("provenance/", checkpoint.provenance))
     writer.write<std::int64_t>(name, {std::ssize(values)}, values);
+  if (open_ended) writer.write_scalar("open_ended", std::int64_t{1});
   writer.commit();
 }
 
@@ -161,6 +162,7 @@ Model hdf5::read_checkpoint_model(const File& file) {
   const Config config = read_config(file);
   Model model = model_of(config, read_arrays(file, "parameters"), file.read_texts("classes"));
   model.provenance = snn::read_provenance(file);
+  model.open_ended = file.has("open_ended");
   return model;
 }
 
@@ -170,7 +172,7 @@ void save_model(const std::filesystem::path& path, const Model& model, bool over
   write_checkpoint(path, {.config = config_of(model),
                          .parameters = model.parameters,
                          .classes = model.classes,
-                         .provenance = model.provenance});
+                         .provenance = model.provenance}, model.open_ended);
 }
 
 }  // namespace snn

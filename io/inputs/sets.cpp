@@ -55,12 +55,7 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data.slice = true;
     data.slice_stride_ms = reading.model.slice_stride_ms;
   }
-  // Recordings are never cut to length, but the checks for late events go by it.
-  if (!data.generate && !data.images && !data.slice) {
-    input.steps = options.whole ? std::numeric_limits<int>::max()
-                                : std::max(input.steps, options.steps.value_or(0));
-  }
-  return load_for_scoring(data, input, reading.output, reading.model);
+  return load_for_scoring(data, input_for_playing(input, data, options), reading.output, reading.model);
 }
 
 /// Such as "test100.txt" or "day2/validation".
@@ -98,6 +93,13 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 }
 
 }  // namespace
+
+InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options) {
+  if (data.generate || data.images || data.slice) return input;
+  input.steps = options.whole ? std::numeric_limits<int>::max()
+                              : std::max(input.steps, options.steps.value_or(0));
+  return input;
+}
 
 bool is_config(const std::string& path) {
   return suffix_of(path) == ".yaml" || suffix_of(path) == ".yml";

@@ -18,6 +18,9 @@ struct SetReading {
   std::optional<ImageSpec> images;  ///< How the model's training images were encoded.
 };
 
+/// Recordings are never cut to length as they are loaded, but the checks for late events go by it.
+InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options);
+
 bool is_config(const std::string& path);
 
 /// The test samples of a set or config, or else all its samples, each with a name of its own. Says
