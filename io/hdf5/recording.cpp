@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view format_name = "ranvier-recording";
 
-const std::filesystem::path& replaceable(const std::filesystem::path& path) {
+std::filesystem::path replaceable(const std::filesystem::path& path) {
   hdf5::require_replaceable(path, "recording");
   return path;
 }
