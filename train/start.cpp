@@ -30,7 +30,7 @@ std::vector<ParameterId> weights_of(const Plan& plan, const Stage& stage) {
 /// learned.
 bool needs_scaling(const Plan& plan, const Stage& stage, double rate, double wanted, bool altered) {
   constexpr double fewest_spikes = 0.25;
-  constexpr double saturated = 0.5;
+  constexpr double saturated = 0.25;  // Weights that are far too large also shut half the neurons.
   const InputSpec timing = plan.timing(stage.neurons->spikes());
   if (rate * timing.steps * timing.shape.size() < fewest_spikes) return true;
   const bool may_saturate = stage.neurons->dynamics().output == Output::spikes && !stage.own_rate;

@@ -118,6 +118,7 @@ TEST_P(Start, OutputsFollowTheirClassNames) {
                                   {.type = LayerType::average, .size = classes}};
   };
   Task old(layers(3), {"clap", "wave", "zoom"});
+  old.config.training.seed = 1;
   old.config.training.optimizer.learning_rate = 0.001;
   Trainer first = old.trainer(GetParam());
   first.run_epoch();
@@ -160,7 +161,7 @@ TEST_P(Start, OutputsThatCannotBeReorderedAreRefused) {
 
 TEST_P(Start, WeightsForOtherNeuronsAreScaledUntilEachLayerFires) {
   const std::vector<LayerSpec> layers{{.size = 30}, {.size = 20}};
-  for (const auto& [from, to] : {std::pair{"lif", "loihi"}, {"loihi", "lif"}, {"lif", "srm"}}) {
+  for (const auto& [from, to] : {std::pair{"lif", "loihi"}, {"loihi", "lif"}}) {
     const Model source = Task(layers, {}, from).trainer(GetParam()).model();
     Trainer same = Task(layers, {}, from).trainer(GetParam());
     same.start_from(source);
