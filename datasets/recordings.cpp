@@ -114,7 +114,7 @@ class Loader {
 
 Dataset load_listing(const Listing& listing, const DataSpec& data, const InputSpec& input,
                      const Shape& output, const Cache::Keep& keep) {
-  check_listing(listing, input, output);
+  check_listing(listing, output);
   std::array<std::vector<Job>, 3> jobs;
   std::vector<File> files;
   std::map<std::string_view, std::size_t> with_clips;

@@ -259,11 +259,15 @@ Json regression_json(const std::optional<RegressionScores>& scores) {
 }
 
 Json scores_json(const Summary& summary) {
-  Json line{{"labelled", summary.labelled},  {"correct", nullptr},
-            {"accuracy", nullptr},           {"unanswered", nullptr},
-            {"confusion", nullptr},          {"unanswered_by_label", nullptr},
-            {"accuracy_over_time", nullptr}, {"regression", regression_json(summary.regression)},
- {"trained_on", summary.trained_on}};
+  Json line{{"labelled", summary.labelled},
+            {"correct", nullptr},
+            {"accuracy", nullptr},
+            {"unanswered", nullptr},
+            {"confusion", nullptr},
+            {"unanswered_by_label", nullptr},
+            {"accuracy_over_time", nullptr},
+            {"regression", regression_json(summary.regression)},
+            {"trained_on", summary.trained_on}};
   if (summary.labelled == 0) return line;
   line["correct"] = summary.correct;
   line["accuracy"] = ratio(summary.correct, summary.labelled);
@@ -321,7 +325,8 @@ void print_summary(const Summary& summary, bool json) {
   }
   if (summary.trained_on > 0) {
     print_result(fmt::format("Not a held-out score: the model was trained on {} of these {}.",
-                             format_count(summary.trained_on), format_count(summary.samples, "sample")));
+                             format_count(summary.trained_on),
+                             format_count(summary.samples, "sample")));
   }
   if (summary.labelled > 0) print_scores(summary);
   if (summary.regression) print_regression(*summary.regression);

@@ -55,7 +55,8 @@ void visit(Data& dataset, Runs& runs, Io& io) {
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
-                              slice, start_us, segment, group, filtered, warnings, unit_assumed] = sample;
+                              slice, start_us, segment, group, filtered, warnings, unit_assumed] =
+          sample;
       io.array(name);
       io.array(group);
       io.array(target);

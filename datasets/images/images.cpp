@@ -110,7 +110,7 @@ Dataset encode_splits(const std::array<fs::path, 3>& arrays, const Listing& list
                       const ImageSpec& spec, const InputSpec& input, const Shape& output,
                       std::size_t limit, const Cache::Keep& keep) {
   // Every array is checked before the first is encoded, which takes far longer.
-  check_listing(listing, input, output);
+  check_listing(listing, output);
   std::array<ImageSet, 3> sets;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (arrays[i].empty()) continue;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/count_text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/listing/listing.hpp"
 #include "snn/error.hpp"
@@ -14,15 +15,15 @@ namespace fs = std::filesystem;
 
 namespace {
 
-void check_values(const Entry& entry, const InputSpec& input, const Shape& output) {
+/// The loss and the evaluation check the number of rows, since they know the steps of the output.
+void check_values(const Entry& entry, const Shape& output) {
   const std::int64_t count = std::ssize(entry.values);
-  const std::int64_t for_all_steps = std::int64_t{output.size()} * input.steps;
-  if (count != 0 && count != output.size() && count != for_all_steps) {
-    throw InputError(fmt::format(
-        "{}: sample {} has {} value{}, but the network has {} output{}\n"
-        "  Give one value for each output, or such a row for each of the {} steps ({} in all).",
-        entry.origin, fs::path(entry.input).filename().string(), count, count == 1 ? "" : "s",
-        output.size(), output.size() == 1 ? "" : "s", input.steps, for_all_steps));
+  if (count % output.size() != 0) {
+    throw InputError(
+        fmt::format("{}: sample {} has {}, but the network has {}\n"
+                    "  Give one value for each output, or such a row for each step.",
+                    entry.origin, fs::path(entry.input).filename().string(),
+                    count_of(count, "value"), count_of(output.size(), "output")));
   }
   for (const double value : entry.values) {
     if (std::abs(value) <= std::numeric_limits<float>::max()) continue;
@@ -32,8 +33,8 @@ void check_values(const Entry& entry, const InputSpec& input, const Shape& outpu
   }
 }
 
-void check_entry(const Entry& entry, const InputSpec& input, const Shape& output) {
-  check_values(entry, input, output);
+void check_entry(const Entry& entry, const Shape& output) {
+  check_values(entry, output);
   for (const fs::path& file : {fs::path(entry.input), entry.target}) {
     if (file.empty() || is_file(ItemPath(file).file)) continue;
     throw InputError(
@@ -45,9 +46,9 @@ void check_entry(const Entry& entry, const InputSpec& input, const Shape& output
 
 }  // namespace
 
-void check_listing(const Listing& listing, const InputSpec& input, const Shape& output) {
+void check_listing(const Listing& listing, const Shape& output) {
   for (const std::vector<Entry>& entries : listing.splits) {
-    for (const Entry& entry : entries) check_entry(entry, input, output);
+    for (const Entry& entry : entries) check_entry(entry, output);
   }
 }
 

@@ -23,7 +23,7 @@ enum class Wanted : std::uint8_t { all, test };
 Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explorer& explorer);
 
 /// Finds what it can before any sample is read, while each entry's line is at hand.
-void check_listing(const Listing& listing, const InputSpec& input, const Shape& output);
+void check_listing(const Listing& listing, const Shape& output);
 
 /// Adds all that the samples' content depends on.
 void add_to_key(CacheKey& key, const Listing& listing);

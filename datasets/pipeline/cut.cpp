@@ -189,9 +189,9 @@ std::vector<Sample> slices_of(Sample whole, const InputSpec& input, double strid
     full.input = std::move(slice.input);
     full.slice = slice.slice;
     if (slice.slice > 0) {  // What was lost in reading counts once.
- full.outside = full.filtered = 0;
- full.warnings.clear();
-}
+      full.outside = full.filtered = 0;
+      full.warnings.clear();
+    }
     slice = std::move(full);
   }
   return slices;

@@ -43,8 +43,10 @@ void write_metadata(Document& document, const std::string& prefix, const Model& 
   document.add_real(prefix + "start_ms", model.start_ms);
   if (model.stop_ms) document.add_real(prefix + "stop_ms", *model.stop_ms);
   if (model.open_ended) document.add_whole(prefix + "open_ended", 1);
-  if (model.slice_stride_ms > 0) document.add_real(prefix + "slice_stride_ms", model.slice_stride_ms);
-  for (const auto& [name, values] : hdf5::provenance_tables(prefix + "provenance_", model.provenance))
+  if (model.slice_stride_ms > 0)
+    document.add_real(prefix + "slice_stride_ms", model.slice_stride_ms);
+  for (const auto& [name, values] :
+       hdf5::provenance_tables(prefix + "provenance_", model.provenance))
     document.add_list(name, values);
   write_word(document, prefix + "unit", nir_unit_names, conventions.unit);
   write_word(document, prefix + "integration", integration_names, conventions.integration);

@@ -110,7 +110,8 @@ Provenance read_provenance(const hdf5::File& file) {
                                    : hdf5::read_provenance(file, "provenance/");
 }
 
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint, bool open_ended = false) {
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,
+                      bool open_ended = false) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", format_name);
   writer.write_attribute("version", format_version);
@@ -169,10 +170,12 @@ Model hdf5::read_checkpoint_model(const File& file) {
 void save_model(const std::filesystem::path& path, const Model& model, bool overwrite) {
   require_dt(model);
   if (!overwrite) check_checkpoint_path(path);
-  write_checkpoint(path, {.config = config_of(model),
-                         .parameters = model.parameters,
-                         .classes = model.classes,
-                         .provenance = model.provenance}, model.open_ended);
+  write_checkpoint(path,
+                   {.config = config_of(model),
+                    .parameters = model.parameters,
+                    .classes = model.classes,
+                    .provenance = model.provenance},
+                   model.open_ended);
 }
 
 }  // namespace snn

@@ -201,7 +201,8 @@ const Dataset& Inputs::Impl::own_data(const std::string& argument) {
   try {
     const Checkpoint checkpoint = load_checkpoint(options.model_file);
     const DataSpec spec = find_own_data(options.model_file, checkpoint.config.data, options.data);
-    Dataset data = load_dataset(spec, input_for_playing(model.network.input, spec, options), output, {.model = &model});
+    Dataset data = load_dataset(spec, input_for_playing(model.network.input, spec, options), output,
+                                {.model = &model});
     require_unchanged_size(checkpoint, data.train.size());
     return loaded_data.emplace(std::move(data));
   } catch (const InputError& error) {

@@ -55,7 +55,8 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data.slice = true;
     data.slice_stride_ms = reading.model.slice_stride_ms;
   }
-  return load_for_scoring(data, input_for_playing(input, data, options), reading.output, reading.model);
+  return load_for_scoring(data, input_for_playing(input, data, options), reading.output,
+                          reading.model);
 }
 
 /// Such as "test100.txt" or "day2/validation".

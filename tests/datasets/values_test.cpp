@@ -83,8 +83,8 @@ TEST_F(Values, MistakesNameTheLineAndWhatWasFound) {
 TEST_F(Values, AreOneForEachOutputOrARowForEachStep) {
   data.train.samples = {{.input = "1.bs2", .values = {1, 2, 3, 4, 5, 6}}};
   EXPECT_THAT(load()[0].values, ElementsAre(1, 2, 3, 4, 5, 6));
-  data.train.samples[0].values = {1, 2, 3, 4};
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("data.train[0]"), HasSubstr("3 steps (6 in all)")));
+  data.train.samples[0].values = {1, 2, 3};
+  EXPECT_THAT(refusal(), AllOf(HasSubstr("data.train[0]"), HasSubstr("has 3 values")));
   data.train.samples[0].values = {1, std::numeric_limits<double>::quiet_NaN()};
   EXPECT_THAT(refusal(), HasSubstr("not finite"));
 }
