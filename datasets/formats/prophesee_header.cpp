@@ -40,7 +40,8 @@ bool has(std::string_view header, std::string_view words) {
 std::optional<int> prophesee_system(std::string_view header) {
   constexpr std::string_view key = "integrator_name ";
   for (std::size_t at = 0; (at = header.find(key, at)) != std::string_view::npos;) {
-    if (!header.substr(at += key.size()).starts_with("prophesee")) return std::nullopt;
+    at += key.size();
+    if (!header.substr(at).starts_with("prophesee")) return std::nullopt;
   }
   return side_after(header, "% system_id ");
 }

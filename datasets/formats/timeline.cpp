@@ -68,7 +68,7 @@ void Timeline::check_order(std::span<const Event> opening) {
     }
     one_address = one_address && same;
   }
-  if (falls > (clock_.camera ? 2 : 0)) ordered_ = false;
+  if (falls > (clock_.camera ? 2U : 0U)) ordered_ = false;
   if (!clock_.camera || falls < 4 || 100 * falls < opening.size()) return;
   const auto [first, last] = std::ranges::minmax(opening, {}, &Event::t_us);
   if (static_cast<double>(last.t_us - first.t_us) < clock_.period_us / 4) return;
@@ -86,7 +86,8 @@ void Timeline::check_addresses(std::span<const Event> opening, const FileInfo& i
   }
   if (!info.sensor || opening.size() < 32) return;
   const auto outside = std::ranges::count_if(opening, [&](const Event& event) {
-    return event.x >= info.sensor->width || event.y >= info.sensor->height;
+    return std::cmp_greater_equal(event.x, info.sensor->width) ||
+           std::cmp_greater_equal(event.y, info.sensor->height);
   });
   if (4 * outside <= 3 * std::ssize(opening)) return;
   refuse_as_noise(

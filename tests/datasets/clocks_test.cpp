@@ -98,7 +98,8 @@ TEST_F(Clocks, TablesAreUnwrapped) {
 
 TEST_F(Clocks, TablesInAnotherOrderStayAsStored) {
   Events by_neuron = sweep(71, 0, 60 * second) + sweep(71, 0, 60 * second);
-  for (std::size_t i = 0; i < by_neuron.size(); ++i) by_neuron[i] = {by_neuron[i].t_us, i < 71};
+  for (std::size_t i = 0; i < by_neuron.size(); ++i)
+    by_neuron[i] = {by_neuron[i].t_us, static_cast<std::uint16_t>(i / 71)};
   const Events stale_first = sweep(5, wrap - 20 * second, 1) + sweep(100, 0, 100);
   Events shuffled = sweep(1000, 0, 1);
   for (Event& event : shuffled) event.t_us = event.t_us * 2'654'435'761 % wrap;

@@ -15,6 +15,7 @@ namespace snn::test {
 inline std::vector<Event> sweep(int count, std::int64_t first_us, std::int64_t step_us,
                                 Extent size = {128, 128}) {
   std::vector<Event> events;
+  events.reserve(count);
   for (int i = 0; i < count; ++i) {
     events.push_back({first_us + i * step_us, static_cast<std::uint16_t>((i * 37 + 1) % size.width),
                       static_cast<std::uint16_t>((i * 11 + 2) % size.height),

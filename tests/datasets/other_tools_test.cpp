@@ -139,7 +139,7 @@ TEST_F(OtherTools, TheSystemOfARawFileImpliesItsEncoding) {
 }
 
 TEST_F(NotARecording, RandomBytesAndZerosAreRefusedUnderAnyName) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must repeat.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   for (const std::size_t size : {4200, 84'000}) {
     std::string noise(size, '\0');
     for (const char* name : {"a.bin", "a.bs1", "a.bs2", "a.bs3"}) {
