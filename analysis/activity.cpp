@@ -27,20 +27,20 @@ std::int64_t sum_of(const Counts& counts) { return std::reduce(counts.begin(), c
 
 }  // namespace
 
-Counts fan_out(const LayerAnatomy& layer) {
-  if (!layer.wiring) return {};
-  const Wiring& wiring = *layer.wiring;
+Counts fan_out(const ResolvedLayer& layer) {
+  if (!layer.descriptor) return {};
+  const ConvDescriptor& descriptor = *layer.descriptor;
   const LayerType type = layer.spec.type;
-  const int groups = is_pooling(type) ? wiring.out_channels
+  const int groups = is_pooling(type) ? descriptor.out_channels
                      : is_dense(type) ? 1
                                       : layer.spec.groups;
   // A complex neuron has a real and an imaginary weight for each input.
-  const std::int64_t per_tap =
-      std::int64_t{wiring.out_channels / groups} * (layer.dynamics ? layer.dynamics->currents : 1);
-  const Counts rows = uses_along(wiring.y);
-  const Counts columns = uses_along(wiring.x);
+  const std::int64_t per_tap = std::int64_t{descriptor.out_channels / groups} *
+                               (layer.dynamics ? layer.dynamics->currents : 1);
+  const Counts rows = uses_along(descriptor.y);
+  const Counts columns = uses_along(descriptor.x);
   Counts synapses;
-  for (int channel = 0; channel < wiring.in_channels; ++channel) {
+  for (int channel = 0; channel < descriptor.in_channels; ++channel) {
     for (const std::int64_t row : rows) {
       for (const std::int64_t column : columns) synapses.push_back(row * column * per_tap);
     }
@@ -65,11 +65,13 @@ Model with_countable_input(Model model) {
 }
 
 Activity::Activity(const Model& model)
-    : anatomy_(dissect(model)), counts_(anatomy_.size() + 1), layer_steps_(anatomy_.size()) {
+    : resolved_(resolve_layers(model)),
+      counts_(resolved_.size() + 1),
+      layer_steps_(resolved_.size()) {
   counts_[0].resize(model.network.input.shape.size());
-  for (std::size_t i = 0; i < anatomy_.size(); ++i) {
-    counts_[i + 1].resize(anatomy_[i].summary.shape.size());
-    anatomy_[i].arrays.clear();
+  for (std::size_t i = 0; i < resolved_.size(); ++i) {
+    counts_[i + 1].resize(resolved_[i].summary.shape.size());
+    resolved_[i].arrays.clear();
   }
 }
 
@@ -77,11 +79,11 @@ void Activity::add(const Simulator& simulator, int samples, std::int64_t steps) 
   samples_ += samples;
   steps_ += samples * steps;
   for (std::size_t i = 0; i < counts_.size(); ++i) {
-    const Counts more = simulator.spike_counts(i == 0 ? "input" : anatomy_[i - 1].name());
+    const Counts more = simulator.spike_counts(i == 0 ? "input" : resolved_[i - 1].name());
     std::ranges::transform(counts_[i], more, counts_[i].begin(), std::plus{});
   }
-  for (std::size_t i = 0; i < anatomy_.size(); ++i) {
-    const int factor = anatomy_[i].summary.time_factor;
+  for (std::size_t i = 0; i < resolved_.size(); ++i) {
+    const int factor = resolved_[i].summary.time_factor;
     layer_steps_[i] += samples * ((steps + factor - 1) / factor);
   }
 }
@@ -89,7 +91,7 @@ void Activity::add(const Simulator& simulator, int samples, std::int64_t steps) 
 std::int64_t Activity::input_spikes() const { return sum_of(counts_[0]); }
 
 std::int64_t Activity::operations_of(std::size_t layer) const {
-  const LayerAnatomy& own = anatomy_[layer];
+  const ResolvedLayer& own = resolved_[layer];
   const Counts synapses = fan_out(own);
   const std::int64_t forward = std::inner_product(synapses.begin(), synapses.end(),
                                                   counts_[own.sources[0]].begin(), std::int64_t{0});
@@ -98,10 +100,10 @@ std::int64_t Activity::operations_of(std::size_t layer) const {
 
 std::vector<LayerActivity> Activity::layers() const {
   std::vector<LayerActivity> layers;
-  for (std::size_t i = 0; i < anatomy_.size(); ++i) {
-    const LayerAnatomy& own = anatomy_[i];
+  for (std::size_t i = 0; i < resolved_.size(); ++i) {
+    const ResolvedLayer& own = resolved_[i];
     const bool has_own_neurons = !own.summary.neuron.empty();
-    if (!has_own_neurons && !own.wiring) continue;
+    if (!has_own_neurons && !own.descriptor) continue;
     const std::int64_t neurons = has_own_neurons ? own.summary.shape.size() : 0;
     const bool fires = has_own_neurons && own.dynamics && own.dynamics->fires();
     layers.push_back({.name = own.name(),

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/evaluation.hpp"
 
 namespace snn {
 
 /// The synapses that each input of a layer feeds, in channel, row, column order, whatever their
 /// weights. Empty if the layer has none.
-std::vector<std::int64_t> fan_out(const LayerAnatomy& layer);
+std::vector<std::int64_t> fan_out(const ResolvedLayer& layer);
 
 class Activity {
  public:
@@ -33,8 +33,8 @@ class Activity {
  private:
   [[nodiscard]] std::int64_t operations_of(std::size_t layer) const;
 
-  std::vector<LayerAnatomy> anatomy_;
-  std::vector<std::vector<std::int64_t>> counts_;  ///< Numbered as LayerAnatomy::sources are.
+  std::vector<ResolvedLayer> resolved_;
+  std::vector<std::vector<std::int64_t>> counts_;  ///< Numbered as ResolvedLayer::sources are.
   std::vector<std::int64_t> layer_steps_;
   std::int64_t samples_ = 0;
   std::int64_t steps_ = 0;

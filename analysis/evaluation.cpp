@@ -25,9 +25,9 @@ Marks marks_for(const Inputs& inputs, int factor) {
 }
 
 /// Follows a simulator that has SimulatorOptions::count_spikes through its batches.
-class Judge {
+class Evaluator {
  public:
-  Judge(const Model& model, const Inputs& inputs)
+  Evaluator(const Model& model, const Inputs& inputs)
       : activity_(model),
         classifies_(model.decoding != Decoding::values),
         marks_(classifies_ ? marks_for(inputs, common_time_factor(model.network)) : Marks{}),
@@ -89,9 +89,9 @@ int chunk_for(std::span<const Input> batch, int most, int factor) {
   return most;
 }
 
-/// `options` has the simulator's batch and chunk. `judge` may be null.
+/// `options` has the simulator's batch and chunk. `evaluator` may be null.
 void play(Simulator& simulator, const Model& model, const Inputs& inputs,
-          const BatchOptions& options, Judge* judge) {
+          const BatchOptions& options, Evaluator* evaluator) {
   // Inputs of different lengths are played one by one.
   const int together = inputs.options().whole ? 1 : options.batch;
   const int factor = common_time_factor(model.network);
@@ -101,10 +101,10 @@ void play(Simulator& simulator, const Model& model, const Inputs& inputs,
     simulator.reset();
     for (std::int64_t now = 0; now < batch[0].steps;) {
       std::int64_t next = std::min(now + chunk, batch[0].steps);
-      if (judge != nullptr) next = judge->next_stop(now, next);
+      if (evaluator != nullptr) next = evaluator->next_stop(now, next);
       advance(simulator, batch, static_cast<int>(next - now));
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
-      if (judge != nullptr) judge->after_chunk(simulator, batch, now, next);
+      if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, now, next);
       now = next;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
@@ -112,13 +112,13 @@ void play(Simulator& simulator, const Model& model, const Inputs& inputs,
 }
 
 void play(const Model& model, const Inputs& inputs, const Device& device, BatchOptions options,
-          Judge* judge) {
+          Evaluator* evaluator) {
   SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
-  sizes.count_spikes = judge != nullptr;
+  sizes.count_spikes = evaluator != nullptr;
   Simulator simulator(model, device, sizes);
   options.batch = sizes.batch;
   options.chunk = sizes.chunk;
-  play(simulator, model, inputs, options, judge);
+  play(simulator, model, inputs, options, evaluator);
 }
 
 }  // namespace
@@ -138,9 +138,9 @@ void play_batches(const Model& model, const Inputs& inputs, const Device& device
 Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& device,
                     const BatchOptions& options) {
   const Model countable = with_countable_input(model);
-  Judge judge(countable, inputs);
-  play(countable, inputs, device, options, &judge);
-  Evaluation result = judge.result();
+  Evaluator evaluator(countable, inputs);
+  play(countable, inputs, device, options, &evaluator);
+  Evaluation result = evaluator.result();
   result.trained_on = inputs.trained_on();
   return result;
 }

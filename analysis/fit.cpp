@@ -1,5 +1,6 @@
-// Each layer is cut into equal boxes of channels, rows and columns, one for a core. Its wiring is a
-// product of those three axes, so what a box needs follows from each axis by itself.
+// Each layer is cut into equal boxes of channels, rows and columns, one for a core. Its convolution
+// descriptor is a product of those three axes, so what a box needs follows from each axis by
+// itself.
 #include "analysis/fit.hpp"
 
 #include <fmt/format.h>
@@ -51,11 +52,11 @@ Reach spatial_reach(const Axis& axis, int first, int last) {
 }
 
 Reach channel_reach(const Projection& p, int first, int last) {
-  const int outputs = p.wiring.out_channels / p.groups;
+  const int outputs = p.descriptor.out_channels / p.groups;
   Reach reach;
   for (int start = first / outputs * outputs; start < last; start += outputs) {
     reach[std::min(start + outputs, last) - std::max(start, first)] +=
-        p.wiring.in_channels / p.groups;
+        p.descriptor.in_channels / p.groups;
   }
   return reach;
 }
@@ -138,10 +139,11 @@ class Tiler {
         channels_(cuts_of(layer.shape.channels, population_, chip, channel_reach)),
         rows_(cuts_of(
             layer.shape.height, population_, chip,
-            [](const Projection& p, int a, int b) { return spatial_reach(p.wiring.y, a, b); })),
-        columns_(cuts_of(
-            layer.shape.width, population_, chip,
-            [](const Projection& p, int a, int b) { return spatial_reach(p.wiring.x, a, b); })) {}
+            [](const Projection& p, int a, int b) { return spatial_reach(p.descriptor.y, a, b); })),
+        columns_(
+            cuts_of(layer.shape.width, population_, chip, [](const Projection& p, int a, int b) {
+              return spatial_reach(p.descriptor.x, a, b);
+            })) {}
 
   /// `heard_by` is the mean number of other layers' cores that one of its neurons sends to. Adds
   /// its own cores to `senders`, which has that number for each layer.
@@ -216,9 +218,9 @@ class Tiler {
 
   /// How many of these cores an input of projection `p` is sent to, on average.
   [[nodiscard]] double cores_reached(const Tiling& tiling, std::size_t p) const {
-    const Wiring& wiring = population_.projections[p].wiring;
-    return static_cast<double>(tiling.product(p, &Pieces::inputs)) / wiring.in_channels /
-           wiring.in_pixels();
+    const ConvDescriptor& descriptor = population_.projections[p].descriptor;
+    return static_cast<double>(tiling.product(p, &Pieces::inputs)) / descriptor.in_channels /
+           descriptor.in_pixels();
   }
 
   [[nodiscard]] Resources usage(const Tiling& tiling, double heard_by) const {
@@ -240,7 +242,7 @@ class Tiler {
   [[nodiscard]] Index memory(const Tiling& tiling, std::size_t p) const {
     const Projection& projection = population_.projections[p];
     // Unless an axon feeds every neuron of the core, each synapse names its own.
-    const bool full = projection.wiring.dense() && projection.groups == 1;
+    const bool full = projection.descriptor.dense() && projection.groups == 1;
     const auto last_neuron = static_cast<std::uint64_t>(tiling.neurons() - 1);
     const int bits =
         projection.bits + (full ? 0 : std::max(6, static_cast<int>(std::bit_width(last_neuron))));
@@ -252,7 +254,7 @@ class Tiler {
           unrolled += in_rows * in_columns * list_bits(channels * rows * columns, bits);
         }
       }
-      const Index once = list_bits(channels * projection.wiring.taps(), bits);
+      const Index once = list_bits(channels * projection.descriptor.taps(), bits);
       sum += inputs * (kernels_ == Kernels::shared ? std::min(once, unrolled) : unrolled);
     }
     return sum;
@@ -274,7 +276,7 @@ const Chip& chip_named(std::string_view name) {
       fmt::format("--chip {}: no such chip\n  Give {} or {}.", name, chips[0].name, chips[1].name));
 }
 
-CoreEstimate estimate_cores(const std::vector<LayerAnatomy>& layers, const Chip& chip,
+CoreEstimate estimate_cores(const std::vector<ResolvedLayer>& layers, const Chip& chip,
                             Kernels kernels) {
   std::vector<Tiler> tilers;
   for (const Population& population : find_populations(layers)) {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/fit.hpp"
 
 namespace snn {
@@ -19,7 +19,7 @@ enum class Kernels : std::uint8_t {
   shared,    ///< Once in each core.
 };
 
-CoreEstimate estimate_cores(const std::vector<LayerAnatomy>& layers, const Chip& chip,
+CoreEstimate estimate_cores(const std::vector<ResolvedLayer>& layers, const Chip& chip,
                             Kernels kernels = Kernels::unrolled);
 
 }  // namespace snn

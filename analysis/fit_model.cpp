@@ -14,17 +14,17 @@ namespace {
 
 /// The names of the layers with neurons for which `holds` does.
 template <class Predicate>
-std::vector<std::string> layers_where(const std::vector<LayerAnatomy>& layers, Predicate holds) {
+std::vector<std::string> layers_where(const std::vector<ResolvedLayer>& layers, Predicate holds) {
   std::vector<std::string> names;
-  for (const LayerAnatomy& layer : layers) {
+  for (const ResolvedLayer& layer : layers) {
     if (!layer.summary.neuron.empty() && holds(layer)) names.push_back(layer.name());
   }
   return names;
 }
 
 /// Notes what keeps states from being checked, and returns whether any can be.
-bool can_probe(const std::vector<LayerAnatomy>& layers, std::vector<std::string>& notes) {
-  const auto integer = [](const LayerAnatomy& layer) {
+bool can_probe(const std::vector<ResolvedLayer>& layers, std::vector<std::string>& notes) {
+  const auto integer = [](const ResolvedLayer& layer) {
     return has_chip_states(layer.spec.neuron.value_or(NeuronSpec{}));
   };
   const auto floats = layers_where(layers, std::not_fn(integer));
@@ -40,8 +40,8 @@ bool can_probe(const std::vector<LayerAnatomy>& layers, std::vector<std::string>
   return !layers_where(layers, integer).empty();
 }
 
-void note_first_generation(const std::vector<LayerAnatomy>& layers, ChipFit& found) {
-  const auto programmed = layers_where(layers, [](const LayerAnatomy& layer) {
+void note_first_generation(const std::vector<ResolvedLayer>& layers, ChipFit& found) {
+  const auto programmed = layers_where(layers, [](const ResolvedLayer& layer) {
     return layer.dynamics &&
            (layer.dynamics->currents == 2 || layer.dynamics->output == Output::graded);
   });
@@ -64,7 +64,7 @@ void play(Input input, OverflowProbe& probe) {
 
 ChipFit fit_to_chip(const Model& model, std::string_view chip) {
   const Chip& named = chip_named(chip);
-  const std::vector<LayerAnatomy> layers = dissect(model);
+  const std::vector<ResolvedLayer> layers = resolve_layers(model);
   ChipFit found{named, estimate_cores(layers, named),
                 estimate_cores(layers, named, Kernels::shared)};
   note_first_generation(layers, found);
@@ -74,7 +74,7 @@ ChipFit fit_to_chip(const Model& model, std::string_view chip) {
 
 std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
                                      std::size_t most) {
-  if (std::vector<std::string> ignored; !can_probe(dissect(model), ignored)) return {};
+  if (std::vector<std::string> ignored; !can_probe(resolve_layers(model), ignored)) return {};
   OverflowProbe probe(model, device, inputs.options().frames);
   const std::size_t all = inputs.names().size();
   const std::size_t count = std::min(all, most);

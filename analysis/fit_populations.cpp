@@ -10,7 +10,7 @@ namespace {
 constexpr int weight_bits = 8;
 constexpr int delay_bits = 6;
 
-using Layers = std::vector<LayerAnatomy>;
+using Layers = std::vector<ResolvedLayer>;
 
 /// What arrives from a source, traced back through the layers that only pass it on.
 struct Arrival {
@@ -22,7 +22,7 @@ struct Arrival {
 /// `depth` ends the walk around a cycle that has no neurons.
 Arrival trace(const Layers& layers, std::size_t source, std::size_t depth = 0) {
   if (source == 0 || depth > layers.size()) return {};
-  const LayerAnatomy& layer = layers[source - 1];
+  const ResolvedLayer& layer = layers[source - 1];
   Arrival result{.delayed = std::ranges::any_of(layer.delay_steps, [](int d) { return d > 0; })};
   if (has_neurons(layer.spec.type)) {
     result.origins = {source - 1};
@@ -40,17 +40,19 @@ Arrival trace(const Layers& layers, std::size_t source, std::size_t depth = 0) {
   return result;
 }
 
-Projection connect(const Layers& layers, std::size_t source, const Wiring& wiring, int groups) {
+Projection connect(const Layers& layers, std::size_t source, const ConvDescriptor& descriptor,
+                   int groups) {
   const Arrival arrival = trace(layers, source);
-  return {wiring, groups, weight_bits + (arrival.delayed ? delay_bits : 0), arrival.terms,
+  return {descriptor, groups, weight_bits + (arrival.delayed ? delay_bits : 0), arrival.terms,
           arrival.origins};
 }
 
-Projection weighted(const Layers& layers, const LayerAnatomy& layer, const Wiring& wiring) {
+Projection weighted(const Layers& layers, const ResolvedLayer& layer,
+                    const ConvDescriptor& descriptor) {
   const LayerSpec& spec = layer.spec;
   const int groups = is_dense(spec.type) ? 1 : spec.groups;
-  Projection own = connect(layers, layer.sources.front(), wiring,
-                           is_pooling(spec.type) ? wiring.in_channels : groups);
+  Projection own = connect(layers, layer.sources.front(), descriptor,
+                           is_pooling(spec.type) ? descriptor.in_channels : groups);
   if (spec.synaptic_delay) own.bits = weight_bits + delay_bits;
   if (const int bits = spec.weight_bits.value_or(0); bits > 0 && bits < weight_bits) {
     own.bits -= weight_bits - bits;
@@ -61,7 +63,7 @@ Projection weighted(const Layers& layers, const LayerAnatomy& layer, const Wirin
 class Finder {
  public:
   explicit Finder(const Layers& layers) : layers_(layers), readers_(layers.size() + 1) {
-    for (const LayerAnatomy& layer : layers) {
+    for (const ResolvedLayer& layer : layers) {
       for (const std::size_t source : layer.sources) ++readers_[source];
     }
   }
@@ -80,10 +82,10 @@ class Finder {
 
  private:
   Population population(std::size_t index) {
-    const LayerAnatomy& layer = layers_[index];
+    const ResolvedLayer& layer = layers_[index];
     Population result{index};
-    if (layer.wiring) {
-      result.projections = {weighted(layers_, layer, *layer.wiring)};
+    if (layer.descriptor) {
+      result.projections = {weighted(layers_, layer, *layer.descriptor)};
     } else if (layer.spec.type == LayerType::neurons) {
       gather(layer.sources.front(), layer.summary.shape, result.projections);
     }
@@ -93,22 +95,23 @@ class Finder {
     }
     if (is_recurrent(layer.spec.type)) {
       const int size = layer.summary.shape.size();
-      result.projections.push_back({.wiring = {{}, {}, size, size}, .origins = {index}});
+      result.projections.push_back({.descriptor = {{}, {}, size, size}, .origins = {index}});
     }
     return result;
   }
 
   /// The synapses of a layer of bare neurons: the weights without neurons that are summed into it.
   void gather(std::size_t source, const Shape& shape, std::vector<Projection>& found) {
-    const LayerAnatomy* from = source > 0 && readers_[source] == 1 ? &layers_[source - 1] : nullptr;
+    const ResolvedLayer* from =
+        source > 0 && readers_[source] == 1 ? &layers_[source - 1] : nullptr;
     if (from != nullptr && from->spec.type == LayerType::sum) {
       for (const std::size_t term : from->sources) gather(term, shape, found);
-    } else if (from != nullptr && from->wiring && from->summary.neuron.empty() &&
+    } else if (from != nullptr && from->descriptor && from->summary.neuron.empty() &&
                from->summary.shape == shape) {
       folded_.push_back(source - 1);
-      found.push_back(weighted(layers_, *from, *from->wiring));
+      found.push_back(weighted(layers_, *from, *from->descriptor));
     } else {
-      const Wiring one_to_one{
+      const ConvDescriptor one_to_one{
           {shape.height, shape.height}, {shape.width, shape.width}, shape.channels, shape.channels};
       found.push_back(connect(layers_, source, one_to_one, shape.channels));
     }

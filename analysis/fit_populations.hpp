@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 
 namespace snn {
 
 /// One set of synapses.
 struct Projection {
-  Wiring wiring;
+  ConvDescriptor descriptor;
   int groups = 1;  ///< An output channel hears the input channels of its group alone.
   int bits = 8;    ///< Of a synapse's weight and delay.
   int copies = 1;  ///< Over 1 behind a sum, each of whose terms needs synapses of its own.
@@ -23,6 +23,6 @@ struct Population {
 };
 
 /// In the network's order.
-std::vector<Population> find_populations(const std::vector<LayerAnatomy>& layers);
+std::vector<Population> find_populations(const std::vector<ResolvedLayer>& layers);
 
 }  // namespace snn

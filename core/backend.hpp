@@ -12,10 +12,10 @@
 
 namespace snn {
 
-/// Work that was recorded once and can be enqueued again and again.
-class Program {
+/// Work that was captured once and can be enqueued again and again.
+class CapturedGraph {
  public:
-  virtual ~Program() = default;
+  virtual ~CapturedGraph() = default;
   virtual void launch() = 0;
 };
 
@@ -34,7 +34,7 @@ enum class Place : std::uint8_t { device, host };
 /// zero(), copy() and run() only enqueue work, in order. upload() and download() wait for it.
 class Backend {
  public:
-  static constexpr int lanes = 4;
+  static constexpr int side_streams = 4;
 
   virtual ~Backend() = default;
 
@@ -78,11 +78,12 @@ class Backend {
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseBackward& op) const = 0;
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseGradient& op) const = 0;
 
-  /// What `enqueue` adds follows the main work so far and the earlier work of its lane, and may
-  /// overlap whatever else comes before the next join(). Lane 0 is for small jobs, which go first.
-  virtual void aside(int lane, const std::function<void()>& enqueue) = 0;
-  /// The same on a lane of its own, which follows the work so far of every lane.
-  virtual void behind(const std::function<void()>& enqueue) { enqueue(); }
+  /// What `enqueue` adds follows the main work so far and the earlier work of its side stream, and
+  /// may overlap whatever else comes before the next join(). Side stream 0 is for small jobs, which
+  /// go first.
+  virtual void on_side_stream(int side_stream, const std::function<void()>& enqueue) = 0;
+  /// The same on a side stream of its own, which follows the work so far of every side stream.
+  virtual void after_all_streams(const std::function<void()>& enqueue) { enqueue(); }
   virtual void join() = 0;
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
@@ -91,8 +92,8 @@ class Backend {
   /// A direct link between the devices of a group, which all differ. Null if one of them has none.
   virtual std::unique_ptr<Collective> connect(Group& /*group*/) { return nullptr; }
 
-  /// `enqueue` must only enqueue, must end joined, and must stay valid as long as the program.
-  virtual std::unique_ptr<Program> record(std::function<void()> enqueue) = 0;
+  /// `enqueue` must only enqueue, must end joined, and must stay valid as long as the graph.
+  virtual std::unique_ptr<CapturedGraph> capture(std::function<void()> enqueue) = 0;
 };
 
 /// What the CUDA module exports as `snn_cuda_module`.

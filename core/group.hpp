@@ -29,9 +29,9 @@ class Collective {
  public:
   virtual ~Collective() = default;
 
-  /// Whether sum() only enqueues, so that it can be recorded and overlaps what follows.
+  /// Whether sum() only enqueues, so that it can be captured and overlaps what follows.
   [[nodiscard]] virtual bool enqueues() const = 0;
-  /// Follows all the work so far, on every lane. The result is there after Backend::join().
+  /// Follows all the work so far, on every side stream. The result is there after Backend::join().
   virtual void sum(float* values, Index count) = 0;
 };
 

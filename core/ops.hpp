@@ -41,10 +41,10 @@ namespace snn::ops {
 
 using Portable =
     std::variant<Add, Advance, ApplyMask, BinAugmented, BinEvents, Carry, CompetitionGradient,
-                 CompetitionMirror, Concat, Correct, CountSamples, Decimate, DelayGradient,
+                 CompetitionWeights, Concat, BiasCorrection, CountSamples, Decimate, DelayGradient,
                  DiscountEmpty, DrawMask, Export, FilterBackward, FilterForward, FilterGradient,
                  FilteredLoss, FinishMean, FirstSpikeLoss, FitStep, Fold, GaussianGradient,
-                 GaussianMirror, Import, MaskClamped, MirrorGradient, MirrorWeights, Multiply,
+                 GaussianWeights, Import, MaskClamped, CopyGradient, CopyWeights, Multiply,
                  RateLoss, RatePenalty, Reorder, Repeat, ScaleInput, ScaleInputGradient,
                  ScoreSamples, SetClock, Shift, Slice, StageEvents, ShiftChannels, Sum, SumOverTime,
                  SumRows, SumSquares, Unfold, Update, WeightNorms, WindowLoss>;

@@ -15,18 +15,18 @@ namespace snn {
 using Index = std::int64_t;
 
 template <class T>
-SNN_INLINE constexpr T least(T a, T b) {
+SNN_INLINE constexpr T min(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-SNN_INLINE constexpr T most(T a, T b) {
+SNN_INLINE constexpr T max(T a, T b) {
   return a < b ? b : a;
 }
 
 template <class T>
 SNN_INLINE constexpr T clamped(T x, T lowest, T highest) {
-  return least(most(x, lowest), highest);
+  return min(max(x, lowest), highest);
 }
 
 SNN_INLINE int count_bits(std::uint32_t x) {

@@ -18,7 +18,7 @@ struct Quantizer {
   /// Signed integers, or with one bit -1 and 1, times a step that is yet to be `fitted`.
   static Quantizer of_bits(int bits) {
     const auto half = static_cast<float>(1 << (bits - 1));
-    return {1, -half, most(half - 1, 1.0F)};
+    return {1, -half, max(half - 1, 1.0F)};
   }
 
   [[nodiscard]] SNN_INLINE float operator()(float x) const {

@@ -118,7 +118,7 @@ SNN_INLINE void fill_row(Team& team, const Tensor& t, Index row, const Value& va
   }
   team.each(t.words(), [&](int w) {
     Word word = 0;
-    for (int k = 0; k < least(word_bits, t.features - w * word_bits); ++k) {
+    for (int k = 0; k < min(word_bits, t.features - w * word_bits); ++k) {
       word |= static_cast<Word>(value(w * word_bits + k) != 0) << k;
     }
     t.row<Word>(row)[w] = word;

@@ -40,7 +40,7 @@ void run_own(const ops::OwnScan& own) {
   share_out(Index{own.scan.batch} * own.scan.pitch / word_bits, words, &own);
 }
 
-class Replay final : public Program {
+class Replay final : public CapturedGraph {
  public:
   explicit Replay(std::function<void()> enqueue) : enqueue_(std::move(enqueue)) {}
   void launch() override { enqueue_(); }
@@ -66,7 +66,7 @@ class CpuBackend final : public Backend {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     const bool large = bytes >= huge_page;
     void* data = nullptr;
-    if (posix_memalign(&data, large ? huge_page : 256, most<std::size_t>(bytes, 1)) != 0) {
+    if (posix_memalign(&data, large ? huge_page : 256, max<std::size_t>(bytes, 1)) != 0) {
       throw DeviceError(fmt::format(
           "out of memory: {} MiB more were needed.\n  Use a smaller batch, or free some memory.",
           bytes >> 20U));
@@ -109,14 +109,16 @@ class CpuBackend final : public Backend {
     return 0;
   }
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseGradient& op) const override {
-    const int parts = gradient_parts(op.wiring);
-    return parts == 1 ? 0 : parts * op.wiring.weights() * sizeof(float);
+    const int parts = gradient_parts(op.descriptor);
+    return parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float);
   }
 
-  void aside(int /*lane*/, const std::function<void()>& enqueue) override { enqueue(); }
+  void on_side_stream(int /*side_stream*/, const std::function<void()>& enqueue) override {
+    enqueue();
+  }
   void join() override {}
 
-  std::unique_ptr<Program> record(std::function<void()> enqueue) override {
+  std::unique_ptr<CapturedGraph> capture(std::function<void()> enqueue) override {
     return std::make_unique<Replay>(std::move(enqueue));
   }
 

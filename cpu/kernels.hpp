@@ -24,8 +24,8 @@ struct Kernels {
 
 /// A weight gradient is summed in this many parts of the rows, whatever the number of threads, so
 /// that its rounding is always the same. That of a large dense layer is shared out by inputs.
-SNN_INLINE int gradient_parts(const Wiring& wiring) {
-  return wiring.dense() && wiring.weights() > 65536 ? 1 : 16;
+SNN_INLINE int gradient_parts(const ConvDescriptor& descriptor) {
+  return descriptor.dense() && descriptor.weights() > 65536 ? 1 : 16;
 }
 
 namespace baseline {

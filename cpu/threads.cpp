@@ -87,7 +87,7 @@ class Team {
       const Index end = first_of(owner + 1);
       for (std::atomic<Index>& next = next_[owner].task; next < end;) {
         const Index first = next.fetch_add(grain);
-        range_(body_, first, least(first + grain, end));
+        range_(body_, first, min(first + grain, end));
       }
     }
   }

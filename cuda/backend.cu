@@ -12,7 +12,7 @@
 namespace snn::cuda {
 namespace {
 
-class Graph final : public Program {
+class Graph final : public CapturedGraph {
  public:
   Graph(cudaGraph_t graph, cudaStream_t stream) : stream_(stream) {
     const cudaError_t status =
@@ -48,14 +48,16 @@ class CudaBackend final : public Backend, public Recurrence {
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
-    // Work aside fills the gaps that the main stream leaves.
+    // Side streams fill the gaps that the main stream leaves.
     const auto create = [](cudaStream_t& stream, int priority) {
       check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
             "create a stream");
     };
     create(main_, high);
-    for (Lane& lane : lanes_)
-      create(lane.stream, &lane == &lanes_.front() || &lane == &lanes_.back() ? high : low);
+    for (SideStream& side_stream : side_streams_)
+      create(side_stream.stream,
+             &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high
+                                                                                             : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
     stream_ = {main_, properties.multiProcessorCount,
                static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize, &blas_};
@@ -64,7 +66,7 @@ class CudaBackend final : public Backend, public Recurrence {
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override {
     cudaEventDestroy(event_);
-    for (const Lane& lane : lanes_) cudaStreamDestroy(lane.stream);
+    for (const SideStream& side_stream : side_streams_) cudaStreamDestroy(side_stream.stream);
     cudaStreamDestroy(main_);
   }
 
@@ -83,7 +85,7 @@ class CudaBackend final : public Backend, public Recurrence {
   void* allocate(std::size_t bytes, Place place) override {
     select();
     void* data = nullptr;
-    bytes = most<std::size_t>(bytes, 1);
+    bytes = max<std::size_t>(bytes, 1);
     if (place == Place::host) {
       check(cudaMallocHost(&data, bytes), "pin the data set in the host's memory");
       return data;
@@ -138,7 +140,7 @@ class CudaBackend final : public Backend, public Recurrence {
 
   [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
     const bool fits = weights == DType::bf16 ? recurrent::fits(stream_, neurons)
-                                             : !training && neurons <= recurrent::most_by_events;
+                                             : !training && neurons <= recurrent::max_by_events;
     return fits ? this : nullptr;
   }
   void run(const ops::RecurrentForward& op) override { recurrent::forward(stream(), op); }
@@ -157,8 +159,8 @@ class CudaBackend final : public Backend, public Recurrence {
     return synapse_workspace(stream_, op);
   }
 
-  void aside(int lane, const std::function<void()>& enqueue) override {
-    Lane& own = lanes_.at(lane);
+  void on_side_stream(int side_stream, const std::function<void()>& enqueue) override {
+    SideStream& own = side_streams_.at(side_stream);
     follow(own.stream, main_);
     own.busy = true;
     stream_.handle = own.stream;
@@ -167,16 +169,17 @@ class CudaBackend final : public Backend, public Recurrence {
     enqueue();
   }
 
-  void behind(const std::function<void()>& enqueue) override {
-    for (int lane = 0; lane < lanes; ++lane) {
-      if (lanes_[lane].busy) follow(lanes_.back().stream, lanes_[lane].stream);
+  void after_all_streams(const std::function<void()>& enqueue) override {
+    for (int side_stream = 0; side_stream < side_streams; ++side_stream) {
+      if (side_streams_[side_stream].busy)
+        follow(side_streams_.back().stream, side_streams_[side_stream].stream);
     }
-    aside(lanes, enqueue);
+    on_side_stream(side_streams, enqueue);
   }
 
   void join() override {
-    for (Lane& lane : lanes_) {
-      if (std::exchange(lane.busy, false)) follow(main_, lane.stream);
+    for (SideStream& side_stream : side_streams_) {
+      if (std::exchange(side_stream.busy, false)) follow(main_, side_stream.stream);
     }
   }
 
@@ -191,18 +194,18 @@ class CudaBackend final : public Backend, public Recurrence {
     return connect_nccl(*this, stream(), group);
   }
 
-  std::unique_ptr<Program> record(std::function<void()> enqueue) override {
+  std::unique_ptr<CapturedGraph> capture(std::function<void()> enqueue) override {
     join();
-    check(cudaStreamBeginCapture(stream().handle, cudaStreamCaptureModeRelaxed), "record a graph");
+    check(cudaStreamBeginCapture(stream().handle, cudaStreamCaptureModeRelaxed), "capture a graph");
     cudaGraph_t graph = nullptr;
     try {
       enqueue();
     } catch (...) {
-      for (Lane& lane : lanes_) lane.busy = false;
+      for (SideStream& side_stream : side_streams_) side_stream.busy = false;
       if (cudaStreamEndCapture(stream_.handle, &graph) == cudaSuccess) cudaGraphDestroy(graph);
       throw;
     }
-    check(cudaStreamEndCapture(stream_.handle, &graph), "record a graph");
+    check(cudaStreamEndCapture(stream_.handle, &graph), "capture a graph");
     return std::make_unique<Graph>(graph, stream_.handle);
   }
 
@@ -233,7 +236,7 @@ class CudaBackend final : public Backend, public Recurrence {
     check(cudaStreamWaitEvent(later, event_), "order streams");
   }
 
-  struct Lane {
+  struct SideStream {
     cudaStream_t stream = nullptr;
     bool busy = false;
   };
@@ -243,10 +246,11 @@ class CudaBackend final : public Backend, public Recurrence {
   std::string identity_;
   bool mixed_precision_ = false;
   cudaStream_t main_ = nullptr;
-  std::array<Lane, lanes + 1> lanes_;  // The last is that of behind().
+  std::array<SideStream, side_streams + 1>
+      side_streams_;  // The last is that of after_all_streams().
   cudaEvent_t event_ = nullptr;
   std::shared_ptr<void> blas_;
-  Stream stream_;  // The main stream, or within aside() a lane.
+  Stream stream_;  // The main stream, or within on_side_stream() a side stream.
 };
 
 Backend* open(int device) {

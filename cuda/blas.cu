@@ -46,7 +46,7 @@ struct Matrix {
   }
   explicit Matrix(const Tensor& t)
       : Matrix(t.data, t.type, t.rows(), padded(t.features), t.pitch()) {}
-  Matrix(const Wiring& w, const ops::Weights& weights)
+  Matrix(const ConvDescriptor& w, const ops::Weights& weights)
       : Matrix(weights.data, weights.type, padded(w.in_channels), padded(w.out_channels),
                padded(w.out_channels)) {}
 };
@@ -108,11 +108,11 @@ void convert(const Stream& stream, const Tensor& from, int first, const Tensor& 
 }
 
 /// The memory for one block: little, unless the weights themselves are large.
-Index block_bytes(const Wiring& w) { return most<Index>(25 << 20, 4 * w.weights()); }
+Index block_bytes(const ConvDescriptor& w) { return max<Index>(25 << 20, 4 * w.weights()); }
 
 /// `total` in equal blocks of at most `largest`, each a multiple of `unit`.
 int block_of(Index total, Index largest, Index unit) {
-  const Index blocks = ceil_div(total, most(largest / unit, Index{1}) * unit);
+  const Index blocks = ceil_div(total, max(largest / unit, Index{1}) * unit);
   return static_cast<int>(ceil_div(ceil_div(total, blocks), unit) * unit);
 }
 
@@ -121,15 +121,15 @@ Index forward_row_bytes(const ops::SynapseForward& op) {
 }
 
 /// Whether the gradient has to be made in the workspace, because its own memory has no padding.
-bool staged(const Wiring& w) { return w.in_channels % 8 != 0 || w.out_channels % 8 != 0; }
+bool staged(const ConvDescriptor& w) { return w.in_channels % 8 != 0 || w.out_channels % 8 != 0; }
 
 Index gradient_input_bytes(const ops::SynapseGradient& op) {
-  return 2 * op.input.rows() + (staged(op.wiring) ? 4 * padded(op.wiring.out_channels) : 0);
+  return 2 * op.input.rows() + (staged(op.descriptor) ? 4 * padded(op.descriptor.out_channels) : 0);
 }
 
-std::size_t workspace_for(const Wiring& w, Index count, Index bytes_each, Index unit) {
+std::size_t workspace_for(const ConvDescriptor& w, Index count, Index bytes_each, Index unit) {
   return library_bytes +
-         least(ceil_div(count, unit) * unit * bytes_each, most(block_bytes(w), unit * bytes_each));
+         min(ceil_div(count, unit) * unit * bytes_each, max(block_bytes(w), unit * bytes_each));
 }
 
 char* after_library(void* workspace) { return static_cast<char*>(workspace) + library_bytes; }
@@ -151,36 +151,36 @@ Tensor converted(const ops::SynapseGradient& op, int features) {
 
 }  // namespace
 
-bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic) {
-  return wiring.dense() && arithmetic == DType::bf16 && wiring.out_channels > word_bits &&
-         input.rows() * wiring.weights() >= (Index{1} << 27);
+bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic) {
+  return descriptor.dense() && arithmetic == DType::bf16 && descriptor.out_channels > word_bits &&
+         input.rows() * descriptor.weights() >= (Index{1} << 27);
 }
 
 bool has_few_weights(const ops::SynapseGradient& op) {
-  return op.input.rows() >= 8192 && op.wiring.weights() < 600'000;
+  return op.input.rows() >= 8192 && op.descriptor.weights() < 600'000;
 }
 
 bool available() { return open_library() != nullptr; }
 
 std::size_t workspace_bytes(const ops::SynapseForward& op) {
-  return workspace_for(op.wiring, op.input.rows(), forward_row_bytes(op), row_unit);
+  return workspace_for(op.descriptor, op.input.rows(), forward_row_bytes(op), row_unit);
 }
 
 std::size_t workspace_bytes(const ops::SynapseBackward& /*op*/) { return library_bytes; }
 
 std::size_t workspace_bytes(const ops::SynapseGradient& op) {
   const Index whole =
-      parts_bytes + least<Index>(op.input.pitch() * gradient_input_bytes(op), 64 << 20);
-  return most<std::size_t>(
+      parts_bytes + min<Index>(op.input.pitch() * gradient_input_bytes(op), 64 << 20);
+  return max<std::size_t>(
       has_few_weights(op) ? whole : 0,
-      workspace_for(op.wiring, op.input.features, gradient_input_bytes(op), word_bits));
+      workspace_for(op.descriptor, op.input.features, gradient_input_bytes(op), word_bits));
 }
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const int block =
-      block_of(op.input.rows(), block_bytes(op.wiring) / forward_row_bytes(op), row_unit);
+      block_of(op.input.rows(), block_bytes(op.descriptor) / forward_row_bytes(op), row_unit);
   for (Index first = 0; first < op.input.rows(); first += block) {
-    const auto rows = static_cast<int>(least<Index>(block, op.input.rows() - first));
+    const auto rows = static_cast<int>(min<Index>(block, op.input.rows() - first));
     const auto part = [&](const Tensor& t, void* data, DType type) {
       return Tensor{data, type, rows, 1, t.features};
     };
@@ -189,7 +189,7 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
     const Tensor sums =
         current.type == DType::f32 ? current : part(op.current, input.row<void>(rows), DType::f32);
     convert(stream, part(op.input, op.input.row<void>(first), op.input.type), 0, input);
-    multiply(stream, Matrix(input), Matrix(op.wiring, op.weights), Matrix(sums),
+    multiply(stream, Matrix(input), Matrix(op.descriptor, op.weights), Matrix(sums),
              Transposed::neither, op.input.scale(), op.workspace);
     if (current.type != DType::f32) convert(stream, sums, 0, current);
   }
@@ -200,7 +200,7 @@ void backward(const Stream& stream, const ops::SynapseBackward& op) {
     launch(stream, clear_padding, ceil_div<Index>(op.d_current.rows(), threads), threads,
            op.d_current);
   }
-  multiply(stream, Matrix(op.d_current), Matrix(op.wiring, op.weights), Matrix(op.d_input),
+  multiply(stream, Matrix(op.d_current), Matrix(op.descriptor, op.weights), Matrix(op.d_input),
            Transposed::right, 1, op.workspace);
 }
 
@@ -210,15 +210,16 @@ void prepare(const Stream& stream, const ops::SynapseGradient& op) {
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const bool whole = is_long_sum(op);
-  const int outputs = op.wiring.out_channels;
-  const int block = whole ? op.input.features
-                          : block_of(op.input.features,
-                                     block_bytes(op.wiring) / gradient_input_bytes(op), word_bits);
+  const int outputs = op.descriptor.out_channels;
+  const int block =
+      whole ? op.input.features
+            : block_of(op.input.features, block_bytes(op.descriptor) / gradient_input_bytes(op),
+                       word_bits);
   for (int first = 0; first < op.input.features; first += block) {
-    const Tensor input = converted(op, least(block, op.input.features - first));
+    const Tensor input = converted(op, min(block, op.input.features - first));
     if (!whole) convert(stream, op.input, first, input);
     float* d_weights = op.d_weights + Index{first} * outputs;
-    float* made = staged(op.wiring) ? input.row<float>(input.rows()) : d_weights;
+    float* made = staged(op.descriptor) ? input.row<float>(input.rows()) : d_weights;
     multiply(stream, Matrix(input), Matrix(op.d_current),
              Matrix(made, DType::f32, padded(input.features), padded(outputs), padded(outputs)),
              Transposed::left, op.input.scale(), op.workspace, whole ? parts_bytes : library_bytes);

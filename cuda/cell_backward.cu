@@ -1,7 +1,7 @@
 // Cell models, backward in time; see scan_tile.cuh.
 #include "cuda/cell_tile.cuh"
 #include "cuda/kernels.cuh"
-#include "cuda/scan_route.cuh"
+#include "cuda/scan_fused_backward.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda {
@@ -10,14 +10,15 @@ namespace {
 // The inputs are copies: a short stretch indexes them at run time, which takes them out of
 // registers.
 template <bool Whole, class Model>
-__device__ __forceinline__ void rewind(const ops::CellBackward& op, const Column& column,
-                                       CellScan<Model, Scalar>& scan,
-                                       const typename Model::template State<Scalar>& state,
-                                       int first, int length, const Inputs inputs,
-                                       const Eight d_output, float d_rate) {
+__device__ __forceinline__ void backward(const ops::CellBackward& op, const Column& column,
+                                         CellScan<Model, Scalar>& scan,
+                                         const typename Model::template State<Scalar>& state,
+                                         int first, int length, const Inputs inputs,
+                                         const Eight d_output, float d_rate) {
   Inputs d_inputs;
-  scan.template rewind<Whole>(
-      state, length, inputs, [&](int j) { return fmaf(op.route.weight, d_output.v[j], d_rate); },
+  scan.template backward<Whole>(
+      state, length, inputs,
+      [&](int j) { return fmaf(op.fused_backward.weight, d_output.v[j], d_rate); },
       [&](int j, const Currents<Scalar>& d) {
         d_inputs.real.v[j] = d.real;
         d_inputs.imag.v[j] = d.imag;
@@ -40,8 +41,8 @@ __global__ void __launch_bounds__(32, Model::currents == 1 ? 16 : 10)
   const InputTiles<Model> inputs(free, op.cells);
   const TilePair d_outputs(free, op.d_output);
   const int source = op.d_output.type == DType::f32
-                         ? source_piece<DType::f32>(op.route, like.features, column)
-                         : source_piece<DType::bf16>(op.route, like.features, column);
+                         ? source_piece<DType::f32>(op.fused_backward, like.features, column)
+                         : source_piece<DType::bf16>(op.fused_backward, like.features, column);
   const auto fetch = [&](int tile) {
     if (tile >= 0) {
       inputs.fetch(op.cells, column, tile);
@@ -51,7 +52,7 @@ __global__ void __launch_bounds__(32, Model::currents == 1 ? 16 : 10)
   };
   int first = (like.steps - 1) / stretch * stretch;
   fetch(first / tile_steps);
-  const DenseRoute dense(op.route, op.d_output.features, like.features, column);
+  const FusedDenseBackward dense(op.fused_backward, op.d_output.features, like.features, column);
   const float d_rate = op.d_rate != nullptr ? op.d_rate[column.sample] : 0;
   const StoredState<typename Scan::Adjoint> stored(op.state, like, column);
   Scan scan{c, params_of<Model>(op.cells, c, column.neuron()), stored.load()};
@@ -60,24 +61,24 @@ __global__ void __launch_bounds__(32, Model::currents == 1 ? 16 : 10)
   for (int tile = first / tile_steps; tile >= 0; --tile) {
     fetch(tile - 1);
     __pipeline_wait_prior(1);
-    if (op.route.dense != nullptr) dense.apply(d_outputs.stage(tile));
+    if (op.fused_backward.dense != nullptr) dense.apply(d_outputs.stage(tile));
     __syncwarp();
 #pragma unroll 1
     for (; first >= tile * tile_steps; first -= stretch) {
       const State state = next;
-      next = snapshot<State>(op.cells, column, most(first - stretch, 0)).load();
+      next = snapshot<State>(op.cells, column, max(first - stretch, 0)).load();
       if (first + stretch <= like.steps) {
-        rewind<true>(op, column, scan, state, first, stretch, inputs.read(first),
-                     d_outputs.read(first), d_rate);
+        backward<true>(op, column, scan, state, first, stretch, inputs.read(first),
+                       d_outputs.read(first), d_rate);
       } else {
-        rewind<false>(op, column, scan, state, first, like.steps - first, inputs.read(first),
-                      d_outputs.read(first), d_rate);
+        backward<false>(op, column, scan, state, first, like.steps - first, inputs.read(first),
+                        d_outputs.read(first), d_rate);
       }
     }
     __syncwarp();
   }
   stored.save(scan.adjoint);
-  add_traits<Model>(op, column, scan.d_traits);
+  add_neuron_parameters<Model>(op, column, scan.d_neuron_parameters);
 }
 
 }  // namespace

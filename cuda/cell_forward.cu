@@ -10,13 +10,13 @@ namespace {
 // The inputs are a copy: a short stretch indexes them at run time, which takes them out of
 // registers.
 template <bool Whole, class Scan>
-__device__ __forceinline__ void play(const ops::CellForward& op, const Column& column,
-                                     const Scan& scan, typename Scan::State& state,
-                                     SpikeTrain& train, int first, int length,
-                                     const Inputs inputs) {
+__device__ __forceinline__ void forward(const ops::CellForward& op, const Column& column,
+                                        const Scan& scan, typename Scan::State& state,
+                                        SpikeTrain& train, int first, int length,
+                                        const Inputs inputs) {
   Eight output;
   Eight voltage;
-  scan.template play<Whole>(state, length, inputs, [&](int j, const typename Scan::Step& step) {
+  scan.template forward<Whole>(state, length, inputs, [&](int j, const typename Scan::Step& step) {
     train.add(step.spike);
     output.v[j] = step.output;
     voltage.v[j] = step.voltage;
@@ -49,14 +49,14 @@ __global__ void __launch_bounds__(32, 16)
     fetch(begin / tile_steps + 1);
     __pipeline_wait_prior(1);
     __syncwarp();
-    const int end = least(begin + tile_steps, steps);
+    const int end = min(begin + tile_steps, steps);
 #pragma unroll 1
     for (int first = begin; first < end; first += stretch) {
       snapshot<typename Scan::State>(op.cells, column, first).save(state);
       if (first + stretch <= end) {
-        play<true>(op, column, scan, state, train, first, stretch, tiles.read(first));
+        forward<true>(op, column, scan, state, train, first, stretch, tiles.read(first));
       } else {
-        play<false>(op, column, scan, state, train, first, end - first, tiles.read(first));
+        forward<false>(op, column, scan, state, train, first, end - first, tiles.read(first));
       }
     }
     train.end_tile(begin, end - begin, end - begin);

@@ -116,12 +116,14 @@ __device__ StoredState<State> snapshot(const ops::Cells& cells, const Place& col
 }
 
 template <class Model>
-__device__ void add_traits(const ops::CellBackward& op, const Column& column, const float* d) {
+__device__ void add_neuron_parameters(const ops::CellBackward& op, const Column& column,
+                                      const float* d) {
   const Tensor& like = op.cells.real;
-  if (op.d_traits == nullptr || column.neuron() >= like.features) return;
+  if (op.d_neuron_parameters == nullptr || column.neuron() >= like.features) return;
 #pragma unroll
-  for (int k = 0; k < Model::traits; ++k) {
-    op.d_traits[(Index{k} * like.batch + column.sample) * like.features + column.neuron()] += d[k];
+  for (int k = 0; k < Model::neuron_parameters; ++k) {
+    op.d_neuron_parameters[(Index{k} * like.batch + column.sample) * like.features +
+                           column.neuron()] += d[k];
   }
 }
 

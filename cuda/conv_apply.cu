@@ -1,5 +1,6 @@
-// Convolutions on tensor cores: forward, and the same with the wiring reversed for the gradient of
-// the input. A block keeps its share of the weights in shared memory and goes through many tiles.
+// Convolutions on tensor cores: forward, and the same with the convolution descriptor reversed for
+// the gradient of the input. A block keeps its share of the weights in shared memory and goes
+// through many tiles.
 #include "cuda/conv_tile.cuh"
 #include "cuda/mma.cuh"
 
@@ -31,7 +32,7 @@ __device__ int weight_row(int n) { return (n & ~15) + (n & 2) * 4 + (n & 12) / 2
 template <int Width>
 __device__ void load_reversed_weights(const Job& job, int first, uint4* to) {
   const Tiling& t = job.tiling;
-  const Wiring& w = t.wiring;
+  const ConvDescriptor& w = t.descriptor;
 #pragma unroll 4
   for (int i = thread(); i < Width * 2 * t.patch_pairs(); i += threads) {
     const int n = i % Width;
@@ -46,7 +47,7 @@ __device__ void load_reversed_weights(const Job& job, int first, uint4* to) {
 template <int Width>
 __device__ void load_weights(const Job& job, int first, uint4* to) {
   const Tiling& t = job.tiling;
-  const Wiring& w = t.wiring;
+  const ConvDescriptor& w = t.descriptor;
   const int runs = 2 * t.patch_pairs();
   const int row_runs = ceil_div(w.out_channels, 8);
 #pragma unroll 4
@@ -77,7 +78,7 @@ __device__ __forceinline__ void for_each_four(const Job& job, const Fragments<Wi
                                               const unsigned* targets, unsigned end,
                                               const Store& store) {
   const int first = static_cast<int>(blockIdx.y) * Width + thread() % 4 * 4;
-  const int left = job.tiling.wiring.out_channels - first;
+  const int left = job.tiling.descriptor.out_channels - first;
   const float gain = job.input.scale();
 #pragma unroll
   for (int i = 0; i < 2 * warp_tiles; ++i) {
@@ -112,7 +113,7 @@ __device__ __forceinline__ void store_tile(const Job& job, const Fragments<Width
       static_cast<uint2*>(to.data)[offset / 4] = {pack_pair(as, x.x, x.y), pack_pair(as, x.z, x.w)};
     });
   };
-  if (job.tiling.wiring.out_channels % 4 != 0) {
+  if (job.tiling.descriptor.out_channels % 4 != 0) {
     for_each_four<Width>(job, c, targets, to.features, [&](unsigned offset, int count, float4 x) {
       store_unaligned(to.data, type, offset, count, x);
     });
@@ -189,22 +190,22 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
 
 /// Returns false if blocks of this many channels do not fit into shared memory, or into a grid.
 template <int Width>
-bool run_as(const Stream& stream, const Wiring& w, Job job) {
+bool run_as(const Stream& stream, const ConvDescriptor& w, Job job) {
   job.width = Width;
-  if (Index{Width} * job.weight_pitch() > most_shared_runs(stream) * 2 / 3) return false;
-  const auto tiling = Tiling::choose(w, job.input, most_shared_runs(stream) - job.fixed_runs());
+  if (Index{Width} * job.weight_pitch() > max_shared_runs(stream) * 2 / 3) return false;
+  const auto tiling = Tiling::choose(w, job.input, max_shared_runs(stream) - job.fixed_runs());
   if (!tiling) return false;
   job.tiling = *tiling;
   const int bytes = (job.fixed_runs() + tiling->shared_runs()) * 16;
   const int slices = ceil_div(w.out_channels, Width);
   if (slices > max_grid_rows) return false;
-  const int blocks = most(resident_blocks(stream, apply<Width>, bytes) / slices, 1);
-  launch_shared(stream, apply<Width>, dim3(least(blocks, tiling->tiles()), slices), threads, bytes,
+  const int blocks = max(resident_blocks(stream, apply<Width>, bytes) / slices, 1);
+  launch_shared(stream, apply<Width>, dim3(min(blocks, tiling->tiles()), slices), threads, bytes,
                 job);
   return true;
 }
 
-bool run(const Stream& stream, const Wiring& w, const ops::Weights& weights, bool reversed,
+bool run(const Stream& stream, const ConvDescriptor& w, const ops::Weights& weights, bool reversed,
          const Tensor& input, const Tensor& output) {
   if (weights.type != DType::bf16 || input.type == DType::f32 || w.dense()) return false;
   const Job job{Tiling(w, input, 1, 1, 1),
@@ -220,11 +221,11 @@ bool run(const Stream& stream, const Wiring& w, const ops::Weights& weights, boo
 }  // namespace
 
 bool forward(const Stream& stream, const ops::SynapseForward& op) {
-  return run(stream, op.wiring, op.weights, false, op.input, op.current);
+  return run(stream, op.descriptor, op.weights, false, op.input, op.current);
 }
 
 bool backward(const Stream& stream, const ops::SynapseBackward& op) {
-  return run(stream, op.wiring.reversed(), op.weights, true, op.d_current, op.d_input);
+  return run(stream, op.descriptor.reversed(), op.weights, true, op.d_current, op.d_input);
 }
 
 }  // namespace snn::cuda::conv

@@ -30,7 +30,7 @@ struct Job {
 template <int Width>
 __device__ __forceinline__ void store_run(const Job& job, int run, const float (&c)[Width / 8][4],
                                           int half, bool add) {
-  const Wiring& w = job.tiling.wiring;
+  const ConvDescriptor& w = job.tiling.descriptor;
   const int2 place = job.tiling.by_runs.split(run);
   const int channel = 8 * place.y + thread() % 32 / 4;
   if (place.x >= w.taps() || channel >= w.in_channels) return;
@@ -50,7 +50,7 @@ template <int Width>
 __device__ __forceinline__ void load_d_current(const Job& job,
                                                const Rows<const std::uint16_t>& from,
                                                const unsigned* targets, uint4* to) {
-  const int channels = job.tiling.wiring.out_channels;
+  const int channels = job.tiling.descriptor.out_channels;
   const int run = thread() % (Width / 8);
   const int n = static_cast<int>(blockIdx.z) * Width + 8 * run;
   const auto copy = [&](int k, bool aligned) {
@@ -135,12 +135,12 @@ __global__ void __launch_bounds__(threads, Width == 16 ? 5 : 3)
 auto kernel_of(const Job& job) { return job.width == 16 ? correlate<16> : correlate<32>; }
 
 std::optional<Job> plan(const Stream& stream, const ops::SynapseGradient& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   if (op.d_current.type != DType::bf16 || op.input.type == DType::f32 || w.dense()) return {};
   const int width = w.out_channels <= 16 ? 16 : 32;
   if (ceil_div(w.out_channels, width) > max_grid_rows) return {};
   const auto tiling =
-      Tiling::choose(w, op.input, most_shared_runs(stream) - tile_pixels * odd(width / 8));
+      Tiling::choose(w, op.input, max_shared_runs(stream) - tile_pixels * odd(width / 8));
   if (!tiling) return {};
   const int slices = ceil_div(tiling->patch_pairs(), warps * warp_pairs);
   const int pairs = ceil_div(tiling->patch_pairs(), slices);
@@ -153,7 +153,7 @@ std::optional<Job> plan(const Stream& stream, const ops::SynapseGradient& op) {
           static_cast<int>(std::bit_ceil<unsigned>(ceil_div(pairs, warp_pairs))),
           dim3(1, slices, ceil_div(w.out_channels, width))};
   const int blocks = resident_blocks(stream, kernel_of(job), job.shared_bytes());
-  job.blocks.x = least<int>(most<int>(blocks / (job.blocks.y * job.blocks.z), 1), tiling->tiles());
+  job.blocks.x = min<int>(max<int>(blocks / (job.blocks.y * job.blocks.z), 1), tiling->tiles());
   return job;
 }
 
@@ -161,7 +161,7 @@ std::optional<Job> plan(const Stream& stream, const ops::SynapseGradient& op) {
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
   const auto job = plan(stream, op);
-  return job ? job->blocks.x * op.wiring.weights() * sizeof(float) : 0;
+  return job ? job->blocks.x * op.descriptor.weights() * sizeof(float) : 0;
 }
 
 bool gradient(const Stream& stream, const ops::SynapseGradient& op) {
@@ -169,7 +169,7 @@ bool gradient(const Stream& stream, const ops::SynapseGradient& op) {
   if (!job) return false;
   launch_shared(stream, kernel_of(*job), job->blocks, threads, job->shared_bytes(), *job);
   run_portable(stream, ops::SumRows{job->parts, static_cast<int>(job->blocks.x),
-                                    op.wiring.weights(), op.d_weights});
+                                    op.descriptor.weights(), op.d_weights});
   return true;
 }
 

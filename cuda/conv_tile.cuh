@@ -11,7 +11,7 @@
 
 #include <optional>
 
-#include "core/wiring.hpp"
+#include "core/conv_descriptor.hpp"
 #include "cuda/kernels.cuh"
 #include "cuda/vectors.cuh"
 
@@ -60,7 +60,7 @@ struct alignas(8) Source {
   std::uint16_t skipped;  ///< and the zeros before them.
 };
 
-inline Wiring folded(Wiring w, DType input) {
+inline ConvDescriptor folded(ConvDescriptor w, DType input) {
   if (input != DType::bits || w.in_channels >= 8 || w.x.kernel == 1 || w.x.transposed ||
       w.x.dilation != 1 || w.in_channels * w.x.kernel > word_bits)
     return w;
@@ -70,8 +70,8 @@ inline Wiring folded(Wiring w, DType input) {
 }
 
 struct Tiling {
-  Wiring wiring;  ///< Folded.
-  /// Pixel x of `wiring` begins at feature x * pixel_stride - margin of a line of the input.
+  ConvDescriptor descriptor;  ///< Folded.
+  /// Pixel x of `descriptor` begins at feature x * pixel_stride - margin of a line of the input.
   int pixel_stride, margin, line;
   Span y, x;
   int frames;  ///< Rows of the tensor in one tile.
@@ -79,20 +79,21 @@ struct Tiling {
   int runs;  ///< Of eight channels, in a pixel.
   Divisor by_runs;
 
-  Tiling(const Wiring& w, const Tensor& input, int tile_frames, int height, int width)
-      : wiring(folded(w, input.type)),
-        pixel_stride(w.in_channels * (wiring.x.kernel < w.x.kernel ? w.x.stride : 1)),
-        margin(wiring.x.kernel < w.x.kernel ? w.in_channels * w.x.padding : 0),
+  Tiling(const ConvDescriptor& w, const Tensor& input, int tile_frames, int height, int width)
+      : descriptor(folded(w, input.type)),
+        pixel_stride(w.in_channels * (descriptor.x.kernel < w.x.kernel ? w.x.stride : 1)),
+        margin(descriptor.x.kernel < w.x.kernel ? w.in_channels * w.x.padding : 0),
         line(w.x.in * w.in_channels),
-        y{wiring.y, height},
-        x{wiring.x, width},
+        y{descriptor.y, height},
+        x{descriptor.x, width},
         frames(tile_frames),
         rows(static_cast<int>(input.rows())),
-        runs(ceil_div(wiring.in_channels, 8)),
+        runs(ceil_div(descriptor.in_channels, 8)),
         by_runs(runs) {}
 
-  /// The cheapest one whose image takes at most `most_runs` of shared memory.
-  static std::optional<Tiling> choose(const Wiring& wiring, const Tensor& input, int most_runs);
+  /// The cheapest one whose image takes at most `max_runs` of shared memory.
+  static std::optional<Tiling> choose(const ConvDescriptor& descriptor, const Tensor& input,
+                                      int max_runs);
 
   [[nodiscard]] SNN_INLINE int row_groups() const { return ceil_div(rows, frames); }
   [[nodiscard]] SNN_INLINE int tiles() const { return row_groups() * y.tiles() * x.tiles(); }
@@ -104,7 +105,7 @@ struct Tiling {
     return image_runs() + ceil_div(image_pixels(), 2);
   }
   /// The columns of the patch matrix, in runs; tensor cores take two at a time.
-  [[nodiscard]] SNN_INLINE int patch_runs() const { return wiring.taps() * runs; }
+  [[nodiscard]] SNN_INLINE int patch_runs() const { return descriptor.taps() * runs; }
   [[nodiscard]] SNN_INLINE int patch_pairs() const { return ceil_div(patch_runs(), 2); }
 
   [[nodiscard]] __device__ Place place(int pixel) const {
@@ -132,7 +133,7 @@ struct Tiling {
     const int down = first.y + p.y;
     const int across = first.x + p.x;
     if (p.frame >= frames || down >= y.axis.out || across >= x.axis.out) return nowhere;
-    return p.frame * pitch + (down * x.axis.out + across) * wiring.out_channels;
+    return p.frame * pitch + (down * x.axis.out + across) * descriptor.out_channels;
   }
 
   /// The same for a pixel of its image.
@@ -140,8 +141,8 @@ struct Tiling {
     const int down = y.source(first.y, pixel / x.inputs() % y.inputs());
     const int across = x.source(first.x, pixel % x.inputs());
     const int start = across * pixel_stride - margin;
-    const int skipped = most(-start, 0);
-    const int count = least(wiring.in_channels, line - start) - skipped;
+    const int skipped = max(-start, 0);
+    const int count = min(descriptor.in_channels, line - start) - skipped;
     if (down < 0 || across < 0 || count <= 0) return {nowhere, 0, 0};
     const int frame = pixel / x.inputs() / y.inputs();
     return {static_cast<unsigned>(frame * pitch + down * line + start + skipped),
@@ -180,7 +181,7 @@ __device__ __forceinline__ void copy_run(const Rows<const std::uint16_t>& from, 
 __device__ __forceinline__ Word load_spikes(const Rows<const Word>& from, Source source,
                                             int channel) {
   const bool there = source.offset < from.features;
-  const unsigned count = there ? least(source.count - channel, +word_bits) : 1;
+  const unsigned count = there ? min(source.count - channel, +word_bits) : 1;
   const unsigned first = there ? source.offset + channel : 0;
   const Word bits = __funnelshift_r(from.data[first / word_bits],
                                     from.data[(first + count - 1) / word_bits], first);
@@ -196,10 +197,10 @@ __device__ __forceinline__ void spread_image(const Tiling& t, const Rows<const W
       Word spikes[in_flight];
 #pragma unroll
       for (int k = 0; k < in_flight; ++k) {
-        spikes[k] = load_spikes(from, sources[least(first + k * threads, pixels - 1)], 8 * run);
+        spikes[k] = load_spikes(from, sources[min(first + k * threads, pixels - 1)], 8 * run);
       }
 #pragma unroll 1
-      for (int r = 0; r < least(t.runs - run, 4); ++r) {
+      for (int r = 0; r < min(t.runs - run, 4); ++r) {
 #pragma unroll
         for (int k = 0; k < in_flight; ++k) {
           const int pixel = first + k * threads;
@@ -213,7 +214,7 @@ __device__ __forceinline__ void spread_image(const Tiling& t, const Rows<const W
 
 __device__ __forceinline__ void copy_image(const Tiling& t, const Rows<const std::uint16_t>& from,
                                            const Source* sources, uint4* image) {
-  const int channels = t.wiring.in_channels;
+  const int channels = t.descriptor.in_channels;
   const int count = t.image_pixels() * t.runs;
   const auto copy = [&](int i, bool aligned) {
     const auto [pixel, run] = t.by_runs.split(i);
@@ -252,7 +253,7 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
       sources[i] = t.source(first, i, input.pitch());
     __syncthreads();
     for (int row = tile % groups * t.frames; row < t.rows && tile < end; row += t.frames, ++tile) {
-      const int rows = least(t.frames, t.rows - row);
+      const int rows = min(t.frames, t.rows - row);
       begin(row, rows);
       if (input.type == DType::bits) {
         spread_image(t, {input, row, rows}, sources, image);
@@ -269,8 +270,8 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
 }
 
 /// The most dynamic shared memory that a block asks for, in runs.
-inline int most_shared_runs(const Stream& stream) {
-  return least(stream.shared_bytes - static_shared_bytes, 108 * 1024) / 16;
+inline int max_shared_runs(const Stream& stream) {
+  return min(stream.shared_bytes - static_shared_bytes, 108 * 1024) / 16;
 }
 
 /// How many blocks of a kernel fill the GPU.
@@ -280,23 +281,23 @@ int resident_blocks(const Stream& stream, Kernel kernel, int shared_bytes) {
   int fit = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fit, kernel, threads, shared_bytes),
         "size a kernel");
-  return stream.multiprocessors * most(fit, 1);
+  return stream.multiprocessors * max(fit, 1);
 }
 
-inline std::optional<Tiling> Tiling::choose(const Wiring& wiring, const Tensor& input,
-                                            int most_runs) {
-  const Wiring w = folded(wiring, input.type);
-  const int widest = most(input.pitch(), w.out_pixels() * w.out_channels + word_bits);
+inline std::optional<Tiling> Tiling::choose(const ConvDescriptor& descriptor, const Tensor& input,
+                                            int max_runs) {
+  const ConvDescriptor w = folded(descriptor, input.type);
+  const int widest = max(input.pitch(), w.out_pixels() * w.out_channels + word_bits);
   std::optional<Tiling> best;
   double lowest = 0;
   for (int budget = tile_pixels; budget >= tile_pixels / 4 && !best; budget /= 2) {
-    for (int width = least(w.x.out, budget); width > 0; --width) {
+    for (int width = min(w.x.out, budget); width > 0; --width) {
       const int height = ceil_div(w.y.out, ceil_div(w.y.out, budget / width));
-      const int frames = least(budget / (width * height), (1 << 30) / widest);
+      const int frames = min(budget / (width * height), (1 << 30) / widest);
       const double image =
           static_cast<double>(frames) * Span{w.y, height}.inputs() * Span{w.x, width}.inputs();
-      if (image * (odd(ceil_div(w.in_channels, 8)) + 0.5) + 1 > most_runs) continue;
-      const Tiling t(wiring, input, frames, height, width);
+      if (image * (odd(ceil_div(w.in_channels, 8)) + 0.5) + 1 > max_runs) continue;
+      const Tiling t(descriptor, input, frames, height, width);
       // Copying a run costs about as much as multiplying it eight times.
       const double cost = (budget * w.taps() + 8 * image) * t.y.tiles() * t.x.tiles() / frames;
       if (best && cost >= lowest) continue;

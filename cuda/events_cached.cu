@@ -12,7 +12,7 @@ constexpr int threads = 1024;
 constexpr int row_lanes = 8;
 constexpr int rows_at_once = threads / row_lanes;
 constexpr int warp_rows = 32 / row_lanes;
-constexpr int most_rows = 384;
+constexpr int max_rows = 384;
 constexpr int capacity = 10240;
 
 struct List {
@@ -28,7 +28,7 @@ __device__ List list_spikes(const Tensor& input, int row, std::uint16_t* entries
   const Word* words = input.row<Word>(row);
   const int share = ceil_div(input.words(), +row_lanes);
   const int begin = lane * share;
-  const int end = least(begin + share, input.words());
+  const int end = min(begin + share, input.words());
   int own = 0;
 #pragma unroll 10
   for (int w = begin; w < end; ++w) own += __popc(words[w]);
@@ -101,7 +101,7 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
 __global__ void __launch_bounds__(threads, 1)
     cached_forward(const ops::SynapseForward op, int rows) {
   __shared__ __align__(8) std::uint16_t entries[capacity];
-  __shared__ List lists[most_rows];
+  __shared__ List lists[max_rows];
   __shared__ int used;
   const int own_row = static_cast<int>(threadIdx.x / row_lanes);
   if (threadIdx.x == 0) used = 0;
@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(threads, 1)
   }
   __syncthreads();
 
-  const int pitch = ceil_div(op.wiring.out_channels, 8);
+  const int pitch = ceil_div(op.descriptor.out_channels, 8);
   int slice = 0;
   for (int r = own_row;; r += rows_at_once) {
     for (; r >= rows; r -= rows) slice += row_lanes;
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(threads, 1)
 }  // namespace
 
 bool forward_cached(const Stream& stream, const ops::SynapseForward& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   if (!w.dense() || op.weights.type != DType::bf16 || w.out_channels < 128 ||
       w.in_channels > 65536 || w.weights() > (Index{1} << 30)) {
     return false;
@@ -148,7 +148,7 @@ bool forward_cached(const Stream& stream, const ops::SynapseForward& op) {
   const auto fitting =
       static_cast<Index>(0.7F * capacity / (op.density * static_cast<float>(w.in_channels) + 2));
   const Index waves = ceil_div(
-      op.input.rows(), most<Index>(least<Index>(fitting, most_rows), 1) * stream.multiprocessors);
+      op.input.rows(), max<Index>(min<Index>(fitting, max_rows), 1) * stream.multiprocessors);
   const auto rows = static_cast<int>(
       ceil_div(op.input.rows(), waves * stream.multiprocessors * warp_rows) * warp_rows);
   if (rows < rows_at_once || static_cast<float>(rows) * op.density < 1)

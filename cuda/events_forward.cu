@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(threads)
   const int lane = static_cast<int>(threadIdx.x % 32);
   const Index row = Index{blockIdx.x} * (threads / 32) + threadIdx.x / 32;
   if (row >= op.input.rows()) return;
-  const int outputs = op.wiring.out_channels;
+  const int outputs = op.descriptor.out_channels;
   const int pitch = ops::Weights::pitch(Type, outputs);
   const int n = (static_cast<int>(first_y + blockIdx.y) * 32 + lane) * Width;
   const Element* weights = static_cast<const Element*>(op.weights.data) + (n < outputs ? n : 0);
@@ -104,7 +104,7 @@ template <DType Type, bool Aligned>
 __global__ void __launch_bounds__(threads)
     conv_forward(unsigned first_y, const ops::SynapseForward op, const Divisor groups,
                  const Divisor width) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const auto [pixel, group] =
       groups.split(static_cast<int>((first_y + blockIdx.y) * threads + threadIdx.x));
   if (pixel >= w.out_pixels()) return;
@@ -129,8 +129,8 @@ __global__ void __launch_bounds__(threads)
   // Without dilation, the taps of a kernel row see consecutive bits.
   const bool consecutive = !w.x.transposed && w.x.dilation == 1;
   const int left_edge = x * w.x.stride - w.x.padding;
-  const int first = most(-left_edge, 0);
-  const int taps = least(w.x.kernel, w.x.in - left_edge) - first;
+  const int first = max(-left_edge, 0);
+  const int taps = min(w.x.kernel, w.x.in - left_edge) - first;
   for (int ky = 0; ky < w.y.kernel; ++ky) {
     const int row = w.y.source(y, ky);
     if (row < 0) continue;
@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(threads)
 
 template <DType Type>
 void forward_as(const Stream& stream, const ops::SynapseForward& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const bool aligned = w.out_channels % 8 == 0;
   if (w.dense()) {
     const bool wide = ops::Weights::pitch(Type, w.out_channels) % 8 == 0 && w.out_channels > 32;

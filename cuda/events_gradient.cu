@@ -58,8 +58,8 @@ template <class Use>
 __device__ __forceinline__ void list_rows(const Word* fired, int words, int* list, const Use& use) {
   __shared__ typename Scan::TempStorage scan;
   const int share = ceil_div(words, +sum_threads);
-  const int first = least(static_cast<int>(threadIdx.x) * share, words);
-  const int last = least(first + share, words);
+  const int first = min(static_cast<int>(threadIdx.x) * share, words);
+  const int last = min(first + share, words);
   int own = 0;
 #pragma unroll 4
   for (int w = first; w < last; ++w) own += __popc(fired[w]);
@@ -71,12 +71,12 @@ __device__ __forceinline__ void list_rows(const Word* fired, int words, int* lis
   int word = first - 1;
   Word bits = 0;
   for (int listed = 0; listed < total; listed += list_capacity) {
-    for (; place < least(end, listed + list_capacity); ++place, bits &= bits - 1) {
+    for (; place < min(end, listed + list_capacity); ++place, bits &= bits - 1) {
       while (bits == 0) bits = fired[++word];
       list[place - listed] = word * word_bits + __ffs(static_cast<int>(bits)) - 1;
     }
     __syncthreads();
-    use(least(total - listed, +list_capacity));
+    use(min(total - listed, +list_capacity));
     __syncthreads();
   }
 }
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(sum_threads)
   __shared__ int list[list_capacity];
   __shared__ Packed<DType::f32> partials[sum_threads];
 
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const int own = static_cast<int>(threadIdx.x);
   const int feature = static_cast<int>(blockIdx.x);
   const int groups = sum_threads / runs;
@@ -147,9 +147,9 @@ void transpose_input(const Stream& stream, const ops::SynapseGradient& op) {
 }  // namespace
 
 std::size_t workspace_bytes(const ops::SynapseGradient& op) {
-  const int pixels = op.wiring.in_pixels();
+  const int pixels = op.descriptor.in_pixels();
   return transposed_bytes(op.input) +
-         (pixels > 1 ? pixels * op.wiring.weights() * sizeof(float) : 0);
+         (pixels > 1 ? pixels * op.descriptor.weights() * sizeof(float) : 0);
 }
 
 void prepare(const Stream& stream, const ops::SynapseGradient& op) {
@@ -158,20 +158,20 @@ void prepare(const Stream& stream, const ops::SynapseGradient& op) {
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   if (!transposes_early(op)) transpose_input(stream, op);
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   // Slices of a dense layer's outputs run one after the other, so that each stays in the cache.
   const Index cached_bytes = stream.cache_bytes / 2;
   const int all_runs = w.taps() * ceil_div(w.out_channels, 8);
   const Index cached_runs = cached_bytes / (op.input.rows() * bits_of(op.d_current.type));
   const int slices =
-      ceil_div<int>(all_runs, w.dense() ? most<Index>(least<Index>(cached_runs, 64), 16) : 64);
+      ceil_div<int>(all_runs, w.dense() ? max<Index>(min<Index>(cached_runs, 64), 16) : 64);
   auto* by_pixel =
       reinterpret_cast<float*>(static_cast<char*>(op.workspace) + transposed_bytes(op.input));
   const auto kernel = op.d_current.type == DType::f32 ? sum_rows_of_spikes<DType::f32>
                                                       : sum_rows_of_spikes<DType::bf16>;
   launch_in_slabs(stream, kernel, dim3(op.input.features, slices), sum_threads, op,
                   static_cast<const Word*>(op.workspace),
-                  static_cast<int>(transposed_words(op.input)), most(ceil_div(all_runs, slices), 4),
+                  static_cast<int>(transposed_words(op.input)), max(ceil_div(all_runs, slices), 4),
                   w.in_pixels() > 1 ? by_pixel : op.d_weights);
   if (w.in_pixels() > 1) {
     run_portable(stream, ops::SumRows{by_pixel, w.in_pixels(), w.weights(), op.d_weights});

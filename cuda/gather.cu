@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, con
     if (source < 0) continue;
 #pragma unroll
     for (int r = 0; r < thread_rows; ++r) {
-      totals[r] += load_run<Run, Type>(op.input, least(first + r, rows - 1), source);
+      totals[r] += load_run<Run, Type>(op.input, min(first + r, rows - 1), source);
     }
   }
   const float weight = op.weight * op.input.scale();
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, con
   }
 }
 
-constexpr int most_counts = 8192;
+constexpr int max_counts = 8192;
 
 /// With short runs of spikes it is cheaper to go by the spikes: a block counts those of one row.
 __global__ void __launch_bounds__(threads) count_spikes(const ops::Gather op) {
@@ -94,7 +94,7 @@ void launch_runs(const Stream& stream, const ops::Gather& op) {
 void gather(const Stream& stream, const ops::Gather& op) {
   if (op.run == 8) {
     launch_runs<8>(stream, op);
-  } else if (op.input.type == DType::bits && op.output.features <= most_counts) {
+  } else if (op.input.type == DType::bits && op.output.features <= max_counts) {
     launch_shared(stream, count_spikes, op.output.rows(), threads, op.output.pitch() * 4, op);
   } else if (op.run == 2) {
     launch_runs<2>(stream, op);

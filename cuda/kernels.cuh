@@ -63,7 +63,7 @@ template <class Kernel, class... Arguments>
 void launch_in_slabs(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
                      const Arguments&... arguments) {
   for (unsigned first = 0; first < blocks.y; first += max_grid_rows) {
-    const dim3 slab(blocks.x, least<unsigned>(blocks.y - first, max_grid_rows), blocks.z);
+    const dim3 slab(blocks.x, min<unsigned>(blocks.y - first, max_grid_rows), blocks.z);
     launch(stream, kernel, slab, threads, first, arguments...);
   }
 }
@@ -100,7 +100,7 @@ void cell_backward(const Stream& stream, const ops::CellBackward& op);
 
 /// Whole recurrent layers: on tensor cores in bf16, or forward and event-driven in any type.
 namespace recurrent {
-inline constexpr int most_by_events = 1024;  ///< Neurons.
+inline constexpr int max_by_events = 1024;  ///< Neurons.
 bool fits(const Stream& stream, int neurons);
 void forward_by_events(const Stream& stream, const ops::RecurrentForward& op);
 std::size_t workspace_bytes(const Tensor& spikes);
@@ -128,7 +128,7 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 
 /// Dense layers of up to 32 outputs, on spikes, in bf16.
 namespace narrow {
-bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic);
+bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic);
 void forward(const Stream& stream, const ops::SynapseForward& op);
 /// For any type of input.
 void backward(const Stream& stream, const ops::SynapseBackward& op);
@@ -138,7 +138,7 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 
 /// Large dense layers in bf16.
 namespace blas {
-bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic);
+bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic);
 /// For its many rows.
 bool has_few_weights(const ops::SynapseGradient& op);
 void prepare(const Stream& stream, const ops::SynapseGradient& op);

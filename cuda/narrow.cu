@@ -2,7 +2,7 @@
 // operands go from memory straight to registers, and the cost does not depend on which inputs fire.
 #include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
-#include "cuda/scan_route.cuh"
+#include "cuda/scan_fused_backward.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::narrow {
@@ -14,7 +14,7 @@ __device__ __forceinline__ unsigned ones(Word halves, unsigned bit) {
 }
 
 constexpr int block_rows = 32;
-constexpr int most_warps = 16;
+constexpr int max_warps = 16;
 constexpr int words_at_once = 4;
 
 /// What a lane holds of one word of 32 rows, and of its weights to 16 outputs. Fragment rows g and
@@ -25,15 +25,15 @@ struct Factors {
 
   __device__ __forceinline__ void load(const ops::SynapseForward& op, const Word* const (&rows)[4],
                                        int word, bool wanted) {
-    const unsigned pitch = ops::Weights::pitch(DType::bf16, op.wiring.out_channels) / 2;
-    const unsigned column = least(blockIdx.y * 8 + threadIdx.x % 32 / 4, pitch - 1);
+    const unsigned pitch = ops::Weights::pitch(DType::bf16, op.descriptor.out_channels) / 2;
+    const unsigned column = min(blockIdx.y * 8 + threadIdx.x % 32 / 4, pitch - 1);
 #pragma unroll
     for (int j = 0; j < 4; ++j) spikes[j] = wanted ? rows[j][word] : 0;
 #pragma unroll
     for (int i = 0; i < 8; ++i) {  // No spike meets the weights that stand in for the padding's.
       const unsigned input = word * word_bits + threadIdx.x % 4 + i / 2 * 4 + i % 2 * 16;
       weights[i] = static_cast<const unsigned*>(
-          op.weights.data)[least<unsigned>(input, op.input.features - 1) * pitch + column];
+          op.weights.data)[min<unsigned>(input, op.input.features - 1) * pitch + column];
     }
   }
 
@@ -51,7 +51,7 @@ struct Factors {
 };
 
 /// A block makes 16 outputs of 32 rows. Its warps share out the inputs, `share` words each.
-__global__ void __launch_bounds__(most_warps * 32, 1)
+__global__ void __launch_bounds__(max_warps * 32, 1)
     multiply(const ops::SynapseForward op, int share) {
   extern __shared__ __align__(16) float parts[][block_rows][16];
   const int own = static_cast<int>(threadIdx.x);
@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(most_warps * 32, 1)
   const Word* rows[4];
 #pragma unroll
   for (int j = 0; j < 4; ++j)
-    rows[j] = op.input.row<Word>(least(first + (8 * j + g), op.input.rows() - 1));
+    rows[j] = op.input.row<Word>(min(first + (8 * j + g), op.input.rows() - 1));
   float c[4][4]{};
-  const int end = least((warp + 1) * share, op.input.words());
+  const int end = min((warp + 1) * share, op.input.words());
   for (int word = warp * share; word < end; word += words_at_once) {
     Factors factors[words_at_once];
 #pragma unroll
@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(threads)
   const int first_word =
       static_cast<int>((first_y + blockIdx.y) * block_words + threadIdx.x / 32 * warp_words);
   const Index begin = Index{blockIdx.x} * share;
-  const Index end = least(begin + share, op.input.rows());
+  const Index end = min(begin + share, op.input.rows());
   float c[2 * warp_words][Runs][4]{};
   for (Index row = begin; row < end; row += 32) {
     const Operands<Runs> first(op, first_word, row, end);
@@ -147,8 +147,8 @@ __global__ void __launch_bounds__(threads)
     first.add_to(c);
     second.add_to(c);
   }
-  const int outputs = op.wiring.out_channels;
-  float* part = static_cast<float*>(op.workspace) + blockIdx.x * op.wiring.weights();
+  const int outputs = op.descriptor.out_channels;
+  float* part = static_cast<float*>(op.workspace) + blockIdx.x * op.descriptor.weights();
 #pragma unroll
   for (int i = 0; i < 2 * warp_words * Runs * 4; ++i) {
     const int m = i / 4 / Runs;
@@ -162,16 +162,17 @@ __global__ void __launch_bounds__(threads)
 
 constexpr int spread_tiles = 4;
 
-/// A warp makes 32 inputs' gradients for a few tiles of rows, as a scan does along a route.
+/// A warp makes 32 inputs' gradients for a few tiles of rows, as a scan does in a fused backward
+/// pass.
 __global__ void __launch_bounds__(32)
-    spread(const Tensor d_current, const ops::Route route, const Tensor d_input) {
+    spread(const Tensor d_current, const ops::FusedBackward fused_backward, const Tensor d_input) {
   __shared__ Tile<DType::bf16> tiles[spread_tiles];
   const Column column(0, static_cast<int>(blockIdx.x % d_input.words()));
   const int first = static_cast<int>(blockIdx.x / d_input.words()) * spread_tiles * tile_steps;
   for (int i = 0; i < spread_tiles; ++i)
     tiles[i].fetch(d_current, column, Tile<DType::bf16>::piece_of(0), first + i * tile_steps);
   __pipeline_commit();
-  const DenseRoute dense(route, d_current.features, d_input.features, column);
+  const FusedDenseBackward dense(fused_backward, d_current.features, d_input.features, column);
   __pipeline_wait_prior(0);
   for (int i = 0; i < spread_tiles; ++i) {
     dense.apply(tiles[i].data);
@@ -181,21 +182,21 @@ __global__ void __launch_bounds__(32)
 
 int parts_of(const Stream& stream, const ops::SynapseGradient& op) {
   const int filling = 4 * stream.multiprocessors / ceil_div(op.input.words(), block_words);
-  return static_cast<int>(most<Index>(least<Index>(filling, op.input.rows() / 128), 1));
+  return static_cast<int>(max<Index>(min<Index>(filling, op.input.rows() / 128), 1));
 }
 
 }  // namespace
 
-bool suits(const Wiring& wiring, const Tensor& input, DType arithmetic) {
-  return wiring.dense() && wiring.out_channels <= word_bits && input.type == DType::bits &&
+bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic) {
+  return descriptor.dense() && descriptor.out_channels <= word_bits && input.type == DType::bits &&
          arithmetic == DType::bf16;
 }
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
-  const int warps = most(least(ceil_div(op.input.words(), +words_at_once), +most_warps), 2);
+  const int warps = max(min(ceil_div(op.input.words(), +words_at_once), +max_warps), 2);
   launch_shared(
       stream, multiply,
-      dim3(ceil_div<Index>(op.input.rows(), block_rows), ceil_div(op.wiring.out_channels, 16)),
+      dim3(ceil_div<Index>(op.input.rows(), block_rows), ceil_div(op.descriptor.out_channels, 16)),
       32 * warps, warps * block_rows * 16 * 4, op, ceil_div(op.input.words(), warps));
 }
 
@@ -205,22 +206,22 @@ void backward(const Stream& stream, const ops::SynapseBackward& op) {
     return Tensor{t.data, t.type, rows, 1, t.features};
   };
   launch_overlapping(stream, spread, ceil_div(rows, spread_tiles * tile_steps) * op.d_input.words(),
-                     32, as_steps(op.d_current), ops::Route{.dense = op.weights.data},
+                     32, as_steps(op.d_current), ops::FusedBackward{.dense = op.weights.data},
                      as_steps(op.d_input));
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
-  return parts_of(stream, op) * op.wiring.weights() * sizeof(float);
+  return parts_of(stream, op) * op.descriptor.weights() * sizeof(float);
 }
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const int parts = parts_of(stream, op);
-  const auto kernel = op.wiring.out_channels <= 16 ? correlate<2> : correlate<4>;
+  const auto kernel = op.descriptor.out_channels <= 16 ? correlate<2> : correlate<4>;
   prefer_shared(kernel);
   launch_in_slabs(stream, kernel, dim3(parts, ceil_div(op.input.words(), block_words)), threads, op,
                   static_cast<int>(ceil_div<Index>(op.input.rows(), parts)));
-  run_portable(stream, ops::SumRows{static_cast<float*>(op.workspace), parts, op.wiring.weights(),
-                                    op.d_weights});
+  run_portable(stream, ops::SumRows{static_cast<float*>(op.workspace), parts,
+                                    op.descriptor.weights(), op.d_weights});
 }
 
 }  // namespace snn::cuda::narrow

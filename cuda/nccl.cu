@@ -61,7 +61,7 @@ class Nccl final : public Collective {
   [[nodiscard]] bool enqueues() const override { return true; }
 
   void sum(float* values, Index count) override {
-    backend_.behind([&] {
+    backend_.after_all_streams([&] {
       call("ncclAllReduce", values, values, static_cast<std::size_t>(count), float32, summing,
            communicator_, stream_.handle);
     });
@@ -79,7 +79,7 @@ std::unique_ptr<Collective> connect_nccl(Backend& backend, const Stream& stream,
   const std::vector<std::string> answers = group.gather(is_usable() ? "yes" : "no");
   if (std::count(answers.begin(), answers.end(), "no") > 0) return nullptr;
   auto nccl = std::make_unique<Nccl>(backend, stream, group);
-  // It connects on first use, which had better not be while a step is recorded.
+  // It connects on first use, which had better not be while a step is captured.
   const Buffer<float> trial(backend, std::size_t{1} << 20U);
   for (const Index count : {Index{1}, static_cast<Index>(trial.size())})
     nccl->sum(trial.data(), count);

@@ -16,7 +16,7 @@ class Strided {
     return {data, type, rows, rows, 0, columns, pitch, 0};
   }
   /// Weights as [in channel, (tap, out channel)].
-  static Strided exchanged(const void* data, DType type, const Wiring& w) {
+  static Strided exchanged(const void* data, DType type, const ConvDescriptor& w) {
     const int pitch = ops::Weights::pitch(type, w.out_channels);
     Strided s(data, type, w.in_channels, w.in_channels, 0, w.taps() * w.out_channels, pitch,
               Index{w.in_channels} * pitch);
@@ -95,16 +95,16 @@ class Strided {
 /// as 1, whatever their gain.
 class Patches {
  public:
-  Patches(const Wiring& wiring, const Tensor& input)
-      : wiring_(wiring),
+  Patches(const ConvDescriptor& descriptor, const Tensor& input)
+      : descriptor_(descriptor),
         input_(input),
-        rows_(static_cast<int>(input.rows()) * wiring.out_pixels()),
-        columns_(wiring.fan_in()),
-        aligned_(wiring.in_channels % 8 == 0 || wiring.dense()),
-        pixels_(wiring.out_pixels()),
-        width_(wiring.x.out),
-        channels_(wiring.in_channels),
-        kernel_width_(wiring.x.kernel) {}
+        rows_(static_cast<int>(input.rows()) * descriptor.out_pixels()),
+        columns_(descriptor.fan_in()),
+        aligned_(descriptor.in_channels % 8 == 0 || descriptor.dense()),
+        pixels_(descriptor.out_pixels()),
+        width_(descriptor.x.out),
+        channels_(descriptor.in_channels),
+        kernel_width_(descriptor.x.kernel) {}
 
   [[nodiscard]] __host__ __device__ int rows() const { return rows_; }
   [[nodiscard]] __host__ __device__ int columns() const { return columns_; }
@@ -155,9 +155,10 @@ class Patches {
     const int2 out = width_.split(pixel);
     const int2 tap_channel = channels_.split(column);
     const int2 tap = kernel_width_.split(tap_channel.x);
-    const int y = wiring_.y.source(out.x, tap.x);
-    const int x = wiring_.x.source(out.y, tap.y);
-    return y < 0 || x < 0 ? -1 : (y * wiring_.x.in + x) * wiring_.in_channels + tap_channel.y;
+    const int y = descriptor_.y.source(out.x, tap.x);
+    const int x = descriptor_.x.source(out.y, tap.y);
+    return y < 0 || x < 0 ? -1
+                          : (y * descriptor_.x.in + x) * descriptor_.in_channels + tap_channel.y;
   }
 
   template <DType Type>
@@ -179,7 +180,7 @@ class Patches {
     return bits ? holding<Type>(byte) : Packed<Type>::pack(x);
   }
 
-  Wiring wiring_;
+  ConvDescriptor descriptor_;
   Tensor input_;
   int rows_, columns_;
   bool aligned_;

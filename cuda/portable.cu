@@ -8,7 +8,7 @@
 namespace snn::cuda {
 namespace {
 
-constexpr int most_threads = 256;
+constexpr int max_threads = 256;
 
 /// A block of threads; see core/ops.hpp.
 struct Team {
@@ -96,8 +96,8 @@ struct Team {
 };
 
 template <class Op>
-__global__ void __launch_bounds__(most_threads) run_tasks(const Op op) {
-  __shared__ float partials[most_threads / 32];
+__global__ void __launch_bounds__(max_threads) run_tasks(const Op op) {
+  __shared__ float partials[max_threads / 32];
   Team team{partials};
   op(team, blockIdx.x);
 }
@@ -121,7 +121,7 @@ void run_portable(const Stream& stream, const ops::Portable& op) {
   if (run_shortcut(stream, op)) return;
   std::visit(
       [&]<class Op>(const Op& typed) {
-        const int threads = least(ceil_div(most(typed.width(), 1), 32) * 32, most_threads);
+        const int threads = min(ceil_div(max(typed.width(), 1), 32) * 32, max_threads);
         if (typed.tasks() > 0)
           launch_overlapping(stream, run_tasks<Op>, typed.tasks(), threads, typed);
       },

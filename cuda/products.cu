@@ -1,5 +1,6 @@
 // Synapses as tiled matrix products, C[m, n] = the sum over k of A[m, k] B[k, n]. A convolution's
-// patches are gathered on the way to shared memory, so one kernel serves every wiring.
+// patches are gathered on the way to shared memory, so one kernel serves every convolution
+// descriptor.
 #include <cuda_bf16.h>
 #include <mma.h>
 
@@ -161,13 +162,13 @@ __global__ void __launch_bounds__(threads)
     using A = Operand<Type, tile_m, AK>;
     using B = Operand<Type, TileN, BK>;
     constexpr int c_pitch = TileN + 4;
-    __shared__ __align__(128) char memory[most<int>(A::bytes + B::bytes, tile_m * c_pitch * 4)];
+    __shared__ __align__(128) char memory[max<int>(A::bytes + B::bytes, tile_m * c_pitch * 4)];
     A a{reinterpret_cast<typename A::Element*>(memory), {}};
     B b{reinterpret_cast<typename B::Element*>(memory + A::bytes), {}};
     const int m = static_cast<int>(blockIdx.x) * tile_m;
     const int n = static_cast<int>(first_y + blockIdx.y) * TileN;
     const int begin = static_cast<int>(blockIdx.z) * p.split_k;
-    const int end = least(begin + p.split_k, p.k);
+    const int end = min(begin + p.split_k, p.k);
 
     Accumulator<Type, TileN> sums;
     for (int k = begin - tile_k; k < end; k += tile_k) {
@@ -217,17 +218,17 @@ void run(const Stream& stream, DType type, const Product& p) {
 }
 
 /// A weight gradient has few tiles and a long sum, which is split until the GPU is full.
-int most_parts(const Stream& stream, const ops::SynapseGradient& op) {
-  const Wiring& w = op.wiring;
+int max_parts(const Stream& stream, const ops::SynapseGradient& op) {
+  const ConvDescriptor& w = op.descriptor;
   const int tiles = ceil_div(w.fan_in(), tile_m) * ceil_div(w.out_channels, tile_n(w.out_channels));
   const int length = static_cast<int>(op.input.rows()) * w.out_pixels();
-  return most(least(6 * stream.multiprocessors / tiles, length / (4 * tile_k)), 1);
+  return max(min(6 * stream.multiprocessors / tiles, length / (4 * tile_k)), 1);
 }
 
 }  // namespace
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const Patches a(w, op.input);
   run<true, false>(stream, op.weights.type,
                    {a,
@@ -238,7 +239,7 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
 }
 
 void backward(const Stream& stream, const ops::SynapseBackward& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const Patches a(w.reversed(), op.d_current);
   run<true, true>(
       stream, op.weights.type,
@@ -247,14 +248,14 @@ void backward(const Stream& stream, const ops::SynapseBackward& op) {
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
-  const int parts = most_parts(stream, op);
-  return parts == 1 ? 0 : parts * op.wiring.weights() * sizeof(float);
+  const int parts = max_parts(stream, op);
+  return parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float);
 }
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const Patches a(w, op.input);
-  const int split = ceil_div(ceil_div(a.rows(), most_parts(stream, op)), tile_k) * tile_k;
+  const int split = ceil_div(ceil_div(a.rows(), max_parts(stream, op)), tile_k) * tile_k;
   const int parts = ceil_div(a.rows(), split);
   auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
   run<false, false>(

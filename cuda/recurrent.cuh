@@ -2,9 +2,9 @@
 //
 // A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
 // blocks of the same samples form a group. At each step every block posts what its neurons send,
-// collects that of the whole group, and multiplies it by its weights on the tensor cores. The mail
-// goes through the second-level cache, which on an H100 is as quick as a cluster's shared memory,
-// and unlike clusters of eight blocks leaves no multiprocessors unused.
+// collects that of the whole group, and multiplies it by its weights on the tensor cores. The
+// exchange buffer goes through the second-level cache, which on an H100 is as quick as a cluster's
+// shared memory, and unlike clusters of eight blocks leaves no multiprocessors unused.
 #pragma once
 
 #include "cuda/cell_tile.cuh"
@@ -38,13 +38,13 @@ struct Layout {
   [[nodiscard]] SNN_INLINE int rounds() const { return ceil_div(words(), +slices); }
   /// Of eight bf16, in one sample's row, with padding against bank conflicts.
   [[nodiscard]] SNN_INLINE int row_pieces() const {
-    return 4 * slices * most(rounds(), +near_rounds) + 4;
+    return 4 * slices * max(rounds(), +near_rounds) + 4;
   }
   [[nodiscard]] SNN_INLINE int shared_bytes() const {
-    return 16 * (samples * row_pieces() + most(rounds() - near_rounds, 0) * 2 * threads);
+    return 16 * (samples * row_pieces() + max(rounds() - near_rounds, 0) * 2 * threads);
   }
-  /// A sample's mail: a bf16 for each neuron, for even and for odd steps.
-  [[nodiscard]] SNN_INLINE int mail_pieces() const { return 2 * 4 * words(); }
+  /// A sample's exchange buffer: a bf16 for each neuron, for even and for odd steps.
+  [[nodiscard]] SNN_INLINE int exchange_pieces() const { return 2 * 4 * words(); }
 };
 
 class Circuit {
@@ -63,10 +63,10 @@ class Circuit {
     const int sample = ticket / layout_.members() * samples + warp() / 2;
     const int word = 2 * member + warp() % 2;
     live_ = sample < like.batch && word < like.words();
-    column_ = {least(sample, like.batch - 1), least(word, like.words() - 1)};
+    column_ = {min(sample, like.batch - 1), min(word, like.words() - 1)};
     pieces_ = 4 * layout_.words();
-    mail_ = static_cast<uint4*>(workspace) + Layout::ticket_bytes / 16 +
-            Index{sample} * layout_.mail_pieces();
+    exchange_buffer_ = static_cast<uint4*>(workspace) + Layout::ticket_bytes / 16 +
+                       Index{sample} * layout_.exchange_pieces();
     own_pair_ = word * 16 + lane() / 2;
     own_piece_ = warp() / 2 * layout_.row_pieces();
     operand_ = lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
@@ -107,7 +107,7 @@ class Circuit {
     const unsigned pair = pack_pair(DType::bf16, own, __shfl_down_sync(all_lanes, own, 1));
     if (lane() % 2 != 0) return;
     asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(
-                     reinterpret_cast<Word*>(mail_ + step % 2 * pieces_) + own_pair_),
+                     reinterpret_cast<Word*>(exchange_buffer_ + step % 2 * pieces_) + own_pair_),
                  "r"((pair & ~1U) | stamp(step))
                  : "memory");
   }
@@ -119,7 +119,7 @@ class Circuit {
     __nanosleep(150);  // Asking too early holds up the very writes that it waits for.
 #pragma unroll 1
     for (int p = own; p < pieces_; p += block_neurons) {
-      rows()[own_piece_ + p] = await(mail_ + (step % 2 * pieces_ + p), stamp(step));
+      rows()[own_piece_ + p] = await(exchange_buffer_ + (step % 2 * pieces_ + p), stamp(step));
     }
     __syncthreads();
     const uint4* b = rows() + operand_;
@@ -160,7 +160,7 @@ class Circuit {
     return rows()[samples * layout_.row_pieces() + (i - near) * threads + threadIdx.x];
   }
 
-  /// The mail starts as zeros.
+  /// The exchange buffer starts as zeros.
   __device__ static unsigned stamp(unsigned step) { return ~step / 2 % 2; }
 
   __device__ __forceinline__ static uint4 await(const uint4* piece, unsigned stamp) {
@@ -178,7 +178,7 @@ class Circuit {
   [[nodiscard]] __device__ unsigned weight(const ops::Weights& weights, bool transposed, int row,
                                            int k) const {
     const int pitch = ops::Weights::pitch(DType::bf16, layout_.neurons);
-    if (most(row, k) >= layout_.neurons) return 0;
+    if (max(row, k) >= layout_.neurons) return 0;
     return static_cast<const std::uint16_t*>(
         weights.data)[transposed ? row * pitch + k : k * pitch + row];
   }
@@ -188,7 +188,7 @@ class Circuit {
   bool live_;
   int pieces_;
   unsigned own_pair_, own_piece_, operand_, given_part_, taken_part_;
-  uint4* mail_;
+  uint4* exchange_buffer_;
 
   uint4 near_[near];
 };

@@ -5,7 +5,7 @@
 namespace snn::cuda::recurrent {
 namespace {
 
-/// What a stretch reads. Nothing touches it, and so waits for it, while the one before is played.
+/// What a stretch reads. Nothing touches it, and so waits for it, while the one before is computed.
 template <class Model>
 struct Stretch {
   typename Model::template State<Scalar> state;
@@ -14,7 +14,7 @@ struct Stretch {
 
   __device__ __forceinline__ Stretch(const ops::CellBackward& op, const Column& column,
                                      const Series& series, int first)
-      : state(snapshot<decltype(state)>(op.cells, column, most(first, 0)).load()) {
+      : state(snapshot<decltype(state)>(op.cells, column, max(first, 0)).load()) {
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
       real[j] = series.read<float>(op.cells.real, first + j);
@@ -27,12 +27,12 @@ struct Stretch {
 /// `d_feedback` is that of the last step. What the first step sends is left for the caller to
 /// receive.
 template <bool Whole, class Model>
-__device__ __forceinline__ void rewind(const ops::CellBackward& op, const Circuit& circuit,
-                                       const Series& series, CellScan<Model, Scalar>& scan,
-                                       const Stretch<Model> given, int first, float d_rate,
-                                       float& d_feedback) {
+__device__ __forceinline__ void backward(const ops::CellBackward& op, const Circuit& circuit,
+                                         const Series& series, CellScan<Model, Scalar>& scan,
+                                         const Stretch<Model> given, int first, float d_rate,
+                                         float& d_feedback) {
   const int steps = op.d_real.steps;
-  scan.template rewind<Whole>(
+  scan.template backward<Whole>(
       given.state, steps - first,
       [&](int j) { return Currents<Scalar>{given.real[j], given.imag[j]}; },
       [&](int j) { return __uint_as_float(given.d_output[j] << 16U) + d_rate + d_feedback; },
@@ -73,16 +73,16 @@ __global__ void __launch_bounds__(threads, 1)
       next = {op.scan, column, series, first - stretch};
       if (first + stretch < steps) d_feedback = circuit.receive(steps - 1 - first - stretch);
       if (first + stretch <= steps) {
-        rewind<true>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
+        backward<true>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
       } else {
-        rewind<false>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
+        backward<false>(op.scan, circuit, series, scan, now, first, d_rate, d_feedback);
       }
     }
     if (carries) d_feedback = circuit.receive(steps - 1);
     if (!circuit.live()) return;
     if (carries) op.d_feedback.set(column.sample, column.neuron(), d_feedback);
     stored.save(scan.adjoint);
-    add_traits<Model>(op.scan, column, scan.d_traits);
+    add_neuron_parameters<Model>(op.scan, column, scan.d_neuron_parameters);
   }
 }
 

@@ -19,8 +19,8 @@ class Fired {
     const unsigned size = bits_of(weights_.type) / 8;
     row_bytes_ = pitch * size;
     own_row_ = 2 * threadIdx.x * row_bytes_;
-    first_ = least(2 * threadIdx.x, (pitch - 1) & ~1U) * size;
-    second_ = least(2 * threadIdx.x + 1, pitch - 1) * size;
+    first_ = min(2 * threadIdx.x, (pitch - 1) & ~1U) * size;
+    second_ = min(2 * threadIdx.x + 1, pitch - 1) * size;
 #pragma unroll
     for (unsigned i = 0; i < 16; ++i)
       earlier_[i / 4] |= (i < threadIdx.x / 32 ? 1U : 0U) << (i % 4 * 8);
@@ -29,7 +29,7 @@ class Fired {
     keep(own_row_);
     keep(first_);
     if (threadIdx.x == 0) counts() = {};
-    for (unsigned i = threadIdx.x; i < most_rows; i += blockDim.x) rows()[i] = 0;
+    for (unsigned i = threadIdx.x; i < max_rows; i += blockDim.x) rows()[i] = 0;
     __syncthreads();
   }
 
@@ -69,7 +69,7 @@ class Fired {
   }
 
  private:
-  static constexpr unsigned most_rows = most_by_events + 3 * in_flight;
+  static constexpr unsigned max_rows = max_by_events + 3 * in_flight;
 
   /// A byte for each warp.
   __device__ static uint4& counts() {
@@ -77,7 +77,7 @@ class Fired {
     return memory;
   }
   __device__ static unsigned* rows() {
-    __shared__ __align__(16) unsigned memory[most_rows];
+    __shared__ __align__(16) unsigned memory[max_rows];
     return memory;
   }
 
@@ -147,9 +147,9 @@ class Pair {
 
   [[nodiscard]] __device__ bool spike(int k) const { return spikes_[k]; }
 
-  __device__ __forceinline__ void play(int t, float2 feedback) {
+  __device__ __forceinline__ void forward(int t, float2 feedback) {
     const float4 given = next_;
-    next_ = read(least(t + 1, op_.spikes.steps - 1));
+    next_ = read(min(t + 1, op_.spikes.steps - 1));
     if (t % stretch == 0 && live_) {
       snapshot<State>(op_.cells, site(0), t).save(states_[0]);
       snapshot<State>(op_.cells, site(1), t).save(states_[1]);
@@ -168,7 +168,7 @@ class Pair {
     if (own_ % 8 == 0) static_cast<std::uint8_t*>(op_.spikes.data)[series_.at(t) / 8] = byte;
     *pair(op_.cells.real, t) = total;
     if (op_.voltage.data != nullptr) *pair(op_.voltage, t) = {first.voltage, second.voltage};
-    const int later = least(t + stretch, op_.spikes.steps - 1);
+    const int later = min(t + stretch, op_.spikes.steps - 1);
     asm volatile("prefetch.global.L2 [%0];" ::"l"(pair(op_.cells.real, later)));
   }
 
@@ -185,7 +185,7 @@ class Pair {
 
   [[nodiscard]] __device__ bool real(int k) const { return own_ + k < op_.spikes.features; }
   [[nodiscard]] __device__ Site site(int k) const {
-    return {static_cast<int>(blockIdx.x), least(own_, op_.spikes.pitch() - 2) + k};
+    return {static_cast<int>(blockIdx.x), min(own_, op_.spikes.pitch() - 2) + k};
   }
   [[nodiscard]] __device__ StoredState<State> stored(int k) const {
     return {op_.state, op_.spikes, site(k)};
@@ -214,7 +214,7 @@ class Pair {
 };
 
 template <class Model>
-__global__ void __launch_bounds__(most_by_events / 2, 1)
+__global__ void __launch_bounds__(max_by_events / 2, 1)
     layer_by_events(const __grid_constant__ ops::RecurrentForward op,
                     const __grid_constant__ typename Model::Constants c) {
   Pair<Model> pair(op, c);
@@ -222,7 +222,7 @@ __global__ void __launch_bounds__(most_by_events / 2, 1)
 #pragma unroll 1
   for (int t = 0; t < op.scan.spikes.steps; ++t) {
     fired.list(pair.spike(0), pair.spike(1));
-    pair.play(t, fired.sum());
+    pair.forward(t, fired.sum());
   }
   pair.finish();
 }

@@ -71,14 +71,14 @@ bool fits(const Stream& stream, int neurons) {
 
 std::size_t workspace_bytes(const Tensor& spikes) {
   const Index places = Index{ceil_div(spikes.batch, +samples)} * samples;
-  return Layout::ticket_bytes + places * Layout{spikes.features}.mail_pieces() * sizeof(uint4);
+  return Layout::ticket_bytes + places * Layout{spikes.features}.exchange_pieces() * sizeof(uint4);
 }
 
 void forward(const Stream& stream, const ops::RecurrentForward& op) {
   // Events win while the weights stay in the first-level cache, or a step reads few of them.
   const auto neurons = static_cast<float>(op.scan.spikes.features);
   const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
-  if (op.weights.type == DType::f32 || (sparse && op.scan.spikes.features <= most_by_events)) {
+  if (op.weights.type == DType::f32 || (sparse && op.scan.spikes.features <= max_by_events)) {
     forward_by_events(stream, op);
     return;
   }

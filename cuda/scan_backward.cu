@@ -1,7 +1,7 @@
 // Response models, backward in time; see scan_tile.cuh.
 #include "core/number.hpp"
 #include "cuda/kernels.cuh"
-#include "cuda/scan_route.cuh"
+#include "cuda/scan_fused_backward.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda {
@@ -9,7 +9,7 @@ namespace {
 
 /// Replaces the slopes from step `lowest` of a tile by step(j), latest first.
 template <class Slopes, class Step>
-__device__ __forceinline__ void rewind_tile(Slopes& slopes, int lowest, const Step& step) {
+__device__ __forceinline__ void backward_tile(Slopes& slopes, int lowest, const Step& step) {
   if (lowest > 0) {
 #pragma unroll 1
     for (int j = tile_steps - 1; j >= lowest; --j) slopes.set(j, step(j));
@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(32) scan_backward(const __grid_constant__ ops:
   __shared__ Tile<Type> d_spikes[stages];
   __shared__ Tile<Type> slopes[stages];
   const Column column(op.slope);
-  const int source = source_piece<Type>(op.route, op.slope.features, column);
+  const int source = source_piece<Type>(op.fused_backward, op.slope.features, column);
   const int tiles = ceil_div(op.slope.steps, +tile_steps);
   // Tiles count back from the last step, so the earliest may begin before step 0.
   const auto first_of = [&](int tile) { return op.slope.steps - (tile + 1) * tile_steps; };
@@ -43,7 +43,8 @@ __global__ void __launch_bounds__(32) scan_backward(const __grid_constant__ ops:
     __pipeline_commit();
   };
   for (int tile = 0; tile < stages - 1; ++tile) fetch(tile);
-  const DenseRoute dense(op.route, op.d_spikes.features, op.slope.features, column);
+  const FusedDenseBackward dense(op.fused_backward, op.d_spikes.features, op.slope.features,
+                                 column);
   const float d_rate = op.d_rate != nullptr ? op.d_rate[column.sample] : 0;
   const StoredState<typename Model::template Adjoint<Scalar>> stored(op.state, op.slope, column);
   auto adjoint = stored.load();
@@ -53,11 +54,11 @@ __global__ void __launch_bounds__(32) scan_backward(const __grid_constant__ ops:
     Tile<Type>& slope = slopes[tile % stages];
     fetch(tile + stages - 1);
     __pipeline_wait_prior(stages - 1);
-    if (Type == DType::bf16 && op.route.dense != nullptr) dense.apply(d.data);
+    if (Type == DType::bf16 && op.fused_backward.dense != nullptr) dense.apply(d.data);
     __syncwarp();
-    rewind_tile(slope, op.state != nullptr ? -first_of(tile) : 0, [&](int j) {
-      const float d_voltage =
-          Model::d_voltage(c, adjoint, slope.get(j), fmaf(op.route.weight, d.get(j), d_rate));
+    backward_tile(slope, op.state != nullptr ? -first_of(tile) : 0, [&](int j) {
+      const float d_voltage = Model::d_voltage(c, adjoint, slope.get(j),
+                                               fmaf(op.fused_backward.weight, d.get(j), d_rate));
       return VoltageOnly ? d_voltage : Model::adjoint(c, adjoint, d_voltage);
     });
     __syncwarp();

@@ -9,8 +9,8 @@ namespace {
 
 /// Runs step(j), which returns the slope, for the first `length` steps of a tile.
 template <bool KeepSlope, class Slopes, class Step>
-__device__ __forceinline__ void play_tile(Slopes& slopes, int length, bool unrolled,
-                                          const Step& step) {
+__device__ __forceinline__ void forward_tile(Slopes& slopes, int length, bool unrolled,
+                                             const Step& step) {
   if (!unrolled) {
 #pragma unroll 1
     for (int j = 0; j < length; ++j) {
@@ -63,10 +63,10 @@ __global__ void __launch_bounds__(32, 16)
     __syncwarp();
 
     // Where the final state is not wanted, running past the end is quicker than stopping at it.
-    const int length = least(tile_steps, steps - first);
+    const int length = min(tile_steps, steps - first);
     const bool unrolled =
         Kept != Keep::voltage_and_slope && (length == tile_steps || op.state == nullptr);
-    play_tile<Kept != Keep::nothing>(slopes, length, unrolled, [&](int j) {
+    forward_tile<Kept != Keep::nothing>(slopes, length, unrolled, [&](int j) {
       const Drive<Scalar> drive{currents[stage].get(j), currents[stage].whole(j),
                                 lagged[stage].get(j), train.lagged(j)};
       const Response<Scalar> out = Model::step(c, state, drive);

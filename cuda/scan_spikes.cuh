@@ -22,9 +22,9 @@ class SpikeTrain {
   }
   __device__ void add(bool spike) { recent_ = 2 * recent_ + (spike ? 1 : 0); }
 
-  /// Writes the first `length` of the `played` steps since begin_tile().
-  __device__ void end_tile(int first, int played, int length) {
-    const Word kept = column_.neuron() < spikes_.features ? recent_ >> (played - length) : 0;
+  /// Writes the first `length` of the `computed` steps since begin_tile().
+  __device__ void end_tile(int first, int computed, int length) {
+    const Word kept = column_.neuron() < spikes_.features ? recent_ >> (computed - length) : 0;
     const Word fired = __brev(kept) >> (tile_steps - length);
     count_ += __popc(fired);
     const Word word = transpose_bits(fired);

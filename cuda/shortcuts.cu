@@ -110,16 +110,18 @@ __global__ void __launch_bounds__(threads) update_fours(const ops::Update op) {
   at(op.second) = second;
   if (Amsgrad) at(op.largest) = largest;
 
-  const ops::Mirror& mirror = op.mirror;
-  if (mirror.type == DType::bf16 && mirror.data != nullptr && mirror.pitch == mirror.outputs) {
-    const auto w = [&](int k) { return mirror.quantizer(value.v[k]); };
-    static_cast<uint2*>(mirror.data)[i] = {pack_pair(DType::bf16, w(0), w(1)),
-                                           pack_pair(DType::bf16, w(2), w(3))};
+  const ops::LowPrecisionCopy& weight_copy = op.weight_copy;
+  if (weight_copy.type == DType::bf16 && weight_copy.data != nullptr &&
+      weight_copy.pitch == weight_copy.outputs) {
+    const auto w = [&](int k) { return weight_copy.quantizer(value.v[k]); };
+    static_cast<uint2*>(weight_copy.data)[i] = {pack_pair(DType::bf16, w(0), w(1)),
+                                                pack_pair(DType::bf16, w(2), w(3))};
     return;
   }
 #pragma unroll
   for (int k = 0; k < 4; ++k) {
-    if (mirror.data != nullptr && 4 * i + k < op.count) mirror.store(4 * i + k, value.v[k]);
+    if (weight_copy.data != nullptr && 4 * i + k < op.count)
+      weight_copy.store(4 * i + k, value.v[k]);
   }
 }
 

@@ -6,7 +6,7 @@ namespace snn::cuda {
 namespace {
 
 /// The density under which event-driven kernels win.
-float break_even(const Wiring& w, const Tensor& input, DType arithmetic, bool gradient) {
+float break_even(const ConvDescriptor& w, const Tensor& input, DType arithmetic, bool gradient) {
   if (input.type != DType::bits) return 0;
   if (arithmetic == DType::f32) return 0.25F;
   if (!w.dense()) return gradient ? 1 / static_cast<float>(w.fan_in()) : 0.002F;
@@ -15,30 +15,32 @@ float break_even(const Wiring& w, const Tensor& input, DType arithmetic, bool gr
 
 /// The event-driven gradient keeps the weights once for each input pixel.
 bool events_fit(const ops::SynapseGradient& op) {
-  constexpr Index most_floats = Index{1} << 22;
+  constexpr Index max_floats = Index{1} << 22;
   return op.input.type == DType::bits &&
-         (op.wiring.in_pixels() == 1 || op.wiring.in_pixels() * op.wiring.weights() <= most_floats);
+         (op.descriptor.in_pixels() == 1 ||
+          op.descriptor.in_pixels() * op.descriptor.weights() <= max_floats);
 }
 
 /// The event-driven gradient takes as long as its busiest input. With many rows and few weights,
 /// one that fires at a quarter of the steps already costs more than the whole product.
 bool product_is_safer(const ops::SynapseGradient& op) {
-  return blas::has_few_weights(op) && blas::suits(op.wiring, op.input, op.d_current.type);
+  return blas::has_few_weights(op) && blas::suits(op.descriptor, op.input, op.d_current.type);
 }
 
 bool by_events(const ops::SynapseGradient& op) {
-  return !product_is_safer(op) && !narrow::suits(op.wiring, op.input, op.d_current.type) &&
-         events_fit(op) && op.density < break_even(op.wiring, op.input, op.d_current.type, true);
+  return !product_is_safer(op) && !narrow::suits(op.descriptor, op.input, op.d_current.type) &&
+         events_fit(op) &&
+         op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
 }
 
 }  // namespace
 
 void synapse(const Stream& stream, const ops::SynapseForward& op) {
-  if (narrow::suits(op.wiring, op.input, op.weights.type)) {
+  if (narrow::suits(op.descriptor, op.input, op.weights.type)) {
     narrow::forward(stream, op);
-  } else if (op.density < break_even(op.wiring, op.input, op.weights.type, false)) {
+  } else if (op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
-  } else if (blas::suits(op.wiring, op.input, op.weights.type) && blas::available()) {
+  } else if (blas::suits(op.descriptor, op.input, op.weights.type) && blas::available()) {
     blas::forward(stream, op);
   } else if (!conv::forward(stream, op)) {
     products::forward(stream, op);
@@ -46,9 +48,10 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
 }
 
 void synapse(const Stream& stream, const ops::SynapseBackward& op) {
-  if (op.wiring.dense() && op.wiring.out_channels <= word_bits && op.weights.type == DType::bf16) {
+  if (op.descriptor.dense() && op.descriptor.out_channels <= word_bits &&
+      op.weights.type == DType::bf16) {
     narrow::backward(stream, op);
-  } else if (blas::suits(op.wiring, op.d_input, op.weights.type) && blas::available()) {
+  } else if (blas::suits(op.descriptor, op.d_input, op.weights.type) && blas::available()) {
     blas::backward(stream, op);
   } else if (!conv::backward(stream, op)) {
     products::backward(stream, op);
@@ -66,9 +69,9 @@ void synapse(const Stream& stream, const ops::PrepareGradient& op) {
 void synapse(const Stream& stream, const ops::SynapseGradient& op) {
   if (by_events(op)) {
     events::gradient(stream, op);
-  } else if (narrow::suits(op.wiring, op.input, op.d_current.type)) {
+  } else if (narrow::suits(op.descriptor, op.input, op.d_current.type)) {
     narrow::gradient(stream, op);
-  } else if (blas::suits(op.wiring, op.input, op.d_current.type) && blas::available()) {
+  } else if (blas::suits(op.descriptor, op.input, op.d_current.type) && blas::available()) {
     blas::gradient(stream, op);
   } else if (!conv::gradient(stream, op)) {
     products::gradient(stream, op);
@@ -76,21 +79,21 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
 }
 
 std::size_t synapse_workspace(const ops::SynapseForward& op) {
-  return blas::suits(op.wiring, op.input, op.weights.type) ? blas::workspace_bytes(op) : 0;
+  return blas::suits(op.descriptor, op.input, op.weights.type) ? blas::workspace_bytes(op) : 0;
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
-  return blas::suits(op.wiring, op.d_input, op.weights.type) ? blas::workspace_bytes(op) : 0;
+  return blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op) : 0;
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op) {
-  if (narrow::suits(op.wiring, op.input, op.d_current.type))
+  if (narrow::suits(op.descriptor, op.input, op.d_current.type))
     return narrow::workspace_bytes(stream, op);
   std::size_t bytes = conv::workspace_bytes(stream, op);
   if (bytes == 0) bytes = products::workspace_bytes(stream, op);
-  if (events_fit(op)) bytes = most(bytes, events::workspace_bytes(op));
-  if (blas::suits(op.wiring, op.input, op.d_current.type))
-    bytes = most(bytes, blas::workspace_bytes(op));
+  if (events_fit(op)) bytes = max(bytes, events::workspace_bytes(op));
+  if (blas::suits(op.descriptor, op.input, op.d_current.type))
+    bytes = max(bytes, blas::workspace_bytes(op));
   return bytes;
 }
 

@@ -23,9 +23,9 @@ Bias::Bias(Plan& plan, ValueId input, const LayerSpec& spec, const Quantizer& qu
     plan[bias_].highest = quantizer.step * quantizer.highest;
   }
   const Value in = plan[input];
-  Lineage lineage = in.lineage;
-  lineage.needs_gradient = lineage.needs_gradient || learned_;
-  set_output(plan.add_value(in.shape, DType::f32, lineage));
+  ValueInfo info = in.info;
+  info.requires_gradient = info.requires_gradient || learned_;
+  set_output(plan.add_value(in.shape, DType::f32, info));
 }
 
 void Bias::initialize(Parameters& parameters, const Random& /*random*/) const {
@@ -39,7 +39,7 @@ void Bias::forward(Pass& pass) const {
 
 void Bias::backward(Pass& pass) const {
   const Tensor d_output = pass.gradient(output());
-  if (pass.needs_gradient(input_)) pass.run(ops::Sum{d_output, {}, pass.gradient(input_)});
+  if (pass.requires_gradient(input_)) pass.run(ops::Sum{d_output, {}, pass.gradient(input_)});
   if (!learned_) return;
   const int rows = ops::SumOverTime::slices * d_output.batch * (d_output.features / channels_);
   auto* parts = pass.memory<float>(parts_, Index{rows} * channels_);

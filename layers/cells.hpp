@@ -7,16 +7,16 @@
 
 namespace snn {
 
-/// Neurons of a cell model (neurons/cell.hpp). A trait is a parameter if it is learned or differs
-/// between channels.
+/// Neurons of a cell model (neurons/cell.hpp). A neuron parameter is stored if it is learned or
+/// differs between channels.
 class Cells final : public Neurons {
  public:
   /// `imag` is the second current of a model that has one.
   Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design& design);
 
-  void play(Pass& pass, int first, int count) const override;
+  void forward_steps(Pass& pass, int first, int count) const override;
   void begin_backward(Pass& pass) const override;
-  void rewind(Pass& pass, const Incoming& incoming, int first, int count) const override;
+  void backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const override;
   void end_backward(Pass& pass) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
 
@@ -27,22 +27,22 @@ class Cells final : public Neurons {
 
  private:
   struct Stored {
-    int trait;
+    int neuron_parameter;
     ParameterId id;
     int count;
     bool learned;
   };
 
   [[nodiscard]] ops::Cells cells(Pass& pass, int first, int count) const;
-  /// [trait, batch, features]; null if none is learned.
-  [[nodiscard]] float* d_traits(Pass& pass) const;
-  [[nodiscard]] Index trait_floats(const Pass& pass) const;
+  /// [neuron parameter, batch, features]; null if none is learned.
+  [[nodiscard]] float* d_neuron_parameters(Pass& pass) const;
+  [[nodiscard]] Index neuron_parameter_floats(const Pass& pass) const;
 
   ValueId real_;
   std::optional<ValueId> imag_;
   std::vector<Stored> stored_;
   SlotId snapshots_;
-  SlotId d_traits_ = SlotId::none;
+  SlotId d_neuron_parameters_ = SlotId::none;
   SlotId d_features_;
 };
 

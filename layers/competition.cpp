@@ -33,12 +33,13 @@ void Competition::initialize(Parameters& parameters, const Random& /*random*/) c
   parameters.at(name_).values = {initial_};
 }
 
-void Competition::write(Pass& pass, ops::Mirror mirror) const {
-  pass.run(ops::CompetitionMirror{pass.parameter(excitation_), inhibition_, mirror});
+void Competition::write(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
+  pass.run(ops::CompetitionWeights{pass.parameter(excitation_), inhibition_, weight_copy});
 }
 
-void Competition::learn(Pass& pass, float* d_mirror) const {
-  pass.run(ops::CompetitionGradient{d_mirror, neurons_, inhibition_, pass.gradient(excitation_)});
+void Competition::learn(Pass& pass, float* d_weight_copy) const {
+  pass.run(
+      ops::CompetitionGradient{d_weight_copy, neurons_, inhibition_, pass.gradient(excitation_)});
 }
 
 }  // namespace snn

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "layers/weighting.hpp"
+#include "layers/parametrization.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {
 
 /// The recurrent weights of a kwta layer: each neuron inhibits the others and excites itself.
-class Competition final : public Weighting {
+class Competition final : public Parametrization {
  public:
   Competition(Plan& plan, const LayerSpec& spec, const Dynamics& dynamics);
 
@@ -18,8 +18,8 @@ class Competition final : public Weighting {
   [[nodiscard]] Quantizer quantizer() const override { return quantizer_; }
 
   void initialize(Parameters& parameters, const Random& random) const override;
-  void write(Pass& pass, ops::Mirror mirror) const override;
-  void learn(Pass& pass, float* d_mirror) const override;
+  void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const override;
+  void learn(Pass& pass, float* d_weight_copy) const override;
 
  private:
   int neurons_;

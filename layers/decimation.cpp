@@ -12,9 +12,9 @@ Decimation::Decimation(Plan& plan, ValueId input, int factor) : input_(input), f
                                  plan.timing(input).steps));
   }
   const Value in = plan[input];
-  Lineage lineage = in.lineage;
-  lineage.time_factor *= factor;
-  set_output(plan.add_value(in.shape, DType::f32, lineage));
+  ValueInfo info = in.info;
+  info.time_factor *= factor;
+  set_output(plan.add_value(in.shape, DType::f32, info));
 }
 
 void Decimation::forward(Pass& pass) const {

@@ -28,7 +28,7 @@ Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec
       throw InputError(fmt::format("an initial delay is {} ms; it must be from 0 to max_ms, {}.",
                                    ms, spec_.max_ms));
     }
-    longest_ms = most(longest_ms, ms);
+    longest_ms = max(longest_ms, ms);
   }
   // A delay of exactly n steps must not be floored to n - 1 because of its rounding to a float.
   const double dt_ms = plan.timing(input).dt_ms;
@@ -42,9 +42,9 @@ Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec
                             .highest = static_cast<float>(spec_.max_ms)});
   name_ = plan[ms_].name();
 
-  Lineage lineage = in.lineage;
-  lineage.needs_gradient = lineage.needs_gradient || learned_;
-  set_output(plan.add_value(in.shape, in.type, lineage));
+  ValueInfo info = in.info;
+  info.requires_gradient = info.requires_gradient || learned_;
+  set_output(plan.add_value(in.shape, in.type, info));
   plan[output()].gain = in.gain;
   plan.look_back(input, delays_.longest);
   plan.look_ahead(output(), delays_.longest);
@@ -54,7 +54,7 @@ Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec
 void Delay::initialize(Parameters& parameters, const Random& random) const {
   Array& ms = parameters.at(name_);
   const std::vector<double>& given = spec_.initial_ms;
-  fill_uniform(ms, random, 0, static_cast<float>(least(spec_.max_ms, 1.0)));
+  fill_uniform(ms, random, 0, static_cast<float>(min(spec_.max_ms, 1.0)));
   for (std::size_t i = 0; i < ms.values.size() && !given.empty(); ++i) {
     ms.values[i] = static_cast<float>(given[i % given.size()]);
   }
@@ -77,7 +77,7 @@ void Delay::forward(Pass& pass) const {
 
 void Delay::backward(Pass& pass) const {
   const Tensor d_output = pass.gradient(output());
-  if (pass.needs_gradient(input_)) {
+  if (pass.requires_gradient(input_)) {
     pass.run(ops::Shift{delays(pass), 1, pass.gradient_ahead(output()), pass.gradient(input_)});
   }
   if (!learned_) return;

@@ -61,13 +61,13 @@ ops::Gaussians DelayedWeights::gaussians(const Pass& pass) const {
   return result;
 }
 
-void DelayedWeights::write(Pass& pass, ops::Mirror mirror) const {
-  mirror.quantizer = {};
-  pass.run(ops::GaussianMirror{gaussians(pass), mirror});
+void DelayedWeights::write(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
+  weight_copy.quantizer = {};
+  pass.run(ops::GaussianWeights{gaussians(pass), weight_copy});
 }
 
-void DelayedWeights::learn(Pass& pass, float* d_mirror) const {
-  pass.run(ops::GaussianGradient{gaussians(pass), d_mirror, pass.gradient(weight()),
+void DelayedWeights::learn(Pass& pass, float* d_weight_copy) const {
+  pass.run(ops::GaussianGradient{gaussians(pass), d_weight_copy, pass.gradient(weight()),
                                  pass.gradient(delays_)});
   mask(pass, pass.gradient(weight()));
 }

@@ -15,8 +15,8 @@ class DelayedWeights final : public LearnedWeights {
   [[nodiscard]] bool varies() const override { return true; }
 
   void initialize(Parameters& parameters, const Random& random) const override;
-  void write(Pass& pass, ops::Mirror mirror) const override;
-  void learn(Pass& pass, float* d_mirror) const override;
+  void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const override;
+  void learn(Pass& pass, float* d_weight_copy) const override;
 
  private:
   [[nodiscard]] ops::Gaussians gaussians(const Pass& pass) const;

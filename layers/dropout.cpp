@@ -16,7 +16,7 @@ Dropout::Dropout(Plan& plan, ValueId input, double probability, int position)
         fmt::format("its probability is {}; it must be at least 0 and under 1.", probability));
   }
   const Value in = plan[input];
-  set_output(plan.add_value(in.shape, in.type, in.lineage));
+  set_output(plan.add_value(in.shape, in.type, in.info));
   plan[output()].gain = in.gain / (1 - probability_);
 }
 

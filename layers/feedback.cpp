@@ -9,7 +9,8 @@ namespace snn {
 Feedback::Feedback(Plan& plan, const Shape& shape)
     : held_(plan.add_slot(Slot::Kind::state)), d_held_(plan.add_slot(Slot::Kind::adjoint)) {
   if (plan.options().steps != 1) throw Error("a network with feedback takes one step in a pass.");
-  set_output(plan.add_value(shape, DType::f32, {.needs_gradient = plan.options().recomputing()}));
+  set_output(
+      plan.add_value(shape, DType::f32, {.requires_gradient = plan.options().recomputing()}));
 }
 
 Tensor Feedback::held(Pass& pass) const { return pass.like(output(), held_, DType::f32); }

@@ -16,7 +16,7 @@ Filters::Filters(Plan& plan, ValueId input, const std::string& layer, Design des
       parts_(plan.add_slot(Slot::Kind::scratch)) {
   const Value in = plan[input];
   if (design_.filters < 1 || design_.length < 1 || design_.length > plan.timing(input).steps ||
-      Index{design_.filters} * most(in.shape.size(), design_.length) > (1 << 26)) {
+      Index{design_.filters} * max(in.shape.size(), design_.length) > (1 << 26)) {
     throw InputError(
         fmt::format("it has {} filters of {} steps.\n  Give at least one filter, from one step to "
                     "a sample's {} "
@@ -31,9 +31,9 @@ Filters::Filters(Plan& plan, ValueId input, const std::string& layer, Design des
   Shape shape = in.shape;
   shape.channels *= design_.filters;
   set_output(plan.add_value(shape, DType::f32,
-                            {.needs_gradient = in.lineage.needs_gradient || learned_,
+                            {.requires_gradient = in.info.requires_gradient || learned_,
                              .filtered = true,
-                             .time_factor = in.lineage.time_factor}));
+                             .time_factor = in.info.time_factor}));
   plan.look_back(input, design_.length - 1);
   plan.look_ahead(output(), design_.length - 1);
 }
@@ -51,7 +51,7 @@ void Filters::forward(Pass& pass) const {
 
 void Filters::backward(Pass& pass) const {
   const Tensor d_output = pass.gradient(output());
-  if (pass.needs_gradient(input_)) {
+  if (pass.requires_gradient(input_)) {
     pass.run(ops::FilterBackward{bank(pass), pass.gradient_ahead(output()), pass.gradient(input_)});
   }
   if (!learned_) return;

@@ -22,12 +22,12 @@ int run_of(int channels) {
 Gather::Gather(Plan& plan, ValueId input, const Design& design)
     : input_(input), run_(design.run), weight_(design.weight) {
   const Value in = plan[input];
-  set_output(plan.add_value(design.shape, design.type, in.lineage));
+  set_output(plan.add_value(design.shape, design.type, in.info));
   sources_ = tabulate(plan, design.links, design.shape.size() / run_, &Link::to, &Link::from);
   targets_ = tabulate(plan, design.links, in.shape.size() / run_, &Link::from, &Link::to);
   plan[output()].source = input;
-  if (in.routable && run_ == ops::Route::run && targets_.fan == 1) {
-    plan[input].route = {.currents = output(), .runs = targets_.slot, .weight = weight_};
+  if (in.can_fuse_backward && run_ == ops::FusedBackward::run && targets_.fan == 1) {
+    plan[input].fused_backward = {.currents = output(), .runs = targets_.slot, .weight = weight_};
   }
 }
 
@@ -45,7 +45,7 @@ Gather::Table Gather::tabulate(Plan& plan, const std::vector<Link>& links, int r
 
 Gather::Design Gather::pooling(const Plan& plan, ValueId input, const LayerSpec& spec,
                                const Dynamics& dynamics) {
-  const Wiring w = wiring_of(spec, plan[input].shape);
+  const ConvDescriptor w = descriptor_of(spec, plan[input].shape);
   Design design{.shape = output_shape(w), .run = run_of(w.in_channels)};
   const int runs = w.in_channels / design.run;
   if (static_cast<double>(w.y.out) * w.x.out * w.taps() * runs > 0x1p28) {
@@ -114,7 +114,7 @@ void Gather::forward(Pass& pass) const {
 }
 
 void Gather::backward(Pass& pass) const {
-  if (pass.about(input_).route) return;
+  if (pass.about(input_).fused_backward) return;
   pass.run(ops::Gather{targets_.in(pass), sources_.in(pass), run_, weight_, pass.gradient(output()),
                        pass.gradient(input_)});
 }

@@ -20,8 +20,8 @@ Axis with_output(Axis a, LayerType type, const char* side) {
     out = Index{a.in - 1} * a.stride - 2 * Index{a.padding} + span;
   } else if (type == LayerType::pool) {
     // A last window that hangs over the edge is kept, unless it starts beyond it.
-    out = least(ceil_div<Index>(most<Index>(room, 0), a.stride) + 1,
-                ceil_div<Index>(Index{a.in} + a.padding, a.stride));
+    out = min(ceil_div<Index>(max<Index>(room, 0), a.stride) + 1,
+              ceil_div<Index>(Index{a.in} + a.padding, a.stride));
   } else if (room >= 0) {
     out = room / a.stride + 1;
   }
@@ -29,7 +29,7 @@ Axis with_output(Axis a, LayerType type, const char* side) {
     throw InputError(fmt::format(
         "a kernel of {} (stride {}, padding {}, dilation {}) on a {} of {} gives an output {} of "
         "{}.\n  Change the kernel or the padding.",
-        a.kernel, a.stride, a.padding, a.dilation, side, a.in, side, most<Index>(out, 0)));
+        a.kernel, a.stride, a.padding, a.dilation, side, a.in, side, max<Index>(out, 0)));
   }
   a.out = static_cast<int>(out);
   return a;
@@ -37,7 +37,7 @@ Axis with_output(Axis a, LayerType type, const char* side) {
 
 }  // namespace
 
-Wiring wiring_of(const LayerSpec& layer, const Shape& in) {
+ConvDescriptor descriptor_of(const LayerSpec& layer, const Shape& in) {
   const bool pooling = is_pooling(layer.type);
   if (!pooling && layer.size < 1) {
     throw InputError(fmt::format("its size is {}; it must be at least 1.", layer.size));

@@ -28,9 +28,9 @@ DirectInput::DirectInput(Plan& plan, ValueId input, const LayerSpec& spec, const
   }
   constants_.fixed_weight = block ? dynamics.unit_weight : 1;
 
-  Lineage lineage = in.lineage;
-  lineage.needs_gradient = lineage.needs_gradient || learned_;
-  set_output(plan.add_value(in.shape, DType::f32, lineage));
+  ValueInfo info = in.info;
+  info.requires_gradient = info.requires_gradient || learned_;
+  set_output(plan.add_value(in.shape, DType::f32, info));
 }
 
 void DirectInput::initialize(Parameters& parameters, const Random& /*random*/) const {
@@ -54,9 +54,9 @@ void DirectInput::backward(Pass& pass) const {
   const Tensor d_output = pass.gradient(output());
   const auto rows = static_cast<int>(d_output.rows());
   auto* parts = pass.memory<float>(parts_, Index{2} * rows);
-  pass.run(ops::ScaleInputGradient{scaling(pass, {}), d_output,
-                                   pass.needs_gradient(input_) ? pass.gradient(input_) : Tensor{},
-                                   parts});
+  pass.run(ops::ScaleInputGradient{
+      scaling(pass, {}), d_output,
+      pass.requires_gradient(input_) ? pass.gradient(input_) : Tensor{}, parts});
   if (!learned_) return;
   float* d_weight = pass.gradient(weight_);
   float* d_bias = pass.gradient(bias_);

@@ -30,18 +30,18 @@ Join::Join(Plan& plan, ValueId first, ValueId second, bool concatenate)
         concatenate ? "They must have the same height and width; flatten them otherwise."
                     : "They must be the same."));
   }
-  if (a.lineage.time_factor != b.lineage.time_factor) {
+  if (a.info.time_factor != b.info.time_factor) {
     throw InputError(
         fmt::format("the steps of its inputs are {} and {} ms long.\n  Decimate both alike.",
                     plan.timing(first).dt_ms, plan.timing(second).dt_ms));
   }
   if (concatenate) shape.channels += b.shape.channels;
-  Lineage lineage = a.lineage;
-  lineage.needs_gradient = a.lineage.needs_gradient || b.lineage.needs_gradient;
-  lineage.filtered = a.lineage.filtered && b.lineage.filtered;
+  ValueInfo info = a.info;
+  info.requires_gradient = a.info.requires_gradient || b.info.requires_gradient;
+  info.filtered = a.info.filtered && b.info.filtered;
   const bool bits =
       concatenate && a.type == DType::bits && b.type == DType::bits && a.gain == b.gain;
-  set_output(plan.add_value(shape, bits ? DType::bits : DType::f32, lineage));
+  set_output(plan.add_value(shape, bits ? DType::bits : DType::f32, info));
   if (bits) plan[output()].gain = a.gain;
 }
 
@@ -58,7 +58,7 @@ void Join::backward(Pass& pass) const {
   int offset = 0;
   for (const ValueId input : {first_, second_}) {
     const int channels = pass.about(input).shape.channels;
-    if (pass.needs_gradient(input)) {
+    if (pass.requires_gradient(input)) {
       pass.run(ops::Slice{pass.gradient(output()), pass.about(output()).shape.channels, offset,
                           channels, pass.gradient(input)});
     }

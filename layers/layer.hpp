@@ -12,7 +12,7 @@ namespace snn {
 /// Which copies of the parameters are out of date.
 enum class Stale : std::uint8_t {
   all,
-  unmirrored,  ///< The optimizer has already written each Parameter::mirror.
+  derived,  ///< The optimizer has already written each Parameter::weight_copy.
 };
 
 /// A node of the network's graph. Its constructor checks shapes and declares its needs in the Plan;

@@ -12,7 +12,7 @@ namespace snn {
 namespace {
 
 /// Describes the weights as users see them, and their place in [tap, in channel, out channel].
-Parameter describe_weights(const LayerSpec& spec, const Shape& in, const Wiring& w,
+Parameter describe_weights(const LayerSpec& spec, const Shape& in, const ConvDescriptor& w,
                            const ops::WeightLayout& layout) {
   Parameter p{.layer = spec.name, .role = "weight", .shape = {}, .learned = !spec.frozen};
   const Index outputs = layout.outputs;
@@ -51,9 +51,9 @@ LearnedWeights::LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spe
     throw InputError(fmt::format("its weight_bits is {}; give 1 to 8, or 0 for no limit.", bits_));
   }
   quantizer_ = bits_ > 0 ? Quantizer::of_bits(bits_) : chip_;
-  const Wiring wiring = wiring_of(spec, in);
+  const ConvDescriptor descriptor = descriptor_of(spec, in);
   const int groups = is_dense(spec.type) ? 1 : spec.groups;
-  layout_ = {wiring.taps(), wiring.in_channels / groups, wiring.out_channels, groups};
+  layout_ = {descriptor.taps(), descriptor.in_channels / groups, descriptor.out_channels, groups};
   if (spec.weight_norm) {
     gain_ = plan.add_parameter({.layer = spec.name,
                                 .role = prefix + "gain",
@@ -63,7 +63,7 @@ LearnedWeights::LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spe
     norms_ = plan.add_slot(Slot::Kind::permanent);
   }
 
-  about_ = describe_weights(spec, in, wiring, layout_);
+  about_ = describe_weights(spec, in, descriptor, layout_);
   about_.role = prefix + about_.role;
   if (dynamics.truncates && !spec.weight_norm) {
     about_.lowest = chip_.step * chip_.lowest;
@@ -121,37 +121,37 @@ void LearnedWeights::prepare(Pass& pass) const {
                         pass.parameter(step_)});
 }
 
-ops::MirrorWeights LearnedWeights::mirroring(Pass& pass, ops::Mirror mirror) const {
-  mirror.quantizer = quantizer(pass);
+ops::CopyWeights LearnedWeights::copy_op(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
+  weight_copy.quantizer = quantizer(pass);
   return {layout_, pass.parameter(weight_), pass.parameter(gain_), pass.memory<float>(norms_),
-          mirror};
+          weight_copy};
 }
 
-void LearnedWeights::write(Pass& pass, ops::Mirror mirror) const {
-  pass.run(mirroring(pass, mirror));
+void LearnedWeights::write(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
+  pass.run(copy_op(pass, weight_copy));
 }
 
 void LearnedWeights::resolve(Pass& pass, Parameters& parameters) const {
-  const ops::MirrorWeights op = mirroring(pass, {});
+  const ops::CopyWeights op = copy_op(pass, {});
   std::vector<float>& weights = parameters.at(about_.name()).values;
   for (Index i = 0; i < std::ssize(weights); ++i) {
     const Index stored = about_.stored(i);
-    weights[i] = op.mirror.quantizer(
+    weights[i] = op.weight_copy.quantizer(
         op.weight(stored / layout_.outputs, static_cast<int>(stored % layout_.outputs)));
   }
   parameters.erase(gain_name_);
 }
 
 void LearnedWeights::mask(Pass& pass, float* d_weights) const {
-  if (masked_) pass.run(ops::MaskClamped{mirroring(pass, {}), d_weights});
+  if (masked_) pass.run(ops::MaskClamped{copy_op(pass, {}), d_weights});
 }
 
-void LearnedWeights::learn(Pass& pass, float* d_mirror) const {
-  mask(pass, d_mirror);
+void LearnedWeights::learn(Pass& pass, float* d_weight_copy) const {
+  mask(pass, d_weight_copy);
   if (direct() != ParameterId::none) return;
-  pass.run(ops::MirrorGradient{layout_, pass.parameter(weight_), pass.parameter(gain_),
-                               pass.memory<float>(norms_), d_mirror, pass.gradient(weight_),
-                               pass.gradient(gain_)});
+  pass.run(ops::CopyGradient{layout_, pass.parameter(weight_), pass.parameter(gain_),
+                             pass.memory<float>(norms_), d_weight_copy, pass.gradient(weight_),
+                             pass.gradient(gain_)});
 }
 
 }  // namespace snn

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "layers/weighting.hpp"
+#include "layers/parametrization.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {
 
 /// A weight for each connection, perhaps with weight norm, groups and quantization.
-class LearnedWeights : public Weighting {
+class LearnedWeights : public Parametrization {
  public:
   /// The names of the parameters begin with `prefix`.
   LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spec, const Dynamics& dynamics,
@@ -23,8 +23,8 @@ class LearnedWeights : public Weighting {
 
   void initialize(Parameters& parameters, const Random& random) const override;
   void prepare(Pass& pass) const final;
-  void write(Pass& pass, ops::Mirror mirror) const override;
-  void learn(Pass& pass, float* d_mirror) const override;
+  void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const override;
+  void learn(Pass& pass, float* d_weight_copy) const override;
   void resolve(Pass& pass, Parameters& parameters) const final;
 
  protected:
@@ -36,7 +36,7 @@ class LearnedWeights : public Weighting {
   void mask(Pass& pass, float* d_weights) const;
 
  private:
-  [[nodiscard]] ops::MirrorWeights mirroring(Pass& pass, ops::Mirror mirror) const;
+  [[nodiscard]] ops::CopyWeights copy_op(Pass& pass, ops::LowPrecisionCopy weight_copy) const;
 
   ops::WeightLayout layout_{};
   Parameter about_;

@@ -19,17 +19,17 @@ Neurons::Neurons(Plan& plan, const Value& current, Design design)
       chances_(static_cast<float>(design_.context.steps) *
                static_cast<float>(current.shape.size())) {
   const PlanOptions& options = plan.options();
-  const bool learns =
-      !design_.frozen && std::ranges::any_of(dynamics().traits, &TraitSpec::learned);
+  const bool learns = !design_.frozen && std::ranges::any_of(dynamics().neuron_parameters,
+                                                             &NeuronParameterSpec::learned);
   const Shape shape = current.shape;
-  const Lineage lineage{.needs_gradient = current.lineage.needs_gradient || learns,
-                        .activity = dynamics().fires() ? plan.add_activity() : 0,
-                        .time_factor = current.lineage.time_factor};
-  spikes_ = plan.add_value(shape, DType::bits, lineage);
-  sent_ =
-      dynamics().output == Output::spikes ? spikes_ : plan.add_value(shape, DType::f32, lineage);
+  const ValueInfo info{.requires_gradient = current.info.requires_gradient || learns,
+                       .activity = dynamics().fires() ? plan.add_activity() : 0,
+                       .time_factor = current.info.time_factor};
+  spikes_ = plan.add_value(shape, DType::bits, info);
+  sent_ = dynamics().output == Output::spikes ? spikes_ : plan.add_value(shape, DType::f32, info);
   set_output(plan.add_delayed_view(sent_, dynamics().latency));
-  plan[output()].routable = !options.recomputing() && !design_.context.recurrent && !dynamics().own;
+  plan[output()].can_fuse_backward =
+      !options.recomputing() && !design_.context.recurrent && !dynamics().own;
   plan.look_ahead(output(), dynamics().latency);
 
   const SlotId within_pass =
@@ -58,7 +58,7 @@ float* Neurons::d_rate(Pass& pass) const {
 }
 
 void Neurons::forward(Pass& pass) const {
-  play(pass, 0, pass.steps(spikes_));
+  forward_steps(pass, 0, pass.steps(spikes_));
   end_forward(pass);
 }
 
@@ -76,16 +76,17 @@ void Neurons::end_forward(Pass& pass) const {
 }
 
 Neurons::Incoming Neurons::incoming(Pass& pass) const {
-  const std::optional<Route>& route = pass.about(output()).route;
-  if (!route) return {pass.gradient_ahead(output()), dynamics().latency};
-  return {pass.gradient(route->currents),
+  const std::optional<FusedBackward>& fused_backward = pass.about(output()).fused_backward;
+  if (!fused_backward) return {pass.gradient_ahead(output()), dynamics().latency};
+  return {pass.gradient(fused_backward->currents),
           dynamics().latency,
-          {pass.memory<int>(route->runs), route->weight, pass.memory<std::byte>(route->dense)}};
+          {pass.memory<int>(fused_backward->runs), fused_backward->weight,
+           pass.memory<std::byte>(fused_backward->dense)}};
 }
 
 void Neurons::backward(Pass& pass) const {
   begin_backward(pass);
-  rewind(pass, incoming(pass), 0, pass.steps(spikes_));
+  backward_steps(pass, incoming(pass), 0, pass.steps(spikes_));
   end_backward(pass);
 }
 

@@ -28,18 +28,18 @@ class Neurons : public Layer {
   struct Incoming {
     Tensor d_output;
     int latency = 0;
-    ops::Route route{};
+    ops::FusedBackward fused_backward{};
   };
 
   void forward(Pass& pass) const final;
   void backward(Pass& pass) const final;
 
   // The parts of the two passes, for a recurrent layer to put together.
-  virtual void play(Pass& pass, int first, int count) const = 0;
+  virtual void forward_steps(Pass& pass, int first, int count) const = 0;
   void end_forward(Pass& pass) const;
   [[nodiscard]] Incoming incoming(Pass& pass) const;
   virtual void begin_backward(Pass& /*pass*/) const {}
-  virtual void rewind(Pass& pass, const Incoming& incoming, int first, int count) const = 0;
+  virtual void backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const = 0;
   virtual void end_backward(Pass& /*pass*/) const {}
 
   [[nodiscard]] const Dynamics& dynamics() const { return design_.dynamics; }

@@ -25,7 +25,7 @@ MeanNorm::MeanNorm(Plan& plan, ValueId input, const LayerSpec& spec, const Quant
         "training.recompute_steps=0, or use the norm fixed_mean.");
   }
   const Value in = plan[input];
-  set_output(plan.add_value(in.shape, DType::f32, in.lineage));
+  set_output(plan.add_value(in.shape, DType::f32, in.info));
 }
 
 ops::FinishMean MeanNorm::sum(Pass& pass, const Tensor& x, SlotId parts, SlotId means) const {

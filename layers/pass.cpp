@@ -7,32 +7,32 @@ namespace snn {
 std::byte* Pass::address(SlotId id, std::size_t bytes) {
   if (id == SlotId::none) return nullptr;
   Slot& slot = plan_[id];
-  if (!rehearsal()) return storage_.slots + slot.offset;
-  slot.bytes = most(slot.bytes, bytes);
-  slot.first_use = least(slot.first_use, time_);
-  slot.last_use = aside_ ? std::numeric_limits<int>::max() : most(slot.last_use, time_);
+  if (!tracing()) return storage_.slots + slot.offset;
+  slot.bytes = max(slot.bytes, bytes);
+  slot.first_use = min(slot.first_use, time_);
+  slot.last_use = on_side_stream_ ? std::numeric_limits<int>::max() : max(slot.last_use, time_);
   slot.carried = slot.bytes;
   return nullptr;
 }
 
 float* Pass::gradient(ParameterId id) {
-  if (rehearsal() && id != ParameterId::none) plan_[id].last_use = time_;
+  if (tracing() && id != ParameterId::none) plan_[id].last_use = time_;
   return within(storage_.gradients, id);
 }
 
-void Pass::aside(int lane, const std::function<void()>& enqueue) {
-  if (!rehearsal()) {
-    backend_.aside(lane, enqueue);
+void Pass::on_side_stream(int side_stream, const std::function<void()>& enqueue) {
+  if (!tracing()) {
+    backend_.on_side_stream(side_stream, enqueue);
     return;
   }
-  aside_ = true;
+  on_side_stream_ = true;
   enqueue();
-  aside_ = false;
+  on_side_stream_ = false;
 }
 
 Tensor Pass::tensor(ValueId id, DType type, SlotId slot, int history, int future) {
   const Tensor all = like(id, slot, type, history + steps(id) + future);
-  if (rehearsal() && history > 0) plan_[slot].carried = all.window(0, history).bytes();
+  if (tracing() && history > 0) plan_[slot].carried = all.window(0, history).bytes();
   return all.window(history, steps(id));
 }
 

@@ -14,10 +14,10 @@ namespace snn {
 
 /// The device memory of a network.
 struct Storage {
-  std::byte* slots = nullptr;  ///< Null in the rehearsal.
+  std::byte* slots = nullptr;  ///< Null in the trace.
   float* parameters = nullptr;
   float* gradients = nullptr;
-  std::uint64_t* spike_counts = nullptr;  ///< By Lineage::activity.
+  std::uint64_t* spike_counts = nullptr;  ///< By ValueInfo::activity.
   ops::Clock* clock = nullptr;
   const int* order = nullptr;   ///< See ops::Batch.
   Collective* ranks = nullptr;  ///< Null unless other processes hold parts of the batch.
@@ -31,7 +31,7 @@ enum class Mode : std::uint8_t {
   again,  ///< Training, on steps that have had their preview.
 };
 
-/// Before memory exists, the passes are rehearsed: nothing runs, and each request for a slot notes
+/// Before memory exists, the passes are traced: nothing runs, and each request for a slot notes
 /// its size and when it was made. Layers therefore never declare lifetimes.
 class Pass {
  public:
@@ -39,7 +39,7 @@ class Pass {
     int steps;
     Mode mode;
     std::uint64_t seed;
-    const std::vector<float>* densities;  ///< By Lineage::activity.
+    const std::vector<float>* densities;  ///< By ValueInfo::activity.
   };
 
   Pass(Plan& plan, Backend& backend, const Storage& storage, const Settings& settings)
@@ -62,16 +62,16 @@ class Pass {
 
   template <class Op>
   void run(const Op& op) {
-    if (!rehearsal()) backend_.run(op);
+    if (!tracing()) backend_.run(op);
   }
 
   template <class Op>
   void run(Recurrence& recurrence, const Op& op) {
-    if (!rehearsal()) recurrence.run(op);
+    if (!tracing()) recurrence.run(op);
   }
 
   void zero(void* data, std::size_t bytes) {
-    if (!rehearsal()) backend_.zero(data, bytes);
+    if (!tracing()) backend_.zero(data, bytes);
   }
 
   /// Adds in what the other ranks have at this point of their passes.
@@ -84,14 +84,15 @@ class Pass {
   /// Gives a synapse operation the workspace that the back end wants for it.
   template <class Op>
   Op with_workspace(Op op, SlotId slot) {
-    op.workspace = address(slot, rehearsal() ? backend_.workspace_bytes(op) : 0);
+    op.workspace = address(slot, tracing() ? backend_.workspace_bytes(op) : 0);
     return op;
   }
 
-  /// See Backend::aside. The slots that `enqueue` asks for stay its own until the pass ends.
-  void aside(int lane, const std::function<void()>& enqueue);
+  /// See Backend::on_side_stream. The slots that `enqueue` asks for stay its own until the pass
+  /// ends.
+  void on_side_stream(int side_stream, const std::function<void()>& enqueue);
 
-  /// `count` matters in the rehearsal alone, and is not needed for constants.
+  /// `count` matters in the trace alone, and is not needed for constants.
   template <class T>
   T* memory(SlotId id, Index count = 0) {
     return reinterpret_cast<T*>(address(id, count * sizeof(T)));
@@ -109,29 +110,31 @@ class Pass {
   Tensor like(ValueId id, SlotId slot, DType type, int steps);
   /// Of a value, in this pass.
   [[nodiscard]] int steps(ValueId id) const {
-    return ceil_div(settings_.steps, plan_[id].lineage.time_factor);
+    return ceil_div(settings_.steps, plan_[id].info.time_factor);
   }
 
   [[nodiscard]] const Value& about(ValueId id) const { return plan_[id]; }
-  [[nodiscard]] bool needs_gradient(ValueId id) const { return plan_[id].lineage.needs_gradient; }
+  [[nodiscard]] bool requires_gradient(ValueId id) const {
+    return plan_[id].info.requires_gradient;
+  }
   [[nodiscard]] float density(ValueId id) const {
-    return (*settings_.densities)[plan_[id].lineage.activity];
+    return (*settings_.densities)[plan_[id].info.activity];
   }
   /// Null unless this pass counts spikes.
   [[nodiscard]] std::uint64_t* spike_count(ValueId id) const {
     const bool counts = backward_follows() || mode() == Mode::measure;
-    return rehearsal() || !counts ? nullptr : storage_.spike_counts + plan_[id].lineage.activity;
+    return tracing() || !counts ? nullptr : storage_.spike_counts + plan_[id].info.activity;
   }
 
   /// Null for ParameterId::none.
   [[nodiscard]] float* parameter(ParameterId id) const { return within(storage_.parameters, id); }
-  /// The rehearsal learns from these calls when a gradient is complete.
+  /// The trace learns from these calls when a gradient is complete.
   float* gradient(ParameterId id);
 
  private:
-  [[nodiscard]] bool rehearsal() const { return storage_.slots == nullptr; }
+  [[nodiscard]] bool tracing() const { return storage_.slots == nullptr; }
   [[nodiscard]] float* within(float* flat, ParameterId id) const {
-    return rehearsal() || id == ParameterId::none ? nullptr : flat + plan_[id].offset;
+    return tracing() || id == ParameterId::none ? nullptr : flat + plan_[id].offset;
   }
   std::byte* address(SlotId id, std::size_t bytes);
   Tensor tensor(ValueId id, DType type, SlotId slot, int history, int future);
@@ -141,7 +144,7 @@ class Pass {
   Storage storage_;
   Settings settings_;
   int time_ = 0;
-  bool aside_ = false;
+  bool on_side_stream_ = false;
 };
 
 }  // namespace snn

@@ -16,7 +16,7 @@ Index Parameter::count() const {
 Plan::Plan(PlanOptions options, InputSpec input)
     : options_(std::move(options)), input_(std::move(input)) {}
 
-ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) {
+ValueId Plan::add_value(const Shape& shape, DType type, const ValueInfo& info) {
   const double pixels = static_cast<double>(shape.height) * shape.width;
   const double rows = static_cast<double>(options_.steps) * options_.batch;
   if (pixels > 0x1p22 || pixels * shape.channels > 0x1p26) {
@@ -34,7 +34,7 @@ ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) 
   const auto id = static_cast<ValueId>(values_.size());
   values_.push_back({.shape = shape,
                      .type = type,
-                     .lineage = lineage,
+                     .info = info,
                      .base = id,
                      .data = add_slot(Slot::Kind::scratch),
                      .gradient = add_slot(Slot::Kind::scratch)});
@@ -42,7 +42,7 @@ ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) 
 }
 
 InputSpec Plan::timing(ValueId id) const {
-  const int factor = (*this)[id].lineage.time_factor;
+  const int factor = (*this)[id].info.time_factor;
   return {(*this)[id].shape, input_.dt_ms * factor, ceil_div(input_.steps, factor), input_.binning};
 }
 
@@ -50,7 +50,7 @@ ValueId Plan::add_view(ValueId base) {
   const Value& of = (*this)[base];
   const Value view{.shape = of.shape,
                    .type = of.type,
-                   .lineage = of.lineage,
+                   .info = of.info,
                    .gain = of.gain,
                    .base = of.base,
                    .lag = of.lag,
@@ -89,7 +89,7 @@ void Plan::look_ahead(ValueId id, int steps) {
 
 void Plan::extend_history(ValueId id, int steps) {
   Value& base = (*this)[(*this)[id].base];
-  base.history = most(base.history, (*this)[id].lag + steps);
+  base.history = max(base.history, (*this)[id].lag + steps);
   (*this)[base.data].kind = Slot::Kind::state;
 }
 

@@ -30,7 +30,7 @@ struct PlanOptions {
   bool input_gradient = false;
   bool rounded_input = false;  ///< Whether numbers that only a convolution reads may be 16-bit.
   bool keep_spikes = false;    ///< Whether every layer's spikes stay readable.
-  bool padded = false;         ///< Whether even full batches leave places empty.
+  bool padded = false;         ///< Whether even full batches leave batch slots empty.
 
   /// Whether backward passes go through a sample chunk by chunk, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }
@@ -40,7 +40,7 @@ enum class SlotId : std::int32_t { none = -1 };
 enum class ValueId : std::int32_t {};
 enum class ParameterId : std::int32_t { none = -1 };
 
-/// A piece of device memory. Its size and lifetime are found by a rehearsal of the passes.
+/// A piece of device memory. Its size and lifetime are found by a trace of the passes.
 struct Slot {
   enum class Kind : std::uint8_t {
     scratch,    ///< Shares memory with slots that are in use at other times.
@@ -59,15 +59,15 @@ struct Slot {
 };
 
 /// What a signal inherits from the one it was made from.
-struct Lineage {
-  bool needs_gradient = false;  ///< Whether anything before it learns.
-  bool filtered = false;        ///< Whether it passed a learnable filter since the last neurons.
-  int activity = 0;             ///< Whose spikes it carries: 0 for the input's, then each layer's.
-  int time_factor = 1;          ///< Steps of the input for each of its own.
+struct ValueInfo {
+  bool requires_gradient = false;  ///< Whether anything before it learns.
+  bool filtered = false;           ///< Whether it passed a learnable filter since the last neurons.
+  int activity = 0;     ///< Whose spikes it carries: 0 for the input's, then each layer's.
+  int time_factor = 1;  ///< Steps of the input for each of its own.
 };
 
-/// An ops::Route, by slots: the gradient of some spikes is read through that of `currents`.
-struct Route {
+/// An ops::FusedBackward, by slots: the gradient of some spikes is read through that of `currents`.
+struct FusedBackward {
   ValueId currents;
   SlotId runs = SlotId::none;
   float weight = 1;
@@ -78,7 +78,7 @@ struct Route {
 struct Value {
   Shape shape;
   DType type = DType::bits;
-  Lineage lineage;
+  ValueInfo info;
   float gain = 1;  ///< Of its bits, in training.
   ValueId base{};  ///< The value that owns the memory: itself, unless it is a view.
   int lag = 0;     ///< Steps by which it trails `base`.
@@ -93,9 +93,9 @@ struct Value {
   /// Steps of the next chunk's gradient that are needed, and where they wait.
   int future = 0;
   SlotId ahead = SlotId::none;
-  /// Whether the layer that makes this value can follow a route; if so, its reader may set one.
-  bool routable = false;
-  std::optional<Route> route{};
+  /// Whether the layer that makes this value can fuse its backward pass with its reader's.
+  bool can_fuse_backward = false;
+  std::optional<FusedBackward> fused_backward{};
 };
 
 /// An array in the flat buffer of parameters.
@@ -109,8 +109,8 @@ struct Parameter {
   float lowest = std::numeric_limits<float>::lowest();  ///< Clamped to these after each update.
   float highest = std::numeric_limits<float>::max();
   /// Optional: a copy in the same order, which the optimizer keeps up to date.
-  SlotId mirror = SlotId::none;
-  ops::Mirror mirror_layout{};
+  SlotId weight_copy = SlotId::none;
+  ops::LowPrecisionCopy weight_copy_layout{};
   double learning_rate = 0;  ///< If not 0, it replaces the optimizer's first.
   bool decays = true;        ///< Whether weight decay applies.
   bool statistic = false;    ///< Whether the layer itself updates it.
@@ -133,7 +133,7 @@ class Plan {
   [[nodiscard]] DType arithmetic() const { return options_.mixed ? DType::bf16 : DType::f32; }
 
   /// Throws InputError if the signal is too large to be indexed.
-  ValueId add_value(const Shape& shape, DType type, const Lineage& lineage);
+  ValueId add_value(const Shape& shape, DType type, const ValueInfo& info);
   /// The same signal with a gradient of its own.
   ValueId add_view(ValueId base);
   /// A view of `base` that trails it by some steps, at no cost.
@@ -156,7 +156,7 @@ class Plan {
   }
 
   ParameterId add_parameter(Parameter parameter);
-  /// A new source of spikes, for Lineage::activity.
+  /// A new source of spikes, for ValueInfo::activity.
   int add_activity() { return activities_++; }
 
   Value& operator[](ValueId id) { return values_[static_cast<int>(id)]; }

@@ -5,7 +5,7 @@
 namespace snn {
 
 Recurrent::Recurrent(Plan& plan, ValueId input, const Maker& make,
-                     std::unique_ptr<Weighting> weighting, float offset)
+                     std::unique_ptr<Parametrization> parametrization, float offset)
     : input_(input),
       offset_(offset),
       forward_space_(plan.add_slot(Slot::Kind::scratch)),
@@ -13,9 +13,9 @@ Recurrent::Recurrent(Plan& plan, ValueId input, const Maker& make,
       d_feedback_(
           plan.add_slot(plan.options().recomputing() ? Slot::Kind::adjoint : Slot::Kind::scratch)) {
   const Value in = plan[input];
-  Lineage lineage = in.lineage;
-  lineage.needs_gradient = lineage.needs_gradient || weighting->learned();
-  current_ = plan.add_value(in.shape, DType::f32, lineage);
+  ValueInfo info = in.info;
+  info.requires_gradient = info.requires_gradient || parametrization->learned();
+  current_ = plan.add_value(in.shape, DType::f32, info);
   neurons_ = make(current_);
   set_output(neurons_->output());
   const Dynamics& dynamics = neurons_->dynamics();
@@ -26,8 +26,8 @@ Recurrent::Recurrent(Plan& plan, ValueId input, const Maker& make,
 
   heard_ = plan.add_delayed_view(neurons_->sent(), 1);
   const int size = in.shape.size();
-  feedback_ = std::make_unique<Synapses>(plan, heard_, Wiring{{}, {}, size, size},
-                                         std::move(weighting), dynamics);
+  feedback_ = std::make_unique<Synapses>(plan, heard_, ConvDescriptor{{}, {}, size, size},
+                                         std::move(parametrization), dynamics);
   // The terms of a sum have its gradient.
   plan[current_].gradient = plan[feedback_->output()].gradient = in.gradient;
 }
@@ -41,7 +41,7 @@ Recurrence* Recurrent::fused(const Pass& pass) const {
   return fusable_ != nullptr ? pass.recurrence(pass.about(current_).shape.size()) : nullptr;
 }
 
-void* Recurrent::mail(Pass& pass, SlotId slot) const {
+void* Recurrent::exchange_buffer(Pass& pass, SlotId slot) const {
   return pass.memory<std::byte>(
       slot, static_cast<Index>(fused(pass)->workspace_bytes(pass.value(heard_))));
 }
@@ -50,23 +50,24 @@ void Recurrent::forward(Pass& pass) const {
   if (!pass.options().carry_state)
     pass.zero(neurons_->state(pass).data, neurons_->state(pass).bytes());
   if (Recurrence* kernels = fused(pass)) {
-    pass.run(*kernels, ops::RecurrentForward{fusable_->forward_op(pass, 0, pass.steps(current_)),
-                                             offset_, feedback_->weights(pass),
-                                             pass.density(heard_), mail(pass, forward_space_)});
+    pass.run(*kernels,
+             ops::RecurrentForward{fusable_->forward_op(pass, 0, pass.steps(current_)), offset_,
+                                   feedback_->weights(pass), pass.density(heard_),
+                                   exchange_buffer(pass, forward_space_)});
   } else {
-    play_steps(pass);
+    forward_by_steps(pass);
   }
   neurons_->end_forward(pass);
   if (pass.backward_follows()) feedback_->prepare_backward(pass);
 }
 
-void Recurrent::play_steps(Pass& pass) const {
+void Recurrent::forward_by_steps(Pass& pass) const {
   const Tensor feedback = pass.like(current_, forward_space_, DType::f32, 1);
   for (int t = 0; t < pass.steps(current_); ++t) {
     feedback_->apply(pass, pass.value(heard_).window(t, 1), feedback);
     pass.run(ops::Sum{pass.value(input_).window(t, 1), feedback, pass.value(current_).window(t, 1),
                       offset_});
-    neurons_->play(pass, t, 1);
+    neurons_->forward_steps(pass, t, 1);
   }
 }
 
@@ -83,22 +84,22 @@ void Recurrent::backward(Pass& pass) const {
     pass.run(*kernels,
              ops::RecurrentBackward{fusable_->backward_op(pass, incoming, 0, pass.steps(current_)),
                                     feedback_->weights(pass), carried ? d_feedback : Tensor{},
-                                    mail(pass, backward_space_)});
+                                    exchange_buffer(pass, backward_space_)});
   } else {
-    rewind_steps(pass, incoming, d_feedback);
+    backward_by_steps(pass, incoming, d_feedback);
   }
   neurons_->end_backward(pass);
 
   feedback_->learn(pass);
 }
 
-void Recurrent::rewind_steps(Pass& pass, const Neurons::Incoming& incoming,
-                             const Tensor& d_feedback) const {
+void Recurrent::backward_by_steps(Pass& pass, const Neurons::Incoming& incoming,
+                                  const Tensor& d_feedback) const {
   for (int t = pass.steps(current_) - 1; t >= 0; --t) {
     if (t + incoming.latency < incoming.d_output.steps) {
       pass.run(ops::Sum{incoming.d_output.window(t + incoming.latency, 1), d_feedback, d_feedback});
     }
-    neurons_->rewind(pass, {d_feedback}, t, 1);
+    neurons_->backward_steps(pass, {d_feedback}, t, 1);
     feedback_->apply_adjoint(pass, pass.gradient(current_).window(t, 1), d_feedback);
   }
 }

@@ -15,8 +15,8 @@ class Recurrent final : public Layer {
   /// Makes the neurons, given their current.
   using Maker = std::function<std::unique_ptr<Neurons>(ValueId)>;
 
-  Recurrent(Plan& plan, ValueId input, const Maker& make, std::unique_ptr<Weighting> weighting,
-            float offset);
+  Recurrent(Plan& plan, ValueId input, const Maker& make,
+            std::unique_ptr<Parametrization> parametrization, float offset);
 
   void forward(Pass& pass) const override;
   void backward(Pass& pass) const override;
@@ -31,9 +31,10 @@ class Recurrent final : public Layer {
  private:
   /// Null if it must go step by step.
   [[nodiscard]] Recurrence* fused(const Pass& pass) const;
-  [[nodiscard]] void* mail(Pass& pass, SlotId slot) const;
-  void play_steps(Pass& pass) const;
-  void rewind_steps(Pass& pass, const Neurons::Incoming& incoming, const Tensor& d_feedback) const;
+  [[nodiscard]] void* exchange_buffer(Pass& pass, SlotId slot) const;
+  void forward_by_steps(Pass& pass) const;
+  void backward_by_steps(Pass& pass, const Neurons::Incoming& incoming,
+                         const Tensor& d_feedback) const;
 
   ValueId input_;
   ValueId current_{};

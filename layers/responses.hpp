@@ -9,8 +9,8 @@ class Responses final : public Neurons {
  public:
   Responses(Plan& plan, ValueId current, const Design& design);
 
-  void play(Pass& pass, int first, int count) const override;
-  void rewind(Pass& pass, const Incoming& incoming, int first, int count) const override;
+  void forward_steps(Pass& pass, int first, int count) const override;
+  void backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const override;
 
  private:
   ValueId current_;

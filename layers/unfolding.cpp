@@ -5,7 +5,7 @@ namespace snn {
 Unfolding::Unfolding(Plan& plan, ValueId input, int taps) : input_(input) {
   const Value in = plan[input];
   set_output(
-      plan.add_value({taps * Tensor{.features = in.shape.size()}.pitch()}, in.type, in.lineage));
+      plan.add_value({taps * Tensor{.features = in.shape.size()}.pitch()}, in.type, in.info));
   plan[output()].gain = in.gain;
   plan.look_back(input, taps - 1);
   plan.look_ahead(output(), taps - 1);

@@ -81,9 +81,9 @@ class MpiGroup final : public Group {
  private:
   template <class T>
   void sum(std::span<T> values, MPI_Datatype type) {
-    constexpr std::size_t most_at_once = 1 << 26;  // Counts are 32-bit.
-    for (std::size_t first = 0; first < values.size(); first += most_at_once) {
-      const auto count = static_cast<int>(std::min(most_at_once, values.size() - first));
+    constexpr std::size_t max_at_once = 1 << 26;  // Counts are 32-bit.
+    for (std::size_t first = 0; first < values.size(); first += max_at_once) {
+      const auto count = static_cast<int>(std::min(max_at_once, values.size() - first));
       MPI_Allreduce(MPI_IN_PLACE, &values[first], count, type, MPI_SUM, ranks_);
     }
   }

@@ -133,7 +133,7 @@ Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context) {
     derive_as<Model>(index, whole, context, dynamics);
   });
   CellModels::for_each([&]<class Model>(Model, int index) {
-    static_assert(Model::traits <= ops::Cells::most_traits);
+    static_assert(Model::neuron_parameters <= ops::Cells::max_neuron_parameters);
     if (Model::name != whole.model || !dynamics.cell) return;
     dynamics.psp = cell_psp(context);
     dynamics.currents = Model::currents;

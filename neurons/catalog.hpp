@@ -50,7 +50,7 @@ struct NeuronKeys {
 };
 
 /// A number of a cell model that can be learned, or differ between channels.
-struct TraitSpec {
+struct NeuronParameterSpec {
   std::string_view role;  ///< Its name as a parameter.
   double value;
   bool learned = false;
@@ -80,7 +80,7 @@ struct Dynamics {
   int spike_lag = 0;       ///< The same for Drive::lagged_spike.
   int latency = 0;         ///< Steps from a spike until it leaves the layer.
   std::vector<float> psp;  ///< The PSP kernel.
-  std::vector<TraitSpec> traits;
+  std::vector<NeuronParameterSpec> neuron_parameters;
   bool norm_inside = false;  ///< Whether batch norm comes between two Parts, or before the neuron.
 
   Quantizer quantizer{};       ///< Of the weights.

@@ -1,12 +1,12 @@
-// Cell models: neurons with any dynamics, learnable traits, and a gradient that may follow the
+// Cell models: neurons with any dynamics, learnable parameters, and a gradient that may follow the
 // reset.
 //
 // A model is a struct of static members, which inherits the defaults of Cell. N is a number type:
 // one neuron in a CUDA thread, or a SIMD register of them. Back ends own the loops and the memory.
 //   name, keys()          what users write
-//   Constants, derive()   plain numbers worked out once from the keys; it also lists the traits
-//   traits                how many numbers can be learned or differ between channels
-//   Params<N>, prepare()  what step() needs of a neuron's traits, in 32-bit members
+//   Constants, derive()   plain numbers worked out once from the keys; it also lists the neuron
+//   parameters neuron_parameters     how many numbers can be learned or differ between channels
+//   Params<N>, prepare()  what step() needs of a neuron's parameters, in 32-bit members
 //   State<N>              what a neuron remembers, in 32-bit members; all zero is rest
 //   Step<N>, step()       one step forward, and what its adjoint needs to know of it
 //   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after
@@ -46,17 +46,19 @@ inline constexpr NeuronOption learn_threshold{"learn_threshold"};
 inline constexpr NeuronOption learn_bias{"learn_bias"};
 inline constexpr NeuronOption per_channel{"per_channel"};
 inline constexpr NeuronOption per_neuron{"per_neuron"};
-inline constexpr NeuronField trait_learning_rate{"learning_rate", 0, 0, 1e9};
+inline constexpr NeuronField neuron_parameter_learning_rate{"learning_rate", 0, 0, 1e9};
 
-inline TraitSpec decay_trait(const NeuronSpec& spec, std::string_view role, double decay) {
+inline NeuronParameterSpec decay_parameter(const NeuronSpec& spec, std::string_view role,
+                                           double decay) {
   return {role, decay, learn_decays.of(spec) != 0};
 }
 
-inline TraitSpec threshold_trait(const NeuronSpec& spec, double threshold, double lowest) {
+inline NeuronParameterSpec threshold_parameter(const NeuronSpec& spec, double threshold,
+                                               double lowest) {
   return {"threshold", threshold, learn_threshold.of(spec) != 0, static_cast<float>(lowest), 1e9F};
 }
 
-inline TraitSpec bias_trait(const NeuronSpec& spec, const char* key) {
+inline NeuronParameterSpec bias_parameter(const NeuronSpec& spec, const char* key) {
   return {key, spec.values.at(key), learn_bias.of(spec) != 0, -1e9F, 1e9F};
 }
 

@@ -15,9 +15,10 @@ namespace snn {
 template <class Model>
 SNN_INLINE auto params_of(const ops::Cells& cells, const typename Model::Constants& c,
                           int feature) {
-  float traits[most(+Model::traits, 1)]{};
-  for (int k = 0; k < Model::traits; ++k) traits[k] = cells.traits[k].of(feature);
-  return Model::prepare(c, traits);
+  float neuron_parameters[max(+Model::neuron_parameters, 1)]{};
+  for (int k = 0; k < Model::neuron_parameters; ++k)
+    neuron_parameters[k] = cells.neuron_parameters[k].of(feature);
+  return Model::prepare(c, neuron_parameters);
 }
 
 /// The neurons of one thread or SIMD register. `Whole` promises that `length` is a whole stretch,
@@ -32,35 +33,35 @@ struct CellScan {
   const typename Model::Constants& c;
   typename Model::template Params<N> params;
   Adjoint adjoint{};
-  typename N::Real d_traits[most(+Model::traits, 1)]{};
+  typename N::Real d_neuron_parameters[max(+Model::neuron_parameters, 1)]{};
 
   /// Calls put(j, step) for each step, which takes input(j).
   template <bool Whole, int J = 0, class Input, class Put>
-  SNN_INLINE void play(State& state, int length, const Input& input, const Put& put) const {
+  SNN_INLINE void forward(State& state, int length, const Input& input, const Put& put) const {
     if constexpr (!Whole) {
       SNN_ROLLED
       for (int j = 0; j < length; ++j) put(j, Model::step(c, params, state, input(j)));
     } else if constexpr (J < ops::Cells::snapshot_steps) {
       put(J, Model::step(c, params, state, input(J)));
-      play<Whole, J + 1>(state, length, input, put);
+      forward<Whole, J + 1>(state, length, input, put);
     }
   }
 
-  /// Plays the steps again from their snapshot, then calls put(j, gradient of input(j)), latest
+  /// Recomputes the steps from their snapshot, then calls put(j, gradient of input(j)), latest
   /// first, each after d_output(j).
   template <bool Whole, int J = 0, class Input, class Gradient, class Put>
-  SNN_INLINE void rewind(State state, int length, const Input& input, const Gradient& d_output,
-                         const Put& put) {
+  SNN_INLINE void backward(State state, int length, const Input& input, const Gradient& d_output,
+                           const Put& put) {
     if constexpr (!Whole) {
       Step steps[ops::Cells::snapshot_steps];
-      play<false>(state, length, input, [&](int j, const Step& step) { steps[j] = step; });
+      forward<false>(state, length, input, [&](int j, const Step& step) { steps[j] = step; });
       SNN_ROLLED
       for (int j = length - 1; j >= 0; --j)
-        put(j, Model::adjoint(c, params, steps[j], d_output(j), adjoint, d_traits));
+        put(j, Model::adjoint(c, params, steps[j], d_output(j), adjoint, d_neuron_parameters));
     } else if constexpr (J < ops::Cells::snapshot_steps) {
       const Step step = Model::step(c, params, state, input(J));
-      rewind<Whole, J + 1>(state, length, input, d_output, put);
-      put(J, Model::adjoint(c, params, step, d_output(J), adjoint, d_traits));
+      backward<Whole, J + 1>(state, length, input, d_output, put);
+      put(J, Model::adjoint(c, params, step, d_output(J), adjoint, d_neuron_parameters));
     }
   }
 };

@@ -12,12 +12,13 @@ constexpr NeuronField tau_current(double fallback) {
 
 /// The share that is lost in a step, from a time constant. Without the key or at 0 there is no such
 /// stage, and the decay stays `otherwise`.
-inline TraitSpec leak_trait(const NeuronSpec& spec, const NeuronContext& context,
-                            std::string_view role, const char* key, double otherwise) {
+inline NeuronParameterSpec leak_parameter(const NeuronSpec& spec, const NeuronContext& context,
+                                          std::string_view role, const char* key,
+                                          double otherwise) {
   if (!spec.values.contains(key) || spec.values.at(key) == 0) {
     return {role, spec.values.contains(key) ? 1 : otherwise};
   }
-  return decay_trait(spec, role, -std::expm1(-context.dt_ms / spec.values.at(key)));
+  return decay_parameter(spec, role, -std::expm1(-context.dt_ms / spec.values.at(key)));
 }
 
 /// Each step: i = a i + x;  v = b v + i;  h = c h;  z = [v > threshold + adaptation h];  h += z;
@@ -25,16 +26,22 @@ inline TraitSpec leak_trait(const NeuronSpec& spec, const NeuronContext& context
 template <bool Adaptive>
 struct Integrator : Cell {
   using Kernel = Integrator;
-  enum : std::uint8_t { current_decay, voltage_decay, threshold, adaptation_decay, traits };
+  enum : std::uint8_t {
+    current_decay,
+    voltage_decay,
+    threshold,
+    adaptation_decay,
+    neuron_parameters
+  };
 
   static constexpr std::array<std::string_view, 2> resets{"zero", "subtract"};
   static constexpr NeuronOption reset{"reset", resets};
 
   static NeuronKeys keys_with(std::vector<NeuronField> fields) {
     fields.insert(fields.begin(), {"threshold", 1, 1e-6, 1e9, Spread::random});
-    fields.insert(
-        fields.end(),
-        {{"surrogate_width", 0.5, 1e-6, 1e9}, {"surrogate_scale", 1, 0, 1e9}, trait_learning_rate});
+    fields.insert(fields.end(), {{"surrogate_width", 0.5, 1e-6, 1e9},
+                                 {"surrogate_scale", 1, 0, 1e9},
+                                 neuron_parameter_learning_rate});
     return {
         fields,
         {reset, Surrogate::option(Surrogate::arctan), ResetGradient::option(ResetGradient::detach),
@@ -50,10 +57,11 @@ struct Integrator : Cell {
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
     const double theta = spec.values.at("threshold");
-    out.traits = {leak_trait(spec, context, "current_decay", "tau_current_ms", 1),
-                  leak_trait(spec, context, "voltage_decay", "tau_voltage_ms", 0),
-                  threshold_trait(spec, theta, theta / 100),
-                  leak_trait(spec, context, "adaptation_decay", "tau_adaptation_ms", 1)};
+    out.neuron_parameters = {
+        leak_parameter(spec, context, "current_decay", "tau_current_ms", 1),
+        leak_parameter(spec, context, "voltage_decay", "tau_voltage_ms", 0),
+        threshold_parameter(spec, theta, theta / 100),
+        leak_parameter(spec, context, "adaptation_decay", "tau_adaptation_ms", 1)};
     out.threshold_input = theta;
     return {static_cast<float>(reset.of(spec)),
             Adaptive ? static_cast<float>(spec.values.at("adaptation")) : 0,

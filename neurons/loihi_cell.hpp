@@ -9,7 +9,7 @@ namespace snn {
 /// layer.
 struct LoihiCell : Cell {
   static constexpr std::string_view name = Loihi::name;
-  static constexpr int traits = 0;
+  static constexpr int neuron_parameters = 0;
   using Constants = Loihi::Constants;
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {

@@ -16,7 +16,7 @@ struct Nir : Cell {
     bias,
     threshold,
     reset_voltage,
-    traits
+    neuron_parameters
   };
 
   static constexpr NeuronOption fires{"fires", NeuronOption::truth, 1};
@@ -34,7 +34,7 @@ struct Nir : Cell {
              any("reset_voltage", 0),
              {"surrogate_width", 0.5, 1e-6, 1e9},
              {"surrogate_scale", 1, 0, 1e9},
-             trait_learning_rate},
+             neuron_parameter_learning_rate},
             {fires, reset, Surrogate::option(Surrogate::arctan),
              ResetGradient::option(ResetGradient::detach), learn_decays, learn_threshold,
              learn_bias, per_channel, per_neuron}};
@@ -51,16 +51,16 @@ struct Nir : Cell {
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
     const auto value = [&](const char* key) { return spec.values.at(key); };
     const auto fixed = [&](const char* key) {
-      return TraitSpec{key, value(key), false, -1e30F, 1e30F};
+      return NeuronParameterSpec{key, value(key), false, -1e30F, 1e30F};
     };
     const bool firing = fires.of(spec) != 0;
-    out.traits = {decay_trait(spec, "current_decay", value("current_decay")),
-                  decay_trait(spec, "voltage_decay", value("voltage_decay")),
-                  fixed("input_factor"),
-                  bias_trait(spec, "voltage_bias"),
-                  threshold_trait(spec, value("threshold"), -1e9),
-                  fixed("reset_voltage")};
-    out.traits[threshold].learned &= firing;
+    out.neuron_parameters = {decay_parameter(spec, "current_decay", value("current_decay")),
+                             decay_parameter(spec, "voltage_decay", value("voltage_decay")),
+                             fixed("input_factor"),
+                             bias_parameter(spec, "voltage_bias"),
+                             threshold_parameter(spec, value("threshold"), -1e9),
+                             fixed("reset_voltage")};
+    out.neuron_parameters[threshold].learned &= firing;
     out.output = firing ? Output::spikes : Output::voltage;
     const double unit = value("threshold") != 0 ? std::abs(value("threshold")) : 1;
     if (firing && value("input_factor") > 0) out.threshold_input = unit / value("input_factor");

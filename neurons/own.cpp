@@ -73,7 +73,7 @@ void detail::add_neuron(const char* name, std::span<const NeuronKey> keys, int s
   NeuronModel model{{{}, {learn, per_channel}}, name, {}};
   for (const NeuronKey& key : keys)
     model.fields.push_back({key.name, key.fallback, key.lowest, key.highest, Spread::random});
-  model.fields.push_back(trait_learning_rate);
+  model.fields.push_back(neuron_parameter_learning_rate);
   add_to_catalog(std::move(model));
   registry()[name] = {keys, states, kernels};
 }
@@ -91,8 +91,9 @@ bool derive_own(const NeuronSpec& spec, const NeuronContext& context, Dynamics& 
   out.psp = cell_psp(context);
   out.threshold_input = 1;
   for (const NeuronKey& key : keys) {
-    out.traits.push_back({key.name, spec.values.at(key.name), key.learnable && learn.of(spec) != 0,
-                          static_cast<float>(key.lowest), static_cast<float>(key.highest)});
+    out.neuron_parameters.push_back(
+        {key.name, spec.values.at(key.name), key.learnable && learn.of(spec) != 0,
+         static_cast<float>(key.lowest), static_cast<float>(key.highest)});
   }
   return true;
 }

@@ -8,17 +8,18 @@ namespace snn {
 struct Readout : Cell {
   static constexpr std::string_view name = "readout";
   static constexpr bool recurs = false;
-  enum : std::uint8_t { current_decay, voltage_decay, traits };
+  enum : std::uint8_t { current_decay, voltage_decay, neuron_parameters };
 
   static NeuronKeys keys() {
-    return {{tau_voltage, tau_current(0), trait_learning_rate}, {learn_decays, per_channel}};
+    return {{tau_voltage, tau_current(0), neuron_parameter_learning_rate},
+            {learn_decays, per_channel}};
   }
 
   struct Constants {};
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
-    out.traits = {leak_trait(spec, context, "current_decay", "tau_current_ms", 1),
-                  leak_trait(spec, context, "voltage_decay", "tau_voltage_ms", 0)};
+    out.neuron_parameters = {leak_parameter(spec, context, "current_decay", "tau_current_ms", 1),
+                             leak_parameter(spec, context, "voltage_decay", "tau_voltage_ms", 0)};
     out.output = Output::voltage;
     return {};
   }

@@ -1,5 +1,5 @@
 snn_library(sim
-  SOURCES anatomy.cpp cuda_module.cpp device.cpp device_graph.cpp event_store.cpp graph.cpp
+  SOURCES resolved_layers.cpp cuda_module.cpp device.cpp device_graph.cpp event_store.cpp graph.cpp
           memory_plan.cpp modules.cpp neuron_layer.cpp ranks.cpp simulator.cpp sources.cpp
           transfer.cpp version.cpp views.cpp
   LINK snn_layers

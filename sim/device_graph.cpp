@@ -14,29 +14,29 @@ DeviceGraph::DeviceGraph(const NetworkSpec& spec, const PlanOptions& options,
       graph_(build_graph(spec, options)),
       seed_(seed),
       densities_(graph_.plan.activities(), usual_density) {
-  rehearse();
+  trace_passes();
 }
 
 void DeviceGraph::replan(const NetworkSpec& spec, const PlanOptions& options) {
   graph_ = build_graph(spec, options);
   slots_ = {};
   order_ = nullptr;
-  rehearse();
+  trace_passes();
   allocate_slots();
 }
 
-void DeviceGraph::rehearse() {
+void DeviceGraph::trace_passes() {
   const PlanOptions& options = plan().options();
-  Pass rehearsal = pass(options.training ? Mode::training : Mode::inference);
-  rehearsal.value(graph_.input);
-  for (const auto& layer : graph_.layers) layer->refresh(rehearsal, Stale::all);
-  forward(rehearsal);
+  Pass trace = pass(options.training ? Mode::training : Mode::inference);
+  trace.value(graph_.input);
+  for (const auto& layer : graph_.layers) layer->refresh(trace, Stale::all);
+  forward(trace);
   if (options.training) {
-    rehearsal.next_layer();
-    rehearsal.gradient(graph_.output);  // Where the loss writes it.
-    backward_time_ = rehearsal.time();
-    backward(rehearsal, {});
-    if (options.input_gradient) rehearsal.gradient(graph_.input);  // Where the caller reads it.
+    trace.next_layer();
+    trace.gradient(graph_.output);  // Where the loss writes it.
+    backward_time_ = trace.time();
+    backward(trace, {});
+    if (options.input_gradient) trace.gradient(graph_.input);  // Where the caller reads it.
   }
   slot_bytes_ = place_slots(graph_.plan.slots());
 }
@@ -106,7 +106,7 @@ void DeviceGraph::forward(Pass& pass) const {
 void DeviceGraph::backward(Pass& pass, const GradientsDone& done) const {
   for (std::size_t i = graph_.layers.size(); i-- > 0;) {
     pass.next_layer();
-    if (pass.needs_gradient(graph_.layers[i]->output())) graph_.layers[i]->backward(pass);
+    if (pass.requires_gradient(graph_.layers[i]->output())) graph_.layers[i]->backward(pass);
     if (!done) continue;
     Index first = 0;
     for (const Parameter& p : plan().parameters()) {
@@ -168,7 +168,7 @@ void DeviceGraph::restore_state(const std::byte* from) {
 bool DeviceGraph::expect_densities(const std::vector<double>& densities) {
   const std::vector<float> before = densities_;
   for (std::size_t i = 0; i < densities.size(); ++i) {
-    densities_[i] = static_cast<float>(std::exp2(std::round(std::log2(most(densities[i], 1e-3)))));
+    densities_[i] = static_cast<float>(std::exp2(std::round(std::log2(max(densities[i], 1e-3)))));
   }
   return densities_ != before;
 }

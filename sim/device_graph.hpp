@@ -11,7 +11,7 @@
 
 namespace snn {
 
-/// A graph with its memory on one device. Passes only enqueue work, so they can be recorded.
+/// A graph with its memory on one device. Passes only enqueue work, so they can be captured.
 class DeviceGraph {
  public:
   /// The share of set bits that is expected until it has been measured.
@@ -38,10 +38,10 @@ class DeviceGraph {
   /// Recomputes what the layers derive from the parameters, after these have changed.
   void refresh(Stale stale);
 
-  /// Tells the layers which places of a batch are empty; see ops::Batch.
+  /// Tells the layers which slots of a batch are empty; see ops::Batch.
   void follow(const int* order) { order_ = order; }
   /// Lets the layers that need the whole batch reach the ranks that hold the rest of it.
-  void share(Collective* ranks) { ranks_ = ranks; }
+  void connect(Collective* ranks) { ranks_ = ranks; }
 
   /// For finding tensors. `steps` is 0 for the planned number.
   [[nodiscard]] Pass pass(Mode mode, int steps = 0);
@@ -61,18 +61,18 @@ class DeviceGraph {
   void save_state(std::byte* to);
   void restore_state(const std::byte* from);
 
-  /// Sets the expected share of set bits, by Lineage::activity. It steers the choice of kernels.
-  /// Returns whether that changed enough for recorded passes to be out of date.
+  /// Sets the expected share of set bits, by ValueInfo::activity. It steers the choice of kernels.
+  /// Returns whether that changed enough for captured passes to be out of date.
   bool expect_densities(const std::vector<double>& densities);
 
   [[nodiscard]] Buffer<float>& parameters() { return parameters_; }
   [[nodiscard]] Buffer<float>& gradients() { return gradients_; }
-  /// Spikes in training passes, by Lineage::activity.
+  /// Spikes in training passes, by ValueInfo::activity.
   [[nodiscard]] Buffer<std::uint64_t>& spike_counts() { return spike_counts_; }
   [[nodiscard]] Buffer<ops::Clock>& clock() { return clock_; }
 
  private:
-  void rehearse();
+  void trace_passes();
   void allocate_slots();
   void forward(Pass& pass) const;
   void backward(Pass& pass, const GradientsDone& done) const;
@@ -89,7 +89,7 @@ class DeviceGraph {
   Buffer<ops::Clock> clock_;
   const int* order_ = nullptr;
   Collective* ranks_ = nullptr;
-  int backward_time_ = 0;  ///< The rehearsal's Pass::time() before the backward pass.
+  int backward_time_ = 0;  ///< The trace's Pass::time() before the backward pass.
 };
 
 }  // namespace snn

@@ -25,13 +25,14 @@ std::span<const Spike> EventStore::between(const Sample& sample, Index first, In
   return {first_from(first), first_from(last)};
 }
 
-void EventStore::play(std::span<const Sample> samples, const Tensor& spikes, Index first_step) {
+void EventStore::bin_samples(std::span<const Sample> samples, const Tensor& spikes,
+                             Index first_step) {
   // Times must fit 32 bits, so late ones count from a recent step. That is an even one, for the
   // sake of rounding, and starts on a whole microsecond.
   const std::int64_t dt_ns = std::llround(bins_.dt_us * 1e3);
   const Index period = 2000 / std::gcd<std::int64_t>(dt_ns, 1000);
   const bool late = !std::in_range<std::uint32_t>(start_of_step(bins_, first_step + spikes.steps));
-  const Index origin = late ? most<Index>(first_step - 1, 0) / period * period : 0;
+  const Index origin = late ? max<Index>(first_step - 1, 0) / period * period : 0;
   const std::int64_t origin_us = origin / period * (period * dt_ns / 1000);
 
   std::vector<std::span<const Spike>> due(spikes.batch);
@@ -56,10 +57,10 @@ void EventStore::check_order(const Sample& sample) {
 }
 
 void EventStore::assign(const std::vector<std::span<const Spike>>& samples, int neurons,
-                        Place place, int places) {
+                        Place place, int batch_slots) {
   std::size_t total = 0;
   for (const auto& sample : samples) total += sample.size();
-  offer(samples, neurons, place, places, total);
+  offer(samples, neurons, place, batch_slots, total);
   std::vector<int> all(samples.size());
   std::iota(all.begin(), all.end(), 0);
   send(all);
@@ -67,7 +68,7 @@ void EventStore::assign(const std::vector<std::span<const Spike>>& samples, int 
 }
 
 void EventStore::offer(std::vector<std::span<const Spike>> samples, int neurons, Place place,
-                       int places, std::size_t room) {
+                       int batch_slots, std::size_t room) {
   samples_ = std::move(samples);
   neurons_ = neurons;
   place_ = place;
@@ -79,14 +80,14 @@ void EventStore::offer(std::vector<std::span<const Spike>> samples, int neurons,
   Index longest = 1;
   for (const auto& sample : samples_) {
     total += sample.size();
-    longest = most<Index>(longest, std::ssize(sample));
+    longest = max<Index>(longest, std::ssize(sample));
   }
   if (place == Place::host) {
     capacity_ = longest;
-    staged_ = {backend_, static_cast<std::size_t>(capacity_ * places)};
+    staged_ = {backend_, static_cast<std::size_t>(capacity_ * batch_slots)};
   }
   constexpr std::size_t slice_events = 512;
-  slices_ = static_cast<int>(total / most<std::size_t>(samples_.size(), 1) / slice_events + 1);
+  slices_ = static_cast<int>(total / max<std::size_t>(samples_.size(), 1) / slice_events + 1);
 }
 
 bool EventStore::hold(std::span<const int> samples) {
@@ -121,7 +122,7 @@ void EventStore::send(std::span<const int> samples) {
   for (const int& id : samples) {
     const std::span<const Spike> sample = samples_[id];
     std::uint32_t highest = 0;
-    for (const Spike& spike : sample) highest = most(highest, spike.index);
+    for (const Spike& spike : sample) highest = max(highest, spike.index);
     if (std::cmp_greater_equal(highest, neurons_)) {
       throw InputError(fmt::format("a sample has a spike of neuron {}, but there are only {}.",
                                    highest, neurons_));

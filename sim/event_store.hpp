@@ -15,13 +15,13 @@ class EventStore {
   EventStore(Backend& backend, const InputSpec& input);
 
   /// Replaces the contents. Throws InputError if an event's index is not under `neurons`. Events
-  /// on the host need a stage() for each batch, of at most `places` samples.
+  /// on the host need a stage() for each batch, of at most `batch_slots` samples.
   void assign(const std::vector<std::span<const Spike>>& samples, int neurons,
-              Place place = Place::device, int places = 0);
+              Place place = Place::device, int batch_slots = 0);
 
   /// The same, but copies nothing until hold() asks for it, so the samples must stay valid. It
   /// takes room for `room` events at first.
-  void offer(std::vector<std::span<const Spike>> samples, int neurons, Place place, int places,
+  void offer(std::vector<std::span<const Spike>> samples, int neurons, Place place, int batch_slots,
              std::size_t room);
   /// Copies those of these samples that are missing, -1 aside, and drops the others if it must.
   /// Returns whether the events have moved, which puts recorded work out of date.
@@ -38,7 +38,7 @@ class EventStore {
   void bin(const ops::Batch& batch, const Tensor& spikes, Index first_step = 0) const;
 
   /// Replaces the contents by what the samples have in the steps of `spikes`, and bins that.
-  void play(std::span<const Sample> samples, const Tensor& spikes, Index first_step);
+  void bin_samples(std::span<const Sample> samples, const Tensor& spikes, Index first_step);
 
   /// The events of a sample in the steps [first, last).
   [[nodiscard]] std::span<const Spike> between(const Sample& sample, Index first, Index last) const;
@@ -62,7 +62,7 @@ class EventStore {
   Buffer<ops::EventRange> ranges_;     ///< The device's copy.
   int slices_ = 1;
   Buffer<Spike> staged_;
-  Index capacity_ = 0;  ///< Of each place in `staged_`.
+  Index capacity_ = 0;  ///< Of each batch slot in `staged_`.
 };
 
 }  // namespace snn

@@ -108,7 +108,7 @@ class Builder {
     flattened_ = is_chain(spec_) && (layer.type == LayerType::flatten ||
                                      (flattened_ && layer.type == LayerType::dropout));
     stage.summary.shape = flattened_ ? Shape{shape().size(), 1, 1} : shape();
-    stage.summary.time_factor = plan_[graph_.output].lineage.time_factor;
+    stage.summary.time_factor = plan_[graph_.output].info.time_factor;
     for (std::size_t i = first_parameter; i < plan_.parameters().size(); ++i) {
       if (plan_.parameters()[i].learned) stage.summary.parameters += plan_.parameters()[i].count();
     }
@@ -187,7 +187,7 @@ class Builder {
         next == spec_.layers.end() ? spec_.neuron : next->neuron.value_or(spec_.neuron);
     std::vector<float> kernel = dynamics_of(neuron, false).psp;
     if (dynamics_of(neuron, true).psp == kernel) {
-      kernel.assign(least<std::size_t>(kernel.size(), plan_.timing(graph_.output).steps), 0);
+      kernel.assign(min<std::size_t>(kernel.size(), plan_.timing(graph_.output).steps), 0);
       kernel[0] = 1;
     }
     return {.filters = 1, .length = static_cast<int>(kernel.size()), .initial = kernel};
@@ -241,7 +241,7 @@ bool steps_singly(const NetworkSpec& spec) {
 
 Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
   const InputSpec& input = spec.input;
-  if (least(input.shape.channels, least(input.shape.height, input.shape.width)) < 1 ||
+  if (min(input.shape.channels, min(input.shape.height, input.shape.width)) < 1 ||
       input.steps < 1 || input.dt_ms <= 0 || !std::isfinite(input.dt_ms)) {
     throw InputError(
         fmt::format("the input has shape {} and {} steps of {} ms; all must be positive.",
@@ -255,7 +255,7 @@ Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
 
   Graph graph{Plan(options, input)};
   graph.input = graph.output = graph.plan.add_value(input.shape, input_type(spec, options),
-                                                    {.needs_gradient = options.input_gradient});
+                                                    {.requires_gradient = options.input_gradient});
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
   Builder builder(spec, graph);
   for (std::size_t i = 0; i < spec.layers.size(); ++i) builder.add_stage(i);

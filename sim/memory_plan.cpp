@@ -32,13 +32,13 @@ std::size_t place_slots(std::vector<Slot>& slots) {
     slot->offset = 0;
     for (const Slot* other : placed) {
       if (other->offset >= end_of(*slot)) break;
-      if (coexist(*slot, *other)) slot->offset = most(slot->offset, end_of(*other));
+      if (coexist(*slot, *other)) slot->offset = max(slot->offset, end_of(*other));
     }
     const auto after = std::find_if(placed.begin(), placed.end(), [&](const Slot* other) {
       return other->offset > slot->offset;
     });
     placed.insert(after, slot);
-    total = most(total, end_of(*slot));
+    total = max(total, end_of(*slot));
   }
   return total;
 }

@@ -25,7 +25,7 @@ class NeuronLayer {
     const InputSpec timing = plan_.timing(input);
     design_ = {.layer = layer.name,
                .spec = *layer.neuron,
-               .context = {timing.dt_ms, timing.steps, plan_[input].lineage.filtered,
+               .context = {timing.dt_ms, timing.steps, plan_[input].info.filtered,
                            is_recurrent(layer.type),
                            layer.type == LayerType::input ? Part::encoder : Part::whole},
                .dynamics = {},
@@ -77,17 +77,18 @@ class NeuronLayer {
       return append<DirectInput>(graph_, input, layer_, dynamics, prefix).output();
     }
     const Shape shape = plan_[input].shape;
-    std::unique_ptr<Weighting> weighting;
+    std::unique_ptr<Parametrization> parametrization;
     if (layer_.synaptic_delay) {
       auto delayed = std::make_unique<DelayedWeights>(plan_, input, layer_, dynamics, prefix);
       input = append<Unfolding>(graph_, input, delayed->taps()).output();
-      weighting = std::move(delayed);
+      parametrization = std::move(delayed);
     } else {
-      weighting = std::make_unique<LearnedWeights>(plan_, shape, layer_, dynamics, prefix);
+      parametrization = std::make_unique<LearnedWeights>(plan_, shape, layer_, dynamics, prefix);
     }
-    const ValueId current = append<Synapses>(graph_, input, wiring_of(layer_, plan_[input].shape),
-                                             std::move(weighting), dynamics)
-                                .output();
+    const ValueId current =
+        append<Synapses>(graph_, input, descriptor_of(layer_, plan_[input].shape),
+                         std::move(parametrization), dynamics)
+            .output();
     if (!layer_.bias) return current;
     return append<Bias>(graph_, current, layer_, dynamics.quantizer, prefix).output();
   }
@@ -121,22 +122,22 @@ class NeuronLayer {
   }
 
   const Neurons& add_recurrent(ValueId real, std::optional<ValueId> imag) {
-    std::unique_ptr<Weighting> weighting;
+    std::unique_ptr<Parametrization> parametrization;
     float offset = 0;
     if (layer_.type == LayerType::kwta) {
       auto competition = std::make_unique<Competition>(plan_, layer_, design_.dynamics);
       offset = competition->offset();
-      weighting = std::move(competition);
+      parametrization = std::move(competition);
     } else {
       LayerSpec own = layer_;
       // Weak at first: the leaks add up many steps of feedback, and its gradient easily explodes.
       own.weight_scale =
           layer_.recurrent_weight_scale.value_or(design_.dynamics.dense_weight_scale / 10);
-      weighting = std::make_unique<LearnedWeights>(plan_, Shape{layer_.size}, own, design_.dynamics,
-                                                   "recurrent_");
+      parametrization = std::make_unique<LearnedWeights>(plan_, Shape{layer_.size}, own,
+                                                         design_.dynamics, "recurrent_");
     }
     const Recurrent::Maker maker = [&](ValueId current) { return make(design_, current, imag); };
-    return append<Recurrent>(graph_, real, maker, std::move(weighting), offset).neurons();
+    return append<Recurrent>(graph_, real, maker, std::move(parametrization), offset).neurons();
   }
 
   Graph& graph_;

@@ -142,7 +142,7 @@ struct Simulator::Impl {
           now, chunk_factor));
     }
     forget_recordings();
-    const auto length = static_cast<int>(least<Index>(steps, limits.steps));
+    const auto length = static_cast<int>(min<Index>(steps, limits.steps));
     for (Index first = 0; first < steps; first += length) {
       Pass pass = network.pass(Mode::inference, length);
       feed(pass.value(network.graph().input), first);
@@ -170,7 +170,7 @@ struct Simulator::Impl {
     HostTensor result = read(pass.value(last), last);
     const auto step_at = [&](double ms) {
       return std::llrint(ms / network.plan().timing(last).dt_ms) -
-             now / network.plan()[last].lineage.time_factor;
+             now / network.plan()[last].info.time_factor;
     };
     for (int b = 0; b < std::ssize(counts); ++b)
       result.add_up(b, step_at(start_ms), step_at(stop_ms), counts[b]);
@@ -265,7 +265,7 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
     throw InputError("this simulator plays frames; call advance_frames().");
   impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
     if (impl_->now == 0) std::ranges::for_each(samples, EventStore::check_order);
-    impl_->events.play(samples, input, impl_->now);
+    impl_->events.bin_samples(samples, input, impl_->now);
   });
 }
 

@@ -46,7 +46,7 @@ void for_each_element(const Parameter& parameter, const Move& move) {
 #pragma omp parallel for if (rows * columns > 100000)
   for (Index first = 0; first < rows; first += together) {
     for (Index column = 0; column < columns; ++column) {
-      for (Index row = first; row < least(first + together, rows); ++row) {
+      for (Index row = first; row < min(first + together, rows); ++row) {
         const Index i = row * columns + column;
         move(i, parameter.offset + (parameter.stored ? parameter.stored(i) : i));
       }
@@ -150,7 +150,7 @@ void HostTensor::add_up(int index, Index first, Index last,
         totals[i].region_sum += x;
         ++totals[i].region_steps;
       }
-      totals[i].maximum = most(totals[i].maximum, x);
+      totals[i].maximum = max(totals[i].maximum, x);
       if (totals[i].maximum <= 0) ++totals[i].silent_steps;
     }
   }

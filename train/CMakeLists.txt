@@ -1,4 +1,4 @@
 snn_library(train SOURCES agreement.cpp calibration.cpp class_match.cpp data_record.cpp divergence.cpp engine.cpp
   epoch.cpp footprint.cpp gradient_sum.cpp health.cpp inheritance.cpp link.cpp loss.cpp network.cpp
-  passes.cpp probe.cpp start.cpp sweep.cpp targets.cpp trainer.cpp updater.cpp
+  passes.cpp probe.cpp start.cpp checkpointed_backprop.cpp targets.cpp trainer.cpp updater.cpp
   LINK snn_sim PRIVATE snn_datasets)

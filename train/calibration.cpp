@@ -13,7 +13,7 @@ double fit_firing_rate(Probe& probe, const Stage& stage, std::span<const Paramet
                        double rate) {
   constexpr double furthest = 12;
   constexpr double close_enough = 0.1;
-  constexpr int most_bisections = 6;
+  constexpr int max_bisections = 6;
   if (probe.gets_no_input(stage)) return 1;
   const double wanted = stage.own_rate.value_or(rate);
   double current = 0;
@@ -26,7 +26,7 @@ double fit_firing_rate(Probe& probe, const Stage& stage, std::span<const Paramet
   double best = 0;
   double best_miss = above;
   double level = 0;
-  for (int bisections = 0; bisections <= most_bisections && std::abs(level) <= furthest;) {
+  for (int bisections = 0; bisections <= max_bisections && std::abs(level) <= furthest;) {
     set(level);
     const double miss = std::log(probe.firing_rate(stage) / wanted);
     if (std::abs(miss) < close_enough) return std::exp2(level);

@@ -48,7 +48,7 @@ ClassMatch::ClassMatch(const Model& own, const Model& source)
 }
 
 bool ClassMatch::keeps_order() const {
-  const std::size_t common = least(own_.size(), source_.size());
+  const std::size_t common = min(own_.size(), source_.size());
   return std::equal(own_.begin(), own_.begin() + static_cast<Index>(common), source_.begin());
 }
 

@@ -18,15 +18,15 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
                int training_samples, const std::shared_ptr<Backend>& backend, const Ranks& ranks)
     : network_(allocated(plan_training(config, backend, ranks.size()))),
       link_(ranks, *backend),
-      share_(config.training, ranks.rank(), ranks.size()),
+      shard_(config.training, ranks.rank(), ranks.size()),
       events_(*backend, config.network.input),
-      sweep_(network_, events_),
+      backprop_(network_, events_),
       loss_(config.training.loss, network_, samples),
-      gradient_sum_(network_, share_.parts(), link_.collective()),
+      gradient_sum_(network_, shard_.parts(), link_.collective()),
       optimizer_(config.training.optimizer, network_),
       batch_(config.training.batch),
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
-  network_.share(link_.collective());
+  network_.connect(link_.collective());
   store_events(config, samples, training_samples);
 }
 
@@ -59,25 +59,25 @@ void Engine::store_events(const Config& config, const std::vector<const Sample*>
   };
   if (ranks.size() == 1) {
     events_.assign(inputs, input.shape.size(), fits(events) ? Place::device : Place::host,
-                   share_.places());
+                   shard_.batch_slots());
   } else {
     // Each shuffle deals the shards anew. A GPU with room keeps what it has had, to copy it once.
-    const std::size_t shard = events / batch_ * share_.places() * share_.parts();
+    const std::size_t shard_events = events / batch_ * shard_.batch_slots() * shard_.parts();
     events_.offer(std::move(inputs), input.shape.size(),
-                  fits(shard + shard / 4) ? Place::device : Place::host, share_.places(),
-                  on_gpu && fits(events) ? events : 0);
+                  fits(shard_events + shard_events / 4) ? Place::device : Place::host,
+                  shard_.batch_slots(), on_gpu && fits(events) ? events : 0);
   }
   events_.augment(augment, config.training.seed, training_samples);
 }
 
 ops::Batch Engine::batch(int ahead) {
-  return {order_.data() + Index{ahead} * share_.places(), network_.clock().data()};
+  return {order_.data() + Index{ahead} * shard_.batch_slots(), network_.clock().data()};
 }
 
 void Engine::begin(const std::vector<int>& order, std::int64_t step, double learning_rate) {
   length_ = order.size();
-  positions_ = share_.positions(length_);
-  std::vector<int> own(positions_.size() + share_.places(), -1);  // The last step looks ahead.
+  positions_ = shard_.positions(length_);
+  std::vector<int> own(positions_.size() + shard_.batch_slots(), -1);  // The last step looks ahead.
   for (std::size_t i = 0; i < positions_.size(); ++i) {
     if (positions_[i] >= 0) own[i] = order[positions_[i]];
   }
@@ -93,11 +93,11 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
   start_ = {.step = step,
             .learning_rate = static_cast<float>(learning_rate),
             .last_step = last_step_,
-            .first_place = share_.first()};
+            .first_batch_slot = shard_.first()};
   network_.clock().upload({start_});
   network_.spike_counts().clear();
   events_.stage(batch());
-  sweep_.load(batch());
+  backprop_.load(batch());
 }
 
 void Engine::expect(const std::vector<LayerValue>& firing_rates) {
@@ -109,11 +109,11 @@ void Engine::expect(const std::vector<LayerValue>& firing_rates) {
 
 void Engine::forget_steps() {
   network_.backend().synchronize();
-  programs_ = {};
+  graphs_ = {};
 }
 
 void Engine::step(bool training) {
-  for (int part = 1; part < share_.parts(); ++part) run(training ? gathering : scoring);
+  for (int part = 1; part < shard_.parts(); ++part) run(training ? gathering : scoring);
   run(training ? updating : scoring);
 }
 
@@ -123,8 +123,8 @@ void Engine::run(Job job) {
     enqueue(job);
     return;
   }
-  if (!programs_[job]) programs_[job] = network_.backend().record([this, job] { enqueue(job); });
-  programs_[job]->launch();
+  if (!graphs_[job]) graphs_[job] = network_.backend().capture([this, job] { enqueue(job); });
+  graphs_[job]->launch();
 }
 
 // A step finds its batch already binned, and bins the next one beside its update.
@@ -132,19 +132,19 @@ void Engine::enqueue(Job job) {
   Backend& backend = network_.backend();
   const bool training = job != scoring;
   const bool early_stage = events_.streamed() && !network_.plan().options().recomputing();
-  if (job == updating) backend.aside(0, [&] { optimizer_.correct(); });
-  if (early_stage) backend.aside(0, [&] { events_.stage(batch(1)); });
-  sweep_.forward(batch(), training);
-  loss_.evaluate(batch(), sweep_.output(training), training ? sweep_.d_output() : Tensor{},
+  if (job == updating) backend.on_side_stream(0, [&] { optimizer_.compute_bias_correction(); });
+  if (early_stage) backend.on_side_stream(0, [&] { events_.stage(batch(1)); });
+  backprop_.forward(batch(), training);
+  loss_.evaluate(batch(), backprop_.output(training), training ? backprop_.d_output() : Tensor{},
                  outcomes_.data());
-  if (training) sweep_.backward(batch(), job == updating ? gradient_sum_.finisher() : nullptr);
+  if (training) backprop_.backward(batch(), job == updating ? gradient_sum_.finisher() : nullptr);
   backend.join();
-  backend.aside(0, [&] {
-    const int parts = job == updating ? 1 - share_.parts() : static_cast<int>(training);
-    backend.run(ops::Advance{network_.clock().data(), share_.places(), job == updating ? 1 : 0,
-                             parts * share_.part()});
+  backend.on_side_stream(0, [&] {
+    const int parts = job == updating ? 1 - shard_.parts() : static_cast<int>(training);
+    backend.run(ops::Advance{network_.clock().data(), shard_.batch_slots(), job == updating ? 1 : 0,
+                             parts * shard_.part()});
     if (!early_stage) events_.stage(batch());
-    sweep_.load(batch());
+    backprop_.load(batch());
   });
   if (job == gathering) gradient_sum_.keep();
   if (job == updating) optimizer_.update();
@@ -178,8 +178,7 @@ std::vector<LayerValue> Engine::spikes() {
   std::vector<LayerValue> spikes;
   for (const Stage& stage : network_.graph().stages) {
     if (!stage.fires()) continue;
-    spikes.push_back(
-        {stage.summary.name, counts[network_.plan()[stage.counted()].lineage.activity]});
+    spikes.push_back({stage.summary.name, counts[network_.plan()[stage.counted()].info.activity]});
   }
   return spikes;
 }
@@ -209,7 +208,7 @@ Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t ste
     if (part == 0) {
       network_.backend().run(ops::SetClock{clock, start_});
     } else {
-      network_.backend().run(ops::Advance{clock, share_.places(), 0, share_.part()});
+      network_.backend().run(ops::Advance{clock, shard_.batch_slots(), 0, shard_.part()});
     }
   };
   const auto load = [this](int first_step, const Tensor& input) {
@@ -217,7 +216,7 @@ Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t ste
     events_.bin(batch(), input, first_step);
   };
   return {network_,
-          {network_.plan().input().steps, batch_, share_.parts(), select, load,
+          {network_.plan().input().steps, batch_, shard_.parts(), select, load,
            [this](std::span<double> numbers) { link_.sum(numbers); }}};
 }
 

@@ -9,18 +9,18 @@
 #include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
 #include "snn/checkpoint.hpp"
+#include "train/checkpointed_backprop.hpp"
 #include "train/gradient_sum.hpp"
 #include "train/link.hpp"
 #include "train/loss.hpp"
 #include "train/probe.hpp"
-#include "train/share.hpp"
-#include "train/sweep.hpp"
+#include "train/shard.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
 
-/// Everything of a run that is on the device, and its recorded steps. It takes and gives whole
-/// batches, of which it works on its Share; in a job, every rank makes the same calls.
+/// Everything of a run that is on the device, and its captured steps. It takes and gives whole
+/// batches, of which it works on its Shard; in a job, every rank makes the same calls.
 class Engine {
  public:
   /// The first of the samples are those for training. With several ranks, the samples must outlive
@@ -28,8 +28,8 @@ class Engine {
   Engine(const Config& config, const std::vector<const Sample*>& samples, int training_samples,
          const std::shared_ptr<Backend>& backend, const Ranks& ranks);
 
-  /// Sets the samples of the coming steps, in whole batches with -1 for an empty place, and clears
-  /// the spike counts. `step` is the number of updates so far.
+  /// Sets the samples of the coming steps, in whole batches with -1 for an empty batch slot, and
+  /// clears the spike counts. `step` is the number of updates so far.
   void begin(const std::vector<int>& order, std::int64_t step, double learning_rate);
   /// Enqueues a step on the next batch.
   void step(bool training);
@@ -58,7 +58,7 @@ class Engine {
   void store_events(const Config& config, const std::vector<const Sample*>& samples,
                     int training_samples);
   [[nodiscard]] ops::Batch batch(int ahead = 0);
-  /// By Lineage::activity, over all ranks.
+  /// By ValueInfo::activity, over all ranks.
   [[nodiscard]] std::vector<double> spike_counts();
   [[nodiscard]] double firing_rate(const Stage& stage, double spikes, std::size_t samples) const;
   void run(Job job);
@@ -67,9 +67,9 @@ class Engine {
 
   DeviceGraph network_;
   Link link_;
-  Share share_;
+  Shard shard_;
   EventStore events_;
-  Sweep sweep_;
+  CheckpointedBackprop backprop_;
   Loss loss_;
   GradientSum gradient_sum_;
   Updater optimizer_;
@@ -78,10 +78,10 @@ class Engine {
   double input_density_ = 0;
   ops::Clock start_;            ///< As begin() set it.
   std::size_t length_ = 0;      ///< Of the order.
-  std::vector<int> positions_;  ///< In the order, of each place of `order_`.
+  std::vector<int> positions_;  ///< In the order, of each batch slot of `order_`.
   Buffer<int> order_;
   Buffer<ops::Outcome> outcomes_;
-  std::array<std::unique_ptr<Program>, jobs> programs_;
+  std::array<std::unique_ptr<CapturedGraph>, jobs> graphs_;
 };
 
 }  // namespace snn

@@ -28,7 +28,7 @@ class EpochPlan {
 
   /// The training samples, in another order for each round.
   [[nodiscard]] std::vector<int> shuffled(std::int64_t round) const;
-  /// From one of its batches on, with -1 for an empty place.
+  /// From one of its batches on, with -1 for an empty batch slot.
   [[nodiscard]] std::vector<int> order(int epoch, std::int64_t first_batch) const;
 
   [[nodiscard]] PartialEpoch start() const { return {.samples = samples_}; }

@@ -8,10 +8,10 @@
 #include "core/config_limits.hpp"
 #include "sim/sources.hpp"
 #include "snn/error.hpp"
+#include "train/checkpointed_backprop.hpp"
 #include "train/gradient_sum.hpp"
 #include "train/loss.hpp"
-#include "train/share.hpp"
-#include "train/sweep.hpp"
+#include "train/shard.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
@@ -120,9 +120,9 @@ DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& 
                           int ranks) {
   check_settings(config);
   const TrainingSpec& training = config.training;
-  const Share share(training, 0, ranks);
+  const Shard shard(training, 0, ranks);
   const std::optional<std::size_t> norm = first_batch_norm(config.network);
-  if (norm && share.parts() > 1) {
+  if (norm && shard.parts() > 1) {
     throw InputError(about_layer(
         config.network, *norm,
         fmt::format(
@@ -139,21 +139,21 @@ DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& 
   const int steps = config.network.input.steps;
   const int factor = time_factor(config.network);
   const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
-  const int chunk = ceil_div(least(wanted, steps), factor) * factor;
+  const int chunk = ceil_div(min(wanted, steps), factor) * factor;
   const bool chunked = chunk > 0 && chunk < steps;
   DeviceGraph network =
       plan_graph(config,
                  {.steps = chunked ? chunk : steps,
-                  .batch = share.places(),
+                  .batch = shard.batch_slots(),
                   .training = true,
                   .carry_state = chunked,
                   .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
                   .exact_gradient = training.gradient_kernel == GradientKernel::exact,
                   .rate_weight = training.rate_penalty.weight,
                   .rate_target = training.rate_penalty.target,
-                  .padded = share.padded()},
+                  .padded = shard.padded()},
                  backend);
-  if (!network.plan()[network.graph().output].lineage.needs_gradient) {
+  if (!network.plan()[network.graph().output].info.requires_gradient) {
     throw InputError(
         "the network has nothing to learn.\n  Add a dense or conv layer that is not frozen.");
   }
@@ -163,9 +163,9 @@ DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& 
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
   const TrainingSpec& training = config.training;
   const DeviceGraph network = plan_training(config, backend, ranks);
-  return network.bytes() + Sweep::bytes(network) + Loss::bytes(training.loss, network) +
-         Updater::bytes(training.optimizer, network) +
-         GradientSum::bytes(network, Share(training, 0, ranks).parts());
+  return network.bytes() + CheckpointedBackprop::bytes(network) +
+         Loss::bytes(training.loss, network) + Updater::bytes(training.optimizer, network) +
+         GradientSum::bytes(network, Shard(training, 0, ranks).parts());
 }
 
 void require_room(const Config& config, const std::shared_ptr<Backend>& backend, int ranks,

@@ -22,14 +22,14 @@ DeviceGraph::GradientsDone GradientSum::finisher() {
   Index left = 0;  // The end of what is not finished yet. Frozen layers at either end are left out.
   for (const Parameter& parameter : network_.plan().parameters()) {
     if (!parameter.learned) continue;
-    lowest = least(lowest, parameter.offset);
+    lowest = min(lowest, parameter.offset);
     left = parameter.offset + parameter.count();
   }
   // A smaller sum takes about as long as one of this size.
   constexpr Index worthwhile = 1 << 14;
   const bool overlaps = ranks_ == nullptr || ranks_->enqueues();
   return [this, lowest, left, overlaps](Index first) mutable {
-    first = most(first, lowest);
+    first = max(first, lowest);
     const bool due = first == lowest || (overlaps && left - first >= worthwhile);
     if (!due || first >= left) return;
     finish(first, left);
@@ -41,7 +41,7 @@ void GradientSum::finish(Index first, Index last) {
   Backend& backend = network_.backend();
   float* gradients = network_.gradients().data() + first;
   if (earlier_.size() > 0) {
-    backend.behind([&] {
+    backend.after_all_streams([&] {
       backend.run(ops::Add{earlier_.data() + first, gradients, last - first});
       backend.zero(earlier_.data() + first, (last - first) * sizeof(float));
     });

@@ -93,7 +93,7 @@ void HealthWatch::check_neurons(const EpochResult& result, Engine& engine, const
   const auto doubtful = [](const std::vector<double>& channels) { return !channels.empty(); };
   const int batch = config_.training.batch;
   const std::vector<int> samples = plan.shuffled(0);
-  const int wanted = least(enough_samples, plan.training_samples());
+  const int wanted = min(enough_samples, plan.training_samples());
   int seen = 0;
   for (; seen < wanted && std::ranges::any_of(fired, doubtful); seen += batch) {
     engine.probe(samples, seen, step).mark_firing(fired);
@@ -110,7 +110,7 @@ void HealthWatch::check_neurons(const EpochResult& result, Engine& engine, const
       "samples.\n  If training did this, lower the learning rate. Otherwise raise "
       "training.initial_rate or the layer's weight_scale, or give it \"norm: mean\".",
       layer.name, result.epoch, std::ranges::count(*first, 0.0), first->size(),
-      is_dense(layer.type) ? "neurons" : "channels", least(seen, plan.training_samples())));
+      is_dense(layer.type) ? "neurons" : "channels", min(seen, plan.training_samples())));
 }
 
 std::vector<std::string> HealthWatch::check_epoch(const EpochResult& result, Engine& engine,

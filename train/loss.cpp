@@ -92,16 +92,16 @@ float Loss::weight(Index terms) const {
 }
 
 ops::RateLoss Loss::rate_loss(const ops::LossSignals& io, const Tensor& target) const {
-  using Kind = ops::Judge::Kind;
+  using Kind = ops::Criterion::Kind;
   const bool squares = spec_.type == LossType::spike_rate || spec_.type == LossType::mse;
   const bool by_share =
       spec_.type == LossType::spike_max && spec_.confidence == Confidence::probability;
   const bool moving = spec_.moving_window_ms > 0 &&
                       (spec_.type == LossType::spike_rate || spec_.type == LossType::spike_max);
-  const int window = moving ? most(nearest_step(spec_.moving_window_ms, output_), 1)
+  const int window = moving ? max(nearest_step(spec_.moving_window_ms, output_), 1)
                             : static_cast<int>(targets_.values_by_step());
   const int length = region_.stop - region_.start;
-  const ops::Judge judge{
+  const ops::Criterion criterion{
       squares    ? Kind::squares
       : by_share ? Kind::probability
                  : Kind::softmax,
@@ -111,7 +111,7 @@ ops::RateLoss Loss::rate_loss(const ops::LossSignals& io, const Tensor& target) 
       static_cast<float>(spec_.logit_scale),
       0.5F / static_cast<float>(window > 0 ? window : length)};
   return {io,
-          judge,
+          criterion,
           decoding_of(spec_) == Decoding::maximum,
           region_.start,
           region_.stop,
@@ -123,7 +123,7 @@ ops::RateLoss Loss::rate_loss(const ops::LossSignals& io, const Tensor& target) 
 ops::Portable Loss::operation(const ops::LossSignals& io, const Tensor& target) const {
   if (spec_.type == LossType::prob_spikes) {
     return ops::WindowLoss{io, region_.start, region_.stop,
-                           most(nearest_step(spec_.window_ms, output_), 1)};
+                           max(nearest_step(spec_.window_ms, output_), 1)};
   }
   if (spec_.type == LossType::first_spike) {
     return ops::FirstSpikeLoss{
@@ -151,7 +151,7 @@ void Loss::evaluate(const ops::Batch& batch, const Tensor& output, const Tensor&
   const ops::LossSignals io{batch,    targets_.labels(), output_.shape,  output,
                             d_output, losses_.data(),    counts_.data(), scratch_.data()};
   backend_.run(operation(io, targets_.spikes(batch)));
-  backend_.aside(0, [&] { backend_.run(ops::ScoreSamples{io, outcomes}); });
+  backend_.on_side_stream(0, [&] { backend_.run(ops::ScoreSamples{io, outcomes}); });
 }
 
 }  // namespace snn

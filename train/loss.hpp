@@ -19,7 +19,7 @@ class Loss {
   static std::size_t bytes(const LossSpec& spec, const DeviceGraph& network);
 
   /// Enqueues the loss of a batch's output and, if `d_output` is there, its gradient. Each sample's
-  /// outcome is filed, aside, under its position in the batch's order.
+  /// outcome is filed, on a side stream, under its position in the batch's order.
   void evaluate(const ops::Batch& batch, const Tensor& output, const Tensor& d_output,
                 ops::Outcome* outcomes);
 

@@ -151,7 +151,7 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   impl_->passes.forward({impl_->passes.spec().input.steps, static_cast<int>(samples.size()), false,
                          options.input_gradient, options.training},
                         [&](const Tensor& input) {
-                          impl_->events.play(samples, input, 0);
+                          impl_->events.bin_samples(samples, input, 0);
                           return true;
                         });
 }
@@ -160,7 +160,7 @@ void Network::forward(const ArrayView& input, const ForwardOptions& options) {
   const Shape shape = impl_->passes.spec().input.shape;
   check_signal(input, "the input", shape);
   const bool known = options.spikes.has_value() || input.element == Element::boolean;
-  const auto play = [&](bool spikes, bool check) {
+  const auto run_forward = [&](bool spikes, bool check) {
     return impl_->passes.forward(
         {static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]), !spikes,
          options.input_gradient, options.training},
@@ -171,10 +171,10 @@ void Network::forward(const ArrayView& input, const ForwardOptions& options) {
         });
   };
   if (known) {
-    play(options.spikes.value_or(true), false);
-  } else if (impl_->has_had_numbers || !play(true, true)) {
+    run_forward(options.spikes.value_or(true), false);
+  } else if (impl_->has_had_numbers || !run_forward(true, true)) {
     impl_->has_had_numbers = true;
-    play(false, false);
+    run_forward(false, false);
   }
 }
 
@@ -300,7 +300,7 @@ Optimizer::~Optimizer() = default;
 void Optimizer::step() {
   impl_->network->require_gradients();
   impl_->network->passes.update(impl_.get(), impl_->clock, [own = impl_.get()] {
-    own->updater.correct();
+    own->updater.compute_bias_correction();
     own->updater.update();
   });
   ++impl_->clock.step;

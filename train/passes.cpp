@@ -46,7 +46,7 @@ Tensor Passes::output() {
 }
 
 Tensor Passes::d_input() {
-  if (phase_ != Phase::rewound || !last_.input_gradient) {
+  if (phase_ != Phase::backpropagated || !last_.input_gradient) {
     throw InputError(
         "the input has no gradient.\n  Ask for it in forward(), and read it after backward().");
   }
@@ -55,7 +55,8 @@ Tensor Passes::d_input() {
 
 void Passes::plan(const Request& request) {
   const PlanOptions& has = graph_.plan().options();
-  // The short batch that ends an epoch leaves places empty; a second like it gets its own plan.
+  // The short batch that ends an epoch leaves batch slots empty; a second like it gets its own
+  // plan.
   const bool batch_fits =
       request.batch == has.batch || (request.batch < has.batch && request.batch != filled_);
   const bool gradient_fits = !request.training || request.input_gradient == has.input_gradient;
@@ -63,7 +64,7 @@ void Passes::plan(const Request& request) {
       request.real_input != has.real_input || order_.size() == 0) {
     PlanOptions wanted = options_for(request);
     if (!request.training) wanted.input_gradient = has.input_gradient;
-    forget_recordings();
+    forget_captures();
     phase_ = Phase::none;
     stale_ = true;
     order_ = {};
@@ -101,7 +102,7 @@ void Passes::review_densities() {
     for (const LayerValue& rate : firing_rates()) densities.push_back(rate.value);
   }
   densities.resize(graph_.plan().activities(), DeviceGraph::usual_density);
-  if (graph_.expect_densities(densities)) forget_recordings();
+  if (graph_.expect_densities(densities)) forget_captures();
 }
 
 void Passes::set_clock() {
@@ -140,12 +141,12 @@ void Passes::backward(const std::function<void(const Tensor&)>& fill_gradient) {
         "training, with no other pass and no change of parameters between them.");
   }
   const ValueId output = graph_.graph().output;
-  if (!graph_.plan()[output].lineage.needs_gradient)
+  if (!graph_.plan()[output].info.requires_gradient)
     throw InputError("the network has nothing to learn, and its input needs no gradient.");
   const int steps = last_.steps;
   fill_gradient(graph_.pass(Mode::training, steps).gradient(output));
-  run(rewinding, steps, [this, steps] { graph_.backward(steps); });
-  phase_ = Phase::rewound;
+  run(backpropagating, steps, [this, steps] { graph_.backward(steps); });
+  phase_ = Phase::backpropagated;
   has_gradients_ = true;
 }
 
@@ -159,7 +160,7 @@ void Passes::update(const void* owner, const ops::Clock& clock,
   if (phase_ == Phase::trained) phase_ = Phase::outdated;
 }
 
-void Passes::forget_owner() { recordings_[updating] = {}; }
+void Passes::forget_owner() { captures_[updating] = {}; }
 
 void Passes::parameters_changed() {
   stale_ = true;
@@ -172,25 +173,25 @@ void Passes::refresh() {
 }
 
 void Passes::run(Job job, int steps, const std::function<void()>& enqueue) {
-  Recording& own = recordings_[job];
+  Capture& own = captures_[job];
   if (own.steps != steps) {
     own = {steps, nullptr};
     enqueue();
     return;
   }
-  if (!own.program) own.program = graph_.backend().record(enqueue);
-  own.program->launch();
+  if (!own.graph) own.graph = graph_.backend().capture(enqueue);
+  own.graph->launch();
 }
 
-void Passes::forget_recordings() {
+void Passes::forget_captures() {
   graph_.backend().synchronize();
-  recordings_ = {};
+  captures_ = {};
 }
 
 double Passes::firing_rate(const Stage& stage, const Request& request) {
   const Value& spikes = graph_.plan()[stage.neurons->spikes()];
-  return static_cast<double>(graph_.spike_counts().download()[spikes.lineage.activity]) /
-         request.batch / ceil_div(request.steps, spikes.lineage.time_factor) / spikes.shape.size();
+  return static_cast<double>(graph_.spike_counts().download()[spikes.info.activity]) /
+         request.batch / ceil_div(request.steps, spikes.info.time_factor) / spikes.shape.size();
 }
 
 std::vector<LayerValue> Passes::firing_rates() {

@@ -13,7 +13,7 @@
 namespace snn {
 
 /// Runs a graph for a caller who may ask for any steps, batch and kind of input at any time. It
-/// plans again when a pass does not fit, and records the passes that repeat.
+/// plans again when a pass does not fit, and captures the passes that repeat.
 class Passes {
  public:
   struct Request {
@@ -54,12 +54,12 @@ class Passes {
   std::int64_t count = 0;  ///< Passes in training so far.
 
  private:
-  enum Job : std::uint8_t { refreshing, scoring, training, rewinding, updating, jobs };
-  enum class Phase : std::uint8_t { none, scored, trained, rewound, outdated };
+  enum Job : std::uint8_t { refreshing, scoring, training, backpropagating, updating, jobs };
+  enum class Phase : std::uint8_t { none, scored, trained, backpropagated, outdated };
 
-  struct Recording {
-    int steps = 0;  ///< Of the last run. The second like it is recorded.
-    std::unique_ptr<Program> program;
+  struct Capture {
+    int steps = 0;  ///< Of the last run. The second like it is captured.
+    std::unique_ptr<CapturedGraph> graph;
   };
 
   [[nodiscard]] PlanOptions options_for(const Request& request) const;
@@ -67,7 +67,7 @@ class Passes {
   void review_densities();
   void set_clock();
   void run(Job job, int steps, const std::function<void()>& enqueue);
-  void forget_recordings();
+  void forget_captures();
   [[nodiscard]] double firing_rate(const Stage& stage, const Request& request);
 
   NetworkSpec spec_;
@@ -75,7 +75,7 @@ class Passes {
   bool mixed_;
   DeviceGraph graph_;
   Buffer<int> order_;
-  int filled_ = 0;  ///< Places of `order_`.
+  int filled_ = 0;  ///< Batch slots of `order_`.
   Request last_;
   Request counted_{.batch = 0};  ///< The pass that the spike counts are from.
   Phase phase_ = Phase::none;
@@ -83,7 +83,7 @@ class Passes {
   bool has_gradients_ = false;
   std::int64_t forwards_ = 0;
   const void* owner_ = nullptr;
-  std::array<Recording, jobs> recordings_;
+  std::array<Capture, jobs> captures_;
 };
 
 }  // namespace snn

@@ -81,7 +81,7 @@ void Probe::run(std::size_t end, const Observer& observe) {
   for (int part = 0; part < batch_.micro_batches; ++part) {
     batch_.select(part);
     for (int first = 0; first < batch_.steps; first += chunk) {
-      Pass pass = network_.pass(Mode::measure, least(chunk, batch_.steps - first));
+      Pass pass = network_.pass(Mode::measure, min(chunk, batch_.steps - first));
       if (first == 0) {
         for (const SlotId id : states)
           pass.zero(pass.memory<std::byte>(id), slot_of(plan, id).carried);
@@ -149,9 +149,9 @@ double Probe::firing_rate(const Stage& stage) {
   network_.spike_counts().clear();
   run(stage.end, [](std::size_t, Pass&) {});
   const Value& spikes = network_.plan()[stage.neurons->spikes()];
-  auto count = static_cast<double>(network_.spike_counts().download()[spikes.lineage.activity]);
+  auto count = static_cast<double>(network_.spike_counts().download()[spikes.info.activity]);
   batch_.sum_over_ranks({&count, 1});
-  const double steps = ceil_div(batch_.steps, spikes.lineage.time_factor);
+  const double steps = ceil_div(batch_.steps, spikes.info.time_factor);
   return count / (batch_.samples * steps) / spikes.shape.size();
 }
 

@@ -34,7 +34,7 @@ bool needs_scaling(const Plan& plan, const Stage& stage, double rate, double wan
   const InputSpec timing = plan.timing(stage.neurons->spikes());
   if (rate * timing.steps * timing.shape.size() < fewest_spikes) return true;
   const bool may_saturate = stage.neurons->dynamics().output == Output::spikes && !stage.own_rate;
-  return altered && (rate < wanted / 4 || (may_saturate && rate > most(saturated, 2 * wanted)));
+  return altered && (rate < wanted / 4 || (may_saturate && rate > max(saturated, 2 * wanted)));
 }
 
 /// Fits the layers that start afresh, and scales those that would start silent or saturated.

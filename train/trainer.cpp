@@ -100,16 +100,16 @@ struct Trainer::Impl {
                gradient_of(fault->layer));
   }
 
-  /// Plays the epoch's batches from `first` on. Returns the one that it has paused before, or the
+  /// Runs the epoch's batches from `first` on. Returns the one that it has paused before, or the
   /// end.
-  std::int64_t play(std::int64_t first, const Pause& pause, const std::string& when) {
+  std::int64_t run_batches(std::int64_t first, const Pause& pause, const std::string& when) {
     constexpr double report_seconds = 0.05;
     std::int64_t done = first;
     while (done < plan.batches()) {
       const Stopwatch watch;
       const bool training = done < plan.training_batches();
       const std::int64_t end = training ? plan.training_batches() : plan.batches();
-      const std::int64_t steps = least(steps_between_reports, end - done);
+      const std::int64_t steps = min(steps_between_reports, end - done);
       for (std::int64_t i = 0; i < steps; ++i) engine.step(training);
       done += steps;
       step += training ? steps : 0;
@@ -119,7 +119,7 @@ struct Trainer::Impl {
       const bool quick = watch.seconds() < report_seconds;
       const std::size_t total = plan.training_samples();
       const bool wanted =
-          pause && pause(least<std::size_t>(done * config.training.batch, total), total);
+          pause && pause(min<std::size_t>(done * config.training.batch, total), total);
       std::array<double, 2> votes{quick ? 0.0 : 1.0, wanted ? 1.0 : 0.0};
       engine.link().sum(votes);
       if (training && steps == steps_between_reports && votes[0] == 0) steps_between_reports *= 2;
@@ -154,7 +154,7 @@ struct Trainer::Impl {
     // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
     engine.expect(history.empty() ? std::vector<LayerValue>{} : history.back().firing_rates);
     engine.begin(order, step, learning_rate);
-    settle(sums, order, play(sums.batches, pause, when), when);
+    settle(sums, order, run_batches(sums.batches, pause, when), when);
     sums.seconds += watch.seconds();
     if (sums.batches < plan.batches()) {
       partial = std::move(sums);
@@ -226,7 +226,7 @@ void check_memory(const Config& config, const Device& device, const Ranks& ranks
   const std::size_t free_bytes = backend->free_bytes();
   std::size_t room = free_bytes / ranks_on_device(ranks, *backend);
   for (const std::string& theirs : ranks.gather(std::to_string(room)))
-    room = least<std::size_t>(room, std::stoull(theirs));
+    room = min<std::size_t>(room, std::stoull(theirs));
   require_room(config, backend, ranks.size(), room);
 }
 
@@ -301,7 +301,7 @@ BenchmarkResult Trainer::benchmark() {
     steps = static_cast<int>(std::clamp(run_seconds / seconds, 1.0, 100.0));
   }
   run.engine.expect(rates);
-  run.time_steps(steps, rates);  // Records the step again, if the kernels have changed.
+  run.time_steps(steps, rates);  // Captures the step again, if the kernels have changed.
   std::vector<double> times(timed_runs);
   for (double& time : times) time = run.time_steps(steps, rates);
   std::sort(times.begin(), times.end());
@@ -326,7 +326,7 @@ bool Trainer::out_of_patience() const {
   const float share = narrows ? ops::Gaussians::narrowing_share : 0;
   const auto narrowed = static_cast<int>(share * static_cast<float>(config.training.epochs));
   return config.training.patience > 0 &&
-         std::ssize(history()) - most(best_epoch(), narrowed) >= config.training.patience;
+         std::ssize(history()) - max(best_epoch(), narrowed) >= config.training.patience;
 }
 
 Model Trainer::model() const {

@@ -24,11 +24,11 @@ double scheduled_learning_rate(const TrainingSpec& training, int epoch) {
   const double initial = training.optimizer.learning_rate;
   const ScheduleSpec& schedule = training.schedule;
   if (schedule.type == ScheduleType::step) {
-    const int drops = (epoch - 1) / most(schedule.every_epochs, 1);
+    const int drops = (epoch - 1) / max(schedule.every_epochs, 1);
     return initial * std::pow(schedule.factor, drops);
   }
   if (schedule.type == ScheduleType::cosine) {
-    const double progress = least((epoch - 1.0) / most(training.epochs, 1), 1.0);
+    const double progress = min((epoch - 1.0) / max(training.epochs, 1), 1.0);
     return std::lerp(schedule.final_learning_rate, initial,
                      (1 + std::cos(std::numbers::pi * progress)) / 2);
   }
@@ -52,9 +52,9 @@ std::size_t Updater::bytes(const OptimizerSpec& spec, const DeviceGraph& network
   return sizeof(float) * (moment_names(spec).size() * floats + floats / ops::task_elements);
 }
 
-void Updater::correct() {
+void Updater::compute_bias_correction() {
   network_.backend().run(
-      ops::Correct{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2});
+      ops::BiasCorrection{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2});
 }
 
 void Updater::sum_squares(const float* numbers, Index count, std::size_t place) {
@@ -70,10 +70,11 @@ void Updater::update() {
   int position = 0;
   for (const Parameter& parameter : network_.plan().parameters()) {
     if (!parameter.learned) continue;
-    network_.backend().aside(position++ % (Backend::lanes - 1) + 1, [&] { update(parameter); });
+    network_.backend().on_side_stream(position++ % (Backend::side_streams - 1) + 1,
+                                      [&] { update(parameter); });
   }
   network_.backend().join();
-  network_.refresh(Stale::unmirrored);
+  network_.refresh(Stale::derived);
 }
 
 void Updater::update(const Parameter& parameter) {
@@ -84,8 +85,8 @@ void Updater::update(const Parameter& parameter) {
   };
   Pass pass = network_.pass(Mode::training);
   const bool own_rate = parameter.learning_rate > 0 && spec_.learning_rate > 0;
-  ops::Mirror mirror = parameter.mirror_layout;
-  mirror.data = pass.memory<std::byte>(parameter.mirror);
+  ops::LowPrecisionCopy weight_copy = parameter.weight_copy_layout;
+  weight_copy.data = pass.memory<std::byte>(parameter.weight_copy);
   pass.run(ops::Update{
       .type = spec_.type,
       .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
@@ -105,7 +106,7 @@ void Updater::update(const Parameter& parameter) {
       .largest = moment("largest_second"),
       .lowest = parameter.lowest,
       .highest = parameter.highest,
-      .mirror = mirror,
+      .weight_copy = weight_copy,
       .rate_factor =
           own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1,
       .fault = faults_.data() + (&parameter - network_.plan().parameters().data())});

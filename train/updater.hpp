@@ -22,7 +22,7 @@ class Updater {
   static std::size_t bytes(const OptimizerSpec& spec, const DeviceGraph& network);
 
   /// Enqueues the bias corrections of the clock's next update, which update() needs.
-  void correct();
+  void compute_bias_correction();
   /// Enqueues an update from the network's gradients. Ends joined.
   void update();
 

@@ -17,7 +17,7 @@ std::vector<float> keeps(std::vector<float> decays, bool whole) {
 }
 
 /// Fills in the geometry and the weights.
-bool connect(const LayerAnatomy& layer, Drive& drive) {
+bool connect(const ResolvedLayer& layer, Drive& drive) {
   const LayerType type = layer.spec.type;
   const bool plain = !layer.spec.synaptic_delay && layer.spec.norm == Norm::none;
   if (!plain || (type != LayerType::dense && type != LayerType::conv && type != LayerType::pool)) {
@@ -28,12 +28,12 @@ bool connect(const LayerAnatomy& layer, Drive& drive) {
   drive.weights = layer.values("weight");
   if (!layer.values("current_bias").empty()) drive.biases = layer.values("current_bias");
   if (type == LayerType::dense) return true;
-  drive.y = layer.wiring->y;
-  drive.x = layer.wiring->x;
+  drive.y = layer.descriptor->y;
+  drive.x = layer.descriptor->x;
   drive.groups = type == LayerType::pool ? drive.in_channels : layer.spec.groups;
   if (type == LayerType::pool) {
     const float weight = drive.weights.at(0);
-    drive.weights.assign(std::size_t{1} * drive.out_channels * layer.wiring->taps(), weight);
+    drive.weights.assign(std::size_t{1} * drive.out_channels * layer.descriptor->taps(), weight);
   }
   return true;
 }
@@ -44,7 +44,7 @@ bool holds_every_spike(const Activity& activity) {
 
 }  // namespace
 
-Integrator::Integrator(const LayerAnatomy& layer) {
+Integrator::Integrator(const ResolvedLayer& layer) {
   const NeuronSpec& spec = *layer.spec.neuron;
   const auto key = [&](const char* name) { return spec.values.at(name); };
   if (spec.model == "srm") {
@@ -83,14 +83,14 @@ Integrator::Integrator(const LayerAnatomy& layer) {
   }
 }
 
-std::optional<Drive> Drive::of(const std::vector<LayerAnatomy>& network, std::size_t layer,
+std::optional<Drive> Drive::of(const std::vector<ResolvedLayer>& network, std::size_t layer,
                                const Run& run) {
   Drive drive;
   if (!connect(network[layer], drive)) return std::nullopt;
   drive.delays.resize(network[layer].input.size());
   auto track = run.tracks.begin();
   for (std::size_t source = network[layer].sources.at(0); source > 0;) {
-    const LayerAnatomy& from = network[source - 1];
+    const ResolvedLayer& from = network[source - 1];
     const int latency = from.dynamics ? from.dynamics->latency : 0;
     const std::size_t pixels = drive.delays.size() / from.summary.shape.channels;
     for (std::size_t i = 0; i < drive.delays.size(); ++i) {

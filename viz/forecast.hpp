@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "viz/replay.hpp"
 
 namespace snn::viz {
@@ -18,7 +18,7 @@ namespace snn::viz {
 struct Integrator {
   enum class Reset : std::uint8_t { none, zero, subtract };
 
-  explicit Integrator(const LayerAnatomy& layer);
+  explicit Integrator(const ResolvedLayer& layer);
 
   /// Towards zero, onto the grid of an integer model.
   [[nodiscard]] double cut(double y) const { return grid > 0 ? std::trunc(y / grid) * grid : y; }
@@ -41,7 +41,7 @@ struct Integrator {
 /// convolutions too.
 struct Drive {
   /// Empty if the layer is of another kind, or `run` lacks some of the spikes that it receives.
-  static std::optional<Drive> of(const std::vector<LayerAnatomy>& network, std::size_t layer,
+  static std::optional<Drive> of(const std::vector<ResolvedLayer>& network, std::size_t layer,
                                  const Run& run);
 
   /// Replaces `input`, which has a number for each neuron.

@@ -123,7 +123,7 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
             {"outputs", replay.summaries().back().shape.size()},
             {"classes", replay.classes()},
             {"runs", Json::array()}};
-  const std::vector<LayerAnatomy> network = dissect(model);
+  const std::vector<ResolvedLayer> network = resolve_layers(model);
 
   PlaybackPage result;
   std::size_t left = less(options.bytes, render_page(page, data).size());

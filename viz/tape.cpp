@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-double choose_quantum(const LayerAnatomy& layer, const Activity& activity, double grid,
+double choose_quantum(const ResolvedLayer& layer, const Activity& activity, double grid,
                       Tape::Detail detail) {
   // A layer that does not fire sends its voltage, so its range is known.
   double scale = layer.thresholds.empty() ? activity.peak() : std::ranges::min(layer.thresholds);
@@ -55,7 +55,7 @@ Json describe_integrator(const Integrator& f) {
 
 }  // namespace
 
-Tape::Tape(const LayerAnatomy& layer, const Run& run, std::size_t track, Detail detail,
+Tape::Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, Detail detail,
            std::optional<Drive> drive)
     : run_(run),
       track_(track),

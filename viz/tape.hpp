@@ -20,7 +20,7 @@ class Tape {
   };
 
   /// `run` must outlive this.
-  Tape(const LayerAnatomy& layer, const Run& run, std::size_t track, Detail detail,
+  Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, Detail detail,
        std::optional<Drive> drive);
 
   /// Keeps a neuron's voltages as they are, whatever else is dropped.

@@ -19,8 +19,8 @@ double voltages_of(const Track& track) {
 
 }  // namespace
 
-Voltages::Voltages(const std::vector<LayerAnatomy>& network, const std::vector<std::size_t>& layers,
-                   const Run& run, std::size_t most_bytes)
+Voltages::Voltages(const std::vector<ResolvedLayer>& network,
+                   const std::vector<std::size_t>& layers, const Run& run, std::size_t most_bytes)
     : run_(run), most_bytes_(most_bytes) {
   std::vector<std::size_t> tracks;
   for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -30,7 +30,7 @@ Voltages::Voltages(const std::vector<LayerAnatomy>& network, const std::vector<s
   auto left = static_cast<double>(most_bytes);
   for (const std::size_t track : tracks) {
     const std::size_t index = layers[track - 1];
-    const LayerAnatomy& layer = network[index];
+    const ResolvedLayer& layer = network[index];
     const double share = track == tracks.back() ? left : left / 2;
     const double fine = fine_voltage_bytes * voltages_of(run.tracks[track]);
     if (fine <= share) {

@@ -14,7 +14,7 @@ namespace snn::viz {
 class Voltages {
  public:
   /// `layers` are the positions in `network` of the run's tracks after its input.
-  Voltages(const std::vector<LayerAnatomy>& network, const std::vector<std::size_t>& layers,
+  Voltages(const std::vector<ResolvedLayer>& network, const std::vector<std::size_t>& layers,
            const Run& run, std::size_t most_bytes);
 
   void trace(const std::string& layer, int neuron);

@@ -28,8 +28,8 @@ struct BinAugmented {
   [[nodiscard]] SNN_INLINE Index tasks() const { return plain.tasks(); }
   [[nodiscard]] SNN_INLINE static int width() { return BinEvents::width(); }
 
-  SNN_INLINE static float within(double most, const Random& draws, std::uint64_t counter) {
-    return static_cast<float>(most) * (2 * draws.uniform(counter) - 1);
+  SNN_INLINE static float within(double limit, const Random& draws, std::uint64_t counter) {
+    return static_cast<float>(limit) * (2 * draws.uniform(counter) - 1);
   }
 
   [[nodiscard]] SNN_INLINE Motion draw(const Random& draws, std::uint32_t last_us) const {
@@ -39,7 +39,7 @@ struct BinAugmented {
     const float x_size = draws.uniform(2) < spec.flip_x ? -size : size;
     const float y_size = draws.uniform(3) < spec.flip_y ? -size : size;
     const double stretch = 1 + within(spec.stretch, draws, 4);
-    const double spare_us = spec.crop ? most(stretch * last_us - length_us, 0.0) : 0;
+    const double spare_us = spec.crop ? max(stretch * last_us - length_us, 0.0) : 0;
     return {x_size * cosf(angle),
             -y_size * sinf(angle),
             x_size * sinf(angle),

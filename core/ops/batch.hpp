@@ -9,7 +9,7 @@
 
 namespace snn::ops {
 
-/// What changes from step to step. It lives on the device, so that a recorded step can be replayed.
+/// What changes from step to step. It lives on the device, so that a captured step can be replayed.
 struct Clock {
   std::int64_t step = 0;  ///< Updates finished so far.
   int cursor = 0;         ///< Position of the batch in Batch::order.
@@ -17,12 +17,13 @@ struct Clock {
   float step_size = 0;         ///< The learning rate with this step's bias corrections.
   float root_scale = 0;        ///< The bias correction of the root of the second moment.
   std::int64_t last_step = 0;  ///< Updates in the whole run; 0 if that is not known.
-  int first_place = 0;         ///< Where the places here start, in a batch that is worked in parts.
-  std::int64_t update = 0;     ///< The one under way, from 1. `step` moves on beside it.
+  int first_batch_slot =
+      0;  ///< Where the batch slots here start, in a batch that is worked in parts.
+  std::int64_t update = 0;  ///< The one under way, from 1. `step` moves on beside it.
 };
 
 struct Batch {
-  const int* order = nullptr;  ///< Samples in turn, -1 for an empty place. Null: 0, 1, 2 ...
+  const int* order = nullptr;  ///< Samples in turn, -1 for an empty batch slot. Null: 0, 1, 2 ...
   const Clock* clock = nullptr;
 
   [[nodiscard]] SNN_INLINE int sample(int b) const {
@@ -49,7 +50,7 @@ struct Advance {
   Clock* clock;
   int samples;
   int updates;
-  int places = 0;  ///< Added to Clock::first_place.
+  int batch_slots = 0;  ///< Added to Clock::first_batch_slot.
 
   [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
   [[nodiscard]] SNN_INLINE static int width() { return 1; }
@@ -59,7 +60,7 @@ struct Advance {
     team.once([&] {
       clock->cursor += samples;
       clock->step += updates;
-      clock->first_place += places;
+      clock->first_batch_slot += batch_slots;
     });
   }
 };
@@ -70,13 +71,13 @@ struct EventRange {
   Index count = 0;
 };
 
-/// Copies the events of a batch from the host to the device, those of place b to b * capacity.
+/// Copies the events of a batch from the host to the device, those of batch slot b to b * capacity.
 /// Its few teams mostly wait, and leave the device to other work.
 struct StageEvents {
   const std::uint64_t* events;  ///< A Spike each.
   const EventRange* ranges;
   Batch batch;
-  int places;
+  int batch_slots;
   Index capacity;
   std::uint64_t* staged;
 
@@ -86,8 +87,8 @@ struct StageEvents {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
-    const int slices = ceil_div(+teams, places);
-    for (Index job = task; job < Index{places} * slices; job += teams) {
+    const int slices = ceil_div(+teams, batch_slots);
+    for (Index job = task; job < Index{batch_slots} * slices; job += teams) {
       const int b = static_cast<int>(job / slices);
       const int sample = batch.sample(b);
       if (sample < 0) continue;
@@ -127,7 +128,7 @@ struct BinEvents {
 
   /// The events of the sample of a task.
   struct Recording {
-    int place, sample;
+    int batch_slot, sample;
     const Spike* events;
     Index count;
   };
@@ -145,12 +146,12 @@ struct BinEvents {
   SNN_INLINE void bin(Team& team, Index task, const Recording& own, const Change& change) const {
     const auto share = ceil_div<Index>(own.count, slices);
     const Index first = task % slices * share;
-    team.each_in_turn(static_cast<int>(least(share, own.count - first)), [&](int i) {
+    team.each_in_turn(static_cast<int>(min(share, own.count - first)), [&](int i) {
       Spike event = own.events[first + i];
       if (!change(event, first + i)) return;
       const Index t = bins.step(event.t_us) - first_step;
       if (t < 0 || t >= spikes.steps) return;
-      const Index row = t * spikes.batch + own.place;
+      const Index row = t * spikes.batch + own.batch_slot;
       if (spikes.type == DType::bits) {
         Team::atomic_or(spikes.row<Word>(row) + (event.index >> 5U), 1U << (event.index & 31U));
       } else {

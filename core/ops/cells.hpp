@@ -6,7 +6,7 @@
 namespace snn::ops {
 
 /// A number of a cell model that may be learned, and may differ between channels.
-struct Trait {
+struct NeuronParameter {
   const float* values = nullptr;  ///< Null: `fixed` serves all.
   int count = 1;                  ///< 1, the channels or the neurons.
   float fixed = 0;
@@ -17,13 +17,13 @@ struct Trait {
 };
 
 /// What both directions need. The backward scan keeps nothing of the forward scan but a snapshot of
-/// the state every few steps, from which it plays those steps again.
+/// the state every few steps, from which it recomputes those steps.
 struct Cells {
-  static constexpr int most_traits = 6;
+  static constexpr int max_neuron_parameters = 6;
   static constexpr int snapshot_steps = 8;
 
   NeuronKernel kernel;
-  Trait traits[most_traits];
+  NeuronParameter neuron_parameters[max_neuron_parameters];
   Tensor real;
   Tensor imag;       ///< The second current of resonators.
   float* snapshots;  ///< Optional going forward; [snapshot, state word, batch, pitch].
@@ -42,15 +42,15 @@ struct CellBackward {
   Cells cells;
   Tensor d_real;
   Tensor d_imag;
-  float* d_traits;  ///< Optional, [trait, batch, features]; added to.
-  int latency;      ///< The rest is as in NeuronBackward.
-  Route route;
+  float* d_neuron_parameters;  ///< Optional, [neuron parameter, batch, features]; added to.
+  int latency;                 ///< The rest is as in NeuronBackward.
+  FusedBackward fused_backward;
   Tensor d_output;
   void* state;
   const float* d_rate;
 };
 
-/// A whole recurrent layer of cells, whose currents are f32. Before step t is played,
+/// A whole recurrent layer of cells, whose currents are f32. Before step t is computed,
 /// offset + weights * spikes[t - 1] is added to scan.cells.real[t].
 struct RecurrentForward {
   CellForward scan;

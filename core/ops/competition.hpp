@@ -5,24 +5,24 @@
 
 namespace snn::ops {
 
-struct CompetitionMirror {
+struct CompetitionWeights {
   const float* excitation;
   float inhibition;
-  Mirror mirror;
+  LowPrecisionCopy weight_copy;
 
-  [[nodiscard]] SNN_INLINE Index tasks() const { return mirror.outputs; }
-  [[nodiscard]] SNN_INLINE int width() const { return mirror.outputs; }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return weight_copy.outputs; }
+  [[nodiscard]] SNN_INLINE int width() const { return weight_copy.outputs; }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    team.each(mirror.outputs, [&](int n) {
-      mirror.store(row * mirror.outputs + n, inhibition * (n == row ? *excitation : -1));
+    team.each(weight_copy.outputs, [&](int n) {
+      weight_copy.store(row * weight_copy.outputs + n, inhibition * (n == row ? *excitation : -1));
     });
   }
 };
 
 struct CompetitionGradient {
-  const float* d_mirror;
+  const float* d_weight_copy;
   int neurons;
   float inhibition;
   float* d_excitation;
@@ -32,7 +32,8 @@ struct CompetitionGradient {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
-    const float trace = team.sum(neurons, [&](int n) { return d_mirror[Index{n} * neurons + n]; });
+    const float trace =
+        team.sum(neurons, [&](int n) { return d_weight_copy[Index{n} * neurons + n]; });
     team.once([&] { *d_excitation = inhibition * trace; });
   }
 };

@@ -14,7 +14,7 @@ struct Delays {
   [[nodiscard]] SNN_INLINE int steps(int feature) const {
     // In this order a NaN, from a run that diverges, becomes 0.
     return static_cast<int>(
-        least(most(0.0F, ms[feature % channels] * steps_per_ms), static_cast<float>(longest)));
+        min(max(0.0F, ms[feature % channels] * steps_per_ms), static_cast<float>(longest)));
   }
 };
 
@@ -57,7 +57,7 @@ struct DelayGradient {
     const Index b = task / blocks();
     const int first = static_cast<int>(task % blocks()) * block;
     team.accumulate(
-        least(block, output.features - first), output.steps,
+        min(block, output.features - first), output.steps,
         [&](int i, int t) {
           const Index row = Index{t} * output.batch + b;
           const float before =
@@ -83,7 +83,7 @@ struct Carry {
   SNN_INLINE void operator()(Team& team, Index task) const {
     const Index stride = step_words();
     const Index distance = stride * signal.steps;
-    const int count = static_cast<int>(least<Index>(block, stride - task * block));
+    const int count = static_cast<int>(min<Index>(block, stride - task * block));
     // Oldest first, and each word always by the same thread, so the two ranges may overlap.
     for (int t = -signal.history; t < 0; ++t) {
       Word* to = signal.row<Word>(0) + t * stride + task * block;

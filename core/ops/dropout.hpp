@@ -18,7 +18,7 @@ struct DrawMask {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index b) const {
-    const Random draws = random.stream(clock->step).stream(clock->first_place + b);
+    const Random draws = random.stream(clock->step).stream(clock->first_batch_slot + b);
     team.each(mask.words(), [&](int w) {
       Word word = 0;
       for (int k = 0; k < word_bits; ++k) {

@@ -27,7 +27,7 @@ struct FilterForward {
     const float* taps = bank.taps + Index{filter} * bank.length;
     const int t = static_cast<int>(row / input.batch);
     team.accumulate(
-        input.features, least(bank.length, t + 1 + input.history),
+        input.features, min(bank.length, t + 1 + input.history),
         [&](int f, int j) { return taps[j] * input.real(row - Index{j} * input.batch, f); },
         [&](int f, float total) { output.set(row, filter * input.features + f, total); });
   }
@@ -45,7 +45,7 @@ struct FilterBackward {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    const int length = least(bank.length, d_output.steps - static_cast<int>(row / d_input.batch));
+    const int length = min(bank.length, d_output.steps - static_cast<int>(row / d_input.batch));
     team.accumulate(
         d_input.features, length * bank.filters,
         [&](int f, int term) {

@@ -49,7 +49,7 @@ struct FirstSpikeLoss {
       io.counts[task] = static_cast<float>(steps - first);
     });
     team.each(io.d_output.data != nullptr ? steps : 0, [&](int t) {
-      io.d_output.set(io.row(t, b), n, loss(least(t, first)) - loss(t == first ? second : first));
+      io.d_output.set(io.row(t, b), n, loss(min(t, first)) - loss(t == first ? second : first));
     });
   }
 };

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/conv_descriptor.hpp"
 #include "core/tensor.hpp"
-#include "core/wiring.hpp"
 
 namespace snn::ops {
 
@@ -19,14 +19,14 @@ struct Weights {
   SNN_INLINE static int pitch(DType of, int outputs) {
     return of == DType::f32 ? outputs : ceil_div(outputs, 8) * 8;
   }
-  SNN_INLINE static Index count(DType of, const Wiring& wiring) {
-    return Index{pitch(of, wiring.fan_in())} * pitch(of, wiring.out_channels);
+  SNN_INLINE static Index count(DType of, const ConvDescriptor& descriptor) {
+    return Index{pitch(of, descriptor.fan_in())} * pitch(of, descriptor.out_channels);
   }
 };
 
 /// current = weights * input.
 struct SynapseForward {
-  Wiring wiring;
+  ConvDescriptor descriptor;
   Weights weights;
   Tensor input;
   Tensor current;
@@ -36,7 +36,7 @@ struct SynapseForward {
 
 /// d_input = transpose(weights) * d_current.
 struct SynapseBackward {
-  Wiring wiring;
+  ConvDescriptor descriptor;
   Weights weights;
   Tensor d_current;
   Tensor d_input;
@@ -45,7 +45,7 @@ struct SynapseBackward {
 
 /// d_weights = the sum over rows and pixels of input x d_current, without padding.
 struct SynapseGradient {
-  Wiring wiring;
+  ConvDescriptor descriptor;
   Tensor input;
   Tensor d_current;
   float* d_weights;
@@ -96,9 +96,9 @@ struct NeuronForward {
 
 /// How a scan finds the gradient of its spikes from that of the next layer's currents, so that it
 /// never has to be stored. Both members null: it is given the gradient itself.
-struct Route {
+struct FusedBackward {
   static constexpr int run = 8;
-  static constexpr int most_outputs = word_bits;
+  static constexpr int max_outputs = word_bits;
 
   const int* runs = nullptr;  ///< Pooling: for each run of neurons, the run it feeds, or -1.
   float weight = 1;
@@ -110,7 +110,7 @@ struct NeuronBackward {
   NeuronKernel kernel;
   int latency;
   bool voltage_only;  ///< Write d_voltage, and leave the adjoint to a FilterBackward.
-  Route route;
+  FusedBackward fused_backward;
   Tensor d_spikes;  ///< May have more steps than the rest: those of the next chunk.
   Tensor slope;
   Tensor d_current;     ///< May be `slope`.

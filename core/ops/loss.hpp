@@ -94,8 +94,8 @@ struct FilteredLoss {
       });
       stray = team.sum(steps, [&](int t) { return fabsf(x[t]); }) > 0;
     }
-    const auto region = static_cast<float>(most(goal.stop - goal.start, 0));
-    const float miss = (counted - goal.count) / most(region, 1.0F);
+    const auto region = static_cast<float>(max(goal.stop - goal.start, 0));
+    const float miss = (counted - goal.count) / max(region, 1.0F);
     const float squares = stray ? filter(team, x, goal, miss) : region * miss * miss;
     team.once([&] { report(task, squares, count); });
     if (!training) return;
@@ -111,7 +111,7 @@ struct FilteredLoss {
 
   /// How much of the PSP of a spike at step t falls in a goal's region.
   [[nodiscard]] SNN_INLINE float reach(const CountGoal& goal, int t) const {
-    const auto before = [&](int step) { return psp_sums[least(most(step - t, 0), psp_length)]; };
+    const auto before = [&](int step) { return psp_sums[min(max(step - t, 0), psp_length)]; };
     return before(goal.stop) - before(goal.start);
   }
 
@@ -157,7 +157,7 @@ struct WindowLoss {
     team.each(steps, [&](int t) {
       all[t] = 1;
       right[t] = 1.0F / static_cast<float>(outputs);
-      for (int u = most(t - window + 1, 0); u <= t; ++u) {
+      for (int u = max(t - window + 1, 0); u <= t; ++u) {
         all[t] += total[u];
         right[t] += spike(u, label);
       }
@@ -175,7 +175,7 @@ struct WindowLoss {
     team.each(steps, [&](int u) {
       float d_all = 0;
       float d_right = 0;
-      for (int t = most(u, start); t < least(u + window, stop); ++t) {
+      for (int t = max(u, start); t < min(u + window, stop); ++t) {
         d_all += weight / all[t];
         d_right += weight / right[t];
       }

@@ -1,4 +1,4 @@
-// Mean-only batch norm. The empty places of a batch take no part in it.
+// Mean-only batch norm. The empty slots of a batch take no part in it.
 #pragma once
 
 #include "core/ops/batch.hpp"
@@ -27,7 +27,7 @@ struct SumOverTime {
     const Index end = batch.sample(b) < 0 ? begin : input.steps * (slice + 1) / slices;
     const int first = static_cast<int>(task % blocks()) * block;
     team.accumulate(
-        least(block, input.features - first), static_cast<int>(end - begin),
+        min(block, input.features - first), static_cast<int>(end - begin),
         [&](int i, int t) { return input.real((begin + t) * input.batch + b, first + i); },
         [&](int i, float total) { parts[part * input.features + first + i] = total; });
   }
@@ -35,16 +35,16 @@ struct SumOverTime {
 
 struct CountSamples {
   Batch batch;
-  int places;
+  int batch_slots;
   float* count;
 
   [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
-  [[nodiscard]] SNN_INLINE int width() const { return places; }
+  [[nodiscard]] SNN_INLINE int width() const { return batch_slots; }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
     const float samples =
-        team.sum(places, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+        team.sum(batch_slots, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
     team.once([&] { *count = samples; });
   }
 };
@@ -67,7 +67,7 @@ struct FinishMean {
     const float samples = means[channels];
     team.each(channels, [&](int c) {
       const bool shut = gates != nullptr && quantizer.clamps(gates[c]);
-      means[c] = shut ? 0 : means[c] / (most(samples, 1.0F) * terms);
+      means[c] = shut ? 0 : means[c] / (max(samples, 1.0F) * terms);
       if (running != nullptr && samples > 0) running[c] = 0.9F * running[c] + 0.1F * means[c];
     });
   }

@@ -12,7 +12,7 @@
 namespace snn::ops {
 
 /// Works out the bias corrections of the coming update.
-struct Correct {
+struct BiasCorrection {
   Clock* clock;
   OptimizerType type;
   double beta1, beta2;
@@ -54,9 +54,9 @@ struct Update {
   float* second;   ///< Null for SGD.
   float* largest;  ///< Of `second` so far; null without AMSGrad.
   float lowest, highest;
-  Mirror mirror;          ///< Optional.
-  float rate_factor = 1;  ///< On the learning rate.
-  std::int64_t* fault;    ///< 0, or the first update in which a gradient was not finite.
+  LowPrecisionCopy weight_copy;  ///< Optional.
+  float rate_factor = 1;         ///< On the learning rate.
+  std::int64_t* fault;           ///< 0, or the first update in which a gradient was not finite.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
   [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
@@ -69,14 +69,13 @@ struct Update {
   [[nodiscard]] SNN_INLINE Factors factors() const {
     const bool decoupled = type == OptimizerType::adamw;
     const bool nadam = type == OptimizerType::nadam;
-    return {
-        squared_norm != nullptr ? least(1.0F, clip_norm / (sqrtf(*squared_norm) + 1e-6F)) : 1.0F,
-        decoupled ? 0 : weight_decay,
-        decoupled ? 1 - clock->learning_rate * weight_decay : 1,
-        rate_factor * (second != nullptr ? clock->step_size : clock->learning_rate),
-        clock->root_scale,
-        nadam ? keep1 : 1,
-        nadam ? take1 : 0};
+    return {squared_norm != nullptr ? min(1.0F, clip_norm / (sqrtf(*squared_norm) + 1e-6F)) : 1.0F,
+            decoupled ? 0 : weight_decay,
+            decoupled ? 1 - clock->learning_rate * weight_decay : 1,
+            rate_factor * (second != nullptr ? clock->step_size : clock->learning_rate),
+            clock->root_scale,
+            nadam ? keep1 : 1,
+            nadam ? take1 : 0};
   }
 
   /// Given a sum of gradients times 0.
@@ -93,11 +92,11 @@ struct Update {
     float direction = f.of_moment * moment + f.of_gradient * g;
     if constexpr (Adaptive) {
       float scale = v[i] = keep2 * v[i] + take2 * g * g;
-      if constexpr (Amsgrad) largest_v[i] = scale = most(largest_v[i], scale);
+      if constexpr (Amsgrad) largest_v[i] = scale = max(largest_v[i], scale);
       direction /= sqrtf(scale) * f.root_scale + epsilon;
     }
     m[i] = moment;
-    w[i] = least(most(f.shrink * w[i] - f.step_size * direction, lowest), highest);
+    w[i] = min(max(f.shrink * w[i] - f.step_size * direction, lowest), highest);
   }
 
   template <class Team>
@@ -123,8 +122,8 @@ struct Update {
     });
     const float zero = team.sum(elements, [&](int k) { return 0 * op.gradients[begin + k]; });
     team.once([&] { op.watch(zero); });
-    if (op.mirror.data == nullptr) return;
-    team.each(elements, [&](int k) { op.mirror.store(begin + k, op.values[begin + k]); });
+    if (op.weight_copy.data == nullptr) return;
+    team.each(elements, [&](int k) { op.weight_copy.store(begin + k, op.values[begin + k]); });
   }
 };
 

@@ -32,7 +32,7 @@ struct OwnScan {
     scan.bf16 = op.d_real.type == DType::bf16;
     scan.d_spikes = op.d_output.data;
     scan.d_current = op.d_real.data;
-    scan.d_keys = op.d_traits;
+    scan.d_keys = op.d_neuron_parameters;
     scan.d_rate = op.d_rate;
   }
 
@@ -45,14 +45,14 @@ struct OwnScan {
              .current = static_cast<const float*>(cells.real.data),
              .snapshots = cells.snapshots,
              .carried = static_cast<float*>(carried)} {
-    static_assert(detail::NeuronScan::most_keys == Cells::most_traits);
+    static_assert(detail::NeuronScan::max_keys == Cells::max_neuron_parameters);
     static_assert(detail::NeuronScan::stretch == Cells::snapshot_steps);
     std::memcpy(static_cast<void*>(&model), cells.kernel.constants.data(), sizeof(model));
     scan.dt_ms = model.dt_ms;
-    for (int k = 0; k < Cells::most_traits; ++k) {
-      scan.values[k] = cells.traits[k].values;
-      scan.counts[k] = cells.traits[k].count;
-      scan.fixed[k] = cells.traits[k].fixed;
+    for (int k = 0; k < Cells::max_neuron_parameters; ++k) {
+      scan.values[k] = cells.neuron_parameters[k].values;
+      scan.counts[k] = cells.neuron_parameters[k].count;
+      scan.fixed[k] = cells.neuron_parameters[k].fixed;
     }
   }
 };

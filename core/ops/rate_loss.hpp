@@ -8,8 +8,8 @@
 
 namespace snn::ops {
 
-/// Judges a frame: one rate for each output.
-struct Judge {
+/// The loss of a frame: one rate for each output.
+struct Criterion {
   enum class Kind : std::uint8_t { squares, probability, softmax };
 
   Kind kind;
@@ -36,9 +36,9 @@ struct Judge {
   }
 
   SNN_INLINE float probability(float* r, int outputs, int label) const {
-    const float own = most(r[label], floor);
+    const float own = max(r[label], floor);
     float total = 1e-6F;
-    for (int n = 0; n < outputs; ++n) total += most(r[n], floor);
+    for (int n = 0; n < outputs; ++n) total += max(r[n], floor);
     for (int n = 0; n < outputs; ++n) r[n] = r[n] >= floor || n == label ? weight / total : 0;
     r[label] -= weight / own;
     return logf(total / own);
@@ -46,7 +46,7 @@ struct Judge {
 
   SNN_INLINE float softmax(float* r, int outputs, int label) const {
     float highest = -FLT_MAX;
-    for (int n = 0; n < outputs; ++n) highest = most(highest, r[n]);
+    for (int n = 0; n < outputs; ++n) highest = max(highest, r[n]);
     const float own = logit_scale * (r[label] - highest);
     float total = 0;
     for (int n = 0; n < outputs; ++n) total += r[n] = expf(logit_scale * (r[n] - highest));
@@ -61,7 +61,7 @@ struct Judge {
 /// has a frame, of the means in the window that ends there.
 struct RateLoss {
   LossSignals io;
-  Judge judge;
+  Criterion criterion;
   bool maximum;  ///< In place of the mean; without a window.
   int start, stop, window;
   const float* goals;  ///< Optional: [sample, outputs], or with a window [sample, steps, outputs].
@@ -88,11 +88,11 @@ struct RateLoss {
       float peak = -FLT_MAX;
       int when = 0;
       const int begin = first + i / outputs * share;
-      for (int t = begin; t < least(begin + share, last); ++t) {
+      for (int t = begin; t < min(begin + share, last); ++t) {
         const float x = io.output.value(io.row(t, b), i % outputs);
         sum += x;
         when = x > peak ? t : when;
-        peak = most(peak, x);
+        peak = max(peak, x);
       }
       scratch[i] = sum;
       scratch[count + i] = peak;
@@ -128,7 +128,7 @@ struct RateLoss {
     const auto length = static_cast<float>(window);
     team.each(steps * outputs, [&](int i) {
       float sum = 0;
-      for (int t = most(i / outputs - window + 1, 0); t <= i / outputs; ++t) {
+      for (int t = max(i / outputs - window + 1, 0); t <= i / outputs; ++t) {
         sum += io.output.value(io.row(t, b), i % outputs);
       }
       r[i] = sum / length;
@@ -137,12 +137,12 @@ struct RateLoss {
     const float loss = team.sum(stop - start, [&](int i) {
       const int t = start + i;
       const float* own = goals != nullptr ? goals + (Index{sample} * steps + t) * outputs : nullptr;
-      return judge(r + t * outputs, outputs, label_at(t, b, sample), own);
+      return criterion(r + t * outputs, outputs, label_at(t, b, sample), own);
     });
     team.sync();
     team.each(io.d_output.data != nullptr ? steps * outputs : 0, [&](int i) {
       float sum = 0;
-      for (int t = most(i / outputs, start); t < least(i / outputs + window, stop); ++t) {
+      for (int t = max(i / outputs, start); t < min(i / outputs + window, stop); ++t) {
         sum += r[t * outputs + i % outputs];
       }
       io.d_output.set(io.row(i / outputs, b), i % outputs, sum / length);
@@ -156,7 +156,7 @@ struct RateLoss {
     const float* own = goals != nullptr ? goals + Index{sample} * outputs : nullptr;
     team.sync();
     const float loss =
-        team.sum(1, [&](int) { return judge(r, outputs, io.labelled(sample), own); });
+        team.sum(1, [&](int) { return criterion(r, outputs, io.labelled(sample), own); });
     team.sync();
     team.each(io.d_output.data != nullptr ? width() : 0, [&](int i) {
       const int t = i / outputs;

@@ -5,7 +5,7 @@
 
 namespace snn::ops {
 
-/// The spikes of one place of a batch.
+/// The spikes of one slot of a batch.
 template <class Team>
 SNN_INLINE float count_spikes(Team& team, const Tensor& spikes, Index b) {
   return team.sum(spikes.steps * spikes.words(), [&](int i) {
@@ -14,7 +14,7 @@ SNN_INLINE float count_spikes(Team& team, const Tensor& spikes, Index b) {
   });
 }
 
-/// Takes the empty places out of a layer's count. Neurons with a bias fire in those too.
+/// Takes the empty batch slots out of a layer's count. Neurons with a bias fire in those too.
 struct DiscountEmpty {
   Batch batch;
   Tensor spikes;
@@ -37,7 +37,7 @@ struct RatePenalty {
   Tensor spikes;
   float weight, target;
   float chances;  ///< Neurons times steps, in a whole sample.
-  float* counts;  ///< Optional, for each place: the spikes of the chunks so far.
+  float* counts;  ///< Optional, for each batch slot: the spikes of the chunks so far.
   float* d_rate;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return spikes.batch; }

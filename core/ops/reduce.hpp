@@ -9,7 +9,7 @@ namespace snn::ops {
 inline constexpr int task_elements = 1024;
 
 SNN_INLINE int elements_of_task(Index total, Index task) {
-  return static_cast<int>(least<Index>(task_elements, total - task * task_elements));
+  return static_cast<int>(min<Index>(task_elements, total - task * task_elements));
 }
 
 /// out[c] = the sum over r of in[r * columns + c].

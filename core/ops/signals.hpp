@@ -82,7 +82,7 @@ struct Decimate {
     const Index first = row / output.batch * factor;
     const Index b = row % output.batch;
     team.accumulate(
-        output.features, static_cast<int>(least<Index>(factor, input.steps - first)),
+        output.features, static_cast<int>(min<Index>(factor, input.steps - first)),
         [&](int f, int j) { return input.value((first + j) * input.batch + b, f); },
         [&](int f, float total) { output.set(row, f, total / static_cast<float>(factor)); });
   }

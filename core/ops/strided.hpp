@@ -12,15 +12,15 @@ namespace snn::ops {
 
 /// Up to four axes, whose elements are counted in row-major order.
 struct Axes {
-  static constexpr int most = 4;
+  static constexpr int max_axes = 4;
 
   int count = 0;  ///< Neighbours that can be are merged, so a contiguous array has one.
-  unsigned sizes[most]{};
-  Index strides[most]{};
+  unsigned sizes[max_axes]{};
+  Index strides[max_axes]{};
 
   [[nodiscard]] SNN_INLINE Index offset(unsigned i) const {
     Index total = 0;
-    for (int k = most - 1; k > 0; --k) {
+    for (int k = max_axes - 1; k > 0; --k) {
       if (k >= count) continue;
       total += i % sizes[k] * strides[k];
       i /= sizes[k];
@@ -162,7 +162,7 @@ struct Reorder {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
     const Index first = task * elements;
-    team.each(static_cast<int>(least<Index>(elements, count - first)), [&](int k) {
+    team.each(static_cast<int>(min<Index>(elements, count - first)), [&](int k) {
       const auto i = static_cast<unsigned>(first + k);
       float& own = stored[places != nullptr ? places[i] : i];
       if (inward) {

@@ -44,7 +44,7 @@ struct Fold {
     const int pitch = d_input.pitch();
     const int later = d_output.steps - static_cast<int>(row / d_input.batch);
     team.accumulate(
-        d_input.features, least(d_output.features / pitch, later),
+        d_input.features, min(d_output.features / pitch, later),
         [&](int f, int d) { return d_output.real(row + Index{d} * d_input.batch, d * pitch + f); },
         [&](int f, float total) { d_input.set(row, f, total); });
   }
@@ -67,8 +67,8 @@ struct Gaussians {
   [[nodiscard]] SNN_INLINE float deviation() const {
     if (clock == nullptr) return 0;
     const float progress = static_cast<float>(clock->step) /
-                           (narrowing_share * static_cast<float>(most<Index>(clock->last_step, 1)));
-    const float first = most(first_deviation, 0.5F);
+                           (narrowing_share * static_cast<float>(max<Index>(clock->last_step, 1)));
+    const float first = max(first_deviation, 0.5F);
     return progress < 1 ? first * powf(0.5F / first, progress) : 0;
   }
 
@@ -85,8 +85,7 @@ struct Gaussians {
 
   [[nodiscard]] SNN_INLINE Bell bell(Index i, float sigma) const {
     // In this order a NaN, from a run that diverges, becomes 0.
-    const float centre =
-        least(most(0.0F, delays_ms[i] * steps_per_ms), static_cast<float>(taps - 1));
+    const float centre = min(max(0.0F, delays_ms[i] * steps_per_ms), static_cast<float>(taps - 1));
     if (sigma == 0) return {rintf(centre), 0, 1};
     const Bell raw{centre, 0.5F / (sigma * sigma), 1};
     float total = 0;
@@ -99,9 +98,9 @@ struct Gaussians {
   }
 };
 
-struct GaussianMirror {
+struct GaussianWeights {
   Gaussians g;
-  Mirror mirror;
+  LowPrecisionCopy weight_copy;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return g.inputs; }
   [[nodiscard]] SNN_INLINE int width() const { return g.outputs; }
@@ -113,14 +112,14 @@ struct GaussianMirror {
       const Index i = row * g.outputs + n;
       const Gaussians::Bell bell = g.bell(i, sigma);
       const float w = g.quantizer(g.weights[i]);
-      for (int d = 0; d < g.taps; ++d) mirror.store(g.place(d, i), w * bell.at(d));
+      for (int d = 0; d < g.taps; ++d) weight_copy.store(g.place(d, i), w * bell.at(d));
     });
   }
 };
 
 struct GaussianGradient {
   Gaussians g;
-  const float* d_mirror;
+  const float* d_weight_copy;
   float* d_weights;
   float* d_delays;
 
@@ -138,8 +137,8 @@ struct GaussianGradient {
       float mean_offset = 0;
       for (int d = 0; d < g.taps; ++d) {
         const float share = bell.at(d);
-        d_weight += share * d_mirror[g.place(d, i)];
-        d_moment += share * bell.offset(d) * d_mirror[g.place(d, i)];
+        d_weight += share * d_weight_copy[g.place(d, i)];
+        d_moment += share * bell.offset(d) * d_weight_copy[g.place(d, i)];
         mean_offset += share * bell.offset(d);
       }
       d_weights[i] = d_weight;

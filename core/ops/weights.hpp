@@ -10,7 +10,7 @@
 namespace snn::ops {
 
 /// The copy of some weights that synapses read.
-struct Mirror {
+struct LowPrecisionCopy {
   void* data = nullptr;
   DType type = DType::f32;
   Quantizer quantizer{};
@@ -53,17 +53,17 @@ struct WeightNorms {
       const float w = weights[Index{r} * layout.outputs + n];
       return w * w;
     });
-    team.once([&] { norms[n] = most(sqrtf(squares), 1e-12F); });
+    team.once([&] { norms[n] = max(sqrtf(squares), 1e-12F); });
   }
 };
 
-/// mirror = weights, or with weight norm gain * weights / norm.
-struct MirrorWeights {
+/// weight_copy = weights, or with weight norm gain * weights / norm.
+struct CopyWeights {
   WeightLayout layout;
   const float* weights;
   const float* gains;  ///< Optional, with `norms`.
   const float* norms;
-  Mirror mirror;
+  LowPrecisionCopy weight_copy;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return layout.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return layout.outputs; }
@@ -78,7 +78,7 @@ struct MirrorWeights {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    team.each(layout.outputs, [&](int n) { mirror.store(place(row, n), weight(row, n)); });
+    team.each(layout.outputs, [&](int n) { weight_copy.store(place(row, n), weight(row, n)); });
   }
 };
 
@@ -101,8 +101,8 @@ struct FitStep {
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
     const float rms = sqrtf(team.sum(parts, [&](int i) { return squares[i]; }) / weights);
     const auto half = static_cast<float>(1 << (bits - 1));
-    const float ideal = most(static_cast<float>(bits) * rms / half, 1e-20F);
-    const float largest = least(-chip.lowest / half, chip.highest);
+    const float ideal = max(static_cast<float>(bits) * rms / half, 1e-20F);
+    const float largest = min(-chip.lowest / half, chip.highest);
     team.once([&] {
       if (keep && *step > 0) return;
       *step = chip.step > 0 ? chip.step * clamped(rintf(ideal / chip.step), 1.0F, largest) : ideal;
@@ -110,10 +110,10 @@ struct FitStep {
   }
 };
 
-/// Clears the gradient of the mirror where the quantizer clamped.
+/// Clears the gradient of the low-precision copy where the quantizer clamped.
 struct MaskClamped {
-  MirrorWeights made;
-  float* d_mirror;
+  CopyWeights made;
+  float* d_weight_copy;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return made.tasks(); }
   [[nodiscard]] SNN_INLINE int width() const { return made.width(); }
@@ -121,18 +121,19 @@ struct MaskClamped {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
     team.each(made.layout.outputs, [&](int n) {
-      if (made.mirror.quantizer.clamps(made.weight(row, n))) d_mirror[made.place(row, n)] = 0;
+      if (made.weight_copy.quantizer.clamps(made.weight(row, n)))
+        d_weight_copy[made.place(row, n)] = 0;
     });
   }
 };
 
-/// The adjoint of MirrorWeights. The gradient passes straight through the quantizer.
-struct MirrorGradient {
+/// The adjoint of CopyWeights. The gradient passes straight through the quantizer.
+struct CopyGradient {
   WeightLayout layout;
   const float* weights;
   const float* gains;
   const float* norms;
-  const float* d_mirror;
+  const float* d_weight_copy;
   float* d_weights;
   float* d_gains;
 
@@ -142,7 +143,7 @@ struct MirrorGradient {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index n) const {
     const auto at = [&](int r) { return Index{r} * layout.outputs + n; };
-    const auto d = [&](int r) { return d_mirror[layout.spread(r, static_cast<int>(n))]; };
+    const auto d = [&](int r) { return d_weight_copy[layout.spread(r, static_cast<int>(n))]; };
     float scale = 1;
     float along = 0;
     if (gains != nullptr) {

@@ -18,7 +18,8 @@ class BlockParams {
   using Params = typename Model::template Params<Simd>;
 
   BlockParams(const ops::Cells& cells, const typename Model::Constants& c, const Block& block) {
-    for (int k = 0; k < Model::traits; ++k) varied_ = varied_ || cells.traits[k].count > 1;
+    for (int k = 0; k < Model::neuron_parameters; ++k)
+      varied_ = varied_ || cells.neuron_parameters[k].count > 1;
     auto one = params_of<Model>(cells, c, 0);
     constexpr int words = sizeof(one) / sizeof(Word);
     for (int i = 0; i < (varied_ ? block.vectors() * lanes : lanes); ++i) {
@@ -33,7 +34,7 @@ class BlockParams {
   const Params& operator[](int vector) const { return params_[varied_ ? vector : 0]; }
 
  private:
-  Params params_[most_words * vectors_per_word];
+  Params params_[max_words * vectors_per_word];
   bool varied_ = false;
 };
 
@@ -88,8 +89,8 @@ void scan_forward(const ops::CellForward& op, const typename Model::Constants c,
     const Rows voltage(op.voltage, block, first);
     for (int v = 0, i = 0; v < block.vectors(); ++v, i += lanes) {
       typename Scan::State state = states[v];
-      Scan{c, params[v]}.template play<false>(
-          state, least(stretch, like.steps - first), [&](int j) { return inputs.at(j, i); },
+      Scan{c, params[v]}.template forward<false>(
+          state, min(stretch, like.steps - first), [&](int j) { return inputs.at(j, i); },
           [&](int j, const typename Scan::Step& step) {
             train.at(first + j)[i / word_bits] |= Simd::to_bits(step.spike) << (i % word_bits);
             output.store(j, i, step.output);
@@ -102,13 +103,13 @@ void scan_forward(const ops::CellForward& op, const typename Model::Constants c,
   states.save();
 }
 
-/// Adds a register's gradients of the traits to those of its neurons.
-void add_traits(const ops::CellBackward& op, int sample, int first, const Simd::Real* d,
-                int traits) {
+/// Adds a register's gradients of the neuron parameters to those of its neurons.
+void add_neuron_parameters(const ops::CellBackward& op, int sample, int first, const Simd::Real* d,
+                           int neuron_parameters) {
   const Tensor& like = op.cells.real;
-  for (int k = 0; k < traits && op.d_traits != nullptr; ++k) {
-    add(op.d_traits + (Index{k} * like.batch + sample) * like.features + first,
-        reinterpret_cast<const float*>(d + k), least(lanes, like.features - first));
+  for (int k = 0; k < neuron_parameters && op.d_neuron_parameters != nullptr; ++k) {
+    add(op.d_neuron_parameters + (Index{k} * like.batch + sample) * like.features + first,
+        reinterpret_cast<const float*>(d + k), min(lanes, like.features - first));
   }
 }
 
@@ -120,8 +121,8 @@ void scan_backward(const ops::CellBackward& op, const typename Model::Constants 
   const BlockParams<Model> params(op.cells, c, block);
   Registers<typename Scan::Adjoint> adjoints(op.state, like, block);
   const Simd::Real d_rate = Simd::real(op.d_rate != nullptr ? op.d_rate[block.sample] : 0);
-  alignas(64) float routed[stretch][most_words * word_bits];
-  if (op.route.runs != nullptr) std::memset(routed, 0, sizeof(routed));
+  alignas(64) float is_fused[stretch][max_words * word_bits];
+  if (op.fused_backward.runs != nullptr) std::memset(is_fused, 0, sizeof(is_fused));
 
   for (int first = (like.steps - 1) / stretch * stretch; first >= 0; first -= stretch) {
     Registers<typename Scan::State> states(snapshot<Model>(op.cells, first), like, block);
@@ -130,20 +131,23 @@ void scan_backward(const ops::CellBackward& op, const typename Model::Constants 
     const Rows d_imag(op.d_imag, block, first);
     const float* d_output[stretch];
     for (int j = 0; j < stretch; ++j) {
-      d_output[j] =
-          incoming(op.d_output, op.route, block, like.features, first + j + op.latency, routed[j]);
+      d_output[j] = incoming(op.d_output, op.fused_backward, block, like.features,
+                             first + j + op.latency, is_fused[j]);
     }
     for (int v = 0, i = 0; v < block.vectors(); ++v, i += lanes) {
       Scan scan{c, params[v], adjoints[v]};
-      scan.template rewind<false>(
-          states[v], least(stretch, like.steps - first), [&](int j) { return inputs.at(j, i); },
-          [&](int j) { return Simd::fma(op.route.weight, Simd::load(d_output[j] + i), d_rate); },
+      scan.template backward<false>(
+          states[v], min(stretch, like.steps - first), [&](int j) { return inputs.at(j, i); },
+          [&](int j) {
+            return Simd::fma(op.fused_backward.weight, Simd::load(d_output[j] + i), d_rate);
+          },
           [&](int j, const Currents<Simd>& d) {
             d_real.store(j, i, d.real);
             if constexpr (Model::currents == 2) d_imag.store(j, i, d.imag);
           });
       adjoints[v] = scan.adjoint;
-      add_traits(op, block.sample, block.first() + i, scan.d_traits, Model::traits);
+      add_neuron_parameters(op, block.sample, block.first() + i, scan.d_neuron_parameters,
+                            Model::neuron_parameters);
     }
   }
   adjoints.save();

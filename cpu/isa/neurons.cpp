@@ -57,14 +57,14 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
                    const Block block) {
   Registers<typename Model::template Adjoint<Simd>> adjoints(op.state, op.slope, block);
   const bool voltage_only = op.voltage_only;
-  const float weight = op.route.weight;
+  const float weight = op.fused_backward.weight;
   const float d_rate = op.d_rate != nullptr ? op.d_rate[block.sample] : 0;
   const Index step_floats = -Index{op.slope.pitch()} * op.slope.batch;
-  alignas(64) float routed[most_words * word_bits]{};
+  alignas(64) float is_fused[max_words * word_bits]{};
 
   for (int t = op.slope.steps - 1; t >= 0; --t) {
-    const float* d_spikes =
-        incoming(op.d_spikes, op.route, block, op.slope.features, t + op.latency, routed);
+    const float* d_spikes = incoming(op.d_spikes, op.fused_backward, block, op.slope.features,
+                                     t + op.latency, is_fused);
     const float* slope = part_of(op.slope, block, t, no_current);
     auto* d_current = part_of<float>(op.d_current, block, t, nullptr);
     for (int v = 0, i = 0; v < block.vectors(); ++v, i += lanes) {

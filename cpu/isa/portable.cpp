@@ -53,7 +53,7 @@ struct Team {
   template <class F>
   SNN_INLINE static float maximum(int count, const F& f) {
     float highest = f(0);
-    for (int i = 1; i < count; ++i) highest = most(highest, f(i));
+    for (int i = 1; i < count; ++i) highest = max(highest, f(i));
     return highest;
   }
 
@@ -61,7 +61,7 @@ struct Team {
   SNN_INLINE static void accumulate(int count, int terms, const Term& term, const Put& put) {
     constexpr int block = 256;
     for (int first = 0; first < count; first += block) {
-      const int size = least(block, count - first);
+      const int size = min(block, count - first);
       float totals[block]{};
       for (int k = 0; k < terms; ++k) each(size, [&](int i) { totals[i] += term(first + i, k); });
       each(size, [&](int i) { put(first + i, totals[i]); });

@@ -27,7 +27,7 @@ ConstView rows_of(const Tensor& t, Index first, Index count, Index stride = 1) {
   return const_view(t.row<float>(first), count, t.features, stride * t.pitch());
 }
 
-ConstView weights_of(const Wiring& w, const ops::Weights& weights) {
+ConstView weights_of(const ConvDescriptor& w, const ops::Weights& weights) {
   return const_view(weights.data, w.fan_in(), w.out_channels, w.out_channels);
 }
 
@@ -39,16 +39,16 @@ void add_product(View out, const A& a, const B& b) {
 
 /// Calls body(first pixel, pixels, patches) with room for the inputs of those output pixels.
 template <class Body>
-void for_each_pixel_block(const Wiring& w, const Body& body) {
+void for_each_pixel_block(const ConvDescriptor& w, const Body& body) {
   thread_local Scratch<float> scratch;
   float* patches = scratch.reserve(Index{pixel_block} * w.fan_in());
   for (int first = 0; first < w.out_pixels(); first += pixel_block) {
-    body(first, least(pixel_block, w.out_pixels() - first), patches);
+    body(first, min(pixel_block, w.out_pixels() - first), patches);
   }
 }
 
-ConstView unfold(const Wiring& w, const int* sources, const float* image, int first, int pixels,
-                 float* patches) {
+ConstView unfold(const ConvDescriptor& w, const int* sources, const float* image, int first,
+                 int pixels, float* patches) {
   const Index channels = w.in_channels;
   sources += Index{first} * w.taps();
   for (Index i = 0; i < Index{pixels} * w.taps(); ++i) {
@@ -62,7 +62,7 @@ ConstView unfold(const Wiring& w, const int* sources, const float* image, int fi
 }
 
 /// Weights as [tap, out channel, in channel]. Valid until the thread's next call.
-const float* swap_channels(const Wiring& w, const ops::Weights& weights) {
+const float* swap_channels(const ConvDescriptor& w, const ops::Weights& weights) {
   thread_local Scratch<float> scratch;
   float* swapped = scratch.reserve(w.weights());
   const auto* from = static_cast<const float*>(weights.data);
@@ -79,8 +79,8 @@ const float* swap_channels(const Wiring& w, const ops::Weights& weights) {
 /// Sends the gradient of some consecutive output pixels back through one tap. `sources` starts at
 /// that tap of the first.
 template <int Pixels>
-void send_back(const Wiring& w, const int* sources, const float* swapped, const float* d_current,
-               float* d_image) {
+void send_back(const ConvDescriptor& w, const int* sources, const float* swapped,
+               const float* d_current, float* d_image) {
   const Index taps = w.taps();
   const Index channels = w.in_channels;
   const Index outputs = w.out_channels;
@@ -104,7 +104,7 @@ void dense_backward(const ops::SynapseBackward& op) {
   const Index stride = d.steps >= dense_block / 2 ? d.batch : 1;
   const Index length = d.rows() / stride;
   const Index blocks = ceil_div(length, dense_block);
-  parallel_for(blocks * stride, d.rows() * op.wiring.weights(), [&](Index task) {
+  parallel_for(blocks * stride, d.rows() * op.descriptor.weights(), [&](Index task) {
     const Index begin = length * (task % blocks) / blocks;
     const Index rows = length * (task % blocks + 1) / blocks - begin;
     const Index first = begin * stride + task / blocks;
@@ -112,23 +112,23 @@ void dense_backward(const ops::SynapseBackward& op) {
       std::memset(d.row<float>(first + i * stride), 0, d.row_bytes());
     add_product(view(d.row<float>(first), rows, d.features, stride * d.pitch()),
                 rows_of(op.d_current, first, rows, stride),
-                weights_of(op.wiring, op.weights).transpose());
+                weights_of(op.descriptor, op.weights).transpose());
   });
 }
 
 }  // namespace
 
-const int* source_table(const Wiring& wiring) {
+const int* source_table(const ConvDescriptor& descriptor) {
   thread_local Scratch<int> scratch;
-  int* table = scratch.reserve(Index{wiring.out_pixels()} * wiring.taps());
+  int* table = scratch.reserve(Index{descriptor.out_pixels()} * descriptor.taps());
   int* next = table;
-  for (int y = 0; y < wiring.y.out; ++y) {
-    for (int x = 0; x < wiring.x.out; ++x) {
-      for (int ky = 0; ky < wiring.y.kernel; ++ky) {
-        const int row = wiring.y.source(y, ky);
-        for (int kx = 0; kx < wiring.x.kernel; ++kx) {
-          const int column = wiring.x.source(x, kx);
-          *next++ = row < 0 || column < 0 ? -1 : row * wiring.x.in + column;
+  for (int y = 0; y < descriptor.y.out; ++y) {
+    for (int x = 0; x < descriptor.x.out; ++x) {
+      for (int ky = 0; ky < descriptor.y.kernel; ++ky) {
+        const int row = descriptor.y.source(y, ky);
+        for (int kx = 0; kx < descriptor.x.kernel; ++kx) {
+          const int column = descriptor.x.source(x, kx);
+          *next++ = row < 0 || column < 0 ? -1 : row * descriptor.x.in + column;
         }
       }
     }
@@ -139,7 +139,7 @@ const int* source_table(const Wiring& wiring) {
 void multiply_forward(const ops::SynapseForward& op) {
   // Summed in the order of the inputs, not by Eigen, whose order depends on the number of rows:
   // a rounding must not depend on how time was cut into chunks.
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const int* sources = source_table(w);
   const Index outputs = w.out_channels;
   for_each_row(op.input, w.weights(), [&](Index row) {
@@ -162,7 +162,7 @@ void multiply_forward(const ops::SynapseForward& op) {
 }
 
 void synapse_backward(const ops::SynapseBackward& op) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   if (w.dense()) {
     dense_backward(op);
     return;
@@ -188,7 +188,7 @@ void synapse_backward(const ops::SynapseBackward& op) {
 
 void multiply_gradient(const ops::SynapseGradient& op, const int* sources, Index first, Index last,
                        int from, int to, float* d_weights) {
-  const Wiring& w = op.wiring;
+  const ConvDescriptor& w = op.descriptor;
   const Index outputs = w.out_channels;
   if (first == last) return;
   if (w.dense()) {

@@ -5,8 +5,8 @@
 
 namespace snn::cpu::SNN_ISA {
 
-/// [pixel, tap]: Wiring::source for every output pixel. Valid until the thread's next call.
-const int* source_table(const Wiring& wiring);
+/// [pixel, tap]: ConvDescriptor::source for every output pixel. Valid until the thread's next call.
+const int* source_table(const ConvDescriptor& descriptor);
 
 void multiply_forward(const ops::SynapseForward& op);
 /// Adds the gradient of rows [first, last) to `d_weights`, for the inputs [from, to) of a dense

@@ -8,10 +8,10 @@
 
 namespace snn::cpu::SNN_ISA {
 
-inline constexpr int most_words = 32;
+inline constexpr int max_words = 32;
 inline constexpr int vectors_per_word = word_bits / lanes;
-alignas(64) inline constexpr float no_current[most_words * word_bits]{};
-inline constexpr Word no_spikes[most_words]{};
+alignas(64) inline constexpr float no_current[max_words * word_bits]{};
+inline constexpr Word no_spikes[max_words]{};
 
 struct Block {
   int sample, first_word, words;
@@ -22,11 +22,11 @@ struct Block {
 
 template <class Body>
 void for_each_block(const Tensor& t, const Body& body) {
-  const int words = least(most_words, ceil_div(t.words(), ceil_div(4, t.batch)));
+  const int words = min(max_words, ceil_div(t.words(), ceil_div(4, t.batch)));
   const int blocks = ceil_div(t.words(), words);
   parallel_for(Index{blocks} * t.batch, t.rows() * t.pitch(), [&](Index task) {
     const int first = static_cast<int>(task % blocks) * words;
-    body(Block{static_cast<int>(task / blocks), first, least(words, t.words() - first)});
+    body(Block{static_cast<int>(task / blocks), first, min(words, t.words() - first)});
   });
 }
 
@@ -62,7 +62,7 @@ class Registers {
     }
   }
 
-  State states_[most_words * vectors_per_word];
+  State states_[max_words * vectors_per_word];
   float* stored_;
   Tensor like_;
   Block block_;
@@ -86,14 +86,16 @@ SNN_INLINE void prefetch(const float* here, Index step_floats) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), ToWrite ? 1 : 0);
 }
 
-/// A block's part of the gradient of its output at step t. Behind a route, it is made in `out`.
-inline const float* incoming(const Tensor& d_output, const ops::Route& route, const Block& block,
-                             int features, int t, float* out) {
-  if (route.runs == nullptr || t >= d_output.steps) return part_of(d_output, block, t, no_current);
-  constexpr Index run = ops::Route::run;
+/// A block's part of the gradient of its output at step t. With a fused backward, it is made in
+/// `out`.
+inline const float* incoming(const Tensor& d_output, const ops::FusedBackward& fused_backward,
+                             const Block& block, int features, int t, float* out) {
+  if (fused_backward.runs == nullptr || t >= d_output.steps)
+    return part_of(d_output, block, t, no_current);
+  constexpr Index run = ops::FusedBackward::run;
   const float* pooled = d_output.row<float>(Index{t} * d_output.batch + block.sample);
-  const int* targets = route.runs + block.first() / run;
-  const Index runs = least(block.words * word_bits, features - block.first()) / run;
+  const int* targets = fused_backward.runs + block.first() / run;
+  const Index runs = min(block.words * word_bits, features - block.first()) / run;
   for (Index r = 0; r < runs; ++r) {
     std::memcpy(out + r * run, targets[r] < 0 ? no_current : pooled + targets[r] * run,
                 run * sizeof(float));

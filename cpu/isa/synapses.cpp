@@ -17,8 +17,8 @@ struct Fired {
 /// Calls visit(output offset, weight offset, fired) for each tap of each pixel that has spikes in
 /// some words of a row. The offsets start a pixel's outputs and a tap's weights.
 template <class Visit>
-SNN_INLINE void for_each_tap(const Wiring& w, const int* targets, const Word* words, int first_word,
-                             int last_word, const Visit& visit) {
+SNN_INLINE void for_each_tap(const ConvDescriptor& w, const int* targets, const Word* words,
+                             int first_word, int last_word, const Visit& visit) {
   thread_local Scratch<Index> scratch;
   const int taps = w.taps();
   const int channels = w.in_channels;
@@ -67,7 +67,7 @@ void synapse_forward(const ops::SynapseForward& op) {
     multiply_forward(op);
     return;
   }
-  const Wiring w = op.wiring;
+  const ConvDescriptor w = op.descriptor;
   const int* targets = source_table(w.reversed());
   const auto* weights = static_cast<const float*>(op.weights.data);
   for_each_row(op.input, op.current.pitch(), [&](Index row) {
@@ -82,22 +82,22 @@ void synapse_forward(const ops::SynapseForward& op) {
 }
 
 void synapse_gradient(const ops::SynapseGradient& op) {
-  const Wiring w = op.wiring;
+  const ConvDescriptor w = op.descriptor;
   const bool spikes = op.input.type == DType::bits;
   const int* table = source_table(spikes ? w.reversed() : w);
   const int parts = gradient_parts(w);
   auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
   // A task's share of a large gradient, about 256 KiB, stays in the second-level cache.
-  const int task_words = parts == 1 ? most(2048 / w.out_channels, 1) : op.input.words();
+  const int task_words = parts == 1 ? max(2048 / w.out_channels, 1) : op.input.words();
   const int slices = ceil_div(op.input.words(), task_words);
   const Index rows = op.input.rows();
 
   parallel_for(Index{parts} * slices, rows * w.weights(), [&](Index task) {
     const Index part = task / slices;
     const int first_word = static_cast<int>(task % slices) * task_words;
-    const int last_word = least(first_word + task_words, op.input.words());
+    const int last_word = min(first_word + task_words, op.input.words());
     const int from = first_word * word_bits;
-    const int to = least(last_word * word_bits, op.input.features);
+    const int to = min(last_word * word_bits, op.input.features);
     float* d_weights = sums + part * w.weights();
     float* own = d_weights + Index{from} * w.out_channels;
     const Index count = parts == 1 ? Index{to - from} * w.out_channels : w.weights();

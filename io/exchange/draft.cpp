@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/error.hpp"
 
 namespace snn::exchange {
@@ -57,7 +57,7 @@ void fill(Array& needed, const std::string& name, const Parameters& given) {
 
 }  // namespace
 
-void DraftLayer::set_trait(const std::string& key, const std::vector<double>& values) {
+void DraftLayer::set_parameter(const std::string& key, const std::vector<double>& values) {
   if (!spec.neuron || values.empty()) return;
   Array array = array_of(values);
   const auto [lowest, highest] = std::ranges::minmax(array.values);

@@ -28,7 +28,7 @@ struct DraftLayer {
   std::vector<int> sources{};
 
   /// Sets a key of its neurons, to a range with an array behind it if the values differ.
-  void set_trait(const std::string& key, const std::vector<double>& values);
+  void set_parameter(const std::string& key, const std::vector<double>& values);
   void set_bias(const std::vector<double>& values);
 };
 

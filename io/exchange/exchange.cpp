@@ -137,7 +137,7 @@ ImportedModel import_structure(const std::filesystem::path& path, const ImportOp
                                                 : import_model(path, options);
 }
 
-bool is_integer(const Model& model) { return exchange::is_integer(dissect(model)); }
+bool is_integer(const Model& model) { return exchange::is_integer(resolve_layers(model)); }
 
 std::string exchange::cannot_hold(Target target) {
   return fmt::format("the target {} cannot hold this network",
@@ -145,7 +145,7 @@ std::string exchange::cannot_hold(Target target) {
 }
 
 exchange::Prospect exchange::prospect(const Model& model, Target target) {
-  const bool integer = is_integer(dissect(model));
+  const bool integer = is_integer(resolve_layers(model));
   Prospect plain;
   compose(model, target, {}, plain.findings);
   if (target == Target::nir && integer) plain.flag = "--inexact";

@@ -15,7 +15,7 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
 
 }  // namespace
 
-std::string describe(const LayerAnatomy& layer) {
+std::string describe(const ResolvedLayer& layer) {
   return fmt::format("layer \"{}\"", layer.name());
 }
 
@@ -23,7 +23,7 @@ void Findings::problem(const std::string& where, const std::string& what) {
   add_once(problems_, fmt::format("{}: {}", where, what));
 }
 
-void Findings::problem(const LayerAnatomy& layer, const std::string& what) {
+void Findings::problem(const ResolvedLayer& layer, const std::string& what) {
   problem(describe(layer), what);
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 
 namespace snn::exchange {
 
@@ -12,7 +12,7 @@ class Findings {
  public:
   /// `where` is a layer or a node, as the user knows it.
   void problem(const std::string& where, const std::string& what);
-  void problem(const LayerAnatomy& layer, const std::string& what);
+  void problem(const ResolvedLayer& layer, const std::string& what);
   void note(const std::string& text);
   /// A line for the end of the message, if there are problems.
   void advise(const std::string& text);
@@ -30,6 +30,6 @@ class Findings {
 };
 
 /// As in `layer "dense2"`.
-std::string describe(const LayerAnatomy& layer);
+std::string describe(const ResolvedLayer& layer);
 
 }  // namespace snn::exchange

@@ -26,7 +26,7 @@ void enlarge(Array& weights, Extent plane, Extent window, float factor) {
   weights.values = std::move(larger);
 }
 
-bool fold(const LayerAnatomy& pool, LayerAnatomy& next) {
+bool fold(const ResolvedLayer& pool, ResolvedLayer& next) {
   const Extent window = pool.spec.kernel;
   const float factor = pool.values("weight").front();
   LayerSpec& spec = next.spec;
@@ -48,14 +48,14 @@ bool fold(const LayerAnatomy& pool, LayerAnatomy& next) {
 
 }  // namespace
 
-void fold_pools(std::vector<LayerAnatomy>& layers) {
+void fold_pools(std::vector<ResolvedLayer>& layers) {
   for (std::size_t i = layers.size(); i-- > 0;) {
-    LayerAnatomy& pool = layers[i];
+    ResolvedLayer& pool = layers[i];
     if (pool.spec.type != LayerType::pool || has_state(pool) || !pool.delay_steps.empty() ||
-        !pool.wiring || !tiles(pool.wiring->y) || !tiles(pool.wiring->x)) {
+        !pool.descriptor || !tiles(pool.descriptor->y) || !tiles(pool.descriptor->x)) {
       continue;
     }
-    const auto passes = [](const LayerAnatomy& layer) {
+    const auto passes = [](const ResolvedLayer& layer) {
       const LayerType type = layer.spec.type;
       return layer.delay_steps.empty() &&
              (type == LayerType::flatten || type == LayerType::dropout ||
@@ -65,7 +65,7 @@ void fold_pools(std::vector<LayerAnatomy>& layers) {
     while (next < layers.size() && passes(layers[next])) ++next;
     if (next == layers.size() || !fold(pool, layers[next])) continue;
     for (std::size_t between = i; between < next; ++between) {
-      LayerAnatomy& layer = layers[between];
+      ResolvedLayer& layer = layers[between];
       layer.spec.type = LayerType::reshape;
       layer.summary.shape = layer.input = pool.input;
       layer.dynamics.reset();

@@ -32,7 +32,7 @@ bool is_set(const NeuronSpec& neuron, const std::string& key, std::string_view w
   return neuron.options.contains(key) && neuron.options.at(key) == word;
 }
 
-void read_loihi(const LayerAnatomy& layer, Leaky& leaky, Findings& findings) {
+void read_loihi(const ResolvedLayer& layer, Leaky& leaky, Findings& findings) {
   const auto& keys = neuron_of(layer).values;
   leaky.current_decay = {{keys.at("current_decay") / 4096}};
   leaky.voltage_decay = {{keys.at("voltage_decay") / 4096}};
@@ -42,23 +42,23 @@ void read_loihi(const LayerAnatomy& layer, Leaky& leaky, Findings& findings) {
 
 }  // namespace
 
-const NeuronSpec& neuron_of(const LayerAnatomy& layer) {
+const NeuronSpec& neuron_of(const ResolvedLayer& layer) {
   static const NeuronSpec none{"none"};
   return has_neurons(layer.spec.type) && layer.spec.neuron ? *layer.spec.neuron : none;
 }
 
-bool has_state(const LayerAnatomy& layer) {
+bool has_state(const ResolvedLayer& layer) {
   return layer.dynamics && layer.dynamics->output != Output::current;
 }
 
-bool is_integer(const std::vector<LayerAnatomy>& layers) {
-  return std::ranges::all_of(layers, [](const LayerAnatomy& layer) {
+bool is_integer(const std::vector<ResolvedLayer>& layers) {
+  return std::ranges::all_of(layers, [](const ResolvedLayer& layer) {
     return !layer.dynamics ||
            (layer.dynamics->quantized() && !neuron_of(layer).model.starts_with("sigma"));
   });
 }
 
-Biases biases_of(const LayerAnatomy& layer) {
+Biases biases_of(const ResolvedLayer& layer) {
   Biases biases;
   if (!layer.dynamics) return biases;
   const bool input = layer.spec.type == LayerType::input;
@@ -75,7 +75,7 @@ Biases biases_of(const LayerAnatomy& layer) {
   return biases;
 }
 
-std::optional<Leaky> leaky_form(const LayerAnatomy& layer, Findings& findings) {
+std::optional<Leaky> leaky_form(const ResolvedLayer& layer, Findings& findings) {
   constexpr std::array<std::string_view, 9> models{"none", "if",   "lif",    "cuba_lif", "readout",
                                                    "nir",  "cuba", "affine", "loihi"};
   const NeuronSpec& neuron = neuron_of(layer);

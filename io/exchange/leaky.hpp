@@ -35,7 +35,7 @@ struct Leaky {
 };
 
 /// For a layer with neurons; empty, with a problem noted, if they have no such form.
-std::optional<Leaky> leaky_form(const LayerAnatomy& layer, Findings& findings);
+std::optional<Leaky> leaky_form(const ResolvedLayer& layer, Findings& findings);
 
 /// The bias and the running mean of a layer, as what is added to each channel's current before its
 /// neurons and after their first stage. Either may be empty.
@@ -43,13 +43,13 @@ struct Biases {
   std::vector<double> current;
   std::vector<double> voltage;
 };
-Biases biases_of(const LayerAnatomy& layer);
+Biases biases_of(const ResolvedLayer& layer);
 
 /// The complete keys of a layer's neurons; the model "none" for a type without them.
-const NeuronSpec& neuron_of(const LayerAnatomy& layer);
+const NeuronSpec& neuron_of(const ResolvedLayer& layer);
 /// Whether it has neurons with a state.
-bool has_state(const LayerAnatomy& layer);
+bool has_state(const ResolvedLayer& layer);
 /// Whether all its neurons are integer ones.
-bool is_integer(const std::vector<LayerAnatomy>& layers);
+bool is_integer(const std::vector<ResolvedLayer>& layers);
 
 }  // namespace snn::exchange

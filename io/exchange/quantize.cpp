@@ -45,7 +45,7 @@ double best_factor(const Parameters& arrays) {
   return best;
 }
 
-bool check(const LayerAnatomy& layer, const Leaky& leaky, bool last, Findings& findings) {
+bool check(const ResolvedLayer& layer, const Leaky& leaky, bool last, Findings& findings) {
   const std::size_t before = findings.problems().size();
   const LayerType type = layer.spec.type;
   const bool pool = type == LayerType::pool;
@@ -68,7 +68,7 @@ bool check(const LayerAnatomy& layer, const Leaky& leaky, bool last, Findings& f
 }
 
 /// The weights in thresholds.
-Parameters relative_weights(const LayerAnatomy& layer, const Leaky& leaky) {
+Parameters relative_weights(const ResolvedLayer& layer, const Leaky& leaky) {
   const int rows = layer.spec.type == LayerType::pool ? 1 : layer.summary.shape.channels;
   Parameters arrays;
   for (const char* kind : {"weight", "recurrent_weight"}) {
@@ -82,7 +82,8 @@ Parameters relative_weights(const LayerAnatomy& layer, const Leaky& leaky) {
   return arrays;
 }
 
-void convert(const LayerAnatomy& layer, const Leaky& leaky, DraftLayer& draft, Findings& findings) {
+void convert(const ResolvedLayer& layer, const Leaky& leaky, DraftLayer& draft,
+             Findings& findings) {
   LayerSpec& spec = draft.spec;
   draft.arrays = relative_weights(layer, leaky);
   const double factor = best_factor(draft.arrays);
@@ -109,12 +110,12 @@ void convert(const LayerAnatomy& layer, const Leaky& leaky, DraftLayer& draft, F
         (leaky.bias.at(c, channels) + settled) / leaky.threshold.at(c, channels);
     biases[c] = std::rint(factor * relative) / scale;
   }
-  draft.set_trait("voltage_bias", biases);
+  draft.set_parameter("voltage_bias", biases);
   for (const auto& [key, decays] :
        {std::pair{"current_decay", leaky.current_decay}, {"voltage_decay", leaky.voltage_decay}}) {
     std::vector<double> rounded = decays.values;
     for (double& decay : rounded) decay = std::rint(4096 * decay) / 4096;
-    draft.set_trait(key, rounded);
+    draft.set_parameter(key, rounded);
   }
   if (leaky.reset != Reset::value)
     findings.note(
@@ -122,7 +123,7 @@ void convert(const LayerAnatomy& layer, const Leaky& leaky, DraftLayer& draft, F
 }
 
 /// The same connections, with nothing that acts on weights or currents.
-DraftLayer outline(const LayerAnatomy& layer) {
+DraftLayer outline(const ResolvedLayer& layer) {
   const LayerSpec& s = layer.spec;
   DraftLayer draft{{.type = s.type,
                     .name = s.name,
@@ -147,7 +148,7 @@ DraftLayer outline(const LayerAnatomy& layer) {
 
 ImportedModel quantize_for_loihi(const Model& model) {
   using namespace exchange;
-  std::vector<LayerAnatomy> layers = dissect(model);
+  std::vector<ResolvedLayer> layers = resolve_layers(model);
   if (is_integer(layers)) return {model, {"Its neurons are integer ones already."}};
   Findings findings;
   fold_pools(layers);
@@ -155,7 +156,7 @@ ImportedModel quantize_for_loihi(const Model& model) {
   while (last > 0 && !layers[last].dynamics) --last;
   std::vector<DraftLayer> drafts;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const LayerAnatomy& layer = layers[i];
+    const ResolvedLayer& layer = layers[i];
     if (layer.sources != std::vector{i})
       findings.problem(layer, "an input other than the layer before it");
     drafts.push_back(outline(layer));

@@ -104,11 +104,11 @@ void tally(const Trace& ours, const Trace& theirs, std::int64_t steps, float fac
 }
 
 /// For each layer of `ours`, the position of that of `theirs` with its name, or -1.
-std::vector<int> counterparts(const std::vector<LayerAnatomy>& ours,
-                              const std::vector<LayerAnatomy>& theirs) {
+std::vector<int> counterparts(const std::vector<ResolvedLayer>& ours,
+                              const std::vector<ResolvedLayer>& theirs) {
   std::vector<int> places;
-  for (const LayerAnatomy& layer : ours) {
-    const auto found = std::ranges::find(theirs, layer.name(), &LayerAnatomy::name);
+  for (const ResolvedLayer& layer : ours) {
+    const auto found = std::ranges::find(theirs, layer.name(), &ResolvedLayer::name);
     const bool paired = found != theirs.end() && has_state(layer) && has_state(*found);
     places.push_back(paired ? static_cast<int>(found - theirs.begin()) : -1);
   }
@@ -118,8 +118,8 @@ std::vector<int> counterparts(const std::vector<LayerAnatomy>& ours,
 /// Delays the input of one of the two, so that biases have the same head start in both. SLAYER's
 /// neurons lose step 0, so beside others both get their input a step later still.
 void line_up(Model& model, Model& other) {
-  const std::vector<LayerAnatomy> ours = dissect(model);
-  const std::vector<LayerAnatomy> theirs = dissect(other);
+  const std::vector<ResolvedLayer> ours = resolve_layers(model);
+  const std::vector<ResolvedLayer> theirs = resolve_layers(other);
   const std::vector<int> places = counterparts(ours, theirs);
   int lead = 0;
   int silence = 0;
@@ -135,7 +135,7 @@ void line_up(Model& model, Model& other) {
 }
 
 /// A file has no scale, so what an integer layer sends in place of spikes comes back in 64ths.
-float factor_between(const std::vector<LayerAnatomy>& ours, std::size_t index, bool retimed) {
+float factor_between(const std::vector<ResolvedLayer>& ours, std::size_t index, bool retimed) {
   while (index > 0 && !ours[index].dynamics) --index;
   const auto& keys = neuron_of(ours[index]).values;
   const bool scaled = retimed && neuron_of(ours[index]).model == "affine";
@@ -167,8 +167,8 @@ std::vector<Agreement> compare_spikes(const Model& model, const Model& other, co
                                       const ReplayInputs& inputs, const Device& device) {
   std::array models{model, other};
   if (how.retimed) line_up(models[0], models[1]);
-  const std::vector<LayerAnatomy> ours = dissect(models[0]);
-  const std::vector<LayerAnatomy> theirs = dissect(models[1]);
+  const std::vector<ResolvedLayer> ours = resolve_layers(models[0]);
+  const std::vector<ResolvedLayer> theirs = resolve_layers(models[1]);
   const auto lag = [&](std::size_t own, std::size_t their) {
     return how.retimed
                ? static_cast<int>(std::lround(arrivals(theirs)[their] - arrivals(ours)[own]))

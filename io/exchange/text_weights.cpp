@@ -9,7 +9,7 @@
 #include "core/spec.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/text_lines.hpp"
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/error.hpp"
 #include "snn/exchange.hpp"
 
@@ -46,7 +46,7 @@ std::vector<float> read_numbers(const std::filesystem::path& path, std::size_t r
   return weights;
 }
 
-void set_weights(const std::filesystem::path& path, const LayerAnatomy& layer, LayerSpec& spec,
+void set_weights(const std::filesystem::path& path, const ResolvedLayer& layer, LayerSpec& spec,
                  Parameters& parameters) {
   const bool pool = is_pooling(spec.type);
   const std::size_t expected =
@@ -78,11 +78,11 @@ Model import_text_weights(const Config& config, std::span<const std::filesystem:
   for (LayerSpec& layer : model.network.layers)
     layer.weight_norm = false;  // The files have it applied.
   model.parameters = initial_parameters(model.network);
-  const std::vector<LayerAnatomy> layers = dissect(model);
+  const std::vector<ResolvedLayer> layers = resolve_layers(model);
   std::vector<std::size_t> weighted;
   std::vector<std::string> names;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const LayerAnatomy& layer = layers[i];
+    const ResolvedLayer& layer = layers[i];
     if (!layer.dynamics) continue;
     if (layer.summary.neuron != "loihi" || is_recurrent(layer.spec.type) ||
         (layer.spec.delay && layer.spec.delay->learn)) {

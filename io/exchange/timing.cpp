@@ -7,9 +7,9 @@
 
 namespace snn::exchange {
 
-std::vector<double> arrivals(const std::vector<LayerAnatomy>& layers) {
+std::vector<double> arrivals(const std::vector<ResolvedLayer>& layers) {
   std::vector<double> steps{0};
-  for (const LayerAnatomy& layer : layers) {
+  for (const ResolvedLayer& layer : layers) {
     const std::vector<int>& delays = layer.delay_steps;
     const double total = std::accumulate(delays.begin(), delays.end(), 0.0);
     steps.push_back(steps.back() + (layer.dynamics ? layer.dynamics->latency : 0) +
@@ -18,7 +18,7 @@ std::vector<double> arrivals(const std::vector<LayerAnatomy>& layers) {
   return steps;
 }
 
-bool is_biased(const LayerAnatomy& layer) {
+bool is_biased(const ResolvedLayer& layer) {
   const Biases biases = biases_of(layer);
   return !is_all(biases.current, 0) || !is_all(biases.voltage, 0);
 }

@@ -4,15 +4,15 @@
 
 #include <vector>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 
 namespace snn::exchange {
 
 /// For each layer, the steps by which the input is late when it gets there; then the same for the
 /// output. Delays that differ between channels count with their mean.
-std::vector<double> arrivals(const std::vector<LayerAnatomy>& layers);
+std::vector<double> arrivals(const std::vector<ResolvedLayer>& layers);
 
 /// Whether its neurons move without input.
-bool is_biased(const LayerAnatomy& layer);
+bool is_biased(const ResolvedLayer& layer);
 
 }  // namespace snn::exchange

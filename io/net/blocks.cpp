@@ -12,12 +12,12 @@ namespace {
 
 using exchange::Findings;
 
-void add_delays(const LayerAnatomy& layer, Target target, std::vector<Block>& blocks,
+void add_delays(const ResolvedLayer& layer, Target target, std::vector<Block>& blocks,
                 Findings& findings) {
   const std::vector<int>& steps = layer.delay_steps;
   if (exchange::is_all(steps, 0)) return;
   Block* block = blocks.empty() ? nullptr : &blocks.back();
-  const bool holds = block != nullptr && block->synapses->wiring &&
+  const bool holds = block != nullptr && block->synapses->descriptor &&
                      block->neurons->summary.shape == layer.summary.shape;
   const bool has_latency = layer.dynamics ? layer.dynamics->latency > 0 : block != nullptr;
   if (target != Target::slayer && !has_latency && exchange::is_all(steps, 1)) return;
@@ -31,17 +31,17 @@ void add_delays(const LayerAnatomy& layer, Target target, std::vector<Block>& bl
 }
 
 /// Whether the layer needs no block: a file flattens in front of each dense layer anyway.
-bool is_idle(const LayerAnatomy& layer) {
+bool is_idle(const ResolvedLayer& layer) {
   const LayerType type = layer.spec.type;
   const Shape shape = layer.summary.shape;
   return type == LayerType::dropout || type == LayerType::delay || type == LayerType::flatten ||
          (type == LayerType::reshape && (shape == layer.input || shape.size() == shape.channels));
 }
 
-bool joins_synapses(const LayerAnatomy& layer, const std::vector<Block>& blocks) {
+bool joins_synapses(const ResolvedLayer& layer, const std::vector<Block>& blocks) {
   if (layer.spec.type != LayerType::neurons || blocks.empty()) return false;
-  const LayerAnatomy& before = *blocks.back().neurons;
-  return before.wiring && !exchange::has_state(before) && !exchange::is_biased(before) &&
+  const ResolvedLayer& before = *blocks.back().neurons;
+  return before.descriptor && !exchange::has_state(before) && !exchange::is_biased(before) &&
          scale_of(before) == scale_of(layer) && layer.dynamics && layer.dynamics->currents == 1;
 }
 
@@ -58,11 +58,11 @@ bool has_block(LayerType type, Target target) {
 
 }  // namespace
 
-double scale_of(const LayerAnatomy& layer) {
+double scale_of(const ResolvedLayer& layer) {
   return layer.dynamics && layer.dynamics->quantized() ? 2 / layer.dynamics->quantizer.step : 1;
 }
 
-void beyond_netx(const LayerAnatomy& layer, const std::string& what, Target target,
+void beyond_netx(const ResolvedLayer& layer, const std::string& what, Target target,
                  Findings& findings) {
   if (target == Target::netx) findings.problem(layer, what);
   if (target == Target::lava_dl)
@@ -70,11 +70,11 @@ void beyond_netx(const LayerAnatomy& layer, const std::string& what, Target targ
                               exchange::describe(layer), what));
 }
 
-std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target target,
+std::vector<Block> find_blocks(const std::vector<ResolvedLayer>& layers, Target target,
                                Findings& findings) {
   std::vector<Block> blocks;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const LayerAnatomy& layer = layers[i];
+    const ResolvedLayer& layer = layers[i];
     const LayerType type = layer.spec.type;
     if (layer.sources != std::vector{i})
       findings.problem(layer, "an input other than the layer before it; the file is a chain");
@@ -98,7 +98,7 @@ std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target t
                   target, findings);
   }
   if (!blocks.empty() && is_sigma(blocks.front()) && target != Target::slayer) {
-    findings.note(blocks.front().synapses->wiring
+    findings.note(blocks.front().synapses->descriptor
                       ? "Give netx input_message_bits=16, and the input times 4096."
                       : "Give netx the input layer's weight times the data, plus its bias.");
   }

@@ -12,18 +12,18 @@ namespace snn::net {
 
 /// Synapses, their neurons and delays; or a layer of type flatten or average.
 struct Block {
-  const LayerAnatomy* synapses;
-  const LayerAnatomy* neurons;  ///< The same layer, or one of type neurons behind it.
+  const ResolvedLayer* synapses;
+  const ResolvedLayer* neurons;  ///< The same layer, or one of type neurons behind it.
   std::vector<int> delay_steps{};
   bool delays_spikes = false;  ///< Whether any of the delay comes after the neurons.
 };
 
 /// A delay of one step in place of a latency is left out, as Lava has that step anyway.
-std::vector<Block> find_blocks(const std::vector<LayerAnatomy>& layers, Target target,
+std::vector<Block> find_blocks(const std::vector<ResolvedLayer>& layers, Target target,
                                exchange::Findings& findings);
 
 /// A problem for the target netx, and a note for the target lava-dl.
-void beyond_netx(const LayerAnatomy& layer, const std::string& what, Target target,
+void beyond_netx(const ResolvedLayer& layer, const std::string& what, Target target,
                  exchange::Findings& findings);
 
 /// Where a block is written.
@@ -33,7 +33,7 @@ struct Place {
   Target target;
   exchange::Findings& findings;
 
-  void beyond_netx(const LayerAnatomy& layer, const std::string& what) const {
+  void beyond_netx(const ResolvedLayer& layer, const std::string& what) const {
     net::beyond_netx(layer, what, target, findings);
   }
 };
@@ -43,13 +43,13 @@ struct Timing {
   bool aligned = false;  ///< See ImportOptions.
   int lag = 0;           ///< Steps by which its output is then later.
 };
-Timing time_in_lava(const std::vector<LayerAnatomy>& layers, const std::vector<Block>& blocks,
+Timing time_in_lava(const std::vector<ResolvedLayer>& layers, const std::vector<Block>& blocks,
                     exchange::Findings& findings);
 
 /// Writes `neuron` and `bias`.
 void write_neurons(const Place& place, const Block& block);
 
 /// What a layer's weights are multiplied by, to give the chip's integers.
-double scale_of(const LayerAnatomy& layer);
+double scale_of(const ResolvedLayer& layer);
 
 }  // namespace snn::net

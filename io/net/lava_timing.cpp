@@ -12,10 +12,10 @@ namespace snn::net {
 
 // With Lava's latencies each bias has a head start on its input, which must be the one that it has
 // in the model, but for a constant.
-Timing time_in_lava(const std::vector<LayerAnatomy>& layers, const std::vector<Block>& blocks,
+Timing time_in_lava(const std::vector<ResolvedLayer>& layers, const std::vector<Block>& blocks,
                     exchange::Findings& findings) {
   const std::vector<double> arrivals = exchange::arrivals(layers);
-  std::vector<const LayerAnatomy*> biased;
+  std::vector<const ResolvedLayer*> biased;
   std::vector<int> latencies;
   std::vector<int> head_starts;
   double delays = 0;
@@ -24,7 +24,7 @@ Timing time_in_lava(const std::vector<LayerAnatomy>& layers, const std::vector<B
     return static_cast<int>(std::lround(arrivals[layer] - delays));
   };
   for (const Block& block : blocks) {
-    synapses += block.synapses->wiring ? 1 : 0;
+    synapses += block.synapses->descriptor ? 1 : 0;
     if (exchange::is_biased(*block.neurons)) {
       biased.push_back(block.neurons);
       latencies.push_back(latency_at(block.synapses - layers.data()));

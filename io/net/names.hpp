@@ -36,7 +36,7 @@ inline constexpr std::array<std::pair<std::string_view, std::string_view>, 11> n
     {"SDNN", "sigma"},
 }};
 
-/// The datasets of decays, in 4096ths, and the traits that they hold.
+/// The datasets of decays, in 4096ths, and the neuron parameters that they hold.
 inline constexpr std::array<std::pair<const char*, const char*>, 6> decay_names{{
     {"iDecay", "current_decay"},
     {"vDecay", "voltage_decay"},

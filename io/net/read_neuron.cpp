@@ -57,9 +57,9 @@ void read_bias(const LayerGroup& group, const std::string& model, DraftLayer& la
   if (!group.is_biased() || layer.spec.type == LayerType::input) return;
   const std::vector<double> bias = group.by_channel("bias", lava_scale);
   if (model == "cuba" || model == "affine") {
-    layer.set_trait("voltage_bias", bias);
+    layer.set_parameter("voltage_bias", bias);
   } else if (model == "sigma_delta") {
-    layer.set_trait("bias", bias);
+    layer.set_parameter("bias", bias);
   } else if ((model == "alif" || model == "none") && !is_pooling(layer.spec.type)) {
     layer.set_bias(bias);
   } else {
@@ -81,14 +81,14 @@ void read_options(const LayerGroup& group, NeuronSpec& neuron) {
 void read_keys(const LayerGroup& group, DraftLayer& layer, NeuronSpec& neuron) {
   const NeuronSpec keys = complete({neuron.model});
   if (keys.values.contains("threshold")) {
-    layer.set_trait("threshold", group.by_channel("neuron/vThMant", lava_scale));
+    layer.set_parameter("threshold", group.by_channel("neuron/vThMant", lava_scale));
     read_options(group, neuron);
   }
   if (keys.values.contains("threshold_step"))
     neuron.values["threshold_step"] = group.numbers("neuron/vThStep").front() / lava_scale;
   for (const auto& [dataset, key] : decay_names) {
     if (keys.values.contains(key))
-      layer.set_trait(key, group.by_channel(fmt::format("neuron/{}", dataset), 4096));
+      layer.set_parameter(key, group.by_channel(fmt::format("neuron/{}", dataset), 4096));
   }
   const bool resonates = keys.values.contains("period");
   if (resonates) read_rotation(group, layer, neuron);

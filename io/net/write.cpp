@@ -34,7 +34,7 @@ void write_weights(const Place& place, const std::string& name, Array array, dou
   place.document.add(place.group + name, array.shape, array.values);
 }
 
-void write_synapses(const Place& place, const LayerAnatomy& layer) {
+void write_synapses(const Place& place, const ResolvedLayer& layer) {
   const bool complex = layer.arrays.contains("imag_weight");
   const double scale = scale_of(layer);
   write_weights(place, complex ? "weight/real" : "weight", layer.arrays.at("weight"), scale);
@@ -46,7 +46,7 @@ void write_synapses(const Place& place, const LayerAnatomy& layer) {
 }
 
 /// netx has no pools, but a convolution in groups of one channel is the same.
-bool pools_by_convolution(const Place& place, const LayerAnatomy& layer, const Wiring& w) {
+bool pools_by_convolution(const Place& place, const ResolvedLayer& layer, const ConvDescriptor& w) {
   if (layer.spec.type != LayerType::pool || place.target != Target::netx) return false;
   const auto overhangs = [](const Axis& a) {
     return (a.out - 1) * a.stride + a.dilation * (a.kernel - 1) + 1 > a.in + 2 * a.padding;
@@ -56,7 +56,7 @@ bool pools_by_convolution(const Place& place, const LayerAnatomy& layer, const W
   return true;
 }
 
-void write_window(const Place& place, const LayerAnatomy& layer, const Wiring& w) {
+void write_window(const Place& place, const ResolvedLayer& layer, const ConvDescriptor& w) {
   const bool convolves = pools_by_convolution(place, layer, w);
   const LayerType type = convolves ? LayerType::conv : layer.spec.type;
   write_head(place, type, dims_of(layer.summary.shape, false));
@@ -87,7 +87,7 @@ void write_window(const Place& place, const LayerAnatomy& layer, const Wiring& w
 void write_delays(const Place& place, const Block& block) {
   const std::vector<int>& steps = block.delay_steps;
   if (exchange::is_all(steps, 0)) return;
-  const LayerAnatomy& layer = *block.synapses;
+  const ResolvedLayer& layer = *block.synapses;
   const auto longest = std::ranges::max_element(steps);
   if (*longest > longest_delay) {
     place.findings.problem(layer, fmt::format("a delay of {} steps, in channel {}; the most is {}",
@@ -100,7 +100,7 @@ void write_delays(const Place& place, const Block& block) {
 }
 
 void write_block(const Place& place, const Block& block) {
-  const LayerAnatomy& layer = *block.synapses;
+  const ResolvedLayer& layer = *block.synapses;
   const LayerType type = layer.spec.type;
   const Shape shape = layer.summary.shape;
   if (type == LayerType::average) {
@@ -115,8 +115,8 @@ void write_block(const Place& place, const Block& block) {
     place.document.add_whole(place.group + "inFeatures", layer.input.size());
     place.document.add_whole(place.group + "outFeatures", shape.size());
     write_synapses(place, layer);
-  } else if (layer.wiring) {
-    write_window(place, layer, *layer.wiring);
+  } else if (layer.descriptor) {
+    write_window(place, layer, *layer.descriptor);
   }
   write_neurons(place, block);
   write_delays(place, block);
@@ -125,7 +125,7 @@ void write_block(const Place& place, const Block& block) {
 }  // namespace
 
 Document write(const Model& model, Target target, Findings& findings) {
-  const std::vector<LayerAnatomy> layers = dissect(model);
+  const std::vector<ResolvedLayer> layers = resolve_layers(model);
   const std::vector<Block> blocks = find_blocks(layers, target, findings);
   const InputSpec& input = model.network.input;
   Document document;
@@ -141,14 +141,14 @@ Document write(const Model& model, Target target, Findings& findings) {
     spatial = input.shape.size() != input.shape.channels;
   }
   for (const Block& block : blocks) {
-    const LayerAnatomy& layer = *block.synapses;
+    const ResolvedLayer& layer = *block.synapses;
     const LayerType type = layer.spec.type;
     if (spatial && is_dense(type))
       write_head(next(), LayerType::flatten, {layer.input.size(), 1, 1});
     document.add_text(fmt::format("{}names/{}", metadata_prefix, count), block.neurons->name());
     write_block(next(), block);
     const Shape shape = layer.summary.shape;
-    spatial = shape.size() != shape.channels || (layer.wiring && !is_dense(type));
+    spatial = shape.size() != shape.channels || (layer.descriptor && !is_dense(type));
   }
   const Timing timing =
       target == Target::slayer ? Timing{} : time_in_lava(layers, blocks, findings);

@@ -121,8 +121,8 @@ class NeuronWriter {
     const std::vector<float>& sines = layer_.values("sin_decay");
     Dims parts;
     for (std::size_t c = 0; c < std::max(cosines.size(), sines.size()); ++c) {
-      const float traits[]{cosines[c % cosines.size()], sines[c % sines.size()], 1};
-      const auto params = lava::Rf::prepare(lava::Constants::plain(scale_), traits);
+      const float neuron_parameters[]{cosines[c % cosines.size()], sines[c % sines.size()], 1};
+      const auto params = lava::Rf::prepare(lava::Constants::plain(scale_), neuron_parameters);
       parts.push_back(sine ? params.b.whole : params.a.whole);
     }
     return parts;
@@ -210,7 +210,7 @@ class NeuronWriter {
 
   const Place& place_;
   const Block& block_;
-  const LayerAnatomy& layer_;
+  const ResolvedLayer& layer_;
   const NeuronSpec& neuron_;
   double scale_;
   bool current_forgets_ = false;

@@ -168,8 +168,8 @@ class Lowering {
     }
     const double weight =
         node.type == "AvgPool2d" ? 1.0 / spec.kernel.height / spec.kernel.width : 1;
-    if (const Wiring wiring = wiring_of(spec, input.shape);
-        wiring.y.out == shape.height && wiring.x.out == shape.width) {
+    if (const ConvDescriptor descriptor = descriptor_of(spec, input.shape);
+        descriptor.y.out == shape.height && descriptor.x.out == shape.width) {
       layer.spec.weight = weight;
       return signal;
     }

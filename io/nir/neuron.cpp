@@ -116,7 +116,7 @@ void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLaye
   const Columns columns(node);
   const bool fires = node.has("v_threshold") || node.has("threshold");
   const bool leaks = node.has("v_leak");
-  std::map<std::string, std::vector<double>> traits;
+  std::map<std::string, std::vector<double>> neuron_parameters;
   for (std::size_t row = 0; row < columns.rows(); ++row) {
     const auto at = [&](const char* key, double fallback) {
       return columns.at(key, row, fallback);
@@ -133,14 +133,14 @@ void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLaye
       if (at(key, 1) == endless && (stage.decay != 0 || !leaks))
         findings.problem(node.title(), fmt::format("its {} holds NaN or infinity", key));
     }
-    traits["current_decay"].push_back(current.decay);
-    traits["voltage_decay"].push_back(voltage.decay);
+    neuron_parameters["current_decay"].push_back(current.decay);
+    neuron_parameters["voltage_decay"].push_back(voltage.decay);
     const double gain = current.gain * voltage.gain;
     const double unit = stepping.unit_gain && fires && gain > 0 ? gain : 1;
-    traits["input_factor"].push_back(gain / unit);
-    traits["voltage_bias"].push_back(voltage.decay * at("v_leak", 0) / unit);
-    traits["threshold"].push_back(at("v_threshold", at("threshold", 1)) / unit);
-    traits["reset_voltage"].push_back(at("v_reset", 0) / unit);
+    neuron_parameters["input_factor"].push_back(gain / unit);
+    neuron_parameters["voltage_bias"].push_back(voltage.decay * at("v_leak", 0) / unit);
+    neuron_parameters["threshold"].push_back(at("v_threshold", at("threshold", 1)) / unit);
+    neuron_parameters["reset_voltage"].push_back(at("v_reset", 0) / unit);
   }
   NeuronSpec& neuron = layer.spec.neuron.emplace(NeuronSpec{"nir"});
   if (!fires) neuron.options["fires"] = "false";
@@ -148,9 +148,9 @@ void set_neurons(const Node& node, const Stepping& stepping, exchange::DraftLaye
     neuron.options["reset"] = reset_names.at(static_cast<std::size_t>(stepping.reset));
   if (std::cmp_greater(columns.rows(), shape_of(node.in).channels))
     neuron.options["per_neuron"] = "true";
-  for (auto& [key, values] : traits) {
+  for (auto& [key, values] : neuron_parameters) {
     for (double& value : values) value = std::clamp(value, -0x1p99, 0x1p99);
-    layer.set_trait(key, values);
+    layer.set_parameter(key, values);
   }
 }
 

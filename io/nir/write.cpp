@@ -33,7 +33,7 @@ class GraphWriter {
       : model_(model),
         options_(options),
         findings_(findings),
-        layers_(dissect(model)),
+        layers_(resolve_layers(model)),
         conventions_{.unit = NirUnit::s,
                      .integration = options.integration.value_or(Integration::euler),
                      .nir_dt = options.nir_dt},
@@ -47,7 +47,7 @@ class GraphWriter {
     document_.add_ordered_group("node/nodes");
     const std::string input = nodes_.add_port("Input", dims_of(model_.network.input.shape), {});
     signals_.push_back({{input}, dims_of(model_.network.input.shape)});
-    for (const LayerAnatomy& layer : layers_) signals_.push_back(write_layer(layer));
+    for (const ResolvedLayer& layer : layers_) signals_.push_back(write_layer(layer));
     for (const auto& [node, source] : feedbacks_) nodes_.connect(signals_[source].sources, node);
     nodes_.add_port("Output", signals_.back().dims, signals_.back().sources);
     findings_.note(fmt::format(
@@ -123,8 +123,8 @@ class GraphWriter {
     return node;
   }
 
-  std::string add_window(const LayerAnatomy& layer, const std::string& name, const Wiring& w,
-                         Leaky& leaky, const Sources& sources) {
+  std::string add_window(const ResolvedLayer& layer, const std::string& name,
+                         const ConvDescriptor& w, Leaky& leaky, const Sources& sources) {
     const auto both = [&](int Axis::* member) { return Dims{w.y.*member, w.x.*member}; };
     const bool pool = layer.spec.type == LayerType::pool;
     const Array& weight = layer.arrays.at("weight");
@@ -161,7 +161,7 @@ class GraphWriter {
   }
 
   /// Neurons that take their input one to one have no node for a bias but their own.
-  void absorb_input(const LayerAnatomy& layer, Leaky& leaky) {
+  void absorb_input(const ResolvedLayer& layer, Leaky& leaky) {
     if (layer.spec.type == LayerType::input && layer.dynamics && layer.dynamics->quantized())
       findings_.problem(layer, "the rounding of an input layer's data");
     const int count = layer.summary.shape.size();
@@ -179,7 +179,7 @@ class GraphWriter {
     for (double& gain : leaky.gain.values) gain *= layer.values("weight").front();
   }
 
-  void note_reset(const LayerAnatomy& layer, const Leaky& leaky) {
+  void note_reset(const ResolvedLayer& layer, const Leaky& leaky) {
     if (!leaky.fires) return;
     if (leaky.reset != Reset::value && !options_.subtracting_reset) {
       findings_.problem(layer, "a reset by subtraction");
@@ -191,7 +191,7 @@ class GraphWriter {
     conventions_.reset = conventions_.reset.value_or(leaky.reset);
   }
 
-  Sources write_neuron_layer(const LayerAnatomy& layer, const Signal& input) {
+  Sources write_neuron_layer(const ResolvedLayer& layer, const Signal& input) {
     const LayerType type = layer.spec.type;
     if (layer.spec.synaptic_delay) findings_.problem(layer, "a delay for each synapse");
     if (type == LayerType::conv_transpose || type == LayerType::unpool || type == LayerType::kwta)
@@ -207,9 +207,9 @@ class GraphWriter {
     } else if (type == LayerType::dense || type == LayerType::recurrent) {
       sources = {add_linear(weights, layer.arrays.at("weight"), leaky.current_bias,
                             flat(input, layer.name()))};
-    } else if (layer.wiring && (type == LayerType::conv || type == LayerType::pool)) {
-      sources = {add_window(layer, weights, *layer.wiring, leaky, sources)};
-    } else if (!layer.wiring) {
+    } else if (layer.descriptor && (type == LayerType::conv || type == LayerType::pool)) {
+      sources = {add_window(layer, weights, *layer.descriptor, leaky, sources)};
+    } else if (!layer.descriptor) {
       absorb_input(layer, leaky);
     }
     if (leaky.absent) {
@@ -223,7 +223,7 @@ class GraphWriter {
         nodes_.add_recurrent(layer.name(), layer.arrays.at("recurrent_weight"), leaky, sources)};
   }
 
-  Sources write_average(const LayerAnatomy& layer, const Signal& input) {
+  Sources write_average(const ResolvedLayer& layer, const Signal& input) {
     const std::size_t groups = layer.spec.size;
     const std::size_t each = layer.input.size() / groups;
     Array means{{layer.spec.size, layer.input.size()}, std::vector<float>(groups * groups * each)};
@@ -232,7 +232,7 @@ class GraphWriter {
     return {add_linear(layer.name(), means, {{0}}, flat(input, layer.name()))};
   }
 
-  Sources write_sum(const LayerAnatomy& layer) {
+  Sources write_sum(const ResolvedLayer& layer) {
     Sources all;
     for (const std::size_t source : layer.sources) {
       for (const std::string& node : signals_[source].sources) {
@@ -245,7 +245,7 @@ class GraphWriter {
   }
 
   /// A reader delays the edge that closes a cycle, and no other.
-  Sources write_feedback(const LayerAnatomy& layer) {
+  Sources write_feedback(const ResolvedLayer& layer) {
     std::vector<bool> reached(layers_.size() + 1);
     reached[signals_.size()] = true;
     for (std::size_t i = signals_.size(); i < layers_.size(); ++i)
@@ -257,7 +257,7 @@ class GraphWriter {
     return {node};
   }
 
-  Sources write_body(const LayerAnatomy& layer) {
+  Sources write_body(const ResolvedLayer& layer) {
     const LayerType type = layer.spec.type;
     if (type == LayerType::feedback) return write_feedback(layer);
     const Signal& input = signals_[layer.sources.front()];
@@ -272,7 +272,7 @@ class GraphWriter {
     return dims == input.dims ? input.sources : flat(input, layer.name());
   }
 
-  Signal write_layer(const LayerAnatomy& layer) {
+  Signal write_layer(const ResolvedLayer& layer) {
     Signal signal{write_body(layer), dims_of(layer.summary.shape)};
     std::vector<int> steps = layer.delay_steps;
     if (steps.empty()) steps = {0};
@@ -286,7 +286,7 @@ class GraphWriter {
   const Model& model_;
   const ExportOptions& options_;
   Findings& findings_;
-  std::vector<LayerAnatomy> layers_;
+  std::vector<ResolvedLayer> layers_;
   ImportOptions conventions_;
   double dt_;  ///< The reader's step, in seconds.
   Document document_;

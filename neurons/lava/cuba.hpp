@@ -15,8 +15,8 @@ template <class Level>
 struct TwoStages : Cell {
   using Kernel = TwoStages;
   using Constants = lava::Constants;
-  enum : std::uint8_t { current_decay, voltage_decay, voltage_bias, level_traits };
-  static constexpr int traits = int{level_traits} + Level::traits;
+  enum : std::uint8_t { current_decay, voltage_decay, voltage_bias, level_parameters };
+  static constexpr int neuron_parameters = int{level_parameters} + Level::neuron_parameters;
 
   static NeuronKeys keys() {
     NeuronKeys all =
@@ -26,14 +26,17 @@ struct TwoStages : Cell {
   }
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
-    out.traits = {decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"),
-                  bias_trait(spec, "voltage_bias")};
+    out.neuron_parameters = {decay_of(spec, "current_decay"), decay_of(spec, "voltage_decay"),
+                             bias_parameter(spec, "voltage_bias")};
     const Constants c = Constants::make(spec, 100, 0.1, out);
     out.norm_inside = !Level::adaptive;
-    if (context.part == Part::after_norm) out.traits[current_decay] = {"current_decay", 1};
+    if (context.part == Part::after_norm)
+      out.neuron_parameters[current_decay] = {"current_decay", 1};
     if (context.part != Part::before_norm) return c;
-    out.traits = {
-        out.traits[current_decay], {"voltage_decay", 1}, {"voltage_bias", 0}, {"threshold", 1}};
+    out.neuron_parameters = {out.neuron_parameters[current_decay],
+                             {"voltage_decay", 1},
+                             {"voltage_bias", 0},
+                             {"threshold", 1}};
     out.output = Output::voltage;
     out.latency = 0;
     return Constants::plain(spec.values.at("scale"));
@@ -49,7 +52,7 @@ struct TwoStages : Cell {
   SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
     Params<Scalar> p{kept_by(t[current_decay]), kept_by(t[voltage_decay]),
                      64 * static_cast<std::int32_t>(rintf(c.state_scale / 64 * t[voltage_bias])),
-                     Level::prepare(c, t + level_traits)};
+                     Level::prepare(c, t + level_parameters)};
     if (c.direct != 0) p.level.threshold = INT32_MAX;
     return p;
   }
@@ -102,7 +105,7 @@ struct TwoStages : Cell {
                           N::fma(-resets * c.reset.through * step.voltage, d_after, d_spike));
     };
     const auto d_value =
-        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_traits, compare);
+        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_parameters, compare);
     a.d_voltage = N::fma(kept, d_after, d_value);
     d[voltage_bias] += a.d_voltage;
     a.d_current = N::fma(p.current.real, a.d_current, a.d_voltage);
@@ -125,15 +128,15 @@ struct Affine : TwoStages<FixedLevel> {
 
   static NeuronKeys keys() {
     return {{current_decay_field, voltage_decay_field, voltage_bias_field, scale_field,
-             trait_learning_rate},
+             neuron_parameter_learning_rate},
             {dynamics, learn_decays, learn_bias, per_channel}};
   }
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
-    out.traits = {decay_of(spec, "current_decay"),
-                  decay_of(spec, "voltage_decay"),
-                  bias_trait(spec, "voltage_bias"),
-                  {"threshold", 1}};
+    out.neuron_parameters = {decay_of(spec, "current_decay"),
+                             decay_of(spec, "voltage_decay"),
+                             bias_parameter(spec, "voltage_bias"),
+                             {"threshold", 1}};
     out.output = dynamics.of(spec) != 0 ? Output::voltage : Output::current;
     return Constants::plain(read_scale(spec, out));
   }

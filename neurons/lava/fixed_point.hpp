@@ -22,8 +22,8 @@ constexpr NeuronField decay_field(std::string_view key, double fallback) {
   return {key, fallback, 0, 1, Spread::random};
 }
 
-inline TraitSpec decay_of(const NeuronSpec& spec, const char* key) {
-  return decay_trait(spec, key, spec.values.at(key));
+inline NeuronParameterSpec decay_of(const NeuronSpec& spec, const char* key) {
+  return decay_parameter(spec, key, spec.values.at(key));
 }
 
 /// The keys of a model that fires, around its own.
@@ -34,7 +34,7 @@ inline NeuronKeys keys_with(std::vector<NeuronField> fields, bool adaptive) {
                                  decay_field("threshold_decay", 0.1),
                                  decay_field("refractory_decay", 0.3)});
   }
-  fields.insert(fields.end(), {scale_field, tau_grad, scale_grad, trait_learning_rate});
+  fields.insert(fields.end(), {scale_field, tau_grad, scale_grad, neuron_parameter_learning_rate});
   return {fields,
           {graded_spike, delay_shift(true), Surrogate::option(), ResetGradient::option(),
            learn_decays, learn_threshold, per_channel}};
@@ -51,15 +51,15 @@ inline double read_scale(const NeuronSpec& spec, Dynamics& out) {
   return scale;
 }
 
-/// The threshold as a trait, cut to a multiple of 1 / scale.
-inline TraitSpec read_threshold(const NeuronSpec& spec, double scale, double lowest) {
+/// The threshold as a neuron parameter, cut to a multiple of 1 / scale.
+inline NeuronParameterSpec read_threshold(const NeuronSpec& spec, double scale, double lowest) {
   const double threshold = std::trunc(spec.values.at("threshold") * scale) / scale;
   if (threshold < lowest) {
     throw InputError(
         "the neuron's threshold is under 1 / scale, and would count as 0.\n  Raise one of the "
         "two.");
   }
-  return threshold_trait(spec, threshold, lowest);
+  return threshold_parameter(spec, threshold, lowest);
 }
 
 /// The gradients of what a spike compares.
@@ -90,10 +90,11 @@ struct Constants {
             {}};
   }
 
-  /// Of a model that fires. Appends the threshold, and the two decays of adaptation, to the traits.
+  /// Of a model that fires. Appends the threshold, and the two decays of adaptation, to the neuron
+  /// parameters.
   static Constants make(const NeuronSpec& spec, double kappa, double mu, Dynamics& out) {
     const double scale = read_scale(spec, out);
-    const TraitSpec threshold = read_threshold(spec, scale, 1 / scale);
+    const NeuronParameterSpec threshold = read_threshold(spec, scale, 1 / scale);
     const double tau = kappa * spec.values.at("tau_grad") * threshold.value;
     const double gain = mu * spec.values.at("scale_grad");
     Constants c = plain(scale);
@@ -106,12 +107,12 @@ struct Constants {
     c.reset = ResetGradient::make(spec);
     out.latency = delay_shift(true).of(spec);
     out.threshold_input = threshold.value;
-    out.traits.push_back(threshold);
+    out.neuron_parameters.push_back(threshold);
     if (!spec.values.contains("threshold_step")) return c;
     c.threshold_step = 64 * static_cast<int>(scale * spec.values.at("threshold_step"));
     for (const char* key : {"threshold_decay", "refractory_decay"}) {
-      out.traits.push_back(decay_of(spec, key));
-      out.traits.back().learned &= c.reset.gate != 0;
+      out.neuron_parameters.push_back(decay_of(spec, key));
+      out.neuron_parameters.back().learned &= c.reset.gate != 0;
     }
     return c;
   }
@@ -159,7 +160,7 @@ SNN_INLINE Share<Scalar> share_of(float in_4096ths) {
 }
 
 SNN_INLINE Share<Scalar> kept_by(float decay) {
-  return share_of(4096 - rintf(least(most(0.0F, 4096 * decay), 4096.0F)));
+  return share_of(4096 - rintf(min(max(0.0F, 4096 * decay), 4096.0F)));
 }
 
 /// a + b, wrapping around at 32 bits.

@@ -1,4 +1,4 @@
-// The level at which a fixed-point neuron fires. Its traits are the last of a model's.
+// The level at which a fixed-point neuron fires. Its neuron parameters are the last of a model's.
 #pragma once
 
 #include "neurons/lava/fixed_point.hpp"
@@ -8,7 +8,7 @@ namespace snn::lava {
 /// The threshold alone.
 struct FixedLevel {
   static constexpr bool adaptive = false;
-  static constexpr int traits = 1;
+  static constexpr int neuron_parameters = 1;
 
   template <class N>
   struct Params {
@@ -50,7 +50,7 @@ struct FixedLevel {
 /// rise, and twice the risen threshold to the refractory term.
 struct AdaptiveLevel {
   static constexpr bool adaptive = true;
-  enum : std::uint8_t { threshold, threshold_decay, refractory_decay, traits };
+  enum : std::uint8_t { threshold, threshold_decay, refractory_decay, neuron_parameters };
 
   template <class N>
   struct Params {

@@ -16,8 +16,8 @@ struct Resonator : Cell {
   using Constants = lava::Constants;
   static constexpr int currents = 2;
   static constexpr bool resets = Izhikevich && !Level::adaptive;
-  enum : std::uint8_t { cosine, sine, level_traits };
-  static constexpr int traits = int{level_traits} + Level::traits;
+  enum : std::uint8_t { cosine, sine, level_parameters };
+  static constexpr int neuron_parameters = int{level_parameters} + Level::neuron_parameters;
 
   static NeuronKeys keys() {
     NeuronKeys all = keys_with(
@@ -33,8 +33,8 @@ struct Resonator : Cell {
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
     const double angle = 2 * std::numbers::pi / spec.values.at("period");
     const double keep = 1 - spec.values.at("decay");
-    out.traits = {decay_trait(spec, "cos_decay", keep * std::cos(angle)),
-                  decay_trait(spec, "sin_decay", keep * std::sin(angle))};
+    out.neuron_parameters = {decay_parameter(spec, "cos_decay", keep * std::cos(angle)),
+                             decay_parameter(spec, "sin_decay", keep * std::sin(angle))};
     const bool phase = !Izhikevich && !Level::adaptive;
     return Constants::make(spec, phase ? 0.5 : 100, phase ? 10 : 0.1, out);
   }
@@ -49,8 +49,8 @@ struct Resonator : Cell {
   SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
     const float length = sqrtf(t[cosine] * t[cosine] + t[sine] * t[sine]);
     const float factor = 4096 * length > 4095 ? 4095 / length : 4096;
-    return {share_of(rintf(most(0.0F, factor * t[cosine]))),
-            share_of(rintf(most(1.0F, factor * t[sine]))), Level::prepare(c, t + level_traits)};
+    return {share_of(rintf(max(0.0F, factor * t[cosine]))),
+            share_of(rintf(max(1.0F, factor * t[sine]))), Level::prepare(c, t + level_parameters)};
   }
 
   template <class N>
@@ -122,7 +122,7 @@ struct Resonator : Cell {
     d[sine] += a.d_imag * real_after - a.d_real * imag_after;
     const auto d_real = N::fma(p.a.real, a.d_real, p.b.real * a.d_imag);
     const auto d_imag = N::fma(p.a.real, a.d_imag, -p.b.real * a.d_real);
-    d[level_traits] += cut * d_imag;
+    d[level_parameters] += cut * d_imag;
     a.d_real = d_real - cut * d_real;
     a.d_imag = d_imag - cut * d_imag;
 
@@ -136,7 +136,7 @@ struct Resonator : Cell {
       return {d_value, -d_value};
     };
     const auto d_value =
-        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_traits, compare);
+        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_parameters, compare);
     (Izhikevich ? a.d_imag : a.d_real) += d_value;
     return {a.d_real, a.d_imag};
   }

@@ -10,7 +10,7 @@ struct SigmaDelta : Cell {
   using Kernel = SigmaDelta;
   static constexpr std::string_view name = "sigma_delta";
   static constexpr bool recurs = false;
-  enum : std::uint8_t { threshold, bias, traits };
+  enum : std::uint8_t { threshold, bias, neuron_parameters };
 
   static constexpr std::array<std::string_view, 2> activations{"relu", "none"};
   static constexpr NeuronOption activation{"activation", activations};
@@ -22,7 +22,7 @@ struct SigmaDelta : Cell {
              scale_field,
              tau_grad,
              scale_grad,
-             trait_learning_rate},
+             neuron_parameter_learning_rate},
             {activation, raise_threshold, delay_shift(false), learn_threshold, learn_bias,
              per_channel}};
   }
@@ -31,16 +31,16 @@ struct SigmaDelta : Cell {
     bool sums, rectifies, encodes;
     float state_scale, per_state;
     float peak, rate;  // Of the threshold's gradient.
-    float least_threshold;
+    float min_threshold;
   };
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
     if (context.part == Part::before_norm) return only_sum(spec, out);
     const double scale = read_scale(spec, out);
     const bool encoder = context.part == Part::encoder;
-    out.traits = {read_threshold(spec, scale, 0), bias_trait(spec, "bias")};
-    out.traits[threshold].lowest = static_cast<float>(1 / (64 * scale));
-    if (encoder) out.traits[bias] = {"bias", 0};
+    out.neuron_parameters = {read_threshold(spec, scale, 0), bias_parameter(spec, "bias")};
+    out.neuron_parameters[threshold].lowest = static_cast<float>(1 / (64 * scale));
+    if (encoder) out.neuron_parameters[bias] = {"bias", 0};
     out.output = Output::graded;
     out.latency = encoder ? 0 : delay_shift(false).of(spec);
     out.norm_inside = !encoder;
@@ -51,12 +51,12 @@ struct SigmaDelta : Cell {
             static_cast<float>(1 / (64 * scale)),
             static_cast<float>(spec.values.at("scale_grad")),
             static_cast<float>(-std::numbers::log2e / spec.values.at("tau_grad")),
-            raise_threshold.of(spec) != 0 ? out.traits[threshold].lowest : 0x1p-40F};
+            raise_threshold.of(spec) != 0 ? out.neuron_parameters[threshold].lowest : 0x1p-40F};
   }
 
   static Constants only_sum(const NeuronSpec& spec, Dynamics& out) {
     read_scale(spec, out);
-    out.traits = {{"threshold", 1}, {"bias", 0}};
+    out.neuron_parameters = {{"threshold", 1}, {"bias", 0}};
     out.output = Output::voltage;
     return {true, false, false, 1, 1, 0, 0, 1};
   }
@@ -67,7 +67,7 @@ struct SigmaDelta : Cell {
   };
 
   SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
-    return {most(t[threshold], c.least_threshold), t[bias]};
+    return {max(t[threshold], c.min_threshold), t[bias]};
   }
 
   template <class N>

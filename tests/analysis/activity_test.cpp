@@ -24,7 +24,7 @@ Model model_of(Shape input, std::vector<LayerSpec> layers, double threshold = 0.
 }
 
 std::vector<std::int64_t> fan_out_of(Shape input, const LayerSpec& layer) {
-  return fan_out(dissect(model_of(input, {layer}))[0]);
+  return fan_out(resolve_layers(model_of(input, {layer}))[0]);
 }
 
 /// Plays each sample for four steps, after a reset.

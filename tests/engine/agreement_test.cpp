@@ -87,7 +87,7 @@ TEST_P(RandomNetworks, GraphsAgreeWithThePlainestCpuCode) {
   EXPECT_GT(active, 50);
 }
 
-// The copies stand in for the sums over ranks, which go on the same lane of a recorded step.
+// The copies stand in for the sums over ranks, which go on the same side stream of a captured step.
 TEST_P(RandomNetworks, SayThatAGradientIsCompleteOnlyOnceItIs) {
   int early = 0;
   for (int seed = 0; seed < 60; ++seed) {
@@ -100,10 +100,10 @@ TEST_P(RandomNetworks, SayThatAGradientIsCompleteOnlyOnceItIs) {
     network.clock().upload({{.step = 1, .last_step = 2}});
     const Buffer<float> copies(*backend, network.gradients().size());
     Index left = network.plan().parameter_floats();
-    const auto step = backend->record([&] {
+    const auto step = backend->capture([&] {
       bench.enqueue(true, [&](Index first) {
         if (first >= left) return;
-        backend->behind([&] {
+        backend->after_all_streams([&] {
           backend->copy(copies.data() + first, network.gradients().data() + first,
                         (left - first) * sizeof(float));
         });

@@ -204,7 +204,7 @@ TEST(GraphErrors, SayWhatToChange) {
               HasSubstr("less than a sample's 10"));
 }
 
-TEST(Traits, ARangeGivesEachChannelItsOwn) {
+TEST(NeuronParameters, ARangeGivesEachChannelItsOwn) {
   const NetworkSpec spec{
       {.shape = {1}, .steps = 5},
       {"rf", {{"period", 5}, {"decay", 0.1}}, {}, {{"period", 20}, {"decay", 0.3}}},

@@ -20,8 +20,8 @@ double alpha(std::size_t t, double tau) {
 
 }  // namespace
 
-DualNeuron::DualNeuron(const NeuronSpec& spec, Traits trait)
-    : spec_(complete(spec)), trait_(std::move(trait)) {}
+DualNeuron::DualNeuron(const NeuronSpec& spec, NeuronParameters neuron_parameter)
+    : spec_(complete(spec)), neuron_parameter_(std::move(neuron_parameter)) {}
 
 double DualNeuron::number(const std::string& key, double fallback) const {
   return spec_.values.contains(key) ? spec_.values.at(key) : fallback;
@@ -40,11 +40,11 @@ double DualNeuron::falloff(double margin, double width) const {
 }
 
 Dual DualNeuron::leak(const std::string& role, const std::string& tau, double without) const {
-  return 1 - trait_(role, number(tau) > 0 ? 1 - std::exp(-1 / number(tau)) : without);
+  return 1 - neuron_parameter_(role, number(tau) > 0 ? 1 - std::exp(-1 / number(tau)) : without);
 }
 
 Dual DualNeuron::share(const std::string& role) const {
-  return 1 - rounded(trait_(role, number(role)));
+  return 1 - rounded(neuron_parameter_(role, number(role)));
 }
 
 Dual DualNeuron::resetting(Dual spike) const {
@@ -70,7 +70,7 @@ Dual DualNeuron::integrate(Dual x) {
   if (spec_.model == "readout") return second_;
   rise_ = leak("adaptation_decay", "tau_adaptation_ms", 1) * rise_;
   const double theta = number("threshold");
-  const Dual threshold = trait_("threshold", theta);
+  const Dual threshold = neuron_parameter_("threshold", theta);
   const Dual margin = second_ - threshold - number("adaptation") * rise_;
   const Dual spike{margin.value > 0 ? 1.0 : 0.0,
                    margin.slope * number("surrogate_scale") / theta *
@@ -81,14 +81,16 @@ Dual DualNeuron::integrate(Dual x) {
 }
 
 Dual DualNeuron::general(Dual x) {
-  const auto trait = [&](const char* key) { return trait_(key, number(key)); };
-  const Dual threshold = trait("threshold");
+  const auto neuron_parameter = [&](const char* key) {
+    return neuron_parameter_(key, number(key));
+  };
+  const Dual threshold = neuron_parameter("threshold");
   const bool fires = is("fires", "true");
   const Dual early =
       fires && is("reset", "snntorch") && second_.value > threshold.value ? threshold : 0;
-  first_ = (1 - trait("current_decay")) * first_ + number("input_factor") * x;
-  second_ =
-      (1 - trait("voltage_decay")) * second_ + first_ + trait("voltage_bias") - early + refractory_;
+  first_ = (1 - neuron_parameter("current_decay")) * first_ + number("input_factor") * x;
+  second_ = (1 - neuron_parameter("voltage_decay")) * second_ + first_ +
+            neuron_parameter("voltage_bias") - early + refractory_;
   if (!fires) return second_;
   const Dual margin = second_ - threshold;
   const double theta = number("threshold");
@@ -161,18 +163,18 @@ Dual DualNeuron::fixed_point(Dual real, Dual imag) {
   const bool was_negative = second_.value < 0;
   if (spec_.values.contains("period")) {
     const double angle = 2 * std::numbers::pi / number("period");
-    const Dual a = rounded(trait_("cos_decay", (1 - number("decay")) * std::cos(angle)));
-    const Dual b = rounded(trait_("sin_decay", (1 - number("decay")) * std::sin(angle)));
+    const Dual a = rounded(neuron_parameter_("cos_decay", (1 - number("decay")) * std::cos(angle)));
+    const Dual b = rounded(neuron_parameter_("sin_decay", (1 - number("decay")) * std::sin(angle)));
     const Dual turned = cut(a * first_) - cut(b * second_) + cut(real);
     second_ = cut(b * first_) + cut(a * second_) + cut(imag);
     first_ = turned;
   } else {
     first_ = cut(share("current_decay") * first_) + cut(real);
     second_ = cut(share("voltage_decay") * second_) + first_ +
-              trait_("voltage_bias", number("voltage_bias"));
+              neuron_parameter_("voltage_bias", number("voltage_bias"));
   }
   if (spec_.model == "affine") return second_;
-  const Dual threshold = cut(trait_("threshold", number("threshold")), 64);
+  const Dual threshold = cut(neuron_parameter_("threshold", number("threshold")), 64);
   rise_ = cut(share("threshold_decay") * rise_);
   refractory_ = cut(share("refractory_decay") * refractory_);
   const Dual level = threshold + rise_ + refractory_;

@@ -27,10 +27,10 @@ struct Dual {
 /// One neuron, with steps of 1 ms and a scale of 64.
 class DualNeuron {
  public:
-  /// trait(role, fallback) is the neuron's parameter, or the fallback if there is none.
-  using Traits = std::function<Dual(const std::string&, double)>;
+  /// neuron_parameter(role, fallback) is the neuron's parameter, or the fallback if there is none.
+  using NeuronParameters = std::function<Dual(const std::string&, double)>;
 
-  DualNeuron(const NeuronSpec& spec, Traits trait);
+  DualNeuron(const NeuronSpec& spec, NeuronParameters neuron_parameter);
 
   /// Returns what it sends.
   Dual step(Dual real, Dual imag);
@@ -54,7 +54,7 @@ class DualNeuron {
   Dual fixed_point(Dual real, Dual imag);
 
   NeuronSpec spec_;
-  Traits trait_;
+  NeuronParameters neuron_parameter_;
   Dual first_, second_, rise_, refractory_;
   std::vector<Dual> inputs_, spikes_;
 };

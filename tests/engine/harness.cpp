@@ -48,7 +48,7 @@ testing::AssertionResult close(const std::vector<float>& actual, const std::vect
     return testing::AssertionFailure() << actual.size() << " values, not " << expected.size();
   }
   float largest = 0;
-  for (const float x : expected) largest = most(largest, std::abs(x));
+  for (const float x : expected) largest = max(largest, std::abs(x));
   for (std::size_t i = 0; i < actual.size(); ++i) {
     if (std::abs(actual[i] - expected[i]) <= tolerance * largest) continue;
     return testing::AssertionFailure()
@@ -92,7 +92,7 @@ Bench::Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
     inputs.emplace_back(sample.input);
   }
   events_.assign(inputs, spec.input.shape.size());
-  sweep_ = std::make_unique<Sweep>(network_, events_);
+  sweep_ = std::make_unique<CheckpointedBackprop>(network_, events_);
   loss_ = std::make_unique<Loss>(loss, network_, pointers);
 }
 

@@ -10,8 +10,8 @@
 #include "sim/device_graph.hpp"
 #include "sim/event_store.hpp"
 #include "snn/config.hpp"
+#include "train/checkpointed_backprop.hpp"
 #include "train/loss.hpp"
-#include "train/sweep.hpp"
 
 namespace snn::test {
 
@@ -105,7 +105,7 @@ class Bench {
  private:
   DeviceGraph network_;
   EventStore events_;
-  std::unique_ptr<Sweep> sweep_;
+  std::unique_ptr<CheckpointedBackprop> sweep_;
   std::unique_ptr<Loss> loss_;
   Buffer<ops::Outcome> outcomes_;
   bool training_ = true;

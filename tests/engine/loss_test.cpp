@@ -12,15 +12,16 @@
 namespace snn::test {
 namespace {
 
-struct Judged {
+struct LossResult {
   double loss = 0;
   Array gradient;
   std::vector<int> predictions;
 };
 
 /// The loss of an output [batch, outputs, time], which a flatten layer passes on.
-Judged judge(const LossSpec& spec, const Array& output, const std::vector<Sample>& samples,
-             const std::shared_ptr<Backend>& backend) {
+LossResult compute_loss(const LossSpec& spec, const Array& output,
+                        const std::vector<Sample>& samples,
+                        const std::shared_ptr<Backend>& backend) {
   const auto size = [&](int axis) { return static_cast<int>(output.shape[axis]); };
   Rig rig({{.shape = {size(1)}, .steps = size(2)}, {}, {{.type = LayerType::flatten}}},
           {.batch = size(0)}, backend);
@@ -34,8 +35,9 @@ Judged judge(const LossSpec& spec, const Array& output, const std::vector<Sample
   Loss loss(spec, network, pointers);
   loss.evaluate({nullptr, network.clock().data()}, pass.value(network.graph().output),
                 pass.gradient(network.graph().output), outcomes.data());
-  Judged result{.gradient = rig.read(pass.gradient(network.graph().output), network.graph().output),
-                .predictions = {}};
+  LossResult result{
+      .gradient = rig.read(pass.gradient(network.graph().output), network.graph().output),
+      .predictions = {}};
   for (const ops::Outcome& outcome : outcomes.download()) {
     result.loss += outcome.loss;
     result.predictions.push_back(outcome.prediction);
@@ -81,7 +83,7 @@ TEST_P(LavaLosses, EqualTheVectors) {
                           .length_ms = c.number("length", 1),
                           .order = static_cast<int>(c.number("filter_order")),
                           .reduction = mean ? Reduction::mean : Reduction::sum};
-      const Judged actual = judge(spec, c["input"], samples_of(c["target"]), backend);
+      const LossResult actual = compute_loss(spec, c["input"], samples_of(c["target"]), backend);
       // lava-dl's mean is over the batch too.
       const float factor = mean ? 1 / static_cast<float>(c["input"].shape[0]) : 1;
       EXPECT_TRUE(close({factor * static_cast<float>(actual.loss)}, c["output"].values, 1e-5));
@@ -134,7 +136,7 @@ TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
     EXPECT_TRUE(close(predicted, expected(kind), 0));
   }
   const std::vector<int> on_device =
-      judge({.type = LossType::spike_rate}, input, samples_of(c["rate_predict"]), backend)
+      compute_loss({.type = LossType::spike_rate}, input, samples_of(c["rate_predict"]), backend)
           .predictions;
   EXPECT_TRUE(close({on_device.begin(), on_device.end()}, expected("rate"), 0));
 }
@@ -146,19 +148,21 @@ using RateLosses = OnEachBackend;
 TEST_P(RateLosses, HaveTheirValuesByHand) {
   const Array output{{1, 2, 4}, {0, 3, 0, 1, 2, 2, 2, 0}};  // Means 1 and 1.5, maxima 3 and 2.
   const Sample sample{.label = 0, .values = {2, 1}};
-  const Judged by_mean =
-      judge({.type = LossType::cross_entropy, .logit_scale = 2}, output, {sample}, backend);
+  const LossResult by_mean =
+      compute_loss({.type = LossType::cross_entropy, .logit_scale = 2}, output, {sample}, backend);
   EXPECT_NEAR(by_mean.loss, std::log(1 + std::exp(1.0)), 1e-6);
   EXPECT_EQ(by_mean.predictions[0], 1);
-  const Judged by_peak = judge({.type = LossType::cross_entropy, .over_time = Statistic::maximum},
-                               output, {sample}, backend);
+  const LossResult by_peak =
+      compute_loss({.type = LossType::cross_entropy, .over_time = Statistic::maximum}, output,
+                   {sample}, backend);
   EXPECT_NEAR(by_peak.loss, std::log(1 + std::exp(-1.0)), 1e-6);
   EXPECT_EQ(by_peak.predictions[0], 0);
-  EXPECT_NEAR(judge({.type = LossType::mse}, output, {sample}, backend).loss, 1.25, 1e-6);
+  EXPECT_NEAR(compute_loss({.type = LossType::mse}, output, {sample}, backend).loss, 1.25, 1e-6);
   const Sample by_step{.values = {0, 2, 3, 2, 0, 2, 3, 1}};
-  EXPECT_NEAR(
-      judge({.type = LossType::mse, .reduction = Reduction::mean}, output, {by_step}, backend).loss,
-      5.0 / 8, 1e-6);
+  EXPECT_NEAR(compute_loss({.type = LossType::mse, .reduction = Reduction::mean}, output, {by_step},
+                           backend)
+                  .loss,
+              5.0 / 8, 1e-6);
 }
 
 TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
@@ -176,7 +180,7 @@ TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
                              {.type = spike_max, .moving_window_ms = 5}}) {
     spec.start_ms = 3;
     spec.stop_ms = 30;
-    const Array gradient = judge(spec, output, samples, backend).gradient;
+    const Array gradient = compute_loss(spec, output, samples, backend).gradient;
     double predicted = 0;
     Array above = output;
     Array below = output;
@@ -186,16 +190,17 @@ TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
       below.values[i] -= step;
       predicted += 2.0 * step * gradient.values[i];
     }
-    const double actual =
-        judge(spec, above, samples, backend).loss - judge(spec, below, samples, backend).loss;
+    const double actual = compute_loss(spec, above, samples, backend).loss -
+                          compute_loss(spec, below, samples, backend).loss;
     EXPECT_GT(predicted, 0);
     EXPECT_NEAR(actual, predicted, 0.01 * predicted) << static_cast<int>(spec.type);
   }
 }
 
 TEST_P(RateLosses, SpikeMaxStaysFiniteWhenTheRightClassIsSilent) {
-  const Judged silent = judge({.type = LossType::spike_max}, {{1, 2, 4}, {0, 0, 0, 0, 1, 1, 0, 0}},
-                              {{.label = 0}}, backend);
+  const LossResult silent =
+      compute_loss({.type = LossType::spike_max}, {{1, 2, 4}, {0, 0, 0, 0, 1, 1, 0, 0}},
+                   {{.label = 0}}, backend);
   EXPECT_NEAR(silent.loss, std::log(2.5 / 0.5), 1e-4);
   EXPECT_LT(silent.gradient.values.front(), 0);
   EXPECT_GT(silent.gradient.values.back(), 0);
@@ -236,7 +241,7 @@ TEST_P(RateLosses, PredictNothingIfAllOutputsTie) {
   for (const LossSpec& spec :
        {LossSpec{.type = LossType::spike_rate}, LossSpec{.type = LossType::cross_entropy},
         LossSpec{.type = LossType::cross_entropy, .over_time = Statistic::maximum}}) {
-    EXPECT_THAT(judge(spec, output, samples, backend).predictions,
+    EXPECT_THAT(compute_loss(spec, output, samples, backend).predictions,
                 testing::ElementsAre(-1, -1, -1, 1));
   }
   EXPECT_THAT(predicted_classes({{3, 3}, {0, 0, 0, 4, 4, 4, 0, 4, 4}}),
@@ -247,7 +252,7 @@ TEST_P(RateLosses, RefuseWhatTheyCannotJudge) {
   const Array output{{1, 2, 2}, {0, 0, 0, 0}};
   const auto error = [&](LossType type) {
     return input_error(
-        [&] { judge({.type = type}, output, {{.name = "a", .label = 0}}, backend); });
+        [&] { compute_loss({.type = type}, output, {{.name = "a", .label = 0}}, backend); });
   };
   EXPECT_THAT(error(LossType::mse), testing::HasSubstr("\"a\" has 0 values"));
   EXPECT_THAT(error(LossType::first_spike), testing::HasSubstr("needs spikes"));

@@ -27,7 +27,7 @@ class Optimizers : public OnEachBackend {
     std::vector<float> path;
     for (auto first = gradients.begin(); first != gradients.end(); first += count) {
       network.gradients().upload({first, first + count});
-      optimizer.correct();
+      optimizer.compute_bias_correction();
       optimizer.update();
       backend->run(ops::Advance{network.clock().data(), 0, 1});
       const std::vector<float> weights = network.parameters().download();
@@ -61,8 +61,7 @@ std::vector<float> by_equations(const OptimizerSpec& s, const std::vector<float>
     for (std::size_t step = 0; step < gradients.size() / count; ++step) {
       double norm = 0;
       for (std::size_t k = 0; k < count; ++k) norm = std::hypot(norm, gradients[step * count + k]);
-      double g =
-          gradients[step * count + i] * (s.clip_norm > 0 ? least(1.0, s.clip_norm / norm) : 1);
+      double g = gradients[step * count + i] * (s.clip_norm > 0 ? min(1.0, s.clip_norm / norm) : 1);
       if (s.type == OptimizerType::adamw) {
         w *= 1 - s.learning_rate * s.weight_decay;
       } else {
@@ -74,7 +73,7 @@ std::vector<float> by_equations(const OptimizerSpec& s, const std::vector<float>
       } else {
         m = s.beta1 * m + (1 - s.beta1) * g;
         v = s.beta2 * v + (1 - s.beta2) * g * g;
-        largest = s.amsgrad ? most(largest, v) : v;
+        largest = s.amsgrad ? max(largest, v) : v;
         const auto n = static_cast<double>(step + 1);
         w -= s.learning_rate * m / (1 - std::pow(s.beta1, n)) /
              (std::sqrt(largest / (1 - std::pow(s.beta2, n))) + s.epsilon);

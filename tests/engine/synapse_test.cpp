@@ -1,5 +1,5 @@
-// The synapse kernels on random wirings, against plain loops. All numbers are small integers, which
-// every type holds and sums exactly, so the results must be equal.
+// The synapse kernels on random convolution descriptors, against plain loops. All numbers are small
+// integers, which every type holds and sums exactly, so the results must be equal.
 #include <array>
 #include <bit>
 #include <cstring>
@@ -61,7 +61,7 @@ class Signal {
 };
 
 struct Problem {
-  Wiring wiring;
+  ConvDescriptor descriptor;
   int rows;
   bool spikes;
   std::vector<float> input, weights, d_current;
@@ -73,7 +73,7 @@ Axis random_axis(Dice& dice, bool transposed) {
          dice.between(1, 2), transposed};
   if (dice.chance(0.5)) a.stride = a.dilation = 1;
   const int span = a.dilation * (a.kernel - 1) + 1;
-  if (!transposed) a.in = most(a.in, span);
+  if (!transposed) a.in = max(a.in, span);
   a.out = transposed ? (a.in - 1) * a.stride - 2 * a.padding + span
                      : (a.in + 2 * a.padding - span) / a.stride + 1;
   return a.out > 0 ? a : Axis{};
@@ -85,7 +85,7 @@ bool joined(const Axis& a, int i, int o, int k) {
 }
 
 void add_connection(Problem& p, Index from, Index to, Index tap) {
-  const Wiring& w = p.wiring;
+  const ConvDescriptor& w = p.descriptor;
   for (Index row = 0; row < p.rows; ++row) {
     for (Index c = 0; c < w.in_channels; ++c) {
       const Index in = (row * w.in_pixels() + from) * w.in_channels + c;
@@ -101,7 +101,7 @@ void add_connection(Problem& p, Index from, Index to, Index tap) {
 }
 
 void solve(Problem& p) {
-  const Wiring& w = p.wiring;
+  const ConvDescriptor& w = p.descriptor;
   for (int from = 0; from < w.in_pixels(); ++from) {
     for (int to = 0; to < w.out_pixels(); ++to) {
       for (int tap = 0; tap < w.taps(); ++tap) {
@@ -114,9 +114,9 @@ void solve(Problem& p) {
   }
 }
 
-Problem filled(const Wiring& w, int rows, bool spikes, Dice& dice) {
+Problem filled(const ConvDescriptor& w, int rows, bool spikes, Dice& dice) {
   Problem p{};
-  p.wiring = w;
+  p.descriptor = w;
   p.rows = rows;
   p.spikes = spikes;
   const auto draw = [&](Index count, int low, double density) {
@@ -143,7 +143,7 @@ Problem random_problem(int seed) {
   };
   if (seed % 12 == 0) return filled({{}, {}, 9, channels(24)}, 9000, spikes, dice);
   const bool transposed = dice.chance(0.3);
-  Wiring w;
+  ConvDescriptor w;
   if (seed % 3 == 0) {
     w = {{}, {}, channels(1200), channels(seed % 2 == 0 ? 32 : 300)};
   } else if (seed % 10 == 1) {
@@ -161,13 +161,13 @@ Problem random_problem(int seed) {
 Problem huge_problem(int side, int in_channels, int out_channels) {
   const Axis axis{side, side};
   Problem p{};
-  p.wiring = {axis, axis, in_channels, out_channels};
+  p.descriptor = {axis, axis, in_channels, out_channels};
   p.rows = 1;
   p.spikes = true;
-  const Index pixels = p.wiring.in_pixels();
+  const Index pixels = p.descriptor.in_pixels();
   Dice dice(1);
   p.input.resize(pixels * in_channels);
-  p.weights.resize(p.wiring.weights());
+  p.weights.resize(p.descriptor.weights());
   p.d_current.resize(pixels * out_channels);
   for (float& x : p.input) x = dice.chance(0.1) ? 1 : 0;
   p.input.back() = 1;
@@ -184,7 +184,7 @@ Problem huge_problem(int side, int in_channels, int out_channels) {
 
 void check(Backend& backend, const Problem& p, DType type, float density,
            double d_input_tolerance = 0) {
-  const Wiring& w = p.wiring;
+  const ConvDescriptor& w = p.descriptor;
   const int inputs = w.in_pixels() * w.in_channels;
   const int outputs = w.out_pixels() * w.out_channels;
   const auto count = static_cast<int>(w.weights());
@@ -248,7 +248,7 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnManyRows) {
   for (const bool spikes : {false, true}) {  // Odd sizes for cuBLASLt.
     check(*backend, filled({{}, {}, 301, 203}, 2201, spikes, dice), type, 1);
   }
-  const Wiring conv{{37, 37, 3, 1, 1, 1}, {21, 21, 3, 1, 1, 1}, 2, 8};
+  const ConvDescriptor conv{{37, 37, 3, 1, 1, 1}, {21, 21, 3, 1, 1, 1}, 2, 8};
   check(*backend, filled(conv, 701, true, dice), type, 1);
 }
 

@@ -274,7 +274,7 @@ TEST_P(Training, LeavesAFrozenLayerAsItIs) {
   }
 }
 
-TEST_P(Training, EmptyPlacesOfTheLastBatchChangeNothing) {
+TEST_P(Training, EmptyBatchSlotsOfTheLastBatchChangeNothing) {
   Task task("srm");
   task.data.train.resize(3);
   task.config.training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 0.001};
@@ -357,7 +357,7 @@ TEST_P(Training, ThePenaltyPullsAHiddenRateToItsTarget) {
   }
 }
 
-TEST_P(Training, TheNormIgnoresEmptyPlaces) {
+TEST_P(Training, TheNormIgnoresEmptyBatchSlots) {
   Task task = cell_task();
   task.config.training.initial_rate = 0;
   task.config.training.precision = Precision::fp32;

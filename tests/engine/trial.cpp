@@ -10,7 +10,7 @@ using enum LayerType;
 
 LayerSpec random_layer(Dice& dice, const Shape& in, bool integer) {
   const double scale = integer ? 120 : 14;
-  const auto up_to = [&](int size, int largest) { return dice.between(1, least(size, largest)); };
+  const auto up_to = [&](int size, int largest) { return dice.between(1, min(size, largest)); };
   const int channels = dice.chance(0.5) ? 8 * dice.between(1, 2) : dice.between(1, 9);
   LayerSpec layer{
       .size = channels, .kernel = {up_to(in.height, 3), up_to(in.width, 3)}, .weight_scale = scale};
@@ -173,7 +173,7 @@ std::vector<float> play(const Model& model, const std::vector<Sample>& samples,
   simulator.reset();
   std::vector<float> voltages;
   for (int t = 0; t < model.network.input.steps; t += chunk) {
-    simulator.advance(samples, least(chunk, model.network.input.steps - t));
+    simulator.advance(samples, min(chunk, model.network.input.steps - t));
     const Array part = simulator.voltages(layer, last);
     voltages.insert(voltages.end(), part.values.begin(), part.values.end());
   }

@@ -13,7 +13,8 @@ LayerSpec dense(int size) { return {.size = size}; }
 CoreEstimate estimate(Shape input, std::vector<LayerSpec> layers, const char* chip = "loihi1",
                       Kernels kernels = Kernels::unrolled) {
   const NetworkSpec network{{.shape = input, .steps = 4}, {"cuba"}, std::move(layers)};
-  return estimate_cores(dissect({network, initial_parameters(network)}), chip_named(chip), kernels);
+  return estimate_cores(resolve_layers({network, initial_parameters(network)}), chip_named(chip),
+                        kernels);
 }
 
 TEST(Cores, MemoryBindsADenseLayerWithManyInputs) {

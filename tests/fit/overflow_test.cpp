@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/fit_overflow.hpp"
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 
 namespace snn::test {
 namespace {

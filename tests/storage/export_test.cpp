@@ -5,7 +5,7 @@
 
 #include "core/random.hpp"
 #include "hdf5/file.hpp"
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
@@ -66,7 +66,7 @@ TEST_F(Export, DelaysUpTo62SurviveAndALongerOneIsRefusedByName) {
     EXPECT_THAT(refusal(network, target),
                 HasSubstr("layer \"late\": a delay of 70 steps, in channel 3; the most is 62"));
     network.layers = {{.name = "late", .size = 3, .delay = fixed_delays({0, 10, 62})}};
-    EXPECT_THAT(dissect(round_trip(untrained(network), {target})).back().delay_steps,
+    EXPECT_THAT(resolve_layers(round_trip(untrained(network), {target})).back().delay_steps,
                 ElementsAre(0, 10, 62));
   }
 }
@@ -248,7 +248,7 @@ TEST(Quantize, ScalesWeightsThresholdAndBiasTogether) {
         {{"threshold", 2}, {"input_factor", 0.5}, {"current_decay", 0.5}, {"voltage_decay", 0.1}}},
        {{.name = "d", .size = 1, .bias = 0.25}}});
   model.parameters["d/weight"].values = {4, -2.0F * 128 / 127};
-  const LayerAnatomy layer = dissect(quantize_for_loihi(model).model).front();
+  const ResolvedLayer layer = resolve_layers(quantize_for_loihi(model).model).front();
   EXPECT_THAT(layer.values("weight"), ElementsAre(254.0 / 64, -2));
   EXPECT_THAT(layer.thresholds, ElementsAre(254.0 / 64));
   EXPECT_THAT(layer.values("voltage_bias"), ElementsAre(0.5));  // 254 / 8, rounded.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 #include "snn/error.hpp"
 #include "snn/playback.hpp"
 #include "viz/page.hpp"
@@ -59,9 +59,9 @@ Json by_layer(History history, std::vector<LayerValue> EpochResult::* values) {
   return all;
 }
 
-Json describe(const std::vector<LayerAnatomy>& layers) {
+Json describe(const std::vector<ResolvedLayer>& layers) {
   Json all = Json::array();
-  for (const LayerAnatomy& layer : layers) {
+  for (const ResolvedLayer& layer : layers) {
     all.push_back({{"name", layer.name()},
                    {"type", to_string(layer.summary.type)},
                    {"neuron", layer.summary.neuron},
@@ -71,9 +71,9 @@ Json describe(const std::vector<LayerAnatomy>& layers) {
   return all;
 }
 
-Json histograms(const std::vector<LayerAnatomy>& layers) {
+Json histograms(const std::vector<ResolvedLayer>& layers) {
   Json all = Json::array();
-  for (const LayerAnatomy& layer : layers) {
+  for (const ResolvedLayer& layer : layers) {
     // Backwards, so that "weight" is first. Clang 15 cannot compile GCC 12's views.
     for (auto entry = layer.arrays.end(); entry != layer.arrays.begin();) {
       const auto& [kind, array] = *--entry;
@@ -107,7 +107,7 @@ Json confusion_json(const TrainingRun& run, const Model& best, const Device& dev
 }
 
 std::string render_report(const TrainingRun& run, const Model& best, const Device& device) {
-  const std::vector<LayerAnatomy> layers = dissect(best);
+  const std::vector<ResolvedLayer> layers = resolve_layers(best);
   const InputSpec& input = best.network.input;
   const Json data{
       {"name", run.name},

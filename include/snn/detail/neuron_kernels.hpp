@@ -31,7 +31,7 @@ class OwnNeuron {
   }
 
   /// Returns whether it fires.
-  SNN_FUNCTION bool play(const NeuronScan& scan, int t, float current) {
+  SNN_FUNCTION bool forward(const NeuronScan& scan, int t, float current) {
     if (scan.snapshots != nullptr && t % NeuronScan::stretch == 0)
       save(snapshot(scan, t), carried_);
     const bool fired = advance(scan, carried_, current);
@@ -43,8 +43,8 @@ class OwnNeuron {
     if (scan.carried != nullptr) save(scan.carried, carried_);
   }
 
-  /// The whole backward pass. Each stretch is played again from its snapshot.
-  SNN_FUNCTION void rewind(const NeuronScan& scan) {
+  /// The whole backward pass. Each stretch is recomputed from its snapshot.
+  SNN_FUNCTION void backward(const NeuronScan& scan) {
     constexpr int stretch = NeuronScan::stretch;
     const std::int64_t sample = place_ / scan.pitch;
     const float d_rate = scan.d_rate != nullptr ? scan.d_rate[sample] : 0;
@@ -152,7 +152,7 @@ void scan_word(const NeuronScan& scan, std::int64_t word) {
   OwnNeuron<Model> neurons[NeuronScan::lanes];
   for (int i = 0; i < count; ++i) neurons[i] = {scan, first + i};
   if (scan.backward) {
-    for (int i = 0; i < count; ++i) neurons[i].rewind(scan);
+    for (int i = 0; i < count; ++i) neurons[i].backward(scan);
     return;
   }
   const std::int64_t words = std::int64_t{scan.batch} * scan.pitch / NeuronScan::lanes;
@@ -160,7 +160,8 @@ void scan_word(const NeuronScan& scan, std::int64_t word) {
   for (int t = 0; t < scan.steps; ++t) {
     std::uint32_t bits = 0;
     for (int i = 0; i < count; ++i)
-      bits |= static_cast<std::uint32_t>(neurons[i].play(scan, t, neurons[i].input(scan, t))) << i;
+      bits |= static_cast<std::uint32_t>(neurons[i].forward(scan, t, neurons[i].input(scan, t)))
+              << i;
     scan.spikes[t * words + word] = bits;
     fired += __builtin_popcount(bits);
   }
@@ -171,7 +172,7 @@ void scan_word(const NeuronScan& scan, std::int64_t word) {
 #ifdef __CUDACC__
 /// A block is one warp, which has one word.
 template <class Model>
-__global__ void play_neurons(const NeuronScan scan) {
+__global__ void forward_neurons(const NeuronScan scan) {
   constexpr int stretch = NeuronScan::stretch;
   const std::int64_t place = std::int64_t{blockIdx.x} * NeuronScan::lanes + threadIdx.x;
   const bool real = place % scan.pitch < scan.features;
@@ -184,7 +185,7 @@ __global__ void play_neurons(const NeuronScan scan) {
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
       if (first + j >= scan.steps) break;
-      const unsigned bits = __ballot_sync(~0U, neuron.play(scan, first + j, inputs[j]) && real);
+      const unsigned bits = __ballot_sync(~0U, neuron.forward(scan, first + j, inputs[j]) && real);
       if (threadIdx.x == 0) scan.spikes[std::int64_t{first + j} * gridDim.x + blockIdx.x] = bits;
       fired += __popc(bits);
     }
@@ -195,14 +196,14 @@ __global__ void play_neurons(const NeuronScan scan) {
 }
 
 template <class Model>
-__global__ void rewind_neurons(const NeuronScan scan) {
+__global__ void backward_neurons(const NeuronScan scan) {
   const std::int64_t place = std::int64_t{blockIdx.x} * NeuronScan::lanes + threadIdx.x;
-  if (place % scan.pitch < scan.features) OwnNeuron<Model>(scan, place).rewind(scan);
+  if (place % scan.pitch < scan.features) OwnNeuron<Model>(scan, place).backward(scan);
 }
 
 template <class Model>
 int launch_scan(const NeuronScan& scan, void* stream) {
-  const auto kernel = scan.backward ? rewind_neurons<Model> : play_neurons<Model>;
+  const auto kernel = scan.backward ? backward_neurons<Model> : forward_neurons<Model>;
   const int words = scan.batch * (scan.pitch / NeuronScan::lanes);
   kernel<<<words, NeuronScan::lanes, 0, static_cast<cudaStream_t>(stream)>>>(scan);
   return cudaGetLastError();

@@ -7,7 +7,7 @@ namespace snn::detail {
 
 /// One pass of a layer through time. Signals are [step, sample, pitch].
 struct NeuronScan {
-  static constexpr int most_keys = 6;
+  static constexpr int max_keys = 6;
   static constexpr int stretch = 8;  ///< Steps from one snapshot of the state to the next.
   static constexpr int lanes = 32;   ///< Neurons in a word of spikes; `pitch` is a multiple.
 
@@ -17,9 +17,9 @@ struct NeuronScan {
   int features = 0;
   int pitch = 0;
   float dt_ms = 1;
-  const float* values[most_keys]{};  ///< Null: `fixed` serves all. Else one of `counts`, in turn.
-  int counts[most_keys]{};
-  float fixed[most_keys]{};
+  const float* values[max_keys]{};  ///< Null: `fixed` serves all. Else one of `counts`, in turn.
+  int counts[max_keys]{};
+  float fixed[max_keys]{};
   const float* current = nullptr;
   float* snapshots = nullptr;  ///< Optional going forward; [stretch, state, sample, pitch].
   /// Optional, [state, sample, pitch]: the state, or its gradient, before the pass and after it.

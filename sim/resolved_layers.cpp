@@ -1,4 +1,4 @@
-#include "sim/anatomy.hpp"
+#include "sim/resolved_layers.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +23,7 @@ Parameters arrays_of(const std::string& layer, Parameters& all) {
 
 Array scalar(double value) { return {{1}, {static_cast<float>(value)}}; }
 
-std::vector<float> thresholds_of(const LayerAnatomy& layer, const NeuronSpec& neuron) {
+std::vector<float> thresholds_of(const ResolvedLayer& layer, const NeuronSpec& neuron) {
   if (!layer.dynamics || !layer.dynamics->fires() || neuron.model == "sigma_delta") return {};
   if (!layer.arrays.contains("threshold")) {
     return {static_cast<float>((neuron.model == "loihi" ? 64 : 1) * neuron.values.at("threshold"))};
@@ -35,13 +35,14 @@ std::vector<float> thresholds_of(const LayerAnatomy& layer, const NeuronSpec& ne
   return thresholds;
 }
 
-void add_neurons(LayerAnatomy& layer, const NeuronSpec& neuron, const InputSpec& timing) {
+void add_neurons(ResolvedLayer& layer, const NeuronSpec& neuron, const InputSpec& timing) {
   const LayerSpec& spec = layer.spec;
   const bool input = spec.type == LayerType::input;
   const Dynamics dynamics =
       derive_dynamics(neuron, {timing.dt_ms, timing.steps, false, is_recurrent(spec.type),
                                input ? Part::encoder : Part::whole});
-  if (!input && spec.type != LayerType::neurons) layer.wiring = wiring_of(spec, layer.input);
+  if (!input && spec.type != LayerType::neurons)
+    layer.descriptor = descriptor_of(spec, layer.input);
   if (is_pooling(spec.type))
     layer.arrays["weight"] = scalar(spec.weight.value_or(dynamics.pool_weight()));
   for (auto& [kind, array] : layer.arrays) {
@@ -51,8 +52,8 @@ void add_neurons(LayerAnatomy& layer, const NeuronSpec& neuron, const InputSpec&
     if (rounded) std::ranges::transform(array.values, array.values.begin(), dynamics.quantizer);
   }
   if (input) layer.arrays.try_emplace("weight", scalar(dynamics.unit_weight));
-  for (const TraitSpec& trait : dynamics.traits)
-    layer.arrays.try_emplace(std::string(trait.role), scalar(trait.value));
+  for (const NeuronParameterSpec& neuron_parameter : dynamics.neuron_parameters)
+    layer.arrays.try_emplace(std::string(neuron_parameter.role), scalar(neuron_parameter.value));
   layer.dynamics = dynamics;
   layer.thresholds = thresholds_of(layer, neuron);
   layer.spec.neuron = neuron;
@@ -60,13 +61,13 @@ void add_neurons(LayerAnatomy& layer, const NeuronSpec& neuron, const InputSpec&
 
 }  // namespace
 
-const std::vector<float>& LayerAnatomy::values(const std::string& kind) const {
+const std::vector<float>& ResolvedLayer::values(const std::string& kind) const {
   static const std::vector<float> none;
   const auto found = arrays.find(kind);
   return found == arrays.end() ? none : found->second.values;
 }
 
-std::vector<LayerAnatomy> dissect(const Model& model) {
+std::vector<ResolvedLayer> resolve_layers(const Model& model) {
   const NetworkSpec& spec = model.network;
   DeviceGraph network(spec, {}, cpu::open());
   network.allocate();
@@ -77,9 +78,9 @@ std::vector<LayerAnatomy> dissect(const Model& model) {
 
   const std::vector<LayerSummary> summaries = summarize(spec);
   const auto sources = find_sources(spec);
-  std::vector<LayerAnatomy> layers;
+  std::vector<ResolvedLayer> layers;
   for (std::size_t i = 0; i < summaries.size(); ++i) {
-    LayerAnatomy layer{spec.layers[i], summaries[i], sources[i]};
+    ResolvedLayer layer{spec.layers[i], summaries[i], sources[i]};
     layer.spec.name = layer.name();
     layer.input = sources[i][0] == 0 ? spec.input.shape : summaries[sources[i][0] - 1].shape;
     layer.arrays = arrays_of(layer.name(), used);

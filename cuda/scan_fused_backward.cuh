@@ -1,4 +1,4 @@
-// How a backward scan follows an ops::Route.
+// How a backward scan applies an ops::FusedBackward.
 #pragma once
 
 #include "core/ops/kernels.hpp"
@@ -9,21 +9,23 @@ namespace snn::cuda {
 
 /// The piece of each row of d_spikes that this lane fetches, or -1.
 template <DType Type>
-__device__ int source_piece(const ops::Route& route, int neurons, const Column& column) {
-  const int own = Tile<Type>::piece_of(route.dense != nullptr ? 0 : column.word);
-  if (route.runs == nullptr) return own;
-  constexpr int run_pieces = ops::Route::run * Tile<Type>::pieces / word_bits;
+__device__ int source_piece(const ops::FusedBackward& fused_backward, int neurons,
+                            const Column& column) {
+  const int own = Tile<Type>::piece_of(fused_backward.dense != nullptr ? 0 : column.word);
+  if (fused_backward.runs == nullptr) return own;
+  constexpr int run_pieces = ops::FusedBackward::run * Tile<Type>::pieces / word_bits;
   const int run = own / run_pieces;
-  const int target = run * ops::Route::run < neurons ? route.runs[run] : -1;
+  const int target = run * ops::FusedBackward::run < neurons ? fused_backward.runs[run] : -1;
   return target < 0 ? -1 : target * run_pieces + own % run_pieces;
 }
 
 /// Turns a tile of a narrow dense layer's d_current into the gradient of this warp's spikes, in
 /// place. The order of a product's terms is free, and so is that of its columns: both are chosen so
 /// that a lane reads and writes the same 16 bytes.
-class DenseRoute {
+class FusedDenseBackward {
  public:
-  __device__ DenseRoute(const ops::Route& route, int outputs, int neurons, const Column& column) {
+  __device__ FusedDenseBackward(const ops::FusedBackward& fused_backward, int outputs, int neurons,
+                                const Column& column) {
     const int g = lane() / 4;
     const int left = outputs - 8 * (lane() % 4);
     const auto mask = [&](int k) {
@@ -34,8 +36,8 @@ class DenseRoute {
     for (int j = 0; j < 4; ++j) {
       const int neuron = column.word * word_bits + g / 2 * 8 + 2 * j + g % 2;
       const Index piece = Index{neuron} * ceil_div(outputs, 8) + lane() % 4;
-      const bool there = route.dense != nullptr && left > 0 && neuron < neurons;
-      weights_[j] = there ? static_cast<const uint4*>(route.dense)[piece] : uint4{};
+      const bool there = fused_backward.dense != nullptr && left > 0 && neuron < neurons;
+      weights_[j] = there ? static_cast<const uint4*>(fused_backward.dense)[piece] : uint4{};
     }
   }
 

@@ -28,7 +28,7 @@ struct Axis {
 
 /// out[pixel, n] = sum over tap and c of in[source(pixel, tap), c] * weight[tap, c, n].
 /// A dense layer has one pixel and one tap.
-struct Wiring {
+struct ConvDescriptor {
   Axis y;
   Axis x;
   int in_channels = 1;
@@ -52,7 +52,7 @@ struct Wiring {
   }
 
   /// The same connections, from the outputs to the inputs.
-  [[nodiscard]] SNN_INLINE Wiring reversed() const {
+  [[nodiscard]] SNN_INLINE ConvDescriptor reversed() const {
     return {y.reversed(), x.reversed(), out_channels, in_channels};
   }
 };

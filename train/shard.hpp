@@ -1,4 +1,4 @@
-// Which places of a batch one rank works on, and when.
+// Which slots of a batch one rank works on, and when.
 #pragma once
 
 #include <cstddef>
@@ -11,34 +11,34 @@ namespace snn {
 
 /// A batch is cut into parts, which are worked in turn, and each part among the ranks. A sample
 /// keeps its place in the whole batch, so nothing random depends on the cuts.
-class Share {
+class Shard {
  public:
-  Share(const TrainingSpec& training, int rank, int ranks)
+  Shard(const TrainingSpec& training, int rank, int ranks)
       : batch_(training.batch),
-        part_(ceil_div(batch_, most(training.micro_batches, 1))),
-        places_(ceil_div(part_, ranks)),
+        part_(ceil_div(batch_, max(training.micro_batches, 1))),
+        batch_slots_(ceil_div(part_, ranks)),
         first_(static_cast<int>(Index{part_} * rank / ranks)),
         last_(static_cast<int>(Index{part_} * (rank + 1) / ranks)),
         ranks_(ranks) {}
 
   [[nodiscard]] int parts() const { return ceil_div(batch_, part_); }
-  /// Places in a part, over all ranks.
+  /// Batch slots in a part, over all ranks.
   [[nodiscard]] int part() const { return part_; }
-  /// Places that a device has. They are as many on every rank.
-  [[nodiscard]] int places() const { return places_; }
+  /// Batch slots that a device has. They are as many on every rank.
+  [[nodiscard]] int batch_slots() const { return batch_slots_; }
   /// Where those of this rank start in each part.
   [[nodiscard]] int first() const { return first_; }
-  /// Whether a full batch leaves some places of some rank empty.
-  [[nodiscard]] bool padded() const { return Index{places_} * ranks_ * parts() != batch_; }
+  /// Whether a full batch leaves some batch slots of some rank empty.
+  [[nodiscard]] bool padded() const { return Index{batch_slots_} * ranks_ * parts() != batch_; }
 
-  /// For each place of this rank in turn, its position in a run of whole batches; -1 for none.
+  /// For each batch slot of this rank in turn, its position in a run of whole batches; -1 for none.
   [[nodiscard]] std::vector<int> positions(std::size_t length) const {
     std::vector<int> own;
     for (std::size_t start = 0; start < length; start += batch_) {
       for (int part = 0; part < batch_; part += part_) {
-        for (int place = first_; place < first_ + places_; ++place) {
-          const bool used = place < last_ && part + place < batch_;
-          own.push_back(used ? static_cast<int>(start) + part + place : -1);
+        for (int batch_slot = first_; batch_slot < first_ + batch_slots_; ++batch_slot) {
+          const bool used = batch_slot < last_ && part + batch_slot < batch_;
+          own.push_back(used ? static_cast<int>(start) + part + batch_slot : -1);
         }
       }
     }
@@ -46,7 +46,7 @@ class Share {
   }
 
  private:
-  int batch_, part_, places_, first_, last_, ranks_;
+  int batch_, part_, batch_slots_, first_, last_, ranks_;
 };
 
 }  // namespace snn

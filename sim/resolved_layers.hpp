@@ -6,21 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "core/wiring.hpp"
+#include "core/conv_descriptor.hpp"
 #include "neurons/catalog.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn {
 
-struct LayerAnatomy {
+struct ResolvedLayer {
   LayerSpec spec;  ///< With its name and, if its type has neurons, all their keys.
   LayerSummary summary;
   std::vector<std::size_t> sources{};  ///< 0 is the network's input, and i + 1 is layer i.
   Shape input{};                       ///< Of the first source.
-  std::optional<Wiring> wiring{};      ///< Of dense, recurrent, kwta, convolutions and pooling.
+  std::optional<ConvDescriptor>
+      descriptor{};                    ///< Of dense, recurrent, kwta, convolutions and pooling.
   std::optional<Dynamics> dynamics{};  ///< If its type has neurons.
   /// Its parameters by kind, as the forward pass uses them: weights after their norm and quantizer,
-  /// a pool's one "weight", the quantized "mean", and every trait of a cell model, stored or not.
+  /// a pool's one "weight", the quantized "mean", and every neuron parameter of a cell model,
+  /// stored or not.
   Parameters arrays{};
   std::vector<int> delay_steps{};  ///< For each channel; empty without delays.
   /// In the units of Simulator::voltages: one number, or one for each channel or neuron. Empty
@@ -33,7 +35,7 @@ struct LayerAnatomy {
 };
 
 /// Throws InputError if the model cannot be built.
-std::vector<LayerAnatomy> dissect(const Model& model);
+std::vector<ResolvedLayer> resolve_layers(const Model& model);
 
 /// The parameters of an untrained network.
 Parameters initial_parameters(const NetworkSpec& network);

@@ -1,4 +1,4 @@
-#include "train/sweep.hpp"
+#include "train/checkpointed_backprop.hpp"
 
 namespace snn {
 namespace {
@@ -28,7 +28,7 @@ std::size_t states_bytes(const DeviceGraph& network) {
 
 }  // namespace
 
-Sweep::Sweep(DeviceGraph& network, const EventStore& events)
+CheckpointedBackprop::CheckpointedBackprop(DeviceGraph& network, const EventStore& events)
     : network_(network), events_(events), chunks_(chunks_of(network)) {
   if (chunks_ == 1) return;
   Backend& backend = network.backend();
@@ -38,31 +38,31 @@ Sweep::Sweep(DeviceGraph& network, const EventStore& events)
   later_gradients_ = {backend, network.gradients().size()};
 }
 
-std::size_t Sweep::bytes(const DeviceGraph& network) {
+std::size_t CheckpointedBackprop::bytes(const DeviceGraph& network) {
   if (chunks_of(network) == 1) return 0;
   return states_bytes(network) + output_bytes(network) + d_output_bytes(network) +
          network.plan().parameter_floats() * sizeof(float);
 }
 
-int Sweep::steps_of(int chunk) const {
-  return least(first_step(chunk + 1), network_.plan().input().steps) - first_step(chunk);
+int CheckpointedBackprop::steps_of(int chunk) const {
+  return min(first_step(chunk + 1), network_.plan().input().steps) - first_step(chunk);
 }
 
-Tensor Sweep::part_of(const Tensor& output, int chunk) const {
-  const int factor = network_.plan()[network_.graph().output].lineage.time_factor;
+Tensor CheckpointedBackprop::part_of(const Tensor& output, int chunk) const {
+  const int factor = network_.plan()[network_.graph().output].info.time_factor;
   return output.window(first_step(chunk) / factor, ceil_div(steps_of(chunk), factor));
 }
 
-std::byte* Sweep::state_before(int chunk) const {
+std::byte* CheckpointedBackprop::state_before(int chunk) const {
   return states_.data() + chunk * network_.state_bytes();
 }
 
-void Sweep::bin(const ops::Batch& batch, int chunk) {
+void CheckpointedBackprop::bin(const ops::Batch& batch, int chunk) {
   Pass pass = network_.pass(Mode::inference, steps_of(chunk));
   events_.bin(batch, pass.value(network_.graph().input), first_step(chunk));
 }
 
-Tensor Sweep::output(bool training) {
+Tensor CheckpointedBackprop::output(bool training) {
   const Tensor own =
       network_.pass(training ? Mode::training : Mode::inference).value(network_.graph().output);
   if (chunks_ == 1) return own;
@@ -71,12 +71,12 @@ Tensor Sweep::output(bool training) {
   return whole;
 }
 
-Tensor Sweep::d_output() {
+Tensor CheckpointedBackprop::d_output() {
   if (chunks_ == 1) return network_.pass(Mode::training).gradient(network_.graph().output);
   return whole_output(network_, network_.plan().arithmetic(), d_output_.data());
 }
 
-void Sweep::forward(const ops::Batch& batch, bool training) {
+void CheckpointedBackprop::forward(const ops::Batch& batch, bool training) {
   if (chunks_ == 1) {
     network_.forward(training ? Mode::training : Mode::inference);
     return;
@@ -96,7 +96,8 @@ void Sweep::forward(const ops::Batch& batch, bool training) {
   }
 }
 
-void Sweep::backward(const ops::Batch& batch, const DeviceGraph::GradientsDone& done) {
+void CheckpointedBackprop::backward(const ops::Batch& batch,
+                                    const DeviceGraph::GradientsDone& done) {
   if (chunks_ == 1) {
     network_.backward(0, done);
     return;

@@ -11,11 +11,11 @@ namespace snn {
 ///
 /// A network that was planned for fewer steps goes chunk by chunk. Going forward, only the output
 /// and the state at each chunk's start are kept; going backward, each chunk is computed again.
-class Sweep {
+class CheckpointedBackprop {
  public:
-  Sweep(DeviceGraph& network, const EventStore& events);
+  CheckpointedBackprop(DeviceGraph& network, const EventStore& events);
 
-  /// The device memory of a sweep, besides the network's.
+  /// The device memory that it needs besides the network's.
   static std::size_t bytes(const DeviceGraph& network);
 
   /// Bins the start of a batch, which forward() expects to find.
