@@ -13,11 +13,14 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
-# Each folder depends only on those before it.
-foreach(folder core neurons cpu cuda mpi layers hdf5 datasets sim train io analysis viz library
-               apps packaging)
+# A folder may include the headers of those before it, and no others.
+set(snn_folders core neurons cpu cuda graph layers datasets io sim deploy train viz)
+foreach(folder IN LISTS snn_folders)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Library.cmake)
+add_subdirectory(apps)
+include(cmake/Packaging.cmake)
 
 if(SKBUILD)
   add_subdirectory(python)

@@ -37,11 +37,16 @@ if(SNN_FUZZ)
   add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION _GLIBCXX_ASSERTIONS)
 endif()
 
-# snn_library(NAME SOURCES files... [LINK targets...] [PRIVATE targets...]) declares snn_NAME.
-# Public headers are included as "snn/...", private ones by their path in the repository.
+# snn_library(NAME [EXCLUDE subfolder/] [LINK targets...] [PRIVATE targets...]) makes snn_NAME of the
+# sources in this folder and below it. Public headers are included as "snn/...", private ones by
+# their path in the repository.
 function(snn_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LINK;PRIVATE" ${ARGN})
-  add_library(snn_${name} STATIC ${ARG_SOURCES})
+  cmake_parse_arguments(ARG "" "EXCLUDE" "LINK;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.cpp)
+  if(ARG_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "^${ARG_EXCLUDE}")
+  endif()
+  add_library(snn_${name} STATIC ${sources})
   target_include_directories(snn_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
   target_link_libraries(snn_${name} PUBLIC ${ARG_LINK} PRIVATE fmt::fmt ${ARG_PRIVATE})
 endfunction()

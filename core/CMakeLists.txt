@@ -1,2 +1,3 @@
-snn_library(core SOURCES classifier.cpp config_limits.cpp environment.cpp idle_settings.cpp model.cpp
-  preprocessing.cpp private_paths.cpp spec.cpp text.cpp PRIVATE Iconv::Iconv PkgConfig::UTF8PROC)
+snn_library(core PRIVATE HDF5::HDF5 Iconv::Iconv PkgConfig::LZF PkgConfig::UTF8PROC)
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS "SNN_VERSION=\"${PROJECT_VERSION}\"")

@@ -1,5 +1,4 @@
-snn_library(cpu SOURCES backend.cpp memory.cpp threads.cpp LINK snn_core
-  PRIVATE OpenMP::OpenMP_CXX)
+snn_library(cpu EXCLUDE isa/ LINK snn_core PRIVATE OpenMP::OpenMP_CXX)
 
 # Compiles cpu/isa for one instruction set. Eigen's namespace is renamed too, so that the linker
 # cannot mix the copies of its templates.

@@ -1,1 +1,1 @@
-snn_library(neurons SOURCES catalog.cpp own.cpp LINK snn_core)
+snn_library(neurons LINK snn_core)

@@ -12,10 +12,11 @@
 
 #include "core/count_text.hpp"
 #include "core/spec.hpp"
-#include "sim/device.hpp"
-#include "sim/device_graph.hpp"
-#include "sim/event_store.hpp"
-#include "sim/transfer.hpp"
+#include "graph/device.hpp"
+#include "graph/device_graph.hpp"
+#include "graph/event_store.hpp"
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -86,15 +87,15 @@ struct Simulator::Impl {
   std::map<ValueId, std::vector<std::int64_t>> active;  ///< In the device's order.
 
   Impl(const Model& model, const Device& device, const SimulatorOptions& options)
-      : network(model.network,
-                {.steps = steps_singly(model.network) ? 1 : chunk_of(model, options),
-                 .batch = options.batch,
-                 .carry_state = true,
-                 .mixed = options.record.empty() && is_integer(model.network) &&
-                          backend_of(device)->has_mixed_precision(),
-                 .record = options.record,
-                 .real_input = options.frames,
-                 .keep_spikes = options.count_spikes},
+      : network(build_graph(model.network,
+                            {.steps = steps_singly(model.network) ? 1 : chunk_of(model, options),
+                             .batch = options.batch,
+                             .carry_state = true,
+                             .mixed = options.record.empty() && is_integer(model.network) &&
+                                      backend_of(device)->has_mixed_precision(),
+                             .record = options.record,
+                             .real_input = options.frames,
+                             .keep_spikes = options.count_spikes}),
                 backend_of(device)),
         events(network.backend(), model.network.input),
         decoding(model.decoding),

@@ -1,4 +1,6 @@
-snn_library(train SOURCES agreement.cpp calibration.cpp class_match.cpp data_record.cpp divergence.cpp engine.cpp
-  epoch.cpp footprint.cpp gradient_sum.cpp health.cpp inheritance.cpp link.cpp loss.cpp network.cpp
-  passes.cpp probe.cpp start.cpp checkpointed_backprop.cpp targets.cpp trainer.cpp updater.cpp
-  LINK snn_sim PRIVATE snn_datasets)
+snn_library(train EXCLUDE distributed/mpi/ LINK snn_deploy PRIVATE OpenMP::OpenMP_CXX)
+add_subdirectory(distributed/mpi)
+
+string(REPLACE GNU GCC compiler ${CMAKE_CXX_COMPILER_ID})
+set(build "$<CONFIG>, by ${compiler} ${CMAKE_CXX_COMPILER_VERSION} for ${CMAKE_SYSTEM_PROCESSOR}")
+set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS "SNN_BUILD=\"${build}\"")

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
-#include "sim/device_graph.hpp"
-#include "sim/event_store.hpp"
+#include "graph/device_graph.hpp"
+#include "graph/event_store.hpp"
 
 namespace snn {
 

@@ -9,7 +9,7 @@
 #include <numeric>
 
 #include "core/spec.hpp"
-#include "sim/sources.hpp"
+#include "layers/sources.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "layers/plan.hpp"
+#include "graph/plan.hpp"
 #include "snn/checkpoint.hpp"
 
 namespace snn {

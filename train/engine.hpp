@@ -6,15 +6,15 @@
 #include <memory>
 #include <vector>
 
-#include "sim/device_graph.hpp"
-#include "sim/event_store.hpp"
+#include "graph/device_graph.hpp"
+#include "graph/event_store.hpp"
 #include "snn/checkpoint.hpp"
 #include "train/checkpointed_backprop.hpp"
-#include "train/gradient_sum.hpp"
-#include "train/link.hpp"
+#include "train/distributed/gradient_sum.hpp"
+#include "train/distributed/link.hpp"
+#include "train/distributed/shard.hpp"
 #include "train/loss.hpp"
 #include "train/probe.hpp"
-#include "train/shard.hpp"
 #include "train/updater.hpp"
 
 namespace snn {

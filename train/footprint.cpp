@@ -6,12 +6,13 @@
 #include <string>
 
 #include "core/config_limits.hpp"
-#include "sim/sources.hpp"
+#include "layers/lower.hpp"
+#include "layers/sources.hpp"
 #include "snn/error.hpp"
 #include "train/checkpointed_backprop.hpp"
-#include "train/gradient_sum.hpp"
+#include "train/distributed/gradient_sum.hpp"
+#include "train/distributed/shard.hpp"
 #include "train/loss.hpp"
-#include "train/shard.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
@@ -49,7 +50,7 @@ std::optional<std::size_t> first_batch_norm(const NetworkSpec& network) {
 DeviceGraph plan_graph(const Config& config, PlanOptions options,
                        const std::shared_ptr<Backend>& backend) {
   try {
-    return {config.network, options, backend, config.training.seed};
+    return {build_graph(config.network, options), backend, config.training.seed};
   } catch (const InputError& error) {
     if (first_batch_norm(config.network)) throw;
     options.batch = 1;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "sim/device_graph.hpp"
+#include "graph/device_graph.hpp"
 #include "snn/config.hpp"
 
 namespace snn {

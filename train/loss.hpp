@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "sim/device_graph.hpp"
+#include "graph/device_graph.hpp"
 #include "snn/config.hpp"
 #include "train/targets.hpp"
 

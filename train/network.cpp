@@ -11,9 +11,9 @@
 
 #include "core/config_limits.hpp"
 #include "core/idle_settings.hpp"
-#include "sim/event_store.hpp"
-#include "sim/transfer.hpp"
-#include "sim/views.hpp"
+#include "graph/event_store.hpp"
+#include "graph/transfer.hpp"
+#include "graph/views.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
 #include "train/passes.hpp"

@@ -4,8 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include "sim/device.hpp"
-#include "sim/transfer.hpp"
+#include "graph/device.hpp"
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -14,7 +15,7 @@ Passes::Passes(NetworkSpec spec, const Device& device, const NetworkOptions& opt
     : spec_(std::move(spec)),
       options_(options),
       mixed_(options.precision != Precision::fp32 && backend_of(device)->has_mixed_precision()),
-      graph_(spec_, options_for({}), backend_of(device), options.seed) {
+      graph_(build_graph(spec_, options_for({})), backend_of(device), options.seed) {
   if (steps_singly(spec_)) {
     throw InputError(
         "a network with a feedback layer cannot run in a loop of your own.\n  Train it with a "
@@ -69,9 +70,9 @@ void Passes::plan(const Request& request) {
     stale_ = true;
     order_ = {};
     try {
-      graph_.replan(spec_, wanted);
+      graph_.replan(build_graph(spec_, wanted));
     } catch (const DeviceError&) {
-      graph_.replan(spec_, options_for({}));
+      graph_.replan(build_graph(spec_, options_for({})));
       throw;
     }
     order_ = {graph_.backend(), static_cast<std::size_t>(request.batch)};

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "sim/device_graph.hpp"
+#include "graph/device_graph.hpp"
 #include "snn/network.hpp"
 #include "train/probe.hpp"
 

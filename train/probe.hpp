@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/device_graph.hpp"
+#include "graph/device_graph.hpp"
 
 namespace snn {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "sim/event_store.hpp"
+#include "graph/event_store.hpp"
 #include "snn/config.hpp"
 
 namespace snn {

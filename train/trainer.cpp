@@ -10,12 +10,12 @@
 #include <utility>
 
 #include "core/spec.hpp"
-#include "sim/device.hpp"
-#include "sim/transfer.hpp"
+#include "graph/device.hpp"
+#include "graph/transfer.hpp"
 #include "snn/error.hpp"
-#include "train/agreement.hpp"
 #include "train/calibration.hpp"
 #include "train/data_record.hpp"
+#include "train/distributed/agreement.hpp"
 #include "train/divergence.hpp"
 #include "train/engine.hpp"
 #include "train/epoch.hpp"

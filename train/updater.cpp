@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "sim/transfer.hpp"
+#include "graph/transfer.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

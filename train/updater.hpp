@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/device_graph.hpp"
+#include "graph/device_graph.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
 

@@ -1,9 +1,4 @@
-snn_library(viz
-  SOURCES activity.cpp animation.cpp bytes.cpp canvas.cpp event_film.cpp film.cpp forecast.cpp
-    gif.cpp page.cpp picture_file.cpp pictures.cpp plane.cpp playback.cpp replay.cpp scores.cpp
-    tape.cpp terminal.cpp voltages.cpp
-  LINK snn_inputs nlohmann_json::nlohmann_json
-  PRIVATE snn_datasets GIF::GIF ZLIB::ZLIB)
+snn_library(viz LINK snn_deploy nlohmann_json::nlohmann_json PRIVATE GIF::GIF ZLIB::ZLIB)
 # A browser must repeat this arithmetic to the bit.
 set_source_files_properties(forecast.cpp tape.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
@@ -23,4 +18,7 @@ snn_embed(snn_viz playback_html playback/page.html)
 snn_embed(snn_viz playback_js playback/bytes.js playback/track.js playback/voltage.js
   playback/drawing.js playback/maps.js playback/raster.js playback/panels.js playback/neuron.js
   playback/scores.js playback/player.js playback/main.js)
-add_subdirectory(report)
+snn_embed(snn_viz report_css report/report.css)
+snn_embed(snn_viz report_html report/report.html)
+snn_embed(snn_viz report_js report/drawing.js report/curves.js report/weights.js
+  report/confusion.js report/main.js)

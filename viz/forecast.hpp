@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/resolved_layers.hpp"
+#include "layers/resolved_layers.hpp"
 #include "viz/replay.hpp"
 
 namespace snn::viz {

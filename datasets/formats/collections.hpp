@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/hdf5/file.hpp"
 #include "datasets/formats/decoder.hpp"
-#include "hdf5/file.hpp"
 
 namespace snn {
 

@@ -8,11 +8,11 @@
 #include <iterator>
 #include <string>
 
+#include "core/hdf5/writer.hpp"
 #include "datasets/files/output_file.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/files/signature.hpp"
 #include "datasets/formats/decoders.hpp"
-#include "hdf5/writer.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

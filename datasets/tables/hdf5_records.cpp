@@ -7,10 +7,10 @@
 #include <memory>
 #include <utility>
 
+#include "core/hdf5/global_heap.hpp"
+#include "core/hdf5/handle.hpp"
 #include "datasets/files/limits.hpp"
 #include "datasets/tables/headings.hpp"
-#include "hdf5/global_heap.hpp"
-#include "hdf5/handle.hpp"
 
 namespace snn {
 namespace {

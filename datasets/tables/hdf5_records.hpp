@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "core/hdf5/file.hpp"
 #include "datasets/tables/arrays.hpp"
-#include "hdf5/file.hpp"
 
 namespace snn {
 

@@ -5,14 +5,13 @@
 
 #include <string_view>
 
+#include "core/hdf5/file.hpp"
+#include "core/hdf5/writer.hpp"
 #include "core/private_paths.hpp"
-#include "hdf5/file.hpp"
-#include "hdf5/writer.hpp"
 #include "io/hdf5/checkpoint.hpp"
+#include "io/hdf5/foreign.hpp"
 #include "io/hdf5/history.hpp"
 #include "io/hdf5/provenance.hpp"
-#include "io/net/net.hpp"
-#include "io/nir/nir.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
 #include "snn/files.hpp"
@@ -28,9 +27,9 @@ constexpr std::int64_t format_version = 3;
 void check_format(const hdf5::File& file, std::string_view wanted) {
   const std::string path = file.path().string();
   if (!file.has_attribute("format")) {
-    const char* other = nir::is_nir(file) ? "a NIR graph" : "another program's HDF5 file";
+    const char* other = hdf5::is_nir(file) ? "a NIR graph" : "another program's HDF5 file";
     throw InputError(fmt::format("{}: this is {}, not {}", path,
-                                 net::is_net(file) ? "a .net file" : other, wanted));
+                                 hdf5::is_net(file) ? "a .net file" : other, wanted));
   }
   if (const std::string found = file.read_text_attribute("format"); found != format_name) {
     throw InputError(fmt::format("{}: this is a \"{}\" file, not {}", path, found, wanted));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/model.hpp"
 
 namespace snn::hdf5 {

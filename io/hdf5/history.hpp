@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "hdf5/file.hpp"
-#include "hdf5/writer.hpp"
+#include "core/hdf5/file.hpp"
+#include "core/hdf5/writer.hpp"
 #include "snn/checkpoint.hpp"
 
 namespace snn::hdf5 {

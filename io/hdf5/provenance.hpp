@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/provenance.hpp"
 
 namespace snn::hdf5 {

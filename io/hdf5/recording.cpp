@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/hdf5/replace.hpp"
+#include "core/hdf5/writer.hpp"
 #include "core/private_paths.hpp"
-#include "hdf5/replace.hpp"
-#include "hdf5/writer.hpp"
 
 namespace snn {
 namespace {

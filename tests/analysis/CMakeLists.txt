@@ -1,1 +1,1 @@
-snn_test(analysis LINK snn_analysis)
+snn_test(analysis LINK snn_sim)

@@ -1,4 +1,4 @@
-#include "analysis/activity.hpp"
+#include "sim/evaluation/activity.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/scores.hpp"
+#include "sim/evaluation/scores.hpp"
 
 #include <gmock/gmock.h>
 

@@ -7,11 +7,11 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "sim/ranks.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/device.hpp"
 #include "tests/apps/process.hpp"
 #include "tests/apps/runs.hpp"
+#include "train/distributed/ranks.hpp"
 
 namespace snn::test {
 namespace {

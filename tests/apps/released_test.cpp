@@ -1,5 +1,5 @@
 // What earlier releases have stored must open, and mean the same. The numbers here are theirs.
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"
 

@@ -3,7 +3,7 @@
 #include <sstream>
 #include <tuple>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/device.hpp"
 #include "tests/apps/process.hpp"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "tests/apps/echo.hpp"
 
 namespace snn::test {

@@ -1,1 +1,1 @@
-snn_test(config LINK snn_yaml)
+snn_test(config LINK snn_io)

@@ -1,4 +1,4 @@
-snn_test(engine LINK snn_train snn_cpu snn_datasets snn_hdf5 HDF5::HDF5 OpenMP::OpenMP_CXX yaml-cpp::yaml-cpp)
+snn_test(engine LINK snn_train snn_cpu HDF5::HDF5 OpenMP::OpenMP_CXX yaml-cpp::yaml-cpp)
 if(snn_has_cuda)
   set_source_files_properties(own_models.cpp PROPERTIES LANGUAGE CUDA)
   add_dependencies(engine_tests snn_cuda)

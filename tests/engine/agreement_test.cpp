@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/environment.hpp"
+#include "layers/lower.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/trial.hpp"
 #include "tests/support/files.hpp"
@@ -262,8 +263,9 @@ TEST_P(Playback, DoesNotDependOnTheChunk) {
   for (int seed = 100; seed < 116; ++seed) {
     Trial trial(seed, seed % 2 == 0);
     if (seed % 4 == 1) trial.spec.layers.insert(trial.spec.layers.end() - 1, {.type = psp});
-    const Model model{trial.spec,
-                      DeviceGraph(trial.spec, {}, open_backend("baseline")).initial_parameters()};
+    const Model model{
+        trial.spec,
+        DeviceGraph(build_graph(trial.spec, {}), open_backend("baseline")).initial_parameters()};
     const std::vector<float> whole = play(model, trial.samples, device, trial.spec.input.steps);
     for (const int chunk : {1, 7, 33}) {
       EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
@@ -276,8 +278,9 @@ TEST_P(Playback, OfGraphsDoesNotDependOnTheChunk) {
   const Device device(GetParam());
   for (int seed = 100; seed < 124; ++seed) {
     const Trial trial = Trial::graph(seed, seed % 2 == 0);
-    const Model model{trial.spec,
-                      DeviceGraph(trial.spec, {}, open_backend("baseline")).initial_parameters()};
+    const Model model{
+        trial.spec,
+        DeviceGraph(build_graph(trial.spec, {}), open_backend("baseline")).initial_parameters()};
     const std::vector<float> whole =
         play(model, trial.samples, device, trial.spec.input.steps / 2 * 2 + 2);
     for (const int chunk : {time_factor(trial.spec), 34}) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "sim/transfer.hpp"
+#include "graph/transfer.hpp"
 #include "tests/engine/harness.hpp"
 
 namespace snn::test {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "layers/lower.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
@@ -210,7 +211,7 @@ TEST(NeuronParameters, ARangeGivesEachChannelItsOwn) {
       {"rf", {{"period", 5}, {"decay", 0.1}}, {}, {{"period", 20}, {"decay", 0.3}}},
       {{.name = "d", .size = 3}}};
   const Parameters parameters =
-      DeviceGraph(spec, {}, open_backend("baseline")).initial_parameters();
+      DeviceGraph(build_graph(spec, {}), open_backend("baseline")).initial_parameters();
   std::set<float> decays;
   for (int c = 0; c < 3; ++c) {
     const float a = parameters.at("d/cos_decay").values[c];

@@ -1,7 +1,7 @@
 // Cycles through several layers, against the recurrent layer, whose gradients dual numbers check.
 #include <gmock/gmock.h>
 
-#include "sim/resolved_layers.hpp"
+#include "layers/resolved_layers.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"

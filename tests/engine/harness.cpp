@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "cpu/backend.hpp"
-#include "sim/device.hpp"
-#include "sim/transfer.hpp"
+#include "graph/device.hpp"
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
 #include "snn/error.hpp"
 
 namespace snn::test {
@@ -80,7 +81,7 @@ std::vector<Spike> Dice::spikes(const InputSpec& input, int neurons, double dens
 
 Bench::Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
              const std::vector<Sample>& samples, const std::shared_ptr<Backend>& backend)
-    : network_(spec, for_training(std::move(options), spec, samples.size()), backend),
+    : network_(build_graph(spec, for_training(std::move(options), spec, samples.size())), backend),
       events_(*backend, spec.input),
       outcomes_(*backend, samples.size()) {
   network_.allocate();

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/device_graph.hpp"
-#include "sim/event_store.hpp"
+#include "graph/device_graph.hpp"
+#include "graph/event_store.hpp"
 #include "snn/config.hpp"
 #include "train/checkpointed_backprop.hpp"
 #include "train/loss.hpp"

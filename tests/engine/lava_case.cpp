@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "hdf5/handle.hpp"
+#include "core/hdf5/handle.hpp"
 #include "neurons/catalog.hpp"
 #include "tests/support/files.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 
 namespace snn::test {
 

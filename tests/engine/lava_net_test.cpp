@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/exchange.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"

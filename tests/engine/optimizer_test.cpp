@@ -3,7 +3,8 @@
 
 #include <cmath>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
+#include "layers/lower.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 
@@ -18,8 +19,10 @@ class Optimizers : public OnEachBackend {
   std::vector<float> descend(const OptimizerSpec& spec, const std::vector<float>& start,
                              const std::vector<float>& gradients,
                              const std::string& neuron = "srm") {
-    DeviceGraph network({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
-                        {.training = true}, backend);
+    DeviceGraph network(
+        build_graph({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
+                    {.training = true}),
+        backend);
     network.allocate();
     network.parameters().upload(start);
     network.clock().upload({{.learning_rate = static_cast<float>(spec.learning_rate)}});

@@ -4,7 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "sim/transfer.hpp"
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
 
 namespace snn::test {
 namespace {
@@ -62,7 +63,7 @@ Array random_array(Dice& dice, std::vector<std::int64_t> shape, float low, float
 }
 
 Rig::Rig(const NetworkSpec& spec, PlanOptions options, const std::shared_ptr<Backend>& backend)
-    : network_(spec, with_numbers(std::move(options), spec), backend) {
+    : network_(build_graph(spec, with_numbers(std::move(options), spec)), backend) {
   network_.allocate();
   load({});
 }

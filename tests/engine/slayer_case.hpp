@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
 #include "snn/model.hpp"

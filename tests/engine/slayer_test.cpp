@@ -3,8 +3,9 @@
 #include <bit>
 #include <tuple>
 
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
 #include "neurons/catalog.hpp"
-#include "sim/transfer.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/engine/slayer_case.hpp"
@@ -118,8 +119,9 @@ TEST_P(SlayerCase, FastGradientPointsTheSameWay) {
 
 TEST_P(SlayerCase, StepByStep) {
   const int batch = static_cast<int>(reference->samples.size());
-  DeviceGraph network(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())},
-                      backend);
+  DeviceGraph network(
+      build_graph(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())}),
+      backend);
   network.allocate();
   network.load(reference->model.parameters);
   EventStore events(*backend, spec().input);

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "layers/lower.hpp"
 #include "snn/trainer.hpp"
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
@@ -76,7 +77,7 @@ using Probing = OnEachBackend;
 TEST_P(Probing, ReadsTheInputForTheFirstStageAlone) {
   const NetworkSpec spec{
       {.shape = {4, 1, 1}, .steps = 5}, {"lif"}, std::vector(9, LayerSpec{.size = 4})};
-  DeviceGraph network(spec, {.steps = 5, .training = true}, backend);
+  DeviceGraph network(build_graph(spec, {.steps = 5, .training = true}), backend);
   network.allocate();
   network.load(network.initial_parameters());
   int loads = 0;

@@ -2,7 +2,7 @@
 // up to 64 synapses, and a core of Loihi has 16,384 words.
 #include <gmock/gmock.h>
 
-#include "analysis/fit.hpp"
+#include "deploy/fit/fit.hpp"
 #include "tests/support/files.hpp"
 
 namespace snn::test {

@@ -1,8 +1,8 @@
 // Worked by hand, for one input that fires at every step. The limit is 2^23 - 1 = 512 * 16,384 - 1.
 #include <gmock/gmock.h>
 
-#include "analysis/fit_overflow.hpp"
-#include "sim/resolved_layers.hpp"
+#include "deploy/fit/overflow.hpp"
+#include "layers/resolved_layers.hpp"
 
 namespace snn::test {
 namespace {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 
+#include "core/hdf5/global_heap.hpp"
 #include "datasets/cache/packed.hpp"
 #include "datasets/formats/decoders.hpp"
 #include "datasets/formats/formats.hpp"
@@ -13,7 +14,6 @@
 #include "datasets/images/pictures.hpp"
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
-#include "hdf5/global_heap.hpp"
 #include "snn/error.hpp"
 
 namespace snn::fuzz {

@@ -1,1 +1,1 @@
-snn_test(storage LINK snn_exchange snn_hdf5 snn_sim snn_yaml HDF5::HDF5)
+snn_test(storage LINK snn_deploy HDF5::HDF5)

@@ -8,7 +8,7 @@
 #include <limits>
 #include <numeric>
 
-#include "hdf5/writer.hpp"
+#include "core/hdf5/writer.hpp"
 #include "tests/support/files.hpp"
 
 #ifdef __SANITIZE_ADDRESS__

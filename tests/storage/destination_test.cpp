@@ -1,7 +1,7 @@
 // The default target of an export, and which files an export or a save replaces.
 #include <gmock/gmock.h>
 
-#include "io/exchange/document.hpp"
+#include "deploy/exchange/document.hpp"
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 

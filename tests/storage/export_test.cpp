@@ -3,9 +3,9 @@
 
 #include <numbers>
 
+#include "core/hdf5/file.hpp"
 #include "core/random.hpp"
-#include "hdf5/file.hpp"
-#include "sim/resolved_layers.hpp"
+#include "layers/resolved_layers.hpp"
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"

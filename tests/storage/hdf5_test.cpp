@@ -6,9 +6,9 @@
 #include <csignal>
 #include <future>
 
-#include "hdf5/file.hpp"
-#include "hdf5/handle.hpp"
-#include "hdf5/writer.hpp"
+#include "core/hdf5/file.hpp"
+#include "core/hdf5/handle.hpp"
+#include "core/hdf5/writer.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/files.hpp"
 #include "tests/support/files.hpp"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "hdf5/writer.hpp"
+#include "core/hdf5/writer.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/model.hpp"
 #include "tests/support/files.hpp"

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "io/exchange/document.hpp"
+#include "deploy/exchange/document.hpp"
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"

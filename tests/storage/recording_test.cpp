@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "hdf5/file.hpp"
+#include "core/hdf5/file.hpp"
 #include "tests/support/files.hpp"
 
 namespace snn::test {

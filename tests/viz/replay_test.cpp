@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sim/resolved_layers.hpp"
+#include "layers/resolved_layers.hpp"
 #include "tests/support/files.hpp"
 #include "tests/viz/decode.hpp"
 #include "viz/animation.hpp"

@@ -4,7 +4,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "sim/resolved_layers.hpp"
+#include "layers/resolved_layers.hpp"
 #include "snn/error.hpp"
 #include "snn/playback.hpp"
 #include "viz/page.hpp"

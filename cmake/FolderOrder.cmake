@@ -1,0 +1,27 @@
+# Run as a script: fails if a source under ROOT includes a header of a folder that comes after its
+# own in FOLDERS. The public headers come before all, and the CUDA module stands alone.
+cmake_minimum_required(VERSION 3.22)
+
+set(before snn)
+set(faults "")
+foreach(folder include ${FOLDERS})
+  set(allowed ${before} ${folder})
+  if(folder STREQUAL cuda)
+    list(REMOVE_ITEM allowed cpu)
+  else()
+    list(APPEND before ${folder})
+  endif()
+  file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/${folder}/*.[ch]pp ${ROOT}/${folder}/*.cu*)
+  list(JOIN allowed "|" allowed)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${ROOT}/${source} lines REGEX "^#include \"")
+    list(FILTER lines EXCLUDE REGEX "^#include \"(${allowed})/")
+    list(TRANSFORM lines PREPEND "\n  ${source}: ")
+    string(APPEND faults ${lines})
+  endforeach()
+endforeach()
+
+if(faults)
+  list(JOIN FOLDERS ", " order)
+  message(FATAL_ERROR "A folder may include only those before it in the order ${order}:${faults}")
+endif()

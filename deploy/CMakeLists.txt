@@ -1,0 +1,1 @@
+snn_library(deploy LINK snn_sim)

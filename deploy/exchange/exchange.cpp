@@ -1,0 +1,177 @@
+// Chooses the format, in both directions.
+#include "snn/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "core/exchange_names.hpp"
+#include "core/spec.hpp"
+#include "core/text.hpp"
+#include "deploy/exchange/destination.hpp"
+#include "deploy/exchange/export_plan.hpp"
+#include "deploy/exchange/leaky.hpp"
+#include "deploy/exchange/metadata.hpp"
+#include "deploy/exchange/prospect.hpp"
+#include "deploy/net/net.hpp"
+#include "deploy/nir/nir.hpp"
+#include "io/hdf5/checkpoint.hpp"
+#include "io/hdf5/foreign.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+using exchange::Document;
+using exchange::Findings;
+
+Document compose(const Model& model, Target target, const ExportOptions& options,
+                 Findings& findings) {
+  return target == Target::nir ? nir::write(model, options, findings)
+                               : net::write(model, target, findings);
+}
+
+void check_step(const std::optional<double>& dt) {
+  if (!exchange::is_possible_step(dt))
+    throw InputError(fmt::format("a step of {} is not possible.", dt.value_or(0)));
+}
+
+/// `path` is empty if no file is named.
+Target choose_target(const Model& model, const std::filesystem::path& path,
+                     const ExportOptions& options) {
+  const std::string suffix = lower_case(path.extension().string());
+  if (!options.target) {
+    if (suffix == ".nir") return Target::nir;
+    const bool suits = model.target != Target::nir || suffix != ".net";
+    return model.target && suits ? *model.target : net_target(model.network);
+  }
+  if (suffix == (options.target == Target::nir ? ".net" : ".nir")) {
+    throw InputError(fmt::format(
+        "{}: its suffix is not that of the target\n  Only nir is written to .nir.", path.string()));
+  }
+  return *options.target;
+}
+
+exchange::ExportPlan plan(const Model& model, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  check_step(options.nir_dt);
+  require_dt(model);
+  ImportedModel written = options.quantize ? quantize_for_loihi(model) : ImportedModel{model};
+  const Target target = choose_target(written.model, path, options);
+  if (target != Target::nir &&
+      (options.integration || options.subtracting_reset || options.nir_dt)) {
+    throw InputError(
+        "a .net file has no integrator, reset or reader's step to choose\n  Leave that out, or "
+        "write a .nir file.");
+  }
+  Findings findings;
+  for (const std::string& note : written.notes) findings.note(note);
+  Document document = compose(written.model, target, options, findings);
+  findings.refuse(exchange::cannot_hold(target));
+  return {std::move(written.model), target, std::move(document), findings.notes()};
+}
+
+}  // namespace
+
+ImportedModel import_model(const std::filesystem::path& path, const ImportOptions& options) {
+  check_step(options.dt_ms);
+  check_step(options.nir_dt);
+  const hdf5::File file = hdf5::File::open(path);
+  if (hdf5::is_net(file)) return net::read(file, options);
+  if (hdf5::is_nir(file)) return nir::read(file, options);
+  return {hdf5::read_checkpoint_model(file)};
+}
+
+void check_import_options(const std::filesystem::path& path, const ImportOptions& options,
+                          const Model& model) {
+  const auto require = [&](bool applies, std::string_view flag, std::string_view reason) {
+    if (!applies)
+      throw InputError(fmt::format("{} does not apply to {}: {}.\n  Leave it out.", flag,
+                                   path.string(), reason));
+  };
+  const InputSpec& input = model.network.input;
+  require(options.dt_ms.value_or(input.dt_ms) == input.dt_ms, "--dt-ms", "it names its own step");
+  require(options.input_shape.value_or(input.shape) == input.shape, "--input-shape",
+          "it names its own input");
+  const ModelFormat format = model_format(path);
+  require(!options.aligned || format == ModelFormat::net, "--aligned", "it is not a .net file");
+  if (format == ModelFormat::nir) return;
+  require(!options.unit, "--nir-unit", "it is not a NIR graph");
+  require(!options.nir_dt, "--nir-dt", "it is not a NIR graph");
+  require(!options.integration, "--integrator", "it is not a NIR graph");
+  require(!options.reset, "--reset", "it is not a NIR graph");
+}
+
+Model load_model(const std::filesystem::path& path) { return import_model(path).model; }
+
+exchange::ExportPlan exchange::plan_export(const Model& model, const std::filesystem::path& path,
+                                           const ExportOptions& options) {
+  const bool graph = choose_target(model, path, options) == Target::nir;
+  check_destination(path, graph ? ModelFormat::nir : ModelFormat::net, options.overwrite);
+  return plan(model, path, options);
+}
+
+std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
+                                      const ExportOptions& options) {
+  const exchange::ExportPlan planned = exchange::plan_export(model, path, options);
+  planned.document.save(path);
+  return planned.notes;
+}
+
+void check_export(const Model& model, const ExportOptions& options) { plan(model, {}, options); }
+
+void check_export(const Model& model, const std::filesystem::path& path,
+                  const ExportOptions& options) {
+  exchange::plan_export(model, path, options);
+}
+
+ModelFormat model_format(const std::filesystem::path& path) {
+  const hdf5::File file = hdf5::File::open(path);
+  if (hdf5::is_net(file)) return ModelFormat::net;
+  return hdf5::is_nir(file) ? ModelFormat::nir : ModelFormat::checkpoint;
+}
+
+ImportedModel import_structure(const std::filesystem::path& path, const ImportOptions& options) {
+  return model_format(path) == ModelFormat::nir ? nir::read(hdf5::File::open(path), options, true)
+                                                : import_model(path, options);
+}
+
+bool is_integer(const Model& model) { return exchange::is_integer(resolve_layers(model)); }
+
+std::string exchange::cannot_hold(Target target) {
+  return fmt::format("the target {} cannot hold this network",
+                     target_names.at(static_cast<std::size_t>(target)));
+}
+
+exchange::Prospect exchange::prospect(const Model& model, Target target) {
+  const bool integer = is_integer(resolve_layers(model));
+  Prospect plain;
+  compose(model, target, {}, plain.findings);
+  if (target == Target::nir && integer) plain.flag = "--inexact";
+  if (plain.findings.clean() || integer || target == Target::slayer) return plain;
+  Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};
+  try {
+    compose(target == Target::nir ? model : quantize_for_loihi(model).model, target,
+            {.subtracting_reset = true}, helped.findings);
+  } catch (const InputError&) {  // It cannot be quantized.
+    return plain;
+  }
+  return helped;
+}
+
+ExportProspect export_prospect(const Model& model, Target target) {
+  const exchange::Prospect found = exchange::prospect(model, target);
+  return {found.findings.problems(), found.flag};
+}
+
+Target net_target(const NetworkSpec& network) {
+  const bool slayers = std::ranges::all_of(network.layers, [&](const LayerSpec& layer) {
+    return !has_neurons(layer.type) ||
+           (layer.neuron.value_or(network.neuron).model == "loihi" && !is_recurrent(layer.type));
+  });
+  return slayers ? Target::slayer : Target::lava_dl;
+}
+
+}  // namespace snn

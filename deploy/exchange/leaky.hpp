@@ -1,0 +1,55 @@
+// The neuron models that are two leaky stages and a threshold, in one form.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "deploy/exchange/findings.hpp"
+#include "snn/exchange.hpp"
+
+namespace snn::exchange {
+
+/// One number for a layer, or one for each of its channels or neurons.
+struct Numbers {
+  std::vector<double> values;
+
+  /// For item `index` of `count`, which are channels or neurons.
+  [[nodiscard]] double at(int index, int count) const {
+    return values[index / (count / std::ssize(values))];
+  }
+};
+
+/// i = (1 - current_decay) i + gain (x + current_bias);  v = (1 - voltage_decay) v + i + bias.
+/// Integer models are taken without their rounding.
+struct Leaky {
+  Numbers current_decay{{1}};
+  Numbers voltage_decay{{1}};
+  Numbers gain{{1}};
+  Numbers current_bias{{0}};
+  Numbers bias{{0}};
+  Numbers threshold{{1}};
+  Numbers reset_voltage{{0}};
+  bool fires = false;
+  bool absent = false;  ///< Whether the layer sends its current as it is.
+  Reset reset = Reset::value;
+};
+
+/// For a layer with neurons; empty, with a problem noted, if they have no such form.
+std::optional<Leaky> leaky_form(const ResolvedLayer& layer, Findings& findings);
+
+/// The bias and the running mean of a layer, as what is added to each channel's current before its
+/// neurons and after their first stage. Either may be empty.
+struct Biases {
+  std::vector<double> current;
+  std::vector<double> voltage;
+};
+Biases biases_of(const ResolvedLayer& layer);
+
+/// The complete keys of a layer's neurons; the model "none" for a type without them.
+const NeuronSpec& neuron_of(const ResolvedLayer& layer);
+/// Whether it has neurons with a state.
+bool has_state(const ResolvedLayer& layer);
+/// Whether all its neurons are integer ones.
+bool is_integer(const std::vector<ResolvedLayer>& layers);
+
+}  // namespace snn::exchange

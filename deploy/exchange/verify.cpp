@@ -1,0 +1,148 @@
+// Writes a file beside its place, and moves it there once the replay has passed.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+
+#include "deploy/exchange/export_plan.hpp"
+#include "deploy/exchange/replay.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+namespace fs = std::filesystem;
+using exchange::ReplayInputs;
+
+class Unchecked {
+ public:
+  explicit Unchecked(const fs::path& out)
+      : out_(out), path_(fmt::format("{}.unchecked-{}", out.string(), getpid())) {}
+  Unchecked(const Unchecked&) = delete;
+  Unchecked& operator=(const Unchecked&) = delete;
+  ~Unchecked() {
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  void accept() const {
+    std::error_code error;
+    fs::rename(path_, out_, error);
+    if (error) throw Error(fmt::format("{}: cannot write: {}", out_.string(), error.message()));
+  }
+
+ private:
+  fs::path out_;
+  fs::path path_;
+};
+
+Agreement total_of(const std::vector<Agreement>& rows) {
+  Agreement sum;
+  for (const Agreement& row : rows) {
+    sum.spikes += row.spikes;
+    sum.same += row.same;
+    sum.either += row.either;
+  }
+  return sum;
+}
+
+std::string title_of(const Agreement& row) {
+  return row.layer.empty() ? "the output" : fmt::format("layer \"{}\"", row.layer);
+}
+
+void require_exact(const fs::path& path, const ExportOptions& options, const ExportReport& report) {
+  if (report.exact || (report.target == Target::nir && options.inexact)) return;
+  std::string message = fmt::format(
+      "{}: not written: this is an integer model, and the file does not give its spikes",
+      path.string());
+  for (const Agreement& row : report.layers) {
+    if (row.same == row.either) continue;
+    message += fmt::format("\n  {} agrees in {}", title_of(row), to_string(row));
+  }
+  if (report.target == Target::nir)
+    message +=
+        "\n  NIR has no integers. Export to .net for the chip's, or pass --inexact to keep this.";
+  throw InputError(message);
+}
+
+/// Other tools do not read our metadata.
+void replay_plainly(const Model& model, const Model& reloaded, const fs::path& file,
+                    const ReplayInputs& inputs, const Device& device, ExportReport& report) {
+  try {
+    const Model plain =
+        import_model(file, {.integration = Integration::euler, .reset = Reset::value}).model;
+    const auto same_neurons = [](const LayerSpec& a, const LayerSpec& b) {
+      return a.neuron == b.neuron;
+    };
+    if (std::ranges::equal(plain.network.layers, reloaded.network.layers, same_neurons) &&
+        plain.parameters == reloaded.parameters)
+      return;
+    report.euler = total_of(compare_spikes(model, plain, {}, inputs, device));
+  } catch (const InputError&) {
+    report.notes.emplace_back(
+        "Warning: a time constant is shorter than the step, which forward Euler cannot play.");
+  }
+  report.notes.emplace_back(
+      "Other tools play this file differently unless they are set to its integrator and its reset. "
+      "Norse and snnTorch step by forward Euler and reset to 0.");
+}
+
+void warn_of_silence(ExportReport& report) {
+  for (const Agreement& row : report.layers) {
+    if (row.either > 0) continue;
+    report.notes.push_back(
+        fmt::format("Warning: {} never fired, so the replay proves little about it.\n  Name inputs "
+                    "that make it fire, behind the output file.",
+                    title_of(row)));
+  }
+}
+
+}  // namespace
+
+std::string to_string(const Agreement& agreement) {
+  return agreement.same == agreement.either
+             ? "100%"
+             : fmt::format("{:.2f}%", std::floor(1e4 * agreement.share()) / 100);
+}
+
+ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
+                             const Device& device, std::span<const Sample> samples) {
+  return export_verified(model, path, options, device, Inputs(model, samples));
+}
+
+ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
+                             const Device& device, const Inputs& inputs, const Model* original) {
+  const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
+  const Unchecked file(path);
+  document.save(file.path());
+  const Model reloaded = load_model(file.path());
+
+  const ReplayInputs played(inputs, written);
+  const bool integer = is_integer(written);
+  const bool nir = target == Target::nir;
+  ExportReport report{.layers = compare_spikes(written, reloaded, {integer, !nir}, played, device),
+                      .inputs = played.chosen().size(),
+                      .generated = played.generated(),
+                      .target = target};
+  report.total = total_of(report.layers);
+  report.agreement = report.total.share();
+  report.exact = report.total.same == report.total.either;
+  if (integer) require_exact(path, options, report);
+  if (nir) replay_plainly(written, reloaded, file.path(), played, device, report);
+  if (!played.generated() && model.decoding != Decoding::values) {
+    report.before = answer_all(original != nullptr ? *original : model, played, device);
+    report.after = answer_all(reloaded, played, device);
+  }
+  file.accept();
+  report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  warn_of_silence(report);
+  if (options.quantize && !(report.before && report.before->accuracy))
+    report.notes.emplace_back(
+        "Warning: the change in accuracy was not measured.\n  Give labelled inputs to play.");
+  return report;
+}
+
+}  // namespace snn

@@ -1,0 +1,76 @@
+#include "snn/review.hpp"
+
+#include <fmt/format.h>
+
+#include "core/config_limits.hpp"
+#include "core/idle_settings.hpp"
+#include "core/spec.hpp"
+#include "deploy/exchange/prospect.hpp"
+#include "neurons/catalog.hpp"
+
+namespace snn {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+/// Moves what is learned to where training may take it: delays to their limit, and biases and
+/// per-channel values apart.
+void spread_out(const NetworkSpec& network, Parameters& parameters) {
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    const LayerSpec& layer = network.layers[i];
+    const std::string prefix = layer_name(network, i) + "/";
+    for (auto& [name, array] : parameters) {
+      if (layer.frozen || !name.starts_with(prefix)) continue;
+      float& first = array.values.front();
+      if (name == prefix + "delay" && layer.delay && layer.delay->learn)
+        first = static_cast<float>(layer.delay->max_ms);
+      if (name.ends_with("bias") || name.ends_with("mean") || name.ends_with("threshold"))
+        first += 1;
+    }
+  }
+}
+
+void check_target(const NetworkSpec& network, Target target, Warnings& warnings) {
+  Model model{network, initial_parameters(network)};
+  spread_out(model.network, model.parameters);
+  exchange::Prospect result = exchange::prospect(model, target);
+  result.findings.advise("Change these layers, or remove \"target\" from the config.");
+  result.findings.refuse(exchange::cannot_hold(target));
+  if (result.flag.empty()) return;
+  warnings.push_back(fmt::format(
+      "the target cannot hold this network exactly; its export will need {}.", result.flag));
+}
+
+void check_output(const LossSpec& loss, const NeuronSpec& neuron, Warnings& warnings) {
+  const Output output = derive_dynamics(neuron, {1.0, 1}).output;
+  if (loss.type == LossType::spike_rate && output == Output::spikes && loss.true_rate > 1) {
+    warnings.push_back(fmt::format(
+        "a true_rate of {:g} is out of reach: it is in spikes for each step, so at most 1.",
+        loss.true_rate));
+  }
+  if (loss.type == LossType::spike_max && loss.confidence == Confidence::probability &&
+      (output == Output::voltage || output == Output::current)) {
+    warnings.push_back(fmt::format(
+        "spike_max learns nothing from negative outputs, which {} sends. Use \"confidence: "
+        "softmax\", or cross_entropy.",
+        neuron.model));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> review_config(const Config& config) {
+  check_settings(config);
+  Warnings warnings = config.warnings;
+  if (config.target) check_target(config.network, *config.target, warnings);
+  NeuronSpec last = config.network.neuron;
+  for (const LayerSpec& layer : config.network.layers) {
+    if (has_neurons(layer.type)) last = layer.neuron.value_or(config.network.neuron);
+  }
+  check_output(config.training.loss, last, warnings);
+  for (const IdleSetting& setting : idle_preprocessing(config))
+    warnings.push_back(fmt::format("{}. Only playback will use it.", setting.text()));
+  return warnings;
+}
+
+}  // namespace snn

@@ -1,0 +1,56 @@
+// Between the device's layouts and the arrays that users see.
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "graph/plan.hpp"
+#include "snn/model.hpp"
+
+namespace snn {
+
+/// The flat buffer for these arrays. Throws InputError if one is missing, unknown or misshapen.
+std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays);
+Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat);
+
+/// Writes steps of each sample's [steps, channels, height, width], from `first`, to a tensor of
+/// f32.
+void upload_frames(Backend& backend, std::span<const Array> frames, Index first, const Shape& shape,
+                   const Tensor& tensor);
+
+/// What an output has done so far.
+struct OutputTally {
+  double sum = 0;
+  double region_sum = 0;
+  Index region_steps = 0;
+  double maximum = std::numeric_limits<double>::lowest();
+  Index silent_steps = 0;  ///< Before its first spike.
+};
+
+/// A copy on the host of a tensor of bits or f32.
+class HostTensor {
+ public:
+  HostTensor(Backend& backend, const Tensor& tensor, const Shape& shape);
+
+  /// Adds the steps of another.
+  void append(const HostTensor& later);
+
+  /// As [steps, channels, height, width].
+  [[nodiscard]] Array sample(int index) const;
+  /// Adds each neuron's steps to `totals`, in channel, row, column order. The region is the steps
+  /// [first, last) of this tensor.
+  void add_up(int index, Index first, Index last, std::vector<OutputTally>& totals) const;
+  /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
+  void count_active(int samples, std::vector<std::int64_t>& totals) const;
+
+ private:
+  [[nodiscard]] Tensor view() const;
+
+  std::vector<Word> words_;
+  Tensor layout_;
+  Shape shape_;
+};
+
+}  // namespace snn

@@ -1,0 +1,146 @@
+#include "sim/inputs/sets.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <map>
+
+#include "core/count_text.hpp"
+#include "core/text.hpp"
+#include "datasets/files/paths.hpp"
+#include "datasets/labelled.hpp"
+#include "datasets/listing/layout.hpp"
+#include "datasets/splits/leaks.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+namespace {
+
+/// Only its data is wanted, so a config need not have layers.
+Config read_config(const std::string& path, const SetReading& reading) {
+  ConfigOverrides overrides{.data = reading.options.data,
+                            .network = [&](const InputSpec&) { return reading.model.network; }};
+  try {
+    return load_config(path, overrides);
+  } catch (const InputError& error) {
+    // SLAYER's dialect takes no `network`, and its examples keep their layers in Python.
+    if (std::string_view(error.what()).find("layer: missing") == std::string_view::npos) throw;
+  }
+  overrides.set = {fmt::format("layer=[{{dim: {}}}, {{dim: {}}}]",
+                               reading.model.network.input.shape.size(), reading.output.size())};
+  return load_config(path, overrides);
+}
+
+/// `part` becomes the name of what was chosen in a folder that has no usual splits.
+Dataset load(const std::string& path, const SetReading& reading, std::string& part) {
+  const InputOptions& options = reading.options;
+  InputSpec input = reading.model.network.input;
+  DataSpec data;
+  if (is_config(path)) {
+    const Config config = read_config(path, reading);
+    data = config.data;
+    // What the config leaves at its defaults stays as the model has it.
+    const InputSpec& own = config.network.input;
+    if (own.read != ReadOptions{}) input.read = own.read;
+    if (own.preprocess != Preprocessing{}) input.preprocess = own.preprocess;
+    input.merge_polarity = input.merge_polarity || own.merge_polarity;
+    input = options.adjust(input);
+  } else {
+    data = describe_set(path, options.data, reading.images);
+    if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
+  }
+  if (!data.slice && !options.whole && reading.model.slice_stride_ms > 0) {
+    data.slice = true;
+    data.slice_stride_ms = reading.model.slice_stride_ms;
+  }
+  return load_for_scoring(data, input_for_playing(input, data, options), reading.output,
+                          reading.model);
+}
+
+/// Such as "test100.txt" or "day2/validation".
+bool is_called_held_out(const std::filesystem::path& path) {
+  const std::string name = (path.has_filename() ? path : path.parent_path()).filename();
+  return split_named(name).value_or(0) != 0 || lower_case(name).starts_with("test");
+}
+
+/// Clips and slices of one recording become NAME#0, NAME#1 and so on.
+void number_repeats(std::vector<Sample>& samples) {
+  std::map<std::string, int> uses;
+  std::map<std::string, int> seen;
+  for (const Sample& sample : samples) ++uses[sample.name];
+  for (Sample& sample : samples) {
+    if (uses[sample.name] > 1) sample.name += fmt::format("#{}", seen[sample.name]++);
+  }
+}
+
+/// A SLAYER config keeps its lists outside the data's folder. They are looked up by file name.
+void move_data(DataSpec& data, const std::filesystem::path& folder) {
+  if (data.generate) {
+    throw InputError("--data does not apply: this model's data is generated. Leave it out.");
+  }
+  const std::filesystem::path before = std::exchange(data.path, std::filesystem::absolute(folder));
+  const auto is_there = [](const std::filesystem::path& path) {
+    return is_file(path) || is_folder(path);
+  };
+  for (SplitSpec* split : {&data.train, &data.validation, &data.test}) {
+    std::filesystem::path& source = split->source;
+    if (source.empty() ||
+        (source.is_relative() && (*source.begin() != ".." || is_there(data.path / source))))
+      continue;
+    source = is_there(data.path / source.filename()) ? source.filename() : before / source;
+  }
+}
+
+}  // namespace
+
+InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options) {
+  if (data.generate || data.images || data.slice) return input;
+  input.steps = options.whole ? std::numeric_limits<int>::max()
+                              : std::max(input.steps, options.steps.value_or(0));
+  return input;
+}
+
+bool is_config(const std::string& path) {
+  return suffix_of(path) == ".yaml" || suffix_of(path) == ".yml";
+}
+
+Dataset read_set(const std::string& path, const SetReading& reading) {
+  std::string part = "all of it";
+  Dataset data = load(path, reading, part);
+  const bool held_out = !data.test.empty() || is_called_held_out(path) || is_called_held_out(part);
+  if (data.test.empty()) {
+    data.test = std::exchange(data.train, {});
+    std::ranges::move(data.validation, std::back_inserter(data.test));
+  } else {
+    part = "its test split";
+  }
+  if (held_out) require_held_out(reading.model.provenance, data.test, "test");
+  reading.options.note(
+      fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(data.test), "sample")));
+  for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);
+  number_repeats(data.test);
+  return {.test = std::move(data.test), .classes = std::move(data.classes)};
+}
+
+DataSpec find_own_data(const std::filesystem::path& checkpoint, DataSpec stored,
+                       const std::filesystem::path& moved_to) {
+  if (!moved_to.empty()) {
+    move_data(stored, moved_to);
+    return stored;
+  }
+  const std::filesystem::path beside = checkpoint.parent_path() / "config.yaml";
+  if (stored.generate || stored.path.empty() || !is_file(beside) || is_still_there(stored))
+    return stored;
+  const DataSpec run = load_config(beside).data;
+  if (run.path.filename() == stored.path.filename()) {
+    stored.path = run.path;
+    stored.train = run.train;
+    stored.validation = run.validation;
+    stored.test = run.test;
+  }
+  return stored;
+}
+
+}  // namespace snn
