@@ -32,12 +32,12 @@ std::vector<std::int64_t> signal_shape(int steps, int batch, const Shape& shape)
   return {steps, batch, shape.channels, shape.height, shape.width};
 }
 
-const NetworkSpec& checked(const NetworkSpec& spec) {
+NetworkSpec checked(NetworkSpec spec) {
   check_settings({spec, {}, {}});
   return spec;
 }
 
-const OptimizerSpec& checked(const OptimizerSpec& spec) {
+OptimizerSpec checked(OptimizerSpec spec) {
   check_settings({{}, {}, {.optimizer = spec}});
   return spec;
 }

@@ -62,45 +62,53 @@ std::vector<SlotId> Probe::crossing(std::size_t layer) const {
   return slots;
 }
 
-void Probe::run(std::size_t end, const Observer& observe) {
+Probe::Carried Probe::carried(std::size_t end) const {
   const Plan& plan = network_.plan();
-  Backend& backend = network_.backend();
-  std::vector<SlotId> states;
+  Carried result;
   for (const auto& [slot, first, last] : lifetimes_) {
     const bool used = std::cmp_less_equal(first, end) && std::cmp_greater(last, start_);
-    if (used && slot_of(plan, slot).kind == Slot::Kind::state) states.push_back(slot);
+    if (used && slot_of(plan, slot).kind == Slot::Kind::state) result.states.push_back(slot);
   }
-  std::vector<ValueId> with_history;
   for (const Value& value : plan.values()) {
-    if (value.history > 0 && !value.rebuilt && std::ranges::binary_search(states, value.data))
-      with_history.push_back(value.base);
+    if (value.history > 0 && !value.rebuilt &&
+        std::ranges::binary_search(result.states, value.data))
+      result.with_history.push_back(value.base);
   }
+  return result;
+}
 
+void Probe::restore(Pass& pass, const Snapshot& snapshot) {
+  const std::byte* next = snapshot.data();
+  for (const SlotId id : incoming_) {
+    const std::size_t bytes = slot_of(network_.plan(), id).bytes;
+    network_.backend().upload(pass.memory<std::byte>(id), next, bytes);
+    next += bytes;
+  }
+}
+
+void Probe::run(std::size_t end, const Observer& observe) {
+  const Plan& plan = network_.plan();
+  const Carried state = carried(end);
   const int chunk = plan.options().steps;
   auto snapshot = snapshots_.begin();
   for (int part = 0; part < batch_.micro_batches; ++part) {
     batch_.select(part);
+    Pass rest = network_.pass(Mode::measure);
+    for (const SlotId id : state.states)
+      rest.zero(rest.memory<std::byte>(id), slot_of(plan, id).carried);
     for (int first = 0; first < batch_.steps; first += chunk) {
       Pass pass = network_.pass(Mode::measure, min(chunk, batch_.steps - first));
-      if (first == 0) {
-        for (const SlotId id : states)
-          pass.zero(pass.memory<std::byte>(id), slot_of(plan, id).carried);
-      }
       if (start_ == 0) {
         batch_.load(first, pass.value(graph().input));
       } else {
-        const std::byte* next = (snapshot++)->data();
-        for (const SlotId id : incoming_) {
-          backend.upload(pass.memory<std::byte>(id), next, slot_of(plan, id).bytes);
-          next += slot_of(plan, id).bytes;
-        }
+        restore(pass, *snapshot++);
       }
       for (std::size_t layer = start_; layer < end; ++layer) {
         graph().layers[layer]->forward(pass);
         observe(layer, pass);
       }
       if (first + chunk >= batch_.steps) break;
-      for (const ValueId id : with_history) pass.run(ops::Carry{pass.value(id)});
+      for (const ValueId id : state.with_history) pass.run(ops::Carry{pass.value(id)});
     }
   }
 }

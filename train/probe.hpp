@@ -48,12 +48,20 @@ class Probe {
     int first;
     int last;
   };
+  /// What some layers carry from one chunk to the next.
+  struct Carried {
+    std::vector<SlotId> states;
+    std::vector<ValueId> with_history;
+  };
   using Snapshot = std::vector<std::byte>;
   using Observer = std::function<void(std::size_t layer, Pass& pass)>;
 
   [[nodiscard]] std::size_t first_layer(const Stage& stage) const;
   /// The slots that carry something from the layers before `layer` to the others.
   [[nodiscard]] std::vector<SlotId> crossing(std::size_t layer) const;
+  /// Of the layers from start_ up to `end`.
+  [[nodiscard]] Carried carried(std::size_t end) const;
+  void restore(Pass& pass, const Snapshot& snapshot);
   /// Runs the layers from start_ up to `end` on every chunk, and calls `observe` after each.
   void run(std::size_t end, const Observer& observe);
   /// Makes later runs start at this layer.

@@ -242,7 +242,7 @@ std::optional<NumberArray> hdf5_array(const File& file, const std::string& datas
     return InputFile(place, std::move(all));
   };
   const auto kept = std::make_shared<std::optional<InputFile>>();
-  const std::string unit = Heading(name).unit == TimeUnit::automatic ? unit_of(handle.id()) : "";
+  const std::string unit = Heading(name).unit == TimeUnit::automatic ? unit_of(file, handle.id()) : "";
   return NumberArray{name + unit, shape, false, type, [=] {
                        if (!*kept) *kept = read();
                        return ByteStream(**kept);

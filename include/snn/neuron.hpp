@@ -48,7 +48,7 @@ inline namespace with_cuda {
 template <class Model>
 void register_neuron() {
   static_assert(Model::states >= 1, "a neuron needs a state");
-  static_assert(detail::OwnNeuron<Model>::keys <= detail::NeuronScan::most_keys,
+  static_assert(detail::OwnNeuron<Model>::keys <= detail::NeuronScan::max_keys,
                 "a neuron has at most six keys");
   detail::NeuronKernels kernels{detail::scan_word<Model>};
 #ifdef __CUDACC__

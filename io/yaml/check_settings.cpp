@@ -28,7 +28,8 @@ constexpr std::array<Synonym, 9> slayer_keys{
 Value find(const Value& from, std::string_view key) {
   const std::size_t dot = key.find('.');
   const std::string_view step = key.substr(0, dot);
-  const bool indexed = from.is_list() && step.find_first_not_of("0123456789") == step.npos;
+  const bool indexed =
+      from.is_list() && step.find_first_not_of("0123456789") == std::string_view::npos;
   const Value next = indexed ? from.items().at(std::stoul(std::string(step))) : from.entry(step);
   return dot == std::string_view::npos ? next : find(next, key.substr(dot + 1));
 }
@@ -37,7 +38,7 @@ Value find(const Value& from, std::string_view key) {
 Value find(const Value& root, const std::string& key, Dialect dialect) {
   if (dialect == Dialect::ranvier) return find(root, key);
   if (key.starts_with("training.") && find(root, key)) return find(root, key);
-  if (const auto other = std::ranges::find(slayer_keys, key, &Synonym::foreign);
+  if (const auto* other = std::ranges::find(slayer_keys, key, &Synonym::foreign);
       other != slayer_keys.end()) {
     return find(root, other->valid);
   }
