@@ -11,4 +11,5 @@ snn_library(inputs SOURCES inputs/classes.cpp inputs/input.cpp inputs/inputs.cpp
   LINK snn_sim PRIVATE snn_datasets snn_hdf5 snn_yaml OpenMP::OpenMP_CXX)
 snn_library(exchange
   SOURCES exchange/replay.cpp exchange/text_weights.cpp exchange/verify.cpp names.cpp review.cpp
+          start.cpp
   LINK snn_hdf5 snn_inputs PRIVATE snn_datasets)
