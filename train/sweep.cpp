@@ -96,15 +96,6 @@ void Sweep::forward(const ops::Batch& batch, bool training) {
   }
 }
 
-void Sweep::measure(const ops::Batch& batch, const Stage& last) {
-  network_.reset();
-  for (int chunk = 0; chunk < chunks_; ++chunk) {
-    bin(batch, chunk);
-    network_.measure(last, steps_of(chunk));
-    if (chunk < chunks_ - 1) network_.carry(steps_of(chunk));
-  }
-}
-
 void Sweep::backward(const ops::Batch& batch, const DeviceGraph::GradientsDone& done) {
   if (chunks_ == 1) {
     network_.backward(0, done);

@@ -21,8 +21,6 @@ class Sweep {
   /// Bins the start of a batch, which forward() expects to find.
   void load(const ops::Batch& batch) { bin(batch, 0); }
   void forward(const ops::Batch& batch, bool training);
-  /// Bins a batch and counts its spikes, as far as a stage.
-  void measure(const ops::Batch& batch, const Stage& last);
   /// From d_output() to the network's gradients.
   void backward(const ops::Batch& batch, const DeviceGraph::GradientsDone& done = {});
 

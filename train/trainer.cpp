@@ -19,6 +19,8 @@
 #include "train/engine.hpp"
 #include "train/epoch.hpp"
 #include "train/footprint.hpp"
+#include "train/health.hpp"
+#include "train/start.hpp"
 
 namespace snn {
 namespace {
@@ -61,6 +63,8 @@ struct Trainer::Impl {
   std::optional<PartialEpoch> partial;
   int best_epoch = 0;
   std::int64_t steps_between_reports = 1;
+  HealthWatch health{config};
+  std::vector<std::string> warnings;
 
   Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
       : config(std::move(run)),
@@ -77,13 +81,8 @@ struct Trainer::Impl {
     for (const auto& [name, array] : given) parameters[name] = array;
     engine.network().load(parameters);
     if (config.training.initial_rate <= 0) return;
-    const std::vector<int> round = plan.shuffled(0);
-    std::vector<int> order(config.training.batch);
-    for (std::size_t i = 0; i < order.size(); ++i) order[i] = round[i % round.size()];
     engine.expect({});
-    engine.begin(order, 0, 0);
-    fit_firing_rates(engine.network(), config.training.initial_rate, given,
-                     [&](const Stage& stage) { return engine.measure(stage); });
+    fit_firing_rates(engine.probe(plan.shuffled(0)), config.training.initial_rate, given);
   }
 
   /// Every rank must decide alike on what depends on the time.
@@ -163,6 +162,7 @@ struct Trainer::Impl {
     const std::array<Score, 3> scores = plan.scores(sums);
     remember({epoch, scores[0], scores[1], scores[2], learning_rate, sums.seconds,
               engine.firing_rates(sums.spikes, plan.training_samples()), sums.gradient_norms});
+    warnings = health.check_epoch(history.back(), engine, plan, step);
     return history.back();
   }
 
@@ -249,6 +249,15 @@ void Trainer::initialize(const Parameters& given) {
   require_same_state(impl_->engine.network(), impl_->step, impl_->engine.link().ranks());
 }
 
+std::string Trainer::start_from(const Model& model, const std::string& name) {
+  Impl& run = *impl_;
+  std::string report = start_engine(run.engine, run.plan, run.config, this->model(), model, name);
+  require_same_state(run.engine.network(), run.step, run.engine.link().ranks());
+  return report;
+}
+
+const std::vector<std::string>& Trainer::warnings() const { return impl_->warnings; }
+
 std::optional<EpochResult> Trainer::run_until(const Pause& pause) {
   return impl_->run_until(pause);
 }
@@ -295,6 +304,7 @@ BenchmarkResult Trainer::benchmark() {
   for (double& time : times) time = run.time_steps(steps, rates);
   std::sort(times.begin(), times.end());
   run.check_gradients("benchmark");
+  run.warnings = run.health.check_rates(rates, "the timed steps");
 
   result.step_ms = 1000 * times[timed_runs / 2];
   result.samples_per_second = run.config.training.batch / times[timed_runs / 2];

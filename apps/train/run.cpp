@@ -13,7 +13,7 @@
 #include "snn/error.hpp"
 #include "snn/review.hpp"
 #include "snn/simulator.hpp"
-#include "train/activity.hpp"
+#include "snn/start.hpp"
 #include "train/epochs.hpp"
 #include "train/folder_lock.hpp"
 #include "train/html_report.hpp"
@@ -21,7 +21,6 @@
 #include "train/resume.hpp"
 #include "train/run_files.hpp"
 #include "train/run_folder.hpp"
-#include "train/start_from.hpp"
 #include "train/together.hpp"
 
 namespace snn::app {
@@ -95,7 +94,10 @@ Trainer make_trainer(const TrainOptions& options, const Config& config, const De
     trainer.restore(*stored);
     print_note(fmt::format("Resuming after {}.", position_of(*stored)));
   } else if (!options.start_from.empty()) {
-    start_from(options, trainer);
+    const auto [model, notes] =
+        import_for(options.start_from, config.network.input, options.import);
+    for (const std::string& note : notes) print_note(note);
+    print_note(trainer.start_from(model, options.start_from.string()));
   }
   if (kept != nullptr && ranks.rank() == 0)
     *kept = take_report_samples(*data, ranks.size() > 1 ? Taking::copy : Taking::move);
@@ -157,7 +159,9 @@ void print_ending(const Trainer& trainer, int epochs, const fs::path& folder) {
 Config read_config(const TrainOptions& options) {
   ConfigOverrides overrides = options.overrides;
   if (!options.start_from.empty()) {
-    overrides.network = [&](const InputSpec& input) { return starting_network(options, input); };
+    overrides.network = [&](const InputSpec& input) {
+      return starting_network(options.start_from, input, options.import);
+    };
   } else if (options.resume) {
     overrides.network = [&](const InputSpec&) -> NetworkSpec {
       throw InputError(
@@ -166,6 +170,9 @@ Config read_config(const TrainOptions& options) {
     };
   }
   Config config = load_config(options.config, overrides);
+  if (!options.start_from.empty())
+    keep_preprocessing(config,
+                       import_for(options.start_from, config.network.input, options.import).model);
   config.training.epochs = options.epochs.value_or(config.training.epochs);
   config.training.seed = options.seed.value_or(config.training.seed);
   return config;
@@ -233,12 +240,9 @@ void dry_run(const TrainOptions& options, const Config& config, const Ranks& ran
 
 void benchmark(const TrainOptions& options, const Config& config, const Ranks& ranks) {
   const Device device = choose_device(options, config, ranks);
-  const BenchmarkResult result = make_trainer(options, config, device, ranks).benchmark();
-  print_benchmark(result, device.name());
-  for (const std::string& warning :
-       ActivityWatch(config.network).check(result.firing_rates, "the timed steps")) {
-    print_note(warning);
-  }
+  Trainer trainer = make_trainer(options, config, device, ranks);
+  print_benchmark(trainer.benchmark(), device.name());
+  for (const std::string& warning : trainer.warnings()) print_note("Warning: " + warning);
 }
 
 }  // namespace snn::app

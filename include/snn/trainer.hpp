@@ -58,6 +58,10 @@ class Trainer {
   /// Draws the initial parameters again, but for those given. Layers behind given ones are fitted
   /// to TrainingSpec::initial_rate with these in place.
   void initialize(const Parameters& given);
+  /// Starts from the parameters of a model that fit the network: outputs are matched by class name,
+  /// and weights that leave a layer silent are scaled until it fires. Returns a report for the
+  /// user, in which the model is called `name`. See also keep_preprocessing() in snn/start.hpp.
+  std::string start_from(const Model& model, const std::string& name = "the model");
 
   /// Trains for one epoch, then scores the validation and test samples.
   EpochResult run_epoch(const Progress& progress = {});
@@ -70,6 +74,9 @@ class Trainer {
   /// Trains for a while, then times steps on changing, full batches.
   BenchmarkResult benchmark();
 
+  /// What the last epoch or benchmark revealed, with what to try: a layer that is silent, saturated
+  /// or mostly dead, or exploding gradients. Each kind of trouble is reported once.
+  [[nodiscard]] const std::vector<std::string>& warnings() const;
   [[nodiscard]] const std::vector<EpochResult>& history() const;
   /// The best epoch so far, from 1: by validation accuracy, then validation loss; without
   /// validation data, by training loss. 0 before the first epoch.

@@ -1,14 +1,16 @@
 """The native trainer, which is that of snn-train."""
 
 import threading
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 from . import _core
-from ._config import ConfigLike, StrPath, as_config
+from ._config import Config, ConfigLike, StrPath, as_config
 from ._data import Dataset
 from ._errors import InputError
-from ._model import Model, as_model
+from ._model import Model
+from ._start import start_trainer
 
 
 class Epoch(NamedTuple):
@@ -39,7 +41,10 @@ class Trainer:
         config: A Config, a dict or a YAML file.
         data: By default, the config's own.
         device: "auto", "cpu", "cuda" or "cuda:N".
-        start_from: A model of the same network, whose parameters replace the initial ones.
+        start_from: A model to train further, as with snn-train --start-from.
+
+    Attributes:
+        start_report: What was taken from start_from, and what was not.
     """
 
     def __init__(
@@ -50,7 +55,11 @@ class Trainer:
         device: str = "auto",
         start_from: Model | StrPath | None = None,
     ) -> None:
-        self.config = as_config(config)
+        self.config = (
+            as_config(config) if start_from is None else Config(config, start_from=start_from)
+        )
+        for warning in self.config._review():
+            warnings.warn(warning, stacklevel=2)
         self._device = _core.Device(str(device))
         if data is None:
             data = Dataset(self.config)
@@ -66,8 +75,7 @@ class Trainer:
         self._core = _core.Trainer(self.config._core, data._core, self._device)
         self._classes = data.classes
         self._lock = threading.RLock()
-        if start_from is not None:
-            self._core.initialize(as_model(start_from)._core)
+        self.start_report = start_trainer(self._core, self.config, data, start_from)
 
     @property
     def device(self) -> str:
@@ -81,7 +89,10 @@ class Trainer:
         exception from it the epoch is not counted, though its updates so far have been made.
         """
         with self._lock:
-            return Epoch(*self._core.run_epoch(on_progress or (lambda done, total: None)))
+            epoch = Epoch(*self._core.run_epoch(on_progress or (lambda done, total: None)))
+            for warning in self._core.warnings:
+                warnings.warn(warning, stacklevel=2)
+            return epoch
 
     def fit(
         self,

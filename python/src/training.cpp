@@ -7,6 +7,8 @@
 
 #include "binding.hpp"
 #include "snn/network.hpp"
+#include "snn/review.hpp"
+#include "snn/start.hpp"
 #include "snn/trainer.hpp"
 
 namespace snn::python {
@@ -48,6 +50,31 @@ Array bin(const NetworkSpec& spec, const std::vector<Sample>& samples) {
   Network identity({spec.input, {}, {{.type = LayerType::dropout}}}, Device("cpu"));
   identity.forward(samples, {.training = false});
   return identity.output();
+}
+
+void bind_start(nb::module_& m) {
+  m.def("import_for", [](const fs::path& path, const NetworkSpec& spec) {
+    ImportedModel imported = import_for(path, spec.input);
+    return std::tuple(std::move(imported.model), std::move(imported.notes));
+  });
+  m.def(
+      "config_for",
+      [](const fs::path& path, const std::string& text, const std::vector<std::string>& set,
+         const fs::path& data, const Model* model, const fs::path& model_path) {
+        const ConfigOverrides overrides{set, data, [&](const InputSpec& input) {
+                                          return model != nullptr
+                                                     ? starting_network(*model)
+                                                     : starting_network(model_path, input);
+                                        }};
+        Config config = text.empty() ? load_config(path, overrides) : from_yaml(text, overrides);
+        keep_preprocessing(
+            config, model != nullptr ? *model : import_for(model_path, config.network.input).model);
+        return config;
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  m.def("require_preprocessing", [](const NetworkSpec& used, const NetworkSpec& wanted) {
+    require_preprocessing(used.input, wanted.input);
+  });
 }
 
 }  // namespace
@@ -113,11 +140,13 @@ void bind_network(nb::module_& m) {
 }
 
 void bind_trainer(nb::module_& m) {
+  bind_start(m);
+  m.def("config_warnings", [](const Config& config) { return config.warnings; });
+  m.def("review_config", [](const Config& config) { return review_config(config); });
   nb::class_<Trainer>(m, "Trainer")
       .def(nb::init<const Config&, const Dataset&, const Device&>(), Unlocked())
-      .def(
-          "initialize", [](Trainer& t, const Model& model) { t.initialize(model.parameters); },
-          Unlocked())
+      .def("start_from", &Trainer::start_from, Unlocked())
+      .def_prop_ro("warnings", &Trainer::warnings)
       .def("run_epoch",
            [](Trainer& t, const nb::callable& on_progress) {
              const auto progress = [&](std::size_t done, std::size_t total) {
