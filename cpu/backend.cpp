@@ -67,10 +67,9 @@ class CpuBackend final : public Backend {
     const bool large = bytes >= huge_page;
     void* data = nullptr;
     if (posix_memalign(&data, large ? huge_page : 256, most<std::size_t>(bytes, 1)) != 0) {
-      throw DeviceError(
-          fmt::format("out of memory: {} MiB more were needed.\n  Use a smaller batch, or set "
-                      "training.micro_batches or training.recompute_steps.",
-                      bytes >> 20U));
+      throw DeviceError(fmt::format(
+          "out of memory: {} MiB more were needed.\n  Use a smaller batch, or free some memory.",
+          bytes >> 20U));
     }
 #ifdef MADV_HUGEPAGE
     if (large) madvise(data, bytes, MADV_HUGEPAGE);

@@ -93,8 +93,7 @@ class CudaBackend final : public Backend, public Recurrence {
       cudaGetLastError();
       throw DeviceError(name_ + " is out of memory: " + std::to_string(bytes >> 20U) +
                         " MiB more are needed and " + std::to_string(free_bytes() >> 20U) +
-                        " MiB are free.\n  Use a smaller batch, or set training.micro_batches or "
-                        "training.recompute_steps.");
+                        " MiB are free.\n  Use a smaller batch, or free some memory.");
     }
     check(status, "allocate memory");
     return data;
