@@ -2,13 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <initializer_list>
-#include <string_view>
-
+#include "core/config_limits.hpp"
+#include "core/idle_settings.hpp"
 #include "core/spec.hpp"
 #include "io/exchange/prospect.hpp"
-#include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {
@@ -44,32 +41,6 @@ void check_target(const NetworkSpec& network, Target target, Warnings& warnings)
       "the target cannot hold this network exactly; its export will need {}.", result.flag));
 }
 
-/// Configs are stored with every default written out, so only other values count as set.
-void check_loss_keys(const LossSpec& loss, Warnings& warnings) {
-  using enum LossType;
-  const auto check = [&](std::string_view key, auto LossSpec::* member,
-                         std::initializer_list<LossType> users) {
-    if (loss.*member == LossSpec{}.*member || std::ranges::count(users, loss.type) > 0) return;
-    warnings.push_back(fmt::format("the loss {} does not use {}, which is for {}.",
-                                   yaml::loss_names[static_cast<int>(loss.type)], key,
-                                   yaml::loss_names[static_cast<int>(*users.begin())]));
-  };
-  check("true_count", &LossSpec::true_count, {num_spikes});
-  check("false_count", &LossSpec::false_count, {num_spikes});
-  check("window_ms", &LossSpec::window_ms, {prob_spikes});
-  check("true_rate", &LossSpec::true_rate, {spike_rate});
-  check("false_rate", &LossSpec::false_rate, {spike_rate});
-  check("moving_window_ms", &LossSpec::moving_window_ms, {spike_rate, spike_max});
-  check("confidence", &LossSpec::confidence, {spike_max});
-  check("over_time", &LossSpec::over_time, {cross_entropy});
-  check("logit_scale", &LossSpec::logit_scale, {cross_entropy, spike_max});
-  check("tau_ms", &LossSpec::tau_ms, {van_rossum});
-  check("length_ms", &LossSpec::length_ms, {van_rossum});
-  check("order", &LossSpec::order, {van_rossum});
-  check("true_ms", &LossSpec::true_ms, {first_spike});
-  check("false_ms", &LossSpec::false_ms, {first_spike});
-}
-
 void check_output(const LossSpec& loss, const NeuronSpec& neuron, Warnings& warnings) {
   const Output output = derive_dynamics(neuron, {1.0, 1}).output;
   if (loss.type == LossType::spike_rate && output == Output::spikes && loss.true_rate > 1) {
@@ -80,54 +51,25 @@ void check_output(const LossSpec& loss, const NeuronSpec& neuron, Warnings& warn
   if (loss.type == LossType::spike_max && loss.confidence == Confidence::probability &&
       (output == Output::voltage || output == Output::current)) {
     warnings.push_back(fmt::format(
-        "spike_max learns nothing from negative outputs, which {} sends. Use cross_entropy.",
+        "spike_max learns nothing from negative outputs, which {} sends. Use \"confidence: "
+        "softmax\", or cross_entropy.",
         neuron.model));
   }
-}
-
-void check_neuron(const NeuronSpec& spec, Warnings& warnings) {
-  const NeuronSpec neuron = complete(spec);
-  const NeuronSpec usual = complete({.model = spec.model});
-  const auto learns = [](const auto& option) {
-    return option.first.starts_with("learn_") && option.second == "true";
-  };
-  if (std::ranges::any_of(neuron.options, learns)) return;
-  const auto check = [&](const auto& own, const auto& defaults, const std::string& key) {
-    const std::string warning =
-        fmt::format("{} of the {} neurons has no effect without learn_decays or learn_threshold.",
-                    key, spec.model);
-    if (own.contains(key) && own.at(key) != defaults.at(key) &&
-        std::ranges::count(warnings, warning) == 0) {
-      warnings.push_back(warning);
-    }
-  };
-  check(neuron.options, usual.options, "per_channel");
-  check(neuron.values, usual.values, "learning_rate");
 }
 
 }  // namespace
 
 std::vector<std::string> review_config(const Config& config) {
-  Warnings warnings;
+  check_settings(config);
+  Warnings warnings = config.warnings;
   if (config.target) check_target(config.network, *config.target, warnings);
-  check_loss_keys(config.training.loss, warnings);
   NeuronSpec last = config.network.neuron;
   for (const LayerSpec& layer : config.network.layers) {
-    if (!has_neurons(layer.type)) continue;
-    last = layer.neuron.value_or(config.network.neuron);
-    check_neuron(last, warnings);
+    if (has_neurons(layer.type)) last = layer.neuron.value_or(config.network.neuron);
   }
   check_output(config.training.loss, last, warnings);
-  const AugmentSpec& augment = config.training.augment;
-  if (config.network.input.shape.height == 1 && augment.flip_y + augment.rotate_degrees > 0) {
-    warnings.emplace_back("flip_y and rotate_degrees have no effect on an input of one row.");
-  }
-  const InputSpec& input = config.network.input;
-  if ((config.data.generate || config.data.images) &&
-      (input.preprocess != Preprocessing{} || config.data.slice)) {
-    warnings.emplace_back(
-        "preprocessing and slices apply to recordings, not to images or generated data.");
-  }
+  for (const IdleSetting& setting : idle_preprocessing(config))
+    warnings.push_back(fmt::format("{}. Only playback will use it.", setting.text()));
   return warnings;
 }
 

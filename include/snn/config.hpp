@@ -29,6 +29,10 @@ struct Config {
   TrainingSpec training;
   std::filesystem::path out{};     ///< The folder for results; may be empty.
   std::optional<Target> target{};  ///< Where the trained network is meant to go.
+  /// For the user: the keys of the file that were ignored. review_config() includes these.
+  std::vector<std::string> warnings{};
+  /// The keys that the file sets under `input`. keep_preprocessing() does not change these.
+  std::vector<std::string> input_keys{};
 };
 
 /// Changes made to a config file as it is read.
@@ -40,7 +44,7 @@ struct ConfigOverrides {
 };
 
 /// Reads a YAML file in Ranvier's dialect or SLAYER's. Paths in the result are absolute, or
-/// relative to the data folder.
+/// relative to the data folder. Throws InputError for a setting that would have no effect.
 Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides = {});
 
 /// The same from text. Its relative paths start at the working directory.

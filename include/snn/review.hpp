@@ -10,8 +10,9 @@
 
 namespace snn {
 
-/// A sentence for each setting that is valid, but has no effect or not the one it seems to have.
-/// Throws InputError if training can lead to a network that Config::target cannot hold.
+/// Config::warnings, and a sentence for each setting that does not do what it seems to. Throws
+/// InputError for a setting that is out of range or has no effect, as a Trainer does, and if
+/// training can lead to a network that Config::target cannot hold.
 std::vector<std::string> review_config(const Config& config);
 
 /// For samples from make_sample(): the warnings about lost events that load_dataset() gives for

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
+#include "core/config_limits.hpp"
 #include "io/yaml/value.hpp"
 #include "snn/config.hpp"
 
@@ -31,6 +33,14 @@ InputSpec read_input(const Value& map);
 /// was built in code and has run must always read back.
 void check_ranvier(const Value& root, const Config& config, const Folders& folders);
 
+/// Refuses sizes beyond the limits, and keys that would have no effect. Where the dialect or its
+/// version allows such keys, they are reset and noted.
+void check_settings(const Value& root, Dialect dialect, Config& config);
+
+/// Removes the keys under `training` that a SLAYER project uses in a way of its own although
+/// Ranvier gives them a meaning, as in `optimizer: ADAM`. Notes each in `ignored`.
+void remove_foreign_keys(Node& root, std::vector<std::string>& ignored);
+
 /// `layers:` of Ranvier's dialect, for a network whose input and neuron are known.
 std::vector<LayerSpec> read_layers(const Value& list, const NetworkSpec& network);
 
@@ -41,7 +51,6 @@ void check_data(const Value& map, const DataSpec& data, const Folders& folders);
 // Shared by both dialects.
 
 inline constexpr Range step_length{1e-6, 1e9, "a time in ms from 1e-6 to 1e9"};
-inline constexpr int max_steps = 100'000'000;
 inline constexpr int max_extent = 1 << 15;
 
 /// The neuron with every value filled in, from `inherited` if that is of the same model.

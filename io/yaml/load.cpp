@@ -1,9 +1,14 @@
 // From a file or a text to a Config.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <system_error>
 #include <utility>
 
+#include "core/idle_settings.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/node.hpp"
 #include "io/yaml/parse.hpp"
@@ -65,15 +70,22 @@ void graft_network(yaml::Node& tree, const ConfigOverrides& overrides) {
 Config read_config(yaml::Node tree, const std::filesystem::path& folder,
                    const ConfigOverrides& overrides) {
   const bool slayer = is_slayer(tree);
+  std::vector<std::string> ignored;
+  if (slayer) yaml::remove_foreign_keys(tree, ignored);
   if (overrides.network && !slayer) graft_network(tree, overrides);
   for (const std::string& assignment : overrides.set) yaml::apply_override(tree, assignment);
 
   yaml::Folders folders{.config = real_folder(folder)};
   if (!overrides.data.empty()) folders.data = real_folder(overrides.data);
-  const yaml::Value root(tree);
-  if (slayer) return yaml::read_slayer(root, folders);
-  Config config = yaml::read_ranvier(root, folders);
-  yaml::check_ranvier(root, config, folders);
+  const yaml::Value root(tree, slayer ? &ignored : nullptr);
+  Config config = slayer ? yaml::read_slayer(root, folders) : yaml::read_ranvier(root, folders);
+  if (!slayer) yaml::check_ranvier(root, config, folders);
+  yaml::check_settings(root, slayer ? yaml::Dialect::slayer : yaml::Dialect::ranvier, config);
+  if (!ignored.empty()) {
+    std::ranges::sort(ignored);
+    config.warnings.push_back(fmt::format("{}: these keys are ignored, as SLAYER ignores them: {}.",
+                                          *tree.place.source, fmt::join(ignored, ", ")));
+  }
   return config;
 }
 
@@ -95,7 +107,9 @@ InputSpec parse_input(const std::string& text, const std::string& source_name) {
 
 Config parse_config(const std::string& text, const std::string& source_name) {
   const yaml::Node tree = parse_root(text, source_name);
-  return yaml::read_ranvier(yaml::Value(tree), {});
+  Config config = yaml::read_ranvier(yaml::Value(tree), {});
+  clear_idle_settings(config);
+  return config;
 }
 
 }  // namespace snn

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/input_names.hpp"
-#include "io/yaml/data_names.hpp"
+#include "core/setting_names.hpp"
 #include "io/yaml/dialects.hpp"
 
 namespace snn::yaml {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <array>
 
+#include "core/layer_keys.hpp"
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
-#include "io/yaml/layer_keys.hpp"
 #include "io/yaml/names.hpp"
 
 namespace snn::yaml {

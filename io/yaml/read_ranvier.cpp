@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/exchange_names.hpp"
+#include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
@@ -26,8 +27,15 @@ void check_version(const Value& version) {
                "Update Ranvier.");
 }
 
-/// Accepts the keys of every type, so that --set can change the type alone.
-LossSpec read_loss(const Value& map) {
+Dynamics last_dynamics(const NetworkSpec& network) {
+  NeuronSpec last = network.neuron;
+  for (const LayerSpec& layer : network.layers) {
+    if (has_neurons(layer.type)) last = layer.neuron.value_or(network.neuron);
+  }
+  return derive_dynamics(last, {1.0, 1});
+}
+
+LossSpec read_loss(const Value& map, const NetworkSpec& network) {
   constexpr std::array<Synonym, 6> synonyms{{{"mode", "confidence"},
                                              {"time_constant", "tau_ms"},
                                              {"filter_order", "order"},
@@ -47,6 +55,9 @@ LossSpec read_loss(const Value& map) {
   map["true_rate"].read(loss.true_rate, any_number);
   map["false_rate"].read(loss.false_rate, any_number);
   map["moving_window_ms"].read(loss.moving_window_ms, not_negative);
+  // Shares of a sum mean nothing for outputs that may be negative.
+  if (loss.type == LossType::spike_max && !last_dynamics(network).fires())
+    loss.confidence = Confidence::softmax;
   map["confidence"].read(loss.confidence, confidence_names);
   map["over_time"].read(loss.over_time, statistic_names);
   map["logit_scale"].read(loss.logit_scale, positive);
@@ -89,6 +100,7 @@ Config read_ranvier(const Value& root, const Folders& folders) {
       {"version", "input", "neuron", "weight_bits", "layers", "data", "training", "target", "out"});
   Config config;
   config.network.input = read_input(root["input"]);
+  config.input_keys = root["input"].keys();
   config.network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
   if (const Value bits = root["weight_bits"]) config.network.weight_bits = bits.integer(0, 8);
   config.network.layers = read_layers(root["layers"], config.network);
@@ -98,7 +110,7 @@ Config read_ranvier(const Value& root, const Folders& folders) {
     config.training.optimizer.learning_rate = small_learning_rate;
   }
   read_training(root["training"], {"loss"}, config.training);
-  config.training.loss = read_loss(root["training"]["loss"]);
+  config.training.loss = read_loss(root["training"]["loss"], config.network);
   if (const Value target = root["target"])
     config.target = static_cast<Target>(target.choice(target_names));
   config.out = folders.resolve(root["out"]);
@@ -108,6 +120,15 @@ Config read_ranvier(const Value& root, const Folders& folders) {
 void check_ranvier(const Value& root, const Config& config, const Folders& folders) {
   check_layer_names(root["layers"].items(), config.network);
   check_data(root["data"], config.data, folders);
+  // A stored config, which has a version, has run as it is. review_config() warns of it.
+  const LossSpec& loss = config.training.loss;
+  const Value rate = root["training"]["loss"]["true_rate"];
+  if (loss.type == LossType::spike_rate && loss.true_rate > 1 &&
+      last_dynamics(config.network).output == Output::spikes &&
+      (rate.from_override() || !root["version"])) {
+    rate.reject("spikes for each step, at most 1",
+                "For a rate in Hz, multiply it by dt_ms / 1000.");
+  }
 }
 
 }  // namespace snn::yaml

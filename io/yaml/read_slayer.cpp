@@ -1,4 +1,5 @@
 // SLAYER's dialect, with the defaults of SLAYER's examples.
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstddef>
@@ -63,7 +64,7 @@ constexpr std::array<Synonym, 3> layer_synonyms{
 /// An entry's `dim`. If there is none, a misspelt key is the better thing to report.
 Value dim_of(const Value& entry) {
   if (!entry.is_map()) entry.reject("an entry such as {dim: 512}");
-  if (!entry["dim"]) entry.allow(keys_of(LayerType::conv), layer_synonyms);
+  if (!entry["dim"]) entry.strict().allow(keys_of(LayerType::conv), layer_synonyms);
   return entry["dim"];
 }
 
@@ -81,6 +82,20 @@ Shape read_input_shape(const Value& entry, const Value& next_entry) {
   return slides ? Shape{1, 1, n[0]} : Shape{n[0], 1, 1};
 }
 
+void read_synapses(const Value& entry, LayerSpec& layer) {
+  entry["wScale"].read(layer.weight_scale, not_negative);
+  DelaySpec delay;
+  const Value longest = entry["maxDelay"];
+  longest.read(delay.max_ms, not_negative);
+  if (entry["delay"] && entry["delay"].flag()) {
+    layer.delay = delay;
+  } else if (longest.from_override()) {
+    longest.fail("this has no effect: the layer has no delays", "Set its \"delay\" to true.");
+  } else if (longest && !entry["delay"]) {
+    longest.ignore();
+  }
+}
+
 LayerSpec read_layer(const Value& entry, const NetworkSpec& network) {
   const Value written = dim_of(entry);
   const Dim dim = read_dim(written, layer_forms);
@@ -95,12 +110,8 @@ LayerSpec read_layer(const Value& entry, const NetworkSpec& network) {
     layer.kernel = spread(kernel, 1, input);
     if (layer.type == LayerType::conv) layer.padding = spread(kernel / 2, 0, input);
   }
-  read_window(entry, input, layer);
-  entry["wScale"].read(layer.weight_scale, not_negative);
-
-  DelaySpec delay;
-  entry["maxDelay"].read(delay.max_ms, not_negative);
-  if (entry["delay"] && entry["delay"].flag()) layer.delay = delay;
+  if (layer.type == LayerType::conv) read_window(entry, input, layer);
+  if (layer.type == LayerType::dense || layer.type == LayerType::conv) read_synapses(entry, layer);
 
   NeuronSpec neuron = read_neuron(entry["neuron"], network.neuron, Dialect::slayer);
   if (entry["neuron"] && has_neurons(layer.type)) layer.neuron = std::move(neuron);
@@ -168,8 +179,23 @@ DataSpec read_data(const Value& training, LossType loss, const Folders& folders)
 
 }  // namespace
 
+void remove_foreign_keys(Node& root, std::vector<std::string>& ignored) {
+  constexpr std::array<std::string_view, 4> maps{"optimizer", "schedule", "augment",
+                                                 "rate_penalty"};
+  const auto training = std::ranges::find(root.children, "training", &Node::key);
+  if (training == root.children.end() || training->kind != Node::Kind::map) return;
+  std::erase_if(training->children, [&](const Node& entry) {
+    if (entry.key == "error" || entry.key == "path" || entry.kind == Node::Kind::null) return false;
+    const bool is_map = std::ranges::count(maps, entry.key) > 0;
+    if (entry.kind == (is_map ? Node::Kind::map : Node::Kind::scalar)) return false;
+    ignored.push_back("training." + entry.key);
+    return true;
+  });
+}
+
 Config read_slayer(const Value& root, const Folders& folders) {
-  root.allow({"simulation", "neuron", "layer", "training"});
+  // A section that is missing is most likely among the unknown keys, misspelt.
+  (root["simulation"] ? root : root.strict()).allow({"simulation", "neuron", "layer", "training"});
   Config config;
   NetworkSpec& network = config.network;
 
@@ -178,6 +204,7 @@ Config read_slayer(const Value& root, const Folders& folders) {
       {{"dt_ms", "Ts"}, {"duration_ms", "tSample"}, {"batch", "nSample"}}};
   simulation.allow({"Ts", "tSample", "nSample"}, synonyms);
   network.input.binning = Binning::round;
+  config.input_keys = {"binning"};
   network.input.dt_ms = simulation["Ts"].number(step_length);
   network.input.steps = read_steps(simulation["tSample"], simulation["Ts"], network.input.dt_ms);
   network.neuron = read_neuron(root["neuron"], {}, Dialect::slayer);

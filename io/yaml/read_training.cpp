@@ -1,6 +1,4 @@
 // The part of `training:` that both dialects have.
-//
-// An optimizer or schedule accepts the keys of every type, so that --set can change the type alone.
 #include <fmt/format.h>
 
 #include <array>
@@ -46,10 +44,13 @@ void read_optimizer(const Value& map, OptimizerSpec& optimizer) {
   optimizer.amsgrad = true;
 }
 
+/// Without a `type`, the keys imply one.
 void read_schedule(const Value& map, ScheduleSpec& schedule) {
   constexpr std::array<Synonym, 3> synonyms{
       {{"step_size", "every_epochs"}, {"gamma", "factor"}, {"eta_min", "final_learning_rate"}}};
   map.allow({"type", "every_epochs", "factor", "final_learning_rate"}, synonyms);
+  if (map["final_learning_rate"]) schedule.type = ScheduleType::cosine;
+  if (map["every_epochs"] || map["factor"]) schedule.type = ScheduleType::step;
   map["type"].read(schedule.type, schedule_names);
   map["every_epochs"].read(schedule.every_epochs, 1);
   map["factor"].read(schedule.factor, positive);

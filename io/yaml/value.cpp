@@ -46,6 +46,10 @@ std::string_view punctuation_advice(const Node& entry) {
   return {};
 }
 
+bool contains_override(const Node& node) {
+  return node.place.is_override() || std::ranges::any_of(node.children, contains_override);
+}
+
 std::string suggestion(std::string_view word) {
   return word.empty() ? "" : fmt::format("Did you mean \"{}\"? ", word);
 }
@@ -57,15 +61,34 @@ std::string Value::origin() const {
   return place.is_override() ? place.text() : fmt::format("{}:{}", *place.source, place.line);
 }
 
+bool Value::has_override() const { return found_ && contains_override(*node_); }
+
 Value Value::operator[](std::string_view key) const {
+  if (*this && !is_map()) reject("a map of keys and values");
+  return entry(key);
+}
+
+Value Value::entry(std::string_view key) const {
   std::string path = fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key);
-  if (*this) {
-    if (!is_map()) reject("a map of keys and values");
-    for (const Node& entry : node_->children) {
-      if (entry.key == key) return {entry, std::move(path), true};
+  if (is_map()) {
+    for (const Node& child : node_->children) {
+      if (child.key == key) return {child, std::move(path), true, ignored_};
     }
   }
-  return {*node_, std::move(path), false};
+  return {*node_, std::move(path), false, ignored_};
+}
+
+std::vector<std::string> Value::keys() const {
+  std::vector<std::string> result;
+  if (!is_map()) return result;
+  for (const Node& child : node_->children) {
+    if (child.kind != Node::Kind::null) result.push_back(child.key);
+  }
+  return result;
+}
+
+void Value::ignore(std::string_view hint) const {
+  ignored_->push_back(hint.empty() ? path_ : fmt::format("{} (did you mean {}?)", path_, hint));
 }
 
 std::vector<Value> Value::items() const {
@@ -73,7 +96,7 @@ std::vector<Value> Value::items() const {
   std::vector<Value> result;
   result.reserve(node_->children.size());
   for (const Node& item : node_->children) {
-    result.push_back({item, fmt::format("{}[{}]", path_, result.size()), true});
+    result.push_back({item, fmt::format("{}[{}]", path_, result.size()), true, ignored_});
   }
   return result;
 }
@@ -85,6 +108,12 @@ void Value::allow(const Keys& keys, std::span<const Synonym> synonyms,
   if (!is_map()) reject("a map of keys and values", valid);
   for (const Node& entry : node_->children) {
     if (std::ranges::find(keys, entry.key) != keys.end()) continue;
+    const std::string_view slip = punctuation_advice(entry);
+    const bool mistyped = entry.kind == Node::Kind::null && !slip.empty();
+    if (ignored_ != nullptr && !mistyped && !contains_override(entry)) {
+      this->entry(entry.key).ignore(closest(entry.key, keys));
+      continue;
+    }
     std::string problem = with_path("unknown key " + excerpt(entry.key));
     if (selector != nullptr && *selector) {
       problem += fmt::format(" for {} {}", selector->node_->key, excerpt(selector->node_->text));
@@ -96,7 +125,6 @@ void Value::allow(const Keys& keys, std::span<const Synonym> synonyms,
                         valid));
       }
     }
-    const std::string_view slip = punctuation_advice(entry);
     entry.key_place.fail(problem, slip.empty()
                                       ? suggestion(closest(entry.key, keys, synonyms)) + valid
                                       : fmt::format("{} {}", slip, valid));

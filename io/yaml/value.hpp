@@ -40,17 +40,30 @@ using Keys = std::vector<std::string_view>;
 /// absent Value, which tests false and whose own keys are absent too.
 class Value {
  public:
-  explicit Value(const Node& root) : node_(&root) {}
+  /// With `ignored`, an unknown key of the file is noted there instead of being refused.
+  explicit Value(const Node& root, std::vector<std::string>* ignored = nullptr)
+      : node_(&root), ignored_(ignored) {}
+
+  /// The same value, whose unknown keys are refused.
+  [[nodiscard]] Value strict() const { return {*node_, path_, found_, nullptr}; }
 
   explicit operator bool() const { return found_ && node_->kind != Node::Kind::null; }
   [[nodiscard]] bool is_map() const { return found_ && node_->kind == Node::Kind::map; }
   [[nodiscard]] bool is_list() const { return found_ && node_->kind == Node::Kind::sequence; }
   [[nodiscard]] bool from_override() const { return found_ && node_->place.is_override(); }
+  /// Whether a --set gave this value or any part of it.
+  [[nodiscard]] bool has_override() const;
   /// "net.yaml:12", or the --set argument.
   [[nodiscard]] std::string origin() const;
 
   Value operator[](std::string_view key) const;
+  /// The same, but the entry of anything that is not a map is absent.
+  [[nodiscard]] Value entry(std::string_view key) const;
   [[nodiscard]] std::vector<Value> items() const;
+  [[nodiscard]] std::vector<std::string> keys() const;
+
+  /// Notes this key as ignored. Only for a Value that was made with such a list.
+  void ignore(std::string_view hint = {}) const;
 
   /// Refuses any other key. `selector` is the entry, such as a layer's type, that made these keys
   /// the valid ones.
@@ -93,8 +106,8 @@ class Value {
   [[noreturn]] void reject(std::string_view expected, std::string_view advice = {}) const;
 
  private:
-  Value(const Node& node, std::string path, bool found)
-      : node_(&node), path_(std::move(path)), found_(found) {}
+  Value(const Node& node, std::string path, bool found, std::vector<std::string>* ignored)
+      : node_(&node), path_(std::move(path)), found_(found), ignored_(ignored) {}
 
   [[nodiscard]] std::string with_path(std::string_view problem) const;
   [[nodiscard]] double any_real(std::string_view expected) const;
@@ -102,6 +115,7 @@ class Value {
   const Node* node_;  ///< If the key was not found: the nearest node above it.
   std::string path_;
   bool found_ = true;
+  std::vector<std::string>* ignored_;
 };
 
 /// Which of two values that disagree a message should name: `other` only if a --set gave it.

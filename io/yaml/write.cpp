@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/exchange_names.hpp"
+#include "core/idle_settings.hpp"
 #include "core/input_names.hpp"
 #include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
@@ -50,7 +51,7 @@ Entries write_loss(const LossSpec& loss) {
   const LossSpec usual;
   const bool counts = loss.type == LossType::num_spikes;
   Entries map;
-  map.add("type", name_in(yaml::loss_names, loss.type));
+  map.add("type", name_in(loss_names, loss.type));
   map.add_if(loss.type != LossType::spike_time, "start_ms", loss.start_ms, usual.start_ms);
   if (loss.stop_ms) map.add("stop_ms", *loss.stop_ms);
   map.add_if(counts, "true_count", loss.true_count, usual.true_count);
@@ -83,7 +84,7 @@ Entries write_optimizer(const OptimizerSpec& optimizer) {
   const OptimizerSpec usual;
   const bool sgd = optimizer.type == OptimizerType::sgd;
   Entries map;
-  map.add("type", name_in(yaml::optimizer_names, optimizer.type));
+  map.add("type", name_in(optimizer_names, optimizer.type));
   map.add("learning_rate", optimizer.learning_rate);
   map.add_if(!sgd, "beta1", optimizer.beta1, usual.beta1);
   map.add_if(!sgd, "beta2", optimizer.beta2, usual.beta2);
@@ -99,7 +100,7 @@ Entries write_schedule(const ScheduleSpec& schedule) {
   const ScheduleSpec usual;
   const bool step = schedule.type == ScheduleType::step;
   Entries map;
-  map.add("type", name_in(yaml::schedule_names, schedule.type));
+  map.add("type", name_in(schedule_names, schedule.type));
   map.add_if(step, "every_epochs", schedule.every_epochs, usual.every_epochs);
   map.add_if(step, "factor", schedule.factor, usual.factor);
   map.add_if(schedule.type == ScheduleType::cosine, "final_learning_rate",
@@ -147,9 +148,7 @@ Entries write_training(const TrainingSpec& training) {
   return map;
 }
 
-}  // namespace
-
-std::string to_yaml(const Config& config) {
+Entries write_config(const Config& config) {
   Entries root;
   root.add("version", yaml::dialect_version);
   root.nest("input", write_input(config.network.input));
@@ -160,7 +159,15 @@ std::string to_yaml(const Config& config) {
   root.nest("training", write_training(config.training));
   if (config.target) root.add("target", yaml::name_in(target_names, *config.target));
   if (!config.out.empty()) root.add("out", yaml::absolute_path(config.out));
-  return root.text();
+  return root;
+}
+
+}  // namespace
+
+std::string to_yaml(const Config& config) {
+  Config effective = config;
+  clear_idle_settings(effective);
+  return write_config(effective).text();
 }
 
 std::string to_yaml(const InputSpec& input) { return write_input(input).text(); }

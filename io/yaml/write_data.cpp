@@ -1,6 +1,6 @@
 // `data:` of Ranvier's dialect.
 #include "core/input_names.hpp"
-#include "io/yaml/data_names.hpp"
+#include "core/setting_names.hpp"
 #include "io/yaml/entries.hpp"
 
 namespace snn::yaml {

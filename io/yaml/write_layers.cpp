@@ -1,7 +1,7 @@
 // `neuron:` and `layers:` of Ranvier's dialect.
+#include "core/layer_keys.hpp"
 #include "core/spec.hpp"
 #include "io/yaml/entries.hpp"
-#include "io/yaml/layer_keys.hpp"
 #include "io/yaml/names.hpp"
 #include "neurons/catalog.hpp"
 

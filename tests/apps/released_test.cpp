@@ -23,8 +23,10 @@ class Released : public ProgramTest {
 };
 
 TEST_F(Released, ConfigTrainsAsItDid) {
-  expect_third_epoch(
-      run("snn-train", {"config-1.yaml", "--device=cpu", "--epochs=3", "--out=new", "--json"}));
+  for (const std::string version : {"1", "2"}) {
+    expect_third_epoch(run("snn-train", {"config-" + version + ".yaml", "--device=cpu",
+                                         "--epochs=3", "--out", version, "--json"}));
+  }
 }
 
 TEST_F(Released, CheckpointsResumeAsTheyDid) {

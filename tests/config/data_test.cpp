@@ -21,11 +21,14 @@ class DataKeys : public ConfigTest {
 };
 
 TEST_F(DataKeys, Images) {
-  const ImageSpec expected{ImageEncoding::latency, 0.3, 1.5, 0.25, 7, 100};
   for (const DataSpec& data :
-       read_twice("{train: a, images: {encoding: latency, threshold: 0.3, amplitude_px: 1.5, "
-                  "max_rate: 0.25, seed: 7, limit: 100}}")) {
-    EXPECT_EQ(data.images, expected);
+       read_twice("{train: a, images: {threshold: 0.3, amplitude_px: 1.5, limit: 100}}")) {
+    EXPECT_EQ(data.images, (ImageSpec{.threshold = 0.3, .amplitude_px = 1.5, .limit = 100}));
+  }
+  for (const DataSpec& data :
+       read_twice("{train: a, images: {encoding: rate, max_rate: 0.25, seed: 7}}")) {
+    EXPECT_EQ(data.images,
+              (ImageSpec{.encoding = ImageEncoding::rate, .max_rate = 0.25, .seed = 7}));
   }
   for (const DataSpec& data : read_twice("{train: a, images: {}}")) {
     EXPECT_EQ(data.images, ImageSpec{});

@@ -9,7 +9,6 @@ namespace {
 using ConfigErrors = ConfigTest;
 
 std::string ranvier(std::string_view more) { return std::string(smallest_ranvier).append(more); }
-std::string slayer(std::string_view more) { return std::string(smallest_slayer).append(more); }
 
 struct Case {
   const char* given;
@@ -23,9 +22,6 @@ TEST_F(ConfigErrors, AnUnknownKeyHasItsPlaceASuggestionAndTheValidKeys) {
                   "    sise: 2\n"),
             "net.yaml:4:5: layers[0]: unknown key \"sise\" for type \"average\"\n"
             "  Did you mean \"size\"? Valid keys: size, type, name, from, delay, frozen.");
-  const std::string rate = error(slayer("training:\n  error:\n    tgtSpikeRate: {true: 1}\n"));
-  EXPECT_TRUE(has(rate, "net.yaml:6:5: training.error: unknown key \"tgtSpikeRate\""));
-  EXPECT_TRUE(has(rate, "Did you mean \"tgtSpikeCount\"?"));
 }
 
 TEST_F(ConfigErrors, InRanviersDialect) {
@@ -52,7 +48,7 @@ TEST_F(ConfigErrors, InRanviersDialect) {
            {"training: {batch_size: 1}", "Did you mean \"batch\"?"},
            {"training: {seed: 1, seed: 2}",
             "3:21: duplicate key \"seed\"\n  It is also at net.yaml:3:12"},
-           {"version: 2\nnovelty: 1", "has version 2, but this Ranvier reads up to version 1"},
+           {"version: 3\nnovelty: 1", "has version 3, but this Ranvier reads up to version 2"},
            {"---\nout: a", "a second YAML document"},
            {"out: &a [*a]", "contains it"},
            {"data: {generate: {}, train: a}", R"("generate" and "train" are both given)"},
@@ -114,6 +110,7 @@ TEST_F(ConfigErrors, InSlayersDialect) {
            {"layer.1.dim=16k5", "16c5 (convolution)"},
            {"layer.1.dim=99999999999", "sizes from 1"},
            {"layer.1.stride=2", "unknown key \"stride\""},
+           {"training.error.tgtSpikeRate=1", "Did you mean \"tgtSpikeCount\"?"},
            {"layer.1.wscale=2", "Did you mean \"wScale\"?"},
            {"neuron.threshold=2", "Did you mean \"theta\"?"},
            {"simulation.Ts=100", "--set simulation.Ts=100: simulation.Ts: a sample of 50 ms"},

@@ -15,7 +15,7 @@ using RanvierDialect = ConfigTest;
 using Overrides = ConfigTest;
 using RoundTrip = ConfigTest;
 
-constexpr std::string_view every_key = R"(version: 1
+constexpr std::string_view every_key = R"(version: 2
 input: {shape: [2, 30, 34], dt_ms: 0.1, duration_ms: 0.3, binning: round, merge_polarity: true}
 neuron: {model: srm, threshold: 7, tau_psp_ms: 4}
 layers:
@@ -46,10 +46,10 @@ training:
   recompute_steps: 25
   micro_batches: 3
   stream_data: true
-  loss: {type: prob_spikes, start_ms: 1, stop_ms: 2, true_count: 3, false_count: 4, window_ms: 5}
+  loss: {type: prob_spikes, start_ms: 1, stop_ms: 2, window_ms: 5}
   optimizer: {type: adamw, learning_rate: 1e-3, beta1: 0.1, beta2: 0.2, epsilon: 0.3,
-              momentum: 0.4, weight_decay: 0.5, amsgrad: true, clip_norm: 0.6}
-  schedule: {type: cosine, every_epochs: 7, factor: 0.8, final_learning_rate: 0.9}
+              weight_decay: 0.5, amsgrad: true, clip_norm: 0.6}
+  schedule: {type: cosine, final_learning_rate: 0.9}
 out: runs/../a
 )";
 
@@ -97,9 +97,9 @@ Config every_key_as_code(const fs::path& folder) {
                      false,
                      Precision::fp32,
                      GradientKernel::exact,
-                     {LossType::prob_spikes, 1, 2, 3, 4, 5},
-                     {OptimizerType::adamw, 1e-3, 0.1, 0.2, 0.3, 0.4, 0.5, true, 0.6},
-                     {ScheduleType::cosine, 7, 0.8, 0.9},
+                     {.type = LossType::prob_spikes, .start_ms = 1, .stop_ms = 2, .window_ms = 5},
+                     {OptimizerType::adamw, 1e-3, 0.1, 0.2, 0.3, 0, 0.5, true, 0.6},
+                     {.type = ScheduleType::cosine, .final_learning_rate = 0.9},
                      25,
                      true,
                      0,
@@ -145,13 +145,17 @@ TEST_F(RanvierDialect, TakesEveryFieldOfEveryNeuronModel) {
     for (const NeuronField& field : model.fields) {
       config.network.neuron.values.emplace(field.key, field.highest);
     }
+    for (const NeuronOption& option : model.options) {
+      if (option.key.starts_with("learn"))
+        config.network.neuron.options.emplace(option.key, "true");
+    }
     expect_same(load(to_yaml(config)), config);
   }
 }
 
 TEST_F(RanvierDialect, ReadsGraphsCellsAndTheirTraining) {
   const Config config = load(R"(
-input: {shape: 8, steps: 50}
+input: {shape: [2, 2, 2], steps: 50}
 neuron: {model: cuba, voltage_decay: [0.01, 0.2], learn_decays: yes, surrogate: Box}
 weight_bits: 4
 layers:
@@ -165,8 +169,7 @@ training:
   initial_rate: 0.05
   rate_penalty: {weight: 3, target: 0.01}
   augment: {shift: 1, flip_x: 0.5, flip_y: 0.25, rotate_degrees: 9, scale: 0.1, jitter_ms: 2, stretch: 0.2, drop: 0.3, crop: true}
-  loss: {type: cross_entropy, over_time: maximum, logit_scale: 2, true_rate: 0.5, false_rate: 0.1, moving_window_ms: 3,
-         confidence: softmax, tau_ms: 4, length_ms: 5, order: 6, true_ms: 7, false_ms: 8, reduction: mean}
+  loss: {type: cross_entropy, over_time: maximum, logit_scale: 2, reduction: mean}
 )");
   expect_round_trip(config);
   const std::vector<LayerSpec>& layers = config.network.layers;
@@ -177,8 +180,31 @@ training:
   EXPECT_TRUE(layers[3].neuron->upper_values.empty());
   EXPECT_EQ(layers[3].neuron->options.at("learn_decays"), "true");
   EXPECT_TRUE(config.training.augment == (AugmentSpec{1, 0.5, 0.25, 9, 0.1, 2, 0.2, 0.3, true}));
-  EXPECT_EQ(config.training.loss.false_ms, 8);
   EXPECT_EQ(decoding_of(config.training.loss), Decoding::maximum);
+}
+
+TEST_F(RanvierDialect, ReadsTheKeysOfEachType) {
+  using enum LossType;
+  for (const auto& [set, loss] : std::initializer_list<std::pair<const char*, LossSpec>>{
+           {"training.loss={true_count: 3, false_count: 4}", {.true_count = 3, .false_count = 4}},
+           {"training.loss={type: spike_rate, true_rate: 0.5, false_rate: 0.1, moving_window_ms: "
+            "3}",
+            {.type = spike_rate, .true_rate = 0.5, .false_rate = 0.1, .moving_window_ms = 3}},
+           {"training.loss={type: spike_max, confidence: softmax, logit_scale: 2}",
+            {.type = spike_max, .confidence = Confidence::softmax, .logit_scale = 2}},
+           {"training.loss={type: van_rossum, tau_ms: 4, length_ms: 5, order: 6}",
+            {.type = van_rossum, .tau_ms = 4, .length_ms = 5, .order = 6}},
+           {"training.loss={type: first_spike, true_ms: 7, false_ms: 8}",
+            {.type = first_spike, .true_ms = 7, .false_ms = 8}}}) {
+    Config expected = load(smallest_ranvier);
+    expected.training.loss = loss;
+    expected.training.optimizer = {.type = OptimizerType::sgd, .momentum = 0.4};
+    expected.training.schedule = {ScheduleType::step, 7, 0.8};
+    expect_same(load(smallest_ranvier, {set, "training.optimizer={type: sgd, momentum: 0.4}",
+                                        "training.schedule={every_epochs: 7, factor: 0.8}"}),
+                expected);
+    expect_round_trip(expected);
+  }
 }
 
 TEST_F(RanvierDialect, AmsgradIsShortForAdamWithAmsgrad) {
@@ -252,8 +278,9 @@ TEST_F(Overrides, ChangeOneUseOfAnAlias) {
 TEST_F(RoundTrip, KeepsEveryKey) {
   expect_round_trip(every_key_as_code(folder()));
   expect_round_trip(load(smallest_ranvier));
-  expect_round_trip(load(smallest_ranvier, {"data.generate={train_samples: 1, test_samples: 0, "
-                                            "density: 0.5, seed: 9007199254740993}"}));
+  expect_round_trip(
+      load(smallest_ranvier, {"data.generate={type: random, train_samples: 1, test_samples: 0, "
+                              "density: 0.5, seed: 9007199254740993}"}));
 }
 
 TEST_F(RoundTrip, KeepsEveryBitOfADouble) {

@@ -41,11 +41,14 @@ training:
   batch: 12
   initial_rate: 0
   gradient_kernel: exact
-  loss: {type: prob_spikes, window_ms: 5, start_ms: 10, stop_ms: 40, true_count: 30, false_count: 3}
+  loss: {type: prob_spikes, window_ms: 5, start_ms: 10, stop_ms: 40}
   optimizer: {type: nadam, learning_rate: 0.01, amsgrad: true}
 out: runs
 )"));
   expect_round_trip(slayer);
+  const LossSpec counts =
+      load(smallest_slayer, {"training.error.tgtSpikeCount={True: 30, false: 3}"}).training.loss;
+  EXPECT_EQ(std::pair(counts.true_count, counts.false_count), std::pair(30.0, 3.0));
 }
 
 TEST_F(SlayerDialect, SrmTrainsWithAdamAndAmsgrad) {

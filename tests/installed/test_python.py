@@ -55,8 +55,7 @@ def ctrl_c():
 def test_another_thread_runs_meanwhile_and_ctrl_c_ends_it(ctrl_c, stage):
     # Either would take many minutes. The signal comes from a thread that needs the GIL.
     if stage == "loading":
-        changes = {"data.generate.train_samples": 10**6, "input.steps": 3000}
-        changes["data.generate.density"] = 1e-5
+        changes = {"data.generate.train_samples": 250_000, "input.steps": 3000}
         large = snn.Config(
             snn.CONFIGS / "demo.yaml", changes | {"data.generate.type": "moving_digits"}
         )

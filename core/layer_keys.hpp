@@ -1,4 +1,4 @@
-// The keys of each layer type in Ranvier's dialect: one table for reading and writing.
+// The keys of each layer type in Ranvier's dialect: one table for reading, writing and checking.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 
 #include "core/spec.hpp"
 
-namespace snn::yaml {
+namespace snn {
 
 class LayerKeys {
  public:
@@ -84,4 +84,4 @@ class LayerKeys {
   std::vector<std::string_view> all_;
 };
 
-}  // namespace snn::yaml
+}  // namespace snn
