@@ -27,8 +27,8 @@ ValueId Plan::add_value(const Shape& shape, DType type, const Lineage& lineage) 
   }
   if (rows * pixels > 0x1p30 || rows * shape.size() > 0x1p32) {
     throw InputError(fmt::format(
-        "{} steps of {} samples of {} neurons are too many for one pass.\n  Use a smaller batch or "
-        "fewer steps; or, to train, set training.micro_batches.",
+        "{} steps of {} samples of {} neurons are too many for one pass; the limits are 2^32 "
+        "values and 2^30 pixels.\n  Use a smaller batch or fewer steps.",
         options_.steps, options_.batch, shape.size()));
   }
   const auto id = static_cast<ValueId>(values_.size());

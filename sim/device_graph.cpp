@@ -122,11 +122,6 @@ void DeviceGraph::forward(Mode mode, int steps) {
   forward(own);
 }
 
-void DeviceGraph::measure(const Stage& last, int steps) {
-  Pass own = pass(Mode::measure, steps);
-  for (std::size_t i = 0; i < last.end; ++i) graph_.layers[i]->forward(own);
-}
-
 void DeviceGraph::backward(int steps, const GradientsDone& done) {
   Pass own = pass(Mode::training, steps);
   backward(own, done);

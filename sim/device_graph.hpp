@@ -47,8 +47,6 @@ class DeviceGraph {
   [[nodiscard]] Pass pass(Mode mode, int steps = 0);
   /// Reads the graph's input value and writes its output.
   void forward(Mode mode, int steps = 0);
-  /// Plays the layers as far as a stage, for their spike counts.
-  void measure(const Stage& last, int steps = 0);
   /// Told, after each layer, that all work on the gradients from this offset on has been enqueued.
   using GradientsDone = std::function<void(Index first)>;
   /// Reads the gradient of the output and writes those of the parameters. Ends joined.

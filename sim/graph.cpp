@@ -32,6 +32,11 @@ class Builder {
  public:
   Builder(const NetworkSpec& spec, Graph& graph)
       : spec_(spec), graph_(graph), plan_(graph.plan), sources_(find_sources(spec)) {
+    readers_.resize(sources_.size() + 1);
+    readers_.back() = 1;  // The loss reads the last.
+    for (const auto& own : sources_) {
+      for (const std::size_t source : own) ++readers_[source];
+    }
     offer(graph.input);
   }
 
@@ -59,12 +64,7 @@ class Builder {
 
  private:
   /// Makes a value the next source, with a view for each layer that reads it.
-  void offer(ValueId value) {
-    int readers = offered_.size() == sources_.size() ? 1 : 0;  // The loss reads the last.
-    for (const auto& own : sources_)
-      readers += static_cast<int>(std::ranges::count(own, offered_.size()));
-    offered_.push_back(fork(graph_, value, readers));
-  }
+  void offer(ValueId value) { offered_.push_back(fork(graph_, value, readers_[offered_.size()])); }
 
   ValueId take(std::size_t source) {
     const ValueId view = offered_[source].back();
@@ -206,6 +206,7 @@ class Builder {
   Graph& graph_;
   Plan& plan_;
   std::vector<std::vector<std::size_t>> sources_;
+  std::vector<int> readers_;  ///< Of each source.
   std::vector<std::vector<ValueId>> offered_;
   std::map<std::size_t, const Feedback*> feedbacks_;  ///< By layer.
   bool flattened_ = false;

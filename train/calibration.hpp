@@ -1,17 +1,21 @@
+// Scaling the weights of layers until they fire at a given rate.
 #pragma once
 
-#include <functional>
+#include <span>
 
-#include "sim/device_graph.hpp"
+#include "train/probe.hpp"
 
 namespace snn {
 
-/// The firing rate of a stage on some batch, with the weights as they are.
-using Measure = std::function<double(const Stage&)>;
+/// Scales some weights of a stage, by up to 4096 either way, until it fires at about `rate` or at
+/// its own rate. Returns the factor.
+double fit_firing_rate(Probe& probe, const Stage& stage, std::span<const ParameterId> weights,
+                       double rate);
 
-/// Scales the weights of each layer in turn until it fires at about `rate`. Layers with a `given`
-/// weight stay as they are.
-void fit_firing_rates(DeviceGraph& network, double rate, const Parameters& given,
-                      const Measure& measure);
+/// Does so for each layer in turn that has no weight_scale, and whose weights are not `given`.
+void fit_firing_rates(Probe probe, double rate, const Parameters& given = {});
+
+/// Whether fit_firing_rates() scales this stage.
+bool is_fitted(const Plan& plan, const Stage& stage, const Parameters& given);
 
 }  // namespace snn

@@ -10,8 +10,8 @@
 
 namespace snn {
 
-void diverged(const NetworkSpec& network, const std::string& when, const std::string& what) {
-  std::string advice = "Lower the learning rate, or set training.optimizer.clip_norm.";
+std::string feedback_advice(const NetworkSpec& network) {
+  std::string advice;
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     const LayerType type = network.layers[i].type;
     if (!is_recurrent(type)) continue;
@@ -20,7 +20,13 @@ void diverged(const NetworkSpec& network, const std::string& when, const std::st
         "neuron's scale_grad or surrogate_scale.",
         layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
   }
-  throw DivergenceError(fmt::format("{}: {} is not finite.\n  {}", when, what, advice));
+  return advice;
+}
+
+void diverged(const NetworkSpec& network, const std::string& when, const std::string& what) {
+  throw DivergenceError(fmt::format(
+      "{}: {} is not finite.\n  Lower the learning rate, or set training.optimizer.clip_norm.{}",
+      when, what, feedback_advice(network)));
 }
 
 std::string gradient_of(const std::string& layer) {

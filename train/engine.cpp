@@ -200,17 +200,25 @@ std::vector<LayerValue> Engine::firing_rates(std::vector<LayerValue> spikes,
   return spikes;
 }
 
-double Engine::measure(const Stage& stage) {
-  Backend& backend = network_.backend();
-  backend.run(ops::SetClock{network_.clock().data(), start_});
-  network_.spike_counts().clear();
-  for (int part = 0; part < share_.parts(); ++part) {
-    events_.stage(batch());
-    sweep_.measure(batch(), stage);
-    backend.run(ops::Advance{network_.clock().data(), share_.places(), 0, share_.part()});
-  }
-  const int activity = network_.plan()[stage.neurons->spikes()].lineage.activity;
-  return firing_rate(stage, spike_counts()[activity], batch_);
+Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t step) {
+  std::vector<int> order(batch_);
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = samples[(first + i) % samples.size()];
+  begin(order, step, 0);
+  const auto select = [this](int part) {
+    ops::Clock* clock = network_.clock().data();
+    if (part == 0) {
+      network_.backend().run(ops::SetClock{clock, start_});
+    } else {
+      network_.backend().run(ops::Advance{clock, share_.places(), 0, share_.part()});
+    }
+  };
+  const auto load = [this](int first_step, const Tensor& input) {
+    if (first_step == 0) events_.stage(batch());
+    events_.bin(batch(), input, first_step);
+  };
+  return {network_,
+          {network_.plan().input().steps, batch_, share_.parts(), select, load,
+           [this](std::span<double> numbers) { link_.sum(numbers); }}};
 }
 
 }  // namespace snn

@@ -12,6 +12,7 @@
 #include "train/gradient_sum.hpp"
 #include "train/link.hpp"
 #include "train/loss.hpp"
+#include "train/probe.hpp"
 #include "train/share.hpp"
 #include "train/sweep.hpp"
 #include "train/updater.hpp"
@@ -40,8 +41,9 @@ class Engine {
   /// From such counts, over this many samples.
   [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes,
                                                      std::size_t samples) const;
-  /// A stage's firing rate on the first batch since begin(), which must be full.
-  double measure(const Stage& stage);
+  /// Begins with one full batch of `samples`, from position `first` on and wrapping around, and
+  /// returns a probe of that batch. The probe is valid until the next begin().
+  [[nodiscard]] Probe probe(const std::vector<int>& samples, int first = 0, std::int64_t step = 0);
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
   void expect(const std::vector<LayerValue>& firing_rates);
 

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "core/config_limits.hpp"
+#include "sim/sources.hpp"
 #include "snn/error.hpp"
 #include "train/gradient_sum.hpp"
 #include "train/loss.hpp"
@@ -35,6 +37,27 @@ std::optional<int> largest_fitting(int highest, const Fits& fits) {
   return fitting > 0 ? std::optional(fitting) : std::nullopt;
 }
 
+/// The first layer that takes a mean over the batch in training.
+std::optional<std::size_t> first_batch_norm(const NetworkSpec& network) {
+  for (std::size_t i = 0; i < network.layers.size(); ++i) {
+    if (network.layers[i].norm == Norm::mean && !network.layers[i].frozen) return i;
+  }
+  return std::nullopt;
+}
+
+/// Adds the advice of micro-batches to an error that they would cure.
+DeviceGraph plan_graph(const Config& config, PlanOptions options,
+                       const std::shared_ptr<Backend>& backend) {
+  try {
+    return {config.network, options, backend, config.training.seed};
+  } catch (const InputError& error) {
+    if (first_batch_norm(config.network)) throw;
+    options.batch = 1;
+    build_graph(config.network, options);  // Throws if the batch is not at fault.
+    throw InputError(fmt::format("{} Or set training.micro_batches.", error.what()));
+  }
+}
+
 /// Tries a config with other settings.
 struct Search {
   Config config;
@@ -49,7 +72,7 @@ struct Search {
     trial.training.recompute_steps = recompute_steps;
     try {
       return footprint(trial, backend, ranks) <= room;
-    } catch (const InputError&) {  // Such as a norm, which cannot be recomputed.
+    } catch (const InputError&) {  // Such as a norm, which needs the whole batch at once.
       return false;
     }
   }
@@ -95,25 +118,41 @@ struct Search {
 
 DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& backend,
                           int ranks) {
+  check_settings(config);
   const TrainingSpec& training = config.training;
   const Share share(training, 0, ranks);
+  const std::optional<std::size_t> norm = first_batch_norm(config.network);
+  if (norm && share.parts() > 1) {
+    throw InputError(about_layer(
+        config.network, *norm,
+        fmt::format(
+            "its norm needs the mean of a whole batch, which training.micro_batches={} "
+            "cuts into parts.\n  Set training.micro_batches=1, with a smaller batch or more "
+            "ranks if memory is short; or use the norm fixed_mean.",
+            training.micro_batches)));
+  }
+  if (norm && steps_singly(config.network)) {
+    throw InputError(about_layer(config.network, *norm,
+                                 "its norm needs the mean of whole samples, but a network with "
+                                 "feedback takes one step at a time.\n  Use the norm fixed_mean."));
+  }
   const int steps = config.network.input.steps;
   const int factor = time_factor(config.network);
   const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
   const int chunk = ceil_div(least(wanted, steps), factor) * factor;
   const bool chunked = chunk > 0 && chunk < steps;
-  DeviceGraph network(
-      config.network,
-      {.steps = chunked ? chunk : steps,
-       .batch = share.places(),
-       .training = true,
-       .carry_state = chunked,
-       .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
-       .exact_gradient = training.gradient_kernel == GradientKernel::exact,
-       .rate_weight = training.rate_penalty.weight,
-       .rate_target = training.rate_penalty.target,
-       .padded = share.padded()},
-      backend, training.seed);
+  DeviceGraph network =
+      plan_graph(config,
+                 {.steps = chunked ? chunk : steps,
+                  .batch = share.places(),
+                  .training = true,
+                  .carry_state = chunked,
+                  .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
+                  .exact_gradient = training.gradient_kernel == GradientKernel::exact,
+                  .rate_weight = training.rate_penalty.weight,
+                  .rate_target = training.rate_penalty.target,
+                  .padded = share.padded()},
+                 backend);
   if (!network.plan()[network.graph().output].lineage.needs_gradient) {
     throw InputError(
         "the network has nothing to learn.\n  Add a dense or conv layer that is not frozen.");

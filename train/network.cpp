@@ -9,6 +9,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/config_limits.hpp"
+#include "core/idle_settings.hpp"
 #include "sim/event_store.hpp"
 #include "sim/transfer.hpp"
 #include "sim/views.hpp"
@@ -28,6 +30,16 @@ Array empty_array(const std::vector<std::int64_t>& shape) {
 std::vector<std::int64_t> signal_shape(int steps, int batch, const Shape& shape) {
   if (shape.channels == shape.size()) return {steps, batch, shape.channels};
   return {steps, batch, shape.channels, shape.height, shape.width};
+}
+
+NetworkSpec checked(NetworkSpec spec) {
+  check_settings({spec, {}, {}});
+  return spec;
+}
+
+OptimizerSpec checked(OptimizerSpec spec) {
+  check_settings({{}, {}, {.optimizer = spec}});
+  return spec;
 }
 
 ParameterInfo describe(const Parameter& p) {
@@ -116,14 +128,16 @@ struct Network::Impl {
 };
 
 Network::Network(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
-    : impl_(std::make_shared<Impl>(spec, device, options)) {}
+    : impl_(std::make_shared<Impl>(checked(spec), device, options)) {}
 Network::Network(Network&& other) noexcept = default;
 Network& Network::operator=(Network&& other) noexcept = default;
 Network::~Network() = default;
 
 Network Network::from_model(const Model& model, const Device& device,
                             const NetworkOptions& options) {
-  Network network(model.network, device, options);
+  Config config = config_of(model);
+  clear_idle_settings(config);
+  Network network(config.network, device, options);
   network.set_parameters(model.parameters);
   network.impl_->origin = model;
   network.impl_->origin.parameters.clear();
@@ -253,10 +267,7 @@ void Network::gradient(const std::string& name, const ArrayView& to) const {
 void Network::calibrate(double rate) {
   if (!(rate > 0 && rate < 1))
     throw InputError(fmt::format("a firing rate of {} is not between 0 and 1.", rate));
-  static_cast<void>(impl_->passes.last());
-  impl_->passes.refresh();
-  fit_firing_rates(impl_->graph, rate, {},
-                   [&](const Stage& stage) { return impl_->passes.measure(stage); });
+  fit_firing_rates(impl_->passes.probe(), rate);
 }
 
 Model Network::model() const {
@@ -278,7 +289,7 @@ struct Optimizer::Impl {
 };
 
 Optimizer::Optimizer(Network& network, const OptimizerSpec& spec)
-    : impl_(std::make_unique<Impl>(network.impl_, spec)) {
+    : impl_(std::make_unique<Impl>(network.impl_, checked(spec))) {
   set_learning_rate(spec.learning_rate);
 }
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;

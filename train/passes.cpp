@@ -202,14 +202,14 @@ std::vector<LayerValue> Passes::firing_rates() {
   return rates;
 }
 
-double Passes::measure(const Stage& stage) {
+Probe Passes::probe() {
   const Request& request = last();
-  set_clock();
-  graph_.spike_counts().clear();
-  graph_.measure(stage, request.steps);
+  refresh();
   counted_.batch = 0;
   phase_ = Phase::outdated;
-  return firing_rate(stage, request);
+  return {graph_, {.steps = request.steps, .samples = request.batch, .select = [this](int) {
+                     set_clock();
+                   }}};
 }
 
 }  // namespace snn

@@ -8,6 +8,7 @@
 
 #include "sim/device_graph.hpp"
 #include "snn/network.hpp"
+#include "train/probe.hpp"
 
 namespace snn {
 
@@ -45,9 +46,10 @@ class Passes {
   void parameters_changed();
   void refresh();
 
-  /// In the last pass in training or, by measure(), on its input with the weights as they now are.
+  /// In the last pass in training.
   [[nodiscard]] std::vector<LayerValue> firing_rates();
-  double measure(const Stage& stage);
+  /// Of the input of the last pass, whose results are lost.
+  [[nodiscard]] Probe probe();
 
   std::int64_t count = 0;  ///< Passes in training so far.
 

@@ -57,15 +57,16 @@ void Updater::correct() {
       ops::Correct{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2});
 }
 
-void Updater::sum_squares(Index first, Index count, std::size_t place) {
-  const ops::SumSquares squares{network_.gradients().data() + first, count, parts_.data()};
+void Updater::sum_squares(const float* numbers, Index count, std::size_t place) {
+  const ops::SumSquares squares{numbers, count, parts_.data()};
   network_.backend().run(squares);
   network_.backend().run(
       ops::SumRows{parts_.data(), static_cast<int>(squares.tasks()), 1, squares_.data() + place});
 }
 
 void Updater::update() {
-  if (spec_.clip_norm > 0) sum_squares(0, network_.plan().parameter_floats(), 0);
+  if (spec_.clip_norm > 0)
+    sum_squares(network_.gradients().data(), network_.plan().parameter_floats(), 0);
   int position = 0;
   for (const Parameter& parameter : network_.plan().parameters()) {
     if (!parameter.learned) continue;
@@ -122,10 +123,10 @@ std::optional<Updater::Fault> Updater::take_fault() {
   return first;
 }
 
-std::vector<LayerValue> Updater::gradient_norms() {
+std::vector<LayerValue> Updater::norms(const Buffer<float>& flat) {
   const std::vector<Parameter>& parameters = network_.plan().parameters();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    sum_squares(parameters[i].offset, parameters[i].count(), i);
+    sum_squares(flat.data() + parameters[i].offset, parameters[i].count(), i);
   }
   const std::vector<float> squares = squares_.download();
   std::vector<LayerValue> norms;

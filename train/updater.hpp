@@ -34,15 +34,18 @@ class Updater {
   std::optional<Fault> take_fault();
 
   /// Of each layer that learns, in the last backward pass.
-  [[nodiscard]] std::vector<LayerValue> gradient_norms();
+  [[nodiscard]] std::vector<LayerValue> gradient_norms() { return norms(network_.gradients()); }
+  [[nodiscard]] std::vector<LayerValue> parameter_norms() { return norms(network_.parameters()); }
 
   [[nodiscard]] std::map<std::string, Parameters> state() const;
   void restore(const std::map<std::string, Parameters>& state);
 
  private:
   void update(const Parameter& parameter);
-  /// Enqueues the sum of the squares of some gradients, into squares_[place].
-  void sum_squares(Index first, Index count, std::size_t place);
+  /// Enqueues the sum of the squares of some numbers, into squares_[place].
+  void sum_squares(const float* numbers, Index count, std::size_t place);
+  /// By layer, of a buffer that is laid out like the parameters.
+  [[nodiscard]] std::vector<LayerValue> norms(const Buffer<float>& flat);
 
   OptimizerSpec spec_;
   DeviceGraph& network_;

@@ -1,14 +1,11 @@
 #include "train/epochs.hpp"
 
-#include <fmt/format.h>
-
 #include <chrono>
 #include <optional>
 #include <utility>
 
 #include "common/program.hpp"
 #include "snn/error.hpp"
-#include "train/activity.hpp"
 #include "train/interrupt.hpp"
 #include "train/progress.hpp"
 #include "train/report.hpp"
@@ -21,23 +18,18 @@ namespace {
 class Announcer {
  public:
   Announcer(const Config& config, ProgressBar& bar, bool json, std::string name)
-      : epochs_(config.training.epochs),
-        bar_(bar),
-        json_(json),
-        name_(std::move(name)),
-        watch_(config.network) {}
+      : epochs_(config.training.epochs), bar_(bar), json_(json), name_(std::move(name)) {}
 
-  void announce(const EpochResult& result, bool last) {
+  void announce(const EpochResult& result, const std::vector<std::string>& warnings, bool last) {
     // A run of very many epochs gets a readable line each second, rather than one for each.
     if (json_ || epochs_ <= 200 || last || Clock::now() >= next_line_) {
       bar_.clear();
       print_epoch(result, epochs_, json_, name_);
       next_line_ = Clock::now() + std::chrono::seconds(1);
     }
-    for (const std::string& warning :
-         watch_.check(result.firing_rates, fmt::format("epoch {}", result.epoch))) {
+    for (const std::string& warning : warnings) {
       bar_.clear();
-      print_note(warning);
+      print_note("Warning: " + warning);
     }
   }
 
@@ -48,7 +40,6 @@ class Announcer {
   ProgressBar& bar_;
   bool json_;
   std::string name_;
-  ActivityWatch watch_;
   Clock::time_point next_line_;
 };
 
@@ -65,7 +56,7 @@ bool run_epochs(Trainer& trainer, RunFolder& folder, const Config& config, const
     folder.record(trainer);
     if (is_done()) folder.save(trainer);
     try {
-      announcer.announce(result, is_done() || interrupted());
+      announcer.announce(result, trainer.warnings(), is_done() || interrupted());
     } catch (const Error&) {  // Such as a closed pipe.
       folder.save(trainer);
       throw;

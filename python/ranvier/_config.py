@@ -2,14 +2,18 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
 from ._errors import InputError
+
+if TYPE_CHECKING:
+    from ._model import Model
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -90,12 +94,19 @@ class _Origin(NamedTuple):
     path: Path | None = None
     assignments: tuple[str, ...] = ()
     data: str = ""
+    start_from: "Model | Path | None" = None
 
     def is_current(self) -> bool:
         return self.path is None or (self.path.is_file() and self.path.read_bytes() == self.text)
 
     def read(self) -> _core.Config:
         try:
+            if (start := self.start_from) is not None:
+                text = "" if self.path else self.text.decode()
+                model, file = (None, start) if isinstance(start, Path) else (start._core, Path())
+                return _core.config_for(
+                    self.path or "", text, self.assignments, self.data, model, file
+                )
             if self.path is not None:
                 return _core.load_config(self.path, self.assignments, self.data)
             return _core.from_yaml(self.text.decode(), self.assignments, self.data)
@@ -123,6 +134,8 @@ class Config(Described):
         overrides: Values by key path, such as {"training.epochs": 3, "layers.0.size": 64}. On a
             Config they mean what they would have meant on its source.
         data: Replaces the data folder.
+        start_from: A model to train further. It gives the preprocessing keys that the source does
+            not set, and the layers if the source has none.
     """
 
     def __init__(
@@ -131,23 +144,40 @@ class Config(Described):
         overrides: Mapping[str, Any] | None = None,
         *,
         data: StrPath | None = None,
+        start_from: "Model | StrPath | None" = None,
     ) -> None:
         origin = _origin_of(source)
         origin = origin._replace(
             assignments=(*origin.assignments, *_assignments(overrides)),
             data=os.path.abspath(data) if data else origin.data,
         )
+        if isinstance(start_from, str | os.PathLike):
+            origin = origin._replace(start_from=Path(start_from).absolute())
+        elif start_from is not None:
+            origin = origin._replace(start_from=start_from)
         self._hold(origin, origin.read())
+        if not isinstance(source, Config):
+            self._warn()
 
     @classmethod
     def from_yaml(cls, text: str) -> "Config":
         """Reads a config's text. Its relative paths start at the working directory."""
         config, origin = cls.__new__(cls), _Origin(text.encode())
         config._hold(origin, origin.read())
+        config._warn()
         return config
 
     def _hold(self, origin: _Origin, core: _core.Config) -> None:
         self._origin, self._core, self._spec = origin, core, core.spec
+
+    def _warn(self) -> None:
+        for warning in _core.config_warnings(self._core):
+            warnings.warn(warning, stacklevel=3)
+
+    def _review(self) -> list[str]:
+        """What snn-train says before it trains, but for the warnings that were already given."""
+        given = _core.config_warnings(self._core)
+        return [warning for warning in _core.review_config(self._core) if warning not in given]
 
     def to_yaml(self) -> str:
         """The config in Ranvier's dialect, with defaults written out."""

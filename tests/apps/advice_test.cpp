@@ -1,4 +1,5 @@
 // What snn-train says about settings that do not do what they seem to.
+#include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"
 
 namespace snn::test {
@@ -8,14 +9,32 @@ using testing::HasSubstr;
 using testing::Not;
 using Advice = ProgramTest;
 
-TEST_F(Advice, NamesSettingsWithoutEffect) {
+TEST_F(Advice, RefusesSettingsWithoutEffect) {
   EXPECT_THAT(train({"--dry-run"}).err, Not(HasSubstr("Warning")));
   EXPECT_THAT(train({"--dry-run", "--set=training.loss.logit_scale=10"}),
-              exits(0, "num_spikes does not use logit_scale"));
-  EXPECT_THAT(train({"--dry-run", "--set=training.loss={type: spike_rate, true_rate: 50}"}),
-              exits(0, "true_rate of 50 is out of reach"));
-  EXPECT_THAT(train({"--dry-run", "--set=neuron={model: lif, per_channel: true}"}),
-              exits(0, "per_channel of the lif neurons has no effect"));
+              exits(2, "logit_scale: this has no effect"));
+}
+
+TEST_F(Advice, AStoredConfigWithAnIdleKeyResumes) {
+  ASSERT_THAT(train({"--out=run", "--epochs=1"}), exits(0));
+  std::string stored = read_file(at("run/config.yaml"));
+  stored.replace(stored.find("version: 2"), 10, "version: 1");
+  stored.insert(stored.find("    beta1"), "    momentum: 0.9\n");
+  scratch.write("run/config.yaml", stored);
+  EXPECT_THAT(run("snn-train", {"run/config.yaml", "--device=cpu", "--resume", "--epochs=2"}),
+              exits(0, "training.optimizer.momentum has no effect"));
+}
+
+TEST_F(Advice, AStartingModelBringsItsPreprocessing) {
+  const std::string data = write_class_folders("d");
+  ASSERT_THAT(train({"--out=old", data, "--set=input.flip_polarity=true", "--set=input.bins=sum",
+                     "--set=input.refractory_ms=2"}),
+              exits(0));
+  ASSERT_THAT(train({"--out=new", data, "--start-from=old/last.h5", "--set=input.refractory_ms=0"}),
+              exits(0));
+  const InputSpec input = load_checkpoint(at("new/last.h5")).config.network.input;
+  EXPECT_TRUE(input.sum_events);
+  EXPECT_TRUE(input.preprocess == Preprocessing{.flip_polarity = true});
 }
 
 TEST_F(Advice, TranslatesTheKeysOfOtherTools) {

@@ -132,10 +132,9 @@ TEST_F(Train, StopsEarlyAndGoesOnWithMorePatience) {
 
 TEST_F(Train, StartsFromTheLayersOfAModelThatFit) {
   ASSERT_THAT(train({"--out=old"}), exits(0));
-  ASSERT_THAT(
-      train({"--start-from=old/last.h5", "--seed=5", "--set=layers[0].frozen=true",
-             "--set=layers[2].size=4"}),
-      exits(0, "output/weight starts afresh: its shape is [4, 12], and the model's [3, 12]"));
+  ASSERT_THAT(train({"--start-from=old/last.h5", "--seed=5", "--set=layers[0].frozen=true",
+                     "--set=layers[2].size=4"}),
+              exits(0, "Kept: 0, 1, 2. Starting afresh: 3."));
   const Checkpoint old = load_checkpoint(at("old/last.h5"));
   const Checkpoint tuned = load_checkpoint(at("runs/tiny/last.h5"));
   EXPECT_TRUE(tuned.config.network.layers[0].frozen);

@@ -71,7 +71,9 @@ struct Task {
          {.size = 3}}};
     config.training = {.epochs = 12,
                        .batch = 7,
-                       .loss = {.type = loss, .true_count = 10, .false_count = 3},
+                       .loss = loss == LossType::num_spikes
+                                   ? LossSpec{.true_count = 10, .false_count = 3}
+                                   : LossSpec{loss},
                        .optimizer = {.learning_rate = neuron == "srm" ? 0.02 : 0.5,
                                      .amsgrad = true,
                                      .clip_norm = 1e9},
@@ -376,7 +378,7 @@ TEST_P(Training, RefusesWhatCannotBeLearned) {
     return input_error([&] { Trainer(task.config, task.data, Device(GetParam())); });
   };
   EXPECT_THAT(error([](Task& t) { t.data.test[0].label = 3; }), HasSubstr("from 0 to 2"));
-  EXPECT_THAT(error([](Task& t) { t.config.training.loss.type = LossType::spike_time; }),
+  EXPECT_THAT(error([](Task& t) { t.config.training.loss = {LossType::spike_time}; }),
               HasSubstr("no target"));
   EXPECT_THAT(
       error([](Task& t) { t.data.train[0].counts = {{1, 0, 9000, 2}, {1, 9000, 20000, 0}}; }),
