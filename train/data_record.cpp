@@ -38,6 +38,10 @@ DataRecord::DataRecord(const Config& config, const Dataset& data)
     for (const Sample& sample : *data.splits()[split])
       held_out_[split].push_back({.name = sample.name, .segment = sample.segment});
   }
+  if (config.training.patience > 0 && data.validation.empty()) {
+    throw InputError(
+        "training.patience needs validation samples.\n  Give some, or set a validation_fraction.");
+  }
   if (config.data.generate && data.by_position) return;
   require_disjoint_splits(data);
   require_two_classes(data);

@@ -12,7 +12,8 @@ namespace snn {
 
 class DataRecord {
  public:
-  /// Throws InputError if a recording is in two splits, or if there is only one class to learn.
+  /// Throws InputError if a recording is in two splits, if there is only one class to learn, or if
+  /// the config needs validation samples and there are none.
   DataRecord(const Config& config, const Dataset& data);
 
   [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }

@@ -56,6 +56,7 @@ void describe_file(const std::string& name, const ReadOptions& read, bool json) 
 
 void describe_config(const std::string& name, const DataOptions& options) {
   const Config config = load_config(name, options.overrides);
+  for (const std::string& warning : config.warnings) print_note("Warning: " + warning);
   const Shape output = summarize(config.network).back().shape;
   const Clock::time_point start = Clock::now();
   const Dataset data =

@@ -55,6 +55,7 @@ Model read_text_weights(const ModelOptions& options) {
         "files, and change the config with --set.");
   }
   const Config config = load_config(options.model, {.set = options.set, .data = options.data});
+  for (const std::string& warning : config.warnings) print_note("Warning: " + warning);
   Model model = import_text_weights(config, options.weights, options.model);
   model.network.input = options.input_flags.applied_to(model.network.input);
   return model;

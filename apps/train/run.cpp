@@ -60,10 +60,6 @@ std::shared_ptr<Dataset> read_data(const Config& config, const LoadOptions& load
   if (data->events.read > 0) print_note(describe(data->events));
   print_note(fmt::format("{}{} on {}", describe_splits(*data),
                          data->from_cache ? ", from the cache," : "", device.name()));
-  if (config.training.patience > 0 && data->validation.empty()) {
-    throw InputError(
-        "training.patience needs validation samples.\n  Give some, or set a validation_fraction.");
-  }
   return data;
 }
 

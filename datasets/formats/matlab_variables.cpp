@@ -9,6 +9,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/hdf5/lock.hpp"
 #include "datasets/files/limits.hpp"
 #include "datasets/tables/hdf5_records.hpp"
 #include "snn/error.hpp"
@@ -158,7 +159,8 @@ MatlabGroups read_version5(const InputFile& file) {
 /// This version is HDF5, with a group for each struct. matio finds no variables in such a file if
 /// h5py has written it.
 MatlabGroups read_version73(const InputFile& source) {
-  const auto lock = lock_hdf5();
+  const std::filesystem::path path = source.name();
+  const hdf5::ReadLock lock(path);
   const hdf5::File file = [&] {
     try {
       return hdf5::File::open(source.name());

@@ -227,7 +227,7 @@ std::optional<NumberArray> hdf5_array(const File& file, const std::string& datas
   const auto read = [=, path = file.path()] {
     const std::string place = fmt::format("{}:{}", path.string(), dataset);
     limits::check_expansion(place, bytes, std::filesystem::file_size(path));
-    const auto lock = lock_hdf5();
+    const hdf5::ReadLock lock(path);
     const File again = File::open(path);
     const Handle numbers = again.dataset(dataset);
     require_filters(again, dataset, numbers.id());
@@ -242,7 +242,8 @@ std::optional<NumberArray> hdf5_array(const File& file, const std::string& datas
     return InputFile(place, std::move(all));
   };
   const auto kept = std::make_shared<std::optional<InputFile>>();
-  const std::string unit = Heading(name).unit == TimeUnit::automatic ? unit_of(file, handle.id()) : "";
+  const std::string unit =
+      Heading(name).unit == TimeUnit::automatic ? unit_of(file, handle.id()) : "";
   return NumberArray{name + unit, shape, false, type, [=] {
                        if (!*kept) *kept = read();
                        return ByteStream(**kept);
