@@ -1,12 +1,15 @@
 // AEDAT 4.0: packets of FlatBuffers, each compressed by itself.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <lz4frame.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "datasets/files/limits.hpp"
+#include "datasets/files/text_lines.hpp"
 #include "datasets/formats/decoders.hpp"
 
 namespace snn {
@@ -64,7 +67,7 @@ class FlatTable {
 
 class Aedat4 : public Decoder {
  public:
-  explicit Aedat4(ByteStream bytes) : bytes_(std::move(bytes)) {
+  Aedat4(ByteStream bytes, const std::string& item) : bytes_(std::move(bytes)) {
     constexpr std::size_t signature = 14;
     const auto length =
         little_endian<std::uint32_t>(&bytes_.require(signature + 4, "its header")[signature]);
@@ -85,36 +88,53 @@ class Aedat4 : public Decoder {
       info.format += ", LZ4";
     }
     index_at_ = header.number<std::uint64_t>(1, ~std::uint64_t{0});
-    choose_stream(header.items(2, 1));
+    choose_stream(header.items(2, 1), item);
   }
 
  private:
   static constexpr std::size_t event_bytes = 16;
 
   /// Each stream is an XML node that is named by its number, and has its size in a node within.
-  void choose_stream(std::string_view xml) {
+  /// Returns the XML from each stream of events on, by number.
+  static std::map<int, std::string_view> event_streams(std::string_view xml) {
     constexpr std::string_view type = ">EVTS<";
     constexpr std::string_view node = "<node name=\"";
-    const std::size_t at = xml.find(type);
-    if (at == std::string_view::npos) bytes_.fail("has no stream of events, only other kinds");
-    for (std::size_t start = at; start > 0 && (start = xml.rfind(node, start - 1)) < at;) {
-      const std::string_view rest = xml.substr(start);
-      const std::optional<int> id =
-          rest.substr(node.size(), 2) == "0\"" ? 0 : side_after(rest, node);
-      if (!id) continue;
-      stream_ = *id;
-      const auto side = [&](std::string_view key) {
-        return side_after(rest.substr(std::min(rest.find(key), rest.size())), ">");
-      };
-      if (side("\"sizeX\"") && side("\"sizeY\"")) {
-        info.sensor = {*side("\"sizeY\""), *side("\"sizeX\"")};
+    constexpr std::size_t max_streams = 64;
+    std::map<int, std::string_view> streams;
+    std::size_t at = xml.find(type);
+    for (std::size_t i = 0; at < xml.size() && i < max_streams; ++i, at = xml.find(type, at + 1)) {
+      for (std::size_t start = at; start > 0 && (start = xml.rfind(node, start - 1)) < at;) {
+        const std::string_view rest = xml.substr(start);
+        const std::optional<int> id =
+            rest.substr(node.size(), 2) == "0\"" ? 0 : side_after(rest, node);
+        if (!id) continue;
+        streams.emplace(*id, rest);
+        break;
       }
-      break;
     }
-    if (xml.rfind(type) != at) {
-      info.warnings.push_back(fmt::format("{}: has several streams of events; stream {} was read",
-                                          bytes_.name(), stream_));
+    return streams;
+  }
+
+  void choose_stream(std::string_view xml, const std::string& item) {
+    const std::map<int, std::string_view> streams = event_streams(xml);
+    if (streams.empty()) bytes_.fail("has no stream of events, only other kinds");
+    const auto chosen = item.empty() && streams.size() == 1
+                            ? streams.begin()
+                            : streams.find(parse_whole_number(item).value_or(-1));
+    if (chosen == streams.end()) {
+      std::vector<int> numbers;
+      numbers.reserve(streams.size());
+      for (const auto& stream : streams) numbers.push_back(stream.first);
+      bytes_.fail(fmt::format("has the streams of events {}\n  Name one, as in {}:{}.",
+                              fmt::join(numbers, ", "), bytes_.name(), numbers[0]));
     }
+    stream_ = chosen->first;
+    const std::string_view rest = chosen->second;
+    const auto side = [&](std::string_view key) {
+      return side_after(rest.substr(std::min(rest.find(key), rest.size())), ">");
+    };
+    if (side("\"sizeX\"") && side("\"sizeY\""))
+      info.sensor = {*side("\"sizeY\""), *side("\"sizeX\"")};
   }
 
   const Event* decode() override {
@@ -189,6 +209,8 @@ class Aedat4 : public Decoder {
 
 }  // namespace
 
-DecoderPtr open_aedat4(ByteStream bytes) { return std::make_unique<Aedat4>(std::move(bytes)); }
+DecoderPtr open_aedat4(ByteStream bytes, const std::string& item) {
+  return std::make_unique<Aedat4>(std::move(bytes), item);
+}
 
 }  // namespace snn

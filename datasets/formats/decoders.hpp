@@ -36,7 +36,8 @@ std::vector<CountTarget> decode_bsn(ByteStream bytes);
 /// AEDAT 1.0 or 2.0, with or without a header.
 DecoderPtr open_aedat2(ByteStream bytes, Sensor sensor);
 DecoderPtr open_aedat3(ByteStream bytes);
-DecoderPtr open_aedat4(ByteStream bytes);
+/// `item` is the number of a stream, which a file of several cameras needs.
+DecoderPtr open_aedat4(ByteStream bytes, const std::string& item = {});
 
 /// RAW or DAT, as the header says.
 DecoderPtr open_prophesee(ByteStream bytes);

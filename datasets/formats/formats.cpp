@@ -176,6 +176,8 @@ DecoderPtr open_events(const InputFile& file, const std::string& item, const Rea
   if (signature.content == Content::hdf5 && !packed) return open_hdf5(file.name(), item, options);
   if (signature.content == Content::zip && !packed) return open_npz(file, item, options);
   if (signature.content == Content::matlab && !packed) return open_matlab(file, item, options);
+  if (!item.empty() && bytes.peek(12).starts_with("#!AER-DAT4.0"))
+    return open_aedat4(std::move(bytes), item);
   if (!item.empty()) bytes.fail(fmt::format("holds one recording; leave out \":{}\"", item));
   return open_bytes(std::move(bytes), signature, content_suffix(file.name()), reopen, options,
                     sensor_height);
