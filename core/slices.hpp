@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "snn/data_spec.hpp"
+#include "snn/model.hpp"
 
 namespace snn {
 
@@ -10,6 +11,14 @@ namespace snn {
 inline std::optional<double> slice_stride_ms(const DataSpec& data, const InputSpec& input) {
   if (!data.slice || data.generate || data.images) return std::nullopt;
   return data.slice_stride_ms > 0 ? data.slice_stride_ms : input.steps * input.dt_ms;
+}
+
+/// A model that was trained on slices is scored on slices, whatever the data's own config says.
+inline DataSpec sliced_as(DataSpec data, const Model& model) {
+  if (data.slice || data.generate || data.images || model.slice_stride_ms <= 0) return data;
+  data.slice = true;
+  data.slice_stride_ms = model.slice_stride_ms;
+  return data;
 }
 
 }  // namespace snn

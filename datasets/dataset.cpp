@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "core/slices.hpp"
 #include "datasets/generate/generate.hpp"
 #include "datasets/images/images.hpp"
 #include "datasets/listing/classes.hpp"
@@ -70,6 +71,10 @@ void warn_of_untrained_classes(Dataset& dataset) {
   }
 }
 
+DataSpec as_for_model(DataSpec data, const LoadOptions& options) {
+  return keeps_classes(options) ? sliced_as(std::move(data), *options.model) : data;
+}
+
 Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const LoadOptions& options) {
   hold_out(dataset, data, options);
   if (data.generate) return dataset;
@@ -94,9 +99,10 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
   } const polling{std::exchange(between_items, options.poll ? &options.poll : nullptr)};
   check(data);
   Cache cache(data.cache);
-  Dataset dataset = data.generate ? generate_dataset(*data.generate, input, output)
-                    : data.images ? load_images(data, input, output, cache, options)
-                                  : load_recordings(data, input, output, cache, options);
+  Dataset dataset =
+      data.generate ? generate_dataset(*data.generate, input, output)
+      : data.images ? load_images(data, input, output, cache, options)
+                    : load_recordings(as_for_model(data, options), input, output, cache, options);
   if (data.generate) fingerprint_generated(dataset);
   return with_splits_settled(std::move(dataset), data, options);
 }
@@ -112,6 +118,7 @@ Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<st
   DataSpec own = data;  // The samples take the place of its files, or its generator.
   own.generate.reset();
   own.images.reset();
+  own = as_for_model(std::move(own), options);
   return with_splits_settled(
       gather_samples(std::move(splits), classes, own, input, output, options), own, options);
 }

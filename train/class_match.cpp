@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/spec.hpp"
+#include "core/text.hpp"
 #include "layers/sources.hpp"
 #include "snn/simulator.hpp"
 
@@ -41,10 +42,27 @@ double root_mean_square(const std::vector<float>& values) {
 
 ClassMatch::ClassMatch(const Model& own, const Model& source)
     : own_(output_names(own)), source_(output_names(source)) {
-  std::map<std::string, int> numbers;
-  for (int i = 0; i < std::ssize(source_); ++i) numbers.emplace(source_[i], i);
-  for (const std::string& name : own_)
-    sources_.push_back(numbers.contains(name) ? numbers.at(name) : -1);
+  // Names that are not numbers say nothing about the outputs of a side that has no names.
+  const auto has_digits_only = [](const std::string& name) {
+    return name.find_first_not_of("0123456789") == std::string::npos;
+  };
+  if (own.classes.empty() != source.classes.empty() && own_.size() == source_.size() &&
+      std::ranges::none_of(own.classes.empty() ? source_ : own_, has_digits_only)) {
+    source_ = own_;
+  }
+  std::map<std::string, int> exact;
+  std::map<std::string, int> any_case;
+  for (int i = 0; i < std::ssize(source_); ++i) {
+    exact.emplace(source_[i], i);
+    if (std::ranges::count(own_, source_[i]) == 0)
+      any_case.emplace(normal_form(source_[i], true), i);
+  }
+  for (const std::string& name : own_) {
+    const auto similar = any_case.find(normal_form(name, true));
+    sources_.push_back(exact.contains(name)        ? exact.at(name)
+                       : similar != any_case.end() ? similar->second
+                                                   : -1);
+  }
 }
 
 bool ClassMatch::keeps_order() const {

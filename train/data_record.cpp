@@ -34,25 +34,26 @@ DataRecord::DataRecord(const Config& config, const Dataset& data)
       training_samples_(data.train.size()),
       held_out_by_content_(!data.by_position &&
                            config.data.validation_fraction + config.data.test_fraction > 0) {
-  for (const std::size_t split : {1, 2}) {
-    for (const Sample& sample : *data.splits()[split])
-      held_out_[split].push_back({.name = sample.name, .segment = sample.segment});
-  }
   if (config.training.patience > 0 && data.validation.empty()) {
     throw InputError(
         "training.patience needs validation samples.\n  Give some, or set a validation_fraction.");
   }
   if (config.data.generate && data.by_position) return;
+  for (const std::size_t split : {1, 2}) {
+    for (const Sample& sample : *data.splits()[split])
+      held_out_[split].push_back({.name = sample.name, .segment = sample.segment});
+  }
   require_disjoint_splits(data);
   require_two_classes(data);
 }
 
 void DataRecord::inherit(const Provenance& earlier) {
-  if (earlier.by_position && held_out_by_content_) {
+  if (is_unrecorded(earlier) && held_out_by_content_) {
     throw InputError(
         "the model is from release 0.1, which held out other samples than this data set does\n"
-        "  Load the data for the model: Dataset(config, model=...) in Python, or "
-        "LoadOptions::model in C++.");
+        "  Load the data for the model: Dataset(config, model=...) or, for a new run, "
+        "start_from=... in Python; "
+        "LoadOptions in C++.");
   }
   for (const std::size_t split : {1, 2})
     require_held_out(earlier, held_out_[split], Dataset::split_names[split]);
@@ -64,6 +65,9 @@ void DataRecord::resume(const Checkpoint& checkpoint) {
     require_same_classes("the checkpoint", checkpoint.classes, classes_);
   require_unchanged_size(checkpoint, training_samples_);
   inherit(checkpoint.provenance);
+  const DataSpec& data = checkpoint.config.data;
+  provenance_.by_position =
+      checkpoint.provenance.by_position && data.validation_fraction + data.test_fraction > 0;
 }
 
 }  // namespace snn

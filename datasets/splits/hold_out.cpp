@@ -70,10 +70,12 @@ std::vector<Unit> find_units(const std::vector<Sample>& samples, bool slices_onl
 }
 
 Claim claim_on(const Unit& unit, const std::vector<Sample>& samples, const Provenance& provenance,
-               std::size_t split) {
+               std::size_t split, bool slices_only) {
   Claim claim = Claim::none;
   for (const std::size_t i : unit.samples) {
-    const std::optional<std::size_t> earlier = split_of(provenance, samples[i].segment.recording);
+    const Segment& segment = samples[i].segment;
+    const std::optional<std::size_t> earlier =
+        split_of(provenance, slices_only ? segment : Segment{segment.recording});
     if (earlier && *earlier < split) return Claim::used;
     if (earlier == split) claim = Claim::held_out;
   }
@@ -95,7 +97,8 @@ std::uint64_t priority_of(const Unit& unit, const std::vector<Sample>& samples) 
 
 /// The units of each label are spread evenly over (0, 1), so that the lowest `count` positions take
 /// the same share of every label, to within one unit.
-std::vector<const Unit*> choose(std::vector<Unit>& units, std::size_t count, bool by_position) {
+std::vector<const Unit*> choose(std::vector<Unit>& units, std::size_t count, bool by_position,
+                                bool keep_all_held_out) {
   std::map<int, std::vector<Unit*>> by_label;
   for (Unit& unit : units) by_label[unit.label].push_back(&unit);
   std::vector<std::tuple<Claim, double, std::uint64_t, const Unit*>> order;
@@ -115,13 +118,14 @@ std::vector<const Unit*> choose(std::vector<Unit>& units, std::size_t count, boo
   std::ranges::sort(order);
   std::vector<const Unit*> chosen;
   for (const auto& [claim, position, priority, unit] : order) {
-    if (claim == Claim::held_out || (claim == Claim::none && chosen.size() < count))
+    if (claim != Claim::used &&
+        (chosen.size() < count || (claim == Claim::held_out && keep_all_held_out)))
       chosen.push_back(unit);
   }
   return chosen;
 }
 
-void hold_out_split(Dataset& dataset, std::size_t split, double fraction,
+void hold_out_split(Dataset& dataset, std::size_t split, double fraction, bool data_is_generated,
                     const LoadOptions& options) {
   std::vector<Sample>& train = dataset.train;
   std::vector<Sample>& held = *dataset.splits()[split];
@@ -130,7 +134,22 @@ void hold_out_split(Dataset& dataset, std::size_t split, double fraction,
   const Provenance none;
   const Provenance& provenance = options.model != nullptr ? options.model->provenance : none;
 
-  std::vector<Unit> units = find_units(train, provenance.by_position && !options.new_classes);
+  // Release 0.1 joined only slices. Its runs go on in that way, and new runs do not.
+  const bool slices_only = provenance.by_position && !options.new_classes;
+  std::vector<Unit> units = find_units(train, slices_only);
+  if (is_unrecorded(provenance) && !data_is_generated) {
+    if (!slices_only && units.size() != find_units(train, true).size()) {
+      throw InputError(fmt::format(
+          "data.{0}_fraction: the model is from release 0.1, which did not record its training "
+          "samples, so it may have seen every group\n  Name the {0} samples in data.{0}, or set "
+          "the fraction to 0.",
+          name));
+    }
+    dataset.warnings.push_back(fmt::format(
+        "the model is from release 0.1, which did not record its {} samples. They are found again "
+        "by position, which is right only if no file has been added or removed since.",
+        name));
+  }
   if (units.size() < 2) {
     throw InputError(fmt::format(
         "data.{0}_fraction needs at least two training recordings or groups, since each is held "
@@ -138,12 +157,13 @@ void hold_out_split(Dataset& dataset, std::size_t split, double fraction,
         name));
   }
   for (Unit& unit : units) {
-    unit.claim = claim_on(unit, train, provenance, split);
+    unit.claim = claim_on(unit, train, provenance, split, slices_only);
     unit.priority = priority_of(unit, train);
   }
   const auto share = std::llround(fraction * static_cast<double>(units.size()));
   const std::size_t wanted = std::clamp<std::size_t>(share, 1, units.size() - 1);
-  const std::vector<const Unit*> chosen = choose(units, wanted, dataset.by_position);
+  const std::vector<const Unit*> chosen =
+      choose(units, wanted, dataset.by_position, !options.new_classes);
   if (chosen.empty()) {
     throw InputError(fmt::format(
         "data.{0}_fraction: the model has been trained on or selected by every sample, so none can "
@@ -169,10 +189,12 @@ void hold_out_split(Dataset& dataset, std::size_t split, double fraction,
 
 void hold_out(Dataset& dataset, const DataSpec& data, const LoadOptions& options) {
   const auto is_unknown = [](const Sample& sample) { return sample.segment.recording == 0; };
-  dataset.by_position = data.generate || std::ranges::any_of(dataset.train, is_unknown) ||
-                        (options.model != nullptr && options.model->provenance.by_position);
-  hold_out_split(dataset, 2, data.test_fraction, options);
-  hold_out_split(dataset, 1, data.validation_fraction, options);
+  dataset.by_position =
+      data.generate || std::ranges::any_of(dataset.train, is_unknown) ||
+      (options.model != nullptr && (options.new_classes ? is_unrecorded(options.model->provenance)
+                                                        : options.model->provenance.by_position));
+  hold_out_split(dataset, 2, data.test_fraction, data.generate.has_value(), options);
+  hold_out_split(dataset, 1, data.validation_fraction, data.generate.has_value(), options);
 }
 
 void hold_out(Dataset& dataset, const DataSpec& data) { hold_out(dataset, data, {}); }

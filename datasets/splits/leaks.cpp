@@ -9,6 +9,7 @@
 
 #include "core/count_text.hpp"
 #include "datasets/splits/fingerprint.hpp"
+#include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -100,7 +101,7 @@ void require_held_out(const Provenance& provenance, std::span<const Sample> samp
 
 void require_unchanged_size(const Checkpoint& checkpoint, std::size_t training_samples) {
   const DataSpec& data = checkpoint.config.data;
-  if (!checkpoint.provenance.by_position || data.validation_fraction + data.test_fraction == 0)
+  if (!is_unrecorded(checkpoint.provenance) || data.validation_fraction + data.test_fraction == 0)
     return;
   const auto samples = static_cast<std::int64_t>(training_samples);
   const std::int64_t batch = checkpoint.config.training.batch;

@@ -19,7 +19,7 @@ void drop_copies_of_held_out(Dataset& dataset);
 void require_held_out(const Provenance& provenance, std::span<const Sample> samples,
                       std::string_view split);
 
-/// For a checkpoint with Provenance::by_position, whose held-out samples are lost if the data
+/// For a checkpoint of release 0.1, whose held-out samples are lost if the data
 /// changes: throws InputError if its count of steps shows that it has.
 void require_unchanged_size(const Checkpoint& checkpoint, std::size_t training_samples);
 

@@ -52,9 +52,9 @@ Provenance provenance_of(const Dataset& dataset) {
   return provenance;
 }
 
-std::optional<std::size_t> split_of(const Provenance& provenance, std::uint64_t recording) {
+std::optional<std::size_t> split_of(const Provenance& provenance, const Segment& segment) {
   for (std::size_t i = 0; i < provenance.splits.size(); ++i) {
-    if (overlaps(provenance.splits[i], {recording})) return i;
+    if (overlaps(provenance.splits[i], segment)) return i;
   }
   return std::nullopt;
 }

@@ -235,7 +235,7 @@ void OverflowProbe::begin(std::string name) {
 
 void OverflowProbe::advance(const Sample& sample, int steps) {
   impl_->advance(steps, [&](const Tensor& input, int /*step*/) {
-    impl_->events.play({&sample, 1}, input, impl_->now);
+    impl_->events.bin_samples({&sample, 1}, input, impl_->now);
   });
 }
 

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include <string_view>
+#include <system_error>
+#include <utility>
 
 #include "core/hdf5/file.hpp"
 #include "core/hdf5/writer.hpp"

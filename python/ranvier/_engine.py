@@ -32,6 +32,7 @@ class Design:
     """A network, and the settings of its config that matter in a loop of one's own."""
 
     dt_unknown = False  # Whether it is a graph that cannot bin events without a dt_ms.
+    memory: object = None  # What a model knows besides its config, such as what it was trained on.
 
     def __init__(
         self, source: Source, seed: int | None, precision: Precision | None, total_passes: int
@@ -43,6 +44,7 @@ class Design:
             self.initial = dict(source.parameters)
             self.classes = source.classes
             self.dt_unknown = source._core.dt_unknown
+            self.memory = source._core.memory
         else:
             self.config = as_config(source)
         self.seed = self.config._core.seed if seed is None else seed
@@ -69,6 +71,8 @@ class Design:
         core = network.model(self.config._core)
         core.classes = self.classes
         core.dt_unknown = self.dt_unknown
+        if self.memory is not None:
+            core.memory = self.memory
         return Model._of(core)
 
 

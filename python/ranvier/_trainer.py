@@ -34,6 +34,11 @@ class Epoch(NamedTuple):
         return f"epoch {self.epoch}: {', '.join(parts)} ({self.seconds:.2f} s)"
 
 
+def _layout(data: Dataset) -> object:
+    """Equal for data sets that have the same classes, and the same samples in each split."""
+    return data.classes, data._core.by_position, [data._core.segments(i) for i in range(3)]
+
+
 class Trainer:
     """Trains as the config says, with the data on the device and no Python in the loop.
 
@@ -75,6 +80,7 @@ class Trainer:
                 f"is {self.config._spec.shape}."
             )
         self._core = _core.Trainer(self.config._core, data._core, self._device)
+        self._layout = _layout(data)
         self._lock = threading.RLock()
         self.start_report = start_trainer(self._core, self.config, data, source, start_from)
 
@@ -134,9 +140,10 @@ class Trainer:
     def restore(self, path: StrPath) -> None:
         """Continues from a checkpoint of the same network, optimizer and classes."""
         with self._lock:
-            core = self._core
             if self._loads_data:  # Files may have been added, and each must stay in its split.
                 data = Dataset(self.config, model=Model(path))
-                core = _core.Trainer(self.config._core, data._core, self._device)
-            core.restore(path)
-            self._core = core
+                if _layout(data) != self._layout:
+                    del self._core  # The device may not have room for both.
+                    self._core = _core.Trainer(self.config._core, data._core, self._device)
+                    self._layout = _layout(data)
+            self._core.restore(path)

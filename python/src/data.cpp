@@ -61,7 +61,7 @@ std::vector<T> list_of(const nb::bytearray& bytes) {
 
 using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
                            std::int64_t, std::vector<float>, int, std::int64_t, std::uint64_t,
-                           std::int64_t, std::int64_t, std::string>;
+                           std::int64_t, std::int64_t, std::string, std::int64_t, Words, bool>;
 
 Pickled pickle(const Sample& s) {
   return {s.name,
@@ -77,12 +77,15 @@ Pickled pickle(const Sample& s) {
           s.segment.recording,
           s.segment.from_us,
           s.segment.to_us,
-          s.group};
+          s.group,
+          s.filtered,
+          s.warnings,
+          s.unit_assumed};
 }
 
 void unpickle(Sample& self, const Pickled& state) {
   const auto& [name, input, label, has_target, target, counts, outside, values, slice, start,
-               recording, from_us, to_us, group] = state;
+               recording, from_us, to_us, group, filtered, warnings, unit_assumed] = state;
   new (&self) Sample{name,
                      list_of<Spike>(input),
                      label,
@@ -94,7 +97,10 @@ void unpickle(Sample& self, const Pickled& state) {
                      slice,
                      start,
                      {recording, from_us, to_us},
-                     group};
+                     group,
+                     filtered,
+                     warnings,
+                     unit_assumed};
 }
 
 std::vector<Sample>& split_of(Dataset& data, int split) { return *data.splits().at(split); }
@@ -187,6 +193,12 @@ void bind_data(nb::module_& m) {
       .def_ro("warnings", &Dataset::warnings)
       .def_rw("by_position", &Dataset::by_position)
       .def("size", [](Dataset& d, int split) { return split_of(d, split).size(); })
+      .def("segments",
+           [](Dataset& d, int split) {
+             std::vector<Segment> segments;
+             for (const Sample& sample : split_of(d, split)) segments.push_back(sample.segment);
+             return bytes_of(segments);
+           })
       .def("get",
            [](Dataset& d, int split, std::size_t i) { return Sample(split_of(d, split).at(i)); })
       .def("add", [](Dataset& d, int split, const Sample& s) { split_of(d, split).push_back(s); });

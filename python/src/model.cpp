@@ -91,6 +91,29 @@ void advance_frames(Simulator& simulator, const Frames& frames) {
   unlocked([&] { simulator.advance_frames(arrays); });
 }
 
+/// What a model knows that its config does not hold, in a form that can be pickled.
+using Segments = std::vector<std::tuple<std::uint64_t, std::int64_t, std::int64_t>>;
+using Memory = std::tuple<bool, bool, std::vector<Segments>>;
+
+Memory memory_of(const Model& model) {
+  std::vector<Segments> splits;
+  for (const std::vector<Segment>& split : model.provenance.splits) {
+    Segments& own = splits.emplace_back();
+    for (const Segment& s : split) own.emplace_back(s.recording, s.from_us, s.to_us);
+  }
+  return {model.open_ended, model.provenance.by_position, splits};
+}
+
+void set_memory(Model& model, const Memory& memory) {
+  const auto& [open_ended, by_position, splits] = memory;
+  model.open_ended = open_ended;
+  model.provenance = {.by_position = by_position};
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    for (const auto& [recording, from_us, to_us] : splits[i])
+      model.provenance.splits.at(i).push_back({recording, from_us, to_us});
+  }
+}
+
 void bind_simulator(nb::module_& m) {
   const nb::class_<Simulator::State> state(m, "State",
                                            "What a Simulator carries from call to call.");
@@ -132,6 +155,7 @@ void bind_model(nb::module_& m) {
   nb::class_<Model>(m, "Model")
       .def_ro("spec", &Model::network)
       .def_rw("classes", &Model::classes)
+      .def_prop_rw("memory", memory_of, set_memory)
       .def_rw("dt_unknown", &Model::dt_unknown)
       .def("copy", [](const Model& model) { return model; })
       .def("parameters", views_of)

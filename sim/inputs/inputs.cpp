@@ -89,6 +89,7 @@ Inputs::Impl::Impl(const Model& played, InputOptions given)
     throw InputError(fmt::format("cannot play {} steps; give 1 or more.", *options.steps));
   }
   options.whole = options.whole || (model.open_ended && !options.steps);
+  if (options.whole) model.slice_stride_ms = 0;
   if (!options.adjust) options.adjust = [](InputSpec input) { return input; };
   if (!options.note) options.note = [](const std::string&) {};
 }

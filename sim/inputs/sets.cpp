@@ -8,12 +8,14 @@
 #include <map>
 
 #include "core/count_text.hpp"
+#include "core/slices.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/listing/layout.hpp"
 #include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
+#include "snn/start.hpp"
 
 namespace snn {
 namespace {
@@ -39,22 +41,20 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
   InputSpec input = reading.model.network.input;
   DataSpec data;
   if (is_config(path)) {
-    const Config config = read_config(path, reading);
+    Config config = read_config(path, reading);
     data = config.data;
-    // What the config leaves at its defaults stays as the model has it.
-    const InputSpec& own = config.network.input;
-    if (own.read != ReadOptions{}) input.read = own.read;
-    if (own.preprocess != Preprocessing{}) input.preprocess = own.preprocess;
-    input.merge_polarity = input.merge_polarity || own.merge_polarity;
+    InputSpec& own = config.network.input;
+    own.shape = input.shape;
+    keep_preprocessing(config, reading.model);
+    input.read = own.read;
+    input.preprocess = own.preprocess;
+    input.merge_polarity = own.merge_polarity;
     input = options.adjust(input);
   } else {
     data = describe_set(path, options.data, reading.images);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
   }
-  if (!data.slice && !options.whole && reading.model.slice_stride_ms > 0) {
-    data.slice = true;
-    data.slice_stride_ms = reading.model.slice_stride_ms;
-  }
+  data = sliced_as(std::move(data), reading.model);
   return load_for_scoring(data, input_for_playing(input, data, options), reading.output,
                           reading.model);
 }

@@ -119,6 +119,20 @@ TEST_F(Splits, NothingCanBeHeldOutFromWhatAModelWasTrainedOn) {
   EXPECT_EQ(names_of(load_for(model, true).validation), (Names{"10", "11"}));
 }
 
+TEST_F(Splits, FormerTestDataCanBeDealtForANewTask) {
+  add_to_classes(0, 10);
+  Dataset earlier = load();
+  std::swap(earlier.train, earlier.test);
+  data.test_fraction = 0.2;
+  EXPECT_THAT(load_for(trained_on(earlier), true).train, SizeIs(8));
+}
+
+TEST_F(Splits, DataForAModelOfSlicesIsSliced) {
+  add_files(2, 30);
+  list(data.train, "list.txt", "0.csv 0\n1.csv 1\n");
+  EXPECT_THAT(load_for({.network = {}, .parameters = {}, .slice_stride_ms = 10}).train, SizeIs(6));
+}
+
 TEST_F(Splits, ATestListOfTrainedFilesIsRefusedWhateverTheyAreCalled) {
   add_files(4);
   list(data.train, "train.txt", "0.csv 0\n1.csv 1\n");
