@@ -30,7 +30,7 @@ TEST_F(Released, ConfigTrainsAsItDid) {
 }
 
 TEST_F(Released, CheckpointsResumeAsTheyDid) {
-  for (const std::string version : {"1", "2"}) {
+  for (const std::string version : {"1", "2", "3"}) {
     fs::create_directory(at(version));
     fs::copy(at("checkpoint-" + version + ".h5"), at(version + "/last.h5"));
     EXPECT_EQ(load_checkpoint(at(version + "/last.h5")).partial.has_value(), version == "2");
@@ -39,9 +39,40 @@ TEST_F(Released, CheckpointsResumeAsTheyDid) {
   }
 }
 
+TEST_F(Released, ARunOnFilesKeepsItsSplits) {
+  const auto add_files = [&](int first, int end) {
+    for (int i = first; i < end; ++i) {
+      std::string text = "x,y,p,t_us\n";
+      for (int k = 0; k < 80; ++k) {
+        text += fmt::format("{},{},{},{}\n", (k * (i + 1) + i) % 4, (k / 3 + i * k / 7) % 3,
+                            (k + i) % 2, 250 * k + i);
+      }
+      scratch.write(fmt::format("data/{}/{}.csv", i % 2, i), text);
+    }
+  };
+  const auto resume = [&](const std::string& epochs) {
+    return run("snn-train", {"config-1-files.yaml", "--device=cpu", "--epochs", epochs, "--out=.",
+                             "--resume", "--json"});
+  };
+  fs::copy(at("checkpoint-2-files.h5"), at("last.h5"));
+  add_files(0, 32);
+  EXPECT_THAT(resume("3"), exits(2));
+
+  fs::remove_all(at("data"));
+  add_files(0, 20);
+  for (const auto& [epochs, validation, test] :
+       {std::tuple{"3", 86.387503, 84.293755}, {"4", 83.925005, 82.587505}}) {
+    const Outcome outcome = resume(epochs);
+    ASSERT_THAT(outcome, exits(0));
+    EXPECT_NEAR(outcome.json().back()["validation_loss"], validation, 1e-4);
+    EXPECT_NEAR(outcome.json().back()["test_loss"], test, 1e-4);
+  }
+}
+
 TEST_F(Released, ModelsPlayAsTheyDid) {
   // NIR has no latency between layers, so one more spike arrives in time.
   for (const auto& [model, spikes] : {std::pair{"checkpoint-1.h5", 12},
+                                      {"checkpoint-3.h5", 12},
                                       {"export-1.net", 12},
                                       {"export-1.nir", 13},
                                       {"export-2.net", 12},

@@ -209,7 +209,9 @@ TEST_F(Splits, AFileInTwoIsRefused) {
   list(data.test, "test.txt", "2.csv 0\n1.csv 1\n");
   EXPECT_THAT(refusal(), HasSubstr("1.csv: it is in both the training and the test split"));
 
-  dir.write("copy.bs2", bs2(recording(1, 30)));
+  std::string copy;
+  for (const Event& event : recording(1, 30)) copy += bs2({event});
+  dir.write("copy.bs2", copy);
   list(data.test, "test.txt", "2.csv 0\ncopy.bs2 1\n");
   EXPECT_THAT(refusal(),
               AllOf(HasSubstr("copy.bs2"), HasSubstr("same content"), HasSubstr("1.csv")));
