@@ -141,7 +141,10 @@ void Probe::advance(std::size_t layer) {
 bool Probe::gets_no_input(const Stage& stage) {
   advance(first_layer(stage));
   const auto is_zero = [](const Snapshot& bytes) { return bytes == Snapshot(bytes.size()); };
-  return start_ > 0 && start_ == first_layer(stage) && std::ranges::all_of(snapshots_, is_zero);
+  if (start_ == 0 || start_ != first_layer(stage)) return false;
+  double ranks_with_input = std::ranges::all_of(snapshots_, is_zero) ? 0 : 1;
+  batch_.sum_over_ranks({&ranks_with_input, 1});
+  return ranks_with_input == 0;
 }
 
 void Probe::scale(const Stage& stage, std::span<const ParameterId> parameters, float factor) {

@@ -195,8 +195,8 @@ Records hdf5_records(const File& file, const std::string& dataset, const std::st
     fields.push_back({plain == 1 ? heading : "", i * item_bytes, number_type(rows->type())});
   }
   if (fields.size() == 2 && rows->width() == 2 && names_pairs(name)) {
-    fields[0].name = "x";
-    fields[1].name = "y";
+    fields[0].name = 'x';
+    fields[1].name = 'y';
   }
   for (const Field& field : fields) {
     if (field.type.readable() && field.offset + field.type.bytes <= record_bytes) continue;

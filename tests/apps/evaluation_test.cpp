@@ -114,7 +114,7 @@ TEST_F(Evaluate, DoesNotTakeEventsForAList) {
 
 TEST_F(Evaluate, MatchesClassesByName) {
   write_set("two", {"clap", "clap", "wave"});
-  EXPECT_THAT(play({"two"}), exits(0, "does not name its 3 outputs"));
+  EXPECT_THAT(play({"two"}), exits(2, "does not name its 3 outputs"));
   echo.classes = {"zig", "clap", "wave"};
   save();
   write_set("set", {"zig", "Clap", "wave"});

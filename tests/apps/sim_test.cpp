@@ -126,12 +126,12 @@ TEST_F(Sim, FindsMovedData) {
   EXPECT_THAT(after, exits(0));
   EXPECT_EQ(after.out, before.out);
   std::filesystem::rename(at("moved/all/wave"), at("moved/all/bow"));
-  EXPECT_THAT(play({"train:1", "--data=moved"}), exits(2, "trained on other classes"));
+  EXPECT_THAT(play({"train:1", "--data=moved"}), exits(2, "which the model does not know"));
 }
 
 TEST_F(Sim, FindsAMovedListByItsName) {
   write_class_folders("data");
-  const std::string list = scratch.write("data/list.txt", "all/wave/a.bs2 2\n");
+  const std::string list = scratch.write("data/list.txt", "all/wave/a.bs2 2\nall/clap/a.bs2 0\n");
   ASSERT_THAT(train({"--set=data={path: data, train: '" + list + "'}", "--out=.", "--overwrite"}),
               exits(0));
   std::filesystem::rename(at("data"), at("moved"));

@@ -41,7 +41,9 @@ TEST_F(Train, PrintsEachEpochAsJsonAndWritesFourFiles) {
   EXPECT_EQ(std::distance(fs::directory_iterator(at("runs/tiny")), fs::directory_iterator()), 5);
   const Checkpoint last = load_checkpoint(at("runs/tiny/last.h5"));
   EXPECT_EQ(lines[2]["train_loss"], last.history.at(2).train.loss.value());
-  EXPECT_EQ(to_yaml(load_config(at("runs/tiny/config.yaml"))), to_yaml(last.config));
+  Config written = load_config(at("runs/tiny/config.yaml"));
+  written.out.clear();
+  EXPECT_EQ(to_yaml(written), to_yaml(last.config));
   EXPECT_THAT(read_file(at("runs/tiny/metrics.csv")),
               AllOf(StartsWith("epoch,train_loss,train_accuracy,test_loss,test_accuracy,seconds,"),
                     HasSubstr(",firing_rate/hidden,"), HasSubstr("\n3,")));
@@ -90,7 +92,7 @@ TEST_F(Train, ResumeRefusesOtherClasses) {
   ASSERT_THAT(train({data, "--resume", "--epochs=4"}), exits(0));
   fs::rename(at("data/all/wave"), at("data/all/roll"));
   EXPECT_THAT(train({data, "--resume", "--epochs=5"}),
-              exits(2, R"(label 1 was "wave", but in the data it is "roll")"));
+              exits(2, R"(has the class "roll", which the model does not know)"));
   EXPECT_EQ(load_checkpoint(at("runs/tiny/last.h5")).history.size(), 4);
 }
 

@@ -167,9 +167,9 @@ TEST_F(CheckpointFile, RefusesOtherFiles) {
 TEST_F(CheckpointFile, RefusesANewerVersion) {
   hdf5::Writer writer(path);
   writer.write_attribute("format", "ranvier-checkpoint");
-  writer.write_attribute("version", std::int64_t{3});
+  writer.write_attribute("version", std::int64_t{4});
   writer.commit();
-  EXPECT_THAT(refusal(), HasSubstr("run.h5: checkpoint version 3 is newer"));
+  EXPECT_THAT(refusal(), HasSubstr("run.h5: checkpoint version 4 is newer"));
 }
 
 TEST_F(CheckpointFile, RefusesAFileCutShort) {
