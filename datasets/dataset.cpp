@@ -81,8 +81,7 @@ Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const LoadOpt
   require_disjoint_splits(dataset);
   if (options.model != nullptr) {
     for (const std::size_t split : {1, 2}) {
-      require_held_out(options.model->provenance, *dataset.splits()[split],
-                       Dataset::split_names[split]);
+      require_held_out(options.model->provenance, *dataset.splits()[split], split);
     }
   }
   if (!keeps_classes(options)) warn_of_untrained_classes(dataset);

@@ -41,12 +41,17 @@ void check_target(const NetworkSpec& network, Target target, Warnings& warnings)
       "the target cannot hold this network exactly; its export will need {}.", result.flag));
 }
 
-void check_output(const LossSpec& loss, const NeuronSpec& neuron, Warnings& warnings) {
+void check_output(const LossSpec& loss, const NeuronSpec& neuron, int steps, Warnings& warnings) {
   const Output output = derive_dynamics(neuron, {1.0, 1}).output;
   if (loss.type == LossType::spike_rate && output == Output::spikes && loss.true_rate > 1) {
     warnings.push_back(fmt::format(
         "a true_rate of {:g} is out of reach: it is in spikes for each step, so at most 1.",
         loss.true_rate));
+  }
+  if (loss.type == LossType::num_spikes && output == Output::spikes && loss.true_count > steps) {
+    warnings.push_back(fmt::format(
+        "a true_count of {:g} is out of reach in {} steps. Lower training.loss.true_count.",
+        static_cast<double>(loss.true_count), steps));
   }
   if (loss.type == LossType::spike_max && loss.confidence == Confidence::probability &&
       (output == Output::voltage || output == Output::current)) {
@@ -67,7 +72,7 @@ std::vector<std::string> review_config(const Config& config) {
   for (const LayerSpec& layer : config.network.layers) {
     if (has_neurons(layer.type)) last = layer.neuron.value_or(config.network.neuron);
   }
-  check_output(config.training.loss, last, warnings);
+  check_output(config.training.loss, last, config.network.input.steps, warnings);
   for (const IdleSetting& setting : idle_preprocessing(config))
     warnings.push_back(fmt::format("{}. Only playback will use it.", setting.text()));
   return warnings;

@@ -41,7 +41,8 @@ DataRecord::DataRecord(const Config& config, const Dataset& data)
   if (config.data.generate && data.by_position) return;
   for (const std::size_t split : {1, 2}) {
     for (const Sample& sample : *data.splits()[split])
-      held_out_[split].push_back({.name = sample.name, .segment = sample.segment});
+      held_out_[split].push_back(
+          {.name = sample.name, .segment = sample.segment, .group = sample.group});
   }
   require_disjoint_splits(data);
   require_two_classes(data);
@@ -55,8 +56,7 @@ void DataRecord::inherit(const Provenance& earlier) {
         "start_from=... in Python; "
         "LoadOptions in C++.");
   }
-  for (const std::size_t split : {1, 2})
-    require_held_out(earlier, held_out_[split], Dataset::split_names[split]);
+  for (const std::size_t split : {1, 2}) require_held_out(earlier, held_out_[split], split);
   provenance_.merge(earlier);
 }
 

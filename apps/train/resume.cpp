@@ -102,7 +102,7 @@ Checkpoint load_last(const std::filesystem::path& folder) {
   const std::string advice =
       std::filesystem::exists(folder / "best.h5", ignored)
           ? "To go on from the best epoch, copy best.h5 over last.h5."
-          : "Name the run's folder with --out, or start again with --overwrite.";
+          : "Name the run's folder with --out, or start a new run in another.";
   if (!std::filesystem::exists(path, ignored))
     throw InputError(
         fmt::format("nothing to resume: {} does not exist\n  {}", path.string(), advice));

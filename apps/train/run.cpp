@@ -114,7 +114,7 @@ std::optional<Checkpoint> open_folder(const TrainOptions& options, const fs::pat
     lock.emplace(folder);
     if (options.overwrite) require_own_files(folder);
     if (!options.resume && !options.overwrite) require_no_run(folder);
-    continues = options.resume && !file_of_a_run(folder).empty();
+    continues = options.resume && holds_a_run(folder);
     if (options.resume && !continues && fs::exists(folder / "runs.csv")) {
       throw InputError(fmt::format("{} holds a series of runs\n  Repeat its --seeds and --grid.",
                                    folder.string()));

@@ -30,14 +30,18 @@ bool is_readable(const fs::path& checkpoint) {
 /// into the original.
 constexpr std::string_view out_line = "out: .";
 
+bool has_out_line(const fs::path& folder) {
+  std::ifstream file(folder / "config.yaml");
+  for (std::string line; std::getline(file, line);) {
+    if (line == out_line) return true;
+  }
+  return false;
+}
+
 /// A run writes its config after last.h5, so one that is alone in its folder is the user's.
 bool is_users_config(const fs::path& folder) {
-  std::ifstream file(folder / "config.yaml");
-  if (!file) return fs::exists(folder / "config.yaml");
-  for (std::string line; std::getline(file, line);) {
-    if (line == out_line) return file_of_a_run(folder) == "config.yaml";
-  }
-  return true;
+  return fs::exists(folder / "config.yaml") &&
+         (!has_out_line(folder) || file_of_a_run(folder) == "config.yaml");
 }
 
 void require_own_results(const fs::path& folder) {
@@ -70,6 +74,11 @@ std::string file_of_a_run(const fs::path& folder) {
     if (std::error_code ignored; fs::exists(folder / name, ignored)) return name;
   }
   return {};
+}
+
+bool holds_a_run(const fs::path& folder) {
+  const std::string name = file_of_a_run(folder);
+  return name == "config.yaml" ? has_out_line(folder) : !name.empty();
 }
 
 void require_no_run(const fs::path& folder) {

@@ -10,6 +10,8 @@ namespace snn::app {
 
 /// The name of a file in the folder that a run would replace; empty if there is none.
 std::string file_of_a_run(const std::filesystem::path& folder);
+/// Whether the folder has such a file, other than a config.yaml that no run wrote.
+bool holds_a_run(const std::filesystem::path& folder);
 /// Throws InputError if there is one.
 void require_no_run(const std::filesystem::path& folder);
 /// Throws InputError if one of those files was not written by a run. No flag replaces such a file.

@@ -12,7 +12,7 @@ RunFolder::RunFolder(std::filesystem::path folder, double save_every_s, std::str
     : folder_(std::move(folder)),
       save_every_(save_every_s),
       saved_(std::move(resumed_from)),
-      replaces_(saved_.empty() && !file_of_a_run(folder_).empty()) {}
+      replaces_(saved_.empty() && holds_a_run(folder_)) {}
 
 void RunFolder::record(const Trainer& trainer) {
   const std::vector<EpochResult>& history = trainer.history();

@@ -84,14 +84,14 @@ Entries tidy_names(Listing& listing) {
   return all;
 }
 
-/// None if each number is that of an output. Otherwise the numbers are names, in rising order.
-Names classes_of_numbers(const Entries& entries, int outputs) {
+/// None if each number is that of an output, unless they `are_names`. Names are in rising order.
+Names classes_of_numbers(const Entries& entries, int outputs, bool are_names = false) {
   std::set<int> numbers;
   for (const Entry* entry : entries) {
     if (entry->label >= 0) numbers.insert(entry->label);
   }
   Names classes;
-  if (numbers.empty() || *numbers.rbegin() < outputs) return classes;
+  if (numbers.empty() || (*numbers.rbegin() < outputs && !are_names)) return classes;
   if (std::ssize(numbers) > outputs) {
     const Entry& last = **std::ranges::find(entries, *numbers.rbegin(), &Entry::label);
     throw InputError(
@@ -128,6 +128,7 @@ class ClassIndex {
     }
   }
 
+  [[nodiscard]] bool numbers_are_outputs() const { return numbers_are_outputs_; }
   [[nodiscard]] bool has(const std::string& name) const { return exact_.contains(name); }
 
   /// A number is a name if a class has it. It is an output only if no class has another as a name.
@@ -218,6 +219,11 @@ Names classes_for_unnamed_model(Listing& listing, const Entries& entries, int ou
 void number_classes(Listing& listing, int outputs, const LoadOptions& options) {
   const Entries entries = tidy_names(listing);
   if (!keeps_classes(options)) {
+    // Numbers that are names to the model that a run starts from are names in its data too.
+    if (options.model != nullptr && !ClassIndex(options.model->classes).numbers_are_outputs() &&
+        listing.classes.empty() && std::ranges::none_of(entries, has_name)) {
+      listing.classes = classes_of_numbers(entries, outputs, true);
+    }
     listing.classes = classes_of_data(listing.classes, entries, listing.splits[0].size(), outputs);
   } else if (options.model->classes.empty()) {
     listing.classes = classes_for_unnamed_model(listing, entries, outputs);

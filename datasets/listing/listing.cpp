@@ -13,6 +13,7 @@
 #include "datasets/listing/class_folders.hpp"
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
+#include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -61,7 +62,7 @@ std::vector<Entry> list_collection(const Collection& all, const std::string& fil
            .origin = file,
            .class_name = item.label < std::ssize(all.classes) ? all.classes[item.label] : "",
            .named_by_folder = true,
-           .group = item.speaker});
+           .group = item.speaker.empty() ? "" : std::string(published_speaker) + item.speaker});
     }
   }
   if (entries.empty())

@@ -121,6 +121,12 @@ void Account::report(const Destination& to, const InputSpec& input,
   }
   const EventCounts& events = tally_.events;
   const bool is_input = to.side == Destination::Side::input;
+  // Whole nanoseconds make a recording 1,000 times too long.
+  constexpr std::int64_t min_late = 1000;
+  if (origin_ == Origin::file && unitless_.count > 0 && events.late >= min_late &&
+      events.late > 50 * (events.binned + events.merged)) {
+    refuse_unit(unitless_.describe(), describe_span("the longest", pace_.span_us, input), origin_);
+  }
   if (missed_.count > 0 && is_input) refuse_miss(missed_.describe(), first_miss_);
   if (missed_.count > 0 && events.binned == 0) {  // A single target may well come late.
     throw InputError(fmt::format(

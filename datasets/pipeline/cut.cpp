@@ -147,6 +147,7 @@ Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination
             .times = file.times(),
             .warnings = file.info().warnings,
             .unit = file.unit()};
+  if (stride_ms) cuts.unit.expect_slices();
   Cutter cutter(spikes, input, to.shape, reader.addresser.source());
   for (const std::optional<Clip>& given : clips) {
     const Clip clip = given.value_or(Clip{});
@@ -163,7 +164,7 @@ Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination
       samples.push_back(cutter.cut(from_us, to_us, cuts.tally.events));
       if (!given) samples.back().segment = {};
     }
-    for (Sample& sample : samples) sample.segment.recording = file.fingerprint();
+    for (Sample& sample : samples) sample.segment = file.identify(sample.segment);
   }
   cutter.settle(cuts.tally.events);
   return cuts;

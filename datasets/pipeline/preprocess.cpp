@@ -126,6 +126,13 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
   return {};
 }
 
+Segment Preprocessor::identify(Segment part) const {
+  const std::int64_t origin = fingerprint_.origin_us(times_.first_us);
+  const std::uint64_t recording = fingerprint_.value(name_, origin);
+  if (part == Segment{}) return {recording};
+  return {recording, part.from_us - origin, part.to_us - origin};
+}
+
 std::int64_t origin_of(Start start, const FileInfo& info, const TimeRange& times) {
   const bool at_first =
       start == Start::first_event ||

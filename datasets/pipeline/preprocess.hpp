@@ -48,8 +48,8 @@ class Preprocessor {
   [[nodiscard]] const FileInfo& info() const { return decoder_->info; }
   /// Of the events read so far, whether or not they were kept.
   [[nodiscard]] const TimeRange& times() const { return times_; }
-  /// Segment::recording, once all events have been read.
-  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_.value(name_); }
+  /// What a model remembers of a part of the file's clock, or of the whole. Valid at the end.
+  [[nodiscard]] Segment identify(Segment part) const;
   /// Of the same events, if their unit of time was assumed.
   [[nodiscard]] const UnitEvidence& unit() const { return unit_; }
   /// Time 0 on the file's clock, once all events have been read.

@@ -34,9 +34,11 @@ double impossible_gap_us(const InputSpec& input) {
   return std::min(shortest_real_gap_us, step_us(input) / 50);
 }
 
-std::string describe_rate(const InputSpec& input) {
-  return fmt::format("most events come within {:g} us of another at the same address",
-                     impossible_gap_us(input));
+/// Only a sensor that is driven hard comes near this.
+double unlikely_gap_us(const InputSpec& input) { return std::min(128.0, step_us(input) / 4); }
+
+std::string describe_rate(double gap_us) {
+  return fmt::format("most events come within {:g} us of another at the same address", gap_us);
 }
 
 }  // namespace
@@ -81,13 +83,13 @@ void UnitEvidence::add_gap(std::int64_t t_us, std::uint64_t address) {
   latest = {t_us, address};
 }
 
-bool UnitEvidence::is_crowded(double gap_us) const {
+bool UnitEvidence::is_crowded(double gap_us, double share) const {
   std::int64_t close = 0;
   for (int bits = 1; bits < std::ssize(gaps_) && std::ldexp(1.0, bits) <= gap_us; ++bits) {
     close += gaps_[bits];
   }
   // Simulators give several events one time, so those say nothing about the unit.
-  return 2 * close > events_ - gaps_[0];
+  return static_cast<double>(close) > share * static_cast<double>(events_ - gaps_[0]);
 }
 
 void UnitEvidence::check(const std::string& name, const InputSpec& input, Origin origin) const {
@@ -97,14 +99,19 @@ void UnitEvidence::check(const std::string& name, const InputSpec& input, Origin
   if (pace().is_brief(input) || (is_short && is_crowded(step_us(input) / 2))) {
     refuse_unit(name, describe_span("it", span_us, input), origin);
   }
-  if (ticks_ >= min_ticks_to_judge_rate && is_crowded(impossible_gap_us(input))) {
-    refuse_unit(name, describe_rate(input), origin);
+  if (ticks_ < min_ticks_to_judge_rate) return;
+  if (is_crowded(impossible_gap_us(input))) {
+    refuse_unit(name, describe_rate(impossible_gap_us(input)), origin);
+  }
+  const bool may_be_longer = sliced_ || static_cast<double>(span_us) < share_us(input, 0.5, 1e6);
+  if (may_be_longer && is_crowded(unlikely_gap_us(input), 2.0 / 3)) {
+    refuse_unit(name, describe_rate(unlikely_gap_us(input)), origin);
   }
 }
 
 void UnitEvidence::check_start(const std::string& name, const InputSpec& input) const {
   if (ticks_ >= 10 * min_ticks_to_judge_rate && is_crowded(impossible_gap_us(input))) {
-    refuse_unit(name, describe_rate(input), Origin::file);
+    refuse_unit(name, describe_rate(impossible_gap_us(input)), Origin::file);
   }
 }
 
@@ -119,8 +126,8 @@ void refuse_unit(const std::string& name, const std::string& found, Origin origi
   throw InputError(fmt::format(
       "{}: the unit of time is ambiguous. In microseconds, {}\n  {}", name, found,
       origin == Origin::file
-          ? "Set input.time_unit, or pass --time-unit: ms if the times are milliseconds, or else "
-            "us."
+          ? "Set input.time_unit, or pass --time-unit: ms if the times are milliseconds, ns if "
+            "nanoseconds, or else us."
           : "Events in memory are always in microseconds, so multiply milliseconds by 1000. If "
             "these are microseconds, set input.time_unit to us."));
 }

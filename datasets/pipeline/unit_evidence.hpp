@@ -32,6 +32,8 @@ class UnitEvidence {
   UnitEvidence(const Sample& sample, const InputSpec& input);
 
   void add(std::span<const Event> events);
+  /// The recording is to be cut into slices, so the length of a sample says nothing of its own.
+  void expect_slices() { sliced_ = true; }
 
   [[nodiscard]] Pace pace() const { return {last_us_ - first_us_, ticks_}; }
   /// Throws InputError if the whole recording makes more sense in milliseconds.
@@ -47,9 +49,10 @@ class UnitEvidence {
 
   void add_time(std::int64_t t_us);
   void add_gap(std::int64_t t_us, std::uint64_t address);
-  /// Whether most events follow one of their own address within this time.
-  [[nodiscard]] bool is_crowded(double gap_us) const;
+  /// Whether over this share of the events follow one of their own address within this time.
+  [[nodiscard]] bool is_crowded(double gap_us, double share = 0.5) const;
 
+  bool sliced_ = false;
   std::int64_t events_ = 0;
   std::int64_t ticks_ = 0;
   std::int64_t first_us_ = 0;

@@ -10,12 +10,17 @@
 
 namespace snn {
 
-/// A sum of one hash for each event, so their order does not matter. Checkpoints store the result:
-/// it must never change.
+/// Sums of hash(address) * time^k over the events, for k from 0 to 3. The order of the events does
+/// not matter, and the sums can be moved to another time 0 once the first event is known.
+/// Checkpoints store the result: it must never change.
 class Fingerprint {
  public:
   void add(std::uint64_t when, std::uint64_t where) {
-    sum_ += hash_.bits(when + where * 0xd6e8feb86659fd93ULL);
+    const std::uint64_t weight = hash_.bits(where) | 1U;
+    s0_ += weight;
+    s1_ += weight * when;
+    s2_ += weight * when * when;
+    s3_ += weight * when * when * when;
     ++count_;
   }
   void add(std::span<const Event> events) {
@@ -24,20 +29,32 @@ class Fingerprint {
     }
   }
 
+  /// Time 0 for the hash of a recording: its first event, so that a copy on another clock is
+  /// recognized. A short burst keeps its clock, since its onset may be all that tells it apart.
+  [[nodiscard]] std::int64_t origin_us(std::int64_t first_us) const {
+    constexpr std::uint64_t max_burst_events = 1000;
+    constexpr std::int64_t max_onset_us = 1'000'000;
+    const bool is_burst = count_ < max_burst_events && 0 <= first_us && first_us < max_onset_us;
+    return is_burst || count_ == 0 ? 0 : first_us;
+  }
+
   /// Segment::recording. It is never 0, and its lowest bit says whether it is distinctive. A
   /// recording with few events may equal another by chance, so its `name` counts too.
-  [[nodiscard]] std::uint64_t value(std::string_view name) const {
+  [[nodiscard]] std::uint64_t value(std::string_view name, std::int64_t origin = 0) const {
     constexpr std::uint64_t min_distinctive_events = 16;
-    if (count_ >= min_distinctive_events) return sum_ << 2U | 3U;
-    Random named = hash_.stream(sum_);
-    for (const unsigned char letter : name.substr(name.rfind('/') + 1))
-      named = named.stream(letter);
-    return named.bits(0) << 2U | 2U;
+    const auto t = static_cast<std::uint64_t>(origin);
+    Random all = hash_.stream(s0_)
+                     .stream(s1_ - t * s0_)
+                     .stream(s2_ - t * (2 * s1_ - t * s0_))
+                     .stream(s3_ - t * (3 * s2_ - t * (3 * s1_ - t * s0_)));
+    if (count_ >= min_distinctive_events) return all.bits(0) << 2U | 3U;
+    for (const unsigned char letter : name.substr(name.rfind('/') + 1)) all = all.stream(letter);
+    return all.bits(0) << 2U | 2U;
   }
 
  private:
   Random hash_{0, Purpose::split};
-  std::uint64_t sum_ = 0;
+  std::uint64_t s0_ = 0, s1_ = 0, s2_ = 0, s3_ = 0;
   std::uint64_t count_ = 0;
 };
 

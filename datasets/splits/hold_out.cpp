@@ -74,10 +74,13 @@ Claim claim_on(const Unit& unit, const std::vector<Sample>& samples, const Prove
   Claim claim = Claim::none;
   for (const std::size_t i : unit.samples) {
     const Segment& segment = samples[i].segment;
-    const std::optional<std::size_t> earlier =
-        split_of(provenance, slices_only ? segment : Segment{segment.recording});
-    if (earlier && *earlier < split) return Claim::used;
-    if (earlier == split) claim = Claim::held_out;
+    const std::optional<Segment> group = slices_only ? std::nullopt : group_segment(samples[i]);
+    for (const std::optional<std::size_t> earlier :
+         {split_of(provenance, slices_only ? segment : Segment{segment.recording}),
+          group ? split_of(provenance, *group) : std::nullopt}) {
+      if (earlier && *earlier < split) return Claim::used;
+      if (earlier == split) claim = Claim::held_out;
+    }
   }
   return claim;
 }
@@ -166,8 +169,10 @@ void hold_out_split(Dataset& dataset, std::size_t split, double fraction, bool d
       choose(units, wanted, dataset.by_position, !options.new_classes);
   if (chosen.empty()) {
     throw InputError(fmt::format(
-        "data.{0}_fraction: the model has been trained on or selected by every sample, so none can "
-        "be held out\n  Set it to 0, or add recordings that the model has not seen.",
+        "data.{0}_fraction: the model has been trained on or selected by every sample or its "
+        "group, so none can "
+        "be held out\n  Set it to 0, or add recordings that the model has not seen. If the groups "
+        "are new ones with old names, rename them.",
         name));
   }
   if (chosen.size() < wanted) {

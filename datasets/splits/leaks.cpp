@@ -89,14 +89,23 @@ void drop_copies_of_held_out(Dataset& dataset) {
 }
 
 void require_held_out(const Provenance& provenance, std::span<const Sample> samples,
-                      std::string_view split) {
+                      std::size_t split) {
+  const std::string_view name = Dataset::split_names.at(split);
   const auto is_known = [&](const Sample& sample) { return provenance.trained_on(sample.segment); };
   const auto first = std::ranges::find_if(samples, is_known);
-  if (first == samples.end()) return;
-  throw InputError(
-      fmt::format("the model was trained on {} of the {} {} samples, such as {}\n"
-                  "  Take them out of that split: a score on them would not be of unseen data.",
-                  std::ranges::count_if(samples, is_known), samples.size(), split, first->name));
+  if (first != samples.end()) {
+    throw InputError(
+        fmt::format("the model was trained on {} of the {} {} samples, such as {}\n"
+                    "  Take them out of that split: a score on them would not be of unseen data.",
+                    std::ranges::count_if(samples, is_known), samples.size(), name, first->name));
+  }
+  for (const Sample& sample : samples) {
+    if (!trained_on_group(provenance, sample, split)) continue;
+    throw InputError(fmt::format(
+        "{}, in the {} split, is of the group \"{}\", which the model was trained on\n"
+        "  Take that group out of the split. If it is another one with the same name, rename it.",
+        sample.name, name, sample.group));
+  }
 }
 
 void require_unchanged_size(const Checkpoint& checkpoint, std::size_t training_samples) {

@@ -1,7 +1,8 @@
 // Checks that no held-out sample is one that is, or was, trained on.
 #pragma once
 
-#include <string_view>
+#include <cstddef>
+#include <span>
 
 #include "snn/checkpoint.hpp"
 #include "snn/dataset.hpp"
@@ -15,9 +16,10 @@ void require_disjoint_splits(const Dataset& dataset);
 /// that the test set stays whole, and warns. If most of a split is affected it removes nothing.
 void drop_copies_of_held_out(Dataset& dataset);
 
-/// Throws InputError if the model was trained on one of the samples. `split` names them.
+/// Throws InputError if the model was trained on one of the samples, or on its group. They are of
+/// the validation (1) or the test (2) split.
 void require_held_out(const Provenance& provenance, std::span<const Sample> samples,
-                      std::string_view split);
+                      std::size_t split);
 
 /// For a checkpoint of release 0.1, whose held-out samples are lost if the data
 /// changes: throws InputError if its count of steps shows that it has.

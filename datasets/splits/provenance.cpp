@@ -41,11 +41,25 @@ void Provenance::merge(const Provenance& other) {
   }
 }
 
+std::optional<Segment> group_segment(const Sample& sample) {
+  if (sample.group.empty() || sample.group.starts_with(published_speaker)) return std::nullopt;
+  Random hash(1, Purpose::split);
+  for (const unsigned char letter : sample.group) hash = hash.stream(letter);
+  return Segment{hash.bits(0) << 2U | 1U};  // No recording's hash ends in these two bits.
+}
+
+bool trained_on_group(const Provenance& provenance, const Sample& sample, std::size_t split) {
+  const std::optional<Segment> group = group_segment(sample);
+  return group && overlaps(provenance.splits[0], *group) &&
+         !overlaps(provenance.splits.at(split), *group);
+}
+
 Provenance provenance_of(const Dataset& dataset) {
   Provenance provenance;
   for (std::size_t i = 0; i < provenance.splits.size(); ++i) {
     for (const Sample& sample : *dataset.splits()[i]) {
       if (sample.segment.recording != 0) provenance.splits[i].push_back(sample.segment);
+      if (const auto group = group_segment(sample)) provenance.splits[i].push_back(*group);
     }
     sort_and_join(provenance.splits[i]);
   }

@@ -116,7 +116,7 @@ Dataset read_set(const std::string& path, const SetReading& reading) {
   } else {
     part = "its test split";
   }
-  if (held_out) require_held_out(reading.model.provenance, data.test, "test");
+  if (held_out) require_held_out(reading.model.provenance, data.test, 2);
   reading.options.note(
       fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(data.test), "sample")));
   for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);

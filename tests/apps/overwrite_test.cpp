@@ -35,6 +35,13 @@ TEST_F(UsersFiles, SurviveARun) {
   }
 }
 
+TEST_F(UsersFiles, AreNotTakenForARunToResume) {
+  const std::string config = read_file(at("tiny.yaml"));
+  scratch.write("out/config.yaml", config);
+  ASSERT_THAT(train({"--out=out", "--resume"}), exits(0, "so the run starts"));
+  EXPECT_EQ(read_file(at("out/config.yaml")), config);
+}
+
 TEST_F(UsersFiles, SurviveAResumedRun) {
   ASSERT_THAT(train({"--out=out"}), exits(0));
   const std::string config = read_file(at("tiny.yaml"));

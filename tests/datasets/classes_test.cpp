@@ -39,6 +39,14 @@ TEST_F(Classes, OtherNumbersAreNames) {
               AllOf(HasSubstr("list.csv:4"), HasSubstr("3 outputs")));
 }
 
+TEST_F(Classes, NumbersThatWereNamesStaySoInANewRun) {
+  const Model model = model_with({"1", "2", "3"});
+  data.train.source = dir.write("list.csv", "a,2\nb,1\n");
+  const Dataset set = load_dataset(data, input, {3, 1, 1}, {.model = &model, .new_classes = true});
+  EXPECT_THAT(set.classes, ElementsAre("1", "2"));
+  EXPECT_EQ(listed(set.train), "a.csv=1 b.csv=0 ");
+}
+
 TEST_F(Classes, AModelsAreFoundByName) {
   const Model model = model_with({"1", "10", "2"});
   EXPECT_EQ(listed(load_list("a,2\nb,1\n", &model).train), "a.csv=2 b.csv=0 ");

@@ -82,7 +82,7 @@ TEST_F(Layouts, SpokenDigitsAndCommands) {
   EXPECT_EQ(listed(set.validation), "ssc_valid.h5:0=1 ");
   for (const char* name : {"ntidigits", "ntidigits/n-tidigits.hdf5"}) {
     EXPECT_EQ(splits(name), "man-ab-a-7=7 woman-cd-b-o=0 | man-ef-a-z=10 ");
-    EXPECT_EQ(set.train[1].group, "woman-cd");
+    EXPECT_EQ(set.train[1].group, "Speaker woman-cd");
     EXPECT_EQ(set.test[0].input, (Spikes{{1000, 63}, {2500, 0}}));
     EXPECT_THAT(set.warnings,
                 ElementsAre(HasSubstr("left out 1 training"), HasSubstr("\"z\" has no training")));

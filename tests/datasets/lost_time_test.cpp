@@ -52,6 +52,15 @@ TEST_F(LostTime, MillisecondsAreNoticedInRecordingsLongerThanASample) {
   data.slice = true;
   input.steps = 10;
   EXPECT_THAT(refusal_of(regular(30'000, 1, 8)), HasSubstr("within 16 us"));
+  EXPECT_THAT(refusal_of(regular(30'000, 7, 12)), HasSubstr("within 128 us"));
+}
+
+TEST_F(LostTime, WholeNanosecondsAreRefusedUntilTheUnitIsGiven) {
+  input.steps = 50;
+  const Events events = regular(2000, 25'000);
+  EXPECT_THAT(refusal_of(events), HasSubstr("ns if nanoseconds"));
+  input.read.time_unit = TimeUnit::ns;
+  EXPECT_EQ(load(events).events.late, 0);
 }
 
 TEST_F(LostTime, MillisecondsAreNoticedInOneFileOrInManySparseOnes) {

@@ -76,7 +76,7 @@ TEST(Fingerprint, NeverChangesAndIgnoresOrder) {
   Fingerprint backward;
   backward.add(events);
   EXPECT_EQ(forward.value("a"), backward.value("b"));
-  EXPECT_EQ(forward.value("a"), 0xf5019acc9bd9f07ULL);
+  EXPECT_EQ(forward.value("a"), 4170020208828018559ULL);
 }
 
 TEST_F(Splits, AModelsRecordingsKeepTheirSplitsAsFilesAreAdded) {
@@ -201,6 +201,47 @@ TEST_F(Splits, ThePeopleOfDvsGestureAreGroups) {
   ASSERT_THAT(set.validation, SizeIs(4));
   for (const Sample& sample : set.validation)
     EXPECT_THAT(sample.name, HasSubstr(set.validation[0].group));
+}
+
+TEST_F(Splits, ACopyOnAnotherClockIsRecognized) {
+  const auto moved = [](Events events, std::int64_t by_us) {
+    for (Event& event : events) event.t_us += by_us;
+    return csv(events);
+  };
+  add_files(2);
+  dir.write("long.csv", csv(recording(5, 300)));
+  list(data.train, "train.txt", "0.csv 0\n1.csv 1\nlong.csv 1\n");
+  list(data.test, "test.txt", "copy.csv 1\n");
+  dir.write("copy.csv", moved(recording(1), 1'700'000'000'000'000));
+  EXPECT_THAT(refusal(), HasSubstr("same content"));
+  dir.write("copy.csv", moved(recording(5, 300), 70));
+  EXPECT_THAT(refusal(), HasSubstr("same content"));
+  dir.write("copy.csv", moved(recording(1), 70));  // The onset of a burst may be its class.
+  EXPECT_THAT(load().test, SizeIs(1));
+}
+
+TEST_F(Splits, AModelRemembersGroups) {
+  add_files(20);
+  const auto visit = [](int first) {
+    std::string text = "file,label,group\n";
+    for (int i = first; i < first + 10; ++i) text += fmt::format("{},{},p{}\n", i, i % 2, i % 5);
+    return text;
+  };
+  list(data.train, "first.csv", visit(0));
+  data.test_fraction = 0.2;
+  const Dataset first = load();
+  const Model model = trained_on(first);
+
+  list(data.train, "second.csv", visit(10));
+  data.test_fraction = 0.4;
+  const Dataset second = load_for(model, true);
+  ASSERT_THAT(second.test, SizeIs(2));
+  EXPECT_THAT(second.test, testing::Each(testing::Field(&Sample::group, first.test[0].group)));
+
+  data.test_fraction = 0;
+  list(data.train, "train.txt", "0.csv 0\n1.csv 1\n");
+  list(data.test, "second.csv", visit(10));
+  EXPECT_THAT(input_error([&] { load_for(model); }), HasSubstr("which the model was trained on"));
 }
 
 TEST_F(Splits, AFileInTwoIsRefused) {
