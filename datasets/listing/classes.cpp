@@ -162,7 +162,8 @@ Names classes_of_data(Names classes, const Entries& entries, std::size_t trainin
     if (numbered != train.end() && named != entries.end()) {
       throw InputError(
           fmt::format("{} gives its class by number, and {} by name\n"
-                      "  Give names everywhere, or numbers; or say which number each name has.",
+                      "  Give names everywhere, or numbers; or say which number each name has "
+                      "(in Python, with classes=).",
                       (*numbered)->origin, (*named)->origin));
     }
     classes = classes_of_pairs(train, outputs);

@@ -55,7 +55,7 @@ bool is_pipe(const std::string& name) {
 }
 
 struct Inputs::Impl {
-  Impl(const Model& played, InputOptions given);
+  Impl(Model played, InputOptions given);
 
   void add(const std::string& argument);
   bool add_from_own_data(const std::string& argument);
@@ -82,8 +82,10 @@ struct Inputs::Impl {
   bool has_set = false;
 };
 
-Inputs::Impl::Impl(const Model& played, InputOptions given)
-    : options(std::move(given)), model(played), output(summarize(model.network).back().shape) {
+Inputs::Impl::Impl(Model played, InputOptions given)
+    : options(std::move(given)),
+      model(std::move(played)),
+      output(summarize(model.network).back().shape) {
   model.parameters.clear();
   if (options.steps && *options.steps < 1) {
     throw InputError(fmt::format("cannot play {} steps; give 1 or more.", *options.steps));

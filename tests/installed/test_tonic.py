@@ -56,12 +56,13 @@ def test_a_data_set_gives_the_samples_of_its_files(nmnist):
 
 def test_it_trains_holds_out_and_predicts(nmnist):
     config = snn.Config(NMNIST, {"data.validation_fraction": 0.25})
-    data = snn.Dataset(config, nmnist, test=nmnist)
-    assert [len(data.train), len(data.validation), len(data.test)] == [15, 5, 20]
+    known, unseen = ([nmnist[i] for i in part] for part in (range(0, 20, 2), range(1, 20, 2)))
+    data = snn.Dataset(config, known, test=unseen)
+    assert [len(data.train), len(data.validation), len(data.test)] == [7, 3, 10]
     trainer = snn.Trainer(config, data, device="cpu")
     (epoch,) = trainer.fit()
-    seen = snn.Simulator(trainer.model(), batch=8).predict(nmnist)
-    assert np.mean(seen == nmnist.targets) == epoch.test_accuracy
+    seen = snn.Simulator(trainer.model(), batch=8).predict(unseen)
+    assert np.mean(seen == nmnist.targets[1::2]) == epoch.test_accuracy
 
 
 def test_frames_are_refused_with_the_cure(nmnist):
@@ -150,9 +151,9 @@ def test_arrays_are_read_as_their_files_are():
 
 def test_a_name_keeps_its_label(tmp_path):
     events = sweep()
-    pets = snn.Dataset(NMNIST, [(events, "dog"), (events, "cat")], test=[(events, "ant")])
+    pets = snn.Dataset(NMNIST, [(events, "dog"), (events, "cat")], test=[(events[1:], "ant")])
     assert pets.classes == ["cat", "dog", "ant"]
-    again = snn.Dataset(NMNIST, list(pets.train), test=[(events, "dog")])
+    again = snn.Dataset(NMNIST, list(pets.train), test=[(events[1:], "dog")])
     assert again.classes == pets.classes and again.test[0].label == 1
     mixed = [(events, 0), (events, "eel")]
     with pytest.raises(snn.InputError, match="classes="):
