@@ -67,15 +67,15 @@ void for_each_path(DataSpec& data, const Change& change) {
 /// The data's folder is stored beside the config, as seen from the checkpoint's own.
 void write_config(hdf5::Writer& writer, Config config, const std::filesystem::path& folder) {
   const std::filesystem::path data = std::exchange(config.data.path, {});
-  const std::filesystem::path base = data.empty() ? folder : data;
+  const std::filesystem::path root = data.empty() ? folder : data;
   bool moved = false;
   for_each_path(config.data, [&](std::filesystem::path& path) {
     moved = moved || path.is_absolute();
-    if (path.is_absolute()) path = shareable_path(path, base);
+    if (path.is_absolute()) path = shareable_path(path, root);
   });
   config.out.clear();
   writer.write_texts("config", {to_yaml(config)});
-  if (!data.empty() || moved) writer.write_texts("data_path", {shareable_path(base, folder)});
+  if (!data.empty() || moved) writer.write_texts("data_path", {shareable_path(root, folder)});
 }
 
 void write_arrays(hdf5::Writer& writer, const std::string& group, const Parameters& arrays) {

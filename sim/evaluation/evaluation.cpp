@@ -99,13 +99,13 @@ void play(Simulator& simulator, const Model& model, const Inputs& inputs,
     std::vector<Input> batch = inputs.open(first, together);
     const int chunk = chunk_for(batch, options.chunk, factor);
     simulator.reset();
-    for (std::int64_t now = 0; now < batch[0].steps;) {
-      std::int64_t next = std::min(now + chunk, batch[0].steps);
-      if (evaluator != nullptr) next = evaluator->next_stop(now, next);
-      advance(simulator, batch, static_cast<int>(next - now));
+    for (std::int64_t start = 0; start < batch[0].steps;) {
+      std::int64_t stop = std::min(start + chunk, batch[0].steps);
+      if (evaluator != nullptr) stop = evaluator->next_stop(start, stop);
+      advance(simulator, batch, static_cast<int>(stop - start));
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
-      if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, now, next);
-      now = next;
+      if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, start, stop);
+      start = stop;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
   }

@@ -1,4 +1,6 @@
 // What earlier releases have stored must open, and mean the same. The numbers here are theirs.
+#include <fmt/format.h>
+
 #include "core/hdf5/file.hpp"
 #include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"

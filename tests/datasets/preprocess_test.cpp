@@ -10,7 +10,6 @@ namespace snn::test {
 namespace {
 
 using testing::AllOf;
-using testing::ElementsAre;
 using testing::HasSubstr;
 using Preprocess = DataSet;
 
