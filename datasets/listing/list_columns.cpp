@@ -19,6 +19,14 @@ constexpr std::array<std::string_view, 11> answer_headings{
 
 constexpr std::array<std::string_view, 4> split_headings{"split", "set", "subset", "partition"};
 
+/// Beside a file and its times, one other column can only be the label.
+void guess_label(Columns& columns, const std::vector<std::size_t>& unknown) {
+  if (!columns.clip.any()) return;
+  if (unknown.size() == 1) columns.answers = unknown;
+  if (unknown.empty() && columns.group)
+    columns.answers = {*std::exchange(columns.group, std::nullopt)};
+}
+
 }  // namespace
 
 std::optional<Columns> as_header(const Row& row, TimeUnit clip_unit) {
@@ -51,11 +59,7 @@ std::optional<Columns> as_header(const Row& row, TimeUnit clip_unit) {
       unknown.push_back(i);
     }
   }
-  // Beside a file and its times, one other column can only be the label.
-  const bool unanswered = columns.answers.empty() && columns.values.empty();
-  if (unanswered && columns.clip.any() && unknown.size() == 1) columns.answers = unknown;
-  if (unanswered && columns.clip.any() && unknown.empty() && columns.group)
-    columns.answers = {*std::exchange(columns.group, std::nullopt)};
+  if (columns.answers.empty() && columns.values.empty()) guess_label(columns, unknown);
   if (best == sample_headings.end() || (columns.answers.empty() && columns.values.empty()))
     return std::nullopt;
   return columns;
