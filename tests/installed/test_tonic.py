@@ -161,7 +161,7 @@ def test_a_name_keeps_its_label(tmp_path):
     others = snn.Dataset(NMNIST, mixed, classes=["dog", "eel"])
     assert [sample.label for sample in others.train] == [0, 1]
     snn.Trainer(NMNIST, pets).save(tmp_path / "pets.h5")
-    with pytest.raises(snn.InputError, match="trained on the classes"):
+    with pytest.raises(snn.InputError, match="trained on other classes"):
         snn.Trainer(NMNIST, others).restore(tmp_path / "pets.h5")
 
 
