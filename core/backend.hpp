@@ -8,7 +8,8 @@
 #include <string>
 
 #include "core/group.hpp"
-#include "core/ops.hpp"
+#include "core/ops/cells.hpp"
+#include "core/ops/portable.hpp"
 
 namespace snn {
 
@@ -73,6 +74,12 @@ class Backend {
     return nullptr;
   }
 
+  /// Whether a scan can take its gradient through this dense layer; see ops::FusedBackward.
+  [[nodiscard]] virtual bool fuses_backward(const ConvDescriptor& /*dense*/,
+                                            DType /*weights*/) const {
+    return false;
+  }
+
   /// Enough for any density, and for fewer rows. They read no data.
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseForward& op) const = 0;
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseBackward& op) const = 0;
@@ -84,7 +91,9 @@ class Backend {
   virtual void on_side_stream(int side_stream, const std::function<void()>& enqueue) = 0;
   /// The same on a side stream of its own, which follows the work so far of every side stream.
   virtual void after_all_streams(const std::function<void()>& enqueue) { enqueue(); }
+  /// Makes the main stream wait for every side stream, or for one.
   virtual void join() = 0;
+  virtual void join(int /*side_stream*/) {}
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
   virtual void hand_to(void* /*stream*/) {}

@@ -72,11 +72,4 @@ std::vector<int> predicted_classes(const Array& rates) {
   return result;
 }
 
-Decoding decoding_of(const LossSpec& loss) {
-  if (loss.type == LossType::first_spike) return Decoding::first_spike;
-  if (loss.type == LossType::mse) return Decoding::values;
-  const bool peak = loss.type == LossType::cross_entropy && loss.over_time == Statistic::maximum;
-  return peak ? Decoding::maximum : Decoding::sum;
-}
-
 }  // namespace snn

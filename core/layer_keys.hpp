@@ -43,6 +43,9 @@ class LayerKeys {
       case LayerType::unpool:
         all_ = {"kernel", "stride", "padding", "dilation", "weight", "neuron"};
         break;
+      case LayerType::max_pool:
+        all_ = {"kernel", "stride", "padding", "dilation"};
+        break;
       case LayerType::average:
         all_ = {"size"};
         break;

@@ -9,15 +9,6 @@
 
 namespace snn {
 
-std::string layer_name(const NetworkSpec& network, std::size_t index) {
-  const LayerSpec& layer = network.layers.at(index);
-  return layer.name.empty() ? fmt::format("{}{}", to_string(layer.type), index + 1) : layer.name;
-}
-
-std::string_view to_string(LayerType type) {
-  return layer_type_names.at(static_cast<std::size_t>(type));
-}
-
 std::string to_string(const Shape& shape) {
   if (shape.height == 1 && shape.width == 1) return std::to_string(shape.channels);
   return fmt::format("{}x{}x{}", shape.channels, shape.height, shape.width);

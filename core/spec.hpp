@@ -13,15 +13,6 @@
 
 namespace snn {
 
-/// In the order of LayerType.
-inline constexpr std::array<std::string_view, 20> layer_type_names{
-    "dense",  "conv",     "conv_transpose", "pool",      "unpool", "flatten", "average", "dropout",
-    "delay",  "psp",      "filter_bank",    "recurrent", "kwta",   "input",   "neurons", "sum",
-    "concat", "decimate", "reshape",        "feedback"};
-
-inline bool has_neurons(LayerType type) {
-  return type <= LayerType::unpool || (type >= LayerType::recurrent && type <= LayerType::neurons);
-}
 inline bool is_pooling(LayerType type) {
   return type == LayerType::pool || type == LayerType::unpool;
 }

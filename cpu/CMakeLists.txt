@@ -4,8 +4,8 @@ snn_library(cpu EXCLUDE isa/ LINK snn_core PRIVATE OpenMP::OpenMP_CXX)
 # cannot mix the copies of its templates.
 function(snn_instruction_set name)
   set(target snn_cpu_${name})
-  add_library(${target} OBJECT isa/cells.cpp isa/gather.cpp isa/neurons.cpp isa/portable.cpp
-                               isa/products.cpp isa/synapses.cpp)
+  add_library(${target} OBJECT isa/cells.cpp isa/gather.cpp isa/losses.cpp isa/neurons.cpp
+                               isa/portable.cpp isa/products.cpp isa/synapses.cpp)
   target_link_libraries(${target} PRIVATE snn_core Eigen3::Eigen OpenMP::OpenMP_CXX)
   target_compile_definitions(${target} PRIVATE SNN_ISA=${name} Eigen=Eigen_${name}
                                                EIGEN_DONT_PARALLELIZE)
@@ -25,5 +25,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
+snn_uses_registry(isa/losses.cpp)
 # Its SIMD is explicit, and GCC 12's vectorizer crashes on it.
 set_source_files_properties(isa/cells.cpp PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)

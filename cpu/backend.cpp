@@ -5,6 +5,8 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <typeindex>
+#include <unordered_map>
 #include <utility>
 
 #include "core/ops/own_cells.hpp"
@@ -51,7 +53,11 @@ class Replay final : public CapturedGraph {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {}
+  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {
+    for (const std::span<const PortableKernel> table : {kernels.portable, *kernels.losses}) {
+      for (const auto& [type, kernel] : table) portable_[*type] = kernel;
+    }
+  }
 
   [[nodiscard]] std::string name() const override {
     const int threads = thread_count();
@@ -100,7 +106,7 @@ class CpuBackend final : public Backend {
     op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
                                                   : kernels_.cell_backward(op);
   }
-  void run(const ops::Portable& op) override { kernels_.portable(op); }
+  void run(const ops::Portable& op) override { portable_.at (*op.type)(op.op); }
 
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseForward& /*op*/) const override {
     return 0;
@@ -124,6 +130,7 @@ class CpuBackend final : public Backend {
 
  private:
   const Kernels& kernels_;
+  std::unordered_map<std::type_index, void (*)(const void*)> portable_;
 };
 
 }  // namespace

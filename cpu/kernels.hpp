@@ -3,11 +3,18 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
-#include "core/ops.hpp"
+#include "core/ops/cells.hpp"
+#include "core/ops/portable.hpp"
 
 namespace snn::cpu {
+
+struct PortableKernel {
+  const std::type_info* type;
+  void (*run)(const void* op);
+};
 
 struct Kernels {
   std::string_view name;
@@ -19,7 +26,8 @@ struct Kernels {
   void (*neuron_backward)(const ops::NeuronBackward&);
   void (*cell_forward)(const ops::CellForward&);
   void (*cell_backward)(const ops::CellBackward&);
-  void (*portable)(const ops::Portable&);
+  std::span<const PortableKernel> portable;
+  const std::span<const PortableKernel>* losses;
 };
 
 /// A weight gradient is summed in this many parts of the rows, whatever the number of threads, so

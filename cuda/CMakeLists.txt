@@ -10,7 +10,9 @@ set(scans cell_backward.cu cell_forward.cu recurrent_backward.cu recurrent_event
           scan_backward.cu scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
-  events_gradient.cu gather.cu narrow.cu nccl.cu portable.cu products.cu shortcuts.cu synapses.cu)
+  events_gradient.cu gather.cu losses.cu narrow.cu nccl.cu portable.cu products.cu shortcuts.cu
+  synapses.cu)
+snn_uses_registry(losses.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Where to look for those, if the loader does not know them: among NVIDIA's wheels, in a conda
 # environment, or in the toolkit.

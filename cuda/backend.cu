@@ -143,6 +143,9 @@ class CudaBackend final : public Backend, public Recurrence {
                                              : !training && neurons <= recurrent::max_by_events;
     return fits ? this : nullptr;
   }
+  [[nodiscard]] bool fuses_backward(const ConvDescriptor& dense, DType weights) const override {
+    return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
+  }
   void run(const ops::RecurrentForward& op) override { recurrent::forward(stream(), op); }
   void run(const ops::RecurrentBackward& op) override { recurrent::backward(stream(), op); }
   [[nodiscard]] std::size_t workspace_bytes(const Tensor& spikes) const override {
@@ -178,9 +181,11 @@ class CudaBackend final : public Backend, public Recurrence {
   }
 
   void join() override {
-    for (SideStream& side_stream : side_streams_) {
-      if (std::exchange(side_stream.busy, false)) follow(main_, side_stream.stream);
-    }
+    for (int side_stream = 0; side_stream <= side_streams; ++side_stream) join(side_stream);
+  }
+  void join(int side_stream) override {
+    SideStream& own = side_streams_.at(side_stream);
+    if (std::exchange(own.busy, false)) follow(main_, own.stream);
   }
 
   void wait_for(void* stream) override { follow(main_, static_cast<cudaStream_t>(stream)); }

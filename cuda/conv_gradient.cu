@@ -2,6 +2,7 @@
 // registers while it goes through many tiles; the blocks' parts are then summed in order.
 #include <bit>
 
+#include "core/ops/reduce.hpp"
 #include "cuda/conv_tile.cuh"
 #include "cuda/mma.cuh"
 

@@ -3,6 +3,7 @@
 // convolution that gives a gradient for each input pixel, and these are then summed.
 #include <cub/block/block_scan.cuh>
 
+#include "core/ops/reduce.hpp"
 #include "cuda/kernels.cuh"
 #include "cuda/vectors.cuh"
 

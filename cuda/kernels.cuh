@@ -91,6 +91,8 @@ int compiled_architecture();
 void run_portable(const Stream& stream, const ops::Portable& op);
 /// Returns false unless there is a faster kernel for this case of the operation.
 bool run_shortcut(const Stream& stream, const ops::Portable& op);
+/// Returns false unless the operation is a loss.
+bool run_loss(const Stream& stream, const ops::Portable& op);
 void gather(const Stream& stream, const ops::Gather& op);
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op);
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op);

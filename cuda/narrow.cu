@@ -1,5 +1,6 @@
 // Dense layers with few outputs, on tensor cores: forward and backward. The
 // operands go from memory straight to registers, and the cost does not depend on which inputs fire.
+#include "core/ops/reduce.hpp"
 #include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
 #include "cuda/scan_fused_backward.cuh"

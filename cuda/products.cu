@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "core/ops/reduce.hpp"
 #include "cuda/kernels.cuh"
 #include "cuda/operands.cuh"
 

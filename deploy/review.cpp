@@ -6,6 +6,7 @@
 #include "core/idle_settings.hpp"
 #include "core/spec.hpp"
 #include "deploy/exchange/prospect.hpp"
+#include "layers/registry.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {

@@ -1,6 +1,7 @@
 #include "snn/start.hpp"
 
 #include "core/spec.hpp"
+#include "layers/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

@@ -151,6 +151,12 @@ void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int sample
                 samples, input_.shape, input_.steps * bins_.dt_us};
 }
 
+std::span<const Spike> EventStore::for_training(const Sample& sample) const {
+  const AugmentSpec spec = augmented_ ? augmented_->spec : AugmentSpec{};
+  if (spec.crop || spec.stretch > 0 || spec.jitter_ms > 0) return sample.input;
+  return between(sample, 0, input_.steps);
+}
+
 void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_step) const {
   backend_.zero(spikes.data, spikes.bytes());
   const ops::BinEvents plain{(streamed() ? staged_ : events_).data(),
@@ -161,7 +167,7 @@ void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_
                              first_step,
                              slices_,
                              spikes};
-  if (std::optional<ops::BinAugmented> changed = augmented_) {
+  if (std::optional<ops::BinAugmented> changed = augmented_; changed && batch.clock != nullptr) {
     changed->plain = plain;
     backend_.run(*changed);
   } else {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "core/ops/augment.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {
@@ -32,7 +33,11 @@ class EventStore {
   void stage(const ops::Batch& batch) const;
 
   /// From now on, bin() changes the first `samples` at random, by the step on the batch's clock.
+  /// A batch without a clock stays as it is.
   void augment(const AugmentSpec& spec, std::uint64_t seed, int samples);
+
+  /// The events that bin() may need of a sample that it changes: all, if they can move in time.
+  [[nodiscard]] std::span<const Spike> for_training(const Sample& sample) const;
 
   /// Enqueues the binning of a batch into `spikes`, whose step 0 is the samples' `first_step`.
   void bin(const ops::Batch& batch, const Tensor& spikes, Index first_step = 0) const;

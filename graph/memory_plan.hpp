@@ -1,14 +1,30 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <vector>
 
-#include "graph/plan.hpp"
+#include "graph/value.hpp"
 
 namespace snn {
 
-/// Gives each slot an offset such that slots in use at the same time do not overlap, and returns
-/// the bytes needed for all of them.
-std::size_t place_slots(std::vector<Slot>& slots);
+/// Where the slots of a graph lie in its one block of memory. Times count the nodes that have run:
+/// the input is written at 0, node i runs forward at i + 1, and the backward pass follows.
+struct MemoryPlan {
+  struct Use {
+    std::size_t bytes = 0;
+    std::size_t carried = 0;  ///< Of a state: how many of its first bytes matter to the next chunk.
+    int first = std::numeric_limits<int>::max();
+    int last = -1;
+    std::size_t offset = 0;
+  };
+
+  std::vector<Use> slots;
+  std::vector<int> gradient_times;  ///< When each parameter's gradient is complete; -1 for never.
+  std::size_t bytes = 0;
+
+  Use& operator[](SlotId id) { return slots[static_cast<int>(id)]; }
+  const Use& operator[](SlotId id) const { return slots[static_cast<int>(id)]; }
+};
 
 }  // namespace snn

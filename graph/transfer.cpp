@@ -56,15 +56,15 @@ void for_each_element(const Parameter& parameter, const Move& move) {
 
 }  // namespace
 
-std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays) {
-  const std::vector<Parameter>& parameters = plan.parameters();
+std::vector<float> pack_parameters(const Graph& graph, const Parameters& arrays) {
+  const std::vector<Parameter>& parameters = graph.parameters();
   for (const auto& given : arrays) {
     if (std::none_of(parameters.begin(), parameters.end(),
                      [&](const Parameter& p) { return p.name() == given.first; })) {
       throw InputError(fmt::format("the network has no parameter \"{}\".", given.first));
     }
   }
-  std::vector<float> flat(plan.parameter_floats());
+  std::vector<float> flat(graph.parameter_floats());
   for (const Parameter& parameter : parameters) {
     const std::vector<float>& values = array_for(parameter, arrays).values;
     for_each_element(parameter, [&](Index i, Index stored) { flat[stored] = values[i]; });
@@ -72,9 +72,9 @@ std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays) {
   return flat;
 }
 
-Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat) {
+Parameters unpack_parameters(const Graph& graph, const std::vector<float>& flat) {
   Parameters arrays;
-  for (const Parameter& parameter : plan.parameters()) {
+  for (const Parameter& parameter : graph.parameters()) {
     Array& array = arrays[parameter.name()];
     array = {parameter.shape, std::vector<float>(parameter.count())};
     for_each_element(parameter, [&](Index i, Index stored) { array.values[i] = flat[stored]; });

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "core/backend.hpp"
-#include "graph/plan.hpp"
+#include "graph/graph.hpp"
 #include "snn/model.hpp"
 
 namespace snn {
 
 /// The flat buffer for these arrays. Throws InputError if one is missing, unknown or misshapen.
-std::vector<float> pack_parameters(const Plan& plan, const Parameters& arrays);
-Parameters unpack_parameters(const Plan& plan, const std::vector<float>& flat);
+std::vector<float> pack_parameters(const Graph& graph, const Parameters& arrays);
+Parameters unpack_parameters(const Graph& graph, const std::vector<float>& flat);
 
 /// Writes steps of each sample's [steps, channels, height, width], from `first`, to a tensor of
 /// f32.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/buffer.hpp"
+#include "core/ops/strided.hpp"
 #include "snn/array_view.hpp"
 #include "snn/device.hpp"
 

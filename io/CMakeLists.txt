@@ -1,1 +1,1 @@
-snn_library(io LINK snn_datasets snn_neurons PRIVATE yaml-cpp::yaml-cpp)
+snn_library(io LINK snn_datasets snn_layers PRIVATE yaml-cpp::yaml-cpp)

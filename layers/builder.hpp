@@ -1,28 +1,31 @@
-// What the files that lower a NetworkSpec share.
 #pragma once
 
-#include <memory>
-#include <utility>
+#include <vector>
 
 #include "graph/graph.hpp"
+#include "layers/registry.hpp"
 
 namespace snn {
 
-/// Adds a layer that reads `input`.
-template <class Kind, class... Arguments>
-const Kind& append(Graph& graph, ValueId input, Arguments&&... arguments) {
-  auto layer = std::make_unique<Kind>(graph.plan, input, std::forward<Arguments>(arguments)...);
-  const Kind& result = *layer;
-  graph.layers.push_back(std::move(layer));
-  return result;
-}
+/// What the file of a layer type works with.
+struct Builder {
+  Graph& graph;
+  const NetworkSpec& network;
+  std::size_t index;            ///< Of this layer in the network.
+  const LayerSpec& spec;        ///< With its name, neuron and weight_bits filled in.
+  std::vector<ValueId> inputs;  ///< In the order of LayerSpec::from. Each may have one reader.
+
+  [[nodiscard]] ValueId input() const { return inputs.front(); }
+  [[nodiscard]] Shape shape() const { return graph[input()].shape; }
+
+  /// Adds a node, and returns its output.
+  template <class Primitive, class... Arguments>
+  ValueId add(Arguments&&... arguments) {
+    return graph.add<Primitive>(std::forward<Arguments>(arguments)...).output();
+  }
+};
 
 /// A value for each of its readers.
 std::vector<ValueId> fork(Graph& graph, ValueId value, int readers);
-
-/// Adds the synapses and neurons of a layer, whose name, neuron and weight_bits are filled in.
-/// Returns their output.
-ValueId add_neuron_layer(Graph& graph, ValueId input, const LayerSpec& layer, bool recorded,
-                         bool hidden, Stage& stage);
 
 }  // namespace snn

@@ -4,35 +4,24 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
-#include <utility>
 
-#include "core/spec.hpp"
-#include "graph/nodes/decimation.hpp"
 #include "graph/nodes/delay.hpp"
-#include "graph/nodes/dropout.hpp"
 #include "graph/nodes/feedback.hpp"
-#include "graph/nodes/filters.hpp"
-#include "graph/nodes/gather.hpp"
 #include "graph/nodes/junctions.hpp"
+#include "graph/nodes/neurons.hpp"
 #include "layers/builder.hpp"
 #include "layers/sources.hpp"
 #include "snn/error.hpp"
+#include "snn/simulator.hpp"
 
 namespace snn {
 namespace {
 
-bool is_chain(const NetworkSpec& spec) {
-  return std::ranges::all_of(spec.layers,
-                             [](const LayerSpec& layer) { return layer.from.empty(); });
-}
-
-class Builder {
+/// Connects the layers. Source 0 is the network's input, and source i + 1 is layer i.
+class Lowering {
  public:
-  Builder(const NetworkSpec& spec, Graph& graph)
-      : spec_(spec), graph_(graph), plan_(graph.plan), sources_(find_sources(spec)) {
-    readers_.resize(sources_.size() + 1);
+  Lowering(const NetworkSpec& spec, Graph& graph)
+      : spec_(spec), graph_(graph), sources_(find_sources(spec)), readers_(sources_.size() + 1) {
     readers_.back() = 1;  // The loss reads the last.
     for (const auto& own : sources_) {
       for (const std::size_t source : own) ++readers_[source];
@@ -40,31 +29,32 @@ class Builder {
     offer(graph.input);
   }
 
-  void add_stage(std::size_t index) {
-    LayerSpec layer = spec_.layers[index];
-    layer.name = layer_name(spec_, index);
-    layer.neuron = layer.neuron.value_or(spec_.neuron);
-    layer.weight_bits = layer.weight_bits.value_or(spec_.weight_bits);
-    try {
-      graph_.stages.push_back(lower(layer, index));
-    } catch (const InputError& error) {
-      throw InputError(about_layer(spec_, index, error.what()));
-    }
-    offer(graph_.output);
-    for (const auto& [reader, feedback] : feedbacks_) {
+  void add_layer(std::size_t index) {
+    within(index, [&] { offer(lower_layer(index)); });
+    for (std::size_t reader = 0; reader < index; ++reader) {
       if (sources_[reader].front() != index + 1) continue;
-      try {
-        snn::append<FeedbackTap>(graph_, take(index + 1), *feedback);
-      } catch (const InputError& error) {
-        throw InputError(about_layer(spec_, reader, error.what()));
-      }
+      const auto& feedback = *graph_.find<Feedback>(&graph_.layers[reader]);
+      within(reader,
+             [&] { graph_.add<FeedbackTap>(take(index + 1), feedback).layer = Node::no_layer; });
     }
     if (index + 1 == spec_.layers.size()) graph_.output = take(index + 1);
   }
 
  private:
+  /// Names the layer in any error.
+  void within(std::size_t index, const std::function<void()>& work) const {
+    try {
+      work();
+    } catch (const InputError& error) {
+      throw InputError(graph_.layers[index].about(error.what()));
+    }
+  }
+
   /// Makes a value the next source, with a view for each layer that reads it.
-  void offer(ValueId value) { offered_.push_back(fork(graph_, value, readers_[offered_.size()])); }
+  void offer(ValueId value) {
+    offered_.push_back(fork(graph_, value, readers_[offered_.size()]));
+    if (offered_.back().size() > 1) graph_.nodes.back()->layer = Node::no_layer;
+  }
 
   ValueId take(std::size_t source) {
     const ValueId view = offered_[source].back();
@@ -72,174 +62,46 @@ class Builder {
     return view;
   }
 
-  template <class Kind, class... Arguments>
-  void append(Arguments&&... arguments) {
-    graph_.output =
-        snn::append<Kind>(graph_, graph_.output, std::forward<Arguments>(arguments)...).output();
-  }
+  ValueId lower_layer(std::size_t index) {
+    LayerSpec spec = spec_.layers[index];
+    spec.name = layer_name(spec_, index);
+    spec.neuron = spec.neuron.value_or(spec_.neuron);
+    spec.weight_bits = spec.weight_bits.value_or(spec_.weight_bits);
+    const bool recorded = std::ranges::count(graph_.options.record, spec.name) > 0;
+    Layer& layer = graph_.layers.emplace_back(
+        Layer{{spec.name, spec.type, "", {}, 0}, spec.origin, spec.frozen, recorded});
+    const std::size_t first_parameter = graph_.parameters().size();
 
-  [[nodiscard]] Shape shape() const { return plan_[graph_.output].shape; }
-
-  [[nodiscard]] Dynamics dynamics_of(const NeuronSpec& neuron, bool filtered) const {
-    const InputSpec timing = plan_.timing(graph_.output);
-    return derive_dynamics(neuron, {timing.dt_ms, timing.steps, filtered});
-  }
-
-  Stage lower(const LayerSpec& layer, std::size_t index) {
-    const std::vector<std::string>& record = plan_.options().record;
-    const bool recorded = std::find(record.begin(), record.end(), layer.name) != record.end();
-    const std::size_t first_parameter = plan_.parameters().size();
-    Stage stage{{layer.name, layer.type, "", {}, 0}};
-
-    if (layer.type != LayerType::feedback) graph_.output = take(sources_[index].front());
-    if (has_neurons(layer.type)) {
-      graph_.output = add_neuron_layer(graph_, graph_.output, layer, recorded,
-                                       index < last_with_neurons(), stage);
-    } else {
-      add_plain(layer, index);
+    Builder builder{graph_, spec_, index, spec, {}};
+    for (const std::size_t source : sources_[index]) {
+      if (source <= index) builder.inputs.push_back(take(source));
     }
-    if (layer.delay || layer.type == LayerType::delay) {
-      append<Delay>(layer.name, layer.delay.value_or(DelaySpec{}), layer.frozen);
-    }
-    stage.end = graph_.layers.size();
-    stage.shown = stage.neurons != nullptr ? stage.neurons->sent() : graph_.output;
-    if (recorded) plan_.keep(stage.shown);
-    if (plan_.options().keep_spikes) plan_.keep(stage.counted());
-    flattened_ = is_chain(spec_) && (layer.type == LayerType::flatten ||
-                                     (flattened_ && layer.type == LayerType::dropout));
-    stage.summary.shape = flattened_ ? Shape{shape().size(), 1, 1} : shape();
-    stage.summary.time_factor = plan_[graph_.output].info.time_factor;
-    for (std::size_t i = first_parameter; i < plan_.parameters().size(); ++i) {
-      if (plan_.parameters()[i].learned) stage.summary.parameters += plan_.parameters()[i].count();
-    }
-    return stage;
-  }
+    ValueId output = definition_of(spec.type).lower(builder);
+    if (spec.delay) output = builder.add<Delay>(output, *spec.delay);
 
-  [[nodiscard]] std::size_t last_with_neurons() const {
-    std::size_t index = spec_.layers.size() - 1;
-    while (index > 0 && !has_neurons(spec_.layers[index].type)) --index;
-    return index;
-  }
-
-  void add_plain(const LayerSpec& layer, std::size_t index) {
-    switch (layer.type) {
-      case LayerType::flatten:
-        if (shape().channels != shape().size() && !flattened_later(index)) {
-          append<Gather>(Gather::averaging(shape(), shape().size()));
-        }
-        break;
-      case LayerType::average:
-        append<Gather>(Gather::averaging(shape(), layer.size));
-        break;
-      case LayerType::dropout:
-        if (plan_.options().training) append<Dropout>(layer.probability, static_cast<int>(index));
-        break;
-      case LayerType::psp:
-        add_filters(layer, learnable_psp(index));
-        break;
-      case LayerType::filter_bank:
-        add_filters(layer,
-                    {.filters = layer.size,
-                     .length = whole_steps(layer.length_ms, plan_.timing(graph_.output).dt_ms),
-                     .scale = layer.weight_scale.value_or(1)});
-        break;
-      case LayerType::sum:
-      case LayerType::concat:
-        for (std::size_t i = 1; i < sources_[index].size(); ++i) {
-          append<Join>(take(sources_[index][i]), layer.type == LayerType::concat);
-        }
-        break;
-      case LayerType::decimate:
-        if (steps_singly(spec_)) throw InputError("a network with feedback cannot decimate time.");
-        append<Decimation>(layer.size);
-        break;
-      case LayerType::reshape:
-        if (shape() != layer.shape) append<Gather>(Gather::reshaping(shape(), layer.shape));
-        break;
-      case LayerType::feedback: {
-        auto feedback = std::make_unique<Feedback>(plan_, layer.shape);
-        feedbacks_[index] = feedback.get();
-        graph_.output = feedback->output();
-        graph_.layers.push_back(std::move(feedback));
-        break;
-      }
-      default:
-        break;
-    }
-  }
-
-  /// Whether the next layer that looks at the shape flattens its input anyway.
-  [[nodiscard]] bool flattened_later(std::size_t index) const {
-    for (; is_chain(spec_) && index + 1 < spec_.layers.size() && !spec_.layers[index].delay;
-         ++index) {
-      const LayerType type = spec_.layers[index + 1].type;
-      if (type != LayerType::dropout) return is_dense(type) || type == LayerType::average;
-    }
-    return false;
-  }
-
-  /// Starts as the PSP kernel of the next neurons if they give up their own, else as an impulse.
-  [[nodiscard]] Filters::Design learnable_psp(std::size_t index) const {
-    const auto next =
-        std::find_if(spec_.layers.begin() + static_cast<Index>(index), spec_.layers.end(),
-                     [](const LayerSpec& l) { return has_neurons(l.type); });
-    const NeuronSpec neuron =
-        next == spec_.layers.end() ? spec_.neuron : next->neuron.value_or(spec_.neuron);
-    std::vector<float> kernel = dynamics_of(neuron, false).psp;
-    if (dynamics_of(neuron, true).psp == kernel) {
-      kernel.assign(min<std::size_t>(kernel.size(), plan_.timing(graph_.output).steps), 0);
-      kernel[0] = 1;
-    }
-    return {.filters = 1, .length = static_cast<int>(kernel.size()), .initial = kernel};
-  }
-
-  void add_filters(const LayerSpec& layer, const Filters::Design& design) {
-    const Shape in = shape();
-    if (plan_[graph_.output].type == DType::bits) append<Gather>(Gather::interleaving(in, 1));
-    append<Filters>(layer.name, design, layer.frozen);
-    if (design.filters > 1 && in.channels != in.size()) {
-      append<Gather>(Gather::interleaving(in, design.filters));
-    }
+    const Value& value = graph_[output];
+    layer.shown = layer.neurons != nullptr ? layer.neurons->sent() : output;
+    layer.summary.shape = value.flat ? Shape{value.shape.size()} : value.shape;
+    layer.summary.time_factor = value.time_factor;
+    for (const Parameter& parameter : std::span(graph_.parameters()).subspan(first_parameter))
+      layer.summary.parameters += parameter.learned ? parameter.count() : 0;
+    return output;
   }
 
   const NetworkSpec& spec_;
   Graph& graph_;
-  Plan& plan_;
   std::vector<std::vector<std::size_t>> sources_;
   std::vector<int> readers_;  ///< Of each source.
   std::vector<std::vector<ValueId>> offered_;
-  std::map<std::size_t, const Feedback*> feedbacks_;  ///< By layer.
-  bool flattened_ = false;
 };
-
-DType input_type(const NetworkSpec& spec, const PlanOptions& options) {
-  if (!options.real_input && !spec.input.sum_events) return DType::bits;
-  // In mixed precision it would round them itself, and its fast kernels take no f32.
-  const LayerSpec& first = spec.layers.front();
-  const bool rounds = options.rounded_input && options.mixed && is_chain(spec) &&
-                      first.type == LayerType::conv &&
-                      spec.input.shape.size() > spec.input.shape.channels &&
-                      !derive_dynamics(first.neuron.value_or(spec.neuron), {1.0, 1}).quantized();
-  return rounds ? DType::bf16 : DType::f32;
-}
 
 }  // namespace
 
 std::vector<ValueId> fork(Graph& graph, ValueId value, int readers) {
-  return readers > 1 ? append<Fork>(graph, value, readers).views() : std::vector{value};
+  return readers > 1 ? graph.add<Fork>(value, readers).outputs : std::vector{value};
 }
 
-int time_factor(const NetworkSpec& spec) {
-  int factor = 1;
-  for (const LayerSummary& layer : summarize(spec)) factor = std::lcm(factor, layer.time_factor);
-  return factor;
-}
-
-bool steps_singly(const NetworkSpec& spec) {
-  return std::ranges::count(spec.layers, LayerType::feedback, &LayerSpec::type) > 0;
-}
-
-Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
+Graph lower(const NetworkSpec& spec, const GraphOptions& options) {
   const InputSpec& input = spec.input;
   if (min(input.shape.channels, min(input.shape.height, input.shape.width)) < 1 ||
       input.steps < 1 || input.dt_ms <= 0 || !std::isfinite(input.dt_ms)) {
@@ -247,29 +109,24 @@ Graph build_graph(const NetworkSpec& spec, const PlanOptions& options) {
         fmt::format("the input has shape {} and {} steps of {} ms; all must be positive.",
                     to_string(input.shape), input.steps, input.dt_ms));
   }
-  if (options.steps < 1 || options.batch < 1) {
-    throw InputError(
-        fmt::format("a pass of {} steps and {} samples is empty.", options.steps, options.batch));
-  }
   if (spec.layers.empty()) throw InputError("the network has no layers.");
 
-  Graph graph{Plan(options, input)};
-  graph.input = graph.output = graph.plan.add_value(input.shape, input_type(spec, options),
-                                                    {.requires_gradient = options.input_gradient});
+  Graph graph(input, options);
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
-  Builder builder(spec, graph);
-  for (std::size_t i = 0; i < spec.layers.size(); ++i) builder.add_stage(i);
-  graph.plan.keep(graph.input);
-  graph.plan.keep(graph.output);
+  Lowering lowering(spec, graph);
+  for (std::size_t i = 0; i < spec.layers.size(); ++i) lowering.add_layer(i);
+  const auto slower = std::ranges::find_if(
+      graph.layers, [](const Layer& layer) { return layer.summary.time_factor > 1; });
+  if (slower != graph.layers.end() && graph.find<Feedback>() != nullptr)
+    throw InputError(slower->about("a network with feedback cannot decimate time."));
   return graph;
 }
 
 std::vector<LayerSummary> summarize(const NetworkSpec& network) {
-  std::vector<LayerSummary> layers;
-  for (const Stage& stage : build_graph(network, {.training = true}).stages) {
-    layers.push_back(stage.summary);
-  }
-  return layers;
+  std::vector<LayerSummary> summaries;
+  for (const Layer& layer : lower(network, {.training = true}).layers)
+    summaries.push_back(layer.summary);
+  return summaries;
 }
 
 }  // namespace snn

@@ -1,4 +1,4 @@
-// From a NetworkSpec to a graph of nodes.
+// From a NetworkSpec to a graph of primitives.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -6,13 +6,8 @@
 
 namespace snn {
 
-/// What the length of a chunk must be a multiple of.
-int time_factor(const NetworkSpec& spec);
-
-/// Whether it has a feedback layer, and so takes one step in each pass.
-bool steps_singly(const NetworkSpec& spec);
-
+/// Of the options, only `training` and `real_input` change the nodes; the passes read the rest.
 /// Throws InputError, naming the layer, if the network cannot be built.
-Graph build_graph(const NetworkSpec& spec, const PlanOptions& options);
+Graph lower(const NetworkSpec& spec, const GraphOptions& options = {});
 
 }  // namespace snn

@@ -1,156 +1,163 @@
-// Lowers a layer with neurons: its currents, their norm, and the neurons with any feedback.
+#include "layers/neuron_layer.hpp"
+
 #include <fmt/format.h>
 
-#include "core/spec.hpp"
-#include "graph/geometry.hpp"
+#include <algorithm>
+
 #include "graph/nodes/bias.hpp"
-#include "graph/nodes/competition.hpp"
 #include "graph/nodes/delayed_weights.hpp"
 #include "graph/nodes/gather.hpp"
-#include "graph/nodes/input.hpp"
 #include "graph/nodes/norm.hpp"
 #include "graph/nodes/recurrent.hpp"
-#include "graph/nodes/responses.hpp"
 #include "graph/nodes/unfolding.hpp"
-#include "layers/builder.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
-class NeuronLayer {
- public:
-  NeuronLayer(Graph& graph, ValueId input, const LayerSpec& layer)
-      : graph_(graph), plan_(graph.plan), layer_(layer) {
-    const InputSpec timing = plan_.timing(input);
-    design_ = {.layer = layer.name,
-               .spec = *layer.neuron,
-               .context = {timing.dt_ms, timing.steps, plan_[input].info.filtered,
-                           is_recurrent(layer.type),
-                           layer.type == LayerType::input ? Part::encoder : Part::whole},
-               .dynamics = {},
-               .frozen = layer.frozen};
-    design_.dynamics = derive_dynamics(design_.spec, design_.context);
+Neurons::Design as_part(Neurons::Design design, Part part) {
+  design.context.part = part;
+  design.dynamics = derive_dynamics(design.spec, design.context);
+  return design;
+}
+
+const Neurons& add(Graph& graph, const std::vector<ValueId>& currents,
+                   const Neurons::Design& design) {
+  return graph.append(Neurons::make(graph, currents, design));
+}
+
+/// Some models have the norm between two of their stages. The first of these is added here, and
+/// `design` becomes the second.
+ValueId normalize(Builder& layer, ValueId current, const std::string& prefix,
+                  Neurons::Design& design) {
+  if (layer.spec.norm == Norm::none) return current;
+  if (design.dynamics.norm_inside && !design.context.recurrent) {
+    current = add(layer.graph, {current}, as_part(design, Part::before_norm)).output();
+    design = as_part(design, Part::after_norm);
   }
+  const bool fixed = layer.spec.norm == Norm::fixed_mean || layer.spec.frozen;
+  return layer.add<MeanNorm>(current, fixed, design.dynamics.quantizer, prefix);
+}
 
-  ValueId lower(ValueId input, bool recorded, bool hidden, Stage& stage) {
-    const Dynamics& dynamics = design_.dynamics;
-    if (design_.context.recurrent && !dynamics.fires()) {
-      throw InputError(fmt::format("its neurons must fire, and those of model \"{}\" do not.",
-                                   design_.spec.model));
-    }
-    const auto first_parameter = static_cast<int>(plan_.parameters().size());
-    const std::vector<ValueId> inputs = fork(graph_, input, dynamics.currents);
-    const ValueId real = normalize(add_current(inputs[0], ""), "");
-    std::optional<ValueId> imag;
-    if (dynamics.currents == 2) imag = normalize(add_current(inputs[1], "imag_"), "imag_");
-    if (dynamics.output == Output::current) return real;
+bool is_hidden(const Builder& layer) {
+  return std::ranges::any_of(std::span(layer.network.layers).subspan(layer.index + 1),
+                             [](const LayerSpec& later) { return has_neurons(later.type); });
+}
 
-    for (int i = first_parameter; i < std::ssize(plan_.parameters()); ++i) {
-      const std::string& role = plan_.parameters()[i].role;
-      const bool scales = role.ends_with("weight") || role.ends_with("gain");
-      if (scales && dynamics.fires() && !layer_.weight_scale && layer_.type != LayerType::input) {
-        stage.scalable.push_back(static_cast<ParameterId>(i));
-      }
-    }
-    if (layer_.type == LayerType::kwta)
-      stage.own_rate = static_cast<double>(layer_.winners) / layer_.size;
-    design_.recorded = recorded;
-    design_.penalized = hidden && !is_pooling(layer_.type);
-    stage.neurons =
-        design_.context.recurrent ? &add_recurrent(real, imag) : &add_neurons(design_, real, imag);
-    stage.summary.neuron = design_.spec.model;
-    NeuronContext unfiltered = design_.context;
-    unfiltered.filtered = false;
-    graph_.output_psp = derive_dynamics(design_.spec, unfiltered).psp;
-    return stage.neurons->output();
-  }
+ValueId add_product(Builder& layer, const Current& current, ValueId input,
+                    const ConvDescriptor& descriptor, std::unique_ptr<Parametrization> weights) {
+  const Quantizer& chip = current.dynamics.quantizer;
+  const ValueId product = layer.add<Product>(input, descriptor, std::move(weights), chip);
+  if (!layer.spec.bias) return product;
+  return layer.add<Bias>(product, *layer.spec.bias, chip, current.prefix);
+}
 
- private:
-  ValueId add_current(ValueId input, const std::string& prefix) {
-    const Dynamics& dynamics = design_.dynamics;
-    if (is_pooling(layer_.type)) {
-      return append<Gather>(graph_, input, Gather::pooling(plan_, input, layer_, dynamics))
-          .output();
-    }
-    if (layer_.type == LayerType::input || layer_.type == LayerType::neurons) {
-      return append<DirectInput>(graph_, input, layer_, dynamics, prefix).output();
-    }
-    const Shape shape = plan_[input].shape;
-    std::unique_ptr<Parametrization> parametrization;
-    if (layer_.synaptic_delay) {
-      auto delayed = std::make_unique<DelayedWeights>(plan_, input, layer_, dynamics, prefix);
-      input = append<Unfolding>(graph_, input, delayed->taps()).output();
-      parametrization = std::move(delayed);
-    } else {
-      parametrization = std::make_unique<LearnedWeights>(plan_, shape, layer_, dynamics, prefix);
-    }
-    const ValueId current =
-        append<Synapses>(graph_, input, descriptor_of(layer_, plan_[input].shape),
-                         std::move(parametrization), dynamics)
-            .output();
-    if (!layer_.bias) return current;
-    return append<Bias>(graph_, current, layer_, dynamics.quantizer, prefix).output();
-  }
-
-  /// Some models have the norm between two of their stages; the first of these is added here.
-  ValueId normalize(ValueId current, const std::string& prefix) {
-    if (layer_.norm == Norm::none) return current;
-    if (design_.dynamics.norm_inside && !design_.context.recurrent) {
-      Neurons::Design before = design_;
-      before.context.part = Part::before_norm;
-      before.dynamics = derive_dynamics(before.spec, before.context);
-      current = add_neurons(before, current, {}).output();
-      design_.context.part = Part::after_norm;
-      design_.dynamics = derive_dynamics(design_.spec, design_.context);
-    }
-    return append<MeanNorm>(graph_, current, layer_, design_.dynamics.quantizer, prefix).output();
-  }
-
-  std::unique_ptr<Neurons> make(const Neurons::Design& design, ValueId real,
-                                std::optional<ValueId> imag) {
-    if (design.dynamics.cell) return std::make_unique<Cells>(plan_, real, imag, design);
-    return std::make_unique<Responses>(plan_, real, design);
-  }
-
-  const Neurons& add_neurons(const Neurons::Design& design, ValueId real,
-                             std::optional<ValueId> imag) {
-    std::unique_ptr<Neurons> neurons = make(design, real, imag);
-    const Neurons& result = *neurons;
-    graph_.layers.push_back(std::move(neurons));
-    return result;
-  }
-
-  const Neurons& add_recurrent(ValueId real, std::optional<ValueId> imag) {
-    std::unique_ptr<Parametrization> parametrization;
-    float offset = 0;
-    if (layer_.type == LayerType::kwta) {
-      auto competition = std::make_unique<Competition>(plan_, layer_, design_.dynamics);
-      offset = competition->offset();
-      parametrization = std::move(competition);
-    } else {
-      LayerSpec own = layer_;
-      // Weak at first: the leaks add up many steps of feedback, and its gradient easily explodes.
-      own.weight_scale =
-          layer_.recurrent_weight_scale.value_or(design_.dynamics.dense_weight_scale / 10);
-      parametrization = std::make_unique<LearnedWeights>(plan_, Shape{layer_.size}, own,
-                                                         design_.dynamics, "recurrent_");
-    }
-    const Recurrent::Maker maker = [&](ValueId current) { return make(design_, current, imag); };
-    return append<Recurrent>(graph_, real, maker, std::move(parametrization), offset).neurons();
-  }
-
-  Graph& graph_;
-  Plan& plan_;
-  const LayerSpec& layer_;
-  Neurons::Design design_;
-};
+void check_size(const LayerSpec& spec) {
+  if (spec.size < 1)
+    throw InputError(fmt::format("its size is {}; it must be at least 1.", spec.size));
+}
 
 }  // namespace
 
-ValueId add_neuron_layer(Graph& graph, ValueId input, const LayerSpec& layer, bool recorded,
-                         bool hidden, Stage& stage) {
-  return NeuronLayer(graph, input, layer).lower(input, recorded, hidden, stage);
+ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
+  Graph& graph = layer.graph;
+  const InputSpec timing = graph.timing(layer.input());
+  const NeuronContext context{timing.dt_ms, timing.steps, graph[layer.input()].filtered,
+                              kind.recurrent != nullptr};
+  Neurons::Design design = as_part({*layer.spec.neuron, context, {}}, kind.part);
+  if (context.recurrent && !design.dynamics.fires()) {
+    throw InputError(
+        fmt::format("its neurons must fire, and those of model \"{}\" do not.", design.spec.model));
+  }
+  Layer& made = graph.layers.back();
+  made.dynamics = design.dynamics;
+
+  const auto first_parameter = static_cast<int>(graph.parameters().size());
+  const std::size_t first_node = graph.nodes.size();
+  std::vector<ValueId> currents = fork(graph, layer.input(), design.dynamics.currents);
+  for (std::size_t i = 0; i < currents.size(); ++i) {
+    const std::string prefix = i == 0 ? "" : "imag_";
+    currents[i] = kind.current(layer, {currents[i], design.dynamics, prefix});
+    currents[i] = normalize(layer, currents[i], prefix, design);
+  }
+  if (design.dynamics.output == Output::current) return currents.front();
+
+  const bool weighted = std::ranges::any_of(
+      std::span(graph.nodes).subspan(first_node),
+      [](const std::unique_ptr<Node>& node) { return node->as<Product>() != nullptr; });
+  for (int i = first_parameter; i < std::ssize(graph.parameters()); ++i) {
+    const std::string& role = graph.parameters()[i].role;
+    if (weighted && made.fires() && !layer.spec.weight_scale &&
+        (role.ends_with("weight") || role.ends_with("gain"))) {
+      made.scalable.push_back(static_cast<ParameterId>(i));
+    }
+  }
+
+  design.penalized = kind.penalized && is_hidden(layer);
+  if (kind.recurrent) {
+    auto [weights, offset] = kind.recurrent(design.dynamics);
+    made.neurons = &graph.add<Recurrent>(currents, design, std::move(weights), offset).neurons();
+  } else {
+    made.neurons = &add(graph, currents, design);
+  }
+  made.spikes = made.neurons->spikes();
+  made.summary.neuron = design.spec.model;
+  design.context.filtered = false;
+  graph.output_psp = derive_dynamics(design.spec, design.context).psp;
+  return made.neurons->output();
+}
+
+WeightDesign weights_of(const LayerSpec& spec, const ConvDescriptor& descriptor, double usual_scale,
+                        const std::string& prefix) {
+  return {.descriptor = descriptor,
+          .scale = spec.weight_scale.value_or(usual_scale),
+          .norm = spec.weight_norm,
+          .bits = *spec.weight_bits,
+          .prefix = prefix};
+}
+
+ValueId dense_current(Builder& layer, const Current& current) {
+  Graph& graph = layer.graph;
+  const LayerSpec& spec = layer.spec;
+  check_size(spec);
+  const Shape in = layer.shape();
+  const WeightDesign design = weights_of(spec, {{}, {}, in.size(), spec.size},
+                                         current.dynamics.dense_weight_scale, current.prefix);
+  if (!spec.synaptic_delay) {
+    return add_product(layer, current, current.input, design.descriptor,
+                       std::make_unique<LearnedWeights>(graph, in, design, current.dynamics));
+  }
+  if (spec.weight_norm) throw InputError("synaptic delays need a layer without weight_norm.");
+  const int taps = DelayedWeights::taps(graph.timing(current.input), *spec.synaptic_delay);
+  const ValueId unfolded = layer.add<Unfolding>(current.input, taps);
+  return add_product(layer, current, unfolded, {{}, {}, graph[unfolded].shape.size(), spec.size},
+                     std::make_unique<DelayedWeights>(graph, current.input, design,
+                                                      *spec.synaptic_delay, current.dynamics));
+}
+
+ValueId conv_current(Builder& layer, const Current& current, bool transposed) {
+  check_size(layer.spec);
+  const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.transposed = transposed});
+  WeightDesign design =
+      weights_of(layer.spec, window, current.dynamics.conv_weight_scale, current.prefix);
+  design.dense = false;
+  design.groups = layer.spec.groups;
+  return add_product(
+      layer, current, current.input, window,
+      std::make_unique<LearnedWeights>(layer.graph, layer.shape(), design, current.dynamics));
+}
+
+ValueId pooled_current(Builder& layer, const Current& current, bool transposed) {
+  const ConvDescriptor window = window_of(
+      layer.spec, layer.shape(), {.pooling = true, .transposed = transposed, .overhang = true});
+  const float weight = current.dynamics.quantizer(
+      static_cast<float>(layer.spec.weight.value_or(current.dynamics.pool_weight())));
+  if (weight == 0) {
+    throw InputError(
+        "its weight is 0, or rounds to it, so nothing would pass.\n  Set its weight, or lower the "
+        "neurons' weight_exponent.");
+  }
+  return layer.add<Pool>(current.input, window, weight);
 }
 
 }  // namespace snn

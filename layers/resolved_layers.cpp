@@ -6,9 +6,12 @@
 
 #include "core/spec.hpp"
 #include "cpu/backend.hpp"
-#include "graph/device_graph.hpp"
-#include "graph/geometry.hpp"
+#include "graph/executor.hpp"
+#include "graph/nodes/gather.hpp"
+#include "graph/nodes/product.hpp"
+#include "graph/nodes/unfolding.hpp"
 #include "layers/lower.hpp"
+#include "layers/registry.hpp"
 #include "layers/sources.hpp"
 
 namespace snn {
@@ -42,8 +45,6 @@ void add_neurons(ResolvedLayer& layer, const NeuronSpec& neuron, const InputSpec
   const Dynamics dynamics =
       derive_dynamics(neuron, {timing.dt_ms, timing.steps, false, is_recurrent(spec.type),
                                input ? Part::encoder : Part::whole});
-  if (!input && spec.type != LayerType::neurons)
-    layer.descriptor = descriptor_of(spec, layer.input);
   if (is_pooling(spec.type))
     layer.arrays["weight"] = scalar(spec.weight.value_or(dynamics.pool_weight()));
   for (auto& [kind, array] : layer.arrays) {
@@ -70,12 +71,13 @@ const std::vector<float>& ResolvedLayer::values(const std::string& kind) const {
 
 std::vector<ResolvedLayer> resolve_layers(const Model& model) {
   const NetworkSpec& spec = model.network;
-  DeviceGraph network(build_graph(spec, {}), cpu::open());
+  Executor network(lower(spec), cpu::open());
   network.allocate();
   network.load(model.parameters);
   Parameters used = model.parameters;
-  Pass pass = network.pass(Mode::inference);
-  for (const auto& node : network.graph().layers) node->resolve(pass, used);
+  Context ctx = network.context(Mode::inference);
+  const Graph& graph = network.graph();
+  for (const auto& node : graph.nodes) node->resolve(ctx, used);
 
   const std::vector<LayerSummary> summaries = summarize(spec);
   const auto sources = find_sources(spec);
@@ -85,9 +87,15 @@ std::vector<ResolvedLayer> resolve_layers(const Model& model) {
     layer.spec.name = layer.name();
     layer.input = sources[i][0] == 0 ? spec.input.shape : summaries[sources[i][0] - 1].shape;
     layer.arrays = arrays_of(layer.name(), used);
+    if (const auto* pool = graph.find<Pool>(&graph.layers[i])) layer.descriptor = pool->window();
+    if (const auto* product = graph.find<Product>(&graph.layers[i])) {
+      layer.descriptor = product->descriptor();
+      if (graph.find<Unfolding>(&graph.layers[i]) != nullptr)
+        layer.descriptor->in_channels = layer.input.size();
+    }
     if (has_neurons(layer.spec.type)) {
       add_neurons(layer, complete(layer.spec.neuron.value_or(spec.neuron)),
-                  network.plan().timing(network.graph().stages[i].shown));
+                  graph.timing(graph.layers[i].shown));
     }
     for (const float steps : layer.values("delay"))
       layer.delay_steps.push_back(static_cast<int>(steps));
@@ -98,7 +106,7 @@ std::vector<ResolvedLayer> resolve_layers(const Model& model) {
 }
 
 Parameters initial_parameters(const NetworkSpec& network) {
-  return DeviceGraph(build_graph(network, {}), cpu::open()).initial_parameters();
+  return lower(network).initial_parameters(0);
 }
 
 }  // namespace snn

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "layers/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -55,11 +56,11 @@ std::vector<std::vector<std::size_t>> find_sources(const NetworkSpec& network) {
     const auto refuse = [&](const std::string& problem) {
       throw InputError(about_layer(network, i, problem));
     };
-    const bool late = layer.type == LayerType::feedback;
+    const bool late = definition_of(layer.type).sources == Sources::one_later;
     std::vector<std::size_t> own =
         late ? std::vector{later_source(network, i)} : earlier_sources(network, i, names);
 
-    const bool joins = layer.type == LayerType::sum || layer.type == LayerType::concat;
+    const bool joins = definition_of(layer.type).sources == Sources::several;
     if (joins && own.size() < 2)
       refuse("it needs two or more inputs.\n  Name them, as in from: [a, b].");
     if (!joins && own.size() > 1)

@@ -11,12 +11,13 @@
 #include <utility>
 
 #include "core/count_text.hpp"
-#include "core/spec.hpp"
 #include "graph/device.hpp"
-#include "graph/device_graph.hpp"
 #include "graph/event_store.hpp"
+#include "graph/executor.hpp"
+#include "graph/nodes/neurons.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
+#include "layers/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -24,17 +25,24 @@ namespace snn {
 namespace {
 
 /// Whether every weight is an integer, so that mixed precision gives the same result as fp32.
-bool is_integer(const NetworkSpec& network) {
-  return std::all_of(network.layers.begin(), network.layers.end(), [&](const LayerSpec& layer) {
-    return !has_neurons(layer.type) ||
-           derive_dynamics(layer.neuron.value_or(network.neuron), {1.0, 1}).quantized();
+bool is_integer(const Graph& graph) {
+  return std::ranges::all_of(graph.layers, [](const Layer& layer) {
+    return !layer.dynamics || layer.dynamics->quantized();
   });
 }
 
-int chunk_of(const Model& model, const SimulatorOptions& options) {
+Graph for_playback(const Model& model, const Backend& backend, const SimulatorOptions& options) {
   const int chunk = options.chunk != 0 ? options.chunk : model.network.input.steps;
   check_played_steps(chunk, "the simulator's chunk");
-  return chunk;
+  Graph graph = lower(model.network, {.steps = chunk,
+                                      .batch = options.batch,
+                                      .carry_state = true,
+                                      .record = options.record,
+                                      .real_input = options.frames,
+                                      .keep_spikes = options.count_spikes});
+  graph.options.mixed =
+      options.record.empty() && is_integer(graph) && backend.has_mixed_precision();
+  return graph;
 }
 
 /// Larger is better, and an output that has been silent scores 0.
@@ -72,14 +80,12 @@ struct Simulator::State::Impl {
 };
 
 struct Simulator::Impl {
-  DeviceGraph network;
+  Executor network;
   EventStore events;
   Index now = 0;
   Decoding decoding;
   double start_ms, stop_ms;
-  int chunk_factor;
   std::vector<std::vector<OutputTally>> counts;
-  int longest_chunk;
   // Of the last advance().
   std::optional<HostTensor> output;
   std::map<std::string, HostTensor> spikes;
@@ -87,26 +93,15 @@ struct Simulator::Impl {
   std::map<ValueId, std::vector<std::int64_t>> active;  ///< In the device's order.
 
   Impl(const Model& model, const Device& device, const SimulatorOptions& options)
-      : network(build_graph(model.network,
-                            {.steps = steps_singly(model.network) ? 1 : chunk_of(model, options),
-                             .batch = options.batch,
-                             .carry_state = true,
-                             .mixed = options.record.empty() && is_integer(model.network) &&
-                                      backend_of(device)->has_mixed_precision(),
-                             .record = options.record,
-                             .real_input = options.frames,
-                             .keep_spikes = options.count_spikes}),
-                backend_of(device)),
+      : network(for_playback(model, *backend_of(device), options), backend_of(device)),
         events(network.backend(), model.network.input),
         decoding(model.decoding),
         start_ms(model.start_ms),
-        stop_ms(model.stop_ms.value_or(1e15)),
-        chunk_factor(time_factor(model.network)),
-        longest_chunk(chunk_of(model, options)) {}
+        stop_ms(model.stop_ms.value_or(1e15)) {}
 
-  [[nodiscard]] const Stage& stage(const std::string& name) const {
+  [[nodiscard]] const Layer& layer_named(const std::string& name) const {
     std::string names;
-    for (const Stage& s : network.graph().stages) {
+    for (const Layer& s : network.graph().layers) {
       if (s.summary.name == name) return s;
       names += (names.empty() ? "" : ", ") + s.summary.name;
     }
@@ -114,12 +109,10 @@ struct Simulator::Impl {
   }
 
   [[nodiscard]] std::vector<std::size_t> state_layout() const {
-    const PlanOptions& options = network.plan().options();
+    const GraphOptions& options = network.graph().options;
     std::vector<std::size_t> layout{options.mixed ? 1U : 0U, counts.size(), active.size()};
-    for (const Value& value : network.plan().values()) layout.push_back(value.shape.size());
-    for (const Slot& slot : network.plan().slots()) {
-      if (slot.kind == Slot::Kind::state) layout.push_back(slot.carried);
-    }
+    for (const Value& value : network.graph().values()) layout.push_back(value.shape.size());
+    layout.push_back(network.state_bytes());
     return layout;
   }
 
@@ -131,26 +124,28 @@ struct Simulator::Impl {
   /// feed(input, first) writes the input of a pass, from that step of this call on.
   template <class Feed>
   void advance(std::size_t samples, Index steps, const Feed& feed) {
-    const PlanOptions& limits = network.plan().options();
-    if (steps < 1 || steps > longest_chunk || std::cmp_greater(samples, limits.batch)) {
+    const GraphOptions& limits = network.graph().options;
+    if (steps < 1 || steps > limits.steps || std::cmp_greater(samples, limits.batch)) {
       throw InputError(fmt::format(
           "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
-          steps, samples, longest_chunk, limits.batch));
+          steps, samples, limits.steps, limits.batch));
     }
+    const int chunk_factor = network.graph().time_factor();
     if (now % chunk_factor != 0) {
       throw InputError(fmt::format(
           "cannot go on after {} steps: this network decimates time, and takes {} steps at a time.",
           now, chunk_factor));
     }
     forget_recordings();
-    const auto length = static_cast<int>(min<Index>(steps, limits.steps));
+    const auto length = static_cast<int>(min<Index>(steps, limits.chunk));
     for (Index first = 0; first < steps; first += length) {
-      Pass pass = network.pass(Mode::inference, length);
-      feed(pass.value(network.graph().input), first);
-      network.forward(Mode::inference, length);
-      collect(pass);
+      Context ctx = network.context(Mode::inference, length);
+      feed(ctx.value(network.graph().input), first);
+      network.launch("forward", length,
+                     [this, length] { network.forward(Mode::inference, length); });
+      collect(ctx);
       for (auto& [id, totals] : active)
-        read(pass.value(id), id).count_active(static_cast<int>(samples), totals);
+        read(ctx.value(id), id).count_active(static_cast<int>(samples), totals);
       network.carry(length);
       now += length;
     }
@@ -163,15 +158,15 @@ struct Simulator::Impl {
   }
 
   [[nodiscard]] HostTensor read(const Tensor& tensor, ValueId like) const {
-    return {network.backend(), tensor, network.plan()[like].shape};
+    return {network.backend(), tensor, network.graph()[like].shape};
   }
 
-  void collect(Pass& pass) {
+  void collect(Context& ctx) {
     const ValueId last = network.graph().output;
-    HostTensor result = read(pass.value(last), last);
+    HostTensor result = read(ctx.value(last), last);
     const auto step_at = [&](double ms) {
-      return std::llrint(ms / network.plan().timing(last).dt_ms) -
-             now / network.plan()[last].info.time_factor;
+      return std::llrint(ms / network.graph().timing(last).dt_ms) -
+             now / network.graph()[last].time_factor;
     };
     for (int b = 0; b < std::ssize(counts); ++b)
       result.add_up(b, step_at(start_ms), step_at(stop_ms), counts[b]);
@@ -181,18 +176,18 @@ struct Simulator::Impl {
       output = std::move(result);
     }
     std::set<std::string> seen;
-    for (const std::string& name : network.plan().options().record) {
+    for (const std::string& name : network.graph().options.record) {
       if (!seen.insert(name).second) continue;
-      const Stage& s = stage(name);
-      keep(spikes, name, read(pass.value(s.shown), s.shown));
-      if (s.neurons != nullptr) keep(voltages, name, read(s.neurons->voltage(pass), s.shown));
+      const Layer& s = layer_named(name);
+      keep(spikes, name, read(ctx.value(s.shown), s.shown));
+      if (s.neurons != nullptr) keep(voltages, name, read(s.neurons->voltage(ctx), s.shown));
     }
   }
 
   [[nodiscard]] Array recorded(const std::map<std::string, HostTensor>& tensors,
                                const std::string& layer, int sample, const char* what) const {
     check_sample(sample);
-    const Shape shape = stage(layer).summary.shape;
+    const Shape shape = layer_named(layer).summary.shape;
     const auto found = tensors.find(layer);
     if (found == tensors.end()) {
       throw InputError(fmt::format("no {} of layer \"{}\" have been recorded.", what, layer));
@@ -206,7 +201,7 @@ struct Simulator::Impl {
 Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options)
     : impl_(std::make_unique<Impl>(model, device, options)) {
   if (!options.frames) require_dt(model);
-  for (const std::string& name : options.record) static_cast<void>(impl_->stage(name));
+  for (const std::string& name : options.record) static_cast<void>(impl_->layer_named(name));
   impl_->network.allocate();
   impl_->network.load(model.parameters);
   reset();
@@ -217,23 +212,23 @@ Simulator& Simulator::operator=(Simulator&& other) noexcept = default;
 Simulator::~Simulator() = default;
 
 void Simulator::reset() {
-  DeviceGraph& network = impl_->network;
+  Executor& network = impl_->network;
   network.reset();
   impl_->now = 0;
   restart_counts();
   impl_->forget_recordings();
-  if (!network.plan().options().keep_spikes) return;
+  if (!network.graph().options.keep_spikes) return;
   const auto clear = [&](ValueId id) {
-    impl_->active[id].assign(network.plan()[id].shape.size(), 0);
+    impl_->active[id].assign(network.graph()[id].shape.size(), 0);
   };
   clear(network.graph().input);
-  for (const Stage& stage : network.graph().stages) clear(stage.counted());
+  for (const Layer& own : network.graph().layers) clear(own.counted());
 }
 
 void Simulator::restart_counts() {
-  const DeviceGraph& network = impl_->network;
-  const int outputs = network.plan()[network.graph().output].shape.size();
-  impl_->counts.assign(network.plan().options().batch, std::vector<OutputTally>(outputs));
+  const Executor& network = impl_->network;
+  const int outputs = network.graph()[network.graph().output].shape.size();
+  impl_->counts.assign(network.graph().options.batch, std::vector<OutputTally>(outputs));
 }
 
 Simulator::State Simulator::state() const {
@@ -262,7 +257,7 @@ void Simulator::set_state(const State& state) {
 }
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
-  if (impl_->network.plan().options().real_input)
+  if (impl_->network.graph().options.real_input)
     throw InputError("this simulator plays frames; call advance_frames().");
   impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
     if (impl_->now == 0) std::ranges::for_each(samples, EventStore::check_order);
@@ -271,10 +266,10 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
 }
 
 void Simulator::advance_frames(std::span<const Array> frames) {
-  DeviceGraph& network = impl_->network;
-  if (!network.plan().options().real_input)
+  Executor& network = impl_->network;
+  if (!network.graph().options.real_input)
     throw InputError("this simulator plays events; set SimulatorOptions::frames.");
-  const Shape shape = network.plan().input().shape;
+  const Shape shape = network.graph().input_spec.shape;
   const Index steps = frames.empty() ? 0 : std::ssize(frames[0].values) / shape.size();
   for (const Array& array : frames) {
     const std::vector<std::int64_t> wanted{steps, shape.channels, shape.height, shape.width};
@@ -296,21 +291,21 @@ Array Simulator::output(int sample) const {
   impl_->check_sample(sample);
   if (!impl_->output) throw InputError("nothing has been played yet.");
   Array array = impl_->output->sample(sample);
-  const Shape shape = impl_->network.graph().stages.back().summary.shape;
+  const Shape shape = impl_->network.graph().layers.back().summary.shape;
   array.shape = {array.shape[0], shape.channels, shape.height, shape.width};
   return array;
 }
 
 std::vector<std::int64_t> Simulator::spike_counts(const std::string& layer) const {
   const Graph& graph = impl_->network.graph();
-  const auto named = [&](const Stage& stage) { return stage.summary.name == layer; };
-  const bool input = layer == "input" && std::ranges::none_of(graph.stages, named);
-  const auto found = impl_->active.find(input ? graph.input : impl_->stage(layer).counted());
+  const auto named = [&](const Layer& own) { return own.summary.name == layer; };
+  const bool input = layer == "input" && std::ranges::none_of(graph.layers, named);
+  const auto found = impl_->active.find(input ? graph.input : impl_->layer_named(layer).counted());
   if (found == impl_->active.end())
     throw InputError("spikes have not been counted; set SimulatorOptions::count_spikes.");
   std::vector<std::int64_t> counts(found->second.size());
   for (int i = 0; i < std::ssize(counts); ++i)
-    counts[i] = found->second[stored_index(graph.plan[found->first].shape, i)];
+    counts[i] = found->second[stored_index(graph[found->first].shape, i)];
   return counts;
 }
 

@@ -7,15 +7,15 @@
 
 namespace snn {
 
-/// Scales some weights of a stage, by up to 4096 either way, until it fires at about `rate` or at
+/// Scales some weights of a layer, by up to 4096 either way, until it fires at about `rate` or at
 /// its own rate. Returns the factor.
-double fit_firing_rate(Probe& probe, const Stage& stage, std::span<const ParameterId> weights,
+double fit_firing_rate(Probe& probe, const Layer& layer, std::span<const ParameterId> weights,
                        double rate);
 
 /// Does so for each layer in turn that has no weight_scale, and whose weights are not `given`.
 void fit_firing_rates(Probe probe, double rate, const Parameters& given = {});
 
-/// Whether fit_firing_rates() scales this stage.
-bool is_fitted(const Plan& plan, const Stage& stage, const Parameters& given);
+/// Whether fit_firing_rates() scales this layer.
+bool is_fitted(const Graph& graph, const Layer& layer, const Parameters& given);
 
 }  // namespace snn

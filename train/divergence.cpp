@@ -33,8 +33,8 @@ std::string gradient_of(const std::string& layer) {
   return fmt::format("the gradient of layer \"{}\"", layer);
 }
 
-void require_finite(const Checkpoint& state, const Plan& plan) {
-  for (const Parameter& parameter : plan.parameters()) {
+void require_finite(const Checkpoint& state, const Graph& graph) {
+  for (const Parameter& parameter : graph.parameters()) {
     const auto check = [&](const Parameters& arrays, const char* whose) {
       const std::vector<float>& values = arrays.at(parameter.name()).values;
       if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;

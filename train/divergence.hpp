@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "graph/plan.hpp"
+#include "graph/graph.hpp"
 #include "snn/checkpoint.hpp"
 
 namespace snn {
@@ -17,6 +17,6 @@ std::string feedback_advice(const NetworkSpec& network);
 
 /// Finite gradients can still overflow a weight or a moment, and a surrogate that is 0 far from the
 /// threshold hides that from the next gradients.
-void require_finite(const Checkpoint& state, const Plan& plan);
+void require_finite(const Checkpoint& state, const Graph& graph);
 
 }  // namespace snn

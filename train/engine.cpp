@@ -2,12 +2,15 @@
 
 #include <utility>
 
+#include <algorithm>
+#include <array>
+
 #include "train/footprint.hpp"
 
 namespace snn {
 namespace {
 
-DeviceGraph allocated(DeviceGraph network) {
+Executor allocated(Executor network) {
   network.allocate();
   return network;
 }
@@ -20,8 +23,8 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       link_(ranks, *backend),
       shard_(config.training, ranks.rank(), ranks.size()),
       events_(*backend, config.network.input),
-      backprop_(network_, events_),
-      loss_(config.training.loss, network_, samples),
+      targets_(config.training.loss, network_.graph().timing(network_.graph().output),
+               shard_.batch_slots(), *backend, samples),
       gradient_sum_(network_, shard_.parts(), link_.collective()),
       optimizer_(config.training.optimizer, network_),
       batch_(config.training.batch),
@@ -35,15 +38,14 @@ void Engine::store_events(const Config& config, const std::vector<const Sample*>
   const InputSpec& input = config.network.input;
   const Ranks& ranks = link_.ranks();
   std::vector<std::span<const Spike>> inputs;
-  const AugmentSpec& augment = config.training.augment;
-  const bool moves_in_time = augment.crop || augment.stretch > 0 || augment.jitter_ms > 0;
+  events_.augment(config.training.augment, config.training.seed, training_samples);
   std::size_t events = 0;
   double binned = 0;
   for (const Sample* sample : samples) {
     if (std::ssize(inputs) % ranks.size() == ranks.rank()) EventStore::check_order(*sample);
     const std::span<const Spike> within = events_.between(*sample, 0, input.steps);
-    inputs.push_back(moves_in_time && std::ssize(inputs) < training_samples ? sample->input
-                                                                            : within);
+    inputs.push_back(std::ssize(inputs) < training_samples ? events_.for_training(*sample)
+                                                           : within);
     binned += static_cast<double>(within.size());
     events += inputs.back().size();
   }
@@ -67,11 +69,6 @@ void Engine::store_events(const Config& config, const std::vector<const Sample*>
                   fits(shard_events + shard_events / 4) ? Place::device : Place::host,
                   shard_.batch_slots(), on_gpu && fits(events) ? events : 0);
   }
-  events_.augment(augment, config.training.seed, training_samples);
-}
-
-ops::Batch Engine::batch(int ahead) {
-  return {order_.data() + Index{ahead} * shard_.batch_slots(), network_.clock().data()};
 }
 
 void Engine::begin(const std::vector<int>& order, std::int64_t step, double learning_rate) {
@@ -82,34 +79,18 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
     if (positions_[i] >= 0) own[i] = order[positions_[i]];
   }
   network_.backend().synchronize();
-  if (link_.ranks().size() > 1 && events_.hold(own)) forget_steps();
-  if (own.size() > order_.size()) {
-    forget_steps();
-    order_ = {network_.backend(), own.size()};
-    outcomes_ = {network_.backend(), own.size()};
-    network_.follow(order_.data());
-  }
-  order_.upload(own);
+  if (link_.ranks().size() > 1 && events_.hold(own)) network_.forget_captures();
+  network_.set_order(own);  // A longer order also drops the captures.
+  if (own.size() > outcomes_.size()) outcomes_ = {network_.backend(), own.size()};
+  network_.set_targets(targets_.view(outcomes_.data()));
   start_ = {.step = step,
             .learning_rate = static_cast<float>(learning_rate),
             .last_step = last_step_,
             .first_batch_slot = shard_.first()};
   network_.clock().upload({start_});
   network_.spike_counts().clear();
-  events_.stage(batch());
-  backprop_.load(batch());
-}
-
-void Engine::expect(const std::vector<LayerValue>& firing_rates) {
-  std::vector<double> densities{input_density_};
-  for (const LayerValue& rate : firing_rates) densities.push_back(rate.value);
-  densities.resize(network_.plan().activities(), DeviceGraph::usual_density);
-  if (network_.expect_densities(densities)) forget_steps();
-}
-
-void Engine::forget_steps() {
-  network_.backend().synchronize();
-  graphs_ = {};
+  events_.stage(network_.batch());
+  bin(network_.input(), 0);
 }
 
 void Engine::step(bool training) {
@@ -123,28 +104,28 @@ void Engine::run(Job job) {
     enqueue(job);
     return;
   }
-  if (!graphs_[job]) graphs_[job] = network_.backend().capture([this, job] { enqueue(job); });
-  graphs_[job]->launch();
+  constexpr std::array<std::string_view, 3> names{"score", "gather", "update"};
+  network_.launch(names.at(job), 0, [this, job] { enqueue(job); });
 }
 
 // A step finds its batch already binned, and bins the next one beside its update.
 void Engine::enqueue(Job job) {
   Backend& backend = network_.backend();
   const bool training = job != scoring;
-  const bool early_stage = events_.streamed() && !network_.plan().options().recomputing();
+  const bool early_stage = events_.streamed() && !network_.graph().options.recomputing();
   if (job == updating) backend.on_side_stream(0, [&] { optimizer_.compute_bias_correction(); });
-  if (early_stage) backend.on_side_stream(0, [&] { events_.stage(batch(1)); });
-  backprop_.forward(batch(), training);
-  loss_.evaluate(batch(), backprop_.output(training), training ? backprop_.d_output() : Tensor{},
-                 outcomes_.data());
-  if (training) backprop_.backward(batch(), job == updating ? gradient_sum_.finisher() : nullptr);
+  if (early_stage) backend.on_side_stream(0, [&] { events_.stage(network_.batch(1)); });
+  const Executor::Feed feed = [this](const Tensor& input, int first) { bin(input, first); };
+  targets_.bin(network_.batch());
+  network_.forward(training ? Mode::training : Mode::inference, 0, feed);
+  if (training) network_.backward(0, feed, job == updating ? gradient_sum_.finisher() : nullptr);
   backend.join();
   backend.on_side_stream(0, [&] {
     const int parts = job == updating ? 1 - shard_.parts() : static_cast<int>(training);
     backend.run(ops::Advance{network_.clock().data(), shard_.batch_slots(), job == updating ? 1 : 0,
                              parts * shard_.part()});
-    if (!early_stage) events_.stage(batch());
-    backprop_.load(batch());
+    if (!early_stage) events_.stage(network_.batch());
+    bin(network_.input(), 0);
   });
   if (job == gathering) gradient_sum_.keep();
   if (job == updating) optimizer_.update();
@@ -166,36 +147,12 @@ std::vector<ops::Outcome> Engine::outcomes() const {
   return all;
 }
 
-std::vector<double> Engine::spike_counts() {
-  const std::vector<std::uint64_t> own = network_.spike_counts().download();
-  std::vector<double> counts(own.begin(), own.end());
-  link_.sum(counts);
-  return counts;
-}
-
 std::vector<LayerValue> Engine::spikes() {
-  const std::vector<double> counts = spike_counts();
-  std::vector<LayerValue> spikes;
-  for (const Stage& stage : network_.graph().stages) {
-    if (!stage.fires()) continue;
-    spikes.push_back({stage.summary.name, counts[network_.plan()[stage.counted()].info.activity]});
-  }
-  return spikes;
-}
-
-double Engine::firing_rate(const Stage& stage, double spikes, std::size_t samples) const {
-  const InputSpec timing = network_.plan().timing(stage.neurons->spikes());
-  return spikes / (static_cast<double>(samples) * timing.steps) / timing.shape.size();
-}
-
-std::vector<LayerValue> Engine::firing_rates(std::vector<LayerValue> spikes,
-                                             std::size_t samples) const {
-  auto next = spikes.begin();
-  for (const Stage& stage : network_.graph().stages) {
-    if (!stage.fires()) continue;
-    next->value = firing_rate(stage, next->value, samples);
-    ++next;
-  }
+  std::vector<LayerValue> spikes = network_.spikes();
+  std::vector<double> counts(spikes.size());
+  std::ranges::transform(spikes, counts.begin(), &LayerValue::value);
+  if (!counts.empty()) link_.sum(counts);
+  for (std::size_t i = 0; i < counts.size(); ++i) spikes[i].value = counts[i];
   return spikes;
 }
 
@@ -212,11 +169,11 @@ Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t ste
     }
   };
   const auto load = [this](int first_step, const Tensor& input) {
-    if (first_step == 0) events_.stage(batch());
-    events_.bin(batch(), input, first_step);
+    if (first_step == 0) events_.stage(network_.batch());
+    bin(input, first_step);
   };
   return {network_,
-          {network_.plan().input().steps, batch_, shard_.parts(), select, load,
+          {network_.graph().input_spec.steps, batch_, shard_.parts(), select, load,
            [this](std::span<double> numbers) { link_.sum(numbers); }}};
 }
 

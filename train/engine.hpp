@@ -1,25 +1,23 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "graph/device_graph.hpp"
 #include "graph/event_store.hpp"
+#include "graph/executor.hpp"
 #include "snn/checkpoint.hpp"
-#include "train/checkpointed_backprop.hpp"
 #include "train/distributed/gradient_sum.hpp"
 #include "train/distributed/link.hpp"
 #include "train/distributed/shard.hpp"
-#include "train/loss.hpp"
 #include "train/probe.hpp"
+#include "train/targets.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
 
-/// Everything of a run that is on the device, and its captured steps. It takes and gives whole
+/// The data, optimizer and steps of a Trainer, on the device. It takes and gives whole
 /// batches, of which it works on its Shard; in a job, every rank makes the same calls.
 class Engine {
  public:
@@ -38,39 +36,36 @@ class Engine {
   [[nodiscard]] std::vector<ops::Outcome> outcomes() const;
   /// Of each layer that fires, in the training steps since begin().
   [[nodiscard]] std::vector<LayerValue> spikes();
-  /// From such counts, over this many samples.
-  [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes,
-                                                     std::size_t samples) const;
   /// Begins with one full batch of `samples`, from position `first` on and wrapping around, and
   /// returns a probe of that batch. The probe is valid until the next begin().
   [[nodiscard]] Probe probe(const std::vector<int>& samples, int first = 0, std::int64_t step = 0);
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
-  void expect(const std::vector<LayerValue>& firing_rates);
+  void expect(const std::vector<LayerValue>& firing_rates) {
+    network_.expect(input_density_, firing_rates);
+  }
 
-  [[nodiscard]] DeviceGraph& network() { return network_; }
+  [[nodiscard]] Executor& network() { return network_; }
   [[nodiscard]] Updater& optimizer() { return optimizer_; }
   [[nodiscard]] const Link& link() const { return link_; }
 
  private:
   /// What is done with one part of a batch.
-  enum Job : std::uint8_t { scoring, gathering, updating, jobs };
+  enum Job : std::uint8_t { scoring, gathering, updating };
 
   void store_events(const Config& config, const std::vector<const Sample*>& samples,
                     int training_samples);
-  [[nodiscard]] ops::Batch batch(int ahead = 0);
-  /// By ValueInfo::activity, over all ranks.
-  [[nodiscard]] std::vector<double> spike_counts();
-  [[nodiscard]] double firing_rate(const Stage& stage, double spikes, std::size_t samples) const;
+  /// Enqueues the binning of the present batch, from one of its steps on.
+  void bin(const Tensor& input, int first_step) const {
+    events_.bin(network_.batch(), input, first_step);
+  }
   void run(Job job);
   void enqueue(Job job);
-  void forget_steps();
 
-  DeviceGraph network_;
+  Executor network_;
   Link link_;
   Shard shard_;
   EventStore events_;
-  CheckpointedBackprop backprop_;
-  Loss loss_;
+  Targets targets_;
   GradientSum gradient_sum_;
   Updater optimizer_;
   int batch_;
@@ -78,10 +73,8 @@ class Engine {
   double input_density_ = 0;
   ops::Clock start_;            ///< As begin() set it.
   std::size_t length_ = 0;      ///< Of the order.
-  std::vector<int> positions_;  ///< In the order, of each batch slot of `order_`.
-  Buffer<int> order_;
+  std::vector<int> positions_;  ///< In the order, of each of this rank's batch slots.
   Buffer<ops::Outcome> outcomes_;
-  std::array<std::unique_ptr<CapturedGraph>, jobs> graphs_;
 };
 
 }  // namespace snn

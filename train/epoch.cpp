@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/spec.hpp"
+#include "snn/classifier.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -23,7 +24,7 @@ EpochPlan::EpochPlan(const TrainingSpec& training, const Dataset& data)
     samples_[split] = std::ssize(*samples);
     for (const Sample& sample : *samples) {
       // A regression predicts no class, so its labels give no accuracy.
-      labels_.push_back(training.loss.type == LossType::mse ? -1 : sample.label);
+      labels_.push_back(decoding_of(training.loss) == Decoding::values ? -1 : sample.label);
       labelled_[split] += labels_.back() >= 0 ? 1 : 0;
     }
     ++split;

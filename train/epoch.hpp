@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/ops.hpp"
+#include "losses/signals.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/dataset.hpp"
 

@@ -7,12 +7,9 @@
 
 #include "core/config_limits.hpp"
 #include "layers/lower.hpp"
-#include "layers/sources.hpp"
 #include "snn/error.hpp"
-#include "train/checkpointed_backprop.hpp"
 #include "train/distributed/gradient_sum.hpp"
 #include "train/distributed/shard.hpp"
-#include "train/loss.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
@@ -36,27 +33,6 @@ std::optional<int> largest_fitting(int highest, const Fits& fits) {
     }
   }
   return fitting > 0 ? std::optional(fitting) : std::nullopt;
-}
-
-/// The first layer that takes a mean over the batch in training.
-std::optional<std::size_t> first_batch_norm(const NetworkSpec& network) {
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    if (network.layers[i].norm == Norm::mean && !network.layers[i].frozen) return i;
-  }
-  return std::nullopt;
-}
-
-/// Adds the advice of micro-batches to an error that they would cure.
-DeviceGraph plan_graph(const Config& config, PlanOptions options,
-                       const std::shared_ptr<Backend>& backend) {
-  try {
-    return {build_graph(config.network, options), backend, config.training.seed};
-  } catch (const InputError& error) {
-    if (first_batch_norm(config.network)) throw;
-    options.batch = 1;
-    build_graph(config.network, options);  // Throws if the batch is not at fault.
-    throw InputError(fmt::format("{} Or set training.micro_batches.", error.what()));
-  }
 }
 
 /// Tries a config with other settings.
@@ -117,44 +93,23 @@ struct Search {
 
 }  // namespace
 
-DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& backend,
-                          int ranks) {
+Executor plan_training(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
   check_settings(config);
   const TrainingSpec& training = config.training;
   const Shard shard(training, 0, ranks);
-  const std::optional<std::size_t> norm = first_batch_norm(config.network);
-  if (norm && shard.parts() > 1) {
-    throw InputError(about_layer(
-        config.network, *norm,
-        fmt::format(
-            "its norm needs the mean of a whole batch, which training.micro_batches={} "
-            "cuts into parts.\n  Set training.micro_batches=1, with a smaller batch or more "
-            "ranks if memory is short; or use the norm fixed_mean.",
-            training.micro_batches)));
-  }
-  if (norm && steps_singly(config.network)) {
-    throw InputError(about_layer(config.network, *norm,
-                                 "its norm needs the mean of whole samples, but a network with "
-                                 "feedback takes one step at a time.\n  Use the norm fixed_mean."));
-  }
-  const int steps = config.network.input.steps;
-  const int factor = time_factor(config.network);
-  const int wanted = steps_singly(config.network) ? 1 : training.recompute_steps;
-  const int chunk = ceil_div(min(wanted, steps), factor) * factor;
-  const bool chunked = chunk > 0 && chunk < steps;
-  DeviceGraph network =
-      plan_graph(config,
-                 {.steps = chunked ? chunk : steps,
-                  .batch = shard.batch_slots(),
-                  .training = true,
-                  .carry_state = chunked,
-                  .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
-                  .exact_gradient = training.gradient_kernel == GradientKernel::exact,
-                  .rate_weight = training.rate_penalty.weight,
-                  .rate_target = training.rate_penalty.target,
-                  .padded = shard.padded()},
-                 backend);
-  if (!network.plan()[network.graph().output].info.requires_gradient) {
+  const GraphOptions options{
+      .steps = config.network.input.steps,
+      .chunk = training.recompute_steps,
+      .batch = shard.batch_slots(),
+      .training = true,
+      .mixed = training.precision != Precision::fp32 && backend->has_mixed_precision(),
+      .exact_gradient = training.gradient_kernel == GradientKernel::exact,
+      .rate_penalty = training.rate_penalty,
+      .loss = training.loss,
+      .padded = shard.padded(),
+      .micro_batches = shard.parts()};
+  Executor network(lower(config.network, options), backend, training.seed);
+  if (!network.graph()[network.graph().output].requires_gradient) {
     throw InputError(
         "the network has nothing to learn.\n  Add a dense or conv layer that is not frozen.");
   }
@@ -163,9 +118,8 @@ DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& 
 
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
   const TrainingSpec& training = config.training;
-  const DeviceGraph network = plan_training(config, backend, ranks);
-  return network.bytes() + CheckpointedBackprop::bytes(network) +
-         Loss::bytes(training.loss, network) + Updater::bytes(training.optimizer, network) +
+  const Executor network = plan_training(config, backend, ranks);
+  return network.bytes() + Updater::bytes(training.optimizer, network) +
          GradientSum::bytes(network, Shard(training, 0, ranks).parts());
 }
 

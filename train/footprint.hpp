@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <memory>
 
-#include "graph/device_graph.hpp"
+#include "graph/executor.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
 
 /// For one of so many ranks. Throws InputError if the network has nothing to learn.
-DeviceGraph plan_training(const Config& config, const std::shared_ptr<Backend>& backend, int ranks);
+Executor plan_training(const Config& config, const std::shared_ptr<Backend>& backend, int ranks);
 
 /// The device memory of an Engine, the samples aside.
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks);

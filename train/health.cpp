@@ -6,6 +6,8 @@
 #include <bit>
 
 #include "core/spec.hpp"
+#include "graph/nodes/product.hpp"
+#include "layers/registry.hpp"
 #include "train/divergence.hpp"
 
 namespace snn {
@@ -22,9 +24,8 @@ bool is_sigma_delta(const NetworkSpec& network, const std::string& layer) {
 
 /// Whether the layer's own weights decide which of its neurons fire. A kwta layer is meant to have
 /// few winners.
-bool may_die(const Stage& stage) {
-  const LayerType type = stage.summary.type;
-  return stage.fires() && (type <= LayerType::conv_transpose || type == LayerType::recurrent);
+bool may_die(const Graph& graph, const Layer& layer) {
+  return layer.fires() && !layer.own_rate && graph.find<Product>(&layer) != nullptr;
 }
 
 }  // namespace
@@ -82,13 +83,13 @@ void HealthWatch::check_neurons(const EpochResult& result, Engine& engine, const
                                 std::int64_t step, std::vector<std::string>& warnings) {
   constexpr double mostly = 0.75;
   constexpr int enough_samples = 256;
-  const std::vector<Stage>& stages = engine.network().graph().stages;
-  std::vector<std::vector<double>> fired(stages.size());
+  const std::vector<Layer>& layers = engine.network().graph().layers;
+  std::vector<std::vector<double>> fired(layers.size());
   auto rate = result.firing_rates.begin();
-  for (std::size_t i = 0; i < stages.size(); ++i) {
-    const bool silent = stages[i].fires() && (rate++)->value == 0;  // It has its own warning.
-    if (may_die(stages[i]) && !silent)
-      fired[i].resize(engine.network().plan()[stages[i].neurons->spikes()].shape.channels);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const bool silent = layers[i].fires() && (rate++)->value == 0;  // It has its own warning.
+    if (may_die(engine.network().graph(), layers[i]) && !silent)
+      fired[i].resize(engine.network().graph()[layers[i].spikes].shape.channels);
   }
   const auto doubtful = [](const std::vector<double>& channels) { return !channels.empty(); };
   const int batch = config_.training.batch;
@@ -104,13 +105,14 @@ void HealthWatch::check_neurons(const EpochResult& result, Engine& engine, const
   }
   const auto first = std::ranges::find_if(fired, doubtful);
   if (first == fired.end() || !is_new(Trouble::dead_neurons)) return;
-  const LayerSummary& layer = stages[first - fired.begin()].summary;
+  const LayerSummary& summary = layers[first - fired.begin()].summary;
   warnings.push_back(fmt::format(
       "layer \"{}\" is mostly dead: after epoch {}, {} of its {} {} never fire on {} training "
       "samples.\n  If training did this, lower the learning rate. Otherwise raise "
       "training.initial_rate or the layer's weight_scale, or give it \"norm: mean\".",
-      layer.name, result.epoch, std::ranges::count(*first, 0.0), first->size(),
-      is_dense(layer.type) ? "neurons" : "channels", min(seen, plan.training_samples())));
+      summary.name, result.epoch, std::ranges::count(*first, 0.0), first->size(),
+      summary.shape.channels == summary.shape.size() ? "neurons" : "channels",
+      min(seen, plan.training_samples())));
 }
 
 std::vector<std::string> HealthWatch::check_epoch(const EpochResult& result, Engine& engine,

@@ -16,7 +16,7 @@
 #include "graph/views.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
-#include "train/passes.hpp"
+#include "train/custom_loop.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
@@ -32,8 +32,12 @@ std::vector<std::int64_t> signal_shape(int steps, int batch, const Shape& shape)
   return {steps, batch, shape.channels, shape.height, shape.width};
 }
 
-NetworkSpec checked(NetworkSpec spec) {
-  check_settings({spec, {}, {}});
+NetworkSpec checked(NetworkSpec spec, const NetworkOptions& options) {
+  Config config{spec, {}, {}};
+  config.training.recompute_steps = options.recompute_steps;
+  config.training.rate_penalty = options.rate_penalty;
+  config.training.augment = options.augment;
+  check_settings(config);
   return spec;
 }
 
@@ -54,35 +58,50 @@ ParameterInfo describe(const Parameter& p) {
 }  // namespace
 
 struct Network::Impl {
-  Passes passes;
-  DeviceGraph& graph = passes.graph();
-  EventStore events{graph.backend(), passes.spec().input};
+  CustomLoop loop;
+  Executor& executor = loop.executor();
+  EventStore events{executor.backend(), loop.spec().input};
   ViewPort port;
-  Buffer<Word> graded{graph.backend(), 1};  ///< See ops::Import.
+  bool augments;
+  Buffer<Word> graded{executor.backend(), 1};  ///< See ops::Import.
   bool has_had_numbers = false;
-  Model origin{passes.spec(), {}};  ///< Without its parameters.
+  Model origin{loop.spec(), {}};  ///< Without its parameters.
   std::vector<ParameterInfo> info;
   std::map<std::string, Buffer<int>> places;  ///< See ops::Reorder; made on first use.
 
   Impl(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
-      : passes(spec, device, options), port(device) {
-    for (const Parameter& parameter : graph.plan().parameters())
+      : loop(spec, device, options), port(device), augments(options.augment != AugmentSpec{}) {
+    events.augment(options.augment, options.seed, std::numeric_limits<int>::max());
+    for (const Parameter& parameter : executor.graph().parameters())
       info.push_back(describe(parameter));
   }
 
-  [[nodiscard]] Shape output_shape() const { return graph.plan()[graph.graph().output].shape; }
+  [[nodiscard]] Shape output_shape() const {
+    return executor.graph()[executor.graph().output].shape;
+  }
+
+  void bin(std::span<const Sample> samples, const Tensor& input, bool training) {
+    if (!training || !augments) {
+      events.bin_samples(samples, input, 0);
+      return;
+    }
+    std::vector<std::span<const Spike>> inputs;
+    for (const Sample& sample : samples) inputs.push_back(events.for_training(sample));
+    events.assign(inputs, input.features);
+    events.bin(executor.batch(), input);
+  }
 
   void write_signal(const Tensor& from, const Shape& shape, const char* what, const ArrayView& to) {
-    check_signal(to, what, shape, from.steps, passes.last().batch);
+    check_signal(to, what, shape, from.steps, loop.last().batch);
     port.write(to, ViewPort::Kind::signal, [&](const ops::Strided& own) {
-      graph.backend().run(ops::Export{from, shape, own});
+      executor.backend().run(ops::Export{from, shape, own});
     });
   }
 
   void read_signal(const ArrayView& from, const Shape& shape, const Tensor& to,
                    Word* check = nullptr) {
     port.read(from, ViewPort::Kind::signal, [&](const ops::Strided& own) {
-      graph.backend().run(ops::Import{own, shape, to, check});
+      executor.backend().run(ops::Import{own, shape, to, check});
     });
   }
 
@@ -99,7 +118,7 @@ struct Network::Impl {
       throw InputError(fmt::format("the parameter \"{}\" has shape [{}], and the array [{}].", name,
                                    fmt::join(found->shape, ", "), fmt::join(like.shape, ", ")));
     }
-    return graph.plan().parameters()[found - info.begin()];
+    return executor.graph().parameters()[found - info.begin()];
   }
 
   const int* places_of(const Parameter& parameter) {
@@ -108,27 +127,27 @@ struct Network::Impl {
     if (own.size() == 0) {
       std::vector<int> list(parameter.count());
       for (Index i = 0; i < parameter.count(); ++i) list[i] = static_cast<int>(parameter.stored(i));
-      own = {graph.backend(), list};
+      own = {executor.backend(), list};
     }
     return own.data();
   }
 
   void copy(const Parameter& parameter, Buffer<float>& flat, const ArrayView& array, bool inward) {
     const auto reorder = [&](const ops::Strided& own) {
-      graph.backend().run(ops::Reorder{own, places_of(parameter), flat.data() + parameter.offset,
-                                       parameter.count(), inward});
+      executor.backend().run(ops::Reorder{own, places_of(parameter), flat.data() + parameter.offset,
+                                          parameter.count(), inward});
     };
     inward ? port.read(array, ViewPort::Kind::parameter, reorder)
            : port.write(array, ViewPort::Kind::parameter, reorder);
   }
 
   void require_gradients() const {
-    if (!passes.has_gradients()) throw InputError("there are no gradients before backward().");
+    if (!loop.has_gradients()) throw InputError("there are no gradients before backward().");
   }
 };
 
 Network::Network(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
-    : impl_(std::make_shared<Impl>(checked(spec), device, options)) {}
+    : impl_(std::make_shared<Impl>(checked(spec, options), device, options)) {}
 Network::Network(Network&& other) noexcept = default;
 Network& Network::operator=(Network&& other) noexcept = default;
 Network::~Network() = default;
@@ -148,27 +167,27 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
   require_dt(impl_->origin);
   std::ranges::for_each(samples, EventStore::check_order);
-  impl_->passes.forward({impl_->passes.spec().input.steps, static_cast<int>(samples.size()), false,
-                         options.input_gradient, options.training},
-                        [&](const Tensor& input) {
-                          impl_->events.bin_samples(samples, input, 0);
-                          return true;
-                        });
+  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()), false,
+                       options.input_gradient, options.training},
+                      [&](const Tensor& input) {
+                        impl_->bin(samples, input, options.training);
+                        return true;
+                      });
 }
 
 void Network::forward(const ArrayView& input, const ForwardOptions& options) {
-  const Shape shape = impl_->passes.spec().input.shape;
+  const Shape shape = impl_->loop.spec().input.shape;
   check_signal(input, "the input", shape);
   const bool known = options.spikes.has_value() || input.element == Element::boolean;
   const auto run_forward = [&](bool spikes, bool check) {
-    return impl_->passes.forward(
-        {static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]), !spikes,
-         options.input_gradient, options.training},
-        [&](const Tensor& to) {
-          if (check) impl_->graded.clear();
-          impl_->read_signal(input, shape, to, check ? impl_->graded.data() : nullptr);
-          return !check || impl_->graded.download()[0] == 0;
-        });
+    return impl_->loop.forward({static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]),
+                                !spikes, options.input_gradient, options.training},
+                               [&](const Tensor& to) {
+                                 if (check) impl_->graded.clear();
+                                 impl_->read_signal(input, shape, to,
+                                                    check ? impl_->graded.data() : nullptr);
+                                 return !check || impl_->graded.download()[0] == 0;
+                               });
   };
   if (known) {
     run_forward(options.spikes.value_or(true), false);
@@ -179,8 +198,8 @@ void Network::forward(const ArrayView& input, const ForwardOptions& options) {
 }
 
 std::vector<std::int64_t> Network::output_shape() const {
-  return signal_shape(impl_->passes.output().steps, impl_->passes.last().batch,
-                      impl_->graph.graph().stages.back().summary.shape);
+  return signal_shape(impl_->loop.output().steps, impl_->loop.last().batch,
+                      impl_->executor.graph().layers.back().summary.shape);
 }
 
 Array Network::output() const {
@@ -190,46 +209,45 @@ Array Network::output() const {
 }
 
 void Network::output(const ArrayView& to) const {
-  impl_->write_signal(impl_->passes.output(), impl_->output_shape(), "the array for the output",
-                      to);
+  impl_->write_signal(impl_->loop.output(), impl_->output_shape(), "the array for the output", to);
 }
 
-std::vector<LayerValue> Network::firing_rates() const { return impl_->passes.firing_rates(); }
+std::vector<LayerValue> Network::firing_rates() const { return impl_->loop.firing_rates(); }
 
 void Network::backward(const ArrayView& d_output) {
-  impl_->passes.backward([&](const Tensor& to) {
+  impl_->loop.backward([&](const Tensor& to) {
     check_signal(d_output, "the gradient of the output", impl_->output_shape(), to.steps,
-                 impl_->passes.last().batch);
+                 impl_->loop.last().batch);
     impl_->read_signal(d_output, impl_->output_shape(), to);
   });
 }
 
 Array Network::input_gradient() const {
-  const Passes::Request& last = impl_->passes.last();
-  Array array = empty_array(signal_shape(last.steps, last.batch, impl_->passes.spec().input.shape));
+  const CustomLoop::Request& last = impl_->loop.last();
+  Array array = empty_array(signal_shape(last.steps, last.batch, impl_->loop.spec().input.shape));
   input_gradient(view(array));
   return array;
 }
 
 void Network::input_gradient(const ArrayView& to) const {
-  impl_->write_signal(impl_->passes.d_input(), impl_->passes.spec().input.shape,
+  impl_->write_signal(impl_->loop.d_input(), impl_->loop.spec().input.shape,
                       "the array for the input's gradient", to);
 }
 
-std::int64_t Network::passes() const { return impl_->passes.count; }
+std::int64_t Network::passes() const { return impl_->loop.count; }
 
-void Network::set_passes(std::int64_t count) { impl_->passes.count = count; }
+void Network::set_passes(std::int64_t count) { impl_->loop.count = count; }
 
 const std::vector<ParameterInfo>& Network::parameter_info() const { return impl_->info; }
 
 Parameters Network::parameters() const {
-  impl_->passes.refresh();
-  return unpack_parameters(impl_->graph.plan(), impl_->graph.parameters().download());
+  impl_->loop.refresh();
+  return impl_->executor.unload();
 }
 
 void Network::parameter(const std::string& name, const ArrayView& to) const {
-  impl_->passes.refresh();
-  impl_->copy(impl_->find(name, to), impl_->graph.parameters(), to, false);
+  impl_->loop.refresh();
+  impl_->copy(impl_->find(name, to), impl_->executor.parameters(), to, false);
 }
 
 void Network::set_parameters(const Parameters& parameters) {
@@ -238,18 +256,19 @@ void Network::set_parameters(const Parameters& parameters) {
     static_cast<void>(impl_->find(name, view(array)));
     all[name] = array;
   }
-  impl_->graph.parameters().upload(pack_parameters(impl_->graph.plan(), all));
-  impl_->passes.parameters_changed();
+  impl_->executor.parameters().upload(pack_parameters(impl_->executor.graph(), all));
+  impl_->loop.parameters_changed();
 }
 
 void Network::set_parameter(const std::string& name, const ArrayView& from) {
-  impl_->copy(impl_->find(name, from), impl_->graph.parameters(), from, true);
-  impl_->passes.parameters_changed();
+  impl_->copy(impl_->find(name, from), impl_->executor.parameters(), from, true);
+  impl_->loop.parameters_changed();
 }
 
 Parameters Network::gradients() const {
   impl_->require_gradients();
-  Parameters all = unpack_parameters(impl_->graph.plan(), impl_->graph.gradients().download());
+  Parameters all =
+      unpack_parameters(impl_->executor.graph(), impl_->executor.gradients().download());
   for (const ParameterInfo& parameter : impl_->info) {
     if (parameter.kind != ParameterInfo::Kind::learned) all.erase(parameter.name);
   }
@@ -262,13 +281,13 @@ void Network::gradient(const std::string& name, const ArrayView& to) const {
   if (!parameter.learned)
     throw InputError(
         fmt::format("the parameter \"{}\" is not learned, and has no gradient.", name));
-  impl_->copy(parameter, impl_->graph.gradients(), to, false);
+  impl_->copy(parameter, impl_->executor.gradients(), to, false);
 }
 
 void Network::calibrate(double rate) {
   if (!(rate > 0 && rate < 1))
     throw InputError(fmt::format("a firing rate of {} is not between 0 and 1.", rate));
-  fit_firing_rates(impl_->passes.probe(), rate);
+  fit_firing_rates(impl_->loop.probe(), rate);
 }
 
 Model Network::model() const {
@@ -281,12 +300,12 @@ struct Optimizer::Impl {
   std::shared_ptr<Network::Impl> network;
   Updater updater;
   ops::Clock clock;
+  int number;
 
   Impl(std::shared_ptr<Network::Impl> of, const OptimizerSpec& spec)
-      : network(std::move(of)), updater(spec, network->graph) {}
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-  ~Impl() { network->passes.forget_owner(); }
+      : network(std::move(of)),
+        updater(spec, network->executor),
+        number(network->loop.optimizers++) {}
 };
 
 Optimizer::Optimizer(Network& network, const OptimizerSpec& spec)
@@ -299,7 +318,7 @@ Optimizer::~Optimizer() = default;
 
 void Optimizer::step() {
   impl_->network->require_gradients();
-  impl_->network->passes.update(impl_.get(), impl_->clock, [own = impl_.get()] {
+  impl_->network->loop.update(impl_->number, impl_->clock, [own = impl_.get()] {
     own->updater.compute_bias_correction();
     own->updater.update();
   });

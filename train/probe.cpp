@@ -4,13 +4,15 @@
 #include <limits>
 #include <utility>
 
+#include "core/ops/delay.hpp"
+#include "graph/nodes/neurons.hpp"
+#include "graph/passes.hpp"
+
 namespace snn {
 namespace {
 
-const Slot& slot_of(const Plan& plan, SlotId id) { return plan.slots()[static_cast<int>(id)]; }
-
-bool holds_value(const Plan& plan, SlotId id) {
-  return std::ranges::count(plan.values(), id, &Value::data) > 0;
+bool holds_value(const Graph& graph, SlotId id) {
+  return std::ranges::count(graph.values(), id, &Value::data) > 0;
 }
 
 void mark_channels(Backend& backend, const Tensor& spikes, std::vector<double>& fired) {
@@ -29,47 +31,31 @@ void mark_channels(Backend& backend, const Tensor& spikes, std::vector<double>& 
 
 }  // namespace
 
-// The plan's own lifetimes reach into the backward pass, so a copy traces the forward pass alone.
-Probe::Probe(DeviceGraph& network, Batch batch) : network_(network), batch_(std::move(batch)) {
-  Plan plan = network.plan();
-  for (Slot& slot : plan.slots()) {
-    slot.first_use = std::numeric_limits<int>::max();
-    slot.last_use = -1;
-  }
-  const std::vector<float> densities(plan.activities(), DeviceGraph::usual_density);
-  Pass trace(plan, network.backend(), {}, {plan.options().steps, Mode::measure, 0, &densities});
-  trace.value(graph().input);
-  for (const auto& layer : graph().layers) {
-    trace.next_layer();
-    layer->forward(trace);
-  }
-  for (int i = 0; i < std::ssize(plan.slots()); ++i) {
-    const Slot& slot = plan.slots()[i];
-    if (slot.last_use >= 0)
-      lifetimes_.push_back({static_cast<SlotId>(i), slot.first_use, slot.last_use});
-  }
-}
+// The lifetimes in the executor's plan reach into the backward pass.
+Probe::Probe(Executor& network, Batch batch)
+    : network_(network),
+      batch_(std::move(batch)),
+      lifetimes_(trace(network.graph(), network.backend(), Mode::measure).slots) {}
 
-std::size_t Probe::first_layer(const Stage& stage) const {
-  return &stage == graph().stages.data() ? 0 : (&stage - 1)->end;
-}
-
-std::vector<SlotId> Probe::crossing(std::size_t layer) const {
+std::vector<SlotId> Probe::crossing(std::size_t node) const {
   std::vector<SlotId> slots;
-  for (const auto& [slot, first, last] : lifetimes_) {
-    if (std::cmp_less_equal(first, layer) && std::cmp_greater(last, layer)) slots.push_back(slot);
+  for (int i = 0; i < std::ssize(lifetimes_); ++i) {
+    const MemoryPlan::Use& use = lifetimes_[i];
+    if (std::cmp_less_equal(use.first, node) && std::cmp_greater(use.last, node))
+      slots.push_back(static_cast<SlotId>(i));
   }
   return slots;
 }
 
 Probe::Carried Probe::carried(std::size_t end) const {
-  const Plan& plan = network_.plan();
   Carried result;
-  for (const auto& [slot, first, last] : lifetimes_) {
-    const bool used = std::cmp_less_equal(first, end) && std::cmp_greater(last, start_);
-    if (used && slot_of(plan, slot).kind == Slot::Kind::state) result.states.push_back(slot);
+  for (int i = 0; i < std::ssize(lifetimes_); ++i) {
+    const MemoryPlan::Use& use = lifetimes_[i];
+    const bool used = std::cmp_less_equal(use.first, end) && std::cmp_greater(use.last, start_);
+    if (used && graph().slots()[i].kind == Slot::Kind::state)
+      result.states.push_back(static_cast<SlotId>(i));
   }
-  for (const Value& value : plan.values()) {
+  for (const Value& value : graph().values()) {
     if (value.history > 0 && !value.rebuilt &&
         std::ranges::binary_search(result.states, value.data))
       result.with_history.push_back(value.base);
@@ -77,108 +63,108 @@ Probe::Carried Probe::carried(std::size_t end) const {
   return result;
 }
 
-void Probe::restore(Pass& pass, const Snapshot& snapshot) {
+void Probe::restore(Context& ctx, const Snapshot& snapshot) {
   const std::byte* next = snapshot.data();
   for (const SlotId id : incoming_) {
-    const std::size_t bytes = slot_of(network_.plan(), id).bytes;
-    network_.backend().upload(pass.memory<std::byte>(id), next, bytes);
+    const std::size_t bytes = network_.plan()[id].bytes;
+    network_.backend().upload(ctx.memory<std::byte>(id), next, bytes);
     next += bytes;
   }
 }
 
 void Probe::run(std::size_t end, const Observer& observe) {
-  const Plan& plan = network_.plan();
   const Carried state = carried(end);
-  const int chunk = plan.options().steps;
+  const int chunk = graph().options.chunk;
   auto snapshot = snapshots_.begin();
   for (int part = 0; part < batch_.micro_batches; ++part) {
     batch_.select(part);
-    Pass rest = network_.pass(Mode::measure);
+    Context rest = network_.context(Mode::measure);
     for (const SlotId id : state.states)
-      rest.zero(rest.memory<std::byte>(id), slot_of(plan, id).carried);
+      rest.zero(rest.memory<std::byte>(id), network_.plan()[id].carried);
     for (int first = 0; first < batch_.steps; first += chunk) {
-      Pass pass = network_.pass(Mode::measure, min(chunk, batch_.steps - first));
+      Context ctx = network_.context(Mode::measure, batch_.steps, first);
       if (start_ == 0) {
-        batch_.load(first, pass.value(graph().input));
+        batch_.load(first, ctx.value(graph().input));
       } else {
-        restore(pass, *snapshot++);
+        restore(ctx, *snapshot++);
       }
-      for (std::size_t layer = start_; layer < end; ++layer) {
-        graph().layers[layer]->forward(pass);
-        observe(layer, pass);
+      for (std::size_t node = start_; node < end; ++node) {
+        graph().nodes[node]->forward(ctx);
+        observe(node, ctx);
       }
       if (first + chunk >= batch_.steps) break;
-      for (const ValueId id : state.with_history) pass.run(ops::Carry{pass.value(id)});
+      for (const ValueId id : state.with_history) ctx.run(ops::Carry{ctx.value(id)});
     }
   }
 }
 
-void Probe::advance(std::size_t layer) {
-  if (layer <= start_) return;
-  const Plan& plan = network_.plan();
-  const std::vector<SlotId> outgoing = crossing(layer);
-  // A cycle cannot be cut: its feedback waits in a state that the later layers write.
+void Probe::advance(std::size_t node) {
+  if (node <= start_) return;
+  const std::vector<SlotId> outgoing = crossing(node);
+  // A cycle cannot be cut: its feedback waits in a state that the later nodes write.
   const bool in_cycle = std::ranges::any_of(outgoing, [&](SlotId id) {
-    return slot_of(plan, id).kind == Slot::Kind::state && !holds_value(plan, id);
+    return graph()[id].kind == Slot::Kind::state && !holds_value(graph(), id);
   });
   if (in_cycle) return;
   std::vector<Snapshot> snapshots;
-  run(layer, [&](std::size_t done, Pass& pass) {
-    if (done + 1 < layer) return;
+  run(node, [&](std::size_t done, Context& ctx) {
+    if (done + 1 < node) return;
     Snapshot& snapshot = snapshots.emplace_back();
     for (const SlotId id : outgoing) {
-      const std::size_t bytes = slot_of(plan, id).bytes;
+      const std::size_t bytes = network_.plan()[id].bytes;
       snapshot.resize(snapshot.size() + bytes);
       network_.backend().download(snapshot.data() + snapshot.size() - bytes,
-                                  pass.memory<std::byte>(id), bytes);
+                                  ctx.memory<std::byte>(id), bytes);
     }
   });
   snapshots_ = std::move(snapshots);
   incoming_ = outgoing;
-  start_ = layer;
+  start_ = node;
 }
 
-bool Probe::gets_no_input(const Stage& stage) {
-  advance(first_layer(stage));
+bool Probe::gets_no_input(const Layer& layer) {
+  advance(graph().nodes_of(layer).first);
   const auto is_zero = [](const Snapshot& bytes) { return bytes == Snapshot(bytes.size()); };
-  if (start_ == 0 || start_ != first_layer(stage)) return false;
+  if (start_ == 0 || start_ != graph().nodes_of(layer).first) return false;
   double ranks_with_input = std::ranges::all_of(snapshots_, is_zero) ? 0 : 1;
   batch_.sum_over_ranks({&ranks_with_input, 1});
   return ranks_with_input == 0;
 }
 
-void Probe::scale(const Stage& stage, std::span<const ParameterId> parameters, float factor) {
-  Pass pass = network_.pass(Mode::inference);
+void Probe::scale(const Layer& layer, std::span<const ParameterId> parameters, float factor) {
+  Context ctx = network_.context(Mode::inference);
   for (const ParameterId id : parameters)
-    pass.run(ops::Multiply{pass.parameter(id), network_.plan()[id].count(), factor});
-  for (std::size_t layer = first_layer(stage); layer < stage.end; ++layer)
-    graph().layers[layer]->refresh(pass, Stale::all);
+    ctx.run(ops::Multiply{ctx.parameter(id), network_.graph()[id].count(), factor});
+  const auto [first, last] = graph().nodes_of(layer);
+  for (std::size_t node = first; node < last; ++node) graph().nodes[node]->refresh(ctx, Stale::all);
 }
 
-double Probe::firing_rate(const Stage& stage) {
-  advance(first_layer(stage));
+double Probe::firing_rate(const Layer& layer) {
+  advance(graph().nodes_of(layer).first);
   network_.spike_counts().clear();
-  run(stage.end, [](std::size_t, Pass&) {});
-  const Value& spikes = network_.plan()[stage.neurons->spikes()];
-  auto count = static_cast<double>(network_.spike_counts().download()[spikes.info.activity]);
+  run(graph().nodes_of(layer).second, [](std::size_t, Context&) {});
+  const Value& spikes = network_.graph()[layer.spikes];
+  auto count = static_cast<double>(network_.spike_counts().download()[spikes.activity]);
   batch_.sum_over_ranks({&count, 1});
-  const double steps = ceil_div(batch_.steps, spikes.info.time_factor);
+  const double steps = ceil_div(batch_.steps, spikes.time_factor);
   return count / (batch_.samples * steps) / spikes.shape.size();
 }
 
 void Probe::mark_firing(std::vector<std::vector<double>>& fired) {
-  // A layer's spikes are read at once, since the next layer may reuse their memory.
-  std::vector<int> stage_after(graph().layers.size(), -1);
+  // A node's spikes are read at once, since the next node may reuse their memory.
+  std::vector<int> layer_after(graph().nodes.size(), -1);
+  std::size_t end = 0;
   for (int i = 0; i < std::ssize(fired); ++i) {
     if (fired[i].empty()) continue;
-    const Stage& stage = graph().stages[i];
-    std::size_t layer = first_layer(stage);
-    while (graph().layers[layer]->output() != stage.neurons->output()) ++layer;
-    stage_after[layer] = i;
+    const Layer& layer = graph().layers[i];
+    std::size_t node = graph().nodes_of(layer).first;
+    while (graph().nodes[node]->output() != layer.neurons->output()) ++node;
+    layer_after[node] = i;
+    end = node + 1;
   }
-  run(graph().layers.size(), [&](std::size_t layer, Pass& pass) {
-    if (const int i = stage_after[layer]; i >= 0)
-      mark_channels(network_.backend(), pass.value(graph().stages[i].neurons->spikes()), fired[i]);
+  run(end, [&](std::size_t node, Context& ctx) {
+    if (const int i = layer_after[node]; i >= 0)
+      mark_channels(network_.backend(), ctx.value(graph().layers[i].spikes), fired[i]);
   });
   for (std::vector<double>& channels : fired) {
     if (!channels.empty()) batch_.sum_over_ranks(channels);

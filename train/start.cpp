@@ -12,12 +12,12 @@
 namespace snn {
 namespace {
 
-/// All the weights of a stage, whatever its weight_scale.
-std::vector<ParameterId> weights_of(const Plan& plan, const Stage& stage) {
+/// All the weights of a layer, whatever its weight_scale.
+std::vector<ParameterId> weights_of(const Graph& graph, const Layer& layer) {
   std::vector<ParameterId> weights;
-  for (int i = 0; i < std::ssize(plan.parameters()); ++i) {
-    const Parameter& parameter = plan.parameters()[i];
-    if (parameter.layer == stage.summary.name &&
+  for (int i = 0; i < std::ssize(graph.parameters()); ++i) {
+    const Parameter& parameter = graph.parameters()[i];
+    if (parameter.layer == layer.summary.name &&
         (parameter.role.ends_with("weight") || parameter.role.ends_with("gain"))) {
       weights.push_back(static_cast<ParameterId>(i));
     }
@@ -28,12 +28,13 @@ std::vector<ParameterId> weights_of(const Plan& plan, const Stage& stage) {
 /// Training may have led a layer to any rate, so one that works as it did in the model is left
 /// alone unless it is silent in most samples. Behind a change, a rate far from `wanted` is not
 /// learned.
-bool needs_scaling(const Plan& plan, const Stage& stage, double rate, double wanted, bool altered) {
+bool needs_scaling(const Graph& graph, const Layer& layer, double rate, double wanted,
+                   bool altered) {
   constexpr double fewest_spikes = 0.25;
   constexpr double saturated = 0.25;  // Weights that are far too large also shut half the neurons.
-  const InputSpec timing = plan.timing(stage.neurons->spikes());
+  const InputSpec timing = graph.timing(layer.spikes);
   if (rate * timing.steps * timing.shape.size() < fewest_spikes) return true;
-  const bool may_saturate = stage.neurons->dynamics().output == Output::spikes && !stage.own_rate;
+  const bool may_saturate = layer.dynamics->output == Output::spikes && !layer.own_rate;
   return altered && (rate < wanted / 4 || (may_saturate && rate > max(saturated, 2 * wanted)));
 }
 
@@ -43,34 +44,34 @@ std::string make_fire(Probe probe, const Inheritance& inheritance, double initia
                       const std::string& name) {
   constexpr double usual_rate = 0.02;
   const double wanted = initial_rate > 0 ? initial_rate : usual_rate;
-  const Plan& plan = probe.graph().plan;
+  const Graph& graph = probe.graph();
   std::string report;
   bool altered = false;
-  for (const Stage& stage : probe.graph().stages) {
-    const std::string& layer = stage.summary.name;
-    altered = altered || inheritance.altered.contains(layer);
-    if (!stage.fires()) continue;
-    if (initial_rate > 0 && is_fitted(plan, stage, inheritance.parameters)) {
-      fit_firing_rate(probe, stage, stage.scalable, wanted);
+  for (const Layer& layer : probe.graph().layers) {
+    const std::string& own = layer.summary.name;
+    altered = altered || inheritance.altered.contains(own);
+    if (!layer.fires()) continue;
+    if (initial_rate > 0 && is_fitted(graph, layer, inheritance.parameters)) {
+      fit_firing_rate(probe, layer, layer.scalable, wanted);
       altered = true;
     }
-    const double before = probe.firing_rate(stage);
-    if (!needs_scaling(plan, stage, before, wanted, altered)) continue;
-    const double factor = fit_firing_rate(probe, stage, weights_of(plan, stage), wanted);
-    const double after = probe.firing_rate(stage);
+    const double before = probe.firing_rate(layer);
+    if (!needs_scaling(graph, layer, before, wanted, altered)) continue;
+    const double factor = fit_firing_rate(probe, layer, weights_of(graph, layer), wanted);
+    const double after = probe.firing_rate(layer);
     if (after == 0) {
       throw InputError(fmt::format(
           "{}: with its parameters, layer \"{}\" fires no spikes on a batch of the data, and "
           "scaling its weights does not help.\n  Check that the data and input.dt_ms suit the "
           "model. A config without layers takes the model's neurons too.",
-          name, layer));
+          name, own));
     }
     if (factor == 1) continue;
     altered = true;
     report += fmt::format(
         "\n  The weights of {} are scaled by {:.3g}: its firing rate was {:.2g}, and is now "
         "{:.2g}.",
-        layer, factor, before, after);
+        own, factor, before, after);
   }
   return report;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "losses/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -14,15 +15,7 @@ namespace {
   throw InputError(fmt::format("sample \"{}\" {}", sample.name, problem));
 }
 
-/// Some losses take target spike trains in place of labels, if the first sample has one.
-bool uses_trains(const LossSpec& spec, const Sample& first) {
-  if (spec.type == LossType::spike_time || spec.type == LossType::van_rossum) return true;
-  const bool rates = spec.type == LossType::spike_rate || spec.type == LossType::spike_max;
-  return first.has_target &&
-         (spec.type == LossType::first_spike || (rates && spec.moving_window_ms > 0));
-}
-
-void check_sample(const Sample& sample, LossType type, bool trains, int outputs) {
+void check_sample(const Sample& sample, Goal wanted, int outputs) {
   if (sample.label >= outputs) {
     refuse(sample, fmt::format("has the label {}; with {} outputs, labels go from 0 to {}.",
                                sample.label, outputs, outputs - 1));
@@ -32,13 +25,14 @@ void check_sample(const Sample& sample, LossType type, bool trains, int outputs)
       refuse(sample, fmt::format("has a spike count for output {} of {}.", goal.neuron, outputs));
     }
   }
-  if (trains && !sample.has_target) {
+  if (wanted == Goal::spike_train && !sample.has_target) {
     refuse(sample,
            "has no target spike train, which this loss needs.\n  Give it one, or use the "
            "num_spikes loss with labels.");
   }
-  const bool counted = type == LossType::num_spikes && !sample.counts.empty();
-  if (!trains && type != LossType::mse && sample.label < 0 && !counted) {
+  const bool needs_label =
+      wanted == Goal::label || (wanted == Goal::label_or_counts && sample.counts.empty());
+  if (needs_label && sample.label < 0) {
     refuse(sample,
            "has no label, which this loss needs.\n  Give it one, or use the spike_time loss with "
            "target spike trains, or mse with values.");
@@ -47,33 +41,24 @@ void check_sample(const Sample& sample, LossType type, bool trains, int outputs)
 
 }  // namespace
 
-int nearest_step(double ms, const InputSpec& timing) {
-  return static_cast<int>(std::clamp<double>(std::nearbyint(ms / timing.dt_ms), 0, timing.steps));
-}
-
 Targets::Targets(const LossSpec& spec, const InputSpec& output, int batch, Backend& backend,
                  const std::vector<const Sample*>& samples)
     : output_(output), layout_{nullptr, DType::bits, output.steps, batch, output.shape.size()} {
-  const bool trains = uses_trains(spec, *samples.front());
+  const Goal goal = definition_of(spec.type).goal(spec, samples.front()->has_target);
   std::vector<int> labels;
   std::vector<std::span<const Spike>> targets;
   for (const Sample* sample : samples) {
-    check_sample(*sample, spec.type, trains, layout_.features);
+    check_sample(*sample, goal, layout_.features);
     labels.push_back(sample->label);
     targets.emplace_back(sample->target);
   }
   labels_ = {backend, labels};
-  if (spec.type == LossType::num_spikes) load_counts(backend, samples);
-  if (spec.type == LossType::mse) load_values(backend, samples);
-  if (!trains) return;
+  if (goal == Goal::label_or_counts) load_counts(backend, samples);
+  if (goal == Goal::values) load_values(backend, samples);
+  if (goal != Goal::spike_train) return;
   trains_.emplace(backend, output).assign(targets, layout_.features);
   spikes_ = {backend, layout_.bytes() / sizeof(Word)};
   layout_.data = spikes_.data();
-}
-
-Tensor Targets::spikes(const ops::Batch& batch) {
-  if (trains_) trains_->bin(batch, layout_);
-  return layout_;
 }
 
 void Targets::load_counts(Backend& backend, const std::vector<const Sample*>& samples) {
@@ -107,10 +92,10 @@ void Targets::load_values(Backend& backend, const std::vector<const Sample*>& sa
   for (const Sample* sample : samples) {
     const Index given = std::ssize(sample->values);
     if (given != outputs && given != each) {
-      refuse(*sample,
-             fmt::format(
-                 "has {} values.\n  The mse loss needs {}, one for each output, or {} such rows.",
-                 given, outputs, output_.steps));
+      refuse(
+          *sample,
+          fmt::format("has {} values.\n  This loss needs {}, one for each output, or {} such rows.",
+                      given, outputs, output_.steps));
     }
     values.resize(values.size() + each);
     float* own = &values.back() + 1 - each;

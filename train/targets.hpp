@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "graph/event_store.hpp"
-#include "snn/config.hpp"
+#include "losses/loss.hpp"
 
 namespace snn {
 
-/// What a loss compares the output with, for a whole data set, on the device. Each pointer is null
-/// unless the loss uses it.
+/// The labels and targets of a data set, on the device.
 class Targets {
  public:
   /// `output` has the shape and the steps of the network's output. Throws InputError if a sample
@@ -17,13 +16,14 @@ class Targets {
   Targets(const LossSpec& spec, const InputSpec& output, int batch, Backend& backend,
           const std::vector<const Sample*>& samples);
 
-  [[nodiscard]] const int* labels() const { return labels_.data(); }
-  [[nodiscard]] const ops::CountGoal* counts() const { return counts_.data(); }
-  /// [sample, outputs], or [sample, steps, outputs] if values_by_step().
-  [[nodiscard]] const float* values() const { return values_.data(); }
-  [[nodiscard]] bool values_by_step() const { return values_by_step_; }
-  /// Enqueues the binning of a batch's target spike trains.
-  Tensor spikes(const ops::Batch& batch);
+  /// For Executor::set_targets.
+  [[nodiscard]] ops::Targets view(ops::Outcome* outcomes) const {
+    return {labels_.data(), counts_.data(), values_.data(), values_by_step_, layout_, outcomes};
+  }
+  /// Enqueues the binning of a batch's target spike trains, if there are any.
+  void bin(const ops::Batch& batch) const {
+    if (trains_) trains_->bin(batch, layout_);
+  }
 
  private:
   void load_counts(Backend& backend, const std::vector<const Sample*>& samples);
@@ -38,8 +38,5 @@ class Targets {
   std::optional<EventStore> trains_;
   Buffer<Word> spikes_;
 };
-
-/// Within the sample, its end included.
-int nearest_step(double ms, const InputSpec& timing);
 
 }  // namespace snn

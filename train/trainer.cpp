@@ -9,9 +9,9 @@
 #include <cmath>
 #include <utility>
 
+#include "core/ops/synaptic_delay.hpp"
 #include "core/spec.hpp"
 #include "graph/device.hpp"
-#include "graph/transfer.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
 #include "train/data_record.hpp"
@@ -162,7 +162,8 @@ struct Trainer::Impl {
     }
     const std::array<Score, 3> scores = plan.scores(sums);
     remember({epoch, scores[0], scores[1], scores[2], learning_rate, sums.seconds,
-              engine.firing_rates(sums.spikes, plan.training_samples()), sums.gradient_norms});
+              engine.network().firing_rates(sums.spikes, plan.training_samples()),
+              sums.gradient_norms});
     warnings = health.check_epoch(history.back(), engine, plan, step);
     return history.back();
   }
@@ -181,7 +182,7 @@ struct Trainer::Impl {
           "the data has {}.\n  Finish that epoch on the data that it began with.",
           fmt::join(stored.samples, ", "), fmt::join(plan.start().samples, ", ")));
     }
-    const auto firing = std::ranges::count_if(engine.network().graph().stages, &Stage::fires);
+    const auto firing = std::ranges::count_if(engine.network().graph().layers, &Layer::fires);
     if (stored.batches < 1 || stored.batches >= plan.batches() ||
         std::ssize(stored.spikes) != firing) {
       throw InputError("the checkpoint is from within an epoch of another batch size or network.");
@@ -206,7 +207,7 @@ struct Trainer::Impl {
     engine.network().backend().synchronize();
     const double seconds = mean_over_ranks(watch.seconds());
     step += steps;
-    rates = engine.firing_rates(engine.spikes(), samples);
+    rates = engine.network().firing_rates(engine.spikes(), samples);
     return seconds / steps;
   }
 };
@@ -330,25 +331,23 @@ bool Trainer::out_of_patience() const {
 }
 
 Model Trainer::model() const {
-  DeviceGraph& network = impl_->engine.network();
-  Model model =
-      model_of(impl_->config, unpack_parameters(network.plan(), network.parameters().download()),
-               impl_->data_record.classes());
+  Executor& network = impl_->engine.network();
+  Model model = model_of(impl_->config, network.unload(), impl_->data_record.classes());
   model.provenance = impl_->data_record.provenance();
   return model;
 }
 
 Checkpoint Trainer::checkpoint() const {
-  DeviceGraph& network = impl_->engine.network();
+  Executor& network = impl_->engine.network();
   Checkpoint state{.config = impl_->config,
-                   .parameters = unpack_parameters(network.plan(), network.parameters().download()),
+                   .parameters = network.unload(),
                    .classes = impl_->data_record.classes(),
                    .step = impl_->step,
                    .optimizer = impl_->engine.optimizer().state(),
                    .history = impl_->history,
                    .partial = impl_->partial,
                    .provenance = impl_->data_record.provenance()};
-  require_finite(state, network.plan());
+  require_finite(state, network.graph());
   return state;
 }
 

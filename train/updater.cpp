@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/ops/optimizer.hpp"
 #include "graph/transfer.hpp"
 #include "snn/error.hpp"
 
@@ -35,20 +36,20 @@ double scheduled_learning_rate(const TrainingSpec& training, int epoch) {
   return initial;
 }
 
-Updater::Updater(const OptimizerSpec& spec, DeviceGraph& network)
+Updater::Updater(const OptimizerSpec& spec, Executor& network)
     : spec_(spec),
       network_(network),
       parts_(network.backend(),
              ceil_div<std::size_t>(network.parameters().size(), ops::task_elements)),
-      squares_(network.backend(), network.plan().parameters().size()),
+      squares_(network.backend(), network.graph().parameters().size()),
       faults_(network.backend(), squares_.size()) {
   for (const std::string& name : moment_names(spec)) {
     moments_[name] = {network.backend(), network.parameters().size()};
   }
 }
 
-std::size_t Updater::bytes(const OptimizerSpec& spec, const DeviceGraph& network) {
-  const auto floats = static_cast<std::size_t>(network.plan().parameter_floats());
+std::size_t Updater::bytes(const OptimizerSpec& spec, const Executor& network) {
+  const auto floats = static_cast<std::size_t>(network.graph().parameter_floats());
   return sizeof(float) * (moment_names(spec).size() * floats + floats / ops::task_elements);
 }
 
@@ -66,9 +67,9 @@ void Updater::sum_squares(const float* numbers, Index count, std::size_t place) 
 
 void Updater::update() {
   if (spec_.clip_norm > 0)
-    sum_squares(network_.gradients().data(), network_.plan().parameter_floats(), 0);
+    sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
   int position = 0;
-  for (const Parameter& parameter : network_.plan().parameters()) {
+  for (const Parameter& parameter : network_.graph().parameters()) {
     if (!parameter.learned) continue;
     network_.backend().on_side_stream(position++ % (Backend::side_streams - 1) + 1,
                                       [&] { update(parameter); });
@@ -83,11 +84,11 @@ void Updater::update(const Parameter& parameter) {
     const auto found = moments_.find(name);
     return found == moments_.end() ? nullptr : found->second.data() + parameter.offset;
   };
-  Pass pass = network_.pass(Mode::training);
+  Context ctx = network_.context(Mode::training);
   const bool own_rate = parameter.learning_rate > 0 && spec_.learning_rate > 0;
   ops::LowPrecisionCopy weight_copy = parameter.weight_copy_layout;
-  weight_copy.data = pass.memory<std::byte>(parameter.weight_copy);
-  pass.run(ops::Update{
+  weight_copy.data = ctx.memory<std::byte>(parameter.weight_copy);
+  ctx.run(ops::Update{
       .type = spec_.type,
       .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
       .take1 = static_cast<float>(sgd ? 1 : 1 - spec_.beta1),
@@ -96,7 +97,7 @@ void Updater::update(const Parameter& parameter) {
       .epsilon = static_cast<float>(spec_.epsilon),
       .weight_decay = static_cast<float>(parameter.decays ? spec_.weight_decay : 0),
       .clip_norm = static_cast<float>(spec_.clip_norm),
-      .clock = pass.clock(),
+      .clock = ctx.clock(),
       .squared_norm = spec_.clip_norm > 0 ? squares_.data() : nullptr,
       .count = parameter.count(),
       .values = network_.parameters().data() + parameter.offset,
@@ -109,7 +110,7 @@ void Updater::update(const Parameter& parameter) {
       .weight_copy = weight_copy,
       .rate_factor =
           own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1,
-      .fault = faults_.data() + (&parameter - network_.plan().parameters().data())});
+      .fault = faults_.data() + (&parameter - network_.graph().parameters().data())});
 }
 
 // Gradients flow backward, so of the layers that failed in one update, the last is the source.
@@ -118,14 +119,14 @@ std::optional<Updater::Fault> Updater::take_fault() {
   std::optional<Fault> first;
   for (std::size_t i = 0; i < updates.size(); ++i) {
     if (updates[i] > 0 && (!first || updates[i] <= first->update))
-      first = {network_.plan().parameters()[i].layer, updates[i]};
+      first = {network_.graph().parameters()[i].layer, updates[i]};
   }
   if (first) faults_.clear();
   return first;
 }
 
 std::vector<LayerValue> Updater::norms(const Buffer<float>& flat) {
-  const std::vector<Parameter>& parameters = network_.plan().parameters();
+  const std::vector<Parameter>& parameters = network_.graph().parameters();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     sum_squares(flat.data() + parameters[i].offset, parameters[i].count(), i);
   }
@@ -145,7 +146,7 @@ std::vector<LayerValue> Updater::norms(const Buffer<float>& flat) {
 std::map<std::string, Parameters> Updater::state() const {
   std::map<std::string, Parameters> state;
   for (const auto& [name, buffer] : moments_) {
-    state[name] = unpack_parameters(network_.plan(), buffer.download());
+    state[name] = unpack_parameters(network_.graph(), buffer.download());
   }
   return state;
 }
@@ -157,7 +158,7 @@ void Updater::restore(const std::map<std::string, Parameters>& state) {
       throw InputError(fmt::format(
           "the checkpoint has no \"{}\" moment; it was made with another optimizer.", name));
     }
-    buffer.upload(pack_parameters(network_.plan(), found->second));
+    buffer.upload(pack_parameters(network_.graph(), found->second));
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/device_graph.hpp"
+#include "graph/executor.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
 
@@ -17,9 +17,9 @@ double scheduled_learning_rate(const TrainingSpec& training, int epoch);
 
 class Updater {
  public:
-  Updater(const OptimizerSpec& spec, DeviceGraph& network);
+  Updater(const OptimizerSpec& spec, Executor& network);
 
-  static std::size_t bytes(const OptimizerSpec& spec, const DeviceGraph& network);
+  static std::size_t bytes(const OptimizerSpec& spec, const Executor& network);
 
   /// Enqueues the bias corrections of the clock's next update, which update() needs.
   void compute_bias_correction();
@@ -48,7 +48,7 @@ class Updater {
   [[nodiscard]] std::vector<LayerValue> norms(const Buffer<float>& flat);
 
   OptimizerSpec spec_;
-  DeviceGraph& network_;
+  Executor& network_;
   std::map<std::string, Buffer<float>> moments_;
   Buffer<float> parts_;
   Buffer<float> squares_;        ///< One for each parameter.

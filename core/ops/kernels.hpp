@@ -53,7 +53,8 @@ struct SynapseGradient {
   void* workspace = nullptr;
 };
 
-/// The part of a gradient that needs the input alone. It must run first, and may run early.
+/// The part of a gradient that needs the input alone. It must run first, and may run early: the
+/// addresses of d_current and d_weights are null.
 struct PrepareGradient {
   SynapseGradient gradient;
 };

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <new>
 
-#include "core/ops.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/threads.hpp"
 
 #ifdef __x86_64__
@@ -25,7 +25,7 @@ void neuron_forward(const ops::NeuronForward& op);
 void neuron_backward(const ops::NeuronBackward& op);
 void cell_forward(const ops::CellForward& op);
 void cell_backward(const ops::CellBackward& op);
-void portable(const ops::Portable& op);
+extern const std::span<const PortableKernel> loss_kernels;
 
 /// Decaying states pass through the denormal numbers, which are slow; the GPU flushes them too.
 class FlushDenormals {

@@ -1,112 +1,17 @@
-// Runs the portable operations, and gathers this instruction set's kernels into their table.
-#include <atomic>
-#include <variant>
-
-#include "cpu/isa/simd.hpp"
-#include "cpu/kernels.hpp"
+// The portable operations, and the table of this instruction set's kernels.
+#include "core/ops.hpp"
+#include "cpu/isa/team.hpp"
 
 namespace snn::cpu::SNN_ISA {
-namespace {
 
-/// One thread and its SIMD lanes; see core/ops.hpp.
-struct Team {
-  template <class F>
-  SNN_INLINE static void each(int count, const F& f) {
-#pragma omp simd
-    for (int i = 0; i < count; ++i) f(i);
-  }
-
-  template <class F>
-  SNN_INLINE static void each_in_turn(int count, const F& f) {
-    for (int i = 0; i < count; ++i) f(i);
-  }
-
-  template <class F>
-  SNN_INLINE static void once(const F& f) {
-    f();
-  }
-
-  static void sync() {}
-  static void copy(const std::uint64_t* from, int count, std::uint64_t* to) {
-    std::memcpy(to, from, count * sizeof(*from));
-  }
-  // NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes through it.
-  static void atomic_or(Word* word, Word bits) { __atomic_fetch_or(word, bits, __ATOMIC_RELAXED); }
-  static void atomic_increment(float& count) {
-    std::atomic_ref(count).fetch_add(1, std::memory_order_relaxed);
-  }
-  static void atomic_subtract(std::uint64_t& count, std::uint64_t amount) {
-    std::atomic_ref(count).fetch_sub(amount, std::memory_order_relaxed);
-  }
-
-  template <class F>
-  SNN_INLINE static float sum(int count, const F& f) {
-    float parts[16]{};
-    int i = 0;
-    for (; i + 16 <= count; i += 16) each(16, [&](int k) { parts[k] += f(i + k); });
-    float total = 0;
-    for (; i < count; ++i) total += f(i);
-    for (const float part : parts) total += part;
-    return total;
-  }
-
-  template <class F>
-  SNN_INLINE static float maximum(int count, const F& f) {
-    float highest = f(0);
-    for (int i = 1; i < count; ++i) highest = max(highest, f(i));
-    return highest;
-  }
-
-  template <class Term, class Put>
-  SNN_INLINE static void accumulate(int count, int terms, const Term& term, const Put& put) {
-    constexpr int block = 256;
-    for (int first = 0; first < count; first += block) {
-      const int size = min(block, count - first);
-      float totals[block]{};
-      for (int k = 0; k < terms; ++k) each(size, [&](int i) { totals[i] += term(first + i, k); });
-      each(size, [&](int i) { put(first + i, totals[i]); });
-    }
-  }
-
-  static void correlate(const float* taps, int length, Index step, const float* x, int count,
-                        float* y) {
-    constexpr Index vectors = 8;
-    Index i = 0;
-    for (; i + vectors * lanes <= count; i += vectors * lanes) {
-      Simd::Real totals[vectors]{};
-      for (int j = 0; j < length; ++j) {
-        for (Index v = 0; v < vectors; ++v) {
-          totals[v] = Simd::fma(taps[j], Simd::load(x + i + v * lanes + step * j), totals[v]);
-        }
-      }
-      for (Index v = 0; v < vectors; ++v) Simd::store(y + i + v * lanes, totals[v]);
-    }
-    accumulate(
-        static_cast<int>(count - i), length,
-        [&](int k, int j) { return taps[j] * x[i + k + step * j]; },
-        [&](int k, float total) { y[i + k] = total; });
-  }
-};
-
-}  // namespace
-
-void portable(const ops::Portable& op) {
-  std::visit(
-      [](const auto& typed) {
-        parallel_for(typed.tasks(), typed.tasks() * typed.width(), [&](Index task) {
-          const auto local = typed;  // Stores cannot alias a local, so loops vectorize.
-          Team team;
-          local(team, task);
-        });
-      },
-      op);
-}
+constexpr auto portable_kernels = kernels_of(ops::PortableOps{});
 
 #define SNN_QUOTE(name) #name
 #define SNN_NAME_OF(name) SNN_QUOTE(name)
 
-constinit const Kernels kernels{
-    SNN_NAME_OF(SNN_ISA), synapse_forward, synapse_backward, synapse_gradient, gather,
-    neuron_forward,       neuron_backward, cell_forward,     cell_backward,    portable};
+constinit const Kernels kernels{SNN_NAME_OF(SNN_ISA), synapse_forward, synapse_backward,
+                                synapse_gradient,     gather,          neuron_forward,
+                                neuron_backward,      cell_forward,    cell_backward,
+                                portable_kernels,     &loss_kernels};
 
 }  // namespace snn::cpu::SNN_ISA

@@ -1,8 +1,10 @@
 // Event-driven synapses: the work is in proportion to the spikes.
 #include <cstring>
 
+#include "core/ops/reduce.hpp"
 #include "cpu/isa/products.hpp"
 #include "cpu/isa/runs.hpp"
+#include "cpu/isa/team.hpp"
 #include "cpu/kernels.hpp"
 
 namespace snn::cpu::SNN_ISA {
@@ -119,7 +121,7 @@ void synapse_gradient(const ops::SynapseGradient& op) {
     }
     scale(own, count, op.input.gain);
   });
-  if (parts > 1) portable(ops::SumRows{sums, parts, w.weights(), op.d_weights});
+  if (parts > 1) run_on_team(ops::SumRows{sums, parts, w.weights(), op.d_weights});
 }
 
 }  // namespace snn::cpu::SNN_ISA

@@ -19,6 +19,7 @@
 #include "deploy/nir/nir.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "io/hdf5/foreign.hpp"
+#include "layers/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

@@ -8,6 +8,7 @@
 
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::exchange {
 namespace {

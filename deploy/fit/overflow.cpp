@@ -8,8 +8,9 @@
 #include <utility>
 
 #include "graph/device.hpp"
-#include "graph/device_graph.hpp"
 #include "graph/event_store.hpp"
+#include "graph/executor.hpp"
+#include "graph/nodes/neurons.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 #include "neurons/lava/cuba.hpp"
@@ -78,17 +79,17 @@ const std::vector<Register>& registers_of(const std::string& model) {
 /// One state of one layer.
 class Watch {
  public:
-  Watch(const Stage& stage, const Neurons& neurons, Register where, double scale)
+  Watch(const Layer& stage, const Neurons& neurons, Register where, double scale)
       : neurons_(&neurons), where_(where), scale_(scale), range_{stage.summary.name, where.state} {}
 
   void rest() { words_.clear(); }
 
-  void look(DeviceGraph& network, Pass& pass, const std::string& input, std::int64_t step) {
-    read(network.backend(), pass);
+  void look(Executor& network, Context& ctx, const std::string& input, std::int64_t step) {
+    read(network.backend(), ctx);
     const auto peak = static_cast<std::int64_t>(std::ranges::max(magnitudes_));
     range_.largest = std::max(range_.largest, peak);
     if (peak <= state_limit || range_.first_overflow) return;
-    const Shape shape = network.plan()[neurons_->spikes()].shape;
+    const Shape shape = network.graph()[neurons_->spikes()].shape;
     int neuron = 0;
     while (magnitudes_[stored_index(shape, neuron)] <= state_limit) ++neuron;
     range_.first_overflow = {input, step, neuron};
@@ -97,8 +98,8 @@ class Watch {
   [[nodiscard]] const StateRange& range() const { return range_; }
 
  private:
-  void read(Backend& backend, Pass& pass) {
-    const Tensor state = neurons_->state(pass);
+  void read(Backend& backend, Context& ctx) {
+    const Tensor state = neurons_->state(ctx);
     pitch_ = state.pitch();
     words_.swap(before_);
     words_.resize(state.bytes() / sizeof(Word));
@@ -118,7 +119,7 @@ class Watch {
       std::transform(own, own + state.features, magnitudes_.begin(),
                      [](double word) { return std::abs(word); });
     }
-    if (where_.reading == Reading::recorded) add_recorded(backend, neurons_->voltage(pass));
+    if (where_.reading == Reading::recorded) add_recorded(backend, neurons_->voltage(ctx));
   }
 
   /// Loihi::charge, from the voltage of the step before and the current of this one.
@@ -164,11 +165,9 @@ std::vector<std::string> names_of(const NetworkSpec& network) {
 
 /// A norm between a model's two stages leaves the first of them to neurons of its own.
 const Neurons& first_stage(const Graph& graph, std::size_t index) {
-  const Stage& stage = graph.stages[index];
-  for (std::size_t i = index > 0 ? graph.stages[index - 1].end : 0; i < stage.end; ++i) {
-    if (const auto* found = dynamic_cast<const Neurons*>(graph.layers[i].get())) return *found;
-  }
-  return *stage.neurons;
+  const Layer& layer = graph.layers[index];
+  const auto* first = graph.find<Neurons>(&layer);
+  return first != nullptr ? *first : *layer.neurons;
 }
 
 }  // namespace
@@ -176,18 +175,18 @@ const Neurons& first_stage(const Graph& graph, std::size_t index) {
 bool has_chip_states(const NeuronSpec& neuron) { return !registers_of(neuron.model).empty(); }
 
 struct OverflowProbe::Impl {
-  DeviceGraph network;
+  Executor network;
   EventStore events;
   std::vector<Watch> watches;
   std::string input;
   Index now = 0;
 
   Impl(const Model& model, const Device& device, bool frames)
-      : network(build_graph(model.network, {.steps = 1,
-                                            .batch = 1,
-                                            .carry_state = true,
-                                            .record = names_of(model.network),
-                                            .real_input = frames}),
+      : network(lower(model.network, {.steps = 1,
+                                      .batch = 1,
+                                      .carry_state = true,
+                                      .record = names_of(model.network),
+                                      .real_input = frames}),
                 backend_of(device)),
         events(network.backend(), model.network.input) {
     network.allocate();
@@ -198,7 +197,7 @@ struct OverflowProbe::Impl {
   }
 
   void watch(std::size_t index, const NeuronSpec& neuron) {
-    const Stage& stage = network.graph().stages[index];
+    const Layer& stage = network.graph().layers[index];
     if (stage.neurons == nullptr) return;
     const double scale = neuron.values.contains("scale") ? neuron.values.at("scale") : 1;
     for (const Register& where : registers_of(neuron.model)) {
@@ -212,10 +211,10 @@ struct OverflowProbe::Impl {
   template <class Feed>
   void advance(int steps, const Feed& feed) {
     for (int step = 0; step < steps; ++step, ++now) {
-      Pass pass = network.pass(Mode::inference);
-      feed(pass.value(network.graph().input), step);
+      Context ctx = network.context(Mode::inference);
+      feed(ctx.value(network.graph().input), step);
       network.forward(Mode::inference);
-      for (Watch& own : watches) own.look(network, pass, input, now);
+      for (Watch& own : watches) own.look(network, ctx, input, now);
       network.carry(1);
     }
   }
@@ -240,10 +239,10 @@ void OverflowProbe::advance(const Sample& sample, int steps) {
 }
 
 void OverflowProbe::advance(const Array& frames, int steps) {
-  DeviceGraph& network = impl_->network;
+  Executor& network = impl_->network;
   impl_->advance(steps, [&](const Tensor& input, int step) {
     upload_frames(network.backend(), {&frames, 1}, step,
-                  network.plan()[network.graph().input].shape, input);
+                  network.graph()[network.graph().input].shape, input);
   });
 }
 

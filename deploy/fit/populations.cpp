@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/spec.hpp"
+#include "layers/registry.hpp"
 
 namespace snn {
 namespace {

@@ -10,6 +10,7 @@
 #include "deploy/net/names.hpp"
 #include "deploy/net/net.hpp"
 #include "deploy/net/read_layer.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::net {
 namespace {

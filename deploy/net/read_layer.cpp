@@ -9,6 +9,7 @@
 
 #include "core/spec.hpp"
 #include "deploy/net/names.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::net {
 namespace {

@@ -8,7 +8,8 @@
 
 #include "core/spec.hpp"
 #include "deploy/nir/graph.hpp"
-#include "graph/geometry.hpp"
+#include "layers/registry.hpp"
+#include "layers/window.hpp"
 
 namespace snn::nir {
 namespace {
@@ -168,7 +169,8 @@ class Lowering {
     }
     const double weight =
         node.type == "AvgPool2d" ? 1.0 / spec.kernel.height / spec.kernel.width : 1;
-    if (const ConvDescriptor descriptor = descriptor_of(spec, input.shape);
+    if (const ConvDescriptor descriptor =
+            window_of(spec, input.shape, {.pooling = true, .overhang = true});
         descriptor.y.out == shape.height && descriptor.x.out == shape.width) {
       layer.spec.weight = weight;
       return signal;

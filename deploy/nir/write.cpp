@@ -11,6 +11,7 @@
 #include "deploy/nir/graph.hpp"
 #include "deploy/nir/nir.hpp"
 #include "deploy/nir/node_writer.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::nir {
 namespace {

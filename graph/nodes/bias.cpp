@@ -1,50 +1,41 @@
 #include "graph/nodes/bias.hpp"
 
-#include <algorithm>
+#include "core/ops/norm.hpp"
+#include "core/ops/signals.hpp"
 
 namespace snn {
 
-Bias::Bias(Plan& plan, ValueId input, const LayerSpec& spec, const Quantizer& quantizer,
+Bias::Bias(Graph& graph, ValueId input, double initial, const Quantizer& quantizer,
            const std::string& prefix)
-    : input_(input),
-      channels_(plan[input].shape.channels),
-      learned_(!spec.frozen),
-      initial_(static_cast<float>(spec.bias.value_or(0))),
+    : Node("bias", {input}),
+      channels_(graph[input].shape.channels),
       quantizer_(quantizer),
-      bias_(plan.add_parameter({.layer = spec.name,
-                                .role = prefix + "current_bias",
-                                .shape = {channels_},
-                                .learned = learned_,
-                                .decays = false})),
-      name_(plan[bias_].name()),
-      parts_(plan.add_slot(Slot::Kind::scratch)) {
+      bias_(graph.add_parameter({.role = prefix + "current_bias",
+                                 .shape = {channels_},
+                                 .initial = static_cast<float>(initial),
+                                 .decays = false})),
+      parts_(graph.add_slot(Slot::Kind::scratch)) {
   if (quantizer.step != 0) {
-    plan[bias_].lowest = quantizer.step * quantizer.lowest;
-    plan[bias_].highest = quantizer.step * quantizer.highest;
+    graph[bias_].lowest = quantizer.step * quantizer.lowest;
+    graph[bias_].highest = quantizer.step * quantizer.highest;
   }
-  const Value in = plan[input];
-  ValueInfo info = in.info;
-  info.requires_gradient = info.requires_gradient || learned_;
-  set_output(plan.add_value(in.shape, DType::f32, info));
+  learns = graph[bias_].learned;
+  outputs = {graph.add_value(graph[input].numbers())};
 }
 
-void Bias::initialize(Parameters& parameters, const Random& /*random*/) const {
-  std::ranges::fill(parameters.at(name_).values, initial_);
+void Bias::forward(Context& ctx) const {
+  ctx.run(ops::ShiftChannels{ctx.batch(), ctx.parameter(bias_), 1, channels_, quantizer_,
+                             ctx.value(input()), ctx.value(output())});
 }
 
-void Bias::forward(Pass& pass) const {
-  pass.run(ops::ShiftChannels{pass.batch(), pass.parameter(bias_), 1, channels_, quantizer_,
-                              pass.value(input_), pass.value(output())});
-}
-
-void Bias::backward(Pass& pass) const {
-  const Tensor d_output = pass.gradient(output());
-  if (pass.requires_gradient(input_)) pass.run(ops::Sum{d_output, {}, pass.gradient(input_)});
-  if (!learned_) return;
+void Bias::backward(Context& ctx) const {
+  const Tensor d_output = ctx.gradient(output());
+  if (ctx.requires_gradient(input())) ctx.run(ops::Sum{d_output, {}, ctx.gradient(input())});
+  if (!learns) return;
   const int rows = ops::SumOverTime::slices * d_output.batch * (d_output.features / channels_);
-  auto* parts = pass.memory<float>(parts_, Index{rows} * channels_);
-  pass.run(ops::SumOverTime{pass.batch(), d_output, parts});
-  pass.run(ops::SumRows{parts, rows, channels_, pass.gradient(bias_)});
+  auto* parts = ctx.memory<float>(parts_, Index{rows} * channels_);
+  ctx.run(ops::SumOverTime{ctx.batch(), d_output, parts});
+  ctx.run(ops::SumRows{parts, rows, channels_, ctx.gradient(bias_)});
 }
 
 }  // namespace snn

@@ -4,6 +4,8 @@
 
 #include "neurons/cell.hpp"
 
+#include "core/ops/reduce.hpp"
+
 namespace snn {
 namespace {
 
@@ -27,12 +29,10 @@ NeuronSpec within_ranges(const NeuronSpec& whole, const Choose& choose) {
 
 }  // namespace
 
-Cells::Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design& design)
-    : Neurons(plan, plan[real], design),
-      real_(real),
-      imag_(imag),
-      snapshots_(plan.add_slot(Slot::Kind::scratch)),
-      d_features_(plan.add_slot(Slot::Kind::scratch)) {
+Cells::Cells(Graph& graph, const std::vector<ValueId>& currents, const Design& design)
+    : Neurons(graph, currents, design),
+      snapshots_(graph.add_slot(Slot::Kind::scratch)),
+      d_features_(graph.add_slot(Slot::Kind::scratch)) {
   const NeuronSpec whole = complete(design.spec);
   const auto neuron_parameters_at = [&](double position) {
     return derive_dynamics(within_ranges(whole, [&](const NeuronField&) { return position; }),
@@ -44,28 +44,26 @@ Cells::Cells(Plan& plan, ValueId real, std::optional<ValueId> imag, const Design
   const auto chosen = [&](const NeuronOption& option) {
     return whole.options.contains(std::string(option.key)) && option.of(whole) != 0;
   };
-  const Shape shape = plan[real].shape;
+  const Shape shape = graph[input()].shape;
   for (int k = 0; k < std::ssize(lower); ++k) {
     const NeuronParameterSpec& neuron_parameter = dynamics().neuron_parameters[k];
     const bool varied = lower[k].value != upper[k].value;
     if (!varied && !neuron_parameter.learned) continue;
     int count = varied || chosen(per_channel) ? shape.channels : 1;
     if (chosen(per_neuron)) count = shape.size();
-    const bool learned = neuron_parameter.learned && !design.frozen;
-    const ParameterId id = plan.add_parameter({.layer = design.layer,
-                                               .role = std::string(neuron_parameter.role),
-                                               .shape = {count},
-                                               .learned = learned,
-                                               .lowest = neuron_parameter.lowest,
-                                               .highest = neuron_parameter.highest,
-                                               .learning_rate = whole.values.at("learning_rate"),
-                                               .decays = false});
+    const ParameterId id = graph.add_parameter({.role = std::string(neuron_parameter.role),
+                                                .shape = {count},
+                                                .learned = neuron_parameter.learned,
+                                                .lowest = neuron_parameter.lowest,
+                                                .highest = neuron_parameter.highest,
+                                                .learning_rate = whole.values.at("learning_rate"),
+                                                .decays = false});
     if (count > shape.channels)
-      plan[id].stored = [shape](Index i) { return stored_index(shape, static_cast<int>(i)); };
-    stored_.push_back({k, id, count, learned});
-    if (learned && d_neuron_parameters_ == SlotId::none)
-      d_neuron_parameters_ = plan.add_slot(Slot::Kind::scratch);
+      graph[id].stored = [shape](Index i) { return stored_index(shape, static_cast<int>(i)); };
+    stored_.push_back({k, id, count, graph[id].learned, graph[id].name()});
+    learns = learns || graph[id].learned;
   }
+  if (learns) d_neuron_parameters_ = graph.add_slot(Slot::Kind::scratch);
 }
 
 void Cells::initialize(Parameters& parameters, const Random& random) const {
@@ -83,89 +81,88 @@ void Cells::initialize(Parameters& parameters, const Random& random) const {
     for (const Stored& own : stored_) {
       const NeuronParameterSpec& neuron_parameter = neuron_parameters[own.neuron_parameter];
       if (c < own.count)
-        parameters.at(design().layer + "/" + std::string(neuron_parameter.role)).values[c] =
-            static_cast<float>(neuron_parameter.value);
+        parameters.at(own.name).values[c] = static_cast<float>(neuron_parameter.value);
     }
   }
 }
 
-ops::Cells Cells::cells(Pass& pass, int first, int count) const {
+ops::Cells Cells::cells(Context& ctx, int first, int count) const {
   ops::Cells result{kernel(),
                     {},
-                    pass.value(real_).window(first, count),
-                    imag_ ? pass.value(*imag_).window(first, count) : Tensor{},
+                    ctx.value(input()).window(first, count),
+                    inputs.size() > 1 ? ctx.value(inputs[1]).window(first, count) : Tensor{},
                     nullptr};
   for (std::size_t k = 0; k < dynamics().neuron_parameters.size(); ++k) {
     result.neuron_parameters[k].fixed = static_cast<float>(dynamics().neuron_parameters[k].value);
   }
   for (const Stored& own : stored_)
-    result.neuron_parameters[own.neuron_parameter] = {pass.parameter(own.id), own.count};
-  if (!pass.backward_follows() || !pass.requires_gradient(spikes())) return result;
+    result.neuron_parameters[own.neuron_parameter] = {ctx.parameter(own.id), own.count};
+  if (!ctx.backward_follows() || !ctx.requires_gradient(spikes())) return result;
   const int words = dynamics().state_words;
   const int taken = first + ceil_div(count, +ops::Cells::snapshot_steps);
-  const Tensor snapshots = pass.like(real_, snapshots_, DType::f32, taken * words);
+  const Tensor snapshots = ctx.like(input(), snapshots_, DType::f32, taken * words);
   result.snapshots = static_cast<float*>(snapshots.window(first * words, 0).data);
   return result;
 }
 
-ops::CellForward Cells::forward_op(Pass& pass, int first, int count) const {
-  return {cells(pass, first, count),
-          pass.value(spikes()).window(first, count),
-          sent() != spikes() ? pass.value(sent()).window(first, count) : Tensor{},
-          voltage(pass).window(first, count),
-          state(pass).data,
-          dynamics().fires() ? pass.spike_count(spikes()) : nullptr};
+ops::CellForward Cells::forward_op(Context& ctx, int first, int count) const {
+  return {cells(ctx, first, count),
+          ctx.value(spikes()).window(first, count),
+          sent() != spikes() ? ctx.value(sent()).window(first, count) : Tensor{},
+          voltage(ctx).window(first, count),
+          state(ctx).data,
+          dynamics().fires() ? ctx.spike_count(spikes()) : nullptr};
 }
 
-ops::CellBackward Cells::backward_op(Pass& pass, const Incoming& incoming, int first,
+ops::CellBackward Cells::backward_op(Context& ctx, const Incoming& incoming, int first,
                                      int count) const {
-  return {cells(pass, first, count),
-          pass.gradient(real_).window(first, count),
-          imag_ ? pass.gradient(*imag_).window(first, count) : Tensor{},
-          d_neuron_parameters(pass),
+  return {cells(ctx, first, count),
+          ctx.gradient(input()).window(first, count),
+          inputs.size() > 1 ? ctx.gradient(inputs[1]).window(first, count) : Tensor{},
+          d_neuron_parameters(ctx),
           incoming.latency,
           incoming.fused_backward,
           incoming.d_output,
-          adjoint(pass).data,
-          d_rate(pass)};
+          adjoint(ctx).data,
+          d_rate(ctx)};
 }
 
-void Cells::forward_steps(Pass& pass, int first, int count) const {
-  pass.run(forward_op(pass, first, count));
+void Cells::forward_steps(Context& ctx, int first, int count) const {
+  ctx.run(forward_op(ctx, first, count));
 }
 
-void Cells::backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const {
-  pass.run(backward_op(pass, incoming, first, count));
+void Cells::backward_steps(Context& ctx, const Incoming& incoming, int first, int count) const {
+  ctx.run(backward_op(ctx, incoming, first, count));
 }
 
-Index Cells::neuron_parameter_floats(const Pass& pass) const {
-  return Index{pass.options().batch} * pass.about(real_).shape.size();
+Index Cells::neuron_parameter_floats(const Context& ctx) const {
+  return Index{ctx.options().batch} * ctx.about(input()).shape.size();
 }
 
-float* Cells::d_neuron_parameters(Pass& pass) const {
-  return pass.memory<float>(d_neuron_parameters_, std::ssize(dynamics().neuron_parameters) *
-                                                      neuron_parameter_floats(pass));
+float* Cells::d_neuron_parameters(Context& ctx) const {
+  return ctx.memory<float>(d_neuron_parameters_,
+                           std::ssize(dynamics().neuron_parameters) * neuron_parameter_floats(ctx));
 }
 
-void Cells::begin_backward(Pass& pass) const {
+void Cells::begin_backward(Context& ctx) const {
   if (d_neuron_parameters_ == SlotId::none) return;
-  pass.zero(d_neuron_parameters(pass),
-            dynamics().neuron_parameters.size() * neuron_parameter_floats(pass) * sizeof(float));
+  ctx.zero(d_neuron_parameters(ctx),
+           dynamics().neuron_parameters.size() * neuron_parameter_floats(ctx) * sizeof(float));
 }
 
-void Cells::end_backward(Pass& pass) const {
+void Cells::end_backward(Context& ctx) const {
   if (d_neuron_parameters_ == SlotId::none) return;
-  pass.on_side_stream(0, [&] {
-    const int features = pass.about(real_).shape.size();
-    const float* parts = d_neuron_parameters(pass);
-    auto* d_features = pass.memory<float>(d_features_, features);
+  ctx.on_side_stream(0, [&] {
+    const int features = ctx.about(input()).shape.size();
+    const float* parts = d_neuron_parameters(ctx);
+    auto* d_features = ctx.memory<float>(d_features_, features);
     for (const Stored& own : stored_) {
       if (!own.learned) continue;
-      float* gradient = pass.gradient(own.id);  // The trace must see this too.
+      float* gradient = ctx.gradient(own.id);  // The trace must see this too.
       if (parts == nullptr) continue;
-      pass.run(ops::SumRows{parts + own.neuron_parameter * neuron_parameter_floats(pass),
-                            pass.options().batch, features, d_features});
-      pass.run(ops::SumRows{d_features, features / own.count, own.count, gradient});
+      ctx.run(ops::SumRows{parts + own.neuron_parameter * neuron_parameter_floats(ctx),
+                           ctx.options().batch, features, d_features});
+      ctx.run(ops::SumRows{d_features, features / own.count, own.count, gradient});
     }
   });
 }

@@ -4,25 +4,27 @@
 
 #include "snn/error.hpp"
 
+#include "core/ops/signals.hpp"
+
 namespace snn {
 
-Decimation::Decimation(Plan& plan, ValueId input, int factor) : input_(input), factor_(factor) {
-  if (factor < 1 || factor > plan.timing(input).steps) {
+Decimation::Decimation(Graph& graph, ValueId input, int factor)
+    : Node("decimate", {input}), factor_(factor) {
+  if (factor < 1 || factor > graph.timing(input).steps) {
     throw InputError(fmt::format("its factor is {}; give 1 to {}, the steps of a sample.", factor,
-                                 plan.timing(input).steps));
+                                 graph.timing(input).steps));
   }
-  const Value in = plan[input];
-  ValueInfo info = in.info;
-  info.time_factor *= factor;
-  set_output(plan.add_value(in.shape, DType::f32, info));
+  Signal signal = graph[input].numbers();
+  signal.time_factor *= factor;
+  outputs = {graph.add_value(signal)};
 }
 
-void Decimation::forward(Pass& pass) const {
-  pass.run(ops::Decimate{factor_, pass.value(input_), pass.value(output())});
+void Decimation::forward(Context& ctx) const {
+  ctx.run(ops::Decimate{factor_, ctx.value(input()), ctx.value(output())});
 }
 
-void Decimation::backward(Pass& pass) const {
-  pass.run(ops::Repeat{factor_, pass.gradient(output()), pass.gradient(input_)});
+void Decimation::backward(Context& ctx) const {
+  ctx.run(ops::Repeat{factor_, ctx.gradient(output()), ctx.gradient(input())});
 }
 
 }  // namespace snn

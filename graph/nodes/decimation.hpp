@@ -1,19 +1,18 @@
 #pragma once
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// The means of `factor` steps at a time.
-class Decimation final : public Layer {
+class Decimation final : public Node {
  public:
-  Decimation(Plan& plan, ValueId input, int factor);
+  Decimation(Graph& graph, ValueId input, int factor);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
 
  private:
-  ValueId input_;
   int factor_;
 };
 

@@ -4,18 +4,15 @@
 
 #include <utility>
 
+#include "core/ops/reduce.hpp"
 #include "core/spec.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 
-Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec, bool frozen)
-    : input_(input),
-      spec_(std::move(spec)),
-      learned_(spec_.learn && !frozen),
-      parts_(plan.add_slot(Slot::Kind::scratch)) {
-  const Value in = plan[input];
-  const int channels = in.shape.channels;
+Delay::Delay(Graph& graph, ValueId input, DelaySpec spec)
+    : Node("delay", {input}), spec_(std::move(spec)), parts_(graph.add_slot(Slot::Kind::scratch)) {
+  const int channels = graph[input].shape.channels;
   const auto given = static_cast<int>(spec_.initial_ms.size());
   if (given > 1 && given != channels) {
     throw InputError(fmt::format(
@@ -31,24 +28,24 @@ Delay::Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec
     longest_ms = max(longest_ms, ms);
   }
   // A delay of exactly n steps must not be floored to n - 1 because of its rounding to a float.
-  const double dt_ms = plan.timing(input).dt_ms;
+  const double dt_ms = graph.timing(input).dt_ms;
   delays_ = {nullptr, channels, static_cast<float>((1 + 3e-7) / dt_ms),
              whole_steps(longest_ms, dt_ms)};
-  ms_ = plan.add_parameter({.layer = layer,
-                            .role = "delay",
-                            .shape = {channels},
-                            .learned = learned_,
-                            .lowest = 0,
-                            .highest = static_cast<float>(spec_.max_ms)});
-  name_ = plan[ms_].name();
+  ms_ = graph.add_parameter({.role = "delay",
+                             .shape = {channels},
+                             .learned = spec_.learn,
+                             .lowest = 0,
+                             .highest = static_cast<float>(spec_.max_ms)});
+  name_ = graph[ms_].name();
 
-  ValueInfo info = in.info;
-  info.requires_gradient = info.requires_gradient || learned_;
-  set_output(plan.add_value(in.shape, in.type, info));
-  plan[output()].gain = in.gain;
-  plan.look_back(input, delays_.longest);
-  plan.look_ahead(output(), delays_.longest);
-  if (plan.options().training && learned_) plan.look_back(output(), 1);
+  learns = graph[ms_].learned;
+  outputs = {graph.add_value(graph[input])};
+}
+
+void Delay::declare(Graph& graph) {
+  graph.look_back(input(), delays_.longest);
+  graph.look_ahead(output(), delays_.longest);
+  if (graph.options.training && learns) graph.look_back(output(), 1);
 }
 
 void Delay::initialize(Parameters& parameters, const Random& random) const {
@@ -60,31 +57,31 @@ void Delay::initialize(Parameters& parameters, const Random& random) const {
   }
 }
 
-ops::Delays Delay::delays(const Pass& pass) const {
+ops::Delays Delay::delays(const Context& ctx) const {
   ops::Delays result = delays_;
-  result.ms = pass.parameter(ms_);
+  result.ms = ctx.parameter(ms_);
   return result;
 }
 
-void Delay::resolve(Pass& pass, Parameters& parameters) const {
+void Delay::resolve(Context& ctx, Parameters& parameters) const {
   std::vector<float>& steps = parameters.at(name_).values;
-  for (int c = 0; c < delays_.channels; ++c) steps[c] = static_cast<float>(delays(pass).steps(c));
+  for (int c = 0; c < delays_.channels; ++c) steps[c] = static_cast<float>(delays(ctx).steps(c));
 }
 
-void Delay::forward(Pass& pass) const {
-  pass.run(ops::Shift{delays(pass), -1, pass.value(input_), pass.value(output())});
+void Delay::forward(Context& ctx) const {
+  ctx.run(ops::Shift{delays(ctx), -1, ctx.value(input()), ctx.value(output())});
 }
 
-void Delay::backward(Pass& pass) const {
-  const Tensor d_output = pass.gradient(output());
-  if (pass.requires_gradient(input_)) {
-    pass.run(ops::Shift{delays(pass), 1, pass.gradient_ahead(output()), pass.gradient(input_)});
+void Delay::backward(Context& ctx) const {
+  const Tensor d_output = ctx.gradient(output());
+  if (ctx.requires_gradient(input())) {
+    ctx.run(ops::Shift{delays(ctx), 1, ctx.gradient_ahead(output()), ctx.gradient(input())});
   }
-  if (!learned_) return;
+  if (!learns) return;
   const int rows = d_output.batch * (d_output.features / delays_.channels);
-  auto* parts = pass.memory<float>(parts_, Index{rows} * delays_.channels);
-  pass.run(ops::DelayGradient{pass.value(output()), d_output, parts});
-  pass.run(ops::SumRows{parts, rows, delays_.channels, pass.gradient(ms_)});
+  auto* parts = ctx.memory<float>(parts_, Index{rows} * delays_.channels);
+  ctx.run(ops::DelayGradient{ctx.value(output()), d_output, parts});
+  ctx.run(ops::SumRows{parts, rows, delays_.channels, ctx.gradient(ms_)});
 }
 
 }  // namespace snn

@@ -2,27 +2,28 @@
 
 #include <string>
 
-#include "graph/layer.hpp"
+#include "core/ops/delay.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// Axonal delays, fixed or learned: one for each channel, used in whole steps.
-class Delay final : public Layer {
+class Delay final : public Node {
  public:
-  Delay(Plan& plan, ValueId input, const std::string& layer, DelaySpec spec, bool frozen);
+  Delay(Graph& graph, ValueId input, DelaySpec spec);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  void declare(Graph& graph) override;
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
   /// In steps.
-  void resolve(Pass& pass, Parameters& parameters) const override;
+  void resolve(Context& ctx, Parameters& parameters) const override;
 
  private:
-  [[nodiscard]] ops::Delays delays(const Pass& pass) const;
+  [[nodiscard]] ops::Delays delays(const Context& ctx) const;
 
-  ValueId input_;
   DelaySpec spec_;
-  bool learned_;
   std::string name_;
   ops::Delays delays_{};
   ParameterId ms_ = ParameterId::none;

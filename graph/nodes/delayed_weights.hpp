@@ -1,25 +1,28 @@
 #pragma once
 
+#include "core/ops/synaptic_delay.hpp"
 #include "graph/nodes/learned_weights.hpp"
 
 namespace snn {
 
-/// Dense weights with a learned delay each, for a synapse that reads an Unfolding of `input`.
+/// Dense weights with a learned delay each, for a product that reads an Unfolding of `input`.
 class DelayedWeights final : public LearnedWeights {
  public:
-  DelayedWeights(Plan& plan, ValueId input, const LayerSpec& spec, const Dynamics& dynamics,
-                 const std::string& prefix);
+  DelayedWeights(Graph& graph, ValueId input, const WeightDesign& design,
+                 const SynapticDelaySpec& delay, const Dynamics& dynamics);
 
-  [[nodiscard]] int taps() const { return layout_.taps; }
+  /// The steps that its delays span. Throws InputError if they are too few or too many.
+  static int taps(const InputSpec& timing, const SynapticDelaySpec& delay);
+
   [[nodiscard]] ParameterId direct() const override { return ParameterId::none; }
   [[nodiscard]] bool varies() const override { return true; }
 
   void initialize(Parameters& parameters, const Random& random) const override;
-  void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const override;
-  void learn(Pass& pass, float* d_weight_copy) const override;
+  void write(Context& ctx, ops::LowPrecisionCopy weight_copy) const override;
+  void learn(Context& ctx, float* d_weight_copy) const override;
 
  private:
-  [[nodiscard]] ops::Gaussians gaussians(const Pass& pass) const;
+  [[nodiscard]] ops::Gaussians gaussians(const Context& ctx) const;
 
   ops::Gaussians layout_{};
   float max_ms_;

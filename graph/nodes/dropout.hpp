@@ -1,22 +1,21 @@
 #pragma once
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// In training, silences each neuron for a whole sample with some probability, and scales the rest.
-class Dropout final : public Layer {
+class Dropout final : public Node {
  public:
   /// `position` tells this layer's random numbers from those of others.
-  Dropout(Plan& plan, ValueId input, double probability, int position);
+  Dropout(Graph& graph, ValueId input, double probability, int position);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
 
  private:
-  [[nodiscard]] Tensor mask(Pass& pass) const;
+  [[nodiscard]] Tensor mask(Context& ctx) const;
 
-  ValueId input_;
   float probability_;
   int position_;
   SlotId mask_;

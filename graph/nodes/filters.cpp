@@ -5,37 +5,36 @@
 #include <cmath>
 #include <utility>
 
+#include "core/ops/reduce.hpp"
+#include "graph/nodes/gather.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 
-Filters::Filters(Plan& plan, ValueId input, const std::string& layer, Design design, bool frozen)
-    : input_(input),
+Filters::Filters(Graph& graph, ValueId input, Design design)
+    : Node("filter", {input}),
       design_(std::move(design)),
-      learned_(!frozen),
-      parts_(plan.add_slot(Slot::Kind::scratch)) {
-  const Value in = plan[input];
-  if (design_.filters < 1 || design_.length < 1 || design_.length > plan.timing(input).steps ||
+      parts_(graph.add_slot(Slot::Kind::scratch)) {
+  const Signal in = graph[input];
+  if (design_.filters < 1 || design_.length < 1 || design_.length > graph.timing(input).steps ||
       Index{design_.filters} * max(in.shape.size(), design_.length) > (1 << 26)) {
     throw InputError(
         fmt::format("it has {} filters of {} steps.\n  Give at least one filter, from one step to "
                     "a sample's {} "
                     "steps long, and at most 2^26 outputs.",
-                    design_.filters, design_.length, plan.timing(input).steps));
+                    design_.filters, design_.length, graph.timing(input).steps));
   }
-  kernel_ = plan.add_parameter({.layer = layer,
-                                .role = "kernel",
-                                .shape = {design_.filters, design_.length},
-                                .learned = learned_});
-  name_ = plan[kernel_].name();
+  kernel_ = graph.add_parameter({.role = "kernel", .shape = {design_.filters, design_.length}});
+  name_ = graph[kernel_].name();
   Shape shape = in.shape;
   shape.channels *= design_.filters;
-  set_output(plan.add_value(shape, DType::f32,
-                            {.requires_gradient = in.info.requires_gradient || learned_,
-                             .filtered = true,
-                             .time_factor = in.info.time_factor}));
-  plan.look_back(input, design_.length - 1);
-  plan.look_ahead(output(), design_.length - 1);
+  learns = graph[kernel_].learned;
+  outputs = {graph.add_value({.shape = shape, .time_factor = in.time_factor, .filtered = true})};
+}
+
+void Filters::declare(Graph& graph) {
+  graph.look_back(input(), design_.length - 1);
+  graph.look_ahead(output(), design_.length - 1);
 }
 
 void Filters::initialize(Parameters& parameters, const Random& random) const {
@@ -45,20 +44,28 @@ void Filters::initialize(Parameters& parameters, const Random& random) const {
   if (!design_.initial.empty()) kernel.values = design_.initial;
 }
 
-void Filters::forward(Pass& pass) const {
-  pass.run(ops::FilterForward{bank(pass), pass.value(input_), pass.value(output())});
+void Filters::forward(Context& ctx) const {
+  ctx.run(ops::FilterForward{bank(ctx), ctx.value(input()), ctx.value(output())});
 }
 
-void Filters::backward(Pass& pass) const {
-  const Tensor d_output = pass.gradient(output());
-  if (pass.requires_gradient(input_)) {
-    pass.run(ops::FilterBackward{bank(pass), pass.gradient_ahead(output()), pass.gradient(input_)});
+void Filters::backward(Context& ctx) const {
+  const Tensor d_output = ctx.gradient(output());
+  if (ctx.requires_gradient(input())) {
+    ctx.run(ops::FilterBackward{bank(ctx), ctx.gradient_ahead(output()), ctx.gradient(input())});
   }
-  if (!learned_) return;
+  if (!learns) return;
   const Index taps = Index{design_.filters} * design_.length;
-  auto* parts = pass.memory<float>(parts_, d_output.steps * taps);
-  pass.run(ops::FilterGradient{bank(pass), pass.value(input_), d_output, parts});
-  pass.run(ops::SumRows{parts, d_output.steps, taps, pass.gradient(kernel_)});
+  auto* parts = ctx.memory<float>(parts_, d_output.steps * taps);
+  ctx.run(ops::FilterGradient{bank(ctx), ctx.value(input()), d_output, parts});
+  ctx.run(ops::SumRows{parts, d_output.steps, taps, ctx.gradient(kernel_)});
+}
+
+ValueId add_filters(Graph& graph, ValueId input, const Filters::Design& design) {
+  const Shape in = graph[input].shape;
+  if (graph[input].type == DType::bits) input = graph.add<Interleave>(input, 1).output();
+  const ValueId copies = graph.add<Filters>(input, design).output();
+  if (design.filters == 1 || in.channels == in.size()) return copies;
+  return graph.add<Interleave>(copies, design.filters).output();
 }
 
 }  // namespace snn

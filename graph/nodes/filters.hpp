@@ -3,13 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "graph/layer.hpp"
+#include "core/ops/filter.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// Learned FIR filters over time, the same for every neuron. The input is numbers; the output has
 /// a copy of it for each filter, one after the other.
-class Filters final : public Layer {
+class Filters final : public Node {
  public:
   struct Design {
     int filters;
@@ -18,23 +19,26 @@ class Filters final : public Layer {
     double scale = 1;
   };
 
-  Filters(Plan& plan, ValueId input, const std::string& layer, Design design, bool frozen);
+  Filters(Graph& graph, ValueId input, Design design);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  void declare(Graph& graph) override;
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
 
  private:
-  [[nodiscard]] ops::FilterBank bank(const Pass& pass) const {
-    return {pass.parameter(kernel_), design_.filters, design_.length};
+  [[nodiscard]] ops::FilterBank bank(const Context& ctx) const {
+    return {ctx.parameter(kernel_), design_.filters, design_.length};
   }
 
-  ValueId input_;
   Design design_;
-  bool learned_;
   std::string name_;
   ParameterId kernel_ = ParameterId::none;
   SlotId parts_;
 };
+
+/// Filters any signal. Each filter makes its own channels of the result.
+ValueId add_filters(Graph& graph, ValueId input, const Filters::Design& design);
 
 }  // namespace snn

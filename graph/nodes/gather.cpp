@@ -2,11 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "core/spec.hpp"
-#include "graph/geometry.hpp"
-#include "graph/nodes/neurons.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -17,21 +12,32 @@ int run_of(int channels) {
   return channels % 2 == 0 ? 2 : 1;
 }
 
-}  // namespace
-
-Gather::Gather(Plan& plan, ValueId input, const Design& design)
-    : input_(input), run_(design.run), weight_(design.weight) {
-  const Value in = plan[input];
-  set_output(plan.add_value(design.shape, design.type, in.info));
-  sources_ = tabulate(plan, design.links, design.shape.size() / run_, &Link::to, &Link::from);
-  targets_ = tabulate(plan, design.links, in.shape.size() / run_, &Link::from, &Link::to);
-  plan[output()].source = input;
-  if (in.can_fuse_backward && run_ == ops::FusedBackward::run && targets_.fan == 1) {
-    plan[input].fused_backward = {.currents = output(), .runs = targets_.slot, .weight = weight_};
-  }
+int group_size(const Shape& in, int groups) {
+  if (groups >= 1 && in.size() % groups == 0) return in.size() / groups;
+  throw InputError(fmt::format(
+      "its {} inputs (shape {}) cannot be split into {} equal groups.\n  Choose a size that "
+      "divides {}.",
+      in.size(), to_string(in), groups, in.size()));
 }
 
-Gather::Table Gather::tabulate(Plan& plan, const std::vector<Link>& links, int runs,
+}  // namespace
+
+Gather::Gather(Graph& graph, std::string_view name, ValueId input, const Shape& shape, int run,
+               float weight)
+    : Node(name, {input}), run_(run), weight_(weight) {
+  outputs = {graph.add_value(graph[input].numbers(shape))};
+  graph[output()].source = input;
+}
+
+void Gather::declare(Graph& graph) {
+  const Shape in = graph[input()].shape;
+  const Shape out = graph[output()].shape;
+  const std::vector<Link> all = links(in, out);
+  sources_ = tabulate(graph, all, out.size() / run_, &Link::to, &Link::from);
+  targets_ = tabulate(graph, all, in.size() / run_, &Link::from, &Link::to);
+}
+
+Gather::Table Gather::tabulate(Graph& graph, const std::vector<Link>& links, int runs,
                                int Link::* key, int Link::* entry) {
   std::vector<int> filled(runs);
   std::vector<int> table(runs, -1);
@@ -40,83 +46,87 @@ Gather::Table Gather::tabulate(Plan& plan, const std::vector<Link>& links, int r
     if (first == table.size()) table.resize(first + runs, -1);
     table[first + link.*key] = link.*entry;
   }
-  return {plan.add_constant(table), static_cast<int>(table.size() / runs)};
+  return {graph.add_constant(table), static_cast<int>(table.size() / runs)};
 }
 
-Gather::Design Gather::pooling(const Plan& plan, ValueId input, const LayerSpec& spec,
-                               const Dynamics& dynamics) {
-  const ConvDescriptor w = descriptor_of(spec, plan[input].shape);
-  Design design{.shape = output_shape(w), .run = run_of(w.in_channels)};
-  const int runs = w.in_channels / design.run;
-  if (static_cast<double>(w.y.out) * w.x.out * w.taps() * runs > 0x1p28) {
+std::optional<FusedBackward> Gather::as_fused_backward() const {
+  if (run_ != ops::FusedBackward::run || targets_.fan != 1) return std::nullopt;
+  return FusedBackward{.currents = output(), .runs = targets_.slot, .weight = weight_};
+}
+
+void Gather::forward(Context& ctx) const {
+  const auto [source, result] = ctx.source_and_currents(output());
+  ctx.run(ops::Gather{sources_.in(ctx), targets_.in(ctx), run_, weight_, source, result});
+}
+
+void Gather::backward(Context& ctx) const {
+  if (ctx.about(input()).fused_backward) return;
+  ctx.run(ops::Gather{targets_.in(ctx), sources_.in(ctx), run_, weight_, ctx.gradient(output()),
+                      ctx.gradient(input())});
+}
+
+Pool::Pool(Graph& graph, ValueId input, const ConvDescriptor& window, float weight)
+    : Gather(graph, window.y.transposed ? "unpool" : "pool", input, output_shape(window),
+             run_of(window.in_channels), weight),
+      window_(window) {
+  const int runs = window.in_channels / run_of(window.in_channels);
+  if (static_cast<double>(window.out_pixels()) * window.taps() * runs > 0x1p28)
     throw InputError("its windows have over 2^28 connections.\n  Use a smaller kernel.");
-  }
-  design.weight = static_cast<float>(spec.weight.value_or(dynamics.pool_weight()));
-  design.weight = dynamics.quantizer(design.weight);
-  if (design.weight == 0) {
-    throw InputError(
-        "its weight is 0, or rounds to it, so nothing would pass.\n  Set its weight, or lower the "
-        "neurons' weight_exponent.");
-  }
-  design.type =
-      current_type(plan, plan[input], dynamics, w.taps() * std::abs(double{design.weight}));
-  for (int pixel = 0; pixel < w.out_pixels(); ++pixel) {
-    for (int tap = 0; tap < w.taps(); ++tap) {
-      const int source = w.source(pixel, tap);
-      for (int r = 0; source >= 0 && r < runs; ++r) {
-        design.links.push_back({source * runs + r, pixel * runs + r});
-      }
+}
+
+std::vector<Gather::Link> Pool::links(const Shape& in, const Shape& /*out*/) const {
+  const int runs = in.channels / run_of(in.channels);
+  std::vector<Link> links;
+  for (int pixel = 0; pixel < window_.out_pixels(); ++pixel) {
+    for (int tap = 0; tap < window_.taps(); ++tap) {
+      const int source = window_.source(pixel, tap);
+      for (int r = 0; source >= 0 && r < runs; ++r)
+        links.push_back({source * runs + r, pixel * runs + r});
     }
   }
-  return design;
+  return links;
 }
 
-Gather::Design Gather::averaging(const Shape& in, int groups) {
-  if (groups < 1 || in.size() % groups != 0) {
-    throw InputError(fmt::format(
-        "its {} inputs (shape {}) cannot be split into {} equal groups.\n  Choose a size that "
-        "divides {}.",
-        in.size(), to_string(in), groups, in.size()));
-  }
-  const int each = in.size() / groups;
-  Design design{.shape = {groups, 1, 1}, .weight = 1.0F / static_cast<float>(each)};
-  for (int i = 0; i < in.size(); ++i) design.links.push_back({stored_index(in, i), i / each});
-  return design;
-}
+GroupMean::GroupMean(Graph& graph, ValueId input, int groups)
+    : Gather(graph, "average", input, {groups}, 1,
+             1.0F / static_cast<float>(group_size(graph[input].shape, groups))) {}
 
-Gather::Design Gather::reshaping(const Shape& in, const Shape& out) {
-  if (1.0 * out.channels * out.height * out.width != in.size()) {
-    throw InputError(fmt::format("its {} inputs (shape {}) do not fill the shape {}.", in.size(),
-                                 to_string(in), to_string(out)));
-  }
-  Design design{.shape = out};
+std::vector<Gather::Link> GroupMean::links(const Shape& in, const Shape& out) const {
+  std::vector<Link> links(in.size());
   for (int i = 0; i < in.size(); ++i)
-    design.links.push_back({stored_index(in, i), stored_index(out, i)});
-  return design;
+    links[i] = {stored_index(in, i), i / (in.size() / out.size())};
+  return links;
 }
 
-Gather::Design Gather::interleaving(const Shape& each, int copies) {
-  Design design{.shape = {each.channels * copies, each.height, each.width},
-                .run = run_of(each.channels)};
-  const int runs = each.channels / design.run;
-  const int pixels = each.height * each.width;
-  for (int i = 0; i < copies * pixels * runs; ++i) {
+Reshape::Reshape(Graph& graph, ValueId input, const Shape& shape)
+    : Gather(graph, "reshape", input, shape) {
+  const Shape& in = graph[input].shape;
+  if (shape.size() == in.size() && min(shape.height, shape.width) > 0) return;
+  throw InputError(fmt::format("its {} inputs (shape {}) do not fill the shape {}.", in.size(),
+                               to_string(in), to_string(shape)));
+}
+
+std::vector<Gather::Link> Reshape::links(const Shape& in, const Shape& out) const {
+  std::vector<Link> links(in.size());
+  for (int i = 0; i < in.size(); ++i) links[i] = {stored_index(in, i), stored_index(out, i)};
+  return links;
+}
+
+Interleave::Interleave(Graph& graph, ValueId input, int copies)
+    : Gather(graph, "interleave", input, Shape(graph[input].shape),
+             run_of(graph[input].shape.channels / copies)),
+      copies_(copies) {}
+
+std::vector<Gather::Link> Interleave::links(const Shape& in, const Shape& /*out*/) const {
+  const int runs = in.channels / copies_ / run_of(in.channels / copies_);
+  const int pixels = in.height * in.width;
+  std::vector<Link> links(Index{copies_} * pixels * runs);
+  for (int i = 0; i < std::ssize(links); ++i) {
     const int copy = i / runs / pixels;
     const int pixel = i / runs % pixels;
-    design.links.push_back({i, (pixel * copies + copy) * runs + i % runs});
+    links[i] = {i, (pixel * copies_ + copy) * runs + i % runs};
   }
-  return design;
-}
-
-void Gather::forward(Pass& pass) const {
-  const auto [input, result] = pass.source_and_currents(output());
-  pass.run(ops::Gather{sources_.in(pass), targets_.in(pass), run_, weight_, input, result});
-}
-
-void Gather::backward(Pass& pass) const {
-  if (pass.about(input_).fused_backward) return;
-  pass.run(ops::Gather{targets_.in(pass), sources_.in(pass), run_, weight_, pass.gradient(output()),
-                       pass.gradient(input_)});
+  return links;
 }
 
 }  // namespace snn

@@ -1,58 +1,92 @@
+// The primitives that are fixed connections with one weight. Their output is numbers.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "graph/layer.hpp"
-#include "neurons/catalog.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
-/// Fixed connections with one weight. The output is numbers.
-class Gather final : public Layer {
+class Gather : public Node {
  public:
+  /// Empty unless a scan can read the gradient of the input through these connections.
+  [[nodiscard]] std::optional<FusedBackward> as_fused_backward() const;
+  [[nodiscard]] float weight() const { return weight_; }
+
+  void declare(Graph& graph) final;
+  void forward(Context& ctx) const final;
+  void backward(Context& ctx) const final;
+
+ protected:
   /// Connects run `from` of the input to run `to` of the output.
   struct Link {
     int from, to;
   };
-  struct Design {
-    Shape shape;
-    std::vector<Link> links{};
-    int run = 1;
-    float weight = 1;
-    DType type = DType::f32;
-  };
 
-  Gather(Plan& plan, ValueId input, const Design& design);
-
-  /// Pool and unpool.
-  static Design pooling(const Plan& plan, ValueId input, const LayerSpec& spec,
-                        const Dynamics& dynamics);
-  /// The means of `groups` equal parts of the neurons, counted in channel, row, column order.
-  /// With a group for each neuron, this flattens.
-  static Design averaging(const Shape& in, int groups);
-  static Design reshaping(const Shape& in, const Shape& out);
-  /// Turns `copies` signals of shape `each`, which lie one after the other, into channels of one.
-  static Design interleaving(const Shape& each, int copies);
-
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  /// Features move in runs of `run`.
+  Gather(Graph& graph, std::string_view name, ValueId input, const Shape& shape, int run = 1,
+         float weight = 1);
+  [[nodiscard]] virtual std::vector<Link> links(const Shape& in, const Shape& out) const = 0;
 
  private:
   struct Table {
     SlotId slot = SlotId::none;
     int fan = 0;
-
-    [[nodiscard]] ops::Connections in(Pass& pass) const { return {pass.memory<int>(slot), fan}; }
+    [[nodiscard]] ops::Connections in(Context& ctx) const { return {ctx.memory<int>(slot), fan}; }
   };
 
-  static Table tabulate(Plan& plan, const std::vector<Link>& links, int runs, int Link::* key,
+  static Table tabulate(Graph& graph, const std::vector<Link>& links, int runs, int Link::* key,
                         int Link::* entry);
 
-  ValueId input_;
   int run_;
   float weight_;
   Table sources_;
   Table targets_;
+};
+
+/// The weighted sum of each window of each channel. With a transposed window, it unpools.
+class Pool final : public Gather {
+ public:
+  Pool(Graph& graph, ValueId input, const ConvDescriptor& window, float weight);
+
+  [[nodiscard]] const ConvDescriptor& window() const { return window_; }
+  /// Of the weights' magnitudes, for one output.
+  [[nodiscard]] double largest_sum() const { return window_.taps() * std::abs(double{weight()}); }
+
+ private:
+  [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
+
+  ConvDescriptor window_;
+};
+
+/// The means of `groups` equal parts of the neurons, counted in channel, row, column order.
+class GroupMean final : public Gather {
+ public:
+  GroupMean(Graph& graph, ValueId input, int groups);
+
+ private:
+  [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
+};
+
+/// The same values in channel, row, column order, with another shape.
+class Reshape final : public Gather {
+ public:
+  Reshape(Graph& graph, ValueId input, const Shape& shape);
+
+ private:
+  [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
+};
+
+/// Turns `copies` signals, which lie one after the other, into the channels of one.
+class Interleave final : public Gather {
+ public:
+  Interleave(Graph& graph, ValueId input, int copies);
+
+ private:
+  [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
+
+  int copies_;
 };
 
 }  // namespace snn

@@ -4,24 +4,25 @@
 
 #include "snn/error.hpp"
 
+#include "core/ops/signals.hpp"
+
 namespace snn {
 
-Fork::Fork(Plan& plan, ValueId input, int readers) {
-  set_output(input);
-  for (int i = 0; i < readers; ++i) views_.push_back(plan.add_view(input));
+Fork::Fork(Graph& graph, ValueId input, int readers) : Node("fork", {input}) {
+  for (int i = 0; i < readers; ++i) outputs.push_back(graph.add_view(input));
 }
 
-void Fork::backward(Pass& pass) const {
-  const Tensor total = pass.gradient(output());
-  for (std::size_t i = 1; i < views_.size(); ++i) {
-    pass.run(ops::Sum{i == 1 ? pass.gradient(views_[0]) : total, pass.gradient(views_[i]), total});
+void Fork::backward(Context& ctx) const {
+  const Tensor total = ctx.gradient(input());
+  for (std::size_t i = 1; i < outputs.size(); ++i) {
+    ctx.run(ops::Sum{i == 1 ? ctx.gradient(outputs[0]) : total, ctx.gradient(outputs[i]), total});
   }
 }
 
-Join::Join(Plan& plan, ValueId first, ValueId second, bool concatenate)
-    : first_(first), second_(second), concatenate_(concatenate) {
-  const Value a = plan[first];
-  const Value b = plan[second];
+Join::Join(Graph& graph, ValueId first, ValueId second, bool concatenate)
+    : Node(concatenate ? "concat" : "add", {first, second}), concatenate_(concatenate) {
+  const Signal a = graph[first];
+  const Signal b = graph[second];
   Shape shape = b.shape;
   if (concatenate) shape.channels = a.shape.channels;
   if (shape != a.shape) {
@@ -30,37 +31,36 @@ Join::Join(Plan& plan, ValueId first, ValueId second, bool concatenate)
         concatenate ? "They must have the same height and width; flatten them otherwise."
                     : "They must be the same."));
   }
-  if (a.info.time_factor != b.info.time_factor) {
+  if (a.time_factor != b.time_factor) {
     throw InputError(
         fmt::format("the steps of its inputs are {} and {} ms long.\n  Decimate both alike.",
-                    plan.timing(first).dt_ms, plan.timing(second).dt_ms));
+                    graph.timing(first).dt_ms, graph.timing(second).dt_ms));
   }
   if (concatenate) shape.channels += b.shape.channels;
-  ValueInfo info = a.info;
-  info.requires_gradient = a.info.requires_gradient || b.info.requires_gradient;
-  info.filtered = a.info.filtered && b.info.filtered;
   const bool bits =
       concatenate && a.type == DType::bits && b.type == DType::bits && a.gain == b.gain;
-  set_output(plan.add_value(shape, bits ? DType::bits : DType::f32, info));
-  if (bits) plan[output()].gain = a.gain;
+  Signal signal = bits ? a.reshaped(shape) : a.numbers(shape);
+  signal.filtered = a.filtered && b.filtered;
+  outputs = {graph.add_value(signal)};
 }
 
-void Join::forward(Pass& pass) const {
+void Join::forward(Context& ctx) const {
   if (concatenate_) {
-    pass.run(ops::Concat{pass.value(first_), pass.value(second_), pass.about(first_).shape.channels,
-                         pass.about(second_).shape.channels, pass.value(output())});
+    ctx.run(ops::Concat{ctx.value(inputs[0]), ctx.value(inputs[1]),
+                        ctx.about(inputs[0]).shape.channels, ctx.about(inputs[1]).shape.channels,
+                        ctx.value(output())});
   } else {
-    pass.run(ops::Sum{pass.value(first_), pass.value(second_), pass.value(output())});
+    ctx.run(ops::Sum{ctx.value(inputs[0]), ctx.value(inputs[1]), ctx.value(output())});
   }
 }
 
-void Join::backward(Pass& pass) const {
+void Join::backward(Context& ctx) const {
   int offset = 0;
-  for (const ValueId input : {first_, second_}) {
-    const int channels = pass.about(input).shape.channels;
-    if (pass.requires_gradient(input)) {
-      pass.run(ops::Slice{pass.gradient(output()), pass.about(output()).shape.channels, offset,
-                          channels, pass.gradient(input)});
+  for (const ValueId id : inputs) {
+    const int channels = ctx.about(id).shape.channels;
+    if (ctx.requires_gradient(id)) {
+      ctx.run(ops::Slice{ctx.gradient(output()), ctx.about(output()).shape.channels, offset,
+                         channels, ctx.gradient(id)});
     }
     if (concatenate_) offset += channels;
   }

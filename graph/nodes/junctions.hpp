@@ -3,35 +3,31 @@
 
 #include <vector>
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// Gives each of a value's readers a view of it, and adds up their gradients.
-class Fork final : public Layer {
+class Fork final : public Node {
  public:
-  Fork(Plan& plan, ValueId input, int readers);
+  Fork(Graph& graph, ValueId input, int readers);
 
-  [[nodiscard]] const std::vector<ValueId>& views() const { return views_; }
-  void forward(Pass& /*pass*/) const override {}
-  void backward(Pass& pass) const override;
-
- private:
-  std::vector<ValueId> views_;
+  void forward(Context& /*ctx*/) const override {}
+  void backward(Context& ctx) const override;
 };
 
 /// The sum of two signals, as numbers, or the channels of one followed by those of the other.
-class Join final : public Layer {
+class Join final : public Node {
  public:
   /// Throws InputError if they do not fit each other.
-  Join(Plan& plan, ValueId first, ValueId second, bool concatenate);
+  Join(Graph& graph, ValueId first, ValueId second, bool concatenate);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  [[nodiscard]] bool concatenates() const { return concatenate_; }
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
 
  private:
-  ValueId first_;
-  ValueId second_;
   bool concatenate_;
 };
 

@@ -4,26 +4,25 @@
 
 #include <cmath>
 
-#include "core/spec.hpp"
-#include "graph/geometry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
 /// Describes the weights as users see them, and their place in [tap, in channel, out channel].
-Parameter describe_weights(const LayerSpec& spec, const Shape& in, const ConvDescriptor& w,
+Parameter describe_weights(const WeightDesign& design, const Shape& in,
                            const ops::WeightLayout& layout) {
-  Parameter p{.layer = spec.name, .role = "weight", .shape = {}, .learned = !spec.frozen};
+  const ConvDescriptor& w = design.descriptor;
+  Parameter p{.role = design.prefix + "weight", .shape = {}};
   const Index outputs = layout.outputs;
   const Index inputs = layout.group_inputs;
   const Index taps = layout.taps;
-  if (is_dense(spec.type)) {
+  if (design.dense) {
     p.shape = {outputs, inputs};
     p.stored = [=](Index i) {
       return stored_index(in, static_cast<int>(i % inputs)) * outputs + i / inputs;
     };
-  } else if (spec.type == LayerType::conv) {
+  } else if (!w.y.transposed) {
     p.shape = {outputs, inputs, w.y.kernel, w.x.kernel};
     p.stored = [=](Index i) {
       return (i % taps * inputs + i / taps % inputs) * outputs + i / taps / inputs;
@@ -42,47 +41,39 @@ Parameter describe_weights(const LayerSpec& spec, const Shape& in, const ConvDes
 
 }  // namespace
 
-LearnedWeights::LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spec,
-                               const Dynamics& dynamics, const std::string& prefix)
-    : bits_(spec.weight_bits.value_or(0)),
+LearnedWeights::LearnedWeights(Graph& graph, const Shape& in, const WeightDesign& design,
+                               const Dynamics& dynamics)
+    : bits_(design.bits),
       chip_(dynamics.quantizer),
       masked_(dynamics.quantized() && !dynamics.truncates && bits_ == 0) {
   if (bits_ < 0 || bits_ > 8) {
     throw InputError(fmt::format("its weight_bits is {}; give 1 to 8, or 0 for no limit.", bits_));
   }
   quantizer_ = bits_ > 0 ? Quantizer::of_bits(bits_) : chip_;
-  const ConvDescriptor descriptor = descriptor_of(spec, in);
-  const int groups = is_dense(spec.type) ? 1 : spec.groups;
-  layout_ = {descriptor.taps(), descriptor.in_channels / groups, descriptor.out_channels, groups};
-  if (spec.weight_norm) {
-    gain_ = plan.add_parameter({.layer = spec.name,
-                                .role = prefix + "gain",
-                                .shape = {layout_.outputs},
-                                .learned = !spec.frozen});
-    gain_name_ = plan[gain_].name();
-    norms_ = plan.add_slot(Slot::Kind::permanent);
+  const ConvDescriptor& w = design.descriptor;
+  const std::string& prefix = design.prefix;
+  layout_ = {w.taps(), w.in_channels / design.groups, w.out_channels, design.groups};
+  if (design.norm) {
+    gain_ = graph.add_parameter({.role = prefix + "gain", .shape = {layout_.outputs}});
+    gain_name_ = graph[gain_].name();
+    norms_ = graph.add_slot(Slot::Kind::permanent);
   }
 
-  about_ = describe_weights(spec, in, descriptor, layout_);
-  about_.role = prefix + about_.role;
-  if (dynamics.truncates && !spec.weight_norm) {
+  about_ = describe_weights(design, in, layout_);
+  if (dynamics.truncates && !design.norm) {
     about_.lowest = chip_.step * chip_.lowest;
     about_.highest = chip_.step * chip_.highest;
   }
-  weight_ = plan.add_parameter(about_);
+  weight_ = graph.add_parameter(about_);
+  about_ = graph[weight_];
   if (bits_ > 0) {
-    step_ = plan.add_parameter({.layer = spec.name,
-                                .role = prefix + "weight_step",
-                                .shape = {1},
-                                .learned = false,
-                                .statistic = true});
-    squares_ = plan.add_slot(Slot::Kind::permanent);
+    step_ = graph.add_parameter(
+        {.role = prefix + "weight_step", .shape = {1}, .learned = false, .statistic = true});
+    squares_ = graph.add_slot(Slot::Kind::permanent);
   }
 
   const Index fan_in = about_.count() / about_.shape[0];
-  const double scale = spec.weight_scale.value_or(is_dense(spec.type) ? dynamics.dense_weight_scale
-                                                                      : dynamics.conv_weight_scale);
-  initial_range_ = static_cast<float>(scale / std::sqrt(static_cast<double>(fan_in)));
+  initial_range_ = static_cast<float>(design.scale / std::sqrt(static_cast<double>(fan_in)));
 }
 
 ParameterId LearnedWeights::direct() const {
@@ -100,39 +91,39 @@ void LearnedWeights::initialize(Parameters& parameters, const Random& random) co
   for (float& gain : gains) gain = std::sqrt(gain);
 }
 
-Quantizer LearnedWeights::quantizer(const Pass& pass) const {
+Quantizer LearnedWeights::quantizer(const Context& ctx) const {
   Quantizer result = quantizer_;
-  result.fitted = pass.parameter(step_);
+  result.fitted = ctx.parameter(step_);
   return result;
 }
 
-void LearnedWeights::prepare(Pass& pass) const {
+void LearnedWeights::prepare(Context& ctx) const {
   const bool normed = gain_ != ParameterId::none;
   if (normed)
-    pass.run(ops::WeightNorms{layout_, pass.parameter(weight_),
-                              pass.memory<float>(norms_, layout_.outputs)});
+    ctx.run(ops::WeightNorms{layout_, ctx.parameter(weight_),
+                             ctx.memory<float>(norms_, layout_.outputs)});
   if (bits_ == 0) return;
-  ops::SumSquares squares{pass.parameter(normed ? gain_ : weight_),
+  ops::SumSquares squares{ctx.parameter(normed ? gain_ : weight_),
                           normed ? layout_.outputs : about_.count(), nullptr};
-  squares.parts = pass.memory<float>(squares_, squares.tasks());
-  pass.run(squares);
-  pass.run(ops::FitStep{squares.parts, static_cast<int>(squares.tasks()),
-                        static_cast<float>(about_.count()), bits_, chip_, !pass.options().training,
-                        pass.parameter(step_)});
+  squares.parts = ctx.memory<float>(squares_, squares.tasks());
+  ctx.run(squares);
+  ctx.run(ops::FitStep{squares.parts, static_cast<int>(squares.tasks()),
+                       static_cast<float>(about_.count()), bits_, chip_, !ctx.options().training,
+                       ctx.parameter(step_)});
 }
 
-ops::CopyWeights LearnedWeights::copy_op(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
-  weight_copy.quantizer = quantizer(pass);
-  return {layout_, pass.parameter(weight_), pass.parameter(gain_), pass.memory<float>(norms_),
+ops::CopyWeights LearnedWeights::copy_op(Context& ctx, ops::LowPrecisionCopy weight_copy) const {
+  weight_copy.quantizer = quantizer(ctx);
+  return {layout_, ctx.parameter(weight_), ctx.parameter(gain_), ctx.memory<float>(norms_),
           weight_copy};
 }
 
-void LearnedWeights::write(Pass& pass, ops::LowPrecisionCopy weight_copy) const {
-  pass.run(copy_op(pass, weight_copy));
+void LearnedWeights::write(Context& ctx, ops::LowPrecisionCopy weight_copy) const {
+  ctx.run(copy_op(ctx, weight_copy));
 }
 
-void LearnedWeights::resolve(Pass& pass, Parameters& parameters) const {
-  const ops::CopyWeights op = copy_op(pass, {});
+void LearnedWeights::resolve(Context& ctx, Parameters& parameters) const {
+  const ops::CopyWeights op = copy_op(ctx, {});
   std::vector<float>& weights = parameters.at(about_.name()).values;
   for (Index i = 0; i < std::ssize(weights); ++i) {
     const Index stored = about_.stored(i);
@@ -142,16 +133,16 @@ void LearnedWeights::resolve(Pass& pass, Parameters& parameters) const {
   parameters.erase(gain_name_);
 }
 
-void LearnedWeights::mask(Pass& pass, float* d_weights) const {
-  if (masked_) pass.run(ops::MaskClamped{copy_op(pass, {}), d_weights});
+void LearnedWeights::mask(Context& ctx, float* d_weights) const {
+  if (masked_) ctx.run(ops::MaskClamped{copy_op(ctx, {}), d_weights});
 }
 
-void LearnedWeights::learn(Pass& pass, float* d_weight_copy) const {
-  mask(pass, d_weight_copy);
+void LearnedWeights::learn(Context& ctx, float* d_weight_copy) const {
+  mask(ctx, d_weight_copy);
   if (direct() != ParameterId::none) return;
-  pass.run(ops::CopyGradient{layout_, pass.parameter(weight_), pass.parameter(gain_),
-                             pass.memory<float>(norms_), d_weight_copy, pass.gradient(weight_),
-                             pass.gradient(gain_)});
+  ctx.run(ops::CopyGradient{layout_, ctx.parameter(weight_), ctx.parameter(gain_),
+                            ctx.memory<float>(norms_), d_weight_copy, ctx.gradient(weight_),
+                            ctx.gradient(gain_)});
 }
 
 }  // namespace snn

@@ -7,14 +7,25 @@
 
 namespace snn {
 
+struct WeightDesign {
+  ConvDescriptor descriptor;
+  bool dense = true;  ///< Whether users see a matrix, and not kernels.
+  int groups = 1;
+  double scale = 1;  ///< See LayerSpec, also for the next two.
+  bool norm = false;
+  int bits = 0;
+  std::string prefix{};  ///< Of the names of the parameters.
+};
+
 /// A weight for each connection, perhaps with weight norm, groups and quantization.
 class LearnedWeights : public Parametrization {
  public:
-  /// The names of the parameters begin with `prefix`.
-  LearnedWeights(Plan& plan, const Shape& in, const LayerSpec& spec, const Dynamics& dynamics,
-                 const std::string& prefix = "");
+  /// `dynamics` are those of the neurons that the weights lead to.
+  LearnedWeights(Graph& graph, const Shape& in, const WeightDesign& design,
+                 const Dynamics& dynamics);
 
   [[nodiscard]] bool learned() const final { return about_.learned; }
+  [[nodiscard]] int groups() const final { return layout_.groups; }
   [[nodiscard]] Quantizer quantizer() const final { return quantizer_; }
   [[nodiscard]] ParameterId direct() const override;
   [[nodiscard]] bool elementwise() const override {
@@ -22,21 +33,21 @@ class LearnedWeights : public Parametrization {
   }
 
   void initialize(Parameters& parameters, const Random& random) const override;
-  void prepare(Pass& pass) const final;
-  void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const override;
-  void learn(Pass& pass, float* d_weight_copy) const override;
-  void resolve(Pass& pass, Parameters& parameters) const final;
+  void prepare(Context& ctx) const final;
+  void write(Context& ctx, ops::LowPrecisionCopy weight_copy) const override;
+  void learn(Context& ctx, float* d_weight_copy) const override;
+  void resolve(Context& ctx, Parameters& parameters) const final;
 
  protected:
   [[nodiscard]] const Parameter& about() const { return about_; }
   [[nodiscard]] ParameterId weight() const { return weight_; }
   /// With its step, where that is fitted.
-  [[nodiscard]] Quantizer quantizer(const Pass& pass) const;
+  [[nodiscard]] Quantizer quantizer(const Context& ctx) const;
   /// Clears the gradient of the weights that lava-dl's quantizer clamps.
-  void mask(Pass& pass, float* d_weights) const;
+  void mask(Context& ctx, float* d_weights) const;
 
  private:
-  [[nodiscard]] ops::CopyWeights copy_op(Pass& pass, ops::LowPrecisionCopy weight_copy) const;
+  [[nodiscard]] ops::CopyWeights copy_op(Context& ctx, ops::LowPrecisionCopy weight_copy) const;
 
   ops::WeightLayout layout_{};
   Parameter about_;

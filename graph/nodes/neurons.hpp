@@ -2,25 +2,18 @@
 
 #include <string>
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {
 
-/// The type in which the input current of these neurons is stored. Integer neurons get 16 bits only
-/// if those hold every sum exactly; `largest` bounds the sum of the weights' magnitudes.
-DType current_type(const Plan& plan, const Value& input, const Dynamics& dynamics, double largest);
-
 /// From currents to spikes: what the layers of response models and of cell models share.
-class Neurons : public Layer {
+class Neurons : public Node {
  public:
   struct Design {
-    std::string layer;
     NeuronSpec spec;
     NeuronContext context;
     Dynamics dynamics;
-    bool frozen = false;
-    bool recorded = false;
     bool penalized = false;  ///< Whether the penalty on firing rates applies.
   };
 
@@ -31,43 +24,48 @@ class Neurons : public Layer {
     ops::FusedBackward fused_backward{};
   };
 
-  void forward(Pass& pass) const final;
-  void backward(Pass& pass) const final;
+  /// `currents` has a second value for a model with a second current.
+  static std::unique_ptr<Neurons> make(Graph& graph, const std::vector<ValueId>& currents,
+                                       const Design& design);
+
+  void declare(Graph& graph) override;
+  void forward(Context& ctx) const final;
+  void backward(Context& ctx) const final;
 
   // The parts of the two passes, for a recurrent layer to put together.
-  virtual void forward_steps(Pass& pass, int first, int count) const = 0;
-  void end_forward(Pass& pass) const;
-  [[nodiscard]] Incoming incoming(Pass& pass) const;
-  virtual void begin_backward(Pass& /*pass*/) const {}
-  virtual void backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const = 0;
-  virtual void end_backward(Pass& /*pass*/) const {}
+  virtual void forward_steps(Context& ctx, int first, int count) const = 0;
+  void end_forward(Context& ctx) const;
+  [[nodiscard]] Incoming incoming(Context& ctx) const;
+  virtual void begin_backward(Context& /*ctx*/) const {}
+  virtual void backward_steps(Context& ctx, const Incoming& incoming, int first,
+                              int count) const = 0;
+  virtual void end_backward(Context& /*ctx*/) const {}
 
+  [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] const Dynamics& dynamics() const { return design_.dynamics; }
   /// Which neurons fired, if dynamics().fires().
   [[nodiscard]] ValueId spikes() const { return spikes_; }
   /// What they send, as they send it; output() trails that by the model's latency.
   [[nodiscard]] ValueId sent() const { return sent_; }
   /// Absent unless recorded.
-  [[nodiscard]] Tensor voltage(Pass& pass) const;
+  [[nodiscard]] Tensor voltage(Context& ctx) const;
   /// The model's State or Adjoint, a "step" for each word. Absent unless it outlasts a scan.
-  [[nodiscard]] Tensor state(Pass& pass) const;
-  [[nodiscard]] Tensor adjoint(Pass& pass) const;
+  [[nodiscard]] Tensor state(Context& ctx) const;
+  [[nodiscard]] Tensor adjoint(Context& ctx) const;
 
  protected:
-  Neurons(Plan& plan, const Value& current, Design design);
+  Neurons(Graph& graph, const std::vector<ValueId>& currents, Design design);
 
-  [[nodiscard]] const Design& design() const { return design_; }
   [[nodiscard]] ops::NeuronKernel kernel() const {
     return {dynamics().model, dynamics().constants};
   }
   /// Null without a penalty.
-  [[nodiscard]] float* d_rate(Pass& pass) const;
+  [[nodiscard]] float* d_rate(Context& ctx) const;
 
  private:
   Design design_;
   ValueId spikes_{};
   ValueId sent_{};
-  float chances_;  ///< To fire, in one sample.
   SlotId voltage_ = SlotId::none;
   SlotId state_ = SlotId::none;
   SlotId adjoint_ = SlotId::none;

@@ -2,24 +2,31 @@
 
 #include <string>
 
-#include "graph/layer.hpp"
+#include "core/ops/norm.hpp"
+#include "core/ops/signals.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// Mean-only batch norm: subtracts each channel's mean over the batch, space and time.
-class MeanNorm final : public Layer {
+class MeanNorm final : public Node {
  public:
-  MeanNorm(Plan& plan, ValueId input, const LayerSpec& spec, const Quantizer& quantizer,
+  /// A `fixed` norm always subtracts its running mean, which stays as it is.
+  MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& quantizer,
            const std::string& prefix);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  [[nodiscard]] bool fixed() const { return fixed_; }
+
+  void declare(Graph& graph) override;
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
 
  private:
   /// The operation that finishes the means of a tensor, after enqueuing its sums.
-  [[nodiscard]] ops::FinishMean sum(Pass& pass, const Tensor& x, SlotId parts, SlotId means) const;
+  [[nodiscard]] ops::FinishMean sum(Context& ctx, const Tensor& x, SlotId parts,
+                                    SlotId means) const;
 
-  ValueId input_;
   int channels_;
   bool fixed_;
   Quantizer quantizer_;

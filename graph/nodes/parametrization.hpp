@@ -1,10 +1,10 @@
 #pragma once
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
-/// The parameters from which a synapse's weights are made. The synapse owns the result: the
+/// The parameters from which a product's weights are made. The product owns the result: the
 /// low-precision copy.
 class Parametrization {
  public:
@@ -14,6 +14,8 @@ class Parametrization {
   virtual ~Parametrization() = default;
 
   [[nodiscard]] virtual bool learned() const = 0;
+  /// Each group of the outputs reads one group of the input channels.
+  [[nodiscard]] virtual int groups() const { return 1; }
   /// What is applied to each weight on its way into the low-precision copy.
   [[nodiscard]] virtual Quantizer quantizer() const = 0;
   /// The parameter that is laid out as the low-precision copy is, and has its gradient; or none.
@@ -23,14 +25,14 @@ class Parametrization {
   /// Whether the low-precision copy differs between passes with the same parameters.
   [[nodiscard]] virtual bool varies() const { return false; }
 
-  virtual void initialize(Parameters& parameters, const Random& random) const = 0;
+  virtual void initialize(Parameters& /*parameters*/, const Random& /*random*/) const {}
   /// What write() needs, after the parameters have changed.
-  virtual void prepare(Pass& /*pass*/) const {}
-  virtual void write(Pass& pass, ops::LowPrecisionCopy weight_copy) const = 0;
+  virtual void prepare(Context& /*ctx*/) const {}
+  virtual void write(Context& ctx, ops::LowPrecisionCopy weight_copy) const = 0;
   /// Writes the gradients of the parameters. It may change `d_weight_copy`.
-  virtual void learn(Pass& pass, float* d_weight_copy) const = 0;
-  /// See Layer::resolve.
-  virtual void resolve(Pass& /*pass*/, Parameters& /*parameters*/) const {}
+  virtual void learn(Context& ctx, float* d_weight_copy) const = 0;
+  /// See Node::resolve.
+  virtual void resolve(Context& /*ctx*/, Parameters& /*parameters*/) const {}
 };
 
 }  // namespace snn

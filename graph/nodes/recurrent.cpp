@@ -2,34 +2,37 @@
 
 #include <utility>
 
+#include "core/ops/signals.hpp"
+
 namespace snn {
 
-Recurrent::Recurrent(Plan& plan, ValueId input, const Maker& make,
+Recurrent::Recurrent(Graph& graph, std::vector<ValueId> currents, const Neurons::Design& design,
                      std::unique_ptr<Parametrization> parametrization, float offset)
-    : input_(input),
+    : Node("recurrence", currents),
+      current_(graph.add_value(graph[input()].numbers())),
       offset_(offset),
-      forward_space_(plan.add_slot(Slot::Kind::scratch)),
-      backward_space_(plan.add_slot(Slot::Kind::scratch)),
-      d_feedback_(
-          plan.add_slot(plan.options().recomputing() ? Slot::Kind::adjoint : Slot::Kind::scratch)) {
-  const Value in = plan[input];
-  ValueInfo info = in.info;
-  info.requires_gradient = info.requires_gradient || parametrization->learned();
-  current_ = plan.add_value(in.shape, DType::f32, info);
-  neurons_ = make(current_);
-  set_output(neurons_->output());
-  const Dynamics& dynamics = neurons_->dynamics();
-  if (dynamics.fusable) {
-    fusable_ = dynamic_cast<const Cells*>(neurons_.get());
-    plan[current_].data = in.data;
-  }
-
-  heard_ = plan.add_delayed_view(neurons_->sent(), 1);
-  const int size = in.shape.size();
-  feedback_ = std::make_unique<Synapses>(plan, heard_, ConvDescriptor{{}, {}, size, size},
-                                         std::move(parametrization), dynamics);
+      forward_space_(graph.add_slot(Slot::Kind::scratch)),
+      backward_space_(graph.add_slot(Slot::Kind::scratch)) {
+  currents.front() = current_;
+  neurons_ = Neurons::make(graph, currents, design);
+  heard_ = graph.add_delayed_view(neurons_->sent(), 1);
+  const int size = graph[input()].shape.size();
+  feedback_ = std::make_unique<Product>(graph, heard_, ConvDescriptor{{}, {}, size, size},
+                                        std::move(parametrization), design.dynamics.quantizer);
+  learns = neurons_->learns || feedback_->learns;
+  outputs = neurons_->outputs;
+  outputs.push_back(current_);
+  // The kernels for all steps add the feedback in place.
+  if (design.dynamics.fusable) graph[current_].data = graph[input()].data;
   // The terms of a sum have its gradient.
-  plan[current_].gradient = plan[feedback_->output()].gradient = in.gradient;
+  graph[current_].gradient = graph[feedback_->output()].gradient = graph[input()].gradient;
+}
+
+void Recurrent::declare(Graph& graph) {
+  neurons_->declare(graph);
+  feedback_->declare(graph);
+  d_feedback_ =
+      graph.add_slot(graph.options.recomputing() ? Slot::Kind::adjoint : Slot::Kind::scratch);
 }
 
 void Recurrent::initialize(Parameters& parameters, const Random& random) const {
@@ -37,70 +40,64 @@ void Recurrent::initialize(Parameters& parameters, const Random& random) const {
   feedback_->initialize(parameters, random.stream(1));
 }
 
-Recurrence* Recurrent::fused(const Pass& pass) const {
-  return fusable_ != nullptr ? pass.recurrence(pass.about(current_).shape.size()) : nullptr;
+void* Recurrent::exchange_buffer(Context& ctx, SlotId slot) const {
+  return ctx.memory<std::byte>(slot,
+                               static_cast<Index>(kernels_->workspace_bytes(ctx.value(heard_))));
 }
 
-void* Recurrent::exchange_buffer(Pass& pass, SlotId slot) const {
-  return pass.memory<std::byte>(
-      slot, static_cast<Index>(fused(pass)->workspace_bytes(pass.value(heard_))));
-}
-
-void Recurrent::forward(Pass& pass) const {
-  if (!pass.options().carry_state)
-    pass.zero(neurons_->state(pass).data, neurons_->state(pass).bytes());
-  if (Recurrence* kernels = fused(pass)) {
-    pass.run(*kernels,
-             ops::RecurrentForward{fusable_->forward_op(pass, 0, pass.steps(current_)), offset_,
-                                   feedback_->weights(pass), pass.density(heard_),
-                                   exchange_buffer(pass, forward_space_)});
+void Recurrent::forward(Context& ctx) const {
+  if (!ctx.options().carry_state) ctx.zero(neurons_->state(ctx).data, neurons_->state(ctx).bytes());
+  if (kernels_ != nullptr) {
+    ctx.run(*kernels_, ops::RecurrentForward{cells().forward_op(ctx, 0, ctx.steps(current_)),
+                                             offset_, feedback_->weights(ctx), ctx.density(heard_),
+                                             exchange_buffer(ctx, forward_space_)});
   } else {
-    forward_by_steps(pass);
+    forward_by_steps(ctx);
   }
-  neurons_->end_forward(pass);
-  if (pass.backward_follows()) feedback_->prepare_backward(pass);
+  neurons_->end_forward(ctx);
+  if (ctx.backward_follows()) feedback_->prepare_backward(ctx);
 }
 
-void Recurrent::forward_by_steps(Pass& pass) const {
-  const Tensor feedback = pass.like(current_, forward_space_, DType::f32, 1);
-  for (int t = 0; t < pass.steps(current_); ++t) {
-    feedback_->apply(pass, pass.value(heard_).window(t, 1), feedback);
-    pass.run(ops::Sum{pass.value(input_).window(t, 1), feedback, pass.value(current_).window(t, 1),
-                      offset_});
-    neurons_->forward_steps(pass, t, 1);
+void Recurrent::forward_by_steps(Context& ctx) const {
+  const Tensor feedback = ctx.like(current_, forward_space_, DType::f32, 1);
+  for (int t = 0; t < ctx.steps(current_); ++t) {
+    feedback_->apply(ctx, ctx.value(heard_).window(t, 1), feedback);
+    ctx.run(ops::Sum{ctx.value(input()).window(t, 1), feedback, ctx.value(current_).window(t, 1),
+                     offset_});
+    neurons_->forward_steps(ctx, t, 1);
   }
 }
 
-void Recurrent::backward(Pass& pass) const {
-  const Neurons::Incoming incoming = neurons_->incoming(pass);
-  const Tensor d_feedback = pass.like(current_, d_feedback_, incoming.d_output.type, 1);
-  const bool carried = pass.options().recomputing();
+void Recurrent::backward(Context& ctx) const {
+  const Neurons::Incoming incoming = neurons_->incoming(ctx);
+  const Tensor d_feedback = ctx.like(current_, d_feedback_, incoming.d_output.type, 1);
+  const bool carried = ctx.options().recomputing();
   if (!carried) {
-    pass.zero(neurons_->adjoint(pass).data, neurons_->adjoint(pass).bytes());
-    pass.zero(d_feedback.data, d_feedback.bytes());
+    ctx.zero(neurons_->adjoint(ctx).data, neurons_->adjoint(ctx).bytes());
+    ctx.zero(d_feedback.data, d_feedback.bytes());
   }
-  neurons_->begin_backward(pass);
-  if (Recurrence* kernels = fused(pass)) {
-    pass.run(*kernels,
-             ops::RecurrentBackward{fusable_->backward_op(pass, incoming, 0, pass.steps(current_)),
-                                    feedback_->weights(pass), carried ? d_feedback : Tensor{},
-                                    exchange_buffer(pass, backward_space_)});
+  neurons_->begin_backward(ctx);
+  if (kernels_ != nullptr) {
+    ctx.run(*kernels_,
+            ops::RecurrentBackward{cells().backward_op(ctx, incoming, 0, ctx.steps(current_)),
+                                   feedback_->weights(ctx), carried ? d_feedback : Tensor{},
+                                   exchange_buffer(ctx, backward_space_)});
   } else {
-    backward_by_steps(pass, incoming, d_feedback);
+    backward_by_steps(ctx, incoming, d_feedback);
   }
-  neurons_->end_backward(pass);
+  neurons_->end_backward(ctx);
 
-  feedback_->learn(pass);
+  feedback_->learn(ctx);
 }
 
-void Recurrent::backward_by_steps(Pass& pass, const Neurons::Incoming& incoming,
+void Recurrent::backward_by_steps(Context& ctx, const Neurons::Incoming& incoming,
                                   const Tensor& d_feedback) const {
-  for (int t = pass.steps(current_) - 1; t >= 0; --t) {
+  for (int t = ctx.steps(current_) - 1; t >= 0; --t) {
     if (t + incoming.latency < incoming.d_output.steps) {
-      pass.run(ops::Sum{incoming.d_output.window(t + incoming.latency, 1), d_feedback, d_feedback});
+      ctx.run(ops::Sum{incoming.d_output.window(t + incoming.latency, 1), d_feedback, d_feedback});
     }
-    neurons_->backward_steps(pass, {d_feedback}, t, 1);
-    feedback_->apply_adjoint(pass, pass.gradient(current_).window(t, 1), d_feedback);
+    neurons_->backward_steps(ctx, {d_feedback}, t, 1);
+    feedback_->apply_adjoint(ctx, ctx.gradient(current_).window(t, 1), d_feedback);
   }
 }
 

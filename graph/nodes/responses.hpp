@@ -7,13 +7,13 @@ namespace snn {
 /// Neurons of a response model (neurons/response.hpp).
 class Responses final : public Neurons {
  public:
-  Responses(Plan& plan, ValueId current, const Design& design);
+  Responses(Graph& graph, ValueId current, const Design& design);
 
-  void forward_steps(Pass& pass, int first, int count) const override;
-  void backward_steps(Pass& pass, const Incoming& incoming, int first, int count) const override;
+  void declare(Graph& graph) override;
+  void forward_steps(Context& ctx, int first, int count) const override;
+  void backward_steps(Context& ctx, const Incoming& incoming, int first, int count) const override;
 
  private:
-  ValueId current_;
   SlotId psp_ = SlotId::none;  ///< For the exact gradient, which filters that of `voltages_`.
   ValueId voltages_{};
 };

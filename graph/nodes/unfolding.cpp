@@ -1,22 +1,26 @@
 #include "graph/nodes/unfolding.hpp"
 
+#include "core/ops/synaptic_delay.hpp"
+
 namespace snn {
 
-Unfolding::Unfolding(Plan& plan, ValueId input, int taps) : input_(input) {
-  const Value in = plan[input];
-  set_output(
-      plan.add_value({taps * Tensor{.features = in.shape.size()}.pitch()}, in.type, in.info));
-  plan[output()].gain = in.gain;
-  plan.look_back(input, taps - 1);
-  plan.look_ahead(output(), taps - 1);
+Unfolding::Unfolding(Graph& graph, ValueId input, int taps)
+    : Node("synaptic delays", {input}), taps_(taps) {
+  const int pitch = Tensor{.features = graph[input].shape.size()}.pitch();
+  outputs = {graph.add_value(graph[input].reshaped({taps * pitch}))};
 }
 
-void Unfolding::forward(Pass& pass) const {
-  pass.run(ops::Unfold{pass.value(input_), pass.value(output())});
+void Unfolding::declare(Graph& graph) {
+  graph.look_back(input(), taps_ - 1);
+  graph.look_ahead(output(), taps_ - 1);
 }
 
-void Unfolding::backward(Pass& pass) const {
-  pass.run(ops::Fold{pass.gradient_ahead(output()), pass.gradient(input_)});
+void Unfolding::forward(Context& ctx) const {
+  ctx.run(ops::Unfold{ctx.value(input()), ctx.value(output())});
+}
+
+void Unfolding::backward(Context& ctx) const {
+  ctx.run(ops::Fold{ctx.gradient_ahead(output()), ctx.gradient(input())});
 }
 
 }  // namespace snn

@@ -1,19 +1,20 @@
 #pragma once
 
-#include "graph/layer.hpp"
+#include "graph/context.hpp"
 
 namespace snn {
 
 /// A step's input and those of the `taps` - 1 steps before it, side by side; see ops::Unfold.
-class Unfolding final : public Layer {
+class Unfolding final : public Node {
  public:
-  Unfolding(Plan& plan, ValueId input, int taps);
+  Unfolding(Graph& graph, ValueId input, int taps);
 
-  void forward(Pass& pass) const override;
-  void backward(Pass& pass) const override;
+  void declare(Graph& graph) override;
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
 
  private:
-  ValueId input_;
+  int taps_;
 };
 
 }  // namespace snn

@@ -18,11 +18,15 @@
 namespace snn {
 
 struct NetworkOptions {
-  std::uint64_t seed = 0;  ///< Of the initial parameters and of dropout.
+  std::uint64_t seed = 0;  ///< Of the initial parameters, dropout and augmentation.
   Precision precision = Precision::automatic;
   GradientKernel gradient_kernel = GradientKernel::recursive;
   /// The training passes of the whole run, over which synaptic delays narrow. 0: after one.
   std::int64_t total_passes = 0;
+  int recompute_steps = 0;  ///< See TrainingSpec, also for the next two.
+  /// backward() adds the gradient of each sample's penalty.
+  RatePenaltySpec rate_penalty{};
+  AugmentSpec augment{};  ///< Of samples in training. Arrays stay as they are.
 };
 
 struct ForwardOptions {

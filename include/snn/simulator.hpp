@@ -13,15 +13,6 @@
 
 namespace snn {
 
-struct LayerSummary {
-  std::string name;
-  LayerType type = LayerType::dense;
-  std::string neuron;  ///< The model's name; empty if the layer has no neurons.
-  Shape shape;         ///< Of the output.
-  std::int64_t parameters = 0;
-  int time_factor = 1;  ///< Steps of the input for each of its own; over 1 behind a decimate layer.
-};
-
 /// The layers of a network. Throws InputError, naming the layer, if it cannot be built.
 std::vector<LayerSummary> summarize(const NetworkSpec& network);
 

@@ -41,6 +41,7 @@ enum class Norm : std::uint8_t {
   fixed_mean,  ///< Always the running mean, which stays as it is.
 };
 
+/// Each type is defined by the file of its name in layers/types/.
 enum class LayerType : std::uint8_t {
   dense,
   conv,
@@ -62,6 +63,7 @@ enum class LayerType : std::uint8_t {
   decimate,  ///< The means of `size` steps at a time.
   reshape,   ///< The same values in channel, row, column order, with another `shape`.
   feedback,  ///< What a later layer, of this `shape`, sent at the step before.
+  max_pool,  ///< The largest value in each window, without neurons.
 };
 
 /// One layer. Any type may end in delays.
@@ -72,7 +74,7 @@ struct LayerSpec {
   /// of filter_bank, steps of decimate.
   int size = 0;
   Extent kernel{};
-  std::optional<Extent> stride{};  ///< Default: 1, or the kernel for pool and unpool.
+  std::optional<Extent> stride{};  ///< Default: 1, or the kernel for pooling.
   Extent padding{0, 0};
   Extent dilation{};
   int groups = 1;
@@ -109,6 +111,15 @@ struct NetworkSpec {
   std::vector<LayerSpec> layers;
   /// If not 0, a layer's weights take at most 2^weight_bits evenly spaced values.
   int weight_bits = 0;
+};
+
+struct LayerSummary {
+  std::string name;
+  LayerType type = LayerType::dense;
+  std::string neuron;  ///< The model's name; empty if the layer has no neurons.
+  Shape shape;         ///< Of the output.
+  std::int64_t parameters = 0;
+  int time_factor = 1;  ///< Steps of the input for each of its own; over 1 behind a decimate layer.
 };
 
 /// The name of layer `index` (from 0) in parameters, metrics and recordings.

@@ -94,7 +94,7 @@ inline std::string absolute_path(const std::filesystem::path& path) {
 
 template <class Names, class Enum>
 std::string_view name_in(const Names& names, Enum value) {
-  return names.at(static_cast<std::size_t>(value));
+  return names[static_cast<std::size_t>(value)];
 }
 
 // Sections of Ranvier's dialect.

@@ -6,6 +6,7 @@
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/names.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::yaml {
 namespace {
@@ -80,18 +81,18 @@ std::vector<std::string> read_names(const Value& value) {
 
 LayerType read_type(const Value& map) {
   if (!map.is_map()) map.reject("a layer such as {type: dense, size: 10}");
-  if (map["type"]) return static_cast<LayerType>(map["type"].choice(layer_type_names));
+  if (map["type"]) return static_cast<LayerType>(map["type"].choice(layer_type_names()));
 
   // The key may be there but misspelt, which is the better thing to report.
   Keys keys;
-  for (std::size_t type = 0; type < layer_type_names.size(); ++type) {
+  for (std::size_t type = 0; type < layer_type_names().size(); ++type) {
     const LayerKeys of_type(static_cast<LayerType>(type));
     for (const std::string_view key : of_type.all()) {
       if (std::ranges::find(keys, key) == keys.end()) keys.push_back(key);
     }
   }
   map.allow(keys, synonyms);
-  map["type"].reject("one of " + join(layer_type_names));
+  map["type"].reject("one of " + join(layer_type_names()));
 }
 
 LayerSpec read_layer(const Value& map, const NetworkSpec& network) {

@@ -11,6 +11,8 @@
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/names.hpp"
+#include "layers/registry.hpp"
+#include "losses/registry.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn::yaml {
@@ -47,7 +49,7 @@ LossSpec read_loss(const Value& map, const NetworkSpec& network) {
              "length_ms", "order", "true_ms", "false_ms", "reduction"},
             synonyms);
   LossSpec loss;
-  map["type"].read(loss.type, loss_names);
+  map["type"].read(loss.type, loss_names());
   read_region(map["start_ms"], map["stop_ms"], loss);
   map["true_count"].read(loss.true_count, not_negative);
   map["false_count"].read(loss.false_count, not_negative);

@@ -8,6 +8,7 @@
 
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
+#include "layers/registry.hpp"
 
 namespace snn::yaml {
 namespace {

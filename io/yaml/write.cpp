@@ -9,6 +9,7 @@
 #include "io/yaml/entries.hpp"
 #include "io/yaml/names.hpp"
 #include "io/yaml/parse.hpp"
+#include "losses/registry.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
@@ -51,7 +52,7 @@ Entries write_loss(const LossSpec& loss) {
   const LossSpec usual;
   const bool counts = loss.type == LossType::num_spikes;
   Entries map;
-  map.add("type", name_in(loss_names, loss.type));
+  map.add("type", name_in(loss_names(), loss.type));
   map.add_if(loss.type != LossType::spike_time, "start_ms", loss.start_ms, usual.start_ms);
   if (loss.stop_ms) map.add("stop_ms", *loss.stop_ms);
   map.add_if(counts, "true_count", loss.true_count, usual.true_count);

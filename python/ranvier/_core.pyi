@@ -73,7 +73,7 @@ class Config:
     seed: int
     initial_rate: float
     precision: int
-    gradient_kernel: int
+    augments: bool
     def to_yaml(self) -> str: ...
 
 class Sample:
@@ -174,10 +174,11 @@ class Network:
         self,
         spec: Spec,
         device: Device,
+        config: Config,
         seed: int,
         precision: int,
-        gradient_kernel: int,
         total_passes: int,
+        steady: bool,
         /,
     ) -> None: ...
     def forward_samples(

@@ -85,10 +85,11 @@ class Engine:
         self._network = _core.Network(
             spec.steady() if steady else spec,
             self.device,
+            settings,
             design.seed,
             design.precision,
-            settings.gradient_kernel,
             design.total_passes,
+            steady,
         )
         self.parameters = [ParameterInfo(*fields) for fields in self._network.parameter_info()]
         self._lock = threading.RLock()

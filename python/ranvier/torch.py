@@ -247,7 +247,7 @@ class Network(_Module):
         super().__init__(Design(source, _seed(seed), precision, total_passes), spikes)
         self._recordings = Recordings(source)
         drops = any(layer.type == "dropout" for layer in self.config.layers)
-        self._passes_differ = drops or total_passes > 0
+        self._passes_differ = drops or total_passes > 0 or self.config._core.augments
         self._recent: dict[int, int] = {}
 
     def _count_pass(self) -> int:

@@ -148,10 +148,9 @@ void bind_specs(nb::module_& m) {
       .def_prop_ro("batch", [](const Config& c) { return c.training.batch; })
       .def_prop_ro("seed", [](const Config& c) { return c.training.seed; })
       .def_prop_ro("initial_rate", [](const Config& c) { return c.training.initial_rate; })
+      .def_prop_ro("augments", [](const Config& c) { return c.training.augment != AugmentSpec{}; })
       .def_prop_ro("precision",
                    [](const Config& c) { return static_cast<int>(c.training.precision); })
-      .def_prop_ro("gradient_kernel",
-                   [](const Config& c) { return static_cast<int>(c.training.gradient_kernel); })
       .def("to_yaml", [](const Config& c) { return to_yaml(c); });
   m.def("load_config", [](const fs::path& path, const Words& set, const fs::path& data) {
     return load_config(path, {set, data});

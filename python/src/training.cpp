@@ -84,11 +84,14 @@ void bind_network(nb::module_& m) {
   nb::class_<Network>(m, "Network")
       .def(
           "__init__",
-          [](Network* self, const NetworkSpec& spec, const Device& device, std::uint64_t seed,
-             int precision, int gradient_kernel, std::int64_t total_passes) {
-            new (self) Network(spec, device,
-                               {seed, static_cast<Precision>(precision),
-                                static_cast<GradientKernel>(gradient_kernel), total_passes});
+          [](Network* self, const NetworkSpec& spec, const Device& device, const Config& config,
+             std::uint64_t seed, int precision, std::int64_t total_passes, bool steady) {
+            const TrainingSpec& training = config.training;
+            new (self) Network(
+                spec, device,
+                {seed, static_cast<Precision>(precision), training.gradient_kernel, total_passes,
+                 training.recompute_steps, steady ? RatePenaltySpec{} : training.rate_penalty,
+                 steady ? AugmentSpec{} : training.augment});
           },
           Unlocked())
       .def(

@@ -97,10 +97,10 @@ TEST_P(RandomNetworks, SayThatAGradientIsCompleteOnlyOnceItIs) {
         seed % 3 == 0 ? Trial(seed, seed % 2 == 0) : Trial::graph(seed, seed % 2 == 0);
     Bench bench(trial.spec, {.mixed = backend->has_mixed_precision()}, trial.loss, trial.samples,
                 backend);
-    DeviceGraph& network = bench.network();
+    Executor& network = bench.network();
     network.clock().upload({{.step = 1, .last_step = 2}});
     const Buffer<float> copies(*backend, network.gradients().size());
-    Index left = network.plan().parameter_floats();
+    Index left = network.graph().parameter_floats();
     const auto step = backend->capture([&] {
       bench.enqueue(true, [&](Index first) {
         if (first >= left) return;
@@ -263,9 +263,7 @@ TEST_P(Playback, DoesNotDependOnTheChunk) {
   for (int seed = 100; seed < 116; ++seed) {
     Trial trial(seed, seed % 2 == 0);
     if (seed % 4 == 1) trial.spec.layers.insert(trial.spec.layers.end() - 1, {.type = psp});
-    const Model model{
-        trial.spec,
-        DeviceGraph(build_graph(trial.spec, {}), open_backend("baseline")).initial_parameters()};
+    const Model model{trial.spec, lower(trial.spec).initial_parameters(0)};
     const std::vector<float> whole = play(model, trial.samples, device, trial.spec.input.steps);
     for (const int chunk : {1, 7, 33}) {
       EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
@@ -278,12 +276,10 @@ TEST_P(Playback, OfGraphsDoesNotDependOnTheChunk) {
   const Device device(GetParam());
   for (int seed = 100; seed < 124; ++seed) {
     const Trial trial = Trial::graph(seed, seed % 2 == 0);
-    const Model model{
-        trial.spec,
-        DeviceGraph(build_graph(trial.spec, {}), open_backend("baseline")).initial_parameters()};
+    const Model model{trial.spec, lower(trial.spec).initial_parameters(0)};
     const std::vector<float> whole =
         play(model, trial.samples, device, trial.spec.input.steps / 2 * 2 + 2);
-    for (const int chunk : {time_factor(trial.spec), 34}) {
+    for (const int chunk : {lower(trial.spec).time_factor(), 34}) {
       EXPECT_TRUE(close(play(model, trial.samples, device, chunk), whole, 0))
           << seed << " " << chunk;
     }

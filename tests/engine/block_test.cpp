@@ -173,8 +173,7 @@ TEST_P(Blocks, TwoCallsWithCarriedStateHaveTheGradientsOfOne) {
       {{.type = recurrent, .size = 7, .weight_scale = 3}, {.size = 2, .weight_scale = 3}}};
   const std::vector<Sample> samples{{.input = Dice(1).spikes(spec.input, 6, 0.4), .label = 1}};
   Bench whole(spec, {}, {.type = LossType::spike_rate}, samples, backend);
-  Bench halves(spec, {.steps = 10, .carry_state = true}, {.type = LossType::spike_rate}, samples,
-               backend);
+  Bench halves(spec, {.chunk = 10}, {.type = LossType::spike_rate}, samples, backend);
   EXPECT_EQ(whole.run(), halves.run());
   for (const auto& [name, gradient] : whole.gradients()) {
     EXPECT_GT(dot(gradient, gradient), 0) << name;
@@ -210,8 +209,7 @@ TEST(NeuronParameters, ARangeGivesEachChannelItsOwn) {
       {.shape = {1}, .steps = 5},
       {"rf", {{"period", 5}, {"decay", 0.1}}, {}, {{"period", 20}, {"decay", 0.3}}},
       {{.name = "d", .size = 3}}};
-  const Parameters parameters =
-      DeviceGraph(build_graph(spec, {}), open_backend("baseline")).initial_parameters();
+  const Parameters parameters = lower(spec).initial_parameters(0);
   std::set<float> decays;
   for (int c = 0; c < 3; ++c) {
     const float a = parameters.at("d/cos_decay").values[c];

@@ -34,8 +34,8 @@ TEST_P(Feedback, EqualsARecurrentLayer) {
   for (Sample& sample : samples)
     sample = {.input = dice.spikes(in, 9, 0.3), .label = dice.between(0, 6)};
   const LossSpec loss{.type = LossType::num_spikes};
-  Bench one(whole, {.steps = 31, .training = true}, loss, samples, backend);
-  Bench many(parts, {.steps = 1, .training = true, .carry_state = true}, loss, samples, backend);
+  Bench one(whole, {}, loss, samples, backend);
+  Bench many(parts, {}, loss, samples, backend);
   const std::map<std::string, std::string> names{{"r/weight", "ahead/weight"},
                                                  {"r/current_bias", "ahead/current_bias"},
                                                  {"r/recurrent_weight", "back/weight"}};

@@ -6,6 +6,7 @@
 
 #include "cpu/backend.hpp"
 #include "graph/device.hpp"
+#include "graph/nodes/neurons.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 #include "snn/error.hpp"
@@ -18,8 +19,10 @@ const Device& best_device() {
   return device;
 }
 
-PlanOptions for_training(PlanOptions options, const NetworkSpec& spec, std::size_t batch) {
-  if (!options.carry_state) options.steps = spec.input.steps;
+GraphOptions for_training(GraphOptions options, const NetworkSpec& spec, const LossSpec& loss,
+                          std::size_t batch) {
+  options.loss = loss;
+  options.steps = spec.input.steps;
   options.batch = static_cast<int>(batch);
   options.training = true;
   return options;
@@ -79,9 +82,9 @@ std::vector<Spike> Dice::spikes(const InputSpec& input, int neurons, double dens
   return result;
 }
 
-Bench::Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
+Bench::Bench(const NetworkSpec& spec, GraphOptions options, const LossSpec& loss,
              const std::vector<Sample>& samples, const std::shared_ptr<Backend>& backend)
-    : network_(build_graph(spec, for_training(std::move(options), spec, samples.size())), backend),
+    : network_(lower(spec, for_training(std::move(options), spec, loss, samples.size())), backend),
       events_(*backend, spec.input),
       outcomes_(*backend, samples.size()) {
   network_.allocate();
@@ -93,22 +96,24 @@ Bench::Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
     inputs.emplace_back(sample.input);
   }
   events_.assign(inputs, spec.input.shape.size());
-  sweep_ = std::make_unique<CheckpointedBackprop>(network_, events_);
-  loss_ = std::make_unique<Loss>(loss, network_, pointers);
+  const Graph& graph = network_.graph();
+  targets_.emplace(loss, graph.timing(graph.output), graph.options.batch, *backend, pointers);
+  network_.set_targets(targets_->view(outcomes_.data()));
 }
 
 void Bench::expect_density(double density) {
-  network_.expect_densities(std::vector<double>(network_.plan().activities(), density));
+  network_.expect(density, std::vector(network_.graph().activities(), LayerValue{"", density}));
 }
 
-void Bench::enqueue(bool training, const DeviceGraph::GradientsDone& done) {
+void Bench::enqueue(bool training, const Context::GradientsDone& done) {
   training_ = training;
-  const ops::Batch batch{nullptr, network_.clock().data()};
-  sweep_->load(batch);
-  sweep_->forward(batch, training);
-  loss_->evaluate(batch, sweep_->output(training), training ? sweep_->d_output() : Tensor{},
-                  outcomes_.data());
-  if (training) sweep_->backward(batch, done);
+  const Executor::Feed feed = [&](const Tensor& input, int first_step) {
+    events_.bin(network_.batch(), input, first_step);
+  };
+  feed(network_.input(), 0);
+  targets_->bin(network_.batch());
+  network_.forward(training ? Mode::training : Mode::inference, 0, feed);
+  if (training) network_.backward(0, feed, done);
 }
 
 double Bench::run(bool training) {
@@ -119,11 +124,11 @@ double Bench::run(bool training) {
 }
 
 Parameters Bench::gradients() {
-  return unpack_parameters(network_.plan(), network_.gradients().download());
+  return unpack_parameters(network_.graph(), network_.gradients().download());
 }
 
 std::vector<float> Bench::read(const Tensor& tensor, ValueId like) const {
-  const HostTensor host(network_.backend(), tensor, network_.plan()[like].shape);
+  const HostTensor host(network_.backend(), tensor, network_.graph()[like].shape);
   std::vector<float> values;
   for (int b = 0; b < tensor.batch; ++b) {
     const Array sample = host.sample(b);
@@ -133,18 +138,19 @@ std::vector<float> Bench::read(const Tensor& tensor, ValueId like) const {
 }
 
 std::vector<float> Bench::output() {
-  return read(sweep_->output(training_), network_.graph().output);
+  const ValueId id = network_.graph().output;
+  return read(network_.context(training_ ? Mode::training : Mode::inference).value(id), id);
 }
 
 std::vector<float> Bench::spikes(std::size_t stage) {
-  const ValueId id = network_.graph().stages.at(stage).shown;
-  return read(network_.pass(Mode::inference).value(id), id);
+  const ValueId id = network_.graph().layers.at(stage).shown;
+  return read(network_.context(Mode::inference).value(id), id);
 }
 
 std::vector<float> Bench::voltages(std::size_t stage) {
-  const Stage& s = network_.graph().stages.at(stage);
-  Pass pass = network_.pass(Mode::inference);
-  return read(s.neurons->voltage(pass), s.shown);
+  const Layer& s = network_.graph().layers.at(stage);
+  Context ctx = network_.context(Mode::inference);
+  return read(s.neurons->voltage(ctx), s.shown);
 }
 
 std::vector<std::string> all_layers(const NetworkSpec& spec) {

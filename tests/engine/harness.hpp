@@ -7,11 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "graph/device_graph.hpp"
 #include "graph/event_store.hpp"
+#include "graph/executor.hpp"
 #include "snn/config.hpp"
-#include "train/checkpointed_backprop.hpp"
-#include "train/loss.hpp"
+#include "train/targets.hpp"
 
 namespace snn::test {
 
@@ -79,18 +78,17 @@ class Dice {
   std::uint64_t next_ = 0;
 };
 
-/// A network, its loss and one batch that holds all the samples. With `carry_state` it goes
-/// through them in chunks of the options' steps.
+/// A network, its loss and one batch that holds all the samples.
 class Bench {
  public:
-  Bench(const NetworkSpec& spec, PlanOptions options, const LossSpec& loss,
+  Bench(const NetworkSpec& spec, GraphOptions options, const LossSpec& loss,
         const std::vector<Sample>& samples, const std::shared_ptr<Backend>& backend);
 
-  [[nodiscard]] DeviceGraph& network() { return network_; }
+  [[nodiscard]] Executor& network() { return network_; }
   void expect_density(double density);
 
   /// Forward and the loss and, in training, backward.
-  void enqueue(bool training, const DeviceGraph::GradientsDone& done = {});
+  void enqueue(bool training, const Context::GradientsDone& done = {});
   /// The same, and returns the loss of the batch.
   double run(bool training = true);
   [[nodiscard]] Parameters gradients();
@@ -103,10 +101,9 @@ class Bench {
   [[nodiscard]] std::vector<float> voltages(std::size_t stage);
 
  private:
-  DeviceGraph network_;
+  Executor network_;
   EventStore events_;
-  std::unique_ptr<CheckpointedBackprop> sweep_;
-  std::unique_ptr<Loss> loss_;
+  std::optional<Targets> targets_;
   Buffer<ops::Outcome> outcomes_;
   bool training_ = true;
 };

@@ -144,7 +144,7 @@ TEST_P(Layers, LearnablePspStartsAsTheNeuronsOwn) {
   const NetworkSpec plain = network_of({12, 1, 1}, 100, {{.name = "out", .size = 5}});
   NetworkSpec learnable = plain;
   learnable.layers.insert(learnable.layers.begin(), {.type = psp});
-  const PlanOptions options{.exact_gradient = true, .record = {"out"}};
+  const GraphOptions options{.exact_gradient = true, .record = {"out"}};
   Bench a(plain, options, spike_time, random_samples(plain, 2), backend);
   Bench b(learnable, options, spike_time, random_samples(plain, 2), backend);
   Parameters parameters = b.network().initial_parameters();

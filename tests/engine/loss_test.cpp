@@ -24,19 +24,20 @@ LossResult compute_loss(const LossSpec& spec, const Array& output,
                         const std::shared_ptr<Backend>& backend) {
   const auto size = [&](int axis) { return static_cast<int>(output.shape[axis]); };
   Rig rig({{.shape = {size(1)}, .steps = size(2)}, {}, {{.type = LayerType::flatten}}},
-          {.batch = size(0)}, backend);
-  rig.forward(output);
-  DeviceGraph& network = rig.network();
+          {.batch = size(0), .loss = spec}, backend);
+  Executor& network = rig.network();
   std::vector<const Sample*> pointers;
   pointers.reserve(samples.size());
   for (const Sample& sample : samples) pointers.push_back(&sample);
   const Buffer<ops::Outcome> outcomes(*backend, samples.size());
-  Pass pass = network.pass(Mode::training);
-  Loss loss(spec, network, pointers);
-  loss.evaluate({nullptr, network.clock().data()}, pass.value(network.graph().output),
-                pass.gradient(network.graph().output), outcomes.data());
+  const Targets targets(spec, network.graph().timing(network.graph().output), size(0), *backend,
+                        pointers);
+  network.set_targets(targets.view(outcomes.data()));
+  targets.bin(network.batch());
+  rig.forward(output);
+  Context ctx = network.context(Mode::training);
   LossResult result{
-      .gradient = rig.read(pass.gradient(network.graph().output), network.graph().output),
+      .gradient = rig.read(ctx.gradient(network.graph().output), network.graph().output),
       .predictions = {}};
   for (const ops::Outcome& outcome : outcomes.download()) {
     result.loss += outcome.loss;
@@ -218,7 +219,7 @@ TEST_P(RateLosses, FirstSpikeIsZeroOnlyOnTime) {
                 backend);
     bench.run();
     const Tensor d_output =
-        bench.network().pass(Mode::training).gradient(bench.network().graph().output);
+        bench.network().context(Mode::training).gradient(bench.network().graph().output);
     return std::pair(bench.outcomes()[0], bench.read(d_output, bench.network().graph().output));
   };
   for (const bool by_label : {false, true}) {

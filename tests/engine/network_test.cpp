@@ -99,6 +99,81 @@ TEST_P(OwnLoop, EndsWhereTheTrainerDoes) {
   for (const auto& [name, array] : network.parameters()) EXPECT_NE(array, initial.at(name)) << name;
 }
 
+/// Trains a config in a loop of one's own, and expects the parameters that a Trainer reaches.
+void expect_as_the_trainer(Config config, const std::string& device) {
+  TrainingSpec& training = config.training;
+  training.epochs = 3;
+  training.batch = 4;
+  training.shuffle = false;
+  training.precision = Precision::fp32;
+  training.initial_rate = 0;
+  training.loss.type = LossType::spike_rate;
+  training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 0.01};
+  const Dataset data{some_samples(4)};
+  Trainer trainer(config, data, Device(device));
+  trainer.fit();
+
+  const auto trained = [&](const NetworkOptions& options) {
+    Network network(config.network, Device(device), options);
+    Optimizer optimizer(network, training.optimizer);
+    for (int epoch = 0; epoch < training.epochs; ++epoch) {
+      network.forward(data.train);
+      network.backward(view(rate_gradient(network.output(), data.train)));
+      optimizer.step();
+    }
+    return network.parameters();
+  };
+  const Parameters own = trained({.precision = Precision::fp32,
+                                  .recompute_steps = training.recompute_steps,
+                                  .rate_penalty = training.rate_penalty,
+                                  .augment = training.augment});
+  expect_close(own, trainer.model().parameters, 1e-5);
+  const bool changed = training.rate_penalty.weight > 0 || training.augment != AugmentSpec{};
+  const Parameters other =
+      changed ? trained(exact) : Network(config.network, Device(device)).parameters();
+  EXPECT_FALSE(close(own.at("conv1/weight").values, other.at("conv1/weight").values, 1e-4));
+}
+
+TEST_P(OwnLoop, RecomputesAugmentsAndPenalizesAsTheTrainerDoes) {
+  expect_as_the_trainer({plain(), {}, {.recompute_steps = 6}}, GetParam());
+  expect_as_the_trainer({plain(), {}, {.rate_penalty = {50, 0.01}}}, GetParam());
+  expect_as_the_trainer({plain(), {}, {.recompute_steps = 8, .rate_penalty = {50, 0.01}}},
+                        GetParam());
+  expect_as_the_trainer({plain(), {}, {.augment = {.shift = 2, .jitter_ms = 1, .drop = 0.2}}},
+                        GetParam());
+}
+
+TEST_P(OwnLoop, TrainsFeedbackAsTheTrainerDoes) {
+  NetworkSpec spec = plain();
+  spec.layers.insert(
+      spec.layers.begin() + 1,
+      {{.type = LayerType::flatten, .name = "flat"},
+       {.type = LayerType::feedback, .name = "late", .from = {"out"}, .shape = {outputs}},
+       {.type = LayerType::concat, .from = {"flat", "late"}}});
+  spec.layers.back().name = "out";
+  expect_as_the_trainer({spec, {}, {}}, GetParam());
+}
+
+TEST_P(OwnLoop, RecomputesArraysOfAnyLength) {
+  Network whole(plain(), Device(GetParam()), exact);
+  Network chunked(plain(), Device(GetParam()),
+                  {.precision = Precision::fp32, .recompute_steps = 6});
+  Dice dice(2);
+  for (const int length : {20, 13, 4, 25, 25, 25}) {
+    SCOPED_TRACE(length);
+    const Array input = random_array(dice, {length, 3, shape.size()}, 0, 1);
+    const Array d_output = random_array(dice, {length, 3, outputs}, -1, 1);
+    for (Network* network : {&whole, &chunked}) {
+      network->forward(view(input), {.input_gradient = true});
+      network->backward(view(d_output));
+    }
+    EXPECT_EQ(chunked.output(), whole.output());
+    EXPECT_TRUE(close(chunked.input_gradient().values, whole.input_gradient().values, 1e-4));
+    expect_close(chunked.gradients(), whole.gradients(), 1e-4);
+    EXPECT_EQ(chunked.firing_rates()[1].value, whole.firing_rates()[1].value);
+  }
+}
+
 TEST_P(OwnLoop, PlaysAsTheSimulatorDoes) {
   Network network(noisy(), Device(GetParam()), exact);
   const std::vector<Sample> samples = some_samples(1);

@@ -19,10 +19,9 @@ class Optimizers : public OnEachBackend {
   std::vector<float> descend(const OptimizerSpec& spec, const std::vector<float>& start,
                              const std::vector<float>& gradients,
                              const std::string& neuron = "srm") {
-    DeviceGraph network(
-        build_graph({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
-                    {.training = true}),
-        backend);
+    Executor network(lower({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
+                           {.training = true}),
+                     backend);
     network.allocate();
     network.parameters().upload(start);
     network.clock().upload({{.learning_rate = static_cast<float>(spec.learning_rate)}});

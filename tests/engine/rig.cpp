@@ -4,13 +4,15 @@
 #include <numeric>
 #include <utility>
 
+#include "core/ops/signals.hpp"
+#include "graph/nodes/neurons.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 
 namespace snn::test {
 namespace {
 
-PlanOptions with_numbers(PlanOptions options, const NetworkSpec& spec) {
+GraphOptions with_numbers(GraphOptions options, const NetworkSpec& spec) {
   options.steps = spec.input.steps;
   options.training = options.real_input = options.input_gradient = true;
   return options;
@@ -62,8 +64,8 @@ Array random_array(Dice& dice, std::vector<std::int64_t> shape, float low, float
   return {std::move(shape), values};
 }
 
-Rig::Rig(const NetworkSpec& spec, PlanOptions options, const std::shared_ptr<Backend>& backend)
-    : network_(build_graph(spec, with_numbers(std::move(options), spec)), backend) {
+Rig::Rig(const NetworkSpec& spec, GraphOptions options, const std::shared_ptr<Backend>& backend)
+    : network_(lower(spec, with_numbers(std::move(options), spec)), backend) {
   network_.allocate();
   load({});
 }
@@ -75,11 +77,11 @@ void Rig::load(const Parameters& changed) {
 }
 
 Parameters Rig::parameters() {
-  return unpack_parameters(network_.plan(), network_.parameters().download());
+  return unpack_parameters(network_.graph(), network_.parameters().download());
 }
 
 Parameters Rig::gradients() {
-  return unpack_parameters(network_.plan(), network_.gradients().download());
+  return unpack_parameters(network_.graph(), network_.gradients().download());
 }
 
 Array Rig::read(const Tensor& tensor, ValueId like) {
@@ -90,7 +92,7 @@ Array Rig::read(const Tensor& tensor, ValueId like) {
   const std::vector<float> values = buffer.download();
   Array array{{plain.batch, plain.features, plain.steps},
               std::vector<float>(plain.rows() * plain.features)};
-  for_each_element(plain, network_.plan()[like].shape, [&](Index i, Index row, int f) {
+  for_each_element(plain, network_.graph()[like].shape, [&](Index i, Index row, int f) {
     array.values[i] = values[row * plain.pitch() + f];
   });
   return array;
@@ -99,7 +101,7 @@ Array Rig::read(const Tensor& tensor, ValueId like) {
 void Rig::write(const Array& array, const Tensor& tensor, ValueId like) {
   Tensor plain{nullptr, DType::f32, tensor.steps, tensor.batch, tensor.features};
   std::vector<float> values(plain.bytes() / sizeof(float));
-  for_each_element(plain, network_.plan()[like].shape, [&](Index i, Index row, int f) {
+  for_each_element(plain, network_.graph()[like].shape, [&](Index i, Index row, int f) {
     values[row * plain.pitch() + f] = array.values.at(i);
   });
   const Buffer<float> buffer(network_.backend(), values);
@@ -111,19 +113,19 @@ void Rig::write(const Array& array, const Tensor& tensor, ValueId like) {
 Array Rig::forward(const Array& input, Mode mode) {
   const Graph& graph = network_.graph();
   steps_ = static_cast<int>(input.shape.back());
-  Pass pass = network_.pass(mode, steps_);
-  write(input, pass.value(graph.input), graph.input);
+  Context ctx = network_.context(mode, steps_);
+  write(input, ctx.value(graph.input), graph.input);
   network_.forward(mode, steps_);
   network_.backend().join();
-  return read(pass.value(graph.output), graph.output);
+  return read(ctx.value(graph.output), graph.output);
 }
 
 Array Rig::backward(const Array& d_output) {
   const Graph& graph = network_.graph();
-  Pass pass = network_.pass(Mode::training, steps_);
-  write(d_output, pass.gradient(graph.output), graph.output);
+  Context ctx = network_.context(Mode::training, steps_);
+  write(d_output, ctx.gradient(graph.output), graph.output);
   network_.backward(steps_);
-  return read(pass.gradient(graph.input), graph.input);
+  return read(ctx.gradient(graph.input), graph.input);
 }
 
 void Rig::carry() {
@@ -136,18 +138,18 @@ void Rig::carry() {
 }
 
 Array Rig::voltages() {
-  const Stage& last = network_.graph().stages.back();
-  Pass pass = network_.pass(Mode::training, steps_);
-  return read(last.neurons->voltage(pass), last.shown);
+  const Layer& last = network_.graph().layers.back();
+  Context ctx = network_.context(Mode::training, steps_);
+  return read(last.neurons->voltage(ctx), last.shown);
 }
 
 Array Rig::state(int word, bool integer) {
-  const Stage& last = network_.graph().stages.back();
-  Pass pass = network_.pass(Mode::training, steps_);
-  const HostTensor host(network_.backend(), last.neurons->state(pass).window(word, 1),
+  const Layer& last = network_.graph().layers.back();
+  Context ctx = network_.context(Mode::training, steps_);
+  const HostTensor host(network_.backend(), last.neurons->state(ctx).window(word, 1),
                         last.summary.shape);
-  Array array{{pass.options().batch, last.summary.shape.size(), 1}, {}};
-  for (int b = 0; b < pass.options().batch; ++b) {
+  Array array{{ctx.options().batch, last.summary.shape.size(), 1}, {}};
+  for (int b = 0; b < ctx.options().batch; ++b) {
     for (const float x : host.sample(b).values) {
       array.values.push_back(integer ? static_cast<float>(std::bit_cast<std::int32_t>(x)) : x);
     }

@@ -15,9 +15,9 @@ Array random_array(Dice& dice, std::vector<std::int64_t> shape, float low, float
 class Rig {
  public:
   /// With `carry_state`, a pass is as long as its input, and continues the last after carry().
-  Rig(const NetworkSpec& spec, PlanOptions options, const std::shared_ptr<Backend>& backend);
+  Rig(const NetworkSpec& spec, GraphOptions options, const std::shared_ptr<Backend>& backend);
 
-  [[nodiscard]] DeviceGraph& network() { return network_; }
+  [[nodiscard]] Executor& network() { return network_; }
   /// Replaces some of the initial parameters.
   void load(const Parameters& changed);
   [[nodiscard]] Parameters parameters();
@@ -39,7 +39,7 @@ class Rig {
  private:
   void write(const Array& array, const Tensor& tensor, ValueId like);
 
-  DeviceGraph network_;
+  Executor network_;
   int steps_ = 0;
 };
 

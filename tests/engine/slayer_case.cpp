@@ -7,6 +7,7 @@
 
 #include "core/spec.hpp"
 #include "core/tensor.hpp"
+#include "layers/registry.hpp"
 #include "neurons/catalog.hpp"
 #include "snn/error.hpp"
 #include "snn/simulator.hpp"
@@ -33,10 +34,10 @@ Extent extent_of(const YAML::Node& node, int fallback) {
 }
 
 LayerSpec layer_of(const YAML::Node& node) {
-  const auto* type =
-      std::find(layer_type_names.begin(), layer_type_names.end(), node["type"].as<std::string>());
-  if (type == layer_type_names.end()) throw Error("unknown layer in a case");
-  LayerSpec layer{.type = static_cast<LayerType>(type - layer_type_names.begin()),
+  const auto type = std::find(layer_type_names().begin(), layer_type_names().end(),
+                              node["type"].as<std::string>());
+  if (type == layer_type_names().end()) throw Error("unknown layer in a case");
+  LayerSpec layer{.type = static_cast<LayerType>(type - layer_type_names().begin()),
                   .size = node["size"].as<int>(node["channels"].as<int>(0)),
                   .kernel = extent_of(node["kernel"], 1),
                   .padding = extent_of(node["padding"], 0),

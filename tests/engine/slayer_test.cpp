@@ -3,6 +3,7 @@
 #include <bit>
 #include <tuple>
 
+#include "graph/nodes/neurons.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 #include "neurons/catalog.hpp"
@@ -45,7 +46,7 @@ class SlayerCase : public testing::TestWithParam<std::tuple<std::string, std::st
   [[nodiscard]] const NetworkSpec& spec() const { return reference->model.network; }
   [[nodiscard]] bool integer() const { return spec().neuron.model == "loihi"; }
 
-  [[nodiscard]] std::unique_ptr<Bench> loaded(const PlanOptions& options) const {
+  [[nodiscard]] std::unique_ptr<Bench> loaded(const GraphOptions& options) const {
     auto bench =
         std::make_unique<Bench>(spec(), options, reference->loss, reference->samples, backend);
     bench->network().load(reference->model.parameters);
@@ -84,7 +85,7 @@ TEST_P(SlayerCase, ForwardAndBackward) {
 }
 
 TEST_P(SlayerCase, WithRecomputation) {
-  const auto bench = loaded({.steps = 37, .carry_state = true, .exact_gradient = true});
+  const auto bench = loaded({.chunk = 37, .exact_gradient = true});
   bench->run();
   EXPECT_TRUE(close(bench->output(), reference->signal("output"), 0));
   const Parameters gradients = bench->gradients();
@@ -119,9 +120,8 @@ TEST_P(SlayerCase, FastGradientPointsTheSameWay) {
 
 TEST_P(SlayerCase, StepByStep) {
   const int batch = static_cast<int>(reference->samples.size());
-  DeviceGraph network(
-      build_graph(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())}),
-      backend);
+  Executor network(
+      lower(spec(), {.batch = batch, .carry_state = true, .record = all_layers(spec())}), backend);
   network.allocate();
   network.load(reference->model.parameters);
   EventStore events(*backend, spec().input);
@@ -131,10 +131,10 @@ TEST_P(SlayerCase, StepByStep) {
 
   // By dataset of the file, then by sample.
   std::map<std::string, std::vector<std::vector<float>>> seen;
-  Pass pass = network.pass(Mode::inference);
+  Context ctx = network.context(Mode::inference);
   const auto note = [&](const std::string& name, Tensor tensor, ValueId like, bool integers) {
     tensor.steps = 1;
-    const HostTensor host(*backend, tensor, network.plan()[like].shape);
+    const HostTensor host(*backend, tensor, network.graph()[like].shape);
     seen[name].resize(batch);
     for (int b = 0; b < batch; ++b) {
       for (const float x : host.sample(b).values) {
@@ -143,14 +143,14 @@ TEST_P(SlayerCase, StepByStep) {
     }
   };
   for (int t = 0; t < spec().input.steps; ++t) {
-    events.bin({}, pass.value(network.graph().input), t);
+    events.bin({}, ctx.value(network.graph().input), t);
     network.forward(Mode::inference);
-    note("output", pass.value(network.graph().output), network.graph().output, false);
+    note("output", ctx.value(network.graph().output), network.graph().output, false);
     for (std::size_t i = 0; i < spec().layers.size(); ++i) {
-      const Stage& stage = network.graph().stages[i];
-      note(std::to_string(i) + "/voltage", stage.neurons->voltage(pass), stage.shown, false);
+      const Layer& stage = network.graph().layers[i];
+      note(std::to_string(i) + "/voltage", stage.neurons->voltage(ctx), stage.shown, false);
       if (integer())
-        note(std::to_string(i) + "/current", stage.neurons->state(pass), stage.shown, true);
+        note(std::to_string(i) + "/current", stage.neurons->state(ctx), stage.shown, true);
     }
     network.carry(1);
   }

@@ -77,12 +77,12 @@ using Probing = OnEachBackend;
 TEST_P(Probing, ReadsTheInputForTheFirstStageAlone) {
   const NetworkSpec spec{
       {.shape = {4, 1, 1}, .steps = 5}, {"lif"}, std::vector(9, LayerSpec{.size = 4})};
-  DeviceGraph network(build_graph(spec, {.steps = 5, .training = true}), backend);
+  Executor network(lower(spec, {.steps = 5, .training = true}), backend);
   network.allocate();
   network.load(network.initial_parameters());
   int loads = 0;
   Probe probe(network, {5, 1, 1, [](int) {}, [&](int, const Tensor&) { ++loads; }});
-  for (const Stage& stage : network.graph().stages) probe.firing_rate(stage);
+  for (const Layer& stage : network.graph().layers) probe.firing_rate(stage);
   EXPECT_EQ(loads, 2) << "once to measure it, and once to keep its output";
 }
 

@@ -141,10 +141,12 @@ Trial Trial::graph(int seed, bool integer) {
 
 Outcome train_once(const Trial& trial, const std::shared_ptr<Backend>& backend, bool mixed,
                    double density, int chunk) {
-  Bench bench(
-      trial.spec,
-      {.steps = chunk, .carry_state = chunk > 0, .mixed = mixed, .rate_weight = trial.rate_weight},
-      trial.loss, trial.samples, backend);
+  Bench bench(trial.spec,
+              {.chunk = chunk,
+               .mixed = mixed,
+               .rate_penalty = {trial.rate_weight},
+               .optimize = trial.optimize},
+              trial.loss, trial.samples, backend);
   bench.expect_density(density);
   bench.network().clock().upload({{.step = 1, .last_step = 2}});
   if (chunk > 0) bench.run();  // Leaves state behind.

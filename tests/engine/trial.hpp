@@ -11,6 +11,7 @@ struct Trial {
   LossSpec loss;
   std::vector<Sample> samples;
   double rate_weight = 0;
+  bool optimize = true;  ///< See GraphOptions.
 
   /// A chain of SLAYER's layers, of Loihi's neurons or SRM.
   Trial(int seed, bool integer);

@@ -250,3 +250,25 @@ def test_two_ranks_in_distributed_data_parallel_match_one(
         optimizer.step()
     for rank in range(2):
         assert_close(torch.load(tmp_path / f"{rank}.pt"), module.state_dict())
+
+
+@pytest.mark.parametrize("spikes", [False, True])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"kernel": 2},
+        {"kernel": 3, "stride": 2, "padding": 1},
+        {"kernel": [2, 3], "stride": 1, "dilation": 2},
+    ],
+)
+def test_max_pool_equals_pytorchs(device, keys, spikes):
+    torch.manual_seed(0)
+    config = {"input": {"shape": [3, 9, 8], "steps": 4}, "layers": [{"type": "max_pool", **keys}]}
+    x = torch.randn(4, 2, 3, 9, 8, device=device)
+    x = ((x > 0.5).float() if spikes else x).requires_grad_()
+    pool = torch.nn.MaxPool2d(keys["kernel"], **{k: v for k, v in keys.items() if k != "kernel"})
+    ours = ranvier.torch.Network(config, precision="fp32")(x)
+    theirs = pool(x.flatten(0, 1)).unflatten(0, (4, 2))
+    weights = torch.randn_like(theirs)
+    assert_close(ours, theirs)
+    assert_close(torch.autograd.grad(ours, x, weights), torch.autograd.grad(theirs, x, weights))

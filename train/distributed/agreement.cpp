@@ -40,7 +40,7 @@ void require_same_run(const Config& config, const Dataset& data, const Ranks& ra
   require_same(own, "data or settings", ranks);
 }
 
-void require_same_state(DeviceGraph& network, std::int64_t step, const Ranks& ranks) {
+void require_same_state(Executor& network, std::int64_t step, const Ranks& ranks) {
   if (ranks.size() == 1) return;
   const std::vector<float> values = network.parameters().download();
   std::string own = std::to_string(step);

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "graph/device_graph.hpp"
+#include "graph/executor.hpp"
 #include "snn/config.hpp"
 #include "snn/dataset.hpp"
 #include "snn/ranks.hpp"
@@ -12,6 +12,6 @@
 namespace snn {
 
 void require_same_run(const Config& config, const Dataset& data, const Ranks& ranks);
-void require_same_state(DeviceGraph& network, std::int64_t step, const Ranks& ranks);
+void require_same_state(Executor& network, std::int64_t step, const Ranks& ranks);
 
 }  // namespace snn

@@ -1,26 +1,28 @@
 #include "train/distributed/gradient_sum.hpp"
 
+#include "core/ops/reduce.hpp"
+
 namespace snn {
 
-GradientSum::GradientSum(DeviceGraph& network, int parts, Collective* ranks)
+GradientSum::GradientSum(Executor& network, int parts, Collective* ranks)
     : network_(network), ranks_(ranks) {
   if (parts > 1) earlier_ = {network.backend(), network.gradients().size()};
 }
 
-std::size_t GradientSum::bytes(const DeviceGraph& network, int parts) {
-  return parts > 1 ? network.plan().parameter_floats() * sizeof(float) : 0;
+std::size_t GradientSum::bytes(const Executor& network, int parts) {
+  return parts > 1 ? network.graph().parameter_floats() * sizeof(float) : 0;
 }
 
 void GradientSum::keep() {
   network_.backend().run(
-      ops::Add{network_.gradients().data(), earlier_.data(), network_.plan().parameter_floats()});
+      ops::Add{network_.gradients().data(), earlier_.data(), network_.graph().parameter_floats()});
 }
 
-DeviceGraph::GradientsDone GradientSum::finisher() {
+Context::GradientsDone GradientSum::finisher() {
   if (ranks_ == nullptr && earlier_.size() == 0) return {};
-  Index lowest = network_.plan().parameter_floats();
+  Index lowest = network_.graph().parameter_floats();
   Index left = 0;  // The end of what is not finished yet. Frozen layers at either end are left out.
-  for (const Parameter& parameter : network_.plan().parameters()) {
+  for (const Parameter& parameter : network_.graph().parameters()) {
     if (!parameter.learned) continue;
     lowest = min(lowest, parameter.offset);
     left = parameter.offset + parameter.count();

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "graph/device_graph.hpp"
+#include "graph/executor.hpp"
 
 namespace snn {
 
@@ -11,19 +11,19 @@ namespace snn {
 class GradientSum {
  public:
   /// `ranks` may be null.
-  GradientSum(DeviceGraph& network, int parts, Collective* ranks);
+  GradientSum(Executor& network, int parts, Collective* ranks);
 
-  static std::size_t bytes(const DeviceGraph& network, int parts);
+  static std::size_t bytes(const Executor& network, int parts);
 
   /// Enqueued after the backward pass of each part but the last.
   void keep();
   /// For the backward pass of the last part. The later layers' sums overlap the rest of that pass.
-  [[nodiscard]] DeviceGraph::GradientsDone finisher();
+  [[nodiscard]] Context::GradientsDone finisher();
 
  private:
   void finish(Index first, Index last);
 
-  DeviceGraph& network_;
+  Executor& network_;
   Collective* ranks_;
   Buffer<float> earlier_;
 };

@@ -1,0 +1,69 @@
+// The largest value in each window of each channel.
+#pragma once
+
+#include "core/conv_descriptor.hpp"
+#include "core/tensor.hpp"
+
+namespace snn::ops {
+
+/// The input feature that wins a window: the first of its largest values, as in PyTorch. The result
+/// is -1 if the window holds only padding.
+SNN_INLINE int winner(const ConvDescriptor& window, const Tensor& input, Index row, int output) {
+  const int channels = window.in_channels;
+  int best = -1;
+  for (int tap = 0; tap < window.taps(); ++tap) {
+    const int pixel = window.source(output / channels, tap);
+    if (pixel < 0) continue;
+    const int feature = pixel * channels + output % channels;
+    if (best < 0 || input.value(row, feature) > input.value(row, best)) best = feature;
+  }
+  return best;
+}
+
+struct MaxPool {
+  ConvDescriptor window;
+  Tensor input;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const {
+    return output.type == DType::bits ? output.words() : output.features;
+  }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    fill_row(team, output, row, [&](int f) {
+      const int best = winner(window, input, row, f);
+      return best < 0 ? 0.0F : input.value(row, best);
+    });
+  }
+};
+
+/// Each input gets the gradients of the windows that it has won.
+struct MaxPoolBackward {
+  ConvDescriptor window;
+  Tensor input;
+  Tensor d_output;
+  Tensor d_input;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return d_input.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return d_input.features; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const int channels = window.in_channels;
+    const ConvDescriptor reversed = window.reversed();
+    team.each(d_input.features, [&](int f) {
+      float total = 0;
+      for (int tap = 0; tap < window.taps(); ++tap) {
+        const int pixel = reversed.source(f / channels, tap);
+        const int output = pixel * channels + f % channels;
+        if (pixel >= 0 && winner(window, input, row, output) == f)
+          total += d_output.real(row, output);
+      }
+      d_input.set(row, f, total);
+    });
+  }
+};
+
+}  // namespace snn::ops

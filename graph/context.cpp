@@ -1,0 +1,128 @@
+#include "graph/context.hpp"
+
+#include <algorithm>
+
+#include <limits>
+
+namespace snn {
+
+void Context::run_forward() {
+  const auto& nodes = graph_.nodes;
+  // The last layer and the loss are usually small, and leave most of a GPU to other work.
+  const auto last = std::find_if(nodes.rbegin(), nodes.rend(),
+                                 [](const auto& node) { return node->layer != Node::no_layer; });
+  for (const auto& node : nodes) {
+    ++time_;
+    if (backward_follows() && last != nodes.rend() && node == *last) {
+      for (const auto& any : nodes) any->prepare_backward(*this);
+    }
+    node->forward(*this);
+  }
+  ++time_;  // A caller without a loss writes the gradient of the output now.
+}
+
+void Context::run_backward(const GradientsDone& done) {
+  backward_ = true;
+  time_ = static_cast<int>(graph_.nodes.size()) + 1;
+  for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
+    ++time_;
+    if (graph_.nodes[i]->requires_gradient) graph_.nodes[i]->backward(*this);
+    if (!done) continue;
+    Index first = 0;
+    auto complete = plan_.gradient_times.begin();
+    for (const Parameter& p : graph_.parameters()) {
+      const bool unknown = p.learned && *complete < 0 && i > 0;
+      if (unknown || *complete > time_) first = p.offset + p.count();
+      ++complete;
+    }
+    done(first);
+  }
+}
+
+std::byte* Context::address(SlotId id, std::size_t bytes) {
+  if (id == SlotId::none) return nullptr;
+  MemoryPlan::Use& use = plan_[id];
+  if (!tracing()) return storage_.slots + use.offset;
+  use.carried = use.bytes = max(use.bytes, bytes);
+  use.first = min(use.first, time_);
+  use.last = max(use.last, time_);
+  if (traced_stream_ != nullptr) {
+    use.last = std::numeric_limits<int>::max();
+    traced_stream_->slots.push_back(id);
+  }
+  return nullptr;
+}
+
+float* Context::gradient(ParameterId id) {
+  if (tracing() && id != ParameterId::none) plan_.gradient_times[static_cast<int>(id)] = time_;
+  return within(storage_.gradients, id);
+}
+
+void Context::on_side_stream(int side_stream, const std::function<void()>& enqueue) {
+  SideStream& own = side_streams_.at(side_stream);
+  const bool waits = backward_ && std::exchange(own.in_use, true);
+  if (!tracing()) {
+    if (waits) backend_.join(side_stream);
+    backend_.on_side_stream(side_stream, enqueue);
+    return;
+  }
+  for (const SlotId id : waits ? std::exchange(own.slots, {}) : std::vector<SlotId>()) {
+    const auto holds = [&](const SideStream& other) {
+      return std::ranges::count(other.slots, id) > 0;
+    };
+    if (std::ranges::none_of(side_streams_, holds)) plan_[id].last = time_;
+  }
+  traced_stream_ = &own;
+  enqueue();
+  traced_stream_ = nullptr;
+}
+
+Tensor Context::tensor(ValueId id, DType type, SlotId slot, int history, int future) {
+  const Tensor all = like(id, slot, type, history + steps(id) + future);
+  if (tracing() && history > 0) plan_[slot].carried = all.window(0, history).bytes();
+  return all.window(history, steps(id));
+}
+
+Tensor Context::value(ValueId id) {
+  const Value& value = graph_[id];
+  Tensor t = tensor(id, value.type, value.data, graph_[value.base].history, 0);
+  t.gain = training() ? value.gain : 1;
+  return t.window(-value.lag, t.steps);
+}
+
+Tensor Context::gradient(ValueId id) {
+  const Value& value = graph_[id];
+  return tensor(id, graph_.arithmetic(), value.gradient, 0, value.future);
+}
+
+Tensor Context::gradient_ahead(ValueId id) {
+  const Tensor t = gradient(id);
+  const int future = graph_[id].future;
+  const Tensor tail = t.window(t.steps, future);
+  void* waiting = address(graph_[id].ahead, tail.bytes());
+  if (waiting != nullptr) {
+    backend_.copy(tail.data, waiting, tail.bytes());
+    backend_.copy(waiting, t.data, tail.bytes());
+  }
+  return t.window(0, t.steps + future);
+}
+
+std::pair<Tensor, Tensor> Context::source_and_currents(ValueId currents) {
+  const Value& made = graph_[currents];
+  const int early = made.rebuilt ? made.history : 0;
+  const int count = steps(currents) + early;
+  return {value(*made.source).window(-early, count), value(currents).window(-early, count)};
+}
+
+Tensor Context::like(ValueId id, SlotId slot, DType type) {
+  return like(id, slot, type, steps(id));
+}
+
+Tensor Context::like(ValueId id, SlotId slot, DType type, int steps) {
+  Tensor t{
+      .type = type, .steps = steps, .batch = options().batch, .features = graph_[id].shape.size()};
+  t.data = address(slot, t.bytes());
+  return t;
+}
+
+}  // namespace snn

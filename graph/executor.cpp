@@ -1,0 +1,234 @@
+#include "graph/executor.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/ops/delay.hpp"
+#include "graph/passes.hpp"
+#include "graph/transfer.hpp"
+
+namespace snn {
+
+Executor::Executor(Graph graph, std::shared_ptr<Backend> backend, std::uint64_t seed)
+    : backend_(std::move(backend)),
+      graph_(std::move(graph)),
+      plan_(compile(graph_, *backend_)),
+      seed_(seed),
+      densities_(graph_.activities(), usual_density) {}
+
+void Executor::replan(Graph graph) {
+  MemoryPlan plan = compile(graph, *backend_);
+  forget_captures();
+  graph_ = std::move(graph);
+  plan_ = std::move(plan);
+  slots_ = {};
+  chunk_states_ = {};
+  allocate_slots();
+}
+
+std::size_t Executor::chunk_states_bytes() const {
+  const GraphOptions& options = graph_.options;
+  return recomputes() ? (ceil_div(options.steps, options.chunk) - 1) * state_bytes() : 0;
+}
+
+std::size_t Executor::bytes() const {
+  const std::size_t copies = recomputes() ? 3 : graph_.options.training ? 2 : 1;
+  return plan_.bytes + chunk_states_bytes() + copies * graph_.parameter_floats() * sizeof(float);
+}
+
+void Executor::allocate_slots() {
+  slots_ = {*backend_, plan_.bytes};
+  for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
+    const std::vector<std::byte>& contents = graph_.slots()[i].contents;
+    if (!contents.empty()) slots_.upload(contents, plan_.slots[i].offset);
+  }
+  if (!recomputes()) return;
+  chunk_states_ = {*backend_, chunk_states_bytes()};
+  later_gradients_ = {*backend_, static_cast<std::size_t>(graph_.parameter_floats())};
+}
+
+void Executor::allocate() {
+  allocate_slots();
+  const auto floats = static_cast<std::size_t>(graph_.parameter_floats());
+  parameters_ = {*backend_, floats};
+  if (graph_.options.training) gradients_ = {*backend_, floats};
+  spike_counts_ = {*backend_, densities_.size()};
+  clock_ = {*backend_, 1};
+}
+
+void Executor::load(const Parameters& parameters) {
+  parameters_.upload(pack_parameters(graph_, parameters));
+  refresh(Stale::all);
+}
+
+Parameters Executor::unload() const { return unpack_parameters(graph_, parameters_.download()); }
+
+void Executor::refresh(Stale stale) {
+  Context ctx = context(Mode::inference);
+  for (const auto& node : graph_.nodes) node->refresh(ctx, stale);
+}
+
+void Executor::set_order(const std::vector<int>& order) {
+  if (order.size() > order_.size()) {
+    forget_captures();
+    order_ = {*backend_, order.size()};
+  }
+  order_.upload(order);
+}
+
+ops::Batch Executor::batch(int ahead) const {
+  return {order_.data() + Index{ahead} * graph_.options.batch, clock_.data()};
+}
+
+Context Executor::context(Mode mode, int steps, int first_step) {
+  const Storage storage{slots_.data(),
+                        parameters_.data(),
+                        gradients_.data(),
+                        spike_counts_.data(),
+                        densities_.data(),
+                        batch(),
+                        targets_,
+                        ranks_,
+                        seed_};
+  return {graph_,    plan_, *backend_, storage, mode, steps > 0 ? steps : graph_.options.steps,
+          first_step};
+}
+
+std::byte* Executor::state_before(int first_step) const {
+  return chunk_states_.data() + first_step / graph_.options.chunk * state_bytes();
+}
+
+void Executor::forward(Mode mode, int steps, const Feed& feed) {
+  const int chunk = graph_.options.chunk;
+  const bool training = mode == Mode::training;
+  if (recomputes()) reset();
+  for (int first = 0;; first += chunk) {
+    const bool last = context(mode, steps, first).last_chunk();
+    Context ctx = context(training && !last ? Mode::preview : mode, steps, first);
+    if (first > 0 && feed) feed(ctx.value(graph_.input), first);
+    if (training && !last) save_state(state_before(first));
+    ctx.run_forward();
+    if (last) return;
+    carry(chunk);
+  }
+}
+
+void Executor::backward(int steps, const Feed& feed, const Context::GradientsDone& done) {
+  if (!recomputes()) {
+    context(Mode::training, steps).run_backward(done);
+    backend_->join();
+    return;
+  }
+  const int chunk = graph_.options.chunk;
+  const Index count = graph_.parameter_floats();
+  const int last = ((steps > 0 ? steps : graph_.options.steps) - 1) / chunk * chunk;
+  later_gradients_.clear();
+  for (int first = last; first >= 0; first -= chunk) {
+    if (first < last) {
+      backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count});
+      restore_state(state_before(first));
+      Context again = context(Mode::again, steps, first);
+      if (feed) feed(again.value(graph_.input), first);
+      again.run_forward();
+    }
+    context(Mode::training, steps, first).run_backward();
+    backend_->join();
+  }
+  backend_->run(ops::Add{later_gradients_.data(), gradients_.data(), count});
+  if (done) done(0);
+  backend_->join();
+}
+
+void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {
+  Capture& own = captures_[job];
+  if (own.variant != variant) {
+    own = {variant, nullptr};
+    enqueue();
+    return;
+  }
+  if (!own.graph) own.graph = backend_->capture(enqueue);
+  own.graph->launch();
+}
+
+void Executor::forget_captures() {
+  backend_->synchronize();
+  captures_.clear();
+}
+
+void Executor::carry(int steps) {
+  Context ctx = context(Mode::inference, steps);
+  for (const Value& value : graph_.values()) {
+    if (value.history > 0 && !value.rebuilt) ctx.run(ops::Carry{ctx.value(value.base)});
+  }
+}
+
+void Executor::each_carried(Slot::Kind kind,
+                            const std::function<void(std::byte*, std::size_t)>& visit) {
+  for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
+    const MemoryPlan::Use& use = plan_.slots[i];
+    if (graph_.slots()[i].kind == kind && use.carried > 0)
+      visit(slots_.data() + use.offset, use.carried);
+  }
+}
+
+void Executor::reset() {
+  for (const Slot::Kind kind : {Slot::Kind::state, Slot::Kind::adjoint})
+    each_carried(kind, [&](std::byte* data, std::size_t bytes) { backend_->zero(data, bytes); });
+}
+
+std::size_t Executor::state_bytes() const {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < plan_.slots.size(); ++i)
+    bytes += graph_.slots()[i].kind == Slot::Kind::state ? plan_.slots[i].carried : 0;
+  return bytes;
+}
+
+void Executor::save_state(std::byte* to) {
+  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
+    backend_->copy(std::exchange(to, to + bytes), data, bytes);
+  });
+}
+
+void Executor::restore_state(const std::byte* from) {
+  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
+    backend_->copy(data, std::exchange(from, from + bytes), bytes);
+  });
+}
+
+std::vector<LayerValue> Executor::spikes() const {
+  const std::vector<std::uint64_t> counts = spike_counts_.download();
+  std::vector<LayerValue> spikes;
+  for (const Layer& layer : graph_.layers) {
+    if (!layer.fires()) continue;
+    spikes.push_back(
+        {layer.summary.name, static_cast<double>(counts[graph_[layer.spikes].activity])});
+  }
+  return spikes;
+}
+
+std::vector<LayerValue> Executor::firing_rates(std::vector<LayerValue> spikes, std::size_t samples,
+                                               int steps) const {
+  auto next = spikes.begin();
+  for (const Layer& layer : graph_.layers) {
+    if (!layer.fires()) continue;
+    const Value& fired = graph_[layer.spikes];
+    const int own_steps = ceil_div(steps > 0 ? steps : graph_.options.steps, fired.time_factor);
+    next->value = next->value / (static_cast<double>(samples) * own_steps) / fired.shape.size();
+    ++next;
+  }
+  return spikes;
+}
+
+void Executor::expect(double input_density, const std::vector<LayerValue>& firing_rates) {
+  const auto rounded = [](double density) {
+    return static_cast<float>(std::exp2(std::round(std::log2(max(density, 1e-3)))));
+  };
+  std::vector<float> densities{rounded(input_density)};
+  for (const LayerValue& rate : firing_rates) densities.push_back(rounded(rate.value));
+  densities.resize(densities_.size(), usual_density);
+  if (densities == densities_) return;
+  forget_captures();
+  std::ranges::copy(densities, densities_.begin());
+}
+
+}  // namespace snn

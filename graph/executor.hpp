@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.hpp"
+#include "graph/context.hpp"
+#include "snn/checkpoint.hpp"
+
+namespace snn {
+
+/// Runs a graph on one device, for Trainer, Network and Simulator alike. Its passes only enqueue
+/// work, so they can be captured. Wherever `steps` is 0, it stands for GraphOptions::steps.
+class Executor {
+ public:
+  /// The share of set bits that is expected until it has been measured.
+  static constexpr float usual_density = 1.0F / 64;
+
+  /// Compiles the graph, but takes no memory.
+  Executor(Graph graph, std::shared_ptr<Backend> backend, std::uint64_t seed = 0);
+
+  [[nodiscard]] std::size_t bytes() const;
+  /// Takes bytes() of device memory. Everything below that touches the device needs it.
+  void allocate();
+  /// Compiles and allocates the same network with other options. Parameters, gradients and counts
+  /// stay, but need a refresh(). After a DeviceError it must be called again.
+  void replan(Graph graph);
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const MemoryPlan& plan() const { return plan_; }
+
+  [[nodiscard]] Parameters initial_parameters() const { return graph_.initial_parameters(seed_); }
+  void load(const Parameters& parameters);
+  [[nodiscard]] Parameters unload() const;
+  /// Recomputes what the nodes derive from the parameters, after these have changed.
+  void refresh(Stale stale);
+
+  /// Sets the samples of the coming batches; see ops::Batch.
+  void set_order(const std::vector<int>& order);
+  /// The present batch, or a later one.
+  [[nodiscard]] ops::Batch batch(int ahead = 0) const;
+  /// Gives the graph's loss its data. Captured work keeps the targets that it was captured with.
+  void set_targets(const ops::Targets& targets) { targets_ = targets; }
+  /// Lets the nodes that need the whole batch reach the ranks that hold the rest of it.
+  void connect(Collective* ranks) { ranks_ = ranks; }
+
+  /// For finding the tensors of the chunk that starts at `first_step`.
+  [[nodiscard]] Context context(Mode mode, int steps = 0, int first_step = 0);
+  [[nodiscard]] Tensor input(int steps = 0) {
+    return context(Mode::inference, steps).value(graph_.input);
+  }
+
+  /// Writes the input of the chunk that starts at a step.
+  using Feed = std::function<void(const Tensor& input, int first_step)>;
+  /// Reads input(), and writes the output and any loss. A graph that recomputes starts from rest,
+  /// and keeps only the output and the state at the start of each chunk. Without
+  /// GraphOptions::whole_input it calls `feed` for each chunk but the first.
+  void forward(Mode mode, int steps = 0, const Feed& feed = {});
+  /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
+  /// chunk but the last forward again, after `feed`. Ends joined.
+  void backward(int steps = 0, const Feed& feed = {}, const Context::GradientsDone& done = {});
+
+  /// Runs `enqueue`, which must end joined. The second time in a row that a job comes with the same
+  /// `variant`, such as its steps, it is captured. From then on the capture is launched.
+  void launch(std::string_view job, int variant, const std::function<void()>& enqueue);
+  /// Drops the captures, once what they were made from has changed.
+  void forget_captures();
+
+  /// Makes the steps that have just run the past of the next forward pass.
+  void carry(int steps);
+  /// Puts everything that is carried, forward and backward, at rest.
+  void reset();
+  /// The size of what forward passes carry, and copies of it elsewhere.
+  [[nodiscard]] std::size_t state_bytes() const;
+  void save_state(std::byte* to);
+  void restore_state(const std::byte* from);
+
+  /// Of each layer that fires, in the training passes since spike_counts() was cleared.
+  [[nodiscard]] std::vector<LayerValue> spikes() const;
+  /// Spikes for each neuron and step, from such counts over this many samples.
+  [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes,
+                                                     std::size_t samples, int steps = 0) const;
+  /// Lets the coming passes choose their kernels for these rates. The list may be empty.
+  void expect(double input_density, const std::vector<LayerValue>& firing_rates);
+
+  [[nodiscard]] Buffer<float>& parameters() { return parameters_; }
+  [[nodiscard]] Buffer<float>& gradients() { return gradients_; }
+  /// By Signal::activity.
+  [[nodiscard]] Buffer<std::uint64_t>& spike_counts() { return spike_counts_; }
+  [[nodiscard]] Buffer<ops::Clock>& clock() { return clock_; }
+
+ private:
+  struct Capture {
+    int variant = -1;
+    std::unique_ptr<CapturedGraph> graph;
+  };
+
+  [[nodiscard]] bool recomputes() const { return graph_[graph_.output].whole_sample; }
+  /// The last chunk is not computed again, so its state is not kept.
+  [[nodiscard]] std::size_t chunk_states_bytes() const;
+  [[nodiscard]] std::byte* state_before(int first_step) const;
+  void allocate_slots();
+  /// Calls visit(its address, its bytes) for what each slot of a kind carries.
+  void each_carried(Slot::Kind kind, const std::function<void(std::byte*, std::size_t)>& visit);
+
+  std::shared_ptr<Backend> backend_;
+  Graph graph_;
+  MemoryPlan plan_;
+  std::uint64_t seed_;
+  std::vector<float> densities_;
+  Buffer<std::byte> slots_;
+  Buffer<std::byte> chunk_states_;
+  Buffer<float> parameters_;
+  Buffer<float> gradients_;
+  Buffer<float> later_gradients_;  ///< The sum over the chunks that are done.
+  Buffer<std::uint64_t> spike_counts_;
+  Buffer<ops::Clock> clock_;
+  Buffer<int> order_;
+  ops::Targets targets_;
+  Collective* ranks_ = nullptr;
+  std::map<std::string_view, Capture> captures_;
+};
+
+}  // namespace snn

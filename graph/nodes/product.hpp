@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+
+#include "graph/nodes/parametrization.hpp"
+
+namespace snn {
+
+/// A product with weights: dense, conv or conv_transpose. Its output is currents.
+class Product final : public Node {
+ public:
+  Product(Graph& graph, ValueId input, const ConvDescriptor& descriptor,
+          std::unique_ptr<Parametrization> parametrization, const Quantizer& chip);
+
+  [[nodiscard]] const ConvDescriptor& descriptor() const { return descriptor_; }
+  [[nodiscard]] const Parametrization& parametrization() const { return *parametrization_; }
+  /// Whether the weights are a chip's integers, whose sums must be exact.
+  [[nodiscard]] bool integer() const { return chip_.step != 0; }
+  /// A bound on the sum of such weights' magnitudes, for one output.
+  [[nodiscard]] double largest_sum() const;
+  /// Lets a scan read the gradient of the input through the low-precision copy.
+  [[nodiscard]] FusedBackward as_fused_backward() const {
+    return {.currents = output(), .dense = weight_copy_};
+  }
+
+  void declare(Graph& graph) override;
+
+  void forward(Context& ctx) const override;
+  void prepare_backward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
+  void initialize(Parameters& parameters, const Random& random) const override;
+  void refresh(Context& ctx, Stale stale) const override;
+  void resolve(Context& ctx, Parameters& parameters) const override {
+    parametrization_->resolve(ctx, parameters);
+  }
+
+  // The parts of the two passes, for a recurrent layer to put together.
+  void apply(Context& ctx, const Tensor& source, const Tensor& current) const;
+  void apply_adjoint(Context& ctx, const Tensor& d_current, const Tensor& d_input) const;
+  /// Writes the gradients of the parameters, on a side stream.
+  void learn(Context& ctx) const;
+  /// In the graph's arithmetic.
+  [[nodiscard]] ops::Weights weights(Context& ctx) const;
+
+ private:
+  [[nodiscard]] ops::LowPrecisionCopy weight_copy(Context& ctx, SlotId slot, DType type) const;
+  void write_copies(Context& ctx) const;
+  [[nodiscard]] ops::SynapseGradient gradient_op(Context& ctx, const Tensor& d_current,
+                                                 float* d_weights) const;
+
+  ConvDescriptor descriptor_;
+  std::unique_ptr<Parametrization> parametrization_;
+  Quantizer chip_;
+  DType type_ = DType::f32;
+  int side_stream_ = 0;
+  SlotId weight_copy_ = SlotId::none;
+  /// In f32, for the forward pass of integer neurons whose input is numbers, which bf16 would
+  /// round.
+  SlotId exact_weight_copy_ = SlotId::none;
+  bool kept_by_optimizer_ = false;
+  SlotId d_weight_copy_;
+  SlotId forward_space_;
+  SlotId backward_space_;
+  SlotId gradient_space_;
+};
+
+}  // namespace snn

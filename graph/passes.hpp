@@ -1,0 +1,40 @@
+// The passes that prepare a graph for one device and one set of GraphOptions.
+#pragma once
+
+#include "core/backend.hpp"
+#include "graph/context.hpp"
+
+namespace snn {
+
+/// Runs the passes below, in their order. Throws InputError if the graph cannot run with its
+/// options.
+MemoryPlan compile(Graph& graph, Backend& backend);
+
+// Every graph needs these.
+
+/// Settles GraphOptions::chunk. A graph that trains on less than a sample at a time recomputes: it
+/// gets the nodes that gather its output over the chunks, and that cut a whole input into them.
+void split_into_chunks(Graph& graph);
+/// Appends GraphOptions::loss.
+void add_loss(Graph& graph);
+/// Lets each node ask for its state and history, and keeps what the caller reads.
+void declare_memory(Graph& graph);
+/// Finds the values and nodes that the backward pass reaches.
+void mark_gradients(Graph& graph);
+
+// These only make a graph faster or smaller. The graph without them is their test oracle.
+
+/// In mixed precision, stores currents in 16 bits where their neurons allow it.
+void narrow_types(Graph& graph);
+/// Lets neurons take their gradient through the pooling or narrow dense layer that reads them.
+void fuse_backward(Graph& graph, const Backend& backend);
+/// Gives a recurrent layer one kernel for all its steps, where the back end has one.
+void fuse_recurrence(Graph& graph, Backend& backend);
+
+/// Runs the passes without memory, to learn the size and the lifetime of each slot. Only
+/// Mode::training has a backward pass.
+MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode);
+/// Gives each slot an offset. Slots that are never live together share memory.
+void place_slots(const Graph& graph, MemoryPlan& plan);
+
+}  // namespace snn

@@ -1,0 +1,15 @@
+// The means of `size` equal groups of the input.
+#include "graph/nodes/gather.hpp"
+#include "layers/builder.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::average>() {
+  const auto lower = [](Builder& layer) {
+    return layer.add<GroupMean>(layer.input(), layer.spec.size);
+  };
+  return {.lower = lower, .shape_use = ShapeUse::flattened};
+}
+
+}  // namespace snn

@@ -1,0 +1,16 @@
+// Neurons behind a convolution.
+#include "layers/neuron_layer.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::conv>() {
+  const auto lower = [](Builder& layer) {
+    return add_neurons(layer, {[](Builder& own, const Current& current) {
+                         return conv_current(own, current, false);
+                       }});
+  };
+  return {.lower = lower, .has_neurons = true};
+}
+
+}  // namespace snn

@@ -1,0 +1,15 @@
+// Nothing but the delays that a layer of any type may end in.
+#include "graph/nodes/delay.hpp"
+#include "layers/builder.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::delay>() {
+  const auto lower = [](Builder& layer) {
+    return layer.spec.delay ? layer.input() : layer.add<Delay>(layer.input(), DelaySpec{});
+  };
+  return {.lower = lower};
+}
+
+}  // namespace snn

@@ -1,0 +1,12 @@
+// Neurons with a weight from each input.
+#include "layers/neuron_layer.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::dense>() {
+  const auto lower = [](Builder& layer) { return add_neurons(layer, {dense_current}); };
+  return {.lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
+}
+
+}  // namespace snn

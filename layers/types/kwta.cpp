@@ -1,0 +1,25 @@
+// A dense layer whose neurons inhibit each other, so that about `winners` of them fire.
+#include "graph/nodes/competition.hpp"
+#include "layers/neuron_layer.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::kwta>() {
+  const auto lower = [](Builder& layer) {
+    const LayerSpec& spec = layer.spec;
+    const auto recurrent = [&](const Dynamics& dynamics) {
+      const Competition::Design design{spec.size, spec.winners,
+                                       spec.weight.value_or(dynamics.unit_weight),
+                                       spec.self_excitation};
+      auto weights = std::make_unique<Competition>(layer.graph, design, dynamics);
+      const float offset = weights->offset();
+      return RecurrentWeights{std::move(weights), offset};
+    };
+    layer.graph.layers.back().own_rate = static_cast<double>(spec.winners) / spec.size;
+    return add_neurons(layer, {dense_current, recurrent});
+  };
+  return {.lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
+}
+
+}  // namespace snn

@@ -1,0 +1,20 @@
+// The largest value in each window, as PyTorch's MaxPool2d gives it.
+#include "graph/nodes/max_pool.hpp"
+#include "layers/builder.hpp"
+#include "layers/window.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+template <>
+LayerDefinition define<LayerType::max_pool>() {
+  const auto lower = [](Builder& layer) {
+    const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.pooling = true});
+    if (2 * window.y.padding > window.y.kernel || 2 * window.x.padding > window.x.kernel)
+      throw InputError("its padding is over half its kernel.\n  Use less padding.");
+    return layer.add<MaxPool>(layer.input(), window);
+  };
+  return {.lower = lower};
+}
+
+}  // namespace snn

@@ -1,0 +1,3 @@
+snn_library(losses LINK snn_core)
+snn_registry(losses hpp)
+snn_uses_registry(registry.cpp)

@@ -1,0 +1,19 @@
+// The cross-entropy of each output's mean or maximum over time.
+#pragma once
+
+#include "losses/rate.hpp"
+
+namespace snn {
+
+template <>
+struct Loss<LossType::cross_entropy> : UsualLoss {
+  static Decoding decoding(const LossSpec& spec) {
+    return spec.over_time == Statistic::maximum ? Decoding::maximum : Decoding::sum;
+  }
+  static auto op(const LossContext& c) {
+    const ops::NegativeLogLikelihood likelihood{1, static_cast<float>(c.spec.logit_scale)};
+    return ops::rate_loss(c, likelihood, 0, c.spec.over_time == Statistic::maximum);
+  }
+};
+
+}  // namespace snn

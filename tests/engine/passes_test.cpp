@@ -1,0 +1,89 @@
+// The passes over a graph, against the graph without them.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "graph/passes.hpp"
+#include "layers/lower.hpp"
+#include "tests/engine/trial.hpp"
+
+namespace snn::test {
+namespace {
+
+using Passes = OnEachBackend;
+
+TEST_P(Passes, ChangeNoResultOfARandomNetwork) {
+  int active = 0;
+  for (int seed = 500; seed < 540; ++seed) {
+    SCOPED_TRACE(seed);
+    const bool integer = seed % 2 == 0;
+    Trial trial = seed % 3 == 0 ? Trial(seed, integer) : Trial::graph(seed, integer);
+    const bool mixed = integer && backend->has_mixed_precision();
+    const int chunk = seed % 5 == 0 ? 10 : 0;
+    const Outcome optimized = train_once(trial, backend, mixed, 1, chunk);
+    trial.optimize = false;
+    expect_same(optimized, train_once(trial, backend, mixed, 1, chunk), mixed ? 0.06 : 1e-4);
+    active += std::ranges::any_of(optimized.output, [](float x) { return x != 0; }) ? 1 : 0;
+  }
+  EXPECT_GT(active, 25);
+}
+
+TEST_P(Passes, FuseOnlyWhenAskedTo) {
+  const NetworkSpec spec{{.shape = {2, 8, 8}, .steps = 10},
+                         {"lif"},
+                         {{.type = LayerType::conv, .size = 8},
+                          {.type = LayerType::pool, .kernel = {2, 2}},
+                          {.size = 40}}};
+  for (const bool optimize : {false, true}) {
+    Graph graph = lower(spec, {.steps = 10, .training = true, .optimize = optimize});
+    compile(graph, *backend);
+    const auto fused = std::ranges::count_if(
+        graph.values(), [](const Value& value) { return value.fused_backward.has_value(); });
+    EXPECT_EQ(fused, optimize ? 1 : 0);
+  }
+}
+
+NetworkSpec deep(int layers) {
+  return {{.shape = {64}, .steps = 32},
+          {"lif"},
+          std::vector(layers, LayerSpec{.size = 64, .weight_scale = 5})};
+}
+
+TEST_P(Passes, ShareTheGradientBuffersOfADeepNetwork) {
+  const auto gradient_bytes = [&](int layers) {
+    Graph graph = lower(deep(layers), {.steps = 32, .batch = 8, .training = true});
+    const MemoryPlan plan = compile(graph, *backend);
+    // The most that the gradients of the values hold at one time.
+    std::size_t peak = 0;
+    for (int time = 0; time <= 2 * std::ssize(graph.nodes) + 1; ++time) {
+      std::size_t live = 0;
+      for (const Value& value : graph.values()) {
+        const MemoryPlan::Use& use = plan[value.gradient];
+        live += use.first <= time && time <= use.last ? use.bytes : 0;
+      }
+      peak = max(peak, live);
+    }
+    return peak;
+  };
+  EXPECT_GT(gradient_bytes(8), 0U);
+  EXPECT_EQ(gradient_bytes(32), gradient_bytes(8));
+}
+
+// A buffer that is used again too early would change a weight's gradient on a GPU.
+TEST_P(Passes, LeaveTheGradientsOfADeepNetworkAsTheyAre) {
+  Trial trial(1, false);
+  trial.spec = deep(12);
+  trial.loss = {.type = LossType::spike_rate};
+  Dice dice(3);
+  trial.samples.assign(64, {.label = 1});
+  for (Sample& sample : trial.samples) sample.input = dice.spikes(trial.spec.input, 64, 0.3);
+  const Outcome shared = train_once(trial, backend, false, 1);
+  trial.optimize = false;
+  expect_same(shared, train_once(trial, backend, false, 1), 0);
+  EXPECT_GT(std::ranges::max(shared.gradients.at("dense1/weight").values), 0);
+}
+
+SNN_ON_EACH_BACKEND(Passes);
+
+}  // namespace
+}  // namespace snn::test

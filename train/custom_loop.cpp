@@ -1,0 +1,174 @@
+#include "train/custom_loop.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "graph/device.hpp"
+#include "graph/transfer.hpp"
+#include "layers/lower.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+CustomLoop::CustomLoop(NetworkSpec spec, const Device& device, const NetworkOptions& options)
+    : spec_(std::move(spec)),
+      options_(options),
+      mixed_(options.precision != Precision::fp32 && backend_of(device)->has_mixed_precision()),
+      executor_(graph_for({}), backend_of(device), options.seed) {
+  executor_.allocate();
+  executor_.load(executor_.initial_parameters());
+}
+
+Graph CustomLoop::graph_for(const Request& request) const {
+  return lower(spec_, {.steps = request.steps,
+                       .chunk = options_.recompute_steps,
+                       .batch = request.batch,
+                       .training = true,
+                       .mixed = mixed_,
+                       .exact_gradient = options_.gradient_kernel == GradientKernel::exact,
+                       .rate_penalty = options_.rate_penalty,
+                       .real_input = request.real_input,
+                       .input_gradient = request.input_gradient,
+                       .rounded_input = request.real_input && !spec_.input.sum_events,
+                       .whole_input = true});
+}
+
+const CustomLoop::Request& CustomLoop::last() const {
+  if (phase_ == Phase::none) throw InputError("there has been no forward pass yet.");
+  return last_;
+}
+
+Tensor CustomLoop::output() {
+  return executor_.context(last().training ? Mode::training : Mode::inference, last_.steps)
+      .value(executor_.graph().output);
+}
+
+Tensor CustomLoop::d_input() {
+  if (phase_ != Phase::backpropagated || !last_.input_gradient) {
+    throw InputError(
+        "the input has no gradient.\n  Ask for it in forward(), and read it after backward().");
+  }
+  return executor_.context(Mode::training, last_.steps).gradient(executor_.graph().input);
+}
+
+void CustomLoop::plan(const Request& request) {
+  const GraphOptions& has = executor_.graph().options;
+  // The short batch that ends an epoch leaves slots empty; a second like it gets its own plan.
+  const bool batch_fits =
+      request.batch == has.batch || (request.batch < has.batch && request.batch != filled_);
+  const bool gradient_fits = !request.training || request.input_gradient == has.input_gradient;
+  if (!batch_fits || !gradient_fits || request.steps > has.steps ||
+      request.real_input != has.real_input || filled_ == 0) {
+    Request wanted = request;
+    if (!request.training) wanted.input_gradient = has.input_gradient;
+    phase_ = Phase::none;
+    stale_ = true;
+    filled_ = 0;
+    try {
+      executor_.replan(graph_for(wanted));
+    } catch (const DeviceError&) {
+      executor_.replan(graph_for({}));
+      throw;
+    }
+  }
+  if (request.batch == filled_) return;
+  std::vector<int> order(executor_.graph().options.batch, -1);
+  std::iota(order.begin(), order.begin() + request.batch, 0);
+  executor_.set_order(order);
+  filled_ = request.batch;
+}
+
+// It makes the host wait, so it happens ever more rarely.
+void CustomLoop::review_densities() {
+  constexpr std::uint64_t longest_gap = 256;
+  const auto done = static_cast<std::uint64_t>(forwards_);
+  if (phase_ == Phase::none || (!std::has_single_bit(done) && done % longest_gap != 0)) return;
+  const Tensor input = executor_.input(last_.steps);
+  double density = Executor::usual_density;
+  if (input.type == DType::bits) {
+    std::vector<std::int64_t> active(input.features);
+    HostTensor(executor_.backend(), input, spec_.input.shape).count_active(last_.batch, active);
+    density = std::accumulate(active.begin(), active.end(), 0.0) / last_.steps / last_.batch /
+              input.features;
+  }
+  executor_.expect(density, counted_.batch > 0 ? firing_rates() : std::vector<LayerValue>());
+}
+
+void CustomLoop::set_clock() {
+  executor_.backend().run(
+      ops::SetClock{executor_.clock().data(), {.step = count, .last_step = options_.total_passes}});
+}
+
+bool CustomLoop::forward(const Request& request, const std::function<bool(const Tensor&)>& fill) {
+  review_densities();
+  plan(request);
+  refresh();
+  phase_ = Phase::none;
+  const Mode mode = request.training ? Mode::training : Mode::inference;
+  const int steps = request.steps;
+  if (request.training) set_clock();
+  if (!fill(executor_.input(steps))) return false;
+  executor_.launch(request.training ? "train" : "score", steps, [this, mode, steps] {
+    if (mode == Mode::training) executor_.spike_counts().clear();
+    executor_.forward(mode, steps);
+    executor_.backend().join();
+  });
+  ++forwards_;
+  last_ = request;
+  phase_ = request.training ? Phase::trained : Phase::scored;
+  if (request.training) {
+    counted_ = request;
+    ++count;
+  }
+  return true;
+}
+
+void CustomLoop::backward(const std::function<void(const Tensor&)>& fill) {
+  if (phase_ != Phase::trained) {
+    throw InputError(
+        "there is no pass to go back through.\n  Each backward() follows its own forward() in "
+        "training, with no other pass and no change of parameters between them.");
+  }
+  const ValueId output = executor_.graph().output;
+  if (!executor_.graph()[output].requires_gradient)
+    throw InputError("the network has nothing to learn, and its input needs no gradient.");
+  const int steps = last_.steps;
+  fill(executor_.context(Mode::training, steps).gradient(output));
+  executor_.launch("backward", steps, [this, steps] { executor_.backward(steps); });
+  phase_ = Phase::backpropagated;
+  has_gradients_ = true;
+}
+
+void CustomLoop::update(int optimizer, const ops::Clock& clock,
+                        const std::function<void()>& enqueue) {
+  refresh();
+  executor_.backend().run(ops::SetClock{executor_.clock().data(), clock});
+  executor_.launch("update", optimizer, enqueue);
+  if (phase_ == Phase::trained) phase_ = Phase::outdated;
+}
+
+void CustomLoop::parameters_changed() {
+  stale_ = true;
+  if (phase_ == Phase::trained) phase_ = Phase::outdated;
+}
+
+void CustomLoop::refresh() {
+  if (stale_) executor_.launch("refresh", 0, [this] { executor_.refresh(Stale::all); });
+  stale_ = false;
+}
+
+std::vector<LayerValue> CustomLoop::firing_rates() const {
+  if (counted_.batch == 0) throw InputError("there has been no forward pass in training yet.");
+  return executor_.firing_rates(executor_.spikes(), counted_.batch, counted_.steps);
+}
+
+Probe CustomLoop::probe() {
+  const Request& request = last();
+  refresh();
+  counted_.batch = 0;
+  phase_ = Phase::outdated;
+  const auto select = [this](int /*micro_batch*/) { set_clock(); };
+  return {executor_, {.steps = request.steps, .samples = request.batch, .select = select}};
+}
+
+}  // namespace snn
