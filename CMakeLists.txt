@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
 # A folder may include the headers of those before it, and no others.
-set(snn_folders core neurons cpu cuda graph layers datasets io sim deploy train viz)
+set(snn_folders core neurons cpu cuda graph layers datasets io sim deploy viz train)
 foreach(folder IN LISTS snn_folders)
   add_subdirectory(${folder})
 endforeach()

@@ -1,4 +1,4 @@
-snn_library(train EXCLUDE distributed/mpi/ LINK snn_deploy PRIVATE OpenMP::OpenMP_CXX)
+snn_library(train EXCLUDE distributed/mpi/ LINK snn_viz PRIVATE OpenMP::OpenMP_CXX)
 add_subdirectory(distributed/mpi)
 
 string(REPLACE GNU GCC compiler ${CMAKE_CXX_COMPILER_ID})
