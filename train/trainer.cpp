@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/spec.hpp"
+#include "datasets/splits/provenance.hpp"
 #include "graph/device.hpp"
 #include "graph/transfer.hpp"
 #include "snn/error.hpp"
@@ -42,6 +43,15 @@ std::pair<double, double> badness(const EpochResult& result) {
   return {-result.validation.accuracy.value_or(0), *result.validation.loss};
 }
 
+/// Reports the progress of one epoch, until its training samples are done, and asks for a pause.
+Trainer::Pause poll_of(const Trainer::Callbacks& callbacks) {
+  return [&callbacks, trained = false](std::size_t done, std::size_t total) mutable {
+    if (callbacks.on_progress && !trained) callbacks.on_progress(done, total);
+    trained = done == total;
+    return callbacks.should_pause && callbacks.should_pause();
+  };
+}
+
 /// Returns the device's back end.
 const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& data,
                                         const Device& device, const Ranks& ranks) {
@@ -63,6 +73,7 @@ struct Trainer::Impl {
   std::vector<EpochResult> history;
   std::optional<PartialEpoch> partial;
   int best_epoch = 0;
+  EpochResult best;  // That epoch, with its score on the present validation samples.
   std::int64_t steps_between_reports = 1;
   HealthWatch health{config};
   std::vector<std::string> warnings;
@@ -169,9 +180,21 @@ struct Trainer::Impl {
 
   void remember(const EpochResult& result) {
     history.push_back(result);
-    if (best_epoch == 0 || badness(result) < badness(history[best_epoch - 1])) {
+    if (best_epoch == 0 || badness(result) < badness(best)) {
       best_epoch = static_cast<int>(history.size());
+      best = result;
     }
+  }
+
+  /// Runs only the batches of an epoch that are scored.
+  Score score_validation() {
+    const std::string when = "scoring the best epoch";
+    PartialEpoch sums = plan.start();
+    sums.batches = plan.training_batches();
+    const std::vector<int> order = plan.order(1, sums.batches);
+    engine.begin(order, step, 0);
+    settle(sums, order, run_batches(sums.batches, {}, when), when);
+    return plan.scores(sums)[1];
   }
 
   void check_partial(const PartialEpoch& stored) {
@@ -265,20 +288,15 @@ std::optional<EpochResult> Trainer::run_until(const Pause& pause) {
 }
 
 EpochResult Trainer::run_epoch(const Progress& progress) {
-  bool trained = false;
-  impl_->run_until([&](std::size_t done, std::size_t total) {
-    if (progress && !trained) progress(done, total);
-    trained = done == total;
-    return false;
-  });
-  return history().back();
+  return *run_until(poll_of({.on_progress = progress}));
 }
 
 void Trainer::fit(const Callbacks& callbacks) {
-  while (std::ssize(history()) < impl_->config.training.epochs && !out_of_patience()) {
-    const EpochResult result = run_epoch(callbacks.on_progress);
-    const bool stop = callbacks.on_epoch && !callbacks.on_epoch(result);
-    if (impl_->mean_over_ranks(stop ? 1 : 0) > 0) return;
+  while (!finished()) {
+    const std::optional<EpochResult> result = run_until(poll_of(callbacks));
+    const bool go_on = result ? !callbacks.on_epoch || callbacks.on_epoch(*result)
+                              : callbacks.on_pause && callbacks.on_pause();
+    if (impl_->mean_over_ranks(go_on ? 0 : 1) > 0) return;
   }
 }
 
@@ -329,6 +347,10 @@ bool Trainer::out_of_patience() const {
          std::ssize(history()) - max(best_epoch(), narrowed) >= config.training.patience;
 }
 
+bool Trainer::finished() const {
+  return std::ssize(history()) >= impl_->config.training.epochs || out_of_patience();
+}
+
 Model Trainer::model() const {
   DeviceGraph& network = impl_->engine.network();
   Model model =
@@ -363,6 +385,23 @@ void Trainer::restore(const Checkpoint& checkpoint) {
   impl_->best_epoch = 0;
   for (const EpochResult& result : checkpoint.history) impl_->remember(result);
   require_same_state(impl_->engine.network(), impl_->step, impl_->engine.link().ranks());
+}
+
+std::optional<Score> Trainer::restore(const Checkpoint& last, const Checkpoint& best) {
+  if (best.history.empty() || best.history.size() > last.history.size())
+    throw InputError("the best checkpoint is not from one of the epochs of the last.");
+  restore(last);
+  std::optional<Score> score;
+  if (!is_unrecorded(best.provenance) &&
+      best.provenance.splits[1] != impl_->data_record.provenance().splits[1]) {
+    restore(best);
+    score = impl_->score_validation();
+    restore(last);
+  }
+  impl_->best_epoch = static_cast<int>(best.history.size());
+  impl_->best = best.history.back();
+  impl_->best.validation = score.value_or(impl_->best.validation);
+  return score;
 }
 
 }  // namespace snn

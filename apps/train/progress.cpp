@@ -17,6 +17,8 @@ namespace {
 constexpr std::chrono::milliseconds redraw_interval{100};
 constexpr std::size_t bar_cells = 20;
 
+bool visible = false;
+
 std::size_t terminal_columns() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
@@ -47,12 +49,12 @@ void ProgressBar::update(int epoch, std::size_t done, std::size_t total) {
       format_duration((epochs_ - position) / epochs_per_second));
   // A line that wraps could not be redrawn in place.
   std::cerr << fmt::format("\r{}\x1b[K", line.substr(0, terminal_columns() - 1));
-  visible_ = true;
+  visible = true;
 }
 
 void ProgressBar::clear() {
-  if (visible_) std::cerr << "\r\x1b[K";
-  visible_ = false;
+  if (visible) std::cerr << "\r\x1b[K";
+  visible = false;
 }
 
 }  // namespace snn::app

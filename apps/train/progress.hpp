@@ -16,8 +16,8 @@ class ProgressBar {
 
   /// `done` of the `total` samples of an epoch, counted from 1, have been trained on.
   void update(int epoch, std::size_t done, std::size_t total);
-  /// Makes room for other output until the next update.
-  void clear();
+  /// Makes room for other output until the next update of any bar.
+  static void clear();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -25,7 +25,6 @@ class ProgressBar {
   int epochs_before_;
   int epochs_;
   bool enabled_;
-  bool visible_ = false;
   Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_ = start_;
 };

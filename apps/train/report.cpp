@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <string_view>
 
 #include "common/format.hpp"
 #include "common/layer_table.hpp"
 #include "snn/simulator.hpp"
-#include "train/metrics.hpp"
 
 namespace snn::app {
 namespace {
@@ -17,6 +17,31 @@ Json by_layer(const std::vector<LayerValue>& values) {
   Json object = Json::object();
   for (const LayerValue& entry : values) object[entry.layer] = entry.value;
   return object;
+}
+
+Json or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+
+Json summary_json(const GridSetting& setting) {
+  Json line{
+      {"setting", Json::object()}, {"runs", setting.runs.size()}, {"diverged", setting.diverged()}};
+  for (const GridChoice& choice : setting.choices) line["setting"][choice.key] = choice.value;
+  for (const ScoreSpread& score : score_spreads(setting)) {
+    line[std::string(score.name)] = {{"mean", or_null(score.mean)},
+                                     {"std", or_null(score.deviation)},
+                                     {"min", or_null(score.min)},
+                                     {"max", or_null(score.max)}};
+  }
+  return line;
+}
+
+std::string format_spread(const GridSetting& setting, std::string_view name) {
+  const std::vector<ScoreSpread> scores = score_spreads(setting);
+  const ScoreSpread& score = *std::ranges::find(scores, name, &ScoreSpread::name);
+  if (!score.mean) return "-";
+  const auto show = [&](double x) {
+    return name.ends_with("loss") ? fmt::format("{:.4g}", x) : fmt::format("{:.1f}", 100 * x);
+  };
+  return score.deviation ? show(*score.mean) + " +- " + show(*score.deviation) : show(*score.mean);
 }
 
 }  // namespace
@@ -43,7 +68,7 @@ void print_epoch(const EpochResult& epoch, int epochs, bool json, const std::str
   }
   Json line{{"epoch", epoch.epoch}};
   for (const Metric& metric : scalar_metrics(epoch)) {
-    line[std::string(metric.name)] = metric.value ? Json(*metric.value) : Json(nullptr);
+    line[std::string(metric.name)] = or_null(metric.value);
   }
   line["firing_rates"] = by_layer(epoch.firing_rates);
   line["gradient_norms"] = by_layer(epoch.gradient_norms);
@@ -84,6 +109,38 @@ void print_plan(const Config& config, const Device& device, const Ranks& ranks, 
               {"parameters", parameters},
               {"memory_bytes", bytes},
               {"device", device.name()}});
+}
+
+void print_summary(const std::vector<GridSetting>& series, bool json) {
+  if (json) {
+    for (const GridSetting& setting : series) print_json(summary_json(setting));
+    return;
+  }
+  std::vector<std::string> lines(series.size() + 1);
+  const auto add_column = [&](const std::string& heading,
+                              const std::function<std::string(const GridSetting&)>& text_of) {
+    std::vector<std::string> column{heading};
+    for (const GridSetting& setting : series) column.push_back(text_of(setting));
+    if (std::ranges::count(column, "-") == std::ssize(series)) return;
+    const std::size_t width = std::ranges::max(column, {}, &std::string::size).size();
+    for (std::size_t i = 0; i < lines.size(); ++i)
+      lines[i] += fmt::format("{}{:>{}}", lines[i].empty() ? "" : "  ", column[i], width);
+  };
+  const std::vector<GridChoice>& keys = series[0].choices;
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    add_column(keys[i].key, [&](const GridSetting& s) { return s.choices[i].value; });
+  add_column("runs", [](const GridSetting& s) { return std::to_string(s.runs.size()); });
+  add_column("diverged", [](const GridSetting& s) {
+    return s.diverged() > 0 ? std::to_string(s.diverged()) : "-";
+  });
+  for (const auto& score : {std::pair{"train loss", "train_loss"},
+                            {"validation %", "validation_accuracy"},
+                            {"test %", "test_accuracy"},
+                            {"test %, last epoch", "last_test_accuracy"}}) {
+    add_column(score.first, [&](const GridSetting& s) { return format_spread(s, score.second); });
+  }
+  print_result("\nMean +- standard deviation over seeds, at each run's best epoch:");
+  for (const std::string& line : lines) print_result(line);
 }
 
 }  // namespace snn::app

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "snn/trainer.hpp"
+#include "snn/series.hpp"
 
 namespace snn::app {
 
@@ -12,6 +13,8 @@ void print_epoch(const EpochResult& epoch, int epochs, bool json, const std::str
 void print_benchmark(const BenchmarkResult& result, const std::string& device);
 /// The network, and the device memory that training it needs.
 void print_plan(const Config& config, const Device& device, const Ranks& ranks, bool json);
+/// The mean and the spread of each setting.
+void print_summary(const std::vector<GridSetting>& series, bool json);
 
 /// The loss and accuracy of each split that has them, on one line.
 std::string format_scores(const EpochResult& epoch);

@@ -35,11 +35,15 @@ class Trainer {
   /// The same, also during the scoring. It returns whether to pause.
   using Pause = std::function<bool(std::size_t done, std::size_t total)>;
 
-  /// Each is optional. An exception from either ends fit(); the epoch that it breaks off is not
+  /// Each is optional. An exception from any ends fit(); the epoch that it breaks off is not
   /// counted, though its updates so far have been made.
   struct Callbacks {
     Progress on_progress{};
     std::function<bool(const EpochResult&)> on_epoch{};  ///< Returns whether to go on.
+    /// Asked about every 0.1 s whether to pause within the epoch, as in run_until().
+    std::function<bool()> should_pause{};
+    /// Called during such a pause. Returns whether to go on; without it, a pause ends fit().
+    std::function<bool()> on_pause{};
   };
 
   /// Copies the data to the device and draws the initial parameters.
@@ -69,7 +73,7 @@ class Trainer {
   /// The same, but it returns nothing as soon as `pause` says so on any rank. The epoch then goes
   /// on with the next call of either, also after checkpoint() and restore().
   std::optional<EpochResult> run_until(const Pause& pause);
-  /// Runs epochs until TrainingSpec::epochs are done, patience runs out, or on_epoch says so.
+  /// Runs epochs until finished(), or until a callback on any rank says to stop.
   void fit(const Callbacks& callbacks);
   void fit() { fit({}); }
   /// Trains for a while, then times steps on changing, full batches.
@@ -85,6 +89,8 @@ class Trainer {
   /// Whether TrainingSpec::patience has run out. It counts from the best epoch or, if that is
   /// later, from when synaptic delays have narrowed.
   [[nodiscard]] bool out_of_patience() const;
+  /// Whether TrainingSpec::epochs are done, or patience has run out.
+  [[nodiscard]] bool finished() const;
 
   /// As it is now, which need not be as in the best epoch.
   [[nodiscard]] Model model() const;
@@ -93,6 +99,10 @@ class Trainer {
   /// Continues from a checkpoint of the same network, optimizer and classes. Throws InputError if
   /// it was trained on a validation or test sample; LoadOptions::model keeps each in its split.
   void restore(const Checkpoint& checkpoint);
+  /// The same, where `best` is the checkpoint of the run's best epoch so far. If validation samples
+  /// have been added since then, it scores `best` on the present ones and returns that score, which
+  /// later epochs must beat.
+  std::optional<Score> restore(const Checkpoint& last, const Checkpoint& best);
 
  private:
   struct Impl;

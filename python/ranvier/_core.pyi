@@ -205,13 +205,31 @@ class Optimizer:
     def step(self) -> None: ...
     def set_learning_rate(self, rate: float, /) -> None: ...
 
-class Trainer:
-    epochs_done: int
+class Run:
+    resumed: bool
+    finished: bool
     best_epoch: int
-    out_of_patience: bool
+    start_report: str
     warnings: list[str]
-    def __init__(self, config: Config, data: Dataset, device: Device, /) -> None: ...
-    def start_from(self, model: Model, name: str, /) -> str: ...
+    def __init__(
+        self,
+        config: Config,
+        device: Device,
+        on_warning: Callable[[str], object],
+        out: _Path = "",
+        resume: bool = False,
+        overwrite: bool = False,
+        save_every_s: float = 0,
+        start_model: Model | None = None,
+        start_name: _Path = "",
+    ) -> None: ...
+    def start(self, data: Dataset, /) -> None: ...
+    def fit(
+        self,
+        on_progress: Callable[[int, int], object],
+        on_epoch: Callable[[tuple[Any, ...]], bool],
+        /,
+    ) -> None: ...
     def run_epoch(self, on_progress: Callable[[int, int], object], /) -> tuple[Any, ...]: ...
     def history(self) -> list[tuple[Any, ...]]: ...
     def model(self) -> Model: ...

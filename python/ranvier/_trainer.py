@@ -1,16 +1,18 @@
 """The native trainer, which is that of snn-train."""
 
+import os
+import re
 import threading
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from types import TracebackType
+from typing import Any, NamedTuple
 
 from . import _core
 from ._config import Config, ConfigLike, StrPath, as_config
 from ._data import Dataset
 from ._errors import InputError
 from ._model import Model
-from ._start import start_trainer, starting_model
 
 
 class Epoch(NamedTuple):
@@ -39,6 +41,63 @@ def _layout(data: Dataset) -> object:
     return data.classes, data._core.by_position, [data._core.segments(i) for i in range(3)]
 
 
+def _starting_model(config: Config, source: Model | StrPath | None) -> Model | None:
+    """The config supplies what a file does not say, such as the length of a step."""
+    if source is None or isinstance(source, Model):
+        return source
+    model, notes = _core.import_for(source, config._spec)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return Model._of(model)
+
+
+def _check_data(data: object, config: Config) -> None:
+    if not isinstance(data, Dataset):
+        raise TypeError("data must be a Dataset; make one with Dataset(config, train, test=...)")
+    if data._spec.shape != config._spec.shape:
+        raise InputError(
+            f"the data was made for an input of shape {data._spec.shape}, and this network's "
+            f"is {config._spec.shape}."
+        )
+
+
+def _ignore_progress(done: int, total: int) -> None:
+    pass
+
+
+_ARGUMENTS = {
+    "--out": "out",
+    "--resume": "resume=True",
+    "--overwrite": "overwrite=True",
+    "--start-from": "start_from",
+}
+
+
+class _Messages:
+    """Around a call of the library: issues its warnings, and names arguments in place of flags.
+
+    The warnings wait in a list, so that no Python code runs, and raises, while a run is saved.
+    """
+
+    def __init__(self) -> None:
+        self.pending: list[str] = []
+
+    def warn(self, stacklevel: int) -> None:
+        while self.pending:
+            warnings.warn(self.pending.pop(0), stacklevel=stacklevel + 1)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if isinstance(error, InputError):
+            flags = rf"(?<!\S)({'|'.join(_ARGUMENTS)})\b"
+            error.args = (re.sub(flags, lambda flag: _ARGUMENTS[flag[0]], str(error)),)
+        self.warn(stacklevel=3)
+
+
 class Trainer:
     """Trains as the config says, with the data on the device and no Python in the loop.
 
@@ -47,6 +106,11 @@ class Trainer:
         data: By default, the config's own.
         device: "auto", "cpu", "cuda" or "cuda:N".
         start_from: A model to train further, as with snn-train --start-from.
+        out: A folder for the results that snn-train writes: last.h5, best.h5, metrics.csv,
+            config.yaml and report.html. Without it, no file is written.
+        resume: Continue the run in `out`, which must exist. If it holds no run, training starts.
+        overwrite: Replace the run in `out`, once the first epoch has succeeded.
+        save_every: Seconds between checkpoints within an epoch.
 
     Attributes:
         start_report: What was taken from start_from, and what was not.
@@ -59,30 +123,50 @@ class Trainer:
         *,
         device: str = "auto",
         start_from: Model | StrPath | None = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        save_every: float = 60.0,
     ) -> None:
+        if out is not None and not os.fspath(out):
+            raise InputError("out is empty; give a path.")
+        if not save_every >= 0:
+            raise InputError(f"save_every is {save_every}; give seconds, 0 or more.")
         self.config = (
             as_config(config) if start_from is None else Config(config, start_from=start_from)
         )
         for warning in self.config._review():
             warnings.warn(warning, stacklevel=2)
         self._device = _core.Device(str(device))
-        source = None if start_from is None else starting_model(self.config, start_from)
+        self._out = "" if out is None else os.path.abspath(out)
         self._loads_data = data is None
-        if data is None:
-            data = Dataset(self.config, start_from=source)
-        elif not isinstance(data, Dataset):
-            raise TypeError(
-                "data must be a Dataset; make one with Dataset(config, train, test=...)"
-            )
-        elif data._spec.shape != self.config._spec.shape:
-            raise InputError(
-                f"the data was made for an input of shape {data._spec.shape}, and this network's "
-                f"is {self.config._spec.shape}."
-            )
-        self._core = _core.Trainer(self.config._core, data._core, self._device)
-        self._layout = _layout(data)
         self._lock = threading.RLock()
-        self.start_report = start_trainer(self._core, self.config, data, source, start_from)
+        self._messages = _Messages()
+        source = _starting_model(self.config, start_from)
+        with self._messages:
+            self._core = self._open(
+                out=self._out,
+                resume=bool(resume),
+                overwrite=bool(overwrite),
+                save_every_s=save_every,
+                start_model=source._core if source else None,
+                start_name=start_from if isinstance(start_from, str | os.PathLike) else "",
+            )
+            if data is None and self._core.resumed:
+                data = Dataset(self.config, model=Model(os.path.join(self._out, "last.h5")))
+            elif data is None:
+                data = Dataset(self.config, start_from=source)
+            _check_data(data, self.config)
+            if source is not None:
+                _core.require_preprocessing(data._spec, self.config._spec)
+            self._core.start(data._core)
+        self._layout = _layout(data)
+        self.start_report = self._core.start_report
+        if "\n" in self.start_report:  # A model that was taken as it is gets one line.
+            warnings.warn(self.start_report, stacklevel=2)
+
+    def _open(self, **options: Any) -> _core.Run:
+        return _core.Run(self.config._core, self._device, self._messages.pending.append, **options)
 
     @property
     def device(self) -> str:
@@ -93,26 +177,39 @@ class Trainer:
         """Trains for one epoch, then scores the validation and test samples.
 
         on_progress(done, total) is called now and then, with counts of samples. After Ctrl-C or an
-        exception from it the epoch is not counted, though its updates so far have been made.
+        exception from it the epoch is not counted, though its updates so far have been made. With
+        `out`, this is fit() for one epoch, and cannot go beyond the end of the run.
         """
-        with self._lock:
-            epoch = Epoch(*self._core.run_epoch(on_progress or (lambda done, total: None)))
-            for warning in self._core.warnings:
-                warnings.warn(warning, stacklevel=2)
-            return epoch
+        with self._lock, self._messages:
+            if not self._out:
+                epoch = Epoch(*self._core.run_epoch(on_progress or _ignore_progress))
+                self._messages.pending += self._core.warnings
+                return epoch
+            if self._core.finished:
+                raise InputError(
+                    f"the run in {self._out} is finished\n  To train further, raise "
+                    "training.epochs or training.patience, and give resume=True."
+                )
+            return self.fit(lambda epoch: False, on_progress)[-1]
 
     def fit(
         self,
         on_epoch: Callable[[Epoch], object] | None = None,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> list[Epoch]:
-        """Runs epochs until they are done, patience runs out, or on_epoch returns False."""
-        with self._lock:
-            while self._core.epochs_done < self.config.epochs and not self._core.out_of_patience:
-                epoch = self.run_epoch(on_progress)
-                verdict = on_epoch(epoch) if on_epoch else None
-                if verdict is not None and not verdict:
-                    break
+        """Runs epochs until they are done, patience runs out, or on_epoch returns False.
+
+        After Ctrl-C or an exception from a callback, the run is saved if it has an `out`, and the
+        next fit() goes on from the next step.
+        """
+
+        def go_on(fields: tuple[Any, ...]) -> bool:
+            self._messages.warn(stacklevel=3)
+            verdict = on_epoch(Epoch(*fields)) if on_epoch else None
+            return verdict is None or bool(verdict)
+
+        with self._lock, self._messages:
+            self._core.fit(on_progress or _ignore_progress, go_on)
             return self.history
 
     @property
@@ -139,11 +236,14 @@ class Trainer:
 
     def restore(self, path: StrPath) -> None:
         """Continues from a checkpoint of the same network, optimizer and classes."""
+        if self._out:
+            raise InputError("a trainer with `out` continues only its own run; give resume=True.")
         with self._lock:
             if self._loads_data:  # Files may have been added, and each must stay in its split.
                 data = Dataset(self.config, model=Model(path))
                 if _layout(data) != self._layout:
-                    del self._core  # The device may not have room for both.
-                    self._core = _core.Trainer(self.config._core, data._core, self._device)
+                    # The old trainer is freed before start(), as the device may not hold both.
+                    self._core = self._open()
+                    self._core.start(data._core)
                     self._layout = _layout(data)
             self._core.restore(path)

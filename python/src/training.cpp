@@ -1,6 +1,8 @@
 // Networks for loops of one's own, and the trainer.
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -8,8 +10,8 @@
 #include "binding.hpp"
 #include "snn/network.hpp"
 #include "snn/review.hpp"
+#include "snn/run.hpp"
 #include "snn/start.hpp"
-#include "snn/trainer.hpp"
 
 namespace snn::python {
 namespace {
@@ -75,6 +77,27 @@ void bind_start(nb::module_& m) {
   m.def("require_preprocessing", [](const NetworkSpec& used, const NetworkSpec& wanted) {
     require_preprocessing(used.input, wanted.input);
   });
+}
+
+/// The folder is locked only during calls, because a notebook keeps its old trainers alive.
+void open_run(Run* self, const Config& config, const Device& device,
+              std::function<void(const std::string&)> on_warning, const fs::path& out, bool resume,
+              bool overwrite, double save_every_s, const Model* start_model,
+              const fs::path& start_name) {
+  const auto raise_signals = [] {
+    check_signals();
+    return false;
+  };
+  new (self) Run(config, device,
+                 {.out = out,
+                  .resume = resume,
+                  .overwrite = overwrite,
+                  .save_every_s = save_every_s,
+                  .start_from = start_name,
+                  .start_model = start_model,
+                  .should_stop = raise_signals,
+                  .on_warning = std::move(on_warning)});
+  self->unlock();
 }
 
 }  // namespace
@@ -143,35 +166,51 @@ void bind_trainer(nb::module_& m) {
   bind_start(m);
   m.def("config_warnings", [](const Config& config) { return config.warnings; });
   m.def("review_config", [](const Config& config) { return review_config(config); });
-  nb::class_<Trainer>(m, "Trainer")
-      .def(nb::init<const Config&, const Dataset&, const Device&>(), Unlocked())
-      .def("start_from", &Trainer::start_from, Unlocked())
-      .def_prop_ro("warnings", &Trainer::warnings)
+  nb::class_<Run>(m, "Run")
+      .def("__init__", open_run, nb::arg("config"), nb::arg("device"), nb::arg("on_warning"),
+           nb::arg("out") = "", nb::arg("resume") = false, nb::arg("overwrite") = false,
+           nb::arg("save_every_s") = 0.0, nb::arg("start_model") = nb::none(),
+           nb::arg("start_name") = "", Unlocked())
+      .def(
+          "start",
+          [](Run& run, std::shared_ptr<const Dataset> data) { run.start(std::move(data)); },
+          Unlocked())
+      .def("fit",
+           [](Run& run, const Trainer::Progress& on_progress, const nb::callable& on_epoch) {
+             const auto go_on = [&](const EpochResult& result) {
+               const nb::gil_scoped_acquire acquire;
+               return nb::cast<bool>(on_epoch(as_tuple(result)));
+             };
+             unlocked([&] { run.fit({on_progress, go_on}); });
+           })
       .def("run_epoch",
-           [](Trainer& t, const nb::callable& on_progress) {
+           [](Run& run, const Trainer::Progress& on_progress) {
              const auto progress = [&](std::size_t done, std::size_t total) {
                check_signals();
-               const nb::gil_scoped_acquire acquire;
                on_progress(done, total);
              };
-             return as_tuple(unlocked([&] { return t.run_epoch(progress); }));
+             return as_tuple(unlocked([&] { return run.start().run_epoch(progress); }));
            })
+      .def_prop_ro("warnings", [](Run& run) { return run.start().warnings(); })
       .def("history",
-           [](const Trainer& t) {
+           [](const Run& run) {
              nb::list epochs;
-             for (const EpochResult& result : t.history()) epochs.append(as_tuple(result));
+             for (const EpochResult& result : run.history()) epochs.append(as_tuple(result));
              return epochs;
            })
-      .def_prop_ro("epochs_done", [](const Trainer& t) { return t.history().size(); })
-      .def_prop_ro("best_epoch", &Trainer::best_epoch)
-      .def_prop_ro("out_of_patience", &Trainer::out_of_patience)
-      .def("model", &Trainer::model, Unlocked())
+      .def_prop_ro("resumed", &Run::resumed)
+      .def_prop_ro("finished", &Run::finished)
+      .def_prop_ro("best_epoch", &Run::best_epoch)
+      .def_prop_ro("start_report", &Run::start_report)
+      .def(
+          "model", [](Run& run) { return run.start().model(); }, Unlocked())
       .def(
           "save",
-          [](const Trainer& t, const fs::path& path) { save_checkpoint(path, t.checkpoint()); },
+          [](Run& run, const fs::path& path) { save_checkpoint(path, run.start().checkpoint()); },
           Unlocked())
       .def(
-          "restore", [](Trainer& t, const fs::path& path) { t.restore(load_checkpoint(path)); },
+          "restore",
+          [](Run& run, const fs::path& path) { run.start().restore(load_checkpoint(path)); },
           Unlocked());
 }
 

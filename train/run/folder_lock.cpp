@@ -1,4 +1,4 @@
-#include "train/folder_lock.hpp"
+#include "train/run/folder_lock.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,10 +12,9 @@
 #include <string>
 #include <system_error>
 
-#include "common/program.hpp"
 #include "snn/error.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 namespace fs = std::filesystem;
@@ -50,8 +49,17 @@ std::string own_name() {
 
 }  // namespace
 
-FolderLock::FolderLock(const fs::path& folder) : path_(folder / ".lock") {
+FolderLock::FolderLock(const RunOptions& options) : path_(options.out / ".lock") {
+  const fs::path& folder = options.out;
   std::error_code error;
+  if (options.resume && options.overwrite)
+    throw InputError("--resume and --overwrite exclude each other. Give one of them.");
+  if (options.resume && !fs::exists(folder, error)) {
+    throw InputError(
+        fmt::format("nothing to resume: {} does not exist\n"
+                    "  Name the run's folder with --out, or start it without --resume.",
+                    folder.string()));
+  }
   for (fs::path p = folder; p.has_relative_path() && !fs::exists(p, error); p = p.parent_path())
     made_.push_back(p);
   // A run that is ending removes the file, perhaps just after it has been opened here.
@@ -63,8 +71,8 @@ FolderLock::FolderLock(const fs::path& folder) : path_(folder / ".lock") {
     if (descriptor_ < 0) refuse(folder, {errno, std::generic_category()});
     if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) continue;
     if (errno != EWOULDBLOCK) {
-      print_note(fmt::format("Warning: {} has no locks, so nothing keeps a second run out of it.",
-                             folder.string()));
+      options.on_warning(fmt::format("{} has no locks, so nothing keeps a second run out of it.",
+                                     folder.string()));
       return;
     }
     close(descriptor_);
@@ -85,4 +93,4 @@ FolderLock::~FolderLock() {
   for (const fs::path& folder : made_) rmdir(folder.c_str());
 }
 
-}  // namespace snn::app
+}  // namespace snn

@@ -1,4 +1,4 @@
-#include "train/metrics.hpp"
+#include "train/run/metrics.hpp"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,9 @@
 
 #include "snn/error.hpp"
 #include "snn/files.hpp"
+#include "snn/run.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 std::string header(const EpochResult& epoch) {
@@ -64,4 +65,4 @@ void append_metrics(const std::filesystem::path& path, const EpochResult& epoch)
   }
 }
 
-}  // namespace snn::app
+}  // namespace snn

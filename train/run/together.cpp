@@ -1,4 +1,4 @@
-#include "train/together.hpp"
+#include "train/run/together.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "snn/error.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
 char kind_of(const std::exception& error) {
@@ -48,4 +48,4 @@ bool on_any(const Ranks& ranks, bool own) {
   return std::ranges::count(ranks.gather(own ? "yes" : "no"), "yes") > 0;
 }
 
-}  // namespace snn::app
+}  // namespace snn

@@ -3,13 +3,16 @@
 #include <filesystem>
 #include <vector>
 
-namespace snn::app {
+#include "snn/run.hpp"
+
+namespace snn {
 
 /// Keeps other runs out of a folder, by a lock on the file .lock that ends with the process.
 class FolderLock {
  public:
-  /// Creates the folder. Throws InputError if it is in use or cannot be written.
-  explicit FolderLock(const std::filesystem::path& folder);
+  /// Creates RunOptions::out. Throws InputError if that folder is in use, cannot be written, or is
+  /// to be resumed and does not exist.
+  explicit FolderLock(const RunOptions& options);
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
   /// Removes the folders that it made, if they are empty and keep() was not called.
@@ -24,4 +27,4 @@ class FolderLock {
   bool owns_file_ = false;  ///< A .lock of the user's is locked, but neither written nor removed.
 };
 
-}  // namespace snn::app
+}  // namespace snn

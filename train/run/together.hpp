@@ -5,7 +5,7 @@
 
 #include "snn/ranks.hpp"
 
-namespace snn::app {
+namespace snn {
 
 /// Every rank runs `work`, which must not wait for the others. If it fails on any, it does on all.
 void on_each(const Ranks& ranks, const std::function<void()>& work);
@@ -14,4 +14,4 @@ void on_first(const Ranks& ranks, const std::function<void()>& work);
 
 bool on_any(const Ranks& ranks, bool own);
 
-}  // namespace snn::app
+}  // namespace snn

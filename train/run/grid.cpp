@@ -1,23 +1,21 @@
-#include "train/grid.hpp"
-
+// Turns the text of --seeds and --grid into the runs of a series.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 #include <string_view>
 
+#include "core/text.hpp"
 #include "snn/error.hpp"
+#include "snn/series.hpp"
 
-namespace snn::app {
+namespace snn {
 namespace {
 
-constexpr std::size_t most_runs = 10000;
+constexpr std::size_t max_runs = 10000;
 
-std::string trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first == std::string_view::npos) return {};
-  return std::string(text.substr(first, text.find_last_not_of(' ') + 1 - first));
-}
+std::string trimmed(std::string_view text) { return std::string(trim(text, " ")); }
 
 /// At the commas that are outside brackets and quotes.
 std::vector<std::string> split_values(std::string_view text) {
@@ -42,7 +40,7 @@ std::vector<std::string> split_values(std::string_view text) {
 }
 
 /// A name that had to be changed ends in the FNV-1a hash of the text, which keeps it apart.
-std::string folder_name(const Choice& choice) {
+std::string folder_name(const GridChoice& choice) {
   constexpr std::size_t longest = 100;
   const std::string text = choice.key + "=" + choice.value;
   std::string name;
@@ -56,10 +54,9 @@ std::string folder_name(const Choice& choice) {
   return name == text ? name : fmt::format("{}-{:08x}", name, hash);
 }
 
-}  // namespace
-
-std::vector<Setting> settings_of(const std::vector<std::string>& grid) {
-  std::vector<Setting> settings(1);
+/// An empty grid gives one setting without choices.
+std::vector<GridSetting> settings_of(const std::vector<std::string>& grid) {
+  std::vector<GridSetting> settings(1);
   for (const std::string& axis : grid) {
     const std::size_t equals = std::min(axis.find('='), axis.size());
     const std::string key = trimmed(axis.substr(0, equals));
@@ -69,12 +66,12 @@ std::vector<Setting> settings_of(const std::vector<std::string>& grid) {
       throw InputError(fmt::format(
           "--grid is \"{}\"; give a key and its values, such as training.batch=8,16,32.", axis));
     }
-    if (settings.size() * values.size() > most_runs)
-      throw InputError(fmt::format("--grid makes over {} settings; split it up.", most_runs));
-    std::vector<Setting> longer;
-    for (const Setting& setting : settings) {
+    if (settings.size() * values.size() > max_runs)
+      throw InputError(fmt::format("--grid makes over {} settings; split it up.", max_runs));
+    std::vector<GridSetting> longer;
+    for (const GridSetting& setting : settings) {
       for (const std::string& value : values) {
-        Setting& next = longer.emplace_back(setting);
+        GridSetting& next = longer.emplace_back(setting);
         next.choices.push_back({key, value});
         next.folder /= folder_name(next.choices.back());
       }
@@ -89,7 +86,7 @@ std::vector<std::uint64_t> seeds_of(const std::string& text, std::uint64_t first
     return InputError(fmt::format(
         "--seeds is \"{}\"; give a count such as 5, or up to {} different seeds such as 1,4,7 or "
         "1-3.",
-        text, most_runs));
+        text, max_runs));
   };
   const auto number = [&](const std::string& part) {
     std::uint64_t value = 0;
@@ -99,7 +96,7 @@ std::vector<std::uint64_t> seeds_of(const std::string& text, std::uint64_t first
   };
   std::vector<std::uint64_t> seeds;
   const auto add = [&](std::uint64_t low, std::uint64_t high) {
-    if (high < low || high - low >= most_runs - seeds.size()) throw refuse();
+    if (high < low || high - low >= max_runs - seeds.size()) throw refuse();
     for (std::uint64_t i = 0; i <= high - low; ++i) {
       if (std::ranges::count(seeds, low + i) > 0) throw refuse();
       seeds.push_back(low + i);
@@ -117,4 +114,40 @@ std::vector<std::uint64_t> seeds_of(const std::string& text, std::uint64_t first
   return seeds;
 }
 
-}  // namespace snn::app
+Config config_for(const GridSetting& setting, const ConfigReader& read_config) {
+  std::vector<std::string> set;
+  set.reserve(setting.choices.size());
+  for (const GridChoice& choice : setting.choices) set.push_back(choice.key + "=" + choice.value);
+  try {
+    return read_config(set);
+  } catch (const InputError& error) {
+    std::string message = error.what();
+    for (const GridChoice& choice : setting.choices) {
+      if (message.starts_with("--set " + choice.key + "=")) message.replace(0, 5, "--grid");
+    }
+    throw InputError(message);
+  }
+}
+
+}  // namespace
+
+std::vector<GridSetting> plan_series(const std::vector<std::string>& grid, const std::string& seeds,
+                                     const ConfigReader& read_config) {
+  std::vector<GridSetting> series = settings_of(grid);
+  std::map<std::string, std::string> seen;
+  for (GridSetting& setting : series) {
+    Config& config = setting.config = config_for(setting, read_config);
+    for (const std::uint64_t seed : seeds_of(seeds.empty() ? "1" : seeds, config.training.seed))
+      setting.runs.push_back({seed, setting.folder / fmt::format("seed-{}", seed)});
+    config.training.seed = setting.runs[0].seed;
+    if (const auto [other, is_new] = seen.emplace(to_yaml(config), setting.folder); !is_new) {
+      throw InputError(fmt::format(
+          "--grid: {} and {} are the same run\n  A value is repeated, has no effect, or "
+          "is replaced by a flag such as --epochs.",
+          other->second, setting.folder.string()));
+    }
+  }
+  return series;
+}
+
+}  // namespace snn

@@ -1,0 +1,142 @@
+#include "train/run/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <numeric>
+#include <string>
+
+#include "snn/files.hpp"
+#include "train/run/run_folder.hpp"
+
+namespace snn {
+namespace {
+
+using Number = std::optional<double>;
+
+/// A score of the best epoch, which the test set has no part in choosing, or of the last.
+struct Figure {
+  std::string_view name;
+  Score EpochResult::* split;
+  Number Score::* value;
+  bool of_last = false;
+
+  [[nodiscard]] Number of(const SeedRun& run) const {
+    if (run.history.empty()) return std::nullopt;
+    return (of_last ? run.history.back() : run.history.at(run.best_epoch - 1)).*split.*value;
+  }
+};
+
+constexpr std::array<Figure, 7> figures{{
+    {"train_loss", &EpochResult::train, &Score::loss},
+    {"train_accuracy", &EpochResult::train, &Score::accuracy},
+    {"validation_loss", &EpochResult::validation, &Score::loss},
+    {"validation_accuracy", &EpochResult::validation, &Score::accuracy},
+    {"test_loss", &EpochResult::test, &Score::loss},
+    {"test_accuracy", &EpochResult::test, &Score::accuracy},
+    {"last_test_accuracy", &EpochResult::test, &Score::accuracy, true},
+}};
+
+// The columns that follow the grid's keys. They also tell our tables from other files.
+constexpr const char* runs_columns = "seed,folder,diverged,epochs,best_epoch,";
+constexpr const char* summary_columns = "runs,diverged,";
+
+ScoreSpread spread_of(const GridSetting& setting, const Figure& figure) {
+  std::vector<double> values;
+  for (const SeedRun& run : setting.runs) {
+    if (const Number value = figure.of(run)) values.push_back(*value);
+  }
+  if (values.empty()) return {figure.name};
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {figure.name, mean, count > 1 ? Number(std::sqrt(squares / (count - 1))) : std::nullopt,
+          std::ranges::min(values), std::ranges::max(values)};
+}
+
+/// With a comma after it. An apostrophe keeps a spreadsheet from taking text for a formula.
+std::string cell(const std::string& text) {
+  char* end = nullptr;
+  const bool is_number = std::isfinite(std::strtod(text.c_str(), &end)) && *end == '\0';
+  const std::string shown = !is_number && text.find_first_of("=+-@\t\r") == 0 ? "'" + text : text;
+  if (shown.find_first_of(",;\"\r\n") == std::string::npos) return shown + ",";
+  std::string quoted = "\"";
+  for (const char c : shown) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + "\",";
+}
+
+std::string cell(const Number& number) { return number ? fmt::format("{},", *number) : ","; }
+
+std::string cells(const GridSetting& setting, std::string GridChoice::* part) {
+  std::string text;
+  for (const GridChoice& choice : setting.choices) text += cell(choice.*part);
+  return text;
+}
+
+std::string runs_table(const std::vector<GridSetting>& series) {
+  std::string text = cells(series[0], &GridChoice::key) + runs_columns;
+  for (const Figure& figure : figures) text += fmt::format("{},", figure.name);
+  text.back() = '\n';
+  for (const GridSetting& setting : series) {
+    for (const SeedRun& run : setting.runs) {
+      text += fmt::format("{}{},{}", cells(setting, &GridChoice::value), run.seed,
+                          cell(run.folder.string()));
+      text += run.history.empty() ? "1,,,"
+                                  : fmt::format("0,{},{},", run.history.size(), run.best_epoch);
+      for (const Figure& figure : figures) text += cell(figure.of(run));
+      text.back() = '\n';
+    }
+  }
+  return text;
+}
+
+std::string summary_table(const std::vector<GridSetting>& series) {
+  std::string text = cells(series[0], &GridChoice::key) + summary_columns;
+  for (const Figure& figure : figures)
+    text += fmt::format("{0}_mean,{0}_std,{0}_min,{0}_max,", figure.name);
+  text.back() = '\n';
+  for (const GridSetting& setting : series) {
+    text += fmt::format("{}{},{},", cells(setting, &GridChoice::value), setting.runs.size(),
+                        setting.diverged());
+    for (const ScoreSpread& score : score_spreads(setting))
+      text += cell(score.mean) + cell(score.deviation) + cell(score.min) + cell(score.max);
+    text.back() = '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::int64_t GridSetting::diverged() const {
+  return std::ranges::count_if(runs, [](const SeedRun& run) { return run.history.empty(); });
+}
+
+std::vector<ScoreSpread> score_spreads(const GridSetting& setting) {
+  std::vector<ScoreSpread> spreads;
+  spreads.reserve(figures.size());
+  for (const Figure& figure : figures) spreads.push_back(spread_of(setting, figure));
+  return spreads;
+}
+
+void require_own_summary(const std::filesystem::path& folder) {
+  for (const auto& [name, columns] :
+       {std::pair{"runs.csv", runs_columns}, {"summary.csv", summary_columns}}) {
+    if (!std::filesystem::exists(folder / name)) continue;
+    std::string header;
+    std::getline(std::ifstream(folder / name), header);
+    if (header.find(fmt::format("{}{}", columns, figures[0].name)) == std::string::npos)
+      refuse_to_replace(folder / name);
+  }
+}
+
+void write_summary(const std::filesystem::path& folder, const std::vector<GridSetting>& series) {
+  require_own_summary(folder);
+  write_whole_file(folder / "runs.csv", runs_table(series));
+  write_whole_file(folder / "summary.csv", summary_table(series));
+}
+
+}  // namespace snn
