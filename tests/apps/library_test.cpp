@@ -35,7 +35,7 @@ class LibraryRun : public ProgramTest {
       std::string text = "t_us,x\n";
       for (int k = 0; k < 40; ++k)
         text += fmt::format("{},{}\n", k * 500, Random(i, Purpose::generate).bits(k) % 8);
-      scratch.write(fmt::format("d/c{}/{}.csv", i % 2, i), text);
+      scratch.write(fmt::format("d/c{}/{}.csv", (i + 1) % 2, i), text);
     }
   }
 };

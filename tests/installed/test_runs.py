@@ -115,7 +115,7 @@ def test_nothing_is_replaced_unasked():
 
 def test_a_run_on_data_from_memory_resumes_and_keeps_its_data(config):
     data = snn.Dataset(config)
-    sizes = [len(sample) for sample in data.test]
+    frames = [sample.frames() for sample in data.test]
     del config["data"]
     snn.Trainer(config, data, out="whole").fit()
     snn.Trainer(config, data, out="cut").run_epoch()
@@ -124,4 +124,4 @@ def test_a_run_on_data_from_memory_resumes_and_keeps_its_data(config):
         snn.Trainer(config, data, out="cut", resume=True).fit()
     assert_same_run("whole", "cut")
     assert contents("cut")["report.html"] == b"mine"
-    assert [len(sample) for sample in data.test] == sizes
+    np.testing.assert_equal([sample.frames() for sample in data.test], frames)
