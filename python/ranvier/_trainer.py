@@ -1,11 +1,11 @@
 """The native trainer, which is that of snn-train."""
 
+import contextlib
 import os
 import re
 import threading
 import warnings
-from collections.abc import Callable
-from types import TracebackType
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from . import _core
@@ -73,31 +73,6 @@ _ARGUMENTS = {
 }
 
 
-class _Messages:
-    """Around a call of the library: issues its warnings, and names arguments in place of flags.
-
-    The warnings wait in a list, so that no Python code runs, and raises, while a run is saved.
-    """
-
-    def __init__(self) -> None:
-        self.pending: list[str] = []
-
-    def warn(self, stacklevel: int) -> None:
-        while self.pending:
-            warnings.warn(self.pending.pop(0), stacklevel=stacklevel + 1)
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        if isinstance(error, InputError):
-            flags = rf"(?<!\S)({'|'.join(_ARGUMENTS)})\b"
-            error.args = (re.sub(flags, lambda flag: _ARGUMENTS[flag[0]], str(error)),)
-        self.warn(stacklevel=3)
-
-
 class Trainer:
     """Trains as the config says, with the data on the device and no Python in the loop.
 
@@ -141,9 +116,10 @@ class Trainer:
         self._out = "" if out is None else os.path.abspath(out)
         self._loads_data = data is None
         self._lock = threading.RLock()
-        self._messages = _Messages()
+        # Warnings wait here, so that no Python code runs, and raises, while the run is saved.
+        self._warnings: list[str] = []
         source = _starting_model(self.config, start_from)
-        with self._messages:
+        with self._calling():
             self._core = self._open(
                 out=self._out,
                 resume=bool(resume),
@@ -166,7 +142,24 @@ class Trainer:
             warnings.warn(self.start_report, stacklevel=2)
 
     def _open(self, **options: Any) -> _core.Run:
-        return _core.Run(self.config._core, self._device, self._messages.pending.append, **options)
+        return _core.Run(self.config._core, self._device, self._warnings.append, **options)
+
+    def _warn(self, stacklevel: int) -> None:
+        while self._warnings:
+            warnings.warn(self._warnings.pop(0), stacklevel=stacklevel)
+
+    @contextlib.contextmanager
+    def _calling(self) -> Iterator[None]:
+        """Issues the library's warnings, and names arguments where its errors name flags."""
+        with self._lock:
+            try:
+                yield
+            except InputError as error:
+                flags = rf"(?<!\S)({'|'.join(_ARGUMENTS)})\b"
+                error.args = (re.sub(flags, lambda flag: _ARGUMENTS[flag[0]], str(error)),)
+                raise
+            finally:
+                self._warn(stacklevel=5)
 
     @property
     def device(self) -> str:
@@ -180,10 +173,10 @@ class Trainer:
         exception from it the epoch is not counted, though its updates so far have been made. With
         `out`, this is fit() for one epoch, and cannot go beyond the end of the run.
         """
-        with self._lock, self._messages:
+        with self._calling():
             if not self._out:
                 epoch = Epoch(*self._core.run_epoch(on_progress or _ignore_progress))
-                self._messages.pending += self._core.warnings
+                self._warnings += self._core.warnings
                 return epoch
             if self._core.finished:
                 raise InputError(
@@ -204,11 +197,11 @@ class Trainer:
         """
 
         def go_on(fields: tuple[Any, ...]) -> bool:
-            self._messages.warn(stacklevel=3)
+            self._warn(stacklevel=4)
             verdict = on_epoch(Epoch(*fields)) if on_epoch else None
             return verdict is None or bool(verdict)
 
-        with self._lock, self._messages:
+        with self._calling():
             self._core.fit(on_progress or _ignore_progress, go_on)
             return self.history
 

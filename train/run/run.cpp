@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <span>
 #include <utility>
 
 #include "core/count_text.hpp"
@@ -11,7 +12,6 @@
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
 #include "snn/start.hpp"
-#include "train/run/html_report.hpp"
 #include "train/run/resume.hpp"
 #include "train/run/run_folder.hpp"
 #include "train/run/together.hpp"
@@ -30,7 +30,8 @@ struct Run::Impl {
   std::optional<StoredRun> stored{};  // Freed once the trainer has it.
   std::optional<Trainer> trainer{};
   std::string start_report{};
-  ReportSamples samples{};
+  TrainingRun report{};
+  std::vector<Sample> report_samples{};  // For the report's confusion matrix.
 
   /// Rank 0 calls `work` if there is a folder. If that fails, every rank throws.
   void on_folder(const std::function<void()>& work) const {
@@ -61,15 +62,16 @@ struct Run::Impl {
     return std::move(model);
   }
 
-  [[nodiscard]] Dataset read_data(const LoadOptions& loading) const {
+  [[nodiscard]] std::shared_ptr<Dataset> load_on_rank(const LoadOptions& loading) const {
     const Shape output = summarize(config.network).back().shape;
-    return load_dataset(config.data, config.network.input, output, loading);
+    return std::make_shared<Dataset>(
+        load_dataset(config.data, config.network.input, output, loading));
   }
 
   [[nodiscard]] std::shared_ptr<Dataset> load_on_each_rank(const LoadOptions& loading) const {
     std::shared_ptr<Dataset> data;
     const auto load = [&] {
-      if (!data) data = std::make_shared<Dataset>(read_data(loading));
+      if (!data) data = load_on_rank(loading);
     };
     // Rank 0 reads the files into the cache, which the others then only map.
     if (config.data.cache && !config.data.generate) on_first(ranks, load);
@@ -87,6 +89,27 @@ struct Run::Impl {
     if (std::int64_t{ranks.size()} * training.micro_batches > training.batch) {
       options.on_warning(
           "some ranks get no samples. training.batch is that of all ranks together; raise it.");
+    }
+  }
+
+  /// Takes the labelled test samples, else those for validation, else some of those for training.
+  /// They are moved out of the data or, if `Data` is const, copied.
+  template <class Data>
+  void keep_report_samples(Data& data) {
+    constexpr std::size_t max_training_samples = 1000;
+    for (int split = 2; split >= 0 && report_samples.empty(); --split) {
+      auto& samples = *data.splits()[split];
+      std::vector<std::size_t> labelled;
+      for (std::size_t i = 0; i < samples.size(); ++i) {
+        if (samples[i].label >= 0) labelled.push_back(i);
+      }
+      report.split = Dataset::split_names[split];
+      report.split_size = labelled.size();
+      const std::size_t count =
+          split == 0 ? std::min(max_training_samples, labelled.size()) : labelled.size();
+      // Spread evenly, since data sets are often sorted by class.
+      for (std::size_t i = 0; i < count; ++i)
+        report_samples.push_back(std::move(samples[labelled[i * labelled.size() / count]]));
     }
   }
 
@@ -108,10 +131,8 @@ struct Run::Impl {
           *earlier, options.start_from.empty() ? "the model" : options.start_from.string());
       options.on_note(start_report);
     }
-    if (folder) {
-      samples =
-          loaded && ranks.size() == 1 ? report_samples(std::move(*loaded)) : report_samples(*data);
-    }
+    if (folder)
+      loaded&& ranks.size() == 1 ? keep_report_samples(*loaded) : keep_report_samples(*data);
     trainer = std::move(made);
     stored.reset();
   }
@@ -135,17 +156,13 @@ struct Run::Impl {
       const fs::path path = options.out / "report.html";
       check_picture_path(path, PictureKind::report);
       const Model best = load_model(options.out / "best.h5");
-      if (!trainer) samples = report_samples(read_data({.model = &best}));
-      const ReportSamples none;
-      const ReportSamples& shown = scored ? samples : none;
-      const TrainingRun run{.name = fs::canonical(options.out).filename().string(),
-                            .planned_epochs = config.training.epochs,
-                            .history = history(),
-                            .best_epoch = best_epoch(),
-                            .samples = shown.samples,
-                            .split = shown.split,
-                            .split_size = shown.labelled};
-      save_picture(path, PictureKind::report, training_report_html(run, best, device));
+      if (!trainer) keep_report_samples(*load_on_rank({.model = &best}));
+      report.name = fs::canonical(options.out).filename();
+      report.planned_epochs = config.training.epochs;
+      report.history = history();
+      report.best_epoch = best_epoch();
+      report.samples = std::span(report_samples).first(scored ? report_samples.size() : 0);
+      save_picture(path, PictureKind::report, training_report_html(report, best, device));
     } catch (const std::exception& error) {
       options.on_warning(fmt::format("report.html was not written: {}", error.what()));
     }

@@ -8,8 +8,8 @@
 #include "core/count_text.hpp"
 #include "snn/error.hpp"
 #include "snn/files.hpp"
-#include "train/run/html_report.hpp"
-#include "train/run/metrics.hpp"
+#include "snn/playback.hpp"
+#include "train/run/tables.hpp"
 
 namespace snn {
 namespace {
@@ -49,8 +49,7 @@ bool is_users_config(const fs::path& folder) {
 
 void require_own_results(const fs::path& folder) {
   for (const char* name : {"last.h5", "best.h5"}) check_checkpoint_path(folder / name);
-  const fs::path metrics = folder / "metrics.csv";
-  if (fs::exists(metrics) && !is_metrics_file(metrics)) refuse_to_replace(metrics);
+  require_own_metrics(folder / "metrics.csv");
 }
 
 void write_config(const fs::path& folder, Config config) {
@@ -66,6 +65,17 @@ bool is_readable(const fs::path& checkpoint) {
   } catch (const InputError&) {
     return false;
   }
+}
+
+/// Removes a page that new results put out of date, but no other file of its name.
+void discard_html_report(const fs::path& folder) {
+  try {
+    check_picture_path(folder / "report.html", PictureKind::report);
+  } catch (const Error&) {
+    return;  // The file is the user's. The run says so when it comes to write its report.
+  }
+  std::error_code ignored;
+  fs::remove(folder / "report.html", ignored);
 }
 
 /// The earliest time if there is no last.h5.
@@ -87,13 +97,6 @@ void require_replaceable(const fs::path& folder, bool overwrite) {
                   "  Continue it with --resume, choose another --out, or replace it with "
                   "--overwrite.",
                   folder.string(), name));
-}
-
-void refuse_to_replace(const fs::path& path) {
-  throw InputError(
-      fmt::format("{}: exists and was not written by a training run, so it is not replaced\n"
-                  "  Choose another --out, or move this file away.",
-                  path.string()));
 }
 
 std::string position_of(const Checkpoint& checkpoint) {

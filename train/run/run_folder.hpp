@@ -14,7 +14,6 @@ namespace snn {
 /// Throws InputError if a new run in the folder would replace a file that no run wrote or, without
 /// `overwrite`, an earlier run.
 void require_replaceable(const std::filesystem::path& folder, bool overwrite);
-[[noreturn]] void refuse_to_replace(const std::filesystem::path& path);
 
 /// "epoch 3" or "step 1,200, in epoch 4".
 std::string position_of(const Checkpoint& checkpoint);

@@ -9,7 +9,7 @@
 #include "snn/error.hpp"
 #include "snn/simulator.hpp"
 #include "train/run/run_folder.hpp"
-#include "train/run/summary.hpp"
+#include "train/run/tables.hpp"
 #include "train/run/together.hpp"
 
 namespace snn {

@@ -1,16 +1,18 @@
-#include "train/run/summary.hpp"
+#include "train/run/tables.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <numeric>
 #include <string>
+#include <system_error>
 
+#include "snn/error.hpp"
 #include "snn/files.hpp"
-#include "train/run/run_folder.hpp"
 
 namespace snn {
 namespace {
@@ -109,7 +111,69 @@ std::string summary_table(const std::vector<GridSetting>& series) {
   return text;
 }
 
+std::string metrics_header(const EpochResult& epoch) {
+  std::string line = "epoch";
+  for (const Metric& metric : scalar_metrics(epoch)) line += fmt::format(",{}", metric.name);
+  for (const LayerValue& rate : epoch.firing_rates) line += ",firing_rate/" + rate.layer;
+  for (const LayerValue& norm : epoch.gradient_norms) line += ",gradient_norm/" + norm.layer;
+  return line + '\n';
+}
+
+std::string metrics_row(const EpochResult& epoch) {
+  std::string line = fmt::format("{},", epoch.epoch);
+  for (const Metric& metric : scalar_metrics(epoch)) line += cell(metric.value);
+  for (const LayerValue& rate : epoch.firing_rates) line += cell(rate.value);
+  for (const LayerValue& norm : epoch.gradient_norms) line += cell(norm.value);
+  line.back() = '\n';
+  return line;
+}
+
+std::string first_line(const std::filesystem::path& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
+}
+
 }  // namespace
+
+void refuse_to_replace(const std::filesystem::path& path) {
+  throw InputError(
+      fmt::format("{}: exists and was not written by a training run, so it is not replaced\n"
+                  "  Choose another --out, or move this file away.",
+                  path.string()));
+}
+
+std::array<Metric, 8> scalar_metrics(const EpochResult& epoch) {
+  return {{{"train_loss", epoch.train.loss},
+           {"train_accuracy", epoch.train.accuracy},
+           {"test_loss", epoch.test.loss},
+           {"test_accuracy", epoch.test.accuracy},
+           {"seconds", epoch.seconds},
+           {"validation_loss", epoch.validation.loss},
+           {"validation_accuracy", epoch.validation.accuracy},
+           {"learning_rate", epoch.learning_rate}}};
+}
+
+void require_own_metrics(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) return;
+  const std::string line = first_line(path);
+  if (!line.starts_with("epoch,train_loss,") ||
+      line.find(",seconds,validation_loss,") == std::string::npos)
+    refuse_to_replace(path);
+}
+
+void write_metrics(const std::filesystem::path& path, std::span<const EpochResult> history) {
+  std::string text = metrics_header(history.front());
+  for (const EpochResult& epoch : history) text += metrics_row(epoch);
+  write_whole_file(path, text);
+}
+
+void append_metrics(const std::filesystem::path& path, const EpochResult& epoch) {
+  if (!(std::ofstream(path, std::ios::app) << metrics_row(epoch) << std::flush)) {
+    throw Error(
+        fmt::format("{}: cannot write: {}", path.string(), std::generic_category().message(errno)));
+  }
+}
 
 std::int64_t GridSetting::diverged() const {
   return std::ranges::count_if(runs, [](const SeedRun& run) { return run.history.empty(); });
@@ -126,9 +190,8 @@ void require_own_summary(const std::filesystem::path& folder) {
   for (const auto& [name, columns] :
        {std::pair{"runs.csv", runs_columns}, {"summary.csv", summary_columns}}) {
     if (!std::filesystem::exists(folder / name)) continue;
-    std::string header;
-    std::getline(std::ifstream(folder / name), header);
-    if (header.find(fmt::format("{}{}", columns, figures[0].name)) == std::string::npos)
+    if (first_line(folder / name).find(fmt::format("{}{}", columns, figures[0].name)) ==
+        std::string::npos)
       refuse_to_replace(folder / name);
   }
 }
