@@ -15,7 +15,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Registry.cmake)
 
 # A folder may include the headers of those before it, and no others.
-set(snn_folders core neurons losses cpu cuda graph layers datasets io sim deploy train viz)
+set(snn_folders core neurons losses cpu cuda graph layers datasets io sim deploy viz train)
 foreach(folder IN LISTS snn_folders)
   add_subdirectory(${folder})
 endforeach()
