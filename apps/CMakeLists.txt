@@ -1,6 +1,6 @@
 # The programs see this folder and the public headers, and link the library as any user does.
-add_library(snn_app STATIC common/events.cpp common/format.cpp common/inputs.cpp
-  common/layer_table.cpp common/options.cpp common/program.cpp)
+file(GLOB common CONFIGURE_DEPENDS common/*.cpp)
+add_library(snn_app STATIC ${common})
 target_include_directories(snn_app PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(snn_app PUBLIC Ranvier::ranvier fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE CLI11::CLI11)

@@ -1,20 +1,22 @@
 // Quantities as people read them.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "snn/format.hpp"
 
 namespace snn::app {
 
-/// "850 ms", "12.3 s", "4m05s" or "2h03m".
-std::string format_duration(double seconds);
 /// "512 B" or "1.5 MiB".
-std::string format_bytes(std::size_t bytes);
-/// "1,183,744".
-std::string format_count(std::int64_t count);
-/// "1 epoch" or "1,000 epochs".
-std::string format_count(std::int64_t count, std::string_view noun);
+inline std::string format_bytes(std::size_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units[unit]);
+}
 
 }  // namespace snn::app

@@ -7,7 +7,7 @@ namespace snn::app {
 Model open_model(const PlayOptions& options) {
   auto [model, notes] = import_model(options.model, options.import);
   check_import_options(options.model, options.import, model);
-  for (const std::string& note : notes) print_note(note);
+  print_notes(notes);
   if (!options.frames && !options.inputs.empty()) require_dt(model);
   model.network.input = options.input_flags.applied_to(model.network.input);
   return model;

@@ -31,7 +31,7 @@ Json to_json(const std::vector<LayerSummary>& layers) {
   for (const LayerSummary& layer : layers) {
     rows.push_back({{"name", layer.name},
                     {"type", to_string(layer.type)},
-                    {"neuron", layer.neuron.empty() ? Json(nullptr) : Json(layer.neuron)},
+                    {"neuron", null_unless(!layer.neuron.empty(), layer.neuron)},
                     {"shape", axes(layer.shape)},
                     {"parameters", layer.parameters}});
   }

@@ -10,7 +10,6 @@
 #include <cmath>
 #include <limits>
 
-#include "common/text.hpp"
 #include "snn/error.hpp"
 #include "snn/event_file.hpp"
 #include "snn/names.hpp"
@@ -19,125 +18,122 @@
 namespace snn::app {
 namespace {
 
+using Text = const std::string&;
+
+[[noreturn]] void refuse(Text flag, Text text, Text wanted) {
+  throw InputError(fmt::format("{} is \"{}\"; give {}.", flag, text, wanted));
+}
+
 /// Read here because CLI11 takes "010" as octal and lets "-1" wrap around.
 template <class T>
-T number_of(const std::string& flag, const std::string& text, T lowest) {
+T number_of(Text flag, Text text, T min) {
   T number{};
   const char* last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number);
-  if (error == std::errc{} && end == last && number >= lowest && std::isfinite(number))
-    return number;
-  throw InputError(
-      std::is_integral_v<T>
-          ? fmt::format("{} is \"{}\"; give a whole number from {} to {}.", flag, text, lowest,
-                        std::numeric_limits<T>::max())
-          : fmt::format("{} is \"{}\"; give a number, {} or more.", flag, text, lowest));
-}
-
-template <class T>
-CLI::Option* add_number(CLI::App& app, const std::string& flag, std::optional<T>& value, T lowest,
-                        const std::string& help) {
-  const auto store = [&value, flag, lowest](const std::string& text) {
-    value = number_of(flag, text, lowest);
-  };
-  return app.add_option_function<std::string>(flag, store, help)->type_name("N");
-}
-
-template <class Enum>
-Enum choice_of(const std::string& flag, const std::string& text,
-               std::span<const std::string_view> names = value_names<Enum>()) {
-  const auto found = std::ranges::find(names, lower_case(text));
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  throw InputError(
-      fmt::format("{} is \"{}\"; give one of {}.", flag, text, fmt::join(names, ", ")));
-}
-
-using Text = const std::string&;
-
-/// `change` is given the flag, its text and the input. Trying it at once finds a bad value early.
-void add_change(CLI::App& app, InputFlags& flags, Text flag, Text kind, Text help,
-                void (*change)(Text, Text, InputSpec&)) {
-  const auto store = [&flags, flag, change](Text text) {
-    InputSpec trial;
-    change(flag, text, trial);
-    flags.changes.emplace_back([=](InputSpec& input) { change(flag, text, input); });
-  };
-  CLI::Option* option =
-      kind.empty() ? app.add_flag_callback(
-                         flag, [store] { store(""); }, help)
-                   : app.add_option_function<std::string>(flag, store, help)->type_name(kind);
-  option->group("Events");
-}
-
-void add_reading(CLI::App& app, InputFlags& flags) {
-  add_change(app, flags, "--time-unit", "U", "s, ms, us or ns, for a file that names none",
-             [](Text flag, Text text, InputSpec& in) {
-               in.read.time_unit = choice_of<TimeUnit>(flag, text);
-             });
-  add_change(app, flags, "--columns", "ORDER", "Such as xypt, for a table without headings",
-             [](Text, Text text, InputSpec& in) { in.read.columns = text; });
-  add_change(
-      app, flags, "--sensor", "S", "Of AEDAT 1 and 2: dvs128, dvs640, davis, cochlea or cochlea64",
-      [](Text flag, Text text, InputSpec& in) { in.read.sensor = choice_of<Sensor>(flag, text); });
+  if (error == std::errc{} && end == last && number >= min && std::isfinite(number)) return number;
+  refuse(flag, text,
+         std::is_integral_v<T>
+             ? fmt::format("a whole number from {} to {}", min, std::numeric_limits<T>::max())
+             : fmt::format("a number, {} or more", min));
 }
 
 Region region_of(Text flag, Text text) {
   const std::vector<std::string> parts = CLI::detail::split(text, ',');
-  if (parts.size() != 4) {
-    throw InputError(
-        fmt::format("{} is \"{}\"; give X,Y,WIDTH,HEIGHT, such as 0,0,128,128.", flag, text));
-  }
+  if (parts.size() != 4) refuse(flag, text, "X,Y,WIDTH,HEIGHT, such as 0,0,128,128");
   return {number_of(flag, parts[0], 0), number_of(flag, parts[1], 0), number_of(flag, parts[2], 1),
           number_of(flag, parts[3], 1)};
 }
 
-void add_preprocessing(CLI::App& app, InputFlags& flags) {
-  add_reading(app, flags);
-  add_change(app, flags, "--start", "S", "Where time 0 is: zero, first_event or auto",
-             [](Text flag, Text text, InputSpec& in) {
-               in.preprocess.start = choice_of<Start>(flag, text);
-             });
-  add_change(app, flags, "--hot-pixel-hz", "N", "Drop the pixels whose mean rate is higher",
-             [](Text flag, Text text, InputSpec& in) {
-               in.preprocess.hot_pixel_hz = number_of(flag, text, 0.0);
-             });
-  add_change(app, flags, "--refractory-ms", "N", "Drop events so soon after their pixel's last",
-             [](Text flag, Text text, InputSpec& in) {
-               in.preprocess.refractory_ms = number_of(flag, text, 0.0);
-             });
-  add_change(
-      app, flags, "--crop", "X,Y,W,H", "Keep this region",
-      [](Text flag, Text text, InputSpec& in) { in.preprocess.crop = region_of(flag, text); });
-  add_change(app, flags, "--downsample", "N", "Divide x and y by N",
-             [](Text flag, Text text, InputSpec& in) {
-               in.preprocess.downsample = {number_of(flag, text, 1), number_of(flag, text, 1)};
-             });
-  add_change(app, flags, "--swap-xy", "", "Exchange x and y",
-             [](Text, Text, InputSpec& in) { in.preprocess.swap_xy = !in.preprocess.swap_xy; });
-  add_change(app, flags, "--flip-x", "", "Mirror the columns",
-             [](Text, Text, InputSpec& in) { in.preprocess.flip_x = !in.preprocess.flip_x; });
-  add_change(app, flags, "--flip-y", "", "Mirror the rows",
-             [](Text, Text, InputSpec& in) { in.preprocess.flip_y = !in.preprocess.flip_y; });
-  add_change(app, flags, "--flip-polarity", "", "Exchange ON and OFF",
-             [](Text, Text, InputSpec& in) {
-               in.preprocess.flip_polarity = !in.preprocess.flip_polarity;
-             });
-  add_change(app, flags, "--merge-polarity", "", "Send every polarity to channel 0",
-             [](Text, Text, InputSpec& in) { in.merge_polarity = true; });
+Shape shape_of(Text flag, Text text) {
+  std::vector<int> sizes;
+  for (Text part : CLI::detail::split(text, ',')) sizes.push_back(number_of(flag, part, 1));
+  if (sizes.size() == 1) return {sizes[0], 1, 1};
+  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
+  refuse(flag, text, "a size, or CHANNELS,HEIGHT,WIDTH such as 2,34,34");
 }
 
-CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::path& path,
-                      const std::string& kind, const std::string& help) {
-  // An unset shell variable must not quietly select the default.
-  const auto store = [&path, flag](const std::string& text) {
-    if (text.empty()) throw InputError(fmt::format("{} is empty; give a path.", flag));
-    path = text;
-  };
-  return app.add_option_function<std::string>(flag, store, help)->type_name(kind);
+/// Adds options to a command, under one heading of its help. `kind` names the value there.
+struct Flags {
+  CLI::App& app;
+  std::string heading = app.option_defaults()->get_group();
+
+  [[nodiscard]] Flags under(Text title) const { return {app, title}; }
+
+  // Few callers need the option that these return.
+  // NOLINTBEGIN(modernize-use-nodiscard)
+  CLI::Option* flag(Text name, bool& value, Text help) const {
+    return app.add_flag(name, value, help)->group(heading);
+  }
+  template <class T>
+  CLI::Option* text(Text name, Text kind, T& value, Text help) const {
+    return app.add_option(name, value, help)->type_name(kind)->group(heading);
+  }
+  CLI::Option* repeated(Text name, Text kind, std::vector<std::string>& values, Text help) const {
+    return text(name, kind, values, help)->allow_extra_args(false);
+  }
+  /// Stores read(name, text).
+  template <class T, class Read>
+  CLI::Option* parsed(Text name, Text kind, T& value, Read read, Text help) const {
+    const auto store = [&value, name, read](Text given) { value = read(name, given); };
+    return app.add_option_function<std::string>(name, store, help)->type_name(kind)->group(heading);
+  }
+  template <class T>
+  CLI::Option* number(Text name, std::optional<T>& value, T min, Text help) const {
+    const auto read = [min](Text own, Text given) { return number_of(own, given, min); };
+    return parsed(name, "N", value, read, help);
+  }
+  /// Without a `kind`, the help lists the words.
+  template <class Enum>
+  CLI::Option* choice(Text name, std::optional<Enum>& value, Text help, Text kind = "",
+                      std::span<const std::string_view> words = value_names<Enum>()) const {
+    const auto read = [words](Text own, Text given) {
+      const auto found = std::ranges::find(words, CLI::detail::to_lower(given));
+      if (found == words.end())
+        refuse(own, given, fmt::format("one of {}", fmt::join(words, ", ")));
+      return static_cast<Enum>(found - words.begin());
+    };
+    return parsed(name, kind.empty() ? fmt::to_string(fmt::join(words, "|")) : kind, value, read,
+                  help);
+  }
+  /// An unset shell variable must not quietly select the default.
+  CLI::Option* path(Text name, Text kind, std::filesystem::path& value, Text help) const {
+    const auto read = [](Text own, Text given) {
+      if (given.empty()) throw InputError(own + " is empty; give a path.");
+      return given;
+    };
+    return parsed(name, kind, value, read, help);
+  }
+  // NOLINTEND(modernize-use-nodiscard)
+};
+
+void add_reading(const Flags& command, InputFlags& o) {
+  const Flags add = command.under("Events");
+  add.choice("--time-unit", o.time_unit, "s, ms, us or ns, for a file that names none", "U");
+  const auto as_given = [](Text, Text text) { return text; };
+  add.parsed("--columns", "ORDER", o.columns, as_given,
+             "Such as xypt, for a table without headings");
+  add.choice("--sensor", o.sensor, "Of AEDAT 1 and 2: dvs128, dvs640, davis, cochlea or cochlea64",
+             "S");
 }
 
-void add_json(CLI::App& app, bool& json) {
-  app.add_flag("--json", json, "Print JSON Lines, and nothing else, on standard output");
+void add_preprocessing(const Flags& command, InputFlags& o) {
+  add_reading(command, o);
+  const Flags add = command.under("Events");
+  add.choice("--start", o.start, "Where time 0 is: zero, first_event or auto", "S");
+  add.number("--hot-pixel-hz", o.hot_pixel_hz, 0.0, "Drop the pixels whose mean rate is higher");
+  add.number("--refractory-ms", o.refractory_ms, 0.0,
+             "Drop events so soon after their pixel's last");
+  add.parsed("--crop", "X,Y,W,H", o.crop, region_of, "Keep this region");
+  add.number("--downsample", o.downsample, 1, "Divide x and y by N");
+  add.flag("--swap-xy", o.swap_xy, "Exchange x and y");
+  add.flag("--flip-x", o.flip_x, "Mirror the columns");
+  add.flag("--flip-y", o.flip_y, "Mirror the rows");
+  add.flag("--flip-polarity", o.flip_polarity, "Exchange ON and OFF");
+  add.flag("--merge-polarity", o.merge_polarity, "Send every polarity to channel 0");
+}
+
+void add_json(const Flags& add, bool& json) {
+  add.flag("--json", json, "Print JSON Lines, and nothing else, on standard output");
 }
 
 void add_version(CLI::App& app) {
@@ -146,129 +142,52 @@ void add_version(CLI::App& app) {
   });
 }
 
-void add_shared(CLI::App& app, std::string& device, bool& json) {
-  app.add_option("--device", device, "auto (the default), cpu, cuda or cuda:N")->type_name("D");
-  add_json(app, json);
-  add_version(app);
+void add_shared(const Flags& add, std::string& device, bool& json) {
+  add.text("--device", "D", device, "auto (the default), cpu, cuda or cuda:N");
+  add_json(add, json);
+  add_version(add.app);
 }
 
-void add_overrides(CLI::App& app, ConfigOverrides& overrides) {
-  add_path(app, "--data", overrides.data, "DIR", "Replace the config's data folder or archive");
-  app.add_option("--set", overrides.set, "Change one config key; may be repeated")
-      ->type_name("KEY.PATH=VALUE")
-      ->allow_extra_args(false);
+void add_overrides(const Flags& add, ConfigOverrides& overrides) {
+  add.path("--data", "DIR", overrides.data, "Replace the config's data folder or archive");
+  add.repeated("--set", "KEY.PATH=VALUE", overrides.set, "Change one config key; may be repeated");
 }
 
-Shape shape_of(Text flag, Text text) {
-  std::vector<int> sizes;
-  for (Text part : CLI::detail::split(text, ',')) sizes.push_back(number_of(flag, part, 1));
-  if (sizes.size() == 1) return {sizes[0], 1, 1};
-  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
-  throw InputError(fmt::format(
-      "{} is \"{}\"; give a size, or CHANNELS,HEIGHT,WIDTH such as 2,34,34.", flag, text));
-}
-
-template <class Enum>
-CLI::Option* add_choice(CLI::App& app, Text flag, std::optional<Enum>& value, Text help) {
-  const auto store = [&value, flag](Text text) { value = choice_of<Enum>(flag, text); };
-  return app.add_option_function<std::string>(flag, store, help)
-      ->type_name(fmt::format("{}", fmt::join(value_names<Enum>(), "|")));
-}
-
-constexpr const char* import_group = "What .net and NIR files do not say";
+constexpr const char* import_heading = "What .net and NIR files do not say";
 
 /// Those that a config does not already answer. `prefix` is that of --integrator and --reset.
-void add_conventions(CLI::App& app, ImportOptions& o, Text prefix = "--") {
-  for (CLI::Option* option :
-       {add_choice(app, "--nir-unit", o.unit, "The unit of time (default: s)"),
-        add_number(app, "--nir-dt", o.nir_dt, 1e-12,
-                   "The graph's own time in one step, if that is not --dt-ms"),
-        add_choice(app, prefix + "integrator", o.integration,
-                   "How a NIR time constant becomes a decay"),
-        add_choice(app, prefix + "reset", o.reset, "What a spike does to a NIR neuron"),
-        app.add_flag("--aligned", o.aligned, "Play a .net of Lava's without its latencies")}) {
-    option->group(import_group);
-  }
+void add_conventions(const Flags& command, ImportOptions& o, Text prefix = "--") {
+  const Flags add = command.under(import_heading);
+  add.choice("--nir-unit", o.unit, "The unit of time (default: s)");
+  add.number("--nir-dt", o.nir_dt, 1e-12,
+             "The graph's own time in one step, if that is not --dt-ms");
+  add.choice(prefix + "integrator", o.integration, "How a NIR time constant becomes a decay");
+  add.choice(prefix + "reset", o.reset, "What a spike does to a NIR neuron");
+  add.flag("--aligned", o.aligned, "Play a .net of Lava's without its latencies");
 }
 
-void add_model(CLI::App& app, PlayOptions& o, Text prefix = "--") {
-  add_path(app, "MODEL", o.model, "FILE", "A checkpoint, a .net file or a NIR graph")->required();
-  add_number(app, "--dt-ms", o.import.dt_ms, 1e-3, "The length of the data's steps")
-      ->group(import_group);
-  app.add_option_function<std::string>(
-         "--input-shape",
-         [&o](Text text) { o.import.input_shape = shape_of("--input-shape", text); },
-         "How events are laid out for the first layer")
-      ->type_name("C,H,W")
-      ->group(import_group);
-  add_conventions(app, o.import, prefix);
-}
-
-/// --integrator and --reset describe OUT if it is a graph, and otherwise can only describe MODEL.
-void assign_conventions(const ImportOptions& named, ModelOptions& o) {
-  if (suffix_of(o.out) != ".nir") {
-    if (!o.import.integration) o.import.integration = named.integration;
-    if (!o.import.reset) o.import.reset = named.reset;
-    return;
-  }
-  o.written.integration = named.integration;
-  o.written_reset = named.reset;
-  o.written.subtracting_reset = named.reset.value_or(Reset::value) != Reset::value;
+void add_model(const Flags& command, PlayOptions& o, Text prefix = "--") {
+  command.path("MODEL", "FILE", o.model, "A checkpoint, a .net file or a NIR graph")->required();
+  const Flags add = command.under(import_heading);
+  add.number("--dt-ms", o.import.dt_ms, 1e-3, "The length of the data's steps");
+  add.parsed("--input-shape", "C,H,W", o.import.input_shape, shape_of,
+             "How events are laid out for the first layer");
+  add_conventions(add, o.import, prefix);
 }
 
 /// Returns the option of the inputs.
-CLI::Option* add_inputs(CLI::App& app, PlayOptions& o, Text help) {
-  add_path(app, "--data", o.data, "DIR", "Where the model's own data is now, if it has moved");
-  add_number(app, "--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
-  app.add_flag("--frames", o.frames, "Inputs are .npy arrays of numbers, [steps, C, H, W]");
-  add_preprocessing(app, o.input_flags);
-  add_change(app, o.input_flags, "--bins", "B",
-             "sum counts the events of a step, and \"or\" merges them",
-             [](Text flag, Text text, InputSpec& in) {
-               constexpr std::array<std::string_view, 2> words{"or", "sum"};
-               in.sum_events = choice_of<int>(flag, text, words) == 1;
-             });
-  return app.add_option("INPUT", o.inputs, help)->type_name("FILE");
+CLI::Option* add_inputs(const Flags& add, PlayOptions& o, Text help) {
+  static constexpr std::array<std::string_view, 2> bins{"or", "sum"};
+  add.path("--data", "DIR", o.data, "Where the model's own data is now, if it has moved");
+  add.number("--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
+  add.flag("--frames", o.frames, "Inputs are .npy arrays of numbers, [steps, C, H, W]");
+  add_preprocessing(add, o.input_flags);
+  add.under("Events").choice("--bins", o.input_flags.sum_events,
+                             "sum counts the events of a step, and \"or\" merges them", "B", bins);
+  return add.text("INPUT", "FILE", o.inputs, help);
 }
 
-void add_pictures(CLI::App& app, SimOptions& o) {
-  CLI::Option* html =
-      add_path(app, "--html", o.html, "OUT.html", "Write a page that plays it back");
-  for (CLI::Option* option :
-       {html, add_path(app, "--gif", o.gif, "OUT.gif", "Write an animation"),
-        app.add_option("--trace", o.traces,
-                       "Keep this neuron's voltage in the page; may be repeated")
-            ->type_name("LAYER:INDEX")
-            ->allow_extra_args(false)
-            ->needs(html),
-        app.add_flag("--no-raster", o.no_raster, "Print no raster")}) {
-    option->group("Pictures");
-  }
-}
-
-void add_streaming(CLI::App& app, SimOptions& o) {
-  for (CLI::Option* option :
-       {add_number(app, "--window-ms", o.window_ms, 1e-3,
-                   "Predict for each window, carrying the state"),
-        app.add_option("--format", o.format,
-                       "The format of standard input, as a suffix such as bs2")
-            ->type_name("F"),
-        app.add_flag("--realtime", o.realtime, "Play no faster than the events were recorded")}) {
-    option->group("Streaming");
-  }
-}
-
-void add_evaluation(CLI::App& app, SimOptions& o) {
-  for (CLI::Option* option :
-       {app.add_flag("--evaluate", o.evaluate,
-                     "Report accuracy, activity and energy of all inputs"),
-        add_number(app, "--synapse-pj", o.synapse_pj, 0.0, "Energy of a synaptic operation"),
-        add_number(app, "--update-pj", o.update_pj, 0.0, "Energy of a neuron's step"),
-        add_number(app, "--spike-pj", o.spike_pj, 0.0, "Energy of sending a spike")}) {
-    option->group("Evaluation");
-  }
-}
-
+/// False if --help or --version has been answered.
 bool parse(CLI::App& app, int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
@@ -283,39 +202,51 @@ bool parse(CLI::App& app, int argc, const char* const* argv) {
 
 }  // namespace
 
+InputSpec InputFlags::applied_to(InputSpec input) const {
+  input.read.time_unit = time_unit.value_or(input.read.time_unit);
+  input.read.columns = columns.value_or(input.read.columns);
+  input.read.sensor = sensor.value_or(input.read.sensor);
+  Preprocessing& own = input.preprocess;
+  own.start = start.value_or(own.start);
+  own.hot_pixel_hz = hot_pixel_hz.value_or(own.hot_pixel_hz);
+  own.refractory_ms = refractory_ms.value_or(own.refractory_ms);
+  if (crop) own.crop = crop;
+  if (downsample) own.downsample = {*downsample, *downsample};
+  own.swap_xy = own.swap_xy != swap_xy;
+  own.flip_x = own.flip_x != flip_x;
+  own.flip_y = own.flip_y != flip_y;
+  own.flip_polarity = own.flip_polarity != flip_polarity;
+  input.merge_polarity = input.merge_polarity || merge_polarity;
+  input.sum_events = sum_events.value_or(input.sum_events);
+  return input;
+}
+
 std::optional<TrainOptions> parse_train_options(int argc, const char* const* argv) {
   TrainOptions o;
   CLI::App app("Trains a spiking neural network on event data.", "snn-train");
-  add_path(app, "CONFIG", o.config, "FILE", "YAML, in Ranvier's dialect or SLAYER's")->required();
-  add_overrides(app, o.overrides);
-  add_path(app, "--out", o.out, "DIR",
-           "Folder for results (default: the config's, else runs/NAME)");
-  add_number(app, "--epochs", o.epochs, 1, "Epochs in total, those already resumed included");
-  add_number<std::uint64_t>(app, "--seed", o.seed, 0,
+  const Flags add{app};
+  add.path("CONFIG", "FILE", o.config, "YAML, in Ranvier's dialect or SLAYER's")->required();
+  add_overrides(add, o.overrides);
+  add.path("--out", "DIR", o.out, "Folder for results (default: the config's, else runs/NAME)");
+  add.number("--epochs", o.epochs, 1, "Epochs in total, those already resumed included");
+  add.number<std::uint64_t>("--seed", o.seed, 0,
                             "Seed of weights, shuffling, dropout and augmentation");
-  auto* resume = app.add_flag("--resume", o.resume, "Continue from last.h5 in the results folder");
-  add_path(app, "--start-from", o.start_from, "MODEL",
+  auto* resume = add.flag("--resume", o.resume, "Continue from last.h5 in the results folder");
+  add.path("--start-from", "MODEL", o.start_from,
            "Take the initial parameters from a checkpoint, .net file or NIR graph");
-  add_number(app, "--save-every", o.save_every_s, 0.0,
+  add.number("--save-every", o.save_every_s, 0.0,
              "Seconds between checkpoints within an epoch (default: 60)");
-  const auto store_seeds = [&o](Text text) { o.seeds = text.empty() ? " " : text; };
-  auto* seeds = app.add_option_function<std::string>(
-                       "--seeds", store_seeds,
-                       "Train with so many seeds, or with those listed, such as 1,4,7 or 1-3")
-                    ->type_name("N|LIST");
-  auto* grid = app.add_option("--grid", o.grid, "Train with each of these values; may be repeated")
-                   ->type_name("KEY.PATH=A,B,C")
-                   ->allow_extra_args(false);
-  add_conventions(app, o.import);
-  app.add_flag("--overwrite", o.overwrite, "Replace the run in the results folder")
-      ->excludes(resume);
-  auto* dry_run = app.add_flag("--dry-run", o.dry_run, "Print layers, parameters and memory");
-  app.add_flag("--benchmark", o.benchmark, "Time the training step; write no files")
-      ->excludes(resume)
-      ->excludes(dry_run)
-      ->excludes(seeds)
-      ->excludes(grid);
-  add_shared(app, o.device, o.json);
+  const auto never_empty = [](Text, Text text) { return text.empty() ? " " : text; };
+  auto* seeds = add.parsed("--seeds", "N|LIST", o.seeds, never_empty,
+                           "Train with so many seeds, or with those listed, such as 1,4,7 or 1-3");
+  auto* grid = add.repeated("--grid", "KEY.PATH=A,B,C", o.grid,
+                            "Train with each of these values; may be repeated");
+  add_conventions(add, o.import);
+  add.flag("--overwrite", o.overwrite, "Replace the run in the results folder")->excludes(resume);
+  auto* dry_run = add.flag("--dry-run", o.dry_run, "Print layers, parameters and memory");
+  add.flag("--benchmark", o.benchmark, "Time the training step; write no files")
+      ->excludes(resume, dry_run, seeds, grid);
+  add_shared(add, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
   return o;
 }
@@ -323,27 +254,43 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
   SimOptions o;
   CLI::App app("Plays event recordings through a trained spiking neural network.", "snn-sim");
-  add_model(app, o);
-  add_inputs(app, o,
+  const Flags add{app};
+  add_model(add, o);
+  add_inputs(add, o,
              "Event files, - for standard input, a labelled set, or test or test:N (from 0) of the "
              "model's own data")
       ->required();
-  auto* whole =
-      app.add_flag("--whole", o.whole, "Play each input to its last event")->excludes("--steps");
-  add_number(app, "--chunk", o.chunk, 1, "Steps played at a time; changes memory, not results");
-  add_number(app, "--batch", o.batch, 1, "Inputs played side by side");
-  auto* record = add_path(app, "--record", o.record, "OUT.h5", "Write spikes and voltages");
-  app.add_option("--layer", o.layers, "Record this layer; may be repeated (default: all neurons)")
-      ->type_name("NAME")
-      ->allow_extra_args(false)
-      ->needs(record);
-  app.add_flag("--benchmark", o.benchmark, "Time the playback of the inputs")
-      ->excludes(record)
-      ->excludes(whole);
-  add_pictures(app, o);
-  add_streaming(app, o);
-  add_evaluation(app, o);
-  add_shared(app, o.device, o.json);
+  add.flag("--whole", o.whole, "Play each input to its last event")->excludes("--steps");
+  add.number("--chunk", o.chunk, 1, "Steps played at a time; changes memory, not results");
+  add.number("--batch", o.batch, 1, "Inputs played side by side");
+  add.path("--record", "OUT.h5", o.record, "Write spikes and voltages");
+  add.repeated("--layer", "NAME", o.layers,
+               "Record this layer; may be repeated (default: all neurons)")
+      ->needs("--record");
+  add.flag("--benchmark", o.benchmark, "Time the playback of the inputs")
+      ->excludes("--record", "--whole");
+
+  const Flags pictures = add.under("Pictures");
+  pictures.path("--html", "OUT.html", o.html, "Write a page that plays it back");
+  pictures.path("--gif", "OUT.gif", o.gif, "Write an animation");
+  pictures
+      .repeated("--trace", "LAYER:INDEX", o.traces,
+                "Keep this neuron's voltage in the page; may be repeated")
+      ->needs("--html");
+  pictures.flag("--no-raster", o.no_raster, "Print no raster");
+
+  const Flags streaming = add.under("Streaming");
+  streaming.number("--window-ms", o.window_ms, 1e-3, "Predict for each window, carrying the state");
+  streaming.text("--format", "F", o.format,
+                 "The format of standard input, as a suffix such as bs2");
+  streaming.flag("--realtime", o.realtime, "Play no faster than the events were recorded");
+
+  const Flags evaluation = add.under("Evaluation");
+  evaluation.flag("--evaluate", o.evaluate, "Report accuracy, activity and energy of all inputs");
+  evaluation.number("--synapse-pj", o.synapse_pj, 0.0, "Energy of a synaptic operation");
+  evaluation.number("--update-pj", o.update_pj, 0.0, "Energy of a neuron's step");
+  evaluation.number("--spike-pj", o.spike_pj, 0.0, "Energy of sending a spike");
+  add_shared(add, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
   return o;
 }
@@ -356,53 +303,44 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   const std::string inputs =
       "Event files or a labelled set to play (default: the model's own data)";
 
-  CLI::App& info =
-      *app.add_subcommand("info", "List the layers, and the targets that can hold them");
+  const Flags info{
+      *app.add_subcommand("info", "List the layers, and the targets that can hold them")};
   add_model(info, o);
   add_json(info, o.json);
 
-  CLI::App& save =
-      *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay");
+  const Flags save{
+      *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay")};
   add_model(save, o, "--read-");
-  add_path(save, "OUT", o.out, "FILE", "Ends in .net or .nir")->required();
+  save.path("OUT", "FILE", o.out, "Ends in .net or .nir")->required();
   add_inputs(save, o, inputs);
-  add_choice(save, "--target", o.written.target, "Who is to read it (default: by the neurons)");
-  ImportOptions named;
-  add_choice(save, "--integrator", named.integration,
-             "How the reader of a .nir steps (default: euler); for a .net, --read-integrator");
-  add_choice(save, "--reset", named.reset,
-             "subtract leaves such a reset to the metadata of a .nir; for a .net, --read-reset");
-  add_number(save, "--write-dt", o.written.nir_dt, 1e-12,
-             "The step of a .nir's reader in seconds: 0.0001 for snnTorch (default: the model's)");
-  save.add_option("--weights", o.weights,
-                  "SLAYER's text weights, a file for each layer; MODEL is then its YAML config")
-      ->type_name("FILE");
-  save.add_option("--set", o.set, "Change one key of that config; may be repeated")
-      ->type_name("KEY.PATH=VALUE")
-      ->allow_extra_args(false)
+  save.choice("--target", o.written.target, "Who is to read it (default: by the neurons)");
+  save.choice("--integrator", o.written.integration,
+              "How the reader of a .nir steps (default: euler); for a .net, --read-integrator");
+  save.choice("--reset", o.written_reset,
+              "subtract leaves such a reset to the metadata of a .nir; for a .net, --read-reset");
+  save.number("--write-dt", o.written.nir_dt, 1e-12,
+              "The step of a .nir's reader in seconds: 0.0001 for snnTorch (default: the model's)");
+  save.text("--weights", "FILE", o.weights,
+            "SLAYER's text weights, a file for each layer; MODEL is then its YAML config");
+  save.repeated("--set", "KEY.PATH=VALUE", o.set, "Change one key of that config; may be repeated")
       ->needs("--weights");
-  save.add_flag("--quantize", o.written.quantize,
-                "Convert floating-point neurons to Loihi's integers");
-  save.add_flag("--inexact", o.written.inexact,
-                "Keep a NIR file of an integer model whose spikes differ");
-  bool overwrite = false;
-  save.add_flag("--overwrite", overwrite, "Replace OUT if it exists");
+  save.flag("--quantize", o.written.quantize, "Convert floating-point neurons to Loihi's integers");
+  save.flag("--inexact", o.written.inexact,
+            "Keep a NIR file of an integer model whose spikes differ");
+  save.flag("--overwrite", o.overwrite, "Replace OUT if it exists");
   add_shared(save, o.device, o.json);
 
-  CLI::App& fit =
-      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, and find overflows");
+  const Flags fit{
+      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, and find overflows")};
   add_model(fit, o);
   add_inputs(fit, o, inputs);
-  fit.add_option("--chip", o.chip, "loihi1 (the default) or loihi2")->type_name("NAME");
-  fit.add_flag("--quantize", o.written.quantize,
-               "Convert floating-point neurons to Loihi's integers first");
+  fit.text("--chip", "NAME", o.chip, "loihi1 (the default) or loihi2");
+  fit.flag("--quantize", o.written.quantize,
+           "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);
 
   if (!parse(app, argc, argv)) return std::nullopt;
-  assign_conventions(named, o);
-  o.written.overwrite = overwrite ? Overwrite::any : Overwrite::none;
-  if (save.parsed()) o.command = ModelOptions::Command::export_model;
-  if (fit.parsed()) o.command = ModelOptions::Command::fit;
+  o.command = app.get_subcommands().front()->get_name();
   return o;
 }
 
@@ -412,48 +350,42 @@ std::optional<DataOptions> parse_data_options(int argc, const char* const* argv)
   add_version(app);
   app.require_subcommand(1);
 
-  CLI::App& info = *app.add_subcommand("info", "Describe event files, or the data of a config");
-  info.add_option("FILE", o.files, "Event files in any format, or YAML configs")->required();
+  const Flags info{*app.add_subcommand("info", "Describe event files, or the data of a config")};
+  info.text("FILE", "TEXT", o.files, "Event files in any format, or YAML configs")->required();
   add_overrides(info, o.overrides);
-  info.add_flag("--benchmark", o.benchmark, "Time the decoding of each file into memory");
+  info.flag("--benchmark", o.benchmark, "Time the decoding of each file into memory");
   add_json(info, o.json);
   add_reading(info, o.input_flags);
 
-  CLI::App& convert = *app.add_subcommand("convert", "Write events in another format");
-  add_path(convert, "IN", o.in, "FILE", "An event file in any format")->required();
-  add_path(convert, "OUT", o.out, "FILE", "Ends in .csv, .npy, .h5, .bs1, .bs2, .bs3 or .bin")
+  const Flags convert{*app.add_subcommand("convert", "Write events in another format")};
+  convert.path("IN", "FILE", o.in, "An event file in any format")->required();
+  convert.path("OUT", "FILE", o.out, "Ends in .csv, .npy, .h5, .bs1, .bs2, .bs3 or .bin")
       ->required();
-  convert.add_flag("--overwrite", o.overwrite, "Replace OUT if it exists");
-  add_number(convert, "--from-ms", o.from_ms, 0.0, "Keep events from this time, which becomes 0");
-  add_number(convert, "--to-ms", o.to_ms, 0.0, "Keep events before this time");
+  convert.flag("--overwrite", o.overwrite, "Replace OUT if it exists");
+  convert.number("--from-ms", o.from_ms, 0.0, "Keep events from this time, which becomes 0");
+  convert.number("--to-ms", o.to_ms, 0.0, "Keep events before this time");
   add_json(convert, o.json);
   add_preprocessing(convert, o.input_flags);
 
-  CLI::App& show = *app.add_subcommand("show", "Draw events in the terminal, or as an animation");
-  add_path(show, "FILE", o.in, "FILE", "An event file in any format")->required();
-  add_path(show, "--gif", o.out, "OUT.gif", "Write an animation");
-  add_number(show, "--from-ms", o.from_ms, 0.0, "Show events from this time");
-  add_number(show, "--to-ms", o.to_ms, 0.0, "Show events before this time");
-  add_number(show, "--frame-ms", o.frame_ms, 1e-3, "The time that each frame covers");
+  const Flags show{*app.add_subcommand("show", "Draw events in the terminal, or as an animation")};
+  show.path("FILE", "FILE", o.in, "An event file in any format")->required();
+  show.path("--gif", "OUT.gif", o.out, "Write an animation");
+  show.number("--from-ms", o.from_ms, 0.0, "Show events from this time");
+  show.number("--to-ms", o.to_ms, 0.0, "Show events before this time");
+  show.number("--frame-ms", o.frame_ms, 1e-3, "The time that each frame covers");
   add_json(show, o.json);
   add_preprocessing(show, o.input_flags);
 
-  CLI::App& download = *app.add_subcommand("download", "Fetch, check and unpack a data set");
-  download
-      .add_option(
-          "NAME", o.name,
-          fmt::format("{}; or the address of a file", fmt::join(downloadable_datasets(), ", ")))
-      ->required();
-  add_path(download, "DIR", o.out, "DIR", "The folder to put it in")->required();
-  download.add_option("--mirror", o.mirror, "Fetch the set's files from URL/FILE")
-      ->type_name("URL");
-  download.add_option("--md5", o.md5, "The checksum of the file at an address")->type_name("HEX");
+  const Flags download{*app.add_subcommand("download", "Fetch, check and unpack a data set")};
+  const std::string names = fmt::to_string(fmt::join(downloadable_datasets(), ", "));
+  download.text("NAME", "TEXT", o.name, names + "; or the address of a file")->required();
+  download.path("DIR", "DIR", o.out, "The folder to put it in")->required();
+  download.text("--mirror", "URL", o.mirror, "Fetch the set's files from URL/FILE");
+  download.text("--md5", "HEX", o.md5, "The checksum of the file at an address");
   add_json(download, o.json);
 
   if (!parse(app, argc, argv)) return std::nullopt;
-  if (convert.parsed()) o.command = DataOptions::Command::convert;
-  if (show.parsed()) o.command = DataOptions::Command::show;
-  if (download.parsed()) o.command = DataOptions::Command::download;
+  o.command = app.get_subcommands().front()->get_name();
   return o;
 }
 

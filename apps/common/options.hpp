@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,12 +33,22 @@ struct TrainOptions {
 
 /// Changes that flags make to how events are read and preprocessed.
 struct InputFlags {
-  std::vector<std::function<void(InputSpec&)>> changes;
+  std::optional<TimeUnit> time_unit;
+  std::optional<std::string> columns;
+  std::optional<Sensor> sensor;
+  std::optional<Start> start;
+  std::optional<double> hot_pixel_hz;
+  std::optional<double> refractory_ms;
+  std::optional<Region> crop;
+  std::optional<int> downsample;
+  std::optional<bool> sum_events;
+  bool swap_xy = false;  ///< A swap or a flip undoes that of the model.
+  bool flip_x = false;
+  bool flip_y = false;
+  bool flip_polarity = false;
+  bool merge_polarity = false;
 
-  [[nodiscard]] InputSpec applied_to(InputSpec input) const {
-    for (const auto& change : changes) change(input);
-    return input;
-  }
+  [[nodiscard]] InputSpec applied_to(InputSpec input) const;
 };
 
 /// A model, and what is played through it.
@@ -79,21 +88,18 @@ struct SimOptions : PlayOptions {
 };
 
 struct ModelOptions : PlayOptions {
-  enum class Command : std::uint8_t { info, export_model, fit };
-
-  Command command = Command::info;
+  std::string command;
   std::filesystem::path out;
   ExportOptions written;               ///< `quantize` is also that of fit.
-  std::optional<Reset> written_reset;  ///< The word behind `written.subtracting_reset`.
+  std::optional<Reset> written_reset;  ///< The word of --reset.
   std::vector<std::filesystem::path> weights;
   std::vector<std::string> set;
   std::string chip = "loihi1";
+  bool overwrite = false;
 };
 
 struct DataOptions {
-  enum class Command : std::uint8_t { info, convert, show, download };
-
-  Command command = Command::info;
+  std::string command;
   std::vector<std::string> files;  ///< Of info.
   std::filesystem::path in;
   std::filesystem::path out;  ///< A file, or the folder of a download.

@@ -1,6 +1,7 @@
 #include "common/program.hpp"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <atomic>
 #include <cerrno>
@@ -62,6 +63,18 @@ void print_result(std::string_view line) {
 
 void print_note(std::string_view line) {
   if (is_first_rank()) std::cerr << fmt::format("{}\n", line);
+}
+
+void print_notes(std::span<const std::string> lines) {
+  for (const std::string& line : lines) print_note(line);
+}
+
+void print_warnings(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) print_note("Warning: " + warning);
+}
+
+bool has_suffix(const std::filesystem::path& path, const char* suffix) {
+  return strcasecmp(path.extension().c_str(), suffix) == 0;
 }
 
 Device open_device(std::string_view request, const Ranks& ranks) {

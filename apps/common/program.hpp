@@ -1,7 +1,10 @@
 // What every program does alike: exit status, output and the choice of device.
 #pragma once
 
+#include <filesystem>
 #include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "snn/device.hpp"
@@ -16,6 +19,9 @@ int run_program(std::string_view name, const std::function<void()>& body) noexce
 void print_result(std::string_view line);
 /// A line of progress or a warning, on standard error.
 void print_note(std::string_view line);
+void print_notes(std::span<const std::string> lines);
+/// The same, with "Warning: " before each.
+void print_warnings(std::span<const std::string> warnings);
 
 /// From now on, any rank but the first prints only an error that the first has not ended the job
 /// for.
@@ -24,5 +30,8 @@ bool is_first_rank();
 
 /// Says why, if "auto" falls back to the CPU.
 Device open_device(std::string_view request, const Ranks& ranks = {});
+
+/// `suffix` has its dot, and matches in any letter case.
+bool has_suffix(const std::filesystem::path& path, const char* suffix);
 
 }  // namespace snn::app

@@ -1,17 +1,14 @@
-#include "model/fit.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <string>
-#include <vector>
 
-#include "common/format.hpp"
 #include "common/inputs.hpp"
 #include "common/json.hpp"
+#include "model/commands.hpp"
 #include "snn/fit.hpp"
+#include "snn/format.hpp"
 
 namespace snn::app {
 namespace {
@@ -40,7 +37,7 @@ void probe_states(const ModelOptions& options, const Model& model, Inputs& input
 Json by_resource(const Resources& amounts, bool limits = false) {
   Json object;
   for (std::size_t r = 0; r < amounts.size(); ++r) {
-    object[std::string(resource_names[r])] = limits && amounts[r] == 0 ? Json() : Json(amounts[r]);
+    object[std::string(resource_names[r])] = null_unless(!limits || amounts[r] != 0, amounts[r]);
   }
   return object;
 }
@@ -158,7 +155,13 @@ void print_states(const Findings& found) {
 
 }  // namespace
 
-void run_fit(const ModelOptions& options, const Model& model) {
+void run_fit(const ModelOptions& options) {
+  Model model = open_model(options);
+  if (options.written.quantize) {
+    ImportedModel quantized = quantize_for_loihi(model);
+    print_notes(quantized.notes);
+    model = std::move(quantized.model);
+  }
   Findings found{fit_to_chip(model, options.chip)};
   Inputs inputs = open_inputs(options, model);
   if (found.has_states) probe_states(options, model, inputs, found);

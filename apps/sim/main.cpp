@@ -1,154 +1,145 @@
 // snn-sim: see docs/commands.md.
 #include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
+#include <atomic>
+#include <csignal>
 #include <limits>
-#include <optional>
-#include <span>
-#include <utility>
 
 #include "common/inputs.hpp"
-#include "common/program.hpp"
-#include "sim/pictures.hpp"
-#include "sim/recorder.hpp"
-#include "sim/report.hpp"
-#include "sim/stream.hpp"
-#include "sim/summary.hpp"
+#include "common/json.hpp"
+#include "sim/output.hpp"
 #include "snn/error.hpp"
-#include "snn/evaluation.hpp"
 
 namespace snn::app {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+std::atomic<bool> signalled = false;
 
-/// Whether the options ask for one, or an input is a whole set.
-bool wants_evaluation(const SimOptions& options, const Inputs& inputs) {
-  return options.evaluate || options.synapse_pj || options.update_pj || options.spike_pj ||
-         (inputs.has_set() && !options.benchmark);
+/// A second signal ends the program.
+extern "C" void on_stop_signal(int /*signal*/) {
+  signalled = true;
+  std::signal(SIGINT, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
 }
 
-EnergyCosts costs_of(const SimOptions& options) {
-  const EnergyCosts loihi;
-  return {.synapse_pj = options.synapse_pj.value_or(loihi.synapse_pj),
-          .update_pj = options.update_pj.value_or(loihi.update_pj),
-          .spike_pj = options.spike_pj.value_or(loihi.spike_pj)};
+bool is_output_closed() {
+  pollfd output{.fd = STDOUT_FILENO, .events = 0, .revents = 0};
+  return poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP)) != 0;
 }
 
-BatchOptions sizes_of(const SimOptions& options) {
-  return {.batch = options.batch.value_or(0), .chunk = options.chunk.value_or(0)};
+bool asks_for_evaluation(const SimOptions& options) {
+  return options.evaluate || options.synapse_pj || options.update_pj || options.spike_pj;
 }
 
-Playback answer_of(const Simulator& simulator, int sample, const Input& input, bool regression) {
-  return {.input = input.name,
-          .prediction = simulator.prediction(sample),
-          .counts = simulator.counts(sample),
-          .label = input.label,
-          .values = regression ? simulator.values(sample) : std::vector<double>{},
-          .events = input.counts()};
-}
-
-void play_inputs(const SimOptions& options, const Model& model, const Inputs& inputs,
-                 const Device& device, std::optional<Recorder>& recorder) {
-  using Batch = std::span<const Input>;
-  const bool regression = model.decoding == Decoding::values;
-  const bool evaluating = wants_evaluation(options, inputs);
-  PlaybackReview review(model);
-  BatchOptions how = sizes_of(options);
-  if (recorder) {
-    how.record = recorder->layer_names();
-    how.on_chunk = [&](const Simulator& simulator, std::size_t first, Batch batch) {
-      recorder->append(simulator, first, batch.size());
-    };
-  }
-  how.on_batch = [&](const Simulator& simulator, std::size_t /*first*/, Batch batch) {
-    for (int i = 0; i < std::ssize(batch); ++i) {
-      const Playback playback = answer_of(simulator, i, batch[i], regression);
-      if (options.json || !evaluating) print_playback(playback, inputs.classes(), options.json);
-      review.add_played(batch[i]);
-      review.add_prediction(batch[i], playback.prediction);
-    }
+/// Throws InputError for a flag that does not go with the answer.
+bool is_streaming(const SimOptions& options) {
+  const bool piped = std::ranges::any_of(options.inputs, is_pipe);
+  if (!piped && !options.format.empty())
+    throw InputError(
+        "--format is for standard input or a pipe, and no INPUT is one. Leave it out.");
+  if (std::ranges::count(options.inputs, "-") > 1)
+    throw InputError("standard input can be read once; give - once.");
+  if (!piped && !options.window_ms && !options.realtime) return false;
+  const auto refuse = [](bool given, const std::string& flag) {
+    if (!given) return;
+    throw InputError(flag +
+                     " does not go with a pipe, --window-ms or --realtime\n"
+                     "  Play the events from a file, without those flags.");
   };
-  if (evaluating) {
-    print_summary(
-        {evaluate(model, inputs, device, how), costs_of(options), model.network.input.dt_ms,
-         summarize(model.network).back().shape.size(), inputs.classes()},
-        options.json);
-  } else {
-    play_batches(model, inputs, device, how);
-  }
-  print_warnings(review);
-  if (recorder) recorder->finish();
+  refuse(asks_for_evaluation(options), "--evaluate");
+  refuse(options.benchmark, "--benchmark");
+  refuse(options.batch > 1, "--batch");
+  refuse(!options.html.empty(), "--html");
+  refuse(!options.gif.empty(), "--gif");
+  return true;
 }
 
-Timing time_playback(const SimOptions& options, const Model& model, const Inputs& inputs,
-                     const Device& device) {
-  const SimulatorOptions sizes = choose_sizes(model, inputs, device, sizes_of(options));
-  Simulator simulator(model, device, sizes);
-  std::vector<Input> opened = inputs.open(0, inputs.names().size());
-  std::int64_t longest = 1;
-  for (const Input& input : opened) longest = std::max(longest, input.steps);
-  const auto steps = static_cast<int>(longest);
-  const double dt_ms = model.network.input.dt_ms;
-  if (steps * dt_ms * 1e3 > std::numeric_limits<std::uint32_t>::max()) {
-    throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
-  }
-  PlaybackReview review(model);
-  std::vector<Sample> samples;
-  for (Input& input : opened) {
-    samples.push_back(std::get<Sample>(input.take(steps)));
-    review.add_played(input);
-  }
-  opened.clear();
-  print_warnings(review);
-
-  const auto play_all = [&] {
-    int batches = 0;
-    for (std::size_t first = 0; first < samples.size(); first += sizes.batch, ++batches) {
-      const auto batch = std::span(samples).subspan(
-          first, std::min<std::size_t>(sizes.batch, samples.size() - first));
-      simulator.reset();
-      for (int left = steps; left > 0; left -= sizes.chunk) {
-        simulator.advance(batch, std::min(left, sizes.chunk));
-      }
-    }
-    return batches;
-  };
-  play_all();  // To warm up.
-  Timing timing{.steps = steps, .dt_ms = dt_ms, .batch = sizes.batch, .chunk = sizes.chunk};
-  for (const Clock::time_point start = Clock::now(); timing.seconds < 1;) {
-    timing.batches += play_all();
-    timing.samples += std::ssize(samples);
-    timing.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-  }
-  return timing;
-}
-
-void run(const SimOptions& options) {
-  if (is_streaming(options)) {
-    stream_inputs(options, open_model(options));
-    return;
-  }
-  Model model = open_model(options);
-  const Inputs inputs = open_inputs(options, model, options.whole);
-  const bool evaluating = wants_evaluation(options, inputs);
-  if (evaluating) model = with_countable_input(std::move(model));
-  const Pictures pictures(options, model, inputs);
-  std::optional<Recorder> recorder;
-  if (!options.record.empty()) {
-    recorder.emplace(options, inputs.names(), summarize(model.network), model.network.input.dt_ms);
-  }
-
+/// Ends early on SIGINT or SIGTERM, and when nobody reads standard output any more.
+void stream(const SimOptions& options, const Model& model, const Inputs& inputs) {
   const Device device = open_device(options.device);
+  std::signal(SIGINT, on_stop_signal);
+  std::signal(SIGTERM, on_stop_signal);
+  std::signal(SIGPIPE, SIG_IGN);
+  StreamOptions how{.window_ms = options.window_ms,
+                    .format = options.format,
+                    .realtime = options.realtime,
+                    .chunk = options.chunk.value_or(0),
+                    .record = options.layers,
+                    .record_file = options.record,
+                    .should_stop = [] { return signalled || is_output_closed(); }};
+  if (options.whole && !how.window_ms) how.window_ms = std::numeric_limits<double>::infinity();
+  how.on_window = [&](const WindowAnswer& window) {
+    try {
+      print_window(window, inputs.classes(), options.json);
+    } catch (const Error&) {
+      if (!is_output_closed()) throw;
+    }
+  };
+  play_windows(model, inputs, device, how);
+}
+
+/// A benchmark is read by scripts, so it is JSON with or without --json.
+void print_speed(const PlaybackSpeed& speed, const Device& device) {
+  print_json({{"samples_per_second", speed.samples_per_second},
+              {"times_real_time", speed.times_real_time},
+              {"step_us", speed.step_us},
+              {"batch", speed.batch},
+              {"chunk", speed.chunk},
+              {"device", device.name()}});
+}
+
+void print_summary(const Evaluation& evaluation, const SimOptions& options) {
+  const EnergyCosts loihi;
+  const EnergyCosts costs{.synapse_pj = options.synapse_pj.value_or(loihi.synapse_pj),
+                          .update_pj = options.update_pj.value_or(loihi.update_pj),
+                          .spike_pj = options.spike_pj.value_or(loihi.spike_pj)};
+  print_result(options.json ? summary_json(evaluation, costs) : summary_text(evaluation, costs));
+}
+
+void play(const SimOptions& options, Model model, const Inputs& inputs) {
+  const bool evaluating = asks_for_evaluation(options) || (inputs.has_set() && !options.benchmark);
+  if (evaluating) model = with_countable_input(std::move(model));
+  const std::vector<NeuronId> traces = check_pictures(options, model, inputs);
+  const Device device = open_device(options.device);
+  PlaybackReview review(model);
+  BatchOptions how{.batch = options.batch.value_or(0),
+                   .chunk = options.chunk.value_or(0),
+                   .record = options.layers,
+                   .record_file = options.record,
+                   .review = &review};
+  if (options.json || !evaluating) {
+    how.on_answer = [&](const Answer& one) { print_answer(one, inputs.classes(), options.json); };
+  }
   if (options.benchmark) {
     if (options.frames || evaluating)
       throw InputError("--benchmark only times events; leave out --frames and --evaluate.");
-    print_benchmark(time_playback(options, model, inputs, device), device.name());
+    print_speed(time_playback(model, inputs, device, how), device);
+  } else if (evaluating) {
+    print_summary(evaluate(model, inputs, device, how), options);
   } else {
-    play_inputs(options, model, inputs, device, recorder);
+    play_batches(model, inputs, device, how);
   }
-  pictures.make(device);
+  print_warnings(review.warnings());
+  make_pictures(options, model, inputs, device, traces);
+}
+
+void run(const SimOptions& options) {
+  const bool streaming = is_streaming(options);
+  Model model = open_model(options);
+  const Inputs inputs = open_inputs(options, model, streaming ? !options.steps : options.whole);
+  if (!options.data.empty() && !inputs.uses_data_folder()) {
+    throw InputError(
+        "--data does not apply: no INPUT is a sample list, a config or the model's own data. Leave "
+        "it out.");
+  }
+  if (streaming) {
+    stream(options, model, inputs);
+  } else {
+    play(options, std::move(model), inputs);
+  }
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
-#include "sim/pictures.hpp"
-
+// The page of --html, the animation of --gif and the raster in the terminal.
 #include <fmt/format.h>
 
 #include <charconv>
 
 #include "common/format.hpp"
 #include "common/program.hpp"
+#include "sim/output.hpp"
 #include "snn/error.hpp"
 
 namespace snn::app {
@@ -30,7 +30,17 @@ NeuronId parse_trace(const std::string& text, const std::vector<LayerSummary>& l
   return neuron;
 }
 
-void check_inputs(const SimOptions& options, const Inputs& inputs) {
+/// Returns a line that says so.
+std::string save(const std::filesystem::path& path, PictureKind kind, std::string_view bytes) {
+  save_picture(path, kind, bytes);
+  return fmt::format("Wrote {} ({})", path.string(), format_bytes(bytes.size()));
+}
+
+}  // namespace
+
+std::vector<NeuronId> check_pictures(const SimOptions& options, const Model& model,
+                                     const Inputs& inputs) {
+  if (options.html.empty() && options.gif.empty()) return {};
   const std::string_view flag = options.html.empty() ? "--gif" : "--html";
   if (inputs.names().size() > most_pictured) {
     throw InputError(
@@ -41,48 +51,32 @@ void check_inputs(const SimOptions& options, const Inputs& inputs) {
                                                                   options.record == options.gif))) {
     throw InputError("--html, --gif and --record each need a file of their own.");
   }
-}
-
-bool wants_raster(const SimOptions& options, const Inputs& inputs) {
-  const bool plain = !options.benchmark && !options.evaluate && !inputs.has_set();
-  return plain && !options.json && !options.no_raster && inputs.names().size() <= most_rasters;
-}
-
-}  // namespace
-
-Pictures::Pictures(const SimOptions& options, const Model& model, const Inputs& inputs)
-    : options_(options), model_(model), inputs_(inputs) {
-  if (options.html.empty() && options.gif.empty()) return;
-  check_inputs(options, inputs);
   if (!options.html.empty()) check_picture_path(options.html, PictureKind::playback);
   if (!options.gif.empty()) check_picture_path(options.gif, PictureKind::gif);
   const std::vector<LayerSummary> layers = summarize(model.network);
-  for (const std::string& text : options.traces) traces_.push_back(parse_trace(text, layers));
+  std::vector<NeuronId> traces;
+  traces.reserve(options.traces.size());
+  for (const std::string& text : options.traces) traces.push_back(parse_trace(text, layers));
+  return traces;
 }
 
-void Pictures::make(const Device& device) const {
-  if (wants_raster(options_, inputs_)) print_result(playback_text(model_, inputs_, device));
-  if (!options_.html.empty()) write_page(device);
-  if (!options_.gif.empty()) write_gif(device);
-}
-
-void Pictures::write_page(const Device& device) const {
-  const PlaybackPage page = playback_page(
-      model_, inputs_, device, {.title = options_.model.filename().string(), .traces = traces_});
-  save_picture(options_.html, PictureKind::playback, page.html);
-  std::string note =
-      fmt::format("Wrote {} ({})", options_.html.string(), format_bytes(page.html.size()));
-  if (page.voltages < page.neurons) {
-    note += fmt::format(", with the voltages of {} of {}\n  --trace LAYER:INDEX keeps others.",
-                        format_count(page.voltages), format_count(page.neurons, "neuron"));
+void make_pictures(const SimOptions& options, const Model& model, const Inputs& inputs,
+                   const Device& device, const std::vector<NeuronId>& traces) {
+  const bool plain = !options.benchmark && !options.evaluate && !inputs.has_set();
+  if (plain && !options.json && !options.no_raster && inputs.names().size() <= most_rasters)
+    print_result(playback_text(model, inputs, device));
+  if (!options.html.empty()) {
+    const PlaybackPage page = playback_page(
+        model, inputs, device, {.title = options.model.filename().string(), .traces = traces});
+    std::string note = save(options.html, PictureKind::playback, page.html);
+    if (page.voltages < page.neurons) {
+      note += fmt::format(", with the voltages of {} of {}\n  --trace LAYER:INDEX keeps others.",
+                          format_count(page.voltages), format_count(page.neurons, "neuron"));
+    }
+    print_note(note);
   }
-  print_note(note);
-}
-
-void Pictures::write_gif(const Device& device) const {
-  const std::string bytes = playback_gif(model_, inputs_, device);
-  save_picture(options_.gif, PictureKind::gif, bytes);
-  print_note(fmt::format("Wrote {} ({})", options_.gif.string(), format_bytes(bytes.size())));
+  if (!options.gif.empty())
+    print_note(save(options.gif, PictureKind::gif, playback_gif(model, inputs, device)));
 }
 
 }  // namespace snn::app

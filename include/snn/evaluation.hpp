@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -15,6 +16,18 @@
 
 namespace snn {
 
+class PlaybackReview;
+
+/// What a model makes of one input.
+struct Answer {
+  std::string input{};
+  int label = -1;  ///< -1 if the true class is not known.
+  int prediction = no_prediction;
+  std::vector<double> counts{};  ///< As Simulator::counts().
+  std::vector<double> values{};  ///< Empty unless the model is a regression.
+  EventCounts events{};
+};
+
 struct BatchOptions {
   /// Sample i of the simulator is batch[i], which is input `first` + i.
   using Callback = std::function<void(const Simulator& simulator, std::size_t first,
@@ -25,6 +38,10 @@ struct BatchOptions {
   std::vector<std::string> record{};  ///< Layers that on_chunk can read.
   Callback on_chunk{};
   Callback on_batch{};  ///< Once it has been played to its end.
+  /// A recording to write. It holds the layers of `record`, or by default all with neurons.
+  std::filesystem::path record_file{};
+  std::function<void(const Answer&)> on_answer{};  ///< Called for each input, in order.
+  PlaybackReview* review = nullptr;                ///< If set, it is told of each input.
 };
 
 /// The simulator that play_batches() and evaluate() use.
@@ -36,6 +53,18 @@ void play_batches(const Model& model, const Inputs& inputs, const Device& device
 /// The same on a simulator of that model. `options` gives the batch and the chunk that it has.
 void play_batches(Simulator& simulator, const Model& model, const Inputs& inputs,
                   const BatchOptions& options);
+
+struct PlaybackSpeed {
+  double samples_per_second = 0;
+  double times_real_time = 0;  ///< The simulated time of all samples over the wall time.
+  double step_us = 0;          ///< The wall time for one step of a batch.
+  int batch = 0;
+  int chunk = 0;
+};
+
+/// Reads the inputs once, and plays them again and again for a second. It calls no callback.
+PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Device& device,
+                            const BatchOptions& options = {});
 
 /// Collects reasons to doubt the answers, and gives each kind one warning for all inputs together.
 class PlaybackReview {
@@ -105,6 +134,10 @@ struct Evaluation {
 
   std::optional<RegressionScores> regression{};  ///< If the model is one, and samples have values.
   std::int64_t trained_on = 0;  ///< Samples that the model is known to have been trained on.
+
+  double dt_ms = 0;
+  int outputs = 0;
+  std::vector<std::string> classes{};  ///< As Inputs::classes().
 };
 
 /// As play_batches(), with the model of with_countable_input().
@@ -135,5 +168,10 @@ struct Energy {
 };
 
 Energy energy_of(std::span<const LayerActivity> layers, const EnergyCosts& costs);
+
+/// The summary that snn-sim prints: tables of the scores, the activity and the energy.
+std::string summary_text(const Evaluation& evaluation, const EnergyCosts& costs = {});
+/// The same as one line of JSON, with the keys of docs/evaluation.md.
+std::string summary_json(const Evaluation& evaluation, const EnergyCosts& costs = {});
 
 }  // namespace snn

@@ -94,6 +94,8 @@ class Inputs {
   [[nodiscard]] std::int64_t trained_on() const;
   /// Whether a name stood for a whole split or set.
   [[nodiscard]] bool has_set() const;
+  /// Whether any input was looked for in InputOptions::data.
+  [[nodiscard]] bool uses_data_folder() const;
   /// As given, but `whole` is also set if nothing names a length.
   [[nodiscard]] const InputOptions& options() const;
 
@@ -106,7 +108,8 @@ class Inputs {
   std::unique_ptr<Impl> impl_;
 };
 
-/// Whether it is "-", for standard input, or a named pipe. Inputs lists those, but opens none.
+/// Whether it is "-", for standard input, or a named pipe. Inputs lists those, and only
+/// play_windows() opens them.
 bool is_pipe(const std::string& name);
 
 /// Events that arrive as they happen. Steps are complete once an event beyond them has arrived.

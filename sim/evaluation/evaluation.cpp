@@ -1,11 +1,13 @@
 #include "snn/evaluation.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <limits>
 
 #include "sim/evaluation/activity.hpp"
 #include "sim/evaluation/regression.hpp"
-#include "sim/evaluation/scores.hpp"
 #include "sim/evaluation/sizes.hpp"
+#include "sim/player.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -13,15 +15,29 @@ namespace {
 
 using Marks = std::vector<std::int64_t>;
 
-/// Inputs without labels need no marks, and then are not cut up for them.
-Marks marks_for(const Inputs& inputs, int factor) {
+/// The first of 1, 2, 5, 10, 20, 50 ... that is at least `min`.
+std::int64_t round_number(std::int64_t min) {
+  for (std::int64_t power = 1;; power *= 10) {
+    for (const std::int64_t digit : {1, 2, 5}) {
+      if (digit * power >= min) return digit * power;
+    }
+  }
+}
+
+/// After how many steps to look at the predictions: up to 20 round multiples of `factor`, and the
+/// end of the longest labelled input last. Inputs without labels need none.
+Marks marks_for(const Inputs& inputs, std::int64_t factor) {
   std::int64_t longest = 0;
   for (std::size_t i = 0; i < inputs.names().size(); ++i) {
     if (inputs.label(i) < 0) continue;
     longest = std::max(longest, inputs.open(i).steps);
     if (!inputs.options().whole) break;
   }
-  return longest > 0 ? marks_within(longest, factor) : Marks{};
+  const std::int64_t stride = factor * round_number((longest + 20 * factor - 1) / (20 * factor));
+  Marks marks;
+  for (std::int64_t mark = 0; mark < longest; mark += stride)
+    marks.push_back(std::min(mark + stride, longest));
+  return marks;
 }
 
 /// Follows a simulator that has SimulatorOptions::count_spikes through its batches.
@@ -29,56 +45,66 @@ class Evaluator {
  public:
   Evaluator(const Model& model, const Inputs& inputs)
       : activity_(model),
-        classifies_(model.decoding != Decoding::values),
-        marks_(classifies_ ? marks_for(inputs, common_time_factor(model.network)) : Marks{}),
-        scores_(marks_.size()) {
-    if (!classifies_) regression_.emplace(model);
+        result_{.trained_on = inputs.trained_on(),
+                .dt_ms = model.network.input.dt_ms,
+                .outputs = summarize(model.network).back().shape.size(),
+                .classes = inputs.classes()} {
+    if (model.decoding == Decoding::values) {
+      regression_.emplace(model);
+    } else {
+      result_.marks = marks_for(inputs, common_time_factor(model.network));
+      result_.correct_at_marks.resize(result_.marks.size());
+    }
   }
 
   /// Where a chunk that starts at `now` must end, if that is before `end`.
   [[nodiscard]] std::int64_t next_stop(std::int64_t now, std::int64_t end) const {
-    const auto mark = std::ranges::upper_bound(marks_, now);
-    return mark == marks_.end() ? end : std::min(end, *mark);
+    const auto mark = std::ranges::upper_bound(result_.marks, now);
+    return mark == result_.marks.end() ? end : std::min(end, *mark);
   }
 
   /// The chunk was the steps from `first` to before `now`, counted from the reset.
   void after_chunk(const Simulator& simulator, std::span<const Input> inputs, std::int64_t first,
                    std::int64_t now) {
-    if (regression_) regression_->add(simulator, inputs, first, now);
     const bool last = now == inputs[0].steps;
-    if (!last && !std::ranges::binary_search(marks_, now)) return;
-    predictions_.resize(inputs.size());
-    for (int i = 0; i < std::ssize(inputs); ++i) {
-      if (!classifies_ || inputs[i].label < 0) continue;
-      predictions_[i].push_back(simulator.prediction(i));
-      if (last) scores_.add(inputs[i].label, predictions_[i]);
+    if (regression_) {
+      regression_->add(simulator, inputs, first, now);
+    } else if (last || std::ranges::binary_search(result_.marks, now)) {
+      for (int i = 0; i < std::ssize(inputs); ++i) {
+        if (inputs[i].label >= 0) score(inputs[i], simulator.prediction(i), now);
+      }
     }
-    if (!last) return;
-    predictions_.clear();
-    activity_.add(simulator, static_cast<int>(inputs.size()), now);
+    if (last) activity_.add(simulator, static_cast<int>(inputs.size()), now);
   }
 
-  [[nodiscard]] Evaluation result() const {
-    return {.samples = activity_.samples(),
-            .steps = activity_.steps(),
-            .input_spikes = activity_.input_spikes(),
-            .layers = activity_.layers(),
-            .labelled = scores_.samples(),
-            .correct = marks_.empty() ? 0 : scores_.correct(),
-            .confusion = scores_.pairs(),
-            .marks = marks_,
-            .correct_at_marks = scores_.correct_at_marks(),
-            .unanswered = scores_.unanswered(),
-            .regression = regression_ ? regression_->result() : std::nullopt};
+  Evaluation finish() {
+    result_.samples = activity_.samples();
+    result_.steps = activity_.steps();
+    result_.input_spikes = activity_.input_spikes();
+    result_.layers = activity_.layers();
+    if (regression_) result_.regression = regression_->result();
+    return result_;
   }
 
  private:
+  /// The prediction at the end of an input also holds at all later marks.
+  void score(const Input& input, int prediction, std::int64_t now) {
+    const bool last = now == input.steps;
+    const int correct = prediction == input.label ? 1 : 0;
+    for (std::size_t i = 0; i < result_.marks.size(); ++i) {
+      if (last ? result_.marks[i] >= now : result_.marks[i] == now)
+        result_.correct_at_marks[i] += correct;
+    }
+    if (!last) return;
+    ++result_.labelled;
+    ++result_.confusion[{input.label, prediction}];
+    result_.correct += correct;
+    result_.unanswered += prediction == no_prediction ? 1 : 0;
+  }
+
   Activity activity_;
-  bool classifies_;
-  Marks marks_;
-  Scores scores_;
+  Evaluation result_;
   std::optional<Regression> regression_;
-  std::vector<std::vector<int>> predictions_;  ///< By sample of the batch, and by mark.
 };
 
 /// Every chunk but the last must be a multiple of `factor`.
@@ -89,9 +115,23 @@ int chunk_for(std::span<const Input> batch, int most, int factor) {
   return most;
 }
 
+void give_answers(const Simulator& simulator, const Model& model, std::span<const Input> batch,
+                  const BatchOptions& options) {
+  for (int i = 0; i < std::ssize(batch); ++i) {
+    Answer answer = answer_of(simulator, i, model);
+    answer.input = batch[i].name;
+    answer.label = batch[i].label;
+    answer.events = batch[i].counts();
+    if (options.on_answer) options.on_answer(answer);
+    if (options.review == nullptr) continue;
+    options.review->add_played(batch[i]);
+    options.review->add_prediction(batch[i], answer.prediction);
+  }
+}
+
 /// `options` has the simulator's batch and chunk. `evaluator` may be null.
 void play(Simulator& simulator, const Model& model, const Inputs& inputs,
-          const BatchOptions& options, Evaluator* evaluator) {
+          const BatchOptions& options, Recorder recorder, Evaluator* evaluator) {
   // Inputs of different lengths are played one by one.
   const int together = inputs.options().whole ? 1 : options.batch;
   const int factor = common_time_factor(model.network);
@@ -103,22 +143,27 @@ void play(Simulator& simulator, const Model& model, const Inputs& inputs,
       std::int64_t stop = std::min(start + chunk, batch[0].steps);
       if (evaluator != nullptr) stop = evaluator->next_stop(start, stop);
       advance(simulator, batch, static_cast<int>(stop - start));
+      recorder.append(simulator, first, batch.size());
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
       if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, start, stop);
       start = stop;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
+    give_answers(simulator, model, batch, options);
   }
+  recorder.finish();
 }
 
 void play(const Model& model, const Inputs& inputs, const Device& device, BatchOptions options,
           Evaluator* evaluator) {
+  Recorder recorder(model, inputs, options.record, options.record_file);
+  options.record = recorder.layers();
   SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
   sizes.count_spikes = evaluator != nullptr;
   Simulator simulator(model, device, sizes);
   options.batch = sizes.batch;
   options.chunk = sizes.chunk;
-  play(simulator, model, inputs, options, evaluator);
+  play(simulator, model, inputs, options, std::move(recorder), evaluator);
 }
 
 }  // namespace
@@ -127,7 +172,8 @@ void play_batches(Simulator& simulator, const Model& model, const Inputs& inputs
                   const BatchOptions& options) {
   if (options.batch < 1 || options.chunk < 1)
     throw InputError("give the batch and the chunk of the simulator, each 1 or more.");
-  play(simulator, model, inputs, options, nullptr);
+  play(simulator, model, inputs, options, {model, inputs, options.record, options.record_file},
+       nullptr);
 }
 
 void play_batches(const Model& model, const Inputs& inputs, const Device& device,
@@ -140,9 +186,48 @@ Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& devi
   const Model countable = with_countable_input(model);
   Evaluator evaluator(countable, inputs);
   play(countable, inputs, device, options, &evaluator);
-  Evaluation result = evaluator.result();
-  result.trained_on = inputs.trained_on();
-  return result;
+  return evaluator.finish();
+}
+
+PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Device& device,
+                            const BatchOptions& options) {
+  if (inputs.options().frames) throw InputError("only the playback of events can be timed.");
+  const SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
+  Simulator simulator(model, device, sizes);
+  std::vector<Input> opened = inputs.open(0, inputs.names().size());
+  int steps = 1;
+  for (const Input& input : opened) steps = std::max(steps, static_cast<int>(input.steps));
+  const double sample_s = steps * model.network.input.dt_ms / 1e3;
+  if (sample_s * 1e6 > std::numeric_limits<std::uint32_t>::max())
+    throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
+  std::vector<Sample> samples;
+  for (Input& input : opened) {
+    samples.push_back(std::get<Sample>(input.take(steps)));
+    if (options.review != nullptr) options.review->add_played(input);
+  }
+  opened.clear();
+
+  const auto play_all = [&] {
+    for (std::size_t first = 0; first < samples.size(); first += sizes.batch) {
+      const auto batch = std::span(samples).subspan(
+          first, std::min<std::size_t>(sizes.batch, samples.size() - first));
+      simulator.reset();
+      for (int left = steps; left > 0; left -= sizes.chunk)
+        simulator.advance(batch, std::min(left, sizes.chunk));
+    }
+  };
+  play_all();  // To warm up.
+  std::int64_t rounds = 0;
+  std::chrono::duration<double> time{};
+  for (const auto start = std::chrono::steady_clock::now(); time.count() < 1; ++rounds) {
+    play_all();
+    time = std::chrono::steady_clock::now() - start;
+  }
+  const double round_s = time.count() / static_cast<double>(rounds);
+  const double rate = static_cast<double>(samples.size()) / round_s;
+  const std::int64_t batches = (std::ssize(samples) + sizes.batch - 1) / sizes.batch;
+  return {rate, rate * sample_s, 1e6 * round_s / static_cast<double>(batches * steps), sizes.batch,
+          sizes.chunk};
 }
 
 }  // namespace snn

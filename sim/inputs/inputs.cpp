@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "datasets/files/paths.hpp"
+#include "datasets/formats/formats.hpp"
 #include "datasets/images/images.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/parallel.hpp"
@@ -80,6 +81,7 @@ struct Inputs::Impl {
   std::vector<std::string> names;
   std::vector<const Sample*> sample_of;  ///< For each name; null for a file.
   bool has_set = false;
+  bool has_list = false;  ///< Whether a set is a sample list or a config.
 };
 
 Inputs::Impl::Impl(Model played, InputOptions given)
@@ -143,6 +145,7 @@ bool Inputs::Impl::add_from_own_data(const std::string& argument) {
 
 void Inputs::Impl::add_set(const std::string& path) {
   has_set = true;
+  has_list = has_list || is_config(path) || is_text_file(path);
   Dataset set = read_set(path, {options, model, output, images});
   model.classes = std::move(set.classes);
   sets.push_back(std::move(set.test));
@@ -247,6 +250,7 @@ bool Inputs::add_own_data() {
 const std::vector<std::string>& Inputs::names() const { return impl_->names; }
 const std::vector<std::string>& Inputs::classes() const { return impl_->model.classes; }
 bool Inputs::has_set() const { return impl_->has_set; }
+bool Inputs::uses_data_folder() const { return impl_->has_list || impl_->loaded_data; }
 const InputOptions& Inputs::options() const { return impl_->options; }
 
 int Inputs::label(std::size_t index) const {

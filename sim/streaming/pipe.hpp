@@ -1,37 +1,31 @@
-// Reading a pipe that may never end, and the ways in which that is stopped.
+// Reading a pipe that may never end.
 #pragma once
 
 #include <chrono>
-#include <exception>
+#include <functional>
 #include <span>
 #include <string>
 
 #include "snn/inputs.hpp"
 
-namespace snn::app {
-
-using Clock = std::chrono::steady_clock;
-
-/// Thrown in place of waiting on, after SIGINT or SIGTERM, or once nobody reads standard output.
-struct Stopped : std::exception {};
-
-/// From now on, those do not end the program, but make check_stop() throw. A second signal does.
-void catch_stops();
-void check_stop();
-bool is_output_closed();
-/// Throws Stopped too.
-void sleep_until(Clock::time_point time);
+namespace snn {
 
 /// Standard input for "-", or else a named pipe.
 class Pipe {
  public:
-  explicit Pipe(const std::string& name);
+  using Clock = std::chrono::steady_clock;
+  /// The longest wait between two checks. A signal may go to any thread, so it ends no wait itself.
+  static constexpr Clock::duration slice = std::chrono::milliseconds(50);
+
+  /// `check_stop` is called while waiting, and ends the wait by throwing.
+  Pipe(const std::string& name, std::function<void()> check_stop);
   Pipe(const Pipe&) = delete;
   Pipe& operator=(const Pipe&) = delete;
   ~Pipe();
 
-  /// It reads from this object.
+  /// The result reads from this object.
   ByteSource bytes();
+  [[nodiscard]] const std::string& name() const { return name_; }
   /// When the first byte came.
   [[nodiscard]] Clock::time_point start() const { return start_; }
   /// All the time spent waiting for the writer.
@@ -44,6 +38,7 @@ class Pipe {
   std::size_t fill(std::span<char> buffer);
 
   std::string name_;
+  std::function<void()> check_stop_;
   int descriptor_;
   bool started_ = false;
   bool ended_ = false;
@@ -51,4 +46,4 @@ class Pipe {
   Clock::duration waited_{};
 };
 
-}  // namespace snn::app
+}  // namespace snn

@@ -1,0 +1,129 @@
+// The answers of snn-sim, as readable text or as JSON.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+
+#include "common/events.hpp"
+#include "sim/output.hpp"
+#include "snn/format.hpp"
+
+namespace snn::app {
+namespace {
+
+using Classes = std::vector<std::string>;
+
+constexpr std::size_t most_bars = 24;
+constexpr double bar_cells = 40;
+
+bool is_whole(double count) { return std::abs(count) < 1e15 && count == std::floor(count); }
+
+std::string format_spikes(double count) {
+  return is_whole(count) ? fmt::format("{:.0f}", count) : fmt::format("{:.4g}", count);
+}
+
+void print_bars(const std::vector<double>& counts, const Classes& classes) {
+  const double most = std::ranges::max(counts);
+  std::size_t name_width = 0;
+  std::size_t count_width = 0;
+  for (int i = 0; i < std::ssize(counts); ++i) {
+    name_width = std::max(name_width, format_class(i, classes).size());
+    count_width = std::max(count_width, format_spikes(counts[i]).size());
+  }
+  for (int i = 0; i < std::ssize(counts); ++i) {
+    const double share = counts[i] / most;
+    const bool has_bar = counts[i] > 0 && share <= 1;
+    const std::string bar(has_bar ? std::lround(bar_cells * share) : 0, '#');
+    print_result(fmt::format("  {:{}}  {:>{}} |{}", format_class(i, classes), name_width,
+                             format_spikes(counts[i]), count_width, bar));
+  }
+}
+
+void print_readable(const Answer& answer, const Classes& classes) {
+  if (!answer.values.empty()) {
+    print_result(fmt::format("{}: values {:.6g}", answer.input, fmt::join(answer.values, " ")));
+    return;
+  }
+  std::string line = fmt::format("{}: {}", answer.input,
+                                 answer.prediction == no_prediction
+                                     ? "no prediction"
+                                     : "prediction " + format_class(answer.prediction, classes));
+  if (answer.label >= 0) line += ", label " + format_class(answer.label, classes);
+  print_result(line);
+  if (answer.counts.size() <= most_bars) {
+    print_bars(answer.counts, classes);
+  } else {
+    const double total = std::accumulate(answer.counts.begin(), answer.counts.end(), 0.0);
+    print_result(fmt::format("  {} spikes from {} outputs; --json lists them", format_spikes(total),
+                             answer.counts.size()));
+  }
+}
+
+Json answer_json(const Answer& answer, const Classes& classes) {
+  Json counts = Json::array();
+  for (const double count : answer.counts) {
+    counts.push_back(is_whole(count) ? Json(static_cast<std::int64_t>(count)) : Json(count));
+  }
+  const bool answered = answer.prediction != no_prediction;
+  Json line{{"input", answer.input},
+            {"prediction", null_unless(answered, answer.prediction)},
+            {"counts", counts}};
+  if (!answer.values.empty()) {
+    line["values"] = answer.values;
+  } else if (!classes.empty()) {
+    const bool named = answered && answer.prediction < std::ssize(classes);
+    line["class"] = named ? Json(classes[answer.prediction]) : Json(nullptr);
+  }
+  if (answer.label >= 0) line["label"] = answer.label;
+  return line;
+}
+
+std::string describe_window(const Answer& answer, const Classes& classes) {
+  if (!answer.values.empty()) return fmt::format("values {:.6g}", fmt::join(answer.values, " "));
+  const std::vector<double>& counts = answer.counts;
+  const bool silent = std::ranges::all_of(counts, [](double count) { return count == 0; });
+  if (answer.prediction == no_prediction)
+    return silent ? "no output fired" : "no prediction, as all outputs tie";
+  const bool are_spikes =
+      std::ranges::all_of(counts, [](double c) { return c >= 0 && is_whole(c); });
+  const std::string own = format_spikes(counts[answer.prediction]);
+  return fmt::format("prediction {}, {}", format_class(answer.prediction, classes),
+                     are_spikes
+                         ? fmt::format("{} of {} spikes", own,
+                                       format_spikes(std::reduce(counts.begin(), counts.end())))
+                         : "sum " + own);
+}
+
+}  // namespace
+
+void print_answer(const Answer& answer, const Classes& classes, bool json) {
+  if (!json) {
+    print_readable(answer, classes);
+    return;
+  }
+  Json line = answer_json(answer, classes);
+  line["events"] = to_json(answer.events);
+  print_json(line);
+}
+
+void print_window(const WindowAnswer& window, const Classes& classes, bool json) {
+  if (!json) {
+    print_result(fmt::format(
+        "{} [{:.12g}, {:.12g}) ms: {}{}", window.input, window.start_ms, window.stop_ms,
+        describe_window(window, classes),
+        window.late_events > 0 ? "; " + format_count(window.late_events, "late event") : ""));
+    return;
+  }
+  Json line = answer_json(window, classes);
+  line.update({{"window", window.number},
+               {"start_ms", window.start_ms},
+               {"stop_ms", window.stop_ms},
+               {"played_events", window.played_events},
+               {"late_events", window.late_events}});
+  print_json(line);
+}
+
+}  // namespace snn::app

@@ -1,0 +1,200 @@
+#include "snn/streaming.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <thread>
+
+#include "sim/evaluation/sizes.hpp"
+#include "sim/player.hpp"
+#include "sim/streaming/source.hpp"
+#include "snn/error.hpp"
+#include "snn/format.hpp"
+
+namespace snn {
+namespace {
+
+using Clock = Pipe::Clock;
+using Seconds = std::chrono::duration<double>;
+
+/// Leaves whatever is waiting or reading, once StreamOptions::should_stop has said so.
+struct Stopped : std::exception {};
+
+std::int64_t round_up(std::int64_t steps, int factor) {
+  return (steps + factor - 1) / factor * factor;
+}
+
+std::int64_t window_steps(std::optional<double> window_ms, const Model& model, int factor) {
+  const InputSpec& input = model.network.input;
+  if (!window_ms) {
+    return model.open_ended ? std::numeric_limits<std::int64_t>::max()
+                            : round_up(input.steps, factor);
+  }
+  const double unit_ms = factor * input.dt_ms;
+  const double units = std::min(*window_ms / unit_ms, 1e12);
+  if (units > 0.5 && std::abs(units - std::round(units)) < 1e-6)
+    return factor * std::llround(units);
+  throw InputError(
+      fmt::format("--window-ms is {:g}, but this model advances {:g} ms at a time\n  Give a "
+                  "multiple of that, such as {:g}.",
+                  *window_ms, unit_ms, std::max(1.0, std::ceil(units)) * unit_ms));
+}
+
+/// How the playback of one input compares with the events' own clock, in seconds.
+struct Pacing {
+  Clock::time_point start;  ///< The wall time of the events' time 0.
+  double played = 0;
+  double work = 0;  ///< Without the waiting for events: a slow source is no fault of the playback.
+  double behind = 0;
+  double max_behind = 0;
+
+  [[nodiscard]] bool has_lagged() const { return max_behind > 0.1; }
+};
+
+class Streamer {
+ public:
+  Streamer(const Model& model, const Inputs& inputs, const Device& device,
+           const StreamOptions& options)
+      : model_(model),
+        inputs_(inputs),
+        options_(options),
+        factor_(common_time_factor(model.network)),
+        window_(window_steps(options.window_ms, model, factor_)),
+        span_(static_cast<int>(
+            std::min(window_, round_up(std::llround(std::ceil(1e3 / dt_ms())), factor_)))),
+        recorder_(model, inputs, options.record, options.record_file),
+        sizes_(sizes_for(device)),
+        simulator_(model, device, sizes_) {}
+
+  void run() {
+    for (bool stopped = false; !stopped && index_ < inputs_.names().size(); ++index_) {
+      std::optional<StreamSource> source;
+      Pacing pace;
+      try {
+        source.emplace(model_, inputs_, index_, options_.format, [this] { check_stop(); });
+        pace.start = source->pipe() ? source->pipe()->start() : Clock::now();
+        play_input(*source, pace);
+      } catch (const Stopped&) {
+        stopped = true;
+      }
+      if (source) source->report();
+      if (!pace.has_lagged()) continue;
+      inputs_.options().note(
+          fmt::format("Warning: --realtime fell up to {} behind; {} of events took {} to play.",
+                      format_duration(pace.max_behind), format_duration(pace.played),
+                      format_duration(pace.work)));
+    }
+    recorder_.finish();
+  }
+
+ private:
+  [[nodiscard]] SimulatorOptions sizes_for(const Device& device) const {
+    SimulatorOptions sizes =
+        choose_sizes(model_, inputs_, device,
+                     {.batch = 1, .chunk = options_.chunk, .record = recorder_.layers()});
+    sizes.chunk = std::min(sizes.chunk, span_);
+    return sizes;
+  }
+
+  void play_input(StreamSource& source, Pacing& pace) {
+    const auto busy = [&] {
+      return Clock::now() - (source.pipe() ? source.pipe()->waited() : Clock::duration{});
+    };
+    simulator_.reset();
+    for (std::int64_t number = 0, now = 0;; ++number) {
+      const Clock::time_point began = busy();
+      const std::int64_t played = source.played_events();
+      const std::int64_t late = source.late_events();
+      simulator_.restart_counts();
+      const std::int64_t steps = play_window(source);
+      if (steps == 0) return;
+      if (options_.realtime) keep_pace(pace, ms_of(steps) / 1e3, Seconds(busy() - began).count());
+      WindowAnswer window{answer_of(simulator_, 0, model_),
+                          number,
+                          ms_of(now),
+                          ms_of(now + steps),
+                          source.played_events() - played,
+                          source.late_events() - late};
+      window.input = inputs_.names()[index_];
+      window.label = inputs_.label(index_);
+      window.events = source.counts();
+      if (options_.on_window) options_.on_window(window);
+      check_stop();
+      now += steps;
+      if (steps < window_) return;
+    }
+  }
+
+  /// Returns the steps played, which are fewer than a window's at the end of the input.
+  std::int64_t play_window(StreamSource& source) {
+    const int chunk =
+        std::min(sizes_.chunk, std::max(source.longest_chunk() / factor_, 1) * factor_);
+    std::int64_t steps = 0;
+    for (bool more = true; more && steps < window_;) {
+      const auto wanted = static_cast<int>(std::min<std::int64_t>(span_, window_ - steps));
+      const int found = source.gather(wanted);
+      for (int left = found; left > 0; left -= chunk) {
+        check_stop();
+        source.play(simulator_, std::min(left, chunk));
+        recorder_.append(simulator_, index_, 1);
+      }
+      steps += found;
+      more = found == wanted;
+    }
+    return steps;
+  }
+
+  /// Waits for the end of a window of `seconds`, which took `work` seconds to play.
+  void keep_pace(Pacing& pace, double seconds, double work) const {
+    const bool warned = pace.has_lagged();
+    pace.played += seconds;
+    pace.work += work;
+    pace.behind = std::max(pace.behind + work - seconds, 0.0);
+    pace.max_behind = std::max(pace.max_behind, pace.behind);
+    if (!warned && pace.has_lagged()) {
+      inputs_.options().note(fmt::format(
+          "Warning: --realtime cannot keep up: playback is {} behind. No event is skipped.",
+          format_duration(pace.behind)));
+    }
+    const auto due = pace.start + std::chrono::ceil<Clock::duration>(Seconds(pace.played));
+    for (; Clock::now() < due; check_stop()) {
+      std::this_thread::sleep_until(std::min(due, Clock::now() + Pipe::slice));
+    }
+  }
+
+  void check_stop() const {
+    if (options_.should_stop && options_.should_stop()) throw Stopped();
+  }
+
+  [[nodiscard]] double dt_ms() const { return model_.network.input.dt_ms; }
+  /// To the nanosecond, so that three steps of 0.1 ms are 0.3.
+  [[nodiscard]] double ms_of(std::int64_t steps) const {
+    return std::round(static_cast<double>(steps) * dt_ms() * 1e6) / 1e6;
+  }
+
+  const Model& model_;
+  const Inputs& inputs_;
+  const StreamOptions& options_;
+  int factor_;
+  std::int64_t window_;
+  int span_;  ///< A window is gathered a second at a time, so a long one takes no more memory.
+  Recorder recorder_;
+  SimulatorOptions sizes_;
+  Simulator simulator_;
+  std::size_t index_ = 0;
+};
+
+}  // namespace
+
+void play_windows(const Model& model, const Inputs& inputs, const Device& device,
+                  const StreamOptions& options) {
+  // A regression's values are the means over a window, and not over a sample's region.
+  Model unbounded = model;
+  unbounded.start_ms = 0;
+  unbounded.stop_ms.reset();
+  Streamer(unbounded, inputs, device, options).run();
+}
+
+}  // namespace snn
