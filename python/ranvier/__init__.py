@@ -14,7 +14,7 @@ from . import _core
 from ._config import Config, Layer
 from ._data import Dataset, Sample, read_events
 from ._errors import DeviceError, Error, InputError
-from ._model import Model, Playback
+from ._model import Model, Playback, Window
 from ._network import Network, Optimizer
 from ._simulator import Simulator, State, predicted_classes
 from ._trainer import Epoch, Trainer
@@ -36,6 +36,7 @@ __all__ = [
     "Simulator",
     "State",
     "Trainer",
+    "Window",
     "describe_installation",
     "predicted_classes",
     "read_events",

@@ -146,6 +146,14 @@ class Simulator:
     def voltages(self, layer: str, sample: int, /) -> _Floats: ...
 
 MAX_PLAYED_STEPS: int
+LOIHI_PJ: list[float]
+
+class InputOptions:
+    steps: int | None
+    whole: bool
+    model_file: _Path
+    data: _Path
+    note: Callable[[str], None]
 
 class PlaybackReview:
     def __init__(self, model: Model, /) -> None: ...
@@ -163,6 +171,25 @@ def predict(
     review: PlaybackReview,
     /,
 ) -> list[int]: ...
+def evaluate(
+    model: Model,
+    inputs: Sequence[str] | Sequence[Sample],
+    options: InputOptions,
+    device: Device,
+    pj: Sequence[float],
+    /,
+) -> str: ...
+def stream(
+    model: Model,
+    inputs: Sequence[str] | Sequence[Sample],
+    options: InputOptions,
+    device: Device,
+    window_ms: float | None,
+    format: str,
+    realtime: bool,
+    on_window: Callable[..., object],
+    /,
+) -> None: ...
 def predicted_classes(scores: NDArray[np.float64], /) -> list[int]: ...
 def is_open_ended(model: Model, /) -> bool: ...
 def length_of(sample: Sample, spec: Spec, /) -> int: ...

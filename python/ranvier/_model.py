@@ -1,19 +1,23 @@
-"""Trained networks: their files, and the page that plays one back."""
+"""Trained networks: their files, their evaluation, and their playback."""
 
 import html
+import json
+import operator
+import os
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import Described, StrPath
-from ._data import Events, core_sample, core_samples
+from ._data import Events, Sample, core_sample, core_samples, is_events
 from ._errors import InputError, position
+from ._sources import items_of
 
 
 class Playback:
@@ -33,6 +37,20 @@ class Playback:
             'style="width:100%;height:760px;border:0" '
             f'srcdoc="{html.escape(self.html)}"></iframe></div>'
         )
+
+
+class Window(NamedTuple):
+    """The answer for one window of a stream. The prediction is -1 where all outputs tie."""
+
+    input: str
+    number: int
+    start_ms: float
+    stop_ms: float
+    prediction: int
+    counts: list[float]
+    values: list[float]
+    played_events: int
+    late_events: int
 
 
 class _Parameters(Mapping[str, NDArray[np.float32]]):
@@ -64,6 +82,27 @@ def _three_axes(shape: int | Sequence[int]) -> list[int]:
     return [*sizes, 1, 1][:3]
 
 
+def as_steps(steps: int | None, whole: bool = False) -> int | None:
+    """The library has the limit, but takes only 32 bits."""
+    if whole and steps is not None:
+        raise InputError("give steps or whole, and not both.")
+    if steps is not None and abs(operator.index(steps)) >= 2**31:
+        raise InputError(f"cannot play {steps:,} steps; the limit is {_core.MAX_PLAYED_STEPS:,}.")
+    return steps
+
+
+def for_scoring(events: object, index: int, model: _core.Model, spec: _core.Spec) -> _core.Sample:
+    if isinstance(events, Sample):
+        events._check_for(model)
+    return core_sample(events, spec, f"input {index}")
+
+
+def _warn(note: str) -> None:
+    """The library's other notes only tell of its progress."""
+    if note.startswith("Warning: "):
+        warnings.warn(note.removeprefix("Warning: "), stacklevel=3)
+
+
 class Model(Described):
     """Everything needed to play a network back.
 
@@ -80,6 +119,8 @@ class Model(Described):
         aligned: Whether to take the latencies out of a .net file of Lava's.
         bins: Whether an input counts the events of a step ("sum"), or is 0 or 1 ("or").
     """
+
+    _file: StrPath = ""  # A checkpoint names the data that the model was trained on.
 
     def __init__(
         self,
@@ -99,7 +140,7 @@ class Model(Described):
         self._core, notes = _core.import_model(
             path, dt_ms, shape, nir_unit, nir_dt, integrator, reset, aligned, sums
         )
-        self._spec = self._core.spec
+        self._spec, self._file = self._core.spec, Path(path).absolute()
         for note in notes:
             warnings.warn(note, stacklevel=2)
 
@@ -178,6 +219,80 @@ class Model(Described):
             warnings.warn(note, stacklevel=2)
         return agreement
 
+    def _inputs(
+        self, inputs: Any, steps: int | None, whole: bool, data: StrPath
+    ) -> tuple[list[str] | list[_core.Sample], _core.InputOptions]:
+        options = _core.InputOptions()
+        options.steps, options.whole = as_steps(steps, whole), whole
+        options.model_file, options.data, options.note = self._file, data, _warn
+        items = [inputs] if is_events(inputs) else list(items_of(inputs))
+        if all(isinstance(item, str | os.PathLike) for item in items):
+            return [os.fspath(item) for item in items], options
+        return [for_scoring(x, i, self._core, self._spec) for i, x in enumerate(items)], options
+
+    def evaluate(
+        self,
+        inputs: Events | Iterable[Events],
+        *,
+        device: str = "auto",
+        steps: int | None = None,
+        whole: bool = False,
+        data: StrPath = "",
+        synapse_pj: float = _core.LOIHI_PJ[0],
+        update_pj: float = _core.LOIHI_PJ[1],
+        spike_pj: float = _core.LOIHI_PJ[2],
+    ) -> dict[str, Any]:
+        """Scores, activity and energy: the summary of `snn-sim --evaluate --json`, as a dict.
+
+        Args:
+            inputs: Samples or recordings, or the names that snn-sim takes: files, labelled sets,
+                and splits of a checkpoint's own data, such as "test".
+            device: "auto", "cpu", "cuda" or "cuda:N".
+            steps: How many to play; by default the model's sample length.
+            whole: Whether to play each input to its last event.
+            data: Where the model's own data is now, if it has moved.
+            synapse_pj: The energy of a synaptic operation. The three defaults are Loihi's.
+            update_pj: The energy of a neuron's step.
+            spike_pj: The energy of sending a spike.
+        """
+        played = self._inputs(inputs, steps, whole, data)
+        costs = [synapse_pj, update_pj, spike_pj]
+        return dict(
+            json.loads(_core.evaluate(self._core, *played, _core.Device(str(device)), costs))
+        )
+
+    def stream(
+        self,
+        inputs: Events | Iterable[Events],
+        on_window: Callable[[Window], object],
+        *,
+        device: str = "auto",
+        window_ms: float | None = None,
+        steps: int | None = None,
+        format: str = "",
+        realtime: bool = False,
+    ) -> None:
+        """Plays each input to its end without a reset, and answers each window, as snn-sim does.
+
+        Args:
+            inputs: As for evaluate(); also a named pipe, or "-" for standard input.
+            on_window: Is called with each Window. An exception from it ends the playback.
+            device: "auto", "cpu", "cuda" or "cuda:N".
+            window_ms: A whole number of steps; by default the model's sample length.
+            steps: Ends each input after so many steps.
+            format: That of a pipe whose content has no header, such as "bs2".
+            realtime: Whether to hold each answer back until its window's time has passed.
+        """
+        _core.stream(
+            self._core,
+            *self._inputs(inputs, steps, steps is None, ""),
+            _core.Device(str(device)),
+            window_ms,
+            format,
+            realtime,
+            lambda *fields: on_window(Window(*fields)),
+        )
+
     def playback(self, events: Events, steps: int | None = None, device: str = "auto") -> Playback:
         """Plays one recording, by default for the length of a sample."""
         sample = core_sample(events, self._spec)
@@ -196,6 +311,7 @@ class Model(Described):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "model.h5").write_bytes(state if isinstance(state, bytes) else state[0])
             self.__dict__ = Model(Path(folder, "model.h5")).__dict__
+        self._file = ""
         self._core.dt_unknown = isinstance(state, tuple)
 
     def __repr__(self) -> str:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -13,18 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import StrPath
-from ._data import Events, Sample, core_sample, core_samples, is_events, without_target
+from ._data import Events, core_samples, is_events, without_target
 from ._errors import InputError
-from ._model import Model, as_model
+from ._model import Model, as_model, as_steps, for_scoring
 from ._recordings import Recordings
 from ._sources import items_of
-
-
-def _as_steps(steps: int | None) -> int | None:
-    """The library has the limit, but takes only 32 bits."""
-    if steps is not None and abs(operator.index(steps)) >= 2**31:
-        raise InputError(f"cannot play {steps:,} steps; the limit is {_core.MAX_PLAYED_STEPS:,}.")
-    return steps
 
 
 def predicted_classes(scores: ArrayLike) -> NDArray[np.int64]:
@@ -77,7 +69,7 @@ class Simulator:
         model = as_model(model)
         layers = [record] if isinstance(record, str) else list(record)
         self._core = _core.Simulator(
-            model._core, _core.Device(str(device)), batch, _as_steps(chunk) or 0, layers, frames
+            model._core, _core.Device(str(device)), batch, as_steps(chunk) or 0, layers, frames
         )
         self._spec, self._input_shape = model._spec, model.input_shape
         self._batch, self._chunk, self._frames = batch, chunk or model.steps, frames
@@ -131,7 +123,7 @@ class Simulator:
                 self._core.advance_frames(frames)
                 self._samples = len(frames)
             else:
-                samples = self._checked(given, _as_steps(steps))
+                samples = self._checked(given, as_steps(steps))
                 self._core.advance(samples, self._chunk if steps is None else steps)
                 self._at_rest = False
                 self._samples = len(samples) or self._batch
@@ -192,11 +184,6 @@ class Simulator:
         """The voltages of a recorded layer in the last advance()."""
         return self._signal(lambda i: self._core.voltages(layer, i))
 
-    def _for_scoring(self, events: object, index: int) -> _core.Sample:
-        if isinstance(events, Sample):
-            events._check_for(self._model)
-        return core_sample(events, self._spec, f"input {index}")
-
     def predict(
         self, inputs: Events | Iterable[Any], *, steps: int | None = None, whole: bool = False
     ) -> NDArray[np.int64]:
@@ -209,12 +196,14 @@ class Simulator:
                 names none, `whole`.
             whole: Whether to play each recording to its last event, one at a time.
         """
-        if whole and steps is not None:
-            raise InputError("give steps or whole, and not both.")
+        steps = as_steps(steps, whole)
         if self._frames:
             raise InputError("predict() takes events; for frames, advance() and read predictions.")
         items = items_of([inputs] if is_events(inputs) else inputs)
-        samples = (self._for_scoring(without_target(item), i) for i, item in enumerate(items))
+        samples = (
+            for_scoring(without_target(item), i, self._model, self._spec)
+            for i, item in enumerate(items)
+        )
         singly = whole or (steps is None and _core.is_open_ended(self._model))
         review = _core.PlaybackReview(self._model)
         classes: list[int] = []
@@ -222,14 +211,7 @@ class Simulator:
             while batch := list(itertools.islice(samples, 1 if singly else self._batch)):
                 self._at_rest = False
                 classes += _core.predict(
-                    self._core,
-                    self._model,
-                    batch,
-                    self._batch,
-                    self._chunk,
-                    _as_steps(steps),
-                    whole,
-                    review,
+                    self._core, self._model, batch, self._batch, self._chunk, steps, whole, review
                 )
                 self._samples = len(batch)
         for note in review.warnings():

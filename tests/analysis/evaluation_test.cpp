@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/hdf5/file.hpp"
+#include "snn/streaming.hpp"
 #include "tests/support/files.hpp"
 
 namespace snn::test {
@@ -43,6 +45,28 @@ TEST(Evaluation, ScoresSamplesInAnyBatchesAndChunks) {
   }
 }
 
+TEST(Evaluation, MarksAreRoundAndEndWithTheSample) {
+  const std::vector<Sample> samples = four_samples();
+  const auto marks = [&](int steps, const Model& model = echo()) {
+    return evaluate(model, Inputs(model, samples, {.steps = steps}), Device("cpu")).marks;
+  };
+  EXPECT_THAT(marks(1), ElementsAre(1));
+  EXPECT_THAT(marks(43), ElementsAre(5, 10, 15, 20, 25, 30, 35, 40, 43));
+  EXPECT_EQ(marks(2000).size(), 20);
+  Model decimating = echo();
+  decimating.network.layers.push_back({.type = LayerType::decimate, .size = 3});
+  EXPECT_THAT(marks(10, decimating), ElementsAre(3, 6, 9, 10));
+}
+
+TEST(Evaluation, HoldsTheLastPredictionOfAShortSample) {
+  const std::vector<Sample> samples = four_samples();
+  const Evaluation result =
+      evaluate(echo(), Inputs(echo(), samples, {.whole = true}), Device("cpu"));
+  EXPECT_THAT(result.correct_at_marks, ElementsAre(1, 1, 1, 2));
+  EXPECT_THAT(summary_text(result), HasSubstr("Accuracy: 66.67% (2 of 3)"));
+  EXPECT_THAT(summary_json(result), HasSubstr(R"("confusion":[[1,0],[1,1]])"));
+}
+
 TEST(Evaluation, OfNoInputsIsZero) {
   const Evaluation result =
       evaluate(echo(), Inputs(echo(), std::span<const Sample>{}), Device("cpu"));
@@ -59,6 +83,35 @@ TEST(Batches, TellWhichInputsTheyHold) {
   };
   play_batches(echo(), Inputs(echo(), samples), Device("cpu"), {.batch = 3, .on_batch = note});
   EXPECT_THAT(predictions, ElementsAre(0, 1, 0, 1));
+}
+
+TEST(Batches, AnswerAndRecordEachInput) {
+  const ScratchDir scratch;
+  const std::vector<Sample> samples = four_samples();
+  std::vector<std::pair<int, int>> answers;
+  play_batches(
+      echo(), Inputs(echo(), samples), Device("cpu"),
+      {.batch = 3, .record_file = scratch.path() / "out.h5", .on_answer = [&](const Answer& one) {
+         answers.emplace_back(one.label, one.prediction);
+       }});
+  EXPECT_THAT(answers, ElementsAre(Pair(0, 0), Pair(1, 1), Pair(1, 0), Pair(-1, 1)));
+  EXPECT_THAT(hdf5::File::open(scratch.path() / "out.h5").shape("inputs/3/out/spikes"),
+              ElementsAre(4, 2, 1, 1));
+}
+
+TEST(Windows, CoverASampleUntilTheyAreStopped) {
+  const std::vector<Sample> samples{{.input = {{0, 0}, {4000, 1}, {8000, 0}}}};
+  const Inputs inputs(echo(), samples, {.whole = true});
+  std::vector<std::pair<double, int>> seen;
+  StreamOptions options{.on_window = [&](const WindowAnswer& window) {
+    seen.emplace_back(window.stop_ms, window.prediction);
+  }};
+  play_windows(echo(), inputs, Device("cpu"), options);
+  EXPECT_THAT(seen, ElementsAre(Pair(4, 0), Pair(8, 1), Pair(9, 0)));
+  seen.clear();
+  options.should_stop = [&] { return seen.size() == 2; };
+  play_windows(echo(), inputs, Device("cpu"), options);
+  EXPECT_EQ(seen.size(), 2);
 }
 
 TEST(Input, CountsFromTheSamplesStart) {

@@ -185,6 +185,7 @@ TEST_F(Sim, BadUsageOrInputHasStatusTwo) {
   EXPECT_THAT(play({"a.bs2", "--record=o.h5", "--layer=x"}), exits(2, "hidden, dropout2, output"));
   EXPECT_THAT(play({"a.bs2", "--record=o.h5", "--benchmark"}), exits(2, "excludes"));
   EXPECT_THAT(play({"test:0", "--data", "."}), exits(2, "--data does not apply"));
+  EXPECT_THAT(play({"a.bs2", "--data", "."}), exits(2, "no INPUT is a sample list"));
   EXPECT_THAT(run("snn-sim", {"tiny.yaml", "a.bs2"}), exits(2, "tiny.yaml: not an HDF5 file"));
 }
 

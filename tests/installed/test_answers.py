@@ -1,5 +1,9 @@
 """Python answers, warns and refuses as snn-sim does."""
 
+import json
+import os
+import threading
+
 import h5py
 import numpy as np
 import pytest
@@ -95,3 +99,41 @@ def test_absurd_lengths_are_refused(steps):
         snn.Simulator(echo(), chunk=steps)
     with pytest.raises(snn.InputError, match="100,000,000"):
         snn.Simulator(echo()).predict(events([0], 0), steps=steps)
+
+
+def test_evaluate_scores_samples():
+    model = echo()
+    shown = [(events([0, 1000], 0), 0), (events([0], 1), 2), (events([], []), 1)]
+    with pytest.warns(UserWarning) as seen:
+        summary = model.evaluate([snn.Sample(x, model, y) for x, y in shown], update_pj=0)
+    assert "no prediction" in str(seen[-1].message)
+    assert (summary["labelled"], summary["correct"], summary["unanswered"]) == (3, 1, 1)
+    assert summary["confusion"] == [[1, 0, 0], [0, 0, 0], [0, 1, 0]]
+    assert 1e12 * summary["energy"]["joules_per_sample"] == pytest.approx(3 * 23.6 + 1.7)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_evaluate_finds_a_checkpoints_data_as_snn_sim_does(config, run, tmp_path):
+    trainer = snn.Trainer(config, device="cpu")
+    trainer.run_epoch()
+    trainer.save(tmp_path / "m.h5")
+    lines = run("snn-sim", tmp_path / "m.h5", "test", "--json", "--device=cpu").splitlines()
+    summary = snn.Model(tmp_path / "m.h5").evaluate("test", device="cpu")
+    assert summary["samples"] == 3
+    assert summary == json.loads(lines[-1])
+
+
+def test_stream_answers_each_window_of_a_recording_or_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "camera")
+    text = "t_us,x\n0,0\n9000,0\n24000,2\n"
+    threading.Thread(target=(tmp_path / "camera").write_text, args=[text], daemon=True).start()
+    for source in (events([0, 9000, 24000], [0, 0, 2]), tmp_path / "camera"):
+        windows = []
+        echo().stream(source, windows.append, window_ms=10)
+        assert [(w.stop_ms, w.prediction, w.counts) for w in windows] == [
+            (10, 0, [2, 0, 0]),
+            (20, -1, [0, 0, 0]),
+            (25, 2, [0, 0, 1]),
+        ]
+    with pytest.raises(ZeroDivisionError):
+        echo().stream(events([0], 0), lambda window: 1 / window.number)
