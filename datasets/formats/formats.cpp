@@ -143,7 +143,10 @@ DecoderPtr open_stream(ByteStream bytes, const std::string& suffix, const ReadOp
 void make_room(std::vector<Event>& events, std::size_t needed, const InputFile& file) {
   const double share =
       static_cast<double>(file.position() + 1) / static_cast<double>(file.size() + 1);
-  const double factor = std::clamp(1.2 / share, 1.5, 32.0);
+  // The estimate may be far too high, so no step is over 32 times. A step that cannot reach it
+  // stops well short, because the next one copies every event again.
+  const double wanted = 1.2 / share;
+  const double factor = std::clamp(wanted > 32 ? wanted / 24 : wanted, 1.5, 32.0);
   std::vector<Event> larger;
   larger.reserve(static_cast<std::size_t>(factor * static_cast<double>(needed)));
   constexpr std::size_t page = std::size_t{2} << 20U;

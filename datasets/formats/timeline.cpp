@@ -156,8 +156,11 @@ void Timeline::follow(std::span<Event> events, FileInfo& info) {
   std::int64_t shift_us = clock_.offset_us + std::llround(shift_us_);
   std::int64_t last_us = last_us_;
   const std::int64_t jitter_us = jitter_us_;
+#pragma GCC unroll 4
   for (Event& event : events) {
-    if (std::abs(event.t_us - last_us) > jitter_us && ordered_) [[unlikely]] {
+    // One comparison tests for a step of more than the jitter in either direction.
+    const std::uint64_t step = static_cast<std::uint64_t>(event.t_us) - last_us + jitter_us;
+    if (step > 2 * static_cast<std::uint64_t>(jitter_us) && ordered_) [[unlikely]] {
       last_us_ = last_us;
       jump_to(event.t_us, events_ + (&event - events.data()), info);
       shift_us = clock_.offset_us + std::llround(shift_us_);

@@ -136,6 +136,7 @@ Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, co
 Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
                    std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
   if (stride_ms) check_stride(*stride_ms, input);
+  reader.events.start_fingerprint();
   std::vector<TimedSpike> spikes;
   while (reader.read(spikes)) {
   }

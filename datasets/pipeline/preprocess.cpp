@@ -114,7 +114,7 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
   for (std::span<Event> block; !(block = decoder_->next()).empty();) {
     counts.read += std::ssize(block);
     times_.add(block, name_);
-    fingerprint_.add(block);
+    if (fingerprint_) fingerprint_->add(block);
     if (info().unit_assumed) unit_.add(block);
     if (spec_ == Preprocessing{.start = spec_.start}) return block;
     std::size_t kept = 0;
@@ -127,8 +127,8 @@ std::span<Event> Preprocessor::next(EventCounts& counts) {
 }
 
 Segment Preprocessor::identify(Segment part) const {
-  const std::int64_t origin = fingerprint_.origin_us(times_.first_us);
-  const std::uint64_t recording = fingerprint_.value(name_, origin);
+  const std::int64_t origin = fingerprint_->origin_us(times_.first_us);
+  const std::uint64_t recording = fingerprint_->value(name_, origin);
   if (part == Segment{}) return {recording};
   return {recording, part.from_us - origin, part.to_us - origin};
 }

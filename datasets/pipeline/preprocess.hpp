@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,6 +49,8 @@ class Preprocessor {
   [[nodiscard]] const FileInfo& info() const { return decoder_->info; }
   /// Of the events read so far, whether or not they were kept.
   [[nodiscard]] const TimeRange& times() const { return times_; }
+  /// Hashes the events from now on, for identify().
+  void start_fingerprint() { fingerprint_.emplace(); }
   /// What a model remembers of a part of the file's clock, or of the whole. Valid at the end.
   [[nodiscard]] Segment identify(Segment part) const;
   /// Of the same events, if their unit of time was assumed.
@@ -70,7 +73,7 @@ class Preprocessor {
   Extent frame_;
   DecoderPtr decoder_;
   TimeRange times_;
-  Fingerprint fingerprint_;
+  std::optional<Fingerprint> fingerprint_;
   UnitEvidence unit_;
   std::vector<std::vector<Pixel>> rows_;
   std::uint64_t pixels_ = 0;

@@ -24,9 +24,11 @@ class Fingerprint {
     ++count_;
   }
   void add(std::span<const Event> events) {
+    Fingerprint sums = *this;  // A copy cannot alias the times, so it stays in registers.
     for (const Event& e : events) {
-      add(e.t_us, std::uint64_t{e.p} << 32U | std::uint64_t{e.y} << 16U | e.x);
+      sums.add(e.t_us, std::uint64_t{e.p} << 32U | std::uint64_t{e.y} << 16U | e.x);
     }
+    *this = sums;
   }
 
   /// Time 0 for the hash of a recording: its first event, so that a copy on another clock is
