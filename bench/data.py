@@ -23,7 +23,7 @@ from expelliarmus import Wizard
 
 ROOT = Path(__file__).resolve().parent.parent
 PLAYER = """
-input: {shape: [2, 90, 160], steps: 20, downsample: 8}
+input: {shape: [2, 90, 160], steps: 20}
 layers: [{type: dense, size: 128}, {type: dense, size: 10}]
 data: {generate: {type: random, train_samples: 8, test_samples: 0}}
 """
@@ -122,7 +122,7 @@ def time_playback(programs: Programs, scratch: Path, events: Any) -> None:
     (scratch / "player.yaml").write_text(PLAYER)
     programs.run("snn-train", scratch / "player.yaml", "--epochs=1", "--out", scratch / "run")
     result, seconds, peak = programs.run(
-        "snn-sim", scratch / "run/last.h5", path, "--whole", "--device=cpu"
+        "snn-sim", scratch / "run/last.h5", path, "--whole", "--downsample=8", "--device=cpu"
     )
     print(
         f"{path.stat().st_size / 1e9:.2f} GB, {result['events']['read']} events, "
