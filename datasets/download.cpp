@@ -5,11 +5,11 @@
 #include <functional>
 #include <system_error>
 
+#include "core/output_file.hpp"
 #include "core/text.hpp"
 #include "datasets/download_transfer.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/md5.hpp"
-#include "datasets/files/output_file.hpp"
 #include "datasets/files/paths.hpp"
 #include "snn/error.hpp"
 
@@ -68,24 +68,16 @@ void fetch(const RemoteFile& file, const PublicSet& set, const fs::path& folder,
 void unpack(const fs::path& archive, const DownloadObserver& observer) {
   observer.note(fmt::format("Unpacking {}", archive.string()));
   const fs::path folder = archive.parent_path();
-  const fs::path partial = partial_name(folder / ".unpacking");
-  std::error_code ignored;
-  try {
-    fs::create_directories(partial);
-    extract(archive, partial);
-    for (const std::string& name : names_in(partial)) {
-      if (fs::exists(fs::symlink_status(folder / name))) {
-        observer.note(
-            fmt::format("{} is there already, and stays as it is.", (folder / name).string()));
-      } else {
-        fs::rename(partial / name, folder / name);
-      }
+  const PartialPath partial(folder / ".unpacking");
+  extract(archive, partial.path());
+  for (const std::string& name : names_in(partial.path())) {
+    if (fs::exists(fs::symlink_status(folder / name))) {
+      observer.note(
+          fmt::format("{} is there already, and stays as it is.", (folder / name).string()));
+    } else {
+      fs::rename(partial.path() / name, folder / name);
     }
-  } catch (...) {
-    fs::remove_all(partial, ignored);
-    throw;
   }
-  fs::remove_all(partial, ignored);
 }
 
 }  // namespace

@@ -1,20 +1,17 @@
 #include "core/hdf5/writer.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <functional>
 #include <numeric>
 #include <set>
 #include <system_error>
 
 #include "core/hdf5/handle.hpp"
-#include "core/partial_name.hpp"
+#include "core/output_file.hpp"
 #include "snn/error.hpp"
 
 namespace snn::hdf5 {
@@ -56,30 +53,21 @@ Handle make_layout(Sizes sizes, hid_t type, bool compress) {
   return layout;
 }
 
-bool sync(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return false;
-  const bool synced = ::fsync(descriptor) == 0;
-  return ::close(descriptor) == 0 && synced;
-}
-
-std::string system_reason() {
-  return errno != 0 ? std::generic_category().message(errno) : "HDF5 refused the request";
-}
-
 }  // namespace
 
 struct Writer::Impl {
+  explicit Impl(const fs::path& destination) : path(destination), partial(destination) {}
+
   fs::path path;
-  fs::path partial;
+  PartialPath partial;
   Handle file{-1};
   std::set<std::string> growing;
-  bool committed = false;
 
   void check(bool succeeded, std::string_view what) const {
-    if (!succeeded) {
-      throw Error(fmt::format("{}: cannot write {}: {}", path.string(), what, system_reason()));
-    }
+    if (succeeded) return;
+    throw Error(fmt::format(
+        "{}: cannot write {}: {}", path.string(), what,
+        errno != 0 ? std::generic_category().message(errno) : "HDF5 refused the request"));
   }
 
   [[nodiscard]] Sizes checked_sizes(const std::string& name, const std::vector<std::int64_t>& shape,
@@ -145,13 +133,11 @@ struct Writer::Impl {
   }
 };
 
-Writer::Writer(const fs::path& path) : impl_(std::make_unique<Impl>()) {
+Writer::Writer(const fs::path& path) : impl_(std::make_unique<Impl>(path)) {
   std::error_code ignored;
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
     throw InputError(fmt::format("{}: cannot be replaced: it is not a file", path.string()));
   }
-  impl_->path = path;
-  impl_->partial = partial_name(path);
   const auto lock = lock_hdf5();
   const Handle access = file_access();
   // The format of 1.10 is the first whose chunk indexes have checksums.
@@ -159,21 +145,12 @@ Writer::Writer(const fs::path& path) : impl_(std::make_unique<Impl>()) {
   // Without a chunk cache, a full disk fails the write itself rather than a later close.
   H5Pset_cache(access.id(), 0, 0, 0, 0.0);
   errno = 0;
-  impl_->file = Handle(H5Fcreate(impl_->partial.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access.id()));
-  if (impl_->file.valid()) return;
-  const bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
-  const std::string message = fmt::format("{}: cannot write: {}", path.string(), system_reason());
-  if (errno != EEXIST) fs::remove(impl_->partial, ignored);
-  if (full) throw Error(message);
-  throw InputError(message);
+  impl_->file =
+      Handle(H5Fcreate(impl_->partial.path().c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access.id()));
+  impl_->partial.check_created(impl_->file.valid());
 }
 
-Writer::~Writer() {
-  if (impl_->committed) return;
-  impl_->file.close();
-  std::error_code ignored;
-  fs::remove(impl_->partial, ignored);
-}
+Writer::~Writer() = default;
 
 void Writer::write_attribute(const std::string& name, std::string_view text) {
   const auto lock = lock_hdf5();
@@ -281,12 +258,8 @@ template void Writer::append(const std::string&, std::span<const std::uint16_t>)
 
 void Writer::commit() {
   errno = 0;
-  impl_->check(impl_->file.close() && sync(impl_->partial) &&
-                   std::rename(impl_->partial.c_str(), impl_->path.c_str()) == 0,
-               "the file");
-  impl_->committed = true;
-  // Makes the new name durable too. Some file systems cannot sync a folder, which is no fault.
-  sync(fs::absolute(impl_->path).parent_path());
+  impl_->check(impl_->file.close(), "the file");
+  impl_->partial.commit();
 }
 
 }  // namespace snn::hdf5

@@ -10,7 +10,6 @@
 
 #include "datasets/cache/packed.hpp"
 #include "datasets/files/archive.hpp"
-#include "datasets/files/output_file.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "snn/error.hpp"
@@ -71,11 +70,6 @@ void mark_used(const fs::path& path) {
 Cache::Cache(bool enabled)
     : folder_(enabled ? default_folder() : fs::path()), limit_bytes_(size_limit()) {}
 
-Cache::~Cache() {
-  std::error_code ignored;
-  if (!scratch_.empty()) fs::remove_all(scratch_, ignored);
-}
-
 bool Cache::writable() const {
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
@@ -103,7 +97,7 @@ void Cache::prune() const {
 }
 
 Dataset Cache::get(const CacheKey& key, const std::function<Dataset(const Keep&)>& load) {
-  if (folder_.empty() || !scratch_.empty() || !key.settle()) return load([](SpikeList&) {});
+  if (folder_.empty() || scratch_ || !key.settle()) return load([](SpikeList&) {});
   const fs::path path = folder_ / (key.digest() + ".ranvier-packed");
   if (std::optional<Dataset> stored = read_packed(path)) {
     mark_used(path);
@@ -145,23 +139,19 @@ fs::path Cache::unpack(const fs::path& archive) {
   key.add_file(fs::absolute(archive).lexically_normal());
   const std::string name = key.digest() + ".ranvier-unpacked";
   const bool lasts = !folder_.empty() && key.settle() && (is_folder(folder_ / name) || writable());
-  if (!lasts && scratch_.empty()) scratch_ = partial_name(fs::temp_directory_path() / "ranvier");
-  const fs::path whole = (lasts ? folder_ : scratch_) / name;
+  if (!lasts && !scratch_) scratch_.emplace(fs::temp_directory_path() / "ranvier");
+  const fs::path whole = (lasts ? folder_ : scratch_->path()) / name;
   // The archive's own name shows in messages about its members.
   const fs::path content = archive.filename();
   if (!is_folder(whole)) {
-    const fs::path partial = partial_name(whole);
-    std::error_code ignored;
+    if (lasts) prune();
+    const PartialPath partial(whole);
+    extract(archive, partial.path() / content);
     try {
-      if (lasts) prune();
-      fs::create_directories(partial / content);
-      extract(archive, partial / content);
-    } catch (...) {
-      fs::remove_all(partial, ignored);
-      throw;
+      partial.commit(false);
+    } catch (const Error&) {
+      if (!is_folder(whole)) throw;  // Otherwise another process was quicker.
     }
-    fs::rename(partial, whole, ignored);  // It fails if another process was quicker.
-    fs::remove_all(partial, ignored);
   }
   mark_used(whole);
   return whole / content;

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 
+#include "core/output_file.hpp"
 #include "datasets/cache/key.hpp"
 #include "snn/dataset.hpp"
 
@@ -15,9 +17,6 @@ class Cache {
  public:
   /// If it is not `enabled`, or cannot be written, nothing outlasts this object.
   explicit Cache(bool enabled);
-  Cache(const Cache&) = delete;
-  Cache& operator=(const Cache&) = delete;
-  ~Cache();
 
   /// `load` calls it on the input of each sample once that is final, from any thread.
   using Keep = std::function<void(SpikeList&)>;
@@ -33,7 +32,7 @@ class Cache {
 
   std::filesystem::path folder_;  ///< Empty if it is not enabled.
   std::uint64_t limit_bytes_ = 0;
-  std::filesystem::path scratch_;
+  std::optional<PartialPath> scratch_;  ///< For archives that cannot be unpacked into the folder.
 };
 
 }  // namespace snn

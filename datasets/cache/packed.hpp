@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "datasets/files/output_file.hpp"
+#include "core/output_file.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {

@@ -31,8 +31,8 @@ ByteStream open_member(const InputFile& archive, const Member& member);
 /// Calls `visit` for each member in turn, until it returns false.
 void visit_members(const InputFile& archive, const std::function<bool(const Member&)>& visit);
 
-/// Writes the archive's files into `folder`, which is new. Throws
-/// InputError for a member that would land elsewhere, and for links and devices.
+/// Writes the archive's files into the new `folder`. Throws InputError for a member that would
+/// land elsewhere, and for links and devices.
 void extract(const std::filesystem::path& archive, const std::filesystem::path& folder);
 
 }  // namespace snn

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "core/hdf5/writer.hpp"
-#include "datasets/files/output_file.hpp"
+#include "core/output_file.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/files/signature.hpp"
 #include "datasets/formats/decoders.hpp"
