@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "datasets/files/output_file.hpp"
+#include "core/output_file.hpp"
 #include "snn/error.hpp"
 #include "viz/gif.hpp"
 #include "viz/page.hpp"

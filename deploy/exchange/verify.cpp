@@ -1,11 +1,10 @@
 // Writes a file beside its place, and moves it there once the replay has passed.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <system_error>
 
+#include "core/output_file.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/replay.hpp"
 #include "snn/error.hpp"
@@ -15,29 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using exchange::ReplayInputs;
-
-class Unchecked {
- public:
-  explicit Unchecked(const fs::path& out)
-      : out_(out), path_(fmt::format("{}.unchecked-{}", out.string(), getpid())) {}
-  Unchecked(const Unchecked&) = delete;
-  Unchecked& operator=(const Unchecked&) = delete;
-  ~Unchecked() {
-    std::error_code ignored;
-    fs::remove(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-  void accept() const {
-    std::error_code error;
-    fs::rename(path_, out_, error);
-    if (error) throw Error(fmt::format("{}: cannot write: {}", out_.string(), error.message()));
-  }
-
- private:
-  fs::path out_;
-  fs::path path_;
-};
 
 Agreement total_of(const std::vector<Agreement>& rows) {
   Agreement sum;
@@ -116,7 +92,7 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
 ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
                              const Device& device, const Inputs& inputs, const Model* original) {
   const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
-  const Unchecked file(path);
+  const PartialPath file(path);
   document.save(file.path());
   const Model reloaded = load_model(file.path());
 
@@ -136,7 +112,7 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
     report.before = answer_all(original != nullptr ? *original : model, played, device);
     report.after = answer_all(reloaded, played, device);
   }
-  file.accept();
+  file.commit();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
   warn_of_silence(report);
   if (options.quantize && !(report.before && report.before->accuracy))
