@@ -4,6 +4,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -16,53 +18,54 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-bool is_utf8(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; }) ||
-         utf8proc_decompose(bytes_of(text), std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
+/// The name that iconv has for the encoding, or null for UTF-8. Statistical detectors, such as
+/// ICU's and uchardet, misjudge short tables with few accents, so only what is certain counts.
+const char* encoding_of(std::string_view bytes, const char* code_page) {
+  const auto zeros = [&](std::size_t at) {
+    return bytes.size() >= 4 && bytes[at] == '\0' && bytes[at + 2] == '\0';
+  };
+  if (bytes.starts_with("\xff\xfe") || zeros(1)) return "UTF-16LE";
+  if (bytes.starts_with("\xfe\xff") || zeros(0)) return "UTF-16BE";
+  const bool is_utf8 =
+      utf8proc_decompose(bytes_of(bytes), std::ssize(bytes), nullptr, 0, UTF8PROC_STABLE) >= 0;
+  return is_utf8 ? nullptr : code_page;
 }
 
-std::string convert(std::string bytes, const std::string& from, std::size_t unit) {
+/// Leaves in `bytes` only a last character that is incomplete.
+std::string convert(std::string& bytes, const std::string& from) {
   iconv_t converter = iconv_open("UTF-8", from.c_str());
   if (reinterpret_cast<std::intptr_t>(converter) == -1) {
     throw Error("this system cannot convert text from " + from + "; save the file as UTF-8");
   }
+  const std::size_t unit = from.starts_with("UTF-16") ? 2 : 1;
   std::string text(3 * bytes.size(), '\0');
   char* in = bytes.data();
   char* out = text.data();
   std::size_t left = bytes.size();
   std::size_t room = text.size();
-  while (iconv(converter, &in, &left, &out, &room) == std::string::npos && left >= unit) {
+  while (iconv(converter, &in, &left, &out, &room) == std::string::npos && errno == EILSEQ) {
     *out++ = '?';
     --room;
     in += unit;
     left -= unit;
   }
   iconv_close(converter);
-  text.resize(text.size() - room);
-  return text;
+  bytes.erase(0, bytes.size() - left);
+  return text.substr(0, text.size() - room);
 }
 
 }  // namespace
 
-TextEncoding encoding_of(std::string_view head) {
-  const auto zeros = [&](std::size_t at) {
-    return head.size() >= 4 && head[at] == '\0' && head[at + 2] == '\0';
-  };
-  if (head.starts_with("\xff\xfe") || zeros(1)) return TextEncoding::utf16_little;
-  if (head.starts_with("\xfe\xff") || zeros(0)) return TextEncoding::utf16_big;
-  return TextEncoding::bytes;
+std::string to_utf8(std::string_view bytes, const char* code_page) {
+  std::string text(bytes);
+  if (const char* encoding = encoding_of(bytes, code_page)) text = convert(text, encoding);
+  return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 
-std::string to_utf8(std::string_view bytes, TextEncoding encoding) {
-  if (encoding != TextEncoding::bytes) {
-    return convert(std::string(bytes),
-                   encoding == TextEncoding::utf16_big ? "UTF-16BE" : "UTF-16LE", 2);
-  }
-  return is_utf8(bytes) ? std::string(bytes) : convert(std::string(bytes), "WINDOWS-1252", 1);
-}
+TextBlocks::TextBlocks(std::string_view head) : encoding_(encoding_of(head, nullptr)) {}
 
-std::string zip_name_to_utf8(std::string_view name) {
-  return is_utf8(name) ? std::string(name) : convert(std::string(name), "CP850", 1);
+void TextBlocks::append(std::string_view block, std::string& text) {
+  text += encoding_ == nullptr ? block : convert(incomplete_ += block, encoding_);
 }
 
 std::string lower_case(std::string_view text) {

@@ -1,22 +1,28 @@
 // Text as people save and type it.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace snn {
 
-enum class TextEncoding : std::uint8_t { bytes, utf16_little, utf16_big };
+/// A file, a line or a name as UTF-8, without a byte-order mark. It may be in UTF-8, in UTF-16 or
+/// in `code_page`; spreadsheets save CSV in Windows-1252. What cannot be converted becomes '?'.
+std::string to_utf8(std::string_view bytes, const char* code_page = "WINDOWS-1252");
 
-/// From a file's first bytes: a byte-order mark, or the zero halves of two characters.
-TextEncoding encoding_of(std::string_view head);
+/// Prepares a file that comes in blocks for being split into lines, each of which then goes through
+/// to_utf8(). It converts UTF-16, whose line ends are not single bytes, and passes the rest on.
+class TextBlocks {
+ public:
+  /// `head` is the file's first four bytes.
+  explicit TextBlocks(std::string_view head);
+  /// A block may end within a character.
+  void append(std::string_view block, std::string& text);
 
-/// Bytes that are not UTF-8 are taken for Windows-1252, in which spreadsheets save CSV. What cannot
-/// be converted becomes '?'.
-std::string to_utf8(std::string_view bytes, TextEncoding encoding = TextEncoding::bytes);
-/// The same for a name in a zip archive, where Windows uses the code page of DOS.
-std::string zip_name_to_utf8(std::string_view name);
+ private:
+  const char* encoding_;
+  std::string incomplete_;
+};
 
 /// Changes ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);

@@ -90,7 +90,8 @@ class Reader {
     } while (archive_entry_filetype(entry) == AE_IFDIR);
     const char* name = archive_entry_pathname(entry);
     name_ = name != nullptr ? name : "";
-    if (archive_format(archive_.get()) == ARCHIVE_FORMAT_ZIP) name_ = zip_name_to_utf8(name_);
+    // Windows writes the names in a zip archive in the code page of DOS.
+    if (archive_format(archive_.get()) == ARCHIVE_FORMAT_ZIP) name_ = to_utf8(name_, "CP850");
     std::ranges::replace(name_, '\\', '/');
     return entry;
   }
@@ -231,6 +232,7 @@ ByteStream open_member(const InputFile& archive, const Member& member) {
 }
 
 void extract(const fs::path& archive, const fs::path& folder) {
+  fs::create_directories(folder);
   const bool single = without_archive_suffix(archive) == without_compression_suffix(archive);
   Reader reader(InputFile(archive), single);
   std::vector<char> buffer(std::size_t{256} * 1024);

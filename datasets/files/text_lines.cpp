@@ -35,8 +35,7 @@ std::optional<T> parse_all(std::string_view text) {
 
 }  // namespace
 
-TextLines::TextLines(ByteStream bytes)
-    : bytes_(std::move(bytes)), encoding_(encoding_of(bytes_.peek(4))) {
+TextLines::TextLines(ByteStream bytes) : bytes_(std::move(bytes)), blocks_(bytes_.peek(4)) {
   const Signature signature = signature_of(bytes_.peek_some(1, signature_bytes));
   const bool known = signature.content != Content::unknown && signature.content != Content::text;
   description_ = known ? signature.description : "binary";
@@ -46,17 +45,16 @@ bool TextLines::read_more() {
   text_.erase(0, std::exchange(at_, 0));
   limits::check(bytes_.name(), text_.size(), limits::line_bytes, "bytes in one line");
   constexpr std::size_t block = std::size_t{32} * 1024;
-  std::string_view bytes = bytes_.peek_some(encoding_ == TextEncoding::bytes ? 1 : 2, block);
-  if (encoding_ != TextEncoding::bytes && bytes.size() > 2) {
-    bytes.remove_suffix(bytes.size() % 2);
-    const auto top =
-        static_cast<unsigned char>(bytes.end()[encoding_ == TextEncoding::utf16_big ? -2 : -1]);
-    // Keeps a surrogate pair together.
-    if ((top & 0xfcU) == 0xd8 && bytes.size() > 2) bytes.remove_suffix(2);
-  }
-  bytes = bytes_.take(bytes.size());
-  text_ += encoding_ == TextEncoding::bytes ? bytes : to_utf8(bytes, encoding_);
+  const std::string_view bytes = bytes_.take_records(1, block);
+  blocks_.append(bytes, text_);
   return !bytes.empty();
+}
+
+bool TextLines::has_byte(std::size_t ahead) {
+  while (at_ + ahead == text_.size()) {
+    if (!read_more()) return false;
+  }
+  return true;
 }
 
 bool TextLines::ready() {
@@ -74,14 +72,14 @@ bool TextLines::ready() {
 }
 
 std::optional<std::string_view> TextLines::next() {
-  if (at_ == text_.size() && !read_more()) return std::nullopt;
+  if (!has_byte(0)) return std::nullopt;
   if (std::exchange(after_return_, false) && text_[at_] == '\n') {
     ++at_;
     return next();
   }
   bool plain = true;
   std::size_t length = 0;
-  for (; at_ + length < text_.size() || (read_more() && length < text_.size()); ++length) {
+  for (; has_byte(length); ++length) {
     const auto c = static_cast<unsigned char>(text_[at_ + length]);
     if (c >= ' ' && c < 0x80) continue;
     if (c == '\n' || c == '\r') break;

@@ -27,10 +27,12 @@ class TextLines {
 
  private:
   bool read_more();
+  /// Whether the text has a byte so far after `at_`. It reads more if needed.
+  bool has_byte(std::size_t ahead);
   std::string_view cleaned(std::string_view line);
 
   ByteStream bytes_;
-  TextEncoding encoding_;
+  TextBlocks blocks_;
   std::string_view description_;
   std::string text_;
   std::size_t at_ = 0;

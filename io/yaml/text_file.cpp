@@ -48,7 +48,7 @@ std::string with_plain_line_ends(std::string_view text) {
 
 std::string read_text_file(const std::filesystem::path& path) {
   const std::string bytes = read_bytes(path);
-  std::string text = to_utf8(bytes, encoding_of(bytes));
+  const std::string text = to_utf8(bytes);
   if (text.find('\0') != std::string::npos) {
     throw InputError(fmt::format("{}: this is not text in UTF-8 or UTF-16; expected a YAML config",
                                  path.string()));
@@ -58,8 +58,6 @@ std::string read_text_file(const std::filesystem::path& path) {
         "{}: a config may have at most {} MiB\n  Put long lists of samples in a list file.",
         path.string(), max_file_bytes >> 20));
   }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   return with_plain_line_ends(text);
 }
 
