@@ -10,6 +10,7 @@ dependencies:
   - pkg-config
   - cli11
   - eigen=3.4
+  - flatbuffers
   - fmt
   - giflib
   - gmock
@@ -26,6 +27,7 @@ dependencies:
   - nlohmann_json
   - openmpi
   - openssl
+  - pugixml
   - yaml-cpp
   - zlib
   - zstd
