@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 
 # A cache is valid only for the code that wrote it.
-file(GLOB_RECURSE headers *.hpp)
+file(GLOB_RECURSE headers *.hpp *.fbs)
 add_custom_command(OUTPUT fingerprint.cpp
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp
     "-DSOURCES=${sources};${headers}" -P ${PROJECT_SOURCE_DIR}/cmake/Fingerprint.cmake
@@ -10,5 +10,13 @@ add_custom_command(OUTPUT fingerprint.cpp
 
 snn_library(datasets LINK snn_core
   PRIVATE CURL::libcurl HDF5::HDF5 LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
-    PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
+    PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::PUGIXML PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
 target_sources(snn_datasets PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp)
+
+# flatc runs while configuring, because scripts/lint needs its header and builds nothing.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS formats/aedat4.fbs)
+execute_process(COMMAND ${FLATC} --cpp -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/formats/aedat4.fbs
+  COMMAND_ERROR_IS_FATAL ANY)
+set_source_files_properties(formats/aedat4.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem${generated};-idirafter${FLATBUFFERS_INCLUDE_DIR}")

@@ -1,4 +1,5 @@
 // AEDAT 4.0: packets of FlatBuffers, each compressed by itself.
+#include <aedat4_generated.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <lz4frame.h>
@@ -6,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <pugixml.hpp>
 #include <utility>
 
 #include "datasets/files/limits.hpp"
@@ -20,60 +22,48 @@ namespace {
                          bytes.position(), why));
 }
 
-/// The root table of a FlatBuffer, with every offset checked. `source` is named in errors.
-class FlatTable {
- public:
-  FlatTable(std::string_view buffer, const ByteStream& source)
-      : buffer_(buffer),
-        source_(source),
-        table_(read<std::uint32_t>(0)),
-        fields_(table_ - read<std::int32_t>(table_)) {}
+/// The root table of a FlatBuffer that starts with its size. `source` is named in errors.
+template <class Table>
+const Table& verified_root(std::string_view buffer, const ByteStream& source) {
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(buffer.data()),
+                                 buffer.size());
+  if (!verifier.VerifySizePrefixedBuffer<Table>(nullptr))
+    fail_damaged(source, "a table is not valid");
+  return *flatbuffers::GetSizePrefixedRoot<Table>(buffer.data());
+}
 
-  template <class T>
-  [[nodiscard]] T number(int field, T absent) const {
-    const std::int64_t at = find(field);
-    return at != 0 ? read<T>(at) : absent;
+/// The sensor of each stream of events, by the stream's number.
+std::map<int, std::optional<Extent>> event_streams(const char* xml, const ByteStream& source) {
+  pugi::xml_document document;
+  if (const pugi::xml_parse_result parsed = document.load_string(xml); !parsed)
+    fail_damaged(source, fmt::format("its XML is not valid ({})", parsed.description()));
+  const auto text = [](pugi::xml_node node, const char* key) -> std::string_view {
+    return node.find_child_by_attribute("key", key).child_value();
+  };
+  std::map<int, std::optional<Extent>> streams;
+  for (const pugi::xml_node stream :
+       document.document_element().find_child_by_attribute("name", "outInfo")) {
+    if (text(stream, "typeIdentifier") != "EVTS") continue;
+    const pugi::xml_node about = stream.find_child_by_attribute("name", "info");
+    const std::optional<int> width = side_after(text(about, "sizeX"), "");
+    const std::optional<int> height = side_after(text(about, "sizeY"), "");
+    std::optional<Extent>& sensor = streams[stream.attribute("name").as_int()];
+    if (width && height) sensor = {*height, *width};
   }
-
-  /// The bytes of a vector or a string.
-  [[nodiscard]] std::string_view items(int field, std::int64_t item_bytes) const {
-    std::int64_t at = find(field);
-    if (at == 0) return {};
-    at += read<std::uint32_t>(at);
-    return part(at + 4, read<std::uint32_t>(at) * item_bytes);
-  }
-
- private:
-  [[nodiscard]] std::string_view part(std::int64_t at, std::int64_t count) const {
-    if (at < 0 || at + count > std::ssize(buffer_)) fail_damaged(source_, "a table is too short");
-    return buffer_.substr(at, count);
-  }
-  template <class T>
-  [[nodiscard]] T read(std::int64_t at) const {
-    return little_endian<T>(part(at, sizeof(T)).data());
-  }
-  [[nodiscard]] std::int64_t find(int field) const {
-    const int entry = 4 + 2 * field;
-    if (entry + 2 > int{read<std::uint16_t>(fields_)}) return 0;
-    const int offset = read<std::uint16_t>(fields_ + entry);
-    return offset != 0 ? table_ + offset : 0;
-  }
-
-  std::string_view buffer_;
-  const ByteStream& source_;
-  std::int64_t table_;
-  std::int64_t fields_;
-};
+  return streams;
+}
 
 class Aedat4 : public Decoder {
  public:
   Aedat4(ByteStream bytes, const std::string& item) : bytes_(std::move(bytes)) {
     constexpr std::size_t signature = 14;
-    const auto length =
-        little_endian<std::uint32_t>(&bytes_.require(signature + 4, "its header")[signature]);
+    // FlatBuffers needs aligned memory, so the header is copied.
+    std::string buffer(bytes_.require(signature + 4, "its header").substr(signature));
+    const auto length = little_endian<std::uint32_t>(buffer.data());
     limits::check(bytes_.name(), length, limits::header_bytes, "bytes of header");
-    const FlatTable header(bytes_.require(length, "its header"), bytes_);
-    const auto compression = header.number<std::uint32_t>(0, 0);
+    buffer += bytes_.require(length, "its header");
+    const auto& header = verified_root<aedat4::Header>(buffer, bytes_);
+    const std::uint32_t compression = header.compression();
     if (compression > 4) fail_damaged(bytes_, fmt::format("compression of type {}", compression));
     info = {.format = "AEDAT 4.0", .free_clock = true};
     if (compression >= 3) {
@@ -87,36 +77,15 @@ class Aedat4 : public Decoder {
       lz4_.reset(context);
       info.format += ", LZ4";
     }
-    index_at_ = header.number<std::uint64_t>(1, ~std::uint64_t{0});
-    choose_stream(header.items(2, 1), item);
+    index_at_ = header.index_at();
+    choose_stream(flatbuffers::GetCstring(header.streams()), item);
   }
 
  private:
-  static constexpr std::size_t event_bytes = 16;
+  static constexpr std::size_t event_bytes = sizeof(aedat4::Record);
 
-  /// Each stream is an XML node that is named by its number, and has its size in a node within.
-  /// Returns the XML from each stream of events on, by number.
-  static std::map<int, std::string_view> event_streams(std::string_view xml) {
-    constexpr std::string_view type = ">EVTS<";
-    constexpr std::string_view node = "<node name=\"";
-    constexpr std::size_t max_streams = 64;
-    std::map<int, std::string_view> streams;
-    std::size_t at = xml.find(type);
-    for (std::size_t i = 0; at < xml.size() && i < max_streams; ++i, at = xml.find(type, at + 1)) {
-      for (std::size_t start = at; start > 0 && (start = xml.rfind(node, start - 1)) < at;) {
-        const std::string_view rest = xml.substr(start);
-        const std::optional<int> id =
-            rest.substr(node.size(), 2) == "0\"" ? 0 : side_after(rest, node);
-        if (!id) continue;
-        streams.emplace(*id, rest);
-        break;
-      }
-    }
-    return streams;
-  }
-
-  void choose_stream(std::string_view xml, const std::string& item) {
-    const std::map<int, std::string_view> streams = event_streams(xml);
+  void choose_stream(const char* xml, const std::string& item) {
+    const auto streams = event_streams(xml, bytes_);
     if (streams.empty()) bytes_.fail("has no stream of events, only other kinds");
     const auto chosen = item.empty() && streams.size() == 1
                             ? streams.begin()
@@ -129,12 +98,7 @@ class Aedat4 : public Decoder {
                               fmt::join(numbers, ", "), bytes_.name(), numbers[0]));
     }
     stream_ = chosen->first;
-    const std::string_view rest = chosen->second;
-    const auto side = [&](std::string_view key) {
-      return side_after(rest.substr(std::min(rest.find(key), rest.size())), ">");
-    };
-    if (side("\"sizeX\"") && side("\"sizeY\""))
-      info.sensor = {*side("\"sizeY\""), *side("\"sizeX\"")};
+    info.sensor = chosen->second;
   }
 
   const Event* decode() override {
@@ -152,27 +116,28 @@ class Aedat4 : public Decoder {
   }
 
   bool read_packet() {
-    if (bytes_.position() == index_at_) return false;
+    if (std::cmp_equal(bytes_.position(), index_at_)) return false;
     const std::string_view head = bytes_.take_records(8, 1);
     const auto end = [&](bool cut_short) {
       finish(bytes_, cut_short);
       return false;
     };
-    if (head.empty()) return end(static_cast<std::int64_t>(index_at_) > 0);
+    if (head.empty()) return end(index_at_ > 0);
     const auto length = little_endian<std::uint32_t>(&head[4]);
     limits::check(bytes_.name(), length, limits::packet_bytes, "bytes in one packet");
     if (little_endian<std::int32_t>(head.data()) != stream_)
       return bytes_.skip(length) || end(true);
-    std::string_view packet = bytes_.take(length);
+    const std::string_view packet = bytes_.take(length);
     if (packet.size() < length) return end(true);
-    if (lz4_ || zstd_) packet = unpack(packet);
-    // Its size comes first.
-    const FlatTable table(packet.substr(std::min<std::size_t>(4, packet.size())), bytes_);
-    events_ = table.items(0, event_bytes);
+    // The verifier does not check that the records are aligned, so decode() reads their bytes.
+    if (const auto* events = verified_root<aedat4::Packet>(unpack(packet), bytes_).events())
+      events_ = {reinterpret_cast<const char*>(events->Data()), events->size() * event_bytes};
     return true;
   }
 
+  /// The packet in aligned memory.
   std::string_view unpack(std::string_view frame) {
+    if (!lz4_ && !zstd_) return unpacked_ = frame;
     std::size_t done = 0;
     for (std::size_t status = 1; status != 0;) {
       if (done == unpacked_.size()) unpacked_.resize(std::max<std::size_t>(2 * done, 1U << 17U));
@@ -197,12 +162,12 @@ class Aedat4 : public Decoder {
   }
 
   ByteStream bytes_;
-  std::uint64_t index_at_ = 0;
+  std::int64_t index_at_ = 0;
   int stream_ = 0;
   std::unique_ptr<LZ4F_dctx, std::size_t (*)(LZ4F_dctx*)> lz4_{nullptr,
                                                                LZ4F_freeDecompressionContext};
   std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> zstd_{nullptr, ZSTD_freeDCtx};
-  std::vector<char> unpacked_;
+  std::string unpacked_;
   double total_ = 0;
   std::string_view events_;  ///< What is left of the packet's.
 };
