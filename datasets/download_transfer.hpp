@@ -2,31 +2,23 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <memory>
+#include <optional>
 #include <string>
 
-#include "datasets/download.hpp"
+#include "datasets/public_sets.hpp"
+#include "snn/event_file.hpp"
 
 namespace snn {
 
-/// A file that grows over one or more requests. Only the body of a 200 or 206 answer enters it.
-class Transfer {
- public:
-  /// Opens the file, or creates it. Throws Error if another download is writing it.
-  Transfer(const std::filesystem::path& path, const DownloadObserver& observer);
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
-  ~Transfer();
+/// Fetches `file` into `folder` and checks it. It grows as NAME.partial, where a later call goes
+/// on. Returns why that failed, or nothing. The callbacks of `options` must be set.
+std::optional<std::string> fetch(const RemoteFile& file, const std::filesystem::path& folder,
+                                 const DownloadOptions& options);
 
-  /// Goes on from the file's end. Returns an empty string if the file is then complete, and
-  /// otherwise why it is not. If the server has no further bytes, `is_complete` decides whether the
-  /// file is kept or fetched anew; if that is null, the size that the server states does.
-  std::string fetch(const std::string& url, const std::function<bool()>& is_complete);
-
- private:
-  struct Impl;
-  std::unique_ptr<Impl> impl_;
-};
+/// The file that CURL_CA_BUNDLE or else SSL_CERT_FILE names. Otherwise `built_in`, which is where
+/// libcurl's own distribution keeps them, or failing that the file of the system under `root`: a
+/// bundled libcurl runs on other distributions. Empty if there is none.
+std::filesystem::path certificate_file(const std::filesystem::path& built_in,
+                                       const std::filesystem::path& root = "/");
 
 }  // namespace snn

@@ -65,10 +65,6 @@ bool CacheKey::settle() const {
   return true;
 }
 
-std::string CacheKey::digest() const {
-  Md5 md5;
-  md5.add(bytes_);
-  return md5.finish();
-}
+std::string CacheKey::digest() const { return md5_of(InputFile("the cache's key", bytes_)); }
 
 }  // namespace snn

@@ -1,24 +1,13 @@
 #pragma once
 
-#include <memory>
 #include <string>
-#include <string_view>
 
-struct evp_md_ctx_st;
+#include "datasets/files/input_file.hpp"
 
 namespace snn {
 
-/// The checksum that data sets are published with. It finds accidents, not attacks.
-class Md5 {
- public:
-  Md5();
-
-  void add(std::string_view bytes);
-  /// 32 hexadecimal digits. Nothing may be added afterwards.
-  std::string finish();
-
- private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
-};
+/// The checksum that data sets are published with, as 32 hexadecimal digits. It finds accidents,
+/// not attacks.
+std::string md5_of(const InputFile& file);
 
 }  // namespace snn

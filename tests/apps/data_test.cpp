@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "datasets/download_certificates.hpp"
+#include "datasets/download_transfer.hpp"
 #include "datasets/files/md5.hpp"
 #include "datasets/public_sets.hpp"
 #include "tests/apps/process.hpp"
@@ -89,9 +89,8 @@ TEST_F(Data, ADamagedListOfEventsIsRefused) {
 class Download : public Data {
  protected:
   [[nodiscard]] Outcome fetch() const {
-    Md5 md5;
-    md5.add(archive);
-    return data({"download", server.url("train.zip"), "set", "--md5", md5.finish()});
+    const std::string md5 = md5_of(InputFile("train.zip", archive));
+    return data({"download", server.url("train.zip"), "set", "--md5", md5});
   }
 
   std::string archive = read_file(fixture("sets/nmnist/train.zip"));
