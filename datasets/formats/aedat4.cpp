@@ -77,7 +77,7 @@ class Aedat4 : public Decoder {
       lz4_.reset(context);
       info.format += ", LZ4";
     }
-    index_at_ = header.index_at();
+    if (const auto* at = header.index_at()) index_at_ = std::int64_t{at->high()} << 32U | at->low();
     choose_stream(flatbuffers::GetCstring(header.streams()), item);
   }
 
@@ -162,7 +162,7 @@ class Aedat4 : public Decoder {
   }
 
   ByteStream bytes_;
-  std::int64_t index_at_ = 0;
+  std::int64_t index_at_ = -1;
   int stream_ = 0;
   std::unique_ptr<LZ4F_dctx, std::size_t (*)(LZ4F_dctx*)> lz4_{nullptr,
                                                                LZ4F_freeDecompressionContext};
