@@ -16,7 +16,8 @@ target_sources(snn_datasets PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp)
 # flatc runs while configuring, because scripts/lint needs its header and builds nothing.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS formats/aedat4.fbs)
-execute_process(COMMAND ${FLATC} --cpp -o ${generated} ${CMAKE_CURRENT_SOURCE_DIR}/formats/aedat4.fbs
+execute_process(COMMAND ${FLATC} --cpp -o ${generated}/new ${CMAKE_CURRENT_SOURCE_DIR}/formats/aedat4.fbs
   COMMAND_ERROR_IS_FATAL ANY)
+file(COPY_FILE ${generated}/new/aedat4_generated.h ${generated}/aedat4_generated.h ONLY_IF_DIFFERENT)
 set_source_files_properties(formats/aedat4.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem${generated};-idirafter${FLATBUFFERS_INCLUDE_DIR}")
