@@ -24,15 +24,13 @@ Parameters arrays_of(const std::string& layer, Parameters& all) {
 
 Array scalar(double value) { return {{1}, {static_cast<float>(value)}}; }
 
-std::vector<float> thresholds_of(const ResolvedLayer& layer, const NeuronSpec& neuron) {
-  if (!layer.dynamics || !layer.dynamics->fires() || neuron.model == "sigma_delta") return {};
-  if (!layer.arrays.contains("threshold")) {
-    return {static_cast<float>((neuron.model == "loihi" ? 64 : 1) * neuron.values.at("threshold"))};
-  }
+std::vector<float> thresholds_of(const ResolvedLayer& layer, const Dynamics& dynamics) {
+  if (!dynamics.fires() || dynamics.sends_changes) return {};
+  if (dynamics.fixed_threshold) return {static_cast<float>(*dynamics.fixed_threshold)};
   std::vector<float> thresholds = layer.values("threshold");
-  if (!neuron.values.contains("scale")) return thresholds;
-  const auto scale = static_cast<float>(neuron.values.at("scale"));
-  for (float& threshold : thresholds) threshold = std::trunc(scale * threshold) / scale;
+  if (const auto scale = static_cast<float>(dynamics.scale); scale > 0) {
+    for (float& threshold : thresholds) threshold = std::trunc(scale * threshold) / scale;
+  }
   return thresholds;
 }
 
@@ -56,7 +54,7 @@ void add_neurons(ResolvedLayer& layer, const NeuronSpec& neuron, const InputSpec
   for (const NeuronParameterSpec& neuron_parameter : dynamics.neuron_parameters)
     layer.arrays.try_emplace(std::string(neuron_parameter.role), scalar(neuron_parameter.value));
   layer.dynamics = dynamics;
-  layer.thresholds = thresholds_of(layer, neuron);
+  layer.thresholds = thresholds_of(layer, dynamics);
   layer.spec.neuron = neuron;
 }
 

@@ -40,10 +40,4 @@ std::vector<ResolvedLayer> resolve_layers(const Model& model);
 /// The parameters of an untrained network.
 Parameters initial_parameters(const NetworkSpec& network);
 
-/// The number of neuron `index`, in channel, row, column order, from one number for the layer, or
-/// one for each channel or neuron.
-inline float of_neuron(const std::vector<float>& values, const Shape& shape, int index) {
-  return values[index / (shape.size() / std::ssize(values))];
-}
-
 }  // namespace snn

@@ -143,4 +143,8 @@ Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context) {
   return dynamics;
 }
 
+Dynamics default_dynamics(std::string_view model) {
+  return derive_dynamics({std::string(model)}, {.steps = 1});
+}
+
 }  // namespace snn

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -65,7 +66,55 @@ enum class Output : std::uint8_t {
   current,  ///< There are no neurons at all.
 };
 
-/// What a layer needs to know about its neurons, worked out for one step length.
+/// A model as i = (1 - current_decay) i + input_factor x;  v = (1 - voltage_decay) v + i +
+/// voltage_bias, without any rounding. NIR export and quantization need this form. Neuron
+/// parameters of these names, and "reset_voltage", take precedence over the numbers here.
+struct LeakyForm {
+  double current_decay = 1;
+  double voltage_decay = 1;
+  double input_factor = 1;
+  std::string_view reset = "value";  ///< One of reset_names.
+  bool refractory = false;           ///< Whether it pauses after a spike, which the form omits.
+};
+
+/// How a .net file holds a model. The threshold and the decays come from its neuron parameters.
+struct NetForm {
+  enum class Bias : std::uint8_t { none, current, voltage };
+
+  std::string_view type{};  ///< lava-dl's neuron type; empty if the format has none for it.
+  Bias bias = Bias::none;   ///< What the file's one bias is added to.
+  bool slayer = false;      ///< Whether it has the keys of SLAYER's Loihi neuron instead.
+};
+
+struct Dynamics;
+
+/// A state that a chip keeps in a register, and that can therefore overflow.
+struct ChipState {
+  enum class Kind : std::uint8_t {
+    integer,        ///< The word is the chip's integer.
+    reset_integer,  ///< The same, but after a spike only the recorded voltage has its peak.
+    float_sum,      ///< The word is a float that sums products of weights and graded spikes.
+  };
+
+  std::string_view name;
+  int word = 0;  ///< Its position in the model's State.
+  Kind kind = Kind::integer;
+  bool before_norm = false;  ///< Whether it belongs to Part::before_norm.
+  /// For a peak that neither the state nor the recording keeps: computes it from a neuron's state
+  /// before and after a step. The words of a state are `pitch` apart.
+  std::int64_t (*peak)(const Dynamics& dynamics, const std::int32_t* before,
+                       const std::int32_t* after, std::int64_t pitch) = nullptr;
+};
+
+/// The position of a member among the 32-bit words of a State.
+template <class State, class Member>
+int word_of(const State& state, const Member& member) {
+  return static_cast<int>(
+      (reinterpret_cast<const char*>(&member) - reinterpret_cast<const char*>(&state)) / 4);
+}
+
+/// What a layer, an exporter or a picture needs to know about neurons, worked out for one step
+/// length. A model's derive() fills it in, so that no other code needs the model's name.
 struct Dynamics {
   bool cell = false;                      ///< Whether it is a cell model or a response model.
   int model = 0;                          ///< Position in the list of those.
@@ -89,6 +138,21 @@ struct Dynamics {
   float unit_weight = 1;       ///< The default for input and kwta.
   float dense_weight_scale = 1;
   float conv_weight_scale = 1;
+
+  /// In the units of the recorded voltage, if the threshold is not the neuron parameter of that
+  /// name.
+  std::optional<double> fixed_threshold;
+  bool integer = false;     ///< Whether its states are integers, and so exact on every device.
+  double voltage_step = 0;  ///< The spacing of its fixed-point numbers, as voltages; 0 without any.
+  double scale = 0;       ///< If not 0, the threshold and the bias count in multiples of 1 / scale.
+  bool adaptive = false;  ///< Whether spikes raise the threshold.
+  bool sends_changes = false;     ///< Whether the threshold applies to the change of the voltage.
+  bool marks_spikes = false;      ///< Whether a step that fires records a mark, and no voltage.
+  bool loses_first_step = false;  ///< Whether the input of step 0 has no effect.
+  bool large_gradients = false;   ///< Whether sound training has unusually large gradients.
+  std::optional<LeakyForm> leaky;
+  NetForm net;
+  std::vector<ChipState> chip_states;
 
   /// The default for pool and unpool.
   [[nodiscard]] float pool_weight() const {
@@ -130,5 +194,7 @@ NeuronSpec complete(const NeuronSpec& spec);
 
 /// Keys that are given as ranges count with their middle.
 Dynamics derive_dynamics(const NeuronSpec& spec, const NeuronContext& context);
+/// With the default of every key, for questions about a model as such.
+Dynamics default_dynamics(std::string_view model);
 
 }  // namespace snn

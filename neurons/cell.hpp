@@ -4,8 +4,9 @@
 // A model is a struct of static members, which inherits the defaults of Cell. N is a number type:
 // one neuron in a CUDA thread, or a SIMD register of them. Back ends own the loops and the memory.
 //   name, keys()          what users write
-//   Constants, derive()   plain numbers worked out once from the keys; it also lists the neuron
-//   parameters neuron_parameters     how many numbers can be learned or differ between channels
+//   Constants, derive()   plain numbers worked out once from the keys. derive() also fills in the
+//                         Dynamics: the neuron parameters, and what exporters and pictures need
+//   neuron_parameters     how many numbers can be learned or differ between channels
 //   Params<N>, prepare()  what step() needs of a neuron's parameters, in 32-bit members
 //   State<N>              what a neuron remembers, in 32-bit members; all zero is rest
 //   Step<N>, step()       one step forward, and what its adjoint needs to know of it

@@ -63,6 +63,8 @@ struct Integrator : Cell {
         threshold_parameter(spec, theta, theta / 100),
         leak_parameter(spec, context, "adaptation_decay", "tau_adaptation_ms", 1)};
     out.threshold_input = theta;
+    out.adaptive = Adaptive;
+    if (!Adaptive) out.leaky = LeakyForm{.reset = reset.of(spec) != 0 ? "subtract" : "value"};
     return {static_cast<float>(reset.of(spec)),
             Adaptive ? static_cast<float>(spec.values.at("adaptation")) : 0,
             Surrogate::make(spec, spec.values.at("surrogate_width") * theta,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "core/number.hpp"
 #include "core/spec.hpp"
@@ -72,7 +73,35 @@ struct Loihi {
     out.threshold_input = static_cast<double>(c.threshold) / peak;
     out.unit_weight = out.pool_weight();
     out.dense_weight_scale = out.conv_weight_scale = 100;
+    describe(c, out);
     return c;
+  }
+
+  /// What exporters and pictures need.
+  static void describe(const Constants& c, Dynamics& out) {
+    out.fixed_threshold = c.threshold;
+    out.integer = true;
+    out.voltage_step = 1;
+    out.marks_spikes = out.loses_first_step = true;
+    out.leaky = LeakyForm{.current_decay = 1 - c.current_keep / 4096.0,
+                          .voltage_decay = 1 - c.voltage_keep / 4096.0,
+                          .input_factor = static_cast<double>(c.gain),
+                          .refractory = c.refractory > 0};
+    out.net = {.type = "CUBA", .bias = NetForm::Bias::voltage, .slayer = true};
+    const State<Scalar> s{};
+    out.chip_states = {{.name = "current", .word = word_of(s, s.current), .before_norm = true},
+                       {.name = "voltage", .word = word_of(s, s.voltage), .peak = peak_voltage}};
+  }
+
+  /// charge() without wrapping, from the voltage of the step before and the current of this one.
+  static std::int64_t peak_voltage(const Dynamics& dynamics, const std::int32_t* before,
+                                   const std::int32_t* after, std::int64_t pitch) {
+    Constants c{};
+    std::memcpy(&c, dynamics.constants.data(), sizeof(c));
+    const State<Scalar> s{};
+    if (before[word_of(s, s.resting) * pitch] > 0) return 0;
+    return std::int64_t{before[word_of(s, s.voltage) * pitch]} * c.voltage_keep / 4096 +
+           after[word_of(s, s.current) * pitch];
   }
 
   template <class N>

@@ -65,6 +65,7 @@ struct Nir : Cell {
     const double unit = value("threshold") != 0 ? std::abs(value("threshold")) : 1;
     if (firing && value("input_factor") > 0) out.threshold_input = unit / value("input_factor");
     const std::string_view kind = reset_names.at(reset.of(spec));
+    out.leaky = LeakyForm{.reset = kind};
     return {firing ? 1.0F : 0,
             kind != "value" ? 1.0F : 0,
             kind == "snntorch" || kind == "delayed" ? 1.0F : 0,

@@ -21,6 +21,7 @@ struct Readout : Cell {
     out.neuron_parameters = {leak_parameter(spec, context, "current_decay", "tau_current_ms", 1),
                              leak_parameter(spec, context, "voltage_decay", "tau_voltage_ms", 0)};
     out.output = Output::voltage;
+    out.leaky = LeakyForm{};
     return {};
   }
 
@@ -76,6 +77,7 @@ struct NoNeuron : Readout {
   static Constants derive(const NeuronSpec& /*spec*/, const NeuronContext& /*context*/,
                           Dynamics& out) {
     out.output = Output::current;
+    out.leaky = LeakyForm{};
     return {};
   }
 };

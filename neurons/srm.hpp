@@ -72,6 +72,8 @@ struct Srm {
     out.unit_weight = out.pool_weight();
     out.dense_weight_scale = 10;
     out.conv_weight_scale = 100;
+    out.fixed_threshold = threshold;
+    out.large_gradients = true;  // SLAYER's surrogate is far larger than the derivative.
     if (context.filtered) out.psp = {1.0F};
     return {AlphaKernel::make(tau_psp, context.filtered ? 0 : 1, context.dt_ms, out.current_lag),
             AlphaKernel::make(tau_refractory, dip, context.dt_ms, out.spike_lag),

@@ -80,7 +80,7 @@ Model finish(Model frame, std::vector<DraftLayer> layers) {
     if (!layer.spec.name.empty()) layer.spec.name = legal_name(layer.spec.name, taken);
     set_delays(layer, network.input.dt_ms);
     network.layers.push_back(layer.spec);
-    if (layer.spec.neuron && layer.spec.neuron->model != "none")
+    if (layer.spec.neuron && default_dynamics(layer.spec.neuron->model).output != Output::current)
       network.neuron = *layer.spec.neuron;
   }
   Parameters given;

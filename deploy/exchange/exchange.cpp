@@ -169,7 +169,8 @@ ExportProspect export_prospect(const Model& model, Target target) {
 Target net_target(const NetworkSpec& network) {
   const bool slayers = std::ranges::all_of(network.layers, [&](const LayerSpec& layer) {
     return !has_neurons(layer.type) ||
-           (layer.neuron.value_or(network.neuron).model == "loihi" && !is_recurrent(layer.type));
+           (default_dynamics(layer.neuron.value_or(network.neuron).model).net.slayer &&
+            !is_recurrent(layer.type));
   });
   return slayers ? Target::slayer : Target::lava_dl;
 }

@@ -1,7 +1,8 @@
-// The neuron models that are two leaky stages and a threshold, in one form.
+// The neurons of a layer whose model declares a LeakyForm, with their parameters filled in.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "deploy/exchange/findings.hpp"
@@ -45,8 +46,8 @@ struct Biases {
 };
 Biases biases_of(const ResolvedLayer& layer);
 
-/// The complete keys of a layer's neurons; the model "none" for a type without them.
-const NeuronSpec& neuron_of(const ResolvedLayer& layer);
+/// Such as "neurons of model rf", for an exporter's refusal.
+std::string describe_neurons(const ResolvedLayer& layer);
 /// Whether it has neurons with a state.
 bool has_state(const ResolvedLayer& layer);
 /// Whether all its neurons are integer ones.

@@ -115,6 +115,10 @@ std::vector<int> counterparts(const std::vector<ResolvedLayer>& ours,
   return places;
 }
 
+bool loses_first_step(const ResolvedLayer& layer) {
+  return layer.dynamics && layer.dynamics->loses_first_step;
+}
+
 /// Delays the input of one of the two, so that biases have the same head start in both. SLAYER's
 /// neurons lose step 0, so beside others both get their input a step later still.
 void line_up(Model& model, Model& other) {
@@ -127,8 +131,7 @@ void line_up(Model& model, Model& other) {
     if (places[i] < 0) continue;
     if (is_biased(ours[i]))
       lead = static_cast<int>(std::lround(arrivals(theirs)[places[i]] - arrivals(ours)[i]));
-    if (ours[i].summary.neuron == "loihi" && theirs[places[i]].summary.neuron != "loihi")
-      silence = 1;
+    if (loses_first_step(ours[i]) && !loses_first_step(theirs[places[i]])) silence = 1;
   }
   model = with_late_input(model, silence + std::max(lead, 0));
   other = with_late_input(other, silence + std::max(-lead, 0));
@@ -137,9 +140,9 @@ void line_up(Model& model, Model& other) {
 /// A file has no scale, so what an integer layer sends in place of spikes comes back in 64ths.
 float factor_between(const std::vector<ResolvedLayer>& ours, std::size_t index, bool retimed) {
   while (index > 0 && !ours[index].dynamics) --index;
-  const auto& keys = neuron_of(ours[index]).values;
-  const bool scaled = retimed && neuron_of(ours[index]).model == "affine";
-  return scaled ? static_cast<float>(keys.at("scale") / 64) : 1;
+  const std::optional<Dynamics>& dynamics = ours[index].dynamics;
+  const bool scaled = retimed && dynamics && dynamics->integer && !dynamics->fires();
+  return scaled ? static_cast<float>(dynamics->scale / 64) : 1;
 }
 
 }  // namespace

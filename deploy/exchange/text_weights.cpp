@@ -84,7 +84,7 @@ Model import_text_weights(const Config& config, std::span<const std::filesystem:
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const ResolvedLayer& layer = layers[i];
     if (!layer.dynamics) continue;
-    if (layer.summary.neuron != "loihi" || is_recurrent(layer.spec.type) ||
+    if (!layer.dynamics->net.slayer || is_recurrent(layer.spec.type) ||
         (layer.spec.delay && layer.spec.delay->learn)) {
       throw InputError(fmt::format(
           "{}: text weights cannot fill layer \"{}\"\n  They are for Loihi neurons without "

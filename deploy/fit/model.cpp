@@ -25,7 +25,7 @@ std::vector<std::string> layers_where(const std::vector<ResolvedLayer>& layers, 
 /// Notes what keeps states from being checked, and returns whether any can be.
 bool can_probe(const std::vector<ResolvedLayer>& layers, std::vector<std::string>& notes) {
   const auto integer = [](const ResolvedLayer& layer) {
-    return has_chip_states(layer.spec.neuron.value_or(NeuronSpec{}));
+    return layer.dynamics && !layer.dynamics->chip_states.empty();
   };
   const auto floats = layers_where(layers, std::not_fn(integer));
   if (!floats.empty()) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
-#include <map>
 #include <utility>
 
 #include "graph/device.hpp"
@@ -12,74 +10,16 @@
 #include "graph/event_store.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
-#include "neurons/lava/cuba.hpp"
-#include "neurons/lava/resonator.hpp"
-#include "neurons/loihi.hpp"
+#include "neurons/catalog.hpp"
 
 namespace snn {
 namespace {
 
-/// How a state is read after a step.
-enum class Reading : std::uint8_t {
-  whole,     ///< Its register is the chip's integer.
-  recorded,  ///< The same, but a spike may have reset it: the recorded voltage is from before.
-  loihi,     ///< A spike hides it from the recording too, so it is worked out from the step before.
-  real,      ///< Its register is a float.
-};
-
-struct Register {
-  std::string_view state;
-  int word;
-  Reading reading = Reading::whole;
-};
-
-/// Where a member is among the words of a model's State.
-template <class Model, class Member>
-int word_of(Member Model::template State<Scalar>::* member) {
-  typename Model::template State<Scalar> state{};
-  state.*member = 1;
-  const auto words = std::bit_cast<std::array<Word, sizeof(state) / sizeof(Word)>>(state);
-  return static_cast<int>(std::ranges::max_element(words) - words.begin());
-}
-
-template <class Model>
-std::vector<Register> two_stages(Reading voltage) {
-  using State = typename Model::template State<Scalar>;
-  return {{"current", word_of<Model>(&State::current)},
-          {"voltage", word_of<Model>(&State::voltage), voltage}};
-}
-
-template <class Model>
-std::vector<Register> resonator() {
-  using State = typename Model::template State<Scalar>;
-  return {{"real", word_of<Model>(&State::real)},
-          {"imaginary", word_of<Model>(&State::imag),
-           Model::resets ? Reading::recorded : Reading::whole}};
-}
-
-const std::vector<Register>& registers_of(const std::string& model) {
-  static const std::vector<Register> none;
-  static const std::vector<Register> sum{{"sum", 0, Reading::real}};
-  static const std::map<std::string, std::vector<Register>> all{
-      {"loihi", two_stages<Loihi>(Reading::loihi)},
-      {"cuba", two_stages<lava::Cuba>(Reading::recorded)},
-      {"affine", two_stages<lava::Affine>(Reading::whole)},
-      {"alif", two_stages<lava::Alif>(Reading::whole)},
-      {"rf", resonator<lava::Rf>()},
-      {"rf_iz", resonator<lava::RfIzhikevich>()},
-      {"adrf", resonator<lava::Adrf>()},
-      {"adrf_iz", resonator<lava::AdrfIzhikevich>()},
-      {"sigma_delta", sum},
-      {"sigma", sum}};
-  const auto found = all.find(model);
-  return found == all.end() ? none : found->second;
-}
-
 /// One state of one layer.
 class Watch {
  public:
-  Watch(const Stage& stage, const Neurons& neurons, Register where, double scale)
-      : neurons_(&neurons), where_(where), scale_(scale), range_{stage.summary.name, where.state} {}
+  Watch(const Stage& stage, const Neurons& neurons, ChipState where, double scale)
+      : neurons_(&neurons), where_(where), scale_(scale), range_{stage.summary.name, where.name} {}
 
   void rest() { words_.clear(); }
 
@@ -106,9 +46,12 @@ class Watch {
     backend.download(words_.data(), state.data, state.bytes());
     magnitudes_.resize(state.features);
     const std::int32_t* own = words_.data() + where_.word * pitch_;
-    if (where_.reading == Reading::loihi) {
-      charge_again();
-    } else if (where_.reading == Reading::real) {
+    if (where_.peak != nullptr) {
+      for (std::size_t i = 0; i < magnitudes_.size(); ++i) {
+        magnitudes_[i] = static_cast<double>(
+            std::abs(where_.peak(neurons_->dynamics(), &before_[i], &words_[i], pitch_)));
+      }
+    } else if (where_.kind == ChipState::Kind::float_sum) {
       // A sum counts products of a weight, in 1 / scale, and a message, in 1 / (64 scale).
       std::transform(own, own + state.features, magnitudes_.begin(), [&](std::int32_t word) {
         return std::floor(
@@ -118,21 +61,8 @@ class Watch {
       std::transform(own, own + state.features, magnitudes_.begin(),
                      [](double word) { return std::abs(word); });
     }
-    if (where_.reading == Reading::recorded) add_recorded(backend, neurons_->voltage(pass));
-  }
-
-  /// Loihi::charge, from the voltage of the step before and the current of this one.
-  void charge_again() {
-    using State = Loihi::State<Scalar>;
-    Loihi::Constants constants{};
-    std::memcpy(&constants, neurons_->dynamics().constants.data(), sizeof(constants));
-    const std::int32_t* current = words_.data() + word_of<Loihi>(&State::current) * pitch_;
-    const std::int32_t* voltage = before_.data() + where_.word * pitch_;
-    const std::int32_t* resting = before_.data() + word_of<Loihi>(&State::resting) * pitch_;
-    for (std::size_t i = 0; i < magnitudes_.size(); ++i) {
-      const Index charged = Index{voltage[i]} * constants.voltage_keep / 4096 + current[i];
-      magnitudes_[i] = resting[i] > 0 ? 0 : static_cast<double>(std::abs(charged));
-    }
+    if (where_.kind == ChipState::Kind::reset_integer)
+      add_recorded(backend, neurons_->voltage(pass));
   }
 
   /// A recording is rounded to 24 bits, so it counts only where the register differs from it.
@@ -146,7 +76,7 @@ class Watch {
   }
 
   const Neurons* neurons_;
-  Register where_;
+  ChipState where_;
   double scale_;
   StateRange range_;
   Index pitch_ = 0;
@@ -173,8 +103,6 @@ const Neurons& first_stage(const Graph& graph, std::size_t index) {
 
 }  // namespace
 
-bool has_chip_states(const NeuronSpec& neuron) { return !registers_of(neuron.model).empty(); }
-
 struct OverflowProbe::Impl {
   DeviceGraph network;
   EventStore events;
@@ -200,11 +128,11 @@ struct OverflowProbe::Impl {
   void watch(std::size_t index, const NeuronSpec& neuron) {
     const Stage& stage = network.graph().stages[index];
     if (stage.neurons == nullptr) return;
-    const double scale = neuron.values.contains("scale") ? neuron.values.at("scale") : 1;
-    for (const Register& where : registers_of(neuron.model)) {
-      const bool first = where.state == "current" || where.state == "sum";
-      watches.emplace_back(stage, first ? first_stage(network.graph(), index) : *stage.neurons,
-                           where, scale);
+    const Dynamics dynamics = derive_dynamics(neuron, {.steps = 1});
+    for (const ChipState& where : dynamics.chip_states) {
+      watches.emplace_back(stage,
+                           where.before_norm ? first_stage(network.graph(), index) : *stage.neurons,
+                           where, dynamics.scale);
     }
   }
 

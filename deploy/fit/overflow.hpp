@@ -9,9 +9,6 @@
 
 namespace snn {
 
-/// Whether the model's states are the chip's integers.
-bool has_chip_states(const NeuronSpec& neuron);
-
 /// Plays inputs one step at a time, and reads the neurons' registers after each.
 class OverflowProbe {
  public:
@@ -27,7 +24,7 @@ class OverflowProbe {
   void advance(const Sample& sample, int steps);
   void advance(const Array& frames, int steps);
 
-  /// Of each layer with has_chip_states(), in the network's order.
+  /// Of each layer with Dynamics::chip_states, in the network's order.
   [[nodiscard]] std::vector<StateRange> ranges() const;
 
  private:

@@ -6,6 +6,7 @@
 #include "deploy/exchange/draft.hpp"
 #include "deploy/exchange/leaky.hpp"
 #include "deploy/exchange/timing.hpp"
+#include "deploy/net/names.hpp"
 
 namespace snn::net {
 namespace {
@@ -46,7 +47,7 @@ bool joins_synapses(const ResolvedLayer& layer, const std::vector<Block>& blocks
 }
 
 bool is_sigma(const Block& block) {
-  return exchange::neuron_of(*block.neurons).model.starts_with("sigma");
+  return block.neurons->dynamics && block.neurons->dynamics->net.type == sigma_delta_type;
 }
 
 bool has_block(LayerType type, Target target) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "neurons/catalog.hpp"
 #include "snn/spec.hpp"
 
 namespace snn::net {
@@ -21,20 +22,14 @@ inline constexpr std::array<std::pair<std::string_view, LayerType>, 9> layer_typ
     {"average", LayerType::average},
 }};
 
-/// lava-dl's neuron types, and our models. A reader takes the first that matches.
-inline constexpr std::array<std::pair<std::string_view, std::string_view>, 11> neuron_types{{
-    {"CUBA", "cuba"},
-    {"CUBA", "affine"},
-    {"CUBA", "loihi"},
-    {"LOIHI", "cuba"},
-    {"ALIF", "alif"},
-    {"RF_PHASE", "rf"},
-    {"RF_IZHIKEVICH", "rf_iz"},
-    {"ADRF_PHASE", "adrf"},
-    {"ADRF_IZHIKEVICH", "adrf_iz"},
-    {"SDNN", "sigma_delta"},
-    {"SDNN", "sigma"},
-}};
+/// The neuron types that have rules of their own in the format. Each model declares its type.
+inline constexpr std::string_view cuba_type = "CUBA";
+inline constexpr std::string_view sigma_delta_type = "SDNN";
+
+/// In an input layer of such neurons, Lava gives the data to the voltage, past the current.
+inline bool is_spiking_cuba(const Dynamics& dynamics) {
+  return dynamics.net.type == cuba_type && dynamics.fires();
+}
 
 /// The datasets of decays, in 4096ths, and the neuron parameters that they hold.
 inline constexpr std::array<std::pair<const char*, const char*>, 6> decay_names{{

@@ -108,7 +108,7 @@ void check_shapes(const InputSpec& input, const std::vector<DraftLayer>& layers,
 bool can_shift(const DraftLayer& layer) {
   const auto& neuron = layer.spec.neuron;
   return neuron && neuron->options.contains("delay_shift") &&
-         (layer.spec.type != LayerType::input || neuron->model != "sigma_delta");
+         (layer.spec.type != LayerType::input || !default_dynamics(neuron->model).sends_changes);
 }
 
 void add_latency(DraftLayer& layer) {

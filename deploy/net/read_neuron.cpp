@@ -17,14 +17,20 @@ namespace {
 using exchange::DraftLayer;
 using exchange::is_uniform;
 
+/// The first model that declares the group's type, and fires if its neurons do. Empty if none does.
 std::string model_of(const LayerGroup& group) {
-  const std::string type = group.text("neuron/type");
-  const auto* known =
-      std::ranges::find(neuron_types, type, [](const auto& pair) { return pair.first; });
-  if (known == neuron_types.end()) return {};
-  if (known->second == "cuba" && group.number("neuron/vThMant", 0) >= unreachable_threshold)
-    return "affine";
-  return group.number("neuron/sigma_output", 0) != 0 ? "sigma" : std::string(known->second);
+  std::string type = group.text("neuron/type");
+  if (type == "LOIHI") type = cuba_type;
+  const bool fires =
+      !(type == cuba_type && group.number("neuron/vThMant", 0) >= unreachable_threshold) &&
+      !(type == sigma_delta_type && group.number("neuron/sigma_output", 0) != 0);
+  for (const NeuronModel& model : neuron_models()) {
+    const Dynamics dynamics = default_dynamics(model.name);
+    if (!type.empty() && dynamics.net.type == type && !dynamics.net.slayer &&
+        dynamics.fires() == fires)
+      return std::string(model.name);
+  }
+  return {};
 }
 
 /// The keys are a period and a decay, but what is played are the file's own integers.
@@ -56,11 +62,12 @@ void read_rotation(const LayerGroup& group, DraftLayer& layer, NeuronSpec& neuro
 void read_bias(const LayerGroup& group, const std::string& model, DraftLayer& layer) {
   if (!group.is_biased() || layer.spec.type == LayerType::input) return;
   const std::vector<double> bias = group.by_channel("bias", lava_scale);
-  if (model == "cuba" || model == "affine") {
-    layer.set_parameter("voltage_bias", bias);
-  } else if (model == "sigma_delta") {
-    layer.set_parameter("bias", bias);
-  } else if ((model == "alif" || model == "none") && !is_pooling(layer.spec.type)) {
+  const Dynamics dynamics = default_dynamics(model);
+  const NetForm::Bias target =
+      dynamics.output == Output::current ? NetForm::Bias::current : dynamics.net.bias;
+  if (target == NetForm::Bias::voltage) {
+    layer.set_parameter(dynamics.sends_changes ? "bias" : "voltage_bias", bias);
+  } else if (target == NetForm::Bias::current && !is_pooling(layer.spec.type)) {
     layer.set_bias(bias);
   } else {
     group.refuse(fmt::format("biases for {} neurons", model));
@@ -68,7 +75,7 @@ void read_bias(const LayerGroup& group, const std::string& model, DraftLayer& la
 }
 
 void read_options(const LayerGroup& group, NeuronSpec& neuron) {
-  if (neuron.model == "sigma_delta") {
+  if (default_dynamics(neuron.model).sends_changes) {
     neuron.options["raise_threshold"] = "false";
     if (group.has("neuron/activation") && group.text("neuron/activation") != "relu")
       group.refuse(fmt::format("the activation \"{}\"", group.text("neuron/activation")));
@@ -95,8 +102,7 @@ void read_keys(const LayerGroup& group, DraftLayer& layer, NeuronSpec& neuron) {
   if (layer.arrays.contains("weight") && resonates != layer.arrays.contains("imag_weight"))
     group.refuse(resonates ? "resonators without complex weights"
                            : "complex weights without resonators");
-  // Lava gives the data to the voltage, past the current.
-  if (layer.spec.type == LayerType::input && neuron.model == "cuba") {
+  if (layer.spec.type == LayerType::input && is_spiking_cuba(default_dynamics(neuron.model))) {
     neuron.values["current_decay"] = 1;
     neuron.upper_values.erase("current_decay");
   }

@@ -17,35 +17,35 @@ namespace {
 using exchange::Dims;
 using exchange::is_all;
 using exchange::is_uniform;
-using exchange::neuron_of;
 
 class NeuronWriter {
  public:
-  NeuronWriter(const Place& place, const Block& block)
+  NeuronWriter(const Place& place, const Block& block, const NeuronSpec& neuron,
+               const Dynamics& dynamics)
       : place_(place),
         block_(block),
         layer_(*block.neurons),
-        neuron_(neuron_of(layer_)),
+        neuron_(neuron),
+        dynamics_(dynamics),
         scale_(scale_of(layer_)) {}
 
   void write() {
-    const auto* known = std::ranges::find(neuron_types, neuron_.model,
-                                          [](const auto& pair) { return pair.second; });
-    if (place_.target == Target::slayer ? !is("loihi") : known == neuron_types.end()) {
+    const NetForm& form = dynamics_.net;
+    if (place_.target == Target::slayer ? !form.slayer : form.type.empty()) {
       refuse_model();
       return;
     }
-    if (is("loihi")) {
+    if (form.slayer) {
       write_loihi();
     } else if (exchange::has_state(layer_)) {
-      place_.document.add_text(at("type"), std::string(known->first));
+      place_.document.add_text(at("type"), std::string(form.type));
       write_threshold();
       write_decays();
       write_flags();
     } else {
       place_.beyond_netx(layer_, "synapses without neurons");
     }
-    if (is("affine") && scale_ != lava_scale) {
+    if (dynamics_.integer && !dynamics_.fires() && scale_ != lava_scale) {
       place_.findings.note(
           fmt::format("The file has no scale, so the outputs of {} are {:g} times as large.",
                       exchange::describe(layer_), scale_ / lava_scale));
@@ -54,7 +54,7 @@ class NeuronWriter {
   }
 
  private:
-  [[nodiscard]] bool is(std::string_view model) const { return neuron_.model == model; }
+  [[nodiscard]] bool is_sigma() const { return dynamics_.net.type == sigma_delta_type; }
   [[nodiscard]] std::string at(std::string_view name) const {
     return fmt::format("{}neuron/{}", place_.group, name);
   }
@@ -64,13 +64,14 @@ class NeuronWriter {
   }
 
   void refuse_model() const {
-    refuse(is("none") ? "synapses without neurons"
-                      : fmt::format("neurons of model {}", neuron_.model));
+    const bool bare = dynamics_.output == Output::current && dynamics_.net.type.empty();
+    refuse(bare ? "synapses without neurons" : exchange::describe_neurons(layer_));
     exchange::Findings trial;
-    if (layer_.dynamics && !layer_.dynamics->quantized() && exchange::leaky_form(layer_, trial))
+    if (!dynamics_.quantized() && exchange::leaky_form(layer_, trial))
       place_.findings.advise(
           "snn-model export --quantize converts floating-point LIF neurons for lava-dl and netx.");
-    if (is("srm")) place_.findings.advise("For the chip, train with the model loihi or cuba.");
+    if (!neuron_model(neuron_.model).slayer_name.empty())
+      place_.findings.advise("For the chip, train with the model loihi or cuba.");
   }
 
   void write_loihi() {
@@ -82,12 +83,12 @@ class NeuronWriter {
     add("vDecay", keys.at("voltage_decay"));
     add("refDelay", keys.at("refractory_steps"));
     current_forgets_ = keys.at("current_decay") == 4096;
-    if (slayer && layer_.dynamics) {
+    if (slayer) {
       add("wgtExp", keys.at("weight_exponent"));
       add("theta", 64 * keys.at("threshold"));
       place_.document.add_real(at("tauRho"), keys.at("surrogate_width"));
       place_.document.add_real(at("scaleRho"),
-                               keys.at("surrogate_scale") / std::ranges::max(layer_.dynamics->psp));
+                               keys.at("surrogate_scale") / std::ranges::max(dynamics_.psp));
       return;
     }
     place_.document.add_flag(at("gradedSpike"), false);
@@ -97,8 +98,8 @@ class NeuronWriter {
   }
 
   void write_threshold() const {
-    if (is("affine") || is("sigma")) {
-      add("vThMant", is("affine") ? 2 * unreachable_threshold + 1 : 0);
+    if (!dynamics_.fires()) {
+      add("vThMant", is_sigma() ? 0 : 2 * unreachable_threshold + 1);
       return;
     }
     std::vector<double> levels;
@@ -112,7 +113,7 @@ class NeuronWriter {
     add("vThMant", levels.front());
     if (!neuron_.values.contains("threshold_step")) return;
     add("vThStep", std::trunc(scale_ * neuron_.values.at("threshold_step")));
-    place_.beyond_netx(layer_, fmt::format("neurons of model {}", neuron_.model));
+    place_.beyond_netx(layer_, exchange::describe_neurons(layer_));
   }
 
   /// As the resonator's own code rounds them.
@@ -146,14 +147,14 @@ class NeuronWriter {
   }
 
   void write_flags() const {
-    const bool sigma = neuron_.model.starts_with("sigma");
-    const bool graded = layer_.dynamics && layer_.dynamics->output == Output::graded;
+    const bool sigma = is_sigma();
+    const bool graded = dynamics_.output == Output::graded;
     if ((sigma || graded) && scale_ != lava_scale)
       refuse("graded spikes with a scale other than 64");
     if (sigma) {
       place_.document.add_text(at("activation"), "relu");
-      if (is("sigma")) place_.document.add_flag(at("sigma_output"), true);
-      if (is("sigma_delta") && neuron_.options.at("activation") != "relu" && !is_input())
+      if (!dynamics_.fires()) place_.document.add_flag(at("sigma_output"), true);
+      if (dynamics_.fires() && neuron_.options.at("activation") != "relu" && !is_input())
         refuse("an activation other than relu");
       return;
     }
@@ -165,7 +166,7 @@ class NeuronWriter {
   [[nodiscard]] bool is_input() const { return layer_.spec.type == LayerType::input; }
 
   void write_input_bias(const exchange::Biases& biases) const {
-    if ((is("cuba") || is("loihi")) && !current_forgets_)
+    if (is_spiking_cuba(dynamics_) && !current_forgets_)
       refuse("a current that keeps anything; Lava gives an input layer's data to the voltage");
     if (!is_all(biases.voltage, 0) || layer_.arrays.contains("mean"))
       refuse("a norm or a voltage_bias in an input layer");
@@ -184,8 +185,9 @@ class NeuronWriter {
     const bool on_current = !is_all(biases.current, 0);
     const bool on_voltage = !is_all(biases.voltage, 0);
     if (!on_current && !on_voltage) return;
-    const bool takes_current = is("alif") || !exchange::has_state(layer_);
-    if (place_.target == Target::slayer || is("sigma") || layer_.arrays.contains("cos_decay")) {
+    const bool takes_current =
+        dynamics_.net.bias == NetForm::Bias::current || !exchange::has_state(layer_);
+    if (place_.target == Target::slayer || dynamics_.net.bias == NetForm::Bias::none) {
       refuse("a bias or a norm");
       return;
     }
@@ -212,12 +214,17 @@ class NeuronWriter {
   const Block& block_;
   const ResolvedLayer& layer_;
   const NeuronSpec& neuron_;
+  const Dynamics& dynamics_;
   double scale_;
   bool current_forgets_ = false;
 };
 
 }  // namespace
 
-void write_neurons(const Place& place, const Block& block) { NeuronWriter(place, block).write(); }
+void write_neurons(const Place& place, const Block& block) {
+  const ResolvedLayer& layer = *block.neurons;
+  if (layer.spec.neuron && layer.dynamics)
+    NeuronWriter(place, block, *layer.spec.neuron, *layer.dynamics).write();
+}
 
 }  // namespace snn::net

@@ -30,6 +30,7 @@ struct TwoStages : Cell {
                              bias_parameter(spec, "voltage_bias")};
     const Constants c = Constants::make(spec, 100, 0.1, out);
     out.norm_inside = !Level::adaptive;
+    describe(out);
     if (context.part == Part::after_norm)
       out.neuron_parameters[current_decay] = {"current_decay", 1};
     if (context.part != Part::before_norm) return c;
@@ -40,6 +41,22 @@ struct TwoStages : Cell {
     out.output = Output::voltage;
     out.latency = 0;
     return Constants::plain(spec.values.at("scale"));
+  }
+
+  /// What exporters need. Dynamics::output must be set.
+  static void describe(Dynamics& out) {
+    using Kind = ChipState::Kind;
+    const bool resets = !Level::adaptive && out.fires();
+    const State<Scalar> s{};
+    out.chip_states = {
+        {"current", word_of(s, s.current), Kind::integer, true},
+        {"voltage", word_of(s, s.voltage), resets ? Kind::reset_integer : Kind::integer}};
+    if constexpr (Level::adaptive) {
+      out.net = {"ALIF", NetForm::Bias::current};
+    } else {
+      out.net = {"CUBA", NetForm::Bias::voltage};
+      out.leaky = LeakyForm{};
+    }
   }
 
   template <class N>
@@ -138,6 +155,8 @@ struct Affine : TwoStages<FixedLevel> {
                              bias_parameter(spec, "voltage_bias"),
                              {"threshold", 1}};
     out.output = dynamics.of(spec) != 0 ? Output::voltage : Output::current;
+    out.integer = true;
+    describe(out);
     return Constants::plain(read_scale(spec, out));
   }
 };

@@ -40,7 +40,7 @@ inline NeuronKeys keys_with(std::vector<NeuronField> fields, bool adaptive) {
            learn_decays, learn_threshold, per_channel}};
 }
 
-/// Returns the scale, and sets the weights' quantizer.
+/// Returns the scale, and declares it and the weights' quantizer.
 inline double read_scale(const NeuronSpec& spec, Dynamics& out) {
   const double scale = spec.values.at("scale");
   if (!std::has_single_bit(static_cast<unsigned>(scale))) {
@@ -48,6 +48,8 @@ inline double read_scale(const NeuronSpec& spec, Dynamics& out) {
                      "; give a power of two.");
   }
   out.quantizer = Quantizer::chip(scale);
+  out.scale = scale;
+  out.voltage_step = 1 / (64 * scale);
   return scale;
 }
 
@@ -107,8 +109,10 @@ struct Constants {
     c.reset = ResetGradient::make(spec);
     out.latency = delay_shift(true).of(spec);
     out.threshold_input = threshold.value;
+    out.integer = true;
     out.neuron_parameters.push_back(threshold);
     if (!spec.values.contains("threshold_step")) return c;
+    out.adaptive = true;
     c.threshold_step = 64 * static_cast<int>(scale * spec.values.at("threshold_step"));
     for (const char* key : {"threshold_decay", "refractory_decay"}) {
       out.neuron_parameters.push_back(decay_of(spec, key));

@@ -35,6 +35,12 @@ struct Resonator : Cell {
     const double keep = 1 - spec.values.at("decay");
     out.neuron_parameters = {decay_parameter(spec, "cos_decay", keep * std::cos(angle)),
                              decay_parameter(spec, "sin_decay", keep * std::sin(angle))};
+    out.net.type = Level::adaptive ? (Izhikevich ? "ADRF_IZHIKEVICH" : "ADRF_PHASE")
+                                   : (Izhikevich ? "RF_IZHIKEVICH" : "RF_PHASE");
+    const State<Scalar> s{};
+    out.chip_states = {{"real", word_of(s, s.real)},
+                       {"imaginary", word_of(s, s.imag),
+                        resets ? ChipState::Kind::reset_integer : ChipState::Kind::integer}};
     const bool phase = !Izhikevich && !Level::adaptive;
     return Constants::make(spec, phase ? 0.5 : 100, phase ? 10 : 0.1, out);
   }

@@ -44,6 +44,8 @@ struct SigmaDelta : Cell {
     out.output = Output::graded;
     out.latency = encoder ? 0 : delay_shift(false).of(spec);
     out.norm_inside = !encoder;
+    out.sends_changes = true;
+    describe(NetForm::Bias::voltage, out);
     return {context.part == Part::whole,
             !encoder && activation.of(spec) == 0,
             true,
@@ -58,7 +60,15 @@ struct SigmaDelta : Cell {
     read_scale(spec, out);
     out.neuron_parameters = {{"threshold", 1}, {"bias", 0}};
     out.output = Output::voltage;
+    describe(NetForm::Bias::none, out);
     return {true, false, false, 1, 1, 0, 0, 1};
+  }
+
+  /// What exporters need.
+  static void describe(NetForm::Bias bias_target, Dynamics& out) {
+    out.net = {"SDNN", bias_target};
+    const State<Scalar> s{};
+    out.chip_states = {{"sum", word_of(s, s.sum), ChipState::Kind::float_sum, true}};
   }
 
   template <class N>
