@@ -1,6 +1,4 @@
 snn_library(viz LINK snn_deploy nlohmann_json::nlohmann_json PRIVATE GIF::GIF ZLIB::ZLIB)
-# A browser must repeat this arithmetic to the bit.
-set_source_files_properties(forecast.cpp tape.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # snn_embed(TARGET NAME FILE...) compiles files into TARGET, joined in this order. To read them,
 # declare `std::string_view NAME();` in the namespace snn::viz::assets.

@@ -11,6 +11,12 @@
 namespace snn::viz {
 namespace {
 
+/// Whether, in playback, such a layer sends the values that it receives, though perhaps later.
+bool passes_through(LayerType type) {
+  return type == LayerType::flatten || type == LayerType::reshape || type == LayerType::dropout ||
+         type == LayerType::delay;
+}
+
 std::vector<std::size_t> choose_layers(const std::vector<LayerSummary>& layers) {
   std::size_t last = layers.size() - 1;
   while (last > 0 && passes_through(layers[last].type)) --last;
@@ -84,11 +90,6 @@ void add_events(const Sample& sample, const InputSpec& input, int steps, Activit
 }
 
 }  // namespace
-
-bool passes_through(LayerType type) {
-  return type == LayerType::flatten || type == LayerType::reshape || type == LayerType::dropout ||
-         type == LayerType::delay;
-}
 
 Stimulus Stimulus::of(Sample sample, const InputSpec& input) {
   const auto kept = std::make_shared<const Sample>(std::move(sample));

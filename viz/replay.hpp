@@ -79,7 +79,4 @@ class Replay {
   Simulator simulator_;
 };
 
-/// Whether, in playback, such a layer sends the values that it receives, though perhaps later.
-bool passes_through(LayerType type);
-
 }  // namespace snn::viz

@@ -3,15 +3,16 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "viz/forecast.hpp"
+#include "layers/resolved_layers.hpp"
+#include "viz/replay.hpp"
 
 namespace snn::viz {
 
-/// The voltages of one layer, as corrections to a forecast.
+/// The voltages of one layer, rounded to multiples of a quantum and stored as their changes from
+/// step to step.
 class Tape {
  public:
   enum class Detail : std::uint8_t {
@@ -20,15 +21,14 @@ class Tape {
   };
 
   /// `run` must outlive this.
-  Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, Detail detail,
-       std::optional<Drive> drive);
+  Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, Detail detail);
 
   /// Keeps a neuron's voltages as they are, whatever else is dropped.
   void trace(int neuron) { traces_[neuron]; }
   /// Adds what the simulator has just recorded.
   void append(const Simulator& simulator);
 
-  /// Of the corrections, before compression.
+  /// Of the changes, before compression.
   [[nodiscard]] std::size_t bytes() const;
   /// Drops neurons until the rest fit, starting with those that have the fewest spikes per byte.
   void shed(std::size_t most_bytes);
@@ -42,33 +42,23 @@ class Tape {
  private:
   struct Neuron {
     int index = 0;
-    float current_keep = 0;
-    float voltage_keep = 0;
-    float gain = 0;
-    float bias = 0;
-    float threshold = 0;
-    double current = 0;
-    double voltage = 0;
-    double pulse = 0;
-    double dip = 0;
-    std::int64_t unwritten = 0;  ///< Steps since the last correction.
-    std::string corrections{};
+    std::int64_t level = 0;      ///< The last voltage, in quanta.
+    std::int64_t unwritten = 0;  ///< Steps since the last change or spike.
+    /// Varints. A step is twice the zigzag of its change, plus 1 if it fires. Steps for which that
+    /// is 0 are written together, as 0 and their number, and not at all at the end.
+    std::string changes{};
   };
 
-  void encode(Neuron& neuron, double input, float recorded, bool fired);
+  void encode(Neuron& neuron, float voltage, bool fired);
 
   const Run& run_;
   std::size_t track_;
-  Integrator integrator_;
-  std::optional<Drive> drive_;
   std::vector<float> thresholds_;
-  bool adapts_;
+  bool adaptive_;
+  bool marks_spikes_;
   double quantum_;
-  bool corrects_current_;
   double worst_error_ = 0;
-  std::int64_t step_ = 0;
-  std::vector<Neuron> neurons_;  ///< Those that are kept, in order.
-  std::vector<double> inputs_;
+  std::vector<Neuron> neurons_;               ///< Those that are kept, in order.
   std::map<int, std::vector<float>> traces_;  ///< The voltage and the spike of each step.
 };
 

@@ -10,7 +10,6 @@ namespace {
 
 // What things take in a page, roughly. These guide the choice of detail; finish() measures.
 constexpr double fine_voltage_bytes = 2;
-constexpr double weight_bytes = 5;
 constexpr std::size_t best_compression = 3;
 
 double voltages_of(const Track& track) {
@@ -29,20 +28,11 @@ Voltages::Voltages(const std::vector<ResolvedLayer>& network,
   std::ranges::stable_sort(tracks, {}, [&](std::size_t t) { return voltages_of(run.tracks[t]); });
   auto left = static_cast<double>(most_bytes);
   for (const std::size_t track : tracks) {
-    const std::size_t index = layers[track - 1];
-    const ResolvedLayer& layer = network[index];
     const double share = track == tracks.back() ? left : left / 2;
     const double fine = fine_voltage_bytes * voltages_of(run.tracks[track]);
-    if (fine <= share) {
-      tapes_.emplace_back(layer, run, track, Tape::Detail::fine, std::nullopt);
-      left -= fine;
-      continue;
-    }
-    const double weights = weight_bytes * static_cast<double>(layer.values("weight").size());
-    std::optional<Drive> drive;
-    if (weights <= share / 2 && Integrator(layer).known) drive = Drive::of(network, index, run);
-    left -= drive ? weights : share;
-    tapes_.emplace_back(layer, run, track, Tape::Detail::coarse, std::move(drive));
+    tapes_.emplace_back(network[layers[track - 1]], run, track,
+                        fine <= share ? Tape::Detail::fine : Tape::Detail::coarse);
+    left -= std::min(fine, share);
   }
 }
 

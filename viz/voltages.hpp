@@ -10,7 +10,7 @@
 namespace snn::viz {
 
 /// The voltages of a run's layers, within a number of bytes of its page. Small layers keep every
-/// detail; large ones are forecast or rounded; and only then are neurons left out.
+/// detail; large ones are rounded coarsely; and only then are neurons left out.
 class Voltages {
  public:
   /// `layers` are the positions in `network` of the run's tracks after its input.

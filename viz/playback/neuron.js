@@ -65,9 +65,9 @@ class NeuronView {
           ? `Voltages are within ${formatNumber(1.05 * trace.error, 2)}.`
           : "Voltages are exact.",
       );
-    if (track.tape.integrator.marksSpikes)
+    if (track.tape.marksSpikes)
       notes.push("That of a spike is not recorded, and is drawn at the threshold.");
-    if (track.tape.adapts) notes.push("The threshold is that at rest; spikes raise it.");
+    if (track.tape.adaptive) notes.push("The threshold is that at rest; spikes raise it.");
     return notes.join(" ");
   }
 

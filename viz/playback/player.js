@@ -17,7 +17,7 @@ class Player {
 
   static async decode(described) {
     const tracks = await Promise.all(described.tracks.map(Track.load));
-    for (const track of tracks) track.tape = track.voltage ? await Tape.load(track, tracks) : null;
+    for (const track of tracks) track.tape = track.voltage ? await Tape.load(track) : null;
     return { ...described, tracks, scores: await unpackFloats(described.scores) };
   }
 
