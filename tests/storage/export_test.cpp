@@ -241,6 +241,27 @@ TEST_F(Export, OneMessageListsAllThatATargetCannotHold) {
             HasSubstr("\"j\": the layer type concat")));
 }
 
+TEST_F(Export, AModelThatDeclaresNoFormIsRefusedByName) {
+  const NetworkSpec network{
+      {.shape = {2}, .steps = 9}, {"adaptive_lif"}, {{.name = "d", .size = 3}}};
+  const auto named = HasSubstr("\"d\": neurons of model adaptive_lif");
+  for (const Target target : {Target::slayer, Target::lava_dl, Target::netx, Target::nir})
+    EXPECT_THAT(refusal(network, target), named);
+  EXPECT_THAT(input_error([&] { quantize_for_loihi(untrained(network)); }), named);
+}
+
+TEST(ResolvedLayers, GiveThresholdsInTheUnitsOfTheVoltage) {
+  const auto thresholds = [](const NeuronSpec& neuron) {
+    const NetworkSpec network{{.shape = {2}, .steps = 9}, neuron, {{.size = 3}}};
+    return resolve_layers(untrained(network)).front().thresholds;
+  };
+  EXPECT_THAT(thresholds({"srm", {{"threshold", 7}}}), ElementsAre(7));
+  EXPECT_THAT(thresholds({"loihi", {{"threshold", 7}}}), ElementsAre(448));
+  EXPECT_THAT(thresholds({"cuba", {{"threshold", 0.3}, {"scale", 8}}}), ElementsAre(0.25));
+  EXPECT_THAT(thresholds({"sigma_delta"}), ElementsAre());
+  EXPECT_THAT(thresholds({"readout"}), ElementsAre());
+}
+
 TEST(Quantize, ScalesWeightsThresholdAndBiasTogether) {
   Model model = untrained(
       {{.shape = {2}, .steps = 9},
