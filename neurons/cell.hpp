@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "core/number.hpp"
+#include "neurons/cell_scan.hpp"
 #include "neurons/surrogate.hpp"
 
 namespace snn {
@@ -24,20 +25,6 @@ namespace snn {
 struct Cell {
   static constexpr int currents = 1;    ///< 2 if it reads Currents::imag.
   static constexpr bool recurs = true;  ///< Whether it is worth a fused recurrent kernel.
-};
-
-template <class N>
-struct Currents {
-  typename N::Real real;
-  typename N::Real imag{};
-};
-
-/// What every Step starts with.
-template <class N>
-struct Firing {
-  typename N::Mask spike;
-  typename N::Real voltage;   ///< What is recorded: before the reset.
-  typename N::Real output{};  ///< What is sent, unless Dynamics::output is `spikes`.
 };
 
 // Keys that many models have.

@@ -1,8 +1,8 @@
 // The steps of a cell between two snapshots, forward and backward: the core of every cell kernel.
 #pragma once
 
+#include "core/number.hpp"
 #include "core/ops/cells.hpp"
-#include "neurons/cell.hpp"
 
 #ifdef __CUDA_ARCH__
 #define SNN_ROLLED _Pragma("unroll 1")
@@ -11,6 +11,20 @@
 #endif
 
 namespace snn {
+
+template <class N>
+struct Currents {
+  typename N::Real real;
+  typename N::Real imag{};
+};
+
+/// What every Step starts with.
+template <class N>
+struct Firing {
+  typename N::Mask spike;
+  typename N::Real voltage;   ///< What is recorded: before the reset.
+  typename N::Real output{};  ///< What is sent, unless Dynamics::output is `spikes`.
+};
 
 template <class Model>
 SNN_INLINE auto params_of(const ops::Cells& cells, const typename Model::Constants& c,
