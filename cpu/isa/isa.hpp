@@ -6,9 +6,9 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <new>
 
 #include "core/ops.hpp"
+#include "cpu/isa/scratch.hpp"
 #include "cpu/threads.hpp"
 
 #ifdef __x86_64__
@@ -75,30 +75,5 @@ SNN_INLINE void for_each_spike(const Word* words, int first, int last, const Vis
     }
   }
 }
-
-/// Host memory for one thread that only ever grows, so that steps after the first allocate nothing.
-template <class T>
-class Scratch {
- public:
-  Scratch() = default;
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { ::operator delete(data_, line); }
-
-  T* reserve(Index count) {
-    if (count > size_) {
-      T* larger = static_cast<T*>(::operator new(count * sizeof(T), line));
-      ::operator delete(data_, line);
-      data_ = larger;
-      size_ = count;
-    }
-    return data_;
-  }
-
- private:
-  static constexpr std::align_val_t line{64};
-  T* data_ = nullptr;
-  Index size_ = 0;
-};
 
 }  // namespace snn::cpu::SNN_ISA

@@ -8,7 +8,7 @@ namespace {
 template <class Model>
 void scan_forward(const ops::NeuronForward& op, const typename Model::Constants c,
                   const Block block) {
-  Registers<typename Model::template State<Simd>> states(op.state, op.current, block);
+  Registers<Simd, typename Model::template State<Simd>> states(op.state, op.current, block);
 
   const Index step_floats = Index{op.current.pitch()} * op.current.batch;
   const Train train(op.spikes, block);
@@ -55,7 +55,7 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
 template <class Model>
 void scan_backward(const ops::NeuronBackward& op, const typename Model::Constants c,
                    const Block block) {
-  Registers<typename Model::template Adjoint<Simd>> adjoints(op.state, op.slope, block);
+  Registers<Simd, typename Model::template Adjoint<Simd>> adjoints(op.state, op.slope, block);
   const bool voltage_only = op.voltage_only;
   const float weight = op.fused_backward.weight;
   const float d_rate = op.d_rate != nullptr ? op.d_rate[block.sample] : 0;
@@ -67,7 +67,7 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
                                      t + op.latency, is_fused);
     const float* slope = part_of(op.slope, block, t, no_current);
     auto* d_current = part_of<float>(op.d_current, block, t, nullptr);
-    for (int v = 0, i = 0; v < block.vectors(); ++v, i += lanes) {
+    for (int v = 0, i = 0; v < block.vectors(lanes); ++v, i += lanes) {
       prefetch<true>(slope + i, step_floats);
       prefetch(d_spikes + i, step_floats);
       const Simd::Real d_voltage =
