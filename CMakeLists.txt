@@ -12,6 +12,7 @@ option(SNN_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/ScanHeaders.cmake)
 
 # A folder may include the headers of those before it, and no others.
 set(snn_folders core neurons cpu cuda graph layers datasets io sim deploy train viz)

@@ -11,6 +11,7 @@ endforeach()
 target_link_libraries(ranvier PRIVATE ${parts})
 target_include_directories(ranvier PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(ranvier SYSTEM INTERFACE $<BUILD_INTERFACE:${snn_generated_include}>)
 target_compile_features(ranvier PUBLIC cxx_std_20)
 target_compile_options(ranvier INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
 # Programs are built again for each release. A wheel cannot hold the links that this makes.

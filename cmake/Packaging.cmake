@@ -8,7 +8,7 @@ if(SKBUILD)
   return()
 endif()
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/snn TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/snn ${snn_generated_include}/snn TYPE INCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
         DESTINATION ${CMAKE_INSTALL_DATADIR}/ranvier PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/LICENSE

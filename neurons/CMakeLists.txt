@@ -1,1 +1,2 @@
 snn_library(neurons LINK snn_core)
+target_include_directories(snn_neurons SYSTEM PRIVATE ${snn_generated_include})
