@@ -7,7 +7,6 @@
 #include <cstring>
 #include <utility>
 
-#include "core/ops/own_cells.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/memory.hpp"
 #include "cpu/threads.hpp"
@@ -30,14 +29,6 @@ std::vector<const Kernels*> usable_kernels() {
 #endif
   usable.push_back(&baseline::kernels);
   return usable;
-}
-
-void run_own(const ops::OwnScan& own) {
-  const TaskRange words = [](const void* body, Index first, Index last) noexcept {
-    const auto& [model, scan] = *static_cast<const ops::OwnScan*>(body);
-    for (Index word = first; word < last; ++word) model.kernels.cpu(scan, word);
-  };
-  share_out(Index{own.scan.batch} * own.scan.pitch / word_bits, words, &own);
 }
 
 class Replay final : public CapturedGraph {
@@ -92,14 +83,8 @@ class CpuBackend final : public Backend {
   void run(const ops::Gather& op) override { kernels_.gather(op); }
   void run(const ops::NeuronForward& op) override { kernels_.neuron_forward(op); }
   void run(const ops::NeuronBackward& op) override { kernels_.neuron_backward(op); }
-  void run(const ops::CellForward& op) override {
-    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
-                                                  : kernels_.cell_forward(op);
-  }
-  void run(const ops::CellBackward& op) override {
-    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
-                                                  : kernels_.cell_backward(op);
-  }
+  void run(const ops::CellForward& op) override { kernels_.cell_forward(op); }
+  void run(const ops::CellBackward& op) override { kernels_.cell_backward(op); }
   void run(const ops::Portable& op) override { kernels_.portable(op); }
 
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseForward& /*op*/) const override {

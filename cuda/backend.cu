@@ -1,13 +1,14 @@
 // The CUDA back end: memory, streams and graphs.
 #include <array>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <utility>
 
 #include "core/backend.hpp"
-#include "core/ops/own_cells.hpp"
 #include "cuda/kernels.cuh"
+#include "snn/detail/own_model.hpp"
 
 namespace snn::cuda {
 namespace {
@@ -129,12 +130,12 @@ class CudaBackend final : public Backend, public Recurrence {
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
-    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
-                                                  : cell_forward(stream(), op);
+    op.cells.kernel.model == detail::OwnModel::index ? run_own(op, &detail::OwnModel::forward)
+                                                     : cell_forward(stream(), op);
   }
   void run(const ops::CellBackward& op) override {
-    op.cells.kernel.model == ops::OwnModel::index ? run_own(ops::OwnScan(op))
-                                                  : cell_backward(stream(), op);
+    op.cells.kernel.model == detail::OwnModel::index ? run_own(op, &detail::OwnModel::backward)
+                                                     : cell_backward(stream(), op);
   }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
 
@@ -218,12 +219,16 @@ class CudaBackend final : public Backend, public Recurrence {
     return stream_;
   }
 
-  void run_own(const ops::OwnScan& own) {
-    const std::string about = std::string("neuron model \"") + own.model.name + "\" ";
-    if (own.model.kernels.gpu == nullptr) {
+  template <class Op>
+  void run_own(const Op& op, detail::OwnScan detail::OwnModel::* direction) {
+    detail::OwnModel own;
+    std::memcpy(&own, &op.cells.kernel.constants, sizeof(own));
+    const auto enqueue = (own.*direction).gpu;
+    const std::string about = std::string("neuron model \"") + own.name + "\" ";
+    if (enqueue == nullptr) {
       throw DeviceError(about + "has no GPU code.\n  Register it in a .cu file, or use the CPU.");
     }
-    const auto status = static_cast<cudaError_t>(own.model.kernels.gpu(own.scan, stream().handle));
+    const auto status = static_cast<cudaError_t>(enqueue(&op, stream().handle, own.dt_ms));
     if (status == cudaSuccess) return;
     throw DeviceError(about + "did not start on " + name_ + ": " + cudaGetErrorString(status) +
                       ".\n  Compile it for this GPU, as with -DCMAKE_CUDA_ARCHITECTURES=native.");

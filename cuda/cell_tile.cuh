@@ -72,7 +72,9 @@ template <class Model>
 class InputTiles {
  public:
   __device__ InputTiles(uint4*& free, const ops::Cells& cells)
-      : real_(free, cells.real), imag_(free, cells.imag) {}
+      : real_(free, cells.real),
+        imag_(free, cells.imag),
+        padding_(Column(cells.real).neuron() >= cells.real.features) {}
 
   static int bytes(const ops::Cells& cells) {
     return TilePair::bytes(cells.real) + TilePair::bytes(cells.imag);
@@ -85,12 +87,27 @@ class InputTiles {
   }
 
   [[nodiscard]] __device__ Inputs read(int first) const {
+    if constexpr (requires { Model::needs_zero_padding; }) {
+      if (padding_) return {};
+    }
     return {real_.read(first), Model::currents == 2 ? imag_.read(first) : Eight{}};
   }
 
  private:
   TilePair real_, imag_;
+  bool padding_;
 };
+
+/// Unlike store_real(), it also works in code for a compute capability under 8.0.
+__device__ __forceinline__ void store_bf16(void* data, Index i, float x) {
+#if __CUDA_ARCH__ >= 800
+  store_real(data, DType::bf16, i, x);
+#else
+  const unsigned bits = __float_as_uint(x);
+  const unsigned nearest_even = (bits + 0x7fffU + (bits >> 16U & 1U)) >> 16U;
+  static_cast<std::uint16_t*>(data)[i] = isnan(x) ? 0x7fffU : nearest_even;
+#endif
+}
 
 /// Writes `length` steps of this lane's neuron, in f32 or bf16, if the tensor is there.
 __device__ __forceinline__ void store_stretch(const Tensor& t, const Column& column, int first,
@@ -102,7 +119,8 @@ __device__ __forceinline__ void store_stretch(const Tensor& t, const Column& col
     char* own = row + column.neuron() * bits_of(type) / 8;
 #pragma unroll
     for (int j = 0; j < stretch; ++j, own += stride) {
-      if (j < length) store_real(own, type, 0, x.v[j]);
+      if (j < length)
+        type == DType::f32 ? store_real(own, type, 0, x.v[j]) : store_bf16(own, 0, x.v[j]);
     }
   };
   t.type == DType::f32 ? as(DType::f32) : as(DType::bf16);

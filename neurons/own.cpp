@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 
-#include "core/ops/own_cells.hpp"
 #include "neurons/cell.hpp"
 #include "snn/error.hpp"
 #include "snn/neuron.hpp"
@@ -21,7 +20,7 @@ constexpr NeuronOption learn{"learn"};
 struct Registered {
   std::span<const NeuronKey> keys;
   int states;
-  detail::NeuronKernels kernels;
+  detail::OwnScan forward, backward;
 };
 
 std::map<std::string, Registered>& registry() {
@@ -57,10 +56,10 @@ void check_keys(std::string_view model, std::span<const NeuronKey> keys) {
 }  // namespace
 
 void detail::add_neuron(const char* name, std::span<const NeuronKey> keys, int states,
-                        const NeuronKernels& kernels) {
+                        OwnScan forward, OwnScan backward) {
   const auto known = registry().find(name);
   if (known != registry().end() && known->second.keys.data() == keys.data()) {
-    if (kernels.gpu != nullptr) known->second.kernels = kernels;
+    if (forward.gpu != nullptr) known->second = {keys, states, forward, backward};
     return;
   }
   if (!is_plain(name) || std::ranges::count(neuron_models(), name, &NeuronModel::name) > 0) {
@@ -75,18 +74,18 @@ void detail::add_neuron(const char* name, std::span<const NeuronKey> keys, int s
     model.fields.push_back({key.name, key.fallback, key.lowest, key.highest, Spread::random});
   model.fields.push_back(neuron_parameter_learning_rate);
   add_to_catalog(std::move(model));
-  registry()[name] = {keys, states, kernels};
+  registry()[name] = {keys, states, forward, backward};
 }
 
 bool derive_own(const NeuronSpec& spec, const NeuronContext& context, Dynamics& out) {
   const auto found = registry().find(spec.model);
   if (found == registry().end()) return false;
-  const auto& [keys, states, kernels] = found->second;
-  const ops::OwnModel constants{found->first.c_str(), kernels, static_cast<float>(context.dt_ms)};
+  const auto& [keys, states, forward, backward] = found->second;
+  const detail::OwnModel constants{found->first.c_str(), forward, backward,
+                                   static_cast<float>(context.dt_ms)};
   static_assert(sizeof(constants) <= sizeof(out.constants));
   std::memcpy(out.constants.data(), &constants, sizeof(constants));
-  out.model = ops::OwnModel::index;
-  out.own = true;
+  out.model = detail::OwnModel::index;
   out.state_words = out.adjoint_words = states;
   out.psp = cell_psp(context);
   out.threshold_input = 1;

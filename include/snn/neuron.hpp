@@ -20,7 +20,7 @@
 
 #include <span>
 
-#include "snn/detail/neuron_kernels.hpp"
+#include "snn/detail/own_cell.hpp"
 
 namespace snn {
 
@@ -34,8 +34,8 @@ struct NeuronKey {
 };
 
 namespace detail {
-void add_neuron(const char* name, std::span<const NeuronKey> keys, int states,
-                const NeuronKernels& kernels);
+void add_neuron(const char* name, std::span<const NeuronKey> keys, int states, OwnScan forward,
+                OwnScan backward);
 }  // namespace detail
 
 #ifdef __CUDACC__
@@ -48,13 +48,16 @@ inline namespace with_cuda {
 template <class Model>
 void register_neuron() {
   static_assert(Model::states >= 1, "a neuron needs a state");
-  static_assert(detail::OwnNeuron<Model>::keys <= detail::NeuronScan::max_keys,
-                "a neuron has at most six keys");
-  detail::NeuronKernels kernels{detail::scan_word<Model>};
+  static_assert(
+      detail::OwnCell<Model>::neuron_parameters <= detail::ops::Cells::max_neuron_parameters,
+      "a neuron has at most six keys");
+  detail::OwnScan forward{detail::scan_on_cpu<Model, detail::ops::CellForward>, nullptr};
+  detail::OwnScan backward{detail::scan_on_cpu<Model, detail::ops::CellBackward>, nullptr};
 #ifdef __CUDACC__
-  kernels.gpu = detail::launch_scan<Model>;
+  forward.gpu = detail::scan_on_gpu<Model, detail::ops::CellForward>;
+  backward.gpu = detail::scan_on_gpu<Model, detail::ops::CellBackward>;
 #endif
-  detail::add_neuron(Model::name, Model::keys, Model::states, kernels);
+  detail::add_neuron(Model::name, Model::keys, Model::states, forward, backward);
 }
 
 #ifdef __CUDACC__

@@ -7,7 +7,11 @@ namespace snn::test {
 namespace {
 
 struct Twin {
+#ifdef SNN_OLD_TWIN
+  static constexpr const char* name = "old_twin";
+#else
   static constexpr const char* name = "twin";
+#endif
   static constexpr NeuronKey keys[] = {{"current_decay", 0.5, 0, 1, true},
                                        {"voltage_decay", 0.25, 0, 1, true},
                                        {"threshold", 1, 0.01, 10}};
@@ -25,6 +29,10 @@ struct Twin {
 
 }  // namespace
 
+#ifdef SNN_OLD_TWIN
+void register_old_twin() { register_neuron<Twin>(); }
+#else
 void register_twin() { register_neuron<Twin>(); }
+#endif
 
 }  // namespace snn::test

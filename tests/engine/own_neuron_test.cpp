@@ -1,6 +1,7 @@
 // A model from outside the library, against the built-in one with the same equations.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "snn/network.hpp"
@@ -64,6 +65,36 @@ TEST_P(OwnNeuron, HasTheSpikesAndGradientsOfItsBuiltInTwin) {
             0.8);
 }
 
+// On a GPU the currents have 16 bits, and both the pooling and the last layer's backward pass are
+// fused into the scans before them. On the CPU only the pooling's is.
+TEST_P(OwnNeuron, MatchesItsTwinInMixedPrecisionWithTheFusedBackwardPass) {
+  const auto after_a_pass = [&](const NeuronSpec& neuron) {
+    NetworkSpec spec = network_of(neuron);
+    spec.input.steps = 75;  // Two tiles, a stretch and three steps.
+    spec.layers[2].type = LayerType::dense;
+    spec.layers[3].size = 11;
+    Network network(spec, Device(GetParam()));
+    Dice dice(1);
+    network.forward(samples_for(spec.input, 3));
+    network.backward(view(random_array(dice, {75, 3, 11}, -1, 1)));
+    return network;
+  };
+  register_old_twin();
+  const Network known = after_a_pass(built_in);
+  for (const LayerValue& rate : known.firing_rates()) EXPECT_GT(rate.value, 0.01) << rate.layer;
+  const Parameters expected = known.gradients();
+  const double tolerance = GetParam() == "cpu" ? 1e-4 : 5e-3;  // A bf16 may round the other way.
+  for (const char* model : {"twin", "old_twin"}) {
+    SCOPED_TRACE(model);
+    const Network own = after_a_pass({model, twin.values, twin.options});
+    EXPECT_EQ(own.output(), known.output());
+    EXPECT_EQ(own.firing_rates(), known.firing_rates());
+    ASSERT_EQ(own.gradients().size(), expected.size());
+    for (const auto& [name, gradient] : own.gradients())
+      EXPECT_TRUE(close(gradient.values, expected.at(name).values, tolerance)) << name;
+  }
+}
+
 TEST_P(OwnNeuron, CarriesItsStateBetweenChunks) {
   Config config{network_of(twin), {}, {.epochs = 1, .batch = 4, .precision = Precision::fp32}};
   config.training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-4};
@@ -105,7 +136,7 @@ TEST(OwnNeurons, RefuseNamesThatAreTaken) {
   static constexpr NeuronKey taken[] = {{"weight"}};
   static constexpr NeuronKey outside[] = {{"level", 2, 0, 1}};
   const auto refusal = [](const char* name, std::span<const NeuronKey> keys) {
-    return input_error([&] { detail::add_neuron(name, keys, 1, {}); });
+    return input_error([&] { detail::add_neuron(name, keys, 1, {}, {}); });
   };
   EXPECT_THAT(refusal("lif", good), HasSubstr("cannot be named \"lif\""));
   EXPECT_THAT(refusal("other", taken), HasSubstr("cannot have a key \"weight\""));
@@ -123,6 +154,27 @@ TEST(Devices, SayThatAnOwnNeuronHasNoGpuCode) {
   Network network({{.shape = {3}, .steps = 2}, {"host_only"}, {{.size = 2}}}, Device("cuda"));
   EXPECT_THAT([&] { network.forward(std::vector<Sample>(1)); },
               testing::ThrowsMessage<DeviceError>(HasSubstr("Register it in a .cu file")));
+}
+
+struct Counting {
+  static constexpr const char* name = "counting";
+  static constexpr NeuronKey keys[] = {{"level", 0.5}};
+  static constexpr int states = 1;
+  static inline std::atomic<int> steps;
+
+  template <class R>
+  static R step(const R* key, R* state, R input, float dt_ms) {
+    ++steps;
+    return Plain::step(key, state, input, dt_ms);
+  }
+};
+
+TEST(OwnNeurons, DoNotRunOnThePaddingOfARow) {
+  register_neuron<Counting>();
+  Network network({{.shape = {3}, .steps = 11}, {"counting"}, {{.size = 37}}}, Device("cpu"));
+  Counting::steps = 0;
+  network.forward(std::vector<Sample>(2), {.training = false});
+  EXPECT_EQ(Counting::steps, 11 * 2 * 37);
 }
 
 TEST(Duals, MatchFiniteDifferences) {

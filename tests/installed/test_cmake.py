@@ -5,11 +5,47 @@ import shutil
 
 import pytest
 
+# The headers behind snn/neuron.hpp take neither a path nor a name from a program.
+OWN_NEURON = """
+    #include <iostream>
+    #include <snn/network.hpp>
+    #include <snn/neuron.hpp>
+    #if __has_include("core/tensor.hpp")
+    #error a private header is on the include path
+    #endif
+    using namespace snn;
+    template <class R> R max(R a, R b) { return a > b ? a : b; }
+    struct Tensor {
+      static constexpr const char* name = "mine";
+      static constexpr NeuronKey keys[] = {{"level"}};
+      static constexpr int states = 1;
+      template <class R> static R step(const R* key, R*, R input, float) {
+        return spike(max(input, R(1)) - key[0], 1);
+      }
+    };
+    int main() {
+      register_neuron<Tensor>();
+      Network network({{.shape = {3}, .steps = 5}, {"mine"}, {{.size = 2}}}, Device("cpu"));
+      network.forward(std::vector<Sample>(1));
+      float spikes = 0;
+      for (const float value : network.output().values) spikes += value;
+      std::cout << spikes;
+    }
+"""
+
 
 def test_each_public_header_needs_only_the_installed_ones(prefix, run):
     headers = [path for path in (prefix / "include/snn").glob("*.hpp") if path.stem != "eigen"]
     listed = run("c++", "-std=c++20", "-M", "-I", prefix / "include", *headers)
     assert not any(name in listed for name in ("fmt/", "yaml-cpp", "H5", "cuda", "nlohmann"))
+
+
+def test_an_own_neuron_needs_only_the_installed_headers(prefix, run, tmp_path):
+    (library,) = prefix.glob("lib*/libranvier.so")
+    (tmp_path / "main.cpp").write_text(OWN_NEURON)
+    flags = ["-std=c++20", "-I", prefix / "include", f"-Wl,-rpath,{library.parent}"]
+    run("c++", *flags, "main.cpp", library, cwd=tmp_path)
+    assert run(tmp_path / "a.out") == "10"
 
 
 def test_a_project_adds_the_source_as_a_subdirectory(root, run, tmp_path):
@@ -23,17 +59,10 @@ def test_a_project_adds_the_source_as_a_subdirectory(root, run, tmp_path):
           message(FATAL_ERROR "Ranvier's tests or examples have come along")
         endif()
     """)
-    (tmp_path / "main.cpp").write_text("""
-        #include <iostream>
-        #include <snn/network.hpp>
-        int main() {
-          snn::Network network({{.shape = {3}, .steps = 5}, {}, {{.size = 2}}}, snn::Device());
-          std::cout << network.parameters().at("dense1/weight").values.size();
-        }
-    """)
+    (tmp_path / "main.cpp").write_text(OWN_NEURON)
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", "-DSNN_CUDA=OFF")
     run("cmake", "--build", tmp_path / "build", "--target", "mine", "--parallel", os.cpu_count())
-    assert run(tmp_path / "build/mine") == "6"
+    assert run(tmp_path / "build/mine") == "10"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,23 @@
+// Not part of the API: how the library calls the scans that snn/neuron.hpp instantiates.
+#pragma once
+
+namespace snn::detail {
+
+/// One direction of a model. `op` is its ops::CellForward or ops::CellBackward.
+struct OwnScan {
+  /// Runs the neurons of a cpu::Block.
+  void (*cpu)(const void* op, const void* block, float dt_ms);
+  /// Optional. Enqueues all neurons on a cudaStream_t, and returns a cudaError_t.
+  int (*gpu)(const void* op, void* stream, float dt_ms);
+};
+
+/// What ops::NeuronKernel::constants holds for a user's model.
+struct OwnModel {
+  static constexpr int index = -1;  ///< Its NeuronKernel::model.
+
+  const char* name;
+  OwnScan forward, backward;
+  float dt_ms;
+};
+
+}  // namespace snn::detail
