@@ -13,6 +13,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Registry.cmake)
+include(cmake/ScanHeaders.cmake)
 
 # A folder may include the headers of those before it, and no others.
 set(snn_folders core neurons losses cpu cuda graph layers datasets io sim deploy viz train)
