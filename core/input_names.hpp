@@ -10,6 +10,5 @@ inline constexpr std::array<std::string_view, 5> time_unit_names{"auto", "s", "m
 inline constexpr std::array<std::string_view, 6> sensor_names{"auto",    "dvs128",    "davis",
                                                               "cochlea", "cochlea64", "dvs640"};
 inline constexpr std::array<std::string_view, 3> start_names{"auto", "zero", "first_event"};
-inline constexpr std::array<std::string_view, 2> bins_names{"or", "sum"};
 
 }  // namespace snn

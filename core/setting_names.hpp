@@ -1,5 +1,4 @@
-// How configs spell the types of a loss, an optimizer, a schedule and a data source, in the order
-// of each enum.
+// How configs spell the types of a loss, in the order of LossType.
 #pragma once
 
 #include <array>
@@ -10,10 +9,5 @@ namespace snn {
 inline constexpr std::array<std::string_view, 9> loss_names{
     "spike_time", "num_spikes",    "prob_spikes", "spike_rate", "spike_max",
     "van_rossum", "cross_entropy", "mse",         "first_spike"};
-inline constexpr std::array<std::string_view, 4> optimizer_names{"sgd", "adam", "adamw", "nadam"};
-inline constexpr std::array<std::string_view, 3> schedule_names{"constant", "step", "cosine"};
-inline constexpr std::array<std::string_view, 3> generator_names{"moving_digits", "random",
-                                                                 "timing"};
-inline constexpr std::array<std::string_view, 3> encoding_names{"camera", "rate", "latency"};
 
 }  // namespace snn

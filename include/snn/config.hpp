@@ -45,6 +45,22 @@ Config from_yaml(const std::string& text, const ConfigOverrides& overrides = {})
 /// The config in Ranvier's dialect, with defaults written out. It reads back as the same run.
 std::string to_yaml(const Config& config);
 
+/// The config with the defaults that depend on its network filled in: the learning rate and the
+/// confidence of the loss. Loading, saving and training all do this.
+Config with_defaults(Config config);
+
+/// A key in which two configs differ.
+struct Difference {
+  std::string key;    ///< Such as "layers[2].size".
+  std::string first;  ///< The value in YAML; empty if that config does not have the key.
+  std::string second;
+
+  bool operator==(const Difference&) const = default;
+};
+
+/// Compares two configs as the runs that they describe, so settings without effect do not count.
+std::vector<Difference> differences(const Config& a, const Config& b);
+
 /// The config's network, with its output read as the config's loss means it.
 Model model_of(const Config& config, Parameters parameters, std::vector<std::string> classes = {});
 /// A config of the model's network, without data, whose loss reads the output as the model does.

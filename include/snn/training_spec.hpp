@@ -22,6 +22,7 @@ enum class LossType : std::uint8_t {
 enum class Confidence : std::uint8_t {
   probability,  ///< Each rate's share of their sum.
   softmax,
+  automatic,  ///< `probability` if the last neurons fire, and otherwise `softmax`.
 };
 
 enum class Reduction : std::uint8_t { sum, mean };
@@ -38,10 +39,10 @@ struct LossSpec {
   double false_rate = 0.03;
   /// If not 0, spike_rate and spike_max judge the rates in a window that ends at each step.
   double moving_window_ms = 0.0;
-  Confidence confidence = Confidence::probability;  ///< Of spike_max.
-  Statistic over_time = Statistic::mean;            ///< Of cross_entropy.
-  double logit_scale = 1.0;                         ///< A factor before every softmax.
-  double tau_ms = 5.0;                              ///< The filter of van_rossum.
+  Confidence confidence = Confidence::automatic;  ///< Of spike_max.
+  Statistic over_time = Statistic::mean;          ///< Of cross_entropy.
+  double logit_scale = 1.0;                       ///< A factor before every softmax.
+  double tau_ms = 5.0;                            ///< The filter of van_rossum.
   double length_ms = 100.0;
   int order = 1;
   double true_ms = 0.0;              ///< Of first_spike: when the right output should first fire.
@@ -72,9 +73,13 @@ struct AugmentSpec {
 
 enum class OptimizerType : std::uint8_t { sgd, adam, adamw, nadam };
 
+/// The learning rate that suits the network's neuron: 0.01 for srm and loihi, and otherwise 0.001.
+/// with_defaults() of snn/config.hpp replaces it with that number.
+inline constexpr double automatic_learning_rate = -1;
+
 struct OptimizerSpec {
   OptimizerType type = OptimizerType::adam;
-  double learning_rate = 0.01;
+  double learning_rate = automatic_learning_rate;
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-8;
@@ -116,8 +121,8 @@ struct TrainingSpec {
   /// If not 0, snn-train stops after so many epochs in vain; see Trainer::out_of_patience().
   int patience = 0;
   /// If not 0, the initial weights of each layer without a weight_scale are scaled until it fires
-  /// at this rate on a batch. Ranvier's YAML dialect has another default.
-  double initial_rate = 0.0;
+  /// at this rate on a batch.
+  double initial_rate = 0.02;
   RatePenaltySpec rate_penalty{};
   AugmentSpec augment{};
   /// A batch is worked in so many parts, whose gradients add up to one update.

@@ -5,23 +5,20 @@
 #include <array>
 #include <string>
 
-#include "core/config_limits.hpp"
-#include "core/idle_settings.hpp"
+#include "io/settings/checks.hpp"
 #include "io/yaml/dialects.hpp"
 
 namespace snn::yaml {
 namespace {
 
 /// Where SLAYER's dialect has the keys that it calls by another name.
-constexpr std::array<Synonym, 9> slayer_keys{
+constexpr std::array<Synonym, 7> slayer_keys{
     {{"training.loss.type", "training.error.type"},
      {"training.loss.start_ms", "training.error.tgtSpikeRegion.start"},
      {"training.loss.stop_ms", "training.error.tgtSpikeRegion.stop"},
      {"training.loss.true_count", "training.error.tgtSpikeCount.true"},
      {"training.loss.false_count", "training.error.tgtSpikeCount.false"},
      {"training.loss.window_ms", "training.error.probSlidingWin"},
-     {"training.batch", "simulation.nSample"},
-     {"input.steps", "simulation.tSample"},
      {"layers", "layer"}}};
 
 /// The value at a key such as "layers.2.neuron". It is absent if any step of the way is.
@@ -52,6 +49,14 @@ Value find(const Value& root, const std::string& key, Dialect dialect) {
   written.fail("this has no effect: " + setting.reason, setting.remedy);
 }
 
+void check_region(const Value& root, Dialect dialect, const LossSpec& loss) {
+  if (!loss.stop_ms || *loss.stop_ms > loss.start_ms) return;
+  culprit(find(root, "training.loss.stop_ms", dialect),
+          find(root, "training.loss.start_ms", dialect))
+      .fail(fmt::format("the region from {} to {} ms is empty", loss.start_ms, *loss.stop_ms),
+            "It must stop after it starts.");
+}
+
 }  // namespace
 
 void check_settings(const Value& root, Dialect dialect, Config& config) {
@@ -73,7 +78,7 @@ void check_settings(const Value& root, Dialect dialect, Config& config) {
     if (retired(setting)) continue;
     if (dialect == Dialect::slayer) {
       if (setting.changed) written.ignore();
-    } else if (versioned && version.integer(1) == 1) {
+    } else if (versioned && version.integer(integers(1)) == 1) {
       config.warnings.push_back(fmt::format("{}: {}.", written.origin(), setting.text()));
     } else {
       refuse(written, setting);
@@ -81,9 +86,11 @@ void check_settings(const Value& root, Dialect dialect, Config& config) {
   }
   // A stored config, which has a version, may keep these for playback.
   for (const IdleSetting& setting : idle_preprocessing(config)) {
+    if (setting.tolerated) continue;
     const Value written = find(root, setting.key, dialect);
     if (written.has_override() || (!versioned && !retired(setting))) refuse(written, setting);
   }
+  check_region(root, dialect, config.training.loss);
 }
 
 }  // namespace snn::yaml

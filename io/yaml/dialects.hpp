@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/config_limits.hpp"
+#include "io/settings/tables.hpp"
 #include "io/yaml/value.hpp"
 #include "snn/config.hpp"
 
@@ -41,17 +41,19 @@ void check_settings(const Value& root, Dialect dialect, Config& config);
 /// Ranvier gives them a meaning, as in `optimizer: ADAM`. Notes each in `ignored`.
 void remove_foreign_keys(Node& root, std::vector<std::string>& ignored);
 
-/// `layers:` of Ranvier's dialect, for a network whose input and neuron are known.
-std::vector<LayerSpec> read_layers(const Value& list, const NetworkSpec& network);
+// Reading by a field table. `network` gives the input's shape, and the neuron that a layer
+// inherits.
 
-/// `data:` of Ranvier's dialect, and the rules between its keys.
-DataSpec read_data(const Value& map, const Folders& folders);
-void check_data(const Value& map, const DataSpec& data, const Folders& folders);
+Keys keys_of(const Fields& table);
+/// Refuses the keys that the table lacks, as Value::allow() does.
+void allow_fields(const Value& map, const Fields& table, const Value* selector = nullptr);
+/// An absent value leaves the member as it is, unless the field is required.
+void read_field(const Value& value, const ConfigField& field, const NetworkSpec& network = {});
+void read_fields(const Value& map, const Fields& table, const NetworkSpec& network = {});
+/// Leaves a key to the caller: read_fields() then accepts the key, and does not read it.
+ConfigField take_field(Fields& table, std::string_view key);
 
 // Shared by both dialects.
-
-inline constexpr Range step_length{1e-6, 1e9, "a time in ms from 1e-6 to 1e9"};
-inline constexpr int max_extent = 1 << 15;
 
 /// The neuron with every value filled in, from `inherited` if that is of the same model.
 NeuronSpec read_neuron(const Value& map, const NeuronSpec& inherited, Dialect dialect);
@@ -61,24 +63,14 @@ int read_steps(const Value& duration, const Value& dt, double dt_ms);
 
 /// Refuses a shape whose size is too large for an int.
 Shape checked_shape(const Value& written, const Shape& shape);
-Shape read_shape(const Value& value);
 
 /// `size` along both axes, or along the width alone if the input has height 1.
 Extent spread(int size, int neutral, const Shape& input);
 
-/// A number or [height, width]. `neutral`, which has no effect, is also the lowest allowed.
-Extent read_extent(const Value& value, int neutral, const Shape& input);
-
-/// Those of stride, padding, dilation and groups that `map` has.
-void read_window(const Value& map, const Shape& input, LayerSpec& layer);
-
-/// The start and end of the part of a sample that a loss counts in.
-void read_region(const Value& start, const Value& stop, LossSpec& loss);
-
 /// Refuses validation samples together with a share of the training samples held out.
 void check_validation(const Value& split, const Value& fraction, const DataSpec& data);
 
-/// The keys under `training:` that both dialects have. `other_keys` are left to the caller.
-void read_training(const Value& map, Keys other_keys, TrainingSpec& training);
+/// Reads `training:`. `table` is that of `training`, with the dialect's changes.
+void read_training(const Value& map, Fields table, TrainingSpec& training);
 
 }  // namespace snn::yaml

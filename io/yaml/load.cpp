@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/idle_settings.hpp"
+#include "io/settings/checks.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/node.hpp"
 #include "io/yaml/parse.hpp"

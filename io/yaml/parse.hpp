@@ -5,6 +5,14 @@
 
 #include "snn/config.hpp"
 
+namespace snn::yaml {
+
+/// Raised only when a key changes its meaning; new keys need no new version. In version 1 a key
+/// without effect is ignored, and from version 2 on it is refused.
+inline constexpr int dialect_version = 2;
+
+}  // namespace snn::yaml
+
 namespace snn {
 
 /// Parses what to_yaml() wrote. It touches no file and keeps paths as they are written.

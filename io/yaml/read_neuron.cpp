@@ -51,16 +51,14 @@ void refuse_decay_factors(const Value& map, const Keys& keys) {
 }
 
 double read_number(const Value& value, const NeuronField& field) {
-  if (field.whole) {
-    return value.integer(static_cast<int>(field.lowest), static_cast<int>(field.highest));
-  }
+  if (field.whole) return value.integer({field.lowest, field.highest});
   const std::string expected =
       fmt::format("a number from {:g} to {:g}", field.lowest, field.highest);
   return value.number({field.lowest, field.highest, expected});
 }
 
 /// A number or, where channels may differ, [lowest, highest].
-void read_field(const Value& value, const NeuronField& field, NeuronSpec& neuron) {
+void read_parameter(const Value& value, const NeuronField& field, NeuronSpec& neuron) {
   const std::string key(field.key);
   neuron.upper_values.erase(key);
   if (!value.is_list() || field.spread == Spread::none) {
@@ -109,7 +107,7 @@ NeuronSpec read_neuron(const Value& map, const NeuronSpec& inherited, Dialect di
   if (neuron.model == inherited.model) neuron = inherited;
   for (const NeuronField& field : model.fields) {
     const Value value = map[spelling(dialect, field.key, field.slayer_key)];
-    if (value) read_field(value, field, neuron);
+    if (value) read_parameter(value, field, neuron);
   }
   for (const NeuronOption& option : model.options) {
     const Value value = map[option.key];

@@ -1,73 +1,84 @@
-// Ranvier's dialect, but for its layers.
+// Ranvier's dialect: the shorthands and the rules between keys that the field tables do not hold.
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <string>
 #include <utility>
 
 #include "core/exchange_names.hpp"
-#include "core/spec.hpp"
+#include "io/settings/checks.hpp"
 #include "io/yaml/dialects.hpp"
-#include "io/yaml/names.hpp"
+#include "io/yaml/parse.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn::yaml {
 namespace {
 
-constexpr double usual_initial_rate = 0.02;
-/// The weights of SLAYER's two models are tens to thousands of times those of the others.
-constexpr double small_learning_rate = 0.001;
-
 void check_version(const Value& version) {
-  if (!version || version.integer(1) <= dialect_version) return;
+  if (!version || version.integer(integers(1)) <= dialect_version) return;
   version.fail(fmt::format("the config has version {}, but this Ranvier reads up to version {}",
-                           version.integer(1), dialect_version),
+                           version.integer(integers(1)), dialect_version),
                "Update Ranvier.");
 }
 
-Dynamics last_dynamics(const NetworkSpec& network) {
-  NeuronSpec last = network.neuron;
-  for (const LayerSpec& layer : network.layers) {
-    if (has_neurons(layer.type)) last = layer.neuron.value_or(network.neuron);
+/// Beside the forms of its table, a delay may be one fixed time.
+void read_delay(const Value& value, const ConfigField& field, std::optional<DelaySpec>& delay) {
+  if (value && !value.is_map() && !value.as_truth_word()) {
+    constexpr Range forms{0, largest_number,
+                          "true, false, a time in ms or {learn, max_ms, initial_ms}"};
+    delay = DelaySpec{.learn = false, .initial_ms = {value.number(forms)}};
+  } else {
+    read_field(value, field);
   }
-  return derive_dynamics(last, {1.0, 1});
+  if (!delay || value.entry("max_ms")) return;
+  // The default limit must not cut short a delay that was asked for.
+  for (const double ms : delay->initial_ms) delay->max_ms = std::max(delay->max_ms, ms);
 }
 
-LossSpec read_loss(const Value& map, const NetworkSpec& network) {
-  constexpr std::array<Synonym, 6> synonyms{{{"mode", "confidence"},
-                                             {"time_constant", "tau_ms"},
-                                             {"filter_order", "order"},
-                                             {"tgtSpikeCount", "true_count"},
-                                             {"tgtSpikeRegion", "start_ms"},
-                                             {"probSlidingWin", "window_ms"}}};
-  map.allow({"type", "start_ms", "stop_ms", "true_count", "false_count", "window_ms", "true_rate",
-             "false_rate", "moving_window_ms", "confidence", "over_time", "logit_scale", "tau_ms",
-             "length_ms", "order", "true_ms", "false_ms", "reduction"},
-            synonyms);
-  LossSpec loss;
-  map["type"].read(loss.type, loss_names);
-  read_region(map["start_ms"], map["stop_ms"], loss);
-  map["true_count"].read(loss.true_count, not_negative);
-  map["false_count"].read(loss.false_count, not_negative);
-  map["window_ms"].read(loss.window_ms, positive);
-  map["true_rate"].read(loss.true_rate, any_number);
-  map["false_rate"].read(loss.false_rate, any_number);
-  map["moving_window_ms"].read(loss.moving_window_ms, not_negative);
-  // Shares of a sum mean nothing for outputs that may be negative.
-  if (loss.type == LossType::spike_max && !last_dynamics(network).fires())
-    loss.confidence = Confidence::softmax;
-  map["confidence"].read(loss.confidence, confidence_names);
-  map["over_time"].read(loss.over_time, statistic_names);
-  map["logit_scale"].read(loss.logit_scale, positive);
-  map["tau_ms"].read(loss.tau_ms, positive);
-  map["length_ms"].read(loss.length_ms, positive);
-  if (const Value order = map["order"]) loss.order = order.integer(1, 16);
-  map["true_ms"].read(loss.true_ms, not_negative);
-  map["false_ms"].read(loss.false_ms, not_negative);
-  map["reduction"].read(loss.reduction, reduction_names);
-  return loss;
+LayerSpec read_layer(const Value& map, const NetworkSpec& network) {
+  if (!map.is_map()) map.reject("a layer such as {type: dense, size: 10}");
+  LayerSpec layer{.origin = map.origin()};
+  const Value type = map["type"];
+  // The type may be there but misspelt, which is the better thing to report.
+  if (!type) allow_fields(map, fields(layer));
+  read_field(type, *find_field(own_fields(layer), "type"));
+
+  Fields table = own_fields(layer);
+  allow_fields(map, table, &type);
+  const ConfigField delay = take_field(table, "delay");
+  read_fields(map, table, network);
+  read_delay(map["delay"], delay, layer.delay);
+  return layer;
+}
+
+DataSpec read_data(const Value& map, const Folders& folders) {
+  DataSpec data;
+  read_fields(map, fields(data));
+  if (!map["slice"]) data.slice = data.slice_stride_ms > 0;
+  const bool has_files = map["path"] || map["train"] || map["validation"] || map["test"];
+  data.path = has_files ? folders.data_folder(map["path"]) : folders.data;
+  if (data.path.empty() && !data.name.empty() && !data.generate)
+    data.path = folders.config / data.name;
+  return data;
+}
+
+void check_data(const Value& map, const DataSpec& data, const Folders& folders) {
+  if (const Value generate = map["generate"]) {
+    if (!folders.data.empty()) {
+      generate.fail(fmt::format("--data {} does not apply: this config generates its data",
+                                folders.data.string()),
+                    R"(Leave --data out, or replace "generate" by "train" and "test".)");
+    }
+    for (const std::string_view key : {"path", "train", "validation", "test", "images"}) {
+      if (!map[key]) continue;
+      culprit(map[key], generate)
+          .fail(fmt::format(R"("generate" and "{}" are both given)", key),
+                "Data is either generated or read from files.");
+    }
+  }
+  check_validation(map["validation"], map["validation_fraction"], data);
 }
 
 /// Names become parts of HDF5 paths and CSV headers.
@@ -93,38 +104,71 @@ void check_layer_names(const std::vector<Value>& layers, const NetworkSpec& netw
 
 }  // namespace
 
+InputSpec read_input(const Value& map) {
+  if (const Value binning = map.entry("binning");
+      binning && lower_case(binning.text("floor or round")) == "sum") {
+    binning.reject("floor or round", "To count the events of a step, write \"bins: sum\".");
+  }
+  NetworkSpec network;
+  InputSpec& input = network.input;
+  Fields table = fields(input);
+  const ConfigField length = take_field(table, "steps");
+  take_field(table, "columns");
+  read_fields(map, table, network);
+  if (const Value columns = map["columns"]) {
+    for (const Value& part : columns.is_list() ? columns.items() : std::vector{columns})
+      input.read.columns += part.text("letters such as xypt");
+  }
+  if (map["crop"] && !map["crop"]["height"] && input.shape.height > 1)
+    map["crop"]["height"].reject("the rows to keep, as the input has more than one");
+
+  // A --set of either length replaces the other one in the file.
+  const Value steps = map["steps"];
+  const Value duration = map["duration_ms"];
+  if (!steps && !duration)
+    steps.fail("missing; give the length of a sample as steps or duration_ms");
+  if (steps && duration && steps.from_override() == duration.from_override()) {
+    duration.fail("steps is given too", "Keep one of steps and duration_ms.");
+  }
+  if (duration && (!steps || duration.from_override())) {
+    input.steps = read_steps(duration, map["dt_ms"], input.dt_ms);
+  } else {
+    read_field(steps, length);
+  }
+  return input;
+}
+
 Config read_ranvier(const Value& root, const Folders& folders) {
   // A newer file probably has unknown keys too, and the version is what explains them.
   check_version(root["version"]);
   root.allow(
       {"version", "input", "neuron", "weight_bits", "layers", "data", "training", "target", "out"});
   Config config;
-  config.network.input = read_input(root["input"]);
+  NetworkSpec& network = config.network;
+  network.input = read_input(root["input"]);
   config.input_keys = root["input"].keys();
-  config.network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
-  if (const Value bits = root["weight_bits"]) config.network.weight_bits = bits.integer(0, 8);
-  config.network.layers = read_layers(root["layers"], config.network);
+  network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
+  if (const Value bits = root["weight_bits"]) network.weight_bits = bits.integer(integers(0, 8));
+  const Value layers = root["layers"];
+  if (!layers.is_list() || layers.items().empty())
+    layers.reject("a list of layers such as [{type: dense, size: 10}]");
+  for (const Value& item : layers.items()) network.layers.push_back(read_layer(item, network));
   config.data = read_data(root["data"], folders);
-  config.training.initial_rate = usual_initial_rate;
-  if (neuron_model(config.network.neuron.model).slayer_name.empty()) {
-    config.training.optimizer.learning_rate = small_learning_rate;
-  }
-  read_training(root["training"], {"loss"}, config.training);
-  config.training.loss = read_loss(root["training"]["loss"], config.network);
+  read_training(root["training"], fields(config.training), config.training);
   if (const Value target = root["target"])
     config.target = static_cast<Target>(target.choice(target_names));
   config.out = folders.resolve(root["out"]);
-  return config;
+  return with_defaults(std::move(config));
 }
 
 void check_ranvier(const Value& root, const Config& config, const Folders& folders) {
   check_layer_names(root["layers"].items(), config.network);
   check_data(root["data"], config.data, folders);
   // A stored config, which has a version, has run as it is. review_config() warns of it.
-  const LossSpec& loss = config.training.loss;
+  LossSpec loss = config.training.loss;
   const Value rate = root["training"]["loss"]["true_rate"];
-  if (loss.type == LossType::spike_rate && loss.true_rate > 1 &&
-      last_dynamics(config.network).output == Output::spikes &&
+  if (loss.true_rate > 1 && find_field(loss_fields(loss), "true_rate") != nullptr &&
+      derive_dynamics(output_neuron(config.network), {1.0, 1}).output == Output::spikes &&
       (rate.from_override() || !root["version"])) {
     rate.reject("spikes for each step, at most 1",
                 "For a rate in Hz, multiply it by dt_ms / 1000.");

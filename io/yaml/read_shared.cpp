@@ -1,4 +1,4 @@
-// Paths and geometry, which both dialects read alike.
+// Paths, geometry and `training:`, which both dialects read alike.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +8,36 @@
 #include "io/yaml/dialects.hpp"
 
 namespace snn::yaml {
+namespace {
+
+/// The type `amsgrad` is short for `adam` with `amsgrad: true`.
+void read_optimizer(const Value& map, OptimizerSpec& optimizer) {
+  Fields table = fields(optimizer);
+  auto& type = std::get<WordChoice>(table.front().member);
+  type.words.emplace_back("amsgrad");
+  read_fields(map, table);
+  if (type.words.at(*type.index) != "amsgrad") return;
+  if (map["amsgrad"] && !optimizer.amsgrad) {
+    culprit(map["amsgrad"], map["type"])
+        .fail(R"("type: amsgrad" contradicts "amsgrad: false")",
+              "Use the type adam, and let the key amsgrad decide.");
+  }
+  optimizer.type = OptimizerType::adam;
+  optimizer.amsgrad = true;
+}
+
+/// Without a `type`, the first key that belongs to one implies it.
+void imply_type(const Value& map, ScheduleSpec& schedule) {
+  if (map["type"]) return;
+  for (const ConfigField& field : fields(schedule)) {
+    if (field.users.empty() || !map[field.key]) continue;
+    schedule.type = static_cast<ScheduleType>(field.users.front());
+    return;
+  }
+}
+
+}  // namespace
+
 std::filesystem::path Folders::resolve(const Value& path) const {
   if (!path) return {};
   std::filesystem::path written = path.text("a path");
@@ -44,20 +74,17 @@ Extent spread(int size, int neutral, const Shape& input) {
   return {input.height == 1 ? neutral : size, size};
 }
 
-Extent read_extent(const Value& value, int neutral, const Shape& input) {
-  constexpr std::string_view expected = "a number or [height, width]";
-  if (!value || value.is_map()) value.reject(expected);
-  if (!value.is_list()) return spread(value.integer(neutral, max_extent), neutral, input);
-  const std::vector<Value> sizes = value.items();
-  if (sizes.size() != 2) value.reject(expected);
-  return {sizes[0].integer(neutral, max_extent), sizes[1].integer(neutral, max_extent)};
+void check_validation(const Value& split, const Value& fraction, const DataSpec& data) {
+  if (!split || data.validation_fraction == 0) return;
+  culprit(fraction, split)
+      .fail(R"("validation" and "validation_fraction" are both given)", "Keep one of the two.");
 }
 
-void read_window(const Value& map, const Shape& input, LayerSpec& layer) {
-  if (const Value stride = map["stride"]) layer.stride = read_extent(stride, 1, input);
-  if (const Value padding = map["padding"]) layer.padding = read_extent(padding, 0, input);
-  if (const Value dilation = map["dilation"]) layer.dilation = read_extent(dilation, 1, input);
-  map["groups"].read(layer.groups, 1);
+void read_training(const Value& map, Fields table, TrainingSpec& training) {
+  take_field(table, "optimizer");
+  read_fields(map, table);
+  read_optimizer(map["optimizer"], training.optimizer);
+  imply_type(map["schedule"], training.schedule);
 }
 
 }  // namespace snn::yaml

@@ -12,6 +12,13 @@
 namespace snn::yaml {
 namespace {
 
+/// Reads a key that has another name or place in this dialect. `key` is Ranvier's.
+template <class Spec>
+void read_as(const Value& value, Spec& spec, std::string_view key,
+             const NetworkSpec& network = {}) {
+  if (value) read_field(value, *find_field(fields(spec), key), network);
+}
+
 /// A `dim` taken apart: "16c5" has the pattern "#c#" and the numbers 16 and 5.
 struct Dim {
   std::string pattern;
@@ -49,12 +56,14 @@ LayerType type_of(const Dim& dim, const Value& written) {
   written.reject(layer_forms);
 }
 
-Keys keys_of(LayerType type) {
+constexpr std::array<std::string_view, 4> window_keys{"stride", "padding", "dilation", "groups"};
+
+Keys slayer_keys(LayerType type) {
   Keys keys{"dim", "neuron"};
   if (type == LayerType::dense || type == LayerType::conv) {
     keys.insert(keys.end(), {"wScale", "delay", "maxDelay"});
   }
-  if (type == LayerType::conv) keys.insert(keys.end(), {"stride", "padding", "dilation", "groups"});
+  if (type == LayerType::conv) keys.insert(keys.end(), window_keys.begin(), window_keys.end());
   return keys;
 }
 
@@ -64,7 +73,7 @@ constexpr std::array<Synonym, 3> layer_synonyms{
 /// An entry's `dim`. If there is none, a misspelt key is the better thing to report.
 Value dim_of(const Value& entry) {
   if (!entry.is_map()) entry.reject("an entry such as {dim: 512}");
-  if (!entry["dim"]) entry.strict().allow(keys_of(LayerType::conv), layer_synonyms);
+  if (!entry["dim"]) entry.strict().allow(slayer_keys(LayerType::conv), layer_synonyms);
   return entry["dim"];
 }
 
@@ -83,10 +92,10 @@ Shape read_input_shape(const Value& entry, const Value& next_entry) {
 }
 
 void read_synapses(const Value& entry, LayerSpec& layer) {
-  entry["wScale"].read(layer.weight_scale, not_negative);
+  read_as(entry["wScale"], layer, "weight_scale");
   DelaySpec delay;
   const Value longest = entry["maxDelay"];
-  longest.read(delay.max_ms, not_negative);
+  read_as(longest, delay, "max_ms");
   if (entry["delay"] && entry["delay"].flag()) {
     layer.delay = delay;
   } else if (longest.from_override()) {
@@ -100,7 +109,7 @@ LayerSpec read_layer(const Value& entry, const NetworkSpec& network) {
   const Value written = dim_of(entry);
   const Dim dim = read_dim(written, layer_forms);
   LayerSpec layer{.type = type_of(dim, written), .origin = entry.origin()};
-  entry.allow(keys_of(layer.type), layer_synonyms, &written);
+  entry.allow(slayer_keys(layer.type), layer_synonyms, &written);
 
   const Shape& input = network.input.shape;
   if (layer.type != LayerType::pool) layer.size = dim.numbers.front();
@@ -110,7 +119,9 @@ LayerSpec read_layer(const Value& entry, const NetworkSpec& network) {
     layer.kernel = spread(kernel, 1, input);
     if (layer.type == LayerType::conv) layer.padding = spread(kernel / 2, 0, input);
   }
-  if (layer.type == LayerType::conv) read_window(entry, input, layer);
+  if (layer.type == LayerType::conv) {
+    for (const std::string_view key : window_keys) read_as(entry[key], layer, key, network);
+  }
   if (layer.type == LayerType::dense || layer.type == LayerType::conv) read_synapses(entry, layer);
 
   NeuronSpec neuron = read_neuron(entry["neuron"], network.neuron, Dialect::slayer);
@@ -143,15 +154,16 @@ LossSpec read_error(const Value& map) {
                                              {"window_ms", "probSlidingWin"}}};
   map.allow({"type", "tgtSpikeRegion", "tgtSpikeCount", "probSlidingWin"}, synonyms);
   LossSpec loss;
-  map["type"].read(loss.type, names);
-  map["probSlidingWin"].read(loss.window_ms, positive);
+  read_field(map["type"], {"type", choice(&loss.type, names)});
+  read_as(map["probSlidingWin"], loss, "window_ms");
   const Value region = map["tgtSpikeRegion"];
   region.allow({"start", "stop"});
-  read_region(region["start"], region["stop"], loss);
+  read_as(region["start"], loss, "start_ms");
+  read_as(region["stop"], loss, "stop_ms");
   const Value counts = map["tgtSpikeCount"];
   counts.allow({"true", "false"});
-  counts["true"].read(loss.true_count, not_negative);
-  counts["false"].read(loss.false_count, not_negative);
+  read_as(counts["true"], loss, "true_count");
+  read_as(counts["false"], loss, "false_count");
   return loss;
 }
 
@@ -167,7 +179,7 @@ DataSpec read_data(const Value& training, LossType loss, const Folders& folders)
                 .train = list("train"),
                 .validation = list("validation"),
                 .test = list("test")};
-  training["validation_fraction"].read(data.validation_fraction, below_one);
+  read_as(training["validation_fraction"], data, "validation_fraction");
   check_validation(paths["validation"], training["validation_fraction"], data);
 
   // SLAYER's Oxford example names its one pair of files in Python.
@@ -180,13 +192,12 @@ DataSpec read_data(const Value& training, LossType loss, const Folders& folders)
 }  // namespace
 
 void remove_foreign_keys(Node& root, std::vector<std::string>& ignored) {
-  constexpr std::array<std::string_view, 4> maps{"optimizer", "schedule", "augment",
-                                                 "rate_penalty"};
   const auto training = std::ranges::find(root.children, "training", &Node::key);
   if (training == root.children.end() || training->kind != Node::Kind::map) return;
   std::erase_if(training->children, [&](const Node& entry) {
     if (entry.key == "error" || entry.key == "path" || entry.kind == Node::Kind::null) return false;
-    const bool is_map = std::ranges::count(maps, entry.key) > 0;
+    const ConfigField* field = find_field(default_fields<TrainingSpec>(), entry.key);
+    const bool is_map = field != nullptr && std::holds_alternative<NestedSpec>(field->member);
     if (entry.kind == (is_map ? Node::Kind::map : Node::Kind::scalar)) return false;
     ignored.push_back("training." + entry.key);
     return true;
@@ -205,20 +216,26 @@ Config read_slayer(const Value& root, const Folders& folders) {
   simulation.allow({"Ts", "tSample", "nSample"}, synonyms);
   network.input.binning = Binning::round;
   config.input_keys = {"binning"};
-  network.input.dt_ms = simulation["Ts"].number(step_length);
+  network.input.dt_ms =
+      simulation["Ts"].number(find_field(default_fields<InputSpec>(), "dt_ms")->range);
   network.input.steps = read_steps(simulation["tSample"], simulation["Ts"], network.input.dt_ms);
   network.neuron = read_neuron(root["neuron"], {}, Dialect::slayer);
 
   const Value training = root["training"];
   OptimizerSpec& optimizer = config.training.optimizer;
   optimizer.type = network.neuron.model == "loihi" ? OptimizerType::nadam : OptimizerType::adam;
+  optimizer.learning_rate = 0.01;
   optimizer.amsgrad = true;
   config.training.gradient_kernel = GradientKernel::exact;
-  simulation["nSample"].read(config.training.batch, 1);
-  read_training(training, {"error", "path", "validation_fraction"}, config.training);
-  if (simulation["nSample"].from_override() && !training["batch"].from_override()) {
-    simulation["nSample"].read(config.training.batch, 1);
-  }
+  config.training.initial_rate = 0;
+  Fields table = fields(config.training);
+  std::erase_if(table, [](const ConfigField& field) { return field.key == "loss"; });
+  table.insert(table.begin(), {ConfigField("error", {}).also({"loss"}), ConfigField("path", {}),
+                               ConfigField("validation_fraction", {})});
+  read_as(simulation["nSample"], config.training, "batch");
+  read_training(training, std::move(table), config.training);
+  if (simulation["nSample"].from_override() && !training["batch"].from_override())
+    read_as(simulation["nSample"], config.training, "batch");
   config.training.loss = read_error(training["error"]);
   config.data = read_data(training, config.training.loss.type, folders);
   config.out = folders.resolve(training["path"]["out"]);

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "io/settings/tables.hpp"
+
 namespace snn::yaml {
 namespace {
 
@@ -151,10 +153,9 @@ double Value::number(const Range& range) const {
   return value;
 }
 
-int Value::integer(int lowest, int highest) const {
-  const std::string expected = fmt::format("a whole number from {} to {}", lowest, highest);
-  const double value =
-      number({static_cast<double>(lowest), static_cast<double>(highest), expected});
+int Value::integer(const Range& range) const {
+  const std::string expected = describe(range);
+  const double value = number({range.lowest, range.highest, expected});
   if (value != std::floor(value)) reject(expected);
   if (value != 0 && node_->text.ends_with(".000")) {
     reject(expected, "The point could separate thousands or decimals. Write digits only.");

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,28 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "core/field.hpp"
 #include "io/yaml/node.hpp"
 #include "io/yaml/words.hpp"
 
 namespace snn::yaml {
-
-/// Allowed numbers, ends included.
-struct Range {
-  double lowest;
-  double highest;
-  std::string_view description;
-};
-
-// The engine computes in float, so a larger number would be infinite there.
-inline constexpr double largest_number = std::numeric_limits<float>::max();
-inline constexpr Range any_number{-largest_number, largest_number, "a finite number"};
-inline constexpr Range not_negative{0, largest_number, "a finite number, 0 or more"};
-inline constexpr Range positive{std::numeric_limits<double>::min(), largest_number,
-                                "a finite number above 0"};
-inline constexpr Range below_one{0, 1 - std::numeric_limits<double>::epsilon() / 2,
-                                 "a number from 0 to less than 1"};
-inline constexpr Range share{0, 1, "a number from 0 to 1"};
-inline constexpr int largest_count = 1 << 30;
 
 using Keys = std::vector<std::string_view>;
 
@@ -73,7 +55,7 @@ class Value {
   // Each of these refuses an absent value.
   [[nodiscard]] const std::string& text(std::string_view expected) const;
   [[nodiscard]] double number(const Range& range) const;
-  [[nodiscard]] int integer(int lowest, int highest = largest_count) const;
+  [[nodiscard]] int integer(const Range& range) const;
   [[nodiscard]] std::uint64_t seed() const;
   [[nodiscard]] bool flag() const;
   /// The position of the value in `names`, in any letter case.
@@ -81,25 +63,6 @@ class Value {
 
   /// Empty unless the value is true, false, yes, no, on or off.
   [[nodiscard]] std::optional<bool> as_truth_word() const;
-
-  // Each of these leaves `target` alone if the value is absent.
-  template <class Target>
-  void read(Target& target, const Range& range) const {
-    if (*this) target = number(range);
-  }
-  void read(int& target, int lowest) const {
-    if (*this) target = integer(lowest);
-  }
-  void read(std::uint64_t& target) const {
-    if (*this) target = seed();
-  }
-  void read(bool& target) const {
-    if (*this) target = flag();
-  }
-  template <class Enum>
-  void read(Enum& target, Words names) const {
-    if (*this) target = static_cast<Enum>(choice(names));
-  }
 
   [[noreturn]] void fail(std::string_view problem, std::string_view advice = {}) const;
   /// Fails with what was expected and what was found.

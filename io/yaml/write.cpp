@@ -1,175 +1,242 @@
-// A Config in Ranvier's dialect.
+// A Config in Ranvier's dialect, and the keys in which two configs differ.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <filesystem>
+#include <map>
 #include <string>
+#include <system_error>
+#include <utility>
 
 #include "core/exchange_names.hpp"
-#include "core/idle_settings.hpp"
-#include "core/input_names.hpp"
-#include "io/yaml/entries.hpp"
-#include "io/yaml/names.hpp"
+#include "io/settings/checks.hpp"
+#include "io/settings/tables.hpp"
 #include "io/yaml/parse.hpp"
+#include "neurons/catalog.hpp"
 #include "snn/config.hpp"
 
 namespace snn {
 namespace {
 
-using yaml::Entries;
-using yaml::name_in;
+/// A map or a list in YAML, both as lines and as its values by their full keys.
+class Entries {
+ public:
+  using Values = std::vector<std::pair<std::string, std::string>>;
 
-Entries write_input(const InputSpec& input) {
-  Entries map;
-  const Shape& shape = input.shape;
-  map.add("shape", fmt::format("[{}, {}, {}]", shape.channels, shape.height, shape.width));
-  map.add("dt_ms", input.dt_ms);
-  map.add("steps", input.steps);
-  map.add("binning", name_in(yaml::binning_names, input.binning));
-  map.add("merge_polarity", input.merge_polarity);
-  const auto& [start, hot_hz, refractory_ms, crop, factors, swap_xy, flip_x, flip_y, flip_p] =
-      input.preprocess;
-  if (input.sum_events) map.add("bins", "sum");
-  map.add_choice("time_unit", time_unit_names, input.read.time_unit);
-  if (!input.read.columns.empty()) map.add("columns", yaml::in_quotes(input.read.columns));
-  map.add_choice("sensor", sensor_names, input.read.sensor);
-  map.add_choice("start", start_names, start);
-  map.add_if(false, "hot_pixel_hz", hot_hz, 0.0);
-  map.add_if(false, "refractory_ms", refractory_ms, 0.0);
-  if (crop) {
-    map.add("crop", fmt::format("{{x: {}, y: {}, width: {}, height: {}}}", crop->x, crop->y,
-                                crop->width, crop->height));
+  /// An entry that is not `shown` is left out of the text.
+  void add(std::string_view key, const std::string& value, bool shown = true) {
+    if (shown) lines_.push_back(fmt::format("{}: {}", key, value));
+    values_.emplace_back(key, value);
   }
-  if (factors != Extent{})
-    map.add("downsample", fmt::format("[{}, {}]", factors.height, factors.width));
-  map.add_if(false, "swap_xy", swap_xy, false);
-  map.add_if(false, "flip_x", flip_x, false);
-  map.add_if(false, "flip_y", flip_y, false);
-  map.add_if(false, "flip_polarity", flip_p, false);
-  return map;
-}
 
-Entries write_loss(const LossSpec& loss) {
-  const LossSpec usual;
-  const bool counts = loss.type == LossType::num_spikes;
-  Entries map;
-  map.add("type", name_in(loss_names, loss.type));
-  map.add_if(loss.type != LossType::spike_time, "start_ms", loss.start_ms, usual.start_ms);
-  if (loss.stop_ms) map.add("stop_ms", *loss.stop_ms);
-  map.add_if(counts, "true_count", loss.true_count, usual.true_count);
-  map.add_if(counts, "false_count", loss.false_count, usual.false_count);
-  map.add_if(loss.type == LossType::prob_spikes, "window_ms", loss.window_ms, usual.window_ms);
-  const auto is = [&](auto... types) { return ((loss.type == types) || ...); };
-  const auto add_word = [&](bool used, std::string_view key, const auto& names, auto value,
-                            auto fallback) {
-    map.add_if(used, key, name_in(names, value), name_in(names, fallback));
-  };
-  using enum LossType;
-  map.add_if(is(spike_rate), "true_rate", loss.true_rate, usual.true_rate);
-  map.add_if(is(spike_rate), "false_rate", loss.false_rate, usual.false_rate);
-  map.add_if(is(spike_rate, spike_max), "moving_window_ms", loss.moving_window_ms,
-             usual.moving_window_ms);
-  add_word(is(spike_max), "confidence", yaml::confidence_names, loss.confidence, usual.confidence);
-  add_word(is(cross_entropy), "over_time", yaml::statistic_names, loss.over_time, usual.over_time);
-  map.add_if(is(spike_max, cross_entropy), "logit_scale", loss.logit_scale, usual.logit_scale);
-  map.add_if(is(van_rossum), "tau_ms", loss.tau_ms, usual.tau_ms);
-  map.add_if(is(van_rossum), "length_ms", loss.length_ms, usual.length_ms);
-  map.add_if(is(van_rossum), "order", loss.order, usual.order);
-  map.add_if(is(first_spike), "true_ms", loss.true_ms, usual.true_ms);
-  if (loss.false_ms) map.add("false_ms", *loss.false_ms);
-  add_word(loss.type > prob_spikes, "reduction", yaml::reduction_names, loss.reduction,
-           usual.reduction);
-  return map;
-}
-
-Entries write_optimizer(const OptimizerSpec& optimizer) {
-  const OptimizerSpec usual;
-  const bool sgd = optimizer.type == OptimizerType::sgd;
-  Entries map;
-  map.add("type", name_in(optimizer_names, optimizer.type));
-  map.add("learning_rate", optimizer.learning_rate);
-  map.add_if(!sgd, "beta1", optimizer.beta1, usual.beta1);
-  map.add_if(!sgd, "beta2", optimizer.beta2, usual.beta2);
-  map.add_if(!sgd, "epsilon", optimizer.epsilon, usual.epsilon);
-  map.add_if(!sgd, "amsgrad", optimizer.amsgrad, usual.amsgrad);
-  map.add_if(sgd, "momentum", optimizer.momentum, usual.momentum);
-  map.add("weight_decay", optimizer.weight_decay);
-  map.add("clip_norm", optimizer.clip_norm);
-  return map;
-}
-
-Entries write_schedule(const ScheduleSpec& schedule) {
-  const ScheduleSpec usual;
-  const bool step = schedule.type == ScheduleType::step;
-  Entries map;
-  map.add("type", name_in(schedule_names, schedule.type));
-  map.add_if(step, "every_epochs", schedule.every_epochs, usual.every_epochs);
-  map.add_if(step, "factor", schedule.factor, usual.factor);
-  map.add_if(schedule.type == ScheduleType::cosine, "final_learning_rate",
-             schedule.final_learning_rate, usual.final_learning_rate);
-  return map;
-}
-
-Entries write_augment(const AugmentSpec& augment) {
-  Entries map;
-  map.add_if(false, "shift", augment.shift, 0.0);
-  map.add_if(false, "flip_x", augment.flip_x, 0.0);
-  map.add_if(false, "flip_y", augment.flip_y, 0.0);
-  map.add_if(false, "rotate_degrees", augment.rotate_degrees, 0.0);
-  map.add_if(false, "scale", augment.scale, 0.0);
-  map.add_if(false, "jitter_ms", augment.jitter_ms, 0.0);
-  map.add_if(false, "stretch", augment.stretch, 0.0);
-  map.add_if(false, "drop", augment.drop, 0.0);
-  map.add_if(false, "crop", augment.crop, false);
-  return map;
-}
-
-Entries write_training(const TrainingSpec& training) {
-  Entries map;
-  map.add("epochs", training.epochs);
-  map.add("patience", training.patience);
-  map.add("batch", training.batch);
-  map.add_if(false, "micro_batches", training.micro_batches, 1);
-  map.add("seed", training.seed);
-  map.add("shuffle", training.shuffle);
-  map.add("precision", name_in(yaml::precision_names, training.precision));
-  map.add("gradient_kernel", name_in(yaml::gradient_kernel_names, training.gradient_kernel));
-  map.add("recompute_steps", training.recompute_steps);
-  map.add("stream_data", training.stream_data);
-  map.add("initial_rate", training.initial_rate);
-  if (training.rate_penalty.weight != 0 || training.rate_penalty.target != 0) {
-    Entries penalty;
-    penalty.add("weight", training.rate_penalty.weight);
-    penalty.add("target", training.rate_penalty.target);
-    map.nest("rate_penalty", penalty);
+  void nest(std::string_view key, const Entries& inner, bool shown = true) {
+    for (const auto& [path, value] : inner.values_)
+      values_.emplace_back(fmt::format("{}{}{}", key, inner.items_ > 0 ? "" : ".", path), value);
+    if (!shown || inner.lines_.empty()) return;
+    lines_.push_back(fmt::format("{}:", key));
+    for (const std::string& line : inner.lines_) lines_.push_back("  " + line);
   }
-  map.nest("augment", write_augment(training.augment));
-  map.nest("loss", write_loss(training.loss));
-  map.nest("optimizer", write_optimizer(training.optimizer));
-  map.nest("schedule", write_schedule(training.schedule));
+
+  /// Makes this a list, and appends a map to it.
+  void add_item(const Entries& map) {
+    for (const auto& [path, value] : map.values_)
+      values_.emplace_back(fmt::format("[{}].{}", items_, path), value);
+    ++items_;
+    std::string_view lead = "- ";
+    for (const std::string& line : map.lines_)
+      lines_.push_back(fmt::format("{}{}", std::exchange(lead, "  "), line));
+  }
+
+  [[nodiscard]] std::string text() const { return fmt::format("{}\n", fmt::join(lines_, "\n")); }
+  [[nodiscard]] const Values& values() const { return values_; }
+
+ private:
+  std::vector<std::string> lines_;
+  Values values_;
+  int items_ = 0;
+};
+
+/// fmt writes the shortest digits that read back as the same double.
+std::string scalar(double value) {
+  std::string digits = fmt::format("{}", value);
+  // YAML 1.1 readers take 1e-08 for a string; they need a point.
+  const std::size_t exponent = digits.find('e');
+  if (exponent != std::string::npos && digits.find('.') == std::string::npos)
+    digits.insert(exponent, ".0");
+  return digits;
+}
+
+std::string scalar(const std::string& text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    const int code = static_cast<unsigned char>(c);
+    if (code < ' ' || code == 0x7F) {
+      result += fmt::format("\\x{:02x}", code);
+      continue;
+    }
+    if (c == '"' || c == '\\') result += '\\';
+    result += c;
+  }
+  return result + '"';
+}
+
+template <class T>
+std::string list(const std::vector<T>& items) {
+  std::string text = "[";
+  for (const T& item : items) text.append(text.size() > 1 ? ", " : "").append(scalar(item));
+  return text + "]";
+}
+
+std::string absolute_path(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path full = std::filesystem::absolute(path, error);
+  return scalar((error ? path : full).string());
+}
+
+Entries write_neuron(const NeuronSpec& neuron) {
+  const NeuronSpec whole = complete(neuron);
+  Entries map;
+  map.add("model", whole.model);
+  for (const auto& [key, value] : whole.values) {
+    const auto upper = whole.upper_values.find(key);
+    map.add(key, upper == whole.upper_values.end() ? scalar(value)
+                                                   : list(std::vector{value, upper->second}));
+  }
+  for (const auto& [key, word] : whole.options) map.add(key, word);
   return map;
 }
 
-Entries write_config(const Config& config) {
+Entries write_samples(const std::vector<SampleSpec>& samples) {
+  Entries items;
+  for (const SampleSpec& sample : samples) {
+    Entries map;
+    map.add("input", scalar(sample.input.string()));
+    if (sample.label >= 0) map.add("label", std::to_string(sample.label));
+    if (!sample.target.empty()) map.add("target", scalar(sample.target.string()));
+    if (!sample.values.empty()) map.add("values", list(sample.values));
+    items.add_item(map);
+  }
+  return items;
+}
+
+Entries write_fields(const Fields& table, const Fields& defaults, Entries map = {});
+
+/// Adds each kind of member to a map. An empty member adds nothing.
+struct MemberWriter {
+  Entries& map;
+  std::string_view key;
+  bool shown;
+
+  void add(const std::string& text) const { map.add(key, text, shown); }
+
+  void operator()(std::monostate) const {}
+  void operator()(bool* flag) const { add(*flag ? "true" : "false"); }
+  void operator()(int* number) const { add(std::to_string(*number)); }
+  void operator()(std::uint64_t* seed) const { add(std::to_string(*seed)); }
+  void operator()(double* number) const { add(scalar(*number)); }
+  void operator()(Extent* size) const { add(fmt::format("[{}, {}]", size->height, size->width)); }
+  void operator()(const WordChoice& word) const { add(std::string(word.words.at(*word.index))); }
+  void operator()(NeuronSpec* neuron) const { map.nest(key, write_neuron(*neuron)); }
+
+  void operator()(Shape* shape) const {
+    add(fmt::format("[{}, {}, {}]", shape->channels, shape->height, shape->width));
+  }
+
+  void operator()(std::string* text) const {
+    if (!text->empty()) add(scalar(*text));
+  }
+
+  template <class T>
+  void operator()(std::vector<T>* items) const {
+    if (!items->empty()) add(list(*items));
+  }
+
+  template <class T>
+  void operator()(std::optional<T>* optional) const {
+    if (*optional) (*this)(&**optional);
+  }
+
+  void operator()(SplitSpec* split) const {
+    if (split->source.empty()) {
+      map.nest(key, write_samples(split->samples));
+    } else if (split->samples.empty()) {
+      add(scalar(split->source.string()));
+    } else {
+      Entries both;
+      both.add("source", scalar(split->source.string()));
+      both.nest("samples", write_samples(split->samples));
+      map.nest(key, both);
+    }
+  }
+
+  void operator()(const NestedSpec& inner) const {
+    if (inner.present(inner.spec))
+      map.nest(key, write_fields(inner.open(inner.spec), inner.defaults()), shown);
+  }
+};
+
+/// `map`, and the fields that have an effect.
+Entries write_fields(const Fields& table, const Fields& defaults, Entries map) {
+  for (const ConfigField& field : table) {
+    if (!is_used(table, field)) continue;
+    const bool shown = !field.is_sparse || !same_value(field, *find_field(defaults, field.key));
+    std::visit(MemberWriter{map, field.key, shown}, field.member);
+  }
+  return map;
+}
+
+template <class Spec>
+Entries write_spec(Spec& spec, Entries map = {}) {
+  return write_fields(fields(spec), default_fields<Spec>(), std::move(map));
+}
+
+Entries write_config(const Config& given) {
+  Config config = with_defaults(given);
+  clear_idle_settings(config);
+  NetworkSpec& network = config.network;
+  Entries layers;
+  for (LayerSpec& layer : network.layers) layers.add_item(write_spec(layer));
+  Entries folder;
+  if (!config.data.path.empty()) folder.add("path", absolute_path(config.data.path));
+
   Entries root;
-  root.add("version", yaml::dialect_version);
-  root.nest("input", write_input(config.network.input));
-  root.nest("neuron", yaml::write_neuron(config.network.neuron));
-  root.add_if(false, "weight_bits", config.network.weight_bits, 0);
-  root.nest("layers", yaml::write_layers(config.network.layers));
-  root.nest("data", yaml::write_data(config.data));
-  root.nest("training", write_training(config.training));
-  if (config.target) root.add("target", yaml::name_in(target_names, *config.target));
-  if (!config.out.empty()) root.add("out", yaml::absolute_path(config.out));
+  root.add("version", std::to_string(yaml::dialect_version));
+  root.nest("input", write_spec(network.input));
+  root.nest("neuron", write_neuron(network.neuron));
+  root.add("weight_bits", std::to_string(network.weight_bits), network.weight_bits != 0);
+  root.nest("layers", layers);
+  root.nest("data", write_spec(config.data, folder));
+  root.nest("training", write_spec(config.training));
+  if (config.target)
+    root.add("target", std::string(target_names.at(static_cast<std::size_t>(*config.target))));
+  if (!config.out.empty()) root.add("out", absolute_path(config.out));
   return root;
 }
 
 }  // namespace
 
-std::string to_yaml(const Config& config) {
-  Config effective = config;
-  clear_idle_settings(effective);
-  return write_config(effective).text();
+std::string to_yaml(const Config& config) { return write_config(config).text(); }
+
+std::string to_yaml(const InputSpec& input) {
+  InputSpec copy = input;
+  return write_spec(copy).text();
 }
 
-std::string to_yaml(const InputSpec& input) { return write_input(input).text(); }
+std::vector<Difference> differences(const Config& a, const Config& b) {
+  const Entries first = write_config(a);
+  const Entries second = write_config(b);
+  std::map<std::string, std::string> unmatched(second.values().begin(), second.values().end());
+  std::vector<Difference> found;
+  for (const auto& [key, value] : first.values()) {
+    if (const std::string& other = unmatched[key]; other != value)
+      found.push_back({key, value, other});
+    unmatched.erase(key);
+  }
+  for (const auto& [key, value] : second.values()) {
+    if (unmatched.contains(key)) found.push_back({key, "", value});
+  }
+  return found;
+}
 
 }  // namespace snn

@@ -14,7 +14,6 @@ from ._errors import InputError, position
 from ._model import Model
 
 LEARNED, FIXED, STATISTIC = range(3)
-_USUAL_RATE = 0.02
 
 Source: TypeAlias = ConfigLike | Model
 Precision: TypeAlias = Literal["auto", "fp32", "mixed"]
@@ -65,7 +64,9 @@ class Design:
         return (-(-steps // self._time_factor), batch, *self._output)
 
     def rate(self, given: float | None) -> float:
-        return (self.config._core.initial_rate or _USUAL_RATE) if given is None else given
+        if given is not None:
+            return given
+        return self.config._core.initial_rate or _core.DEFAULT_INITIAL_RATE
 
     def model(self, network: _core.Network) -> Model:
         core = network.model(self.config._core)

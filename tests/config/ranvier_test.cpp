@@ -14,6 +14,7 @@ namespace fs = std::filesystem;
 using RanvierDialect = ConfigTest;
 using Overrides = ConfigTest;
 using RoundTrip = ConfigTest;
+using Differences = ConfigTest;
 
 constexpr std::string_view every_key = R"(version: 2
 input: {shape: [2, 30, 34], dt_ms: 0.1, duration_ms: 0.3, binning: round, merge_polarity: true}
@@ -119,9 +120,18 @@ TEST_F(RanvierDialect, DefaultsAreThoseOfTheStructs) {
   Config expected;
   expected.network.input = {.shape = {2, 8, 8}, .steps = 50};
   expected.network.layers = {{.size = 10}};
-  expected.training.initial_rate = 0.02;
-  expect_same(load(smallest_ranvier), expected);
-  EXPECT_EQ(load(smallest_ranvier, {"neuron.model=lif"}).training.optimizer.learning_rate, 0.001);
+  expect_same(load(smallest_ranvier), with_defaults(expected));
+  EXPECT_EQ(expected.training.initial_rate, 0.02);
+  EXPECT_EQ(with_defaults(expected).training.optimizer.learning_rate, 0.01);
+
+  expected.network.neuron = {"readout"};
+  expected.training.loss.type = LossType::spike_max;
+  const Config read =
+      load(smallest_ranvier, {"neuron.model=readout", "training.loss.type=spike_max"});
+  expect_same(read, with_defaults(expected));
+  EXPECT_EQ(to_yaml(read), to_yaml(expected));
+  EXPECT_EQ(read.training.optimizer.learning_rate, 0.001);
+  EXPECT_EQ(read.training.loss.confidence, Confidence::softmax);
 }
 
 TEST_F(RanvierDialect, ANumberIsAlongTheWidthAloneInOneDimension) {
@@ -198,7 +208,8 @@ TEST_F(RanvierDialect, ReadsTheKeysOfEachType) {
             {.type = first_spike, .true_ms = 7, .false_ms = 8}}}) {
     Config expected = load(smallest_ranvier);
     expected.training.loss = loss;
-    expected.training.optimizer = {.type = OptimizerType::sgd, .momentum = 0.4};
+    expected.training.optimizer = {
+        .type = OptimizerType::sgd, .learning_rate = 0.01, .momentum = 0.4};
     expected.training.schedule = {ScheduleType::step, 7, 0.8};
     expect_same(load(smallest_ranvier, {set, "training.optimizer={type: sgd, momentum: 0.4}",
                                         "training.schedule={every_epochs: 7, factor: 0.8}"}),
@@ -315,6 +326,28 @@ TEST_F(RoundTrip, MakesFoldersAbsoluteAndWritesDefaultsOut) {
   const Config stored = parse_config(text, "last.h5");
   EXPECT_EQ(stored.data.path, fs::current_path() / "events");
   EXPECT_TRUE(stored.network.layers.at(0).origin.starts_with("last.h5:"));
+}
+
+TEST_F(Differences, NameEachKeyWithBothValues) {
+  const Config first = load(every_key);
+  const Config second =
+      load(every_key, {"layers.9.size=30", "layers.0.delay=null", "input.flip_x=true",
+                       "data.test.1.target=d.bs1", "training.augment.drop=0.5"});
+  EXPECT_EQ(differences(first, second),
+            (std::vector<Difference>{{"input.flip_x", "false", "true"},
+                                     {"layers[0].delay.learn", "true", ""},
+                                     {"layers[0].delay.max_ms", "62", ""},
+                                     {"layers[9].size", "20", "30"},
+                                     {"data.test[1].target", "\"c.bs1\"", "\"d.bs1\""},
+                                     {"training.augment.drop", "0", "0.5"}}));
+  EXPECT_EQ(differences(second, first).back(), (Difference{"layers[0].delay.max_ms", "", "62"}));
+}
+
+TEST_F(Differences, LeaveOutWhatDoesNotChangeTheRun) {
+  Config built;
+  built.network = {{.shape = {2, 8, 8}, .steps = 50}, {}, {{.size = 10}}};
+  built.training.optimizer.momentum = 0.9;
+  EXPECT_TRUE(differences(built, load(smallest_ranvier)).empty());
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // A setting takes effect or is refused.
-#include "core/config_limits.hpp"
+#include "io/settings/checks.hpp"
 #include "io/yaml/parse.hpp"
 #include "tests/config/support.hpp"
 
@@ -61,6 +61,29 @@ TEST_F(Settings, ThatAskForNothingOrTakeEffectElsewhereAreAccepted) {
   expect_same(load(to_yaml(config)), config);
 }
 
+TEST_F(Settings, FlipsThatChangeNothingAreRefusedUnlessStored) {
+  EXPECT_TRUE(has(error(smallest_ranvier, {"input.shape=[2, 9]", "input.flip_y=true"}),
+                  "input.flip_y: this has no effect: the input has one row"));
+  for (const char* cause : {"input.shape=9", "input.shape=[1, 4, 4]", "input.merge_polarity=on"}) {
+    EXPECT_TRUE(has(error(smallest_ranvier, {cause, "input.flip_polarity=true"}),
+                    "input.flip_polarity: this has no effect"));
+  }
+  load(smallest_ranvier, {"input.shape=[2, 9]", "input.flip_polarity=true", "input.flip_x=true"});
+
+  Config stored = load(smallest_ranvier, {"input.shape=9"});
+  stored.network.input.preprocess = {.flip_y = true, .flip_polarity = true};
+  EXPECT_EQ(idle_preprocessing(load(to_yaml(stored))).size(), 2U);
+}
+
+TEST_F(Settings, GeneratedDataMayResizeTheRecordingsOfPlayback) {
+  const Config config = load(ranvier("data: {generate: {}}"),
+                             {"input.downsample=8", "input.crop={width: 64, height: 64}"});
+  EXPECT_TRUE(config.network.input.preprocess.downsample == (Extent{8, 8}));
+  const std::vector<IdleSetting> warnings = idle_preprocessing(config);
+  ASSERT_EQ(warnings.size(), 2U);
+  EXPECT_EQ(warnings[1].key, "input.downsample");
+}
+
 TEST_F(Settings, OfAScheduleImplyItsType) {
   const auto type = [&](const char* set) {
     return load(smallest_ranvier, {set}).training.schedule.type;
@@ -107,9 +130,24 @@ TEST_F(Settings, InStructsAreRefusedToo) {
                   "set training.schedule.type to step"));
   EXPECT_TRUE(has(refusal([](Config& c) { c.network.layers[0].probability = 0.5; }),
                   "layers.0.probability has no effect"));
+  EXPECT_TRUE(has(refusal([](Config& c) { c.network.layers[0].padding = {1, 1}; }),
+                  "layers.0.padding has no effect: the type is dense, and padding is for conv"));
+  EXPECT_TRUE(has(refusal([](Config& c) { c.network.layers[0].synaptic_delay = {{.max_ms = 0}}; }),
+                  "layers.0.synaptic_delay.max_ms: expected a finite number above 0, found 0"));
+  EXPECT_TRUE(has(refusal([](Config& c) { c.data.test_fraction = 1; }), "data.test_fraction"));
   EXPECT_TRUE(has(refusal([](Config& c) { c.training.micro_batches = 0; }), "micro_batches"));
   EXPECT_TRUE(has(refusal([](Config& c) { c.network.input.steps = 2'000'000'000; }),
                   "at most 100000000 steps"));
+}
+
+TEST_F(Settings, AnyLayerBuiltInCodeMayHaveASizeAShapeAndANeuron) {
+  Config config = load(smallest_ranvier, {"layers.0={type: flatten}"});
+  LayerSpec& layer = config.network.layers[0];
+  layer.size = 128;
+  layer.kernel = {2, 2};
+  layer.shape = {128};
+  layer.neuron = config.network.neuron;
+  EXPECT_NO_THROW(check_settings(config));
 }
 
 TEST_F(Settings, AbsurdSizesAreRefusedAtAStatedLimit) {

@@ -80,6 +80,7 @@ using OwnLoop = OnEachDevice;
 TEST_P(OwnLoop, EndsWhereTheTrainerDoes) {
   Config config{
       noisy(), {}, {.epochs = 2, .batch = 4, .shuffle = false, .precision = Precision::fp32}};
+  config.training.initial_rate = 0;
   config.training.loss.type = LossType::spike_rate;
   config.training.optimizer = {.learning_rate = 1e-3, .epsilon = 1e-3, .clip_norm = 1};
   const Dataset data{some_samples(11)};

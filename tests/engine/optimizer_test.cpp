@@ -45,7 +45,10 @@ TEST_P(Optimizers, NadamEqualsSlayers) {
   const auto file = hdf5::File::open(data_dir() / "slayer/cases/nadam.h5");
   const auto values = [&](const char* name) { return file.read_array(name).values; };
   const auto path = [&](double decay, bool amsgrad) {
-    return descend({.type = OptimizerType::nadam, .weight_decay = decay, .amsgrad = amsgrad},
+    return descend({.type = OptimizerType::nadam,
+                    .learning_rate = 0.01,
+                    .weight_decay = decay,
+                    .amsgrad = amsgrad},
                    values("start"), values("gradients"));
   };
   EXPECT_TRUE(close(path(0, false), values("plain"), 1e-6));
@@ -94,13 +97,14 @@ TEST_P(Optimizers, FollowTheirEquations) {
   for (float& w : start) w = dice.real(-1, 1);
   for (float& g : gradients) g = dice.real(-3, 3);
   using enum OptimizerType;
-  for (const OptimizerSpec& spec :
+  for (OptimizerSpec spec :
        std::vector<OptimizerSpec>{{.type = sgd},
                                   {.type = sgd, .momentum = 0.9, .weight_decay = 0.1},
                                   {.type = sgd, .clip_norm = 6.5},
                                   {.type = adam, .epsilon = 0.1, .weight_decay = 0.5},
                                   {.type = adam, .beta2 = 0.5, .amsgrad = true},
                                   {.type = adamw, .weight_decay = 0.5}}) {
+    spec.learning_rate = 0.01;
     EXPECT_TRUE(close(descend(spec, start, gradients), by_equations(spec, start, gradients), 1e-5));
   }
 }

@@ -67,6 +67,7 @@ TEST_P(OwnNeuron, HasTheSpikesAndGradientsOfItsBuiltInTwin) {
 TEST_P(OwnNeuron, CarriesItsStateBetweenChunks) {
   Config config{network_of(twin), {}, {.epochs = 1, .batch = 4, .precision = Precision::fp32}};
   config.training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-4};
+  config.training.initial_rate = 0;
   config.training.rate_penalty = {.weight = 1};
   const Dataset data{samples_for(config.network.input, 4)};
   const auto trained = [&](int recompute_steps) {

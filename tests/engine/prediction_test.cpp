@@ -70,6 +70,7 @@ TEST(Prediction, FollowsTheSameRuleInPlayback) {
 Config silent_config(LossType loss) {
   Config config{{{.shape = {3}, .steps = 8}, {"if"}, {{.size = 2}}}, {}, {}};
   config.training.loss.type = loss;
+  config.training.initial_rate = 0;
   return config;
 }
 

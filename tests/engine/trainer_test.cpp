@@ -77,7 +77,8 @@ struct Task {
                        .optimizer = {.learning_rate = neuron == "srm" ? 0.02 : 0.5,
                                      .amsgrad = true,
                                      .clip_norm = 1e9},
-                       .schedule = {.type = ScheduleType::cosine}};
+                       .schedule = {.type = ScheduleType::cosine},
+                       .initial_rate = 0};
     if (neuron == "loihi")
       config.network.neuron.values = {{"voltage_decay", 512}, {"surrogate_width", 4}};
     Dice dice(11);

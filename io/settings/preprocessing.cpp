@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "core/input_keys.hpp"
+#include "io/settings/tables.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
 
@@ -14,8 +14,7 @@ namespace snn {
 
 void keep_preprocessing(Config& config, const Model& model) {
   InputSpec& own = config.network.input;
-  const InputSpec& source = model.network.input;
-  const InputSpec usual;
+  InputSpec source = model.network.input;
   std::set<std::string_view> fixed(config.input_keys.begin(), config.input_keys.end());
   // These keys lead to the model's input shape, and would not lead to another.
   if (own.shape.height != source.shape.height || own.shape.width != source.shape.width ||
@@ -24,29 +23,28 @@ void keep_preprocessing(Config& config, const Model& model) {
   }
   if (own.shape.channels != source.shape.channels) fixed.insert("merge_polarity");
 
-  const auto each_key = [&](const InputSpec& other, const auto& visit) {
-    visit("binning", own.binning, other.binning);
-    visit("bins", own.sum_events, other.sum_events);
-    visit("merge_polarity", own.merge_polarity, other.merge_polarity);
-    if (!config.data.generate && !config.data.images) for_each_recording_key(own, other, visit);
+  const Fields inherited = fields(source);
+  const auto inherit = [&](const Fields& table) {
+    for (const ConfigField& field : table) {
+      const bool is_default =
+          same_value(field, *find_field(default_fields<InputSpec>(), field.key));
+      if (is_default && !fixed.contains(field.key))
+        copy_value(field, *find_field(inherited, field.key));
+    }
   };
-  each_key(usual, [&](std::string_view key, const auto& value, const auto& fallback) {
-    if (value != fallback) fixed.insert(key);
-  });
-  each_key(source, [&](std::string_view key, auto& value, const auto& inherited) {
-    if (!fixed.contains(key)) value = inherited;
-  });
+  inherit(binning_fields(own));
+  if (!config.data.generate && !config.data.images) inherit(recording_fields(own));
 }
 
 void require_preprocessing(const InputSpec& used, const InputSpec& wanted) {
+  // How a file is parsed does not matter once its events are there, and they are binned later.
+  InputSpec first{.merge_polarity = used.merge_polarity, .preprocess = used.preprocess};
+  InputSpec second{.merge_polarity = wanted.merge_polarity, .preprocess = wanted.preprocess};
+  const Fields other = fields(second);
   std::vector<std::string_view> keys;
-  const auto compare = [&](std::string_view key, const auto& a, const auto& b) {
-    if (a != b) keys.push_back(key);
-  };
-  InputSpec read = used;
-  read.read = wanted.read;  // How a file is parsed does not matter once its events are there.
-  for_each_recording_key(read, wanted, compare);
-  compare("merge_polarity", used.merge_polarity, wanted.merge_polarity);
+  for (const ConfigField& field : fields(first)) {
+    if (!same_value(field, *find_field(other, field.key))) keys.push_back(field.key);
+  }
   if (keys.empty()) return;
   throw InputError(fmt::format(
       "the data was read without the preprocessing that the starting model needs: {}.\n  Read it "
