@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/config_limits.hpp"
-#include "core/idle_settings.hpp"
-#include "core/spec.hpp"
 #include "deploy/exchange/prospect.hpp"
+#include "io/settings/checks.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {
@@ -68,13 +66,10 @@ std::vector<std::string> review_config(const Config& config) {
   check_settings(config);
   Warnings warnings = config.warnings;
   if (config.target) check_target(config.network, *config.target, warnings);
-  NeuronSpec last = config.network.neuron;
-  for (const LayerSpec& layer : config.network.layers) {
-    if (has_neurons(layer.type)) last = layer.neuron.value_or(config.network.neuron);
-  }
-  check_output(config.training.loss, last, config.network.input.steps, warnings);
+  check_output(config.training.loss, output_neuron(config.network), config.network.input.steps,
+               warnings);
   for (const IdleSetting& setting : idle_preprocessing(config))
-    warnings.push_back(fmt::format("{}. Only playback will use it.", setting.text()));
+    warnings.push_back(fmt::format("{}. {}", setting.text(), setting.remedy));
   return warnings;
 }
 

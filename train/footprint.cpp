@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/config_limits.hpp"
+#include "io/settings/checks.hpp"
 #include "layers/lower.hpp"
 #include "layers/sources.hpp"
 #include "snn/error.hpp"

@@ -95,7 +95,7 @@ ops::RateLoss Loss::rate_loss(const ops::LossSignals& io, const Tensor& target) 
   using Kind = ops::Criterion::Kind;
   const bool squares = spec_.type == LossType::spike_rate || spec_.type == LossType::mse;
   const bool by_share =
-      spec_.type == LossType::spike_max && spec_.confidence == Confidence::probability;
+      spec_.type == LossType::spike_max && spec_.confidence != Confidence::softmax;
   const bool moving = spec_.moving_window_ms > 0 &&
                       (spec_.type == LossType::spike_rate || spec_.type == LossType::spike_max);
   const int window = moving ? max(nearest_step(spec_.moving_window_ms, output_), 1)

@@ -9,11 +9,10 @@
 #include <numeric>
 #include <utility>
 
-#include "core/config_limits.hpp"
-#include "core/idle_settings.hpp"
 #include "graph/event_store.hpp"
 #include "graph/transfer.hpp"
 #include "graph/views.hpp"
+#include "io/settings/checks.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
 #include "train/passes.hpp"
@@ -37,9 +36,12 @@ NetworkSpec checked(NetworkSpec spec) {
   return spec;
 }
 
-OptimizerSpec checked(OptimizerSpec spec) {
-  check_settings({{}, {}, {.optimizer = spec}});
-  return spec;
+OptimizerSpec checked(const OptimizerSpec& spec, const NetworkSpec& network) {
+  // The network's other settings were checked when it was made.
+  const Config config =
+      with_defaults({{network.input, {network.neuron.model}, {}}, {}, {.optimizer = spec}});
+  check_settings(config);
+  return config.training.optimizer;
 }
 
 ParameterInfo describe(const Parameter& p) {
@@ -289,9 +291,10 @@ struct Optimizer::Impl {
   ~Impl() { network->passes.forget_owner(); }
 };
 
-Optimizer::Optimizer(Network& network, const OptimizerSpec& spec)
-    : impl_(std::make_unique<Impl>(network.impl_, checked(spec))) {
-  set_learning_rate(spec.learning_rate);
+Optimizer::Optimizer(Network& network, const OptimizerSpec& spec) {
+  const OptimizerSpec whole = checked(spec, network.impl_->passes.spec());
+  impl_ = std::make_unique<Impl>(network.impl_, whole);
+  set_learning_rate(whole.learning_rate);
 }
 Optimizer::Optimizer(Optimizer&& other) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;

@@ -41,8 +41,7 @@ bool needs_scaling(const Plan& plan, const Stage& stage, double rate, double wan
 /// Returns what it did, for the report.
 std::string make_fire(Probe probe, const Inheritance& inheritance, double initial_rate,
                       const std::string& name) {
-  constexpr double usual_rate = 0.02;
-  const double wanted = initial_rate > 0 ? initial_rate : usual_rate;
+  const double wanted = initial_rate > 0 ? initial_rate : TrainingSpec{}.initial_rate;
   const Plan& plan = probe.graph().plan;
   std::string report;
   bool altered = false;

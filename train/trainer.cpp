@@ -68,7 +68,7 @@ struct Trainer::Impl {
   std::vector<std::string> warnings;
 
   Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
-      : config(std::move(run)),
+      : config(with_defaults(std::move(run))),
         device(std::move(where)),
         data_record(config, data),
         plan(config.training, data),

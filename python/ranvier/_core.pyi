@@ -66,6 +66,8 @@ class Spec:
     def layers(self) -> list[tuple[str, str, str, _Shape, int, int]]: ...
     def steady(self) -> Spec: ...
 
+DEFAULT_INITIAL_RATE: float
+
 class Config:
     spec: Spec
     epochs: int

@@ -142,6 +142,7 @@ void bind_specs(nb::module_& m) {
       .def("__setstate__", [](NetworkSpec& s, const std::string& text) {
         new (&s) NetworkSpec(from_yaml(text).network);
       });
+  m.attr("DEFAULT_INITIAL_RATE") = TrainingSpec{}.initial_rate;
   nb::class_<Config>(m, "Config")
       .def_ro("spec", &Config::network)
       .def_prop_ro("epochs", [](const Config& c) { return c.training.epochs; })
