@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "core/count_text.hpp"
-
 namespace snn {
 
 std::string format_duration(double seconds) {
@@ -17,10 +15,14 @@ std::string format_duration(double seconds) {
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
-std::string format_count(std::int64_t count) { return grouped(count); }
+std::string format_count(std::int64_t count) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
+  return digits;
+}
 
 std::string format_count(std::int64_t count, std::string_view noun) {
-  return count_of(count, noun);
+  return format_count(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
 std::string format_class(int label, const std::vector<std::string>& classes) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "graph/graph.hpp"
+#include "layers/keys.hpp"
 #include "layers/registry.hpp"
 
 namespace snn {

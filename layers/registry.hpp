@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "core/field.hpp"
 #include "graph/value.hpp"
 #include "snn/spec.hpp"
 
@@ -23,9 +24,12 @@ enum class ShapeUse : std::uint8_t {
 };
 
 struct LayerDefinition {
+  /// Its keys, without those of all layers: type, name, from, delay and frozen. A type may list one
+  /// of those too, to read it differently.
+  Fields (*fields)(LayerSpec& spec) = [](LayerSpec&) { return Fields{}; };
   /// Adds the layer's nodes, and returns its output. Throws InputError if its keys do not fit its
   /// input.
-  ValueId (*lower)(Builder& layer);
+  ValueId (*lower)(Builder& layer) = nullptr;
   bool has_neurons = false;
   Sources sources = Sources::one;
   ShapeUse shape_use = ShapeUse::needed;
@@ -36,6 +40,7 @@ template <LayerType Type>
 LayerDefinition define();
 
 const LayerDefinition& definition_of(LayerType type);
+inline Fields layer_fields(LayerSpec& spec) { return definition_of(spec.type).fields(spec); }
 inline bool has_neurons(LayerType type) { return definition_of(type).has_neurons; }
 
 /// As configs write them, in the order of LayerType.

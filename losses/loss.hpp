@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/field.hpp"
 #include "losses/signals.hpp"
 #include "snn/model.hpp"
 #include "snn/training_spec.hpp"
@@ -38,10 +39,31 @@ struct LossContext {
   }
 };
 
+// The keys that several losses have.
+
+/// `table`, and the keys of the part of a sample in which the output counts.
+inline Fields with_region(LossSpec& spec, Fields table) {
+  table.insert(table.begin(),
+               {ConfigField("start_ms", &spec.start_ms, not_negative).also({"tgtSpikeRegion"}),
+                {"stop_ms", &spec.stop_ms, not_negative}});
+  return table;
+}
+inline ConfigField moving_window_field(LossSpec& spec) {
+  return {"moving_window_ms", &spec.moving_window_ms, not_negative};
+}
+inline ConfigField logit_scale_field(LossSpec& spec) {
+  return ConfigField("logit_scale", &spec.logit_scale, positive).neutral(1);
+}
+inline ConfigField reduction_field(LossSpec& spec) {
+  return {"reduction", choice(&spec.reduction, {"sum", "mean"})};
+}
+
 /// What a loss is like unless it says otherwise.
 struct UsualLoss {
   static constexpr bool needs_spikes = false;
 
+  /// Its keys, without `type`.
+  static Fields fields(LossSpec& /*spec*/) { return {}; }
   /// `has_train` says whether the samples come with target spike trains.
   static Goal goal(const LossSpec& /*spec*/, bool /*has_train*/) { return Goal::label; }
   static Decoding decoding(const LossSpec& /*spec*/) { return Decoding::sum; }

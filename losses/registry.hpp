@@ -12,6 +12,7 @@ namespace snn {
 /// A specialization of Loss, as data.
 struct LossDefinition {
   bool needs_spikes;
+  decltype(&UsualLoss::fields) fields;
   decltype(&UsualLoss::goal) goal;
   decltype(&UsualLoss::decoding) decoding;
   decltype(&UsualLoss::filter) filter;
@@ -20,6 +21,7 @@ struct LossDefinition {
 };
 
 const LossDefinition& definition_of(LossType type);
+inline Fields loss_fields(LossSpec& spec) { return definition_of(spec.type).fields(spec); }
 
 /// As configs write them, in the order of LossType.
 std::span<const std::string_view> loss_names();

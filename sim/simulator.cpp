@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
@@ -68,7 +68,7 @@ void check_played_steps(std::int64_t steps, const std::string& what) {
   throw InputError(
       fmt::format("{}: cannot play {}; the limit is {}\n"
                   "  Ask for fewer steps.",
-                  what, count_of(steps, "step"), count_of(max_played_steps, "step")));
+                  what, format_count(steps, "step"), format_count(max_played_steps, "step")));
 }
 
 struct Simulator::State::Impl {

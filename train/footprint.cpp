@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/config_limits.hpp"
+#include "io/settings/checks.hpp"
 #include "layers/lower.hpp"
 #include "snn/error.hpp"
 #include "train/distributed/gradient_sum.hpp"

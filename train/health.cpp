@@ -14,10 +14,10 @@ namespace snn {
 namespace {
 
 /// Sigma-delta neurons work well when they fire at every step.
-bool is_sigma_delta(const NetworkSpec& network, const std::string& layer) {
+bool sends_changes(const NetworkSpec& network, const std::string& layer) {
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     if (layer_name(network, i) == layer)
-      return network.layers[i].neuron.value_or(network.neuron).model == "sigma_delta";
+      return default_dynamics(network.layers[i].neuron.value_or(network.neuron).model).sends_changes;
   }
   return false;
 }
@@ -41,7 +41,7 @@ std::vector<std::string> HealthWatch::check_rates(const std::vector<LayerValue>&
                       "  Raise its weight_scale, lower its threshold or, if training silenced it, "
                       "lower the learning rate.",
                       layer, when));
-    } else if (rate > saturated && !is_sigma_delta(config_.network, layer) &&
+    } else if (rate > saturated && !sends_changes(config_.network, layer) &&
                is_new(Trouble::saturation)) {
       warnings.push_back(fmt::format(
           "layer \"{}\" fired at {:.0f}% of the steps in {}, so the network may not learn.\n"
@@ -59,10 +59,10 @@ std::vector<std::string> HealthWatch::check_rates(const std::vector<LayerValue>&
 // for srm is far larger than the derivative: its sound recipes reach 1e7.
 void HealthWatch::check_gradients(const EpochResult& result, std::vector<std::string>& warnings) {
   const NetworkSpec& network = config_.network;
-  const bool has_srm = std::ranges::any_of(network.layers, [&](const LayerSpec& layer) {
-    return has_neurons(layer.type) && layer.neuron.value_or(network.neuron).model == "srm";
+  const bool large = std::ranges::any_of(network.layers, [&](const LayerSpec& layer) {
+    return has_neurons(layer.type) && default_dynamics(layer.neuron.value_or(network.neuron).model).large_gradients;
   });
-  const double exploding = has_srm ? 1e9 : 1e6;
+  const double exploding = large ? 1e9 : 1e6;
   const double batch_loss = result.train.loss.value_or(0) * config_.training.batch;
   if (batch_loss <= 0 || result.gradient_norms.empty()) return;
   const auto sensitivity = [&](const LayerValue& norm) {

@@ -42,8 +42,7 @@ bool needs_scaling(const Graph& graph, const Layer& layer, double rate, double w
 /// Returns what it did, for the report.
 std::string make_fire(Probe probe, const Inheritance& inheritance, double initial_rate,
                       const std::string& name) {
-  constexpr double usual_rate = 0.02;
-  const double wanted = initial_rate > 0 ? initial_rate : usual_rate;
+  const double wanted = initial_rate > 0 ? initial_rate : TrainingSpec{}.initial_rate;
   const Graph& graph = probe.graph();
   std::string report;
   bool altered = false;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "snn/error.hpp"
 #include "viz/animation.hpp"
 #include "viz/playback.hpp"
@@ -86,7 +86,7 @@ std::string playback_text(const Model& model, const Inputs& inputs, const Device
   const std::int64_t most = std::clamp<std::int64_t>(raster_values / neurons, 100, raster_steps);
   std::string text;
   for (viz::Stimulus& stimulus : stimuli_of(inputs)) {
-    const std::string part = stimulus.steps > most ? ", first " + count_of(most, "step") : "";
+    const std::string part = stimulus.steps > most ? ", first " + format_count(most, "step") : "";
     stimulus.steps = std::min(stimulus.steps, most);
     text += fmt::format("{}Raster of {}{}:\n{}", text.empty() ? "" : "\n", stimulus.name, part,
                         viz::draw_raster(replay.capture(stimulus), viz::glyphs_of_locale()));

@@ -8,7 +8,7 @@
 #include <optional>
 #include <set>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "core/text.hpp"
 #include "snn/error.hpp"
 #include "snn/model.hpp"
@@ -98,7 +98,7 @@ Names classes_of_numbers(const Entries& entries, int outputs, bool are_names = f
     throw InputError(
         fmt::format("{}: the label {} is the highest of {} different ones, but the network has {}\n"
                     "  Give the last layer a neuron for each class, or correct the label.",
-                    last.origin, last.label, numbers.size(), count_of(outputs, "output")));
+                    last.origin, last.label, numbers.size(), format_count(outputs, "output")));
   }
   for (const int number : numbers) classes.push_back(std::to_string(number));
   return classes;
@@ -184,7 +184,7 @@ Names classes_of_data(Names classes, const Entries& entries, std::size_t trainin
     throw InputError(
         fmt::format("the data has {} classes (\"{}\" to \"{}\"), but the network has {}\n"
                     "  Give the last layer a neuron for each class.",
-                    classes.size(), classes.front(), classes.back(), count_of(outputs, "output")));
+                    classes.size(), classes.front(), classes.back(), format_count(outputs, "output")));
   }
   return classes;
 }
@@ -207,7 +207,7 @@ Names classes_for_unnamed_model(Listing& listing, const Entries& entries, int ou
         "{}: the model does not name its {}, so it is not known which of them the {} named "
         "classes are\n  Give each class the number of its output, as its folder's name or its "
         "label.",
-        (*std::ranges::find_if(entries, has_only_name))->origin, count_of(outputs, "output"),
+        (*std::ranges::find_if(entries, has_only_name))->origin, format_count(outputs, "output"),
         classes.size()));
   }
   listing.warnings.push_back(

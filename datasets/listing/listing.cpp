@@ -9,7 +9,7 @@
 #include <map>
 #include <string_view>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/images/idx.hpp"
@@ -167,7 +167,7 @@ void check_values(const Entry& entry, const Shape& output) {
         fmt::format("{}: sample {} has {}, but the network has {}\n"
                     "  Give one value for each output, or such a row for each step.",
                     entry.origin, fs::path(entry.input).filename().string(),
-                    count_of(count, "value"), count_of(output.size(), "output")));
+                    format_count(count, "value"), format_count(output.size(), "output")));
   }
   for (const double value : entry.values) {
     if (std::abs(value) <= std::numeric_limits<float>::max()) continue;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -112,8 +112,8 @@ class Cutter {
         fmt::format("{}: its slices pass the limit of {} for one recording\n"
                     "  Raise data.slice_stride_ms, or check input.time_unit.",
                     name_,
-                    too_many ? count_of(max_slices, "slice")
-                             : count_of(max_repeated_events, "repeated event")));
+                    too_many ? format_count(max_slices, "slice")
+                             : format_count(max_repeated_events, "repeated event")));
   }
 
   std::span<const TimedSpike> spikes_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "snn/error.hpp"
@@ -95,7 +95,7 @@ void LiveFeed::require_near(const TimedSpike& spike) const {
   throw InputError(fmt::format(
       "{}: after step {}, its next event is in step {}; the limit for a silence is {} steps\n"
       "  Pass --start first_event, or the right --time-unit.",
-      name_, now_, step, grouped(max_played_steps)));
+      name_, now_, step, format_count(max_played_steps)));
 }
 
 int LiveFeed::gather(int steps) {

@@ -7,7 +7,7 @@
 #include <set>
 #include <tuple>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "datasets/splits/fingerprint.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
@@ -80,7 +80,7 @@ void drop_copies_of_held_out(Dataset& dataset) {
       const auto count = static_cast<std::int64_t>(std::erase_if(samples, is_copy));
       dataset.warnings.push_back(
           fmt::format("left {} out of the {} split, as copies of held-out ones; the first is {}",
-                      count_of(count, "image"), Dataset::split_names[split], first));
+                      format_count(count, "image"), Dataset::split_names[split], first));
     }
     for (const Sample& sample : samples) {
       if (is_distinctive(sample.segment.recording)) later.insert(sample.segment.recording);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "core/spec.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/text_lines.hpp"
@@ -57,8 +57,8 @@ void set_weights(const std::filesystem::path& path, const ResolvedLayer& layer, 
   if (weights.size() != expected) {
     throw InputError(fmt::format(
         "{}: it has {}, and layer \"{}\" takes {}\n  Give the files in the order of the layers.",
-        path.string(), count_of(std::ssize(weights), "weight"), layer.name(),
-        grouped(static_cast<std::int64_t>(expected))));
+        path.string(), format_count(std::ssize(weights), "weight"), layer.name(),
+        format_count(static_cast<std::int64_t>(expected))));
   }
   if (!pool) {
     parameters.at(layer.name() + "/weight").values = weights;
@@ -99,7 +99,7 @@ Model import_text_weights(const Config& config, std::span<const std::filesystem:
   if (files.size() != weighted.size()) {
     throw InputError(fmt::format(
         "--weights has {}\n  Give one for each of {}, in that order, and for all pools or none.",
-        count_of(std::ssize(files), "file"), fmt::join(names, ", ")));
+        format_count(std::ssize(files), "file"), fmt::join(names, ", ")));
   }
   for (std::size_t n = 0; n < weighted.size(); ++n)
     set_weights(files[n], layers[weighted[n]], model.network.layers[weighted[n]], model.parameters);

@@ -10,7 +10,7 @@ namespace {
 /// Integer neurons get 16 bits only if those hold every sum exactly. `largest` bounds the sum of
 /// the weights' magnitudes.
 DType current_type(const Value& input, const Dynamics& dynamics, double largest) {
-  if (dynamics.output == Output::current || dynamics.fusable || dynamics.own) return DType::f32;
+  if (dynamics.output == Output::current || dynamics.fusable) return DType::f32;
   if (!dynamics.quantized()) return DType::f16;
   const bool small = input.type == DType::bits && largest * input.gain <= 32767;
   return small && dynamics.truncates && !dynamics.cell ? DType::i16 : DType::f32;
@@ -44,9 +44,7 @@ void narrow_types(Graph& graph) {
 void fuse_backward(Graph& graph, const Backend& backend) {
   if (graph.options.recomputing()) return;
   for (const auto& node : graph.nodes) {
-    const auto* neurons = node->as<Neurons>();
-    if (neurons == nullptr || neurons->dynamics().own) continue;
-    const Node* reader = graph.reader(node->output());
+    const Node* reader = node->as<Neurons>() != nullptr ? graph.reader(node->output()) : nullptr;
     if (reader == nullptr) continue;
     std::optional<FusedBackward>& fused = graph[node->output()].fused_backward;
     if (const auto* gather = reader->as<Gather>()) fused = gather->as_fused_backward();

@@ -6,10 +6,13 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::average>() {
+  const auto keys = [](LayerSpec& spec) {
+return Fields{size_field(spec)};
+};
   const auto lower = [](Builder& layer) {
     return layer.add<GroupMean>(layer.input(), layer.spec.size);
   };
-  return {.lower = lower, .shape_use = ShapeUse::flattened};
+  return {.fields = keys, .lower = lower, .shape_use = ShapeUse::flattened};
 }
 
 }  // namespace snn

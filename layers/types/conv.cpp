@@ -10,7 +10,7 @@ LayerDefinition define<LayerType::conv>() {
                          return conv_current(own, current, false);
                        }});
   };
-  return {.lower = lower, .has_neurons = true};
+  return {.fields = conv_fields, .lower = lower, .has_neurons = true};
 }
 
 }  // namespace snn

@@ -10,7 +10,7 @@ LayerDefinition define<LayerType::conv_transpose>() {
                          return conv_current(own, current, true);
                        }});
   };
-  return {.lower = lower, .has_neurons = true};
+  return {.fields = conv_fields, .lower = lower, .has_neurons = true};
 }
 
 }  // namespace snn

@@ -6,11 +6,14 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::dropout>() {
+  const auto keys = [](LayerSpec& spec) {
+return Fields{ConfigField("probability", &spec.probability, below_one).required().also({"p"})};
+};
   const auto lower = [](Builder& layer) {
     if (!layer.graph.options.training) return layer.input();
     return layer.add<Dropout>(layer.input(), layer.spec.probability, static_cast<int>(layer.index));
   };
-  return {.lower = lower, .shape_use = ShapeUse::passed_on};
+  return {.fields = keys, .lower = lower, .shape_use = ShapeUse::passed_on};
 }
 
 }  // namespace snn

@@ -7,6 +7,9 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::filter_bank>() {
+  const auto keys = [](LayerSpec& spec) {
+return Fields{size_field(spec, "filters"), ConfigField("length_ms", &spec.length_ms, positive).required()};
+};
   const auto lower = [](Builder& layer) {
     const double dt_ms = layer.graph.timing(layer.input()).dt_ms;
     return add_filters(layer.graph, layer.input(),
@@ -14,7 +17,7 @@ LayerDefinition define<LayerType::filter_bank>() {
                         .length = whole_steps(layer.spec.length_ms, dt_ms),
                         .scale = layer.spec.weight_scale.value_or(1)});
   };
-  return {.lower = lower};
+  return {.fields = keys, .lower = lower};
 }
 
 }  // namespace snn

@@ -6,6 +6,9 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::input>() {
+  const auto keys = [](LayerSpec& spec) {
+return Fields{weight_field(spec), bias_field(spec), ConfigField("whole_current", &spec.whole_current).sparse(), norm_field(spec), neuron_field(spec)};
+};
   const auto lower = [](Builder& layer) {
     const auto scaled = [](Builder& own, const Current& current) {
       const Dynamics& dynamics = current.dynamics;
@@ -20,7 +23,7 @@ LayerDefinition define<LayerType::input>() {
     };
     return add_neurons(layer, {.current = scaled, .part = Part::encoder});
   };
-  return {.lower = lower, .has_neurons = true};
+  return {.fields = keys, .lower = lower, .has_neurons = true};
 }
 
 }  // namespace snn

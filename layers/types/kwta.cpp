@@ -6,6 +6,11 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::kwta>() {
+  const auto keys = [](LayerSpec& spec) {
+// The size is still 0 while the layer is being read.
+const Range winners = integers(1, spec.size > 0 ? spec.size : largest_count);
+return with_weights(spec, {size_field(spec), ConfigField("winners", &spec.winners, winners).required().also({"num_winners"}), {"self_excitation", &spec.self_excitation, zero_to_one}, weight_field(spec)});
+};
   const auto lower = [](Builder& layer) {
     const LayerSpec& spec = layer.spec;
     const auto recurrent = [&](const Dynamics& dynamics) {
@@ -19,7 +24,7 @@ LayerDefinition define<LayerType::kwta>() {
     layer.graph.layers.back().own_rate = static_cast<double>(spec.winners) / spec.size;
     return add_neurons(layer, {dense_current, recurrent});
   };
-  return {.lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
+  return {.fields = keys, .lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
 }
 
 }  // namespace snn

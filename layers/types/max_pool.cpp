@@ -8,13 +8,16 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::max_pool>() {
+  const auto keys = [](LayerSpec& spec) {
+return with_window(spec);
+};
   const auto lower = [](Builder& layer) {
     const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.pooling = true});
     if (2 * window.y.padding > window.y.kernel || 2 * window.x.padding > window.x.kernel)
       throw InputError("its padding is over half its kernel.\n  Use less padding.");
     return layer.add<MaxPool>(layer.input(), window);
   };
-  return {.lower = lower};
+  return {.fields = keys, .lower = lower};
 }
 
 }  // namespace snn

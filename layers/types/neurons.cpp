@@ -6,6 +6,9 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::neurons>() {
+  const auto keys = [](LayerSpec& spec) {
+return Fields{norm_field(spec), neuron_field(spec)};
+};
   const auto lower = [](Builder& layer) {
     const auto unchanged = [](Builder& own, const Current& current) {
       const Scale::Design design{.of_parameters = current.dynamics.quantizer};
@@ -13,7 +16,7 @@ LayerDefinition define<LayerType::neurons>() {
     };
     return add_neurons(layer, {unchanged});
   };
-  return {.lower = lower, .has_neurons = true};
+  return {.fields = keys, .lower = lower, .has_neurons = true};
 }
 
 }  // namespace snn

@@ -11,7 +11,7 @@ LayerDefinition define<LayerType::pool>() {
     };
     return add_neurons(layer, {.current = pooled, .penalized = false});
   };
-  return {.lower = lower, .has_neurons = true};
+  return {.fields = pool_fields, .lower = lower, .has_neurons = true};
 }
 
 }  // namespace snn

@@ -5,6 +5,9 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::recurrent>() {
+  const auto keys = [](LayerSpec& spec) {
+return with_weights(spec, {size_field(spec), {"recurrent_weight_scale", &spec.recurrent_weight_scale, not_negative}, synaptic_delay_field(spec)});
+};
   const auto lower = [](Builder& layer) {
     const auto recurrent = [&](const Dynamics& dynamics) {
       const int size = layer.spec.size;
@@ -16,7 +19,7 @@ LayerDefinition define<LayerType::recurrent>() {
     };
     return add_neurons(layer, {dense_current, recurrent});
   };
-  return {.lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
+  return {.fields = keys, .lower = lower, .has_neurons = true, .shape_use = ShapeUse::flattened};
 }
 
 }  // namespace snn

@@ -7,6 +7,7 @@ namespace snn {
 
 template <>
 struct Loss<LossType::mse> : UsualLoss {
+  static Fields fields(LossSpec& spec) { return with_region(spec, {reduction_field(spec)}); }
   static Goal goal(const LossSpec& /*spec*/, bool /*has_train*/) { return Goal::values; }
   static Decoding decoding(const LossSpec& /*spec*/) { return Decoding::values; }
   static auto op(const LossContext& c) {

@@ -7,6 +7,11 @@ namespace snn {
 
 template <>
 struct Loss<LossType::spike_max> : UsualLoss {
+  static Fields fields(LossSpec& spec) { return with_region(spec, {moving_window_field(spec),
+           ConfigField("confidence", choice(&spec.confidence, {"probability", "softmax", "auto"})).also({"mode"}),
+           logit_scale_field(spec).idle_if(spec.confidence != Confidence::softmax,
+               {"this loss has no softmax", "Remove it, or use cross_entropy, or spike_max with \"confidence: softmax\".", {"type", "confidence"}}),
+           reduction_field(spec)}); }
   static Goal goal(const LossSpec& spec, bool has_train) {
     return has_train && spec.moving_window_ms > 0 ? Goal::spike_train : Goal::label;
   }
@@ -15,7 +20,7 @@ struct Loss<LossType::spike_max> : UsualLoss {
     const float half_spike = 0.5F / static_cast<float>(window > 0 ? window : c.stop() - c.start());
     const ops::NegativeLogLikelihood likelihood{
         c.weight(ops::frames(c, window)), static_cast<float>(c.spec.logit_scale),
-        c.spec.confidence == Confidence::probability ? half_spike : 0};
+        c.spec.confidence == Confidence::softmax ? 0 : half_spike};
     return ops::rate_loss(c, likelihood, window);
   }
 };

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "snn/evaluation.hpp"
 
@@ -72,14 +72,14 @@ std::vector<std::string> PlaybackReview::warnings() const {
   };
   const Shape& shape = seen.input.shape;
   warn(seen.cropped, fmt::format("dropped {} outside the model's input (width {}, height {}, {}).",
-                                 count_of(seen.outside_events, "event"), shape.width, shape.height,
-                                 count_of(shape.channels, "channel")));
+                                 format_count(seen.outside_events, "event"), shape.width, shape.height,
+                                 format_count(shape.channels, "channel")));
   warn(seen.early, "dropped events before time 0. Pass --start first_event to play them.");
   warn(seen.empty, "no events to play.");
   warn(seen.cut_short,
        fmt::format("{} of {} came after the {:g} ms played. Raise --steps, pass --whole or correct "
                    "--time-unit to play them.",
-                   grouped(seen.late_events), count_of(seen.all_events, "event"),
+                   format_count(seen.late_events), format_count(seen.all_events, "event"),
                    static_cast<double>(seen.steps) * seen.input.dt_ms));
   warn(seen.long_arrays,
        fmt::format("has more frames than the {} played. Raise --steps or pass --whole.",

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
@@ -115,7 +115,7 @@ void Input::check_playable() const {
     throw InputError(fmt::format(
         "{}: its last event is in step {}, but the limit is {}\n"
         "  Pass --start first_event, or the right --time-unit. A pipe is played for any time.",
-        shown, grouped(steps), count_of(max_played_steps, "step")));
+        shown, format_count(steps), format_count(max_played_steps, "step")));
   }
   check_played_steps(steps, shown);
 }

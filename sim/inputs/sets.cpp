@@ -7,7 +7,7 @@
 #include <limits>
 #include <map>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "core/slices.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
@@ -118,7 +118,7 @@ Dataset read_set(const std::string& path, const SetReading& reading) {
   }
   if (held_out) require_held_out(reading.model.provenance, data.test, 2);
   reading.options.note(
-      fmt::format("{}: playing {}, {}.", path, part, count_of(std::ssize(data.test), "sample")));
+      fmt::format("{}: playing {}, {}.", path, part, format_count(std::ssize(data.test), "sample")));
   for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);
   number_repeats(data.test);
   return {.test = std::move(data.test), .classes = std::move(data.classes)};

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "snn/error.hpp"
-#include "train/run/differences.hpp"
 #include "train/run/run_folder.hpp"
 
 namespace snn {

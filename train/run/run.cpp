@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "snn/error.hpp"
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
@@ -85,7 +85,7 @@ struct Run::Impl {
     if (transport.empty()) return;
     const TrainingSpec& training = config.training;
     options.on_note(fmt::format("A batch of {} on {}; gradients go through {}.", training.batch,
-                                count_of(ranks.size(), "rank"), transport));
+                                format_count(ranks.size(), "rank"), transport));
     if (std::int64_t{ranks.size()} * training.micro_batches > training.batch) {
       options.on_warning(
           "some ranks get no samples. training.batch is that of all ranks together; raise it.");

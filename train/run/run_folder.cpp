@@ -5,7 +5,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "snn/error.hpp"
 #include "snn/files.hpp"
 #include "snn/playback.hpp"
@@ -102,7 +102,7 @@ void require_replaceable(const fs::path& folder, bool overwrite) {
 std::string position_of(const Checkpoint& checkpoint) {
   const std::size_t epochs = checkpoint.history.size();
   if (!checkpoint.partial) return fmt::format("epoch {}", epochs);
-  return fmt::format("step {}, in epoch {}", grouped(checkpoint.step), epochs + 1);
+  return fmt::format("step {}, in epoch {}", format_count(checkpoint.step), epochs + 1);
 }
 
 RunFolder::RunFolder(const RunOptions& options)

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "core/count_text.hpp"
+#include "snn/format.hpp"
 #include "snn/error.hpp"
 #include "snn/simulator.hpp"
 #include "train/run/run_folder.hpp"
@@ -90,7 +90,7 @@ void review_series(const std::vector<GridSetting>& series, const RunOptions& opt
   if (others > 0) {
     options.on_warning(fmt::format(
         "the summary leaves out {} in {}. To add them, list all values and seeds, with --resume.",
-        count_of(others, "earlier run"), options.out.string()));
+        format_count(others, "earlier run"), options.out.string()));
   }
 }
 
