@@ -3,6 +3,13 @@
 set(SNN_CUDA_ARCHITECTURE "" CACHE STRING
     "Compute capabilities such as 90 or \"80;90\", all, or ptx. Default: this machine's GPU, or 80.")
 
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE capability ERROR_QUIET)
+if(SNN_NATIVE AND NOT capability MATCHES "^[0-9]" AND NOT EXISTS /dev/nvidiactl)
+  message(STATUS "Ranvier: building for the CPU only (SNN_NATIVE is on, and there is no GPU)")
+  return()
+endif()
+
 if(SNN_CUDA)
   find_program(SNN_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
   if(SNN_NVCC AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})

@@ -18,9 +18,3 @@ function(snn_registry folder suffix)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/types.hpp
        CONTENT "${text}#define SNN_TYPES ${count}\n#define SNN_EACH_TYPE(X)${each}\n")
 endfunction()
-
-# Lets a source include such a header. Other sources do without the path, so that ccache can share
-# them between build folders.
-function(snn_uses_registry source)
-  set_property(SOURCE ${source} APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
-endfunction()

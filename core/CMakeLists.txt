@@ -1,3 +1,2 @@
 snn_library(core PRIVATE HDF5::HDF5 Iconv::Iconv PkgConfig::LZF PkgConfig::UTF8PROC)
-set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SNN_VERSION=\"${PROJECT_VERSION}\"")
+target_compile_definitions(snn_core PRIVATE SNN_VERSION="${PROJECT_VERSION}")

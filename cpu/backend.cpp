@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cpu/features.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/memory.hpp"
 #include "cpu/threads.hpp"
@@ -19,18 +20,19 @@ namespace {
 
 std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable;
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-      __builtin_cpu_supports("bmi2")) {
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-      usable.push_back(&avx512::kernels);
-    }
-    usable.push_back(&avx2::kernels);
-  }
+#ifdef SNN_HAS_AVX512
+  if (has_avx512()) usable.push_back(&avx512::kernels);
 #endif
+#ifdef SNN_HAS_AVX2
+  if (has_avx2()) usable.push_back(&avx2::kernels);
+#endif
+#ifdef SNN_HAS_BASELINE
   usable.push_back(&baseline::kernels);
-  return usable;
+#endif
+  if (!usable.empty()) return usable;
+  throw DeviceError(
+      "this build has kernels only for the processor that it was made on.\n  Run scripts/setup to "
+      "build for all.");
 }
 
 class Replay final : public CapturedGraph {
@@ -91,7 +93,7 @@ class CpuBackend final : public Backend {
   void run(const ops::NeuronBackward& op) override { kernels_.neuron_backward(op); }
   void run(const ops::CellForward& op) override { kernels_.cell_forward(op); }
   void run(const ops::CellBackward& op) override { kernels_.cell_backward(op); }
-  void run(const ops::Portable& op) override { portable_.at(*op.type)(op.op); }
+  void run(const ops::Portable& op) override { portable_.at (*op.type)(op.op); }
 
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseForward& /*op*/) const override {
     return 0;

@@ -12,7 +12,6 @@ add_library(snn_cuda MODULE ${scans}
   backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
   events_gradient.cu gather.cu losses.cu narrow.cu nccl.cu portable.cu products.cu shortcuts.cu
   synapses.cu)
-snn_uses_registry(losses.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Where to look for those, if the loader does not know them: among NVIDIA's wheels, in a conda
 # environment, or in the toolkit.
@@ -21,7 +20,8 @@ set(wheels $ORIGIN/../../nvidia)
 set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolkit}/lib"
   INSTALL_RPATH
     "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;${wheels}/nccl/lib;/usr/local/cuda/lib64")
-target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}
+                                            ${PROJECT_BINARY_DIR}/generated)
 set_source_files_properties(backend.cu PROPERTIES COMPILE_DEFINITIONS
   "SNN_VERSION=\"${PROJECT_VERSION}\";SNN_CUDA_CODE=\"${code_in_words}\"")
 set_target_properties(snn_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)

@@ -9,7 +9,7 @@ add_custom_command(OUTPUT fingerprint.cpp
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
 
 snn_library(datasets LINK snn_core
-  PRIVATE CURL::libcurl HDF5::HDF5 LibArchive::LibArchive OpenMP::OpenMP_CXX OpenSSL::Crypto
+  PRIVATE CURL::libcurl HDF5::HDF5 LibArchive::LibArchive OpenSSL::Crypto
     PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::PUGIXML PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
 target_sources(snn_datasets PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp)
 
@@ -19,5 +19,4 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS formats/aedat4.fb
 execute_process(COMMAND ${FLATC} --cpp -o ${generated}/new ${CMAKE_CURRENT_SOURCE_DIR}/formats/aedat4.fbs
   COMMAND_ERROR_IS_FATAL ANY)
 file(COPY_FILE ${generated}/new/aedat4_generated.h ${generated}/aedat4_generated.h ONLY_IF_DIFFERENT)
-set_source_files_properties(formats/aedat4.cpp PROPERTIES
-  COMPILE_OPTIONS "-isystem${generated};-idirafter${FLATBUFFERS_INCLUDE_DIR}")
+target_include_directories(snn_datasets SYSTEM PRIVATE ${generated} ${FLATBUFFERS_INCLUDE_DIR})

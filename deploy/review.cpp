@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "deploy/exchange/prospect.hpp"
-#include "layers/registry.hpp"
 #include "io/settings/checks.hpp"
+#include "layers/registry.hpp"
 #include "neurons/catalog.hpp"
 
 namespace snn {

@@ -46,7 +46,9 @@ struct Layer {
   std::string origin{};  ///< See LayerSpec.
   bool frozen = false;
   bool recorded = false;
-  ValueId shown{};                      ///< What a recording shows; see Simulator::spikes.
+  ValueId shown{};  ///< What a recording shows; see Simulator::spikes.
+  NeuronSpec neuron{"none"};
+  NeuronContext context{};
   std::optional<Dynamics> dynamics{};   ///< If its type has neurons, even those of model "none".
   const Neurons* neurons = nullptr;     ///< Optional.
   ValueId spikes{};                     ///< Which of these fired, if fires().

@@ -70,6 +70,8 @@ ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
         fmt::format("its neurons must fire, and those of model \"{}\" do not.", design.spec.model));
   }
   Layer& made = graph.layers.back();
+  made.neuron = design.spec;
+  made.context = design.context;
   made.dynamics = design.dynamics;
 
   const auto first_parameter = static_cast<int>(graph.parameters().size());

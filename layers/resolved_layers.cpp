@@ -7,9 +7,6 @@
 #include "core/spec.hpp"
 #include "cpu/backend.hpp"
 #include "graph/executor.hpp"
-#include "graph/nodes/gather.hpp"
-#include "graph/nodes/product.hpp"
-#include "graph/nodes/unfolding.hpp"
 #include "layers/lower.hpp"
 #include "layers/registry.hpp"
 #include "layers/sources.hpp"
@@ -37,18 +34,17 @@ std::vector<float> thresholds_of(const ResolvedLayer& layer, const Dynamics& dyn
   return thresholds;
 }
 
-void add_neurons(ResolvedLayer& layer, const NeuronSpec& neuron, const InputSpec& timing) {
+void resolve_neurons(ResolvedLayer& layer, const Layer& made) {
   const LayerSpec& spec = layer.spec;
   const bool input = spec.type == LayerType::input;
-  const Dynamics dynamics =
-      derive_dynamics(neuron, {timing.dt_ms, timing.steps, false, is_recurrent(spec.type),
-                               input ? Part::encoder : Part::whole});
-  if (is_pooling(spec.type))
-    layer.arrays["weight"] = scalar(spec.weight.value_or(dynamics.pool_weight()));
+  const NeuronSpec neuron = complete(made.neuron);
+  NeuronContext context = made.context;
+  context.filtered = false;
+  const Dynamics dynamics = derive_dynamics(neuron, context);
+  if (is_pooling(spec.type)) layer.arrays["weight"] = scalar(*spec.weight);
   for (auto& [kind, array] : layer.arrays) {
     const bool rounded = kind.ends_with("mean") || kind.ends_with("current_bias") ||
-                         (input && (kind == "weight" || kind == "bias")) ||
-                         (is_pooling(spec.type) && kind == "weight");
+                         (input && (kind == "weight" || kind == "bias"));
     if (rounded) std::ranges::transform(array.values, array.values.begin(), dynamics.quantizer);
   }
   if (input) layer.arrays.try_emplace("weight", scalar(dynamics.unit_weight));
@@ -81,20 +77,13 @@ std::vector<ResolvedLayer> resolve_layers(const Model& model) {
   const auto sources = find_sources(spec);
   std::vector<ResolvedLayer> layers;
   for (std::size_t i = 0; i < summaries.size(); ++i) {
-    ResolvedLayer layer{spec.layers[i], summaries[i], sources[i]};
+    const Layer& made = graph.layers[i];
+    const Shape input = sources[i][0] == 0 ? spec.input.shape : summaries[sources[i][0] - 1].shape;
+    ResolvedLayer layer{read_basic_layer(graph, made, spec.layers[i], input), summaries[i],
+                        sources[i], input};
     layer.spec.name = layer.name();
-    layer.input = sources[i][0] == 0 ? spec.input.shape : summaries[sources[i][0] - 1].shape;
     layer.arrays = arrays_of(layer.name(), used);
-    if (const auto* pool = graph.find<Pool>(&graph.layers[i])) layer.descriptor = pool->window();
-    if (const auto* product = graph.find<Product>(&graph.layers[i])) {
-      layer.descriptor = product->descriptor();
-      if (graph.find<Unfolding>(&graph.layers[i]) != nullptr)
-        layer.descriptor->in_channels = layer.input.size();
-    }
-    if (has_neurons(layer.spec.type)) {
-      add_neurons(layer, complete(layer.spec.neuron.value_or(spec.neuron)),
-                  graph.timing(graph.layers[i].shown));
-    }
+    if (has_neurons(layer.spec.type)) resolve_neurons(layer, made);
     for (const float steps : layer.values("delay"))
       layer.delay_steps.push_back(static_cast<int>(steps));
     layer.arrays.erase("delay");

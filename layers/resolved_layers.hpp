@@ -6,19 +6,16 @@
 #include <string>
 #include <vector>
 
-#include "core/conv_descriptor.hpp"
-#include "neurons/catalog.hpp"
+#include "layers/basic_layer.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn {
 
-struct ResolvedLayer {
-  LayerSpec spec;  ///< With its name and, if its type has neurons, all their keys.
+/// Its spec has its name and, if its type has neurons, all their keys.
+struct ResolvedLayer : BasicLayer {
   LayerSummary summary;
   std::vector<std::size_t> sources{};  ///< 0 is the network's input, and i + 1 is layer i.
   Shape input{};                       ///< Of the first source.
-  std::optional<ConvDescriptor>
-      descriptor{};                    ///< Of dense, recurrent, kwta, convolutions and pooling.
   std::optional<Dynamics> dynamics{};  ///< If its type has neurons.
   /// Its parameters by kind, as the forward pass uses them: weights after their norm and quantizer,
   /// a pool's one "weight", the quantized "mean", and every neuron parameter of a cell model,

@@ -1,3 +1,2 @@
 snn_library(losses LINK snn_core)
 snn_registry(losses hpp)
-snn_uses_registry(registry.cpp)

@@ -18,7 +18,8 @@ struct Registry {
     names.at(static_cast<std::size_t>(Type)) = name;
     definitions.at(static_cast<std::size_t>(Type)) = {
         Own::needs_spikes,
-        Own::fields, Own::goal,
+        Own::fields,
+        Own::goal,
         Own::decoding,
         Own::filter,
         [](const LossContext& context) { return Own::op(context).scratch_floats(); },

@@ -5,6 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_dir=${SNN_BUILD_DIR:-build}
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+native=OFF # Whether to build only for the processor and the GPU of this machine.
 # pip would call the same compiler by another name, and ccache would then compile everything again.
 export CXX=${CXX:-c++}
 
@@ -65,7 +66,7 @@ install_dependencies() {
 # configure [CMAKE ARGUMENT...]
 configure() {
   install_dependencies
-  local options=(-S . -B "$build_dir" "$@")
+  local options=(-S . -B "$build_dir" -DSNN_NATIVE="$native" "$@")
   if [[ ! -e $build_dir/CMakeCache.txt ]]; then
     if have ninja; then options+=(-G Ninja); fi
   elif [[ -z $(configured_nvcc) ]]; then

@@ -10,7 +10,6 @@
 #include <set>
 #include <utility>
 
-#include "snn/format.hpp"
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
@@ -19,6 +18,7 @@
 #include "layers/lower.hpp"
 #include "layers/registry.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 

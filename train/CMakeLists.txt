@@ -1,6 +1,7 @@
-snn_library(train EXCLUDE distributed/mpi/ LINK snn_viz PRIVATE OpenMP::OpenMP_CXX)
+snn_library(train EXCLUDE distributed/mpi/ LINK snn_viz)
 add_subdirectory(distributed/mpi)
 
 string(REPLACE GNU GCC compiler ${CMAKE_CXX_COMPILER_ID})
 set(build "$<CONFIG>, by ${compiler} ${CMAKE_CXX_COMPILER_VERSION} for ${CMAKE_SYSTEM_PROCESSOR}")
-set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS "SNN_BUILD=\"${build}\"")
+target_compile_definitions(snn_train PRIVATE "SNN_BUILD=\"${build}\"")
+snn_optimize_less(snn_train)

@@ -10,6 +10,7 @@
 
 #include "core/spec.hpp"
 #include "core/text.hpp"
+#include "layers/registry.hpp"
 #include "layers/sources.hpp"
 #include "snn/simulator.hpp"
 
@@ -128,8 +129,12 @@ std::optional<std::size_t> first_output_layer(const NetworkSpec& network) {
       if (layers[i].shape.channels % layers.back().shape.size() == 0) return i;
       break;
     }
-    const auto keep_channels = {pool, flatten, average, dropout, delay, psp, neurons, decimate};
-    if (std::ranges::count(keep_channels, layer.type) == 0 || sources[i] != std::vector{i}) break;
+    // A layer without parameters that leaves as many channels, such as any pooling, keeps them too.
+    const auto keep_channels = {flatten, average, delay, psp, neurons, pool};
+    const bool keeps = std::ranges::count(keep_channels, layer.type) > 0 ||
+                       (i > 0 && layers[i].parameters == 0 && !has_neurons(layer.type) &&
+                        layers[i].shape.channels == layers[i - 1].shape.channels);
+    if (!keeps || sources[i] != std::vector{i}) break;
   }
   return std::nullopt;
 }

@@ -17,7 +17,8 @@ namespace {
 bool sends_changes(const NetworkSpec& network, const std::string& layer) {
   for (std::size_t i = 0; i < network.layers.size(); ++i) {
     if (layer_name(network, i) == layer)
-      return default_dynamics(network.layers[i].neuron.value_or(network.neuron).model).sends_changes;
+      return default_dynamics(network.layers[i].neuron.value_or(network.neuron).model)
+          .sends_changes;
   }
   return false;
 }
@@ -60,7 +61,8 @@ std::vector<std::string> HealthWatch::check_rates(const std::vector<LayerValue>&
 void HealthWatch::check_gradients(const EpochResult& result, std::vector<std::string>& warnings) {
   const NetworkSpec& network = config_.network;
   const bool large = std::ranges::any_of(network.layers, [&](const LayerSpec& layer) {
-    return has_neurons(layer.type) && default_dynamics(layer.neuron.value_or(network.neuron).model).large_gradients;
+    return has_neurons(layer.type) &&
+           default_dynamics(layer.neuron.value_or(network.neuron).model).large_gradients;
   });
   const double exploding = large ? 1e9 : 1e6;
   const double batch_loss = result.train.loss.value_or(0) * config_.training.batch;

@@ -20,7 +20,7 @@ constexpr Box score_card{width - gap - 200, input_card.y, 200, input_card.height
 constexpr Box layer_area{input_card.x + input_card.width + gap, input_card.y,
                          score_card.x - input_card.x - input_card.width - gap,
                          input_card.height + gap};
-constexpr std::int64_t most_frames = 80;
+constexpr std::int64_t max_gif_frames = 80;
 constexpr int most_bars = 20;
 constexpr std::size_t most_layers = 16;
 
@@ -171,7 +171,7 @@ Animation::Animation() : gif_(width, height) {}
 void Animation::add(const Run& run) {
   std::vector<Panel> panels = lay_out(run);
   const std::vector<int> outputs = choose_outputs(run);
-  const std::int64_t frames = std::min(run.steps, most_frames);
+  const std::int64_t frames = std::min(run.steps, max_gif_frames);
   // No step falls between two frames, and a short run still gathers enough events to be seen.
   const std::int64_t window =
       std::max((run.steps + frames - 1) / frames, std::min<std::int64_t>(run.steps / 20, 15));

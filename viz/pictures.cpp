@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "snn/format.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "viz/animation.hpp"
 #include "viz/playback.hpp"
 #include "viz/terminal.hpp"

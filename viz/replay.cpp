@@ -6,23 +6,29 @@
 #include <utility>
 
 #include "core/bins.hpp"
-#include "neurons/catalog.hpp"
+#include "graph/nodes/delay.hpp"
+#include "graph/nodes/gather.hpp"
+#include "layers/lower.hpp"
 
 namespace snn::viz {
 namespace {
 
 /// Whether, in playback, such a layer sends the values that it receives, though perhaps later.
-bool passes_through(LayerType type) {
-  return type == LayerType::flatten || type == LayerType::reshape || type == LayerType::dropout ||
-         type == LayerType::delay;
+bool passes_through(const Graph& graph, const Layer& layer) {
+  const auto [first, last] = graph.nodes_of(layer);
+  return std::all_of(graph.nodes.begin() + first, graph.nodes.begin() + last,
+                     [](const std::unique_ptr<Node>& node) {
+                       return node->as<Reshape>() != nullptr || node->as<Delay>() != nullptr;
+                     });
 }
 
-std::vector<std::size_t> choose_layers(const std::vector<LayerSummary>& layers) {
+std::vector<std::size_t> choose_layers(const Graph& graph) {
+  const std::vector<Layer>& layers = graph.layers;
   std::size_t last = layers.size() - 1;
-  while (last > 0 && passes_through(layers[last].type)) --last;
+  while (last > 0 && passes_through(graph, layers[last])) --last;
   std::vector<std::size_t> shown;
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    if (!layers[i].neuron.empty() || i == last) shown.push_back(i);
+    if (layers[i].neurons != nullptr || i == last) shown.push_back(i);
   }
   return shown;
 }
@@ -119,7 +125,7 @@ Replay::Replay(const Model& model, const Device& device, bool frames)
     : model_(model),
       classes_(model.classes),
       summaries_(summarize(model.network)),
-      shown_(choose_layers(summaries_)),
+      shown_(choose_layers(lower(model.network))),
       frames_(frames),
       chunk_(choose_chunk(model.network.input, summaries_)),
       simulator_(model, device,

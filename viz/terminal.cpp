@@ -15,7 +15,7 @@ namespace {
 
 using Lines = std::vector<std::string>;
 
-constexpr int raster_columns = 60;
+constexpr int terminal_columns = 60;
 constexpr int label_columns = 14;
 constexpr int film_columns = 76;
 
@@ -178,7 +178,8 @@ std::string draw_raster(const Run& run, Glyphs glyphs) {
     const Activity& activity = track.activity;
     const std::vector<std::uint32_t> neurons = choose_neurons(activity, 2 * dots.height);
     const Lines picture = draw_dots(
-        raster_of_neurons(activity, neurons, raster_columns * dots.width, dots.height + 1), glyphs);
+        raster_of_neurons(activity, neurons, terminal_columns * dots.width, dots.height + 1),
+        glyphs);
     const Lines labels{printable(track.name, glyphs),
                        fmt::format(" {} of {}", neurons.size(), activity.shape().size())};
     for (std::size_t i = 0; i < picture.size(); ++i) {
@@ -187,7 +188,7 @@ std::string draw_raster(const Run& run, Glyphs glyphs) {
     }
   }
   lines.push_back(std::string(label_columns + 3, ' ') +
-                  draw_axis(0, static_cast<double>(run.steps) * run.dt_ms, raster_columns));
+                  draw_axis(0, static_cast<double>(run.steps) * run.dt_ms, terminal_columns));
   return fmt::format("{}", fmt::join(lines, "\n"));
 }
 

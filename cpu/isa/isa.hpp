@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "cpu/kernels.hpp"
 #include "cpu/isa/scratch.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/threads.hpp"
 
 #ifdef __x86_64__

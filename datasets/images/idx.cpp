@@ -31,16 +31,16 @@ constexpr std::uint8_t unsigned_bytes = 0x08;
 constexpr std::uint8_t last_type = 0x0e;
 constexpr std::size_t longest_side = 1U << 15U;
 
-struct Content {
+struct IdxContent {
   std::string_view name;
   std::uint8_t dimensions;
   std::string_view example;
 };
 
-constexpr Content images{"images", 3, "train-images-idx3-ubyte.gz"};
-constexpr Content labels{"labels", 1, "train-labels-idx1-ubyte.gz"};
+constexpr IdxContent idx_images{"images", 3, "train-images-idx3-ubyte.gz"};
+constexpr IdxContent idx_labels{"labels", 1, "train-labels-idx1-ubyte.gz"};
 
-Bytes magic_of(const Content& content) { return {0, 0, unsigned_bytes, content.dimensions}; }
+Bytes magic_of(const IdxContent& content) { return {0, 0, unsigned_bytes, content.dimensions}; }
 
 std::string describe(std::string_view head) {
   const Bytes magic = as_bytes(head.substr(0, 4));
@@ -54,7 +54,7 @@ std::string describe(std::string_view head) {
 }
 
 /// The size of each dimension.
-std::vector<std::size_t> read_header(ByteStream& file, const Content& content) {
+std::vector<std::size_t> read_header(ByteStream& file, const IdxContent& content) {
   if (as_bytes(file.peek(4)) != magic_of(content)) {
     throw InputError(
         fmt::format("{}: its content is {}, not IDX {}\n"
@@ -69,7 +69,7 @@ std::vector<std::size_t> read_header(ByteStream& file, const Content& content) {
 }
 
 /// The first `limit` of the `declared` items, each of `item_bytes`.
-Bytes read_items(ByteStream& file, const Content& content, std::size_t declared,
+Bytes read_items(ByteStream& file, const IdxContent& content, std::size_t declared,
                  std::size_t item_bytes, std::size_t limit) {
   const std::size_t wanted = std::min(declared, limit) * item_bytes;
   Bytes bytes = as_bytes(file.take(wanted));
@@ -104,7 +104,7 @@ fs::path find_idx_labels(const fs::path& path) {
                     "  Name the two files NAME-images-idx3-ubyte and NAME-labels-idx1-ubyte.",
                     path.string()));
   }
-  const char mark = name[at + images.name.size()];
+  const char mark = name[at + idx_images.name.size()];
   const std::string end = name.substr(at + dashed.size());
   const std::string other_end =
       suffix_of(path) == ".gz" ? end.substr(0, end.size() - 3) : end + ".gz";
@@ -124,7 +124,7 @@ fs::path find_idx_labels(const fs::path& path) {
 }
 
 bool is_idx_images(const fs::path& path) {
-  return as_bytes(open_content(InputFile(path)).peek(4)) == magic_of(images);
+  return as_bytes(open_content(InputFile(path)).peek(4)) == magic_of(idx_images);
 }
 
 ImageSet read_idx_images(const fs::path& path, std::size_t limit) {
@@ -134,7 +134,7 @@ ImageSet read_idx_images(const fs::path& path, std::size_t limit) {
 }
 
 ImageSet read_idx_images(ByteStream image_file, const Reopen& open_labels, std::size_t limit) {
-  const std::vector<std::size_t> sizes = read_header(image_file, images);
+  const std::vector<std::size_t> sizes = read_header(image_file, idx_images);
   const std::size_t count = sizes[0];
   if (std::ranges::min(sizes) == 0 || std::max(sizes[1], sizes[2]) > longest_side) {
     throw InputError(
@@ -143,16 +143,16 @@ ImageSet read_idx_images(ByteStream image_file, const Reopen& open_labels, std::
                     image_file.name(), count, sizes[1], sizes[2], longest_side));
   }
   ImageSet set{.size = {static_cast<int>(sizes[1]), static_cast<int>(sizes[2])},
-               .pixels = read_items(image_file, images, count, sizes[1] * sizes[2], limit)};
+               .pixels = read_items(image_file, idx_images, count, sizes[1] * sizes[2], limit)};
 
   ByteStream label_file = open_labels();
-  if (const std::size_t found = read_header(label_file, labels)[0]; found != count) {
+  if (const std::size_t found = read_header(label_file, idx_labels)[0]; found != count) {
     throw InputError(fmt::format(
         "{}: has {} labels, but {} has {} images\n"
         "  Use the label file that came with these images.",
         label_file.name(), found, fs::path(image_file.name()).filename().string(), count));
   }
-  const Bytes bytes = read_items(label_file, labels, count, 1, limit);
+  const Bytes bytes = read_items(label_file, idx_labels, count, 1, limit);
   set.labels.assign(bytes.begin(), bytes.end());
   set.label_source = label_file.name();
   return set;

@@ -8,9 +8,9 @@
 #include <optional>
 #include <set>
 
-#include "snn/format.hpp"
 #include "core/text.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/model.hpp"
 #include "snn/review.hpp"
 
@@ -181,10 +181,10 @@ Names classes_of_data(Names classes, const Entries& entries, std::size_t trainin
   }
   classes.insert(classes.end(), others.begin(), others.end());
   if (std::ssize(classes) > outputs) {
-    throw InputError(
-        fmt::format("the data has {} classes (\"{}\" to \"{}\"), but the network has {}\n"
-                    "  Give the last layer a neuron for each class.",
-                    classes.size(), classes.front(), classes.back(), format_count(outputs, "output")));
+    throw InputError(fmt::format(
+        "the data has {} classes (\"{}\" to \"{}\"), but the network has {}\n"
+        "  Give the last layer a neuron for each class.",
+        classes.size(), classes.front(), classes.back(), format_count(outputs, "output")));
   }
   return classes;
 }

@@ -9,7 +9,6 @@
 #include <map>
 #include <string_view>
 
-#include "snn/format.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/images/idx.hpp"
@@ -18,6 +17,7 @@
 #include "datasets/listing/sample_list.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "snn/format.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 namespace {

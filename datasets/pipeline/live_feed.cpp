@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "snn/format.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn {

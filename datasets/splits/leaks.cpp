@@ -7,10 +7,10 @@
 #include <set>
 #include <tuple>
 
-#include "snn/format.hpp"
 #include "datasets/splits/fingerprint.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 namespace {

@@ -27,6 +27,12 @@ void Findings::problem(const ResolvedLayer& layer, const std::string& what) {
   problem(describe(layer), what);
 }
 
+void Findings::require_known(const std::vector<ResolvedLayer>& layers) {
+  for (const ResolvedLayer& layer : layers) {
+    if (!layer.unknown.empty()) problem(layer, layer.unknown);
+  }
+}
+
 void Findings::note(const std::string& text) { add_once(notes_, text); }
 
 void Findings::advise(const std::string& text) { add_once(advice_, text); }

@@ -13,6 +13,8 @@ class Findings {
   /// `where` is a layer or a node, as the user knows it.
   void problem(const std::string& where, const std::string& what);
   void problem(const ResolvedLayer& layer, const std::string& what);
+  /// Notes a problem for each layer that is no BasicLayer.
+  void require_known(const std::vector<ResolvedLayer>& layers);
   void note(const std::string& text);
   /// A line for the end of the message, if there are problems.
   void advise(const std::string& text);

@@ -57,7 +57,7 @@ void fold_pools(std::vector<ResolvedLayer>& layers) {
     }
     const auto passes = [](const ResolvedLayer& layer) {
       const LayerType type = layer.spec.type;
-      return layer.delay_steps.empty() &&
+      return layer.delay_steps.empty() && layer.unknown.empty() &&
              (type == LayerType::flatten || type == LayerType::dropout ||
               (type == LayerType::reshape && layer.input == layer.summary.shape));
     };

@@ -151,6 +151,7 @@ ImportedModel quantize_for_loihi(const Model& model) {
   std::vector<ResolvedLayer> layers = resolve_layers(model);
   if (is_integer(layers)) return {model, {"Its neurons are integer ones already."}};
   Findings findings;
+  findings.require_known(layers);
   fold_pools(layers);
   std::size_t last = layers.size() - 1;
   while (last > 0 && !layers[last].dynamics) --last;

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "snn/format.hpp"
 #include "core/spec.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "layers/resolved_layers.hpp"
 #include "snn/error.hpp"
 #include "snn/exchange.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 namespace {
@@ -84,7 +84,7 @@ Model import_text_weights(const Config& config, std::span<const std::filesystem:
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const ResolvedLayer& layer = layers[i];
     if (!layer.dynamics) continue;
-    if (!layer.dynamics->net.slayer || is_recurrent(layer.spec.type) ||
+    if (!layer.dynamics->net.slayer || !layer.unknown.empty() || is_recurrent(layer.spec.type) ||
         (layer.spec.delay && layer.spec.delay->learn)) {
       throw InputError(fmt::format(
           "{}: text weights cannot fill layer \"{}\"\n  They are for Loihi neurons without "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/spec.hpp"
+#include "deploy/exchange/findings.hpp"
 #include "layers/registry.hpp"
 
 namespace snn {
@@ -51,9 +52,7 @@ Projection connect(const Layers& layers, std::size_t source, const ConvDescripto
 Projection weighted(const Layers& layers, const ResolvedLayer& layer,
                     const ConvDescriptor& descriptor) {
   const LayerSpec& spec = layer.spec;
-  const int groups = is_dense(spec.type) ? 1 : spec.groups;
-  Projection own = connect(layers, layer.sources.front(), descriptor,
-                           is_pooling(spec.type) ? descriptor.in_channels : groups);
+  Projection own = connect(layers, layer.sources.front(), descriptor, layer.groups());
   if (spec.synaptic_delay) own.bits = weight_bits + delay_bits;
   if (const int bits = spec.weight_bits.value_or(0); bits > 0 && bits < weight_bits) {
     own.bits -= weight_bits - bits;
@@ -125,6 +124,11 @@ class Finder {
 
 }  // namespace
 
-std::vector<Population> find_populations(const Layers& layers) { return Finder(layers).find(); }
+std::vector<Population> find_populations(const Layers& layers) {
+  exchange::Findings findings;
+  findings.require_known(layers);
+  findings.refuse("the cores of this network cannot be estimated");
+  return Finder(layers).find();
+}
 
 }  // namespace snn

@@ -73,6 +73,7 @@ void beyond_netx(const ResolvedLayer& layer, const std::string& what, Target tar
 
 std::vector<Block> find_blocks(const std::vector<ResolvedLayer>& layers, Target target,
                                Findings& findings) {
+  findings.require_known(layers);
   std::vector<Block> blocks;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const ResolvedLayer& layer = layers[i];
@@ -82,6 +83,7 @@ std::vector<Block> find_blocks(const std::vector<ResolvedLayer>& layers, Target 
     if (layer.spec.synaptic_delay) findings.problem(layer, "a delay for each synapse");
     if (type == LayerType::input && !blocks.empty())
       findings.problem(layer, "an input layer that is not the first");
+    if (!layer.unknown.empty()) continue;
     if (joins_synapses(layer, blocks)) {
       blocks.back().neurons = &layer;
     } else if (has_block(type, target)) {

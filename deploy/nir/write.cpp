@@ -42,6 +42,7 @@ class GraphWriter {
         nodes_(document_, dt_, options.integration.value_or(Integration::euler)) {}
 
   Document write() && {
+    findings_.require_known(layers_);
     document_.add_text("version", "1.0.7");
     document_.add_text("node/type", "NIRGraph");
     // nirtorch fails on a nested graph that comes before its input.
@@ -263,6 +264,7 @@ class GraphWriter {
     if (type == LayerType::feedback) return write_feedback(layer);
     const Signal& input = signals_[layer.sources.front()];
     const Dims dims = dims_of(layer.summary.shape);
+    if (!layer.unknown.empty()) return input.sources;
     if (has_neurons(type)) return write_neuron_layer(layer, input);
     if (type == LayerType::sum) return write_sum(layer);
     if (type == LayerType::average) return write_average(layer, input);

@@ -9,6 +9,8 @@ class Decimation final : public Node {
  public:
   Decimation(Graph& graph, ValueId input, int factor);
 
+  [[nodiscard]] int factor() const { return factor_; }
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

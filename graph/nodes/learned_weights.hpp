@@ -25,6 +25,7 @@ class LearnedWeights : public Parametrization {
                  const Dynamics& dynamics);
 
   [[nodiscard]] bool learned() const final { return about_.learned; }
+  [[nodiscard]] bool is_matrix() const final { return about_.shape.size() == 2; }
   [[nodiscard]] int groups() const final { return layout_.groups; }
   [[nodiscard]] Quantizer quantizer() const final { return quantizer_; }
   [[nodiscard]] ParameterId direct() const override;

@@ -14,6 +14,8 @@ class Parametrization {
   virtual ~Parametrization() = default;
 
   [[nodiscard]] virtual bool learned() const = 0;
+  /// Whether users see the weights as a matrix, and not as kernels.
+  [[nodiscard]] virtual bool is_matrix() const { return true; }
   /// Each group of the outputs reads one group of the input channels.
   [[nodiscard]] virtual int groups() const { return 1; }
   /// What is applied to each weight on its way into the low-precision copy.

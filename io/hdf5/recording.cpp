@@ -13,7 +13,7 @@
 namespace snn {
 namespace {
 
-constexpr std::string_view format_name = "ranvier-recording";
+constexpr std::string_view recording_format = "ranvier-recording";
 
 std::filesystem::path replaceable(const std::filesystem::path& path) {
   hdf5::require_replaceable(path, "recording");
@@ -30,7 +30,7 @@ RecordingWriter::RecordingWriter(const std::filesystem::path& path, double dt_ms
                                  const std::vector<std::string>& inputs,
                                  const std::vector<std::string>& layers)
     : impl_(std::make_unique<Impl>(replaceable(path))) {
-  impl_->write_attribute("format", format_name);
+  impl_->write_attribute("format", recording_format);
   impl_->write_attribute("version", std::int64_t{1});
   impl_->write_attribute("dt_ms", dt_ms);
   std::vector<std::string> names(inputs.size());

@@ -12,7 +12,7 @@ namespace snn::yaml {
 namespace {
 
 /// Where SLAYER's dialect has the keys that it calls by another name.
-constexpr std::array<Synonym, 7> slayer_keys{
+constexpr std::array<Synonym, 7> slayer_places{
     {{"training.loss.type", "training.error.type"},
      {"training.loss.start_ms", "training.error.tgtSpikeRegion.start"},
      {"training.loss.stop_ms", "training.error.tgtSpikeRegion.stop"},
@@ -35,8 +35,8 @@ Value find(const Value& from, std::string_view key) {
 Value find(const Value& root, const std::string& key, Dialect dialect) {
   if (dialect == Dialect::ranvier) return find(root, key);
   if (key.starts_with("training.") && find(root, key)) return find(root, key);
-  if (const auto* other = std::ranges::find(slayer_keys, key, &Synonym::foreign);
-      other != slayer_keys.end()) {
+  if (const auto* other = std::ranges::find(slayer_places, key, &Synonym::foreign);
+      other != slayer_places.end()) {
     return find(root, other->valid);
   }
   if (!key.starts_with("layers.")) return find(root, key);

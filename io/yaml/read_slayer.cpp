@@ -106,7 +106,7 @@ void read_synapses(const Value& entry, LayerSpec& layer) {
   }
 }
 
-LayerSpec read_layer(const Value& entry, const NetworkSpec& network) {
+LayerSpec read_slayer_layer(const Value& entry, const NetworkSpec& network) {
   const Value written = dim_of(entry);
   const Dim dim = read_dim(written, layer_forms);
   LayerSpec layer{.type = type_of(dim, written), .origin = entry.origin()};
@@ -143,7 +143,7 @@ void read_network(const Value& list, NetworkSpec& network) {
   // Any entry may name a neuron. The input has none, so this one is only checked.
   read_neuron(entries[0]["neuron"], network.neuron, Dialect::slayer);
   for (std::size_t i = 1; i < entries.size(); ++i) {
-    network.layers.push_back(read_layer(entries[i], network));
+    network.layers.push_back(read_slayer_layer(entries[i], network));
   }
 }
 

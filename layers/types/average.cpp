@@ -6,9 +6,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::average>() {
-  const auto keys = [](LayerSpec& spec) {
-return Fields{size_field(spec)};
-};
+  const auto keys = [](LayerSpec& spec) { return Fields{size_field(spec)}; };
   const auto lower = [](Builder& layer) {
     return layer.add<GroupMean>(layer.input(), layer.spec.size);
   };

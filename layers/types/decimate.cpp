@@ -6,9 +6,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::decimate>() {
-  const auto keys = [](LayerSpec& spec) {
-return Fields{size_field(spec, "factor")};
-};
+  const auto keys = [](LayerSpec& spec) { return Fields{size_field(spec, "factor")}; };
   const auto lower = [](Builder& layer) {
     return layer.add<Decimation>(layer.input(), layer.spec.size);
   };

@@ -7,8 +7,8 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::delay>() {
   const auto keys = [](LayerSpec& spec) {
-return Fields{ConfigField("delay", nested(&spec.delay)).or_flag().implied().also({"maxDelay"})};
-};
+    return Fields{ConfigField("delay", nested(&spec.delay)).or_flag().implied().also({"maxDelay"})};
+  };
   const auto lower = [](Builder& layer) {
     return layer.spec.delay ? layer.input() : layer.add<Delay>(layer.input(), DelaySpec{});
   };

@@ -7,8 +7,8 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::dropout>() {
   const auto keys = [](LayerSpec& spec) {
-return Fields{ConfigField("probability", &spec.probability, below_one).required().also({"p"})};
-};
+    return Fields{ConfigField("probability", &spec.probability, below_one).required().also({"p"})};
+  };
   const auto lower = [](Builder& layer) {
     if (!layer.graph.options.training) return layer.input();
     return layer.add<Dropout>(layer.input(), layer.spec.probability, static_cast<int>(layer.index));

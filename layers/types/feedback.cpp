@@ -6,9 +6,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::feedback>() {
-  const auto keys = [](LayerSpec& spec) {
-return Fields{shape_field(spec)};
-};
+  const auto keys = [](LayerSpec& spec) { return Fields{shape_field(spec)}; };
   const auto lower = [](Builder& layer) { return layer.add<Feedback>(layer.spec.shape); };
   return {.fields = keys, .lower = lower, .sources = Sources::one_later};
 }

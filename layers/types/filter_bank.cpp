@@ -8,8 +8,9 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::filter_bank>() {
   const auto keys = [](LayerSpec& spec) {
-return Fields{size_field(spec, "filters"), ConfigField("length_ms", &spec.length_ms, positive).required()};
-};
+    return Fields{size_field(spec, "filters"),
+                  ConfigField("length_ms", &spec.length_ms, positive).required()};
+  };
   const auto lower = [](Builder& layer) {
     const double dt_ms = layer.graph.timing(layer.input()).dt_ms;
     return add_filters(layer.graph, layer.input(),

@@ -7,10 +7,14 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::kwta>() {
   const auto keys = [](LayerSpec& spec) {
-// The size is still 0 while the layer is being read.
-const Range winners = integers(1, spec.size > 0 ? spec.size : largest_count);
-return with_weights(spec, {size_field(spec), ConfigField("winners", &spec.winners, winners).required().also({"num_winners"}), {"self_excitation", &spec.self_excitation, zero_to_one}, weight_field(spec)});
-};
+    // The size is still 0 while the layer is being read.
+    const Range winners = integers(1, spec.size > 0 ? spec.size : largest_count);
+    return with_weights(
+        spec, {size_field(spec),
+               ConfigField("winners", &spec.winners, winners).required().also({"num_winners"}),
+               {"self_excitation", &spec.self_excitation, zero_to_one},
+               weight_field(spec)});
+  };
   const auto lower = [](Builder& layer) {
     const LayerSpec& spec = layer.spec;
     const auto recurrent = [&](const Dynamics& dynamics) {

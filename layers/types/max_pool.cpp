@@ -8,9 +8,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::max_pool>() {
-  const auto keys = [](LayerSpec& spec) {
-return with_window(spec);
-};
+  const auto keys = [](LayerSpec& spec) { return with_window(spec); };
   const auto lower = [](Builder& layer) {
     const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.pooling = true});
     if (2 * window.y.padding > window.y.kernel || 2 * window.x.padding > window.x.kernel)

@@ -6,8 +6,11 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::recurrent>() {
   const auto keys = [](LayerSpec& spec) {
-return with_weights(spec, {size_field(spec), {"recurrent_weight_scale", &spec.recurrent_weight_scale, not_negative}, synaptic_delay_field(spec)});
-};
+    return with_weights(spec,
+                        {size_field(spec),
+                         {"recurrent_weight_scale", &spec.recurrent_weight_scale, not_negative},
+                         synaptic_delay_field(spec)});
+  };
   const auto lower = [](Builder& layer) {
     const auto recurrent = [&](const Dynamics& dynamics) {
       const int size = layer.spec.size;

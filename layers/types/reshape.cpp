@@ -6,9 +6,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::reshape>() {
-  const auto keys = [](LayerSpec& spec) {
-return Fields{shape_field(spec)};
-};
+  const auto keys = [](LayerSpec& spec) { return Fields{shape_field(spec)}; };
   const auto lower = [](Builder& layer) {
     if (layer.shape() == layer.spec.shape) return layer.input();
     return layer.add<Reshape>(layer.input(), layer.spec.shape);

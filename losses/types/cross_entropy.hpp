@@ -7,7 +7,11 @@ namespace snn {
 
 template <>
 struct Loss<LossType::cross_entropy> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return with_region(spec, {{"over_time", choice(&spec.over_time, {"mean", "maximum"})}, logit_scale_field(spec), reduction_field(spec)}); }
+  static Fields fields(LossSpec& spec) {
+    return with_region(spec, {{"over_time", choice(&spec.over_time, {"mean", "maximum"})},
+                              logit_scale_field(spec),
+                              reduction_field(spec)});
+  }
   static Decoding decoding(const LossSpec& spec) {
     return spec.over_time == Statistic::maximum ? Decoding::maximum : Decoding::sum;
   }

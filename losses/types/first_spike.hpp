@@ -63,7 +63,11 @@ template <>
 struct Loss<LossType::first_spike> : UsualLoss {
   static constexpr bool needs_spikes = true;
 
-  static Fields fields(LossSpec& spec) { return {{"true_ms", &spec.true_ms, not_negative}, {"false_ms", &spec.false_ms, not_negative}, reduction_field(spec)}; }
+  static Fields fields(LossSpec& spec) {
+    return {{"true_ms", &spec.true_ms, not_negative},
+            {"false_ms", &spec.false_ms, not_negative},
+            reduction_field(spec)};
+  }
   static Goal goal(const LossSpec& /*spec*/, bool has_train) {
     return has_train ? Goal::spike_train : Goal::label;
   }

@@ -7,7 +7,11 @@ namespace snn {
 
 template <>
 struct Loss<LossType::num_spikes> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return with_region(spec, {ConfigField("true_count", &spec.true_count, not_negative).also({"tgtSpikeCount"}), {"false_count", &spec.false_count, not_negative}}); }
+  static Fields fields(LossSpec& spec) {
+    return with_region(
+        spec, {ConfigField("true_count", &spec.true_count, not_negative).also({"tgtSpikeCount"}),
+               {"false_count", &spec.false_count, not_negative}});
+  }
   static Goal goal(const LossSpec& /*spec*/, bool /*has_train*/) { return Goal::label_or_counts; }
   static std::vector<float> filter(const LossSpec& /*spec*/, const InputSpec& /*timing*/,
                                    const std::vector<float>& psp) {

@@ -68,7 +68,10 @@ struct WindowLoss {
 
 template <>
 struct Loss<LossType::prob_spikes> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return with_region(spec, {ConfigField("window_ms", &spec.window_ms, positive).also({"probSlidingWin"})}); }
+  static Fields fields(LossSpec& spec) {
+    return with_region(
+        spec, {ConfigField("window_ms", &spec.window_ms, positive).also({"probSlidingWin"})});
+  }
   static ops::WindowLoss op(const LossContext& c) {
     return {c.io, c.start(), c.stop(), max(c.step(c.spec.window_ms), 1)};
   }

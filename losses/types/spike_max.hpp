@@ -7,11 +7,19 @@ namespace snn {
 
 template <>
 struct Loss<LossType::spike_max> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return with_region(spec, {moving_window_field(spec),
-           ConfigField("confidence", choice(&spec.confidence, {"probability", "softmax", "auto"})).also({"mode"}),
-           logit_scale_field(spec).idle_if(spec.confidence != Confidence::softmax,
-               {"this loss has no softmax", "Remove it, or use cross_entropy, or spike_max with \"confidence: softmax\".", {"type", "confidence"}}),
-           reduction_field(spec)}); }
+  static Fields fields(LossSpec& spec) {
+    return with_region(
+        spec,
+        {moving_window_field(spec),
+         ConfigField("confidence", choice(&spec.confidence, {"probability", "softmax", "auto"}))
+             .also({"mode"}),
+         logit_scale_field(spec).idle_if(
+             spec.confidence != Confidence::softmax,
+             {"this loss has no softmax",
+              "Remove it, or use cross_entropy, or spike_max with \"confidence: softmax\".",
+              {"type", "confidence"}}),
+         reduction_field(spec)});
+  }
   static Goal goal(const LossSpec& spec, bool has_train) {
     return has_train && spec.moving_window_ms > 0 ? Goal::spike_train : Goal::label;
   }

@@ -7,7 +7,12 @@ namespace snn {
 
 template <>
 struct Loss<LossType::spike_rate> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return with_region(spec, {{"true_rate", &spec.true_rate}, {"false_rate", &spec.false_rate}, moving_window_field(spec), reduction_field(spec)}); }
+  static Fields fields(LossSpec& spec) {
+    return with_region(spec, {{"true_rate", &spec.true_rate},
+                              {"false_rate", &spec.false_rate},
+                              moving_window_field(spec),
+                              reduction_field(spec)});
+  }
   static Goal goal(const LossSpec& spec, bool has_train) {
     return has_train && spec.moving_window_ms > 0 ? Goal::spike_train : Goal::label;
   }

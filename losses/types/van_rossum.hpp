@@ -8,7 +8,12 @@ namespace snn {
 
 template <>
 struct Loss<LossType::van_rossum> : UsualLoss {
-  static Fields fields(LossSpec& spec) { return {ConfigField("tau_ms", &spec.tau_ms, positive).also({"time_constant"}), {"length_ms", &spec.length_ms, positive}, ConfigField("order", &spec.order, integers(1, 16)).also({"filter_order"}), reduction_field(spec)}; }
+  static Fields fields(LossSpec& spec) {
+    return {ConfigField("tau_ms", &spec.tau_ms, positive).also({"time_constant"}),
+            {"length_ms", &spec.length_ms, positive},
+            ConfigField("order", &spec.order, integers(1, 16)).also({"filter_order"}),
+            reduction_field(spec)};
+  }
   static Goal goal(const LossSpec& /*spec*/, bool /*has_train*/) { return Goal::spike_train; }
   /// `order` exponentials in series.
   static std::vector<float> filter(const LossSpec& spec, const InputSpec& timing,

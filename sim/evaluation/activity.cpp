@@ -5,7 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "core/spec.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
@@ -30,12 +33,12 @@ std::int64_t sum_of(const Counts& counts) { return std::reduce(counts.begin(), c
 Counts fan_out(const ResolvedLayer& layer) {
   if (!layer.descriptor) return {};
   const ConvDescriptor& descriptor = *layer.descriptor;
-  const LayerType type = layer.spec.type;
-  const int groups = is_pooling(type) ? descriptor.out_channels
-                     : is_dense(type) ? 1
-                                      : layer.spec.groups;
+  if (!layer.unknown.empty()) {
+    throw InputError(fmt::format("the synaptic operations of layer \"{}\" cannot be counted: {}.",
+                                 layer.name(), layer.unknown));
+  }
   // A complex neuron has a real and an imaginary weight for each input.
-  const std::int64_t per_tap = std::int64_t{descriptor.out_channels / groups} *
+  const std::int64_t per_tap = std::int64_t{descriptor.out_channels / layer.groups()} *
                                (layer.dynamics ? layer.dynamics->currents : 1);
   const Counts rows = uses_along(descriptor.y);
   const Counts columns = uses_along(descriptor.x);

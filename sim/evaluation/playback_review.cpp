@@ -3,9 +3,9 @@
 
 #include <string_view>
 
-#include "snn/format.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "snn/evaluation.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 
@@ -72,8 +72,8 @@ std::vector<std::string> PlaybackReview::warnings() const {
   };
   const Shape& shape = seen.input.shape;
   warn(seen.cropped, fmt::format("dropped {} outside the model's input (width {}, height {}, {}).",
-                                 format_count(seen.outside_events, "event"), shape.width, shape.height,
-                                 format_count(shape.channels, "channel")));
+                                 format_count(seen.outside_events, "event"), shape.width,
+                                 shape.height, format_count(shape.channels, "channel")));
   warn(seen.early, "dropped events before time 0. Pass --start first_event to play them.");
   warn(seen.empty, "no events to play.");
   warn(seen.cut_short,

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "snn/format.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
@@ -12,6 +11,7 @@
 #include "datasets/pipeline/frames.hpp"
 #include "datasets/pipeline/live_feed.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/inputs.hpp"
 
 namespace snn {

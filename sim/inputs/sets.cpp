@@ -7,7 +7,6 @@
 #include <limits>
 #include <map>
 
-#include "snn/format.hpp"
 #include "core/slices.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
@@ -15,6 +14,7 @@
 #include "datasets/listing/layout.hpp"
 #include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/start.hpp"
 
 namespace snn {
@@ -117,8 +117,8 @@ Dataset read_set(const std::string& path, const SetReading& reading) {
     part = "its test split";
   }
   if (held_out) require_held_out(reading.model.provenance, data.test, 2);
-  reading.options.note(
-      fmt::format("{}: playing {}, {}.", path, part, format_count(std::ssize(data.test), "sample")));
+  reading.options.note(fmt::format("{}: playing {}, {}.", path, part,
+                                   format_count(std::ssize(data.test), "sample")));
   for (const std::string& warning : data.warnings) reading.options.note("Warning: " + warning);
   number_repeats(data.test);
   return {.test = std::move(data.test), .classes = std::move(data.classes)};

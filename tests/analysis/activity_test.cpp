@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace snn {
+namespace snn::activity_test {
 namespace {
 
 using testing::Each;
@@ -141,4 +141,4 @@ TEST(Activity, TellsTheInputFromALayerOfThatName) {
 }
 
 }  // namespace
-}  // namespace snn
+}  // namespace snn::activity_test

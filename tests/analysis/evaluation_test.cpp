@@ -9,7 +9,7 @@
 #include "snn/streaming.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::evaluation_test {
 namespace {
 
 using testing::ElementsAre;
@@ -146,4 +146,4 @@ TEST(LiveInput, PlaysBytesFromAnySource) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::evaluation_test

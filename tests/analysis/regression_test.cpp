@@ -4,7 +4,7 @@
 #include "snn/evaluation.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::regression_test {
 namespace {
 
 /// Each output is 1 in the steps in which its input has an event.
@@ -59,4 +59,4 @@ TEST(Regression, RefusesValuesThatFitNeitherASampleNorItsSteps) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::regression_test

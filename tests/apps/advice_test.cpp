@@ -2,7 +2,7 @@
 #include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::advice_test {
 namespace {
 
 using testing::HasSubstr;
@@ -68,4 +68,4 @@ TEST_F(Advice, PatienceWaitsForDelaysToNarrow) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::advice_test

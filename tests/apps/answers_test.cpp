@@ -3,7 +3,7 @@
 
 #include "tests/apps/echo.hpp"
 
-namespace snn::test {
+namespace snn::test::answers_test {
 namespace {
 
 using namespace nlohmann::literals;
@@ -99,4 +99,4 @@ TEST_F(Answers, AbsurdLengthsAreRefusedAtAStatedLimit) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::answers_test

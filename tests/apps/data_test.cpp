@@ -6,7 +6,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/apps/server.hpp"
 
-namespace snn::test {
+namespace snn::test::data_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -227,4 +227,4 @@ TEST_F(Download, UnpacksNothingOfAnUnsafeArchive) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::data_test

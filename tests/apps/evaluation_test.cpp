@@ -6,7 +6,7 @@
 #include "snn/inputs.hpp"
 #include "tests/apps/echo.hpp"
 
-namespace snn::test {
+namespace snn::test::evaluation_test {
 namespace {
 
 using namespace nlohmann::literals;
@@ -210,4 +210,4 @@ TEST_F(Frames, MustFitTheInput) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::evaluation_test

@@ -10,7 +10,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/apps/runs.hpp"
 
-namespace snn::test {
+namespace snn::test::faults_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -183,4 +183,4 @@ TEST_F(Faults, ANetworkThatIsTooLargeIsToldWhatFits) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::faults_test

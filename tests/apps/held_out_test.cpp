@@ -7,7 +7,7 @@
 #include "snn/checkpoint.hpp"
 #include "tests/apps/echo.hpp"
 
-namespace snn::test {
+namespace snn::test::held_out_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -118,4 +118,4 @@ TEST_F(HeldOut, ACheckpointFindsItsDataAfterBothHaveMoved) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::held_out_test

@@ -9,7 +9,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/apps/runs.hpp"
 
-namespace snn::test {
+namespace snn::test::library_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -124,4 +124,4 @@ TEST_F(LibraryRun, AfterValidationSamplesAreAddedTheBestEpochIsScoredOnThem) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::library_test

@@ -3,7 +3,7 @@
 
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::model_test {
 namespace {
 
 using testing::HasSubstr;
@@ -177,4 +177,4 @@ neuron: {type: LOIHI, vThMant: 80, vDecay: 128, iDecay: 4096, refDelay: 1, wgtEx
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::model_test

@@ -1,7 +1,7 @@
 // A file that Ranvier did not write is never replaced or removed.
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::overwrite_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -79,4 +79,4 @@ TEST_F(UsersFiles, SurviveAGif) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::overwrite_test

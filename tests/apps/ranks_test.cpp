@@ -13,7 +13,7 @@
 #include "tests/apps/runs.hpp"
 #include "train/distributed/ranks.hpp"
 
-namespace snn::test {
+namespace snn::test::ranks_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -271,4 +271,4 @@ TEST_F(NoJob, ATaskOfSrunWithoutMpiSaysSo) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::ranks_test

@@ -5,7 +5,7 @@
 #include "snn/checkpoint.hpp"
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::released_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -98,4 +98,4 @@ TEST_F(Released, RecordingsKeepTheirLayout) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::released_test

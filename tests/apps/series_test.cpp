@@ -5,7 +5,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/apps/runs.hpp"
 
-namespace snn::test {
+namespace snn::test::series_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -96,4 +96,4 @@ TEST_F(Series, RefusesMistakesBeforeAnythingTrains) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::series_test

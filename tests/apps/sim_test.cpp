@@ -8,7 +8,7 @@
 #include "snn/device.hpp"
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::sim_test {
 namespace {
 
 using testing::AllOf;
@@ -246,4 +246,4 @@ INSTANTIATE_TEST_SUITE_P(Devices, PublishedCounts, testing::Values("cpu", "cuda"
                          [](const auto& device) { return device.param; });
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::sim_test

@@ -8,7 +8,7 @@
 #include "core/hdf5/file.hpp"
 #include "tests/apps/echo.hpp"
 
-namespace snn::test {
+namespace snn::test::stream_test {
 namespace {
 
 using namespace nlohmann::literals;
@@ -187,4 +187,4 @@ TEST_F(Stream, BadUsageOrInputHasStatusTwo) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::stream_test

@@ -5,7 +5,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/apps/runs.hpp"
 
-namespace snn::test {
+namespace snn::test::train_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -263,4 +263,4 @@ TEST_F(Train, BothProgramsAnswerHelpAndVersion) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::train_test

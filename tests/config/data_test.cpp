@@ -5,7 +5,7 @@
 
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::data_test {
 namespace {
 
 class DataKeys : public ConfigTest {
@@ -102,4 +102,4 @@ TEST_F(DataKeys, MistakesNameTheLineAndTheKey) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::data_test

@@ -3,7 +3,7 @@
 
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::errors_test {
 namespace {
 
 using ConfigErrors = ConfigTest;
@@ -151,4 +151,4 @@ TEST_F(ConfigErrors, SizeNestingAndAliasesAreLimited) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::errors_test

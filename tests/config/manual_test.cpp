@@ -11,7 +11,7 @@
 #include "io/settings/tables.hpp"
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::manual_test {
 namespace {
 
 using Manual = ConfigTest;
@@ -211,4 +211,4 @@ TEST_F(Manual, HasTheKeysOfEachTypeOfLayer) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::manual_test

@@ -7,7 +7,7 @@
 #include "neurons/catalog.hpp"
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::ranvier_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -351,4 +351,4 @@ TEST_F(Differences, LeaveOutWhatDoesNotChangeTheRun) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::ranvier_test

@@ -3,7 +3,7 @@
 #include "io/yaml/parse.hpp"
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::settings_test {
 namespace {
 
 using Settings = ConfigTest;
@@ -198,4 +198,4 @@ TEST_F(Settings, ASetIsStrictInSlayersDialect) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::settings_test

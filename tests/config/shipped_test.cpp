@@ -1,7 +1,7 @@
 // The files in configs/.
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::shipped_test {
 namespace {
 
 using ShippedConfigs = ConfigTest;
@@ -29,4 +29,4 @@ TEST_F(ShippedConfigs, LoadRoundTripAndChangeTypeBySet) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::shipped_test

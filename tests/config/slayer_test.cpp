@@ -1,7 +1,7 @@
 // SLAYER's dialect.
 #include "tests/config/support.hpp"
 
-namespace snn::test {
+namespace snn::test::slayer_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -135,4 +135,4 @@ TEST(SlayerFiles, ChipTestHasTenthsOfAMillisecond) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::slayer_test

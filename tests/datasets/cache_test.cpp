@@ -3,7 +3,7 @@
 
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::cache_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -122,4 +122,4 @@ TEST_F(Cached, AFolderThatCannotBeWrittenCostsOnlyAWarning) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::cache_test

@@ -5,7 +5,7 @@
 #include "datasets/formats/formats.hpp"
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::camera_files_test {
 namespace {
 
 using namespace std::string_literals;
@@ -155,4 +155,4 @@ TEST_F(CameraFile, DeclaredSizesAreRefusedBeforeTheyAreBelieved) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::camera_files_test

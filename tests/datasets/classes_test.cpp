@@ -4,7 +4,7 @@
 #include "snn/model.hpp"
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::classes_test {
 namespace {
 
 using testing::AllOf;
@@ -86,4 +86,4 @@ TEST_F(Classes, ThoseOfSamplesInMemoryFollowTheSameRules) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::classes_test

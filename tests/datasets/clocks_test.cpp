@@ -6,7 +6,7 @@
 #include "tests/datasets/event_bytes.hpp"
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::clocks_test {
 namespace {
 
 using testing::AllOf;
@@ -157,4 +157,4 @@ TEST_F(Clocks, EachVersionOfStoredEventsMeansWhatItDid) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::clocks_test

@@ -2,7 +2,7 @@
 
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::event_files_test {
 namespace {
 
 using namespace std::string_literals;
@@ -108,4 +108,4 @@ TEST(RealFiles, Bs3HoldsTheSameEventsAsBs2) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::event_files_test

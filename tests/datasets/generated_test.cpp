@@ -10,7 +10,7 @@
 #include "tests/datasets/records.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::generated_test {
 namespace {
 
 using testing::HasSubstr;
@@ -149,4 +149,4 @@ TEST(ValidationSplit, LeavesNeitherSideEmpty) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::generated_test

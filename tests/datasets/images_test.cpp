@@ -11,7 +11,7 @@
 #include "tests/datasets/records.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::images_test {
 namespace {
 
 using namespace std::string_literals;
@@ -302,4 +302,4 @@ TEST_F(Camera, GivesTheSameEventsAtAnyLength) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::images_test

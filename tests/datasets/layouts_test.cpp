@@ -3,7 +3,7 @@
 
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::layouts_test {
 namespace {
 
 using namespace std::string_literals;
@@ -191,4 +191,4 @@ TEST_F(Manifest, MistakesNameTheLine) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::layouts_test

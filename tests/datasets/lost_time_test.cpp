@@ -3,7 +3,7 @@
 #include "snn/review.hpp"
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::lost_time_test {
 namespace {
 
 using testing::AllOf;
@@ -158,4 +158,4 @@ TEST_F(LostTime, AbsurdSlicesAreRefusedAtAStatedLimit) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::lost_time_test

@@ -5,7 +5,7 @@
 #include "tests/datasets/event_bytes.hpp"
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::other_tools_test {
 namespace {
 
 using namespace std::string_literals;
@@ -181,4 +181,4 @@ TEST_F(NotARecording, AWrongSensorIsRefused) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::other_tools_test

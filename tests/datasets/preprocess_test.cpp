@@ -6,7 +6,7 @@
 #include "datasets/pipeline/feed.hpp"
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::preprocess_test {
 namespace {
 
 using testing::AllOf;
@@ -119,4 +119,4 @@ TEST_F(Preprocess, ALongFileIsFedAsItWouldBeLoaded) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::preprocess_test

@@ -7,7 +7,7 @@
 #include "tests/datasets/records.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::recordings_test {
 namespace {
 
 using namespace std::string_literals;
@@ -205,4 +205,4 @@ TEST(RealData, NtidigitsTakesCountsForATarget) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::recordings_test

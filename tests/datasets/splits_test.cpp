@@ -9,7 +9,7 @@
 #include "snn/model.hpp"
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::splits_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -319,4 +319,4 @@ TEST_F(Splits, PathsInAListMayHaveSpaces) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::splits_test

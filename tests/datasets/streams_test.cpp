@@ -3,7 +3,7 @@
 #include "datasets/files/text_lines.hpp"
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::streams_test {
 namespace {
 
 TEST(Aedat4, OneOfSeveralCamerasMustBeNamed) {
@@ -59,4 +59,4 @@ TEST(TextLines, CharactersMayArriveByteByByte) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::streams_test

@@ -5,7 +5,7 @@
 #include "datasets/formats/writers.hpp"
 #include "tests/datasets/event_file.hpp"
 
-namespace snn::test {
+namespace snn::test::tables_test {
 namespace {
 
 using namespace std::string_literals;
@@ -156,4 +156,4 @@ TEST_F(Writers, RefuseWhatAFormatCannotHoldAndLeaveNoFile) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::tables_test

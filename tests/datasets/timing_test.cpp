@@ -9,7 +9,7 @@
 #include "snn/dataset.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::timing_test {
 namespace {
 
 using testing::HasSubstr;
@@ -143,4 +143,4 @@ TEST_F(TimingTask, RefusesWhatItCannotMake) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::timing_test

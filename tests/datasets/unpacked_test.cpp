@@ -8,7 +8,7 @@
 #include "datasets/listing/layout.hpp"
 #include "tests/datasets/data_set.hpp"
 
-namespace snn::test {
+namespace snn::test::unpacked_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -92,4 +92,4 @@ TEST_F(Unpacked, AFileThatTwoArchivesShareHidesNeither) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::unpacked_test

@@ -7,7 +7,7 @@
 #include "tests/datasets/records.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::values_test {
 namespace {
 
 using testing::AllOf;
@@ -90,4 +90,4 @@ TEST_F(Values, AreOneForEachOutputOrARowForEachStep) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::values_test

@@ -9,7 +9,7 @@
 #include "tests/engine/trial.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::agreement_test {
 namespace {
 
 using enum LayerType;
@@ -338,4 +338,4 @@ TEST_P(Playback, RefusesWhatDoesNotFitTheModel) {
 SNN_ON_EACH_DEVICE(Playback);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::agreement_test

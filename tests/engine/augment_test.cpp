@@ -7,7 +7,7 @@
 #include "graph/transfer.hpp"
 #include "tests/engine/harness.hpp"
 
-namespace snn::test {
+namespace snn::test::augment_test {
 namespace {
 
 using testing::ElementsAre;
@@ -111,4 +111,4 @@ TEST_P(Augmentation, DropsItsShareAndCropsAnywhereInTheRecording) {
 SNN_ON_EACH_BACKEND(Augmentation);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::augment_test

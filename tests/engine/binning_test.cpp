@@ -4,7 +4,7 @@
 #include "snn/simulator.hpp"
 #include "tests/engine/harness.hpp"
 
-namespace snn::test {
+namespace snn::test::binning_test {
 namespace {
 
 using enum LayerType;
@@ -72,4 +72,4 @@ TEST_P(Bins, TimeGoesOnBeyond32Bits) {
 SNN_ON_EACH_DEVICE(Bins);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::binning_test

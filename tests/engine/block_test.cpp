@@ -10,7 +10,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::block_test {
 namespace {
 
 using enum LayerType;
@@ -223,4 +223,4 @@ TEST(NeuronParameters, ARangeGivesEachChannelItsOwn) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::block_test

@@ -6,7 +6,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::feedback_test {
 namespace {
 
 using enum LayerType;
@@ -90,4 +90,4 @@ TEST(FeedbackErrors, NameTheLayer) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::feedback_test

@@ -6,7 +6,7 @@
 #include "tests/engine/dual_neuron.hpp"
 #include "tests/engine/rig.hpp"
 
-namespace snn::test {
+namespace snn::test::gradient_test {
 namespace {
 
 constexpr int inputs = 3;
@@ -175,4 +175,4 @@ TEST_P(CellGradients, EqualDualNumbers) {
 SNN_ON_EACH_BACKEND(CellGradients);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::gradient_test

@@ -9,7 +9,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::lava_net_test {
 namespace {
 
 using Values = std::vector<float>;
@@ -137,4 +137,4 @@ TEST_P(LavaNets, PilotNetSigmaDelta) {
 SNN_ON_EACH_DEVICE(LavaNets);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::lava_net_test

@@ -9,7 +9,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::lava_test {
 namespace {
 
 /// A parameter of lava-dl's as ours. Its decays are in 4096ths, and two have the wrong gradient.
@@ -324,4 +324,4 @@ TEST_P(LavaVectors, Blocks) {
 SNN_ON_EACH_BACKEND(LavaVectors);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::lava_test

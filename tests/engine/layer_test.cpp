@@ -8,7 +8,7 @@
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::layer_test {
 namespace {
 
 using testing::ElementsAre;
@@ -220,4 +220,4 @@ TEST_P(Layers, GroupedTransposedConvJoinsTheRightChannels) {
 SNN_ON_EACH_BACKEND(Layers);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::layer_test

@@ -9,7 +9,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::loss_test {
 namespace {
 
 struct LossResult {
@@ -263,4 +263,4 @@ TEST_P(RateLosses, RefuseWhatTheyCannotJudge) {
 SNN_ON_EACH_BACKEND(RateLosses);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::loss_test

@@ -5,7 +5,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::max_pool_test {
 namespace {
 
 using testing::ElementsAre;
@@ -47,4 +47,4 @@ TEST_P(MaxPooling, FiresWhereAnyInputOfTheWindowDoes) {
 SNN_ON_EACH_BACKEND(MaxPooling);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::max_pool_test

@@ -10,7 +10,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::network_test {
 namespace {
 
 using testing::HasSubstr;
@@ -358,4 +358,4 @@ TEST(Trainers, FitStopsWhenTheCallbackSaysSo) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::network_test

@@ -8,7 +8,7 @@
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::neuron_test {
 namespace {
 
 using testing::HasSubstr;
@@ -110,4 +110,4 @@ TEST_P(OneNeuron, HearsItsOwnSpikeAfterTheReset) {
 SNN_ON_EACH_DEVICE(OneNeuron);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::neuron_test

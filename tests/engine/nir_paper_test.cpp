@@ -9,7 +9,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::nir_paper_test {
 namespace {
 
 using testing::ElementsAre;
@@ -121,4 +121,4 @@ TEST_P(NirPaper, UntidyGraphsPlayOrNameTheirFault) {
 SNN_ON_EACH_DEVICE(NirPaper);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::nir_paper_test

@@ -8,7 +8,7 @@
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::optimizer_test {
 namespace {
 
 constexpr int count = 16;
@@ -132,4 +132,4 @@ TEST(Schedules, StepAndCosine) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::optimizer_test

@@ -12,7 +12,7 @@
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::own_neuron_test {
 namespace {
 
 using testing::HasSubstr;
@@ -188,4 +188,4 @@ TEST(Duals, MatchFiniteDifferences) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::own_neuron_test

@@ -7,7 +7,7 @@
 #include "layers/lower.hpp"
 #include "tests/engine/trial.hpp"
 
-namespace snn::test {
+namespace snn::test::passes_test {
 namespace {
 
 using Passes = OnEachBackend;
@@ -86,4 +86,4 @@ TEST_P(Passes, LeaveTheGradientsOfADeepNetworkAsTheyAre) {
 SNN_ON_EACH_BACKEND(Passes);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::passes_test

@@ -5,7 +5,7 @@
 #include "snn/trainer.hpp"
 #include "tests/engine/harness.hpp"
 
-namespace snn::test {
+namespace snn::test::prediction_test {
 namespace {
 
 using testing::ElementsAreArray;
@@ -89,4 +89,4 @@ TEST(Accuracy, IsNotGivenForARegression) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::prediction_test

@@ -5,7 +5,7 @@
 #include "tests/engine/harness.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::reset_test {
 namespace {
 
 using testing::ElementsAre;
@@ -29,4 +29,4 @@ TEST_P(NirReset, ADelayedOneSubtractsAfterTheLeakForEachSpike) {
 SNN_ON_EACH_DEVICE(NirReset);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::reset_test

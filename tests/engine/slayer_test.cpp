@@ -12,7 +12,7 @@
 #include "tests/engine/slayer_case.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::slayer_test {
 namespace {
 
 constexpr double tolerance = 1e-4;
@@ -209,4 +209,4 @@ TEST_P(LoihiChip, IsReproducedExactly) {
 SNN_ON_EACH_DEVICE(LoihiChip);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::slayer_test

@@ -9,7 +9,7 @@
 #include "tests/support/files.hpp"
 #include "train/probe.hpp"
 
-namespace snn::test {
+namespace snn::test::start_test {
 namespace {
 
 using testing::Contains;
@@ -228,4 +228,4 @@ TEST_P(Start, ExplodingGradientsAreNamed) {
 SNN_ON_EACH_DEVICE(Start);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::start_test

@@ -6,7 +6,7 @@
 
 #include "tests/engine/harness.hpp"
 
-namespace snn::test {
+namespace snn::test::synapse_test {
 namespace {
 
 /// A signal on the host, [row, feature], and its copy on a device.
@@ -280,4 +280,4 @@ TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGrid) {
 INSTANTIATE_TEST_SUITE_P(, HugeSynapses, testing::Values("cuda"), parameter_name);
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::synapse_test

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace snn::cpu {
+namespace snn::cpu::threads_test {
 namespace {
 
 TEST(Threads, RunEveryTaskOnceWhateverTheirNumber) {
@@ -27,4 +27,4 @@ TEST(Threads, RunEveryTaskOnceWhateverTheirNumber) {
 }
 
 }  // namespace
-}  // namespace snn::cpu
+}  // namespace snn::cpu::threads_test

@@ -9,7 +9,7 @@
 #include "tests/engine/harness.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::trainer_test {
 namespace {
 
 using testing::HasSubstr;
@@ -413,4 +413,4 @@ TEST(Devices, BadRequestsAreRefused) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::trainer_test

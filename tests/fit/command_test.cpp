@@ -1,7 +1,7 @@
 // snn-model fit, as a user runs it. The other files here check its numbers.
 #include "tests/apps/process.hpp"
 
-namespace snn::test {
+namespace snn::test::command_test {
 namespace {
 
 using testing::ContainsRegex;
@@ -60,4 +60,4 @@ TEST_F(Fit, RefusesWhatNamesNothing) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::command_test

@@ -5,7 +5,7 @@
 #include "deploy/fit/fit.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::cores_test {
 namespace {
 
 LayerSpec dense(int size) { return {.size = size}; }
@@ -125,4 +125,4 @@ TEST(Cores, AnUnknownChipIsRefused) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::cores_test

@@ -4,7 +4,7 @@
 #include "deploy/fit/overflow.hpp"
 #include "layers/resolved_layers.hpp"
 
-namespace snn::test {
+namespace snn::test::overflow_test {
 namespace {
 
 Model model_of(const NeuronSpec& neuron, const std::vector<float>& weights, LayerSpec layer = {}) {
@@ -111,4 +111,4 @@ TEST(Overflow, FloatingPointNeuronsHaveNoStates) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::overflow_test

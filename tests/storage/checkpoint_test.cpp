@@ -16,7 +16,7 @@
 extern "C" const char* __lsan_default_suppressions() { return "leak:libhdf5"; }
 #endif
 
-namespace snn::test {
+namespace snn::test::checkpoint_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -198,4 +198,4 @@ TEST_F(CheckpointFile, NoticesDamageAnywhere) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::checkpoint_test

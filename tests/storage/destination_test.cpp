@@ -5,7 +5,7 @@
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::destination_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -73,4 +73,4 @@ TEST_F(Destination, AnEmptyFileOrAnEarlierOneOfTheKindIsReplaced) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::destination_test

@@ -10,7 +10,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::export_test {
 namespace {
 
 using enum LayerType;
@@ -301,4 +301,4 @@ TEST(Quantize, FoldsPoolsIntoTheWeightsBehindThem) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::export_test

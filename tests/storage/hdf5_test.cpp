@@ -13,7 +13,7 @@
 #include "snn/files.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::hdf5_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -166,4 +166,4 @@ TEST_F(Hdf5, TwoWritersOfOneFileDoNotMix) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::hdf5_test

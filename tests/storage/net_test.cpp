@@ -8,7 +8,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::net_test {
 namespace {
 
 using testing::AllOf;
@@ -221,4 +221,4 @@ TEST(PublishedNet, GestureNetworkHasSlayersSettings) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::net_test

@@ -8,7 +8,7 @@
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
-namespace snn::test {
+namespace snn::test::nir_test {
 namespace {
 
 using testing::AllOf;
@@ -290,4 +290,4 @@ TEST_F(NirFile, OneMessageNamesEveryUnsupportedNodeAndItsPlace) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::nir_test

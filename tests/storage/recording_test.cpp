@@ -5,7 +5,7 @@
 #include "core/hdf5/file.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::recording_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -70,4 +70,4 @@ TEST(Recording, ReplacesOnlyARecording) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::recording_test

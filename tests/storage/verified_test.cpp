@@ -4,7 +4,7 @@
 #include "snn/exchange.hpp"
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::verified_test {
 namespace {
 
 using testing::ElementsAre;
@@ -52,4 +52,4 @@ TEST_F(Verified, LeavesAnOlderFileIfTheSpikesDiffer) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::verified_test

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace snn::viz {
+namespace snn::viz::page_test {
 namespace {
 
 using testing::HasSubstr;
@@ -26,4 +26,4 @@ TEST(Page, TheTitleStaysText) {
 }
 
 }  // namespace
-}  // namespace snn::viz
+}  // namespace snn::viz::page_test

@@ -5,7 +5,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/viz/decode.hpp"
 
-namespace snn::test {
+namespace snn::test::pictures_test {
 namespace {
 
 using testing::HasSubstr;
@@ -85,4 +85,4 @@ TEST_F(Pictures, AreRefusedBeforeAnythingIsPlayed) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::pictures_test

@@ -5,7 +5,7 @@
 
 #include "tests/support/files.hpp"
 
-namespace snn::test {
+namespace snn::test::playback_test {
 namespace {
 
 using testing::HasSubstr;
@@ -42,4 +42,4 @@ TEST(TrainingReport, LeavesSamplesWithoutLabelsOutOfTheMatrix) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::playback_test

@@ -11,7 +11,7 @@
 #include "viz/playback.hpp"
 #include "viz/terminal.hpp"
 
-namespace snn::test {
+namespace snn::test::replay_test {
 namespace {
 
 using testing::ElementsAre;
@@ -150,4 +150,4 @@ TEST(Playback, PlaysFramesFromMemory) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::replay_test

@@ -7,7 +7,7 @@
 #include "tests/apps/process.hpp"
 #include "tests/viz/decode.hpp"
 
-namespace snn::test {
+namespace snn::test::show_test {
 namespace {
 
 using testing::ElementsAre;
@@ -98,4 +98,4 @@ TEST_F(Show, RefusesWhatItCannotShow) {
 }
 
 }  // namespace
-}  // namespace snn::test
+}  // namespace snn::test::show_test

@@ -7,8 +7,8 @@
 #include <span>
 #include <utility>
 
-#include "snn/format.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
 #include "snn/start.hpp"

@@ -5,9 +5,9 @@
 #include <fstream>
 #include <system_error>
 
-#include "snn/format.hpp"
 #include "snn/error.hpp"
 #include "snn/files.hpp"
+#include "snn/format.hpp"
 #include "snn/playback.hpp"
 #include "train/run/tables.hpp"
 

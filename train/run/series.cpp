@@ -5,8 +5,8 @@
 #include <optional>
 #include <set>
 
-#include "snn/format.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 #include "snn/simulator.hpp"
 #include "train/run/run_folder.hpp"
 #include "train/run/tables.hpp"

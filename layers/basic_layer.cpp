@@ -1,0 +1,169 @@
+#include "layers/basic_layer.hpp"
+
+#include <fmt/format.h>
+
+#include "core/spec.hpp"
+#include "graph/nodes/bias.hpp"
+#include "graph/nodes/competition.hpp"
+#include "graph/nodes/decimation.hpp"
+#include "graph/nodes/delay.hpp"
+#include "graph/nodes/feedback.hpp"
+#include "graph/nodes/filters.hpp"
+#include "graph/nodes/gather.hpp"
+#include "graph/nodes/junctions.hpp"
+#include "graph/nodes/norm.hpp"
+#include "graph/nodes/recurrent.hpp"
+#include "graph/nodes/scale.hpp"
+#include "graph/nodes/unfolding.hpp"
+#include "layers/window.hpp"
+
+namespace snn {
+namespace {
+
+/// Takes a layer's nodes in their order. A basic layer is a body, perhaps with a bias, a norm and
+/// neurons, and then perhaps delays.
+class NodeReader {
+ public:
+  NodeReader(const Graph& graph, const Layer& layer, BasicLayer& result, const Shape& input)
+      : graph_(graph), layer_(layer), result_(result), spec_(result.spec), input_(input) {
+    std::tie(next_, end_) = graph.nodes_of(layer);
+  }
+
+  /// Returns the first node that does not belong to a basic layer, or null.
+  const Node* read() {
+    const int currents = layer_.dynamics ? layer_.dynamics->currents : 1;
+    if (currents > 1) take<Fork>();
+    bool fed = false;
+    for (int i = 0; i < currents; ++i) fed = read_current();
+    if (fed) {
+      read_neurons();
+    } else {
+      read_plain();
+    }
+    take<Delay>();
+    return next_ < end_ ? graph_.nodes[next_].get() : nullptr;
+  }
+
+ private:
+  template <class Primitive>
+  [[nodiscard]] const Primitive* peek(std::size_t ahead = 0) const {
+    return next_ + ahead < end_ ? graph_.nodes[next_ + ahead]->template as<Primitive>() : nullptr;
+  }
+  template <class Primitive>
+  const Primitive* take() {
+    const auto* node = peek<Primitive>();
+    next_ += node != nullptr ? 1 : 0;
+    return node;
+  }
+
+  void set_window(const ConvDescriptor& w, LayerType plain, LayerType transposed) {
+    result_.descriptor = w;
+    spec_.type = w.y.transposed ? transposed : plain;
+    spec_.kernel = {w.y.kernel, w.x.kernel};
+    spec_.stride = {w.y.stride, w.x.stride};
+    spec_.padding = {w.y.padding, w.x.padding};
+    spec_.dilation = {w.y.dilation, w.x.dilation};
+  }
+
+  void read_product() {
+    const bool delayed = take<Unfolding>() != nullptr;
+    const Product& product = *take<Product>();
+    spec_.size = product.descriptor().out_channels;
+    spec_.groups = product.parametrization().groups();
+    if (delayed && !spec_.synaptic_delay) spec_.synaptic_delay.emplace();
+    if (product.parametrization().is_matrix()) {
+      spec_.type = LayerType::dense;
+      result_.descriptor = {{}, {}, input_.size(), spec_.size};
+    } else {
+      set_window(product.descriptor(), LayerType::conv, LayerType::conv_transpose);
+    }
+    take<Bias>();
+  }
+
+  /// Returns false unless the next nodes make a current.
+  bool read_current() {
+    if (peek<Product>(peek<Unfolding>() != nullptr ? 1 : 0) != nullptr) {
+      read_product();
+    } else if (const auto* pool = peek<Pool>()) {
+      set_window(pool->window(), LayerType::pool, LayerType::unpool);
+      spec_.weight = pool->weight();
+      const WindowRule rule{true, pool->window().y.transposed, true};
+      if (output_shape(window_of(spec_, input_, rule)) != output_shape(pool->window()))
+        return false;
+      ++next_;
+    } else if (const auto* scale = peek<Scale>()) {
+      const bool encodes = layer_.context.part == Part::encoder;
+      const Scale::Design& design = scale->design();
+      if (!encodes && (design.weight || design.bias || design.fixed_weight != 1)) return false;
+      spec_.type = encodes ? LayerType::input : LayerType::neurons;
+      ++next_;
+    } else {
+      return false;
+    }
+    const auto* neurons = peek<Neurons>();
+    if (neurons != nullptr && neurons->design().context.part == Part::before_norm) ++next_;
+    take<MeanNorm>();
+    return true;
+  }
+
+  void read_neurons() {
+    if (take<Neurons>() != nullptr || spec_.type != LayerType::dense) return;
+    if (const auto* recurrent = take<Recurrent>()) {
+      const Parametrization* weights = &recurrent->feedback().parametrization();
+      const bool competes = dynamic_cast<const Competition*>(weights) != nullptr;
+      spec_.type = competes ? LayerType::kwta : LayerType::recurrent;
+    }
+  }
+
+  void read_plain() {
+    if (const auto* join = peek<Join>()) {
+      spec_.type = join->concatenates() ? LayerType::concat : LayerType::sum;
+      while (peek<Join>() != nullptr && peek<Join>()->primitive == join->primitive) ++next_;
+    } else if (take<GroupMean>() != nullptr) {
+      spec_.type = LayerType::average;
+      spec_.size = layer_.summary.shape.size();
+    } else if (const auto* decimation = take<Decimation>()) {
+      spec_.type = LayerType::decimate;
+      spec_.size = decimation->factor();
+    } else if (take<Feedback>() != nullptr) {
+      spec_.type = LayerType::feedback;
+    } else if (peek<Filters>(peek<Interleave>() != nullptr ? 1 : 0) != nullptr) {
+      take<Interleave>();
+      take<Filters>();
+      take<Interleave>();
+      if (spec_.type != LayerType::psp) spec_.type = LayerType::filter_bank;
+    } else {
+      take<Reshape>();
+      const bool passes = spec_.type == LayerType::dropout || spec_.type == LayerType::delay ||
+                          spec_.type == LayerType::flatten;
+      if (!passes) spec_.type = LayerType::reshape;
+    }
+  }
+
+  const Graph& graph_;
+  const Layer& layer_;
+  BasicLayer& result_;
+  LayerSpec& spec_;
+  Shape input_;
+  std::size_t next_ = 0;
+  std::size_t end_ = 0;
+};
+
+}  // namespace
+
+int BasicLayer::groups() const {
+  return descriptor && is_pooling(spec.type) ? descriptor->in_channels : spec.groups;
+}
+
+BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written,
+                            const Shape& input) {
+  BasicLayer result{std::move(written)};
+  if (const Node* node = NodeReader(graph, layer, result, input).read()) {
+    const std::string_view type = to_string(layer.summary.type);
+    result.unknown = fmt::format("the layer type {}", type);
+    if (node->primitive != type) result.unknown += fmt::format(", for its {}", node->primitive);
+  }
+  return result;
+}
+
+}  // namespace snn
