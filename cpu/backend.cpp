@@ -31,8 +31,8 @@ std::vector<const Kernels*> usable_kernels() {
 #endif
   if (!usable.empty()) return usable;
   throw DeviceError(
-      "this build has kernels only for the processor that it was made on.\n  Run scripts/setup to "
-      "build for all.");
+      "this build has kernels only for the processor that it was made on.\n  Build it again with "
+      "-DSNN_NATIVE=OFF.");
 }
 
 class Replay final : public CapturedGraph {

@@ -45,7 +45,7 @@ Bytes magic_of(const IdxContent& content) { return {0, 0, unsigned_bytes, conten
 std::string describe(std::string_view head) {
   const Bytes magic = as_bytes(head.substr(0, 4));
   if (magic.empty()) return "empty";
-  if (magic == magic_of(labels)) return "IDX labels";
+  if (magic == magic_of(idx_labels)) return "IDX labels";
   if (magic.size() == 4 && magic[0] == 0 && magic[1] == 0 && magic[2] >= unsigned_bytes &&
       magic[2] <= last_type) {
     return fmt::format("a {}-dimensional IDX array of type {:#04x}", magic[3], magic[2]);
