@@ -181,7 +181,7 @@ TEST(OwnNeurons, DoNotRunOnThePaddingOfARow) {
 TEST(Duals, MatchFiniteDifferences) {
   const auto f = [](auto x) { return tanh(exp(-x) / (2 + x * x)) - (x > 0 ? x : -x); };
   for (const float at : {-1.5F, 0.3F, 2.0F}) {
-    Dual<1> x(at);
+    snn::Dual<1> x(at);
     x.slopes[0] = 1;
     EXPECT_NEAR(f(x).slopes[0], (f(at + 1e-6) - f(at - 1e-6)) / 2e-6, 1e-5);
   }
