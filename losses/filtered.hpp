@@ -18,7 +18,7 @@ struct FilteredLoss {
   int psp_length;
   float factor;  ///< On the loss: dt, for SLAYER's.
 
-  /// Two series of the sample's length, with zeros before the first and after the second.
+  /// Two series of the sample's length, with room for zeros before the first and after the second.
   [[nodiscard]] SNN_INLINE static Index task_scratch(int steps, int taps) {
     return 2 * (Index{steps} + taps);
   }
@@ -93,6 +93,7 @@ struct FilteredLoss {
   SNN_INLINE float filter(Team& team, float* x, const CountGoal& goal, float miss) const {
     const int steps = io.output.steps;
     float* error = x + steps;
+    team.each(psp_length, [&](int j) { x[-1 - j] = error[steps + j] = 0; });
     team.sync();
     team.correlate(psp, psp_length, -1, x, steps, error);
     team.each(steps, [&](int t) { error[t] += t >= goal.start && t < goal.stop ? miss : 0; });

@@ -22,7 +22,7 @@ struct LossSignals {
   Tensor d_output;  ///< Optional.
   float* losses;    ///< [batch, outputs]; a sample's loss is the sum of its row.
   float* counts;    ///< [batch, outputs]: scores of the whole sample, such as its spikes.
-  float* scratch;   ///< Zero at first, and touched by nothing else.
+  float* scratch;
 
   [[nodiscard]] SNN_INLINE Index row(int t, int b) const { return Index{t} * output.batch + b; }
 

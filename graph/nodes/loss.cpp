@@ -15,7 +15,7 @@ LossNode::LossNode(Graph& graph, ValueId input, const LossSpec& spec)
       timing_(graph.timing(input)),
       losses_(graph.add_slot(Slot::Kind::scratch)),
       counts_(graph.add_slot(Slot::Kind::scratch)),
-      scratch_(graph.add_slot(Slot::Kind::permanent)) {
+      scratch_(graph.add_slot(Slot::Kind::scratch)) {
   const LossDefinition& loss = definition_of(spec.type);
   const LossContext region{spec, timing_, {}, {}, nullptr, 0};
   if (region.stop() <= region.start()) {
