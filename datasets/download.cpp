@@ -12,9 +12,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 PublicSet set_at_address(const std::string& name, const DownloadOptions& options) {

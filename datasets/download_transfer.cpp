@@ -19,9 +19,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 /// What came of one request, after any redirections.

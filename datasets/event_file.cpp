@@ -6,15 +6,12 @@
 
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
-#include "datasets/formats/formats.hpp"
 #include "datasets/formats/writers.hpp"
 #include "datasets/pipeline/selection.hpp"
 #include "datasets/pipeline/survey.hpp"
 
 namespace snn {
 namespace {
-
-namespace fs = std::filesystem;
 
 void check_output(const fs::path& from, const fs::path& to, bool overwrite) {
   std::error_code ignored;

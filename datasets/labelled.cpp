@@ -14,17 +14,13 @@
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/images/idx.hpp"
-#include "datasets/images/images.hpp"
 #include "datasets/listing/file_finder.hpp"
 #include "datasets/listing/layout.hpp"
-#include "datasets/recordings.hpp"
+#include "datasets/sources.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 using Cells = std::vector<std::string_view>;
@@ -119,7 +115,7 @@ DataSpec describe_set(const fs::path& path, const fs::path& folder,
   Cache cache(true);
   Explorer explorer(cache, images ? pictures_kind() : recordings_kind());
   const fs::path root = is_folder(path) ? data.path : cache.unpack(data.path);
-  const fs::path training = explorer.training_data(root);
+  const fs::path training = explorer.discover(root).sources[0];
   if (!training.empty() && training != root) return data;
   // A folder that holds nothing but "test" is opened down to that.
   fs::path part = explorer.open(root, Explorer::above_classes);

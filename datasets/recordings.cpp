@@ -1,4 +1,4 @@
-#include "datasets/recordings.hpp"
+#include "datasets/sources.hpp"
 
 #include <fmt/format.h>
 
@@ -22,8 +22,6 @@ namespace snn {
 namespace fs = std::filesystem;
 
 namespace {
-
-constexpr std::array<std::optional<Clip>, 1> whole_recording;
 
 Destination output_of(const Shape& output) { return {Destination::Side::output, output}; }
 
@@ -68,7 +66,7 @@ class Loader {
     std::vector<std::optional<Clip>> clips;
     clips.reserve(file.jobs.size());
     for (const Job* job : file.jobs) clips.push_back(job->entry->clip);
-    Cuts cuts = cut_recording(path, input_, input_of(input_), clips, stride_ms_);
+    Cuts cuts = cut_recording({path, input_, input_of(input_)}, input_, clips, stride_ms_);
     file.input.add(path, cuts, input_);
     cuts.samples[0][0].outside = cuts.tally.events.outside;
     for (std::size_t i = 0; i < clips.size(); ++i) {
@@ -101,7 +99,7 @@ class Loader {
     }
     InputSpec plain = input_;
     plain.preprocess = {.start = Start::zero};
-    Cuts cuts = cut_recording(entry.target, plain, output_of(output_), whole_recording);
+    Cuts cuts = cut_recording({entry.target, plain, output_of(output_)}, plain);
     targets.add(entry.target, cuts, input_);
     sample.has_target = true;
     sample.target = std::move(cuts.samples[0][0].input.vector());

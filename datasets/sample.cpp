@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "datasets/pipeline/account.hpp"
@@ -29,9 +28,9 @@ class MemoryDecoder final : public Decoder {
   std::span<const Event> rest_;
 };
 
-Sample read_sample(SpikeReader reader, const InputSpec& input, const std::string& name) {
-  constexpr std::array<std::optional<Clip>, 1> whole;
-  Cuts cuts = cut_recording(std::move(reader), input, input_of(input), whole);
+Sample read_sample(SpikeReader reader, const InputSpec& input) {
+  const std::string name = reader.addresser.source();
+  Cuts cuts = cut_recording(std::move(reader), input);
   require_mostly_inside(cuts.tally, input_of(input), name);
   cuts.unit.check(name, input, Origin::file);
   const EventCounts& events = cuts.tally.events;
@@ -53,14 +52,12 @@ Sample read_sample(SpikeReader reader, const InputSpec& input, const std::string
 }  // namespace
 
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input) {
-  return read_sample({path, input, input_of(input)}, input, path.string());
+  return read_sample({path, input, input_of(input)}, input);
 }
 
 Sample make_sample(std::span<const Event> events, const InputSpec& input, const std::string& name) {
-  const Shape grid = grid_of(input.shape);
-  Preprocessor source(name, [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); },
-                      input.preprocess, {grid.height, grid.width});
-  Sample sample = read_sample({std::move(source), input_of(input), name}, input, name);
+  const auto open = [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); };
+  Sample sample = read_sample({name, open, input, input_of(input)}, input);
   // The events may be one packet of a stream, so their unit is judged when they are used as a
   // whole.
   sample.unit_assumed = input.read.time_unit != TimeUnit::us;

@@ -3,11 +3,27 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
+
+// Budgets count values: one for each neuron of the largest layer, sample and step.
+constexpr std::int64_t cpu_values = 1 << 21;        // 8 MiB of floats stay in the last cache.
+constexpr std::int64_t gpu_values = 1'000'000'000;  // 4 GB. A GPU gains from every further step.
+constexpr std::int64_t recorded_values = 1 << 24;   // The host holds a copy of each recorded layer.
+constexpr std::int64_t good_chunk = 64;             // Worth more than a larger batch.
+constexpr std::int64_t shortest_chunk = 16;
+constexpr std::int64_t longest_chunk = 8192;
+
+/// The smallest batch that plays the inputs in as few batches as `most` does, because the empty
+/// places of the last one take time too.
+std::int64_t even_batch(std::int64_t inputs, std::int64_t most) {
+  const std::int64_t batches = (inputs + most - 1) / most;
+  return (inputs + batches - 1) / batches;
+}
 
 std::vector<LayerSummary> choose_layers(std::vector<LayerSummary> layers,
                                         const std::vector<std::string>& names) {
@@ -25,6 +41,45 @@ std::vector<LayerSummary> choose_layers(std::vector<LayerSummary> layers,
 }
 
 }  // namespace
+
+int common_time_factor(const NetworkSpec& network) {
+  int factor = 1;
+  for (const LayerSummary& layer : summarize(network)) factor = std::lcm(factor, layer.time_factor);
+  return factor;
+}
+
+SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const Device& device,
+                              const BatchOptions& options) {
+  if (options.batch < 0 || options.chunk < 0)
+    throw InputError("a batch or chunk cannot be negative.");
+  const InputSpec& input = model.network.input;
+  const InputOptions& played = inputs.options();
+  std::int64_t largest =
+      std::max(input.shape.size() / (input.sum_events || played.frames ? 1 : 32), 32);
+  for (const LayerSummary& layer : summarize(model.network))
+    largest = std::max<std::int64_t>(largest, layer.shape.size());
+  if (played.steps) check_played_steps(*played.steps, "--steps");
+  const std::int64_t factor = common_time_factor(model.network);
+  std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
+  if (!options.record.empty()) values = std::min(values, recorded_values);
+
+  // Inputs of different lengths are played one by one.
+  const std::int64_t count =
+      played.whole ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
+  const std::int64_t steps = played.whole ? max_played_steps : played.steps.value_or(input.steps);
+  const std::int64_t most =
+      std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
+  const std::int64_t batch =
+      options.batch > 0 ? std::min<std::int64_t>(options.batch, count) : even_batch(count, most);
+  const std::int64_t chunk =
+      options.chunk > 0 ? options.chunk
+                        : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);
+  return {.batch = static_cast<int>(batch),
+          .chunk = static_cast<int>(
+              std::min<std::int64_t>((chunk + factor - 1) / factor * factor, steps)),
+          .record = options.record,
+          .frames = played.frames};
+}
 
 Answer answer_of(const Simulator& simulator, int sample, const Model& model) {
   Answer answer{.prediction = simulator.prediction(sample), .counts = simulator.counts(sample)};

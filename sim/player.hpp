@@ -3,8 +3,12 @@
 
 #include "snn/evaluation.hpp"
 #include "snn/recording.hpp"
+#include "snn/spec.hpp"
 
 namespace snn {
+
+/// The fewest steps that every layer takes a whole number of its own for.
+int common_time_factor(const NetworkSpec& network);
 
 /// The answer for a sample of the simulator, since its counts were restarted. The caller adds what
 /// it knows about the input.

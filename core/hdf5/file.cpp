@@ -1,23 +1,69 @@
 #include "core/hdf5/file.hpp"
 
 #include <fmt/format.h>
+#include <hdf5.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <mutex>
 #include <system_error>
 #include <utility>
 
+extern "C" {
+#include <lzf.h>
+}
+
 #include "core/hdf5/global_heap.hpp"
 #include "core/hdf5/handle.hpp"
-#include "core/hdf5/lzf.hpp"
 #include "snn/error.hpp"
 
 namespace snn::hdf5 {
 namespace {
+
+constexpr H5Z_filter_t lzf_filter = 32000;
+constexpr std::size_t largest_chunk = std::size_t{1} << 30U;
+
+/// Replaces `*buffer` by what it unpacks to, and returns that size, or 0 on failure. h5py stores
+/// the size of a chunk as the third of `values`; another filter before this one may have changed
+/// it.
+std::size_t unpack(unsigned flags, std::size_t value_count, const unsigned* values,
+                   std::size_t packed_bytes, std::size_t* buffer_bytes, void** buffer) {
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || packed_bytes == 0) return 0;
+  for (std::size_t room = std::max<std::size_t>(value_count > 2 ? values[2] : 0, packed_bytes);
+       room <= largest_chunk; room *= 2) {
+    void* chunk = H5allocate_memory(room, true);
+    if (chunk == nullptr) return 0;
+    errno = 0;
+    const unsigned bytes = lzf_decompress(*buffer, static_cast<unsigned>(packed_bytes), chunk,
+                                          static_cast<unsigned>(room));
+    if (bytes > 0) {
+      H5free_memory(*buffer);
+      *buffer = chunk;
+      *buffer_bytes = room;
+      return bytes;
+    }
+    const bool too_small = errno == E2BIG;
+    H5free_memory(chunk);
+    if (!too_small) break;
+  }
+  return 0;
+}
+
+/// Lets HDF5 read what h5py has written with compression="lzf". Later calls do nothing.
+void register_lzf() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // An h5py that shares this HDF5 has its own, which can also write.
+    if (H5Zfilter_avail(lzf_filter) > 0) return;
+    const H5Z_class2_t filter{H5Z_CLASS_T_VERS, lzf_filter, 0, 1, "lzf", nullptr, nullptr, unpack};
+    H5Zregister(&filter);
+  });
+}
 
 constexpr std::string_view damaged = "cannot be read: the file is damaged";
 
@@ -63,16 +109,6 @@ bool has_sound_shape(hid_t dataset) {
   const Handle space(H5Dget_space(dataset));
   return H5Sget_simple_extent_dims(space.id(), sizes.data(), limits.data()) >= 0 &&
          std::ranges::equal(sizes, limits, std::less_equal{});
-}
-
-Handle open_dataset(const File& file, hid_t root, const std::string& name) {
-  if (!file.has(name)) file.fail(name, "is missing");
-  Handle object(H5Oopen(root, name.c_str(), H5P_DEFAULT));
-  if (!object.valid()) file.fail(name, damaged);
-  if (H5Iget_type(object.id()) != H5I_DATASET) file.fail(name, "is not a dataset");
-  if (!is_sound(Handle(H5Dget_type(object.id())).id()) || !has_sound_shape(object.id()))
-    file.fail(name, damaged);
-  return object;
 }
 
 Handle open_attribute(const File& file, hid_t root, const std::string& name) {
@@ -194,12 +230,18 @@ bool File::holds_text(const std::string& name) const {
 
 Handle File::dataset(const std::string& name) const {
   const ReadLock lock(path_);
-  return open_dataset(*this, file_->id(), name);
+  if (!has(name)) fail(name, "is missing");
+  Handle object(H5Oopen(file_->id(), name.c_str(), H5P_DEFAULT));
+  if (!object.valid()) fail(name, damaged);
+  if (H5Iget_type(object.id()) != H5I_DATASET) fail(name, "is not a dataset");
+  if (!is_sound(Handle(H5Dget_type(object.id())).id()) || !has_sound_shape(object.id()))
+    fail(name, damaged);
+  return object;
 }
 
 std::vector<std::int64_t> File::shape(const std::string& name) const {
   const ReadLock lock(path_);
-  const Handle space(H5Dget_space(open_dataset(*this, file_->id(), name).id()));
+  const Handle space(H5Dget_space(dataset(name).id()));
   std::array<hsize_t, H5S_MAX_RANK> sizes{};
   const int rank = H5Sget_simple_extent_dims(space.id(), sizes.data(), nullptr);
   if (rank < 0) fail(name, damaged);
@@ -209,7 +251,7 @@ std::vector<std::int64_t> File::shape(const std::string& name) const {
 template <class T>
 std::vector<T> File::read(const std::string& name) const {
   const ReadLock lock(path_);
-  const Handle dataset = open_dataset(*this, file_->id(), name);
+  const Handle dataset = this->dataset(name);
   const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(dataset.id())).id());
   if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM) {
     fail(name, "should hold numbers");
@@ -234,7 +276,7 @@ Array File::read_array(const std::string& name) const {
 
 std::vector<std::string> File::read_texts(const std::string& name) const {
   const ReadLock lock(path_);
-  const Handle dataset = open_dataset(*this, file_->id(), name);
+  const Handle dataset = this->dataset(name);
   const Handle type(H5Dget_type(dataset.id()));
   const std::size_t count = element_count(*this, file_->id(), name, dataset.id());
   return read_strings(*this, name, dataset.id(), type.id(), count, [&](hid_t as, void* buffer) {

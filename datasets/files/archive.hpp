@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "datasets/files/byte_stream.hpp"
 
@@ -25,10 +24,8 @@ struct Member {
   std::uint64_t size = 0;  ///< Unpacked, as the archive declares it.
 };
 
-/// The ordinary files of an archive, and the bytes of one of them.
-std::vector<Member> list_members(const InputFile& archive);
 ByteStream open_member(const InputFile& archive, const Member& member);
-/// Calls `visit` for each member in turn, until it returns false.
+/// Calls `visit` for each file of an archive in turn, until it returns false.
 void visit_members(const InputFile& archive, const std::function<bool(const Member&)>& visit);
 
 /// Writes the archive's files into the new `folder`. Throws InputError for a member that would

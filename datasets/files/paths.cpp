@@ -15,8 +15,6 @@
 
 namespace snn {
 
-namespace fs = std::filesystem;
-
 bool is_litter(std::string_view name) {
   constexpr std::array<std::string_view, 6> names{"thumbs.db", "ehthumbs.db", "desktop.ini",
                                                   "__macosx",  "@eadir",      "icon\r"};

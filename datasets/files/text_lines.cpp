@@ -11,6 +11,7 @@
 
 #include "datasets/files/limits.hpp"
 #include "datasets/files/signature.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
@@ -156,6 +157,19 @@ std::optional<int> parse_whole_number(std::string_view cell) {
     return std::nullopt;
   }
   return static_cast<int>(*value);
+}
+
+void Grouping::check(TimeUnit unit) const {
+  const bool is_decimal = decimal_ != '\0'
+                              ? first_.find(decimal_) != std::string::npos
+                              : unit == TimeUnit::s || (unit == TimeUnit::ms && !whole_);
+  if (first_.empty() || is_decimal) return;
+  throw InputError(fmt::format(
+      "{}: the mark in the time \"{}\" may separate thousands or decimals\n"
+      "  Write times without thousands separators{}.",
+      place_, first_,
+      unit == TimeUnit::automatic ? "; if they have none, set input.time_unit or pass --time-unit"
+                                  : ", or all with decimals"));
 }
 
 }  // namespace snn

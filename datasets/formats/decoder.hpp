@@ -26,9 +26,6 @@ struct FileInfo {
 
 class Decoder {
  public:
-  Decoder() = default;
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
   virtual ~Decoder() = default;
 
   /// The next events, in the file's order, until the next call; none at the end.

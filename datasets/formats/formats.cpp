@@ -15,9 +15,6 @@
 #include "snn/event_file.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 constexpr std::array<std::string_view, 18> suffixes{

@@ -7,9 +7,9 @@
 
 #include "datasets/formats/decoders.hpp"
 #include "datasets/formats/formats.hpp"
-#include "datasets/tables/arrays.hpp"
 #include "datasets/tables/headings.hpp"
 #include "datasets/tables/npy_header.hpp"
+#include "datasets/tables/records.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

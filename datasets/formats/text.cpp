@@ -10,7 +10,6 @@
 #include "datasets/files/limits.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/formats/decoders.hpp"
-#include "datasets/tables/grouping.hpp"
 #include "datasets/tables/headings.hpp"
 #include "datasets/tables/number_table.hpp"
 #include "snn/error.hpp"

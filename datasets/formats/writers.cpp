@@ -3,9 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
-#include <iterator>
 #include <string>
 
 #include "core/hdf5/writer.hpp"
@@ -16,9 +14,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 class SlayerWriter : public EventWriter {

@@ -13,9 +13,6 @@ namespace snn {
 /// Writes a file whole or not at all. What its format cannot hold is an InputError.
 class EventWriter {
  public:
-  EventWriter() = default;
-  EventWriter(const EventWriter&) = delete;
-  EventWriter& operator=(const EventWriter&) = delete;
   virtual ~EventWriter() = default;
 
   virtual void write(std::span<const Event> events) = 0;

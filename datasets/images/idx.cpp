@@ -15,17 +15,9 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 using Bytes = std::vector<std::uint8_t>;
-
-Bytes as_bytes(std::string_view bytes) {
-  const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  return {first, first + bytes.size()};
-}
 
 constexpr std::uint8_t unsigned_bytes = 0x08;
 constexpr std::uint8_t last_type = 0x0e;
@@ -40,13 +32,15 @@ struct IdxContent {
 constexpr IdxContent idx_images{"images", 3, "train-images-idx3-ubyte.gz"};
 constexpr IdxContent idx_labels{"labels", 1, "train-labels-idx1-ubyte.gz"};
 
-Bytes magic_of(const IdxContent& content) { return {0, 0, unsigned_bytes, content.dimensions}; }
+std::string magic_of(const IdxContent& content) {
+  return {0, 0, unsigned_bytes, static_cast<char>(content.dimensions)};
+}
 
 std::string describe(std::string_view head) {
-  const Bytes magic = as_bytes(head.substr(0, 4));
-  if (magic.empty()) return "empty";
-  if (magic == magic_of(labels)) return "IDX labels";
-  if (magic.size() == 4 && magic[0] == 0 && magic[1] == 0 && magic[2] >= unsigned_bytes &&
+  if (head.empty()) return "empty";
+  if (head.starts_with(magic_of(idx_labels))) return "IDX labels";
+  const Bytes magic(head.begin(), head.end());
+  if (magic.size() >= 4 && magic[0] == 0 && magic[1] == 0 && magic[2] >= unsigned_bytes &&
       magic[2] <= last_type) {
     return fmt::format("a {}-dimensional IDX array of type {:#04x}", magic[3], magic[2]);
   }
@@ -55,16 +49,16 @@ std::string describe(std::string_view head) {
 
 /// The size of each dimension.
 std::vector<std::size_t> read_header(ByteStream& file, const IdxContent& content) {
-  if (as_bytes(file.peek(4)) != magic_of(content)) {
-    throw InputError(
-        fmt::format("{}: its content is {}, not IDX {}\n"
-                    "  Expected a {}-dimensional array of unsigned bytes (type 0x08), such as {}.",
-                    file.name(), describe(file.peek(signature_bytes)), content.name,
-                    content.dimensions, content.example));
+  if (file.peek(4) != magic_of(content)) {
+    file.fail(fmt::format(
+        "its content is {}, not IDX {}\n"
+        "  Expected a {}-dimensional array of unsigned bytes (type 0x08), such as {}.",
+        describe(file.peek(signature_bytes)), content.name, content.dimensions, content.example));
   }
   std::vector<std::size_t> sizes(content.dimensions);
-  const Bytes bytes = as_bytes(file.require(4 + 4 * sizes.size(), "its header").substr(4));
-  for (std::size_t i = 0; i < bytes.size(); ++i) sizes[i / 4] = sizes[i / 4] << 8U | bytes[i];
+  const std::string_view head = file.require(4 + 4 * sizes.size(), "its header");
+  for (std::size_t i = 0; i < sizes.size(); ++i)
+    sizes[i] = big_endian<std::uint32_t>(&head[4 + 4 * i]);
   return sizes;
 }
 
@@ -72,19 +66,20 @@ std::vector<std::size_t> read_header(ByteStream& file, const IdxContent& content
 Bytes read_items(ByteStream& file, const IdxContent& content, std::size_t declared,
                  std::size_t item_bytes, std::size_t limit) {
   const std::size_t wanted = std::min(declared, limit) * item_bytes;
-  Bytes bytes = as_bytes(file.take(wanted));
+  const std::string_view stored = file.take(wanted);
+  Bytes bytes(stored.begin(), stored.end());
   if (bytes.size() < wanted) {
-    throw InputError(
-        fmt::format("{}: its header declares {} {}, but it ends after {}\n"
+    file.fail(
+        fmt::format("its header declares {} {}, but it ends after {}\n"
                     "  Download or copy the file again.",
-                    file.name(), declared, content.name, bytes.size() / item_bytes));
+                    declared, content.name, bytes.size() / item_bytes));
   }
   // Reading on to the end also verifies gzip's checksum.
   if (limit >= declared && !file.peek(1).empty()) {
-    throw InputError(
-        fmt::format("{}: goes on after the {} {} that its header declares\n"
+    file.fail(
+        fmt::format("goes on after the {} {} that its header declares\n"
                     "  Correct the header, or download the file again.",
-                    file.name(), declared, content.name));
+                    declared, content.name));
   }
   return bytes;
 }
@@ -124,7 +119,7 @@ fs::path find_idx_labels(const fs::path& path) {
 }
 
 bool is_idx_images(const fs::path& path) {
-  return as_bytes(open_content(InputFile(path)).peek(4)) == magic_of(idx_images);
+  return open_content(InputFile(path)).peek(4) == magic_of(idx_images);
 }
 
 ImageSet read_idx_images(const fs::path& path, std::size_t limit) {
@@ -137,10 +132,10 @@ ImageSet read_idx_images(ByteStream image_file, const Reopen& open_labels, std::
   const std::vector<std::size_t> sizes = read_header(image_file, idx_images);
   const std::size_t count = sizes[0];
   if (std::ranges::min(sizes) == 0 || std::max(sizes[1], sizes[2]) > longest_side) {
-    throw InputError(
-        fmt::format("{}: its header declares {} images of {}x{} pixels\n"
+    image_file.fail(
+        fmt::format("its header declares {} images of {}x{} pixels\n"
                     "  Expected one image or more, with sides from 1 to {}, as big-endian numbers.",
-                    image_file.name(), count, sizes[1], sizes[2], longest_side));
+                    count, sizes[1], sizes[2], longest_side));
   }
   ImageSet set{.size = {static_cast<int>(sizes[1]), static_cast<int>(sizes[2])},
                .pixels = read_items(image_file, idx_images, count, sizes[1] * sizes[2], limit)};
@@ -154,7 +149,6 @@ ImageSet read_idx_images(ByteStream image_file, const Reopen& open_labels, std::
   }
   const Bytes bytes = read_items(label_file, idx_labels, count, 1, limit);
   set.labels.assign(bytes.begin(), bytes.end());
-  set.label_source = label_file.name();
   return set;
 }
 

@@ -1,4 +1,4 @@
-#include "datasets/images/images.hpp"
+#include "datasets/sources.hpp"
 
 #include <fmt/format.h>
 
@@ -13,8 +13,8 @@
 #include "datasets/files/archive.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
-#include "datasets/images/encode.hpp"
 #include "datasets/images/idx.hpp"
+#include "datasets/images/image_set.hpp"
 #include "datasets/images/pictures.hpp"
 #include "datasets/listing/classes.hpp"
 #include "datasets/parallel.hpp"
@@ -23,9 +23,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 constexpr std::array<std::string_view, 2> picture_suffixes{".png", ".npy"};

@@ -17,9 +17,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 /// The weights of ITU-R BT.601, as most image libraries use.
@@ -135,7 +132,6 @@ ImageSet read_labelled(const Reopen& images, ByteStream labels, std::size_t limi
     }
     set.labels.push_back(static_cast<int>(number));
   }
-  set.label_source = labels.name();
   return set;
 }
 

@@ -1,9 +1,6 @@
 // From the names and numbers by which samples give their classes to the outputs of a network.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "datasets/listing/listing.hpp"
 
 namespace snn {

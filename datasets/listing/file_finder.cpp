@@ -1,15 +1,17 @@
 #include "datasets/listing/file_finder.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "datasets/files/archive.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/files/text_lines.hpp"
+#include "datasets/formats/formats.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 std::string portable(std::string name) {
@@ -18,6 +20,16 @@ std::string portable(std::string name) {
 }
 
 }  // namespace
+
+bool SampleKind::matches(std::string_view name) const {
+  // The first test is the usual case, and is quick.
+  return std::ranges::any_of(suffixes, [&](auto suffix) { return name.ends_with(suffix); }) ||
+         std::ranges::count(suffixes, suffix_of(without_compression_suffix(name))) > 0;
+}
+
+std::string SampleKind::suffix_list() const { return fmt::format("{}", fmt::join(suffixes, ", ")); }
+
+SampleKind recordings_kind() { return {"recording", event_suffixes()}; }
 
 bool may_group_thousands(std::string_view id) {
   return id.size() > 4 && id.find_first_of(".,") == id.size() - 4 && parse_number(id).has_value();

@@ -7,12 +7,9 @@
 
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
-#include "datasets/listing/clip_columns.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
 
 std::vector<Entry> read_gesture_labels(const std::vector<Row>& rows, const std::string& labels,
                                        const std::string& recording) {

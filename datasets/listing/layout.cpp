@@ -3,26 +3,61 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "core/text.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
-#include "datasets/listing/unpacked.hpp"
 #include "datasets/public_sets.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
-
-namespace fs = std::filesystem;
-
 namespace {
 
 constexpr int deepest_wrapping = 6;  // An archive may hold itself.
 
 bool is_hdf5(const fs::path& path) {
   return suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5";
+}
+
+/// Such as a README or __MACOSX, which says nothing of where the data is.
+bool is_incidental(const fs::path& member) {
+  return std::ranges::any_of(member, [](const fs::path& part) {
+    return is_litter(part.native()) || is_about_the_data(part);
+  });
+}
+
+/// Whether what an archive holds lies beside it, under other names than the archive's own. Thus
+/// CIFAR10DVS.zip gives airplane.zip and nine more, and n-cars_train.zip gives train/. Only the
+/// first members are compared, since listing a compressed tar means unpacking it.
+bool is_unpacked_in_place(const fs::path& archive) {
+  constexpr int members_to_compare = 64;
+  int found = 0;
+  bool missing = false;
+  bool has_inner_archive = false;
+  const auto compare = [&](const Member& member) {
+    const fs::path name = fs::path(member.name).lexically_normal().relative_path();
+    if (is_incidental(name)) return true;
+    const fs::path path = archive.parent_path() / name;
+    std::error_code ignored;
+    const bool is_there = fs::file_size(path, ignored) == member.size;
+    if (is_archive(name)) {
+      // Inner archives are often deleted once they are unpacked in turn.
+      has_inner_archive = is_there || is_folder(without_archive_suffix(path));
+      missing = missing || !has_inner_archive;
+      return !has_inner_archive && suffix_of(archive) == ".zip";
+    }
+    missing = missing || !is_there;
+    return !missing && ++found < members_to_compare;
+  };
+  try {
+    visit_members(InputFile(archive), compare);
+  } catch (const InputError&) {
+    return false;  // Whoever unpacks it will say what is wrong.
+  }
+  return has_inner_archive || (found > 0 && !missing);
 }
 
 [[noreturn]] void fail_missing(const DataSpec& data, const std::string& problem,
@@ -203,8 +238,6 @@ Explorer::Splits Explorer::open_path(const DataSpec& data) {
   }
   return splits;
 }
-
-fs::path Explorer::training_data(const fs::path& folder) { return discover(folder).sources[0]; }
 
 Explorer::Splits Explorer::find(const DataSpec& data) {
   Splits splits = open_path(data);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "datasets/cache/cache.hpp"
-#include "datasets/listing/entry.hpp"
+#include "datasets/listing/file_finder.hpp"
 
 namespace snn {
 
@@ -40,9 +40,9 @@ class Explorer {
   };
   /// Finds those that `data` names or, if it names no training data, those that its path holds.
   Splits find(const DataSpec& data);
-  /// The training data that find() would find by itself: the folder, if it takes that for class
-  /// folders. Empty if there is none.
-  std::filesystem::path training_data(const std::filesystem::path& folder);
+  /// The splits that find() would find by itself. The training data is `root` if that is taken for
+  /// class folders.
+  Splits discover(const std::filesystem::path& root);
 
  private:
   [[nodiscard]] bool holds_samples(const std::filesystem::path& folder) const;
@@ -50,7 +50,6 @@ class Explorer {
   std::filesystem::path inner(const std::filesystem::path& folder);
   std::filesystem::path locate(std::filesystem::path& folder, const std::filesystem::path& source);
   [[nodiscard]] Splits named_splits(const std::filesystem::path& at) const;
-  Splits discover(const std::filesystem::path& root);
   /// The folder that data.path stands for and, unless training data is named, the splits in it.
   Splits open_path(const DataSpec& data);
 

@@ -1,5 +1,4 @@
 #include "datasets/listing/sample_list.hpp"
-#include "core/text.hpp"
 
 #include <fmt/format.h>
 
@@ -10,13 +9,12 @@
 #include <string_view>
 #include <utility>
 
+#include "core/text.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/listing/layout.hpp"
-#include "datasets/listing/list_columns.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
-
 namespace {
 
 constexpr std::size_t max_spaces_in_path = 16;
@@ -54,6 +52,70 @@ Row with_spaces_in_path(Row row, FileFinder& files) {
     break;
   }
   return row;
+}
+
+/// Reads the values of one list, whose decimal mark must not change: beside 0,5 the cell 1.250 may
+/// well be over a thousand.
+class ValueReader {
+ public:
+  /// Empty if all the row's value cells are. The header has `width` cells.
+  std::vector<double> read(const Row& row, const ValueColumns& columns, std::size_t width,
+                           std::string_view origin) {
+    if (!columns.empty() && row.cells.size() > width) {
+      throw InputError(fmt::format(
+          "{}: has {} cells, but the header has {}\n"
+          "  Give every column a name. With decimal commas, separate the columns by semicolons.",
+          origin, row.cells.size(), width));
+    }
+    std::vector<double> values;
+    const auto is_empty = [&](const auto& column) { return row.cell(column.second).empty(); };
+    if (std::ranges::all_of(columns, is_empty)) return values;
+    for (const auto& [number, column] : columns) {
+      const std::string cell = row.cell(column);
+      const std::optional<double> value = parse_number(cell);
+      if (!value) {
+        throw InputError(fmt::format(
+            "{}: the value in column {} is {}\n"
+            "  Write a finite number such as -1.25, with no unit or thousands separator.",
+            origin, column + 1, cell.empty() ? "missing" : '"' + cell + '"'));
+      }
+      check_mark(cell, row.line, origin);
+      values.push_back(*value);
+    }
+    return values;
+  }
+
+ private:
+  void check_mark(const std::string& cell, int line, std::string_view origin) {
+    const std::size_t at = cell.find_first_of(".,");
+    if (at == std::string::npos) return;
+    if (first_marked_.empty()) {
+      first_marked_ = cell;
+      first_line_ = line;
+    } else if (first_marked_.find(cell[at]) == std::string::npos) {
+      throw InputError(
+          fmt::format("{}: \"{}\" and \"{}\" on line {} have different decimal marks\n"
+                      "  Use points or commas throughout, and no thousands separators.",
+                      origin, cell, first_marked_, first_line_));
+    }
+  }
+
+  std::string first_marked_;
+  int first_line_ = 0;
+};
+
+/// Refuses numbers that repeat or leave a gap. `origin` is the header's file and line.
+void check_value_columns(const ValueColumns& columns, std::string_view origin) {
+  int expected = columns.contains(0) ? 0 : 1;
+  for (const auto& [number, column] : columns) {
+    if (number != expected) {
+      throw InputError(fmt::format(
+          "{}: {}\n  Name the columns value1, value2 and so on, each once.", origin,
+          number < expected ? fmt::format("column {} repeats the name of a value", column + 1)
+                            : fmt::format("there is a value{} but no value{}", number, expected)));
+    }
+    ++expected;
+  }
 }
 
 class ListReader {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/bins.hpp"
-#include "core/spec.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

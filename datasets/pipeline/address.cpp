@@ -7,9 +7,7 @@
 #include <cstddef>
 #include <numeric>
 #include <string>
-#include <utility>
 
-#include "core/spec.hpp"
 #include "snn/error.hpp"
 
 namespace snn {

@@ -53,6 +53,7 @@ class Addresser {
 
   /// Appends to `spikes`, and counts in `tally` the events outside the shape.
   void address(std::span<const Event> events, std::vector<TimedSpike>& spikes, Tally& tally);
+  [[nodiscard]] const Shape& shape() const { return to_.shape; }
   [[nodiscard]] const std::string& source() const { return source_; }
 
  private:

@@ -128,12 +128,7 @@ class Cutter {
 
 }  // namespace
 
-Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
-                   std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
-  return cut_recording(SpikeReader(path, input, to), input, to, clips, stride_ms);
-}
-
-Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
+Cuts cut_recording(SpikeReader reader, const InputSpec& input,
                    std::span<const std::optional<Clip>> clips, std::optional<double> stride_ms) {
   if (stride_ms) check_stride(*stride_ms, input);
   reader.events.start_fingerprint();
@@ -149,7 +144,7 @@ Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination
             .warnings = file.info().warnings,
             .unit = file.unit()};
   if (stride_ms) cuts.unit.expect_slices();
-  Cutter cutter(spikes, input, to.shape, reader.addresser.source());
+  Cutter cutter(spikes, input, reader.addresser.shape(), reader.addresser.source());
   for (const std::optional<Clip>& given : clips) {
     const Clip clip = given.value_or(Clip{});
     const bool moves = !given || counts_from_origin(clip, input.preprocess.start, cuts.times);

@@ -1,8 +1,8 @@
 // From one file to the samples that it gives: itself, clips of it, or slices of those.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,9 +22,11 @@ struct Clip {
   bool operator==(const Clip&) const = default;
 };
 
+inline constexpr std::array<std::optional<Clip>, 1> whole_recording;
+
 struct Cuts {
-  std::vector<std::vector<Sample>>
-      samples;  ///< For each clip; only inputs, slices and segments are set.
+  /// For each clip; only inputs, slices and segments are set.
+  std::vector<std::vector<Sample>> samples;
   Tally tally;
   TimeRange times;
   std::vector<std::string> warnings;
@@ -36,11 +38,8 @@ struct Cuts {
 /// An absent clip is the whole recording. With a stride, each is cut into slices of the input's
 /// length; those with no events are left out, as are later ones that lack a tenth of it.
 /// Throws InputError if the slices are too many, or a sample would need events past 71 minutes.
-Cuts cut_recording(const std::filesystem::path& path, const InputSpec& input, const Destination& to,
-                   std::span<const std::optional<Clip>> clips,
-                   std::optional<double> stride_ms = {});
-Cuts cut_recording(SpikeReader reader, const InputSpec& input, const Destination& to,
-                   std::span<const std::optional<Clip>> clips,
+Cuts cut_recording(SpikeReader reader, const InputSpec& input,
+                   std::span<const std::optional<Clip>> clips = whole_recording,
                    std::optional<double> stride_ms = {});
 
 /// The same slices of a sample in memory. One that is a slice already stays as it is.

@@ -17,18 +17,17 @@ namespace {
 constexpr std::size_t most_held = 1U << 25U;
 constexpr std::int64_t events_to_judge_shape = 1000;
 
-Preprocessor open_live(ByteStream bytes, const std::string& format, const InputSpec& input) {
+SpikeReader open_live(ByteStream bytes, const std::string& format, const InputSpec& input) {
   if (input.preprocess.hot_pixel_hz > 0) {
     bytes.fail(
         "hot pixels are found from a whole recording, which a stream is not\n"
         "  Pass --hot-pixel-hz 0; --refractory-ms also tames them.");
   }
-  const Shape grid = grid_of(input.shape);
   const std::string name = bytes.name();
   const auto open = [&](int rows) {
     return open_live_events(std::move(bytes), format, input.read, rows);
   };
-  return {name, open, input.preprocess, {grid.height, grid.width}};
+  return {name, open, input, input_of(input)};
 }
 
 }  // namespace
@@ -36,10 +35,9 @@ Preprocessor open_live(ByteStream bytes, const std::string& format, const InputS
 LiveFeed::LiveFeed(ByteStream bytes, const std::string& format, const InputSpec& input)
     : name_(bytes.name()),
       input_(input),
-      to_(input_of(input)),
       bins_(bins_of(input)),
       counter_(input, input.shape),
-      reader_(open_live(std::move(bytes), format, input), to_, name_) {}
+      reader_(open_live(std::move(bytes), format, input)) {}
 
 const TimedSpike* LiveFeed::peek() {
   while (next_ == arrived_.size() && !ended_) {
@@ -50,7 +48,7 @@ const TimedSpike* LiveFeed::peek() {
     for (TimedSpike& spike : arrived_) spike.t_us -= *origin_us_;
     if (!first_us_ && !arrived_.empty()) first_us_ = arrived_[0].t_us;
     if (!shape_checked_ && (ended_ || counts().read >= events_to_judge_shape)) {
-      require_mostly_inside(reader_.tally, to_, name_);
+      require_mostly_inside(reader_.tally, input_of(input_), name_);
       shape_checked_ = true;
     }
     if (now_ == 0) check_times();

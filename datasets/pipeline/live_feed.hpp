@@ -43,7 +43,6 @@ class LiveFeed {
 
   std::string name_;
   InputSpec input_;
-  Destination to_;
   ops::Bins bins_;
   BinCounter counter_;
   SpikeReader reader_;

@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
+#include "datasets/formats/formats.hpp"
+
 namespace snn {
 
 SpikeReader::SpikeReader(const std::filesystem::path& path, const InputSpec& input,
                          const Destination& to)
-    : events(path, input.read, input.preprocess,
-             {grid_of(to.shape).height, grid_of(to.shape).width}),
-      addresser(to, path) {}
+    : SpikeReader(path, [&](int rows) { return open_events(path, input.read, rows); }, input, to) {}
+
+SpikeReader::SpikeReader(const std::string& name, const std::function<DecoderPtr(int)>& open,
+                         const InputSpec& input, const Destination& to)
+    : events(name, open, input.preprocess, {grid_of(to.shape).height, grid_of(to.shape).width}),
+      addresser(to, name) {}
 
 bool SpikeReader::read(std::vector<TimedSpike>& spikes) {
   const std::span<const Event> block = events.next(tally.events);

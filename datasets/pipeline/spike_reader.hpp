@@ -13,8 +13,9 @@ namespace snn {
 
 struct SpikeReader {
   SpikeReader(const std::filesystem::path& path, const InputSpec& input, const Destination& to);
-  SpikeReader(Preprocessor source, const Destination& to, const std::string& name)
-      : events(std::move(source)), addresser(to, name) {}
+  /// `open` is that of Preprocessor.
+  SpikeReader(const std::string& name, const std::function<DecoderPtr(int)>& open,
+              const InputSpec& input, const Destination& to);
 
   /// Appends the next spikes, perhaps none, in the file's order. False at the end.
   bool read(std::vector<TimedSpike>& spikes);

@@ -1,4 +1,4 @@
-#include "datasets/splits/hold_out.hpp"
+#include "datasets/splits/leaks.hpp"
 
 #include <fmt/format.h>
 

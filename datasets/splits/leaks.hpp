@@ -1,4 +1,4 @@
-// Checks that no held-out sample is one that is, or was, trained on.
+// Holding samples out, and checking that none of them is, or was, trained on.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +8,9 @@
 #include "snn/dataset.hpp"
 
 namespace snn {
+
+/// As hold_out(dataset, data), but what the model of `options` has seen stays in its split.
+void hold_out(Dataset& dataset, const DataSpec& data, const LoadOptions& options);
 
 /// Throws InputError if a recording, a copy of it or overlapping clips of it are in two splits.
 void require_disjoint_splits(const Dataset& dataset);

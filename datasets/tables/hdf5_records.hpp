@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/hdf5/file.hpp"
-#include "datasets/tables/arrays.hpp"
+#include "datasets/tables/records.hpp"
 
 namespace snn {
 

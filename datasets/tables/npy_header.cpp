@@ -174,8 +174,11 @@ NpyHeader::NpyHeader(ByteStream& bytes) {
 
 std::string NpyHeader::shape_text() const { return fmt::format("({})", fmt::join(shape, ", ")); }
 
-NpzFile::NpzFile(InputFile archive) : file(std::move(archive)), members(list_members(file)) {
-  std::erase_if(members, [](const Member& member) { return !member.name.ends_with(".npy"); });
+NpzFile::NpzFile(InputFile archive) : file(std::move(archive)) {
+  visit_members(file, [&](const Member& member) {
+    if (member.name.ends_with(".npy")) members.push_back(member);
+    return true;
+  });
   if (members.empty()) {
     throw InputError(
         fmt::format("{}: its content is a zip archive with no NumPy array in it\n"

@@ -4,13 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
-#include "datasets/tables/guess.hpp"
 #include "datasets/tables/headings.hpp"
-#include "datasets/tables/polarity.hpp"
-#include "datasets/tables/time_type.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -19,6 +17,169 @@ namespace {
 constexpr std::string_view columns_advice =
     "Set input.columns, or pass --columns, with their order, such as xypt; _ skips a column.";
 constexpr std::array<std::string_view, 4> field_names{"the time", "x", "y", "the polarity"};
+
+/// Whether it is what an unsigned integer of 8, 16, 32 or 64 bits makes of -1.
+constexpr bool is_unsigned_minus_one(double value) {
+  return value == 0xff || value == 0xffff || value == 0xffffffff || value == 0x1p64;
+}
+
+/// Tells an unsigned -1 for OFF from the channels 255 and 65535, by the values beside it.
+class PolarityColumn {
+ public:
+  /// Replaces each unsigned -1 in a block by 0. Returns the row of a value that leaves it unclear.
+  std::optional<std::size_t> restore(std::vector<double>& values) {
+    std::optional<std::size_t> first_highest;
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      has_zero_ |= values[row] == 0;
+      has_one_ |= values[row] == 1;
+      if (!(values[row] > 1)) continue;
+      if (is_unsigned_minus_one(values[row])) {
+        if (!first_highest) first_highest = row;
+      } else if (replaced_) {
+        return row;
+      } else {
+        has_channel_ = true;
+      }
+    }
+    if (!first_highest || has_channel_) return std::nullopt;
+    // Beside 0 alone it may as well mean ON, as white does in an image.
+    if (has_zero_ && !replaced_) return has_one_ ? std::nullopt : first_highest;
+    std::ranges::replace_if(values, is_unsigned_minus_one, 0);
+    replaced_ = true;
+    return std::nullopt;
+  }
+
+ private:
+  bool has_zero_ = false;
+  bool has_one_ = false;
+  bool has_channel_ = false;
+  bool replaced_ = false;
+};
+
+bool is_whole(double value) { return value == std::floor(value); }
+
+bool fits(char letter, const Column& column) {
+  const double lowest = letter == 'p' ? -1 : 0;
+  const double highest = letter == 'p' ? 1 : 65535;
+  const auto is_sign = [](double value) { return value == 1 || is_unsigned_minus_one(value); };
+  if (letter == 'p' && std::ranges::all_of(column, is_sign)) return true;
+  // What is not a number is reported later, with its line.
+  return letter == 't' || std::ranges::all_of(column, [&](double value) {
+           return std::isnan(value) || (is_whole(value) && value >= lowest && value <= highest);
+         });
+}
+
+/// A camera's clock may step back a little now and then.
+bool rises(const Column& column) {
+  std::size_t falls = 0;
+  for (std::size_t i = 1; i < column.size(); ++i) falls += column[i] < column[i - 1] ? 1 : 0;
+  return 100 * falls < column.size() && (column.size() == 1 || column.back() > column.front());
+}
+
+/// The usual orders of columns that the values fit, as letters such as "xypt".
+std::vector<std::string> possible_orders(const std::vector<Column>& columns) {
+  constexpr std::array<std::string_view, 12> usual{"txyp", "xypt", "xytp", "tpxy", "ptxy", "pxyt",
+                                                   "txp",  "xpt",  "txy",  "xyt",  "tx",   "xt"};
+  std::vector<std::size_t> filled;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!std::ranges::all_of(columns[i], [](double v) { return std::isnan(v); }))
+      filled.push_back(i);
+  }
+  // Among fewer than four, a column of words may well be the polarity.
+  if (filled.size() < 4 && !filled.empty() && filled.front() + filled.size() < columns.size())
+    return {};
+  std::vector<std::string> fitting;
+  std::vector<std::string> rising;
+  for (const std::string_view order : usual) {
+    if (order.size() != filled.size()) continue;
+    std::string letters(filled.back() + 1, '_');
+    bool all_fit = true;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      letters[filled[i]] = order[i];
+      all_fit = all_fit && fits(order[i], columns[filled[i]]);
+    }
+    if (!all_fit) continue;
+    fitting.push_back(letters);
+    if (rises(columns[letters.find('t')])) rising.push_back(letters);
+  }
+  return rising.empty() ? fitting : rising;
+}
+
+/// Automatic if the unit is ambiguous: nothing here guesses between two readings.
+TimeUnit evident_unit(const Column& times) {
+  const auto [first, last] = std::ranges::minmax(times);
+  if (std::ranges::all_of(times, is_whole)) {
+    return first > 1e17 ? TimeUnit::ns : TimeUnit::us;  // Only Unix time in ns is so large.
+  }
+  // Seconds, if as milliseconds they would be finer than a camera's clock. Simulated milliseconds
+  // are that fine too, but as seconds would be too slow for a sensor.
+  const bool unix_time = first > 1e9 && last < 4e9;
+  const bool fine = std::ranges::any_of(times, [&](double t) {
+    const double rounding = unix_time ? 5e-7 : 2e-7 * std::abs(t) + 2e-9;
+    return std::abs(std::remainder(t, 1e-3)) > rounding;
+  });
+  const bool lively =
+      last < 1 || unix_time || 1000 * (last - first) < static_cast<double>(times.size());
+  return fine && lively ? TimeUnit::s : TimeUnit::automatic;
+}
+
+constexpr int float16_fraction_bits = 10;
+constexpr int float32_fraction_bits = 23;
+
+double step_at(double value, int fraction_bits) {
+  return value == 0 ? 0 : std::ldexp(1.0, std::ilogb(value) - fraction_bits);
+}
+
+bool fits_float32(double value) { return static_cast<float>(value) == value; }
+
+struct Rounding {
+  std::size_t row;
+  std::string_view type;  ///< Such as "float32".
+  double step_us;         ///< From this time to the next that the type has.
+};
+
+/// What the type of a column can hold of its times.
+struct TimeType {
+  NumberType stored;
+  double unit_us;
+
+  /// After how long the clock wraps. Wider types may hold the values of a camera's 32 bits.
+  [[nodiscard]] double period_us() const {
+    const bool whole =
+        stored.kind == NumberType::Kind::integer || stored.kind == NumberType::Kind::natural;
+    if (!whole || (stored.bytes != 2 && stored.bytes != 4)) return period_of_32_bits;
+    return std::ldexp(unit_us, static_cast<int>(8 * stored.bytes));
+  }
+
+  /// A time that is rounded to more than a millisecond. The first times also show if they were so
+  /// before they were widened.
+  [[nodiscard]] std::optional<Rounding> rounding(std::span<const double> times, bool first) const {
+    const bool narrow = stored.kind == NumberType::Kind::real && stored.bytes < 8;
+    const bool widened =
+        !narrow && first && times.size() >= 16 && std::ranges::all_of(times, fits_float32);
+    if (!narrow && !widened) return std::nullopt;
+    const auto largest = std::ranges::max_element(times, {}, [](double t) { return std::abs(t); });
+    const bool half = narrow && stored.bytes == 2;
+    const double step_us =
+        unit_us * step_at(*largest, half ? float16_fraction_bits : float32_fraction_bits);
+    // Round numbers fit float32 too, but not a clock's times in steps of seconds.
+    if (step_us <= (narrow ? 1e3 : 1e6)) return std::nullopt;
+    return Rounding{static_cast<std::size_t>(largest - times.begin()),
+                    half     ? "float16"
+                    : narrow ? "float32"
+                             : "a copy of a float32",
+                    step_us};
+  }
+
+  /// float32 makes whole numbers of Unix seconds, so that they pass for microseconds.
+  [[nodiscard]] bool may_be_unix_seconds(std::span<const double> times) const {
+    if (stored.kind != NumberType::Kind::real || stored.bytes != 4) return false;
+    const auto [first, last] = std::ranges::minmax(times);
+    const double steps = (last - first) / step_at(last, float32_fraction_bits);
+    // From 2008 to 2039, with many events at each time.
+    return first > 1.2e9 && last < 2.2e9 && 4 * steps < static_cast<double>(times.size());
+  }
+};
 
 class TableDecoder : public Decoder {
  public:

@@ -2,22 +2,33 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "datasets/formats/decoder.hpp"
-#include "datasets/tables/number_type.hpp"
 
 namespace snn {
+
+struct NumberType {
+  enum class Kind : std::uint8_t { other, integer, natural, real };
+
+  Kind kind = Kind::other;
+  std::size_t bytes = 0;
+  bool big_endian = false;
+
+  /// Integers of 1, 2, 4 and 8 bytes, and IEEE numbers of 2, 4 and 8.
+  [[nodiscard]] bool readable() const;
+  /// Converts numbers that lie `stride` bytes apart. A type that is not readable gives NaN.
+  void read(const char* first, std::size_t stride, std::span<double> numbers) const;
+};
 
 using Column = std::vector<double>;
 
 class NumberTable {
  public:
-  NumberTable() = default;
-  NumberTable(const NumberTable&) = delete;
-  NumberTable& operator=(const NumberTable&) = delete;
   virtual ~NumberTable() = default;
 
   /// Replaces each column by its next block_records values or fewer; none at the end. What is not a

@@ -36,13 +36,6 @@ def short_shape(shape: tuple[int, int, int]) -> tuple[int, ...]:
     return shape[:1] if shape[1:] == (1, 1) else shape
 
 
-def layers_of(spec: _core.Spec) -> tuple[Layer, ...]:
-    return tuple(
-        Layer(name, kind, neuron, short_shape(shape), parameters, factor)
-        for name, kind, neuron, shape, parameters, factor in spec.layers()
-    )
-
-
 class Described:
     """What a config and a model both say about their network."""
 
@@ -66,7 +59,10 @@ class Described:
     @property
     def layers(self) -> tuple[Layer, ...]:
         """In order; the last gives the output."""
-        return layers_of(self._spec)
+        return tuple(
+            Layer(name, kind, neuron, short_shape(shape), parameters, factor)
+            for name, kind, neuron, shape, parameters, factor in self._spec.layers()
+        )
 
 
 def _plain(value: object) -> object:

@@ -316,7 +316,3 @@ class Model(Described):
 
     def __repr__(self) -> str:
         return f"<ranvier.Model: {self.input_shape} to {[layer.name for layer in self.layers]}>"
-
-
-def as_model(source: Model | StrPath) -> Model:
-    return source if isinstance(source, Model) else Model(source)

@@ -14,7 +14,7 @@ from . import _core
 from ._config import StrPath
 from ._data import Events, core_samples, is_events, without_target
 from ._errors import InputError
-from ._model import Model, as_model, as_steps, for_scoring
+from ._model import Model, as_steps, for_scoring
 from ._recordings import Recordings
 from ._sources import items_of
 
@@ -66,7 +66,7 @@ class Simulator:
         record: Iterable[str] = (),
         frames: bool = False,
     ) -> None:
-        model = as_model(model)
+        model = model if isinstance(model, Model) else Model(model)
         layers = [record] if isinstance(record, str) else list(record)
         self._core = _core.Simulator(
             model._core, _core.Device(str(device)), batch, as_steps(chunk) or 0, layers, frames

@@ -10,9 +10,9 @@
 
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
-#include "datasets/images/images.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/parallel.hpp"
+#include "datasets/sources.hpp"
 #include "datasets/splits/leaks.hpp"
 #include "sim/inputs/sets.hpp"
 #include "snn/checkpoint.hpp"

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <thread>
 
-#include "sim/evaluation/sizes.hpp"
 #include "sim/player.hpp"
-#include "sim/streaming/source.hpp"
+#include "sim/streaming/pipe.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
 
@@ -41,6 +41,117 @@ std::int64_t window_steps(std::optional<double> window_ms, const Model& model, i
                   "multiple of that, such as {:g}.",
                   *window_ms, unit_ms, std::max(1.0, std::ceil(units)) * unit_ms));
 }
+
+/// One input of a stream: live events from a pipe, or an input whose length is known.
+class StreamSource {
+ public:
+  /// Opens input `index`. The model and the inputs must outlive this object.
+  StreamSource(const Model& model, const Inputs& inputs, std::size_t index,
+               const std::string& format, const std::function<void()>& check_stop)
+      : model_(model), options_(inputs.options()), left_(options_.steps) {
+    const InputSpec& spec = model.network.input;
+    const std::string& name = inputs.names()[index];
+    if (!is_pipe(name)) {
+      left_ = known_.emplace(inputs.open(index)).steps;
+      return;
+    }
+    const ByteSource bytes = pipe_.emplace(name, check_stop).bytes();
+    if (options_.frames) {
+      known_.emplace(bytes, spec).name = name;
+      left_ = known_->steps = left_.value_or(known_->length().value_or(spec.steps));
+    } else {
+      live_.emplace(bytes, spec, format);
+    }
+  }
+
+  /// Waits for the next `steps` steps, and returns how many of them there are.
+  int gather(int steps) {
+    if (left_) steps = static_cast<int>(std::min<std::int64_t>(steps, *left_));
+    if (known_ || steps == 0) return steps;
+    const int found = live_->gather(steps);
+    warn_of_live_events();
+    return left_ ? steps : found;  // With --steps, silence follows the last event, as in a file.
+  }
+
+  /// Plays some of the steps that have been gathered.
+  void play(Simulator& simulator, int steps) {
+    if (live_) {
+      const Sample sample = live_->take(steps);
+      simulator.advance({&sample, 1}, steps);
+    } else {
+      advance(simulator, {&*known_, 1}, steps);
+    }
+    if (left_) *left_ -= steps;
+  }
+
+  /// Tells InputOptions::note what became of the events.
+  void report() const {
+    if (live_) {
+      options_.note(describe_live_events());
+    } else if (left_ == 0) {  // If playback was stopped, the rest would count as late.
+      PlaybackReview review(model_);
+      review.add_played(*known_);
+      for (const std::string& warning : review.warnings()) options_.note("Warning: " + warning);
+    }
+  }
+
+  [[nodiscard]] int longest_chunk() const {
+    return live_ ? std::numeric_limits<int>::max() : known_->longest_chunk();
+  }
+
+  [[nodiscard]] EventCounts counts() const { return live_ ? live_->counts() : known_->counts(); }
+  [[nodiscard]] std::int64_t played_events() const { return counts().binned + counts().merged; }
+  /// The events that arrived after their step was played. A file has none.
+  [[nodiscard]] std::int64_t late_events() const { return live_ ? counts().late : 0; }
+  /// Empty for a file or a sample.
+  [[nodiscard]] const std::optional<Pipe>& pipe() const { return pipe_; }
+
+ private:
+  /// A stream may have no end at which to give warnings, so each comes when it first applies.
+  void warn_of_live_events() {
+    constexpr std::int64_t long_silence_us = 10'000'000;
+    const auto warn = [&](const std::string& warning) {
+      if (warnings_.insert(warning).second) options_.note("Warning: " + warning);
+    };
+    std::ranges::for_each(live_->warnings(), warn);
+    const std::string& name = pipe_->name();
+    if (counts().late > 0)
+      warn(name + ": dropping events that arrive after their time was played.");
+    if (counts().outside > 0) warn(name + ": dropping events outside the model's input.");
+    if (counts().unused > 0) warn(name + ": dropping events before time 0.");
+    if (live_->first_us() > long_silence_us) {
+      warn(name +
+           ": starts with over 10 s of silence. Pass --start first_event, or the right "
+           "--time-unit.");
+    }
+  }
+
+  [[nodiscard]] std::string describe_live_events() const {
+    const EventCounts events = counts();
+    if (events.read == 0) return fmt::format("Warning: {}: no events to play.", pipe_->name());
+    std::string line =
+        fmt::format("{}: {} read, {} played", pipe_->name(), format_count(events.read, "event"),
+                    format_count(played_events()));
+    const auto add = [&](std::int64_t count, std::string_view what) {
+      if (count > 0) line += fmt::format(", {} {}", format_count(count), what);
+    };
+    add(live_->reordered(), "put back in order");
+    add(events.late, "too late");
+    add(events.unused, "before time 0");
+    add(events.outside, "outside the input");
+    add(events.cropped + events.refractory, "filtered out");
+    add(events.read - played_events() - events.dropped(), "left waiting");
+    return line + ".";
+  }
+
+  const Model& model_;
+  const InputOptions& options_;
+  std::optional<Pipe> pipe_;
+  std::optional<LiveInput> live_;  ///< Either this or `known_` is set.
+  std::optional<Input> known_;
+  std::optional<std::int64_t> left_;  ///< Steps still to play, if their number is known.
+  std::set<std::string> warnings_;    ///< Those that have been given.
+};
 
 /// How the playback of one input compares with the events' own clock, in seconds.
 struct Pacing {
