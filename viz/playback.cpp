@@ -10,7 +10,7 @@
 #include "snn/error.hpp"
 #include "viz/bytes.hpp"
 #include "viz/page.hpp"
-#include "viz/voltages.hpp"
+#include "viz/tape.hpp"
 
 namespace snn::viz {
 
@@ -26,6 +26,9 @@ using Json = nlohmann::json;
 
 constexpr std::int64_t most_steps = 2'000'000;  // The browser decodes a whole trace at a click.
 constexpr double spikes_share = 0.6;            // Of a page. Voltages get what is left.
+constexpr std::int64_t fitted_steps = 1024;     // Predictors are fitted to the start of a run.
+constexpr double fine_voltage_bytes = 2;  // In a page, roughly. It decides which layers are fine.
+constexpr std::size_t best_compression = 5;  // It bounds the memory of tapes while they grow.
 
 std::size_t size_of(const Json& json) { return script_json(json).size(); }
 
@@ -101,6 +104,80 @@ Json describe(Run& run, std::size_t most_bytes) {
           {"tracks", describe_tracks(run, spikes_share * static_cast<double>(most_bytes))}};
 }
 
+double voltages_of(const Track& track) {
+  return static_cast<double>(track.activity.steps()) * track.activity.shape().size();
+}
+
+/// One for each track that has neurons, from the smallest to the largest.
+std::vector<Tape> make_tapes(const Replay& replay, const Run& run, std::size_t most_bytes) {
+  const std::vector<ResolvedLayer> network = resolve_layers(replay.model());
+  const std::vector<std::size_t>& layers = replay.layers();
+  std::vector<std::size_t> tracks;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!network[layers[i]].summary.neuron.empty()) tracks.push_back(i + 1);
+  }
+  std::ranges::stable_sort(tracks, {}, [&](std::size_t t) { return voltages_of(run.tracks[t]); });
+  std::vector<Tape> tapes;
+  auto left = static_cast<double>(most_bytes);
+  for (const std::size_t track : tracks) {
+    const double share = track == tracks.back() ? left : left / 2;
+    const double fine = fine_voltage_bytes * voltages_of(run.tracks[track]);
+    tapes.emplace_back(network[layers[track - 1]], run, track, fine <= share);
+    left -= std::min(fine, share);
+  }
+  return tapes;
+}
+
+std::size_t raw_bytes(const std::vector<Tape>& tapes) {
+  std::size_t total = 0;
+  for (const Tape& tape : tapes) total += tape.bytes();
+  return total;
+}
+
+/// Takes from the largest layers first.
+void shed(std::vector<Tape>& tapes, std::size_t most_raw_bytes) {
+  std::vector<std::reference_wrapper<Tape>> by_size(tapes.begin(), tapes.end());
+  std::ranges::stable_sort(by_size, {}, &Tape::bytes);
+  for (std::size_t waiting = tapes.size(); Tape& tape : by_size) {
+    tape.shed(most_raw_bytes / waiting--);
+    most_raw_bytes -= tape.bytes();
+  }
+}
+
+/// Gives a member "voltage" to each of the described `tracks` that has neurons. Small layers keep
+/// every detail; large ones may be rounded coarsely; and only then are neurons left out.
+std::vector<Tape> add_voltages(Replay& replay, const Stimulus& stimulus, const Run& run,
+                               std::span<const NeuronId> traces, std::size_t most_bytes,
+                               Json& tracks) {
+  std::vector<Tape> tapes = make_tapes(replay, run, most_bytes);
+  const auto append = [&](const Simulator& simulator) {
+    for (Tape& tape : tapes) tape.append(simulator);
+    if (raw_bytes(tapes) > (best_compression + 1) * most_bytes)
+      shed(tapes, best_compression * most_bytes);
+  };
+  Stimulus start = stimulus;
+  start.steps = std::min(start.steps, fitted_steps);
+  replay.play(start, append);
+  for (auto tape = tapes.rbegin(); tape != tapes.rend(); ++tape) {
+    tape->fit(tapes.back());
+    for (const NeuronId& neuron : traces) {
+      if (neuron.layer == run.tracks[tape->track()].name) tape->trace(neuron.index);
+    }
+  }
+  replay.play(stimulus, append);
+  for (;;) {
+    std::size_t bytes = 0;
+    for (const Tape& tape : tapes) {
+      Json& voltage = tracks[tape.track()]["voltage"] = tape.describe();
+      bytes += script_json(voltage).size() - script_json(voltage["traces"]).size() + 16;
+    }
+    const auto raw = static_cast<double>(raw_bytes(tapes));
+    if (bytes <= most_bytes || raw == 0) return tapes;
+    shed(tapes, static_cast<std::size_t>(0.95 * raw * static_cast<double>(most_bytes) /
+                                         static_cast<double>(bytes)));
+  }
+}
+
 std::size_t less(std::size_t bytes, std::size_t used) { return bytes - std::min(bytes, used); }
 
 }  // namespace
@@ -123,7 +200,6 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
             {"outputs", replay.summaries().back().shape.size()},
             {"classes", replay.classes()},
             {"runs", Json::array()}};
-  const std::vector<ResolvedLayer> network = resolve_layers(model);
 
   PlaybackPage result;
   std::size_t left = less(options.bytes, render_page(page, data).size());
@@ -131,12 +207,11 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
     const std::size_t share = left / (stimuli.size() - i);
     Run run = replay.capture(stimuli[i]);
     Json described = describe(run, share);
-    Voltages voltages(network, replay.layers(), run, less(share, size_of(described)));
-    for (const NeuronId& neuron : options.traces) voltages.trace(neuron.layer, neuron.index);
-    replay.play(stimuli[i], [&](const Simulator& simulator) { voltages.append(simulator); });
-    voltages.finish(described["tracks"]);
-    result.neurons += voltages.neurons();
-    result.voltages += voltages.kept();
+    for (const Tape& tape : add_voltages(replay, stimuli[i], run, options.traces,
+                                         less(share, size_of(described)), described["tracks"])) {
+      result.neurons += run.tracks[tape.track()].activity.shape().size();
+      result.voltages += tape.kept();
+    }
     left = less(left, std::min(share, size_of(described)));
     data["runs"].push_back(std::move(described));
   }

@@ -11,7 +11,7 @@ namespace snn::viz {
 
 inline constexpr std::string_view playback_kind = "playback";
 
-/// Plays each stimulus twice: for its spikes, and then for as many voltages as there is room for.
+/// Plays each stimulus for its spikes, and again for as many voltages as there is room for.
 /// Throws InputError for a run that is too long.
 PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
                              const PlaybackOptions& options = {});

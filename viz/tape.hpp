@@ -11,24 +11,33 @@
 
 namespace snn::viz {
 
-/// The voltages of one layer, rounded to multiples of a quantum and stored as their changes from
-/// step to step.
+/// A lossless or nearly lossless linear predictive coder, in integers. In each step,
+///   slope = slope * slope_keep / 4096 + stride * residual
+///   level = level * level_keep / 4096 + slope
+/// where the divisions round toward zero. The defaults store plain differences.
+struct Predictor {
+  std::int64_t level_keep = 4096;
+  std::int64_t slope_keep = 0;
+  std::int64_t stride = 1;  ///< A level is within half of this of the voltage, in quanta.
+  std::int64_t unit = 1;    ///< Residuals that are multiples of this have shorter codes.
+};
+
+/// The voltages of one layer, stored as the residuals of a predictor that is fitted to them.
 class Tape {
  public:
-  enum class Detail : std::uint8_t {
-    fine,    ///< Exact for integer models, and in 2048ths of the threshold for others.
-    coarse,  ///< In 100ths of the threshold.
-  };
+  /// `run` must outlive this. A `fine` tape is exact for integer models, and in 2048ths of the
+  /// threshold for others. Any other tape may round to 100ths of the threshold.
+  Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, bool fine);
 
-  /// `run` must outlive this.
-  Tape(const ResolvedLayer& layer, const Run& run, std::size_t track, Detail detail);
-
+  /// Chooses the predictor from a sample of what has been appended, and then starts afresh. Layers
+  /// are often alike, so the predictor of the `other` tape is tried too.
+  void fit(const Tape& other);
   /// Keeps a neuron's voltages as they are, whatever else is dropped.
   void trace(int neuron) { traces_[neuron]; }
   /// Adds what the simulator has just recorded.
   void append(const Simulator& simulator);
 
-  /// Of the changes, before compression.
+  /// The size before compression.
   [[nodiscard]] std::size_t bytes() const;
   /// Drops neurons until the rest fit, starting with those that have the fewest spikes per byte.
   void shed(std::size_t most_bytes);
@@ -42,13 +51,18 @@ class Tape {
  private:
   struct Neuron {
     int index = 0;
-    std::int64_t level = 0;      ///< The last voltage, in quanta.
-    std::int64_t unwritten = 0;  ///< Steps since the last change or spike.
-    /// Varints. A step is twice the zigzag of its change, plus 1 if it fires. Steps for which that
-    /// is 0 are written together, as 0 and their number, and not at all at the end.
-    std::string changes{};
+    std::int64_t level = 0, slope = 0;
+    std::int64_t entries = 0;  ///< Steps that fire or have a residual. Only these are written.
+    std::int64_t gap = 0;      ///< Steps since the last entry.
+    std::string gaps{};        ///< A varint for each entry: twice its gap, plus 1 if it fires.
+    /// A varint for each entry: twice the zigzag of its residual in units or, if that is not
+    /// whole, twice the zigzag of the residual itself, plus 1.
+    std::string codes{};
+
+    [[nodiscard]] std::size_t bytes() const { return gaps.size() + codes.size(); }
   };
 
+  [[nodiscard]] double in_quanta(float voltage) const;
   void encode(Neuron& neuron, float voltage, bool fired);
 
   const Run& run_;
@@ -57,6 +71,7 @@ class Tape {
   bool adaptive_;
   bool marks_spikes_;
   double quantum_;
+  Predictor predictor_;
   double worst_error_ = 0;
   std::vector<Neuron> neurons_;               ///< Those that are kept, in order.
   std::map<int, std::vector<float>> traces_;  ///< The voltage and the spike of each step.

@@ -292,9 +292,9 @@ def test_frames(cnn, run, show, tmp_path):
     assert scores(page) == result["counts"]
 
 
-@pytest.mark.parametrize(("neuron", "threshold"), [("loihi", 64 * 80), ("srm", 10)])
-def test_a_large_network_keeps_every_voltage(run, show, tmp_path, neuron, threshold):
-    """Its 7 million voltages fit because they are rounded to 100ths of the threshold."""
+@pytest.mark.parametrize("neuron", ["loihi", "srm"])
+def test_a_large_network_keeps_every_voltage(run, show, tmp_path, neuron):
+    """Its 7 million voltages fit, exactly or rounded to 100ths of the threshold, which is 10."""
     network = f"""neuron: {{model: {neuron}}}
 layers:
   - {{type: conv, channels: 16, kernel: 3, padding: 2, dilation: 2, name: first,
@@ -310,10 +310,9 @@ layers:
     page = show(tmp_path)
     assert "only" not in page.inner_text("#layers")
     for layer in ("first", "second"):
+        error = check_layer(page, tmp_path, layer, marks=neuron == "loihi")
         # The page rounds the error that it states up, by at most a tenth.
-        assert (
-            0 < check_layer(page, tmp_path, layer, marks=neuron == "loihi") <= 1.1 * threshold / 200
-        )
+        assert error == 0 if neuron == "loihi" else 0 < error <= 1.1 * 10 / 200
 
 
 def test_a_page_says_what_it_lacks(run, show, tmp_path):
@@ -337,19 +336,15 @@ def test_a_page_says_what_it_lacks(run, show, tmp_path):
     assert 0 < check_trace(page, voltages[:, busiest], spikes[:, busiest]) < 0.01
 
 
-def test_a_gesture_fits_and_its_small_layers_are_exact(run, reference, show, tmp_path):
+def test_a_gesture_keeps_every_voltage_exactly(run, reference, show, tmp_path):
     model = reference("slayer/trained/gesture_loihi.net")
-    layers = ["conv4", "dense7", "dense8"]
+    layers = ["conv4", "pool5", "dense7", "dense8"]
     flags = [f"--layer={layer}" for layer in layers]
     (result,) = simulate(run, tmp_path, reference("gesture-clips/3.bs2"), *flags, model=model)
-    assert (tmp_path / "out.html").stat().st_size <= 9_500_000
+    assert (tmp_path / "out.html").stat().st_size <= 8_500_000
     page = show(tmp_path)
+    assert "only" not in page.inner_text("#layers")
     scrub(page, 1449)
     assert scores(page) == result["counts"]
-    for layer in ("dense7", "dense8"):
+    for layer in layers:
         assert check_layer(page, tmp_path, layer, marks=True) == 0
-    voltages, spikes = (recorded(tmp_path, "conv4", kind) for kind in ("voltages", "spikes"))
-    busiest = np.count_nonzero(spikes, axis=0).argmax()
-    choose(page, "conv4", busiest)
-    error = check_trace(page, voltages[:, busiest], spikes[:, busiest], marks=True)
-    assert error <= 1.1 * 64 * 80 / 200

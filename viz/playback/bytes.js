@@ -18,10 +18,6 @@ class Varints {
     this.at = 0;
   }
 
-  get done() {
-    return this.at >= this.bytes.length;
-  }
-
   next() {
     let value = 0;
     for (let weight = 1; ; weight *= 128) {

@@ -2,16 +2,15 @@
 class Tape {
   static async load(track) {
     const tape = Object.assign(new Tape(), track.voltage, { track });
-    const bytes = await unpack(tape.changes);
-    const lengths = new Varints(bytes);
+    const counts = new Varints(await unpack(tape.counts));
+    [tape.gaps, tape.codes] = [await unpack(tape.gaps), await unpack(tape.codes)];
     tape.present = new Uint8Array(track.size);
-    tape.offsets = new Uint32Array(track.size + 1);
+    tape.starts = new Uint32Array(track.size + 1);
     for (let i = 0; i < track.size; i++) {
-      const code = lengths.next();
-      tape.present[i] = code > 0 || i in tape.traces;
-      tape.offsets[i + 1] = tape.offsets[i] + Math.max(code - 1, 0);
+      const count = counts.next();
+      tape.present[i] = count > 0 || i in tape.traces;
+      tape.starts[i + 1] = tape.starts[i] + Math.max(count - 1, 0);
     }
-    tape.changes = bytes.subarray(lengths.at);
     tape.kept = tape.present.reduce((sum, present) => sum + present, 0);
     tape.unrounded = new Map();
     for (const [index, packed] of Object.entries(tape.traces)) {
@@ -26,21 +25,23 @@ class Tape {
     return thresholds[Math.floor(neuron / (track.size / thresholds.length))] ?? Infinity;
   }
 
-  /** Sums the neuron's changes. Tape::Neuron in viz/tape.hpp describes their codes. */
+  /** Runs the Predictor of viz/tape.hpp on the neuron's entries, which Tape::Neuron describes. */
   decode(neuron, voltages, fired) {
-    const codes = new Varints(
-      this.changes.subarray(this.offsets[neuron], this.offsets[neuron + 1]),
-    );
-    let [step, level] = [0, 0];
-    while (!codes.done) {
-      const code = codes.next();
-      const steps = code === 0 ? codes.next() : 1;
-      level += unzigzag(Math.floor(code / 2));
-      fired[step] = code % 2;
-      voltages.fill(level * this.quantum, step, step + steps);
-      step += steps;
+    const [gaps, codes] = [new Varints(this.gaps), new Varints(this.codes)];
+    const residuals = new Float64Array(voltages.length);
+    for (let entry = 0, step = -1; entry < this.starts[neuron + 1]; entry++) {
+      const [gap, code] = [gaps.next(), codes.next()];
+      if (entry < this.starts[neuron]) continue;
+      step += Math.floor(gap / 2) + 1;
+      fired[step] = gap % 2;
+      residuals[step] = unzigzag(Math.floor(code / 2)) * (code % 2 ? 1 : this.unit);
     }
-    voltages.fill(level * this.quantum, step);
+    for (let step = 0, level = 0, slope = 0; step < voltages.length; step++) {
+      slope = Math.trunc((slope * this.slopeKeep) / 4096) + this.stride * residuals[step];
+      level = Math.trunc((level * this.levelKeep) / 4096) + slope;
+      if (fired[step] && this.marksSpikes) level = 0;
+      voltages[step] = level * this.quantum;
+    }
   }
 
   /** Null if the page lacks it. A voltage is NaN on a spike that the model records as a mark. */
