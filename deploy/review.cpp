@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "deploy/exchange/prospect.hpp"
+#include "deploy/exchange/export_plan.hpp"
 #include "io/settings/checks.hpp"
 #include "layers/registry.hpp"
 #include "neurons/catalog.hpp"

@@ -48,10 +48,10 @@ Film::Film(Extent sensor, std::int64_t from_us, std::int64_t to_us, std::optiona
   counts_.resize(frames);
 }
 
-bool Film::add(const Event& event) {
+void Film::add(const Event& event) {
   const bool inside =
       std::cmp_less(event.x, sensor_.width) && std::cmp_less(event.y, sensor_.height);
-  if (!inside || event.t_us < from_us_ || event.t_us >= to_us_) return false;
+  if (!inside || event.t_us < from_us_ || event.t_us >= to_us_) return;
   const std::int64_t frame = (event.t_us - from_us_) / frame_us_;
   std::int64_t pixel =
       (frame * size_.height + event.y / binning_) * size_.width + event.x / binning_;
@@ -64,7 +64,6 @@ bool Film::add(const Event& event) {
   std::uint8_t& cell = cells_[2 * pixel + (event.p > 0 ? 1 : 0)];
   if (cell < 255) ++cell;
   ++counts_[frame];
-  return true;
 }
 
 double Film::time_ms(int frame) const {

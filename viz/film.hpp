@@ -18,8 +18,8 @@ class Film {
   /// Covers [from_us, to_us). Throws InputError if the frames would take too much memory.
   Film(Extent sensor, std::int64_t from_us, std::int64_t to_us, std::optional<double> frame_ms);
 
-  /// False if it lies outside the sensor or the time.
-  bool add(const Event& event);
+  /// Ignores an event outside the sensor or the time.
+  void add(const Event& event);
 
   [[nodiscard]] int frames() const { return frames_; }
   [[nodiscard]] double frame_ms() const { return static_cast<double>(frame_us_) / 1e3; }

@@ -1,5 +1,5 @@
 // Self-contained HTML pages. snn_embed() in viz/CMakeLists.txt compiles their parts into a library,
-// and viz/picture_file.cpp writes them to disk.
+// and viz/pictures.cpp writes them to disk.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -7,6 +7,8 @@
 #include <string_view>
 
 namespace snn::viz {
+
+inline constexpr std::string_view report_kind = "report";
 
 struct Page {
   std::string_view kind;    ///< One word, such as "playback".

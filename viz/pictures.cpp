@@ -1,17 +1,23 @@
-// The pictures of inputs that snn/playback.hpp offers.
+// The pictures of inputs that snn/playback.hpp offers, and their files.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
+#include <fstream>
 
+#include "core/output_file.hpp"
 #include "snn/error.hpp"
+#include "snn/files.hpp"
 #include "snn/format.hpp"
 #include "viz/animation.hpp"
+#include "viz/gif.hpp"
+#include "viz/page.hpp"
 #include "viz/playback.hpp"
 #include "viz/terminal.hpp"
 
 namespace snn {
 namespace {
+
+namespace fs = std::filesystem;
 
 // snn-sim prints a raster unasked, so it must not take long.
 constexpr std::int64_t raster_values = 1 << 26;  // One for each neuron and step.
@@ -21,21 +27,30 @@ std::vector<viz::Stimulus> stimuli_of(const Inputs& inputs) {
   if (inputs.names().empty()) throw InputError("there are no inputs to show.");
   std::vector<viz::Stimulus> stimuli;
   for (std::size_t i = 0; i < inputs.names().size(); ++i) {
-    const auto open = [&inputs, i]() -> viz::Stimulus::Feed {
-      return [input = std::make_shared<Input>(inputs.open(i))](int steps) {
-        return input->take(steps);
-      };
-    };
     const Input input = inputs.open(i);
-    stimuli.push_back({input.name, input.label, input.steps, open});
+    stimuli.push_back(
+        {input.name, input.label, input.steps, [&inputs, i] { return inputs.open(i); }});
   }
   return stimuli;
 }
 
-viz::Replay replay_of(const Model& model, const Inputs& inputs, const Device& device) {
-  viz::Replay replay(model, device, inputs.options().frames);
-  replay.name_classes(inputs.classes());
-  return replay;
+/// The file to be replaced, behind any links.
+fs::path checked_target(const fs::path& path, PictureKind kind) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return path;
+  const bool gif = kind == PictureKind::gif;
+  const std::string_view page = kind == PictureKind::report ? viz::report_kind : viz::playback_kind;
+  if (fs::is_regular_file(path, ignored)) {
+    const std::string signature = gif ? "GIF8" : viz::page_signature(page);
+    std::string head(gif ? 1024 : signature.size(), '\0');
+    std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
+    const bool is_ours =
+        head.starts_with(signature) && (!gif || head.find(viz::gif_comment) != std::string::npos);
+    if (is_ours || fs::is_empty(path, ignored)) return fs::canonical(path);
+  }
+  throw InputError(
+      fmt::format("{}: exists, and is not {}\n  Choose another name, or remove it.", path.string(),
+                  gif ? "a GIF made by Ranvier" : fmt::format("one of Ranvier's {} pages", page)));
 }
 
 }  // namespace
@@ -68,19 +83,19 @@ PlaybackPage playback_page(const Model& model, const Inputs& inputs, const Devic
   for (viz::Stimulus& stimulus : stimuli) {
     if (options.steps > 0) stimulus.steps = options.steps;
   }
-  viz::Replay replay = replay_of(model, inputs, device);
+  viz::Replay replay(model, inputs, device);
   return viz::render_playback(replay, stimuli, options);
 }
 
 std::string playback_gif(const Model& model, const Inputs& inputs, const Device& device) {
-  viz::Replay replay = replay_of(model, inputs, device);
+  viz::Replay replay(model, inputs, device);
   viz::Animation animation;
   for (const viz::Stimulus& stimulus : stimuli_of(inputs)) animation.add(replay.capture(stimulus));
   return animation.finish();
 }
 
 std::string playback_text(const Model& model, const Inputs& inputs, const Device& device) {
-  viz::Replay replay = replay_of(model, inputs, device);
+  viz::Replay replay(model, inputs, device);
   std::int64_t neurons = 0;
   for (const std::size_t i : replay.layers()) neurons += replay.summaries()[i].shape.size();
   const std::int64_t most = std::clamp<std::int64_t>(raster_values / neurons, 100, raster_steps);
@@ -92,6 +107,14 @@ std::string playback_text(const Model& model, const Inputs& inputs, const Device
                         viz::draw_raster(replay.capture(stimulus), viz::glyphs_of_locale()));
   }
   return text;
+}
+
+void check_picture_path(const fs::path& path, PictureKind kind) {
+  const OutputFile trial(checked_target(path, kind));
+}
+
+void save_picture(const fs::path& path, PictureKind kind, std::string_view bytes) {
+  write_whole_file(checked_target(path, kind), bytes);
 }
 
 }  // namespace snn

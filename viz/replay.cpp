@@ -67,26 +67,19 @@ Track track_of(const NetworkSpec& network, std::size_t index, const LayerSummary
   return {layer.name, description, layer.time_factor, Activity(layer.shape, signal)};
 }
 
-std::span<const Spike> events_in(const Sample& sample, const InputSpec& input, std::int64_t first,
-                                 std::int64_t last) {
-  const auto first_from = [&](std::int64_t step) {
-    const std::int64_t t_us = start_of_step(bins_of(input), step) - sample.start_us;
-    return std::partition_point(sample.input.begin(), sample.input.end(),
-                                [&](const Spike& s) { return std::cmp_less(s.t_us, t_us); });
-  };
-  return {first_from(first), first_from(last)};
-}
-
-/// Bins the next `steps` steps as the simulator does.
+/// Bins the events of the next `steps` steps, which are all that `sample` has, as the simulator
+/// does.
 void add_events(const Sample& sample, const InputSpec& input, int steps, Activity& activity) {
   const auto channels = static_cast<std::uint32_t>(input.shape.channels);
   const auto pixels = static_cast<std::uint32_t>(input.shape.height * input.shape.width);
   std::vector<std::uint32_t> neurons;
+  auto next = sample.input.begin();
   for (int i = 0; i < steps; ++i) {
+    const std::int64_t end_us =
+        start_of_step(bins_of(input), activity.steps() + 1) - sample.start_us;
     neurons.clear();
-    for (const Spike& s : events_in(sample, input, activity.steps(), activity.steps() + 1)) {
-      neurons.push_back(s.index % channels * pixels + s.index / channels);
-    }
+    for (; next != sample.input.end() && std::cmp_less(next->t_us, end_us); ++next)
+      neurons.push_back(next->index % channels * pixels + next->index / channels);
     std::ranges::sort(neurons);
     if (!input.sum_events)
       neurons.erase(std::unique(neurons.begin(), neurons.end()), neurons.end());
@@ -97,53 +90,24 @@ void add_events(const Sample& sample, const InputSpec& input, int steps, Activit
 
 }  // namespace
 
-Stimulus Stimulus::of(Sample sample, const InputSpec& input) {
-  const auto kept = std::make_shared<const Sample>(std::move(sample));
-  const Feed feed = [kept, input, now = std::int64_t{0}](int length) mutable {
-    const std::span<const Spike> due = events_in(*kept, input, now, now + length);
-    now += length;
-    return Sample{.name = kept->name,
-                  .input = std::vector(due.begin(), due.end()),
-                  .start_us = kept->start_us};
-  };
-  return {kept->name, kept->label, input.steps, [feed] { return Feed(feed); }};
-}
-
-Stimulus Stimulus::of(std::string name, Array frames) {
-  const auto kept = std::make_shared<const Array>(std::move(frames));
-  const Feed feed = [kept, next = kept->values.begin()](int length) mutable {
-    const std::int64_t count = length * std::ssize(kept->values) / kept->shape[0];
-    Array part{kept->shape, {next, next + count}};
-    part.shape[0] = length;
-    next += count;
-    return part;
-  };
-  return {std::move(name), -1, kept->shape.at(0), [feed] { return Feed(feed); }};
-}
-
-Replay::Replay(const Model& model, const Device& device, bool frames)
+Replay::Replay(const Model& model, const Inputs& inputs, const Device& device)
     : model_(model),
-      classes_(model.classes),
+      classes_(inputs.classes()),
       summaries_(summarize(model.network)),
       shown_(choose_layers(lower(model.network))),
-      frames_(frames),
+      frames_(inputs.options().frames),
       chunk_(choose_chunk(model.network.input, summaries_)),
       simulator_(model, device,
-                 {.chunk = chunk_, .record = names_of(summaries_, shown_), .frames = frames}) {}
+                 {.chunk = chunk_, .record = names_of(summaries_, shown_), .frames = frames_}) {}
 
 void Replay::play(const Stimulus& stimulus,
-                  const std::function<void(const Simulator&)>& after_chunk) {
-  play(stimulus, nullptr, after_chunk);
-}
-
-void Replay::play(const Stimulus& stimulus, Activity* input,
-                  const std::function<void(const Simulator&)>& after_chunk) {
+                  const std::function<void(const Simulator&)>& after_chunk, Activity* input) {
   const InputSpec& spec = model_.network.input;
-  const Stimulus::Feed feed = stimulus.open();
+  Input feed = stimulus.open();
   simulator_.reset();
   for (std::int64_t first = 0; first < stimulus.steps; first += chunk_) {
     const auto steps = static_cast<int>(std::min<std::int64_t>(chunk_, stimulus.steps - first));
-    const std::variant<Sample, Array> piece = feed(steps);
+    const std::variant<Sample, Array> piece = feed.take(steps);
     if (const Array* frames = std::get_if<Array>(&piece)) {
       simulator_.advance_frames({frames, 1});
       if (input != nullptr) input->add_steps(*frames);
@@ -174,12 +138,13 @@ Run Replay::capture(const Stimulus& stimulus) {
   for (const std::size_t i : shown_)
     run.tracks.push_back(track_of(model_.network, i, summaries_[i]));
 
-  play(stimulus, &run.tracks.front().activity, [&](const Simulator& simulator) {
+  const auto after_chunk = [&](const Simulator& simulator) {
     for (Track& track : std::span(run.tracks).subspan(1)) {
       track.activity.add_steps(simulator.spikes(track.name, 0));
     }
     run.scores.add_steps(simulator.output(0));
-  });
+  };
+  play(stimulus, after_chunk, &run.tracks.front().activity);
   for (Track& track : run.tracks) track.activity.finish();
   run.scores.finish();
   run.prediction = simulator_.prediction(0);

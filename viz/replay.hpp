@@ -4,10 +4,9 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "snn/simulator.hpp"
+#include "snn/inputs.hpp"
 #include "viz/activity.hpp"
 #include "viz/scores.hpp"
 
@@ -15,17 +14,10 @@ namespace snn::viz {
 
 /// An input that can be played more than once.
 struct Stimulus {
-  /// Gives the events of the next `steps` steps, or frames of [steps, channels, height, width].
-  using Feed = std::function<std::variant<Sample, Array>(int steps)>;
-
   std::string name;
   int label = -1;
   std::int64_t steps = 0;
-  std::function<Feed()> open{};  ///< Starts from the beginning.
-
-  /// For `input.steps` steps.
-  static Stimulus of(Sample sample, const InputSpec& input);
-  static Stimulus of(std::string name, Array frames);
+  std::function<Input()> open;  ///< Starts from the beginning.
 };
 
 /// The input, or a layer that is worth a picture.
@@ -49,15 +41,14 @@ struct Run {
 
 class Replay {
  public:
-  /// The model must outlive this. `frames` says whether the stimuli give frames, or events.
-  Replay(const Model& model, const Device& device, bool frames = false);
-
-  /// In place of the model's own names.
-  void name_classes(std::vector<std::string> classes) { classes_ = std::move(classes); }
+  /// The model must outlive this. `inputs` names the classes, and says whether they are frames.
+  Replay(const Model& model, const Inputs& inputs, const Device& device);
 
   Run capture(const Stimulus& stimulus);
   /// Plays from rest, and calls `after_chunk` whenever the simulator has recorded further steps.
-  void play(const Stimulus& stimulus, const std::function<void(const Simulator&)>& after_chunk);
+  /// The binned input is added to `input`, if that is given.
+  void play(const Stimulus& stimulus, const std::function<void(const Simulator&)>& after_chunk,
+            Activity* input = nullptr);
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
@@ -67,9 +58,6 @@ class Replay {
   [[nodiscard]] const std::vector<LayerSummary>& summaries() const { return summaries_; }
 
  private:
-  void play(const Stimulus& stimulus, Activity* input,
-            const std::function<void(const Simulator&)>& after_chunk);
-
   const Model& model_;
   std::vector<std::string> classes_;
   std::vector<LayerSummary> summaries_;

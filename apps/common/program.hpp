@@ -1,4 +1,4 @@
-// What every program does alike: exit status, output and the choice of device.
+// What the programs do alike: exit status, output, and opening a device, a model and its inputs.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "snn/device.hpp"
+#include "common/options.hpp"
+#include "snn/inputs.hpp"
 #include "snn/ranks.hpp"
 
 namespace snn::app {
@@ -33,5 +34,11 @@ Device open_device(std::string_view request, const Ranks& ranks = {});
 
 /// `suffix` has its dot, and matches in any letter case.
 bool has_suffix(const std::filesystem::path& path, const char* suffix);
+
+/// The model, with the flags for events applied to its input. Prints what the import assumed.
+Model open_model(const PlayOptions& options);
+
+/// `model` is from open_model(). With `whole`, each input is played to its end.
+Inputs open_inputs(const PlayOptions& options, const Model& model, bool whole = false);
 
 }  // namespace snn::app

@@ -8,9 +8,8 @@
 #include <iostream>
 #include <numeric>
 
-#include "common/events.hpp"
-#include "common/format.hpp"
 #include "common/options.hpp"
+#include "common/summaries.hpp"
 #include "snn/event_file.hpp"
 #include "snn/playback.hpp"
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <system_error>
 
-#include "common/inputs.hpp"
-#include "common/json.hpp"
+#include "common/program.hpp"
+#include "common/summaries.hpp"
 #include "model/commands.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "common/inputs.hpp"
-#include "common/json.hpp"
+#include "common/program.hpp"
+#include "common/summaries.hpp"
 #include "model/commands.hpp"
 #include "snn/fit.hpp"
 #include "snn/format.hpp"

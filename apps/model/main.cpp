@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include "common/format.hpp"
-#include "common/layer_table.hpp"
+#include "common/summaries.hpp"
 #include "model/commands.hpp"
 #include "snn/names.hpp"
 

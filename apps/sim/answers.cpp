@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <numeric>
 
-#include "common/events.hpp"
+#include "common/summaries.hpp"
 #include "sim/output.hpp"
 #include "snn/format.hpp"
 

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <limits>
 
-#include "common/inputs.hpp"
-#include "common/json.hpp"
+#include "common/program.hpp"
+#include "common/summaries.hpp"
 #include "sim/output.hpp"
 #include "snn/error.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <charconv>
 
-#include "common/format.hpp"
 #include "common/program.hpp"
+#include "common/summaries.hpp"
 #include "sim/output.hpp"
 #include "snn/error.hpp"
 

@@ -1,25 +1,60 @@
 // snn-train: see docs/commands.md and docs/long-runs.md.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <chrono>
+#include <csignal>
+#include <ctime>
 #include <set>
 
-#include "common/events.hpp"
-#include "common/format.hpp"
 #include "common/options.hpp"
 #include "common/program.hpp"
+#include "common/summaries.hpp"
 #include "snn/error.hpp"
 #include "snn/review.hpp"
 #include "snn/series.hpp"
-#include "train/interrupt.hpp"
-#include "train/progress.hpp"
 #include "train/report.hpp"
 
 namespace snn::app {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<std::int64_t> first_signal_ms = 0;  // 0 until there is one.
+
+extern "C" void on_interrupt(int signal) {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  const std::int64_t now_ms = time.tv_sec * 1000 + time.tv_nsec / 1000000 + 1;
+  if (std::int64_t first = 0; !first_signal_ms.compare_exchange_strong(first, now_ms)) {
+    // `timeout` sends one signal twice, to the process and to its group.
+    if (signal != SIGINT || now_ms - first < 100) return;
+    std::signal(SIGINT, SIG_DFL);
+    std::raise(SIGINT);
+    return;
+  }
+  if (!is_first_rank()) return;
+  constexpr char note[] = "\nSaving after this step. Ctrl-C now stops at once.\n";
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, note, sizeof note - 1);
+}
+
+bool interrupted() { return first_signal_ms != 0; }
+
+/// From now on SIGINT, SIGTERM, SIGHUP and SIGUSR1 only set interrupted(). A later SIGINT ends the
+/// process. The others never do, since a launcher may pass on what a rank has had already.
+void defer_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
+  if (interrupted()) return;
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  struct sigaction before{};
+  sigaction(SIGHUP, nullptr, &before);
+  if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);  // As nohup asks.
+  std::signal(SIGPIPE, SIG_IGN);  // The write fails instead, after which the run is saved.
+}
 
 void note(const std::string& line) {
   ProgressBar::clear();

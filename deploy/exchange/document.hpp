@@ -26,12 +26,25 @@ class Document {
     add(name, {std::ssize(values)}, values);
   }
   void add_text(const std::string& name, const std::string& text) { add_texts(name, {}, {text}); }
-  void add_texts(const std::string& name, const Dims& shape, const std::vector<std::string>& texts);
-  void add_padded(const std::string& name, const std::string& text, std::size_t width);
-  void add_flag(const std::string& name, bool flag);
-  void add_ordered_group(const std::string& name);
+  void add_texts(const std::string& name, const Dims& shape,
+                 const std::vector<std::string>& texts) {
+    entries_.emplace_back([=](hdf5::Writer& writer) { writer.write_strings(name, shape, texts); });
+  }
+  void add_padded(const std::string& name, const std::string& text, std::size_t width) {
+    entries_.emplace_back([=](hdf5::Writer& writer) { writer.write_padded(name, text, width); });
+  }
+  void add_flag(const std::string& name, bool flag) {
+    entries_.emplace_back([=](hdf5::Writer& writer) { writer.write_flag(name, flag); });
+  }
+  void add_ordered_group(const std::string& name) {
+    entries_.emplace_back([=](hdf5::Writer& writer) { writer.create_ordered_group(name); });
+  }
 
-  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path) const {
+    hdf5::Writer writer(path);
+    for (const auto& entry : entries_) entry(writer);
+    writer.commit();
+  }
 
  private:
   std::vector<std::function<void(hdf5::Writer&)>> entries_;

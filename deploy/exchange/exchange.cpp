@@ -5,26 +5,25 @@
 
 #include <algorithm>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
 #include "core/text.hpp"
-#include "deploy/exchange/destination.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/leaky.hpp"
 #include "deploy/exchange/metadata.hpp"
-#include "deploy/exchange/prospect.hpp"
 #include "deploy/net/net.hpp"
 #include "deploy/nir/nir.hpp"
 #include "io/hdf5/checkpoint.hpp"
-#include "io/hdf5/foreign.hpp"
 #include "layers/registry.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
 
+namespace fs = std::filesystem;
 using exchange::Document;
 using exchange::Findings;
 
@@ -40,8 +39,7 @@ void check_step(const std::optional<double>& dt) {
 }
 
 /// `path` is empty if no file is named.
-Target choose_target(const Model& model, const std::filesystem::path& path,
-                     const ExportOptions& options) {
+Target choose_target(const Model& model, const fs::path& path, const ExportOptions& options) {
   const std::string suffix = lower_case(path.extension().string());
   if (!options.target) {
     if (suffix == ".nir") return Target::nir;
@@ -55,8 +53,7 @@ Target choose_target(const Model& model, const std::filesystem::path& path,
   return *options.target;
 }
 
-exchange::ExportPlan plan(const Model& model, const std::filesystem::path& path,
-                          const ExportOptions& options) {
+exchange::ExportPlan plan(const Model& model, const fs::path& path, const ExportOptions& options) {
   check_step(options.nir_dt);
   require_dt(model);
   ImportedModel written = options.quantize ? quantize_for_loihi(model) : ImportedModel{model};
@@ -74,9 +71,40 @@ exchange::ExportPlan plan(const Model& model, const std::filesystem::path& path,
   return {std::move(written.model), target, std::move(document), findings.notes()};
 }
 
+bool is_written_by_us(const fs::path& path, ModelFormat format) {
+  try {
+    const hdf5::File file = hdf5::File::open(path);
+    return file.has(fmt::format(
+        "{}version", format == ModelFormat::nir ? nir::metadata_prefix : net::metadata_prefix));
+  } catch (const InputError&) {  // It is not an HDF5 file.
+    return false;
+  }
+}
+
+/// Throws InputError if the folder is missing, or `path` holds what `overwrite` does not allow a
+/// `.net` file or a NIR graph to replace.
+void check_destination(const fs::path& path, ModelFormat format, Overwrite overwrite) {
+  const std::string name = path.string();
+  std::error_code ignored;
+  if (!fs::is_directory(fs::absolute(path, ignored).parent_path(), ignored))
+    throw InputError(fmt::format("{}: its folder does not exist", name));
+  if (!fs::exists(path, ignored)) return;
+  if (!fs::is_regular_file(path, ignored))
+    throw InputError(fmt::format("{}: it exists, and is not a file\n  Choose another name.", name));
+  if (overwrite == Overwrite::any) return;
+  if (overwrite == Overwrite::none)
+    throw InputError(
+        fmt::format("{}: it exists already\n  Choose another name, or pass --overwrite.", name));
+  if (fs::is_empty(path, ignored) || is_written_by_us(path, format)) return;
+  throw InputError(fmt::format(
+      "{}: it exists already, and is not {} that Ranvier wrote\n  Choose another name, or set "
+      "overwrite to replace it.",
+      name, format == ModelFormat::nir ? "a NIR graph" : "a .net file"));
+}
+
 }  // namespace
 
-ImportedModel import_model(const std::filesystem::path& path, const ImportOptions& options) {
+ImportedModel import_model(const fs::path& path, const ImportOptions& options) {
   check_step(options.dt_ms);
   check_step(options.nir_dt);
   const hdf5::File file = hdf5::File::open(path);
@@ -85,8 +113,7 @@ ImportedModel import_model(const std::filesystem::path& path, const ImportOption
   return {hdf5::read_checkpoint_model(file)};
 }
 
-void check_import_options(const std::filesystem::path& path, const ImportOptions& options,
-                          const Model& model) {
+void check_import_options(const fs::path& path, const ImportOptions& options, const Model& model) {
   const auto require = [&](bool applies, std::string_view flag, std::string_view reason) {
     if (!applies)
       throw InputError(fmt::format("{} does not apply to {}: {}.\n  Leave it out.", flag,
@@ -105,16 +132,16 @@ void check_import_options(const std::filesystem::path& path, const ImportOptions
   require(!options.reset, "--reset", "it is not a NIR graph");
 }
 
-Model load_model(const std::filesystem::path& path) { return import_model(path).model; }
+Model load_model(const fs::path& path) { return import_model(path).model; }
 
-exchange::ExportPlan exchange::plan_export(const Model& model, const std::filesystem::path& path,
+exchange::ExportPlan exchange::plan_export(const Model& model, const fs::path& path,
                                            const ExportOptions& options) {
   const bool graph = choose_target(model, path, options) == Target::nir;
   check_destination(path, graph ? ModelFormat::nir : ModelFormat::net, options.overwrite);
   return plan(model, path, options);
 }
 
-std::vector<std::string> export_model(const Model& model, const std::filesystem::path& path,
+std::vector<std::string> export_model(const Model& model, const fs::path& path,
                                       const ExportOptions& options) {
   const exchange::ExportPlan planned = exchange::plan_export(model, path, options);
   planned.document.save(path);
@@ -123,18 +150,17 @@ std::vector<std::string> export_model(const Model& model, const std::filesystem:
 
 void check_export(const Model& model, const ExportOptions& options) { plan(model, {}, options); }
 
-void check_export(const Model& model, const std::filesystem::path& path,
-                  const ExportOptions& options) {
+void check_export(const Model& model, const fs::path& path, const ExportOptions& options) {
   exchange::plan_export(model, path, options);
 }
 
-ModelFormat model_format(const std::filesystem::path& path) {
+ModelFormat model_format(const fs::path& path) {
   const hdf5::File file = hdf5::File::open(path);
   if (hdf5::is_net(file)) return ModelFormat::net;
   return hdf5::is_nir(file) ? ModelFormat::nir : ModelFormat::checkpoint;
 }
 
-ImportedModel import_structure(const std::filesystem::path& path, const ImportOptions& options) {
+ImportedModel import_structure(const fs::path& path, const ImportOptions& options) {
   return model_format(path) == ModelFormat::nir ? nir::read(hdf5::File::open(path), options, true)
                                                 : import_model(path, options);
 }

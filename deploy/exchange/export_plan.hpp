@@ -1,4 +1,4 @@
-// What an export writes, once its defaults are filled in.
+// Whether a model can be exported, and what its export writes once the defaults are filled in.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "deploy/exchange/document.hpp"
+#include "deploy/exchange/findings.hpp"
 #include "snn/exchange.hpp"
 
 namespace snn::exchange {
@@ -21,5 +22,14 @@ struct ExportPlan {
 /// target cannot hold the model, or `path` may not be written.
 ExportPlan plan_export(const Model& model, const std::filesystem::path& path,
                        const ExportOptions& options);
+
+struct Prospect {
+  Findings findings;   ///< What the target cannot hold, even with the flag.
+  std::string flag{};  ///< What snn-model export needs for it, if anything.
+};
+Prospect prospect(const Model& model, Target target);
+
+/// The heading for Findings::refuse().
+std::string cannot_hold(Target target);
 
 }  // namespace snn::exchange

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/exchange_names.hpp"
 #include "core/spec.hpp"
-#include "layers/registry.hpp"
+#include "deploy/exchange/draft.hpp"
 
 namespace snn::exchange {
 namespace {
@@ -90,6 +91,22 @@ std::optional<Leaky> leaky_form(const ResolvedLayer& layer, Findings& findings) 
     leaky.reset =
         static_cast<Reset>(std::ranges::find(reset_names, form.reset) - reset_names.begin());
   return leaky;
+}
+
+std::vector<double> arrivals(const std::vector<ResolvedLayer>& layers) {
+  std::vector<double> steps{0};
+  for (const ResolvedLayer& layer : layers) {
+    const std::vector<int>& delays = layer.delay_steps;
+    const double total = std::accumulate(delays.begin(), delays.end(), 0.0);
+    steps.push_back(steps.back() + (layer.dynamics ? layer.dynamics->latency : 0) +
+                    (delays.empty() ? 0 : total / static_cast<double>(delays.size())));
+  }
+  return steps;
+}
+
+bool is_biased(const ResolvedLayer& layer) {
+  const Biases biases = biases_of(layer);
+  return !is_all(biases.current, 0) || !is_all(biases.voltage, 0);
 }
 
 }  // namespace snn::exchange

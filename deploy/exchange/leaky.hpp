@@ -1,4 +1,4 @@
-// The neurons of a layer whose model declares a LeakyForm, with their parameters filled in.
+// What exporters ask of a layer's neurons: their LeakyForm, their biases and their latency.
 #pragma once
 
 #include <optional>
@@ -45,6 +45,13 @@ struct Biases {
   std::vector<double> voltage;
 };
 Biases biases_of(const ResolvedLayer& layer);
+/// Whether its neurons move without input. Without a bias a layer does the same whenever its input
+/// comes; with one, the time before that counts too.
+bool is_biased(const ResolvedLayer& layer);
+
+/// For each layer, the steps by which the input is late when it gets there; then the same for the
+/// output. Delays that differ between channels count with their mean.
+std::vector<double> arrivals(const std::vector<ResolvedLayer>& layers);
 
 /// Such as "neurons of model rf", for an exporter's refusal.
 std::string describe_neurons(const ResolvedLayer& layer);

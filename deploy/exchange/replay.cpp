@@ -5,55 +5,13 @@
 #include <cmath>
 #include <utility>
 
-#include "core/random.hpp"
 #include "deploy/exchange/draft.hpp"
 #include "deploy/exchange/leaky.hpp"
-#include "deploy/exchange/timing.hpp"
 
 namespace snn::exchange {
 namespace {
 
-/// Of generated events, for each input and step. One of them makes most networks fire.
-constexpr std::array<double, 6> densities{0.003, 0.01, 0.03, 0.1, 0.2, 0.4};
-constexpr int most_generated_steps = 200;
-constexpr std::size_t most_of_a_set = 16;
-
-Input generate(const InputSpec& input, std::size_t index) {
-  const Random random = Random(0, Purpose::parameters).stream(index);
-  Sample sample{"generated"};
-  std::uint64_t draw = 0;
-  for (int step = 0; step < input.steps; ++step) {
-    const auto t_us = static_cast<std::uint32_t>(std::ceil(1000 * input.dt_ms * (step + 0.1)));
-    for (int i = 0; i < input.shape.size(); ++i) {
-      if (random.uniform(draw++) < densities.at(index))
-        sample.input.push_back({t_us, static_cast<std::uint32_t>(i)});
-    }
-  }
-  return {sample, input};
-}
-
-/// Plays one input at a time.
-class Player {
- public:
-  Player(const Model& model, const Device& device, std::vector<std::string> record, bool frames)
-      : simulator_(model, device, {.chunk = chunk, .record = std::move(record), .frames = frames}) {
-  }
-
-  template <class AfterChunk>
-  void play(Input& input, const AfterChunk& after_chunk) {
-    simulator_.reset();
-    for (std::int64_t first = 0; first < input.steps; first += chunk) {
-      advance(simulator_, {&input, 1},
-              static_cast<int>(std::min<std::int64_t>(chunk, input.steps - first)));
-      after_chunk(first);
-    }
-  }
-  [[nodiscard]] const Simulator& simulator() const { return simulator_; }
-
- private:
-  static constexpr int chunk = 128;
-  Simulator simulator_;
-};
+constexpr int replay_chunk = 128;
 
 /// What a layer sent that was not 0: step * neurons + neuron, and the value.
 struct Trace {
@@ -61,13 +19,15 @@ struct Trace {
   std::int64_t neurons = 1;
 };
 
-std::vector<Trace> record(Player& player, Input& input, const std::vector<Agreement>& rows) {
+std::vector<Trace> record(Simulator& simulator, Input input, const std::vector<Agreement>& rows) {
   std::vector<Trace> traces(rows.size());
-  player.play(input, [&](std::int64_t first) {
+  simulator.reset();
+  for (std::int64_t first = 0; first < input.steps; first += replay_chunk) {
+    advance(simulator, {&input, 1},
+            static_cast<int>(std::min<std::int64_t>(replay_chunk, input.steps - first)));
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const std::string& layer = rows[row].layer;
-      const Array array =
-          layer.empty() ? player.simulator().output(0) : player.simulator().spikes(layer, 0);
+      const Array array = layer.empty() ? simulator.output(0) : simulator.spikes(layer, 0);
       Trace& trace = traces[row];
       trace.neurons = std::ssize(array.values) / array.shape.front();
       for (std::int64_t i = 0; i < std::ssize(array.values); ++i) {
@@ -75,7 +35,7 @@ std::vector<Trace> record(Player& player, Input& input, const std::vector<Agreem
           trace.sent.emplace_back(first * trace.neurons + i, array.values[i]);
       }
     }
-  });
+  }
   return traces;
 }
 
@@ -147,27 +107,14 @@ float factor_between(const std::vector<ResolvedLayer>& ours, std::size_t index, 
 
 }  // namespace
 
-ReplayInputs::ReplayInputs(const Inputs& given, const Model& model)
-    : given_(given), input_(model.network.input) {
-  input_.steps = given.options().steps.value_or(std::min(input_.steps, most_generated_steps));
-}
-
-std::size_t ReplayInputs::size() const {
-  return generated() ? densities.size() : given_.names().size();
-}
-
-Input ReplayInputs::open(std::size_t index) const {
-  return generated() ? generate(input_, index) : given_.open(index);
-}
-
-std::vector<std::size_t> ReplayInputs::chosen() const {
-  std::vector<std::size_t> indices(given_.has_set() ? std::min(size(), most_of_a_set) : size());
-  for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = i * size() / indices.size();
-  return indices;
+std::size_t compared_inputs(const Inputs& inputs) {
+  constexpr std::size_t most_of_a_set = 16;
+  const std::size_t all = inputs.names().size();
+  return inputs.has_set() ? std::min(all, most_of_a_set) : all;
 }
 
 std::vector<Agreement> compare_spikes(const Model& model, const Model& other, const Comparison& how,
-                                      const ReplayInputs& inputs, const Device& device) {
+                                      const Inputs& inputs, const Device& device) {
   std::array models{model, other};
   if (how.retimed) line_up(models[0], models[1]);
   const std::vector<ResolvedLayer> ours = resolve_layers(models[0]);
@@ -190,33 +137,20 @@ std::vector<Agreement> compare_spikes(const Model& model, const Model& other, co
   rows.push_back({.layer = "", .lag = lag(ours.size(), theirs.size())});
   factors.push_back(factor_between(ours, ours.size() - 1, how.retimed));
 
-  std::array players{Player(models[0], device, names, inputs.frames()),
-                     Player(models[1], device, names, inputs.frames())};
-  for (const std::size_t index : inputs.chosen()) {
+  const SimulatorOptions sizes{
+      .chunk = replay_chunk, .record = names, .frames = inputs.options().frames};
+  std::array simulators{Simulator(models[0], device, sizes), Simulator(models[1], device, sizes)};
+  const std::size_t count = compared_inputs(inputs);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t index = i * inputs.names().size() / count;
     Input input = inputs.open(index);
-    const std::vector<Trace> first = record(players[0], input, rows);
-    input = inputs.open(index);
-    const std::vector<Trace> second = record(players[1], input, rows);
+    const std::int64_t steps = input.steps;
+    const std::vector<Trace> first = record(simulators[0], std::move(input), rows);
+    const std::vector<Trace> second = record(simulators[1], inputs.open(index), rows);
     for (std::size_t row = 0; row < rows.size(); ++row)
-      tally(first[row], second[row], input.steps, factors[row], how.exact, rows[row]);
+      tally(first[row], second[row], steps, factors[row], how.exact, rows[row]);
   }
   return rows;
-}
-
-Answers answer_all(const Model& model, const ReplayInputs& inputs, const Device& device) {
-  Player player(model, device, {}, inputs.frames());
-  Answers answers;
-  int labelled = 0;
-  int right = 0;
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    Input input = inputs.open(index);
-    player.play(input, [](std::int64_t) {});
-    answers.predictions.push_back(player.simulator().prediction(0));
-    labelled += input.label >= 0 ? 1 : 0;
-    right += input.label >= 0 && answers.predictions.back() == input.label ? 1 : 0;
-  }
-  if (labelled > 0) answers.accuracy = 1.0 * right / labelled;
-  return answers;
 }
 
 }  // namespace snn::exchange

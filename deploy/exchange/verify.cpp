@@ -5,15 +5,49 @@
 #include <cmath>
 
 #include "core/output_file.hpp"
+#include "core/random.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/replay.hpp"
 #include "snn/error.hpp"
+#include "snn/evaluation.hpp"
 
 namespace snn {
 namespace {
 
 namespace fs = std::filesystem;
-using exchange::ReplayInputs;
+
+/// For an export that is given no inputs. One of the densities, which are events for each input and
+/// step, makes most networks fire.
+std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
+  std::vector<Sample> samples;
+  for (const double density : {0.003, 0.01, 0.03, 0.1, 0.2, 0.4}) {
+    const Random random = Random(0, Purpose::parameters).stream(samples.size());
+    Sample& sample = samples.emplace_back(Sample{"generated"});
+    std::uint64_t draw = 0;
+    for (int step = 0; step < steps; ++step) {
+      const auto t_us = static_cast<std::uint32_t>(std::ceil(1000 * input.dt_ms * (step + 0.1)));
+      for (int i = 0; i < input.shape.size(); ++i) {
+        if (random.uniform(draw++) < density)
+          sample.input.push_back({t_us, static_cast<std::uint32_t>(i)});
+      }
+    }
+  }
+  return samples;
+}
+
+Answers answer_all(const Model& model, const Inputs& inputs, const Device& device) {
+  Answers answers;
+  int labelled = 0;
+  int right = 0;
+  const auto on_answer = [&](const Answer& answer) {
+    answers.predictions.push_back(answer.prediction);
+    labelled += answer.label >= 0 ? 1 : 0;
+    right += answer.label >= 0 && answer.prediction == answer.label ? 1 : 0;
+  };
+  play_batches(model, inputs, device, {.batch = 1, .on_answer = on_answer});
+  if (labelled > 0) answers.accuracy = 1.0 * right / labelled;
+  return answers;
+}
 
 Agreement total_of(const std::vector<Agreement>& rows) {
   Agreement sum;
@@ -46,7 +80,7 @@ void require_exact(const fs::path& path, const ExportOptions& options, const Exp
 
 /// Other tools do not read our metadata.
 void replay_plainly(const Model& model, const Model& reloaded, const fs::path& file,
-                    const ReplayInputs& inputs, const Device& device, ExportReport& report) {
+                    const Inputs& inputs, const Device& device, ExportReport& report) {
   try {
     const Model plain =
         import_model(file, {.integration = Integration::euler, .reset = Reset::value}).model;
@@ -56,7 +90,7 @@ void replay_plainly(const Model& model, const Model& reloaded, const fs::path& f
     if (std::ranges::equal(plain.network.layers, reloaded.network.layers, same_neurons) &&
         plain.parameters == reloaded.parameters)
       return;
-    report.euler = total_of(compare_spikes(model, plain, {}, inputs, device));
+    report.euler = total_of(exchange::compare_spikes(model, plain, {}, inputs, device));
   } catch (const InputError&) {
     report.notes.emplace_back(
         "Warning: a time constant is shorter than the step, which forward Euler cannot play.");
@@ -96,19 +130,27 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   document.save(file.path());
   const Model reloaded = load_model(file.path());
 
-  const ReplayInputs played(inputs, written);
+  constexpr int most_generated_steps = 200;
+  const InputSpec& input = written.network.input;
+  const int steps = inputs.options().steps.value_or(std::min(input.steps, most_generated_steps));
+  const bool generated = inputs.names().empty();
+  const std::vector<Sample> samples =
+      generated ? generate_samples(input, steps) : std::vector<Sample>{};
+  const Inputs own(written, samples, {.steps = steps});
+  const Inputs& played = generated ? own : inputs;
   const bool integer = is_integer(written);
   const bool nir = target == Target::nir;
-  ExportReport report{.layers = compare_spikes(written, reloaded, {integer, !nir}, played, device),
-                      .inputs = played.chosen().size(),
-                      .generated = played.generated(),
-                      .target = target};
+  ExportReport report{
+      .layers = exchange::compare_spikes(written, reloaded, {integer, !nir}, played, device),
+      .inputs = exchange::compared_inputs(played),
+      .generated = generated,
+      .target = target};
   report.total = total_of(report.layers);
   report.agreement = report.total.share();
   report.exact = report.total.same == report.total.either;
   if (integer) require_exact(path, options, report);
   if (nir) replay_plainly(written, reloaded, file.path(), played, device, report);
-  if (!played.generated() && model.decoding != Decoding::values) {
+  if (!generated && model.decoding != Decoding::values) {
     report.before = answer_all(original != nullptr ? *original : model, played, device);
     report.after = answer_all(reloaded, played, device);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,5 +22,8 @@ enum class Kernels : std::uint8_t {
 
 CoreEstimate estimate_cores(const std::vector<ResolvedLayer>& layers, const Chip& chip,
                             Kernels kernels = Kernels::unrolled);
+
+/// Notes what keeps states from being checked for overflow, and returns whether any can be.
+bool can_probe(const std::vector<ResolvedLayer>& layers, std::vector<std::string>& notes);
 
 }  // namespace snn

@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <variant>
 
 #include "deploy/fit/fit.hpp"
-#include "deploy/fit/overflow.hpp"
 
 namespace snn {
 namespace {
@@ -22,7 +20,19 @@ std::vector<std::string> layers_where(const std::vector<ResolvedLayer>& layers, 
   return names;
 }
 
-/// Notes what keeps states from being checked, and returns whether any can be.
+void note_first_generation(const std::vector<ResolvedLayer>& layers, ChipFit& found) {
+  const auto programmed = layers_where(layers, [](const ResolvedLayer& layer) {
+    return layer.dynamics &&
+           (layer.dynamics->currents == 2 || layer.dynamics->output == Output::graded);
+  });
+  if (found.chip.name != "loihi1" || programmed.empty()) return;
+  found.notes.push_back(
+      fmt::format("Resonators and graded spikes need Loihi 2: {}. Pass --chip loihi2.",
+                  fmt::join(programmed, ", ")));
+}
+
+}  // namespace
+
 bool can_probe(const std::vector<ResolvedLayer>& layers, std::vector<std::string>& notes) {
   const auto integer = [](const ResolvedLayer& layer) {
     return layer.dynamics && !layer.dynamics->chip_states.empty();
@@ -40,28 +50,6 @@ bool can_probe(const std::vector<ResolvedLayer>& layers, std::vector<std::string
   return !layers_where(layers, integer).empty();
 }
 
-void note_first_generation(const std::vector<ResolvedLayer>& layers, ChipFit& found) {
-  const auto programmed = layers_where(layers, [](const ResolvedLayer& layer) {
-    return layer.dynamics &&
-           (layer.dynamics->currents == 2 || layer.dynamics->output == Output::graded);
-  });
-  if (found.chip.name != "loihi1" || programmed.empty()) return;
-  found.notes.push_back(
-      fmt::format("Resonators and graded spikes need Loihi 2: {}. Pass --chip loihi2.",
-                  fmt::join(programmed, ", ")));
-}
-
-void play(Input input, OverflowProbe& probe) {
-  probe.begin(input.name);
-  const int chunk = std::min(input.longest_chunk(), 1024);
-  for (std::int64_t left = input.steps; left > 0; left -= chunk) {
-    const auto steps = static_cast<int>(std::min<std::int64_t>(left, chunk));
-    std::visit([&](const auto& piece) { probe.advance(piece, steps); }, input.take(steps));
-  }
-}
-
-}  // namespace
-
 ChipFit fit_to_chip(const Model& model, std::string_view chip) {
   const Chip& named = chip_named(chip);
   const std::vector<ResolvedLayer> layers = resolve_layers(model);
@@ -70,17 +58,6 @@ ChipFit fit_to_chip(const Model& model, std::string_view chip) {
   note_first_generation(layers, found);
   found.has_states = can_probe(layers, found.notes);
   return found;
-}
-
-std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
-                                     std::size_t most) {
-  if (std::vector<std::string> ignored; !can_probe(resolve_layers(model), ignored)) return {};
-  OverflowProbe probe(model, device, inputs.options().frames);
-  const std::size_t all = inputs.names().size();
-  const std::size_t count = std::min(all, most);
-  // Spread evenly, since data sets are often sorted by class.
-  for (std::size_t i = 0; i < count; ++i) play(inputs.open(i * all / count), probe);
-  return probe.ranges();
 }
 
 }  // namespace snn

@@ -1,10 +1,10 @@
-#include "deploy/fit/overflow.hpp"
-
+// Finds the states of integer neurons that outgrow Loihi's 24 bits. Ranvier holds them in 32.
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <utility>
+#include <variant>
 
+#include "deploy/fit/fit.hpp"
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
@@ -86,98 +86,62 @@ class Watch {
   std::vector<double> magnitudes_;  ///< In the device's order.
 };
 
-std::vector<std::string> names_of(const NetworkSpec& network) {
-  std::vector<std::string> names;
-  names.reserve(network.layers.size());
-  for (std::size_t i = 0; i < network.layers.size(); ++i) names.push_back(layer_name(network, i));
-  return names;
+/// One for each state of each layer with Dynamics::chip_states, in the network's order.
+std::vector<Watch> watches_of(const Graph& graph) {
+  std::vector<Watch> watches;
+  for (const Layer& layer : graph.layers) {
+    if (layer.neurons == nullptr) continue;
+    const Dynamics dynamics = derive_dynamics(complete(layer.neuron), {.steps = 1});
+    for (const ChipState& where : dynamics.chip_states) {
+      // A norm between a model's two stages leaves the first of them to neurons of its own.
+      const Neurons* first = where.before_norm ? graph.find<Neurons>(&layer) : nullptr;
+      watches.emplace_back(layer, first != nullptr ? *first : *layer.neurons, where,
+                           dynamics.scale);
+    }
+  }
+  return watches;
 }
 
-/// A norm between a model's two stages leaves the first of them to neurons of its own.
-const Neurons& first_stage(const Graph& graph, std::size_t index) {
-  const Layer& layer = graph.layers[index];
-  const auto* first = graph.find<Neurons>(&layer);
-  return first != nullptr ? *first : *layer.neurons;
+/// Plays one step at a time, from rest, and reads the neurons' registers after each.
+void play_watched(Input input, Executor& network, EventStore& events, std::vector<Watch>& watches) {
+  const Graph& graph = network.graph();
+  network.reset();
+  for (Watch& watch : watches) watch.rest();
+  for (Index step = 0; step < input.steps; ++step) {
+    Context ctx = network.context(Mode::inference);
+    const std::variant<Sample, Array> piece = input.take(1);
+    if (const Array* frame = std::get_if<Array>(&piece)) {
+      upload_frames(network.backend(), {frame, 1}, 0, graph[graph.input].shape,
+                    ctx.value(graph.input));
+    } else {
+      events.bin_samples({&std::get<Sample>(piece), 1}, ctx.value(graph.input), step);
+    }
+    network.forward(Mode::inference);
+    for (Watch& watch : watches) watch.look(network, ctx, input.name, step);
+    network.carry(1);
+  }
 }
 
 }  // namespace
 
-struct OverflowProbe::Impl {
-  Executor network;
-  EventStore events;
-  std::vector<Watch> watches;
-  std::string input;
-  Index now = 0;
-
-  Impl(const Model& model, const Device& device, bool frames)
-      : network(lower(model.network, {.steps = 1,
-                                      .batch = 1,
-                                      .carry_state = true,
-                                      .record = names_of(model.network),
-                                      .real_input = frames}),
-                backend_of(device)),
-        events(network.backend(), model.network.input) {
-    network.allocate();
-    network.load(model.parameters);
-    for (std::size_t i = 0; i < model.network.layers.size(); ++i) {
-      watch(i, complete(model.network.layers[i].neuron.value_or(model.network.neuron)));
-    }
-  }
-
-  void watch(std::size_t index, const NeuronSpec& neuron) {
-    const Layer& layer = network.graph().layers[index];
-    if (layer.neurons == nullptr) return;
-    const Dynamics dynamics = derive_dynamics(neuron, {.steps = 1});
-    for (const ChipState& where : dynamics.chip_states) {
-      watches.emplace_back(layer,
-                           where.before_norm ? first_stage(network.graph(), index) : *layer.neurons,
-                           where, dynamics.scale);
-    }
-  }
-
-  /// feed(input, step) writes the input of one of these steps.
-  template <class Feed>
-  void advance(int steps, const Feed& feed) {
-    for (int step = 0; step < steps; ++step, ++now) {
-      Context ctx = network.context(Mode::inference);
-      feed(ctx.value(network.graph().input), step);
-      network.forward(Mode::inference);
-      for (Watch& own : watches) own.look(network, ctx, input, now);
-      network.carry(1);
-    }
-  }
-};
-
-OverflowProbe::OverflowProbe(const Model& model, const Device& device, bool frames)
-    : impl_(std::make_unique<Impl>(model, device, frames)) {}
-
-OverflowProbe::~OverflowProbe() = default;
-
-void OverflowProbe::begin(std::string name) {
-  impl_->network.reset();
-  impl_->input = std::move(name);
-  impl_->now = 0;
-  for (Watch& watch : impl_->watches) watch.rest();
-}
-
-void OverflowProbe::advance(const Sample& sample, int steps) {
-  impl_->advance(steps, [&](const Tensor& input, int /*step*/) {
-    impl_->events.bin_samples({&sample, 1}, input, impl_->now);
-  });
-}
-
-void OverflowProbe::advance(const Array& frames, int steps) {
-  Executor& network = impl_->network;
-  impl_->advance(steps, [&](const Tensor& input, int step) {
-    upload_frames(network.backend(), {&frames, 1}, step,
-                  network.graph()[network.graph().input].shape, input);
-  });
-}
-
-std::vector<StateRange> OverflowProbe::ranges() const {
-  std::vector<StateRange> all;
-  for (const Watch& watch : impl_->watches) all.push_back(watch.range());
-  return all;
+std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
+                                     std::size_t most) {
+  if (std::vector<std::string> ignored; !can_probe(resolve_layers(model), ignored)) return {};
+  GraphOptions options{.carry_state = true, .real_input = inputs.options().frames};
+  for (const LayerSummary& layer : summarize(model.network)) options.record.push_back(layer.name);
+  Executor network(lower(model.network, options), backend_of(device));
+  EventStore events(network.backend(), model.network.input);
+  network.allocate();
+  network.load(model.parameters);
+  std::vector<Watch> watches = watches_of(network.graph());
+  const std::size_t all = inputs.names().size();
+  const std::size_t count = std::min(all, most);
+  // Spread evenly, since data sets are often sorted by class.
+  for (std::size_t i = 0; i < count; ++i)
+    play_watched(inputs.open(i * all / count), network, events, watches);
+  std::vector<StateRange> ranges(watches.size());
+  std::ranges::transform(watches, ranges.begin(), &Watch::range);
+  return ranges;
 }
 
 }  // namespace snn

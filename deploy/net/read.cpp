@@ -7,7 +7,6 @@
 
 #include "core/spec.hpp"
 #include "deploy/exchange/metadata.hpp"
-#include "deploy/net/names.hpp"
 #include "deploy/net/net.hpp"
 #include "deploy/net/read_layer.hpp"
 #include "layers/registry.hpp"

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "core/spec.hpp"
-#include "deploy/net/names.hpp"
+#include "deploy/net/net.hpp"
 #include "layers/registry.hpp"
 
 namespace snn::net {

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "core/spec.hpp"
-#include "deploy/net/names.hpp"
+#include "deploy/net/net.hpp"
 #include "deploy/net/read_layer.hpp"
 #include "neurons/catalog.hpp"
 #include "snn/error.hpp"

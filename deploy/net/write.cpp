@@ -7,7 +7,6 @@
 #include "deploy/exchange/draft.hpp"
 #include "deploy/exchange/metadata.hpp"
 #include "deploy/net/blocks.hpp"
-#include "deploy/net/names.hpp"
 #include "deploy/net/net.hpp"
 
 namespace snn::net {

@@ -8,7 +8,7 @@
 #include "deploy/exchange/draft.hpp"
 #include "deploy/exchange/leaky.hpp"
 #include "deploy/net/blocks.hpp"
-#include "deploy/net/names.hpp"
+#include "deploy/net/net.hpp"
 #include "neurons/lava/resonator.hpp"
 
 namespace snn::net {

@@ -80,10 +80,6 @@ Graph read_graph(const hdf5::File& file, Findings& findings);
 /// cycle late. Adds the Input and the Output where the file has none.
 void put_in_order(Graph& graph, Findings& findings);
 
-/// If the shapes of an ordered graph only fit without the first axes of its Input, removes those
-/// axes and returns their sizes.
-Dims drop_batch_axes(Graph& graph);
-
 /// Fills in Node::in and Node::out.
 void infer_shapes(Graph& graph, Findings& findings);
 
@@ -114,11 +110,6 @@ struct StepContext {
 /// Fills in what the options leave open, and notes what it assumes.
 Stepping choose_stepping(const Graph& graph, const ImportOptions& options,
                          const StepContext& context, Findings& findings);
-
-/// Whether every neuron has a leak, and a gain of 1 at snntorch_dt.
-bool has_snntorch_step(const Graph& graph);
-/// Whether, beyond that, it has only what snnTorch's exporter writes.
-bool is_snntorch_export(const Graph& graph);
 
 /// The step at which every neuron takes its input with a gain of 1, if they agree on one.
 std::optional<double> implied_step(const Graph& graph);

@@ -16,9 +16,7 @@
 namespace snn::nir {
 namespace {
 
-using exchange::Dims;
 using exchange::Document;
-using exchange::Findings;
 using exchange::is_all;
 using exchange::Leaky;
 
@@ -69,30 +67,26 @@ class GraphWriter {
     Dims dims;
   };
 
-  [[nodiscard]] std::string at(const std::string& node, const std::string& key) const {
-    return nodes_.at(node, key);
-  }
-
   Sources flat(const Signal& signal, const std::string& name) {
     if (signal.dims.size() == 1) return signal.sources;
     const std::string node = nodes_.add(name + "_flatten", "Flatten", signal.sources);
-    document_.add_list(at(node, "input_type"), signal.dims);
-    document_.add_whole(at(node, "start_dim"), 0);
-    document_.add_whole(at(node, "end_dim"), -1);
+    document_.add_list(nodes_.at(node, "input_type"), signal.dims);
+    document_.add_whole(nodes_.at(node, "start_dim"), 0);
+    document_.add_whole(nodes_.at(node, "end_dim"), -1);
     return {node};
   }
 
   void write_bias(const std::string& node, int channels, const exchange::Numbers& bias) {
     std::vector<float> values(channels);
     for (int c = 0; c < channels; ++c) values[c] = static_cast<float>(bias.at(c, channels));
-    document_.add(at(node, "bias"), {channels}, values);
+    document_.add(nodes_.at(node, "bias"), {channels}, values);
   }
 
   /// Always an Affine node, because Sinabs reads no Linear one.
   std::string add_linear(const std::string& name, const Array& weight,
                          const exchange::Numbers& bias, const Sources& sources) {
     std::string node = nodes_.add(name, "Affine", sources);
-    document_.add(at(node, "weight"), weight.shape, weight.values);
+    document_.add(nodes_.at(node, "weight"), weight.shape, weight.values);
     write_bias(node, static_cast<int>(weight.shape.front()), bias);
     return node;
   }
@@ -112,8 +106,8 @@ class GraphWriter {
     std::vector<double> values(weight.values.begin(), weight.values.end());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] /= gains[i / each];
     std::string node = nodes_.add(name, "Affine", sources);
-    document_.add(at(node, "weight"), weight.shape, values);
-    document_.add(at(node, "bias"), {rows}, bias);
+    document_.add(nodes_.at(node, "weight"), weight.shape, values);
+    document_.add(nodes_.at(node, "bias"), {rows}, bias);
     leaky.gain = {gains};
     return node;
   }
@@ -134,10 +128,10 @@ class GraphWriter {
         pool && leaky.absent && weight.values.front() == static_cast<float>(1.0 / w.taps());
     std::string node =
         nodes_.add(name, pool ? (averages ? "AvgPool2d" : "SumPool2d") : "Conv2d", sources);
-    document_.add_list(at(node, "stride"), both(&Axis::stride));
-    document_.add_list(at(node, "padding"), both(&Axis::padding));
+    document_.add_list(nodes_.at(node, "stride"), both(&Axis::stride));
+    document_.add_list(nodes_.at(node, "padding"), both(&Axis::padding));
     if (pool) {
-      document_.add_list(at(node, "kernel_size"), both(&Axis::kernel));
+      document_.add_list(nodes_.at(node, "kernel_size"), both(&Axis::kernel));
       const auto differs = [](const Axis& a) {
         return a.dilation > 1 || (a.out - 1) * a.stride + a.kernel > a.in + 2 * a.padding;
       };
@@ -147,10 +141,10 @@ class GraphWriter {
       for (double& gain : leaky.gain.values) gain *= averages ? 1 : weight.values.front();
       return node;
     }
-    document_.add(at(node, "weight"), weight.shape, weight.values);
-    document_.add_list(at(node, "dilation"), both(&Axis::dilation));
-    document_.add_list(at(node, "input_shape"), both(&Axis::in));
-    document_.add_whole(at(node, "groups"), layer.spec.groups);
+    document_.add(nodes_.at(node, "weight"), weight.shape, weight.values);
+    document_.add_list(nodes_.at(node, "dilation"), both(&Axis::dilation));
+    document_.add_list(nodes_.at(node, "input_shape"), both(&Axis::in));
+    document_.add_whole(nodes_.at(node, "groups"), layer.spec.groups);
     write_bias(node, w.out_channels, leaky.current_bias);
     if (layer.spec.groups > 1 || w.y.kernel != w.x.kernel) {
       findings_.note(

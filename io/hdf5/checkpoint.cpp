@@ -11,7 +11,6 @@
 #include "core/hdf5/writer.hpp"
 #include "core/private_paths.hpp"
 #include "io/hdf5/checkpoint.hpp"
-#include "io/hdf5/foreign.hpp"
 #include "io/hdf5/history.hpp"
 #include "io/hdf5/provenance.hpp"
 #include "io/yaml/parse.hpp"
@@ -47,32 +46,22 @@ void check_format(const hdf5::File& file, std::string_view wanted) {
     file.fail("version", "is not a known checkpoint version");
 }
 
-/// Versions 1 and 2 have absolute paths, and no provenance.
-bool is_of_first_release(const hdf5::File& file) {
-  return file.read_number_attribute("version") < 3;
-}
-
-/// Calls `change` on each path of the splits.
-template <class Change>
-void for_each_path(DataSpec& data, const Change& change) {
-  for (SplitSpec* split : {&data.train, &data.validation, &data.test}) {
-    change(split->source);
-    for (SampleSpec& sample : split->samples) {
-      change(sample.input);
-      change(sample.target);
-    }
-  }
-}
-
 /// The data's folder is stored beside the config, as seen from the checkpoint's own.
 void write_config(hdf5::Writer& writer, Config config, const std::filesystem::path& folder) {
   const std::filesystem::path data = std::exchange(config.data.path, {});
   const std::filesystem::path root = data.empty() ? folder : data;
   bool moved = false;
-  for_each_path(config.data, [&](std::filesystem::path& path) {
+  const auto hide = [&](std::filesystem::path& path) {
     moved = moved || path.is_absolute();
     if (path.is_absolute()) path = shareable_path(path, root);
-  });
+  };
+  for (SplitSpec* split : {&config.data.train, &config.data.validation, &config.data.test}) {
+    hide(split->source);
+    for (SampleSpec& sample : split->samples) {
+      hide(sample.input);
+      hide(sample.target);
+    }
+  }
   config.out.clear();
   writer.write_texts("config", {to_yaml(config)});
   if (!data.empty() || moved) writer.write_texts("data_path", {shareable_path(root, folder)});
@@ -106,9 +95,10 @@ Config read_config(const hdf5::File& file) {
   return config;
 }
 
+/// Versions 1 and 2 have no provenance.
 Provenance read_provenance(const hdf5::File& file) {
-  return is_of_first_release(file) ? Provenance{.by_position = true}
-                                   : hdf5::read_provenance(file, "provenance/");
+  return file.read_number_attribute("version") < 3 ? Provenance{.by_position = true}
+                                                   : hdf5::read_provenance(file, "provenance/");
 }
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint,

@@ -180,8 +180,8 @@ bool fires(const NeuronSpec& neuron) { return derive_dynamics(neuron, {1.0, 1}).
 
 bool has_response_neurons(const NetworkSpec& network) {
   return std::ranges::any_of(network.layers, [&](const LayerSpec& layer) {
-    const NeuronSpec model{layer.neuron.value_or(network.neuron).model};
-    return has_neurons(layer.type) && !derive_dynamics(model, {1.0, 1}).cell;
+    return has_neurons(layer.type) &&
+           !default_dynamics(layer.neuron.value_or(network.neuron).model).cell;
   });
 }
 

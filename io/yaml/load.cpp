@@ -4,20 +4,68 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <fstream>
 #include <memory>
 #include <system_error>
 #include <utility>
 
+#include "core/text.hpp"
 #include "io/settings/checks.hpp"
 #include "io/yaml/dialects.hpp"
 #include "io/yaml/node.hpp"
 #include "io/yaml/parse.hpp"
-#include "io/yaml/text_file.hpp"
 #include "snn/config.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 namespace {
+
+// yaml-cpp may hold a few hundred bytes of tokens for each byte of a file.
+constexpr std::size_t max_file_bytes = std::size_t{2} << 20;
+
+std::string read_bytes(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored)) {
+    throw InputError(fmt::format("{}: this is a folder; expected a YAML config", path.string()));
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw InputError(fmt::format("{}: cannot open the config: {}", path.string(),
+                                 std::generic_category().message(errno)));
+  }
+  std::string bytes(max_file_bytes + 1, '\0');
+  file.read(bytes.data(), std::ssize(bytes));
+  if (file.bad()) throw InputError(fmt::format("{}: cannot read the config", path.string()));
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return bytes;
+}
+
+std::string with_plain_line_ends(std::string_view text) {
+  std::string result;
+  char previous = '\0';
+  for (const char c : text) {
+    if (c != '\n' || previous != '\r') result += c == '\r' ? '\n' : c;
+    previous = c;
+  }
+  return result;
+}
+
+/// A config file as UTF-8 with "\n" line ends, however an editor saved it.
+std::string read_text_file(const std::filesystem::path& path) {
+  const std::string bytes = read_bytes(path);
+  const std::string text = to_utf8(bytes);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{}: this is not text in UTF-8 or UTF-16; expected a YAML config",
+                                 path.string()));
+  }
+  if (bytes.size() > max_file_bytes) {
+    throw InputError(fmt::format(
+        "{}: a config may have at most {} MiB\n  Put long lists of samples in a list file.",
+        path.string(), max_file_bytes >> 20));
+  }
+  return with_plain_line_ends(text);
+}
 
 yaml::Node parse_root(const std::string& text, const std::string& source_name) {
   const yaml::Place start{std::make_shared<const std::string>(source_name), 1, 1};
@@ -92,7 +140,7 @@ Config read_config(yaml::Node tree, const std::filesystem::path& folder,
 }  // namespace
 
 Config load_config(const std::filesystem::path& path, const ConfigOverrides& overrides) {
-  return read_config(parse_root(yaml::read_text_file(path), path.string()), path.parent_path(),
+  return read_config(parse_root(read_text_file(path), path.string()), path.parent_path(),
                      overrides);
 }
 

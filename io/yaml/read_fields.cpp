@@ -10,11 +10,6 @@
 namespace snn::yaml {
 namespace {
 
-/// A single value counts as a list of one.
-std::vector<Value> items_of(const Value& value) {
-  return value.is_list() ? value.items() : std::vector{value};
-}
-
 SampleSpec read_sample(const Value& map) {
   constexpr std::array<Synonym, 4> synonyms{
       {{"file", "input"}, {"path", "input"}, {"class", "label"}, {"value", "values"}}};
@@ -23,7 +18,7 @@ SampleSpec read_sample(const Value& map) {
   if (const Value label = map["label"]) sample.label = label.integer(integers(0));
   if (const Value target = map["target"]) sample.target = target.text("a file");
   if (const Value values = map["values"]) {
-    for (const Value& item : items_of(values)) sample.values.push_back(item.number(any_number));
+    for (const Value& item : values.as_list()) sample.values.push_back(item.number(any_number));
     if (sample.values.empty()) values.fail("the list is empty", "Give a number for each output.");
   }
   return sample;
@@ -49,11 +44,11 @@ struct MemberReader {
   void operator()(const WordChoice& word) const { *word.index = value.choice(word.words); }
 
   void operator()(std::vector<double>* numbers) const {
-    for (const Value& item : items_of(value)) numbers->push_back(item.number(field.range));
+    for (const Value& item : value.as_list()) numbers->push_back(item.number(field.range));
   }
 
   void operator()(std::vector<std::string>* names) const {
-    for (const Value& item : items_of(value))
+    for (const Value& item : value.as_list())
       names->push_back(item.text(value.is_list() ? "a name" : "a name, or a list of names"));
   }
 
@@ -72,7 +67,7 @@ struct MemberReader {
 
   /// The lowest number allowed is the one without effect: 1 for a kernel, and 0 for padding.
   void operator()(Extent* extent) const {
-    const std::vector<Value> sizes = items_of(value);
+    const std::vector<Value> sizes = value.as_list();
     if (!value || value.is_map() || (value.is_list() && sizes.size() != 2))
       value.reject("a number or [height, width]");
     *extent = {sizes.front().integer(field.range), sizes.back().integer(field.range)};
@@ -82,7 +77,7 @@ struct MemberReader {
 
   void operator()(Shape* shape) const {
     constexpr std::string_view expected = "a size, [channels, width] or [channels, height, width]";
-    const std::vector<Value> sizes = items_of(value);
+    const std::vector<Value> sizes = value.as_list();
     if (sizes.empty() || sizes.size() > 3 ||
         (!value.is_list() && lower_case(value.text(expected)).find('x') != std::string::npos)) {
       value.reject(expected);

@@ -116,7 +116,7 @@ InputSpec read_input(const Value& map) {
   take_field(table, "columns");
   read_fields(map, table, network);
   if (const Value columns = map["columns"]) {
-    for (const Value& part : columns.is_list() ? columns.items() : std::vector{columns})
+    for (const Value& part : columns.as_list())
       input.read.columns += part.text("letters such as xypt");
   }
   if (map["crop"] && !map["crop"]["height"] && input.shape.height > 1)

@@ -138,19 +138,14 @@ const std::string& Value::text(std::string_view expected) const {
   return node_->text;
 }
 
-double Value::any_real(std::string_view expected) const {
-  const std::string& written = text(expected);
-  const auto number = parse_number<double>(written);
-  if (number) return *number;
-  if (!is_ascii(written)) reject(expected, ascii_advice);
-  const bool has_comma = written.find(',') != std::string::npos;
-  reject(expected, has_comma ? comma_advice : "");
-}
-
 double Value::number(const Range& range) const {
-  const double value = any_real(range.description);
-  if (std::isnan(value) || value < range.lowest || value > range.highest) reject(range.description);
-  return value;
+  const std::string_view expected = range.description;
+  const std::string& written = text(expected);
+  const std::optional<double> value = parse_number<double>(written);
+  if (!value && !is_ascii(written)) reject(expected, ascii_advice);
+  if (!value) reject(expected, written.find(',') != std::string::npos ? comma_advice : "");
+  if (std::isnan(*value) || *value < range.lowest || *value > range.highest) reject(expected);
+  return *value;
 }
 
 int Value::integer(const Range& range) const {

@@ -42,6 +42,10 @@ class Value {
   /// The same, but the entry of anything that is not a map is absent.
   [[nodiscard]] Value entry(std::string_view key) const;
   [[nodiscard]] std::vector<Value> items() const;
+  /// The same, but a single value counts as a list of one.
+  [[nodiscard]] std::vector<Value> as_list() const {
+    return is_list() ? items() : std::vector{*this};
+  }
   [[nodiscard]] std::vector<std::string> keys() const;
 
   /// Notes this key as ignored. Only for a Value that was made with such a list.
@@ -73,7 +77,6 @@ class Value {
       : node_(&node), path_(std::move(path)), found_(found), ignored_(ignored) {}
 
   [[nodiscard]] std::string with_path(std::string_view problem) const;
-  [[nodiscard]] double any_real(std::string_view expected) const;
 
   const Node* node_;  ///< If the key was not found: the nearest node above it.
   std::string path_;

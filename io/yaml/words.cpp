@@ -1,8 +1,9 @@
 #include "io/yaml/words.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 #include <vector>
 
 namespace snn::yaml {
@@ -43,11 +44,7 @@ std::string excerpt(std::string_view text) {
   return '"' + shown + (text.size() > longest_word ? "...\"" : "\"");
 }
 
-std::string join(Words words) {
-  std::string text;
-  for (const std::string_view word : words) text.append(text.empty() ? "" : ", ").append(word);
-  return text;
-}
+std::string join(Words words) { return fmt::to_string(fmt::join(words, ", ")); }
 
 std::string_view closest(std::string_view typed, Words valid, std::span<const Synonym> synonyms) {
   const std::string word = fold(typed.substr(0, longest_word));

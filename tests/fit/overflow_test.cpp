@@ -1,8 +1,9 @@
 // Worked by hand, for one input that fires at every step. The limit is 2^23 - 1 = 512 * 16,384 - 1.
 #include <gmock/gmock.h>
 
-#include "deploy/fit/overflow.hpp"
 #include "layers/resolved_layers.hpp"
+#include "snn/fit.hpp"
+#include "tests/support/files.hpp"
 
 namespace snn::test::overflow_test {
 namespace {
@@ -16,18 +17,19 @@ Model model_of(const NeuronSpec& neuron, const std::vector<float>& weights, Laye
   return model;
 }
 
-Sample steady(int steps) {
-  Sample sample;
+Sample steady(int steps, const std::string& name = "steady") {
+  Sample sample{name};
   for (int t = 0; t < steps; ++t) sample.input.push_back({.t_us = 1000U * t, .index = 0});
   return sample;
 }
 
-std::vector<StateRange> play(const Model& model, int steps) {
-  OverflowProbe probe(model, Device("cpu"));
-  probe.begin("steady");
-  probe.advance(steady(steps), steps);
-  return probe.ranges();
+/// Plays each sample to its end.
+std::vector<StateRange> play(const Model& model, const std::vector<Sample>& samples) {
+  return state_ranges(model, Inputs(model, samples, {.whole = true}), Device("cpu"),
+                      samples.size());
 }
+
+std::vector<StateRange> play(const Model& model, int steps) { return play(model, {steady(steps)}); }
 
 /// `step` is that of the first overflow, or -1.
 void expect(const StateRange& range, std::string_view state, std::int64_t largest,
@@ -41,14 +43,8 @@ TEST(Overflow, ACurrentWithoutLeakOutgrowsTheChipWhereItShould) {
   // Loihi's neuron loses the input of step 0.
   const Model model =
       model_of({"loihi", {{"current_decay", 0}, {"voltage_decay", 4096}}}, {-2, -256, -128});
-  OverflowProbe probe(model, Device("cpu"));
-  probe.begin("short");
-  probe.advance(steady(512), 512);
-  expect(probe.ranges()[0], "current", 511L * 16384);
-  probe.begin("long");
-  probe.advance(steady(600), 300);
-  probe.advance(steady(600), 300);
-  const std::vector<StateRange> ranges = probe.ranges();
+  expect(play(model, 512)[0], "current", 511L * 16384);
+  const std::vector<StateRange> ranges = play(model, {steady(512, "short"), steady(600, "long")});
   expect(ranges[0], "current", 599L * 16384, 512);
   expect(ranges[1], "voltage", 599L * 16384, 512);
   const StateRange::Place place = ranges[0].first_overflow.value_or(StateRange::Place{});
@@ -100,10 +96,12 @@ TEST(Overflow, ASumCountsIn18BitsOfFraction) {
 }
 
 TEST(Overflow, FramesArePlayed) {
-  OverflowProbe probe(model_of({"sigma"}, {1}), Device("cpu"), true);
-  probe.begin("frames");
-  probe.advance(Array{{3, 1, 1, 1}, {0.5, 31.5, -8}}, 3);
-  expect(probe.ranges()[0], "sum", 32L << 18, 1);
+  const Model model = model_of({"sigma"}, {1});
+  ScratchDir folder;
+  const std::vector<std::string> files{
+      folder.write("frames.npy", npy_bytes("(3, 1, 1, 1)", {0.5, 31.5, -8}))};
+  const Inputs inputs(model, files, {.whole = true, .frames = true});
+  expect(state_ranges(model, inputs, Device("cpu"), 1)[0], "sum", 32L << 18, 1);
 }
 
 TEST(Overflow, FloatingPointNeuronsHaveNoStates) {

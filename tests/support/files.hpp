@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "snn/error.hpp"
 
@@ -22,6 +23,14 @@ inline std::filesystem::path fixture(const std::string& name) {
 }
 
 std::string read_file(const std::filesystem::path& path);
+
+/// A .npy file of floats. `shape` is a tuple, such as "(3, 1)".
+inline std::string npy_bytes(const std::string& shape, const std::vector<float>& values) {
+  std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}";
+  header.resize(117, ' ');
+  return std::string("\x93NUMPY\1\0\x76\0", 10) + header + '\n' +
+         std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+}
 
 /// A new folder, removed with the object.
 class ScratchDir {

@@ -27,9 +27,16 @@ Model relay(const Shape& shape, int steps, const std::array<int, 3>& inputs) {
   return model;
 }
 
+viz::Replay replay_of(const Model& model, bool frames = false) {
+  return {model, Inputs(model, std::vector<std::string>{}, {.frames = frames}), Device("cpu")};
+}
+
+viz::Stimulus stimulus_of(const Sample& sample, const InputSpec& input) {
+  return {sample.name, sample.label, input.steps, [=] { return Input(sample, input); }};
+}
+
 viz::Run capture(const Model& model, SpikeList spikes) {
-  return viz::Replay(model, Device("cpu"))
-      .capture(viz::Stimulus::of({.input = std::move(spikes)}, model.network.input));
+  return replay_of(model).capture(stimulus_of({.input = std::move(spikes)}, model.network.input));
 }
 
 /// Frame, neuron and value.
@@ -117,8 +124,8 @@ TEST(Playback, StaysWithinItsSize) {
   const Model model{network, initial_parameters(network)};
   Sample sample;
   for (std::uint32_t i = 0; i < 20'000; ++i) sample.input.push_back({i * 100, i * i % 997 % 50});
-  const std::vector stimuli(2, viz::Stimulus::of(sample, network.input));
-  viz::Replay replay(model, Device("cpu"));
+  const std::vector stimuli(2, stimulus_of(sample, network.input));
+  viz::Replay replay = replay_of(model);
 
   std::int64_t before = 0;
   for (const std::size_t bytes : {150'000, 600'000, 9'500'000}) {
@@ -133,18 +140,22 @@ TEST(Playback, StaysWithinItsSize) {
 
 TEST(Playback, RefusesARunThatIsTooLong) {
   const Model model = relay({3}, 3'000'000, {0, 1, 2});
-  viz::Replay replay(model, Device("cpu"));
-  const viz::Stimulus stimulus = viz::Stimulus::of(Sample{.name = "day"}, model.network.input);
+  viz::Replay replay = replay_of(model);
+  const viz::Stimulus stimulus = stimulus_of(Sample{.name = "day"}, model.network.input);
   EXPECT_THAT(input_error([&] { render_playback(replay, {&stimulus, 1}); }),
               HasSubstr("day: has 3000000 steps"));
 }
 
-TEST(Playback, PlaysFramesFromMemory) {
+TEST(Playback, PlaysFrames) {
   const Model model = relay({3}, 4, {0, 1, 2});
-  Array frames{{600, 3, 1, 1}, std::vector<float>(1800)};
-  frames.values[1798] = 0.75;
+  std::vector<float> frames(1800);
+  frames[1798] = 0.75;
+  ScratchDir folder;
+  const auto file = folder.write("frames.npy", npy_bytes("(600, 3, 1, 1)", frames));
   const viz::Run run =
-      viz::Replay(model, Device("cpu"), true).capture(viz::Stimulus::of("", frames));
+      replay_of(model, true).capture({"", -1, 600, [&] {
+                                        return Input(file, model.network.input, true);
+                                      }});
   EXPECT_THAT(entries_of(run.tracks[0].activity), ElementsAre(std::array{599.0F, 1.0F, 0.75F}));
   EXPECT_THAT(run.scores.at(599), ElementsAre(0, 1, 0));
 }

@@ -6,13 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <fstream>
 #include <string>
 #include <system_error>
 
 #include "snn/error.hpp"
+#include "train/distributed/ranks.hpp"
 
 namespace snn {
 namespace {
@@ -39,12 +39,6 @@ std::string holder_of(const fs::path& path) {
   std::string line;
   std::getline(std::ifstream(path), line);
   return line.starts_with("process ") && line.find(" on ") != std::string::npos ? line : "";
-}
-
-std::string own_name() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("process {} on {}\n", getpid(), host.data());
 }
 
 }  // namespace
@@ -82,7 +76,7 @@ FolderLock::FolderLock(const RunOptions& options) : path_(options.out / ".lock")
                     folder.string(), holder.empty() ? "" : " (" + holder + ")"));
   } while (!is_at(descriptor_, path_));
   if (!owns_file_) return;
-  const std::string name = own_name();
+  const std::string name = fmt::format("process {} on {}\n", getpid(), host_name());
   if (ftruncate(descriptor_, 0) != 0 || write(descriptor_, name.data(), name.size()) < 0)
     return;  // The name is only for the message above.
 }

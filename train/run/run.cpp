@@ -12,9 +12,9 @@
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
 #include "snn/start.hpp"
+#include "train/distributed/agreement.hpp"
 #include "train/run/resume.hpp"
 #include "train/run/run_folder.hpp"
-#include "train/run/together.hpp"
 
 namespace snn {
 

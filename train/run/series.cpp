@@ -8,9 +8,9 @@
 #include "snn/error.hpp"
 #include "snn/format.hpp"
 #include "snn/simulator.hpp"
+#include "train/distributed/agreement.hpp"
 #include "train/run/run_folder.hpp"
 #include "train/run/tables.hpp"
-#include "train/run/together.hpp"
 
 namespace snn {
 namespace {
