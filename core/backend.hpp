@@ -42,8 +42,7 @@ class Backend {
   [[nodiscard]] virtual std::string name() const = 0;
   /// Whether the 16-bit types, and so mixed precision, can be used.
   [[nodiscard]] virtual bool has_mixed_precision() const = 0;
-  /// Empty if its memory is the host's. Otherwise the same for all who use this device, and no
-  /// other.
+  /// The GPU's UUID, or empty for the CPU.
   [[nodiscard]] virtual std::string identity() const { return {}; }
   /// How much more can be allocated.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;

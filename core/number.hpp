@@ -1,5 +1,5 @@
 // The number type that neuron models are templated on. This one is a single neuron, as in a CUDA
-// thread; cpu/simd.hpp has a SIMD batch with the same members.
+// thread; cpu/isa/simd.hpp has a SIMD batch with the same members.
 #pragma once
 
 #include <cmath>

@@ -26,6 +26,7 @@ struct Storage {
   ops::Targets targets{};
   Collective* ranks = nullptr;  ///< Null unless other processes hold parts of the batch.
   std::uint64_t seed = 0;
+  bool padded = false;  ///< Whether the batch may have empty slots.
 };
 
 enum class Mode : std::uint8_t {
@@ -68,6 +69,7 @@ class Context {
   [[nodiscard]] const GraphOptions& options() const { return graph_.options; }
   [[nodiscard]] Backend& backend() const { return backend_; }
   [[nodiscard]] ops::Batch batch() const { return storage_.batch; }
+  [[nodiscard]] bool padded() const { return storage_.padded; }
   [[nodiscard]] const ops::Clock* clock() const { return storage_.batch.clock; }
   [[nodiscard]] const ops::Targets& targets() const { return storage_.targets; }
   [[nodiscard]] std::uint64_t seed() const { return storage_.seed; }
@@ -133,7 +135,7 @@ class Context {
   }
   /// Null unless this pass counts spikes.
   [[nodiscard]] std::uint64_t* spike_count(ValueId id) const {
-    const bool counts = backward_follows() || mode() == Mode::measure;
+    const bool counts = training() && mode() != Mode::again;
     return tracing() || !counts ? nullptr : storage_.spike_counts + about(id).activity;
   }
 

@@ -89,7 +89,8 @@ Context Executor::context(Mode mode, int steps, int first_step) {
                         batch(),
                         targets_,
                         ranks_,
-                        seed_};
+                        seed_,
+                        padded_};
   return {graph_,    plan_, *backend_, storage, mode, steps > 0 ? steps : graph_.options.steps,
           first_step};
 }
@@ -140,7 +141,7 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
 }
 
 void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {
-  Capture& own = captures_[job];
+  Capture& own = captures_[{job, padded_}];
   if (own.variant != variant) {
     own = {variant, nullptr};
     enqueue();

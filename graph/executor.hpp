@@ -45,6 +45,9 @@ class Executor {
   void set_order(const std::vector<int>& order);
   /// The present batch, or a later one.
   [[nodiscard]] ops::Batch batch(int ahead = 0) const;
+  /// Says whether the coming batches may have empty slots, whose spikes must not be counted. Such
+  /// batches have captures of their own.
+  void set_padded(bool padded) { padded_ = padded; }
   /// Gives the graph's loss its data. Captured work keeps the targets that it was captured with.
   void set_targets(const ops::Targets& targets) { targets_ = targets; }
   /// Lets the nodes that need the whole batch reach the ranks that hold the rest of it.
@@ -59,8 +62,8 @@ class Executor {
   /// Writes the input of the chunk that starts at a step.
   using Feed = std::function<void(const Tensor& input, int first_step)>;
   /// Reads input(), and writes the output and any loss. A graph that recomputes starts from rest,
-  /// and keeps only the output and the state at the start of each chunk. Without
-  /// GraphOptions::whole_input it calls `feed` for each chunk but the first.
+  /// and keeps only the output and the state at the start of each chunk. It calls `feed`, if one is
+  /// given, for each chunk but the first.
   void forward(Mode mode, int steps = 0, const Feed& feed = {});
   /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
   /// chunk but the last forward again, after `feed`. Ends joined.
@@ -124,7 +127,8 @@ class Executor {
   Buffer<int> order_;
   ops::Targets targets_;
   Collective* ranks_ = nullptr;
-  std::map<std::string_view, Capture> captures_;
+  bool padded_ = false;
+  std::map<std::pair<std::string_view, bool>, Capture> captures_;  ///< By job and padding.
 };
 
 }  // namespace snn

@@ -32,7 +32,6 @@ struct GraphOptions {
   bool rounded_input = false;  ///< Whether numbers that only a convolution reads may be 16-bit.
   bool whole_input = false;    ///< Whether the input is written at once, and not chunk by chunk.
   bool keep_spikes = false;    ///< Whether every layer's spikes stay readable.
-  bool padded = false;         ///< Whether even full batches leave batch slots empty.
   int micro_batches = 0;       ///< The parts of a batch; 0 if the caller cannot cut one.
   bool optimize = true;        ///< If not, only the passes that every graph needs are run.
 

@@ -15,6 +15,7 @@
 #include "graph/nodes/recurrent.hpp"
 #include "graph/nodes/scale.hpp"
 #include "graph/nodes/unfolding.hpp"
+#include "layers/lower.hpp"
 #include "layers/window.hpp"
 
 namespace snn {
@@ -24,8 +25,8 @@ namespace {
 /// neurons, and then perhaps delays.
 class NodeReader {
  public:
-  NodeReader(const Graph& graph, const Layer& layer, BasicLayer& result, const Shape& input)
-      : graph_(graph), layer_(layer), result_(result), spec_(result.spec), input_(input) {
+  NodeReader(const Graph& graph, const Layer& layer, BasicLayer& result)
+      : graph_(graph), layer_(layer), result_(result), spec_(result.spec) {
     std::tie(next_, end_) = graph.nodes_of(layer);
   }
 
@@ -66,6 +67,7 @@ class NodeReader {
   }
 
   void read_product() {
+    const int inputs = graph_[graph_.nodes[next_]->input()].shape.size();
     const bool delayed = take<Unfolding>() != nullptr;
     const Product& product = *take<Product>();
     spec_.size = product.descriptor().out_channels;
@@ -73,7 +75,7 @@ class NodeReader {
     if (delayed && !spec_.synaptic_delay) spec_.synaptic_delay.emplace();
     if (product.parametrization().is_matrix()) {
       spec_.type = LayerType::dense;
-      result_.descriptor = {{}, {}, input_.size(), spec_.size};
+      result_.descriptor = {{}, {}, inputs, spec_.size};
     } else {
       set_window(product.descriptor(), LayerType::conv, LayerType::conv_transpose);
     }
@@ -88,7 +90,8 @@ class NodeReader {
       set_window(pool->window(), LayerType::pool, LayerType::unpool);
       spec_.weight = pool->weight();
       const WindowRule rule{true, pool->window().y.transposed, true};
-      if (output_shape(window_of(spec_, input_, rule)) != output_shape(pool->window()))
+      if (output_shape(window_of(spec_, graph_[pool->input()].shape, rule)) !=
+          output_shape(pool->window()))
         return false;
       ++next_;
     } else if (const auto* scale = peek<Scale>()) {
@@ -144,7 +147,6 @@ class NodeReader {
   const Layer& layer_;
   BasicLayer& result_;
   LayerSpec& spec_;
-  Shape input_;
   std::size_t next_ = 0;
   std::size_t end_ = 0;
 };
@@ -155,15 +157,24 @@ int BasicLayer::groups() const {
   return descriptor && is_pooling(spec.type) ? descriptor->in_channels : spec.groups;
 }
 
-BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written,
-                            const Shape& input) {
+BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written) {
   BasicLayer result{std::move(written)};
-  if (const Node* node = NodeReader(graph, layer, result, input).read()) {
+  result.spec.name = layer.summary.name;
+  if (const Node* node = NodeReader(graph, layer, result).read()) {
+    result.holds_product = graph.find<Product>(&layer) != nullptr;
     const std::string_view type = to_string(layer.summary.type);
     result.unknown = fmt::format("the layer type {}", type);
     if (node->primitive != type) result.unknown += fmt::format(", for its {}", node->primitive);
   }
   return result;
+}
+
+std::vector<LayerSpec> basic_layers(const NetworkSpec& network) {
+  const Graph graph = lower(network);
+  std::vector<LayerSpec> specs = network.layers;
+  for (std::size_t i = 0; i < specs.size(); ++i)
+    specs[i] = read_basic_layer(graph, graph.layers[i], specs[i]).spec;
+  return specs;
 }
 
 }  // namespace snn

@@ -16,13 +16,16 @@ struct BasicLayer {
   /// Empty if the nodes are such a layer. Otherwise it names what they have beyond one, and whoever
   /// must be exact refuses the layer.
   std::string unknown{};
+  bool holds_product = false;  ///< Whether an unknown layer has weights.
 
   /// How many groups of inputs feed as many groups of outputs.
   [[nodiscard]] int groups() const;
 };
 
-/// `written` gives what the nodes do not show, such as the name. `input` is the shape it reads.
-BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written,
-                            const Shape& input);
+/// `written` gives what the nodes do not show.
+BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written);
+
+/// The spec of each layer's BasicLayer.
+std::vector<LayerSpec> basic_layers(const NetworkSpec& network);
 
 }  // namespace snn

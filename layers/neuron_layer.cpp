@@ -95,7 +95,7 @@ ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
     }
   }
 
-  design.penalized = kind.penalized && is_hidden(layer);
+  design.penalized = definition_of(layer.spec.type).penalized && is_hidden(layer);
   if (kind.recurrent) {
     auto [weights, offset] = kind.recurrent(design.dynamics);
     made.neurons = &graph.add<Recurrent>(currents, design, std::move(weights), offset).neurons();

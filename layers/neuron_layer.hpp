@@ -29,7 +29,6 @@ struct NeuronLayer {
   std::function<ValueId(Builder& layer, const Current& current)> current;
   std::function<RecurrentWeights(const Dynamics& dynamics)> recurrent{};  ///< Optional.
   Part part = Part::whole;
-  bool penalized = true;  ///< Whether the penalty on firing rates applies, if the layer is hidden.
 };
 
 /// Returns the output of the neurons.

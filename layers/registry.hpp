@@ -31,6 +31,7 @@ struct LayerDefinition {
   /// input.
   ValueId (*lower)(Builder& layer) = nullptr;
   bool has_neurons = false;
+  bool penalized = true;  ///< Whether the penalty on firing rates applies to its hidden neurons.
   Sources sources = Sources::one;
   ShapeUse shape_use = ShapeUse::needed;
 };

@@ -79,9 +79,8 @@ std::vector<ResolvedLayer> resolve_layers(const Model& model) {
   for (std::size_t i = 0; i < summaries.size(); ++i) {
     const Layer& made = graph.layers[i];
     const Shape input = sources[i][0] == 0 ? spec.input.shape : summaries[sources[i][0] - 1].shape;
-    ResolvedLayer layer{read_basic_layer(graph, made, spec.layers[i], input), summaries[i],
-                        sources[i], input};
-    layer.spec.name = layer.name();
+    ResolvedLayer layer{read_basic_layer(graph, made, spec.layers[i]), summaries[i], sources[i],
+                        input};
     layer.arrays = arrays_of(layer.name(), used);
     if (has_neurons(layer.spec.type)) resolve_neurons(layer, made);
     for (const float steps : layer.values("delay"))

@@ -18,10 +18,10 @@ constexpr std::int64_t good_chunk = 64;             // Worth more than a larger 
 constexpr std::int64_t shortest_chunk = 16;
 constexpr std::int64_t longest_chunk = 8192;
 
-/// The smallest batch that plays the inputs in as few batches as `most` does, because the empty
+/// The smallest batch that plays the inputs in as few batches as `limit` does, because the empty
 /// places of the last one take time too.
-std::int64_t even_batch(std::int64_t inputs, std::int64_t most) {
-  const std::int64_t batches = (inputs + most - 1) / most;
+std::int64_t even_batch(std::int64_t inputs, std::int64_t limit) {
+  const std::int64_t batches = (inputs + limit - 1) / limit;
   return (inputs + batches - 1) / batches;
 }
 
@@ -67,10 +67,10 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
   const std::int64_t count =
       played.whole ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
   const std::int64_t steps = played.whole ? max_played_steps : played.steps.value_or(input.steps);
-  const std::int64_t most =
+  const std::int64_t limit =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
   const std::int64_t batch =
-      options.batch > 0 ? std::min<std::int64_t>(options.batch, count) : even_batch(count, most);
+      options.batch > 0 ? std::min<std::int64_t>(options.batch, count) : even_batch(count, limit);
   const std::int64_t chunk =
       options.chunk > 0 ? options.chunk
                         : std::clamp(values / (largest * batch), shortest_chunk, longest_chunk);

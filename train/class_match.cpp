@@ -10,7 +10,7 @@
 
 #include "core/spec.hpp"
 #include "core/text.hpp"
-#include "layers/registry.hpp"
+#include "layers/basic_layer.hpp"
 #include "layers/sources.hpp"
 #include "snn/simulator.hpp"
 
@@ -118,9 +118,10 @@ std::string ClassMatch::describe() const {
 std::optional<std::size_t> first_output_layer(const NetworkSpec& network) {
   using enum LayerType;
   const std::vector<LayerSummary> layers = summarize(network);
+  const std::vector<LayerSpec> basic = basic_layers(network);
   const std::vector<std::vector<std::size_t>> sources = find_sources(network);
   for (std::size_t i = layers.size(); i-- > 0;) {
-    const LayerSpec& layer = network.layers[i];
+    const LayerSpec& layer = basic[i];
     // Sources count from the input, so i + 1 is this layer.
     const auto readers = std::ranges::count_if(
         sources, [&](const auto& own) { return std::ranges::count(own, i + 1) > 0; });
@@ -132,7 +133,7 @@ std::optional<std::size_t> first_output_layer(const NetworkSpec& network) {
     // A layer without parameters that leaves as many channels, such as any pooling, keeps them too.
     const auto keep_channels = {flatten, average, delay, psp, neurons, pool};
     const bool keeps = std::ranges::count(keep_channels, layer.type) > 0 ||
-                       (i > 0 && layers[i].parameters == 0 && !has_neurons(layer.type) &&
+                       (i > 0 && layers[i].parameters == 0 && layers[i].neuron.empty() &&
                         layers[i].shape.channels == layers[i - 1].shape.channels);
     if (!keeps || sources[i] != std::vector{i}) break;
   }

@@ -75,6 +75,7 @@ void CustomLoop::plan(const Request& request) {
   std::vector<int> order(executor_.graph().options.batch, -1);
   std::iota(order.begin(), order.begin() + request.batch, 0);
   executor_.set_order(order);
+  executor_.set_padded(request.batch < std::ssize(order));
   filled_ = request.batch;
 }
 

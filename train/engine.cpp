@@ -72,14 +72,21 @@ void Engine::store_events(const Config& config, const std::vector<const Sample*>
 }
 
 void Engine::begin(const std::vector<int>& order, std::int64_t step, double learning_rate) {
-  length_ = order.size();
-  positions_ = shard_.positions(length_);
+  order_ = order;
+  next_ = 0;
+  positions_ = shard_.positions(order.size());
   std::vector<int> own(positions_.size() + shard_.batch_slots(), -1);  // The last step looks ahead.
   for (std::size_t i = 0; i < positions_.size(); ++i) {
     if (positions_[i] >= 0) own[i] = order[positions_[i]];
   }
   network_.backend().synchronize();
-  if (link_.ranks().size() > 1 && events_.hold(own)) network_.forget_captures();
+  if (link_.ranks().size() > 1) {
+    // NCCL needs all ranks to capture alike.
+    double moved = events_.hold(own) ? 1 : 0;
+    link_.sum({&moved, 1});
+    if (moved > 0) network_.forget_captures();
+  }
+  network_.set_padded(shard_.padded());
   network_.set_order(own);  // A longer order also drops the captures.
   if (own.size() > outcomes_.size()) outcomes_ = {network_.backend(), own.size()};
   network_.set_targets(targets_.view(outcomes_.data()));
@@ -94,6 +101,8 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
 }
 
 void Engine::step(bool training) {
+  next_ += batch_;
+  network_.set_padded(training && (shard_.padded() || order_.at(next_ - 1) < 0));
   for (int part = 1; part < shard_.parts(); ++part) run(training ? gathering : scoring);
   run(training ? updating : scoring);
 }
@@ -134,16 +143,17 @@ void Engine::enqueue(Job job) {
 
 std::vector<ops::Outcome> Engine::outcomes() const {
   const std::vector<ops::Outcome> own = outcomes_.download();
-  std::vector<double> numbers(2 * length_);
+  const std::size_t length = order_.size();
+  std::vector<double> numbers(2 * length);
   for (std::size_t i = 0; i < positions_.size(); ++i) {
     if (positions_[i] < 0) continue;
     numbers[positions_[i]] = own[i].loss;
-    numbers[length_ + positions_[i]] = own[i].prediction;
+    numbers[length + positions_[i]] = own[i].prediction;
   }
   link_.sum(numbers);
-  std::vector<ops::Outcome> all(length_);
-  for (std::size_t i = 0; i < length_; ++i)
-    all[i] = {static_cast<float>(numbers[i]), static_cast<int>(numbers[length_ + i])};
+  std::vector<ops::Outcome> all(length);
+  for (std::size_t i = 0; i < length; ++i)
+    all[i] = {static_cast<float>(numbers[i]), static_cast<int>(numbers[length + i])};
   return all;
 }
 

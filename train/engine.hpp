@@ -71,8 +71,9 @@ class Engine {
   int batch_;
   std::int64_t last_step_;
   double input_density_ = 0;
-  ops::Clock start_;            ///< As begin() set it.
-  std::size_t length_ = 0;      ///< Of the order.
+  ops::Clock start_;  ///< As begin() set it.
+  std::vector<int> order_;
+  std::size_t next_ = 0;        ///< In the order, where the next batch starts.
   std::vector<int> positions_;  ///< In the order, of each of this rank's batch slots.
   Buffer<ops::Outcome> outcomes_;
 };

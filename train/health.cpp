@@ -6,10 +6,9 @@
 #include <bit>
 #include <cmath>
 
-#include "core/spec.hpp"
 #include "graph/nodes/product.hpp"
 #include "layers/registry.hpp"
-#include "snn/error.hpp"
+#include "train/divergence.hpp"
 
 namespace snn {
 namespace {
@@ -28,20 +27,6 @@ bool sends_changes(const NetworkSpec& network, const std::string& layer) {
 /// few winners.
 bool may_die(const Graph& graph, const Layer& layer) {
   return layer.fires() && !layer.own_rate && graph.find<Product>(&layer) != nullptr;
-}
-
-/// What to try for each recurrent layer whose gradient grows, each on a new line.
-std::string feedback_advice(const NetworkSpec& network) {
-  std::string advice;
-  for (std::size_t i = 0; i < network.layers.size(); ++i) {
-    const LayerType type = network.layers[i].type;
-    if (!is_recurrent(type)) continue;
-    advice += fmt::format(
-        "\n  It may grow with each pass through the feedback of \"{}\": lower its {}, or its "
-        "neuron's scale_grad or surrogate_scale.",
-        layer_name(network, i), type == LayerType::kwta ? "weight" : "recurrent_weight_scale");
-  }
-  return advice;
 }
 
 }  // namespace
@@ -146,29 +131,6 @@ std::vector<std::string> HealthWatch::check_epoch(const EpochResult& result, Eng
   if (due && !reported_.contains(Trouble::dead_neurons))
     check_neurons(result, engine, plan, step, warnings);
   return warnings;
-}
-
-void diverged(const NetworkSpec& network, const std::string& when, const std::string& what) {
-  throw DivergenceError(fmt::format(
-      "{}: {} is not finite.\n  Lower the learning rate, or set training.optimizer.clip_norm.{}",
-      when, what, feedback_advice(network)));
-}
-
-std::string gradient_of(const std::string& layer) {
-  return fmt::format("the gradient of layer \"{}\"", layer);
-}
-
-void require_finite(const Checkpoint& state, const Graph& graph) {
-  for (const Parameter& parameter : graph.parameters()) {
-    const auto check = [&](const Parameters& arrays, const char* whose) {
-      const std::vector<float>& values = arrays.at(parameter.name()).values;
-      if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
-      diverged(state.config.network, fmt::format("by step {}", state.step),
-               fmt::format("the {}{} of layer \"{}\"", whose, parameter.role, parameter.layer));
-    };
-    check(state.parameters, "");
-    for (const auto& [name, moment] : state.optimizer) check(moment, "optimizer's moment for the ");
-  }
 }
 
 }  // namespace snn

@@ -43,13 +43,4 @@ class HealthWatch {
   std::map<std::string, double> parameter_norms_;  ///< By layer, as last measured.
 };
 
-/// Throws DivergenceError, with advice for this network.
-[[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
-                           const std::string& what);
-std::string gradient_of(const std::string& layer);
-
-/// Finite gradients can still overflow a weight or a moment, and a surrogate that is 0 far from the
-/// threshold hides that from the next gradients.
-void require_finite(const Checkpoint& state, const Graph& graph);
-
 }  // namespace snn

@@ -17,6 +17,7 @@
 #include "train/calibration.hpp"
 #include "train/data_record.hpp"
 #include "train/distributed/agreement.hpp"
+#include "train/divergence.hpp"
 #include "train/engine.hpp"
 #include "train/epoch.hpp"
 #include "train/footprint.hpp"

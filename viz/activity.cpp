@@ -7,7 +7,7 @@
 namespace snn::viz {
 namespace {
 
-constexpr std::size_t most_entries = 1 << 22;
+constexpr std::size_t max_entries = 1 << 22;
 constexpr std::int64_t max_frames = 1 << 16;
 
 }  // namespace
@@ -31,7 +31,7 @@ void Activity::add(std::uint32_t neuron, float value) {
 void Activity::end_step() {
   if (++steps_ % stride_ != 0) return;
   close_frame();
-  if (frames() % 2 == 0 && (entries_.size() > most_entries || frames() > max_frames)) coarsen();
+  if (frames() % 2 == 0 && (entries_.size() > max_entries || frames() > max_frames)) coarsen();
 }
 
 void Activity::add_steps(const Array& array) {

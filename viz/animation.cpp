@@ -21,8 +21,8 @@ constexpr Box layer_area{input_card.x + input_card.width + gap, input_card.y,
                          score_card.x - input_card.x - input_card.width - gap,
                          input_card.height + gap};
 constexpr std::int64_t max_gif_frames = 80;
-constexpr int most_bars = 20;
-constexpr std::size_t most_layers = 16;
+constexpr int max_bars = 20;
+constexpr std::size_t max_layers = 16;
 
 /// Draws a card, and returns the room on it.
 Box draw_card(Canvas& canvas, const Box& card, const std::string& title) {
@@ -73,7 +73,7 @@ class Panel {
 std::vector<Panel> lay_out(const Run& run) {
   std::vector<Panel> panels{{run.tracks.front(), input_card, true}};
   const std::size_t layers = run.tracks.size() - 1;
-  const auto count = static_cast<int>(std::min(layers, most_layers));
+  const auto count = static_cast<int>(std::min(layers, max_layers));
   const bool stacked = count <= 3 && !has_maps(run.tracks[1].activity.shape());
   const int rows = stacked ? count : static_cast<int>(std::lround(std::sqrt(count * 0.8)));
   for (int row = 0; row < rows; ++row) {
@@ -104,7 +104,7 @@ std::vector<int> choose_outputs(const Run& run) {
   const std::span<const float> last = run.scores.at(run.steps - 1);
   std::ranges::stable_sort(outputs, {},
                            [&](int i) { return -merit(last[i], run.scores.decoding()); });
-  outputs.resize(std::min<std::size_t>(outputs.size(), most_bars));
+  outputs.resize(std::min<std::size_t>(outputs.size(), max_bars));
   std::ranges::sort(outputs);
   return outputs;
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr int largest_side = 640;
 constexpr int raster_columns = 480;
 constexpr std::int64_t max_film_frames = 2000;
-constexpr std::int64_t most_cells = 1 << 28;
+constexpr std::int64_t max_cells = 1 << 28;
 
 /// 10 ms if that makes 30 to 150 frames.
 std::int64_t default_frame_us(std::int64_t length_us) {
@@ -35,13 +35,13 @@ Film::Film(Extent sensor, std::int64_t from_us, std::int64_t to_us, std::optiona
   if (is_raster()) size_ = {size_.height * size_.width, raster_columns};
   const std::int64_t cells = std::int64_t{2} * size_.height * size_.width;
   const std::int64_t frames = (to_us - from_us - 1) / frame_us_ + 1;
-  const std::int64_t most =
-      is_raster() ? max_film_frames : std::min(max_film_frames, most_cells / cells);
-  if (frames > most) {
+  const std::int64_t limit =
+      is_raster() ? max_film_frames : std::min(max_film_frames, max_cells / cells);
+  if (frames > limit) {
     throw InputError(
         fmt::format("{:g} ms in frames of {:g} ms makes {} frames, and there is room for {}\n"
                     "  Make the frames longer, or show less of the recording.",
-                    static_cast<double>(to_us - from_us) / 1e3, this->frame_ms(), frames, most));
+                    static_cast<double>(to_us - from_us) / 1e3, this->frame_ms(), frames, limit));
   }
   frames_ = static_cast<int>(frames);
   cells_.resize(cells * (is_raster() ? 1 : frames));

@@ -98,11 +98,11 @@ std::string playback_text(const Model& model, const Inputs& inputs, const Device
   viz::Replay replay(model, inputs, device);
   std::int64_t neurons = 0;
   for (const std::size_t i : replay.layers()) neurons += replay.summaries()[i].shape.size();
-  const std::int64_t most = std::clamp<std::int64_t>(raster_values / neurons, 100, raster_steps);
+  const std::int64_t limit = std::clamp<std::int64_t>(raster_values / neurons, 100, raster_steps);
   std::string text;
   for (viz::Stimulus& stimulus : stimuli_of(inputs)) {
-    const std::string part = stimulus.steps > most ? ", first " + format_count(most, "step") : "";
-    stimulus.steps = std::min(stimulus.steps, most);
+    const std::string part = stimulus.steps > limit ? ", first " + format_count(limit, "step") : "";
+    stimulus.steps = std::min(stimulus.steps, limit);
     text += fmt::format("{}Raster of {}{}:\n{}", text.empty() ? "" : "\n", stimulus.name, part,
                         viz::draw_raster(replay.capture(stimulus), viz::glyphs_of_locale()));
   }

@@ -26,13 +26,13 @@ bool has_polarities(const Activity& activity) {
 /// The number of columns that shows the maps largest.
 int tile_columns(const Shape& shape, double aspect) {
   int best = 1;
-  double least = INFINITY;
+  double smallest = INFINITY;
   for (int columns = 1; columns <= shape.channels; ++columns) {
     const int rows = (shape.channels + columns - 1) / columns;
     const double extent =
         std::max(columns * (shape.width + 1) / aspect, rows * (shape.height + 1.0));
-    if (extent < least) best = columns;
-    least = std::min(least, extent);
+    if (extent < smallest) best = columns;
+    smallest = std::min(smallest, extent);
   }
   return best;
 }

@@ -24,9 +24,9 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::int64_t most_steps = 2'000'000;  // The browser decodes a whole trace at a click.
-constexpr double spikes_share = 0.6;            // Of a page. Voltages get what is left.
-constexpr std::int64_t fitted_steps = 1024;     // Predictors are fitted to the start of a run.
+constexpr std::int64_t max_steps = 2'000'000;  // The browser decodes a whole trace at a click.
+constexpr double spikes_share = 0.6;           // Of a page. Voltages get what is left.
+constexpr std::int64_t fitted_steps = 1024;    // Predictors are fitted to the start of a run.
 constexpr double fine_voltage_bytes = 2;  // In a page, roughly. It decides which layers are fine.
 constexpr std::size_t best_compression = 5;  // It bounds the memory of tapes while they grow.
 
@@ -76,14 +76,14 @@ Json describe(const Track& track) {
 }
 
 /// Coarsens the largest tracks until all fit.
-Json describe_tracks(Run& run, double most_bytes) {
+Json describe_tracks(Run& run, double max_bytes) {
   Json tracks = Json::array();
   std::vector<double> sizes;
   for (const Track& track : run.tracks) {
     tracks.push_back(describe(track));
     sizes.push_back(static_cast<double>(size_of(tracks.back())));
   }
-  while (std::accumulate(sizes.begin(), sizes.end(), 0.0) > most_bytes) {
+  while (std::accumulate(sizes.begin(), sizes.end(), 0.0) > max_bytes) {
     const std::size_t largest = std::ranges::max_element(sizes) - sizes.begin();
     Track& track = run.tracks[largest];
     if (track.activity.frames() <= 1) break;
@@ -94,14 +94,14 @@ Json describe_tracks(Run& run, double most_bytes) {
   return tracks;
 }
 
-Json describe(Run& run, std::size_t most_bytes) {
+Json describe(Run& run, std::size_t max_bytes) {
   return {{"name", shareable_name(run.name)},
           {"label", run.label},
           {"prediction", run.prediction},
           {"steps", run.steps},
           {"scoreStride", run.scores.stride()},
           {"scores", pack(run.scores.points())},
-          {"tracks", describe_tracks(run, spikes_share * static_cast<double>(most_bytes))}};
+          {"tracks", describe_tracks(run, spikes_share * static_cast<double>(max_bytes))}};
 }
 
 double voltages_of(const Track& track) {
@@ -109,7 +109,7 @@ double voltages_of(const Track& track) {
 }
 
 /// One for each track that has neurons, from the smallest to the largest.
-std::vector<Tape> make_tapes(const Replay& replay, const Run& run, std::size_t most_bytes) {
+std::vector<Tape> make_tapes(const Replay& replay, const Run& run, std::size_t max_bytes) {
   const std::vector<ResolvedLayer> network = resolve_layers(replay.model());
   const std::vector<std::size_t>& layers = replay.layers();
   std::vector<std::size_t> tracks;
@@ -118,7 +118,7 @@ std::vector<Tape> make_tapes(const Replay& replay, const Run& run, std::size_t m
   }
   std::ranges::stable_sort(tracks, {}, [&](std::size_t t) { return voltages_of(run.tracks[t]); });
   std::vector<Tape> tapes;
-  auto left = static_cast<double>(most_bytes);
+  auto left = static_cast<double>(max_bytes);
   for (const std::size_t track : tracks) {
     const double share = track == tracks.back() ? left : left / 2;
     const double fine = fine_voltage_bytes * voltages_of(run.tracks[track]);
@@ -135,25 +135,25 @@ std::size_t raw_bytes(const std::vector<Tape>& tapes) {
 }
 
 /// Takes from the largest layers first.
-void shed(std::vector<Tape>& tapes, std::size_t most_raw_bytes) {
+void shed(std::vector<Tape>& tapes, std::size_t max_raw_bytes) {
   std::vector<std::reference_wrapper<Tape>> by_size(tapes.begin(), tapes.end());
   std::ranges::stable_sort(by_size, {}, &Tape::bytes);
   for (std::size_t waiting = tapes.size(); Tape& tape : by_size) {
-    tape.shed(most_raw_bytes / waiting--);
-    most_raw_bytes -= tape.bytes();
+    tape.shed(max_raw_bytes / waiting--);
+    max_raw_bytes -= tape.bytes();
   }
 }
 
 /// Gives a member "voltage" to each of the described `tracks` that has neurons. Small layers keep
 /// every detail; large ones may be rounded coarsely; and only then are neurons left out.
 std::vector<Tape> add_voltages(Replay& replay, const Stimulus& stimulus, const Run& run,
-                               std::span<const NeuronId> traces, std::size_t most_bytes,
+                               std::span<const NeuronId> traces, std::size_t max_bytes,
                                Json& tracks) {
-  std::vector<Tape> tapes = make_tapes(replay, run, most_bytes);
+  std::vector<Tape> tapes = make_tapes(replay, run, max_bytes);
   const auto append = [&](const Simulator& simulator) {
     for (Tape& tape : tapes) tape.append(simulator);
-    if (raw_bytes(tapes) > (best_compression + 1) * most_bytes)
-      shed(tapes, best_compression * most_bytes);
+    if (raw_bytes(tapes) > (best_compression + 1) * max_bytes)
+      shed(tapes, best_compression * max_bytes);
   };
   Stimulus start = stimulus;
   start.steps = std::min(start.steps, fitted_steps);
@@ -172,8 +172,8 @@ std::vector<Tape> add_voltages(Replay& replay, const Stimulus& stimulus, const R
       bytes += script_json(voltage).size() - script_json(voltage["traces"]).size() + 16;
     }
     const auto raw = static_cast<double>(raw_bytes(tapes));
-    if (bytes <= most_bytes || raw == 0) return tapes;
-    shed(tapes, static_cast<std::size_t>(0.95 * raw * static_cast<double>(most_bytes) /
+    if (bytes <= max_bytes || raw == 0) return tapes;
+    shed(tapes, static_cast<std::size_t>(0.95 * raw * static_cast<double>(max_bytes) /
                                          static_cast<double>(bytes)));
   }
 }
@@ -186,9 +186,9 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
                              const PlaybackOptions& options) {
   for (const NeuronId& neuron : options.traces) check_trace(replay.summaries(), neuron);
   for (const Stimulus& stimulus : stimuli) {
-    if (stimulus.steps <= most_steps) continue;
+    if (stimulus.steps <= max_steps) continue;
     throw InputError(fmt::format("{}: has {} steps, and a page holds up to {}\n  Play fewer steps.",
-                                 stimulus.name, stimulus.steps, most_steps));
+                                 stimulus.name, stimulus.steps, max_steps));
   }
   const Page page{playback_kind, options.title, assets::playback_css(), assets::playback_html(),
                   assets::playback_js()};

@@ -6,8 +6,8 @@
 namespace snn::viz {
 namespace {
 
-constexpr int most_points = 4096;
-constexpr int most_scores = 1 << 17;
+constexpr int max_points = 4096;
+constexpr int max_scores = 1 << 17;
 
 }  // namespace
 
@@ -18,7 +18,7 @@ Scores::Scores(const Model& model, const LayerSummary& output, std::int64_t step
       first_step_(std::llrint(model.start_ms / dt_ms_)),
       last_step_(std::llrint(model.stop_ms.value_or(1e15) / dt_ms_)),
       stride_((steps - 1) / time_factor_ /
-                  std::clamp(most_scores / output.shape.size(), 1, most_points) +
+                  std::clamp(max_scores / output.shape.size(), 1, max_points) +
               1),
       now_(output.shape.size(), NAN) {}
 

@@ -142,14 +142,14 @@ std::size_t Tape::bytes() const {
   return total;
 }
 
-void Tape::shed(std::size_t most_bytes) {
-  if (bytes() <= most_bytes) return;
+void Tape::shed(std::size_t max_bytes) {
+  if (bytes() <= max_bytes) return;
   const std::vector<std::int64_t>& spikes = run_.tracks[track_].activity.counts();
   std::ranges::stable_sort(neurons_, {}, [&](const Neuron& n) {
     return static_cast<double>(n.bytes()) / static_cast<double>(spikes[n.index] + 1);
   });
   std::size_t kept = 0;
-  for (std::size_t total = 0; (total += neurons_[kept].bytes()) <= most_bytes;) ++kept;
+  for (std::size_t total = 0; (total += neurons_[kept].bytes()) <= max_bytes;) ++kept;
   neurons_.resize(kept);
   std::ranges::sort(neurons_, {}, &Neuron::index);
 }

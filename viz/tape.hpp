@@ -40,7 +40,7 @@ class Tape {
   /// The size before compression.
   [[nodiscard]] std::size_t bytes() const;
   /// Drops neurons until the rest fit, starting with those that have the fewest spikes per byte.
-  void shed(std::size_t most_bytes);
+  void shed(std::size_t max_bytes);
 
   [[nodiscard]] std::size_t track() const { return track_; }
   /// How many neurons have their voltages here.

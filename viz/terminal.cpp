@@ -71,8 +71,8 @@ std::vector<std::uint32_t> choose_neurons(const Activity& activity, std::size_t 
 }
 
 Plane raster_of_neurons(const Activity& activity, const std::vector<std::uint32_t>& neurons,
-                        int columns, int least_rows) {
-  Plane plane(columns, std::max(static_cast<int>(neurons.size()), least_rows));
+                        int columns, int min_rows) {
+  Plane plane(columns, std::max(static_cast<int>(neurons.size()), min_rows));
   // A number that is always there is drawn where it is over half its peak.
   const bool analog = activity.signal() == Signal::analog;
   const float floor = analog ? activity.peak() / 2 * static_cast<float>(activity.stride()) : 0;

@@ -12,16 +12,16 @@ namespace snn::app {
 namespace {
 
 void print_prospect(std::string_view target, const ExportProspect& prospect) {
-  constexpr std::size_t most_lines = 4;
+  constexpr std::size_t max_lines = 4;
   const std::vector<std::string>& obstacles = prospect.obstacles;
   const std::string possible =
       prospect.needs.empty() ? "possible" : "possible with " + prospect.needs;
   print_result(
       fmt::format("Export for {}: {}", target, obstacles.empty() ? possible : "not as it is"));
-  for (std::size_t i = 0; i < std::min(obstacles.size(), most_lines); ++i)
+  for (std::size_t i = 0; i < std::min(obstacles.size(), max_lines); ++i)
     print_result("  " + obstacles[i]);
-  if (obstacles.size() > most_lines)
-    print_result(fmt::format("  and {} more", obstacles.size() - most_lines));
+  if (obstacles.size() > max_lines)
+    print_result(fmt::format("  and {} more", obstacles.size() - max_lines));
 }
 
 void run_info(const ModelOptions& options) {

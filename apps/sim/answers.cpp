@@ -16,7 +16,7 @@ namespace {
 
 using Classes = std::vector<std::string>;
 
-constexpr std::size_t most_bars = 24;
+constexpr std::size_t max_bars = 24;
 constexpr double bar_cells = 40;
 
 bool is_whole(double count) { return std::abs(count) < 1e15 && count == std::floor(count); }
@@ -26,7 +26,7 @@ std::string format_spikes(double count) {
 }
 
 void print_bars(const std::vector<double>& counts, const Classes& classes) {
-  const double most = std::ranges::max(counts);
+  const double largest = std::ranges::max(counts);
   std::size_t name_width = 0;
   std::size_t count_width = 0;
   for (int i = 0; i < std::ssize(counts); ++i) {
@@ -34,7 +34,7 @@ void print_bars(const std::vector<double>& counts, const Classes& classes) {
     count_width = std::max(count_width, format_spikes(counts[i]).size());
   }
   for (int i = 0; i < std::ssize(counts); ++i) {
-    const double share = counts[i] / most;
+    const double share = counts[i] / largest;
     const bool has_bar = counts[i] > 0 && share <= 1;
     const std::string bar(has_bar ? std::lround(bar_cells * share) : 0, '#');
     print_result(fmt::format("  {:{}}  {:>{}} |{}", format_class(i, classes), name_width,
@@ -53,7 +53,7 @@ void print_readable(const Answer& answer, const Classes& classes) {
                                      : "prediction " + format_class(answer.prediction, classes));
   if (answer.label >= 0) line += ", label " + format_class(answer.label, classes);
   print_result(line);
-  if (answer.counts.size() <= most_bars) {
+  if (answer.counts.size() <= max_bars) {
     print_bars(answer.counts, classes);
   } else {
     const double total = std::accumulate(answer.counts.begin(), answer.counts.end(), 0.0);

@@ -11,8 +11,8 @@
 namespace snn::app {
 namespace {
 
-constexpr std::size_t most_pictured = 16;
-constexpr std::size_t most_rasters = 3;
+constexpr std::size_t max_pictured = 16;
+constexpr std::size_t max_rasters = 3;
 
 NeuronId parse_trace(const std::string& text, const std::vector<LayerSummary>& layers) {
   const std::size_t colon = text.rfind(':');
@@ -42,10 +42,10 @@ std::vector<NeuronId> check_pictures(const SimOptions& options, const Model& mod
                                      const Inputs& inputs) {
   if (options.html.empty() && options.gif.empty()) return {};
   const std::string_view flag = options.html.empty() ? "--gif" : "--html";
-  if (inputs.names().size() > most_pictured) {
+  if (inputs.names().size() > max_pictured) {
     throw InputError(
         fmt::format("{} shows up to {} inputs, and there are {}\n  Name fewer, such as {}.", flag,
-                    most_pictured, inputs.names().size(), inputs.names().front()));
+                    max_pictured, inputs.names().size(), inputs.names().front()));
   }
   if (options.html == options.gif || (!options.record.empty() && (options.record == options.html ||
                                                                   options.record == options.gif))) {
@@ -63,7 +63,7 @@ std::vector<NeuronId> check_pictures(const SimOptions& options, const Model& mod
 void make_pictures(const SimOptions& options, const Model& model, const Inputs& inputs,
                    const Device& device, const std::vector<NeuronId>& traces) {
   const bool plain = !options.benchmark && !options.evaluate && !inputs.has_set();
-  if (plain && !options.json && !options.no_raster && inputs.names().size() <= most_rasters)
+  if (plain && !options.json && !options.no_raster && inputs.names().size() <= max_rasters)
     print_result(playback_text(model, inputs, device));
   if (!options.html.empty()) {
     const PlaybackPage page = playback_page(

@@ -44,8 +44,8 @@ Handle make_layout(Sizes sizes, hid_t type, bool compress) {
   // Filters cannot cover strings of variable length.
   if (sizes.empty() || product(sizes) == 0 || H5Tis_variable_str(type) > 0) return layout;
   const hsize_t row_bytes = product(std::span(sizes).subspan(1)) * H5Tget_size(type);
-  const hsize_t most_rows = std::max<hsize_t>(chunk_bytes / row_bytes, 1);
-  const hsize_t chunks = (sizes[0] + most_rows - 1) / most_rows;
+  const hsize_t max_rows = std::max<hsize_t>(chunk_bytes / row_bytes, 1);
+  const hsize_t chunks = (sizes[0] + max_rows - 1) / max_rows;
   sizes[0] = (sizes[0] + chunks - 1) / chunks;
   H5Pset_chunk(layout.id(), static_cast<int>(sizes.size()), sizes.data());
   if (compress && H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0) H5Pset_deflate(layout.id(), 1);

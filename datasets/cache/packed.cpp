@@ -146,18 +146,18 @@ Spike* spikes_at(void* file, std::uint64_t offset) {
 
 }  // namespace
 
-PackedWriter::PackedWriter(const std::filesystem::path& path, std::uint64_t most_bytes)
+PackedWriter::PackedWriter(const std::filesystem::path& path, std::uint64_t max_bytes)
     : file_(path),
-      most_bytes_(most_bytes),
-      mapping_(map_file(file_.descriptor(), most_bytes)),
+      max_bytes_(max_bytes),
+      mapping_(map_file(file_.descriptor(), max_bytes)),
       end_(sizeof(Header)) {
-  if (!mapping_) failure_ = most_bytes == 0 ? EFBIG : errno;
+  if (!mapping_) failure_ = max_bytes == 0 ? EFBIG : errno;
 }
 
 void PackedWriter::keep(SpikeList& spikes) {
   const std::string_view bytes = bytes_of(spikes);
   const std::uint64_t offset = end_.fetch_add(bytes.size());
-  if (offset + bytes.size() > most_bytes_) failure_ = EFBIG;
+  if (offset + bytes.size() > max_bytes_) failure_ = EFBIG;
   for (std::size_t done = 0; done < bytes.size() && failure_ == 0;) {
     const ssize_t count = pwrite(file_.descriptor(), &bytes[done], bytes.size() - done,
                                  static_cast<off_t>(offset + done));

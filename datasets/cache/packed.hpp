@@ -17,7 +17,7 @@ namespace snn {
 class PackedWriter {
  public:
   /// Throws Error if no file can be made there.
-  PackedWriter(const std::filesystem::path& path, std::uint64_t most_bytes);
+  PackedWriter(const std::filesystem::path& path, std::uint64_t max_bytes);
 
   /// Moves the spikes into the file and makes the list a view of them, unless they cannot be
   /// written. Several threads may call it.
@@ -27,7 +27,7 @@ class PackedWriter {
 
  private:
   OutputFile file_;
-  std::uint64_t most_bytes_;
+  std::uint64_t max_bytes_;
   std::shared_ptr<void> mapping_;
   std::atomic<std::uint64_t> end_;
   std::atomic<int> failure_ = 0;  ///< As errno.

@@ -61,10 +61,10 @@ class ByteStream {
     if (end_ - begin_ < count) refill(count);
     return {buffer_.get() + begin_, std::min(count, end_ - begin_)};
   }
-  /// As peek(most), but a live stream waits for no more than `least`.
-  std::string_view peek_some(std::size_t least, std::size_t most) {
-    peek(live_ ? least : most);
-    return {buffer_.get() + begin_, std::min(most, end_ - begin_)};
+  /// As peek(most), but a live stream waits for no more than `min_size`.
+  std::string_view peek_some(std::size_t min_size, std::size_t max_size) {
+    peek(live_ ? min_size : max_size);
+    return {buffer_.get() + begin_, std::min(max_size, end_ - begin_)};
   }
   std::string_view take(std::size_t count) {
     const std::string_view bytes = peek(count);
@@ -74,9 +74,10 @@ class ByteStream {
   }
   /// Throws unless all are there. `what` completes "the file ends within".
   std::string_view require(std::size_t count, std::string_view what);
-  /// Up to `most` whole records; none if only stray bytes are left.
-  std::string_view take_records(std::size_t record_bytes, std::size_t most) {
-    return take(peek_some(record_bytes, record_bytes * most).size() / record_bytes * record_bytes);
+  /// Up to `max_size` whole records; none if only stray bytes are left.
+  std::string_view take_records(std::size_t record_bytes, std::size_t max_size) {
+    return take(peek_some(record_bytes, record_bytes * max_size).size() / record_bytes *
+                record_bytes);
   }
   /// False if the bytes end first.
   bool skip(std::uint64_t count);

@@ -56,15 +56,15 @@ std::string take_header(ByteStream& bytes, std::string_view mark, std::string_vi
                         std::size_t record_bytes) {
   const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r'; };
   std::string header;
-  for (std::size_t least = 1; bytes.peek(mark.size()) == mark;) {
-    const std::string_view ahead = bytes.peek_some(least, 2 * least + 256);
+  for (std::size_t min_size = 1; bytes.peek(mark.size()) == mark;) {
+    const std::string_view ahead = bytes.peek_some(min_size, 2 * min_size + 256);
     const std::size_t length = std::ranges::find_if(ahead, is_control) - ahead.begin();
     limits::check(bytes.name(), bytes.position() + length, limits::header_bytes, "bytes of header");
-    if (length == ahead.size() && length >= least) {
-      least = length + 1;
+    if (length == ahead.size() && length >= min_size) {
+      min_size = length + 1;
       continue;
     }
-    least = 1;
+    min_size = 1;
     if (length < ahead.size() && ahead[length] != '\n') break;
     const std::string_view line = trim(ahead.substr(0, length));
     const bool is_last = lower_case(line) == last;

@@ -14,7 +14,7 @@
 namespace snn {
 namespace {
 
-constexpr std::size_t most_held = 1U << 25U;
+constexpr std::size_t max_held = 1U << 25U;
 constexpr std::int64_t events_to_judge_shape = 1000;
 
 SpikeReader open_live(ByteStream bytes, const std::string& format, const InputSpec& input) {
@@ -75,11 +75,11 @@ void LiveFeed::hold(TimedSpike spike, std::int64_t from_us) {
     ++(spike.t_us < 0 ? counts.unused : counts.late);
     return;
   }
-  if (held_.size() == most_held) {
+  if (held_.size() == max_held) {
     throw InputError(
         fmt::format("{}: over {} events have come since {} us, and their clock hardly moves\n"
                     "  Check --time-unit and --columns, or lower --window-ms.",
-                    name_, most_held, from_us));
+                    name_, max_held, from_us));
   }
   reordered_ += spike.t_us < latest_us_ ? 1 : 0;
   latest_us_ = std::max(latest_us_, spike.t_us);

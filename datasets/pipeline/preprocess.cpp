@@ -63,7 +63,7 @@ Preprocessor::Preprocessor(std::string name, const std::function<DecoderPtr(int)
       for (const Event& event : block) ++pixel(event).events;
     }
     const double seconds = all.empty() ? 0 : 1e-6 * static_cast<double>(all.last_us - all.first_us);
-    most_events_ = 1 + spec.hot_pixel_hz * seconds;
+    max_events_ = 1 + spec.hot_pixel_hz * seconds;
   }
   decoder_ = open(rows);
 }
@@ -85,7 +85,7 @@ bool Preprocessor::keep(const Event& event, EventCounts& counts) {
   };
   if (spec_.hot_pixel_hz > 0 || spec_.refractory_ms > 0) {
     Pixel& own = pixel(event);
-    if (static_cast<double>(own.events) > most_events_) return drop(counts.hot);
+    if (static_cast<double>(own.events) > max_events_) return drop(counts.hot);
     const double gap_ms = static_cast<double>(std::abs(event.t_us - own.last_kept_us)) / 1e3;
     if (gap_ms < spec_.refractory_ms) return drop(counts.refractory);
     own.last_kept_us = event.t_us;

@@ -77,7 +77,7 @@ class Preprocessor {
   UnitEvidence unit_;
   std::vector<std::vector<Pixel>> rows_;
   std::uint64_t pixels_ = 0;
-  double most_events_ = std::numeric_limits<double>::infinity();  ///< Of a pixel that is not hot.
+  double max_events_ = std::numeric_limits<double>::infinity();  ///< Of a pixel that is not hot.
 };
 
 /// The size of what `spec` makes of a sensor, if that is known.

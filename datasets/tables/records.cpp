@@ -94,7 +94,7 @@ class RecordTable : public NumberTable {
   std::size_t rows_ = 0;
 };
 
-constexpr std::uint64_t most_fields = 8;
+constexpr std::uint64_t max_fields = 8;
 
 std::uint64_t items_of(const NumberArray& array) {
   return std::reduce(array.shape.begin(), array.shape.end(), std::uint64_t{1}, std::multiplies());
@@ -120,7 +120,7 @@ std::vector<Records> split(const NumberArray& matrix, std::size_t axis,
 }
 
 std::size_t axis_of_fields(std::span<const std::uint64_t> shape) {
-  return shape[1] > most_fields ? 0 : 1;
+  return shape[1] > max_fields ? 0 : 1;
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ std::unique_ptr<NumberTable> record_table(std::string name, std::vector<Records>
 bool is_event_matrix(std::span<const std::uint64_t> shape) {
   if (shape.size() != 2) return false;
   const std::uint64_t fields = shape[axis_of_fields(shape)];
-  return fields >= 2 && fields <= most_fields;
+  return fields >= 2 && fields <= max_fields;
 }
 
 std::vector<Records> matrix_records(const NumberArray& matrix) {

@@ -93,7 +93,7 @@ double best_factor(const Parameters& arrays) {
   }
   const Quantizer chip = Quantizer::chip();
   double best = 1;
-  double least_error = std::numeric_limits<double>::infinity();
+  double min_error = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial <= 16; ++trial) {
     const double factor = std::clamp(std::floor(254 / double{largest} * std::exp2(trial / 8.0)),
                                      1.0, highest_threshold);
@@ -104,8 +104,8 @@ double best_factor(const Parameters& arrays) {
         error += miss * miss;
       }
     }
-    if (error < least_error) best = factor;
-    least_error = std::min(least_error, error);
+    if (error < min_error) best = factor;
+    min_error = std::min(min_error, error);
   }
   return best;
 }

@@ -108,9 +108,9 @@ float factor_between(const std::vector<ResolvedLayer>& ours, std::size_t index, 
 }  // namespace
 
 std::size_t compared_inputs(const Inputs& inputs) {
-  constexpr std::size_t most_of_a_set = 16;
+  constexpr std::size_t max_of_a_set = 16;
   const std::size_t all = inputs.names().size();
-  return inputs.has_set() ? std::min(all, most_of_a_set) : all;
+  return inputs.has_set() ? std::min(all, max_of_a_set) : all;
 }
 
 std::vector<Agreement> compare_spikes(const Model& model, const Model& other, const Comparison& how,

@@ -130,9 +130,9 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   document.save(file.path());
   const Model reloaded = load_model(file.path());
 
-  constexpr int most_generated_steps = 200;
+  constexpr int max_generated_steps = 200;
   const InputSpec& input = written.network.input;
-  const int steps = inputs.options().steps.value_or(std::min(input.steps, most_generated_steps));
+  const int steps = inputs.options().steps.value_or(std::min(input.steps, max_generated_steps));
   const bool generated = inputs.names().empty();
   const std::vector<Sample> samples =
       generated ? generate_samples(input, steps) : std::vector<Sample>{};

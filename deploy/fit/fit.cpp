@@ -284,10 +284,10 @@ CoreEstimate estimate_cores(const std::vector<ResolvedLayer>& layers, const Chip
   }
   // A layer's output axons depend on the cores of its readers, so the last layer comes first.
   // Feedback is read by an earlier layer, whose cores are known from the round before.
-  constexpr int most_rounds = 16;
+  constexpr int max_rounds = 16;
   CoreEstimate estimate{std::vector<LayerFit>(tilers.size())};
   std::vector<double> known(layers.size());
-  for (int round = 0; round < most_rounds; ++round) {
+  for (int round = 0; round < max_rounds; ++round) {
     std::vector<double> senders(layers.size());
     for (std::size_t i = tilers.size(); i-- > 0;) {
       double& heard_by = known[tilers[i].layer()];

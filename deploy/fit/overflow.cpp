@@ -125,7 +125,7 @@ void play_watched(Input input, Executor& network, EventStore& events, std::vecto
 }  // namespace
 
 std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
-                                     std::size_t most) {
+                                     std::size_t limit) {
   if (std::vector<std::string> ignored; !can_probe(resolve_layers(model), ignored)) return {};
   GraphOptions options{.carry_state = true, .real_input = inputs.options().frames};
   for (const LayerSummary& layer : summarize(model.network)) options.record.push_back(layer.name);
@@ -135,7 +135,7 @@ std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, c
   network.load(model.parameters);
   std::vector<Watch> watches = watches_of(network.graph());
   const std::size_t all = inputs.names().size();
-  const std::size_t count = std::min(all, most);
+  const std::size_t count = std::min(all, limit);
   // Spread evenly, since data sets are often sorted by class.
   for (std::size_t i = 0; i < count; ++i)
     play_watched(inputs.open(i * all / count), network, events, watches);

@@ -129,15 +129,15 @@ double LayerGroup::number(std::string_view name, double fallback) const {
   return has(name) ? numbers(name).front() : fallback;
 }
 
-std::vector<int> LayerGroup::sizes(std::string_view name, std::size_t most, int lowest) const {
+std::vector<int> LayerGroup::sizes(std::string_view name, std::size_t limit, int lowest) const {
   std::vector<int> result;
   for (const double value : numbers(name)) {
     if (!is_whole(value, lowest, 1e9))
       file_->fail(at(name), fmt::format("holds {}, which is not a possible size", value));
     result.push_back(static_cast<int>(value));
   }
-  if (result.size() > most)
-    file_->fail(at(name), fmt::format("holds {} numbers, not 1 to {}", result.size(), most));
+  if (result.size() > limit)
+    file_->fail(at(name), fmt::format("holds {} numbers, not 1 to {}", result.size(), limit));
   return result;
 }
 

@@ -31,8 +31,8 @@ class LayerGroup {
   [[nodiscard]] std::vector<double> numbers(std::string_view name) const;
   [[nodiscard]] double number(std::string_view name, double fallback) const;
   [[nodiscard]] std::string text(std::string_view name) const;
-  /// From 1 to `most` whole numbers. A scalar and a list of one are the same here.
-  [[nodiscard]] std::vector<int> sizes(std::string_view name, std::size_t most = 1,
+  /// From 1 to `limit` whole numbers. A scalar and a list of one are the same here.
+  [[nodiscard]] std::vector<int> sizes(std::string_view name, std::size_t limit = 1,
                                        int lowest = 1) const;
   /// The axes of a dataset.
   [[nodiscard]] std::vector<std::int64_t> axes(std::string_view name) const;

@@ -63,7 +63,7 @@ void Neurons::forward(Context& ctx) const {
 void Neurons::end_forward(Context& ctx) const {
   const GraphOptions& options = ctx.options();
   std::uint64_t* count = ctx.spike_count(spikes_);
-  if (options.padded && count != nullptr && dynamics().fires())
+  if (ctx.padded() && count != nullptr && dynamics().fires())
     ctx.run(ops::DiscountEmpty{ctx.batch(), ctx.value(spikes_), count});
   if (d_rate_ == SlotId::none || (ctx.mode() != Mode::preview && ctx.mode() != Mode::training))
     return;

@@ -1,4 +1,5 @@
 // The passes that choose types and fuse nodes.
+#include "graph/nodes/chunks.hpp"
 #include "graph/nodes/gather.hpp"
 #include "graph/nodes/product.hpp"
 #include "graph/nodes/recurrent.hpp"
@@ -27,8 +28,10 @@ bool rounds_its_input(const Node* node) {
 
 void narrow_types(Graph& graph) {
   if (!graph.options.mixed) return;
-  if (graph.options.rounded_input && rounds_its_input(graph.reader(graph.input)))
-    graph[graph.input].type = DType::bf16;
+  const auto* cut = graph.find<CutChunk>();
+  const ValueId read = cut != nullptr ? cut->output() : graph.input;
+  if (graph.options.rounded_input && rounds_its_input(graph.reader(read)))
+    graph[graph.input].type = graph[read].type = DType::bf16;
   for (const auto& node : graph.nodes) {
     const auto* product = node->as<Product>();
     const auto* pool = node->as<Pool>();

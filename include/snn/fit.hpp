@@ -74,8 +74,8 @@ struct StateRange {
   std::optional<Place> first_overflow{};
 };
 
-/// Plays the inputs, or at most `most` from all over them, and watches each integer state.
+/// Plays the inputs, or at most `limit` from all over them, and watches each integer state.
 std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
-                                     std::size_t most = SIZE_MAX);
+                                     std::size_t limit = SIZE_MAX);
 
 }  // namespace snn

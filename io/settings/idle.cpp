@@ -7,7 +7,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/spec.hpp"
 #include "io/settings/checks.hpp"
 #include "io/settings/tables.hpp"
 #include "neurons/catalog.hpp"
@@ -190,7 +189,8 @@ bool has_penalized_layer(const NetworkSpec& network) {
   for (const LayerSpec& layer : network.layers) {
     if (!has_neurons(layer.type)) continue;
     if (previous_fires) return true;
-    previous_fires = !is_pooling(layer.type) && fires(layer.neuron.value_or(network.neuron));
+    previous_fires =
+        definition_of(layer.type).penalized && fires(layer.neuron.value_or(network.neuron));
   }
   return false;
 }

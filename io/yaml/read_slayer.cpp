@@ -224,7 +224,8 @@ Config read_slayer(const Value& root, const Folders& folders) {
 
   const Value training = root["training"];
   OptimizerSpec& optimizer = config.training.optimizer;
-  optimizer.type = network.neuron.model == "loihi" ? OptimizerType::nadam : OptimizerType::adam;
+  optimizer.type =
+      default_dynamics(network.neuron.model).integer ? OptimizerType::nadam : OptimizerType::adam;
   optimizer.learning_rate = 0.01;
   optimizer.amsgrad = true;
   config.training.gradient_kernel = GradientKernel::exact;

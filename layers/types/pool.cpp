@@ -9,9 +9,9 @@ LayerDefinition define<LayerType::pool>() {
     const auto pooled = [](Builder& own, const Current& current) {
       return pooled_current(own, current, false);
     };
-    return add_neurons(layer, {.current = pooled, .penalized = false});
+    return add_neurons(layer, {pooled});
   };
-  return {.fields = pool_fields, .lower = lower, .has_neurons = true};
+  return {.fields = pool_fields, .lower = lower, .has_neurons = true, .penalized = false};
 }
 
 }  // namespace snn

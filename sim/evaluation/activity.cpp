@@ -31,12 +31,12 @@ std::int64_t sum_of(const Counts& counts) { return std::reduce(counts.begin(), c
 }  // namespace
 
 Counts fan_out(const ResolvedLayer& layer) {
-  if (!layer.descriptor) return {};
-  const ConvDescriptor& descriptor = *layer.descriptor;
-  if (!layer.unknown.empty()) {
+  if (layer.holds_product) {
     throw InputError(fmt::format("the synaptic operations of layer \"{}\" cannot be counted: {}.",
                                  layer.name(), layer.unknown));
   }
+  if (!layer.descriptor) return {};
+  const ConvDescriptor& descriptor = *layer.descriptor;
   // A complex neuron has a real and an imaginary weight for each input.
   const std::int64_t per_tap = std::int64_t{descriptor.out_channels / layer.groups()} *
                                (layer.dynamics ? layer.dynamics->currents : 1);
@@ -106,7 +106,7 @@ std::vector<LayerActivity> Activity::layers() const {
   for (std::size_t i = 0; i < resolved_.size(); ++i) {
     const ResolvedLayer& own = resolved_[i];
     const bool has_own_neurons = !own.summary.neuron.empty();
-    if (!has_own_neurons && !own.descriptor) continue;
+    if (!has_own_neurons && !own.descriptor && !own.holds_product) continue;
     const std::int64_t neurons = has_own_neurons ? own.summary.shape.size() : 0;
     const bool fires = has_own_neurons && own.dynamics && own.dynamics->fires();
     layers.push_back({.name = own.name(),

@@ -18,7 +18,7 @@ using Table = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t widest_matrix = 24;
 constexpr int widest_json_matrix = 1024;
-constexpr std::size_t most_confusions = 10;
+constexpr std::size_t max_confusions = 10;
 constexpr double bar_cells = 40;
 
 double ratio(std::int64_t part, std::int64_t whole) {
@@ -100,7 +100,7 @@ std::string commonest_errors_text(const Summary& summary) {
   }
   if (errors.empty()) return "";
   std::ranges::stable_sort(errors, std::greater{}, [](const auto& error) { return error.second; });
-  errors.resize(std::min(errors.size(), most_confusions));
+  errors.resize(std::min(errors.size(), max_confusions));
   Table rows{{"label", "prediction", "samples"}};
   for (const auto& [pair, count] : errors) {
     rows.push_back({format_class(pair.first, summary.classes),

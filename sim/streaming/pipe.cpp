@@ -43,8 +43,9 @@ bool Pipe::wait(Clock::time_point limit) {
   pollfd input{.fd = descriptor_, .events = POLLIN, .revents = 0};
   for (Clock::time_point now = Clock::now(); now < limit; now = Clock::now()) {
     check_stop_();
-    const auto most = std::chrono::ceil<std::chrono::milliseconds>(std::min(limit - now, slice));
-    const int ready = poll(&input, 1, static_cast<int>(most.count()));
+    const auto timeout_ms =
+        std::chrono::ceil<std::chrono::milliseconds>(std::min(limit - now, slice));
+    const int ready = poll(&input, 1, static_cast<int>(timeout_ms.count()));
     if (ready < 0 && errno != EINTR) fail(name_);
     waited_ += Clock::now() - now;
     if (ready > 0) return true;

@@ -166,13 +166,27 @@ TEST_P(OwnLoop, RecomputesArraysOfAnyLength) {
     const Array d_output = random_array(dice, {length, 3, outputs}, -1, 1);
     for (Network* network : {&whole, &chunked}) {
       network->forward(view(input), {.input_gradient = true});
-      network->backward(view(d_output));
     }
+    EXPECT_EQ(chunked.firing_rates()[1].value, whole.firing_rates()[1].value);
+    for (Network* network : {&whole, &chunked}) network->backward(view(d_output));
     EXPECT_EQ(chunked.output(), whole.output());
     EXPECT_TRUE(close(chunked.input_gradient().values, whole.input_gradient().values, 1e-4));
     expect_close(chunked.gradients(), whole.gradients(), 1e-4);
     EXPECT_EQ(chunked.firing_rates()[1].value, whole.firing_rates()[1].value);
   }
+}
+
+TEST_P(OwnLoop, CountsNoSpikesInTheEmptySlotsOfAShortBatch) {
+  // These neurons fire at every step, with or without input.
+  const NetworkSpec spec{plain().input, {"lif"}, {{.size = outputs, .weight_scale = 0, .bias = 5}}};
+  Network network(spec, Device(GetParam()), exact);
+  for (const int batch : {4, 4, 4, 1}) {
+    network.forward(some_samples(batch));
+    EXPECT_EQ(network.firing_rates()[0].value, 1);
+  }
+  Trainer trainer({spec, {}, {.epochs = 3, .batch = 4}}, {some_samples(5)}, Device(GetParam()));
+  trainer.fit();
+  for (const EpochResult& epoch : trainer.history()) EXPECT_EQ(epoch.firing_rates[0].value, 1);
 }
 
 TEST_P(OwnLoop, PlaysAsTheSimulatorDoes) {

@@ -8,11 +8,11 @@
 #include <numeric>
 #include <set>
 
-#include "layers/lower.hpp"
 #include "layers/resolved_layers.hpp"
 #include "snn/error.hpp"
 #include "snn/playback.hpp"
 #include "viz/page.hpp"
+#include "viz/report/confusion.hpp"
 
 namespace snn::viz {
 
@@ -77,7 +77,7 @@ Json describe(const std::vector<ResolvedLayer>& layers) {
 /// The distance between neighbouring levels, or 0 if the values do not look quantized.
 double level_step(std::span<const float> values, double range) {
   constexpr std::size_t looked_at = 4096;
-  constexpr double most_levels = 1024;
+  constexpr double max_levels = 1024;
   std::set<float> levels;
   for (std::size_t i = 0; i < values.size(); i += values.size() / looked_at + 1)
     levels.insert(values[i]);
@@ -90,13 +90,13 @@ double level_step(std::span<const float> values, double range) {
   const auto on_grid = [&](double level) {
     return std::abs(std::remainder(level - previous, step)) < step / 100;
   };
-  return range < most_levels * step && std::ranges::all_of(levels, on_grid) ? step : 0;
+  return range < max_levels * step && std::ranges::all_of(levels, on_grid) ? step : 0;
 }
 
 /// Up to 64 bins of the finite values; the others are only counted. Quantized values get equally
 /// many of their levels in each bin.
 Json histogram_of(std::vector<float> values) {
-  constexpr double most_bins = 64;
+  constexpr double max_bins = 64;
   const std::size_t not_finite = std::erase_if(values, [](float x) { return !std::isfinite(x); });
   if (values.empty()) return {{"counts", Json::array()}, {"not_finite", not_finite}};
   const auto count = static_cast<double>(values.size());
@@ -108,8 +108,8 @@ Json histogram_of(std::vector<float> values) {
   const double step = range > 0 ? level_step(values, range) : 1;
   const double start = lowest - step / 2;
   const double width = step > 0
-                           ? step * std::ceil((std::round(range / step) + 1) / most_bins)
-                           : range / std::clamp(std::round(2 * std::sqrt(count)), 4.0, most_bins);
+                           ? step * std::ceil((std::round(range / step) + 1) / max_bins)
+                           : range / std::clamp(std::round(2 * std::sqrt(count)), 4.0, max_bins);
   std::vector<std::int64_t> counts(
       static_cast<std::size_t>(std::ceil((highest - start) / width - 1e-9)));
   double squares = 0;
@@ -140,38 +140,6 @@ Json histograms(const std::vector<ResolvedLayer>& layers) {
     }
   }
   return all;
-}
-
-/// Small enough to stay in a CPU's cache, and to fit on a GPU beside the trainer.
-SimulatorOptions playback_sizes(const Model& model, const Device& device) {
-  const int batch = device.is_gpu() ? 64 : 16;
-  const int numbers = device.is_gpu() ? 1 << 25 : 1 << 21;
-  int largest = 1;
-  for (const LayerSummary& layer : summarize(model.network))
-    largest = std::max(largest, layer.shape.size());
-  const int factor = lower(model.network).time_factor();
-  const int chunk = std::min(std::max(numbers / batch / largest, 16), model.network.input.steps);
-  return {.batch = batch, .chunk = (chunk + factor - 1) / factor * factor};
-}
-
-/// The labelled samples by label and prediction, which may be no_prediction.
-std::map<std::pair<int, int>, int> confusion_of(const Model& model, std::span<const Sample> samples,
-                                                const Device& device) {
-  const SimulatorOptions sizes = playback_sizes(model, device);
-  Simulator simulator(model, device, sizes);
-  std::map<std::pair<int, int>, int> confusion;
-  for (std::span rest = samples; !rest.empty();) {
-    const auto batch = rest.first(std::min<std::size_t>(sizes.batch, rest.size()));
-    simulator.reset();
-    for (int left = model.network.input.steps; left > 0; left -= sizes.chunk) {
-      simulator.advance(batch, std::min(left, sizes.chunk));
-    }
-    for (int i = 0; i < std::ssize(batch); ++i) {
-      if (batch[i].label >= 0) ++confusion[{batch[i].label, simulator.prediction(i)}];
-    }
-    rest = rest.subspan(batch.size());
-  }
-  return confusion;
 }
 
 Json confusion_json(const TrainingRun& run, const Model& best, const Device& device) {
