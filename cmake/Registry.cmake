@@ -1,12 +1,11 @@
 # Lists the files in a folder's types/, so that a new type needs no line here.
 
 # Writes the header FOLDER/types.hpp. It includes the files if they are headers, and defines
-# SNN_TYPES as their count and SNN_EACH_TYPE(X) as X(NAME) for each file NAME.SUFFIX.
+# SNN_EACH_TYPE(X) as X(NAME) for each file NAME.SUFFIX.
 function(snn_registry folder suffix)
   set(types ${PROJECT_SOURCE_DIR}/${folder}/types)
   file(GLOB names RELATIVE ${types} CONFIGURE_DEPENDS ${types}/*.${suffix})
   list(TRANSFORM names REPLACE "[.].*" "")
-  list(LENGTH names count)
   set(text "#pragma once\n")
   set(each "")
   foreach(name IN LISTS names)
@@ -16,5 +15,5 @@ function(snn_registry folder suffix)
     string(APPEND each " X(${name})")
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/types.hpp
-       CONTENT "${text}#define SNN_TYPES ${count}\n#define SNN_EACH_TYPE(X)${each}\n")
+       CONTENT "${text}#define SNN_EACH_TYPE(X)${each}\n")
 endfunction()

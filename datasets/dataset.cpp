@@ -142,7 +142,9 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
       : data.images ? load_images(data, input, output, cache, options)
                     : load_recordings(as_for_model(data, options), input, output, cache, options);
   if (data.generate) fingerprint_generated(dataset);
-  return with_splits_settled(std::move(dataset), data, options);
+  dataset = with_splits_settled(std::move(dataset), data, options);
+  dataset.from_config = true;
+  return dataset;
 }
 
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,

@@ -15,9 +15,12 @@ SNN_EACH_TYPE(SNN_DECLARE)
 
 namespace {
 
+#define SNN_NAME(type) #type,
+constexpr std::size_t type_count = std::array{SNN_EACH_TYPE(SNN_NAME)}.size();
+
 struct Registry {
-  std::array<std::string_view, SNN_TYPES> names;
-  std::array<LayerDefinition, SNN_TYPES> definitions;
+  std::array<std::string_view, type_count> names;
+  std::array<LayerDefinition, type_count> definitions;
 
   void add(LayerType type, std::string_view name, const LayerDefinition& definition) {
     names.at(static_cast<std::size_t>(type)) = name;

@@ -67,4 +67,13 @@ ConvDescriptor window_of(const LayerSpec& layer, const Shape& in, const WindowRu
           pooling ? in.channels : layer.size};
 }
 
+bool covers_input(const Axis& axis) {
+  for (int out = 0; out < axis.out; ++out) {
+    int tap = 0;
+    while (tap < axis.kernel && axis.source(out, tap) < 0) ++tap;
+    if (tap == axis.kernel) return false;
+  }
+  return 2 * axis.padding <= axis.kernel;
+}
+
 }  // namespace snn

@@ -16,4 +16,7 @@ struct WindowRule {
 /// fit the input.
 ConvDescriptor window_of(const LayerSpec& layer, const Shape& in, const WindowRule& rule);
 
+/// Whether the padding is at most half the kernel, and every window holds an input.
+bool covers_input(const Axis& axis);
+
 }  // namespace snn

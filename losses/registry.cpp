@@ -8,9 +8,12 @@
 namespace snn {
 namespace {
 
+#define SNN_NAME(type) #type,
+constexpr std::size_t type_count = std::array{SNN_EACH_TYPE(SNN_NAME)}.size();
+
 struct Registry {
-  std::array<std::string_view, SNN_TYPES> names;
-  std::array<LossDefinition, SNN_TYPES> definitions;
+  std::array<std::string_view, type_count> names;
+  std::array<LossDefinition, type_count> definitions;
 
   template <LossType Type>
   constexpr void add(std::string_view name) {

@@ -70,4 +70,18 @@ void DataRecord::resume(const Checkpoint& checkpoint) {
       checkpoint.provenance.by_position && data.validation_fraction + data.test_fraction > 0;
 }
 
+Config without_data_source(Config config) {
+  const DataSpec& data = config.data;
+  config.data = {.validation_fraction = data.validation_fraction,
+                 .test_fraction = data.test_fraction,
+                 .slice = data.slice,
+                 .slice_stride_ms = data.slice_stride_ms};
+  return config;
+}
+
+bool has_data_source(const DataSpec& data) {
+  return data.generate || !data.path.empty() || !data.train.source.empty() ||
+         !data.train.samples.empty();
+}
+
 }  // namespace snn

@@ -32,4 +32,8 @@ class DataRecord {
   bool held_out_by_content_;
 };
 
+/// The config without its files or its generator, as it is stored for data from memory.
+Config without_data_source(Config config);
+bool has_data_source(const DataSpec& data);
+
 }  // namespace snn

@@ -64,6 +64,7 @@ const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& dat
 
 struct Trainer::Impl {
   Config config;
+  bool from_config;  // Whether the data is what the config names.
   Device device;
   DataRecord data_record;
   std::shared_ptr<const Dataset> kept;  // For the engine of one of several ranks.
@@ -80,6 +81,7 @@ struct Trainer::Impl {
 
   Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
       : config(with_defaults(std::move(run))),
+        from_config(data.from_config),
         device(std::move(where)),
         data_record(config, data),
         plan(config.training, data),
@@ -361,14 +363,15 @@ Model Trainer::model() const {
 
 Checkpoint Trainer::checkpoint() const {
   Executor& network = impl_->engine.network();
-  Checkpoint state{.config = impl_->config,
-                   .parameters = network.unload(),
-                   .classes = impl_->data_record.classes(),
-                   .step = impl_->step,
-                   .optimizer = impl_->engine.optimizer().state(),
-                   .history = impl_->history,
-                   .partial = impl_->partial,
-                   .provenance = impl_->data_record.provenance()};
+  Checkpoint state{
+      .config = impl_->from_config ? impl_->config : without_data_source(impl_->config),
+      .parameters = network.unload(),
+      .classes = impl_->data_record.classes(),
+      .step = impl_->step,
+      .optimizer = impl_->engine.optimizer().state(),
+      .history = impl_->history,
+      .partial = impl_->partial,
+      .provenance = impl_->data_record.provenance()};
   require_finite(state, network.graph());
   return state;
 }

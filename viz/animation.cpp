@@ -11,12 +11,12 @@
 namespace snn::viz {
 namespace {
 
-constexpr int width = 1024;
-constexpr int height = 400;
+constexpr int frame_width = 1024;
+constexpr int frame_height = 400;
 constexpr int gap = 6;
 constexpr int heading = 20;  // The height of a line of text above something.
-constexpr Box input_card{gap, 26, 268, height - 26 - gap};
-constexpr Box score_card{width - gap - 200, input_card.y, 200, input_card.height};
+constexpr Box input_card{gap, 26, 268, frame_height - 26 - gap};
+constexpr Box score_card{frame_width - gap - 200, input_card.y, 200, input_card.height};
 constexpr Box layer_area{input_card.x + input_card.width + gap, input_card.y,
                          score_card.x - input_card.x - input_card.width - gap,
                          input_card.height + gap};
@@ -160,13 +160,14 @@ void draw_header(Canvas& canvas, const Run& run, std::int64_t now) {
                  : fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
   }
   const int status_width = Canvas::letter * static_cast<int>(status.size());
-  canvas.write(2 * gap, 10, shareable_name(run.name), Ink::text, width - status_width - 6 * gap);
-  canvas.write(width - 2 * gap - status_width, 10, status, Ink::text, status_width);
+  canvas.write(2 * gap, 10, shareable_name(run.name), Ink::text,
+               frame_width - status_width - 6 * gap);
+  canvas.write(frame_width - 2 * gap - status_width, 10, status, Ink::text, status_width);
 }
 
 }  // namespace
 
-Animation::Animation() : gif_(width, height) {}
+Animation::Animation() : gif_(frame_width, frame_height) {}
 
 void Animation::add(const Run& run) {
   std::vector<Panel> panels = lay_out(run);
@@ -177,7 +178,7 @@ void Animation::add(const Run& run) {
       std::max((run.steps + frames - 1) / frames, std::min<std::int64_t>(run.steps / 20, 15));
   for (std::int64_t frame = 1; frame <= frames; ++frame) {
     const std::int64_t now = frame * run.steps / frames;
-    Canvas canvas(width, height);
+    Canvas canvas(frame_width, frame_height);
     draw_header(canvas, run, now);
     for (Panel& panel : panels) panel.draw(canvas, now, run.steps, window);
     draw_scores(canvas, run, outputs, now);

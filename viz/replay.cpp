@@ -73,7 +73,7 @@ void add_events(const Sample& sample, const InputSpec& input, int steps, Activit
   const auto channels = static_cast<std::uint32_t>(input.shape.channels);
   const auto pixels = static_cast<std::uint32_t>(input.shape.height * input.shape.width);
   std::vector<std::uint32_t> neurons;
-  auto next = sample.input.begin();
+  const auto* next = sample.input.begin();
   for (int i = 0; i < steps; ++i) {
     const std::int64_t end_us =
         start_of_step(bins_of(input), activity.steps() + 1) - sample.start_us;

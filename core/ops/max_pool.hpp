@@ -1,13 +1,15 @@
 // The largest value in each window of each channel.
 #pragma once
 
+#include <cmath>
+
 #include "core/conv_descriptor.hpp"
 #include "core/tensor.hpp"
 
 namespace snn::ops {
 
-/// The input feature that wins a window: the first of its largest values, as in PyTorch. The result
-/// is -1 if the window holds only padding.
+/// The input feature that wins a window: the first of its largest values or, as in PyTorch, a NaN.
+/// Every window must hold an input.
 SNN_INLINE int winner(const ConvDescriptor& window, const Tensor& input, Index row, int output) {
   const int channels = window.in_channels;
   int best = -1;
@@ -15,7 +17,8 @@ SNN_INLINE int winner(const ConvDescriptor& window, const Tensor& input, Index r
     const int pixel = window.source(output / channels, tap);
     if (pixel < 0) continue;
     const int feature = pixel * channels + output % channels;
-    if (best < 0 || input.value(row, feature) > input.value(row, best)) best = feature;
+    const float x = input.value(row, feature);
+    if (best < 0 || x > input.value(row, best) || std::isnan(x)) best = feature;
   }
   return best;
 }
@@ -32,10 +35,8 @@ struct MaxPool {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    fill_row(team, output, row, [&](int f) {
-      const int best = winner(window, input, row, f);
-      return best < 0 ? 0.0F : input.value(row, best);
-    });
+    fill_row(team, output, row,
+             [&](int f) { return input.value(row, winner(window, input, row, f)); });
   }
 };
 

@@ -12,7 +12,7 @@
 namespace snn {
 namespace {
 
-constexpr std::string_view magic = "\x1f\x8b\x08";
+constexpr std::string_view gzip_magic = "\x1f\x8b\x08";
 
 class Inflater {
  public:
@@ -34,7 +34,7 @@ class Inflater {
       const int status = inflate(&state_, Z_NO_FLUSH);
       packed_.take(input.size() - state_.avail_in);
       if (status == Z_STREAM_END) {  // Joined files are one.
-        ended_ = packed_.peek(magic.size()) != magic;
+        ended_ = packed_.peek(gzip_magic.size()) != gzip_magic;
         inflateReset(&state_);
       } else if (status != Z_OK) {
         packed_.fail(fmt::format("the gzip data is {}\n  Download or copy the file again.",
@@ -56,8 +56,8 @@ class Inflater {
 }  // namespace
 
 bool is_gzip(const InputFile& file) {
-  std::array<char, magic.size()> head{};
-  return std::string_view(head.data(), file.read(0, head)) == magic;
+  std::array<char, gzip_magic.size()> head{};
+  return std::string_view(head.data(), file.read(0, head)) == gzip_magic;
 }
 
 ByteStream open_gzip(const InputFile& file) {

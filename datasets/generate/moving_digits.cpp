@@ -70,7 +70,7 @@ constexpr float roam = 0.11F;  // The farthest that the digit's centre gets from
 constexpr Range aspect{0.8F, 1.15F};
 constexpr Range slant{-0.3F, 0.3F};
 constexpr Range bend{-0.12F, 0.12F};
-constexpr Range threshold{0.22F, 0.3F};
+constexpr Range contrast{0.22F, 0.3F};
 constexpr float ink_contrast = 3.0F;    // The ink's intensity is 1 + this; the wall's is 1.
 constexpr double noise_density = 1e-3;  // Events per pixel, polarity and step.
 constexpr int steps_per_frame = 3;
@@ -205,7 +205,7 @@ std::vector<Spike> film_digit(int digit, const InputSpec& input, const Random& r
 
   std::vector<float> frame(static_cast<std::size_t>(sensor.height) * sensor.width);
   scene.view(start, frame);
-  EventCamera camera(sensor.width, frame, draws.in(threshold));
+  EventCamera camera(sensor.width, frame, draws.in(contrast));
 
   const double step_us = input.dt_ms * 1000.0;
   const double end_us = latest_time_us(input);

@@ -114,8 +114,8 @@ void Account::report(const Destination& to, const InputSpec& input,
                      std::vector<std::string>& warnings) const {
   require_mostly_inside(tally_, to, cropped_.describe());
   // Recordings with too few events to be judged alone are judged together.
-  constexpr std::int64_t min_ticks = 30;
-  if (pace_.ticks >= min_ticks && pace_.is_brief(input)) {
+  constexpr std::int64_t min_ticks_together = 30;
+  if (pace_.ticks >= min_ticks_together && pace_.is_brief(input)) {
     refuse_unit(unitless_.describe(), describe_span("the longest", pace_.span_us, input), origin_);
   }
   const EventCounts& events = tally_.events;

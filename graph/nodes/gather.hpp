@@ -54,9 +54,10 @@ class Pool final : public Gather {
   /// Of the weights' magnitudes, for one output.
   [[nodiscard]] double largest_sum() const { return window_.taps() * std::abs(double{weight()}); }
 
- private:
+ protected:
   [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
 
+ private:
   ConvDescriptor window_;
 };
 
@@ -65,7 +66,7 @@ class GroupMean final : public Gather {
  public:
   GroupMean(Graph& graph, ValueId input, int groups);
 
- private:
+ protected:
   [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
 };
 
@@ -74,7 +75,7 @@ class Reshape final : public Gather {
  public:
   Reshape(Graph& graph, ValueId input, const Shape& shape);
 
- private:
+ protected:
   [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
 };
 
@@ -83,9 +84,10 @@ class Interleave final : public Gather {
  public:
   Interleave(Graph& graph, ValueId input, int copies);
 
- private:
+ protected:
   [[nodiscard]] std::vector<Link> links(const Shape& in, const Shape& out) const override;
 
+ private:
   int copies_;
 };
 

@@ -21,7 +21,7 @@ LossNode::LossNode(Graph& graph, ValueId input, const LossSpec& spec)
   if (region.stop() <= region.start()) {
     throw InputError(fmt::format(
         "the loss counts spikes from step {} to step {} of {}, which is no time at all.\n  Change "
-        "the start or the stop of its region.",
+        "the start or the stop of its region: training.loss.start_ms or stop_ms.",
         region.start(), region.stop(), timing_.steps));
   }
   if (loss.needs_spikes && graph[input].type != DType::bits) {

@@ -78,6 +78,8 @@ struct Dataset {
   bool from_cache = false;
   /// Whether hold_out() went by the samples' positions, and not by their segments and groups.
   bool by_position = false;
+  /// Whether load_dataset() made it. If not, a checkpoint names no data, whatever its config did.
+  bool from_config = false;
 
   static constexpr std::array<std::string_view, 3> split_names{"training", "validation", "test"};
   std::array<std::vector<Sample>*, 3> splits() { return {&train, &validation, &test}; }

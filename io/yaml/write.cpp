@@ -131,10 +131,10 @@ struct MemberWriter {
   void add(const std::string& text) const { map.add(key, text, shown); }
 
   void operator()(std::monostate) const {}
-  void operator()(bool* flag) const { add(*flag ? "true" : "false"); }
-  void operator()(int* number) const { add(std::to_string(*number)); }
-  void operator()(std::uint64_t* seed) const { add(std::to_string(*seed)); }
-  void operator()(double* number) const { add(scalar(*number)); }
+  void operator()(const bool* flag) const { add(*flag ? "true" : "false"); }
+  void operator()(const int* number) const { add(std::to_string(*number)); }
+  void operator()(const std::uint64_t* seed) const { add(std::to_string(*seed)); }
+  void operator()(const double* number) const { add(scalar(*number)); }
   void operator()(Extent* size) const { add(fmt::format("[{}, {}]", size->height, size->width)); }
   void operator()(const WordChoice& word) const { add(std::string(word.words.at(*word.index))); }
   void operator()(NeuronSpec* neuron) const { map.nest(key, write_neuron(*neuron)); }

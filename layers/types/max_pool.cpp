@@ -11,8 +11,8 @@ LayerDefinition define<LayerType::max_pool>() {
   const auto keys = [](LayerSpec& spec) { return with_window(spec); };
   const auto lower = [](Builder& layer) {
     const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.pooling = true});
-    if (2 * window.y.padding > window.y.kernel || 2 * window.x.padding > window.x.kernel)
-      throw InputError("its padding is over half its kernel.\n  Use less padding.");
+    if (!covers_input(window.y) || !covers_input(window.x))
+      throw InputError("a window holds too little of its input.\n  Use less padding or dilation.");
     return layer.add<MaxPool>(layer.input(), window);
   };
   return {.fields = keys, .lower = lower};

@@ -283,12 +283,15 @@ class Dataset:
             self._spec,
             self.classes,
             self._core.by_position,
+            self._core.from_config,
             [self.train, self.validation, self.test],
         )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._core = _core.Dataset()
-        self._spec, self._core.classes, self._core.by_position, splits = state
+        self._spec, self._core.classes, self._core.by_position, self._core.from_config, splits = (
+            state
+        )
         for split, samples in enumerate(splits):
             for sample in samples:
                 self._core.add(split, sample._core)

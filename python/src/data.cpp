@@ -192,6 +192,7 @@ void bind_data(nb::module_& m) {
       .def_rw("classes", &Dataset::classes)
       .def_ro("warnings", &Dataset::warnings)
       .def_rw("by_position", &Dataset::by_position)
+      .def_rw("from_config", &Dataset::from_config)
       .def("size", [](Dataset& d, int split) { return split_of(d, split).size(); })
       .def("segments",
            [](Dataset& d, int split) {

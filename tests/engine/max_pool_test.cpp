@@ -1,6 +1,8 @@
 // max_pool, by hand. tests/installed/test_torch.py compares it with PyTorch's.
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "snn/simulator.hpp"
 #include "tests/engine/rig.hpp"
 #include "tests/support/files.hpp"
@@ -22,7 +24,10 @@ TEST(MaxPoolShapes, DropAWindowThatHangsOverTheEdge) {
   EXPECT_EQ(summarize(pooling({3, 32, 32}, {3, 3}, {2, 2}, {1, 1})).back().shape,
             (Shape{3, 16, 16}));
   EXPECT_THAT(input_error([] { summarize(pooling({1, 8, 8}, {2, 2}, {2, 2}, {2, 2})); }),
-              HasSubstr("over half its kernel"));
+              HasSubstr("less padding"));
+  NetworkSpec gapped = pooling({1, 2, 2}, {2, 2}, {2, 2}, {1, 1});
+  gapped.layers[0].dilation = {3, 3};
+  EXPECT_THAT(input_error([&] { summarize(gapped); }), HasSubstr("too little of its input"));
 }
 
 using MaxPooling = OnEachBackend;
@@ -34,6 +39,11 @@ TEST_P(MaxPooling, SendsEachGradientToTheFirstLargestInput) {
   EXPECT_THAT(output.values, ElementsAre(5, 5, 5, 5, -3, -2, -2, -2));
   const Array d_input = rig.backward({{1, 8, 1}, {1, 2, 4, 8, 1, 2, 4, 8}});
   EXPECT_THAT(d_input.values, ElementsAre(0, 7, 8, 0, 1, 0, 14, 0));
+}
+
+TEST_P(MaxPooling, PassesNanOn) {
+  Rig rig(pooling({1, 1, 3}, {1, 3}, {1, 1}), {}, backend);
+  EXPECT_THAT(rig.forward({{1, 3, 1}, {1, NAN, 2}}).values, ElementsAre(testing::IsNan()));
 }
 
 TEST_P(MaxPooling, FiresWhereAnyInputOfTheWindowDoes) {

@@ -17,7 +17,7 @@ import ranvier as snn
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCE = re.compile(r"^```(\w*)( needs=\S+)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+FENCE = re.compile(r"^```([\w+]*)( needs=\S+)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 # Every training is cut to an epoch, or to one more.
 SHORT_TRAINING = """#!/usr/bin/env bash
@@ -144,3 +144,15 @@ def test_no_command_hides_from_these_tests_and_every_link_leads_somewhere(page):
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_guide_to_extending_quotes_the_source():
+    guide = (ROOT / "docs/extending.md").read_text()
+    named = "".join(
+        path.read_text()
+        for name in re.findall(r"`([\w/]+\.[ch]pp)`", guide)
+        if (path := ROOT / name).exists()
+    )
+    quotes = re.findall(r"^```c\+\+\n(.*?)^```", guide, re.DOTALL | re.MULTILINE)
+    assert len(quotes) == 4
+    assert [quote for quote in quotes if quote not in named] == []

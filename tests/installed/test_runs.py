@@ -125,3 +125,17 @@ def test_a_run_on_data_from_memory_resumes_and_keeps_its_data(config):
     assert_same_run("whole", "cut")
     assert contents("cut")["report.html"] == b"mine"
     np.testing.assert_equal([sample.frames() for sample in data.test], frames)
+
+
+def test_a_run_on_data_from_memory_never_goes_on_with_the_configs(config):
+    del config["data"]["validation_fraction"]
+    loaded = snn.Dataset(config)
+    own = snn.Dataset(config, train=loaded.train, test=loaded.test)
+    snn.Trainer(snn.Config(config, {"training.epochs": 1}), own, out="run").fit()
+    with pytest.raises(snn.InputError, match="data from memory"):
+        snn.Trainer(config, out="run", resume=True)
+    with pytest.raises(snn.InputError):
+        snn.Model("run/best.h5").evaluate("test")
+    trainer = snn.Trainer(config, own, out="run", resume=True)
+    trainer.fit()
+    assert len(trainer.history) == 4

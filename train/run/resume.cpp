@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "snn/error.hpp"
+#include "train/data_record.hpp"
 #include "train/run/run_folder.hpp"
 
 namespace snn {
@@ -51,7 +52,9 @@ std::string list_values(const std::vector<Difference>& found, std::string Differ
 }
 
 void require_same_config(const fs::path& path, const Config& stored, const Config& now) {
-  const std::vector<Difference> found = differences(fixed_part(stored), fixed_part(now));
+  const std::vector<Difference> found =
+      differences(fixed_part(stored),
+                  fixed_part(has_data_source(stored.data) ? now : without_data_source(now)));
   if (found.empty()) return;
   throw InputError(fmt::format(
       "cannot resume: {} was trained with another config{}{}\n"

@@ -12,6 +12,7 @@
 #include "snn/playback.hpp"
 #include "snn/simulator.hpp"
 #include "snn/start.hpp"
+#include "train/data_record.hpp"
 #include "train/distributed/agreement.hpp"
 #include "train/run/resume.hpp"
 #include "train/run/run_folder.hpp"
@@ -116,6 +117,12 @@ struct Run::Impl {
   /// On one rank, the host's copy of data that it loads is freed, but for the report's samples.
   void start(std::shared_ptr<const Dataset> data) {
     check_memory(config, device, ranks);
+    if (stored && !has_data_source(stored->last.config.data) && (!data || data->from_config)) {
+      throw InputError(fmt::format(
+          "cannot resume: the run in {} was trained on data from memory, and not on a config's.\n"
+          "  Pass that data again, to Trainer in Python or to Run::start in C++.",
+          options.out.string()));
+    }
     const std::optional<Model> earlier = earlier_model();
     std::shared_ptr<Dataset> loaded;
     if (!data) {
