@@ -21,6 +21,7 @@ dependencies:
   - libiconv
   - liblzf
   - libmatio
+  - libjpeg-turbo
   - libpng
   - libutf8proc
   - lz4-c

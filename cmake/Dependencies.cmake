@@ -20,6 +20,7 @@ snn_find(yaml-cpp)
 
 # For data sets.
 snn_find(CURL)
+snn_find(JPEG)
 snn_find(LibArchive)
 snn_find(OpenSSL COMPONENTS Crypto)
 snn_find(PNG)

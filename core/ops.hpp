@@ -6,6 +6,7 @@
 #include "core/ops/competition.hpp"
 #include "core/ops/delay.hpp"
 #include "core/ops/dropout.hpp"
+#include "core/ops/fill_numbers.hpp"
 #include "core/ops/filter.hpp"
 #include "core/ops/input.hpp"
 #include "core/ops/max_pool.hpp"
@@ -24,10 +25,10 @@ namespace snn::ops {
 using PortableOps =
     List<Add, Advance, ApplyMask, BiasCorrection, BinAugmented, BinEvents, Carry,
          CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights, CountSamples,
-         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FilterBackward, FilterForward,
+         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers, FilterBackward, FilterForward,
          FilterGradient, FinishMean, FitStep, Fold, GaussianGradient, GaussianWeights, Import,
          MaskClamped, MaxPool, MaxPoolBackward, Multiply, RatePenalty, Reorder, Repeat, ScaleInput,
-         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageEvents, Sum, SumOverTime,
+         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
          SumRows, SumSquares, Unfold, Update, WeightNorms>;
 
 }  // namespace snn::ops

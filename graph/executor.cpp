@@ -76,8 +76,8 @@ void Executor::set_order(const std::vector<int>& order) {
   order_.upload(order);
 }
 
-ops::Batch Executor::batch(int ahead) const {
-  return {order_.data() + Index{ahead} * graph_.options.batch, clock_.data()};
+ops::Batch Executor::batch() const {
+  return {order_.data(), clock_.data()};
 }
 
 Context Executor::context(Mode mode, int steps, int first_step) {

@@ -43,8 +43,8 @@ class Executor {
 
   /// Sets the samples of the coming batches; see ops::Batch.
   void set_order(const std::vector<int>& order);
-  /// The present batch, or a later one.
-  [[nodiscard]] ops::Batch batch(int ahead = 0) const;
+  /// The present batch.
+  [[nodiscard]] ops::Batch batch() const;
   /// Says whether the coming batches may have empty slots, whose spikes must not be counted. Such
   /// batches have captures of their own.
   void set_padded(bool padded) { padded_ = padded; }

@@ -22,7 +22,7 @@ std::string Layer::about(const std::string& problem) const {
 
 Graph::Graph(InputSpec spec, GraphOptions chosen)
     : input_spec(std::move(spec)), options(std::move(chosen)) {
-  const bool numbers = options.real_input || input_spec.sum_events;
+  const bool numbers = options.real_input || input_spec.sum_events || input_spec.takes_numbers();
   input = output = add_value({input_spec.shape, numbers ? DType::f32 : DType::bits});
 }
 

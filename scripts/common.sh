@@ -58,7 +58,7 @@ install_dependencies() {
   if [[ -e ${CONDA_PREFIX:-/none}/include/utf8proc.h && -e $CONDA_PREFIX/include/CLI ]]; then return; fi
   install_packages g++ cmake ninja-build ccache libeigen3-dev libhdf5-dev libyaml-cpp-dev \
     libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev pkg-config \
-    libarchive-dev libcurl4-openssl-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev \
+    libarchive-dev libcurl4-openssl-dev libjpeg-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev \
     libgif-dev liblzf-dev libmatio-dev libpugixml-dev libflatbuffers-dev flatbuffers-compiler \
     libopenmpi-dev openmpi-bin
 }

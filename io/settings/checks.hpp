@@ -17,6 +17,8 @@ struct Violation {
 
 /// The first number that is out of range, or size so large that it is taken for a mistake.
 std::optional<Violation> find_violation(const Config& config);
+/// Its part for an input of numbers. The config must have its defaults.
+std::optional<Violation> find_number_violation(const Config& config);
 
 /// A setting that has no effect because of other settings, such as the momentum of Adam.
 struct IdleSetting {

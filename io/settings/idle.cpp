@@ -95,6 +95,51 @@ void clear(IdleSettings& found, IdleSetting setting, T& value, const T& usual = 
   value = usual;
 }
 
+void clear_mixup(Config& config, IdleSettings& found) {
+  const bool numbers = config.network.input.takes_numbers();
+  const LossType loss = config.training.loss.type;
+  if (numbers && (loss == LossType::cross_entropy || loss == LossType::tet)) return;
+  clear(found,
+        {"training.augment.mixup",
+         numbers ? "only the cross_entropy and tet losses take two labels"
+                 : "it blends numbers, and the input takes events",
+         numbers ? "Remove it, or use one of those." : "Remove it, or set input.frames.",
+         {"training.loss", "input.kind", "input.frames", "data.images"}},
+        config.training.augment.mixup);
+  config.training.augment.mixup_epochs = 0;
+}
+
+/// The settings that need the events themselves, where the samples are numbers.
+void clear_for_numbers(Config& config, IdleSettings& found) {
+  const InputSpec& input = config.network.input;
+  const auto for_events = [](const std::string& key) {
+    return IdleSetting{key,
+                       "it is for events, and the input takes numbers",
+                       "Remove it.",
+                       {"input.kind", "input.frames", "data.images"}};
+  };
+  AugmentSpec& augment = config.training.augment;
+  clear(found, for_events("training.augment.jitter_ms"), augment.jitter_ms);
+  clear(found, for_events("training.augment.stretch"), augment.stretch);
+  clear(found, for_events("training.augment.drop"), augment.drop);
+  if (input.kind != InputKind::arrays) {
+    clear(found,
+          {"training.augment.crop",
+           "it crops in time, and images and frames are never longer than the input",
+           "For a crop in space, use crop_padding or crop_area.",
+           {"input.kind", "input.frames", "data.images"}},
+          augment.crop);
+  }
+  DataSpec& data = config.data;
+  clear(found, for_events("data.slice_stride_ms"), data.slice_stride_ms);
+  clear(found, for_events("data.slice"), data.slice);
+  if (input.kind == InputKind::events) return;
+  clear(found, for_events("data.clip_unit"), data.clip_unit);
+  const double usual = GeneratorSpec{}.density;
+  if (data.generate)
+    clear(found, for_events("data.generate.density"), data.generate->density, usual, usual);
+}
+
 void clear_augment(Config& config, IdleSettings& found) {
   AugmentSpec& augment = config.training.augment;
   if (config.network.input.shape.height == 1) {
@@ -230,6 +275,24 @@ IdleSettings idle_flips(const InputSpec& input) {
   return found;
 }
 
+/// Frames count the events of a whole recording, and other numbers have none.
+IdleSettings idle_for_numbers(InputSpec input) {
+  const bool frames = input.kind == InputKind::events;
+  Fields table = frames ? Fields{} : recording_fields(input);
+  for (const ConfigField& field : binning_fields(input)) {
+    if (!frames || field.key == "binning") table.push_back(field);
+  }
+  IdleSettings found;
+  for (const ConfigField& field : table) {
+    if (same_value(field, *find_field(default_fields<InputSpec>(), field.key))) continue;
+    found.push_back({fmt::format("input.{}", field.key),
+                     "it is for events, and the input takes numbers",
+                     "Remove it.",
+                     {"input.kind", "input.frames", "data.images"}});
+  }
+  return found;
+}
+
 }  // namespace
 
 const NeuronSpec& output_neuron(const NetworkSpec& network) {
@@ -241,6 +304,14 @@ const NeuronSpec& output_neuron(const NetworkSpec& network) {
 }
 
 Config with_defaults(Config config) {
+  if (InputKind& kind = config.network.input.kind; kind == InputKind::events && config.data.images &&
+                                                   config.data.images->encoding == ImageEncoding::direct) {
+    kind = InputKind::images;
+  }
+  if (DataSpec& data = config.data; config.network.input.kind == InputKind::images &&
+                                    !data.images && !data.generate && !data.path.empty()) {
+    data.images = {.encoding = ImageEncoding::direct};
+  }
   // The weights of SLAYER's two models are tens to thousands of times those of the others.
   if (double& rate = config.training.optimizer.learning_rate; rate == automatic_learning_rate)
     rate = neuron_model(config.network.neuron.model).slayer_name.empty() ? 0.001 : 0.01;
@@ -262,14 +333,20 @@ std::vector<IdleSetting> clear_idle_settings(Config& config) {
   clear_network(config.network, found);
   if (config.training.optimizer.learning_rate == 0) clear_own_rates(config.network, found);
   clear_training(config.network, config.training, found);
+  if (config.network.input.takes_numbers()) clear_for_numbers(config, found);
+  clear_mixup(config, found);
   clear_augment(config, found);
   return found;
 }
 
 std::vector<IdleSetting> idle_preprocessing(const Config& config) {
-  InputSpec input = config.network.input;
-  if (!config.data.generate && !config.data.images) return idle_flips(input);
-  IdleSettings found;
+  InputSpec input = with_defaults(config).network.input;
+  IdleSettings found = input.takes_numbers() ? idle_for_numbers(input) : IdleSettings{};
+  if (input.kind != InputKind::events) return found;
+  if (!config.data.generate && !config.data.images) {
+    std::ranges::copy(idle_flips(input), std::back_inserter(found));
+    return found;
+  }
   for (const ConfigField& field : recording_fields(input)) {
     if (same_value(field, *find_field(default_fields<InputSpec>(), field.key))) continue;
     // With these, a model that is trained on such data can play the recordings of a larger sensor.

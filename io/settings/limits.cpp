@@ -76,8 +76,10 @@ void check_events(const GeneratorSpec& spec, const InputSpec& input,
                   std::vector<Violation>& found) {
   // Roughly the events of a moving digit for each input and step.
   constexpr double digit_density = 0.004;
+  // In the memory of so many events: a byte of an image, or a float of an array at each step.
+  const double numbers = input.kind == InputKind::images ? 0.125 : 0.5 * input.steps;
   const double per_input =
-      spec.type == Generator::timing
+      input.kind != InputKind::events ? numbers : spec.type == Generator::timing
           ? static_cast<double>(spec.repeats) + spec.noise_spikes
           : input.steps * (spec.type == Generator::random ? spec.density : digit_density);
   const double events = per_input * input.shape.channels * input.shape.height * input.shape.width *
@@ -104,7 +106,7 @@ std::optional<Violation> find_violation(const Config& config) {
   for (std::size_t i = 0; i < network.layers.size(); ++i)
     check_history(network.layers[i], i, network.input.dt_ms, found);
   if (whole.data.generate) check_events(*whole.data.generate, network.input, found);
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  return found.empty() ? find_number_violation(whole) : std::optional(found.front());
 }
 
 void check_settings(const Config& config) {

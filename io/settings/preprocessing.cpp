@@ -19,9 +19,14 @@ void keep_preprocessing(Config& config, const Model& model) {
   // These keys lead to the model's input shape, and would not lead to another.
   if (own.shape.height != source.shape.height || own.shape.width != source.shape.width ||
       (own.shape.height * own.shape.width == 1 && own.shape != source.shape)) {
-    fixed.insert({"crop", "downsample"});
+    fixed.insert({"crop", "downsample", "resize_from"});
   }
-  if (own.shape.channels != source.shape.channels) fixed.insert("merge_polarity");
+  if (own.shape.channels != source.shape.channels)
+    fixed.insert({"merge_polarity", "kind", "mean", "deviation"});
+  // Such data says what the samples are.
+  if (config.data.generate || config.data.images) fixed.insert("kind");
+  if (config.data.slice) fixed.insert({"kind", "frames"});
+  own.kind = with_defaults(config).network.input.kind;
 
   const Fields inherited = fields(source);
   const auto inherit = [&](const Fields& table) {
@@ -32,14 +37,26 @@ void keep_preprocessing(Config& config, const Model& model) {
         copy_value(field, *find_field(inherited, field.key));
     }
   };
+  if (!own.takes_numbers()) inherit({*find_field(number_fields(own), "kind")});
+  if (own.kind != source.kind) return;
+  if (own.kind == InputKind::events) inherit({*find_field(number_fields(own), "frames")});
+  if (own.takes_numbers()) inherit(number_fields(own));
   inherit(binning_fields(own));
   if (!config.data.generate && !config.data.images) inherit(recording_fields(own));
 }
 
 void require_preprocessing(const InputSpec& used, const InputSpec& wanted) {
   // How a file is parsed does not matter once its events are there, and they are binned later.
-  InputSpec first{.merge_polarity = used.merge_polarity, .preprocess = used.preprocess};
-  InputSpec second{.merge_polarity = wanted.merge_polarity, .preprocess = wanted.preprocess};
+  const auto lasting = [](const InputSpec& input) {
+    return InputSpec{.merge_polarity = input.merge_polarity,
+                     .preprocess = input.preprocess,
+                     .kind = input.kind,
+                     .frames = input.frames,
+                     .resize_from = input.resize_from,
+                     .fit = input.fit};
+  };
+  InputSpec first = lasting(used);
+  InputSpec second = lasting(wanted);
   const Fields other = fields(second);
   std::vector<std::string_view> keys;
   for (const ConfigField& field : fields(first)) {

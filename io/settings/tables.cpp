@@ -80,7 +80,7 @@ Fields fields(InputSpec& spec) {
                  ConfigField("dt_ms", &spec.dt_ms, step_length).also({"Ts"}),
                  {"steps", &spec.steps, length},
                  ConfigField("duration_ms", {}).also({"tSample"})},
-                joined(binning_fields(spec), recording_fields(spec)));
+                joined(joined(binning_fields(spec), recording_fields(spec)), number_fields(spec)));
 }
 
 Fields binning_fields(InputSpec& spec) {
@@ -125,7 +125,7 @@ Fields fields(ImageSpec& spec) {
   constexpr Range contrast{0.01, 1, "a number from 0.01 to 1"};
   constexpr Range distance{0.1, max_extent, "a distance in pixels from 0.1 to the input's size"};
   constexpr Range chance{0, 1, "a probability per step, from 0 to 1"};
-  return {{"encoding", choice(&spec.encoding, {"camera", "rate", "latency"})},
+  return {{"encoding", choice(&spec.encoding, {"camera", "rate", "latency", "direct"})},
           ConfigField("threshold", &spec.threshold, contrast).only_for({camera}),
           ConfigField("amplitude_px", &spec.amplitude_px, distance).only_for({camera}),
           ConfigField("max_rate", &spec.max_rate, chance).only_for({rate}),
@@ -181,7 +181,18 @@ Fields fields(AugmentSpec& spec) {
                {"jitter_ms", &spec.jitter_ms, {0, 1e6, "a time in ms from 0 to 1e6"}},
                {"stretch", &spec.stretch, below_one},
                ConfigField("drop", &spec.drop, below_one).also({"dropout"}),
-               {"crop", &spec.crop}};
+               {"crop", &spec.crop},
+               ConfigField("crop_padding", &spec.crop_padding, integers(0, max_extent))
+                   .also({"padding", "random_crop"}),
+               ConfigField("crop_area", &spec.crop_area, {0.01, 1, "a share from 0.01 to 1"})
+                   .neutral(1),
+               ConfigField("cutout", &spec.cutout, integers(0, max_extent)).also({"erase"}),
+               ConfigField("cutout_probability", &spec.cutout_probability, chance)
+                   .neutral(1)
+                   .idle_if(spec.cutout == 0, {"cutout is 0", "Remove it, or set cutout.", {"cutout"}}),
+               {"mixup", &spec.mixup, {0, 1000, "an alpha from 0 to 1000, such as 0.5"}},
+               ConfigField("mixup_epochs", &spec.mixup_epochs, integers(0))
+                   .idle_if(spec.mixup == 0, {"mixup is 0", "Remove it, or set mixup.", {"mixup"}})};
   for (ConfigField& field : table) field.is_sparse = true;
   return table;
 }

@@ -21,6 +21,8 @@ Fields fields(InputSpec& spec);
 Fields binning_fields(InputSpec& spec);
 /// The keys of `input` that apply to recordings alone: how they are parsed, and then changed.
 Fields recording_fields(InputSpec& spec);
+/// The keys of `input` that make it one of numbers, and say how those are resized and scaled.
+Fields number_fields(InputSpec& spec);
 
 Fields fields(GeneratorSpec& spec);
 Fields fields(ImageSpec& spec);
