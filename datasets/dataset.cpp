@@ -10,6 +10,7 @@
 
 #include "core/slices.hpp"
 #include "datasets/listing/classes.hpp"
+#include "datasets/numbers/framing.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/public_sets.hpp"
 #include "datasets/sources.hpp"
@@ -20,6 +21,11 @@
 
 namespace snn {
 namespace {
+
+void check_slicing(const DataSpec& data, const InputSpec& input) {
+  if (data.slice && input.takes_numbers())
+    throw InputError("data.slice is for events, and the input takes numbers\n  Remove it.");
+}
 
 void check(const DataSpec& data) {
   if (data.generate && (is_given(data.train) || is_given(data.validation) || is_given(data.test))) {
@@ -44,13 +50,14 @@ void check(const DataSpec& data) {
   if (!data.name.empty()) public_set(data.name);
 }
 
-/// Generated samples have no files, so they are recognized by their spikes.
-void fingerprint_generated(Dataset& dataset) {
+/// Generated samples have no files, so they are recognized by their spikes, before any framing.
+void finish_generated(Dataset& dataset, const InputSpec& input) {
   for (std::vector<Sample>* samples : dataset.splits()) {
     for_each_in_parallel(samples->size(), [&](std::size_t i) {
       Fingerprint fingerprint;
       for (const Spike& spike : (*samples)[i].input) fingerprint.add(spike.t_us, spike.index);
       (*samples)[i].segment = {fingerprint.value((*samples)[i].name + std::to_string(i))};
+      make_frames((*samples)[i], input);
     });
   }
 }
@@ -136,12 +143,13 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
     ~Polling() { between_items = before; }
   } const polling{std::exchange(between_items, options.poll ? &options.poll : nullptr)};
   check(data);
+  check_slicing(data, input);
   Cache cache(data.cache);
   Dataset dataset =
-      data.generate ? generate_dataset(*data.generate, input, output)
-      : data.images ? load_images(data, input, output, cache, options)
+      data.generate ? generate_dataset(*data.generate, before_framing(input), output)
+      : is_dense(data, input) ? load_dense(data, input, output, cache, options)
                     : load_recordings(as_for_model(data, options), input, output, cache, options);
-  if (data.generate) fingerprint_generated(dataset);
+  if (data.generate) finish_generated(dataset, input);
   dataset = with_splits_settled(std::move(dataset), data, options);
   dataset.from_config = true;
   return dataset;
@@ -156,6 +164,7 @@ Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<st
                      const DataSpec& data, const InputSpec& input, const Shape& output,
                      const LoadOptions& options) {
   DataSpec own = data;  // The samples take the place of its files, or its generator.
+  check_slicing(data, input);
   own.generate.reset();
   own.images.reset();
   own = as_for_model(std::move(own), options);

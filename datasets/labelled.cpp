@@ -13,9 +13,11 @@
 #include "datasets/files/text_lines.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/images/cifar.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/listing/file_finder.hpp"
 #include "datasets/listing/layout.hpp"
+#include "datasets/numbers/array_file.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
@@ -42,7 +44,7 @@ bool names_a_sample(const Cells& cells, FileFinder& files, bool below_headings) 
   if (cells.size() > 2 && !below_headings && std::ranges::all_of(cells, is_number)) return false;
   return std::ranges::any_of(cells, [&](const std::string_view& cell) {
     if (cell.empty() || (is_number(cell) && &cell != cells.data())) return false;
-    return is_event_file(cell) || suffix_of(cell) == ".png" || files.sample(std::string(cell));
+    return is_event_file(cell) || pictures_kind().matches(cell) || files.sample(std::string(cell));
   });
 }
 
@@ -97,12 +99,16 @@ bool is_labelled_set(const fs::path& path, const fs::path& folder) {
   if (!is_file(path)) return false;
   try {
     if (is_text_file(path)) return is_sample_list(path, folder);
-    if (is_archive(path)) return true;
+    if (is_archive(path) || is_cifar_file(path)) return true;
     if (!is_event_file(path)) return is_idx_images(path);
     return (suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5") && read_collection(path);
   } catch (const InputError&) {  // Reading it as a recording will say what is wrong.
     return false;
   }
+}
+
+bool is_labelled_array(const fs::path& path) {
+  return is_file(path) && is_array_file(path) && ArrayFile(InputFile(path)).is_labelled();
 }
 
 DataSpec describe_set(const fs::path& path, const fs::path& folder,
@@ -116,7 +122,7 @@ DataSpec describe_set(const fs::path& path, const fs::path& folder,
   Explorer explorer(cache, images ? pictures_kind() : recordings_kind());
   const fs::path root = is_folder(path) ? data.path : cache.unpack(data.path);
   const fs::path training = explorer.discover(root).sources[0];
-  if (!training.empty() && training != root) return data;
+  if (!training.empty() && (training != root || is_cifar_folder(root))) return data;
   // A folder that holds nothing but "test" is opened down to that.
   fs::path part = explorer.open(root, Explorer::above_classes);
   if (part == root || split_named(part.filename()) != 2) {
@@ -150,7 +156,7 @@ Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& out
   if (data.generate || data.test_fraction > 0) return load_dataset(data, input, output, options);
   data.validation_fraction = 0;
   Cache cache(data.cache);
-  return data.images ? load_images(data, input, output, cache, options, Wanted::test)
+  return is_dense(data, input) ? load_dense(data, input, output, cache, options, Wanted::test)
                      : load_recordings(data, input, output, cache, options, Wanted::test);
 }
 

@@ -12,6 +12,9 @@ namespace snn {
 /// not one recording. A list's samples are looked for beside it, and in `folder` if there is one.
 bool is_labelled_set(const std::filesystem::path& path, const std::filesystem::path& folder);
 
+/// Whether it is a .npy, .npz or HDF5 file of many images or arrays, with their labels.
+bool is_labelled_array(const std::filesystem::path& path);
+
 /// Names the splits of such a set. Unlike one for training, a folder may hold test samples alone.
 DataSpec describe_set(const std::filesystem::path& path, const std::filesystem::path& folder,
                       const std::optional<ImageSpec>& images);

@@ -12,6 +12,7 @@
 #include "datasets/formats/formats.hpp"
 #include "datasets/listing/classes.hpp"
 #include "datasets/listing/listing.hpp"
+#include "datasets/numbers/framing.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "snn/classifier.hpp"
@@ -74,7 +75,7 @@ class Loader {
       job.samples = std::move(cuts.samples[i]);
       for (Sample& sample : job.samples) {
         complete(sample, *job.entry, file.target);
-        keep(sample.input);
+        keep(sample);
       }
     }
   }
@@ -164,7 +165,10 @@ Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shap
   key.add_settings(data, input, output);
   add_to_key(key, listing);
   const auto load = [&](const Cache::Keep& keep) {
-    return load_listing(listing, data, input, output, keep);
+    return load_listing(listing, data, reading_for_frames(input), output, [&](Sample& sample) {
+      make_frames(sample, input);
+      keep(sample);
+    });
   };
   return with_listing(cache.get(key, load), listing);
 }

@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/numbers.hpp"
+#include "datasets/numbers/framing.hpp"
+#include "datasets/numbers/samples.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "datasets/pipeline/cut.hpp"
 #include "snn/dataset.hpp"
@@ -49,15 +52,49 @@ Sample read_sample(SpikeReader reader, const InputSpec& input) {
           .warnings = std::move(cuts.warnings)};
 }
 
+std::vector<std::string> review_numbers(std::span<const Sample* const> samples,
+                                        const InputSpec& input) {
+  SomeFiles longer;
+  SomeFiles cropped;
+  SomeFiles remarks;
+  for (const Sample* sample : samples) {
+    if (sample->numbers.layout().steps > input.steps) longer.add(sample->name);
+    if (sample->outside > 0) cropped.add(sample->name);
+    for (const std::string& warning : sample->warnings) remarks.add(warning);
+  }
+  std::vector<std::string> warnings;
+  if (remarks.count > 0) warnings.push_back(remarks.describe());
+  if (cropped.count > 0)
+    warnings.push_back(fmt::format("{}: events outside the input were dropped", cropped.describe()));
+  if (longer.count > 0) {
+    warnings.push_back(fmt::format("{}: the frames after the input's {} steps are not used",
+                                   longer.describe(), input.steps));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input) {
-  return read_sample({path, input, input_of(input)}, input);
+  if (input.kind != InputKind::events)
+    return read_dense_sample(path, {image_coding({}, input), input}, Random(0, Purpose::generate));
+  const InputSpec reading = reading_for_frames(input);
+  Sample sample = read_sample({path, reading, input_of(reading)}, reading);
+  make_frames(sample, input);
+  return sample;
 }
 
 Sample make_sample(std::span<const Event> events, const InputSpec& input, const std::string& name) {
   const auto open = [&](int /*rows*/) { return std::make_unique<MemoryDecoder>(events); };
-  Sample sample = read_sample({name, open, input, input_of(input)}, input);
+  if (input.kind != InputKind::events) {
+    throw InputError(fmt::format(
+        "{}: holds events, but the network takes images or arrays\n  Remove input.kind. To count "
+        "events in frames, set input.frames.",
+        name));
+  }
+  const InputSpec reading = reading_for_frames(input);
+  Sample sample = read_sample({name, open, reading, input_of(reading)}, reading);
+  make_frames(sample, input);
   // The events may be one packet of a stream, so their unit is judged when they are used as a
   // whole.
   sample.unit_assumed = input.read.time_unit != TimeUnit::us;
@@ -74,6 +111,8 @@ std::vector<std::string> review_samples(const Dataset& dataset, const InputSpec&
 
 std::vector<std::string> review_samples(std::span<const Sample* const> samples,
                                         const InputSpec& input) {
+  for (const Sample* sample : samples) check_kind(*sample, input);
+  if (input.takes_numbers()) return review_numbers(samples, input);
   Account account;
   for (const Sample* sample : samples) account.add(*sample, input);
   std::vector<std::string> warnings;

@@ -1,4 +1,4 @@
-// The sources of a data set: a generator, recordings and still images.
+// The sources of a data set: a generator, recordings, and images or arrays.
 #pragma once
 
 #include "datasets/cache/cache.hpp"
@@ -14,13 +14,17 @@ Dataset generate_dataset(const GeneratorSpec& spec, const InputSpec& input, cons
 Dataset load_recordings(const DataSpec& data, const InputSpec& input, const Shape& output,
                         Cache& cache, const LoadOptions& options, Wanted wanted = Wanted::all);
 
-/// Reads the image files that the splits name, and encodes them as `data.images` says.
-Dataset load_images(const DataSpec& data, const InputSpec& input, const Shape& output, Cache& cache,
-                    const LoadOptions& options, Wanted wanted = Wanted::all);
+/// Whether the files hold images or arrays, and not events.
+inline bool is_dense(const DataSpec& data, const InputSpec& input) {
+  return data.images || input.kind != InputKind::events;
+}
+/// Reads the images or the arrays that the splits name. Images are encoded as `data.images` says.
+Dataset load_dense(const DataSpec& data, const InputSpec& input, const Shape& output, Cache& cache,
+                   const LoadOptions& options, Wanted wanted = Wanted::all);
 
 SampleKind pictures_kind();
 
-/// One PNG or .npy image, as a data set of such images would hold it.
+/// One PNG, JPEG or .npy image, as a data set of such images would hold it.
 Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpec& input);
 
 }  // namespace snn

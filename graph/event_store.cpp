@@ -8,12 +8,13 @@
 #include <utility>
 
 #include "core/bins.hpp"
+#include "core/numbers.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
 
 EventStore::EventStore(Backend& backend, const InputSpec& input)
-    : backend_(backend), input_(input), bins_(bins_of(input)) {}
+    : SampleStore(backend), input_(input), bins_(bins_of(input)), neurons_(input.shape.size()) {}
 
 std::span<const Spike> EventStore::between(const Sample& sample, Index first, Index last) const {
   const auto first_from = [&](Index step) {
@@ -38,6 +39,7 @@ void EventStore::bin_samples(std::span<const Sample> samples, const Tensor& spik
   std::vector<std::span<const Spike>> due(spikes.batch);
   std::vector<std::vector<Spike>> moved(samples.size());
   for (std::size_t i = 0; i < samples.size(); ++i) {
+    check_kind(samples[i], input_);
     due[i] = between(samples[i], first_step, first_step + spikes.steps);
     const std::int64_t shift_us = samples[i].start_us - origin_us;
     if (shift_us == 0) continue;
@@ -58,91 +60,21 @@ void EventStore::check_order(const Sample& sample) {
 
 void EventStore::assign(const std::vector<std::span<const Spike>>& samples, int neurons,
                         Place place, int batch_slots) {
-  std::size_t total = 0;
-  for (const auto& sample : samples) total += sample.size();
-  offer(samples, neurons, place, batch_slots, total);
-  std::vector<int> all(samples.size());
-  std::iota(all.begin(), all.end(), 0);
-  send(all);
-  samples_.clear();
-}
-
-void EventStore::offer(std::vector<std::span<const Spike>> samples, int neurons, Place place,
-                       int batch_slots, std::size_t room) {
-  samples_ = std::move(samples);
-  neurons_ = neurons;
-  place_ = place;
-  used_ = 0;
-  held_.assign(samples_.size(), {});
-  if (events_.data() == nullptr || events_.size() < room) events_ = {backend_, room, place};
-  if (ranges_.size() < held_.size()) ranges_ = {backend_, held_.size()};
-  std::size_t total = 0;
-  Index longest = 1;
-  for (const auto& sample : samples_) {
-    total += sample.size();
-    longest = max<Index>(longest, std::ssize(sample));
-  }
-  if (place == Place::host) {
-    capacity_ = longest;
-    staged_ = {backend_, static_cast<std::size_t>(capacity_ * batch_slots)};
-  }
-  constexpr std::size_t slice_events = 512;
-  slices_ = static_cast<int>(total / max<std::size_t>(samples_.size(), 1) / slice_events + 1);
-}
-
-bool EventStore::hold(std::span<const int> samples) {
-  std::vector<int> wanted(samples.begin(), samples.end());
-  std::erase(wanted, -1);
-  std::sort(wanted.begin(), wanted.end());
-  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
-  std::size_t needed = 0;
-  std::size_t missing = 0;
-  for (const int sample : wanted) {
-    needed += samples_[sample].size();
-    missing += samples_[sample].size() - held_[sample].count;
-  }
-  if (used_ + missing > events_.size()) {
-    used_ = 0;
-    held_.assign(held_.size(), {});
-  }
-  const bool moves = needed > events_.size();
-  if (moves) {
-    events_ = {};
-    events_ = {backend_, needed + needed / 8, place_};  // The next shuffle may need a little more.
-  }
-  std::erase_if(wanted, [&](int sample) { return held_[sample].count > 0; });
-  if (!wanted.empty()) send(wanted);
-  return moves;
-}
-
-void EventStore::send(std::span<const int> samples) {
-  // Short samples travel together.
-  constexpr std::size_t parcel_events = 1 << 17;
-  std::vector<Spike> parcel;
-  for (const int& id : samples) {
-    const std::span<const Spike> sample = samples_[id];
-    std::uint32_t highest = 0;
-    for (const Spike& spike : sample) highest = max(highest, spike.index);
-    if (std::cmp_greater_equal(highest, neurons_)) {
-      throw InputError(fmt::format("a sample has a spike of neuron {}, but there are only {}.",
-                                   highest, neurons_));
-    }
-    held_[id] = {static_cast<Index>(used_ + parcel.size()), std::ssize(sample)};
-    parcel.insert(parcel.end(), sample.begin(), sample.end());
-    if (parcel.size() < parcel_events && &id != &samples.back()) continue;
-    events_.upload(parcel, used_);
-    used_ += parcel.size();
-    parcel.clear();
-  }
-  if (!held_.empty()) ranges_.upload(held_);
-}
-
-void EventStore::stage(const ops::Batch& batch) const {
-  if (!streamed()) return;
   static_assert(sizeof(Spike) == sizeof(std::uint64_t));
-  backend_.run(ops::StageEvents{reinterpret_cast<const std::uint64_t*>(events_.data()),
-                                ranges_.data(), batch, static_cast<int>(staged_.size() / capacity_),
-                                capacity_, reinterpret_cast<std::uint64_t*>(staged_.data())});
+  neurons_ = neurons;
+  std::vector<Bytes> bytes(samples.size());
+  std::ranges::transform(samples, bytes.begin(), [](auto events) { return std::as_bytes(events); });
+  SampleStore::assign(std::move(bytes), place, batch_slots);
+}
+
+void EventStore::check(Bytes sample) const {
+  const std::span events(reinterpret_cast<const Spike*>(sample.data()),
+                         sample.size() / sizeof(Spike));
+  std::uint32_t highest = 0;
+  for (const Spike& spike : events) highest = max(highest, spike.index);
+  if (std::cmp_less(highest, neurons_)) return;
+  throw InputError(
+      fmt::format("a sample has a spike of neuron {}, but there are only {}.", highest, neurons_));
 }
 
 void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int samples) {
@@ -151,27 +83,40 @@ void EventStore::augment(const AugmentSpec& spec, std::uint64_t seed, int sample
                 samples, input_.shape, input_.steps * bins_.dt_us};
 }
 
-std::span<const Spike> EventStore::for_training(const Sample& sample) const {
+SampleStore::Selection EventStore::select(std::span<const Sample* const> samples) {
   const AugmentSpec spec = augmented_ ? augmented_->spec : AugmentSpec{};
-  if (spec.crop || spec.stretch > 0 || spec.jitter_ms > 0) return sample.input;
-  return between(sample, 0, input_.steps);
+  const bool moves_in_time = spec.crop || spec.stretch > 0 || spec.jitter_ms > 0;
+  Selection selection;
+  double binned = 0;
+  for (const Sample* sample : samples) {
+    check_kind(*sample, input_);
+    const std::span<const Spike> within = between(*sample, 0, input_.steps);
+    const bool whole = moves_in_time && std::ssize(selection.samples) < augmented_->samples;
+    selection.samples.push_back(
+        std::as_bytes(whole ? std::span<const Spike>(sample->input) : within));
+    binned += static_cast<double>(within.size());
+  }
+  selection.density =
+      binned / static_cast<double>(samples.size()) / input_.steps / input_.shape.size();
+  return selection;
 }
 
 void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_step) const {
-  backend_.zero(spikes.data, spikes.bytes());
-  const ops::BinEvents plain{(streamed() ? staged_ : events_).data(),
-                             ranges_.data(),
-                             capacity_,
+  constexpr std::size_t slice_events = 512;
+  backend().zero(spikes.data, spikes.bytes());
+  const ops::BinEvents plain{reinterpret_cast<const Spike*>(words()),
+                             ranges(),
+                             capacity(),
                              batch,
                              bins_,
                              first_step,
-                             slices_,
+                             static_cast<int>(mean_words() / slice_events + 1),
                              spikes};
   if (std::optional<ops::BinAugmented> changed = augmented_; changed && batch.clock != nullptr) {
     changed->plain = plain;
-    backend_.run(*changed);
+    backend().run(*changed);
   } else {
-    backend_.run(plain);
+    backend().run(plain);
   }
 }
 

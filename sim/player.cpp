@@ -54,8 +54,8 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
     throw InputError("a batch or chunk cannot be negative.");
   const InputSpec& input = model.network.input;
   const InputOptions& played = inputs.options();
-  std::int64_t largest =
-      std::max(input.shape.size() / (input.sum_events || played.frames ? 1 : 32), 32);
+  const bool numbers = input.sum_events || input.takes_numbers() || played.frames;
+  std::int64_t largest = std::max(input.shape.size() / (numbers ? 1 : 32), 32);
   for (const LayerSummary& layer : summarize(model.network))
     largest = std::max<std::int64_t>(largest, layer.shape.size());
   if (played.steps) check_played_steps(*played.steps, "--steps");

@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "core/numbers.hpp"
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
@@ -257,6 +258,16 @@ void Simulator::set_state(const State& state) {
 }
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
+  if (const InputSpec& spec = impl_->network.graph().input_spec; spec.takes_numbers()) {
+    for (const Sample& sample : samples) check_kind(sample, spec);
+    impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
+      std::vector<Array> frames;
+      for (const Sample& sample : samples)
+        frames.push_back(input_frames(sample.numbers, spec, impl_->now, input.steps));
+      upload_frames(impl_->network.backend(), frames, 0, spec.shape, input);
+    });
+    return;
+  }
   if (impl_->network.graph().options.real_input)
     throw InputError("this simulator plays frames; call advance_frames().");
   impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
@@ -267,7 +278,7 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
 
 void Simulator::advance_frames(std::span<const Array> frames) {
   Executor& network = impl_->network;
-  if (!network.graph().options.real_input)
+  if (!network.graph().options.real_input && !network.graph().input_spec.takes_numbers())
     throw InputError("this simulator plays events; set SimulatorOptions::frames.");
   const Shape shape = network.graph().input_spec.shape;
   const Index steps = frames.empty() ? 0 : std::ssize(frames[0].values) / shape.size();

@@ -71,6 +71,7 @@ void DataRecord::resume(const Checkpoint& checkpoint) {
 }
 
 Config without_data_source(Config config) {
+  config = with_defaults(std::move(config));  // The kind of its input may come from its data.
   const DataSpec& data = config.data;
   config.data = {.validation_fraction = data.validation_fraction,
                  .test_fraction = data.test_fraction,

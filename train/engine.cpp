@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/event_store.hpp"
 #include "train/footprint.hpp"
 
 namespace snn {
@@ -15,6 +16,11 @@ Executor allocated(Executor network) {
   return network;
 }
 
+std::unique_ptr<SampleStore> store_for(const InputSpec& input, Backend& backend) {
+  if (input.takes_numbers()) return std::make_unique<NumberStore>(backend, input);
+  return std::make_unique<EventStore>(backend, input);
+}
+
 }  // namespace
 
 Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
@@ -22,7 +28,7 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
     : network_(allocated(plan_training(config, backend, ranks.size()))),
       link_(ranks, *backend),
       shard_(config.training, ranks.rank(), ranks.size()),
-      events_(*backend, config.network.input),
+      store_(store_for(config.network.input, *backend)),
       targets_(config.training.loss, network_.graph().timing(network_.graph().output),
                shard_.batch_slots(), *backend, samples),
       gradient_sum_(network_, shard_.parts(), link_.collective()),
@@ -30,45 +36,52 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       batch_(config.training.batch),
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
   network_.connect(link_.collective());
-  store_events(config, samples, training_samples);
+  store_samples(config, samples, training_samples);
 }
 
-void Engine::store_events(const Config& config, const std::vector<const Sample*>& samples,
-                          int training_samples) {
-  const InputSpec& input = config.network.input;
+void Engine::store_samples(const Config& config, const std::vector<const Sample*>& samples,
+                           int training_samples) {
   const Ranks& ranks = link_.ranks();
-  std::vector<std::span<const Spike>> inputs;
-  events_.augment(config.training.augment, config.training.seed, training_samples);
-  std::size_t events = 0;
-  double binned = 0;
-  for (const Sample* sample : samples) {
-    if (std::ssize(inputs) % ranks.size() == ranks.rank()) EventStore::check_order(*sample);
-    const std::span<const Spike> within = events_.between(*sample, 0, input.steps);
-    inputs.push_back(std::ssize(inputs) < training_samples ? events_.for_training(*sample)
-                                                           : within);
-    binned += static_cast<double>(within.size());
-    events += inputs.back().size();
-  }
-  input_density_ = binned / static_cast<double>(samples.size()) / input.steps / input.shape.size();
+  for (std::size_t i = ranks.rank(); i < samples.size(); i += ranks.size())
+    EventStore::check_order(*samples[i]);
+  store_->augment(config.training.augment, config.training.seed, training_samples);
+  if (config.training.augment.mixup > 0)
+    mixup_.emplace(config.training, std::span(samples).first(training_samples));
+  auto [inputs, density] = store_->select(samples);
+  input_density_ = density;
+  std::size_t bytes = 0;
+  for (const SampleStore::Bytes& input : inputs) bytes += input.size();
 
   const Backend& backend = network_.backend();
   const bool on_gpu = !backend.identity().empty();
   const std::size_t free_bytes = backend.free_bytes() / ranks_on_device(ranks, backend);
-  const auto fits = [&](std::size_t count) {
+  const auto fits = [&](std::size_t needed) {
     constexpr std::size_t reserve = 1 << 30;  // For the driver's graphs and libraries.
-    return !config.training.stream_data &&
-           (!on_gpu || count * sizeof(Spike) + reserve < free_bytes);
+    return !config.training.stream_data && (!on_gpu || needed + reserve < free_bytes);
   };
   if (ranks.size() == 1) {
-    events_.assign(inputs, input.shape.size(), fits(events) ? Place::device : Place::host,
+    store_->assign(std::move(inputs), fits(bytes) ? Place::device : Place::host,
                    shard_.batch_slots());
   } else {
     // Each shuffle deals the shards anew. A GPU with room keeps what it has had, to copy it once.
-    const std::size_t shard_events = events / batch_ * shard_.batch_slots() * shard_.parts();
-    events_.offer(std::move(inputs), input.shape.size(),
-                  fits(shard_events + shard_events / 4) ? Place::device : Place::host,
-                  shard_.batch_slots(), on_gpu && fits(events) ? events : 0);
+    const std::size_t shard_bytes =
+        bytes / batch_ * shard_.batch_slots() * shard_.parts() * (mixup_ ? 2 : 1);
+    store_->offer(std::move(inputs),
+                  fits(shard_bytes + shard_bytes / 4) ? Place::device : Place::host,
+                  shard_.batch_slots(), on_gpu && fits(bytes) ? bytes : 0);
   }
+}
+
+const ops::MixedLabel* Engine::draw_partners(std::vector<int>& needed, std::int64_t step) {
+  std::vector<int> partners(needed.size(), -1);
+  std::vector<ops::MixedLabel> mixes(needed.size());
+  for (std::size_t i = 0; i < positions_.size(); ++i) {
+    const Mixup::Draw draw = mixup_->draw(step + positions_[i] / batch_, needed[i]);
+    partners[i] = draw.partner;
+    mixes[i] = draw.label;
+  }
+  needed.insert(needed.end(), partners.begin(), partners.end());
+  return dynamic_cast<NumberStore&>(*store_).mix(partners, mixes, shard_.batch_slots());
 }
 
 void Engine::begin(const std::vector<int>& order, std::int64_t step, double learning_rate) {
@@ -80,24 +93,28 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
     if (positions_[i] >= 0) own[i] = order[positions_[i]];
   }
   network_.backend().synchronize();
+  std::vector<int> needed = own;
+  const ops::MixedLabel* mixed = mixup_ ? draw_partners(needed, step) : nullptr;
   if (link_.ranks().size() > 1) {
     // NCCL needs all ranks to capture alike.
-    double moved = events_.hold(own) ? 1 : 0;
+    double moved = store_->hold(needed) ? 1 : 0;
     link_.sum({&moved, 1});
     if (moved > 0) network_.forget_captures();
   }
   network_.set_padded(shard_.padded());
   network_.set_order(own);  // A longer order also drops the captures.
   if (own.size() > outcomes_.size()) outcomes_ = {network_.backend(), own.size()};
-  network_.set_targets(targets_.view(outcomes_.data()));
+  ops::Targets targets = targets_.view(outcomes_.data());
+  targets.mixed = mixed;
+  network_.set_targets(targets);
   start_ = {.step = step,
             .learning_rate = static_cast<float>(learning_rate),
             .last_step = last_step_,
             .first_batch_slot = shard_.first()};
   network_.clock().upload({start_});
   network_.spike_counts().clear();
-  events_.stage(network_.batch());
-  bin(network_.input(), 0);
+  store_->stage(network_.batch(), 0);
+  fill(network_.input(), 0);
 }
 
 void Engine::step(bool training) {
@@ -117,14 +134,14 @@ void Engine::run(Job job) {
   network_.launch(names.at(job), 0, [this, job] { enqueue(job); });
 }
 
-// A step finds its batch already binned, and bins the next one beside its update.
+// A step finds its batch already written, and writes the next one beside its update.
 void Engine::enqueue(Job job) {
   Backend& backend = network_.backend();
   const bool training = job != scoring;
-  const bool early_stage = events_.streamed() && !network_.graph().options.recomputing();
+  const bool early_stage = store_->streamed() && !network_.graph().options.recomputing();
   if (job == updating) backend.on_side_stream(0, [&] { optimizer_.compute_bias_correction(); });
-  if (early_stage) backend.on_side_stream(0, [&] { events_.stage(network_.batch(1)); });
-  const Executor::Feed feed = [this](const Tensor& input, int first) { bin(input, first); };
+  if (early_stage) backend.on_side_stream(0, [&] { store_->stage(network_.batch(), shard_.batch_slots()); });
+  const Executor::Feed feed = [this](const Tensor& input, int first) { fill(input, first); };
   targets_.bin(network_.batch());
   network_.forward(training ? Mode::training : Mode::inference, 0, feed);
   if (training) network_.backward(0, feed, job == updating ? gradient_sum_.finisher() : nullptr);
@@ -133,8 +150,8 @@ void Engine::enqueue(Job job) {
     const int parts = job == updating ? 1 - shard_.parts() : static_cast<int>(training);
     backend.run(ops::Advance{network_.clock().data(), shard_.batch_slots(), job == updating ? 1 : 0,
                              parts * shard_.part()});
-    if (!early_stage) events_.stage(network_.batch());
-    bin(network_.input(), 0);
+    if (!early_stage) store_->stage(network_.batch(), 0);
+    fill(network_.input(), 0);
   });
   if (job == gathering) gradient_sum_.keep();
   if (job == updating) optimizer_.update();
@@ -179,8 +196,8 @@ Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t ste
     }
   };
   const auto load = [this](int first_step, const Tensor& input) {
-    if (first_step == 0) events_.stage(network_.batch());
-    bin(input, first_step);
+    if (first_step == 0) store_->stage(network_.batch(), 0);
+    fill(input, first_step);
   };
   return {network_,
           {network_.graph().input_spec.steps, batch_, shard_.parts(), select, load,

@@ -3,14 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "graph/event_store.hpp"
 #include "graph/executor.hpp"
+#include "graph/number_store.hpp"
 #include "snn/checkpoint.hpp"
 #include "train/distributed/gradient_sum.hpp"
 #include "train/distributed/link.hpp"
 #include "train/distributed/shard.hpp"
+#include "train/mixup.hpp"
 #include "train/probe.hpp"
 #include "train/targets.hpp"
 #include "train/updater.hpp"
@@ -52,11 +54,14 @@ class Engine {
   /// What is done with one part of a batch.
   enum Job : std::uint8_t { scoring, gathering, updating };
 
-  void store_events(const Config& config, const std::vector<const Sample*>& samples,
-                    int training_samples);
-  /// Enqueues the binning of the present batch, from one of its steps on.
-  void bin(const Tensor& input, int first_step) const {
-    events_.bin(network_.batch(), input, first_step);
+  void store_samples(const Config& config, const std::vector<const Sample*>& samples,
+                     int training_samples);
+  /// Draws the partners of this rank's samples, appends them to `needed`, and returns where the
+  /// loss finds their labels.
+  const ops::MixedLabel* draw_partners(std::vector<int>& needed, std::int64_t step);
+  /// Enqueues the writing of the present batch, from one of its steps on.
+  void fill(const Tensor& input, int first_step) const {
+    store_->fill(network_.batch(), input, first_step);
   }
   void run(Job job);
   void enqueue(Job job);
@@ -64,7 +69,8 @@ class Engine {
   Executor network_;
   Link link_;
   Shard shard_;
-  EventStore events_;
+  std::unique_ptr<SampleStore> store_;
+  std::optional<Mixup> mixup_;  ///< With it, the store is a NumberStore.
   Targets targets_;
   GradientSum gradient_sum_;
   Updater optimizer_;

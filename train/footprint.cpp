@@ -106,6 +106,7 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
       .exact_gradient = training.gradient_kernel == GradientKernel::exact,
       .rate_penalty = training.rate_penalty,
       .loss = training.loss,
+      .rounded_input = config.network.input.takes_numbers(),
       .micro_batches = shard.parts()};
   Executor network(lower(config.network, options), backend, training.seed);
   if (!network.graph()[network.graph().output].requires_gradient) {

@@ -78,8 +78,11 @@ std::string changes(const LayerSpec& spec, const std::string& layer, const Param
 /// Whether a layer's weights meet the neurons and the input that they were made for.
 bool same_dynamics(const NetworkSpec& own, const LayerSpec& layer, const NetworkSpec& source,
                    const std::string& source_layer) {
-  if (own.input.dt_ms != source.input.dt_ms || own.input.sum_events != source.input.sum_events)
-    return false;
+  const auto coding = [](const InputSpec& input) {
+    return std::tie(input.dt_ms, input.sum_events, input.kind, input.frames, input.mean,
+                    input.deviation);
+  };
+  if (coding(own.input) != coding(source.input)) return false;
   for (std::size_t i = 0; i < source.layers.size(); ++i) {
     if (layer_name(source, i) != source_layer) continue;
     const NeuronSpec ours = complete(layer.neuron.value_or(own.neuron));

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "graph/event_store.hpp"
+#include "graph/number_store.hpp"
 #include "graph/transfer.hpp"
 #include "graph/views.hpp"
 #include "io/settings/checks.hpp"
@@ -36,6 +37,11 @@ NetworkSpec checked(NetworkSpec spec, const NetworkOptions& options) {
   config.training.recompute_steps = options.recompute_steps;
   config.training.rate_penalty = options.rate_penalty;
   config.training.augment = options.augment;
+  if (options.augment.mixup > 0) {
+    throw InputError(
+        "augment.mixup blends labels too, and a Network has none.\n  Use a Trainer, or blend the "
+        "arrays and the losses in your own loop.");
+  }
   check_settings(config);
   return spec;
 }
@@ -63,6 +69,9 @@ struct Network::Impl {
   CustomLoop loop;
   Executor& executor = loop.executor();
   EventStore events{executor.backend(), loop.spec().input};
+  NumberStore numbers{executor.backend(), loop.spec().input};
+  SampleStore& store =
+      loop.spec().input.takes_numbers() ? static_cast<SampleStore&>(numbers) : events;
   ViewPort port;
   bool augments;
   Buffer<Word> graded{executor.backend(), 1};  ///< See ops::Import.
@@ -73,7 +82,7 @@ struct Network::Impl {
 
   Impl(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
       : loop(spec, device, options), port(device), augments(options.augment != AugmentSpec{}) {
-    events.augment(options.augment, options.seed, std::numeric_limits<int>::max());
+    store.augment(options.augment, options.seed, std::numeric_limits<int>::max());
     for (const Parameter& parameter : executor.graph().parameters())
       info.push_back(describe(parameter));
   }
@@ -82,15 +91,16 @@ struct Network::Impl {
     return executor.graph()[executor.graph().output].shape;
   }
 
-  void bin(std::span<const Sample> samples, const Tensor& input, bool training) {
-    if (!training || !augments) {
+  void fill(std::span<const Sample> samples, const Tensor& input, bool training) {
+    const bool changes = training && augments;
+    if (!changes && &store == &events) {
       events.bin_samples(samples, input, 0);
       return;
     }
-    std::vector<std::span<const Spike>> inputs;
-    for (const Sample& sample : samples) inputs.push_back(events.for_training(sample));
-    events.assign(inputs, input.features);
-    events.bin(executor.batch(), input);
+    std::vector<const Sample*> chosen;
+    for (const Sample& sample : samples) chosen.push_back(&sample);
+    store.assign(store.select(chosen).samples);
+    store.fill(changes ? executor.batch() : ops::Batch{}, input, 0);
   }
 
   void write_signal(const Tensor& from, const Shape& shape, const char* what, const ArrayView& to) {
@@ -169,10 +179,10 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
   require_dt(impl_->origin);
   std::ranges::for_each(samples, EventStore::check_order);
-  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()), false,
+  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()), impl_->loop.spec().input.takes_numbers(),
                        options.input_gradient, options.training},
                       [&](const Tensor& input) {
-                        impl_->bin(samples, input, options.training);
+                        impl_->fill(samples, input, options.training);
                         return true;
                       });
 }

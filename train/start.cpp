@@ -91,6 +91,14 @@ std::string start_engine(Engine& engine, const EpochPlan& plan, const Config& co
         name));
   }
 
+  if (kept.network.input.mean != config.network.input.mean ||
+      kept.network.input.deviation != config.network.input.deviation) {
+    throw InputError(fmt::format(
+        "{} scales its input by a mean and a deviation, and the config does not.\n  Call "
+        "keep_preprocessing() before making the trainer, or set input.mean and input.deviation.",
+        name));
+  }
+
   const Inheritance inheritance = inherit(own, source, name);
   Parameters parameters = engine.network().initial_parameters();
   for (const auto& [key, array] : inheritance.parameters) parameters[key] = array;

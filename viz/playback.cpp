@@ -51,7 +51,9 @@ Json describe(const Track& track) {
     largest = std::max<double>(largest, std::abs(entry.value));
     ones = ones && entry.value == 1;
   }
-  const double unit = activity.signal() == Signal::spikes || largest == 0 ? 1 : largest / 63;
+  // Pictures need more levels than a layer's map does, and counts have a few very large ones.
+  const double levels = track.description == "image" ? 255 : track.description == "event counts" ? 4095 : 63;
+  const double unit = activity.signal() == Signal::spikes || largest == 0 ? 1 : largest / levels;
   std::string values;
   for (const Activity::Entry& entry :
        activity.entries().first(ones ? 0 : activity.entries().size())) {

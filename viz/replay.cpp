@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/bins.hpp"
+#include "core/numbers.hpp"
 #include "graph/nodes/delay.hpp"
 #include "graph/nodes/gather.hpp"
 #include "layers/lower.hpp"
@@ -88,6 +89,25 @@ void add_events(const Sample& sample, const InputSpec& input, int steps, Activit
   }
 }
 
+/// An image or counts are shown as they were before the mean and the deviation were applied.
+Array as_recorded(Array frames, const InputSpec& input) {
+  const std::vector<ops::ChannelScale> scales = channel_scales(input);
+  const std::size_t pixels = std::size_t{1} * input.shape.height * input.shape.width;
+  for (std::size_t i = 0; i < frames.values.size(); ++i) {
+    const ops::ChannelScale& scale = scales[i / pixels % scales.size()];
+    float& value = frames.values[i];
+    value = value == scale(0) ? 0 : value * scale.deviation + scale.mean;
+  }
+  return frames;
+}
+
+/// The page draws each of these in its own way.
+std::string describe_input(const InputSpec& input, bool raw_frames) {
+  if (raw_frames || input.kind == InputKind::arrays) return "frames";
+  if (input.kind == InputKind::images) return "image";
+  return input.frames != Framing::none ? "event counts" : "events";
+}
+
 }  // namespace
 
 Replay::Replay(const Model& model, const Inputs& inputs, const Device& device)
@@ -110,7 +130,8 @@ void Replay::play(const Stimulus& stimulus,
     const std::variant<Sample, Array> piece = feed.take(steps);
     if (const Array* frames = std::get_if<Array>(&piece)) {
       simulator_.advance_frames({frames, 1});
-      if (input != nullptr) input->add_steps(*frames);
+      const bool as_played = frames_ || spec.kind == InputKind::arrays;
+      if (input != nullptr) input->add_steps(as_played ? *frames : as_recorded(*frames, spec));
     } else {
       const auto& sample = std::get<Sample>(piece);
       simulator_.advance({&sample, 1}, steps);
@@ -133,8 +154,8 @@ Run Replay::capture(const Stimulus& stimulus) {
   for (std::size_t i = 0; i < run.classes.size(); ++i) {
     if (run.classes[i].empty()) run.classes[i] = std::to_string(i);
   }
-  run.tracks.push_back({"input", frames_ ? "frames" : "events", 1,
-                        Activity(input.shape, frames_ ? Signal::analog : Signal::spikes)});
+  run.tracks.push_back({"input", describe_input(input, frames_), 1,
+                        Activity(input.shape, frames_ || input.takes_numbers() ? Signal::analog : Signal::spikes)});
   for (const std::size_t i : shown_)
     run.tracks.push_back(track_of(model_.network, i, summaries_[i]));
 

@@ -180,7 +180,7 @@ CLI::Option* add_inputs(const Flags& add, PlayOptions& o, Text help) {
   static constexpr std::array<std::string_view, 2> bins{"or", "sum"};
   add.path("--data", "DIR", o.data, "Where the model's own data is now, if it has moved");
   add.number("--steps", o.steps, 1, "Steps to play (default: the model's sample length)");
-  add.flag("--frames", o.frames, "Inputs are .npy arrays of numbers, [steps, C, H, W]");
+  add.flag("--frames", o.frames, "Play .npy arrays as they are, [steps, C, H, W]");
   add_preprocessing(add, o.input_flags);
   add.under("Events").choice("--bins", o.input_flags.sum_events,
                              "sum counts the events of a step, and \"or\" merges them", "B", bins);
@@ -203,6 +203,7 @@ bool parse(CLI::App& app, int argc, const char* const* argv) {
 }  // namespace
 
 InputSpec InputFlags::applied_to(InputSpec input) const {
+  const InputSpec before = input;
   input.read.time_unit = time_unit.value_or(input.read.time_unit);
   input.read.columns = columns.value_or(input.read.columns);
   input.read.sensor = sensor.value_or(input.read.sensor);
@@ -218,12 +219,16 @@ InputSpec InputFlags::applied_to(InputSpec input) const {
   own.flip_polarity = own.flip_polarity != flip_polarity;
   input.merge_polarity = input.merge_polarity || merge_polarity;
   input.sum_events = sum_events.value_or(input.sum_events);
+  if (input.kind != InputKind::events && input != before)
+    throw InputError("the flags for events do not apply to images or arrays. Leave them out.");
+  if (input.frames != Framing::none && sum_events)
+    throw InputError("--bins does not apply to frames, which always count events. Leave it out.");
   return input;
 }
 
 std::optional<TrainOptions> parse_train_options(int argc, const char* const* argv) {
   TrainOptions o;
-  CLI::App app("Trains a spiking neural network on event data.", "snn-train");
+  CLI::App app("Trains a spiking neural network on events, images or arrays.", "snn-train");
   const Flags add{app};
   add.path("CONFIG", "FILE", o.config, "YAML, in Ranvier's dialect or SLAYER's")->required();
   add_overrides(add, o.overrides);

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cmath>
-#include <numbers>
 
 #include "core/ops/batch.hpp"
-#include "core/random.hpp"
-#include "snn/training_spec.hpp"
+#include "core/ops/motion.hpp"
 
 namespace snn::ops {
 
@@ -19,42 +17,13 @@ struct BinAugmented {
   Shape shape;
   double length_us;  ///< Of a sample.
 
-  /// The change of one sample: a matrix about the centre, then a shift.
-  struct Motion {
-    float xx, xy, yx, yy, x, y;
-    double stretch, start_us;
-  };
-
   [[nodiscard]] SNN_INLINE Index tasks() const { return plain.tasks(); }
   [[nodiscard]] SNN_INLINE static int width() { return BinEvents::width(); }
 
-  SNN_INLINE static float within(double limit, const Random& draws, std::uint64_t counter) {
-    return static_cast<float>(limit) * (2 * draws.uniform(counter) - 1);
-  }
-
-  [[nodiscard]] SNN_INLINE Motion draw(const Random& draws, std::uint32_t last_us) const {
-    const bool line = shape.height == 1;
-    const float angle = line ? 0 : within(spec.rotate_degrees * std::numbers::pi / 180, draws, 0);
-    const float size = 1 + within(spec.scale, draws, 1);
-    const float x_size = draws.uniform(2) < spec.flip_x ? -size : size;
-    const float y_size = draws.uniform(3) < spec.flip_y ? -size : size;
-    const double stretch = 1 + within(spec.stretch, draws, 4);
-    const double spare_us = spec.crop ? max(stretch * last_us - length_us, 0.0) : 0;
-    return {x_size * cosf(angle),
-            -y_size * sinf(angle),
-            x_size * sinf(angle),
-            y_size * cosf(angle),
-            within(spec.shift, draws, 5),
-            line ? 0 : within(spec.shift, draws, 6),
-            stretch,
-            spare_us * draws.uniform(7)};
-  }
-
-  /// Returns whether the event stays on the sensor. A flat input counts as a row of pixels.
+  /// Returns whether the event stays on the sensor, and out of the hole.
   SNN_INLINE bool move(const Motion& m, std::uint32_t& index) const {
-    const bool flat = shape.height == 1 && shape.width == 1;
-    const auto channels = static_cast<std::uint32_t>(flat ? 1 : shape.channels);
-    const int columns = flat ? shape.channels : shape.width;
+    const auto channels = static_cast<std::uint32_t>(pixel_grid(shape).channels);
+    const int columns = pixel_grid(shape).width;
     const auto pixel = static_cast<int>(index / channels);
     const int row = pixel / columns;
     const float centre_x = static_cast<float>(columns - 1) / 2;
@@ -64,7 +33,7 @@ struct BinAugmented {
     const auto x = static_cast<int>(floorf(m.xx * u + m.xy * v + m.x + centre_x + 0.5F));
     const auto y = static_cast<int>(floorf(m.yx * u + m.yy * v + m.y + centre_y + 0.5F));
     index = static_cast<std::uint32_t>(y * columns + x) * channels + index % channels;
-    return x >= 0 && x < columns && y >= 0 && y < shape.height;
+    return x >= 0 && x < columns && y >= 0 && y < shape.height && !m.hides(x, y);
   }
 
   template <class Team>
@@ -72,10 +41,13 @@ struct BinAugmented {
     const BinEvents::Recording own = plain.recording(task);
     if (own.count == 0) return;
     const Random draws = random.stream(plain.batch.clock->step).stream(own.sample);
-    const Motion motion = draw(draws, own.events[own.count - 1].t_us);
+    const Motion motion = Motion::draw(spec, pixel_grid(shape), draws);
+    const double stretch = 1 + within(spec.stretch, draws, 4);
+    const double spare_us = max(stretch * own.events[own.count - 1].t_us - length_us, 0.0);
+    const double start_us = spec.crop ? spare_us * draws.uniform(7) : 0;
     plain.bin(team, task, own, [&](Spike& event, Index i) {
       if (own.sample >= samples) return true;
-      const double t_us = motion.stretch * event.t_us - motion.start_us;
+      const double t_us = stretch * event.t_us - start_us;
       const double jittered = t_us + within(1000 * spec.jitter_ms, draws, 8 + 2 * i);
       event.t_us = static_cast<std::uint32_t>(clamped(jittered, 0.0, 4e9));
       return t_us >= 0 && draws.uniform(9 + 2 * i) >= spec.drop && move(motion, event.index);

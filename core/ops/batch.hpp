@@ -65,17 +65,23 @@ struct Advance {
   }
 };
 
-/// Where the events of a sample are.
-struct EventRange {
+/// The second label of a sample that is blended with another, as by mixup.
+struct MixedLabel {
+  int label;     ///< The partner's, as users count outputs.
+  float weight;  ///< The partner's share; 0 for a sample that is not blended.
+};
+
+/// Where the events or the numbers of a sample are, in words of 64 bits.
+struct SampleRange {
   Index first = 0;
   Index count = 0;
 };
 
-/// Copies the events of a batch from the host to the device, those of batch slot b to b * capacity.
+/// Copies the samples of a batch from the host to the device, that of batch slot b to b * capacity.
 /// Its few teams mostly wait, and leave the device to other work.
-struct StageEvents {
-  const std::uint64_t* events;  ///< A Spike each.
-  const EventRange* ranges;
+struct StageSamples {
+  const std::uint64_t* words;
+  const SampleRange* ranges;
   Batch batch;
   int batch_slots;
   Index capacity;
@@ -95,7 +101,7 @@ struct StageEvents {
       const Index count = ranges[sample].count;
       const Index first = count * (job % slices) / slices;
       const Index last = count * (job % slices + 1) / slices;
-      team.copy(events + ranges[sample].first + first, static_cast<int>(last - first),
+      team.copy(words + ranges[sample].first + first, static_cast<int>(last - first),
                 staged + b * capacity + first);
     }
   }
@@ -115,8 +121,8 @@ struct Bins {
 /// outside its steps are left out.
 struct BinEvents {
   const Spike* events;
-  const EventRange* ranges;  ///< By sample.
-  Index capacity;            ///< If not 0, `events` are those of StageEvents.
+  const SampleRange* ranges;  ///< By sample.
+  Index capacity;            ///< If not 0, `events` are those of StageSamples.
   Batch batch;
   Bins bins;
   Index first_step;

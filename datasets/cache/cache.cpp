@@ -80,7 +80,13 @@ void CacheKey::add_text(const std::string& text) {
 
 // The bindings name every member, so that a new one cannot be forgotten here.
 void CacheKey::add_settings(const DataSpec& data, const InputSpec& input, const Shape& output) {
-  const auto& [shape, dt_ms, steps, binning, merge_polarity, sum_events, read, preprocess] = input;
+  // The mean and the deviation apply after loading.
+  [[maybe_unused]] const auto& [shape, dt_ms, steps, binning, merge_polarity, sum_events, read,
+                                preprocess, kind, frames, resize_from, fit, axes, mean, deviation] =
+      input;
+  const auto [rows, row_length] = resize_from.value_or(Extent{0, 0});
+  add(kind, frames, rows, row_length, fit);
+  add_text(axes);
   add(shape.channels, shape.height, shape.width, dt_ms, steps, binning, merge_polarity, sum_events,
       output.channels, output.height, output.width);
   const auto& [time_unit, columns, sensor] = read;
@@ -154,7 +160,7 @@ void Cache::prune() const {
 }
 
 Dataset Cache::get(const CacheKey& key, const std::function<Dataset(const Keep&)>& load) {
-  if (folder_.empty() || scratch_ || !key.settle()) return load([](SpikeList&) {});
+  if (folder_.empty() || scratch_ || !key.settle()) return load([](Sample&) {});
   const fs::path path = folder_ / (key.digest() + ".ranvier-packed");
   if (std::optional<Dataset> stored = read_packed(path)) {
     mark_used(path);
@@ -174,8 +180,8 @@ Dataset Cache::get(const CacheKey& key, const std::function<Dataset(const Keep&)
     if (!writable()) throw Error(fmt::format("{} cannot be written", folder_.string()));
     writer.emplace(path, std::min<std::uint64_t>(limit_bytes_, fs::space(folder_).available / 2));
   });
-  Dataset dataset = load([&](SpikeList& spikes) {
-    if (writer) writer->keep(spikes);
+  Dataset dataset = load([&](Sample& sample) {
+    if (writer) writer->keep(sample);
   });
   attempt([&] {
     writer->commit(dataset);

@@ -19,9 +19,9 @@ class CacheKey {
  public:
   CacheKey();
 
-  template <class... Numbers>
-    requires(std::is_scalar_v<Numbers> && ...)
-  void add(const Numbers&... numbers) {
+  template <class... Scalars>
+    requires(std::is_scalar_v<Scalars> && ...)
+  void add(const Scalars&... numbers) {
     (bytes_.append(reinterpret_cast<const char*>(&numbers), sizeof(numbers)), ...);
   }
   void add_text(const std::string& text);
@@ -46,8 +46,8 @@ class Cache {
   /// If it is not `enabled`, or cannot be written, nothing outlasts this object.
   explicit Cache(bool enabled);
 
-  /// `load` calls it on the input of each sample once that is final, from any thread.
-  using Keep = std::function<void(SpikeList&)>;
+  /// `load` calls it on each sample once its input is final, from any thread.
+  using Keep = std::function<void(Sample&)>;
   /// The stored data set, or else that from `load`, which is then stored.
   Dataset get(const CacheKey& key, const std::function<Dataset(const Keep&)>& load);
   /// A folder with the archive's content.

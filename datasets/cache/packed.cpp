@@ -1,4 +1,4 @@
-// The file has a header, the input spikes in any order of samples, and an index of all else.
+// The file has a header, the inputs in any order of samples, and an index of all else.
 #include "datasets/cache/packed.hpp"
 
 #include <fcntl.h>
@@ -25,11 +25,17 @@ struct Header {
   std::uint64_t index_sum = 0;
 };
 
-/// What the index has in place of a sample's spikes.
+/// What the index has in place of a sample's spikes or numbers.
 struct Run {
-  std::uint64_t first = 0;
+  std::uint64_t first = 0;  ///< In words of 64 bits, as is the count.
   std::uint64_t count = 0;
   std::uint64_t sum = 0;
+  // The layout of numbers, in types that any bytes are valid for. Spikes have no steps.
+  Shape shape{};
+  int steps = 0;
+  float divisor = 1;
+  std::uint16_t element = 0;
+  std::uint16_t held = 0;
 };
 
 /// Fletcher's sums over whole words, which keep up with the memory.
@@ -55,7 +61,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
-                              slice, start_us, segment, group, filtered, warnings, unit_assumed] =
+                              slice, start_us, segment, group, filtered, warnings, unit_assumed, numbers] =
           sample;
       io.array(name);
       io.array(group);
@@ -121,15 +127,17 @@ struct IndexReader {
 
 template <class Data>
 auto inputs_of(Data& dataset) {
-  std::vector<decltype(&dataset.train[0].input)> inputs;
+  std::vector<decltype(dataset.train.data())> inputs;
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
-    for (auto& sample : *samples) inputs.push_back(&sample.input);
+    for (auto& sample : *samples) inputs.push_back(&sample);
   }
   return inputs;
 }
 
-std::string_view bytes_of(const SpikeList& spikes) {
-  return bytes_of(spikes.data(), spikes.size());
+std::string_view bytes_of(const Sample& sample) {
+  const std::span<const std::byte> numbers = sample.numbers.bytes();
+  return numbers.empty() ? bytes_of(sample.input.data(), sample.input.size())
+                         : bytes_of(numbers.data(), numbers.size());
 }
 
 /// Null if it fails. Changes to it stay in memory, and it may reach beyond the file's end.
@@ -144,6 +152,16 @@ Spike* spikes_at(void* file, std::uint64_t offset) {
   return reinterpret_cast<Spike*>(static_cast<char*>(file) + offset);
 }
 
+/// Throws InputError if the layout is that of numbers which do not fill the words.
+void view_input(Sample& sample, const Numbers::Layout& layout, std::span<Spike> words,
+                const std::shared_ptr<void>& owner) {
+  if (layout.steps == 0) {
+    sample.input = SpikeList(words, owner);
+  } else {
+    sample.numbers = {layout, std::as_bytes(words), owner};
+  }
+}
+
 }  // namespace
 
 PackedWriter::PackedWriter(const std::filesystem::path& path, std::uint64_t max_bytes)
@@ -154,8 +172,8 @@ PackedWriter::PackedWriter(const std::filesystem::path& path, std::uint64_t max_
   if (!mapping_) failure_ = max_bytes == 0 ? EFBIG : errno;
 }
 
-void PackedWriter::keep(SpikeList& spikes) {
-  const std::string_view bytes = bytes_of(spikes);
+void PackedWriter::keep(Sample& sample) {
+  const std::string_view bytes = bytes_of(sample);
   const std::uint64_t offset = end_.fetch_add(bytes.size());
   if (offset + bytes.size() > max_bytes_) failure_ = EFBIG;
   for (std::size_t done = 0; done < bytes.size() && failure_ == 0;) {
@@ -167,20 +185,22 @@ void PackedWriter::keep(SpikeList& spikes) {
       failure_ = errno;
     }
   }
-  if (failure_ == 0)
-    spikes = SpikeList({spikes_at(mapping_.get(), offset), spikes.size()}, mapping_);
+  if (failure_ != 0) return;
+  view_input(sample, sample.numbers.layout(),
+             {spikes_at(mapping_.get(), offset), bytes.size() / sizeof(Spike)}, mapping_);
 }
 
 void PackedWriter::commit(const Dataset& dataset) {
   if (failure_ == EFBIG) throw Error("it is larger than RANVIER_CACHE_GB, or half the free disk");
   if (failure_ != 0) throw Error(std::generic_category().message(failure_));
-  const std::vector<const SpikeList*> inputs = inputs_of(dataset);
+  const std::vector<const Sample*> inputs = inputs_of(dataset);
   std::vector<Run> runs(inputs.size());
   for_each_in_parallel(runs.size(), [&](std::size_t i) {
-    const SpikeList& spikes = *inputs[i];
-    const std::uint64_t first =
-        spikes.empty() ? 0 : spikes.data() - spikes_at(mapping_.get(), sizeof(Header));
-    runs[i] = {first, spikes.size(), checksum(bytes_of(spikes))};
+    const std::string_view bytes = bytes_of(*inputs[i]);
+    const char* start = static_cast<const char*>(mapping_.get()) + sizeof(Header);
+    const Numbers::Layout& layout = inputs[i]->numbers.layout();
+    runs[i] = {bytes.empty() ? 0 : (bytes.data() - start) / sizeof(Spike), bytes.size() / sizeof(Spike), checksum(bytes),
+               layout.shape, layout.steps, layout.divisor, static_cast<std::uint16_t>(layout.element), static_cast<std::uint16_t>(layout.held)};
   });
   IndexWriter index;
   visit(dataset, runs, index);
@@ -207,15 +227,21 @@ std::optional<Dataset> view_packed(std::span<char> bytes, const std::shared_ptr<
   Dataset dataset;
   std::vector<Run> runs;
   visit(dataset, runs, index);
-  const std::vector<SpikeList*> inputs = inputs_of(dataset);
+  const std::vector<Sample*> inputs = inputs_of(dataset);
   if (index.failed || runs.size() != inputs.size()) return std::nullopt;
 
   const std::span spikes(spikes_at(bytes.data(), sizeof(Header)),
                          spikes_at(bytes.data(), header.index_at));
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (runs[i].first > spikes.size() || runs[i].count > spikes.size() - runs[i].first)
+    const Run& run = runs[i];
+    if (run.first > spikes.size() || run.count > spikes.size() - run.first) return std::nullopt;
+    try {
+      view_input(*inputs[i],
+                 {run.shape, run.steps, run.held != 0, run.divisor, static_cast<Element>(run.element)},
+                 spikes.subspan(run.first, run.count), owner);
+    } catch (const InputError&) {
       return std::nullopt;
-    *inputs[i] = SpikeList(spikes.subspan(runs[i].first, runs[i].count), owner);
+    }
   }
   std::atomic<bool> intact = true;
   for_each_in_parallel(runs.size(), [&](std::size_t i) {

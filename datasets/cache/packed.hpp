@@ -1,4 +1,4 @@
-// A loaded data set as one file, whose spikes are used where they lie.
+// A loaded data set as one file, whose spikes or numbers are used where they lie.
 #pragma once
 
 #include <atomic>
@@ -13,15 +13,15 @@
 
 namespace snn {
 
-/// Takes the input spikes of samples as they are made, so that memory never holds them twice.
+/// Takes the inputs of samples as they are made, so that memory never holds them twice.
 class PackedWriter {
  public:
   /// Throws Error if no file can be made there.
   PackedWriter(const std::filesystem::path& path, std::uint64_t max_bytes);
 
-  /// Moves the spikes into the file and makes the list a view of them, unless they cannot be
-  /// written. Several threads may call it.
-  void keep(SpikeList& spikes);
+  /// Moves the spikes or the numbers into the file and leaves the sample a view of them, unless they
+  /// cannot be written. Several threads may call it.
+  void keep(Sample& sample);
   /// Every input must have been kept. Throws Error if the file is not complete.
   void commit(const Dataset& dataset);
 

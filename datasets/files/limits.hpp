@@ -17,6 +17,9 @@ inline constexpr std::uint64_t list_cells = 10'000'000;
 inline constexpr std::uint64_t table_columns = 64;
 inline constexpr std::uint64_t arrays = 1024;
 inline constexpr std::uint64_t pixels = 1U << 24U;
+inline constexpr std::uint64_t jpeg_pixels = 1U << 27U;
+inline constexpr std::uint64_t sample_numbers = 1U << 28U;
+inline constexpr std::uint64_t pickle_operations = 2'000'000;
 inline constexpr std::uint64_t archive_members = 2'000'000;
 
 /// Throws InputError if `value` is over `limit`. `what` completes "NAME: has VALUE".

@@ -163,6 +163,16 @@ std::vector<Spike> random_spikes(double density, const InputSpec& input, const R
   return spikes;
 }
 
+/// An image of uniform levels, or a number from 0 to 1 for each input and step.
+Numbers random_numbers(const InputSpec& input, const Random& random) {
+  const bool image = input.kind == InputKind::images;
+  const Numbers::Layout layout{input.shape, image ? 1 : input.steps, image, image ? 255.0F : 1.0F};
+  std::vector<float> values(layout.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = image ? std::floor(256 * random.uniform(i)) : random.uniform(i);
+  return {layout, values};
+}
+
 std::vector<Sample> generate_split(std::string_view name, int count, const Random& random,
                                    const GeneratorSpec& spec, const InputSpec& input,
                                    const Shape& output) {
@@ -181,7 +191,11 @@ std::vector<Sample> generate_split(std::string_view name, int count, const Rando
       sample.input = timing_spikes(spec, input, patterns.stream(sample.label), own);
     } else {
       sample.label = static_cast<int>(own.stream(0).bits(0) % output.size());
-      sample.input = random_spikes(spec.density, input, own.stream(1));
+      if (input.kind == InputKind::events) {
+        sample.input = random_spikes(spec.density, input, own.stream(1));
+      } else {
+        sample.numbers = random_numbers(input, own.stream(1));
+      }
     }
   });
   return samples;

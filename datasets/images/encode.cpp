@@ -9,6 +9,7 @@
 
 #include "datasets/generate/event_camera.hpp"
 #include "datasets/images/image_set.hpp"
+#include "datasets/numbers/resize.hpp"
 #include "datasets/pipeline/address.hpp"
 #include "datasets/steps.hpp"
 #include "snn/error.hpp"
@@ -200,6 +201,13 @@ std::vector<Spike> latency_code(const Image& image, const InputSpec& input) {
 
 void check_encoding(const ImageSpec& spec, Extent size, const InputSpec& input,
                     std::string_view source) {
+  if (spec.encoding == ImageEncoding::direct) {
+    if (input.shape.channels == 1 || input.shape.channels == 3) return;
+    throw InputError(
+        fmt::format("{0}: its images do not suit an input of {1}\n"
+                    "  Set input.shape to [1, {2}, {3}] or [3, {2}, {3}], or to another size.",
+                    source, to_string(input.shape), size.height, size.width));
+  }
   check_steps(input, "data.images");
   check_shape(spec.encoding, size, input, source);
   if (spec.encoding == ImageEncoding::camera) {
@@ -220,6 +228,20 @@ std::vector<Spike> encode_image(const Image& image, const ImageSpec& spec, const
   sort_by_time(spikes);
   spikes.shrink_to_fit();
   return spikes;
+}
+
+Numbers direct_code(const Image& image, const InputSpec& input) {
+  const Shape& shape = input.shape;
+  const auto stored = shape.channels == 3 && !image.colours.empty() ? image.colours : image.pixels;
+  std::vector<float> levels(stored.begin(), stored.end());
+  if (image.size != extent_of(shape)) {
+    levels = resized(std::move(levels), image.size, extent_of(shape), input.fit);
+    for (float& level : levels) level = ImageSet::level(level);
+  }
+  const std::size_t given = levels.size();
+  levels.resize(shape.size());
+  for (std::size_t i = given; i < levels.size(); ++i) levels[i] = levels[i - given];
+  return {{.shape = shape, .held = true, .divisor = Image::white}, levels};
 }
 
 }  // namespace snn

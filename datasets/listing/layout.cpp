@@ -10,6 +10,7 @@
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/images/cifar.hpp"
 #include "datasets/public_sets.hpp"
 #include "snn/error.hpp"
 
@@ -88,6 +89,14 @@ std::optional<std::size_t> split_named(const std::string& name) {
     if (at == 0 || !is_small(stem[at]) || !is_small(lower_case(stem)[at - 1])) return split;
   }
   return std::nullopt;
+}
+
+void refuse_fraction(std::size_t split, const fs::path& source) {
+  throw InputError(
+      fmt::format("{0}_fraction is set, but the data has a {1} split of its own, {2}\n"
+                  "  Remove the fraction to use that split; or set data.train to use the "
+                  "training data alone.",
+                  split_keys[split], Dataset::split_names[split], source.string()));
 }
 
 bool is_about_the_data(const std::string& name) {
@@ -193,6 +202,7 @@ Explorer::Splits Explorer::named_splits(const fs::path& at) const {
 Explorer::Splits Explorer::discover(const fs::path& root) {
   fs::path at = root;
   for (int level = 0; level < deepest_wrapping && !at.empty(); ++level, at = inner(at)) {
+    if (kind_.matches(".png") && is_cifar_folder(at)) return {at, {at, {}, at}};
     Splits splits = named_splits(at);
     if (!splits.sources[0].empty()) return splits;
     for (const auto& [name, path] : parts(at)) {
@@ -244,13 +254,7 @@ Explorer::Splits Explorer::find(const DataSpec& data) {
   const std::array specs{&data.train, &data.validation, &data.test};
   const std::array held_out{false, data.validation_fraction > 0, data.test_fraction > 0};
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (held_out[i] && !splits.sources[i].empty()) {
-      throw InputError(
-          fmt::format("{0}_fraction is set, but the data has a {1} split of its own, {2}\n"
-                      "  Remove the fraction to use that split; or set data.train to use the "
-                      "training data alone.",
-                      split_keys[i], Dataset::split_names[i], splits.sources[i].string()));
-    }
+    if (held_out[i] && !splits.sources[i].empty()) refuse_fraction(i, splits.sources[i]);
     if (is_given(*specs[i])) splits.sources[i].clear();
     const fs::path& source = specs[i]->source;
     if (source.empty()) continue;

@@ -60,6 +60,9 @@ class Explorer {
 inline constexpr std::array<std::string_view, 3> split_keys{"data.train", "data.validation",
                                                             "data.test"};
 
+/// For a fraction of the validation (1) or test (2) split, which the data has in `source`.
+[[noreturn]] void refuse_fraction(std::size_t split, const std::filesystem::path& source);
+
 inline bool is_given(const SplitSpec& split) {
   return !split.source.empty() || !split.samples.empty();
 }

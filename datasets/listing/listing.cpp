@@ -18,6 +18,7 @@
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
 #include "datasets/pipeline/account.hpp"
+#include "datasets/sources.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -46,7 +47,7 @@ void refuse_images(const fs::path& source, std::string_view key) {
   if (!is_idx_images(source)) return;
   throw InputError(
       fmt::format("{}: {} holds still images, not a list of recordings\n"
-                  "  Say how they become spikes: add \"images: {{encoding: camera}}\" to data.",
+                  "  Say how they become the input: add \"images: {{encoding: camera}}\" or \"images: {{encoding: direct}}\" to data.",
                   key, source.string()));
 }
 
@@ -70,7 +71,7 @@ void skip_notes(std::vector<Entry>& entries, SomeFiles& skipped) {
       "  Expected files such as {}{}, ending in one of {}; or give a sample list instead.{}",
       root.string(), kind.noun, skipped.count > 0 ? fmt::format(" (found {})", skipped.first) : "",
       (root / "CLASS" / "NAME").string(), kind.suffixes[0], kind.suffix_list(),
-      suffix_of(skipped.first) == ".png" ? "\n  For still images, set data.images." : ""));
+      pictures_kind().matches(skipped.first) ? "\n  For still images, set data.images." : ""));
 }
 
 /// In order of folder and file name. An archive may stand for a class's folder. Adds a warning if

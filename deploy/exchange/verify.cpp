@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/numbers.hpp"
 #include "core/output_file.hpp"
 #include "core/random.hpp"
 #include "deploy/exchange/export_plan.hpp"
@@ -16,6 +17,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A share of the numbers is not 0, and is up to white or to a few deviations above the mean.
+Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random) {
+  const bool image = input.kind == InputKind::images;
+  const int frames = input.frames != Framing::none ? input.steps : steps;
+  const Numbers::Layout layout{input.shape, image ? 1 : frames, image};
+  const std::vector<ops::ChannelScale> scales = channel_scales(input);
+  std::vector<float> values(layout.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto [mean, deviation] = scales[i / input.shape.height / input.shape.width % scales.size()];
+    const float x = random.uniform(2 * i) < share ? random.uniform(2 * i + 1) : 0;
+    values[i] = image ? x : mean + 4 * deviation * x;
+  }
+  return {layout, values};
+}
+
 /// For an export that is given no inputs. One of the densities, which are events for each input and
 /// step, makes most networks fire.
 std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
@@ -23,6 +39,10 @@ std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
   for (const double density : {0.003, 0.01, 0.03, 0.1, 0.2, 0.4}) {
     const Random random = Random(0, Purpose::parameters).stream(samples.size());
     Sample& sample = samples.emplace_back(Sample{"generated"});
+    if (input.takes_numbers()) {
+      sample.numbers = generate_numbers(input, steps, 2.5 * density, random);
+      continue;
+    }
     std::uint64_t draw = 0;
     for (int step = 0; step < steps; ++step) {
       const auto t_us = static_cast<std::uint32_t>(std::ceil(1000 * input.dt_ms * (step + 0.1)));
@@ -156,6 +176,10 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   }
   file.commit();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
+  if (!input.mean.empty() || !input.deviation.empty()) {
+    report.notes.emplace_back(
+        "Other tools must standardize the input themselves, by input.mean and input.deviation.");
+  }
   warn_of_silence(report);
   if (options.quantize && !(report.before && report.before->accuracy))
     report.notes.emplace_back(

@@ -52,9 +52,10 @@ enum class ImageEncoding : std::uint8_t {
   camera,   ///< Three saccades before a simulated event camera.
   rate,     ///< Random spikes, more for a brighter pixel.
   latency,  ///< One spike, earlier for a brighter pixel.
+  direct,   ///< No spikes: the pixels are the input at every step. See InputKind::images.
 };
 
-/// How still images become spikes.
+/// How still images become the input.
 struct ImageSpec {
   ImageEncoding encoding = ImageEncoding::camera;
   double threshold = 0.16;    ///< Of `camera`: in log intensity, where black to white is 1.

@@ -10,7 +10,9 @@
 #include <string_view>
 #include <vector>
 
+#include "snn/array_view.hpp"
 #include "snn/config.hpp"
+#include "snn/numbers.hpp"
 #include "snn/provenance.hpp"
 #include "snn/spec.hpp"
 #include "snn/spike_list.hpp"
@@ -47,6 +49,7 @@ struct Sample {
   std::int64_t filtered = 0;            ///< Events dropped by preprocessing.
   std::vector<std::string> warnings{};  ///< Of the file's reader.
   bool unit_assumed = false;            ///< Whether nothing confirms that times are microseconds.
+  Numbers numbers{};  ///< In place of `input`, if InputSpec::takes_numbers().
 };
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().
@@ -93,11 +96,14 @@ struct Dataset {
 std::vector<Event> read_events(const std::filesystem::path& path);
 std::vector<Event> read_events(const std::filesystem::path& path, const ReadOptions& options);
 
-/// Reads one recording for a network with this input.
+/// Reads one recording, image or array for a network with this input.
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input);
 /// The same for events in memory, in any order. `name` stands for the file in messages.
 Sample make_sample(std::span<const Event> events, const InputSpec& input,
                    const std::string& name = "events");
+/// The same for an image or an array on the host, as InputSpec::kind says. It copies the numbers.
+Sample sample_from_array(const ArrayView& array, const InputSpec& input,
+                         const std::string& name = "array");
 
 struct LoadOptions {
   /// The model that is to be scored on the data, or trained further. Classes are matched with its

@@ -1,9 +1,10 @@
-// How the events of a file become the input of a network.
+// How the events or the numbers of a file become the input of a network.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "snn/event.hpp"
 #include "snn/shape.hpp"
@@ -62,6 +63,26 @@ struct Preprocessing {
   bool operator==(const Preprocessing&) const = default;
 };
 
+/// What the samples are.
+enum class InputKind : std::uint8_t {
+  events,
+  images,  ///< Direct coding: levels from 0 to 1, held for all steps.
+  arrays,  ///< Any numbers: a frame for each step, or one that is held.
+};
+
+/// How a whole recording is cut into InputSpec::steps frames, which count its events.
+enum class Framing : std::uint8_t {
+  none,  ///< It is not: a step lasts dt_ms.
+  by_count,
+  by_time,
+};
+
+/// How an image of other proportions than the input's is resized.
+enum class ImageFit : std::uint8_t {
+  crop,  ///< Its centre fills the input.
+  stretch,
+};
+
 struct InputSpec {
   Shape shape{};
   double dt_ms = 1.0;
@@ -71,7 +92,22 @@ struct InputSpec {
   bool sum_events = false;      ///< An input is the count of its events in a step, not 0 or 1.
   ReadOptions read{};
   Preprocessing preprocess{};
+  InputKind kind = InputKind::events;
+  Framing frames = Framing::none;
+  std::optional<Extent> resize_from{};  ///< The size of frames or arrays, if not that of `shape`.
+  ImageFit fit = ImageFit::crop;
+  /// The order of an array's axes, such as "tchw"; 'n' is that of the samples. Empty: the one order
+  /// that suits `shape`.
+  std::string axes{};
+  /// The network gets (x - mean) / deviation. Each is empty, or has one number for all channels, or
+  /// one for each.
+  std::vector<double> mean{};
+  std::vector<double> deviation{};
 
+  /// Whether its samples have Sample::numbers in place of events.
+  [[nodiscard]] bool takes_numbers() const {
+    return kind != InputKind::events || frames != Framing::none;
+  }
   bool operator==(const InputSpec&) const = default;
 };
 

@@ -26,7 +26,7 @@ struct ByteSource {
 class Input {
  public:
   Input(const Sample& sample, const InputSpec& spec);
-  /// A file of events or, with `frames`, a `.npy` array of numbers.
+  /// A file of what `spec` takes or, with `frames`, a `.npy` array that is played as it is.
   Input(const std::filesystem::path& file, const InputSpec& spec, bool frames = false);
   Input(const ByteSource& frames, const InputSpec& spec);
   Input(Input&& other) noexcept;
@@ -63,7 +63,7 @@ void advance(Simulator& simulator, std::span<Input> inputs, int steps);
 struct InputOptions {
   std::optional<int> steps{};  ///< Default: the model's sample length or, without one, `whole`.
   bool whole = false;          ///< Play each input to its end.
-  bool frames = false;         ///< Files are arrays of numbers, and not events.
+  bool frames = false;         ///< Files are arrays that reach the first layer as they are.
   std::filesystem::path model_file{};  ///< If it is a checkpoint, it names the model's own data.
   std::filesystem::path data{};        ///< Where the data is now, if it has moved.
   std::function<InputSpec(InputSpec)> adjust{};    ///< Changes how a config's files are read.

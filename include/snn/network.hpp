@@ -68,7 +68,7 @@ class Network {
   static Network from_model(const Model& model, const Device& device,
                             const NetworkOptions& options = {});
 
-  /// Plays InputSpec::steps steps of the samples' events.
+  /// Plays InputSpec::steps steps of the samples' events or numbers.
   void forward(std::span<const Sample> samples, const ForwardOptions& options = {});
   void forward(const ArrayView& input, const ForwardOptions& options = {});
   /// Of the last pass. A flat layer gives [time, batch, features].

@@ -26,7 +26,7 @@ struct SimulatorOptions {
   int chunk = 0;  ///< The most steps in one call of advance(); 0 for the model's sample length.
   std::vector<std::string> record{};  ///< Layers whose output and voltage can be read.
   bool count_spikes = false;          ///< Whether spike_counts() can be read.
-  bool frames = false;                ///< Whether it plays arrays of numbers, and not events.
+  bool frames = false;                ///< Whether it plays arrays, though the model takes events.
 };
 
 /// Plays a model forward in time, at full precision, carrying its state from call to call. How time
@@ -51,7 +51,8 @@ class Simulator {
   /// Plays the next `steps` steps of the samples. Their times count from the last reset(). In every
   /// call but the last, `steps` must be a multiple of each LayerSummary::time_factor.
   void advance(std::span<const Sample> samples, int steps);
-  /// The same with SimulatorOptions::frames. Each array is [steps, channels, height, width].
+  /// The same with SimulatorOptions::frames, or for a model that takes numbers. Each array is
+  /// [steps, channels, height, width], and reaches the first layer as it is.
   void advance_frames(std::span<const Array> frames);
   /// Puts counts() and what is made from them at zero. Neurons and time go on as they are.
   void restart_counts();

@@ -67,6 +67,12 @@ struct AugmentSpec {
   double stretch = 0.0;    ///< A share of the duration.
   double drop = 0.0;       ///< The probability of losing each event.
   bool crop = false;       ///< Start a recording that is longer than a sample at a random time.
+  int crop_padding = 0;    ///< Pad by so many pixels, and crop back at a random place.
+  double crop_area = 1.0;  ///< Enlarge a random rectangle of at least this share of the area.
+  int cutout = 0;          ///< The side in pixels of a random square that is set to 0.
+  double cutout_probability = 1.0;
+  double mixup = 0.0;    ///< The alpha of the Beta distribution that blends two samples of numbers.
+  int mixup_epochs = 0;  ///< If not 0, mixup ends after so many epochs.
 
   bool operator==(const AugmentSpec&) const = default;
 };

@@ -25,10 +25,11 @@ def read_events(path: StrPath) -> NDArray[Any]:
 
 
 class Sample:
-    """One recording, preprocessed and addressed to the input of a network.
+    """One recording, image or array, preprocessed and addressed to the input of a network.
 
     Args:
         events: An event file, or a structured array with fields t (in microseconds), x, y and p.
+            With input.kind, an image or an array: a file, a tensor, or what NumPy can convert.
         config: A Config, a dict, a YAML file or a Model.
         label: The class, from 0.
     """
@@ -85,14 +86,38 @@ class Sample:
             )
 
     def frames(self) -> NDArray[np.float32]:
-        """Its events in steps: [time, channels, height, width], or [time, features]."""
+        """The network's input: [time, channels, height, width], or [time, features]."""
         return _core.bin(self._spec, [self._core])[:, 0]
 
     def __repr__(self) -> str:
-        return f"<ranvier.Sample {self.name!r}: {len(self._core)} events, label {self.label}>"
+        numbers = self._core.numbers
+        content = f"{numbers} numbers" if numbers else f"{len(self._core)} events"
+        return f"<ranvier.Sample {self.name!r}: {content}, label {self.label}>"
 
 
 Events: TypeAlias = Sample | StrPath | NDArray[Any]
+
+
+def _as_numbers(given: Any, name: str) -> NDArray[Any]:
+    """An array of a type that the library reads, from a tensor, a Pillow image or an array."""
+    if hasattr(given, "getbands") and given.mode not in ("1", "L", "RGB"):
+        if given.mode.startswith(("I", "F")):
+            raise InputError(f"{name}: the image has more than 8 bits; give it as floats from 0 to 1.")
+        colours = np.asarray(given.convert("RGBA"))
+        return np.rint(colours[..., :3] * (colours[..., 3:] / 255))  # type: ignore[no-any-return]
+    if hasattr(given, "detach"):
+        given = given.detach().cpu()
+        given = given.float() if given.is_floating_point() else given
+    array = np.asarray(given)
+    if array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name}: expected an array of plain numbers, as input.kind says, but its type is "
+            f"{array.dtype}.\n  For events, remove input.kind; input.frames counts them in frames."
+        )
+    if array.dtype == np.bool_:  # Pillow's true is 255.
+        return np.where(array, np.uint8(1), np.uint8(0))
+    plain = array.dtype in (np.uint8, np.int16, np.float32) and array.flags.aligned
+    return array if plain else array.astype(np.float64)
 
 
 def core_sample(events: object, spec: _core.Spec, name: str = "events") -> _core.Sample:
@@ -105,6 +130,8 @@ def core_sample(events: object, spec: _core.Spec, name: str = "events") -> _core
         return events._core
     if isinstance(events, str | os.PathLike):
         return _core.load_sample(events, spec)
+    if spec.takes_arrays:
+        return _core.sample_from_array(_as_numbers(events, name), spec, name)
     return _core.make_sample(as_records(events, name), spec, name)
 
 
@@ -114,12 +141,18 @@ def is_events(value: object) -> bool:
     return structured or isinstance(value, Sample | str | os.PathLike)
 
 
+def is_one_sample(value: object, spec: _core.Spec) -> bool:
+    """For a network that takes arrays, an array is one sample, and a batch is a list of them."""
+    is_array = any(hasattr(value, name) for name in ("__array__", "getbands"))
+    return is_events(value) or (spec.takes_arrays and is_array)
+
+
 def without_target(item: object) -> object:
     return item[0] if isinstance(item, tuple) and len(item) == 2 else item
 
 
 def core_samples(inputs: Events | Iterable[Any], spec: _core.Spec) -> list[_core.Sample]:
-    several = inputs if isinstance(inputs, Iterable) and not is_events(inputs) else [inputs]
+    several = inputs if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec) else [inputs]
     return [core_sample(without_target(item), spec, f"input {i}") for i, item in enumerate(several)]
 
 
@@ -151,7 +184,8 @@ class Dataset:
     """Samples for training, validation and test, held in memory.
 
     Without `train`, it reads or generates the config's data. Otherwise each split is a Tonic data
-    set, or anything else that gives Samples or (events, target) pairs. A target is a class's number
+    set, or anything else that gives Samples or (events, target) pairs; with input.kind,
+    (image, target) or (array, target) pairs, such as torchvision's and ToFrame's. A target is a class's number
     or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
     splits that are not given.
 

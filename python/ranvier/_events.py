@@ -36,7 +36,8 @@ def as_records(events: object, name: str) -> NDArray[np.uint8]:
         raise InputError(
             f"{name}: expected an array of events with fields t, x, y and p, "
             f"but found a plain {type(events).__name__}.\n"
-            "  Ranvier bins events itself, so leave out transforms such as ToFrame."
+            "  Ranvier bins events itself, so leave out transforms such as ToFrame; or set "
+            "input.kind to arrays or images."
         )
     if "t" in fields and events.dtype["t"].kind == "f" and events.size > 0:
         times = events["t"]

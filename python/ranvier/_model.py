@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import Described, StrPath
-from ._data import Events, Sample, core_sample, core_samples, is_events
+from ._data import Events, Sample, core_sample, core_samples, is_one_sample
 from ._errors import InputError, position
 from ._sources import items_of
 
@@ -225,7 +225,7 @@ class Model(Described):
         options = _core.InputOptions()
         options.steps, options.whole = as_steps(steps, whole), whole
         options.model_file, options.data, options.note = self._file, data, _warn
-        items = [inputs] if is_events(inputs) else list(items_of(inputs))
+        items = [inputs] if is_one_sample(inputs, self._spec) else list(items_of(inputs))
         if all(isinstance(item, str | os.PathLike) for item in items):
             return [os.fspath(item) for item in items], options
         return [for_scoring(x, i, self._core, self._spec) for i, x in enumerate(items)], options

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _core
-from ._data import Sample, core_samples, is_events, without_target
+from ._data import Sample, core_samples, is_one_sample, without_target
 from ._errors import InputError
 from ._model import Model
 
@@ -19,7 +19,7 @@ class Recordings:
 
     def samples(self, inputs: Any, spec: _core.Spec, advice: str) -> list[_core.Sample]:
         """`advice` says how to play a recording to its end, if the model names no length."""
-        items = list(inputs) if isinstance(inputs, Iterable) and not is_events(inputs) else [inputs]
+        items = list(inputs) if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec) else [inputs]
         samples = core_samples(items, spec)
         for sample in samples if self._open_ended else ():
             if (steps := _core.length_of(sample, spec)) > spec.steps:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._config import StrPath
-from ._data import Events, core_samples, is_events, without_target
+from ._data import Events, core_samples, is_one_sample, without_target
 from ._errors import InputError
 from ._model import Model, as_steps, for_scoring
 from ._recordings import Recordings
@@ -53,7 +53,7 @@ class Simulator:
         batch: The most samples played side by side.
         chunk: The most steps in one call; by default the length of a sample.
         record: The names of the layers whose spikes and voltages can be read.
-        frames: Whether it plays arrays of numbers, and not events.
+        frames: Whether it plays signals, which reach the first layer as they are, and not samples.
     """
 
     def __init__(
@@ -199,7 +199,7 @@ class Simulator:
         steps = as_steps(steps, whole)
         if self._frames:
             raise InputError("predict() takes events; for frames, advance() and read predictions.")
-        items = items_of([inputs] if is_events(inputs) else inputs)
+        items = items_of([inputs] if is_one_sample(inputs, self._spec) else inputs)
         samples = (
             for_scoring(without_target(item), i, self._model, self._spec)
             for i, item in enumerate(items)

@@ -59,9 +59,22 @@ std::vector<T> list_of(const nb::bytearray& bytes) {
   return {first, first + count};
 }
 
+/// The layout, and then the bytes. Both are empty for a sample of events.
+using PickledNumbers = std::tuple<nb::bytearray, nb::bytearray>;
+
+PickledNumbers pickle_numbers(const Numbers& numbers) {
+  return {bytes_of(std::span(&numbers.layout(), numbers.empty() ? 0 : 1)), bytes_of(numbers.bytes())};
+}
+
+Numbers unpickle_numbers(const PickledNumbers& state) {
+  const std::vector layout = list_of<Numbers::Layout>(std::get<0>(state));
+  const auto bytes = std::make_shared<std::vector<std::byte>>(list_of<std::byte>(std::get<1>(state)));
+  return layout.empty() ? Numbers() : Numbers(layout[0], *bytes, bytes);
+}
+
 using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
                            std::int64_t, std::vector<float>, int, std::int64_t, std::uint64_t,
-                           std::int64_t, std::int64_t, std::string, std::int64_t, Words, bool>;
+                           std::int64_t, std::int64_t, std::string, std::int64_t, Words, bool, PickledNumbers>;
 
 Pickled pickle(const Sample& s) {
   return {s.name,
@@ -80,12 +93,13 @@ Pickled pickle(const Sample& s) {
           s.group,
           s.filtered,
           s.warnings,
-          s.unit_assumed};
+          s.unit_assumed,
+          pickle_numbers(s.numbers)};
 }
 
 void unpickle(Sample& self, const Pickled& state) {
   const auto& [name, input, label, has_target, target, counts, outside, values, slice, start,
-               recording, from_us, to_us, group, filtered, warnings, unit_assumed] = state;
+               recording, from_us, to_us, group, filtered, warnings, unit_assumed, numbers] = state;
   new (&self) Sample{name,
                      list_of<Spike>(input),
                      label,
@@ -100,7 +114,8 @@ void unpickle(Sample& self, const Pickled& state) {
                      group,
                      filtered,
                      warnings,
-                     unit_assumed};
+                     unit_assumed,
+                     unpickle_numbers(numbers)};
 }
 
 std::vector<Sample>& split_of(Dataset& data, int split) { return *data.splits().at(split); }
@@ -136,6 +151,7 @@ void bind_specs(nb::module_& m) {
       .def_prop_ro("shape", [](const NetworkSpec& s) { return as_tuple(s.input.shape); })
       .def_prop_ro("steps", [](const NetworkSpec& s) { return s.input.steps; })
       .def_prop_ro("dt_ms", [](const NetworkSpec& s) { return s.input.dt_ms; })
+      .def_prop_ro("takes_arrays", [](const NetworkSpec& s) { return s.input.kind != InputKind::events; })
       .def("layers", list_layers)
       .def("steady", steady)
       .def("__getstate__", [](const NetworkSpec& s) { return to_yaml({s, {}, {}}); })
@@ -171,6 +187,7 @@ void bind_data(nb::module_& m) {
       .def("trained_by", [](const Sample& s,
                             const Model& model) { return model.provenance.trained_on(s.segment); })
       .def("__len__", [](const Sample& s) { return s.input.size(); })
+      .def_prop_ro("numbers", [](const Sample& s) { return s.numbers.layout().size(); })
       .def("__getstate__", pickle)
       .def("__setstate__", unpickle);
   m.def("read_events",
@@ -185,6 +202,10 @@ void bind_data(nb::module_& m) {
       Unlocked());
   m.def("make_sample", [](const Bytes& events, const NetworkSpec& spec, const std::string& name) {
     return unlocked([&] { return make_sample(events_of(events), spec.input, name); });
+  });
+  m.def("sample_from_array", [](const AnyArray& array, const NetworkSpec& spec, const std::string& name) {
+    const ArrayView view = view_of(array);
+    return unlocked([&] { return sample_from_array(view, spec.input, name); });
   });
 
   nb::class_<Dataset>(m, "Dataset")

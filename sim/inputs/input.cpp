@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
+#include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
@@ -47,13 +49,35 @@ std::string suffix_for(const std::string& name, const std::string& format) {
                   format));
 }
 
+const InputSpec& for_live_events(const InputSpec& spec, const std::string& name) {
+  if (!spec.takes_numbers()) return spec;
+  throw InputError(
+      fmt::format("{}: this model takes whole images, arrays or recordings, and not live events\n"
+                  "  Play a file. With --frames, a pipe may give the first layer's input as .npy.",
+                  name));
+}
+
 }  // namespace
 
-/// One of the two feeds is set.
+/// It has one of the two feeds, or numbers.
 struct Input::Impl {
   std::optional<SpikeFeed> events;
   std::optional<FrameFeed> frames;
   int sample_steps = 0;
+  Numbers numbers;
+  InputSpec spec;        ///< Of the numbers.
+  std::int64_t now = 0;  ///< In the numbers.
+  std::vector<std::string> warnings;
+
+  void hold(const Sample& sample, const InputSpec& input) {
+    check_kind(sample, input);
+    numbers = sample.numbers;
+    spec = input;
+    warnings = sample.warnings;
+    if (sample.outside == 0) return;
+    warnings.push_back(fmt::format("{}: dropped {} outside the model's input.", sample.name,
+                                   format_count(sample.outside, "event")));
+  }
 };
 
 Input::Input(const Sample& sample, const InputSpec& spec)
@@ -63,6 +87,10 @@ Input::Input(const Sample& sample, const InputSpec& spec)
       steps(spec.steps),
       impl_(std::make_unique<Impl>()) {
   impl_->sample_steps = spec.steps;
+  if (spec.takes_numbers() || !sample.numbers.empty()) {
+    impl_->hold(sample, spec);
+    return;
+  }
   check_spikes(sample, spec);
   impl_->events.emplace(sample, spec);
 }
@@ -72,6 +100,8 @@ Input::Input(const std::filesystem::path& file, const InputSpec& spec, bool fram
   impl_->sample_steps = spec.steps;
   if (frames) {
     impl_->frames.emplace(file, spec.shape);
+  } else if (spec.takes_numbers()) {
+    impl_->hold(load_sample(file, spec), spec);
   } else {
     impl_->events.emplace(file, spec);
   }
@@ -87,8 +117,11 @@ Input& Input::operator=(Input&&) noexcept = default;
 Input::~Input() = default;
 
 std::variant<Sample, Array> Input::take(int count) {
-  if (is_frames()) return impl_->frames->take(checked_steps(count));
-  return impl_->events->take(checked_steps(count));
+  const int taken = checked_steps(count);
+  if (impl_->frames) return impl_->frames->take(taken);
+  if (impl_->events) return impl_->events->take(taken);
+  return input_frames(impl_->numbers, impl_->spec, std::exchange(impl_->now, impl_->now + taken),
+                      taken);
 }
 
 int Input::longest_chunk() const {
@@ -96,15 +129,18 @@ int Input::longest_chunk() const {
 }
 
 std::optional<std::int64_t> Input::length() const {
-  return is_frames() ? impl_->frames->steps() : impl_->events->steps();
+  if (impl_->frames) return impl_->frames->steps();
+  if (impl_->events) return impl_->events->steps();
+  const Numbers::Layout& layout = impl_->numbers.layout();
+  return layout.held ? std::nullopt : std::optional<std::int64_t>(layout.steps);
 }
 
-bool Input::is_frames() const { return impl_->frames.has_value(); }
+bool Input::is_frames() const { return !impl_->events; }
 
 EventCounts Input::counts() const { return is_frames() ? EventCounts{} : impl_->events->counts(); }
 
 std::vector<std::string> Input::warnings() const {
-  return is_frames() ? std::vector<std::string>{} : impl_->events->warnings();
+  return is_frames() ? impl_->warnings : impl_->events->warnings();
 }
 
 void Input::check_playable() const {
@@ -145,7 +181,7 @@ struct LiveInput::Impl : LiveFeed {
 
 LiveInput::LiveInput(const ByteSource& source, const InputSpec& spec, const std::string& format)
     : impl_(std::make_unique<Impl>(ByteStream::live(source.name, source.read),
-                                   suffix_for(source.name, format), spec)) {}
+                                   suffix_for(source.name, format), for_live_events(spec, source.name))) {}
 
 LiveInput::LiveInput(LiveInput&&) noexcept = default;
 LiveInput& LiveInput::operator=(LiveInput&&) noexcept = default;

@@ -11,6 +11,7 @@
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/labelled.hpp"
+#include "datasets/numbers/samples.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/splits/leaks.hpp"
@@ -44,9 +45,7 @@ std::size_t index_in(const std::string& name, const Split& split, std::size_t si
       fmt::format("{0}: no such sample\n  Give {1}:0 to {1}:{2}.", name, split.name, size - 1));
 }
 
-bool may_be_image(const std::string& name) {
-  return suffix_of(name) == ".png" || suffix_of(name) == ".npy";
-}
+bool may_be_image(const std::string& name) { return pictures_kind().matches(name); }
 
 }  // namespace
 
@@ -106,8 +105,11 @@ void Inputs::Impl::add(const std::string& argument) {
   if (!options.frames) {
     if (add_from_own_data(argument)) return;
     const bool may_be_images = may_be_image(argument) || suffix_of(argument) == ".npz";
-    const bool is_set = is_config(argument) || is_labelled_set(argument, options.data);
+    const InputSpec& input = model.network.input;
+    const bool is_set = is_config(argument) || is_labelled_set(argument, options.data) ||
+                        (input.kind != InputKind::events && is_labelled_array(argument));
     if ((is_set || may_be_images) && own_spec()) images = own_spec()->images;
+    images = image_coding(images, input);
     if (is_set || (images && suffix_of(argument) == ".npz")) {
       add_set(argument);
       return;
@@ -224,7 +226,7 @@ Inputs::Inputs(const Model& model, const std::vector<std::string>& names, InputO
 
 Inputs::Inputs(const Model& model, std::span<const Sample> samples, InputOptions options)
     : impl_(std::make_unique<Impl>(model, std::move(options))) {
-  if (impl_->options.frames)
+  if (impl_->options.frames && !model.network.input.takes_numbers())
     throw InputError("samples hold events, and cannot be played as frames.");
   for (const Sample& sample : samples) impl_->add_input(sample.name, &sample);
 }

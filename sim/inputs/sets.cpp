@@ -49,6 +49,11 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     input.read = own.read;
     input.preprocess = own.preprocess;
     input.merge_polarity = own.merge_polarity;
+    if (own.kind == input.kind && own.takes_numbers()) {
+      input.resize_from = own.resize_from;
+      input.fit = own.fit;
+      input.axes = own.axes;
+    }
     input = options.adjust(input);
   } else {
     data = describe_set(path, options.data, reading.images);
@@ -96,7 +101,7 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 }  // namespace
 
 InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options) {
-  if (data.generate || data.images || data.slice) return input;
+  if (data.generate || data.images || data.slice || input.frames != Framing::none) return input;
   input.steps = options.whole ? std::numeric_limits<int>::max()
                               : std::max(input.steps, options.steps.value_or(0));
   return input;

@@ -10,10 +10,12 @@
 #include "datasets/cache/packed.hpp"
 #include "datasets/formats/decoders.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/images/cifar.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/images/pictures.hpp"
 #include "datasets/listing/gesture.hpp"
 #include "datasets/listing/sample_list.hpp"
+#include "datasets/numbers/array_file.hpp"
 #include "snn/error.hpp"
 
 namespace snn::fuzz {
@@ -91,7 +93,19 @@ void read_as(const std::string& name, const std::string& bytes, const ReadOption
         stream(bytes.substr(0, bytes.size() / 2)),
         [&] { return stream(bytes.substr(bytes.size() / 2)); }, 9);
   });
-  attempt([&] { read_npz_images(InputFile("a", bytes), 0, 9); });
+  attempt([&] { read_cifar(stream(bytes), 9); });
+  attempt([&] { read_cifar(ByteStream(InputFile("test_batch.bin", bytes)), 9); });
+  if (bytes.starts_with("\x89HDF")) return;
+  for (const bool pictures : {true, false}) {
+    attempt([&] {
+      const ArrayFile file(InputFile("a", bytes));
+      const bool many = file.is_labelled();
+      const SampleAxes array(many ? file.samples(0) : file.one_sample(), {.shape = {3}}, pictures, many);
+      static_cast<void>(array.read(array.samples() - 1));
+      if (pictures) images_in(array, 9);
+      static_cast<void>(file.labels(0, array.samples()));
+    });
+  }
 }
 
 [[maybe_unused]] void global_heap(const std::string& bytes) {

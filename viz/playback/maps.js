@@ -2,7 +2,8 @@
 class MapsView {
   constructor(canvas, track) {
     Object.assign(this, { canvas, track });
-    const colour = track.isInput && track.channels === 3 && track.signal === "analog";
+    const colour =
+      track.isImage || (track.isInput && track.channels === 3 && track.signal === "analog");
     this.mode = track.hasPolarities ? "polarities" : colour ? "colour" : "maps";
     this.tiles = this.mode === "maps" ? track.channels : 1;
     this.levels = new Float32Array(track.size);
@@ -69,7 +70,7 @@ class MapsView {
       if (mode === "colour") {
         bitmap.set(
           i,
-          [0, 1, 2].map((c) => 255 * levels[c * track.pixels + i]),
+          [0, 1, 2].map((c) => 255 * levels[(c % track.channels) * track.pixels + i]),
           1,
         );
       } else if (mode === "polarities") {

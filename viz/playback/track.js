@@ -15,6 +15,11 @@ class Track {
       const codes = new Varints(await unpack(described.values));
       track.values = track.values.map(() => unzigzag(codes.next()) * described.unit);
     }
+    if (track.isCounts) {
+      // One hot pixel would leave all others dark, so twice the mean count is full brightness.
+      const sum = track.values.reduce((a, b) => a + b, 0);
+      track.peak = Math.min(track.peak, (2 * sum) / Math.max(track.values.length, 1) / track.stride);
+    }
     return track;
   }
 
@@ -25,8 +30,14 @@ class Track {
     this.pixels = this.height * this.width;
     this.size = this.channels * this.pixels;
     this.hasMaps = this.height > 2 && this.width > 2;
+    this.isImage = this.isInput && this.description === "image";
+    this.isCounts = this.isInput && this.description === "event counts";
+    if (this.isImage) this.peak = 1;
     this.hasPolarities =
-      this.isInput && this.channels === 2 && this.pixels > 1 && this.signal === "spikes";
+      this.isInput &&
+      this.channels === 2 &&
+      this.pixels > 1 &&
+      (this.signal === "spikes" || this.isCounts);
     /** Steps of the input in each frame. */
     this.span = this.stride * this.timeFactor;
     this.starts = new Uint32Array(this.frames + 1);
