@@ -67,6 +67,7 @@ struct NestedSpec {
   void (*reset)(void* spec);
 };
 
+struct ClassWeights;
 struct SplitSpec;
 
 /// Why a key has no effect with the other values of its struct.
@@ -81,7 +82,7 @@ struct ConfigField {
   using Member = std::variant<std::monostate, bool*, int*, std::optional<int>*, std::uint64_t*,
                               double*, std::optional<double>*, std::vector<double>*, std::string*,
                               std::vector<std::string>*, Extent*, std::optional<Extent>*, Shape*,
-                              std::optional<NeuronSpec>*, SplitSpec*, WordChoice, NestedSpec>;
+                              std::optional<NeuronSpec>*, SplitSpec*, ClassWeights*, WordChoice, NestedSpec>;
 
   std::string_view key;
   Member member;

@@ -15,6 +15,7 @@
 #include "graph/device.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
+#include "train/class_weights.hpp"
 #include "train/data_record.hpp"
 #include "train/distributed/agreement.hpp"
 #include "train/divergence.hpp"
@@ -85,7 +86,7 @@ struct Trainer::Impl {
         device(std::move(where)),
         data_record(config, data),
         plan(config.training, data),
-        engine(config, all_samples(data), plan.training_samples(),
+        engine(with_class_weights(config, data), all_samples(data), plan.training_samples(),
                checked(config, data, device, ranks), ranks) {
     initialize({});
   }
