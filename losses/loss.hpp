@@ -54,6 +54,16 @@ inline ConfigField moving_window_field(LossSpec& spec) {
 inline ConfigField logit_scale_field(LossSpec& spec) {
   return ConfigField("logit_scale", &spec.logit_scale, positive).neutral(1);
 }
+/// `table`, and the keys of PyTorch's cross_entropy.
+inline Fields with_cross_entropy(LossSpec& spec, Fields table) {
+  table.insert(
+      table.end(),
+      {ConfigField("label_smoothing", &spec.label_smoothing, below_one)
+           .sparse()
+           .also({"smoothing"}),
+       ConfigField("class_weights", &spec.class_weights, not_negative).sparse().also({"weight"})});
+  return table;
+}
 inline ConfigField reduction_field(LossSpec& spec) {
   return {"reduction", choice(&spec.reduction, {"sum", "mean"})};
 }

@@ -9,16 +9,24 @@
 namespace snn::ops {
 
 // A criterion is the loss of a frame, which is one rate for each output. It returns the loss, and
-// replaces the rates by their gradient. Its `goals`, if there are any, replace the label.
+// replaces the rates by their gradient.
+
+/// What a frame should be. Labels are stored indexes of outputs.
+struct FrameGoal {
+  int label;
+  const float* values;  ///< Optional; they replace the label.
+  MixedLabel partner;
+};
 
 struct SquaredError {
   float weight;
   float true_rate, false_rate;
 
-  SNN_INLINE float operator()(float* r, int outputs, int label, const float* goals) const {
+  SNN_INLINE float operator()(float* r, int outputs, const FrameGoal& goal) const {
     float loss = 0;
     for (int n = 0; n < outputs; ++n) {
-      const float miss = r[n] - (goals != nullptr ? goals[n] : n == label ? true_rate : false_rate);
+      const float by_label = n == goal.label ? true_rate : false_rate;
+      const float miss = r[n] - (goal.values != nullptr ? goal.values[n] : by_label);
       loss += miss * miss;
       r[n] = 2 * weight * miss;
     }
@@ -26,35 +34,46 @@ struct SquaredError {
   }
 };
 
-/// The negative logarithm of the label's probability: its softmax, or its share of the rates.
-struct NegativeLogLikelihood {
+/// PyTorch's cross_entropy of the rates times `logit_scale`.
+struct CrossEntropy {
   float weight;
   float logit_scale;
-  float floor = 0;  ///< If not 0, shares are taken, and it stands in for lower rates.
+  float smoothing = 0;
+  const float* class_weights = nullptr;
 
-  SNN_INLINE float operator()(float* r, int outputs, int label, const float* /*goals*/) const {
-    return weight * (floor > 0 ? share(r, outputs, label) : softmax(r, outputs, label));
+  /// The probability that output n should have, times the weight of its class.
+  [[nodiscard]] SNN_INLINE float wanted(int n, int outputs, const FrameGoal& goal) const {
+    const float share = (n == goal.label ? 1 - goal.partner.weight : 0) +
+                        (n == goal.partner.label ? goal.partner.weight : 0);
+    const float smoothed = (1 - smoothing) * share + smoothing / static_cast<float>(outputs);
+    return class_weights != nullptr ? class_weights[n] * smoothed : smoothed;
   }
 
-  SNN_INLINE float share(float* r, int outputs, int label) const {
-    const float own = max(r[label], floor);
-    float total = 1e-6F;
-    for (int n = 0; n < outputs; ++n) total += max(r[n], floor);
-    for (int n = 0; n < outputs; ++n) r[n] = r[n] >= floor || n == label ? weight / total : 0;
-    r[label] -= weight / own;
-    return logf(total / own);
-  }
-
-  SNN_INLINE float softmax(float* r, int outputs, int label) const {
+  /// Returns the loss, and calls put(n, gradient) for each output, which may overwrite r[n].
+  template <class Put>
+  SNN_INLINE float evaluate(const float* r, int outputs, const FrameGoal& goal,
+                            const Put& put) const {
     float highest = -FLT_MAX;
     for (int n = 0; n < outputs; ++n) highest = max(highest, r[n]);
-    const float own = logit_scale * (r[label] - highest);
     float total = 0;
-    for (int n = 0; n < outputs; ++n) total += r[n] = expf(logit_scale * (r[n] - highest));
+    float mass = 0;
+    float own = 0;
     for (int n = 0; n < outputs; ++n) {
-      r[n] = weight * logit_scale * (r[n] / total - (n == label ? 1.0F : 0.0F));
+      const float logit = logit_scale * (r[n] - highest);
+      const float q = wanted(n, outputs, goal);
+      total += expf(logit);
+      mass += q;
+      own += q * logit;
     }
-    return logf(total) - own;
+    for (int n = 0; n < outputs; ++n) {
+      const float p = expf(logit_scale * (r[n] - highest)) / total;
+      put(n, weight * logit_scale * (mass * p - wanted(n, outputs, goal)));
+    }
+    return weight * (mass * logf(total) - own);
+  }
+
+  SNN_INLINE float operator()(float* r, int outputs, const FrameGoal& goal) const {
+    return evaluate(r, outputs, goal, [&](int n, float gradient) { r[n] = gradient; });
   }
 };
 
@@ -68,6 +87,7 @@ struct RateLoss {
   int start, stop, window;
   const float* goals;  ///< Optional: [sample, outputs], or with a window [sample, steps, outputs].
   Tensor target;       ///< Optional: the label of a step is the output with its latest spike.
+  const MixedLabel* mixed;  ///< Optional.
 
   static constexpr int slices = 16;
 
@@ -117,9 +137,11 @@ struct RateLoss {
   }
 
   /// A frame with neither a label nor goals has no loss.
-  SNN_INLINE float frame_loss(float* r, int label, const float* own_goals) const {
-    if (label >= 0 || own_goals != nullptr)
-      return criterion(r, io.output.features, label, own_goals);
+  SNN_INLINE float frame_loss(float* r, int b, int label, const float* own_goals) const {
+    FrameGoal goal{label, own_goals, {-1, 0}};
+    if (mixed != nullptr && mixed[b].weight > 0 && mixed[b].label >= 0)
+      goal.partner = {stored_index(io.shape, mixed[b].label), mixed[b].weight};
+    if (label >= 0 || own_goals != nullptr) return criterion(r, io.output.features, goal);
     for (int n = 0; n < io.output.features; ++n) r[n] = 0;
     return 0;
   }
@@ -150,7 +172,7 @@ struct RateLoss {
     const float loss = team.sum(stop - start, [&](int i) {
       const int t = start + i;
       const float* own = goals != nullptr ? goals + (Index{sample} * steps + t) * outputs : nullptr;
-      return frame_loss(r + t * outputs, label_at(t, b, sample), own);
+      return frame_loss(r + t * outputs, b, label_at(t, b, sample), own);
     });
     team.sync();
     team.each(io.d_output.data != nullptr ? steps * outputs : 0, [&](int i) {
@@ -168,7 +190,7 @@ struct RateLoss {
     const int outputs = io.output.features;
     const float* own = goals != nullptr ? goals + Index{sample} * outputs : nullptr;
     team.sync();
-    const float loss = team.sum(1, [&](int) { return frame_loss(r, io.labelled(sample), own); });
+    const float loss = team.sum(1, [&](int) { return frame_loss(r, b, io.labelled(sample), own); });
     team.sync();
     team.each(io.d_output.data != nullptr ? width() : 0, [&](int i) {
       const int t = i / outputs;
@@ -219,11 +241,17 @@ inline Index frames(const LossContext& c, int window) {
   return window > 0 ? c.stop() - c.start() : 1;
 }
 
+/// The criterion that with_cross_entropy() has the keys of.
+inline CrossEntropy cross_entropy(const LossContext& c, float weight) {
+  return {weight, static_cast<float>(c.spec.logit_scale),
+          static_cast<float>(c.spec.label_smoothing), c.targets.class_weights};
+}
+
 template <class Criterion>
 RateLoss<Criterion> rate_loss(const LossContext& c, const Criterion& criterion, int window = 0,
                               bool maximum = false) {
-  return {c.io,     criterion, maximum,          c.start(),
-          c.stop(), window,    c.targets.values, c.targets.trains};
+  return {c.io,   criterion,        maximum,          c.start(),      c.stop(),
+          window, c.targets.values, c.targets.trains, c.targets.mixed};
 }
 
 }  // namespace snn::ops

@@ -37,14 +37,22 @@ struct Outcome {
   int prediction;  ///< -1 if all outputs tie.
 };
 
+/// The second label of a sample that is blended with another, as by mixup.
+struct MixedLabel {
+  int label;     ///< The partner's, as users count outputs.
+  float weight;  ///< The partner's share; 0 for a sample that is not blended.
+};
+
 /// What a loss compares the output with, on the device. Whatever the loss does not use is absent.
 struct Targets {
   const int* labels = nullptr;        ///< See LossSignals.
   const CountGoal* counts = nullptr;  ///< [sample, outputs].
   const float* values = nullptr;      ///< [sample, outputs], or [sample, steps, outputs] by step.
   bool values_by_step = false;
-  Tensor trains{};              ///< The target spikes of the present batch.
-  Outcome* outcomes = nullptr;  ///< Where each sample's result is filed; see ScoreSamples.
+  Tensor trains{};                       ///< The target spikes of the present batch.
+  Outcome* outcomes = nullptr;           ///< Where each sample's result is filed; see ScoreSamples.
+  const float* class_weights = nullptr;  ///< [outputs], in stored order.
+  const MixedLabel* mixed = nullptr;     ///< For each batch slot. Only cross-entropies read it.
 };
 
 /// Files each sample's loss and prediction under its position in the epoch.

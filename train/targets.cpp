@@ -53,12 +53,21 @@ Targets::Targets(const LossSpec& spec, const InputSpec& output, int batch, Backe
     targets.emplace_back(sample->target);
   }
   labels_ = {backend, labels};
+  load_class_weights(backend, spec.class_weights.weights);
   if (goal == Goal::label_or_counts) load_counts(backend, samples);
   if (goal == Goal::values) load_values(backend, samples);
   if (goal != Goal::spike_train) return;
   trains_.emplace(backend, output).assign(targets, layout_.features);
   spikes_ = {backend, layout_.bytes() / sizeof(Word)};
   layout_.data = spikes_.data();
+}
+
+void Targets::load_class_weights(Backend& backend, const std::vector<double>& by_label) {
+  if (by_label.empty()) return;
+  std::vector<float> stored(layout_.features);
+  for (int n = 0; n < layout_.features; ++n)
+    stored[stored_index(output_.shape, n)] = static_cast<float>(by_label.at(n));
+  class_weights_ = {backend, stored};
 }
 
 void Targets::load_counts(Backend& backend, const std::vector<const Sample*>& samples) {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace snn {
 
@@ -28,6 +30,16 @@ enum class Confidence : std::uint8_t {
 enum class Reduction : std::uint8_t { sum, mean };
 enum class Statistic : std::uint8_t { mean, maximum };
 
+/// How much each class counts in a loss. Training scales the weights so that their mean over the
+/// training samples is 1.
+struct ClassWeights {
+  std::vector<double> weights{};  ///< One for each output or, if there are `names`, for each name.
+  std::vector<std::string> names{};  ///< Of classes. A class that is not named has the weight 1.
+  bool balanced = false;  ///< In place of `weights`: the inverse of each class's training samples.
+
+  bool operator==(const ClassWeights&) const = default;
+};
+
 struct LossSpec {
   LossType type = LossType::num_spikes;
   double start_ms = 0.0;            ///< The region of the losses that take labels or values.
@@ -48,6 +60,8 @@ struct LossSpec {
   double true_ms = 0.0;              ///< Of first_spike: when the right output should first fire.
   std::optional<double> false_ms{};  ///< The same for the others. Default: never.
   Reduction reduction = Reduction::sum;  ///< Of a sample's terms. SLAYER's losses ignore it.
+  double label_smoothing = 0.0;  ///< The share of a label that is spread evenly over all outputs.
+  ClassWeights class_weights{};
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.

@@ -24,6 +24,8 @@ std::vector<double> numbers_in(const T& value) {
     return {static_cast<double>(value)};
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     return value;
+  } else if constexpr (std::is_same_v<T, ClassWeights>) {
+    return value.weights;
   } else if constexpr (std::is_same_v<T, Extent>) {
     return {static_cast<double>(value.height), static_cast<double>(value.width)};
   } else if constexpr (requires { *value; }) {  // A pointer or an optional.

@@ -1,6 +1,7 @@
 // Reading a map into the members that a field table binds.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
@@ -96,6 +97,23 @@ struct MemberReader {
     if (source) split->source = source.text("a list file or a folder");
     if (!samples) return;
     for (const Value& item : samples.items()) split->samples.push_back(read_sample(item));
+  }
+
+  /// `balanced`, a list by label, or a map by name.
+  void operator()(ClassWeights* classes) const {
+    if (value.is_list()) {
+      (*this)(&classes->weights);
+    } else if (value.is_map()) {
+      classes->names = value.keys();
+      std::ranges::sort(classes->names);  // The order of a map's keys does not make another run.
+      for (const std::string& name : classes->names)
+        classes->weights.push_back(value[name].number(field.range));
+    } else {
+      constexpr std::string_view forms =
+          "balanced, a list with a weight for each output, or a map such as {cat: 2}";
+      if (fold(value.text(forms)) != "balanced") value.reject(forms);
+      classes->balanced = true;
+    }
   }
 
   void operator()(const NestedSpec& inner) const {

@@ -170,6 +170,21 @@ struct MemberWriter {
     }
   }
 
+  void operator()(ClassWeights* classes) const {
+    std::vector<std::string> named;
+    for (std::size_t i = 0; i < std::min(classes->names.size(), classes->weights.size()); ++i)
+      named.push_back(
+          fmt::format("{}: {}", scalar(classes->names[i]), scalar(classes->weights[i])));
+    std::ranges::sort(named);
+    if (classes->balanced) {
+      add("balanced");
+    } else if (!named.empty()) {
+      add(fmt::format("{{{}}}", fmt::join(named, ", ")));
+    } else {
+      (*this)(&classes->weights);
+    }
+  }
+
   void operator()(const NestedSpec& inner) const {
     if (inner.present(inner.spec))
       map.nest(key, write_fields(inner.open(inner.spec), inner.defaults()), shown);

@@ -4,6 +4,30 @@
 #include "losses/rate.hpp"
 
 namespace snn {
+namespace ops {
+
+/// The negative logarithm of the label's probability: its softmax, or its share of the rates.
+struct NegativeLogLikelihood {
+  float weight;
+  float logit_scale;
+  float floor;  ///< If not 0, shares are taken, and it stands in for lower rates.
+
+  SNN_INLINE float operator()(float* r, int outputs, const FrameGoal& goal) const {
+    if (floor > 0) return weight * share(r, outputs, goal.label);
+    return CrossEntropy{weight, logit_scale}(r, outputs, goal);
+  }
+
+  SNN_INLINE float share(float* r, int outputs, int label) const {
+    const float own = max(r[label], floor);
+    float total = 1e-6F;
+    for (int n = 0; n < outputs; ++n) total += max(r[n], floor);
+    for (int n = 0; n < outputs; ++n) r[n] = r[n] >= floor || n == label ? weight / total : 0;
+    r[label] -= weight / own;
+    return logf(total / own);
+  }
+};
+
+}  // namespace ops
 
 template <>
 struct Loss<LossType::spike_max> : UsualLoss {

@@ -93,6 +93,23 @@ TEST_F(Settings, OfAScheduleImplyItsType) {
   EXPECT_EQ(type("training.schedule.final_learning_rate=0"), ScheduleType::cosine);
 }
 
+TEST_F(Settings, ClassWeightsAreAWordAListOrAMap) {
+  const std::string text = ranvier("training: {loss: {type: cross_entropy}}");
+  const auto read = [&](const char* set) {
+    const Config config = load(text, {set});
+    expect_round_trip(config);
+    return config.training.loss.class_weights;
+  };
+  EXPECT_TRUE(read("training.loss.class_weights=Balanced") == ClassWeights{.balanced = true});
+  EXPECT_TRUE((read("training.loss.class_weights=[1, 0.5]") == ClassWeights{{1, 0.5}}));
+  EXPECT_TRUE((read("training.loss.class_weights={'left, up': 2, 7: 0}") ==
+               ClassWeights{{0, 2}, {"7", "left, up"}}));
+  EXPECT_TRUE(has(error(text, {"training.loss.class_weights=2"}), "expected balanced, a list"));
+  EXPECT_TRUE(has(error(text, {"training.loss.class_weights.cat=-1"}), "0 or more"));
+  EXPECT_TRUE(has(error(smallest_ranvier, {"training.loss.class_weights=balanced"}), "no effect"));
+  EXPECT_EQ(to_yaml(load(text)).find("class_weights"), std::string::npos);
+}
+
 TEST_F(Settings, SpikeMaxTakesTheSoftmaxOfVoltages) {
   const std::string text = ranvier("training: {loss: {type: spike_max}}");
   EXPECT_EQ(load(text).training.loss.confidence, Confidence::probability);

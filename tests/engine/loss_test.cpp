@@ -20,8 +20,8 @@ struct LossResult {
 
 /// The loss of an output [batch, outputs, time], which a flatten layer passes on.
 LossResult compute_loss(const LossSpec& spec, const Array& output,
-                        const std::vector<Sample>& samples,
-                        const std::shared_ptr<Backend>& backend) {
+                        const std::vector<Sample>& samples, const std::shared_ptr<Backend>& backend,
+                        const std::vector<ops::MixedLabel>& partners = {}) {
   const auto size = [&](int axis) { return static_cast<int>(output.shape[axis]); };
   Rig rig({{.shape = {size(1)}, .steps = size(2)}, {}, {{.type = LayerType::flatten}}},
           {.batch = size(0), .loss = spec}, backend);
@@ -32,7 +32,10 @@ LossResult compute_loss(const LossSpec& spec, const Array& output,
   const Buffer<ops::Outcome> outcomes(*backend, samples.size());
   const Targets targets(spec, network.graph().timing(network.graph().output), size(0), *backend,
                         pointers);
-  network.set_targets(targets.view(outcomes.data()));
+  const Buffer<ops::MixedLabel> mixed(*backend, partners);
+  ops::Targets view = targets.view(outcomes.data());
+  if (!partners.empty()) view.mixed = mixed.data();
+  network.set_targets(view);
   targets.bin(network.batch());
   rig.forward(output);
   Context ctx = network.context(Mode::training);
@@ -164,6 +167,24 @@ TEST_P(RateLosses, HaveTheirValuesByHand) {
                            backend)
                   .loss,
               5.0 / 8, 1e-6);
+}
+
+TEST_P(RateLosses, CrossEntropySmoothsWeighsAndBlendsItsLabels) {
+  // The softmax of both samples is 1/8, 2/8 and 5/8.
+  const float two = std::log(2.0F);
+  const float five = std::log(5.0F);
+  const Array output{{2, 3, 1}, {0, two, five, 1, 1 + two, 1 + five}};
+  const LossSpec spec{
+      .type = LossType::cross_entropy, .label_smoothing = 0.3, .class_weights = {{2, 1, 0.5}}};
+  const LossResult result =
+      compute_loss(spec, output, {{.label = 0}, {.label = 1}}, backend, {{2, 0}, {2, 0.5}});
+  // The weighted labels are 1.6, 0.1, 0.05 and, half blended with class 2, 0.2, 0.45, 0.225.
+  EXPECT_NEAR(result.loss, 1.8 * std::log(8.0) + 0.55 * std::log(4.0) + 0.275 * std::log(1.6),
+              1e-5);
+  EXPECT_TRUE(close(result.gradient.values,
+                    {1.75 / 8 - 1.6, 1.75 * 2 / 8 - 0.1, 1.75 * 5 / 8 - 0.05, 0.875 / 8 - 0.2,
+                     0.875 * 2 / 8 - 0.45, 0.875 * 5 / 8 - 0.225},
+                    1e-5));
 }
 
 TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
