@@ -19,6 +19,7 @@ enum class LossType : std::uint8_t {
   cross_entropy,
   mse,
   first_spike,
+  tet,
 };
 
 enum class Confidence : std::uint8_t {
@@ -62,6 +63,8 @@ struct LossSpec {
   Reduction reduction = Reduction::sum;  ///< Of a sample's terms. SLAYER's losses ignore it.
   double label_smoothing = 0.0;  ///< The share of a label that is spread evenly over all outputs.
   ClassWeights class_weights{};
+  double mse_weight = 0.001;  ///< Of tet: the share of the squared error in the loss.
+  double mse_target = 1.0;    ///< What that error pulls every output to.
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.

@@ -30,7 +30,7 @@ auto members(const LossSpec& l) {
   return std::tie(l.type, l.start_ms, l.stop_ms, l.true_count, l.false_count, l.window_ms,
                   l.true_rate, l.false_rate, l.moving_window_ms, l.confidence, l.over_time,
                   l.logit_scale, l.tau_ms, l.length_ms, l.order, l.true_ms, l.false_ms, l.reduction,
-                  l.label_smoothing, l.class_weights);
+                  l.label_smoothing, l.class_weights, l.mse_weight, l.mse_target);
 }
 auto members(const OptimizerSpec& o) {
   return std::tie(o.type, o.learning_rate, o.beta1, o.beta2, o.epsilon, o.momentum, o.weight_decay,

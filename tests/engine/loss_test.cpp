@@ -187,6 +187,20 @@ TEST_P(RateLosses, CrossEntropySmoothsWeighsAndBlendsItsLabels) {
                     1e-5));
 }
 
+TEST_P(RateLosses, TetJudgesEachStep) {
+  const Array output{{1, 2, 2}, {3, 0, 1, 1}};  // The steps are 3, 1 and 0, 1.
+  const LossSpec spec{.type = LossType::tet, .mse_weight = 0.25, .mse_target = 2};
+  const double first = std::log(1 + std::exp(-2.0));
+  const double second = std::log(1 + std::exp(1.0));
+  const double squares = (1 + 4 + 1 + 1) / 4.0;
+  const LossResult result = compute_loss(spec, output, {{.label = 0}}, backend);
+  EXPECT_NEAR(result.loss, 0.75 * (first + second) / 2 + 0.25 * squares, 1e-6);
+  EXPECT_EQ(result.predictions[0], 0);
+  // The other label costs 2 more at the first step, and 1 less at the second.
+  EXPECT_NEAR(compute_loss(spec, output, {{.label = 0}}, backend, {{1, 0.4F}}).loss,
+              result.loss + 0.75 * 0.4 * (2 - 1) / 2, 1e-6);
+}
+
 TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
   using enum LossType;
   Dice dice(5);
@@ -197,6 +211,11 @@ TEST_P(RateLosses, GradientsEqualFiniteDifferences) {
   for (LossSpec spec :
        std::vector<LossSpec>{{.type = cross_entropy, .logit_scale = 9},
                              {.type = cross_entropy, .over_time = Statistic::maximum},
+                             {.type = tet,
+                              .logit_scale = 3,
+                              .label_smoothing = 0.1,
+                              .class_weights = {{1, 2, 3}},
+                              .mse_weight = 0.3},
                              {.type = mse},
                              {.type = spike_rate, .moving_window_ms = 5},
                              {.type = spike_max, .moving_window_ms = 5}}) {
