@@ -25,10 +25,10 @@ namespace snn::ops {
 using PortableOps =
     List<Add, Advance, ApplyMask, BiasCorrection, BinAugmented, BinEvents, Carry,
          CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights, CountSamples,
-         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers, FilterBackward, FilterForward,
-         FilterGradient, FinishMean, FitStep, Fold, GaussianGradient, GaussianWeights, Import,
-         MaskClamped, MaxPool, MaxPoolBackward, Multiply, RatePenalty, Reorder, Repeat, ScaleInput,
-         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
-         SumRows, SumSquares, Unfold, Update, WeightNorms>;
+         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers, FilterBackward,
+         FilterForward, FilterGradient, FinishMean, FitStep, Fold, GaussianGradient,
+         GaussianWeights, Import, MaskClamped, MaxPool, MaxPoolBackward, Multiply, RatePenalty,
+         Reorder, Repeat, ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice,
+         StageSamples, Sum, SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms>;
 
 }  // namespace snn::ops

@@ -145,10 +145,10 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
   check(data);
   check_slicing(data, input);
   Cache cache(data.cache);
-  Dataset dataset =
-      data.generate ? generate_dataset(*data.generate, before_framing(input), output)
-      : is_dense(data, input) ? load_dense(data, input, output, cache, options)
-                    : load_recordings(as_for_model(data, options), input, output, cache, options);
+  Dataset dataset = data.generate ? generate_dataset(*data.generate, before_framing(input), output)
+                    : is_dense(data, input) ? load_dense(data, input, output, cache, options)
+                                            : load_recordings(as_for_model(data, options), input,
+                                                              output, cache, options);
   if (data.generate) finish_generated(dataset, input);
   dataset = with_splits_settled(std::move(dataset), data, options);
   dataset.from_config = true;

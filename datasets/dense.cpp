@@ -88,7 +88,9 @@ void label_samples(Dataset& dataset, Listing& listing, const std::vector<std::st
 }
 
 void warn_of_silence(const std::vector<Sample>& samples, std::vector<std::string>& warnings) {
-  const auto is_silent = [](const Sample& sample) { return sample.input.empty() && sample.numbers.empty(); };
+  const auto is_silent = [](const Sample& sample) {
+    return sample.input.empty() && sample.numbers.empty();
+  };
   const auto first = std::ranges::find_if(samples, is_silent);
   if (first == samples.end()) return;
   warnings.push_back(fmt::format("{} of {} images give no events; the first is {}",
@@ -125,7 +127,8 @@ Dataset read_splits(const SplitFiles& files, const Listing& listing, const Dense
   for (std::size_t split = 0; split < files.size(); ++split) {
     for (std::size_t left = limit; const fs::path& path : files[split]) {
       if (left == 0) break;
-      left -= opened[split].emplace_back(open_sample_file(path, split, left, reading)).labels.size();
+      left -=
+          opened[split].emplace_back(open_sample_file(path, split, left, reading)).labels.size();
     }
   }
 
@@ -196,7 +199,8 @@ Dataset load_dense(const DataSpec& data, const InputSpec& input, const Shape& ou
                    const LoadOptions& options, Wanted wanted) {
   const DenseReading reading{image_coding(data.images, input), input};
   const int asked = reading.images ? reading.images->limit : 0;
-  if (asked < 0) throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", asked));
+  if (asked < 0)
+    throw InputError(fmt::format("data.images.limit is {}; it must be 0 or more", asked));
   const std::size_t limit = asked > 0 ? asked : std::numeric_limits<std::size_t>::max();
   Explorer explorer(cache, reading.images ? pictures_kind() : SampleKind{"array", array_suffixes});
   Explorer::Splits found = explorer.find(data);

@@ -157,7 +157,7 @@ Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& out
   data.validation_fraction = 0;
   Cache cache(data.cache);
   return is_dense(data, input) ? load_dense(data, input, output, cache, options, Wanted::test)
-                     : load_recordings(data, input, output, cache, options, Wanted::test);
+                               : load_recordings(data, input, output, cache, options, Wanted::test);
 }
 
 }  // namespace snn

@@ -65,7 +65,8 @@ std::vector<std::string> review_numbers(std::span<const Sample* const> samples,
   std::vector<std::string> warnings;
   if (remarks.count > 0) warnings.push_back(remarks.describe());
   if (cropped.count > 0)
-    warnings.push_back(fmt::format("{}: events outside the input were dropped", cropped.describe()));
+    warnings.push_back(
+        fmt::format("{}: events outside the input were dropped", cropped.describe()));
   if (longer.count > 0) {
     warnings.push_back(fmt::format("{}: the frames after the input's {} steps are not used",
                                    longer.describe(), input.steps));

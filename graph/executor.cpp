@@ -76,9 +76,7 @@ void Executor::set_order(const std::vector<int>& order) {
   order_.upload(order);
 }
 
-ops::Batch Executor::batch() const {
-  return {order_.data(), clock_.data()};
-}
+ops::Batch Executor::batch() const { return {order_.data(), clock_.data()}; }
 
 Context Executor::context(Mode mode, int steps, int first_step) {
   const Storage storage{slots_.data(),

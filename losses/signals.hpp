@@ -37,12 +37,6 @@ struct Outcome {
   int prediction;  ///< -1 if all outputs tie.
 };
 
-/// The second label of a sample that is blended with another, as by mixup.
-struct MixedLabel {
-  int label;     ///< The partner's, as users count outputs.
-  float weight;  ///< The partner's share; 0 for a sample that is not blended.
-};
-
 /// What a loss compares the output with, on the device. Whatever the loss does not use is absent.
 struct Targets {
   const int* labels = nullptr;        ///< See LossSignals.

@@ -140,7 +140,8 @@ void Engine::enqueue(Job job) {
   const bool training = job != scoring;
   const bool early_stage = store_->streamed() && !network_.graph().options.recomputing();
   if (job == updating) backend.on_side_stream(0, [&] { optimizer_.compute_bias_correction(); });
-  if (early_stage) backend.on_side_stream(0, [&] { store_->stage(network_.batch(), shard_.batch_slots()); });
+  if (early_stage)
+    backend.on_side_stream(0, [&] { store_->stage(network_.batch(), shard_.batch_slots()); });
   const Executor::Feed feed = [this](const Tensor& input, int first) { fill(input, first); };
   targets_.bin(network_.batch());
   network_.forward(training ? Mode::training : Mode::inference, 0, feed);

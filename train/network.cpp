@@ -179,12 +179,13 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
   require_dt(impl_->origin);
   std::ranges::for_each(samples, EventStore::check_order);
-  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()), impl_->loop.spec().input.takes_numbers(),
-                       options.input_gradient, options.training},
-                      [&](const Tensor& input) {
-                        impl_->fill(samples, input, options.training);
-                        return true;
-                      });
+  impl_->loop.forward(
+      {impl_->loop.spec().input.steps, static_cast<int>(samples.size()),
+       impl_->loop.spec().input.takes_numbers(), options.input_gradient, options.training},
+      [&](const Tensor& input) {
+        impl_->fill(samples, input, options.training);
+        return true;
+      });
 }
 
 void Network::forward(const ArrayView& input, const ForwardOptions& options) {

@@ -52,7 +52,9 @@ Json describe(const Track& track) {
     ones = ones && entry.value == 1;
   }
   // Pictures need more levels than a layer's map does, and counts have a few very large ones.
-  const double levels = track.description == "image" ? 255 : track.description == "event counts" ? 4095 : 63;
+  const double levels = track.description == "image"          ? 255
+                        : track.description == "event counts" ? 4095
+                                                              : 63;
   const double unit = activity.signal() == Signal::spikes || largest == 0 ? 1 : largest / levels;
   std::string values;
   for (const Activity::Entry& entry :

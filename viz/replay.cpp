@@ -154,8 +154,9 @@ Run Replay::capture(const Stimulus& stimulus) {
   for (std::size_t i = 0; i < run.classes.size(); ++i) {
     if (run.classes[i].empty()) run.classes[i] = std::to_string(i);
   }
-  run.tracks.push_back({"input", describe_input(input, frames_), 1,
-                        Activity(input.shape, frames_ || input.takes_numbers() ? Signal::analog : Signal::spikes)});
+  run.tracks.push_back(
+      {"input", describe_input(input, frames_), 1,
+       Activity(input.shape, frames_ || input.takes_numbers() ? Signal::analog : Signal::spikes)});
   for (const std::size_t i : shown_)
     run.tracks.push_back(track_of(model_.network, i, summaries_[i]));
 

@@ -122,7 +122,7 @@ struct Bins {
 struct BinEvents {
   const Spike* events;
   const SampleRange* ranges;  ///< By sample.
-  Index capacity;            ///< If not 0, `events` are those of StageSamples.
+  Index capacity;             ///< If not 0, `events` are those of StageSamples.
   Batch batch;
   Bins bins;
   Index first_step;

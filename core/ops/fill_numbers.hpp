@@ -28,10 +28,10 @@ struct ChannelScale {
 /// not on its batch slot.
 struct FillNumbers {
   const std::uint64_t* words;
-  const SampleRange* ranges;       ///< By sample, as are the layouts.
+  const SampleRange* ranges;  ///< By sample, as are the layouts.
   const Numbers::Layout* layouts;
-  int samples;                     ///< A batch slot beyond these is empty.
-  Index capacity;                  ///< If not 0, `words` are those of StageSamples.
+  int samples;     ///< A batch slot beyond these is empty.
+  Index capacity;  ///< If not 0, `words` are those of StageSamples.
   const ChannelScale* scales;
   Shape shape;
   Batch batch;

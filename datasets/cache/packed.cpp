@@ -61,8 +61,8 @@ void visit(Data& dataset, Runs& runs, Io& io) {
   for (auto* samples : {&dataset.train, &dataset.validation, &dataset.test}) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
-                              slice, start_us, segment, group, filtered, warnings, unit_assumed, numbers] =
-          sample;
+                              slice, start_us, segment, group, filtered, warnings, unit_assumed,
+                              numbers] = sample;
       io.array(name);
       io.array(group);
       io.array(target);
@@ -199,8 +199,14 @@ void PackedWriter::commit(const Dataset& dataset) {
     const std::string_view bytes = bytes_of(*inputs[i]);
     const char* start = static_cast<const char*>(mapping_.get()) + sizeof(Header);
     const Numbers::Layout& layout = inputs[i]->numbers.layout();
-    runs[i] = {bytes.empty() ? 0 : (bytes.data() - start) / sizeof(Spike), bytes.size() / sizeof(Spike), checksum(bytes),
-               layout.shape, layout.steps, layout.divisor, static_cast<std::uint16_t>(layout.element), static_cast<std::uint16_t>(layout.held)};
+    runs[i] = {bytes.empty() ? 0 : (bytes.data() - start) / sizeof(Spike),
+               bytes.size() / sizeof(Spike),
+               checksum(bytes),
+               layout.shape,
+               layout.steps,
+               layout.divisor,
+               static_cast<std::uint16_t>(layout.element),
+               static_cast<std::uint16_t>(layout.held)};
   });
   IndexWriter index;
   visit(dataset, runs, index);
@@ -236,9 +242,10 @@ std::optional<Dataset> view_packed(std::span<char> bytes, const std::shared_ptr<
     const Run& run = runs[i];
     if (run.first > spikes.size() || run.count > spikes.size() - run.first) return std::nullopt;
     try {
-      view_input(*inputs[i],
-                 {run.shape, run.steps, run.held != 0, run.divisor, static_cast<Element>(run.element)},
-                 spikes.subspan(run.first, run.count), owner);
+      view_input(
+          *inputs[i],
+          {run.shape, run.steps, run.held != 0, run.divisor, static_cast<Element>(run.element)},
+          spikes.subspan(run.first, run.count), owner);
     } catch (const InputError&) {
       return std::nullopt;
     }

@@ -19,8 +19,8 @@ class PackedWriter {
   /// Throws Error if no file can be made there.
   PackedWriter(const std::filesystem::path& path, std::uint64_t max_bytes);
 
-  /// Moves the spikes or the numbers into the file and leaves the sample a view of them, unless they
-  /// cannot be written. Several threads may call it.
+  /// Moves the spikes or the numbers into the file and leaves the sample a view of them, unless
+  /// they cannot be written. Several threads may call it.
   void keep(Sample& sample);
   /// Every input must have been kept. Throws Error if the file is not complete.
   void commit(const Dataset& dataset);

@@ -85,7 +85,8 @@ ImageSet read_cifar_pickle(const Pickle& pickle, std::size_t limit) {
   const std::size_t count = labels->items.size();
   if (type != "u1" || count == 0 || pixels.size() != count * cifar_bytes ||
       std::cmp_not_equal(pickle.item(pickle.item(state, 1), 1).number, cifar_bytes)) {
-    pickle.fail(fmt::format("its data is not a row of 3072 bytes for each of its {} labels", count));
+    pickle.fail(
+        fmt::format("its data is not a row of 3072 bytes for each of its {} labels", count));
   }
   ImageSet set{.size = cifar_size};
   for (std::size_t i = 0; i < std::min(count, limit); ++i) {

@@ -57,7 +57,8 @@ class JpegDecoder {
   void attempt(const Calls& calls) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp): an exception must not pass through C.
     if (setjmp(escape_) != 0) {
-      source_.fail(fmt::format("this JPEG image is damaged or of a rare kind: {}", message_.data()));
+      source_.fail(
+          fmt::format("this JPEG image is damaged or of a rare kind: {}", message_.data()));
     }
     calls();
   }
@@ -74,8 +75,8 @@ class JpegDecoder {
   /// After most warnings, libjpeg would fill the rest of the image with grey.
   static void on_message(j_common_ptr common, int level) {
     const int code = common->err->msg_code;
-    const bool harmless = code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR ||
-                          code == JWRN_NOT_SEQUENTIAL;
+    const bool harmless =
+        code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_NOT_SEQUENTIAL;
     if (level < 0 && !harmless) give_up(common);
   }
 
@@ -108,7 +109,8 @@ ImageSet upright(const std::vector<JSAMPLE>& samples, const jpeg_decompress_stru
   const auto width = static_cast<int>(info.output_width);
   const bool swapped = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool from_below = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool from_below =
+      orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   ImageSet set{.size = swapped ? Extent{width, height} : Extent{height, width}};
   set.add_colour_image([&](std::size_t pixel) {
     const std::size_t x = swapped ? pixel / height : pixel % width;

@@ -9,7 +9,8 @@ namespace snn {
 inline bool is_jpeg(std::string_view head) { return head.starts_with("\xff\xd8\xff"); }
 
 /// The image as a viewer shows it: turned as its EXIF orientation says. A large photograph is
-/// decoded at a half, a quarter or an eighth of its size. Throws InputError if any of it is missing.
+/// decoded at a half, a quarter or an eighth of its size. Throws InputError if any of it is
+/// missing.
 ImageSet read_jpeg(ByteStream bytes);
 
 }  // namespace snn

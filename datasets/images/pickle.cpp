@@ -21,9 +21,8 @@ Pickle::Pickle(std::string_view bytes, std::string name) : name_(std::move(name)
 }
 
 void Pickle::fail(std::string_view problem) const {
-  throw InputError(
-      fmt::format("{}: {}\n  Use CIFAR's own files, in their Python or their binary version.", name_,
-                  problem));
+  throw InputError(fmt::format(
+      "{}: {}\n  Use CIFAR's own files, in their Python or their binary version.", name_, problem));
 }
 
 const Pickle::Object* Pickle::find(std::string_view key) const {

@@ -88,9 +88,9 @@ ImageSet read_picture(const InputFile& file, const InputSpec& input) {
   if (signature.content == Content::png) return read_png(std::move(bytes));
   if (signature.content == Content::npy)
     return images_in({ArrayFile(file).one_sample(), input, true, false}, 1);
-  bytes.fail(
-      fmt::format("its content is {}, not a PNG or JPEG image or a NumPy array\n  Convert it to PNG.",
-                  signature.description));
+  bytes.fail(fmt::format(
+      "its content is {}, not a PNG or JPEG image or a NumPy array\n  Convert it to PNG.",
+      signature.description));
 }
 
 }  // namespace snn

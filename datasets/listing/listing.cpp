@@ -47,7 +47,8 @@ void refuse_images(const fs::path& source, std::string_view key) {
   if (!is_idx_images(source)) return;
   throw InputError(
       fmt::format("{}: {} holds still images, not a list of recordings\n"
-                  "  Say how they become the input: add \"images: {{encoding: camera}}\" or \"images: {{encoding: direct}}\" to data.",
+                  "  Say how they become the input: add \"images: {{encoding: camera}}\" or "
+                  "\"images: {{encoding: direct}}\" to data.",
                   key, source.string()));
 }
 

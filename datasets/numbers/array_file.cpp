@@ -66,7 +66,8 @@ ArrayFile::ArrayFile(const InputFile& file) : name_(file.name()) {
   if (signature.content == Content::npy) {
     is_npy_ = true;
     const auto add = [&](const InputFile& own) {
-      items_.push_back({"", [own] { return plain_npy_array([own] { return open_content(own); }); }});
+      items_.push_back(
+          {"", [own] { return plain_npy_array([own] { return open_content(own); }); }});
     };
     add(file);
     if (const fs::path labels = numpy_labels_beside(name_); !labels.empty()) {
@@ -168,8 +169,8 @@ std::vector<int> ArrayFile::labels(std::size_t split, std::size_t count) const {
   std::vector<int> labels;
   for (const double number : numbers) {
     if (!(number >= 0 && number < 1e9 && number == std::floor(number))) {
-      throw InputError(fmt::format("{}: label {} is {}; labels are whole numbers from 0", array.name,
-                                   labels.size(), number));
+      throw InputError(fmt::format("{}: label {} is {}; labels are whole numbers from 0",
+                                   array.name, labels.size(), number));
     }
     labels.push_back(static_cast<int>(number));
   }

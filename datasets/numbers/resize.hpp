@@ -7,7 +7,8 @@
 
 namespace snn {
 
-/// Planes of one size, row by row. A value of the result is a weighted mean of those that it covers.
+/// Planes of one size, row by row. A value of the result is a weighted mean of those that it
+/// covers.
 std::vector<float> resized(std::vector<float> planes, Extent from, Extent to,
                            ImageFit fit = ImageFit::stretch);
 

@@ -53,8 +53,9 @@ Sample array_sample(const SampleAxes& array, std::size_t index, std::string name
   Fingerprint fingerprint;
   for (std::size_t i = 0; i < stored.size(); ++i) {
     if (!(std::abs(stored[i]) <= std::numeric_limits<float>::max())) {
-      throw InputError(fmt::format("{}: step {} has the value {}\n  Give numbers that are finite in 32 bits.",
-                                   name, i / array.shape().size(), stored[i]));
+      throw InputError(
+          fmt::format("{}: step {} has the value {}\n  Give numbers that are finite in 32 bits.",
+                      name, i / array.shape().size(), stored[i]));
     }
     values[i] = static_cast<float>(stored[i]);
     if (values[i] != 0) fingerprint.add(i, std::bit_cast<std::uint32_t>(values[i]));

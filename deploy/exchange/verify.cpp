@@ -25,7 +25,8 @@ Numbers generate_numbers(const InputSpec& input, int steps, double share, const 
   const std::vector<ops::ChannelScale> scales = channel_scales(input);
   std::vector<float> values(layout.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto [mean, deviation] = scales[i / input.shape.height / input.shape.width % scales.size()];
+    const auto [mean, deviation] =
+        scales[i / input.shape.height / input.shape.width % scales.size()];
     const float x = random.uniform(2 * i) < share ? random.uniform(2 * i + 1) : 0;
     values[i] = image ? x : mean + 4 * deviation * x;
   }

@@ -46,7 +46,8 @@ Config from_yaml(const std::string& text, const ConfigOverrides& overrides = {})
 std::string to_yaml(const Config& config);
 
 /// The config with the defaults that depend on its network filled in: the learning rate and the
-/// confidence of the loss. Direct coding also sets InputSpec::kind. Loading, saving and training all do this.
+/// confidence of the loss. Direct coding also sets InputSpec::kind. Loading, saving and training
+/// all do this.
 Config with_defaults(Config config);
 
 /// A key in which two configs differ.

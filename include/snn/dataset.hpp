@@ -49,7 +49,7 @@ struct Sample {
   std::int64_t filtered = 0;            ///< Events dropped by preprocessing.
   std::vector<std::string> warnings{};  ///< Of the file's reader.
   bool unit_assumed = false;            ///< Whether nothing confirms that times are microseconds.
-  Numbers numbers{};  ///< In place of `input`, if InputSpec::takes_numbers().
+  Numbers numbers{};                    ///< In place of `input`, if InputSpec::takes_numbers().
 };
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().

@@ -304,8 +304,9 @@ const NeuronSpec& output_neuron(const NetworkSpec& network) {
 }
 
 Config with_defaults(Config config) {
-  if (InputKind& kind = config.network.input.kind; kind == InputKind::events && config.data.images &&
-                                                   config.data.images->encoding == ImageEncoding::direct) {
+  if (InputKind& kind = config.network.input.kind;
+      kind == InputKind::events && config.data.images &&
+      config.data.images->encoding == ImageEncoding::direct) {
     kind = InputKind::images;
   }
   if (DataSpec& data = config.data; config.network.input.kind == InputKind::images &&

@@ -81,7 +81,8 @@ void check_events(const GeneratorSpec& spec, const InputSpec& input,
   // In the memory of so many events: a byte of an image, or a float of an array at each step.
   const double numbers = input.kind == InputKind::images ? 0.125 : 0.5 * input.steps;
   const double per_input =
-      input.kind != InputKind::events ? numbers : spec.type == Generator::timing
+      input.kind != InputKind::events ? numbers
+      : spec.type == Generator::timing
           ? static_cast<double>(spec.repeats) + spec.noise_spikes
           : input.steps * (spec.type == Generator::random ? spec.density : digit_density);
   const double events = per_input * input.shape.channels * input.shape.height * input.shape.width *

@@ -13,7 +13,7 @@ std::optional<Violation> check_axes(const InputSpec& input) {
   const std::string_view letters = input.kind == InputKind::images ? "nchw" : "ntchw";
   const auto is_valid = [&](char letter) {
     return letter == '_' || (letters.find(letter) != std::string_view::npos &&
-           std::ranges::count(input.axes, letter) == 1);
+                             std::ranges::count(input.axes, letter) == 1);
   };
   if (std::ranges::all_of(input.axes, is_valid)) return std::nullopt;
   return Violation{"input.axes",
@@ -80,8 +80,9 @@ std::optional<Violation> find_number_violation(const Config& config) {
   for (const auto& [key, given] :
        {std::pair{"input.mean", &input.mean}, {"input.deviation", &input.deviation}}) {
     if (given->size() <= 1 || std::ssize(*given) == input.shape.channels) continue;
-    return Violation{key, fmt::format("expected one number, or one for each of {} channels, found {}",
-                                      input.shape.channels, given->size())};
+    return Violation{key,
+                     fmt::format("expected one number, or one for each of {} channels, found {}",
+                                 input.shape.channels, given->size())};
   }
   const std::optional<Violation> found = check_source(input, config.data);
   return found || input.kind == InputKind::events ? found : check_axes(input);

@@ -173,26 +173,26 @@ Fields fields(RatePenaltySpec& spec) {
 Fields fields(AugmentSpec& spec) {
   constexpr Range distance{0, max_extent, "a distance in pixels, from 0 to 32768"};
   constexpr Range chance{0, 1, "a probability from 0 to 1, such as 0.5"};
-  Fields table{ConfigField("shift", &spec.shift, distance).also({"translate"}),
-               ConfigField("flip_x", &spec.flip_x, chance).also({"flip"}),
-               {"flip_y", &spec.flip_y, chance},
-               {"rotate_degrees", &spec.rotate_degrees, {0, 180, "an angle from 0 to 180"}},
-               {"scale", &spec.scale, below_one},
-               {"jitter_ms", &spec.jitter_ms, {0, 1e6, "a time in ms from 0 to 1e6"}},
-               {"stretch", &spec.stretch, below_one},
-               ConfigField("drop", &spec.drop, below_one).also({"dropout"}),
-               {"crop", &spec.crop},
-               ConfigField("crop_padding", &spec.crop_padding, integers(0, max_extent))
-                   .also({"padding", "random_crop"}),
-               ConfigField("crop_area", &spec.crop_area, {0.01, 1, "a share from 0.01 to 1"})
-                   .neutral(1),
-               ConfigField("cutout", &spec.cutout, integers(0, max_extent)).also({"erase"}),
-               ConfigField("cutout_probability", &spec.cutout_probability, chance)
-                   .neutral(1)
-                   .idle_if(spec.cutout == 0, {"cutout is 0", "Remove it, or set cutout.", {"cutout"}}),
-               {"mixup", &spec.mixup, {0, 1000, "an alpha from 0 to 1000, such as 0.5"}},
-               ConfigField("mixup_epochs", &spec.mixup_epochs, integers(0))
-                   .idle_if(spec.mixup == 0, {"mixup is 0", "Remove it, or set mixup.", {"mixup"}})};
+  Fields table{
+      ConfigField("shift", &spec.shift, distance).also({"translate"}),
+      ConfigField("flip_x", &spec.flip_x, chance).also({"flip"}),
+      {"flip_y", &spec.flip_y, chance},
+      {"rotate_degrees", &spec.rotate_degrees, {0, 180, "an angle from 0 to 180"}},
+      {"scale", &spec.scale, below_one},
+      {"jitter_ms", &spec.jitter_ms, {0, 1e6, "a time in ms from 0 to 1e6"}},
+      {"stretch", &spec.stretch, below_one},
+      ConfigField("drop", &spec.drop, below_one).also({"dropout"}),
+      {"crop", &spec.crop},
+      ConfigField("crop_padding", &spec.crop_padding, integers(0, max_extent))
+          .also({"padding", "random_crop"}),
+      ConfigField("crop_area", &spec.crop_area, {0.01, 1, "a share from 0.01 to 1"}).neutral(1),
+      ConfigField("cutout", &spec.cutout, integers(0, max_extent)).also({"erase"}),
+      ConfigField("cutout_probability", &spec.cutout_probability, chance)
+          .neutral(1)
+          .idle_if(spec.cutout == 0, {"cutout is 0", "Remove it, or set cutout.", {"cutout"}}),
+      {"mixup", &spec.mixup, {0, 1000, "an alpha from 0 to 1000, such as 0.5"}},
+      ConfigField("mixup_epochs", &spec.mixup_epochs, integers(0))
+          .idle_if(spec.mixup == 0, {"mixup is 0", "Remove it, or set mixup.", {"mixup"}})};
   for (ConfigField& field : table) field.is_sparse = true;
   return table;
 }

@@ -102,7 +102,9 @@ def _as_numbers(given: Any, name: str) -> NDArray[Any]:
     """An array of a type that the library reads, from a tensor, a Pillow image or an array."""
     if hasattr(given, "getbands") and given.mode not in ("1", "L", "RGB"):
         if given.mode.startswith(("I", "F")):
-            raise InputError(f"{name}: the image has more than 8 bits; give it as floats from 0 to 1.")
+            raise InputError(
+                f"{name}: the image has more than 8 bits; give it as floats from 0 to 1."
+            )
         colours = np.asarray(given.convert("RGBA"))
         return np.rint(colours[..., :3] * (colours[..., 3:] / 255))  # type: ignore[no-any-return]
     if hasattr(given, "detach"):
@@ -152,7 +154,9 @@ def without_target(item: object) -> object:
 
 
 def core_samples(inputs: Events | Iterable[Any], spec: _core.Spec) -> list[_core.Sample]:
-    several = inputs if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec) else [inputs]
+    several = (
+        inputs if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec) else [inputs]
+    )
     return [core_sample(without_target(item), spec, f"input {i}") for i, item in enumerate(several)]
 
 

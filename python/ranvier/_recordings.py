@@ -19,7 +19,11 @@ class Recordings:
 
     def samples(self, inputs: Any, spec: _core.Spec, advice: str) -> list[_core.Sample]:
         """`advice` says how to play a recording to its end, if the model names no length."""
-        items = list(inputs) if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec) else [inputs]
+        items = (
+            list(inputs)
+            if isinstance(inputs, Iterable) and not is_one_sample(inputs, spec)
+            else [inputs]
+        )
         samples = core_samples(items, spec)
         for sample in samples if self._open_ended else ():
             if (steps := _core.length_of(sample, spec)) > spec.steps:

@@ -63,18 +63,21 @@ std::vector<T> list_of(const nb::bytearray& bytes) {
 using PickledNumbers = std::tuple<nb::bytearray, nb::bytearray>;
 
 PickledNumbers pickle_numbers(const Numbers& numbers) {
-  return {bytes_of(std::span(&numbers.layout(), numbers.empty() ? 0 : 1)), bytes_of(numbers.bytes())};
+  return {bytes_of(std::span(&numbers.layout(), numbers.empty() ? 0 : 1)),
+          bytes_of(numbers.bytes())};
 }
 
 Numbers unpickle_numbers(const PickledNumbers& state) {
   const std::vector layout = list_of<Numbers::Layout>(std::get<0>(state));
-  const auto bytes = std::make_shared<std::vector<std::byte>>(list_of<std::byte>(std::get<1>(state)));
+  const auto bytes =
+      std::make_shared<std::vector<std::byte>>(list_of<std::byte>(std::get<1>(state)));
   return layout.empty() ? Numbers() : Numbers(layout[0], *bytes, bytes);
 }
 
-using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
-                           std::int64_t, std::vector<float>, int, std::int64_t, std::uint64_t,
-                           std::int64_t, std::int64_t, std::string, std::int64_t, Words, bool, PickledNumbers>;
+using Pickled =
+    std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray, std::int64_t,
+               std::vector<float>, int, std::int64_t, std::uint64_t, std::int64_t, std::int64_t,
+               std::string, std::int64_t, Words, bool, PickledNumbers>;
 
 Pickled pickle(const Sample& s) {
   return {s.name,
@@ -151,7 +154,8 @@ void bind_specs(nb::module_& m) {
       .def_prop_ro("shape", [](const NetworkSpec& s) { return as_tuple(s.input.shape); })
       .def_prop_ro("steps", [](const NetworkSpec& s) { return s.input.steps; })
       .def_prop_ro("dt_ms", [](const NetworkSpec& s) { return s.input.dt_ms; })
-      .def_prop_ro("takes_arrays", [](const NetworkSpec& s) { return s.input.kind != InputKind::events; })
+      .def_prop_ro("takes_arrays",
+                   [](const NetworkSpec& s) { return s.input.kind != InputKind::events; })
       .def("layers", list_layers)
       .def("steady", steady)
       .def("__getstate__", [](const NetworkSpec& s) { return to_yaml({s, {}, {}}); })
@@ -203,10 +207,11 @@ void bind_data(nb::module_& m) {
   m.def("make_sample", [](const Bytes& events, const NetworkSpec& spec, const std::string& name) {
     return unlocked([&] { return make_sample(events_of(events), spec.input, name); });
   });
-  m.def("sample_from_array", [](const AnyArray& array, const NetworkSpec& spec, const std::string& name) {
-    const ArrayView view = view_of(array);
-    return unlocked([&] { return sample_from_array(view, spec.input, name); });
-  });
+  m.def("sample_from_array",
+        [](const AnyArray& array, const NetworkSpec& spec, const std::string& name) {
+          const ArrayView view = view_of(array);
+          return unlocked([&] { return sample_from_array(view, spec.input, name); });
+        });
 
   nb::class_<Dataset>(m, "Dataset")
       .def(nb::init<>())

@@ -193,7 +193,8 @@ Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& devi
 
 PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Device& device,
                             const BatchOptions& options) {
-  if (inputs.options().frames || model.network.input.takes_numbers()) throw InputError("only the playback of events can be timed.");
+  if (inputs.options().frames || model.network.input.takes_numbers())
+    throw InputError("only the playback of events can be timed.");
   const SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
   Simulator simulator(model, device, sizes);
   std::vector<Input> opened = inputs.open(0, inputs.names().size());

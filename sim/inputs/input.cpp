@@ -181,7 +181,8 @@ struct LiveInput::Impl : LiveFeed {
 
 LiveInput::LiveInput(const ByteSource& source, const InputSpec& spec, const std::string& format)
     : impl_(std::make_unique<Impl>(ByteStream::live(source.name, source.read),
-                                   suffix_for(source.name, format), for_live_events(spec, source.name))) {}
+                                   suffix_for(source.name, format),
+                                   for_live_events(spec, source.name))) {}
 
 LiveInput::LiveInput(LiveInput&&) noexcept = default;
 LiveInput& LiveInput::operator=(LiveInput&&) noexcept = default;

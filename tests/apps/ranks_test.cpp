@@ -129,6 +129,16 @@ TEST_P(JobOn, AnyRanksHaveTheGradientsOfOneProcess) {
   }
 }
 
+TEST_P(JobOn, MixupFindsPartnersBeyondTheRanksShard) {
+  const Arguments blended{"mixed.yaml", "--set=input.kind=arrays",
+                          "--set=training.augment={cutout: 2, mixup: 1}"};
+  ASSERT_THAT(train_on(0, "alone", blended), exits(0));
+  ASSERT_THAT(train_on(2, "shared", blended), exits(0));
+  EXPECT_NEAR(*last("shared").history[1].train.loss, *last("alone").history[1].train.loss, 1e-5);
+  EXPECT_LT(distance(last("shared").optimizer.at("first"), last("alone").optimizer.at("first")),
+            1e-5);
+}
+
 TEST_P(JobOn, ANormTakesItsMeanOverAllRanks) {
   const Arguments normed{"mixed.yaml", "--epochs=1",
                          "--set=layers[0]={type: conv, channels: 4, kernel: 3, norm: mean}"};

@@ -148,6 +148,7 @@ void expect_documented(Spec spec, const Rows& rows) {
 
 TEST_F(Manual, HasEachKeyWithItsDefault) {
   expect_documented(InputSpec{}, table_at("### input") + table_at("## Preprocessing", "data.md") +
+                                     table_at("## Samples of numbers", "data.md") +
                                      table_at("| Key of `input`", "formats.md"));
   expect_documented(DelaySpec{}, table_at("### delay"));
   expect_documented(SynapticDelaySpec{}, table_at("| Key of `synaptic_delay`"));

@@ -85,6 +85,20 @@ TEST_P(Augmentation, MovesEventsWithinItsLimits) {
   EXPECT_THAT(reached({.stretch = 0.2}, {10, 0, 5, 9}, &Point::t), ElementsAre(8, 9, 10, 11, 12));
 }
 
+TEST_P(Augmentation, CropsInSpaceAndCutsOut) {
+  EXPECT_THAT(reached({.crop_padding = 2}, {3, 1, 5, 1}, &Point::x), ElementsAre(0, 1, 2, 3));
+  // A crop of half the area or more is over 6.7 pixels wide, and may lie against either edge.
+  const std::set<int> centre = reached({.crop_area = 0.5}, {3, 1, 5, 5}, &Point::x);
+  EXPECT_THAT(centre, testing::IsSupersetOf({3, 4, 5, 6, 7}));
+  EXPECT_THAT(centre, testing::IsSubsetOf({2, 3, 4, 5, 6, 7, 8}));
+  int hidden = 0;
+  for (const auto& draw : draws({.cutout = 5}, {{1, 0, 5, 5}, {9, 1, 5, 5}})) {
+    EXPECT_NE(draw.size(), 1U);
+    hidden += draw.empty() ? 1 : 0;
+  }
+  EXPECT_NEAR(hidden / 200.0, 25.0 / 121, 0.07);
+}
+
 TEST_P(Augmentation, MovesASampleAsAWhole) {
   for (const auto& draw : draws({.shift = 2}, {{1, 0, 4, 4}, {2, 0, 5, 6}})) {
     ASSERT_EQ(draw.size(), 2U);

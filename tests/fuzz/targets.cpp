@@ -100,7 +100,8 @@ void read_as(const std::string& name, const std::string& bytes, const ReadOption
     attempt([&] {
       const ArrayFile file(InputFile("a", bytes));
       const bool many = file.is_labelled();
-      const SampleAxes array(many ? file.samples(0) : file.one_sample(), {.shape = {3}}, pictures, many);
+      const SampleAxes array(many ? file.samples(0) : file.one_sample(), {.shape = {3}}, pictures,
+                             many);
       static_cast<void>(array.read(array.samples() - 1));
       if (pictures) images_in(array, 9);
       static_cast<void>(file.labels(0, array.samples()));

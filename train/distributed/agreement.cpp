@@ -33,7 +33,8 @@ void require_same_run(const Config& config, const Dataset& data, const Ranks& ra
   if (ranks.size() == 1) return;
   std::string own = fmt::format("{} {}", data.train.size(), data.validation.size());
   for (const Sample* sample : all_samples(data))
-    own += fmt::format(" {}:{}:{}", sample->label, sample->input.size(), sample->numbers.empty() ? 0 : sample->segment.recording);
+    own += fmt::format(" {}:{}:{}", sample->label, sample->input.size(),
+                       sample->numbers.empty() ? 0 : sample->segment.recording);
   own += to_yaml(Config{config.network, {}, config.training});  // The data's paths may differ.
   require_same(own, "data or settings", ranks);
 }
