@@ -2,9 +2,11 @@
 
 find_program(SNN_CCACHE ccache)
 if(SNN_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # These let ccache work with precompiled headers, and share results between build folders.
+  # These let ccache work with precompiled headers, and share results between build folders. Python
+  # sets a locale for pip's build, which would otherwise find none of them.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_BINARY_DIR}
-      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${SNN_CCACHE})
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime,locale
+      ${SNN_CCACHE})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 

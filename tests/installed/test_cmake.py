@@ -60,7 +60,8 @@ def test_a_project_adds_the_source_as_a_subdirectory(root, run, tmp_path):
         endif()
     """)
     (tmp_path / "main.cpp").write_text(OWN_NEURON)
-    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", "-DSNN_CUDA=OFF")
+    quick = ["-DSNN_CUDA=OFF", "-DSNN_MPI=OFF", "-DSNN_NATIVE=ON", "-DCMAKE_BUILD_TYPE=None"]
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja", *quick)
     run("cmake", "--build", tmp_path / "build", "--target", "mine", "--parallel", os.cpu_count())
     assert run(tmp_path / "build/mine") == "10"
 
