@@ -88,7 +88,8 @@ Checkpoint load_last(const fs::path& folder) {
 Checkpoint load_for_resume(const Config& config, const RunOptions& options) {
   Checkpoint checkpoint = load_last(options.out);
   require_same_config(options.out / "last.h5", checkpoint.config, config);
-  checkpoint.config.data = config.data;  // A checkpoint does not hold every path.
+  // A checkpoint does not hold every path.
+  if (has_data_source(checkpoint.config.data)) checkpoint.config.data = config.data;
   const int planned = checkpoint.config.training.epochs;
   if (config.training.schedule.type == ScheduleType::cosine && planned != config.training.epochs) {
     options.on_warning(fmt::format("the cosine schedule was laid over {} epochs and now spans {}.",

@@ -117,7 +117,8 @@ struct Run::Impl {
   /// On one rank, the host's copy of data that it loads is freed, but for the report's samples.
   void start(std::shared_ptr<const Dataset> data) {
     check_memory(config, device, ranks);
-    if (stored && !has_data_source(stored->last.config.data) && (!data || data->from_config)) {
+    const bool of_config = !data || (data->from_config && has_data_source(config.data));
+    if (stored && !has_data_source(stored->last.config.data) && of_config) {
       throw InputError(fmt::format(
           "cannot resume: the run in {} was trained on data from memory, and not on a config's.\n"
           "  Pass that data again, to Trainer in Python or to Run::start in C++.",
