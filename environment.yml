@@ -36,3 +36,4 @@ dependencies:
   - cuda-version=12
   - cuda-nvcc
   - libcublas-dev
+  - cudnn=9

@@ -13,6 +13,11 @@
 
 namespace snn {
 
+namespace ops {
+struct FusedScanForward;
+struct FusedScanBackward;
+}  // namespace ops
+
 /// Work that was captured once and can be enqueued again and again.
 class CapturedGraph {
  public:
@@ -27,6 +32,14 @@ class Recurrence {
   [[nodiscard]] virtual std::size_t workspace_bytes(const Tensor& spikes) const = 0;
   virtual void run(const ops::RecurrentForward& op) = 0;
   virtual void run(const ops::RecurrentBackward& op) = 0;
+};
+
+/// The kernels of core/ops/fused_cells.hpp.
+class FusedScans {
+ public:
+  virtual ~FusedScans() = default;
+  virtual void run(const ops::FusedScanForward& op) = 0;
+  virtual void run(const ops::FusedScanBackward& op) = 0;
 };
 
 /// Where memory is. A GPU can read the host's, slowly.
@@ -44,6 +57,11 @@ class Backend {
   [[nodiscard]] virtual bool has_mixed_precision() const = 0;
   /// The GPU's UUID, or empty for the CPU.
   [[nodiscard]] virtual std::string identity() const { return {}; }
+  /// How many teams (core/ops/portable.hpp) keep the device busy. Sums are cut into so many parts,
+  /// so it must not depend on the number of threads.
+  [[nodiscard]] virtual int teams() const { return 256; }
+  /// What the work so far has missed, such as a library that would have made it faster; or empty.
+  [[nodiscard]] virtual std::string advice() const { return {}; }
   /// How much more can be allocated.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
 
@@ -72,6 +90,14 @@ class Backend {
                                                bool /*training*/) {
     return nullptr;
   }
+
+  /// Null unless there are fused scans for this cell model.
+  [[nodiscard]] virtual FusedScans* fused_scans(const ops::NeuronKernel& /*kernel*/) {
+    return nullptr;
+  }
+
+  /// Whether this gradient needs its ops::PrepareGradient.
+  [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }
 
   /// Whether a scan can take its gradient through this dense layer; see ops::FusedBackward.
   [[nodiscard]] virtual bool fuses_backward(const ConvDescriptor& /*dense*/,

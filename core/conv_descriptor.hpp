@@ -27,21 +27,23 @@ struct Axis {
 };
 
 /// out[pixel, n] = sum over tap and c of in[source(pixel, tap), c] * weight[tap, c, n].
-/// A dense layer has one pixel and one tap.
+/// A dense layer has one pixel and one tap. With groups, c counts within the group of output n.
 struct ConvDescriptor {
   Axis y;
   Axis x;
   int in_channels = 1;
   int out_channels = 1;
+  int groups = 1;
 
   [[nodiscard]] SNN_INLINE int taps() const { return y.kernel * x.kernel; }
   [[nodiscard]] SNN_INLINE int in_pixels() const { return y.in * x.in; }
   [[nodiscard]] SNN_INLINE int out_pixels() const { return y.out * x.out; }
   /// Inputs of one output: the rows of the weight matrix.
-  [[nodiscard]] SNN_INLINE int fan_in() const { return taps() * in_channels; }
+  [[nodiscard]] SNN_INLINE int fan_in() const { return taps() * (in_channels / groups); }
   [[nodiscard]] SNN_INLINE Index weights() const { return Index{fan_in()} * out_channels; }
   [[nodiscard]] SNN_INLINE bool dense() const {
-    return taps() == 1 && in_pixels() == 1 && out_pixels() == 1 && y.padding + x.padding == 0;
+    return taps() == 1 && in_pixels() == 1 && out_pixels() == 1 && y.padding + x.padding == 0 &&
+           groups == 1;
   }
 
   /// The input pixel that a tap connects to an output pixel, or -1.
@@ -53,7 +55,7 @@ struct ConvDescriptor {
 
   /// The same connections, from the outputs to the inputs.
   [[nodiscard]] SNN_INLINE ConvDescriptor reversed() const {
-    return {y.reversed(), x.reversed(), out_channels, in_channels};
+    return {y.reversed(), x.reversed(), out_channels, in_channels, groups};
   }
 };
 

@@ -1,12 +1,15 @@
 // The portable operations that each back end compiles. Those of the losses are in losses/ops.hpp.
 #pragma once
 
+#include "core/ops/attention.hpp"
 #include "core/ops/augment.hpp"
 #include "core/ops/batch.hpp"
+#include "core/ops/batch_norm.hpp"
 #include "core/ops/competition.hpp"
 #include "core/ops/delay.hpp"
 #include "core/ops/dropout.hpp"
 #include "core/ops/filter.hpp"
+#include "core/ops/grouped.hpp"
 #include "core/ops/input.hpp"
 #include "core/ops/max_pool.hpp"
 #include "core/ops/norm.hpp"
@@ -22,12 +25,13 @@
 namespace snn::ops {
 
 using PortableOps =
-    List<Add, Advance, ApplyMask, BiasCorrection, BinAugmented, BinEvents, Carry,
-         CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights, CountSamples,
-         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FilterBackward, FilterForward,
-         FilterGradient, FinishMean, FitStep, Fold, GaussianGradient, GaussianWeights, Import,
-         MaskClamped, MaxPool, MaxPoolBackward, Multiply, RatePenalty, Reorder, Repeat, ScaleInput,
-         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageEvents, Sum, SumOverTime,
-         SumRows, SumSquares, Unfold, Update, WeightNorms>;
+    List<Add, Advance, ApplyMask, ApplyNorm, Attention, BiasCorrection, BinAugmented, BinEvents,
+         Carry, CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights,
+         CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FilterBackward,
+         FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
+         Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
+         MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, Multiply, NormSums, RatePenalty,
+         Reorder, Repeat, ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice,
+         StageEvents, Sum, SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms>;
 
 }  // namespace snn::ops

@@ -20,6 +20,9 @@ inline bool is_recurrent(LayerType type) {
   return type == LayerType::recurrent || type == LayerType::kwta;
 }
 inline bool is_dense(LayerType type) { return type == LayerType::dense || is_recurrent(type); }
+inline bool is_batch_norm(Norm norm) {
+  return norm == Norm::batch || norm == Norm::tdbn || norm == Norm::fixed_batch;
+}
 
 /// trunc(duration / dt), forgiving the rounding error of decimal fractions: 0.3 / 0.1 is 3.
 int whole_steps(double duration_ms, double dt_ms);

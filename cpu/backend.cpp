@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/ops/grouped.hpp"
+#include "core/ops/reduce.hpp"
 #include "cpu/features.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/memory.hpp"
@@ -85,9 +87,21 @@ class CpuBackend final : public Backend {
   void zero(void* data, std::size_t bytes) override { std::memset(data, 0, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
   void run(const ops::PrepareGradient& /*op*/) override {}
-  void run(const ops::SynapseForward& op) override { kernels_.synapse_forward(op); }
-  void run(const ops::SynapseBackward& op) override { kernels_.synapse_backward(op); }
-  void run(const ops::SynapseGradient& op) override { kernels_.synapse_gradient(op); }
+  void run(const ops::SynapseForward& op) override {
+    op.descriptor.groups > 1 ? run(ops::GroupedProduct(op)) : kernels_.synapse_forward(op);
+  }
+  void run(const ops::SynapseBackward& op) override {
+    op.descriptor.groups > 1 ? run(ops::GroupedProduct(op)) : kernels_.synapse_backward(op);
+  }
+  void run(const ops::SynapseGradient& op) override {
+    if (op.descriptor.groups == 1) {
+      kernels_.synapse_gradient(op);
+      return;
+    }
+    const ops::GroupedGradient grouped{op};
+    run(grouped);
+    run(ops::SumRows{grouped.sums(), grouped.parts(), op.descriptor.weights(), op.d_weights});
+  }
   void run(const ops::Gather& op) override { kernels_.gather(op); }
   void run(const ops::NeuronForward& op) override { kernels_.neuron_forward(op); }
   void run(const ops::NeuronBackward& op) override { kernels_.neuron_backward(op); }
@@ -102,6 +116,7 @@ class CpuBackend final : public Backend {
     return 0;
   }
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseGradient& op) const override {
+    if (op.descriptor.groups > 1) return ops::GroupedGradient{op}.workspace_bytes();
     const int parts = gradient_parts(op.descriptor);
     return parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float);
   }

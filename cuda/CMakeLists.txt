@@ -1,17 +1,17 @@
 # The CUDA back end is a module that the library loads when a GPU is wanted. It links the CUDA
-# runtime statically, so at run time it needs only the driver; it uses cuBLASLt and NCCL if there.
+# runtime statically, so at run time it needs only the driver; it uses cuBLASLt, cuDNN and NCCL
+# if they are there.
 
 if(NOT snn_has_cuda)
   return()
 endif()
 
-set(scans cell_backward.cu cell_forward.cu recurrent_backward.cu recurrent_events.cu
-          recurrent_forward.cu
-          scan_backward.cu scan_forward.cu)
+set(scans cell_backward.cu cell_forward.cu fused_cells.cu recurrent_backward.cu recurrent_events.cu
+          recurrent_forward.cu scan_backward.cu scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
-  backend.cu blas.cu conv_apply.cu conv_gradient.cu events_cached.cu events_forward.cu
-  events_gradient.cu gather.cu losses.cu narrow.cu nccl.cu portable.cu products.cu shortcuts.cu
-  synapses.cu)
+  attention.cu backend.cu batch_norm.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
+  events_cached.cu events_forward.cu events_gradient.cu gather.cu losses.cu max_pool.cu narrow.cu
+  nccl.cu portable.cu products.cu shortcuts.cu synapses.cu wide.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Where to look for those, if the loader does not know them: among NVIDIA's wheels, in a conda
 # environment, or in the toolkit.
@@ -19,9 +19,17 @@ get_filename_component(toolkit ${CMAKE_CUDA_COMPILER}/../.. ABSOLUTE)
 set(wheels $ORIGIN/../../nvidia)
 set_target_properties(snn_cuda PROPERTIES BUILD_RPATH "${toolkit}/lib64;${toolkit}/lib"
   INSTALL_RPATH
-    "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;${wheels}/nccl/lib;/usr/local/cuda/lib64")
+    "$ORIGIN;${wheels}/cu13/lib;${wheels}/cublas/lib;${wheels}/cudnn/lib;${wheels}/nccl/lib;/usr/local/cuda/lib64")
 target_include_directories(snn_cuda PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}
                                             ${PROJECT_BINARY_DIR}/generated)
+find_path(SNN_CUDNN_INCLUDE cudnn_graph.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}
+          DOC "The folder of cuDNN 9's headers")
+if(SNN_CUDNN_INCLUDE)
+  target_include_directories(snn_cuda SYSTEM PRIVATE ${SNN_CUDNN_INCLUDE})
+  set_source_files_properties(cudnn.cu PROPERTIES COMPILE_DEFINITIONS SNN_HAS_CUDNN)
+else()
+  message(STATUS "Ranvier: cuDNN 9's headers were not found, so wide convolutions will be slow")
+endif()
 set_source_files_properties(backend.cu PROPERTIES COMPILE_DEFINITIONS
   "SNN_VERSION=\"${PROJECT_VERSION}\";SNN_CUDA_CODE=\"${code_in_words}\"")
 set_target_properties(snn_cuda PROPERTIES CUDA_RUNTIME_LIBRARY Static)

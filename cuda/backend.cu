@@ -32,7 +32,7 @@ class Graph final : public CapturedGraph {
   cudaStream_t stream_;
 };
 
-class CudaBackend final : public Backend, public Recurrence {
+class CudaBackend final : public Backend, public Recurrence, public FusedScans {
  public:
   explicit CudaBackend(int device) : device_(device) {
     check(cudaSetDevice(device), "select the GPU");
@@ -61,7 +61,8 @@ class CudaBackend final : public Backend, public Recurrence {
                                                                                              : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
     stream_ = {main_, properties.multiProcessorCount,
-               static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize, &blas_};
+               static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize,
+               &libraries_};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -74,6 +75,12 @@ class CudaBackend final : public Backend, public Recurrence {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::string identity() const override { return identity_; }
   [[nodiscard]] bool has_mixed_precision() const override { return mixed_precision_; }
+  [[nodiscard]] int teams() const override { return 4 * stream_.multiprocessors; }
+  [[nodiscard]] std::string advice() const override {
+    if (libraries_.missing == nullptr) return {};
+    return std::string("wide convolutions run several times slower than they could, because ") +
+           libraries_.missing + ". See docs/install.md.";
+  }
 
   [[nodiscard]] std::size_t free_bytes() const override {
     select();
@@ -138,6 +145,15 @@ class CudaBackend final : public Backend, public Recurrence {
                                                      : cell_backward(stream(), op);
   }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
+
+  [[nodiscard]] FusedScans* fused_scans(const ops::NeuronKernel& kernel) override {
+    return fused::has_model(kernel) ? this : nullptr;
+  }
+  void run(const ops::FusedScanForward& op) override { fused::forward(stream(), op); }
+  void run(const ops::FusedScanBackward& op) override { fused::backward(stream(), op); }
+  [[nodiscard]] bool prepares(const ops::SynapseGradient& op) const override {
+    return synapse_prepares(op);
+  }
 
   [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
     const bool fits = weights == DType::bf16 ? recurrent::fits(stream_, neurons)
@@ -259,7 +275,7 @@ class CudaBackend final : public Backend, public Recurrence {
   std::array<SideStream, side_streams + 1>
       side_streams_;  // The last is that of after_all_streams().
   cudaEvent_t event_ = nullptr;
-  std::shared_ptr<void> blas_;
+  Libraries libraries_;
   Stream stream_;  // The main stream, or within on_side_stream() a side stream.
 };
 

@@ -8,7 +8,6 @@
 #include <string>
 
 #include "cuda/kernels.cuh"
-#include "cuda/vectors.cuh"
 
 namespace snn::cuda::blas {
 namespace {
@@ -51,12 +50,10 @@ struct Matrix {
                padded(w.out_channels)) {}
 };
 
-enum class Transposed : std::uint8_t { neither, left, right };
-
 /// c = factor * a * b.
 void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed transposed,
               float factor, void* workspace, Index workspace_bytes = library_bytes) {
-  std::shared_ptr<void>& handle = *stream.blas;
+  std::shared_ptr<void>& handle = stream.libraries->blas;
   if (!handle) {
     cublasLtHandle_t created = nullptr;
     SNN_BLAS(cublasLtCreate, &created);
@@ -79,32 +76,9 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
            &c.layout, nullptr, workspace, workspace_bytes, stream.handle);
 }
 
-/// Copies the features of `from` that start at `first`, eight for each thread. Spikes become 1.
-__global__ void __launch_bounds__(threads)
-    convert_runs(const Tensor from, int first, const Tensor to, const Divisor runs) {
-  const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
-  if (place.x >= to.rows()) return;
-  if (from.type == DType::bits) {
-    to.row<uint4>(place.x)[place.y] =
-        spread_spikes(from.row<std::uint8_t>(place.x)[first / 8 + place.y]);
-  } else {
-    const int feature = first + 8 * place.y;
-    const int left = from.features - feature;
-    const Eight x =
-        load_eight<DType::f32>(from.row<void>(place.x), feature, left, left >= 8).unpack();
-    to.row<uint4>(place.x)[place.y] = pack_halves(to.type, x);
-  }
-}
-
 __global__ void __launch_bounds__(threads) clear_padding(const Tensor t) {
   const Index row = Index{blockIdx.x} * threads + threadIdx.x;
   for (int i = t.features; i % 8 != 0 && row < t.rows(); ++i) t.set(row, i, 0);
-}
-
-void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to) {
-  const int runs = ceil_div(to.features, 8);
-  launch_overlapping(stream, convert_runs, ceil_div<Index>(to.rows() * runs, threads), threads,
-                     from, first, to, Divisor(runs));
 }
 
 /// The memory for one block: little, unless the weights themselves are large.
@@ -150,6 +124,12 @@ Tensor converted(const ops::SynapseGradient& op, int features) {
 }
 
 }  // namespace
+
+void multiply(const Stream& stream, const MatrixProduct& product, void* workspace,
+              std::size_t workspace_bytes) {
+  multiply(stream, Matrix(product.a), Matrix(product.b), Matrix(product.c), product.transposed,
+           product.factor, workspace, static_cast<Index>(workspace_bytes));
+}
 
 bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic) {
   return descriptor.dense() && arithmetic == DType::bf16 && descriptor.out_channels > word_bits &&

@@ -12,12 +12,19 @@
 
 namespace snn::cuda {
 
+/// A back end's handles of NVIDIA's libraries, each made on first use.
+struct Libraries {
+  std::shared_ptr<void> blas;
+  std::shared_ptr<void> cudnn;
+  const char* missing = nullptr;  ///< Why cuDNN, which was wanted, could not be used.
+};
+
 struct Stream {
   cudaStream_t handle = nullptr;
   int multiprocessors = 0;
-  int shared_bytes = 0;                   ///< The most that one block can have.
-  int cache_bytes = 0;                    ///< Of the second level.
-  std::shared_ptr<void>* blas = nullptr;  ///< The back end's cuBLASLt handle, made on first use.
+  int shared_bytes = 0;  ///< The most that one block can have.
+  int cache_bytes = 0;   ///< Of the second level.
+  Libraries* libraries = nullptr;
 };
 
 /// See Backend::connect. `stream` must always be the one that the back end is enqueuing on.
@@ -91,14 +98,28 @@ int compiled_architecture();
 void run_portable(const Stream& stream, const ops::Portable& op);
 /// Returns false unless there is a faster kernel for this case of the operation.
 bool run_shortcut(const Stream& stream, const ops::Portable& op);
+/// The same for the operations of one file.
+bool run_batch_norm(const Stream& stream, const ops::Portable& erased);
+bool run_max_pool(const Stream& stream, const ops::Portable& erased);
+bool run_attention(const Stream& stream, const ops::Portable& erased);
 /// Returns false unless the operation is a loss.
 bool run_loss(const Stream& stream, const ops::Portable& op);
+/// Copies the features of `from` that start at `first` into a 16-bit tensor. Spikes become 1, in
+/// bf16.
+void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to);
 void gather(const Stream& stream, const ops::Gather& op);
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op);
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op);
 
 void cell_forward(const Stream& stream, const ops::CellForward& op);
 void cell_backward(const Stream& stream, const ops::CellBackward& op);
+
+/// See core/ops/fused_cells.hpp.
+namespace fused {
+bool has_model(const ops::NeuronKernel& kernel);
+void forward(const Stream& stream, const ops::FusedScanForward& op);
+void backward(const Stream& stream, const ops::FusedScanBackward& op);
+}  // namespace fused
 
 /// Whole recurrent layers: on tensor cores in bf16, or forward and event-driven in any type.
 namespace recurrent {
@@ -115,9 +136,23 @@ void synapse(const Stream& stream, const ops::SynapseForward& op);
 void synapse(const Stream& stream, const ops::SynapseBackward& op);
 void synapse(const Stream& stream, const ops::PrepareGradient& op);
 void synapse(const Stream& stream, const ops::SynapseGradient& op);
+bool synapse_prepares(const ops::SynapseGradient& op);
 std::size_t synapse_workspace(const ops::SynapseForward& op);
 std::size_t synapse_workspace(const ops::SynapseBackward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op);
+
+/// Wide and grouped convolutions in bf16. run() returns false if no library can do the work.
+namespace wide {
+bool suits(const ops::SynapseForward& op);
+bool suits(const ops::SynapseBackward& op);
+bool suits(const ops::SynapseGradient& op);
+bool run(const Stream& stream, const ops::SynapseForward& op);
+bool run(const Stream& stream, const ops::SynapseBackward& op);
+bool run(const Stream& stream, const ops::SynapseGradient& op);
+std::size_t workspace_bytes(const ops::SynapseForward& op);
+std::size_t workspace_bytes(const ops::SynapseBackward& op);
+std::size_t workspace_bytes(const ops::SynapseGradient& op);
+}  // namespace wide
 
 /// Convolutions in bf16. They return false, or 0, for other work and for what is too large for
 /// shared memory or for a grid.
@@ -140,6 +175,15 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 
 /// Large dense layers in bf16.
 namespace blas {
+enum class Transposed : std::uint8_t { neither, left, right };
+/// c = factor * a * b, where a tensor is a matrix of its rows.
+struct MatrixProduct {
+  Tensor a, b, c;
+  Transposed transposed;
+  float factor;
+};
+void multiply(const Stream& stream, const MatrixProduct& product, void* workspace,
+              std::size_t workspace_bytes);
 bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic);
 /// For its many rows.
 bool has_few_weights(const ops::SynapseGradient& op);

@@ -35,9 +35,50 @@ __global__ void __launch_bounds__(threads) sum_eights(const ops::Sum op, Index e
   static_cast<Packed<Type>*>(op.output.data)[i] = Packed<Type>::pack(total);
 }
 
+__device__ __forceinline__ Eight eight_values(const Tensor& t, Index i) {
+  if (t.data == nullptr) return {};
+  if (t.type == DType::f32) return static_cast<const Packed<DType::f32>*>(t.data)[i].unpack();
+  if (t.type == DType::bf16) return static_cast<const Packed<DType::bf16>*>(t.data)[i].unpack();
+  return Packed<DType::bf16>{spread_spikes(static_cast<const std::uint8_t*>(t.data)[i])}.unpack() *
+         t.gain;
+}
+
+/// The same for terms of bits, bf16 or f32, such as those of a residual sum.
+__global__ void __launch_bounds__(threads) sum_unlike(const ops::Sum op, Index eights) {
+  const Index i = Index{blockIdx.x} * threads + threadIdx.x;
+  if (i >= eights) return;
+  Eight total = eight_values(op.first, i);
+  total += eight_values(op.second, i);
+  store_eight(op.output.data, op.output.type, 8 * i, 8, true, total);
+}
+
+/// Eight features in each thread.
+__global__ void __launch_bounds__(threads)
+    convert_runs(const Tensor from, int first, const Tensor to, const Divisor runs) {
+  const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
+  if (place.x >= to.rows()) return;
+  if (from.type == DType::bits) {
+    to.row<uint4>(place.x)[place.y] =
+        spread_spikes(from.row<std::uint8_t>(place.x)[first / 8 + place.y]);
+    return;
+  }
+  const void* row = from.row<void>(place.x);
+  const int feature = first + 8 * place.y;
+  const int left = from.features - feature;
+  const Eight x = from.type == DType::f32
+                      ? load_eight<DType::f32>(row, feature, left, left >= 8).unpack()
+                      : load_eight<DType::bf16>(row, feature, left, left >= 8).unpack();
+  to.row<uint4>(place.x)[place.y] = pack_halves(to.type, x);
+}
+
+bool has_common_types(const ops::Sum& op) {
+  const auto common = [](const Tensor& t) { return t.type != DType::f16 && t.type != DType::i16; };
+  return op.offset == 0 && common(op.first) && common(op.second);
+}
+
 bool is_plain(const ops::Sum& op) {
   const auto alike = [&](const Tensor& t) { return t.data != nullptr && t.type == op.output.type; };
-  return op.offset == 0 && alike(op.first) && alike(op.second);
+  return alike(op.first) && alike(op.second);
 }
 
 struct alignas(16) Four {
@@ -86,16 +127,23 @@ __global__ void __launch_bounds__(threads) update_fours(const ops::Update op) {
 
 }  // namespace
 
+void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to) {
+  const int runs = ceil_div(to.features, 8);
+  launch_overlapping(stream, convert_runs, ceil_div<Index>(to.rows() * runs, threads), threads,
+                     from, first, to, Divisor(runs));
+}
+
 bool run_shortcut(const Stream& stream, const ops::Portable& op) {
   if (const auto* sum = op.as<ops::SumRows>(); sum != nullptr && sum->rows > 16) {
     launch_overlapping(stream, sum_many_rows, ceil_div<Index>(sum->columns, 8), threads, *sum);
     return true;
   }
-  if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && is_plain(*sum)) {
+  if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && has_common_types(*sum)) {
     const Index eights = sum->output.rows() * sum->output.pitch() / 8;
-    launch_overlapping(
-        stream, sum->output.type == DType::f32 ? sum_eights<DType::f32> : sum_eights<DType::bf16>,
-        ceil_div<Index>(eights, threads), threads, *sum, eights);
+    const auto plain =
+        sum->output.type == DType::f32 ? sum_eights<DType::f32> : sum_eights<DType::bf16>;
+    launch_overlapping(stream, is_plain(*sum) ? plain : sum_unlike,
+                       ceil_div<Index>(eights, threads), threads, *sum, eights);
     return true;
   }
   if (const auto* update = op.as<ops::Update>(); update != nullptr && update->second != nullptr) {
@@ -104,7 +152,7 @@ bool run_shortcut(const Stream& stream, const ops::Portable& op) {
                        ceil_div(update->count, Index{4} * threads), threads, *update);
     return true;
   }
-  return false;
+  return run_batch_norm(stream, op) || run_max_pool(stream, op) || run_attention(stream, op);
 }
 
 }  // namespace snn::cuda

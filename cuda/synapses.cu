@@ -1,5 +1,7 @@
 // The choice of kernel for a synapse. The densities are where the two sides cost the same on an
 // H100; near them it matters little which is taken.
+#include "core/ops/grouped.hpp"
+#include "core/ops/reduce.hpp"
 #include "cuda/kernels.cuh"
 
 namespace snn::cuda {
@@ -7,7 +9,7 @@ namespace {
 
 /// The density under which event-driven kernels win.
 float break_even(const ConvDescriptor& w, const Tensor& input, DType arithmetic, bool gradient) {
-  if (input.type != DType::bits) return 0;
+  if (input.type != DType::bits || w.groups > 1) return 0;
   if (arithmetic == DType::f32) return 0.25F;
   if (!w.dense()) return gradient ? 1 / static_cast<float>(w.fan_in()) : 0.002F;
   return blas::suits(w, input, arithmetic) ? 0.02F : 0.05F;
@@ -16,7 +18,7 @@ float break_even(const ConvDescriptor& w, const Tensor& input, DType arithmetic,
 /// The event-driven gradient keeps the weights once for each input pixel.
 bool events_fit(const ops::SynapseGradient& op) {
   constexpr Index max_floats = Index{1} << 22;
-  return op.input.type == DType::bits &&
+  return op.input.type == DType::bits && op.descriptor.groups == 1 && !wide::suits(op) &&
          (op.descriptor.in_pixels() == 1 ||
           op.descriptor.in_pixels() * op.descriptor.weights() <= max_floats);
 }
@@ -33,6 +35,16 @@ bool by_events(const ops::SynapseGradient& op) {
          op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
 }
 
+template <class Op>
+bool by_library(const Stream& stream, const Op& op) {
+  return wide::suits(op) && wide::run(stream, op);
+}
+
+template <class Op>
+std::size_t library_workspace(const Op& op) {
+  return wide::suits(op) ? wide::workspace_bytes(op) : 0;
+}
+
 }  // namespace
 
 void synapse(const Stream& stream, const ops::SynapseForward& op) {
@@ -42,14 +54,19 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
   } else if (blas::suits(op.descriptor, op.input, op.weights.type) && blas::available()) {
     blas::forward(stream, op);
-  } else if (!conv::forward(stream, op)) {
+  } else if (op.descriptor.groups > 1) {
+    if (!by_library(stream, op)) run_portable(stream, ops::GroupedProduct(op));
+  } else if (!by_library(stream, op) && !conv::forward(stream, op)) {
     products::forward(stream, op);
   }
 }
 
 void synapse(const Stream& stream, const ops::SynapseBackward& op) {
-  if (op.descriptor.dense() && op.descriptor.out_channels <= word_bits &&
-      op.weights.type == DType::bf16) {
+  if (by_library(stream, op)) return;
+  if (op.descriptor.groups > 1) {
+    run_portable(stream, ops::GroupedProduct(op));
+  } else if (op.descriptor.dense() && op.descriptor.out_channels <= word_bits &&
+             op.weights.type == DType::bf16) {
     narrow::backward(stream, op);
   } else if (blas::suits(op.descriptor, op.d_input, op.weights.type) && blas::available()) {
     blas::backward(stream, op);
@@ -67,7 +84,13 @@ void synapse(const Stream& stream, const ops::PrepareGradient& op) {
 }
 
 void synapse(const Stream& stream, const ops::SynapseGradient& op) {
-  if (by_events(op)) {
+  if (by_library(stream, op)) return;
+  if (op.descriptor.groups > 1) {
+    const ops::GroupedGradient grouped{op};
+    run_portable(stream, grouped);
+    run_portable(stream, ops::SumRows{grouped.sums(), grouped.parts(), op.descriptor.weights(),
+                                      op.d_weights});
+  } else if (by_events(op)) {
     events::gradient(stream, op);
   } else if (narrow::suits(op.descriptor, op.input, op.d_current.type)) {
     narrow::gradient(stream, op);
@@ -78,15 +101,23 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
   }
 }
 
+bool synapse_prepares(const ops::SynapseGradient& op) {
+  return events_fit(op) || product_is_safer(op);
+}
+
 std::size_t synapse_workspace(const ops::SynapseForward& op) {
-  return blas::suits(op.descriptor, op.input, op.weights.type) ? blas::workspace_bytes(op) : 0;
+  return blas::suits(op.descriptor, op.input, op.weights.type) ? blas::workspace_bytes(op)
+                                                               : library_workspace(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
-  return blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op) : 0;
+  return blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op)
+                                                                 : library_workspace(op);
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op) {
+  if (op.descriptor.groups > 1)
+    return max(library_workspace(op), ops::GroupedGradient{op}.workspace_bytes());
   if (narrow::suits(op.descriptor, op.input, op.d_current.type))
     return narrow::workspace_bytes(stream, op);
   std::size_t bytes = conv::workspace_bytes(stream, op);
@@ -94,7 +125,7 @@ std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& 
   if (events_fit(op)) bytes = max(bytes, events::workspace_bytes(op));
   if (blas::suits(op.descriptor, op.input, op.d_current.type))
     bytes = max(bytes, blas::workspace_bytes(op));
-  return bytes;
+  return max(bytes, library_workspace(op));
 }
 
 }  // namespace snn::cuda

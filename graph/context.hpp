@@ -78,9 +78,10 @@ class Context {
   void run(const Op& op) {
     if (!tracing()) backend_.run(op);
   }
-  template <class Op>
-  void run(Recurrence& recurrence, const Op& op) {
-    if (!tracing()) recurrence.run(op);
+  /// On a back end's Recurrence or FusedScans.
+  template <class Kernels, class Op>
+  void run(Kernels& kernels, const Op& op) {
+    if (!tracing()) kernels.run(op);
   }
   void zero(void* data, std::size_t bytes) {
     if (!tracing()) backend_.zero(data, bytes);
@@ -88,6 +89,7 @@ class Context {
   void copy(const Tensor& from, const Tensor& to) {
     if (!tracing()) backend_.copy(to.data, from.data, from.bytes());
   }
+  [[nodiscard]] bool has_ranks() const { return storage_.ranks != nullptr; }
   /// Adds in what the other ranks have at this point of their passes.
   void sum_over_ranks(float* values, Index count) {
     if (storage_.ranks == nullptr) return;

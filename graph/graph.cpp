@@ -92,6 +92,12 @@ void Graph::keep(ValueId id) {
   if (slot.kind == Slot::Kind::scratch) slot.kind = Slot::Kind::permanent;
 }
 
+void Graph::set_type(ValueId id, DType type) {
+  for (Value& value : values_) {
+    if (value.base == id) value.type = type;
+  }
+}
+
 SlotId Graph::add_slot(Slot::Kind kind) {
   slots_.push_back({.kind = kind});
   return static_cast<SlotId>(slots_.size() - 1);
@@ -118,6 +124,13 @@ int Graph::time_factor() const {
 const Node* Graph::reader(ValueId id) const {
   for (const auto& node : nodes) {
     if (std::ranges::find(node->inputs, id) != node->inputs.end()) return node.get();
+  }
+  return nullptr;
+}
+
+const Node* Graph::writer(ValueId id) const {
+  for (const auto& node : nodes) {
+    if (std::ranges::find(node->outputs, id) != node->outputs.end()) return node.get();
   }
   return nullptr;
 }

@@ -102,6 +102,8 @@ class Graph {
   void look_ahead(ValueId id, int steps);
   /// Keeps a value readable after the forward pass.
   void keep(ValueId id);
+  /// Changes the type of a value and of its views.
+  void set_type(ValueId id, DType type);
   /// The side streams from 1 on, in turn.
   int next_side_stream();
 
@@ -127,6 +129,8 @@ class Graph {
   [[nodiscard]] DType arithmetic() const { return options.mixed ? DType::bf16 : DType::f32; }
   /// Null if no node reads the value.
   [[nodiscard]] const Node* reader(ValueId id) const;
+  /// Null for the input.
+  [[nodiscard]] const Node* writer(ValueId id) const;
   /// The positions [first, last) of a layer's nodes; empty if it has none.
   [[nodiscard]] std::pair<std::size_t, std::size_t> nodes_of(const Layer& layer) const;
   /// The first node of a primitive, in one layer or in any; null if there is none.

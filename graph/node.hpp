@@ -40,6 +40,11 @@ class Node {
     return dynamic_cast<const Primitive*>(this);
   }
 
+  template <class... Primitives>
+  [[nodiscard]] bool is() const {
+    return ((as<Primitives>() != nullptr) || ...);
+  }
+
   /// Asks for the state, history and constants that it needs under the graph's options. Throws
   /// InputError if it cannot run under them.
   virtual void declare(Graph& /*graph*/) {}
@@ -63,8 +68,10 @@ class Node {
   std::vector<ValueId> outputs;
   bool learns = false;             ///< Whether it needs a backward pass for its own sake.
   bool requires_gradient = false;  ///< Whether it or anything before it learns.
-  int layer = no_layer;            ///< Its position in Graph::layers.
-  int random_stream = 0;           ///< Of initialize(). Passes leave it as it is.
+  /// Set if training needs all steps and samples of a batch at once: the norm to use otherwise.
+  const char* whole_batch = nullptr;
+  int layer = no_layer;   ///< Its position in Graph::layers.
+  int random_stream = 0;  ///< Of initialize(). Passes leave it as it is.
 };
 
 /// Fills an array uniformly from [low, high).

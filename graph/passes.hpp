@@ -24,12 +24,22 @@ void mark_gradients(Graph& graph);
 
 // These only make a graph faster or smaller. The graph without them is their test oracle.
 
-/// In mixed precision, stores currents in 16 bits where their neurons allow it.
+/// Up to this many steps, a layer's neurons are fused whatever its size.
+inline constexpr int few_steps = 16;
+
+/// Lets neurons read numbers as they are, where their layer has no weights.
+void remove_copies(Graph& graph);
+/// In mixed precision, stores currents in 16 bits where their neurons allow it, and so too the
+/// numbers between convolutions.
 void narrow_types(Graph& graph);
+/// Gives cells with few steps, and the batch norm before them, one scan if the back end has it.
+void fuse_cells(Graph& graph, Backend& backend);
 /// Lets neurons take their gradient through the pooling or narrow dense layer that reads them.
 void fuse_backward(Graph& graph, const Backend& backend);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one.
 void fuse_recurrence(Graph& graph, Backend& backend);
+/// Lets the terms of a sum read its gradient, and not copies of it.
+void share_gradients(Graph& graph);
 
 /// Runs the passes without memory, to learn the size and the lifetime of each slot. Only
 /// Mode::training has a backward pass.

@@ -62,6 +62,7 @@ struct FusedBackward {
   SlotId runs = SlotId::none;
   float weight = 1;
   SlotId dense = SlotId::none;
+  SlotId winners = SlotId::none;  ///< See ops::FusedScanBackward.
 };
 
 /// A signal that one node writes and one node reads, with its place in memory.

@@ -1,5 +1,7 @@
 #include "layers/keys.hpp"
 
+#include "core/spec.hpp"
+
 namespace snn {
 
 ConfigField size_field(LayerSpec& layer, std::string_view key) {
@@ -18,8 +20,19 @@ ConfigField weight_field(LayerSpec& layer) { return {"weight", &layer.weight}; }
 
 ConfigField bias_field(LayerSpec& layer) { return ConfigField("bias", &layer.bias).or_flag(); }
 
-ConfigField norm_field(LayerSpec& layer) {
-  return ConfigField("norm", choice(&layer.norm, {"none", "mean", "fixed_mean"})).sparse();
+Fields with_norm(LayerSpec& layer, Fields table) {
+  const WordChoice norms =
+      choice(&layer.norm, {"none", "mean", "fixed_mean", "batch", "tdbn", "fixed_batch"});
+  table.insert(
+      table.end(),
+      {ConfigField("norm", norms).sparse(),
+       ConfigField("norm_scale", &layer.norm_scale)
+           .sparse()
+           .neutral(1)
+           .idle_if(!is_batch_norm(layer.norm),
+                    {"the layer has no batch norm", "Remove it, or set norm: batch.", {"norm"}}),
+       neuron_field(layer)});
+  return table;
 }
 
 ConfigField neuron_field(LayerSpec& layer) {
@@ -46,10 +59,8 @@ Fields with_weights(LayerSpec& layer, Fields table) {
                {ConfigField("weight_scale", &layer.weight_scale, not_negative).also({"wScale"}),
                 {"weight_norm", &layer.weight_norm},
                 ConfigField("weight_bits", &layer.weight_bits, integers(0, 8)).also({"bits"}),
-                bias_field(layer),
-                norm_field(layer),
-                neuron_field(layer)});
-  return table;
+                bias_field(layer)});
+  return with_norm(layer, table);
 }
 
 Fields conv_fields(LayerSpec& layer) {

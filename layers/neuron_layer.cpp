@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/spec.hpp"
+#include "graph/nodes/batch_norm.hpp"
 #include "graph/nodes/bias.hpp"
 #include "graph/nodes/delayed_weights.hpp"
 #include "graph/nodes/gather.hpp"
@@ -26,11 +28,30 @@ const Neurons& add(Graph& graph, const std::vector<ValueId>& currents,
   return graph.append(Neurons::make(graph, currents, design));
 }
 
+ValueId add_batch_norm(Builder& layer, ValueId current, const std::string& prefix,
+                       const Dynamics& dynamics) {
+  const LayerSpec& spec = layer.spec;
+  if (dynamics.quantized()) {
+    throw InputError(fmt::format(
+        "a batch norm scales its currents, which the integer neurons of model \"{}\" cannot "
+        "do.\n  Use the norm mean.",
+        spec.neuron->model));
+  }
+  BatchNorm::Design design{spec.norm_scale, spec.norm == Norm::fixed_batch || spec.frozen};
+  const NeuronSpec neuron = complete(*spec.neuron);
+  if (spec.norm == Norm::tdbn && neuron.values.contains("threshold"))
+    design.scale *= neuron.values.at("threshold");
+  if (layer.graph.writer(current)->is<Product>()) design.bias = spec.bias;
+  return layer.add<BatchNorm>(current, design, prefix);
+}
+
 /// Some models have the norm between two of their stages. The first of these is added here, and
 /// `design` becomes the second.
 ValueId normalize(Builder& layer, ValueId current, const std::string& prefix,
                   Neurons::Design& design) {
   if (layer.spec.norm == Norm::none) return current;
+  if (is_batch_norm(layer.spec.norm))
+    return add_batch_norm(layer, current, prefix, design.dynamics);
   if (design.dynamics.norm_inside && !design.context.recurrent) {
     current = add(layer.graph, {current}, as_part(design, Part::before_norm)).output();
     design = as_part(design, Part::after_norm);
@@ -48,7 +69,7 @@ ValueId add_product(Builder& layer, const Current& current, ValueId input,
                     const ConvDescriptor& descriptor, std::unique_ptr<Parametrization> weights) {
   const Quantizer& chip = current.dynamics.quantizer;
   const ValueId product = layer.add<Product>(input, descriptor, std::move(weights), chip);
-  if (!layer.spec.bias) return product;
+  if (!layer.spec.bias || is_batch_norm(layer.spec.norm)) return product;
   return layer.add<Bias>(product, *layer.spec.bias, chip, current.prefix);
 }
 
@@ -89,7 +110,7 @@ ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
       [](const std::unique_ptr<Node>& node) { return node->as<Product>() != nullptr; });
   for (int i = first_parameter; i < std::ssize(graph.parameters()); ++i) {
     const std::string& role = graph.parameters()[i].role;
-    if (weighted && made.fires() && !layer.spec.weight_scale &&
+    if (weighted && made.fires() && !layer.spec.weight_scale && !is_batch_norm(layer.spec.norm) &&
         (role.ends_with("weight") || role.ends_with("gain"))) {
       made.scalable.push_back(static_cast<ParameterId>(i));
     }
@@ -139,7 +160,9 @@ ValueId dense_current(Builder& layer, const Current& current) {
 
 ValueId conv_current(Builder& layer, const Current& current, bool transposed) {
   check_size(layer.spec);
-  const ConvDescriptor window = window_of(layer.spec, layer.shape(), {.transposed = transposed});
+  ConvDescriptor window = window_of(layer.spec, layer.shape(), {.transposed = transposed});
+  // A few groups are faster as one full convolution, with zeros between them.
+  if (layer.spec.groups > 4) window.groups = layer.spec.groups;
   WeightDesign design =
       weights_of(layer.spec, window, current.dynamics.conv_weight_scale, current.prefix);
   design.dense = false;

@@ -11,6 +11,7 @@
 #include "neurons/loihi_cell.hpp"
 #include "neurons/nir.hpp"
 #include "neurons/readout.hpp"
+#include "neurons/spikingjelly.hpp"
 #include "neurons/srm.hpp"
 
 namespace snn {
@@ -49,6 +50,6 @@ using ResponseModels = ModelList<Srm, Loihi>;
 using CellModels =
     ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
               lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
-              lava::Sigma, LoihiCell, Nir>;
+              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif>;
 
 }  // namespace snn

@@ -14,17 +14,18 @@ namespace snn {
 
 /// slope = peak * f(|margin| / width). Each f is 1 at 0, and has an integral of 1 from there on.
 struct Surrogate {
-  enum Form : std::int32_t { exponential, fast_sigmoid, arctan, box };
-  static constexpr std::array<std::string_view, 4> words{"exponential", "fast_sigmoid", "arctan",
-                                                         "box"};
+  enum Form : std::int32_t { exponential, fast_sigmoid, arctan, box, sigmoid, triangle };
+  static constexpr std::array<std::string_view, 6> words{"exponential", "fast_sigmoid", "arctan",
+                                                         "box",         "sigmoid",      "triangle"};
   static constexpr NeuronOption option(Form fallback = exponential) {
     return {"surrogate", words, fallback};
   }
 
   Form form;
   float peak;
-  // At a distance d under `reach`, f = 2^(rate d) / (1 + linear d + square d^2).
-  float rate, linear, square, reach;
+  // At a distance d under `reach`, with e = 2^(rate d),
+  // f = (e - ramp d) / (1 + linear d + square d^2 + logistic ((1 + e)^2 - 4)).
+  float rate, linear, square, reach, ramp, logistic;
 
   static Surrogate make(const NeuronSpec& spec, double width, double peak) {
     const auto form = static_cast<Form>(option().of(spec));
@@ -32,26 +33,45 @@ struct Surrogate {
       return form == where ? static_cast<float>(value) : 0;
     };
     constexpr double quarter_turn = std::numbers::pi / 2;
-    return {form,
-            static_cast<float>(peak),
-            only(exponential, -std::numbers::log2e / width),
-            only(fast_sigmoid, 2 / width),
-            only(fast_sigmoid, 1 / width / width) +
-                only(arctan, quarter_turn * quarter_turn / width / width),
-            form == box ? static_cast<float>(width) : FLT_MAX};
+    return {
+        form,
+        static_cast<float>(peak),
+        only(exponential, -std::numbers::log2e / width) +
+            only(sigmoid, -2 * std::numbers::log2e / width),
+        only(fast_sigmoid, 2 / width),
+        only(fast_sigmoid, 1 / width / width) +
+            only(arctan, quarter_turn * quarter_turn / width / width),
+        form == box || form == triangle ? only(box, width) + only(triangle, 2 * width) : FLT_MAX,
+        only(triangle, 0.5 / width),
+        only(sigmoid, 0.25)};
+  }
+
+  /// The derivative of a smooth step from 0 to 1, whose steepness is SpikingJelly's alpha. With 0
+  /// it takes SpikingJelly's default for the form.
+  static Surrogate of_unit_area(const NeuronSpec& spec, double alpha) {
+    constexpr std::array usual_alphas{1.0, 2.0, 2.0, 1.0, 4.0, 1.0};
+    constexpr std::array peaks_by_alpha{0.5, 0.5, 0.5, 1.0, 0.25, 1.0};
+    const int form = option().of(spec);
+    const double peak = peaks_by_alpha.at(form) * (alpha > 0 ? alpha : usual_alphas.at(form));
+    return make(spec, 0.5 / peak, peak);
   }
 
   template <class N, bool Exponential = false>
   [[nodiscard]] SNN_INLINE typename N::Real falloff(typename N::Real margin) const {
     const auto d = N::abs(margin);
     if constexpr (Exponential) return N::exp2(rate * d);
-    const auto rational = [&] {
-      return N::reciprocal(N::fma(N::fma(square, d, N::real(linear)), d, N::real(1)));
+    const auto polynomial = N::fma(N::fma(square, d, N::real(linear)), d, N::real(1));
+    const auto any = [&] {
+      const auto e = N::exp2(rate * d);
+      const auto below = N::fma(logistic, N::fma(e, e + 2.0F, N::real(-3)), polynomial);
+      return N::fma(-ramp, d, e) * N::reciprocal(below);
     };
 #ifdef __CUDA_ARCH__  // A branch would keep a GPU from overlapping the steps of a scan.
-    const auto f = N::exp2(rate * d) * rational();
+    const auto f = any();
 #else
-    const auto f = form == exponential ? N::exp2(rate * d) : rational();
+    const auto f = form == exponential ? N::exp2(rate * d)
+                   : form < sigmoid    ? N::reciprocal(polynomial)
+                                       : any();
 #endif
     return d < reach ? f : N::real(0);
   }
@@ -59,6 +79,12 @@ struct Surrogate {
   template <class N, bool Exponential = false>
   [[nodiscard]] SNN_INLINE typename N::Real at(typename N::Real margin) const {
     return peak * falloff<N, Exponential>(margin);
+  }
+
+  /// at(), for the form `arctan` alone.
+  template <class N>
+  [[nodiscard]] SNN_INLINE typename N::Real arctan_at(typename N::Real margin) const {
+    return peak * N::reciprocal(N::fma(square * margin, margin, N::real(1)));
   }
 };
 

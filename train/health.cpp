@@ -54,6 +54,11 @@ std::vector<std::string> HealthWatch::check_rates(const std::vector<LayerValue>&
   return warnings;
 }
 
+void HealthWatch::check_device(const Backend& backend, std::vector<std::string>& warnings) {
+  std::string advice = backend.advice();
+  if (!advice.empty() && is_new(Trouble::slow_device)) warnings.push_back(std::move(advice));
+}
+
 // Gradients of sound networks differ by many orders of magnitude between neuron models and losses.
 // |gradient| |parameters| / loss has no unit: it bounds the relative change of the loss for a
 // relative change of the parameters, and is typically from 0.1 to 1e4. SLAYER's surrogate gradient
@@ -127,6 +132,7 @@ std::vector<std::string> HealthWatch::check_epoch(const EpochResult& result, Eng
     for (const auto& [layer, norm] : engine.optimizer().parameter_norms())
       parameter_norms_[layer] = norm;
   }
+  check_device(engine.network().backend(), warnings);
   check_gradients(result, warnings);
   if (due && !reported_.contains(Trouble::dead_neurons))
     check_neurons(result, engine, plan, step, warnings);

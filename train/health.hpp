@@ -23,13 +23,15 @@ class HealthWatch {
   /// The new warnings about silent and saturated layers. `when` completes "fired no spikes in".
   std::vector<std::string> check_rates(const std::vector<LayerValue>& firing_rates,
                                        std::string_view when);
+  /// What the back end advises, once.
+  void check_device(const Backend& backend, std::vector<std::string>& warnings);
   /// Those, and the new warnings about exploding gradients and dead neurons. It may run forward
   /// passes, so every rank calls it, and the engine needs a begin() afterwards.
   std::vector<std::string> check_epoch(const EpochResult& result, Engine& engine,
                                        const EpochPlan& plan, std::int64_t step);
 
  private:
-  enum class Trouble : std::uint8_t { silence, saturation, explosion, dead_neurons };
+  enum class Trouble : std::uint8_t { silence, saturation, explosion, dead_neurons, slow_device };
 
   /// Whether this kind is reported for the first time.
   bool is_new(Trouble trouble) { return reported_.insert(trouble).second; }

@@ -328,6 +328,7 @@ BenchmarkResult Trainer::benchmark() {
   std::sort(times.begin(), times.end());
   run.check_gradients("benchmark");
   run.warnings = run.health.check_rates(rates, "the timed steps");
+  run.health.check_device(run.engine.network().backend(), run.warnings);
 
   result.step_ms = 1000 * times[timed_runs / 2];
   result.samples_per_second = run.config.training.batch / times[timed_runs / 2];

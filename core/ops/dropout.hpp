@@ -6,25 +6,29 @@
 
 namespace snn::ops {
 
-/// Draws the neurons that are kept in this step, for the whole of each sample.
+/// Draws the neurons that are kept in this update, for the whole of each sample or for each step.
 struct DrawMask {
   Random random;
   const Clock* clock;
-  float probability;  ///< Of dropping a neuron.
-  Tensor mask;        ///< Bits, one step long.
+  float probability;   ///< Of dropping a neuron.
+  Tensor mask;         ///< Bits.
+  int first_step = 0;  ///< Of the mask, in the sample.
 
-  [[nodiscard]] SNN_INLINE Index tasks() const { return mask.batch; }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return mask.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return mask.words(); }
 
   template <class Team>
-  SNN_INLINE void operator()(Team& team, Index b) const {
-    const Random draws = random.stream(clock->step).stream(clock->first_batch_slot + b);
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const Random draws =
+        random.stream(clock->step).stream(clock->first_batch_slot + row % mask.batch);
+    const Index first = (first_step + row / mask.batch) * mask.pitch();
     team.each(mask.words(), [&](int w) {
       Word word = 0;
       for (int k = 0; k < word_bits; ++k) {
-        word |= static_cast<Word>(draws.uniform(w * word_bits + k) >= probability) << k;
+        word |= static_cast<Word>(draws.uniform(first + Index{w} * word_bits + k) >= probability)
+                << k;
       }
-      mask.row<Word>(b)[w] = word;
+      mask.row<Word>(row)[w] = word;
     });
   }
 };
@@ -42,14 +46,14 @@ struct ApplyMask {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    const Index b = row % output.batch;
+    const Index drawn = row % mask.rows();
     if (output.type == DType::bits) {
       team.each(output.words(), [&](int w) {
-        output.row<Word>(row)[w] = input.row<Word>(row)[w] & mask.row<Word>(b)[w];
+        output.row<Word>(row)[w] = input.row<Word>(row)[w] & mask.row<Word>(drawn)[w];
       });
     } else {
       team.each(output.features,
-                [&](int f) { output.set(row, f, input.real(row, f) * mask.value(b, f)); });
+                [&](int f) { output.set(row, f, input.real(row, f) * mask.value(drawn, f)); });
     }
   }
 };

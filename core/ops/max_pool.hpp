@@ -40,6 +40,31 @@ struct MaxPool {
   }
 };
 
+/// For windows that do not overlap: sets the bit of each input that wins one. The bits of inputs
+/// that are in no window are undefined.
+struct MarkWinners {
+  ConvDescriptor window;
+  Tensor input;
+  Tensor winners;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return winners.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const { return winners.words(); }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    const int channels = window.in_channels;
+    const ConvDescriptor reversed = window.reversed();
+    fill_row(team, winners, row, [&](int f) {
+      int pixel = -1;
+      for (int tap = 0; tap < window.taps() && pixel < 0; ++tap)
+        pixel = reversed.source(f / channels, tap);
+      const bool wins =
+          pixel >= 0 && winner(window, input, row, pixel * channels + f % channels) == f;
+      return wins ? 1.0F : 0.0F;
+    });
+  }
+};
+
 /// Each input gets the gradients of the windows that it has won.
 struct MaxPoolBackward {
   ConvDescriptor window;

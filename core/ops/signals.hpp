@@ -25,6 +25,33 @@ struct Sum {
   }
 };
 
+/// output = signal * (offset + sign * gate)
+struct Gate {
+  Tensor gate;
+  Tensor signal;
+  float offset, sign;
+  Tensor output;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
+  [[nodiscard]] SNN_INLINE int width() const {
+    return output.type == DType::bits ? output.words() : output.features;
+  }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index row) const {
+    if (output.type == DType::bits) {
+      const Word flip = sign < 0 ? ~Word{0} : 0;
+      team.each(output.words(), [&](int w) {
+        output.row<Word>(row)[w] = signal.row<Word>(row)[w] & (gate.row<Word>(row)[w] ^ flip);
+      });
+      return;
+    }
+    team.each(output.features, [&](int f) {
+      output.set(row, f, signal.value(row, f) * (offset + sign * gate.value(row, f)));
+    });
+  }
+};
+
 /// Each pixel of the output has the channels of `first`, then those of `second`.
 struct Concat {
   Tensor first;

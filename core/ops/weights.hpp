@@ -25,8 +25,8 @@ struct LowPrecisionCopy {
   }
 };
 
-/// Learned weights are [tap, in channel within the group, out channel]. Synapses see all the in
-/// channels, with zeros between groups.
+/// Learned weights are [tap, in channel within the group, out channel]. With these `groups`,
+/// synapses see all the in channels, with zeros between the groups.
 struct WeightLayout {
   int taps, group_inputs, outputs, groups;
 

@@ -86,17 +86,19 @@ void Cells::initialize(Parameters& parameters, const Random& random) const {
   }
 }
 
-ops::Cells Cells::cells(Context& ctx, int first, int count) const {
-  ops::Cells result{kernel(),
-                    {},
-                    ctx.value(input()).window(first, count),
-                    inputs.size() > 1 ? ctx.value(inputs[1]).window(first, count) : Tensor{},
-                    nullptr};
+ops::Cells Cells::reading(Context& ctx, const Tensor& current) const {
+  ops::Cells result{kernel(), {}, current, {}, nullptr};
   for (std::size_t k = 0; k < dynamics().neuron_parameters.size(); ++k) {
     result.neuron_parameters[k].fixed = static_cast<float>(dynamics().neuron_parameters[k].value);
   }
   for (const Stored& own : stored_)
     result.neuron_parameters[own.neuron_parameter] = {ctx.parameter(own.id), own.count};
+  return result;
+}
+
+ops::Cells Cells::cells(Context& ctx, int first, int count) const {
+  ops::Cells result = reading(ctx, ctx.value(input()).window(first, count));
+  if (inputs.size() > 1) result.imag = ctx.value(inputs[1]).window(first, count);
   if (!ctx.backward_follows() || !ctx.requires_gradient(spikes())) return result;
   const int words = dynamics().state_words;
   const int taken = first + ceil_div(count, +ops::Cells::snapshot_steps);

@@ -24,7 +24,9 @@ class Cells final : public Neurons {
   [[nodiscard]] ops::CellBackward backward_op(Context& ctx, const Incoming& incoming, int first,
                                               int count) const;
 
- private:
+  /// The model and its parameters on some currents, without snapshots.
+  [[nodiscard]] ops::Cells reading(Context& ctx, const Tensor& current) const;
+
   struct Stored {
     int neuron_parameter;
     ParameterId id;
@@ -32,7 +34,9 @@ class Cells final : public Neurons {
     bool learned;
     std::string name;
   };
+  [[nodiscard]] const std::vector<Stored>& stored() const { return stored_; }
 
+ private:
   [[nodiscard]] ops::Cells cells(Context& ctx, int first, int count) const;
   /// [neuron parameter, batch, features]; null if none is learned.
   [[nodiscard]] float* d_neuron_parameters(Context& ctx) const;

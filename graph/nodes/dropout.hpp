@@ -4,11 +4,12 @@
 
 namespace snn {
 
-/// In training, silences each neuron for a whole sample with some probability, and scales the rest.
+/// In training, silences each neuron with some probability, and scales the rest.
 class Dropout final : public Node {
  public:
-  /// `position` tells this layer's random numbers from those of others.
-  Dropout(Graph& graph, ValueId input, double probability, int position);
+  /// `position` tells this layer's random numbers from those of others. Unless `each_step`, one
+  /// draw holds for a whole sample.
+  Dropout(Graph& graph, ValueId input, double probability, int position, bool each_step);
 
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
@@ -18,6 +19,7 @@ class Dropout final : public Node {
 
   float probability_;
   int position_;
+  bool each_step_;
   SlotId mask_;
 };
 

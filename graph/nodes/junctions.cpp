@@ -19,10 +19,11 @@ void Fork::backward(Context& ctx) const {
   }
 }
 
-Join::Join(Graph& graph, ValueId first, ValueId second, bool concatenate)
-    : Node(concatenate ? "concat" : "add", {first, second}), concatenate_(concatenate) {
-  const Signal a = graph[first];
-  const Signal b = graph[second];
+namespace {
+
+void check_fit(const Graph& graph, ValueId first, ValueId second, bool concatenate) {
+  const Signal& a = graph[first];
+  const Signal& b = graph[second];
   Shape shape = b.shape;
   if (concatenate) shape.channels = a.shape.channels;
   if (shape != a.shape) {
@@ -36,6 +37,16 @@ Join::Join(Graph& graph, ValueId first, ValueId second, bool concatenate)
         fmt::format("the steps of its inputs are {} and {} ms long.\n  Decimate both alike.",
                     graph.timing(first).dt_ms, graph.timing(second).dt_ms));
   }
+}
+
+}  // namespace
+
+Join::Join(Graph& graph, ValueId first, ValueId second, bool concatenate)
+    : Node(concatenate ? "concat" : "add", {first, second}), concatenate_(concatenate) {
+  check_fit(graph, first, second, concatenate);
+  const Signal a = graph[first];
+  const Signal b = graph[second];
+  Shape shape = a.shape;
   if (concatenate) shape.channels += b.shape.channels;
   const bool bits =
       concatenate && a.type == DType::bits && b.type == DType::bits && a.gain == b.gain;
@@ -58,12 +69,37 @@ void Join::backward(Context& ctx) const {
   int offset = 0;
   for (const ValueId id : inputs) {
     const int channels = ctx.about(id).shape.channels;
-    if (ctx.requires_gradient(id)) {
+    const bool shared = ctx.about(id).gradient == ctx.about(output()).gradient;
+    if (ctx.requires_gradient(id) && !shared) {
       ctx.run(ops::Slice{ctx.gradient(output()), ctx.about(output()).shape.channels, offset,
                          channels, ctx.gradient(id)});
     }
     if (concatenate_) offset += channels;
   }
+}
+
+Gate::Gate(Graph& graph, ValueId gate, ValueId signal, bool inverted)
+    : Node(inverted ? "iand" : "and", {gate, signal}),
+      offset_(inverted ? 1 : 0),
+      sign_(inverted ? -1 : 1) {
+  check_fit(graph, gate, signal, false);
+  const Signal s = graph[signal];
+  const bool bits =
+      s.type == DType::bits && graph[gate].type == DType::bits && graph[gate].gain == 1;
+  outputs = {graph.add_value(bits ? s.reshaped(s.shape) : s.numbers())};
+}
+
+void Gate::forward(Context& ctx) const {
+  ctx.run(
+      ops::Gate{ctx.value(inputs[0]), ctx.value(inputs[1]), offset_, sign_, ctx.value(output())});
+}
+
+void Gate::backward(Context& ctx) const {
+  const Tensor d_output = ctx.gradient(output());
+  if (ctx.requires_gradient(inputs[0]))
+    ctx.run(ops::Gate{ctx.value(inputs[1]), d_output, 0, sign_, ctx.gradient(inputs[0])});
+  if (ctx.requires_gradient(inputs[1]))
+    ctx.run(ops::Gate{ctx.value(inputs[0]), d_output, offset_, sign_, ctx.gradient(inputs[1])});
 }
 
 }  // namespace snn

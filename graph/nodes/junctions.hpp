@@ -31,4 +31,17 @@ class Join final : public Node {
   bool concatenate_;
 };
 
+/// signal * gate or, if `inverted`, signal * (1 - gate). Spikes stay spikes.
+class Gate final : public Node {
+ public:
+  /// Throws InputError if they do not fit each other.
+  Gate(Graph& graph, ValueId gate, ValueId signal, bool inverted);
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
+
+ private:
+  float offset_, sign_;
+};
+
 }  // namespace snn

@@ -28,7 +28,7 @@ Parameter describe_weights(const WeightDesign& design, const Shape& in,
       return (i % taps * inputs + i / taps % inputs) * outputs + i / taps / inputs;
     };
   } else {
-    const Index group_outputs = outputs / layout.groups;
+    const Index group_outputs = outputs / design.groups;
     p.shape = {w.in_channels, group_outputs, w.y.kernel, w.x.kernel};
     p.stored = [=](Index i) {
       const Index channel = i / taps / group_outputs;
@@ -52,7 +52,8 @@ LearnedWeights::LearnedWeights(Graph& graph, const Shape& in, const WeightDesign
   quantizer_ = bits_ > 0 ? Quantizer::of_bits(bits_) : chip_;
   const ConvDescriptor& w = design.descriptor;
   const std::string& prefix = design.prefix;
-  layout_ = {w.taps(), w.in_channels / design.groups, w.out_channels, design.groups};
+  groups_ = design.groups;
+  layout_ = {w.taps(), w.in_channels / groups_, w.out_channels, groups_ / w.groups};
   if (design.norm) {
     gain_ = graph.add_parameter({.role = prefix + "gain", .shape = {layout_.outputs}});
     gain_name_ = graph[gain_].name();

@@ -10,8 +10,8 @@ namespace snn {
 struct WeightDesign {
   ConvDescriptor descriptor;
   bool dense = true;  ///< Whether users see a matrix, and not kernels.
-  int groups = 1;
-  double scale = 1;  ///< See LayerSpec, also for the next two.
+  int groups = 1;     ///< If the descriptor has none, the product gets zeros between them.
+  double scale = 1;   ///< See LayerSpec, also for the next two.
   bool norm = false;
   int bits = 0;
   std::string prefix{};  ///< Of the names of the parameters.
@@ -26,7 +26,7 @@ class LearnedWeights : public Parametrization {
 
   [[nodiscard]] bool learned() const final { return about_.learned; }
   [[nodiscard]] bool is_matrix() const final { return about_.shape.size() == 2; }
-  [[nodiscard]] int groups() const final { return layout_.groups; }
+  [[nodiscard]] int groups() const final { return groups_; }
   [[nodiscard]] Quantizer quantizer() const final { return quantizer_; }
   [[nodiscard]] ParameterId direct() const override;
   [[nodiscard]] bool elementwise() const override {
@@ -51,6 +51,7 @@ class LearnedWeights : public Parametrization {
   [[nodiscard]] ops::CopyWeights copy_op(Context& ctx, ops::LowPrecisionCopy weight_copy) const;
 
   ops::WeightLayout layout_{};
+  int groups_ = 1;
   Parameter about_;
   std::string gain_name_;
   float initial_range_ = 0;

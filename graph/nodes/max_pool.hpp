@@ -13,13 +13,13 @@ class MaxPool final : public Node {
     outputs = {graph.add_value(graph[input].reshaped(output_shape(window)))};
   }
 
+  /// Empty unless fused cells can read the gradient of their spikes through these windows.
+  [[nodiscard]] std::optional<FusedBackward> as_fused_backward(Graph& graph) const;
+
   void forward(Context& ctx) const override {
     ctx.run(ops::MaxPool{window_, ctx.value(input()), ctx.value(output())});
   }
-  void backward(Context& ctx) const override {
-    ctx.run(ops::MaxPoolBackward{window_, ctx.value(input()), ctx.gradient(output()),
-                                 ctx.gradient(input())});
-  }
+  void backward(Context& ctx) const override;
 
  private:
   ConvDescriptor window_;

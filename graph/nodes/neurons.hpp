@@ -52,15 +52,14 @@ class Neurons : public Node {
   /// The model's State or Adjoint, a "step" for each word. Absent unless it outlasts a scan.
   [[nodiscard]] Tensor state(Context& ctx) const;
   [[nodiscard]] Tensor adjoint(Context& ctx) const;
-
- protected:
-  Neurons(Graph& graph, const std::vector<ValueId>& currents, Design design);
-
   [[nodiscard]] ops::NeuronKernel kernel() const {
     return {dynamics().model, dynamics().constants};
   }
   /// Null without a penalty.
   [[nodiscard]] float* d_rate(Context& ctx) const;
+
+ protected:
+  Neurons(Graph& graph, const std::vector<ValueId>& currents, Design design);
 
  private:
   Design design_;

@@ -1,10 +1,5 @@
 #include "graph/nodes/norm.hpp"
 
-#include <fmt/format.h>
-
-#include "graph/nodes/feedback.hpp"
-#include "snn/error.hpp"
-
 namespace snn {
 
 MeanNorm::MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& quantizer,
@@ -19,25 +14,8 @@ MeanNorm::MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& qua
       means_(graph.add_slot(Slot::Kind::scratch)),
       d_parts_(graph.add_slot(Slot::Kind::scratch)),
       d_means_(graph.add_slot(Slot::Kind::scratch)) {
+  if (!fixed_) whole_batch = "fixed_mean";
   outputs = {graph.add_value(graph[input].numbers())};
-}
-
-void MeanNorm::declare(Graph& graph) {
-  if (fixed_) return;
-  if (graph.options.micro_batches > 1) {
-    throw InputError(fmt::format(
-        "its norm needs the mean of a whole batch, which training.micro_batches={} "
-        "cuts into parts.\n  Set training.micro_batches=1, with a smaller batch or more "
-        "ranks if memory is short; or use the norm fixed_mean.",
-        graph.options.micro_batches));
-  }
-  if (!graph.options.recomputing()) return;
-  throw InputError(
-      graph.find<Feedback>() != nullptr
-          ? "its norm needs the mean of whole samples, but a network with feedback takes one step "
-            "at a time.\n  Use the norm fixed_mean."
-          : "its norm needs the mean of whole samples, which recomputation does not keep.\n  Set "
-            "training.recompute_steps=0, or use the norm fixed_mean.");
 }
 
 ops::FinishMean MeanNorm::sum(Context& ctx, const Tensor& x, SlotId parts, SlotId means) const {

@@ -15,10 +15,6 @@ class MeanNorm final : public Node {
   MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& quantizer,
            const std::string& prefix);
 
-  [[nodiscard]] bool fixed() const { return fixed_; }
-
-  void declare(Graph& graph) override;
-
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

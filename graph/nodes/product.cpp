@@ -97,6 +97,7 @@ void Product::prepare_backward(Context& ctx) const {
   if (!learns) return;
   // The gradients have no memory yet, which lets the layers share it.
   const Tensor d_current = ctx.like(output(), SlotId::none, type_);
+  if (!ctx.backend().prepares({descriptor_, ctx.value(input()), d_current, nullptr, 0})) return;
   ctx.on_side_stream(side_stream_,
                      [&] { ctx.run(ops::PrepareGradient{gradient_op(ctx, d_current, nullptr)}); });
 }

@@ -18,6 +18,10 @@ class Scale final : public Node {
     Quantizer of_input{};    ///< The rest is as in ops::ScaleInput.
     Quantizer of_parameters{};
     float grid = 0;
+
+    [[nodiscard]] bool is_identity() const {
+      return !weight && !bias && fixed_weight == 1 && of_input.step == 0 && grid == 0;
+    }
   };
 
   Scale(Graph& graph, ValueId input, const Design& design, const std::string& prefix);

@@ -1,58 +1,91 @@
-// The passes that choose types and fuse nodes.
-#include "graph/nodes/chunks.hpp"
+// The passes that fuse nodes, and those that remove copies.
+#include <algorithm>
+
+#include "graph/nodes/attention.hpp"
+#include "graph/nodes/bias.hpp"
+#include "graph/nodes/fused_cells.hpp"
 #include "graph/nodes/gather.hpp"
+#include "graph/nodes/junctions.hpp"
+#include "graph/nodes/max_pool.hpp"
 #include "graph/nodes/product.hpp"
 #include "graph/nodes/recurrent.hpp"
+#include "graph/nodes/scale.hpp"
 #include "graph/passes.hpp"
 
 namespace snn {
 namespace {
 
-/// Integer neurons get 16 bits only if those hold every sum exactly. `largest` bounds the sum of
-/// the weights' magnitudes.
-DType current_type(const Value& input, const Dynamics& dynamics, double largest) {
-  if (dynamics.output == Output::current || dynamics.fusable) return DType::f32;
-  if (!dynamics.quantized()) return DType::f16;
-  const bool small = input.type == DType::bits && largest * input.gain <= 32767;
-  return small && dynamics.truncates && !dynamics.cell ? DType::i16 : DType::f32;
+/// A fused scan has a thread for several neurons, so over many steps it needs a large layer.
+bool suits_fused_scan(const Graph& graph, const Cells& cells, bool normed) {
+  const Value& current = graph[cells.input()];
+  const bool shared_parameters =
+      std::ranges::all_of(cells.stored(), [](const Cells::Stored& own) { return own.count == 1; });
+  const bool large = Index{graph.options.batch} * current.shape.size() >= (1 << 17);
+  return shared_parameters && !graph.layers[cells.layer].recorded &&
+         current.shape.channels % ops::FusedBackward::run == 0 &&
+         (ceil_div(graph.options.steps, current.time_factor) <= few_steps || (normed && large));
 }
 
-/// A convolution would round its input itself, and its fast kernels take no f32.
-bool rounds_its_input(const Node* node) {
-  const auto* product = node != nullptr ? node->as<Product>() : nullptr;
-  return product != nullptr && !product->integer() && product->descriptor().in_pixels() > 1 &&
-         !product->descriptor().y.transposed;
+template <class Primitive>
+std::unique_ptr<Primitive> take_node(std::unique_ptr<Node>& node) {
+  return std::unique_ptr<Primitive>(static_cast<Primitive*>(node.release()));
 }
 
 }  // namespace
 
-void narrow_types(Graph& graph) {
-  if (!graph.options.mixed) return;
-  const auto* cut = graph.find<CutChunk>();
-  const ValueId read = cut != nullptr ? cut->output() : graph.input;
-  if (graph.options.rounded_input && rounds_its_input(graph.reader(read)))
-    graph[graph.input].type = graph[read].type = DType::bf16;
-  for (const auto& node : graph.nodes) {
-    const auto* product = node->as<Product>();
-    const auto* pool = node->as<Pool>();
-    if (product == nullptr && pool == nullptr) continue;
-    if (const std::optional<Dynamics>& dynamics = graph.layers[node->layer].dynamics) {
-      graph[node->output()].type =
-          current_type(graph[node->input()], *dynamics,
-                       product != nullptr ? product->largest_sum() : pool->largest_sum());
+void remove_copies(Graph& graph) {
+  if (!graph.options.training) return;  // Exporters know a layer by these nodes.
+  for (std::size_t i = 0; i + 1 < graph.nodes.size(); ++i) {
+    const auto* scale = graph.nodes[i]->as<Scale>();
+    Node& next = *graph.nodes[i + 1];
+    if (scale == nullptr || !scale->design().is_identity() || !next.is<Cells, BatchNorm>() ||
+        next.inputs != scale->outputs) {
+      continue;
     }
+    const Value& source = graph[scale->input()];
+    if (source.type == DType::bits || source.lag != 0 || source.base == graph.input) continue;
+    next.inputs = scale->inputs;
+    graph.nodes.erase(graph.nodes.begin() + static_cast<Index>(i));
+  }
+}
+
+void fuse_cells(Graph& graph, Backend& backend) {
+  if (!graph.options.mixed || graph.options.carry_state) return;
+  auto& nodes = graph.nodes;
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    const auto* cells = nodes[i]->as<Cells>();
+    if (cells == nullptr) continue;
+    const bool normed = nodes[i - 1]->is<BatchNorm>() && nodes[i - 1]->layer == cells->layer;
+    FusedScans* kernels = backend.fused_scans(cells->kernel());
+    if (kernels == nullptr || !suits_fused_scan(graph, *cells, normed)) continue;
+
+    const ValueId current = normed ? nodes[i - 1]->input() : cells->input();
+    const Node* writer = graph.writer(current);
+    // No other node reads such currents, so their gradient can take their place.
+    if (writer != nullptr && writer->layer == cells->layer &&
+        writer->is<Product, Pool, Attention, Bias>()) {
+      graph.set_type(current, DType::bf16);
+      graph[current].gradient = graph[current].data;
+    }
+    if (graph[current].type != DType::bf16) continue;
+    nodes[i] = std::make_unique<FusedCells>(graph, take_node<Cells>(nodes[i]),
+                                            normed ? take_node<BatchNorm>(nodes[i - 1]) : nullptr,
+                                            *kernels);
+    if (normed) nodes.erase(nodes.begin() + static_cast<Index>(--i));
   }
 }
 
 void fuse_backward(Graph& graph, const Backend& backend) {
   if (graph.options.recomputing()) return;
   for (const auto& node : graph.nodes) {
-    const Node* reader = node->as<Neurons>() != nullptr ? graph.reader(node->output()) : nullptr;
+    const Node* reader = node->is<Neurons, FusedCells>() ? graph.reader(node->output()) : nullptr;
     if (reader == nullptr) continue;
     std::optional<FusedBackward>& fused = graph[node->output()].fused_backward;
     if (const auto* gather = reader->as<Gather>()) fused = gather->as_fused_backward();
+    if (const auto* pool = reader->as<MaxPool>(); pool != nullptr && node->is<FusedCells>())
+      fused = pool->as_fused_backward(graph);
     const auto* product = reader->as<Product>();
-    if (product != nullptr && product->descriptor().dense() &&
+    if (product != nullptr && product->descriptor().dense() && node->is<Neurons>() &&
         backend.fuses_backward(product->descriptor(), graph.arithmetic())) {
       fused = product->as_fused_backward();
     }
@@ -65,6 +98,20 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
     if (recurrent == nullptr || !recurrent->neurons().dynamics().fusable) continue;
     recurrent->use(backend.recurrence(graph[node->output()].shape.size(), graph.arithmetic(),
                                       graph.options.training));
+  }
+}
+
+void share_gradients(Graph& graph) {
+  if (graph.options.recomputing()) return;
+  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
+    const auto* join = graph.nodes[i]->as<Join>();
+    if (join == nullptr || join->concatenates()) continue;
+    for (const ValueId term : join->inputs) {
+      // These only read the gradient of their output.
+      const Node* writer = graph.writer(term);
+      if (writer != nullptr && writer->is<Fork, Join, Cells, FusedCells, BatchNorm>())
+        graph[term].gradient = graph[join->output()].gradient;
+    }
   }
 }
 

@@ -6,7 +6,6 @@
 #include "graph/nodes/chunks.hpp"
 #include "graph/nodes/feedback.hpp"
 #include "graph/nodes/loss.hpp"
-#include "graph/nodes/norm.hpp"
 #include "graph/passes.hpp"
 #include "snn/error.hpp"
 
@@ -14,10 +13,25 @@ namespace snn {
 namespace {
 
 bool uses_whole_batch(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const std::unique_ptr<Node>& node) {
-    const auto* norm = node->as<MeanNorm>();
-    return norm != nullptr && !norm->fixed();
-  });
+  return std::ranges::any_of(graph.nodes,
+                             [](const auto& node) { return node->whole_batch != nullptr; });
+}
+
+void require_whole_batch(const Graph& graph, const char* other_norm) {
+  if (graph.options.micro_batches > 1) {
+    throw InputError(fmt::format(
+        "its norm needs the mean of a whole batch, which training.micro_batches={} "
+        "cuts into parts.\n  Set training.micro_batches=1, with a smaller batch or more "
+        "ranks if memory is short; or use the norm {}.",
+        graph.options.micro_batches, other_norm));
+  }
+  if (!graph.options.recomputing()) return;
+  throw InputError(fmt::format(
+      "its norm needs the mean of whole samples, {} the norm {}.",
+      graph.find<Feedback>() != nullptr
+          ? "but a network with feedback takes one step at a time.\n  Use"
+          : "which recomputation does not keep.\n  Set training.recompute_steps=0, or use",
+      other_norm));
 }
 
 /// Kernels index a chunk of a signal with 32 bits.
@@ -68,6 +82,7 @@ void declare_memory(Graph& graph) {
   for (const auto& node : graph.nodes) {
     try {
       for (const ValueId id : node->outputs) check_size(graph, id);
+      if (node->whole_batch != nullptr) require_whole_batch(graph, node->whole_batch);
       node->declare(graph);
     } catch (const InputError& error) {
       if (node->layer == Node::no_layer) throw;
@@ -98,9 +113,12 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
   declare_memory(graph);
   mark_gradients(graph);
   if (graph.options.optimize) {
+    remove_copies(graph);
     narrow_types(graph);
+    fuse_cells(graph, backend);
     fuse_backward(graph, backend);
     fuse_recurrence(graph, backend);
+    share_gradients(graph);
   }
   MemoryPlan plan =
       trace(graph, backend, graph.options.training ? Mode::training : Mode::inference);

@@ -34,11 +34,21 @@ struct SynapticDelaySpec {
   bool operator==(const SynapticDelaySpec&) const = default;
 };
 
-/// What is subtracted from each channel's currents.
+/// How each channel's currents are normalized.
 enum class Norm : std::uint8_t {
   none,
-  mean,        ///< In training the batch's mean, and otherwise a running mean of those.
-  fixed_mean,  ///< Always the running mean, which stays as it is.
+  mean,         ///< Subtracts the batch's mean in training, and otherwise a running mean of those.
+  fixed_mean,   ///< Always subtracts the running mean, which stays as it is.
+  batch,        ///< Batch norm, over steps, samples and pixels together.
+  tdbn,         ///< Batch norm whose learned scale starts at the neurons' threshold.
+  fixed_batch,  ///< Batch norm that always uses the running statistics, which stay as they are.
+};
+
+/// How a sew layer joins a block's output y and its shortcut s.
+enum class SewFunction : std::uint8_t {
+  add,           ///< y + s
+  logical_and,   ///< y * s
+  inverted_and,  ///< (1 - y) * s
 };
 
 /// Each type is defined by the file of its name in layers/types/.
@@ -59,11 +69,15 @@ enum class LayerType : std::uint8_t {
   input,        ///< Neurons fed with weight * x + bias: lava-dl's Input block.
   neurons,      ///< Neurons fed with the input as it is.
   sum,
-  concat,    ///< Along the channels.
-  decimate,  ///< The means of `size` steps at a time.
-  reshape,   ///< The same values in channel, row, column order, with another `shape`.
-  feedback,  ///< What a later layer, of this `shape`, sent at the step before.
-  max_pool,  ///< The largest value in each window, without neurons.
+  concat,       ///< Along the channels.
+  decimate,     ///< The means of `size` steps at a time.
+  reshape,      ///< The same values in channel, row, column order, with another `shape`.
+  feedback,     ///< What a later layer, of this `shape`, sent at the step before.
+  max_pool,     ///< The largest value in each window, without neurons.
+  avg_pool,     ///< The mean of each window, without neurons.
+  global_pool,  ///< The mean of each channel, without neurons.
+  sew,          ///< Joins a block and its shortcut by a SewFunction.
+  attention,    ///< Neurons fed with scale * Q * K^T * V; the input's channels are Q, K and V.
 };
 
 /// One layer. Any type may end in delays.
@@ -103,6 +117,11 @@ struct LayerSpec {
   Shape shape{};  ///< Of reshape and feedback.
   /// Of input: cut weight * x + bias to the chip's integers, as netx does, and leave x unrounded.
   bool whole_current = false;
+  double norm_scale = 1.0;  ///< A factor on where a batch norm's learned scale starts.
+  bool each_step = false;   ///< Whether dropout draws anew at each step.
+  SewFunction function = SewFunction::add;
+  int heads = 1;  ///< Of attention, as is the next.
+  double scale = 0.125;
 };
 
 struct NetworkSpec {

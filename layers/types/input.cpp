@@ -7,9 +7,8 @@ namespace snn {
 template <>
 LayerDefinition define<LayerType::input>() {
   const auto keys = [](LayerSpec& spec) {
-    return Fields{weight_field(spec), bias_field(spec),
-                  ConfigField("whole_current", &spec.whole_current).sparse(), norm_field(spec),
-                  neuron_field(spec)};
+    return with_norm(spec, {weight_field(spec), bias_field(spec),
+                            ConfigField("whole_current", &spec.whole_current).sparse()});
   };
   const auto lower = [](Builder& layer) {
     const auto scaled = [](Builder& own, const Current& current) {

@@ -6,7 +6,7 @@ namespace snn {
 
 template <>
 LayerDefinition define<LayerType::neurons>() {
-  const auto keys = [](LayerSpec& spec) { return Fields{norm_field(spec), neuron_field(spec)}; };
+  const auto keys = [](LayerSpec& spec) { return with_norm(spec); };
   const auto lower = [](Builder& layer) {
     const auto unchanged = [](Builder& own, const Current& current) {
       const Scale::Design design{.of_parameters = current.dynamics.quantizer};

@@ -38,6 +38,7 @@ NetworkSpec steady(NetworkSpec spec) {
   for (LayerSpec& layer : spec.layers) {
     layer.probability = 0;
     if (layer.norm == Norm::mean) layer.norm = Norm::fixed_mean;
+    if (layer.norm == Norm::batch || layer.norm == Norm::tdbn) layer.norm = Norm::fixed_batch;
   }
   return spec;
 }

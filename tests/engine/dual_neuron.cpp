@@ -36,6 +36,8 @@ double DualNeuron::falloff(double margin, double width) const {
   if (is("surrogate", "fast_sigmoid")) return 1 / ((1 + x) * (1 + x));
   if (is("surrogate", "arctan")) return 1 / (1 + std::pow(std::numbers::pi / 2 * x, 2));
   if (is("surrogate", "box")) return x < 1 ? 1 : 0;
+  if (is("surrogate", "sigmoid")) return std::pow(std::cosh(x), -2);
+  if (is("surrogate", "triangle")) return std::max(0.0, 1 - x / 2);
   return std::exp(-x);
 }
 
@@ -61,6 +63,7 @@ Dual DualNeuron::step(Dual real, Dual imag) {
   if (spec_.model == "srm") return respond(real);
   if (spec_.model == "loihi") return loihi(real);
   if (spec_.model == "nir") return general(real);
+  if (spec_.values.contains("v_reset")) return spikingjelly(real);
   return spec_.values.contains("scale") ? fixed_point(real, imag) : integrate(real);
 }
 
@@ -77,6 +80,26 @@ Dual DualNeuron::integrate(Dual x) {
                        falloff(margin.value, number("surrogate_width") * theta)};
   second_ = reset(second_, is("reset", "subtract") ? second_ - threshold : 0, spike);
   rise_ = rise_ + spike;
+  return spike;
+}
+
+Dual DualNeuron::spikingjelly(Dual x) {
+  const double rest = number("v_reset");
+  Dual k = spec_.model == "sj_if" ? 0 : 1 / number("tau");
+  if (spec_.model == "plif") {
+    const Dual w = neuron_parameter_("decay_logit", 0);
+    const double sigmoid = 1 / (1 + std::exp(-w.value));
+    k = {sigmoid, w.slope * sigmoid * (1 - sigmoid)};
+  }
+  const Dual h = rest + first_ + (is("decay_input", "true") ? k * (x - first_) : x - k * first_);
+  const Dual threshold = neuron_parameter_("threshold", number("threshold"));
+  const Dual margin = h - threshold;
+  // With the default alpha, the exponential peaks at 1/2 and the others at 1. All have the area 1.
+  const double peak = is("surrogate", "exponential") ? 0.5 : 1;
+  const Dual spike{margin.value >= 0 ? 1.0 : 0.0,
+                   margin.slope * peak * falloff(margin.value, 0.5 / peak)};
+  const Dual z = is("detach_reset", "true") ? spike.value : spike;
+  first_ = (is("reset", "soft") ? h - z * threshold : h * (1 - z) + z * rest) - rest;
   return spike;
 }
 

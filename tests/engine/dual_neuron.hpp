@@ -49,6 +49,7 @@ class DualNeuron {
 
   Dual integrate(Dual x);
   Dual general(Dual x);
+  Dual spikingjelly(Dual x);
   Dual respond(Dual x);
   Dual loihi(Dual x);
   Dual fixed_point(Dual real, Dual imag);

@@ -119,6 +119,8 @@ NetworkSpec variant(NeuronSpec neuron, int seed) {
                                        : key == "dynamics"     ? 1
                                                                : dice.between(0, count - 1)];
   }
+  if (neuron.values.contains("v_reset") && neuron.options["reset"] == "soft")
+    neuron.values.erase("v_reset");
   // Where lava-dl ignores the reset, it also takes the state before it for a decay's gradient.
   if (seed % 3 == 0 && (neuron.model == "cuba" || neuron.model == "rf_iz"))
     neuron.options["learn_decays"] = "false";
@@ -149,6 +151,9 @@ TEST_P(CellGradients, EqualDualNumbers) {
       {"lif"},
       {"cuba_lif"},
       {"adaptive_lif", {{"tau_adaptation_ms", 9}}},
+      {"sj_if", {{"threshold", 0.93}}},
+      {"sj_lif", {{"tau", 3}, {"threshold", 0.4}, {"v_reset", -0.2}}},
+      {"plif", {{"tau", 2.5}, {"threshold", 0.4}}},
       {"readout", {{"tau_current_ms", 3}}},
       {"nir",
        {{"current_decay", 0.4},

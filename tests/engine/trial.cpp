@@ -46,7 +46,7 @@ NeuronSpec random_neuron(Dice& dice, bool integer) {
   NeuronSpec neuron{models[dice.between(0, static_cast<int>(models.size()) - 1)]};
   for (const NeuronOption& option : neuron_model(neuron.model).options) {
     // The box has edges, at which one rounding changes a gradient.
-    const int last = static_cast<int>(option.words.size()) - (option.key == "surrogate" ? 2 : 1);
+    const int last = option.key == "surrogate" ? 2 : static_cast<int>(option.words.size()) - 1;
     const bool rare = option.key == "graded_spike" && dice.chance(0.6);
     neuron.options[std::string(option.key)] = option.words[rare ? 0 : dice.between(0, last)];
   }

@@ -1,0 +1,250 @@
+// Batch norm: for each channel, over steps, samples and pixels together. The empty slots of a batch
+// take no part in it.
+#pragma once
+
+#include <cmath>
+
+#include "core/ops/batch.hpp"
+
+namespace snn::ops {
+
+/// What one pass knows about each channel of a norm.
+struct NormTable {
+  enum Row : std::uint8_t {
+    mean,
+    inverse_deviation,
+    scale,  ///< output = scale * input + shift
+    shift,
+    d_slope,  ///< d_input = scale * d_output + d_slope * input + d_offset
+    d_offset,
+    own_mean,  ///< Of this rank's samples.
+    own_count,
+    count,  ///< The last three rows are added up over the ranks.
+    first_sum,
+    second_sum,
+    rows,
+  };
+
+  float* data = nullptr;
+  int channels = 0;
+
+  [[nodiscard]] SNN_INLINE float* operator[](Row row) const { return data + Index{row} * channels; }
+};
+
+/// Two sums for each channel, in `count` parts: [part, 2, channels].
+struct NormParts {
+  /// A team works on at most this many channels.
+  static constexpr int block = 256;
+
+  float* data = nullptr;
+  int count = 0;
+  int channels = 0;
+
+  [[nodiscard]] SNN_INLINE int blocks() const { return ceil_div(channels, block); }
+  [[nodiscard]] SNN_INLINE float* of(Index part, int sum) const {
+    return data + (2 * part + sum) * channels;
+  }
+  template <class Team>
+  [[nodiscard]] SNN_INLINE float total(Team& team, int sum, Index channel) const {
+    return team.sum(count, [&](int part) { return of(part, sum)[channel]; });
+  }
+};
+
+/// Going forward, the sums of u and of u * u, where u is the input less its channel's first value.
+/// That keeps the variance accurate however large the mean is. Going backward, the sums of d_output
+/// and of d_output * (input - mean).
+struct NormSums {
+  Batch batch;
+  Tensor input;
+  Tensor d_output;     ///< Absent going forward,
+  const float* means;  ///< as are these.
+  NormParts parts;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return Index{parts.count} * parts.blocks(); }
+  [[nodiscard]] SNN_INLINE int width() const { return min(parts.channels, +NormParts::block); }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Index part = task / parts.blocks();
+    const int first = static_cast<int>(task % parts.blocks()) * NormParts::block;
+    const int count = min(+NormParts::block, parts.channels - first);
+    const int pixels = input.features / parts.channels;
+    const Index positions = input.rows() * pixels;
+    float* sums = parts.of(part, 0) + first;
+    float* products = parts.of(part, 1) + first;
+    team.each(count, [&](int c) { sums[c] = products[c] = 0; });
+    for (Index i = positions * part / parts.count; i < positions * (part + 1) / parts.count; ++i) {
+      const Index row = i / pixels;
+      const int feature = static_cast<int>(i % pixels) * parts.channels + first;
+      if (batch.sample(static_cast<int>(row % input.batch)) < 0) continue;
+      const auto add = [&](int c, float u, float v) {
+        sums[c] += v;
+        products[c] += v * u;
+      };
+      if (means == nullptr) {
+        team.each(count, [&](int c) {
+          const float u = input.real(row, feature + c) - input.real(0, first + c);
+          add(c, u, u);
+        });
+      } else {
+        team.each(count, [&](int c) {
+          add(c, input.real(row, feature + c) - means[first + c], d_output.real(row, feature + c));
+        });
+      }
+    }
+  }
+};
+
+/// The stages of an operation that one call runs. Ranks add up their sums between the stages.
+struct Stages {
+  int first, last;
+
+  [[nodiscard]] SNN_INLINE bool has(int stage) const { return first <= stage && stage <= last; }
+};
+
+/// Turns the forward NormSums, or else the running statistics, into a scale and a shift.
+struct FinishNorm {
+  enum Stage : std::uint8_t { sum, spread, coefficients };
+  static constexpr float epsilon = 1e-5F;
+  static constexpr float momentum = 0.1F;
+
+  Stages stages;
+  Batch batch;
+  Tensor input;
+  NormParts parts;  ///< Absent for the running statistics.
+  NormTable table;
+  const float* scales;
+  const float* shifts;
+  const float* biases;  ///< Optional: these count as added to the input.
+  float* running_means;
+  float* running_variances;
+  bool updates_running;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return table.channels; }
+  [[nodiscard]] SNN_INLINE int width() const { return parts.count; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index c) const {
+    using enum NormTable::Row;
+    if (stages.has(sum)) add_up(team, c);
+    team.once([&] {
+      const auto batch_mean = [&] { return table[first_sum][c] / max(table[count][c], 1.0F); };
+      if (stages.has(spread)) {
+        const float distance = table[own_mean][c] - batch_mean();
+        table[second_sum][c] += table[own_count][c] * distance * distance;
+      }
+      if (!stages.has(coefficients)) return;
+      const float bias = biases != nullptr ? biases[c] : 0;
+      const bool measured = parts.data != nullptr;
+      const float n = measured ? max(table[count][c], 1.0F) : 1;
+      const float centre = measured ? batch_mean() : running_means[c] - bias;
+      const float squares = measured ? table[second_sum][c] : running_variances[c];
+      table[mean][c] = centre;
+      table[inverse_deviation][c] = 1 / sqrtf(squares / n + epsilon);
+      table[scale][c] = scales[c] * table[inverse_deviation][c];
+      table[shift][c] = shifts[c] - centre * table[scale][c];
+      table[d_slope][c] = table[d_offset][c] = 0;
+      if (!updates_running || n < 2) return;
+      running_means[c] += momentum * (centre + bias - running_means[c]);
+      running_variances[c] += momentum * (squares / (n - 1) - running_variances[c]);
+    });
+  }
+
+  template <class Team>
+  SNN_INLINE void add_up(Team& team, Index c) const {
+    using enum NormTable::Row;
+    const float samples =
+        team.sum(input.batch, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    const float total = parts.total(team, 0, c);
+    const float squares = parts.total(team, 1, c);
+    const int pixels = input.features / table.channels;
+    team.once([&] {
+      const float n = samples * static_cast<float>(input.steps) * static_cast<float>(pixels);
+      const float offset = total / max(n, 1.0F);
+      table[own_mean][c] = input.real(0, static_cast<int>(c)) + offset;
+      table[own_count][c] = table[count][c] = n;
+      table[first_sum][c] = n * table[own_mean][c];
+      table[second_sum][c] = max(squares - total * offset, 0.0F);
+    });
+  }
+};
+
+/// Turns the backward NormSums into the gradients of the parameters, and the terms of the input's.
+struct FinishNormGradient {
+  enum Stage : std::uint8_t { sum, coefficients };
+
+  Stages stages;
+  NormParts parts;
+  NormTable table;
+  bool measured;    ///< Whether the statistics were the batch's, which cancel a bias.
+  float* d_scales;  ///< All three are optional.
+  float* d_shifts;
+  float* d_biases;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return table.channels; }
+  [[nodiscard]] SNN_INLINE int width() const { return parts.count; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index c) const {
+    using enum NormTable::Row;
+    const float total = stages.has(sum) ? parts.total(team, 0, c) : 0;
+    const float products = stages.has(sum) ? parts.total(team, 1, c) : 0;
+    team.once([&] {
+      const float inverse = table[inverse_deviation][c];
+      if (stages.has(sum)) {
+        table[first_sum][c] = total;
+        table[second_sum][c] = products;
+        if (d_scales != nullptr) d_scales[c] = products * inverse;
+        if (d_shifts != nullptr) d_shifts[c] = total;
+        if (d_biases != nullptr) d_biases[c] = measured ? 0 : total * table[scale][c];
+      }
+      if (!stages.has(coefficients) || !measured) return;
+      const float share = table[scale][c] / max(table[count][c], 1.0F);
+      table[d_slope][c] = -share * table[second_sum][c] * inverse * inverse;
+      table[d_offset][c] = -share * table[first_sum][c] - table[d_slope][c] * table[mean][c];
+    });
+  }
+};
+
+/// Writes a norm's output or, given d_output, the gradient of its input. Empty slots get zeros.
+struct ApplyNorm {
+  Batch batch;
+  NormTable table;
+  Tensor input;
+  Tensor d_output;
+  Tensor result;
+
+  [[nodiscard]] SNN_INLINE int pixels() const { return input.features / table.channels; }
+  [[nodiscard]] SNN_INLINE int slices() const {
+    return min(pixels(), ceil_div(input.features, 8192));
+  }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return input.rows() * slices(); }
+  [[nodiscard]] SNN_INLINE int width() const { return table.channels; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    using enum NormTable::Row;
+    const Index row = task / slices();
+    const Index slice = task % slices();
+    const bool empty = batch.sample(static_cast<int>(row % input.batch)) < 0;
+    for (Index p = pixels() * slice / slices(); p < pixels() * (slice + 1) / slices(); ++p) {
+      const int first = static_cast<int>(p) * table.channels;
+      const auto write = [&](const auto& value) {
+        team.each(table.channels, [&](int c) { result.set(row, first + c, value(c)); });
+      };
+      if (empty) {
+        write([](int) { return 0.0F; });
+      } else if (d_output.data == nullptr) {
+        write(
+            [&](int c) { return table[scale][c] * input.real(row, first + c) + table[shift][c]; });
+      } else {
+        write([&](int c) {
+          return table[scale][c] * d_output.real(row, first + c) +
+                 (table[d_slope][c] * input.real(row, first + c) + table[d_offset][c]);
+        });
+      }
+    }
+  }
+};
+
+}  // namespace snn::ops

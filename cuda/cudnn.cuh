@@ -1,0 +1,26 @@
+// Convolutions in bf16 through cuDNN, which is loaded when first needed and may be absent.
+#pragma once
+
+#include "cuda/kernels.cuh"
+
+namespace snn::cuda::cudnn {
+
+/// Which of the three arrays of a convolution is computed from the other two.
+enum class Result : std::uint8_t { output, input, weights };
+
+struct Convolution {
+  ConvDescriptor descriptor;
+  Result result;
+  Tensor input;
+  Tensor output;
+  void* weights;  ///< [out channel, tap, in channel]
+  void* workspace;
+  std::size_t workspace_bytes;
+};
+
+/// Runs the first engine that cuDNN's heuristics name, of those that repeat their results and fit
+/// the workspace. No engine is timed, so each run makes the same choice. Returns false if there is
+/// none.
+bool run(const Stream& stream, const Convolution& convolution);
+
+}  // namespace snn::cuda::cudnn

@@ -1,0 +1,189 @@
+// Deep networks with all passes in mixed precision, against the plain graph on the CPU. Inputs are
+// spikes and weights are sparse multiples of 1/4, so that bf16 holds every current and the same
+// neurons fire. Only the gradients are rounded.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/nodes/fused_cells.hpp"
+#include "tests/engine/rig.hpp"
+
+namespace snn::test::fusion_test {
+namespace {
+
+using enum LayerType;
+
+LayerSpec convolution(int channels, int kernel, const std::string& name = {}, int stride = 1) {
+  return {.type = conv,
+          .name = name,
+          .size = channels,
+          .kernel = {kernel, kernel},
+          .stride = Extent{stride, stride},
+          .padding = {kernel / 2, kernel / 2},
+          .norm = Norm::batch};
+}
+
+LayerSpec with(LayerSpec layer, const std::function<void(LayerSpec&)>& change) {
+  change(layer);
+  return layer;
+}
+
+Parameters coarse_parameters(Rig& rig, Dice& dice) {
+  Parameters all = rig.parameters();
+  for (auto& [name, array] : all) {
+    const double fan_in =
+        static_cast<double>(array.values.size()) / static_cast<double>(array.shape[0]);
+    for (float& x : array.values) {
+      if (name.ends_with("/weight"))
+        x = dice.chance(24 / fan_in) ? static_cast<float>(dice.between(-3, 4)) / 4 : 0;
+      if (name.ends_with("norm_scale")) x = dice.real(1, 2.5);
+      if (name.ends_with("norm_shift")) x = dice.real(0, 1);
+    }
+  }
+  return all;
+}
+
+void expect_close(const Parameters& actual, const Parameters& expected, double tolerance) {
+  for (const auto& [name, array] : expected) {
+    const double slack = array.values.size() == 1 ? 5 : 1;  // Such a sum nearly cancels.
+    EXPECT_TRUE(close(actual.at(name).values, array.values, slack * tolerance)) << name;
+  }
+}
+
+class Fusion : public OnEachBackend {
+ protected:
+  static constexpr int batch = 3;
+
+  /// The last batch slot is empty if the steps are odd.
+  void check(const NeuronSpec& neuron, const std::vector<LayerSpec>& layers, int steps,
+             Shape shape = {3, 7, 6}) {
+    SCOPED_TRACE(testing::Message() << neuron.model << ", " << steps << " steps");
+    const NetworkSpec spec{{.shape = shape, .steps = steps}, neuron, layers};
+    GraphOptions options{.batch = batch, .rate_penalty = {100}, .optimize = false};
+    Rig plain(spec, options, open_backend(backend_names().front()));
+    options.mixed = options.rounded_input = backend->has_mixed_precision();
+    options.optimize = true;
+    Rig fused(spec, options, backend);
+    if (options.mixed && steps <= 16) {
+      EXPECT_NE(fused.network().graph().find<FusedCells>(), nullptr);
+    }
+
+    Dice dice(steps);
+    const Parameters parameters = coarse_parameters(plain, dice);
+    Array x = random_array(dice, {batch, shape.size(), steps}, 0, 0.8F);
+    for (float& value : x.values) value = std::round(value);
+    const int samples = batch - steps % 2;
+    const auto filled = [&](Array array) {
+      const auto own = static_cast<Index>(array.values.size()) / batch * samples;
+      std::fill(array.values.begin() + own, array.values.end(), 0);
+      return array;
+    };
+    for (Rig* rig : {&plain, &fused}) {
+      rig->load(parameters);
+      rig->network().set_order({0, 1, samples == batch ? 2 : -1});
+      rig->network().set_padded(samples < batch);
+    }
+    const Array y = filled(plain.forward(x));
+    ASSERT_GT(std::ranges::max(y.values), 0);
+    ASSERT_TRUE(close(filled(fused.forward(x)).values, y.values, 1e-2));
+    EXPECT_EQ(fused.network().spike_counts().download(), plain.network().spike_counts().download());
+    const Array d = filled(random_array(dice, y.shape, -0.5, 1));
+    const double tolerance = options.mixed ? 0.04 : 1e-3;
+    EXPECT_TRUE(close(fused.backward(d).values, plain.backward(d).values, tolerance));
+    expect_close(fused.gradients(), plain.gradients(), tolerance);
+    expect_close(fused.parameters(), plain.parameters(), 1e-4);
+  }
+
+  const NeuronSpec usual{"sj_lif", {}, {{"surrogate", "arctan"}, {"detach_reset", "true"}}};
+};
+
+TEST_P(Fusion, OfEachNeuron) {
+  for (const NeuronSpec& neuron :
+       {usual, NeuronSpec{"plif", {{"v_reset", -0.25}}},
+        NeuronSpec{"sj_if", {}, {{"reset", "soft"}, {"learn_threshold", "true"}}},
+        NeuronSpec{"cuba_lif", {}, {{"learn_decays", "true"}}}}) {
+    for (const int steps : {1, 4, 7, 16})
+      check(neuron, {convolution(24, 3), convolution(8, 1)}, steps);
+  }
+}
+
+TEST_P(Fusion, OfALargeLayerOverManySteps) {
+  if (!backend->has_mixed_precision())
+    GTEST_SKIP() << "only fused scans have snapshots of their own";
+  // Few different currents make it unlikely that a voltage comes within rounding of the threshold.
+  const NeuronSpec neuron{"plif", {{"tau", 3}}};
+  check(neuron, {with(convolution(264, 1), [](LayerSpec& l) { l.norm = Norm::fixed_batch; })}, 35,
+        {1, 13, 13});
+}
+
+TEST_P(Fusion, OfEachPooling) {
+  for (const int channels : {8, 32}) {
+    for (const LayerSpec& pooling :
+         {LayerSpec{.type = max_pool, .kernel = {2, 2}},
+          LayerSpec{.type = max_pool, .kernel = {3, 3}, .stride = Extent{2, 2}, .padding = {1, 1}},
+          LayerSpec{.type = avg_pool, .kernel = {2, 2}}}) {
+      for (const int steps : {3, 10})
+        check(usual, {convolution(channels, 3), pooling, convolution(16, 3)}, steps);
+    }
+  }
+  check(usual,
+        {convolution(16, 3), {.type = global_pool}, {.size = 5, .neuron = NeuronSpec{"none"}}}, 4,
+        {3, 4, 4});
+}
+
+TEST_P(Fusion, OfCurrentsThatArePooledBeforeTheirNeurons) {
+  const LayerSpec currents = with(convolution(16, 3), [](LayerSpec& l) {
+    l.norm = Norm::none;
+    l.neuron = {"none"};
+  });
+  check(usual,
+        {currents,
+         {.type = max_pool, .kernel = {3, 3}, .stride = Extent{2, 2}, .padding = {1, 1}},
+         {.type = neurons, .norm = Norm::batch}},
+        4);
+}
+
+TEST_P(Fusion, OfWideResidualBlocks) {
+  for (const SewFunction function : {SewFunction::add, SewFunction::inverted_and}) {
+    check(usual,
+          {convolution(64, 3, "in"),
+           convolution(64, 3, "a"),
+           {.type = sew, .name = "first", .from = {"a", "in"}, .function = function},
+           convolution(72, 3, "b", 2),
+           with(convolution(72, 1, "skip", 2), [](LayerSpec& l) { l.from = {"first"}; }),
+           {.type = sew, .from = {"b", "skip"}, .function = function},
+           with(convolution(72, 3), [](LayerSpec& l) { l.groups = 72; }),
+           with(convolution(72, 3),
+                [](LayerSpec& l) {
+                  l.groups = 9;
+                  l.bias = 0.5;
+                })},
+          4, {3, 6, 6});
+  }
+}
+
+TEST_P(Fusion, OfAttention) {
+  for (const int heads : {1, 2, 8}) {
+    check({"sj_lif", {}, {{"detach_reset", "true"}}},
+          {convolution(64, 3, "in"),
+           convolution(192, 1),
+           {.type = attention, .heads = heads, .scale = 0.0625},
+           convolution(64, 1, "out"),
+           {.type = sum, .from = {"in", "out"}},
+           convolution(96, 1)},
+          2 + heads % 2, {3, 4, 5});
+  }
+}
+
+TEST_P(Fusion, OfAWideLayerWithoutANorm) {
+  const auto bare = [](LayerSpec& l) { l.norm = Norm::none; };
+  for (const int steps : {6, 20})
+    check(usual, {with(convolution(64, 3), bare), with(convolution(64, 3), bare)}, steps,
+          {3, 4, 4});
+}
+
+SNN_ON_EACH_BACKEND(Fusion);
+
+}  // namespace
+}  // namespace snn::test::fusion_test
