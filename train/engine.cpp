@@ -26,7 +26,7 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       targets_(config.training.loss, network_.graph().timing(network_.graph().output),
                shard_.batch_slots(), *backend, samples),
       gradient_sum_(network_, shard_.parts(), link_.collective()),
-      optimizer_(config.training.optimizer, network_),
+      optimizer_(config.training.optimizer, network_, rate_curve(config.training)),
       batch_(config.training.batch),
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
   network_.connect(link_.collective());

@@ -162,12 +162,11 @@ struct Trainer::Impl {
     const Stopwatch watch;
     const int epoch = static_cast<int>(history.size()) + 1;
     const std::string when = fmt::format("epoch {}", epoch);
-    const double learning_rate = scheduled_learning_rate(config.training, epoch);
     PartialEpoch sums = std::exchange(partial, std::nullopt).value_or(plan.start());
     const std::vector<int> order = plan.order(epoch, sums.batches);
     // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
     engine.expect(history.empty() ? std::vector<LayerValue>{} : history.back().firing_rates);
-    engine.begin(order, step, learning_rate);
+    engine.begin(order, step, scheduled_learning_rate(config.training, epoch));
     settle(sums, order, run_batches(sums.batches, pause, when), when);
     sums.seconds += watch.seconds();
     if (sums.batches < plan.batches()) {
@@ -175,7 +174,8 @@ struct Trainer::Impl {
       return std::nullopt;
     }
     const std::array<Score, 3> scores = plan.scores(sums);
-    remember({epoch, scores[0], scores[1], scores[2], learning_rate, sums.seconds,
+    remember({epoch, scores[0], scores[1], scores[2],
+              first_learning_rate(config.training, epoch, plan.training_batches()), sums.seconds,
               engine.network().firing_rates(sums.spikes, plan.training_samples()),
               sums.gradient_norms});
     warnings = health.check_epoch(history.back(), engine, plan, step);

@@ -20,6 +20,7 @@ struct Clock {
   int first_batch_slot =
       0;  ///< Where the batch slots here start, in a batch that is worked in parts.
   std::int64_t update = 0;  ///< The one under way, from 1. `step` moves on beside it.
+  float rate = 0;           ///< Of that update: `learning_rate`, unless a RateCurve replaces it.
 };
 
 struct Batch {

@@ -6,16 +6,18 @@
 
 #include "core/ops/batch.hpp"
 #include "core/ops/reduce.hpp"
+#include "core/ops/schedule.hpp"
 #include "core/ops/weights.hpp"
 #include "snn/training_spec.hpp"
 
 namespace snn::ops {
 
-/// Works out the bias corrections of the coming update.
+/// Works out the learning rate and the bias corrections of the coming update.
 struct BiasCorrection {
   Clock* clock;
   OptimizerType type;
   double beta1, beta2;
+  RateCurve curve;
 
   [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
   [[nodiscard]] SNN_INLINE static int width() { return 1; }
@@ -27,7 +29,9 @@ struct BiasCorrection {
       const double first = 1 - power(beta1, step);
       const double root = sqrt(1 - power(beta2, step));
       const bool nadam = type == OptimizerType::nadam;
-      clock->step_size = static_cast<float>(clock->learning_rate * (nadam ? root : 1) / first);
+      clock->rate =
+          static_cast<float>(curve.at(clock->step, clock->last_step, clock->learning_rate));
+      clock->step_size = static_cast<float>(clock->rate * (nadam ? root : 1) / first);
       clock->root_scale = static_cast<float>(nadam ? 1 : 1 / root);
     });
   }
@@ -71,8 +75,8 @@ struct Update {
     const bool nadam = type == OptimizerType::nadam;
     return {squared_norm != nullptr ? min(1.0F, clip_norm / (sqrtf(*squared_norm) + 1e-6F)) : 1.0F,
             decoupled ? 0 : weight_decay,
-            decoupled ? 1 - clock->learning_rate * weight_decay : 1,
-            rate_factor * (second != nullptr ? clock->step_size : clock->learning_rate),
+            decoupled ? 1 - clock->rate * weight_decay : 1,
+            rate_factor * (second != nullptr ? clock->step_size : clock->rate),
             clock->root_scale,
             nadam ? keep1 : 1,
             nadam ? take1 : 0};

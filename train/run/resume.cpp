@@ -90,9 +90,12 @@ Checkpoint load_for_resume(const Config& config, const RunOptions& options) {
   require_same_config(options.out / "last.h5", checkpoint.config, config);
   checkpoint.config.data = config.data;  // A checkpoint does not hold every path.
   const int planned = checkpoint.config.training.epochs;
-  if (config.training.schedule.type == ScheduleType::cosine && planned != config.training.epochs) {
-    options.on_warning(fmt::format("the cosine schedule was laid over {} epochs and now spans {}.",
-                                   planned, config.training.epochs));
+  const bool cosine = config.training.schedule.type == ScheduleType::cosine;
+  const bool spans_run = cosine || config.training.schedule.type == ScheduleType::one_cycle;
+  if (spans_run && planned != config.training.epochs) {
+    options.on_warning(fmt::format("the {} schedule was laid over {} epochs and now spans {}.",
+                                   cosine ? "cosine" : "one_cycle", planned,
+                                   config.training.epochs));
   }
   return checkpoint;
 }
