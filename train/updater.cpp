@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "core/ops/optimizer.hpp"
 #include "graph/transfer.hpp"
@@ -21,23 +20,9 @@ std::vector<std::string> moment_names(const OptimizerSpec& spec) {
 
 }  // namespace
 
-double scheduled_learning_rate(const TrainingSpec& training, int epoch) {
-  const double initial = training.optimizer.learning_rate;
-  const ScheduleSpec& schedule = training.schedule;
-  if (schedule.type == ScheduleType::step) {
-    const int drops = (epoch - 1) / max(schedule.every_epochs, 1);
-    return initial * std::pow(schedule.factor, drops);
-  }
-  if (schedule.type == ScheduleType::cosine) {
-    const double progress = min((epoch - 1.0) / max(training.epochs, 1), 1.0);
-    return std::lerp(schedule.final_learning_rate, initial,
-                     (1 + std::cos(std::numbers::pi * progress)) / 2);
-  }
-  return initial;
-}
-
-Updater::Updater(const OptimizerSpec& spec, Executor& network)
+Updater::Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve)
     : spec_(spec),
+      curve_(curve),
       network_(network),
       parts_(network.backend(),
              ceil_div<std::size_t>(network.parameters().size(), ops::task_elements)),
@@ -55,7 +40,7 @@ std::size_t Updater::bytes(const OptimizerSpec& spec, const Executor& network) {
 
 void Updater::compute_bias_correction() {
   network_.backend().run(
-      ops::BiasCorrection{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2});
+      ops::BiasCorrection{network_.clock().data(), spec_.type, spec_.beta1, spec_.beta2, curve_});
 }
 
 void Updater::sum_squares(const float* numbers, Index count, std::size_t place) {

@@ -9,19 +9,17 @@
 #include "graph/executor.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
+#include "train/schedule.hpp"
 
 namespace snn {
 
-/// The learning rate of an epoch, counted from 1.
-double scheduled_learning_rate(const TrainingSpec& training, int epoch);
-
 class Updater {
  public:
-  Updater(const OptimizerSpec& spec, Executor& network);
+  Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve = {});
 
   static std::size_t bytes(const OptimizerSpec& spec, const Executor& network);
 
-  /// Enqueues the bias corrections of the clock's next update, which update() needs.
+  /// Enqueues the rate and the bias corrections of the clock's next update, which update() needs.
   void compute_bias_correction();
   /// Enqueues an update from the network's gradients. Ends joined.
   void update();
@@ -48,6 +46,7 @@ class Updater {
   [[nodiscard]] std::vector<LayerValue> norms(const Buffer<float>& flat);
 
   OptimizerSpec spec_;
+  ops::RateCurve curve_;
   Executor& network_;
   std::map<std::string, Buffer<float>> moments_;
   Buffer<float> parts_;

@@ -106,13 +106,18 @@ struct OptimizerSpec {
   double clip_norm = 0.0;  ///< Largest norm of the whole gradient; 0 for no limit.
 };
 
-enum class ScheduleType : std::uint8_t { constant, step, cosine };
+enum class ScheduleType : std::uint8_t { constant, step, cosine, one_cycle };
 
 struct ScheduleSpec {
   ScheduleType type = ScheduleType::constant;
   int every_epochs = 10;  ///< step: the rate is multiplied by `factor` this often.
   double factor = 0.1;
-  double final_learning_rate = 0.0;  ///< cosine: the rate approached in the last epoch.
+  double final_learning_rate = 0.0;  ///< cosine and one_cycle: the rate at the end of the run.
+  /// For so long the rate rises at each update, up to the optimizer's. Default: no time at all, or
+  /// for one_cycle 30% of the run.
+  std::optional<double> warmup_epochs{};
+  /// Where it rises from. Default: a 25th of the optimizer's rate.
+  std::optional<double> initial_learning_rate{};
 };
 
 /// `automatic` is `mixed` on a GPU with bf16 tensor cores; elsewhere everything runs as `fp32`.

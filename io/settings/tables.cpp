@@ -202,14 +202,21 @@ Fields fields(OptimizerSpec& spec) {
 
 Fields fields(ScheduleSpec& spec) {
   using enum ScheduleType;
-  return {{"type", choice(&spec.type, {"constant", "step", "cosine"})},
+  const bool rises = spec.warmup_epochs ? *spec.warmup_epochs > 0 : spec.type == one_cycle;
+  const IdleReason no_warmup{
+      "there is no warm-up", "Remove it, or set warmup_epochs.", {"type", "warmup_epochs"}};
+  return {{"type", choice(&spec.type, {"constant", "step", "cosine", "one_cycle"})},
           ConfigField("every_epochs", &spec.every_epochs, integers(1))
               .only_for({step})
               .also({"step_size"}),
           ConfigField("factor", &spec.factor, positive).only_for({step}).also({"gamma"}),
           ConfigField("final_learning_rate", &spec.final_learning_rate, not_negative)
-              .only_for({cosine})
-              .also({"eta_min"})};
+              .only_for({cosine, one_cycle})
+              .also({"eta_min", "min_lr", "final_div_factor"}),
+          ConfigField("warmup_epochs", &spec.warmup_epochs, not_negative).also({"pct_start"}),
+          ConfigField("initial_learning_rate", &spec.initial_learning_rate, not_negative)
+              .also({"warmup_lr", "start_factor", "div_factor"})
+              .idle_if(!rises, no_warmup)};
 }
 
 Fields fields(TrainingSpec& spec) {

@@ -25,6 +25,8 @@ TEST_F(Settings, WithoutEffectAreRefusedWithTheirPlace) {
            {"training: {optimizer: {type: sgd, amsgrad: true}}", "optimizer.amsgrad"},
            {"training: {schedule: {type: cosine, factor: 0.1}}", "schedule.factor"},
            {"training: {schedule: {factor: 0.5, final_learning_rate: 0.1}}", "final_learning_rate"},
+           {"training: {schedule: {initial_learning_rate: 0.1}}", "initial_learning_rate"},
+           {"training: {loss: {type: tet, mse_weight: 0, mse_target: 2}}", "loss.mse_target"},
            {"training: {loss: {true_rate: 0.3}}", "loss.true_rate"},
            {"training: {loss: {reduction: mean}}", "loss.reduction"},
            {"training: {loss: {type: first_spike, stop_ms: 9}}", "loss.stop_ms"},
@@ -91,6 +93,8 @@ TEST_F(Settings, OfAScheduleImplyItsType) {
   EXPECT_EQ(type("training.schedule.every_epochs=10"), ScheduleType::step);
   EXPECT_EQ(type("training.schedule.factor=0.5"), ScheduleType::step);
   EXPECT_EQ(type("training.schedule.final_learning_rate=0"), ScheduleType::cosine);
+  EXPECT_EQ(type("training.schedule={warmup_epochs: 2, initial_learning_rate: 0}"),
+            ScheduleType::constant);
 }
 
 TEST_F(Settings, ClassWeightsAreAWordAListOrAMap) {

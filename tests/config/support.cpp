@@ -37,7 +37,8 @@ auto members(const OptimizerSpec& o) {
                   o.amsgrad, o.clip_norm);
 }
 auto members(const ScheduleSpec& s) {
-  return std::tie(s.type, s.every_epochs, s.factor, s.final_learning_rate);
+  return std::tie(s.type, s.every_epochs, s.factor, s.final_learning_rate, s.warmup_epochs,
+                  s.initial_learning_rate);
 }
 
 template <class Item>

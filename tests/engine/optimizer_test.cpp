@@ -17,15 +17,16 @@ class Optimizers : public OnEachBackend {
  protected:
   /// The weights after each step, from [steps, count] gradients.
   std::vector<float> descend(const OptimizerSpec& spec, const std::vector<float>& start,
-                             const std::vector<float>& gradients,
-                             const std::string& neuron = "srm") {
+                             const std::vector<float>& gradients, const std::string& neuron = "srm",
+                             const ops::RateCurve& curve = {}) {
     Executor network(lower({{.shape = {count, 1, 1}, .steps = 1}, {neuron, {}}, {{.size = 1}}},
                            {.training = true}),
                      backend);
     network.allocate();
     network.parameters().upload(start);
-    network.clock().upload({{.learning_rate = static_cast<float>(spec.learning_rate)}});
-    Updater optimizer(spec, network);
+    network.clock().upload({{.learning_rate = static_cast<float>(spec.learning_rate),
+                             .last_step = std::ssize(gradients) / count}});
+    Updater optimizer(spec, network, curve);
     std::vector<float> path;
     for (auto first = gradients.begin(); first != gradients.end(); first += count) {
       network.gradients().upload({first, first + count});
@@ -117,6 +118,28 @@ TEST_P(Optimizers, KeepLoihiWeightsInTheChipsRange) {
   EXPECT_EQ(path[1], -256);
 }
 
+TEST_P(Optimizers, FollowAWarmUpAndOneCycle) {
+  // Under a gradient of -1, SGD adds up its rates. There are two epochs of four updates.
+  const auto rates = [&](const ScheduleSpec& schedule) {
+    const TrainingSpec training{.epochs = 2,
+                                .optimizer = {.type = OptimizerType::sgd, .learning_rate = 1},
+                                .schedule = schedule};
+    const std::vector<float> path =
+        descend(training.optimizer, std::vector<float>(count),
+                std::vector<float>(std::size_t{8} * count, -1), "srm", rate_curve(training));
+    std::vector<float> found{path[0]};
+    for (std::size_t i = count; i < path.size(); i += count)
+      found.push_back(path[i] - path[i - count]);
+    EXPECT_NEAR(first_learning_rate(training, 2, 4), found[4], 1e-6);
+    return found;
+  };
+  EXPECT_TRUE(close(rates({.warmup_epochs = 1.25, .initial_learning_rate = 0.5}),
+                    {0.5, 0.6, 0.7, 0.8, 0.9, 1, 1, 1}, 1e-5));
+  EXPECT_TRUE(close(
+      rates({.type = ScheduleType::one_cycle, .final_learning_rate = 0.2, .warmup_epochs = 1}),
+      {0.04, 0.28, 0.76, 1, 0.88284, 0.6, 0.31716, 0.2}, 1e-5));
+}
+
 SNN_ON_EACH_BACKEND(Optimizers);
 
 TEST(Schedules, StepAndCosine) {
@@ -129,6 +152,11 @@ TEST(Schedules, StepAndCosine) {
   training.schedule = {.type = ScheduleType::cosine, .final_learning_rate = 0.2};
   EXPECT_EQ(scheduled_learning_rate(training, 1), 1);
   EXPECT_DOUBLE_EQ(scheduled_learning_rate(training, 6), 0.6);
+  training.schedule.warmup_epochs = 4;
+  EXPECT_EQ(scheduled_learning_rate(training, 5), 1);
+  EXPECT_DOUBLE_EQ(scheduled_learning_rate(training, 8), 0.6);
+  training.schedule.warmup_epochs = 10;
+  EXPECT_EQ(scheduled_learning_rate(training, 10), 1);
 }
 
 }  // namespace

@@ -133,6 +133,7 @@ TEST_P(Training, ResumesBitForBit) {
 TEST_P(Training, PausesAnywhereInAnEpochAndGoesOnBitForBit) {
   Task task("srm");
   task.config.training.augment = {.shift = 1, .drop = 0.1};
+  task.config.training.schedule.warmup_epochs = 0.5;
   task.config.training.micro_batches = 2;
   const Device device(GetParam());
   Trainer whole(task.config, task.data, device);
