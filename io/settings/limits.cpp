@@ -12,7 +12,6 @@
 namespace snn {
 namespace {
 
-constexpr int max_layers = 4096;
 /// Of a delay or a filter.
 constexpr int max_history_steps = 1 << 20;
 constexpr double max_generated_events = 0x1p32;

@@ -14,6 +14,7 @@
 namespace snn {
 
 inline constexpr int max_steps = 100'000'000;
+inline constexpr int max_layers = 4096;
 
 Fields fields(Region& spec);
 Fields fields(InputSpec& spec);

@@ -29,6 +29,18 @@ Config read_ranvier(const Value& root, const Folders& folders);
 Config read_slayer(const Value& root, const Folders& folders);
 InputSpec read_input(const Value& map);
 
+/// Replaces `layers` by the plain layers that its blocks, repeats and parameters stand for, each
+/// with its full name. Returns warnings.
+std::vector<std::string> expand_blocks(Node& tree);
+
+/// Refuses a newer version, and unknown keys.
+void check_root(const Value& root);
+/// Refuses anything but a list that is not empty.
+void require_layers(const Value& layers);
+/// Returns the name of a layer or a block, unless it could not be part of an HDF5 path or a CSV
+/// header.
+const std::string& check_name(const Value& name);
+
 /// Rules between the keys of a file in Ranvier's dialect. A stored config is spared them: one that
 /// was built in code and has run must always read back.
 void check_ranvier(const Value& root, const Config& config, const Folders& folders);

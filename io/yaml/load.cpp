@@ -122,11 +122,14 @@ Config read_config(yaml::Node tree, const std::filesystem::path& folder,
   if (slayer) yaml::remove_foreign_keys(tree, ignored);
   if (overrides.network && !slayer) graft_network(tree, overrides);
   for (const std::string& assignment : overrides.set) yaml::apply_override(tree, assignment);
+  const std::vector<std::string> warnings =
+      slayer ? std::vector<std::string>{} : yaml::expand_blocks(tree);
 
   yaml::Folders folders{.config = real_folder(folder)};
   if (!overrides.data.empty()) folders.data = real_folder(overrides.data);
   const yaml::Value root(tree, slayer ? &ignored : nullptr);
   Config config = slayer ? yaml::read_slayer(root, folders) : yaml::read_ranvier(root, folders);
+  config.warnings.insert(config.warnings.end(), warnings.begin(), warnings.end());
   if (!slayer) yaml::check_ranvier(root, config, folders);
   yaml::check_settings(root, slayer ? yaml::Dialect::slayer : yaml::Dialect::ranvier, config);
   if (!ignored.empty()) {

@@ -32,6 +32,7 @@ struct Node {
   std::vector<Node> children{};
   std::string key{};  ///< Of an entry of a map.
   Place key_place{};
+  std::string path{};  ///< Where it was written, if it has been moved, as a layer of a block is.
 };
 
 /// Parses one document in UTF-8 that begins at `start`.

@@ -81,23 +81,18 @@ void check_data(const Value& map, const DataSpec& data, const Folders& folders) 
   check_validation(map["validation"], map["validation_fraction"], data);
 }
 
-/// Names become parts of HDF5 paths and CSV headers.
 void check_layer_names(const std::vector<Value>& layers, const NetworkSpec& network) {
-  constexpr std::string_view allowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
   std::map<std::string, std::size_t> owners;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const std::string name = layer_name(network, i);
     const Value written = layers[i]["name"];
-    if (name.find_first_not_of(allowed) != std::string::npos) {
-      written.reject("a name of ASCII letters, digits, _ and -");
-    }
+    if (written) check_name(written);
     const auto [owner, is_new] = owners.emplace(name, i);
     if (is_new) continue;
     const Value earlier = layers[owner->second]["name"];
     (written ? culprit(written, earlier) : earlier)
-        .fail(fmt::format("layers[{}] and layers[{}] are both named {}", owner->second, i,
-                          excerpt(name)),
+        .fail(fmt::format("{} and {} are both named {}", layers[owner->second].path(),
+                          layers[i].path(), excerpt(name)),
               "Rename one. A layer without a name is called by its type and its position from 1.");
   }
 }
@@ -138,11 +133,29 @@ InputSpec read_input(const Value& map) {
   return input;
 }
 
-Config read_ranvier(const Value& root, const Folders& folders) {
+void check_root(const Value& root) {
   // A newer file probably has unknown keys too, and the version is what explains them.
   check_version(root["version"]);
-  root.allow(
-      {"version", "input", "neuron", "weight_bits", "layers", "data", "training", "target", "out"});
+  root.allow({"version", "input", "neuron", "weight_bits", "parameters", "blocks", "layers", "data",
+              "training", "target", "out"});
+}
+
+void require_layers(const Value& layers) {
+  if (!layers.is_list() || layers.node().children.empty())
+    layers.reject("a list of layers such as [{type: dense, size: 10}]");
+}
+
+const std::string& check_name(const Value& name) {
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  const std::string& text = name.text("a name");
+  if (text.find_first_not_of(allowed) != std::string::npos)
+    name.reject("a name of ASCII letters, digits, _ and -");
+  return text;
+}
+
+Config read_ranvier(const Value& root, const Folders& folders) {
+  check_root(root);
   Config config;
   NetworkSpec& network = config.network;
   network.input = read_input(root["input"]);
@@ -150,8 +163,7 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
   if (const Value bits = root["weight_bits"]) network.weight_bits = bits.integer(integers(0, 8));
   const Value layers = root["layers"];
-  if (!layers.is_list() || layers.items().empty())
-    layers.reject("a list of layers such as [{type: dense, size: 10}]");
+  require_layers(layers);
   for (const Value& item : layers.items()) network.layers.push_back(read_layer(item, network));
   config.data = read_data(root["data"], folders);
   read_training(root["training"], fields(config.training), config.training);

@@ -52,10 +52,6 @@ bool contains_override(const Node& node) {
   return node.place.is_override() || std::ranges::any_of(node.children, contains_override);
 }
 
-std::string suggestion(std::string_view word) {
-  return word.empty() ? "" : fmt::format("Did you mean \"{}\"? ", word);
-}
-
 }  // namespace
 
 std::string Value::origin() const {
@@ -71,7 +67,7 @@ Value Value::operator[](std::string_view key) const {
 }
 
 Value Value::entry(std::string_view key) const {
-  std::string path = fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key);
+  std::string path = path_of(key);
   if (is_map()) {
     for (const Node& child : node_->children) {
       if (child.key == key) return {child, std::move(path), true, ignored_};
@@ -95,10 +91,17 @@ void Value::ignore(std::string_view hint) const {
 
 std::vector<Value> Value::items() const {
   if (!is_list()) reject("a list");
+  return children();
+}
+
+std::vector<Value> Value::children() const {
   std::vector<Value> result;
+  if (!found_) return result;
   result.reserve(node_->children.size());
-  for (const Node& item : node_->children) {
-    result.push_back({item, fmt::format("{}[{}]", path_, result.size()), true, ignored_});
+  for (const Node& child : node_->children) {
+    const std::string path =
+        is_map() ? path_of(child.key) : fmt::format("{}[{}]", path_, result.size());
+    result.push_back({child, child.path.empty() ? path : child.path, true, ignored_});
   }
   return result;
 }
@@ -189,6 +192,10 @@ std::size_t Value::choice(Words names) const {
   if (!is_ascii(word)) reject("one of " + join(names), ascii_advice);
   fail("unknown value " + excerpt(word),
        fmt::format("{}Valid values: {}.", suggestion(closest(word, names)), join(names)));
+}
+
+std::string Value::path_of(std::string_view key) const {
+  return fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key);
 }
 
 std::string Value::with_path(std::string_view problem) const {

@@ -24,7 +24,11 @@ class Value {
  public:
   /// With `ignored`, an unknown key of the file is noted there instead of being refused.
   explicit Value(const Node& root, std::vector<std::string>* ignored = nullptr)
-      : node_(&root), ignored_(ignored) {}
+      : node_(&root), path_(root.path), ignored_(ignored) {}
+  /// A node outside the tree, which messages call `path`.
+  static Value at(const Node& node, std::string path) {
+    return {node, std::move(path), true, nullptr};
+  }
 
   /// The same value, whose unknown keys are refused.
   [[nodiscard]] Value strict() const { return {*node_, path_, found_, nullptr}; }
@@ -37,6 +41,9 @@ class Value {
   [[nodiscard]] bool has_override() const;
   /// "net.yaml:12", or the --set argument.
   [[nodiscard]] std::string origin() const;
+  /// If the key was not found: the nearest node above it.
+  [[nodiscard]] const Node& node() const { return *node_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   Value operator[](std::string_view key) const;
   /// The same, but the entry of anything that is not a map is absent.
@@ -47,6 +54,8 @@ class Value {
     return is_list() ? items() : std::vector{*this};
   }
   [[nodiscard]] std::vector<std::string> keys() const;
+  /// The items of a list or the entries of a map, null ones too. Anything else has none.
+  [[nodiscard]] std::vector<Value> children() const;
 
   /// Notes this key as ignored. Only for a Value that was made with such a list.
   void ignore(std::string_view hint = {}) const;
@@ -76,9 +85,10 @@ class Value {
   Value(const Node& node, std::string path, bool found, std::vector<std::string>* ignored)
       : node_(&node), path_(std::move(path)), found_(found), ignored_(ignored) {}
 
+  [[nodiscard]] std::string path_of(std::string_view key) const;
   [[nodiscard]] std::string with_path(std::string_view problem) const;
 
-  const Node* node_;  ///< If the key was not found: the nearest node above it.
+  const Node* node_;
   std::string path_;
   bool found_ = true;
   std::vector<std::string>* ignored_;

@@ -46,6 +46,10 @@ std::string excerpt(std::string_view text) {
 
 std::string join(Words words) { return fmt::to_string(fmt::join(words, ", ")); }
 
+std::string suggestion(std::string_view word) {
+  return word.empty() ? "" : fmt::format("Did you mean \"{}\"? ", word);
+}
+
 std::string_view closest(std::string_view typed, Words valid, std::span<const Synonym> synonyms) {
   const std::string word = fold(typed.substr(0, longest_word));
   std::string_view best;

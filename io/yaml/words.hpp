@@ -30,4 +30,7 @@ std::string join(Words words);
 std::string_view closest(std::string_view typed, Words valid,
                          std::span<const Synonym> synonyms = {});
 
+/// A question about what closest() found, with a space after it; empty if that found nothing.
+std::string suggestion(std::string_view word);
+
 }  // namespace snn::yaml
