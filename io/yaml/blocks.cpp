@@ -42,41 +42,48 @@ std::vector<Value> declared(const Value& parameters) {
   std::vector<Value> all = parameters.children();
   if (all.size() > max_parameters)
     parameters.fail(fmt::format("there are more than {} parameters", max_parameters));
-  return all;
-}
-
-void check_parameters(const Value& parameters, const Names& used) {
-  for (const Value& parameter : declared(parameters)) {
+  for (const Value& parameter : all) {
     const std::string& name = parameter.node().key;
     if (name.empty() || leading_word(name) != name)
       parameter.fail("a parameter's name has only ASCII letters, digits and _");
-    if (used.contains(name)) continue;
-    const Keys others(used.begin(), used.end());
-    parameter.fail(fmt::format("this has no effect: nothing uses ${}", name),
-                   suggestion(closest(name, others)) + "Remove it, or use it in a layer.");
   }
+  return all;
 }
 
-/// Returns the parameters that a block takes from the config.
-Names check_block(const Value& block) {
+void check_block(const Value& block) {
+  const Node& node = block.node();
+  check_name(
+      Value::at({.kind = Node::Kind::scalar, .place = node.key_place, .text = node.key}, "blocks"));
   if (!block.is_map()) block.reject("a map such as {parameters: {...}, layers: [...]}");
   block.allow({"parameters", "layers"}, std::array{Synonym{"params", "parameters"}});
   require_layers(block["layers"]);
-  const std::vector<Value> parameters = declared(block["parameters"]);
-  Names used;
-  collect_parameters(block.node(), used);
-  check_parameters(block["parameters"], used);
-  // A default sees only the parameters before it.
-  Names outer;
-  collect_parameters(block["layers"].node(), outer);
+  for (const Value& parameter : declared(block["parameters"])) {
+    const std::string& name = parameter.node().key;
+    if (name == "type" || std::ranges::count(keys_of_a_use, name) > 0)
+      parameter.fail("this key has a meaning of its own where a block is used", "Rename it.");
+  }
+}
+
+/// Refuses a parameter of the config or of a block unless `used` has it, or a later one uses it.
+/// Returns the names that are left for an outer scope to give.
+Names check_usage(const Value& owner, Names used) {
+  const Value layers = owner["layers"];
+  collect_parameters(layers.node(), used);
+  const std::vector<Value> parameters = owner["parameters"].children();
   for (auto parameter = parameters.rbegin(); parameter != parameters.rend(); ++parameter) {
     const std::string& name = parameter->node().key;
-    if (name == "type" || std::ranges::count(keys_of_a_use, name) > 0)
-      parameter->fail("this key has a meaning of its own where a block is used", "Rename it.");
-    outer.erase(name);
-    collect_parameters(parameter->node(), outer);
+    // A --set that changes the layers retires the parameters that the file has for them.
+    const bool retired = layers.has_override() && !parameter->has_override();
+    if (used.erase(name) == 0 && !retired) {
+      std::vector<std::string> names = owner["parameters"].keys();
+      std::erase(names, name);
+      const Keys others(names.begin(), names.end());
+      parameter->fail(fmt::format("this has no effect: nothing uses ${}", name),
+                      suggestion(closest(name, others)) + "Remove it, or use it in a layer.");
+    }
+    collect_parameters(parameter->node(), used);
   }
-  return outer;
+  return used;
 }
 
 class Expansion {
@@ -84,23 +91,13 @@ class Expansion {
   explicit Expansion(const Value& root) {
     const Value blocks = root["blocks"];
     if (blocks && !blocks.is_map()) blocks.reject("a map from names to blocks");
-    Names used;
     for (const Value& block : blocks.children()) {
-      check_name(Value::at(
-          {.kind = Node::Kind::scalar, .place = block.node().key_place, .text = block.node().key},
-          "blocks"));
-      used.merge(check_block(block));
+      check_block(block);
       blocks_.emplace(block.node().key, block);
     }
-    collect_parameters(root["layers"].node(), used);
     for (const Value& parameter : declared(root["parameters"])) {
-      collect_parameters(parameter.node(), used);
-      // A --set that replaces the layers retires the parameters that the file has for them.
-      if (root["layers"].has_override() && !parameter.has_override())
-        used.insert(parameter.node().key);
       if (parameter) globals_.define(parameter.node().key, globals_.substitute(parameter));
     }
-    check_parameters(root["parameters"], used);
     expand_list(root["layers"], globals_, {.input = "input"});
     if (layers_.empty()) root["layers"].fail("no layer is left, as all are repeated 0 times");
   }
@@ -312,13 +309,16 @@ std::vector<std::string> expand_blocks(Node& tree) {
   require_layers(root["layers"]);
   Expansion expansion(root);
   std::vector<std::string> warnings;
+  Names used_by_blocks;
   for (const Value& block : root["blocks"].children()) {
+    used_by_blocks.merge(check_usage(block, {}));
     if (expansion.has_used(block.node().key)) continue;
     if (block.has_override()) block.fail("this has no effect: no layer uses the block");
     if (root["layers"].has_override() || root["parameters"].has_override()) continue;
     warnings.push_back(
         fmt::format("{}: no layer uses the block {}.", block.origin(), excerpt(block.node().key)));
   }
+  check_usage(root, std::move(used_by_blocks));
   entry_in(tree, "layers").children = expansion.take_layers();
   return warnings;
 }
