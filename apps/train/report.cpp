@@ -122,7 +122,8 @@ void print_plan(const Config& config, const Device& device, const Ranks& ranks, 
               {"layers", to_json(layers)},
               {"parameters", parameters},
               {"memory_bytes", bytes},
-              {"device", device.name()}});
+              {"device", device.name()},
+              {"config", to_yaml(config)}});
 }
 
 void print_summary(const std::vector<GridSetting>& series, bool json) {
