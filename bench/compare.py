@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a training step of Ranvier and of SpikingJelly at its best, on the same workloads.
+"""Times a training step of Ranvier and of its fastest peer, on the same workloads.
 
 The peer needs the packages of bench/requirements.txt. Ratios are the peer's figure over ours.
 The exit status is 1 if any measurement failed; the others are still printed.
@@ -7,6 +7,7 @@ The exit status is 1 if any measurement failed; the others are still printed.
 
 import argparse
 import contextlib
+import dataclasses
 import importlib.util
 import os
 import shutil
@@ -15,13 +16,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import ours
-from peer_process import PeerProcess
+import yaml
+from deep_workload import NEURON_MODELS, read_deep_workload
+from peer_process import Peer, measure_peers
 from report import Row, print_json, print_table
-from workload import Workload, read_workload
+from workload import read_workload
 
 _ROOT = Path(__file__).resolve().parent.parent
 _CONFIGS = {path.stem: path for path in sorted((_ROOT / "configs" / "bench").glob("*.yaml"))}
-_CPU_WORKLOADS = ["mlp-8", "mlp-8-loihi", "cnn-12"]
+_CPU_WORKLOADS = ["mlp-8", "mlp-8-loihi", "cnn-12", "vgg-64", "sew-128"]
+_CPU_DEEP_BATCH = 4
+_FORMS = ["spikingjelly", "compiled", "eager"]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    row: Row
+    command: list[str]  # Of snn-train.
+    peers: list[Peer]
 
 
 def main() -> int:
@@ -30,29 +42,56 @@ def main() -> int:
     os.environ.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0))))
 
     rows = [Row(name) for name in options.workloads]
-    jobs: list[tuple[Row, Workload]] = []
+    jobs: list[_Job] = []
     for row in rows:
         with _recording_failure(row, "config"):
-            jobs.append((row, read_workload(_CONFIGS[row.workload], options.data)))
+            jobs.append(_read_job(row, options))
 
     # All of ours come first: even an idle peer process holds GPU memory.
     if options.only != "peer":
-        for row, workload in jobs:
+        for job in jobs:
+            row = job.row
             with _recording_failure(row, "ours"):
-                config = _CONFIGS[row.workload]
-                row.ours = ours.measure(options.snn_train, config, workload.folder, options.device)
+                row.ours = ours.measure(job.command, options.device)
                 print(f"{row.workload}: ours: {row.ours.step_ms:.3f} ms", file=sys.stderr)
                 row.ours.require_activity()
     if options.only != "ours":
-        with contextlib.closing(PeerProcess(options.device)) as peer:
-            for row, workload in jobs:
-                with _recording_failure(row, "peer"):
-                    row.peer = peer.measure(workload)
-                    print(f"{row.workload}: peer: {row.peer.step_ms:.3f} ms", file=sys.stderr)
-                    row.peer.require_activity()
+        _measure_peers(jobs, options)
 
     (print_json if options.json else print_table)(rows)
     return 1 if any(row.errors for row in rows) else 0
+
+
+def _read_job(row: Row, options: argparse.Namespace) -> _Job:
+    config = _CONFIGS.get(row.workload, Path(row.workload))
+    deep = yaml.safe_load(config.read_text()).get("neuron", {}).get("model") in NEURON_MODELS
+    batch = options.batch or (_CPU_DEEP_BATCH if deep and options.device == "cpu" else None)
+    command = [options.snn_train, str(config)]
+    if batch:
+        command += ["--set", f"training.batch={batch}"]
+    if deep:
+        network = read_deep_workload(ours.plan(command))
+        return _Job(row, command, [Peer(network, form) for form in options.peers])
+
+    workload = read_workload(config, options.data)
+    workload = dataclasses.replace(workload, batch=batch or workload.batch)
+    if workload.folder is not None:
+        command += ["--data", str(workload.folder)]
+    return _Job(row, command, [Peer(workload, "spikingjelly")])
+
+
+def _measure_peers(jobs: list[_Job], options: argparse.Namespace) -> None:
+    peers = list(dict.fromkeys(peer for job in jobs for peer in job.peers))  # Twins share one.
+    for peer, result in measure_peers(peers, options.device, options.jobs, options.timeout):
+        for row in (job.row for job in jobs if peer in job.peers):
+            with _recording_failure(row, peer.form):
+                if isinstance(result, str):
+                    raise ChildProcessError(result)
+                row.peers[peer.form] = result
+                memory = f", {result.peak_bytes >> 20} MiB" if result.peak_bytes else ""
+                line = f"{row.workload}: {peer.form}: {result.step_ms:.3f} ms{memory}"
+                print(line, file=sys.stderr)
+                result.require_activity()
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -61,7 +100,8 @@ def _parse_arguments() -> argparse.Namespace:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"any of {', '.join(_CONFIGS)} (default: all; on the CPU {', '.join(_CPU_WORKLOADS)})",
+        help=f"a config's path, or any of {', '.join(_CONFIGS)} "
+        f"(default: all of those; on the CPU {', '.join(_CPU_WORKLOADS)})",
     )
     parser.add_argument(
         "--data",
@@ -77,12 +117,48 @@ def _parse_arguments() -> argparse.Namespace:
         help="default: the one on the PATH, else the one in build/bin/",
     )
     parser.add_argument("--only", choices=["ours", "peer"], help="measure one side")
+    parser.add_argument(
+        "--batch",
+        type=int,
+        metavar="N",
+        help=f"default: the config's, but {_CPU_DEEP_BATCH} for a deep network on the CPU",
+    )
+    parser.add_argument(
+        "--peers",
+        type=lambda text: text.split(","),
+        metavar="FORM,...",
+        help=f"the peers of a deep network, from {', '.join(_FORMS)} "
+        "(default: the first two; on the CPU all)",
+    )
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=len(os.sched_getaffinity(0)),
+        metavar="N",
+        help="peers that compile side by side (default: one for each core)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=900,
+        metavar="SECONDS",
+        help="for a peer to compile, and again for it to be timed (default: 900)",
+    )
     parser.add_argument("--json", action="store_true", help="print a JSON line for each workload")
     options = parser.parse_intermixed_args()
 
-    if unknown := [name for name in options.workloads if name not in _CONFIGS]:
+    if unknown := [w for w in options.workloads if w not in _CONFIGS and not Path(w).is_file()]:
         parser.error(f"no workload {', '.join(unknown)}; choose from {', '.join(_CONFIGS)}")
-    if options.only != "peer" and shutil.which(options.snn_train) is None:
+    options.peers = options.peers or (_FORMS if options.device == "cpu" else _FORMS[:2])
+    if unknown := [form for form in options.peers if form not in _FORMS]:
+        parser.error(f"no peer {', '.join(unknown)}; choose from {', '.join(_FORMS)}")
+    if (
+        options.jobs < 1
+        or options.timeout <= 0
+        or (options.batch is not None and options.batch < 1)
+    ):
+        parser.error("--batch, --jobs and --timeout must be above 0")
+    if shutil.which(options.snn_train) is None:
         parser.error(f"no program {options.snn_train}; build it, or name it with --snn-train")
     if options.only != "ours" and not all(map(importlib.util.find_spec, ["torch", "spikingjelly"])):
         parser.error("the peer is not installed; run: pip install -r bench/requirements.txt")

@@ -9,14 +9,11 @@ import argparse
 import functools
 import itertools
 import json
-import os
 import statistics
 import subprocess
 import tempfile
 import time
 from pathlib import Path
-
-os.environ.setdefault("SJ_USE_WRAP_TRITON", "0")  # See peer_process.py.
 
 import peer
 import torch

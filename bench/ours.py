@@ -2,19 +2,25 @@
 
 import json
 import subprocess
-from pathlib import Path
+from typing import Any
 
 from measurement import Measurement
 
 
-def measure(snn_train: str, config_path: Path, folder: Path | None, device: str) -> Measurement:
-    command = [snn_train, str(config_path), "--benchmark", "--json", "--device", device]
-    if folder is not None:
-        command += ["--data", str(folder)]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
-    if run.returncode != 0:
-        raise RuntimeError(f"exit status {run.returncode}: {run.stderr.strip()}")
-    result = json.loads(run.stdout)
+def plan(command: list[str]) -> Any:
+    """The network that a command of snn-train would train, with its blocks expanded."""
+    return _run([*command, "--dry-run", "--device", "cpu"])
+
+
+def measure(command: list[str], device: str) -> Measurement:
+    result = _run([*command, "--benchmark", "--device", device])
     return Measurement(
         result["step_ms"], result["peak_bytes"], result["firing_rates"], result["device"]
     )
+
+
+def _run(command: list[str]) -> Any:
+    run = subprocess.run([*command, "--json"], capture_output=True, text=True, check=False)
+    if run.returncode != 0:
+        raise RuntimeError(f"exit status {run.returncode}: {run.stderr.strip()}")
+    return json.loads(run.stdout)

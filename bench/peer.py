@@ -1,13 +1,17 @@
-"""Times SpikingJelly's training step: forward, loss, backward and Adam."""
+"""Times a peer's training step: forward, loss, backward and update."""
 
+import fcntl
 import functools
 import gc
 import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import torch
+from deep_trainer import DeepTrainer
+from deep_workload import DeepWorkload
 from measurement import Measurement
 from peer_data import Batch, make_batch
 from peer_network import Network
@@ -22,9 +26,44 @@ _RUN_SECONDS = 0.04
 _RELATIVE_LEARNING_RATE = 1e-3
 
 
-def measure(workload: Workload, device: str) -> Measurement:
+class Trainer(Protocol):
+    batches: list[Any]
+
+    def step(self, batch: Any) -> None: ...
+    def firing_rates(self) -> dict[str, float]: ...
+
+
+def prepare(workload: Workload | DeepWorkload, form: str, device: str) -> Trainer:
+    """Builds a peer and compiles its kernels. Other processes may use the device meanwhile."""
+
+    def first_step() -> Trainer:
+        trainer: Trainer
+        if isinstance(workload, DeepWorkload):
+            trainer = DeepTrainer(workload, form, device, _BATCHES)
+        else:
+            trainer = _Trainer(workload, device, torch.half if device == "cuda" else torch.float)
+        trainer.step(trainer.batches[0])
+        return trainer
+
     torch.manual_seed(0)
-    return _measure_on_gpu(workload) if device == "cuda" else _measure_on_cpu(workload)
+    if device == "cpu":
+        torch.set_flush_denormal(True)  # The voltages of silent neurons decay into denormals.
+        return first_step()
+    _shorten_autotuning()
+    # cuDNN must not time its kernels on a shared GPU. PyTorch remembers the choices that it makes
+    # here under this flag, so it chooses anew in measure().
+    torch.backends.cudnn.deterministic = True
+    with torch.cuda.stream(_capture_stream()):
+        trainer = first_step()
+    torch.cuda.synchronize()
+    gc.collect()
+    torch.cuda.empty_cache()
+    return trainer
+
+
+def measure(trainer: Trainer, device: str) -> Measurement:
+    """Needs the device for itself."""
+    return _measure_on_gpu(trainer) if device == "cuda" else _measure_on_cpu(trainer)
 
 
 def measure_eager(workload: Workload) -> Measurement:
@@ -65,22 +104,18 @@ class _Trainer:
         return self.network.firing_rates(self.batches[0].spikes)
 
 
-def _measure_on_cpu(workload: Workload) -> Measurement:
-    torch.set_flush_denormal(True)  # The voltages of silent neurons decay into denormals.
-    trainer = _Trainer(workload, "cpu", torch.float32)
+def _measure_on_cpu(trainer: Trainer) -> Measurement:
     steps = [functools.partial(trainer.step, batch) for batch in trainer.batches]
     step_ms = median_step_ms(itertools.cycle(steps), torch.cpu.synchronize)
     device = f"cpu (threads: {torch.get_num_threads()})"
     return Measurement(step_ms, None, trainer.firing_rates(), device)
 
 
-def _measure_on_gpu(workload: Workload) -> Measurement:
+def _measure_on_gpu(trainer: Trainer) -> Measurement:
+    torch.backends.cudnn.deterministic = False
     torch.backends.cudnn.benchmark = True
-    _shorten_autotuning()
-    gc.collect()  # The last workload's tensors must not count towards this one's peak.
     with torch.cuda.stream(_capture_stream()):
-        trainer = _Trainer(workload, "cuda", torch.float16)
-        for batch in trainer.batches[:2]:  # Lets Triton and cuDNN choose their kernels.
+        for batch in trainer.batches[:2]:  # Lets cuDNN choose its kernels.
             trainer.step(batch)
 
         # A graph for each batch changes the input without copying it.
@@ -101,13 +136,21 @@ def _measure_on_gpu(workload: Workload) -> Measurement:
 
 @functools.cache
 def _shorten_autotuning() -> None:
-    """Triton would time each of eight kernels for 125 ms, for every size of layer.
+    """SpikingJelly has Triton time twelve kernels for every size of layer, each for 200 ms.
 
-    Its disk cache of the winners (TRITON_CACHE_AUTOTUNING) cannot store SpikingJelly's keys.
+    Here each gets 30 ms, and peers take turns, so that they do not disturb each other's timing.
     """
     import triton.testing
 
-    triton.testing.do_bench = functools.partial(triton.testing.do_bench, warmup=2, rep=12)
+    time_kernel = triton.testing.do_bench_cudagraph
+
+    def time_in_turn(kernel: Step, **options: Any) -> Any:
+        kernel()  # Compiles it, which need not wait.
+        with open(__file__, "rb") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            return time_kernel(kernel, **options | {"rep": 3})
+
+    triton.testing.do_bench_cudagraph = time_in_turn
 
 
 @functools.cache

@@ -7,13 +7,25 @@ contiguous tensor and convolutions see a channels-last view of it, so no layer c
 import math
 
 import torch
-from spikingjelly.activation_based import neuron, surrogate
+from deep_workload import Neuron
+from peer_neurons import JellyNeurons
 from torch.nn import functional
 from workload import Layer, Pair
 
 # The root mean square of a layer's input currents at the start, in thresholds. A few percent of
 # the neurons then fire in a step.
 _INITIAL_CURRENT = 0.5
+# The LIF variant with the least arithmetic.
+_NEURON = Neuron(
+    model="sj_lif",
+    tau=2.0,
+    decay_input=False,
+    threshold=1.0,
+    soft_reset=True,
+    detach_reset=True,
+    surrogate="arctan",
+    alpha=2.0,
+)
 
 
 class Network:
@@ -48,15 +60,7 @@ class _Stage:
         self.layer = layer
         self.weight: torch.Tensor | None = None
         self.feedback: torch.Tensor | None = None
-        # The LIF variant with the least arithmetic.
-        self.neurons = neuron.LIFNode(
-            decay_input=False,
-            v_reset=None,
-            detach_reset=True,
-            surrogate_function=surrogate.ATan(),
-            step_mode="m" if example.is_cuda else "s",
-            backend="triton" if example.is_cuda else "torch",
-        )
+        self.neurons = JellyNeurons(_NEURON, example.device.type)
         if layer.type == "pool":
             return  # As in Ranvier, one spike in the window reaches the threshold.
         if layer.type == "recurrent":
@@ -74,25 +78,18 @@ class _Stage:
 
     def __call__(self, spikes: torch.Tensor) -> torch.Tensor:
         currents = self._currents(spikes)
-        if self.feedback is not None:
-            spikes = self._recur(currents, self.feedback.to(currents.dtype))
-        elif currents.is_cuda:
-            spikes = self.neurons(currents)
-        else:
-            # SpikingJelly's own loop indexes by time, and the gradient of each index is a tensor
-            # of the whole sequence's size. unbind has one gradient for all steps.
-            spikes = torch.stack([self.neurons(current) for current in currents.unbind()])
-        self.neurons.reset()
-        return spikes
+        if self.feedback is None:
+            return self.neurons(currents)
+        return self._recur(currents, self.feedback.to(currents.dtype))
 
     def _recur(self, currents: torch.Tensor, feedback: torch.Tensor) -> torch.Tensor:
-        """A step at a time. Triton's kernel takes each as a sequence of one."""
+        """A step at a time. The fused kernel takes each as a sequence of one."""
+        node = self.neurons.node
         sent = [torch.zeros_like(currents[0])]
         for current in currents.unbind():
             total = torch.addmm(current, sent[-1], feedback)
-            sent.append(
-                self.neurons(total[None]).squeeze(0) if total.is_cuda else self.neurons(total)
-            )
+            sent.append(node(total[None]).squeeze(0))
+        node.reset()
         return torch.stack(sent[1:])
 
     def _currents(self, spikes: torch.Tensor) -> torch.Tensor:

@@ -1,40 +1,89 @@
-"""Keeps the peer in a process of its own, so that even a crash costs only one result."""
+"""Keeps each peer in a process of its own, so that even a crash or a hang costs only one result.
+
+Compiling takes far longer than timing. The peers therefore compile side by side, and are then
+timed one at a time, while the others sleep.
+"""
 
 import multiprocessing
-import os
-from concurrent.futures import ProcessPoolExecutor
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
 
+from deep_workload import DeepWorkload
 from measurement import Measurement
 from workload import Workload
 
 
-class PeerProcess:
-    """Starts on first use and serves every workload, because importing torch takes seconds."""
+@dataclass(frozen=True)
+class Peer:
+    workload: Workload | DeepWorkload
+    form: str
 
-    def __init__(self, device: str) -> None:
-        self._device = device
-        self._executor: ProcessPoolExecutor | None = None
-        self._results: dict[Workload, Measurement] = {}
 
-    def measure(self, workload: Workload) -> Measurement:
-        if workload not in self._results:
-            if self._executor is None:
-                self._executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            future = self._executor.submit(_measure, workload, self._device)
-            if future.exception() is not None:
-                self.close()  # A CUDA error spoils the rest of its process.
-            self._results[workload] = future.result()
-        return self._results[workload]
+def measure_peers(
+    peers: list[Peer], device: str, jobs: int, timeout_s: float
+) -> Iterator[tuple[Peer, Measurement | str]]:
+    """Gives each peer with its measurement, or with why it failed.
+
+    At most `jobs` run at once. Each has `timeout_s` to compile, and as long again to be timed.
+    """
+    for first in range(0, len(peers), jobs):
+        processes = [_PeerProcess(peer, device) for peer in peers[first : first + jobs]]
+        try:
+            deadline = time.monotonic() + timeout_s
+            failures = [process.answer(deadline, "compiling") for process in processes]
+            for process, failure in zip(processes, failures, strict=True):
+                yield process.peer, failure or process.measure(timeout_s)
+        finally:
+            for process in processes:
+                process.close()
+
+
+class _PeerProcess:
+    def __init__(self, peer: Peer, device: str) -> None:
+        self.peer = peer
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, peer, device))
+        self._process.start()
+        theirs.close()
+
+    def answer(self, deadline: float, activity: str) -> Any:
+        """The process's next message. A string is a failure, which also ends the process."""
+        try:
+            ready = self._connection.poll(max(0.0, deadline - time.monotonic()))
+            message = self._connection.recv() if ready else f"timed out while {activity}"
+        except EOFError:
+            message = f"crashed while {activity}"
+        if isinstance(message, str):
+            self.close()
+        return message
+
+    def measure(self, timeout_s: float) -> Any:
+        try:
+            self._connection.send(None)
+            return self.answer(time.monotonic() + timeout_s, "being timed")
+        except BrokenPipeError:
+            return "crashed before it was timed"
+        finally:
+            self.close()
 
     def close(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown()
-            self._executor = None
+        self._process.kill()
+        self._process.join()
 
 
-def _measure(workload: Workload, device: str) -> Measurement:
-    # Launches the same Triton kernels without the wrapper that only torch.compile needs.
-    os.environ.setdefault("SJ_USE_WRAP_TRITON", "0")
-    import peer
+def _serve(connection: Connection, which: Peer, device: str) -> None:
+    try:
+        import peer
 
-    return peer.measure(workload, device)
+        trainer = peer.prepare(which.workload, which.form, device)
+        connection.send(None)
+        connection.recv()
+        connection.send(peer.measure(trainer, device))
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, the other peers still count.
+        traceback.print_exc()
+        connection.send(f"{type(error).__name__}: {error}")

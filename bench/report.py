@@ -5,13 +5,24 @@ from dataclasses import asdict, dataclass, field
 
 from measurement import Measurement
 
+_LISTED_RATES = 7  # Of more layers, the table gives the range.
+
 
 @dataclass
 class Row:
     workload: str
     ours: Measurement | None = None
-    peer: Measurement | None = None
+    peers: dict[str, Measurement] = field(default_factory=dict)  # By form.
     errors: list[str] = field(default_factory=list)
+
+    @property
+    def peer_form(self) -> str | None:
+        """That of the fastest peer."""
+        return min(self.peers, key=lambda form: self.peers[form].step_ms, default=None)
+
+    @property
+    def peer(self) -> Measurement | None:
+        return self.peers[self.peer_form] if self.peer_form else None
 
     @property
     def time_ratio(self) -> float | None:
@@ -29,13 +40,15 @@ class Row:
 def print_json(rows: list[Row]) -> None:
     for row in rows:
         ratios = {"time_ratio": row.time_ratio, "memory_ratio": row.memory_ratio}
-        print(json.dumps(asdict(row) | ratios))
+        fastest = {"peer_form": row.peer_form, "peer": asdict(row.peer) if row.peer else None}
+        print(json.dumps(asdict(row) | fastest | ratios))
 
 
 def print_table(rows: list[Row]) -> None:
     numbers = ["ours ms", "peer ms", "ratio", "ours MiB", "peer MiB", "ratio"]
-    table = [["workload", *numbers, "ours firing %", "peer firing %"], *map(_cells, rows)]
-    aligns = "<" + ">" * len(numbers) + "<<"
+    words = ["fastest peer", "ours firing %", "peer firing %"]
+    table = [["workload", *numbers, *words], *map(_cells, rows)]
+    aligns = "<" + ">" * len(numbers) + "<" * len(words)
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         columns = zip(cells, aligns, widths, strict=True)
@@ -53,6 +66,7 @@ def _cells(row: Row) -> list[str]:
         _ratio(row.time_ratio),
         *(f"{side.peak_bytes / 2**20:.0f}" if side and side.peak_bytes else "-" for side in sides),
         _ratio(row.memory_ratio),
+        row.peer_form or "-",
         *(_percentages(side.firing_rates) if side else "-" for side in sides),
     ]
 
@@ -62,4 +76,6 @@ def _ratio(ratio: float | None) -> str:
 
 
 def _percentages(rates: dict[str, float]) -> str:
+    if len(rates) > _LISTED_RATES:
+        return f"{100 * min(rates.values()):.1f} to {100 * max(rates.values()):.1f}"
     return " ".join(f"{100 * rate:.1f}" for rate in rates.values())
