@@ -36,12 +36,13 @@ class Trainer(Protocol):
 def prepare(workload: Workload | DeepWorkload, form: str, device: str) -> Trainer:
     """Builds a peer and compiles its kernels. Other processes may use the device meanwhile."""
 
-    def first_step() -> Trainer:
-        trainer: Trainer
+    def build() -> Trainer:
         if isinstance(workload, DeepWorkload):
-            trainer = DeepTrainer(workload, form, device, _BATCHES)
-        else:
-            trainer = _Trainer(workload, device, torch.half if device == "cuda" else torch.float)
+            return DeepTrainer(workload, form, device, _BATCHES)
+        return _Trainer(workload, device, torch.half if device == "cuda" else torch.float)
+
+    def first_step() -> Trainer:
+        trainer = build()
         trainer.step(trainer.batches[0])
         return trainer
 
