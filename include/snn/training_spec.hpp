@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 namespace snn {
 
@@ -17,6 +19,7 @@ enum class LossType : std::uint8_t {
   cross_entropy,
   mse,
   first_spike,
+  tet,
 };
 
 enum class Confidence : std::uint8_t {
@@ -27,6 +30,16 @@ enum class Confidence : std::uint8_t {
 
 enum class Reduction : std::uint8_t { sum, mean };
 enum class Statistic : std::uint8_t { mean, maximum };
+
+/// How much each class counts in a loss. Training scales the weights so that their mean over the
+/// training samples is 1.
+struct ClassWeights {
+  std::vector<double> weights{};  ///< One for each output or, if there are `names`, for each name.
+  std::vector<std::string> names{};  ///< Of classes. A class that is not named has the weight 1.
+  bool balanced = false;  ///< In place of `weights`: the inverse of each class's training samples.
+
+  bool operator==(const ClassWeights&) const = default;
+};
 
 struct LossSpec {
   LossType type = LossType::num_spikes;
@@ -48,6 +61,10 @@ struct LossSpec {
   double true_ms = 0.0;              ///< Of first_spike: when the right output should first fire.
   std::optional<double> false_ms{};  ///< The same for the others. Default: never.
   Reduction reduction = Reduction::sum;  ///< Of a sample's terms. SLAYER's losses ignore it.
+  double label_smoothing = 0.0;  ///< The share of a label that is spread evenly over all outputs.
+  ClassWeights class_weights{};
+  double mse_weight = 0.001;  ///< Of tet: the share of the squared error in the loss.
+  double mse_target = 1.0;    ///< What that error pulls every output to.
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.
@@ -89,13 +106,18 @@ struct OptimizerSpec {
   double clip_norm = 0.0;  ///< Largest norm of the whole gradient; 0 for no limit.
 };
 
-enum class ScheduleType : std::uint8_t { constant, step, cosine };
+enum class ScheduleType : std::uint8_t { constant, step, cosine, one_cycle };
 
 struct ScheduleSpec {
   ScheduleType type = ScheduleType::constant;
   int every_epochs = 10;  ///< step: the rate is multiplied by `factor` this often.
   double factor = 0.1;
-  double final_learning_rate = 0.0;  ///< cosine: the rate approached in the last epoch.
+  double final_learning_rate = 0.0;  ///< cosine and one_cycle: the rate at the end of the run.
+  /// For so long the rate rises at each update, up to the optimizer's. Default: no time at all, or
+  /// for one_cycle 30% of the run.
+  std::optional<double> warmup_epochs{};
+  /// Where it rises from. Default: a 25th of the optimizer's rate.
+  std::optional<double> initial_learning_rate{};
 };
 
 /// `automatic` is `mixed` on a GPU with bf16 tensor cores; elsewhere everything runs as `fp32`.

@@ -12,7 +12,6 @@
 namespace snn {
 namespace {
 
-constexpr int max_layers = 4096;
 /// Of a delay or a filter.
 constexpr int max_history_steps = 1 << 20;
 constexpr double max_generated_events = 0x1p32;
@@ -24,6 +23,8 @@ std::vector<double> numbers_in(const T& value) {
     return {static_cast<double>(value)};
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     return value;
+  } else if constexpr (std::is_same_v<T, ClassWeights>) {
+    return value.weights;
   } else if constexpr (std::is_same_v<T, Extent>) {
     return {static_cast<double>(value.height), static_cast<double>(value.width)};
   } else if constexpr (requires { *value; }) {  // A pointer or an optional.

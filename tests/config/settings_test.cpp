@@ -25,6 +25,8 @@ TEST_F(Settings, WithoutEffectAreRefusedWithTheirPlace) {
            {"training: {optimizer: {type: sgd, amsgrad: true}}", "optimizer.amsgrad"},
            {"training: {schedule: {type: cosine, factor: 0.1}}", "schedule.factor"},
            {"training: {schedule: {factor: 0.5, final_learning_rate: 0.1}}", "final_learning_rate"},
+           {"training: {schedule: {initial_learning_rate: 0.1}}", "initial_learning_rate"},
+           {"training: {loss: {type: tet, mse_weight: 0, mse_target: 2}}", "loss.mse_target"},
            {"training: {loss: {true_rate: 0.3}}", "loss.true_rate"},
            {"training: {loss: {reduction: mean}}", "loss.reduction"},
            {"training: {loss: {type: first_spike, stop_ms: 9}}", "loss.stop_ms"},
@@ -91,6 +93,25 @@ TEST_F(Settings, OfAScheduleImplyItsType) {
   EXPECT_EQ(type("training.schedule.every_epochs=10"), ScheduleType::step);
   EXPECT_EQ(type("training.schedule.factor=0.5"), ScheduleType::step);
   EXPECT_EQ(type("training.schedule.final_learning_rate=0"), ScheduleType::cosine);
+  EXPECT_EQ(type("training.schedule={warmup_epochs: 2, initial_learning_rate: 0}"),
+            ScheduleType::constant);
+}
+
+TEST_F(Settings, ClassWeightsAreAWordAListOrAMap) {
+  const std::string text = ranvier("training: {loss: {type: cross_entropy}}");
+  const auto read = [&](const char* set) {
+    const Config config = load(text, {set});
+    expect_round_trip(config);
+    return config.training.loss.class_weights;
+  };
+  EXPECT_TRUE(read("training.loss.class_weights=Balanced") == ClassWeights{.balanced = true});
+  EXPECT_TRUE((read("training.loss.class_weights=[1, 0.5]") == ClassWeights{{1, 0.5}}));
+  EXPECT_TRUE((read("training.loss.class_weights={'left, up': 2, 7: 0}") ==
+               ClassWeights{{0, 2}, {"7", "left, up"}}));
+  EXPECT_TRUE(has(error(text, {"training.loss.class_weights=2"}), "expected balanced, a list"));
+  EXPECT_TRUE(has(error(text, {"training.loss.class_weights.cat=-1"}), "0 or more"));
+  EXPECT_TRUE(has(error(smallest_ranvier, {"training.loss.class_weights=balanced"}), "no effect"));
+  EXPECT_EQ(to_yaml(load(text)).find("class_weights"), std::string::npos);
 }
 
 TEST_F(Settings, SpikeMaxTakesTheSoftmaxOfVoltages) {
