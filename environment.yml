@@ -37,3 +37,4 @@ dependencies:
   - cuda-version=12
   - cuda-nvcc
   - libcublas-dev
+  - cudnn=9
