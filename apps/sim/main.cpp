@@ -115,7 +115,7 @@ void play(const SimOptions& options, Model model, const Inputs& inputs) {
   }
   if (options.benchmark) {
     if (options.frames || evaluating)
-      throw InputError("--benchmark only times events; leave out --frames and --evaluate.");
+      throw InputError("--benchmark only times samples; leave out --frames and --evaluate.");
     print_speed(time_playback(model, inputs, device, how), device);
   } else if (evaluating) {
     print_summary(evaluate(model, inputs, device, how), options);

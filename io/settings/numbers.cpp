@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/settings/checks.hpp"
 #include "io/settings/tables.hpp"
@@ -19,6 +20,20 @@ std::optional<Violation> check_axes(const InputSpec& input) {
   return Violation{"input.axes",
                    fmt::format("expected letters of \"{}\", each at most once, found \"{}\"",
                                letters, input.axes)};
+}
+
+/// Other tools give these in levels up to 255, which would leave the network next to no input.
+std::optional<Violation> check_image_scale(const InputSpec& input) {
+  for (const auto& [key, given] :
+       {std::pair{"input.mean", &input.mean}, {"input.deviation", &input.deviation}}) {
+    for (const double number : *given) {
+      if (std::abs(number) <= 4) continue;
+      return Violation{
+          key,
+          fmt::format("an image goes from 0 to 1, so {} is too large; divide it by 255", number)};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Violation> check_source(const InputSpec& input, const DataSpec& data) {
@@ -84,7 +99,8 @@ std::optional<Violation> find_number_violation(const Config& config) {
                      fmt::format("expected one number, or one for each of {} channels, found {}",
                                  input.shape.channels, given->size())};
   }
-  const std::optional<Violation> found = check_source(input, config.data);
+  std::optional<Violation> found = check_source(input, config.data);
+  if (!found && input.kind == InputKind::images) found = check_image_scale(input);
   return found || input.kind == InputKind::events ? found : check_axes(input);
 }
 

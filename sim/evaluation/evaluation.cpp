@@ -168,6 +168,24 @@ void play(const Model& model, const Inputs& inputs, const Device& device, BatchO
   play(simulator, model, inputs, options, std::move(recorder), evaluator);
 }
 
+/// An Input gives numbers as the first layer gets them, so they must not be scaled again.
+Model for_scaled_numbers(Model model) {
+  InputSpec& input = model.network.input;
+  if (input.takes_numbers()) {
+    input = {.shape = input.shape,
+             .dt_ms = input.dt_ms,
+             .steps = input.steps,
+             .kind = InputKind::arrays};
+  }
+  return model;
+}
+
+Sample sample_of(std::variant<Sample, Array> taken, const Shape& shape) {
+  const Array* frames = std::get_if<Array>(&taken);
+  if (frames == nullptr) return std::get<Sample>(std::move(taken));
+  return {.numbers = {{shape, static_cast<int>(frames->shape[0])}, frames->values}};
+}
+
 }  // namespace
 
 void play_batches(Simulator& simulator, const Model& model, const Inputs& inputs,
@@ -193,10 +211,9 @@ Evaluation evaluate(const Model& model, const Inputs& inputs, const Device& devi
 
 PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Device& device,
                             const BatchOptions& options) {
-  if (inputs.options().frames || model.network.input.takes_numbers())
-    throw InputError("only the playback of events can be timed.");
+  if (inputs.options().frames) throw InputError("only the playback of samples can be timed.");
   const SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
-  Simulator simulator(model, device, sizes);
+  Simulator simulator(for_scaled_numbers(model), device, sizes);
   std::vector<Input> opened = inputs.open(0, inputs.names().size());
   int steps = 1;
   for (const Input& input : opened) steps = std::max(steps, static_cast<int>(input.steps));
@@ -205,7 +222,7 @@ PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Devi
     throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
   std::vector<Sample> samples;
   for (Input& input : opened) {
-    samples.push_back(std::get<Sample>(input.take(steps)));
+    samples.push_back(sample_of(input.take(steps), model.network.input.shape));
     if (options.review != nullptr) options.review->add_played(input);
   }
   opened.clear();

@@ -27,6 +27,7 @@ TEST_F(NumberKeys, DirectCodingMakesAnInputOfImagesThatAStartingModelHandsOn) {
 TEST_F(NumberKeys, AreRefusedWhereTheyDoNothingOrDoNotFit) {
   for (const auto& [set, words] : {std::pair{"input.mean=[1, 2]", "one for each of 3 channels"},
                                    {"input.deviation=0", "above 0"},
+                                   {"input.mean=125.3", "divide it by 255"},
                                    {"input.kind=arrays", "data.images gives images"},
                                    {"input.axes=tchw", "letters of \"nchw\""},
                                    {"input.frames=by_count", "no effect"},

@@ -348,3 +348,24 @@ def test_a_gesture_keeps_every_voltage_exactly(run, reference, show, tmp_path):
     assert scores(page) == result["counts"]
     for layer in layers:
         assert check_layer(page, tmp_path, layer, marks=True) == 0
+
+
+def test_an_image_is_shown_in_its_colours_before_standardizing(run, open_page, tmp_path):
+    (tmp_path / "net.yaml").write_text(
+        "input: {shape: [3, 4, 4], steps: 3, kind: images, mean: 0.9, deviation: 0.1}\n"
+        "layers: [{type: dense, size: 2}]\n"
+        "data: {generate: {type: random, train_samples: 4, test_samples: 0}}\n"
+    )
+    header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (4, 4, 3)}\n"
+    image = b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + bytes([200, 100, 30] * 16)
+    (tmp_path / "image.npy").write_bytes(image)
+    run("snn-train", "net.yaml", "--epochs", 1, "--out", "run", cwd=tmp_path)
+    run("snn-sim", "run/last.h5", "image.npy", "--html", "page.html", cwd=tmp_path)
+    open_page(tmp_path / "page.html").wait_for_function(
+        """() => {
+          const canvas = document.querySelector('[data-track="input"] .maps canvas');
+          if (!canvas) return false;
+          const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 1, 1);
+          return [200, 100, 30].every((level, i) => Math.abs(data[i] - level) <= 1);
+        }"""
+    )
