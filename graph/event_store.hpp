@@ -35,9 +35,10 @@ class EventStore final : public SampleStore {
   /// between() relies on this. Throws InputError if the events are not in order of time.
   static void check_order(const Sample& sample);
 
- private:
+ protected:
   void check(Bytes sample) const override;
 
+ private:
   InputSpec input_;
   ops::Bins bins_;
   std::optional<ops::BinAugmented> augmented_;

@@ -24,9 +24,10 @@ class NumberStore final : public SampleStore {
   const ops::MixedLabel* mix(const std::vector<int>& partners,
                              const std::vector<ops::MixedLabel>& mixes, int batch_slots);
 
- private:
+ protected:
   [[nodiscard]] int staged_batches() const override { return spec_.mixup > 0 ? 2 : 1; }
 
+ private:
   InputSpec input_;
   Buffer<ops::ChannelScale> scales_;
   Buffer<Numbers::Layout> layouts_;

@@ -49,7 +49,7 @@ std::string suffix_for(const std::string& name, const std::string& format) {
                   format));
 }
 
-const InputSpec& for_live_events(const InputSpec& spec, const std::string& name) {
+InputSpec for_live_events(const InputSpec& spec, const std::string& name) {
   if (!spec.takes_numbers()) return spec;
   throw InputError(
       fmt::format("{}: this model takes whole images, arrays or recordings, and not live events\n"

@@ -37,6 +37,7 @@ class NumberBatches : public OnEachBackend {
     NumberStore store(*backend, input);
     store.augment(augment, 1, 2);
     std::vector<const Sample*> all;
+    all.reserve(samples.size());
     for (const Sample& sample : samples) all.push_back(&sample);
     const auto slots = static_cast<int>(order.size());
     store.assign(store.select(all).samples, place, slots);
