@@ -61,6 +61,8 @@ class PlainNeurons(nn.Module):
         for current in currents.unbind():
             if spec.model == "sj_if":
                 voltage = voltage + current
+            elif spec.decay_input and spec.model == "sj_lif" and spec.tau == 2:
+                voltage = (voltage + current) * decay  # The usual case, in fewer operations.
             elif spec.decay_input:
                 voltage = voltage + (current - voltage) * decay
             else:
@@ -83,7 +85,7 @@ class _Step(torch.autograd.Function):
     def backward(ctx: Any, d_spikes: Tensor) -> tuple[Tensor, None, None]:
         (margin,) = ctx.saved_tensors
         if ctx.arctan:
-            spread = 1 + (math.pi / 2 * ctx.alpha * margin) ** 2
-            return d_spikes * (ctx.alpha / 2) / spread, None, None
+            spread = 2 / ctx.alpha + (math.pi * math.sqrt(ctx.alpha / 2) * margin) ** 2
+            return d_spikes / spread, None, None
         smooth = (ctx.alpha * margin).sigmoid()
         return d_spikes * ctx.alpha * smooth * (1 - smooth), None, None
