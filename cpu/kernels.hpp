@@ -28,11 +28,22 @@ struct Kernels {
   void (*cell_backward)(const ops::CellBackward&);
   std::span<const PortableKernel> portable;
   const std::span<const PortableKernel>* losses;
+  const std::span<const PortableKernel>* shortcuts;  ///< These replace some of `portable`.
 };
+
+inline constexpr int wide_channels = 48;
+
+/// Whether a convolution takes the kernels of cpu/isa/wide.cpp. Narrower ones, and dense layers,
+/// are often very sparse, and faster spike by spike.
+SNN_INLINE bool is_wide(const ConvDescriptor& w) {
+  return !w.dense() && min(w.in_channels, w.out_channels) >= wide_channels;
+}
 
 /// A weight gradient is summed in this many parts of the rows, whatever the number of threads, so
 /// that its rounding is always the same. That of a large dense layer is shared out by inputs.
 SNN_INLINE int gradient_parts(const ConvDescriptor& descriptor) {
+  if (is_wide(descriptor))
+    return static_cast<int>(clamped<Index>((1 << 21) / descriptor.weights(), 1, 16));
   return descriptor.dense() && descriptor.weights() > 65536 ? 1 : 16;
 }
 

@@ -26,6 +26,7 @@ void neuron_backward(const ops::NeuronBackward& op);
 void cell_forward(const ops::CellForward& op);
 void cell_backward(const ops::CellBackward& op);
 extern const std::span<const PortableKernel> loss_kernels;
+extern const std::span<const PortableKernel> shortcut_kernels;
 
 /// Decaying states pass through the denormal numbers, which are slow; the GPU flushes them too.
 class FlushDenormals {

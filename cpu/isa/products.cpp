@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/isa/runs.hpp"
+#include "cpu/isa/wide.hpp"
 
 namespace snn::cpu::SNN_ISA {
 namespace {
@@ -136,6 +137,19 @@ const int* source_table(const ConvDescriptor& descriptor) {
   return table;
 }
 
+void multiply(const Gemm& gemm, const OneDnn* library) {
+  if (library != nullptr && library->multiply(gemm)) return;
+  View c = view(gemm.c, gemm.rows, gemm.columns, gemm.c_pitch);
+  if (!gemm.accumulates) c.setZero();
+  if (gemm.a_transposed) {
+    const ConstView a = const_view(gemm.a, gemm.depth, gemm.rows, gemm.a_pitch);
+    add_product(c, a.transpose(), const_view(gemm.b, gemm.depth, gemm.columns, gemm.b_pitch));
+  } else {
+    add_product(c, const_view(gemm.a, gemm.rows, gemm.depth, gemm.a_pitch),
+                const_view(gemm.b, gemm.columns, gemm.depth, gemm.b_pitch).transpose());
+  }
+}
+
 void multiply_forward(const ops::SynapseForward& op) {
   // Summed in the order of the inputs, not by Eigen, whose order depends on the number of rows:
   // a rounding must not depend on how time was cut into chunks.
@@ -163,8 +177,8 @@ void multiply_forward(const ops::SynapseForward& op) {
 
 void synapse_backward(const ops::SynapseBackward& op) {
   const ConvDescriptor& w = op.descriptor;
-  if (w.dense()) {
-    dense_backward(op);
+  if (w.dense() || is_wide(w)) {
+    (w.dense() ? dense_backward : wide_backward)(op);
     return;
   }
   const int* sources = source_table(w);

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "cpu/isa/isa.hpp"
+#include "cpu/onednn.hpp"
 
 namespace snn::cpu::SNN_ISA {
 
 /// [pixel, tap]: ConvDescriptor::source for every output pixel. Valid until the thread's next call.
 const int* source_table(const ConvDescriptor& descriptor);
+
+/// On the calling thread, by Eigen if `library` is null.
+void multiply(const Gemm& gemm, const OneDnn* library);
 
 void multiply_forward(const ops::SynapseForward& op);
 /// Adds the gradient of rows [first, last) to `d_weights`, for the inputs [from, to) of a dense

@@ -40,6 +40,14 @@ struct Run {
     }
   }
 
+  SNN_INLINE void store(float* to) const {
+#pragma GCC unroll 8
+    for (int i = 0; i < Count; ++i) {
+      const T part = parts[i];
+      std::memcpy(to + i * each, &part, sizeof(T));
+    }
+  }
+
   SNN_INLINE static Run at(const float* from) {
     Run run;
 #pragma GCC unroll 8

@@ -104,8 +104,8 @@ struct Simd {
 };
 
 /// to[i] += from[i] for i < count.
-SNN_INLINE void add(float* to, const float* from, int count) {
-  int i = 0;
+SNN_INLINE void add(float* to, const float* from, Index count) {
+  Index i = 0;
   for (; i + lanes <= count; i += lanes) {
     Simd::store(to + i, Simd::load(to + i) + Simd::load(from + i));
   }

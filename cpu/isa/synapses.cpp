@@ -5,6 +5,7 @@
 #include "cpu/isa/products.hpp"
 #include "cpu/isa/runs.hpp"
 #include "cpu/isa/team.hpp"
+#include "cpu/isa/wide.hpp"
 #include "cpu/kernels.hpp"
 
 namespace snn::cpu::SNN_ISA {
@@ -62,33 +63,12 @@ SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const 
   });
 }
 
-}  // namespace
-
-void synapse_forward(const ops::SynapseForward& op) {
-  if (op.input.type != DType::bits) {
-    multiply_forward(op);
-    return;
-  }
-  const ConvDescriptor w = op.descriptor;
-  const int* targets = source_table(w.reversed());
-  const auto* weights = static_cast<const float*>(op.weights.data);
-  for_each_row(op.input, op.current.pitch(), [&](Index row) {
-    auto* out = op.current.row<float>(row);
-    std::memset(out, 0, op.current.row_bytes());
-    for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
-                 [&](Index output, Index tap, Fired fired) {
-                   sum_rows(weights + tap, fired, w.out_channels, out + output);
-                 });
-    scale(out, op.current.features, op.input.gain);
-  });
-}
-
-void synapse_gradient(const ops::SynapseGradient& op) {
+/// Writes gradient_parts() gradients to `sums`, one after the other.
+void narrow_gradient(const ops::SynapseGradient& op, float* sums) {
   const ConvDescriptor w = op.descriptor;
   const bool spikes = op.input.type == DType::bits;
   const int* table = source_table(spikes ? w.reversed() : w);
   const int parts = gradient_parts(w);
-  auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
   // A task's share of a large gradient, about 256 KiB, stays in the second-level cache.
   const int task_words = parts == 1 ? max(2048 / w.out_channels, 1) : op.input.words();
   const int slices = ceil_div(op.input.words(), task_words);
@@ -121,6 +101,40 @@ void synapse_gradient(const ops::SynapseGradient& op) {
     }
     scale(own, count, op.input.gain);
   });
+}
+
+}  // namespace
+
+void synapse_forward(const ops::SynapseForward& op) {
+  const ConvDescriptor w = op.descriptor;
+  // On numbers, a dense layer gains from the blocked kernel too.
+  if (op.input.type == DType::bits ? is_wide(w)
+                                   : min(w.in_channels, w.out_channels) >= wide_channels) {
+    wide_forward(op);
+    return;
+  }
+  if (op.input.type != DType::bits) {
+    multiply_forward(op);
+    return;
+  }
+  const int* targets = source_table(w.reversed());
+  const auto* weights = static_cast<const float*>(op.weights.data);
+  for_each_row(op.input, op.current.pitch(), [&](Index row) {
+    auto* out = op.current.row<float>(row);
+    std::memset(out, 0, op.current.row_bytes());
+    for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
+                 [&](Index output, Index tap, Fired fired) {
+                   sum_rows(weights + tap, fired, w.out_channels, out + output);
+                 });
+    scale(out, op.current.features, op.input.gain);
+  });
+}
+
+void synapse_gradient(const ops::SynapseGradient& op) {
+  const ConvDescriptor& w = op.descriptor;
+  const int parts = gradient_parts(w);
+  auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
+  (is_wide(w) ? wide_gradient : narrow_gradient)(op, sums);
   if (parts > 1) run_on_team(ops::SumRows{sums, parts, w.weights(), op.d_weights});
 }
 
