@@ -252,6 +252,25 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnManyRows) {
   check(*backend, filled(conv, 701, true, dice), type, 1);
 }
 
+// The CPU cuts these into blocks of 64 or up to 256 channels, and of up to 512 pixels.
+TEST_P(SynapseKernels, EqualPlainLoopsOnWideConvolutions) {
+  Dice dice(3);
+  const Axis same{5, 5, 3, 1, 1, 1};
+  const Axis strided{7, 4, 3, 2, 1, 1};
+  for (const bool spikes : {false, true}) {
+    for (const auto& [w, rows] :
+         {std::pair{ConvDescriptor{same, same, 49, 67}, 22},
+          {{strided, same, 64, 128}, 3},
+          {{strided.reversed(), {6, 2, 3, 1, 0, 2}, 70, 48}, 2},
+          {{{2, 2}, {3, 3}, 300, 277}, 4},
+          {{{1, 1, 3, 1, 1, 1}, {2, 2, 3, 1, 1, 1}, 384, 320}, 1},
+          {{{}, {}, 130, 100}, 530}}) {
+      SCOPED_TRACE(testing::Message() << w.in_channels << " channels, spikes " << spikes);
+      check(*backend, filled(w, rows, spikes, dice), DType::f32, 0.2F);
+    }
+  }
+}
+
 SNN_ON_EACH_BACKEND(SynapseKernels);
 
 using HugeSynapses = OnEachBackend;
