@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/spec.hpp"
+#include "graph/nodes/attention.hpp"
+#include "graph/nodes/batch_norm.hpp"
 #include "graph/nodes/bias.hpp"
 #include "graph/nodes/competition.hpp"
 #include "graph/nodes/decimation.hpp"
@@ -14,6 +16,7 @@
 #include "graph/nodes/norm.hpp"
 #include "graph/nodes/recurrent.hpp"
 #include "graph/nodes/scale.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/nodes/unfolding.hpp"
 #include "layers/lower.hpp"
 #include "layers/window.hpp"
@@ -82,17 +85,25 @@ class NodeReader {
     take<Bias>();
   }
 
+  /// Returns false unless a built-in layer has the pool's window.
+  bool read_pool(const Pool& pool) {
+    const ConvDescriptor& window = pool.window();
+    set_window(window, LayerType::pool, LayerType::unpool);
+    spec_.weight = pool.weight();
+    const WindowRule rule{true, window.y.transposed, true};
+    if (output_shape(window_of(spec_, graph_[pool.input()].shape, rule)) == output_shape(window))
+      return true;
+    // Unlike a pool, it drops a last window that hangs over the edge.
+    spec_.type = LayerType::avg_pool;
+    return layer_.summary.type == LayerType::avg_pool;
+  }
+
   /// Returns false unless the next nodes make a current.
   bool read_current() {
     if (peek<Product>(peek<Unfolding>() != nullptr ? 1 : 0) != nullptr) {
       read_product();
     } else if (const auto* pool = peek<Pool>()) {
-      set_window(pool->window(), LayerType::pool, LayerType::unpool);
-      spec_.weight = pool->weight();
-      const WindowRule rule{true, pool->window().y.transposed, true};
-      if (output_shape(window_of(spec_, graph_[pool->input()].shape, rule)) !=
-          output_shape(pool->window()))
-        return false;
+      if (!read_pool(*pool)) return false;
       ++next_;
     } else if (const auto* scale = peek<Scale>()) {
       const bool encodes = layer_.context.part == Part::encoder;
@@ -100,16 +111,24 @@ class NodeReader {
       if (!encodes && (design.weight || design.bias || design.fixed_weight != 1)) return false;
       spec_.type = encodes ? LayerType::input : LayerType::neurons;
       ++next_;
+    } else if (take<Attention>() != nullptr) {
+      result_.unknown = "the layer type attention";
     } else {
       return false;
     }
     const auto* neurons = peek<Neurons>();
     if (neurons != nullptr && neurons->design().context.part == Part::before_norm) ++next_;
     take<MeanNorm>();
+    if (take<BatchNorm>() != nullptr) {
+      result_.unknown = result_.descriptor
+                            ? "a batch norm that cannot be folded into weights with weight_bits"
+                            : "a batch norm with no weights before it to fold it into";
+    }
     return true;
   }
 
   void read_neurons() {
+    take<TimeMixing>();  // It is a part of its neuron model.
     if (take<Neurons>() != nullptr || spec_.type != LayerType::dense) return;
     if (const auto* recurrent = take<Recurrent>()) {
       const Parametrization* weights = &recurrent->feedback().parametrization();
@@ -154,7 +173,8 @@ class NodeReader {
 }  // namespace
 
 int BasicLayer::groups() const {
-  return descriptor && is_pooling(spec.type) ? descriptor->in_channels : spec.groups;
+  const bool pools = is_pooling(spec.type) || spec.type == LayerType::avg_pool;
+  return descriptor && pools ? descriptor->in_channels : spec.groups;
 }
 
 BasicLayer read_basic_layer(const Graph& graph, const Layer& layer, LayerSpec written) {

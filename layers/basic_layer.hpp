@@ -16,7 +16,7 @@ struct BasicLayer {
   /// Empty if the nodes are such a layer. Otherwise it names what they have beyond one, and whoever
   /// must be exact refuses the layer.
   std::string unknown{};
-  bool holds_product = false;  ///< Whether an unknown layer has weights.
+  bool holds_product = false;  ///< Whether an unknown layer has weights that `descriptor` may miss.
 
   /// How many groups of inputs feed as many groups of outputs.
   [[nodiscard]] int groups() const;

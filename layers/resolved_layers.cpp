@@ -8,6 +8,7 @@
 #include "cpu/backend.hpp"
 #include "graph/executor.hpp"
 #include "layers/lower.hpp"
+#include "layers/norm_folding.hpp"
 #include "layers/registry.hpp"
 #include "layers/sources.hpp"
 
@@ -63,7 +64,9 @@ const std::vector<float>& ResolvedLayer::values(const std::string& kind) const {
   return found == arrays.end() ? none : found->second.values;
 }
 
-std::vector<ResolvedLayer> resolve_layers(const Model& model) {
+std::vector<ResolvedLayer> resolve_layers(const Model& given) {
+  const std::optional<Model> folded = fold_batch_norms(given);
+  const Model& model = folded ? *folded : given;
   const NetworkSpec& spec = model.network;
   Executor network(lower(spec), cpu::open());
   network.allocate();

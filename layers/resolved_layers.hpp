@@ -31,8 +31,8 @@ struct ResolvedLayer : BasicLayer {
   [[nodiscard]] const std::vector<float>& values(const std::string& kind) const;
 };
 
-/// Throws InputError if the model cannot be built.
-std::vector<ResolvedLayer> resolve_layers(const Model& model);
+/// With its batch norms folded. Throws InputError if the model cannot be built.
+std::vector<ResolvedLayer> resolve_layers(const Model& given);
 
 /// The parameters of an untrained network.
 Parameters initial_parameters(const NetworkSpec& network);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "core/exchange_names.hpp"
@@ -25,6 +26,11 @@ void add_to(std::vector<double>& total, const std::vector<float>& values, double
 
 void take(Numbers& numbers, const std::vector<float>& values) {
   if (!values.empty()) numbers.values.assign(values.begin(), values.end());
+}
+
+/// The largest float under a threshold, which a voltage exceeds where it reaches the threshold.
+double just_under(double threshold) {
+  return std::nextafter(static_cast<float>(threshold), std::numeric_limits<float>::lowest());
 }
 
 }  // namespace
@@ -82,6 +88,13 @@ std::optional<Leaky> leaky_form(const ResolvedLayer& layer, Findings& findings) 
   take(leaky.gain, layer.values("input_factor"));
   take(leaky.threshold, layer.thresholds);
   take(leaky.reset_voltage, layer.values("reset_voltage"));
+  for (const float logit : layer.values("decay_logit"))
+    leaky.voltage_decay = {{1 / (1 + std::exp(-logit))}};
+  if (form.decays_input) leaky.gain = leaky.voltage_decay;
+  for (double& threshold : leaky.threshold.values) {
+    threshold -= form.rest;
+    if (form.inclusive) threshold = just_under(threshold);
+  }
   if (layer.dynamics->quantized()) {
     for (Numbers* decays : {&leaky.current_decay, &leaky.voltage_decay}) {
       for (double& decay : decays->values) decay = std::rint(4096 * decay) / 4096;

@@ -122,10 +122,9 @@ class GraphWriter {
   std::string add_window(const ResolvedLayer& layer, const std::string& name,
                          const ConvDescriptor& w, Leaky& leaky, const Sources& sources) {
     const auto both = [&](int Axis::* member) { return Dims{w.y.*member, w.x.*member}; };
-    const bool pool = layer.spec.type == LayerType::pool;
-    const Array& weight = layer.arrays.at("weight");
-    const bool averages =
-        pool && leaky.absent && weight.values.front() == static_cast<float>(1.0 / w.taps());
+    const bool pool = layer.spec.type != LayerType::conv;
+    const auto pool_weight = static_cast<float>(layer.spec.weight.value_or(0));
+    const bool averages = pool && leaky.absent && pool_weight == static_cast<float>(1.0 / w.taps());
     std::string node =
         nodes_.add(name, pool ? (averages ? "AvgPool2d" : "SumPool2d") : "Conv2d", sources);
     document_.add_list(nodes_.at(node, "stride"), both(&Axis::stride));
@@ -138,9 +137,10 @@ class GraphWriter {
       if (differs(w.y) || differs(w.x))
         findings_.problem(layer,
                           "a pool that is dilated, or whose last window hangs over the edge");
-      for (double& gain : leaky.gain.values) gain *= averages ? 1 : weight.values.front();
+      for (double& gain : leaky.gain.values) gain *= averages ? 1 : pool_weight;
       return node;
     }
+    const Array& weight = layer.arrays.at("weight");
     document_.add(nodes_.at(node, "weight"), weight.shape, weight.values);
     document_.add_list(nodes_.at(node, "dilation"), both(&Axis::dilation));
     document_.add_list(nodes_.at(node, "input_shape"), both(&Axis::in));
@@ -260,6 +260,8 @@ class GraphWriter {
     const Dims dims = dims_of(layer.summary.shape);
     if (!layer.unknown.empty()) return input.sources;
     if (has_neurons(type)) return write_neuron_layer(layer, input);
+    if (Leaky none{.absent = true}; type == LayerType::avg_pool)
+      return {add_window(layer, layer.name(), *layer.descriptor, none, input.sources)};
     if (type == LayerType::sum) return write_sum(layer);
     if (type == LayerType::average) return write_average(layer, input);
     const bool passes = type == LayerType::flatten || type == LayerType::reshape ||
@@ -271,6 +273,10 @@ class GraphWriter {
 
   Signal write_layer(const ResolvedLayer& layer) {
     Signal signal{write_body(layer), dims_of(layer.summary.shape)};
+    // A window keeps its three axes even on one pixel, so a dense layer behind it needs a Flatten.
+    const Shape& shape = layer.summary.shape;
+    if (layer.descriptor && !is_dense(layer.spec.type) && !exchange::has_state(layer))
+      signal.dims = {shape.channels, shape.height, shape.width};
     std::vector<int> steps = layer.delay_steps;
     if (steps.empty()) steps = {0};
     for (int& count : steps) count += layer.dynamics ? layer.dynamics->latency : 0;

@@ -1,1 +1,1 @@
-snn_test(storage LINK snn_deploy HDF5::HDF5)
+snn_test(storage LINK snn_train HDF5::HDF5)
