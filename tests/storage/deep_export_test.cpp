@@ -9,6 +9,7 @@
 #include "snn/exchange.hpp"
 #include "snn/fit.hpp"
 #include "snn/network.hpp"
+#include "snn/trainer.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/play.hpp"
 
@@ -137,6 +138,16 @@ TEST(NormFolding, KeepsWhatEveryKindOfLayerSends) {
     EXPECT_EQ(fold_batch_norms(model)->network.layers[1].norm == Norm::none, i < 6);
     expect_same_output(model, model);
   }
+}
+
+TEST(NormFolding, LeavesTheRunningStatisticsToAModelThatStartsFromThem) {
+  const Model source = as_if_trained({image, {"sj_lif"}, {unit("stem"), head()}});
+  const Config config{source.network, {}, {.batch = 1, .loss = {.type = LossType::cross_entropy}}};
+  Dataset data;
+  for (int label = 0; label < 3; ++label) data.train.push_back({.input = {{0, 3}}, .label = label});
+  Trainer trainer(config, data, Device("cpu"));
+  EXPECT_THAT(trainer.start_from(source), HasSubstr("stem/running_variance"));
+  EXPECT_TRUE(trainer.model().parameters == source.parameters);
 }
 
 TEST_F(DeepExport, ASewNetworkComesBackFromNir) {
