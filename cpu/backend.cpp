@@ -49,7 +49,8 @@ class Replay final : public CapturedGraph {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {
-    for (const std::span<const PortableKernel> table : {kernels.portable, *kernels.losses, *kernels.shortcuts}) {
+    for (const std::span<const PortableKernel> table :
+         {kernels.portable, *kernels.losses, *kernels.shortcuts}) {
       for (const auto& [type, kernel] : table) portable_[*type] = kernel;
     }
   }

@@ -28,7 +28,8 @@ void fold_norm(const Graph& graph, const Layer& layer, const std::string& prefix
 
   const Index channels = std::ssize(scales);
   std::vector<float>& biases =
-      parameters.try_emplace(prefix + "current_bias", Array{{channels}, std::vector<float>(channels)})
+      parameters
+          .try_emplace(prefix + "current_bias", Array{{channels}, std::vector<float>(channels)})
           .first->second.values;
   std::vector<double> factors(channels);
   for (Index c = 0; c < channels; ++c) {

@@ -37,7 +37,8 @@ SNN_INLINE const float* numbers_of(const Tensor& t, Index row, Index first, Inde
   for (Index i = 0; i < count; i += mask_bits) {
     const Mask mask = mask_of(t.row<Word>(row), first + i, min(mask_bits, count - i));
     for (Index k = 0; k < mask_bits; k += lanes)
-      Simd::store(room + i + k, Simd::from_bits(static_cast<Word>(mask >> k)) ? gain : Simd::Real{});
+      Simd::store(room + i + k,
+                  Simd::from_bits(static_cast<Word>(mask >> k)) ? gain : Simd::Real{});
   }
   return room;
 }

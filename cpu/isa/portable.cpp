@@ -12,6 +12,6 @@ constexpr auto portable_kernels = kernels_of(ops::PortableOps{});
 constinit const Kernels kernels{SNN_NAME_OF(SNN_ISA), synapse_forward, synapse_backward,
                                 synapse_gradient,     gather,          neuron_forward,
                                 neuron_backward,      cell_forward,    cell_backward,
-                                portable_kernels,     &loss_kernels, &shortcut_kernels};
+                                portable_kernels,     &loss_kernels,   &shortcut_kernels};
 
 }  // namespace snn::cpu::SNN_ISA

@@ -126,9 +126,8 @@ struct Panel {
 };
 
 SNN_INLINE void copy(float* to, const float* from, Index count) {
-  for_each_run<8>(count, [&]<class R>(Index n, R) __attribute__((always_inline)) {
-    R::at(from + n).store(to + n);
-  });
+  for_each_run<8>(count, [&]<class R>(Index n, R)
+                             __attribute__((always_inline)) { R::at(from + n).store(to + n); });
 }
 
 /// Copies some channels of one side of each link into the rows of a matrix.
@@ -187,7 +186,9 @@ void add_spike_gradient(const ops::SynapseGradient& op, const Link* links, Index
   }
 }
 
-Range all_pixels(const ConvDescriptor& w, const Tensor& t) { return {0, t.rows() * w.out_pixels()}; }
+Range all_pixels(const ConvDescriptor& w, const Tensor& t) {
+  return {0, t.rows() * w.out_pixels()};
+}
 
 void spike_gradient(const ops::SynapseGradient& op, float* sums) {
   const ConvDescriptor& w = op.descriptor;

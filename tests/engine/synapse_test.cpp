@@ -258,13 +258,12 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnWideConvolutions) {
   const Axis same{5, 5, 3, 1, 1, 1};
   const Axis strided{7, 4, 3, 2, 1, 1};
   for (const bool spikes : {false, true}) {
-    for (const auto& [w, rows] :
-         {std::pair{ConvDescriptor{same, same, 49, 67}, 22},
-          {{strided, same, 64, 128}, 3},
-          {{strided.reversed(), {6, 2, 3, 1, 0, 2}, 70, 48}, 2},
-          {{{2, 2}, {3, 3}, 300, 277}, 4},
-          {{{1, 1, 3, 1, 1, 1}, {2, 2, 3, 1, 1, 1}, 384, 320}, 1},
-          {{{}, {}, 130, 100}, 530}}) {
+    for (const auto& [w, rows] : {std::pair{ConvDescriptor{same, same, 49, 67}, 22},
+                                  {{strided, same, 64, 128}, 3},
+                                  {{strided.reversed(), {6, 2, 3, 1, 0, 2}, 70, 48}, 2},
+                                  {{{2, 2}, {3, 3}, 300, 277}, 4},
+                                  {{{1, 1, 3, 1, 1, 1}, {2, 2, 3, 1, 1, 1}, 384, 320}, 1},
+                                  {{{}, {}, 130, 100}, 530}}) {
       SCOPED_TRACE(testing::Message() << w.in_channels << " channels, spikes " << spikes);
       check(*backend, filled(w, rows, spikes, dice), DType::f32, 0.2F);
     }

@@ -1,4 +1,5 @@
-// What the CPU's kernels for wide layers promise about rounding. synapse_test.cpp checks their sums.
+// What the CPU's kernels for wide layers promise about rounding. synapse_test.cpp checks their
+// sums.
 #include <omp.h>
 
 #include <cstdlib>

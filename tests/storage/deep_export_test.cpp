@@ -99,8 +99,9 @@ class DeepExport : public testing::Test {
 };
 
 TEST(NormFolding, FollowsTheDefinition) {
-  const NetworkSpec network{
-      {.shape = {2}, .steps = 1}, {"none"}, {{.name = "a", .size = 1, .norm = Norm::batch, .bias = 0}}};
+  const NetworkSpec network{{.shape = {2}, .steps = 1},
+                            {"none"},
+                            {{.name = "a", .size = 1, .norm = Norm::batch, .bias = 0}}};
   Model model{network,
               {{"a/weight", {{1, 2}, {1, -2}}},
                {"a/current_bias", {{1}, {5}}},
@@ -151,16 +152,16 @@ TEST(NormFolding, LeavesTheRunningStatisticsToAModelThatStartsFromThem) {
 }
 
 TEST_F(DeepExport, ASewNetworkComesBackFromNir) {
-  for (const NeuronSpec& neuron :
-       {NeuronSpec{"sj_lif"},
-        {"sj_lif", {{"tau", 3}, {"threshold", 0.7}, {"v_reset", -0.2}}},
-        {"sj_lif", {{"tau", 4}}, {{"decay_input", "false"}}},
-        {"sj_if"},
-        {"sj_if", {}, {{"reset", "soft"}}},
-        {"plif"}}) {
+  for (const NeuronSpec& neuron : {NeuronSpec{"sj_lif"},
+                                   {"sj_lif", {{"tau", 3}, {"threshold", 0.7}, {"v_reset", -0.2}}},
+                                   {"sj_lif", {{"tau", 4}}, {{"decay_input", "false"}}},
+                                   {"sj_if"},
+                                   {"sj_if", {}, {{"reset", "soft"}}},
+                                   {"plif"}}) {
     SCOPED_TRACE(neuron.model);
     const Model model = as_if_trained(resnet(neuron));
-    expect_same_output(model, round_trip(model, {.target = Target::nir, .subtracting_reset = true}));
+    expect_same_output(model,
+                       round_trip(model, {.target = Target::nir, .subtracting_reset = true}));
   }
   const hdf5::File file = hdf5::File::open(path());
   EXPECT_EQ(file.read_text("node/nodes/mean/type"), "AvgPool2d");
