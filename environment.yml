@@ -25,6 +25,7 @@ dependencies:
   - libutf8proc
   - lz4-c
   - nlohmann_json
+  - onednn=3.*=omp*
   - openmpi
   - openssl
   - pugixml
