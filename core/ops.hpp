@@ -20,6 +20,7 @@
 #include "core/ops/signals.hpp"
 #include "core/ops/strided.hpp"
 #include "core/ops/synaptic_delay.hpp"
+#include "core/ops/time_mixing.hpp"
 #include "core/ops/weights.hpp"
 
 namespace snn::ops {
@@ -30,8 +31,9 @@ using PortableOps =
          CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FilterBackward,
          FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
          Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
-         MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, Multiply, NormSums, RatePenalty,
-         Reorder, Repeat, ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice,
-         StageEvents, Sum, SumOverTime, SumRows, SumSquares, Unfold, Update, WeightNorms>;
+         MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
+         MixTimeGradient, Multiply, NormSums, RatePenalty, Reorder, Repeat, ScaleInput,
+         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageEvents, Sum, SumOverTime,
+         SumRows, SumSquares, Unfold, Update, WeightNorms>;
 
 }  // namespace snn::ops

@@ -11,6 +11,7 @@
 #include "graph/nodes/gather.hpp"
 #include "graph/nodes/norm.hpp"
 #include "graph/nodes/recurrent.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/nodes/unfolding.hpp"
 #include "snn/error.hpp"
 
@@ -104,6 +105,8 @@ ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
     currents[i] = normalize(layer, currents[i], prefix, design);
   }
   if (design.dynamics.output == Output::current) return currents.front();
+  if (design.dynamics.mixing)
+    currents.front() = layer.add<TimeMixing>(currents.front(), *design.dynamics.mixing);
 
   const bool weighted = std::ranges::any_of(
       std::span(graph.nodes).subspan(first_node),

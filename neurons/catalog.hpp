@@ -68,13 +68,27 @@ enum class Output : std::uint8_t {
 
 /// A model as i = (1 - current_decay) i + input_factor x;  v = (1 - voltage_decay) v + i +
 /// voltage_bias, without any rounding. NIR export and quantization need this form. Neuron
-/// parameters of these names, and "reset_voltage", take precedence over the numbers here.
+/// parameters of these names, "reset_voltage" and "decay_logit" take precedence over the numbers
+/// here.
 struct LeakyForm {
   double current_decay = 1;
   double voltage_decay = 1;
   double input_factor = 1;
   std::string_view reset = "value";  ///< One of reset_names.
   bool refractory = false;           ///< Whether it pauses after a spike, which the form omits.
+  bool decays_input = false;         ///< Whether the input factor is the voltage's decay.
+  bool inclusive = false;            ///< Whether a voltage that equals the threshold fires.
+  double rest = 0;                   ///< The recorded voltage at which v is 0.
+};
+
+/// A product over time in front of the neurons, whose weights they share; see ops::TimeWeights.
+struct MixingForm {
+  static constexpr int max_steps = 1024;
+
+  bool sliding;
+  int window;
+  float outside = 1;
+  double learning_rate = 0;
 };
 
 /// How a .net file holds a model. The threshold and the decays come from its neuron parameters.
@@ -130,6 +144,7 @@ struct Dynamics {
   std::vector<float> psp;  ///< The PSP kernel.
   std::vector<NeuronParameterSpec> neuron_parameters;
   bool norm_inside = false;  ///< Whether batch norm comes between two Parts, or before the neuron.
+  std::optional<MixingForm> mixing;
 
   Quantizer quantizer{};       ///< Of the weights.
   bool truncates = false;      ///< Whether currents count as integers, as with `loihi`.

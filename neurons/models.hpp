@@ -10,6 +10,7 @@
 #include "neurons/loihi.hpp"
 #include "neurons/loihi_cell.hpp"
 #include "neurons/nir.hpp"
+#include "neurons/psn.hpp"
 #include "neurons/readout.hpp"
 #include "neurons/spikingjelly.hpp"
 #include "neurons/srm.hpp"
@@ -50,6 +51,6 @@ using ResponseModels = ModelList<Srm, Loihi>;
 using CellModels =
     ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
               lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
-              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif>;
+              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif, Psn, SlidingPsn>;
 
 }  // namespace snn

@@ -111,6 +111,10 @@ struct SjNeuron : SjDynamics<false> {
     out.neuron_parameters = {leak,
                              threshold_parameter(spec, theta, std::lerp(v_reset, theta, 0.01))};
     out.threshold_input = (theta - v_reset) * (decays_input ? spec.values.at("tau") : 1);
+    out.leaky = LeakyForm{.reset = soft ? "subtract" : "value",
+                          .decays_input = decays_input,
+                          .inclusive = true,
+                          .rest = v_reset};
     return {soft ? 1.0F : 0,
             detach_reset.of(spec) != 0 ? 0 : 1.0F,
             decays_input ? 1.0F : 0,

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "graph/nodes/time_mixing.hpp"
+#include "layers/lower.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -40,13 +41,17 @@ std::vector<LayerSummary> choose_layers(std::vector<LayerSummary> layers,
   return layers;
 }
 
+void check_whole_samples(const NetworkSpec& network, const InputOptions& played, int chunk) {
+  const int steps = network.input.steps;
+  if (played.steps.value_or(steps) != steps)
+    require_causal(lower(network), "--steps gives it another length", "Leave that out");
+  if (chunk > 0 && chunk < steps)
+    require_causal(lower(network), "--chunk cuts it", "Leave that out");
+}
+
 }  // namespace
 
-int common_time_factor(const NetworkSpec& network) {
-  int factor = 1;
-  for (const LayerSummary& layer : summarize(network)) factor = std::lcm(factor, layer.time_factor);
-  return factor;
-}
+int common_time_factor(const NetworkSpec& network) { return chunk_unit(lower(network)); }
 
 SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const Device& device,
                               const BatchOptions& options) {
@@ -59,6 +64,7 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
   for (const LayerSummary& layer : summarize(model.network))
     largest = std::max<std::int64_t>(largest, layer.shape.size());
   if (played.steps) check_played_steps(*played.steps, "--steps");
+  check_whole_samples(model.network, played, options.chunk);
   const std::int64_t factor = common_time_factor(model.network);
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);

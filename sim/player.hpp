@@ -7,7 +7,8 @@
 
 namespace snn {
 
-/// The fewest steps that every layer takes a whole number of its own for.
+/// The fewest steps that every layer takes a whole number of its own for; a whole sample
+/// with psn neurons.
 int common_time_factor(const NetworkSpec& network);
 
 /// The answer for a sample of the simulator, since its counts were restarted. The caller adds what

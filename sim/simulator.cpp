@@ -14,8 +14,10 @@
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
 #include "graph/nodes/neurons.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
+#include "layers/norm_folding.hpp"
 #include "layers/registry.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -130,6 +132,7 @@ struct Simulator::Impl {
           "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
           steps, samples, limits.steps, limits.batch));
     }
+    require_causal_or_whole(network.graph(), now, steps);
     const int chunk_factor = network.graph().time_factor();
     if (now % chunk_factor != 0) {
       throw InputError(fmt::format(
@@ -198,12 +201,14 @@ struct Simulator::Impl {
   }
 };
 
-Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options)
-    : impl_(std::make_unique<Impl>(model, device, options)) {
+Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options) {
+  const std::optional<Model> folded = fold_batch_norms(model);
+  const Model& played = folded ? *folded : model;
+  impl_ = std::make_unique<Impl>(played, device, options);
   if (!options.frames) require_dt(model);
   for (const std::string& name : options.record) static_cast<void>(impl_->layer_named(name));
   impl_->network.allocate();
-  impl_->network.load(model.parameters);
+  impl_->network.load(played.parameters);
   reset();
 }
 

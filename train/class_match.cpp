@@ -78,7 +78,8 @@ bool ClassMatch::shares_any() const { return std::ranges::max(sources_) >= 0; }
 std::optional<Array> ClassMatch::merge(const std::string& kind, Array fresh,
                                        const Array& offered) const {
   const bool square = kind == "recurrent_weight";  // [to, from]
-  if (kind == "kernel" || fresh.shape.empty() || fresh.shape.size() != offered.shape.size())
+  if (kind == "kernel" || kind.starts_with("time_") || fresh.shape.empty() ||
+      fresh.shape.size() != offered.shape.size())
     return std::nullopt;
   const Index block = fresh.shape[0] / std::ssize(own_);
   if (fresh.shape[0] != block * std::ssize(own_) ||

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graph/device.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 #include "snn/error.hpp"
@@ -101,6 +102,7 @@ void CustomLoop::set_clock() {
 }
 
 bool CustomLoop::forward(const Request& request, const std::function<bool(const Tensor&)>& fill) {
+  require_causal_or_whole(executor_.graph(), 0, request.steps);
   review_densities();
   plan(request);
   refresh();

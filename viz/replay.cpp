@@ -8,6 +8,7 @@
 #include "core/bins.hpp"
 #include "graph/nodes/delay.hpp"
 #include "graph/nodes/gather.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
 
 namespace snn::viz {
@@ -33,14 +34,12 @@ std::vector<std::size_t> choose_layers(const Graph& graph) {
   return shown;
 }
 
-int choose_chunk(const InputSpec& input, const std::vector<LayerSummary>& layers) {
+int choose_chunk(const NetworkSpec& network, const std::vector<LayerSummary>& layers) {
+  const InputSpec& input = network.input;
   constexpr int cached_values = 1 << 19;
   int largest = input.shape.size();
-  int factor = 1;
-  for (const LayerSummary& layer : layers) {
-    largest = std::max(largest, layer.shape.size());
-    factor = std::lcm(factor, layer.time_factor);
-  }
+  for (const LayerSummary& layer : layers) largest = std::max(largest, layer.shape.size());
+  const int factor = chunk_unit(lower(network));
   // The times within a chunk must fit a Spike.
   const auto longest = static_cast<int>(std::clamp(0x1p31 / (1e3 * input.dt_ms), 1.0, 512.0));
   return (std::min(std::max(cached_values / largest, 8), longest) + factor - 1) / factor * factor;
@@ -96,7 +95,7 @@ Replay::Replay(const Model& model, const Inputs& inputs, const Device& device)
       summaries_(summarize(model.network)),
       shown_(choose_layers(lower(model.network))),
       frames_(inputs.options().frames),
-      chunk_(choose_chunk(model.network.input, summaries_)),
+      chunk_(choose_chunk(model.network, summaries_)),
       simulator_(model, device,
                  {.chunk = chunk_, .record = names_of(summaries_, shown_), .frames = frames_}) {}
 

@@ -10,6 +10,7 @@
 #include "graph/nodes/product.hpp"
 #include "graph/nodes/recurrent.hpp"
 #include "graph/nodes/scale.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/passes.hpp"
 
 namespace snn {
@@ -63,7 +64,7 @@ void fuse_cells(Graph& graph, Backend& backend) {
     const Node* writer = graph.writer(current);
     // No other node reads such currents, so their gradient can take their place.
     if (writer != nullptr && writer->layer == cells->layer &&
-        writer->is<Product, Pool, Attention, Bias>()) {
+        writer->is<Product, Pool, Attention, Bias, TimeMixing>()) {
       graph.set_type(current, DType::bf16);
       graph[current].gradient = graph[current].data;
     }

@@ -10,6 +10,7 @@
 #include "graph/nodes/junctions.hpp"
 #include "graph/nodes/max_pool.hpp"
 #include "graph/nodes/product.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/passes.hpp"
 
 namespace snn {
@@ -72,7 +73,7 @@ class Rounding {
 
 void narrow_currents(Graph& graph, const Node& node) {
   const std::optional<Dynamics>& dynamics = graph.layers[node.layer].dynamics;
-  if (!dynamics || !node.is<Product, Pool, BatchNorm, Attention>()) return;
+  if (!dynamics || !node.is<Product, Pool, BatchNorm, Attention, TimeMixing>()) return;
   const auto* product = node.as<Product>();
   const auto* pool = node.as<Pool>();
   const double largest = product != nullptr ? product->largest_sum()

@@ -8,6 +8,8 @@
 #include <set>
 #include <thread>
 
+#include "graph/nodes/time_mixing.hpp"
+#include "layers/lower.hpp"
 #include "sim/player.hpp"
 #include "sim/streaming/pipe.hpp"
 #include "snn/error.hpp"
@@ -305,6 +307,8 @@ void play_windows(const Model& model, const Inputs& inputs, const Device& device
   Model unbounded = model;
   unbounded.start_ms = 0;
   unbounded.stop_ms.reset();
+  require_causal(lower(model.network), "a stream goes on from window to window",
+                 "Play whole samples");
   Streamer(unbounded, inputs, device, options).run();
 }
 

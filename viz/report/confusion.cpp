@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
 
 namespace snn::viz {
@@ -14,7 +15,7 @@ SimulatorOptions playback_sizes(const Model& model, const Device& device) {
   int largest = 1;
   for (const LayerSummary& layer : summarize(model.network))
     largest = std::max(largest, layer.shape.size());
-  const int factor = lower(model.network).time_factor();
+  const int factor = chunk_unit(lower(model.network));
   const int chunk = std::min(std::max(numbers / batch / largest, 16), model.network.input.steps);
   return {.batch = batch, .chunk = (chunk + factor - 1) / factor * factor};
 }
