@@ -139,15 +139,18 @@ TEST_P(JobOn, MixupFindsPartnersBeyondTheRanksShard) {
             1e-5);
 }
 
-TEST_P(JobOn, ANormTakesItsMeanOverAllRanks) {
-  const Arguments normed{"mixed.yaml", "--epochs=1",
-                         "--set=layers[0]={type: conv, channels: 4, kernel: 3, norm: mean}"};
-  ASSERT_THAT(train_on(0, "alone", normed), exits(0));
-  for (const int ranks : {1, 3}) {
-    const std::string out = std::to_string(ranks);
-    ASSERT_THAT(train_on(ranks, out, normed), exits(0));
-    EXPECT_LT(distance(last(out).parameters, last("alone").parameters), 1e-5);
-    EXPECT_LT(distance(last(out).optimizer.at("first"), last("alone").optimizer.at("first")), 1e-5);
+TEST_P(JobOn, ANormTakesItsStatisticsOverAllRanks) {
+  for (const std::string norm : {"mean", "batch"}) {
+    const Arguments normed{
+        "mixed.yaml", "--epochs=1",
+        fmt::format("--set=layers[0]={{type: conv, channels: 4, kernel: 3, norm: {}}}", norm)};
+    ASSERT_THAT(train_on(0, norm, normed), exits(0));
+    for (const int ranks : {1, 3}) {
+      const std::string out = norm + std::to_string(ranks);
+      ASSERT_THAT(train_on(ranks, out, normed), exits(0));
+      EXPECT_LT(distance(last(out).parameters, last(norm).parameters), 1e-5);
+      EXPECT_LT(distance(last(out).optimizer.at("first"), last(norm).optimizer.at("first")), 1e-5);
+    }
   }
 }
 

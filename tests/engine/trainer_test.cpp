@@ -307,9 +307,24 @@ Task cell_task() {
   return task;
 }
 
-TEST_P(Training, CellsLearnResumeAndPlayBackAsTheyWereScored) {
-  const Task task = cell_task();
-  const Device device(GetParam());
+/// On a GPU it takes the fused scans and cuDNN.
+Task deep_task() {
+  using enum LayerType;
+  Task task("plif", LossType::cross_entropy);
+  NetworkSpec& network = task.config.network;
+  network.input.steps = 12;
+  const LayerSpec wide{
+      .type = conv, .size = 64, .kernel = {3, 3}, .padding = {1, 1}, .norm = Norm::batch};
+  network.layers = {wide,
+                    wide,
+                    {.type = sew, .from = {"conv2", "conv1"}},
+                    {.type = dropout, .probability = 0.1, .each_step = true},
+                    {.size = 3, .neuron = NeuronSpec{"none"}}};
+  task.config.training.optimizer.learning_rate = 0.005;
+  return task;
+}
+
+void expect_to_learn_resume_and_play_back(const Task& task, const Device& device) {
   Trainer trainer(task.config, task.data, device);
   for (int epoch = 0; epoch < 6; ++epoch) trainer.run_epoch();
   Trainer resumed(task.config, task.data, device);
@@ -321,10 +336,18 @@ TEST_P(Training, CellsLearnResumeAndPlayBackAsTheyWereScored) {
 
   Simulator simulator({task.config.network, trainer.checkpoint().parameters}, device,
                       {.batch = 30});
-  simulator.advance(task.data.test, 50);
+  simulator.advance(task.data.test, task.config.network.input.steps);
   int right = 0;
   for (int i = 0; i < 30; ++i) right += simulator.prediction(i) == task.data.test[i].label ? 1 : 0;
   EXPECT_NEAR(right, 30 * *trainer.history().back().test.accuracy, 1.01);
+}
+
+TEST_P(Training, CellsLearnResumeAndPlayBackAsTheyWereScored) {
+  expect_to_learn_resume_and_play_back(cell_task(), Device(GetParam()));
+}
+
+TEST_P(Training, ADeepNetworkLearnsResumesAndPlaysBackAsItWasScored) {
+  expect_to_learn_resume_and_play_back(deep_task(), Device(GetParam()));
 }
 
 TEST_P(Training, StartsEachLayerNearTheInitialRate) {
