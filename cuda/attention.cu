@@ -32,6 +32,13 @@ class HeadProducts {
   __device__ HeadProducts(const ops::Attention& op, Shared& shared, Index row)
       : op_(op), shared_(shared), row_(row), lane_(static_cast<int>(threadIdx.x) % 32) {}
 
+  /// The products wait for their operands tile by tile, so these are all asked for at the start.
+  __device__ void prefetch_tokens(const Head& h) const {
+    const Tensor& t = *h.tensor;
+    for (int token = lane_; token < op_.tokens(); token += 32)
+      prefetch(t.row<char>(row_) + h.at(token, 0) / 8 * bits_of(t.type));
+  }
+
   __device__ void sum(const Head& a, const Head& b) {
     Sums sums[Tiles][Tiles];
 #pragma unroll
@@ -153,13 +160,18 @@ class HeadProducts {
 #endif
 
 template <int Tiles>
-__global__ void __launch_bounds__(32 * attention_warps)
+__global__ void __launch_bounds__(32 * attention_warps, Tiles <= 2 ? 12 : 4)
     attend([[maybe_unused]] const __grid_constant__ ops::Attention op) {
 #if __CUDA_ARCH__ >= 800
   __shared__ typename HeadProducts<Tiles>::Shared shared[attention_warps];
   const unsigned task = blockIdx.x * attention_warps + threadIdx.x / 32;
   if (task >= op.tasks()) return;
   HeadProducts<Tiles> head(op, shared[threadIdx.x / 32], task / op.heads);
+  const auto both = [&](const Head& a, const Head& b) {
+    head.prefetch_tokens(a);
+    head.prefetch_tokens(b);
+  };
+  op.products(static_cast<int>(task % op.heads), both, [](const Head&, bool, const Head&) {});
   op.products(
       static_cast<int>(task % op.heads), [&](const Head& a, const Head& b) { head.sum(a, b); },
       [&](const Head& a, bool transposed, const Head& to) {

@@ -28,7 +28,8 @@ __global__ void __launch_bounds__(channel_tile_threads, 4)
 #pragma unroll
     for (int j = 0; j < in_flight; ++j) {
       const Index position = first + Index{j} * tile.stride;
-      const int2 place = pixels.split(static_cast<int>(position < positions ? position : first));
+      // From the end, which was written last and is still in the cache.
+      const int2 place = pixels.split(static_cast<int>(max<Index>(positions - 1 - position, 0)));
       x[j] = run_at(op.input, place.x, place.y * channels + tile.channel);
       if (Backward) d[j] = run_at(op.d_output, place.x, place.y * channels + tile.channel);
       counts[j] = position < positions && op.batch.sample(batch_slots.split(place.x).y) >= 0;

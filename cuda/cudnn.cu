@@ -146,7 +146,7 @@ Descriptor operation_of(const Convolution& job) {
 }
 
 /// Whether an engine repeats its results, sums in fp32, and starts without compiling a kernel.
-bool is_sound(const Descriptor& config) {
+bool is_sound(const Descriptor& config, bool needs_tensor_cores) {
   const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
   static_cast<void>(config.get(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR,
                                std::vector{engine.handle()}));
@@ -160,6 +160,7 @@ bool is_sound(const Descriptor& config) {
                                CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION,
                                CUDNN_NUMERICAL_NOTE_FFT, CUDNN_NUMERICAL_NOTE_WINOGRAD};
   return std::ranges::find_first_of(notes, unsound) == notes.end() &&
+         (!needs_tensor_cores || std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) > 0) &&
          std::ranges::count(behaviours, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) == 0;
 }
 
@@ -241,8 +242,11 @@ class Session {
   }
 
   [[nodiscard]] std::optional<Descriptor> plan(const Convolution& job) const {
+    // For some strides, the heuristics propose an engine without tensor cores that is six times
+    // slower.
+    const bool needs_tensor_cores = job.descriptor.groups == 1;
     for (const Descriptor& config : proposals(job, CUDNN_HEUR_MODE_A)) {
-      if (!is_sound(config)) continue;
+      if (!is_sound(config, needs_tensor_cores)) continue;
       if (std::optional<Descriptor> found = plan_of(config, job.workspace_bytes)) return found;
     }
     return std::nullopt;

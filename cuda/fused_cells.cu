@@ -16,10 +16,6 @@ constexpr int threads = channel_tile_threads;
 constexpr int snapshot_steps = ops::FusedScan::snapshot_steps;
 constexpr int stretch = 4;  // The steps that a thread has in registers at once.
 
-template <class Model>
-constexpr bool is_fused =
-    std::is_same_v<Model, SjNeuron> || std::is_same_v<Model, Integrator<false>>;
-
 /// Eight numbers in bf16.
 struct alignas(16) Halves {
   unsigned pairs[4];
@@ -48,6 +44,30 @@ __device__ __forceinline__ Eight numbers_of(const ops::NormTable& norm, ops::Nor
   return {{otherwise, otherwise, otherwise, otherwise, otherwise, otherwise, otherwise, otherwise}};
 }
 
+/// Sizes in runs of eight neurons. All the runs of a tensor can be counted in 32 bits.
+struct Layout {
+  unsigned row_runs, step_runs;      ///< Of the currents, with their padding.
+  unsigned d_row_runs, d_step_runs;  ///< The same of the incoming gradient.
+  int pixel_runs, columns;           ///< A column is one pixel of one sample.
+  int prefetched_steps = snapshot_steps;
+  Divisor by_row_runs, by_pixel_runs, by_pixels;
+
+  Layout(const ops::FusedScan& scan, const Tensor& d_output)
+      : row_runs(scan.cells.real.pitch() / 8),
+        step_runs(row_runs * scan.cells.real.batch),
+        d_row_runs(d_output.pitch() / 8),
+        d_step_runs(d_row_runs * d_output.batch),
+        pixel_runs(scan.norm.channels / 8),
+        columns(scan.cells.real.features / scan.norm.channels * scan.cells.real.batch),
+        by_row_runs(static_cast<int>(row_runs)),
+        by_pixel_runs(pixel_runs),
+        by_pixels(scan.cells.real.features / scan.norm.channels) {}
+};
+
+__device__ __forceinline__ Halves* at(const Tensor& t, unsigned run) {
+  return static_cast<Halves*>(t.data) + run;
+}
+
 /// A thread's eight neurons, with the norm before them.
 template <class Model>
 struct Neurons {
@@ -58,6 +78,7 @@ struct Neurons {
 
   const typename Model::Constants& c;
   typename Model::template Params<Scalar> params;
+  CellFactors<State> factors;
   Eight scale, shift;
 
   __device__ __forceinline__ Neurons(const ops::FusedScan& scan,
@@ -65,7 +86,21 @@ struct Neurons {
       : c(constants),
         params(params_of<Model>(scan.cells, c, 0)),
         scale(numbers_of(scan.norm, ops::NormTable::scale, channel, 1)),
-        shift(numbers_of(scan.norm, ops::NormTable::shift, channel, 0)) {}
+        shift(numbers_of(scan.norm, ops::NormTable::shift, channel, 0)) {
+    if constexpr (requires { Model::factors(c, params); }) {
+      factors = Model::factors(c, params);
+      scale = scale * factors.input_factor;
+#pragma unroll
+      for (float& x : shift.v) x = fmaf(factors.input_factor, x, factors.input_offset);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ States rest() const {
+    States states;
+#pragma unroll
+    for (State& state : states.of) state = factors.rest;
+    return states;
+  }
 
   __device__ __forceinline__ auto step(int k, State& state, const Halves& x) const {
     return Model::step(c, params, state, Currents<Scalar>{fmaf(scale.v[k], x[k], shift.v[k])});
@@ -83,11 +118,10 @@ struct Neurons {
 
   /// Where the states before step `first` are kept. `run` counts through a step's neurons in
   /// eights.
-  __device__ __forceinline__ static States& snapshot(const ops::Cells& cells, int first,
-                                                     Index run) {
-    const Index step_runs = Index{cells.real.batch} * cells.real.pitch() / 8;
+  __device__ __forceinline__ static States& snapshot(const ops::Cells& cells, const Layout& layout,
+                                                     int first, unsigned run) {
     auto* all = static_cast<States*>(__builtin_assume_aligned(cells.snapshots, 16));
-    return all[(first / snapshot_steps - 1) * step_runs + run];
+    return all[(first / snapshot_steps - 1) * layout.step_runs + run];
   }
 };
 
@@ -102,36 +136,34 @@ __device__ void count_spikes(unsigned own, std::uint64_t* count) {
 }
 
 template <class Model>
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(threads, 4)
     scan_forward(const __grid_constant__ ops::FusedScanForward op,
-                 const __grid_constant__ typename Model::Constants c, const Divisor row_runs,
-                 const Divisor channel_runs) {
+                 const __grid_constant__ typename Model::Constants c,
+                 const __grid_constant__ Layout layout) {
   const ops::Cells& cells = op.scan.cells;
-  const Index run = Index{blockIdx.x} * threads + threadIdx.x;
-  const Index step_runs = Index{cells.real.batch} * cells.real.pitch() / 8;
-  const int2 place = row_runs.split(static_cast<int>(min(run, step_runs - 1)));
-  const int steps = run < step_runs ? cells.real.steps : 0;
-  const unsigned real = 8 * place.y < cells.real.features ? 0xffU : 0;
-
-  const Neurons<Model> neurons(op.scan, c, 8 * channel_runs.split(place.y).y);
-  typename Neurons<Model>::States states{};
-  const auto* currents = static_cast<const Halves*>(cells.real.data) + run;
-  auto* spikes = static_cast<std::uint8_t*>(op.spikes.data) + run;
-  unsigned fired = 0;
-
-  for (int first = 0; first < steps; first += stretch) {
-    Halves x[stretch];
+  const unsigned run = blockIdx.x * threads + threadIdx.x;
+  const int steps = run < layout.step_runs ? cells.real.steps : 0;
+  Halves x[stretch];
+  const auto fetch = [&](int j, int step) {
+    if (step < steps) x[j] = *at(cells.real, step * layout.step_runs + run);
+  };
 #pragma unroll
-    for (int j = 0; j < stretch; ++j) {
-      if (first + j < steps) x[j] = currents[(first + j) * step_runs];
-    }
+  for (int j = 0; j < stretch; ++j) fetch(j, j);
+
+  const int in_row = layout.by_row_runs.split(static_cast<int>(run)).y;
+  const unsigned real = 8 * in_row < cells.real.features ? 0xffU : 0;
+  const Neurons<Model> neurons(op.scan, c, 8 * layout.by_pixel_runs.split(in_row).y);
+  auto states = neurons.rest();
+  unsigned fired = 0;
+  for (int first = 0; first < steps; first += stretch) {
     if (cells.snapshots != nullptr && first > 0 && first % snapshot_steps == 0)
-      neurons.snapshot(cells, first, run) = states;
+      neurons.snapshot(cells, layout, first, run) = states;
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
       if (first + j >= steps) break;
       const unsigned byte = neurons.step(states, x[j]) & real;
-      spikes[(first + j) * step_runs] = byte;
+      fetch(j, first + stretch + j);
+      static_cast<std::uint8_t*>(op.spikes.data)[(first + j) * layout.step_runs + run] = byte;
       fired += __popc(byte);
     }
   }
@@ -147,22 +179,23 @@ class Unwinding {
  public:
   /// The thread has every `threads`-th element of `staged`.
   __device__ __forceinline__ Unwinding(const ops::FusedScanBackward& op,
-                                       const typename Model::Constants& c, int channel,
-                                       Halves* staged)
+                                       const typename Model::Constants& c, const Layout& layout,
+                                       int channel, Halves* staged)
       : op_(op),
+        layout_(layout),
         neurons_(op.scan, c, channel),
         d_slope_(numbers_of(op.scan.norm, ops::NormTable::d_slope, channel, 0)),
         d_offset_(numbers_of(op.scan.norm, ops::NormTable::d_offset, channel, 0)),
         staged_(staged) {}
 
-  /// Takes run `run` of the neurons of batch slot b through all steps.
-  __device__ __forceinline__ void unwind(int b, int run) {
+  /// Takes a run of the neurons of batch slot b through all steps, and prefetches for the next
+  /// call.
+  __device__ __forceinline__ void unwind(int b, int run, unsigned next) {
     const Tensor& currents = op_.scan.cells.real;
-    const Index own = Index{b} * (currents.pitch() / 8) + run;
     const int source = op_.fused_backward.runs != nullptr ? op_.fused_backward.runs[run] : run;
-    const Place place{own, source < 0 ? -1 : Index{b} * (op_.d_output.pitch() / 8) + source,
-                      op_.scan.batch.sample(b) < 0};
-    d_rate_ = op_.d_rate != nullptr ? op_.d_rate[b] : 0;
+    const Place place{b * layout_.row_runs + run, b * layout_.d_row_runs + source, next,
+                      source >= 0, op_.scan.batch.sample(b) < 0};
+    d_rate_ = op_.d_rate != nullptr ? neurons_.factors.gradient_factor * op_.d_rate[b] : 0;
 #pragma unroll
     for (auto& adjoint : adjoints_) adjoint = {};
 #pragma unroll 1
@@ -172,7 +205,16 @@ class Unwinding {
     }
   }
 
-  float sums[2][8]{};
+  /// The backward NormSums of this thread's neurons.
+  __device__ __forceinline__ const auto& sums(const Eight& means) {
+#pragma unroll
+    for (int k = 0; k < 8; ++k) {
+      sums_[1][k] = neurons_.factors.input_factor * fmaf(-means.v[k], sums_[0][k], sums_[1][k]);
+      sums_[0][k] *= neurons_.factors.input_factor;
+    }
+    return sums_;
+  }
+
   float d_neuron_parameters[Model::neuron_parameters]{};
 
  private:
@@ -181,31 +223,39 @@ class Unwinding {
 
   /// In runs of eight, within a step.
   struct Place {
-    Index own;
-    Index source;  ///< In d_output; negative if no gradient reaches these neurons.
-    bool empty;
+    unsigned own;
+    unsigned source;  ///< In d_output, if a gradient reaches these neurons.
+    unsigned next;    ///< The `own` of the next call, or of this one if it is the last.
+    bool reached, empty;
   };
-
-  __device__ __forceinline__ static Index step_runs(const Tensor& t) {
-    return Index{t.batch} * (t.pitch() / 8);
-  }
-  __device__ __forceinline__ static Halves* at(const Tensor& t, int step, Index run) {
-    return static_cast<Halves*>(t.data) + step * step_runs(t) + run;
-  }
 
   __device__ __forceinline__ void from_snapshot(const Place& place, int first, int length) {
     const ops::Cells& cells = op_.scan.cells;
     const int last = (length - 1) / stretch * stretch;
-#pragma unroll 2
-    for (int j = 0; j < length; ++j) {
-      __pipeline_memcpy_async(staged_ + j * threads, at(cells.real, first + j, place.own), 16);
-      if (j < last && place.source >= 0)
-        asm("prefetch.global.L2 [%0];" ::"l"(at(op_.d_output, first + j, place.source)));
+#pragma unroll
+    for (int j = 0; j < snapshot_steps; ++j) {
+      if (j == stretch && length <= stretch) break;
+      const Halves* current = at(cells.real, (first + j) * layout_.step_runs + place.own);
+      if (j < length) __pipeline_memcpy_async(staged_ + j * threads, current, sizeof(Halves));
+    }
+    if (place.reached) {
+#pragma unroll 4
+      for (int t = first; t < first + last; ++t)
+        prefetch(at(op_.d_output, t * layout_.d_step_runs + place.source));
     }
     __pipeline_commit();
     fetch_gradient(place, first + last, length - last);
-    States states = first > 0 ? neurons_.snapshot(cells, first, place.own) : States{};
+    States states =
+        first > 0 ? neurons_.snapshot(cells, layout_, first, place.own) : neurons_.rest();
     __pipeline_wait_prior(0);
+    if (first == 0 && cells.real.steps <= layout_.prefetched_steps) {
+      const bool pooled = op_.fused_backward.runs != nullptr;
+#pragma unroll 4
+      for (int t = 0; t < length; ++t) {
+        prefetch(at(cells.real, t * layout_.step_runs + place.next));
+        if (last == 0 && !pooled) prefetch(at(op_.d_output, t * layout_.step_runs + place.next));
+      }
+    }
 
     States before[snapshot_steps / stretch - 1];
 #pragma unroll 1
@@ -225,12 +275,13 @@ class Unwinding {
 
   __device__ __forceinline__ void fetch_gradient(const Place& place, int first, int length) {
     const auto* winners = static_cast<const std::uint8_t*>(op_.winners.data);
-    const Index stride = step_runs(op_.scan.cells.real);
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
-      d_[j] =
-          j < length && place.source >= 0 ? *at(op_.d_output, first + j, place.source) : Halves{};
-      won_[j] = j < length && winners != nullptr ? winners[(first + j) * stride + place.own] : 0;
+      d_[j] = {};
+      if (j < length && place.reached)
+        d_[j] = *at(op_.d_output, (first + j) * layout_.d_step_runs + place.source);
+      if (j < length && winners != nullptr)
+        won_[j] = winners[(first + j) * layout_.step_runs + place.own];
     }
   }
 
@@ -246,11 +297,16 @@ class Unwinding {
 #pragma unroll
       for (int k = 0; k < 8; k += 2) unwind_pair<0>(k, states.of[k], states.of[k + 1], steps);
     };
-    if (!place.empty) length == stretch ? all_pairs(stretch) : all_pairs(length);
+    if (place.empty) {
+#pragma unroll
+      for (Halves& d : d_) d = {};
+    } else {
+      length == stretch ? all_pairs(stretch) : all_pairs(length);
+    }
     if constexpr (Writes) {
 #pragma unroll
       for (int j = 0; j < stretch; ++j) {
-        if (j < length) *at(op_.d_current, first + j, place.own) = place.empty ? Halves{} : d_[j];
+        if (j < length) *at(op_.d_current, (first + j) * layout_.step_runs + place.own) = d_[j];
       }
     }
   }
@@ -265,12 +321,13 @@ class Unwinding {
       const auto high_step = neurons_.step(k + 1, high, x_[J]);
       unwind_pair<J + 1>(k, low, high, length);
       const auto backward = [&](int i, const auto& step) {
-        const float d_output = fmaf(op_.fused_backward.weight, d_[J][i], d_rate_);
+        const float d_output =
+            fmaf(neurons_.factors.gradient_factor * op_.fused_backward.weight, d_[J][i], d_rate_);
         const float d = Model::adjoint(neurons_.c, neurons_.params, step, d_output, adjoints_[i],
                                        d_neuron_parameters)
                             .real;
-        sums[0][i] += d;
-        sums[1][i] = fmaf(d, x_[J][i], sums[1][i]);
+        sums_[0][i] += d;
+        sums_[1][i] = fmaf(d, x_[J][i], sums_[1][i]);
         return fmaf(neurons_.scale.v[i], d, fmaf(d_slope_.v[i], x_[J][i], d_offset_.v[i]));
       };
       const float d_low = backward(k, low_step);
@@ -280,9 +337,11 @@ class Unwinding {
   }
 
   const ops::FusedScanBackward& op_;
+  const Layout& layout_;
   Neurons<Model> neurons_;
   Eight d_slope_, d_offset_;
   Halves* staged_;
+  float sums_[2][8]{};
   float d_rate_ = 0;
   typename Model::template Adjoint<Scalar> adjoints_[8]{};
   // Of one stretch. The gradient of the spikes gives way to that of the currents.
@@ -306,23 +365,26 @@ __device__ void store_block_sum(float own, float* to) {
 template <class Model, bool Writes>
 __global__ void __launch_bounds__(threads, 2)
     scan_backward(const __grid_constant__ ops::FusedScanBackward op,
-                  const __grid_constant__ typename Model::Constants c, const Divisor pixels) {
+                  const __grid_constant__ typename Model::Constants c,
+                  const __grid_constant__ Layout layout) {
   extern __shared__ Halves staged[];
   const ChannelTile tile(op.parts);
-  const Tensor& currents = op.scan.cells.real;
-  Unwinding<Model, Writes> scan(op, c, tile.channel, staged + threadIdx.x);
-  const int columns = currents.batch * (currents.features / op.parts.channels);
+  Unwinding<Model, Writes> scan(op, c, layout, tile.channel, staged + threadIdx.x);
+  // The second scan starts where the first has ended, which is still in the cache.
+  const auto place_of = [&](int i) {
+    const int2 place = layout.by_pixels.split(Writes ? layout.columns - 1 - i : i);
+    return int2{place.x, place.y * layout.pixel_runs + tile.channel / 8};
+  };
 #pragma unroll 1
-  for (int i = tile.first; i < columns; i += tile.stride) {
-    const int2 place = pixels.split(i);
-    scan.unwind(place.x, (place.y * op.parts.channels + tile.channel) / 8);
+  for (int i = tile.first; i < layout.columns; i += tile.stride) {
+    const int2 own = place_of(i);
+    const int2 next = place_of(i + tile.stride < layout.columns ? i + tile.stride : i);
+    scan.unwind(own.x, own.y, next.x * layout.row_runs + next.y);
   }
 
   if constexpr (!Writes) {
-    const Eight means = numbers_of(op.scan.norm, ops::NormTable::mean, tile.channel, 0);
-#pragma unroll
-    for (int k = 0; k < 8; ++k) scan.sums[1][k] -= means.v[k] * scan.sums[0][k];
-    tile.store(op.parts, scan.sums);
+    tile.store(op.parts,
+               scan.sums(numbers_of(op.scan.norm, ops::NormTable::mean, tile.channel, 0)));
   } else if (op.d_neuron_parameters != nullptr) {
     const unsigned block = blockIdx.y * gridDim.x + blockIdx.x;
 #pragma unroll
@@ -333,54 +395,47 @@ __global__ void __launch_bounds__(threads, 2)
   }
 }
 
-template <class Model>
-void backward_as(const Stream& stream, const ops::FusedScanBackward& op,
-                 const typename Model::Constants& c) {
-  constexpr int step_bytes = threads * sizeof(Halves);
-  const Tensor& currents = op.scan.cells.real;
-  const auto kernel =
-      op.d_current.data != nullptr ? scan_backward<Model, true> : scan_backward<Model, false>;
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             snapshot_steps * step_bytes),
-        "reserve shared memory");
-  kernel<<<dim3(op.parts.blocks(), op.parts.count), threads,
-           min(currents.steps, snapshot_steps) * step_bytes, stream.handle>>>(
-      op, c, Divisor(currents.features / op.parts.channels));
-  check(cudaGetLastError(), "launch a kernel");
+/// Calls visit(Form{}, constants) with the form in which the scans of a model are compiled.
+template <class Visit>
+void dispatch(const ops::NeuronKernel& kernel, bool learns, const Visit& visit) {
+  CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model model, auto c) {
+    if constexpr (std::is_same_v<Model, SjNeuron>) {
+      PlainSjNeuron::applies(c) && !learns ? visit(PlainSjNeuron{}, c) : visit(model, c);
+    } else if constexpr (std::is_same_v<Model, Integrator<false>>) {
+      visit(model, c);
+    }
+  });
 }
 
 }  // namespace
 
 bool has_model(const ops::NeuronKernel& kernel) {
   bool found = false;
-  CellModels::dispatch(kernel.model, &kernel.constants,
-                       [&]<class Model>(Model, auto) { found = is_fused<Model>; });
+  dispatch(kernel, true, [&](auto, auto) { found = true; });
   return found;
 }
 
 void forward(const Stream& stream, const ops::FusedScanForward& op) {
-  const ops::Cells& cells = op.scan.cells;
-  CellModels::dispatch(
-      cells.kernel.model, &cells.kernel.constants, [&]<class Model>(Model, auto c) {
-        if constexpr (is_fused<Model>) {
-          const int row_runs = cells.real.pitch() / 8;
-          launch(stream, scan_forward<Model>,
-                 ceil_div<Index>(Index{cells.real.batch} * row_runs, threads), threads, op, c,
-                 Divisor(row_runs), Divisor(op.scan.norm.channels / 8));
-        }
-      });
+  const Layout layout(op.scan, {});
+  dispatch(op.scan.cells.kernel, op.scan.learns, [&]<class Model>(Model, auto c) {
+    launch(stream, scan_forward<Model>, ceil_div<unsigned>(layout.step_runs, threads), threads, op,
+           c, layout);
+  });
 }
 
 void backward(const Stream& stream, const ops::FusedScanBackward& op) {
-  const ops::NeuronKernel& kernel = op.scan.cells.kernel;
-  CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    if constexpr (std::is_same_v<Model, SjNeuron>) {
-      if (PlainSjNeuron::applies(c) && op.d_neuron_parameters == nullptr) {
-        backward_as<PlainSjNeuron>(stream, op, c);
-        return;
-      }
-    }
-    if constexpr (is_fused<Model>) backward_as<Model>(stream, op, c);
+  constexpr int step_bytes = threads * sizeof(Halves);
+  const Layout layout(op.scan, op.d_output);
+  const int shared_bytes = min(op.scan.cells.real.steps, snapshot_steps) * step_bytes;
+  dispatch(op.scan.cells.kernel, op.scan.learns, [&]<class Model>(Model, auto c) {
+    const auto kernel =
+        op.d_current.data != nullptr ? scan_backward<Model, true> : scan_backward<Model, false>;
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               snapshot_steps * step_bytes),
+          "reserve shared memory");
+    kernel<<<dim3(op.parts.blocks(), op.parts.count), threads, shared_bytes, stream.handle>>>(
+        op, c, layout);
+    check(cudaGetLastError(), "launch a kernel");
   });
 }
 

@@ -7,7 +7,6 @@ namespace snn::cuda {
 namespace {
 
 constexpr int threads = 128;
-constexpr int thread_rows = 4;
 
 template <int Run, DType Type>
 __device__ __forceinline__ Eight load_run(const Tensor& input, Index row, int source) {
@@ -22,26 +21,26 @@ __device__ __forceinline__ Eight load_run(const Tensor& input, Index row, int so
   }
 }
 
-template <int Run, DType Type>
+template <int Run, DType Type, int Rows>
 __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, const Divisor runs) {
   const int count = op.output.features / Run;
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
-  const Index first = Index{place.x} * thread_rows;
+  const Index first = Index{place.x} * Rows;
   const Index rows = op.output.rows();
   if (first >= rows) return;
-  Eight totals[thread_rows]{};
-#pragma unroll 2
+  Eight totals[Rows]{};
+#pragma unroll(8 / Rows)
   for (int k = 0; k < op.sources.fan; ++k) {
     const int source = op.sources.table[Index{k} * count + place.y];
     if (source < 0) continue;
 #pragma unroll
-    for (int r = 0; r < thread_rows; ++r) {
+    for (int r = 0; r < Rows; ++r) {
       totals[r] += load_run<Run, Type>(op.input, min(first + r, rows - 1), source);
     }
   }
   const float weight = op.weight * op.input.scale();
 #pragma unroll
-  for (int r = 0; r < thread_rows; ++r) {
+  for (int r = 0; r < Rows; ++r) {
     if (first + r >= rows) break;
     store_eight(op.output.row<void>(first + r), op.output.type, Index{place.y} * Run, Run, Run == 8,
                 totals[r] * weight);
@@ -79,20 +78,22 @@ __global__ void __launch_bounds__(threads) count_spikes(const ops::Gather op) {
   }
 }
 
-template <int Run>
+template <int Run, int Rows = 4>
 void launch_runs(const Stream& stream, const ops::Gather& op) {
   const int runs = op.output.features / Run;
-  const Index work = ceil_div<Index>(op.output.rows(), thread_rows) * runs;
-  const auto kernel = op.input.type == DType::bits  ? gather_runs<Run, DType::bits>
-                      : op.input.type == DType::f32 ? gather_runs<Run, DType::f32>
-                                                    : gather_runs<Run, DType::bf16>;
+  const Index work = ceil_div<Index>(op.output.rows(), Rows) * runs;
+  const auto kernel = op.input.type == DType::bits  ? gather_runs<Run, DType::bits, Rows>
+                      : op.input.type == DType::f32 ? gather_runs<Run, DType::f32, Rows>
+                                                    : gather_runs<Run, DType::bf16, Rows>;
   launch(stream, kernel, ceil_div<Index>(work, threads), threads, op, Divisor(runs));
 }
 
 }  // namespace
 
 void gather(const Stream& stream, const ops::Gather& op) {
-  if (op.run == 8) {
+  if (op.run == 8 && op.sources.fan > 16) {  // Large windows have few outputs to share out.
+    launch_runs<8, 1>(stream, op);
+  } else if (op.run == 8) {
     launch_runs<8>(stream, op);
   } else if (op.input.type == DType::bits && op.output.features <= max_counts) {
     launch_shared(stream, count_spikes, op.output.rows(), threads, op.output.pitch() * 4, op);

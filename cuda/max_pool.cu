@@ -1,5 +1,6 @@
 // Max pooling of spikes and of bf16, a run of channels in each thread.
 #include <cmath>
+#include <type_traits>
 
 #include "core/ops/max_pool.hpp"
 #include "cuda/kernels.cuh"
@@ -102,17 +103,16 @@ __global__ void __launch_bounds__(threads) pool_numbers(const ops::MaxPool op, c
 }
 
 /// A bit for each channel in which the thread's input wins a window.
-template <DType Type>
-__device__ __forceinline__ unsigned wins(const ops::MaxPoolBackward& op, const Runs::Place& p,
-                                         int runs, int y, int x) {
-  unsigned lost = 0;
-  if constexpr (Type == DType::bits) {
-    const std::uint8_t* input = op.input.row<std::uint8_t>(p.row);
-    const unsigned own = input[p.index];
+template <class Unit>
+__device__ __forceinline__ Word wins(const ops::MaxPoolBackward& op, const Runs::Place& p, int runs,
+                                     int y, int x) {
+  const Unit* input = op.input.row<Unit>(p.row);
+  Word lost = 0;
+  if constexpr (std::is_integral_v<Unit>) {
+    const Word own = input[p.index];
     for_each_input(op.window, y, x, runs, p.run,
                    [&](int i) { lost |= i < p.index ? input[i] | ~own : input[i] & ~own; });
   } else {
-    const auto* input = op.input.row<Packed<Type>>(p.row);
     const Eight own = input[p.index].unpack();
     for_each_input(op.window, y, x, runs, p.run, [&](int i) {
       const Eight other = input[i].unpack();
@@ -125,10 +125,13 @@ __device__ __forceinline__ unsigned wins(const ops::MaxPoolBackward& op, const R
   return ~lost;
 }
 
-template <DType Type>
+/// A thread has a word or a byte of spikes, or eight numbers.
+template <class Unit>
 __global__ void __launch_bounds__(threads)
     pool_backward(const ops::MaxPoolBackward op, const Runs runs, const Divisor y_stride,
                   const Divisor x_stride) {
+  constexpr int eights = std::is_same_v<Unit, Word> ? 4 : 1;
+  using Gradients = Packed<DType::bf16>;
   Runs::Place p;
   if (!runs.find(p) || p.padding) return;
   // The windows that hold an input are [x, y].
@@ -138,20 +141,28 @@ __global__ void __launch_bounds__(threads)
   };
   const int2 ys = windows(op.window.y, p.y, y_stride);
   const int2 xs = windows(op.window.x, p.x, x_stride);
-  const auto* d_output = op.d_output.row<Packed<DType::bf16>>(p.row) + p.run;
-  Eight total{};
+  Eight totals[eights]{};
   for (int y = ys.x; y <= ys.y; ++y) {
     for (int x = xs.x; x <= xs.y; ++x) {
-      const Packed<DType::bf16> packed = d_output[(y * op.window.x.out + x) * runs.of_pixel()];
-      const unsigned won = wins<Type>(op, p, runs.of_pixel(), y, x);
-      const Eight d = packed.unpack();
+      const int window = (y * op.window.x.out + x) * runs.of_pixel() + p.run;
+      Gradients packed[eights];
 #pragma unroll
-      for (int k = 0; k < 8; ++k) {
-        if ((won >> k & 1U) != 0) total.v[k] += d.v[k];
+      for (int e = 0; e < eights; ++e)
+        packed[e] = op.d_output.row<Gradients>(p.row)[window * eights + e];
+      const Word won = wins<Unit>(op, p, runs.of_pixel(), y, x);
+#pragma unroll
+      for (int k = 0; k < 8 * eights; ++k) {
+        if ((won >> k & 1U) != 0) totals[k / 8].v[k % 8] += packed[k / 8].unpack().v[k % 8];
       }
     }
   }
-  op.d_input.row<uint4>(p.row)[p.index] = pack_halves(DType::bf16, total);
+#pragma unroll
+  for (int e = 0; e < eights; ++e)
+    op.d_input.row<Gradients>(p.row)[p.index * eights + e] = Gradients::pack(totals[e]);
+}
+
+bool has_words(const ConvDescriptor& window, const Tensor& input) {
+  return input.type == DType::bits && window.in_channels % word_bits == 0;
 }
 
 bool has_runs(const ConvDescriptor& window, const Tensor& input) {
@@ -160,7 +171,7 @@ bool has_runs(const ConvDescriptor& window, const Tensor& input) {
 }
 
 void pool(const Stream& stream, const ops::MaxPool& op, const Tensor& winners) {
-  const bool words = op.input.type == DType::bits && op.window.in_channels % word_bits == 0;
+  const bool words = has_words(op.window, op.input);
   const Runs runs(op.output, words ? word_bits : 8, op.window.x.out, op.window.in_channels);
   if (op.input.type == DType::bf16) {
     launch(stream, pool_numbers, runs.blocks(), threads, op, runs);
@@ -188,11 +199,12 @@ bool run_max_pool(const Stream& stream, const ops::Portable& erased) {
   const auto* op = erased.as<ops::MaxPoolBackward>();
   if (op == nullptr || op->d_input.type != DType::bf16 || !has_runs(op->window, op->input))
     return false;
-  const Runs runs(op->d_input, 8, op->window.x.in, op->window.in_channels);
-  launch(stream,
-         op->input.type == DType::bits ? pool_backward<DType::bits> : pool_backward<DType::bf16>,
-         runs.blocks(), threads, *op, runs, Divisor(op->window.y.stride),
-         Divisor(op->window.x.stride));
+  const bool words = has_words(op->window, op->input);
+  const Runs runs(op->d_input, words ? word_bits : 8, op->window.x.in, op->window.in_channels);
+  const auto by_eights = op->input.type == DType::bits ? pool_backward<std::uint8_t>
+                                                       : pool_backward<Packed<DType::bf16>>;
+  launch(stream, words ? pool_backward<Word> : by_eights, runs.blocks(), threads, *op, runs,
+         Divisor(op->window.y.stride), Divisor(op->window.x.stride));
   return true;
 }
 

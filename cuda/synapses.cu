@@ -35,6 +35,13 @@ bool by_events(const ops::SynapseGradient& op) {
          op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
 }
 
+/// Our own product has no parts along its inputs, so a long row of numbers keeps few blocks busy.
+bool by_blas(const ops::SynapseForward& op) {
+  const bool long_rows = op.descriptor.dense() && op.weights.type == DType::bf16 &&
+                         op.input.type != DType::bits && op.descriptor.in_channels >= 256;
+  return long_rows || blas::suits(op.descriptor, op.input, op.weights.type);
+}
+
 template <class Op>
 bool by_library(const Stream& stream, const Op& op) {
   return wide::suits(op) && wide::run(stream, op);
@@ -52,7 +59,7 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
     narrow::forward(stream, op);
   } else if (op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
-  } else if (blas::suits(op.descriptor, op.input, op.weights.type) && blas::available()) {
+  } else if (by_blas(op) && blas::available()) {
     blas::forward(stream, op);
   } else if (op.descriptor.groups > 1) {
     if (!by_library(stream, op)) run_portable(stream, ops::GroupedProduct(op));
@@ -106,8 +113,7 @@ bool synapse_prepares(const ops::SynapseGradient& op) {
 }
 
 std::size_t synapse_workspace(const ops::SynapseForward& op) {
-  return blas::suits(op.descriptor, op.input, op.weights.type) ? blas::workspace_bytes(op)
-                                                               : library_workspace(op);
+  return by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {

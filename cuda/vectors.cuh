@@ -91,6 +91,11 @@ __device__ __forceinline__ void store_eight(void* data, DType type, Index i, int
   }
 }
 
+/// Starts to bring a line of memory into the second-level cache.
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 /// Eight bits as eight bf16, 0 or 1.
 __device__ __forceinline__ uint4 spread_spikes(unsigned byte) {
   // Bits 0, 2, 4, 6 stay and bits 1, 3, 5, 7 move to 16, 18, 20, 22; 0x3f80 is 1.

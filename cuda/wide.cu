@@ -31,6 +31,9 @@ __global__ void __launch_bounds__(256)
   }
 }
 
+/// Enough for the parts in which the libraries take a long sum.
+constexpr std::size_t library_bytes = 20 << 20;
+
 Index aligned(Index bytes) { return ceil_div<Index>(bytes, 256) * 256; }
 
 /// One pass of a convolution, and the parts of its workspace.
@@ -40,7 +43,7 @@ class Job {
       : w_(w), result_(result), input_(input), workspace_(static_cast<char*>(workspace)) {}
 
   [[nodiscard]] std::size_t bytes() const {
-    return library_bytes() + weight_bytes() + (spreads() ? 16 * input_.bytes() : 0);
+    return library_bytes + weight_bytes() + (spreads() ? 16 * input_.bytes() : 0);
   }
 
   /// Whether each pixel is a row of a matrix, without padding between the pixels.
@@ -55,7 +58,7 @@ class Job {
   /// The input in bf16, in which a spike is 1.
   [[nodiscard]] Tensor numbers(const Stream& stream) const {
     if (!spreads()) return input_;
-    const Tensor spread{workspace_ + library_bytes() + weight_bytes(), DType::bf16, input_.steps,
+    const Tensor spread{workspace_ + library_bytes + weight_bytes(), DType::bf16, input_.steps,
                         input_.batch, input_.features};
     convert(stream, input_, 0, spread);
     return spread;
@@ -73,7 +76,7 @@ class Job {
                         w_.in_channels, 1, w_.out_channels};
     const auto run = [&](const Tensor& a, const Tensor& b, const Tensor& c,
                          blas::Transposed which) {
-      blas::multiply(stream, {a, b, c, which, input_.scale()}, workspace_, library_bytes());
+      blas::multiply(stream, {a, b, c, which, input_.scale()}, workspace_, library_bytes);
     };
     if (result_ == cudnn::Result::output) run(x, matrix, y, blas::Transposed::neither);
     if (result_ == cudnn::Result::input) run(y, matrix, x, blas::Transposed::right);
@@ -87,14 +90,14 @@ class Job {
       return true;
     }
     if (stream.libraries->missing != nullptr) return false;
-    void* reordered = workspace_ + library_bytes();
+    void* reordered = workspace_ + library_bytes;
     const Index tiles = Index{ceil_div(w_.fan_in(), 32)} * ceil_div(w_.out_channels, 32);
     if (result_ != cudnn::Result::weights) {
       launch(stream, transpose, tiles, 256, weights, w_.fan_in(), w_.out_channels, input_.scale(),
              reordered, DType::bf16);
     }
     if (!cudnn::run(stream,
-                    {w_, result_, numbers(stream), output, reordered, workspace_, library_bytes()}))
+                    {w_, result_, numbers(stream), output, reordered, workspace_, library_bytes}))
       return false;
     if (result_ == cudnn::Result::weights) {
       launch(stream, transpose, tiles, 256, reordered, w_.out_channels, w_.fan_in(), input_.scale(),
@@ -106,11 +109,6 @@ class Job {
  private:
   [[nodiscard]] bool spreads() const { return input_.type == DType::bits; }
   [[nodiscard]] Index weight_bytes() const { return aligned(2 * w_.weights()); }
-  /// A gradient of weights is a long sum, which the libraries take in parts.
-  [[nodiscard]] std::size_t library_bytes() const {
-    return (Index{32} << 20) + (result_ == cudnn::Result::weights ? 8 * weight_bytes() : 0);
-  }
-
   const ConvDescriptor& w_;
   cudnn::Result result_;
   const Tensor& input_;

@@ -28,6 +28,15 @@ struct Cell {
   static constexpr bool recurs = true;  ///< Whether it is worth a fused recurrent kernel.
 };
 
+/// What a model's factors() leaves to a fused scan, which merges it with the norm and the pooling.
+template <class State>
+struct CellFactors {
+  float input_factor = 1;  ///< step() gets input_factor * x + input_offset.
+  float input_offset = 0;
+  float gradient_factor = 1;  ///< On the d_output that adjoint() gets.
+  State rest{};
+};
+
 // Keys that many models have.
 inline constexpr NeuronOption learn_decays{"learn_decays"};
 inline constexpr NeuronOption learn_threshold{"learn_threshold"};

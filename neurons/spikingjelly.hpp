@@ -9,73 +9,9 @@ namespace snn {
 
 /// With u = v - v_reset and a decay k = 1 / tau, each step: h = (1 - k) u + g x, where g is k or 1;
 /// z = [h + v_reset >= threshold]; and a spike sets u to 0 or takes the threshold from it.
-/// `Plain` promises what PlainSjNeuron::applies() checks.
-template <bool Plain>
-struct SjDynamics : Cell {
-  enum : std::uint8_t { decay, threshold, neuron_parameters };
-
-  template <class N>
-  struct Params {
-    typename N::Real keep, gain, level;
-    typename N::Real chain;  ///< The derivative of k by its parameter.
-  };
-
-  template <class Constants>
-  SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
-    const float k = c.logit != 0 ? 1 / (1 + expf(-t[decay])) : t[decay];
-    return {1 - k, c.decay_input != 0 ? k : 1, t[threshold] - c.v_reset,
-            c.logit != 0 ? k * (1 - k) : 1};
-  }
-
-  template <class N>
-  struct State {
-    typename N::Real voltage;
-  };
-
-  template <class N>
-  struct Step : Firing<N> {
-    typename N::Real margin;
-    typename N::Real pull;  ///< The derivative of h by k.
-  };
-
-  template <class N, class Constants>
-  SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
-                                 const Currents<N>& in) {
-    const auto pull = N::fma(c.decay_input, in.real, -s.voltage);
-    const auto h = N::fma(p.keep, s.voltage, p.gain * in.real);
-    const auto margin = h - p.level;
-    const typename N::Mask spike = margin >= 0.0F;
-    s.voltage = spike ? (Plain ? N::real(0) : c.soft * margin) : h;
-    return {{spike, h + c.v_reset}, margin, pull};
-  }
-
-  template <class N>
-  using Adjoint = State<N>;
-
-  template <class N, class Constants>
-  SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
-                                        typename N::Real d_output, Adjoint<N>& a,
-                                        typename N::Real* d) {
-    typename N::Real d_h;
-    if constexpr (Plain) {
-      d_h = N::fma(d_output, c.surrogate.template arctan_at<N>(step.margin),
-                   step.spike ? N::real(0) : a.voltage);
-    } else {
-      const auto fall = N::fma(1 - c.soft, step.margin, p.level);
-      const auto d_margin =
-          (d_output - c.through * fall * a.voltage) * c.surrogate.template at<N>(step.margin);
-      const auto d_kept = step.spike ? c.soft * a.voltage : a.voltage;
-      d_h = d_margin + d_kept;
-      d[threshold] -= step.spike ? d_h : d_margin;
-      d[decay] = N::fma(p.chain * step.pull, d_h, d[decay]);
-    }
-    a.voltage = p.keep * d_h;
-    return {p.gain * d_h};
-  }
-};
-
-struct SjNeuron : SjDynamics<false> {
+struct SjNeuron : Cell {
   using Kernel = SjNeuron;
+  enum : std::uint8_t { decay, threshold, neuron_parameters };
 
   static constexpr std::array<std::string_view, 2> resets{"hard", "soft"};
   static constexpr NeuronOption reset{"reset", resets};
@@ -122,15 +58,98 @@ struct SjNeuron : SjDynamics<false> {
             static_cast<float>(v_reset),
             Surrogate::of_unit_area(spec, spec.values.at("surrogate_alpha"))};
   }
+
+  template <class N>
+  struct Params {
+    typename N::Real keep, gain, level;
+    typename N::Real chain;  ///< The derivative of k by its parameter.
+  };
+
+  SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
+    const float k = c.logit != 0 ? 1 / (1 + expf(-t[decay])) : t[decay];
+    return {1 - k, c.decay_input != 0 ? k : 1, t[threshold] - c.v_reset,
+            c.logit != 0 ? k * (1 - k) : 1};
+  }
+
+  template <class N>
+  struct State {
+    typename N::Real voltage;
+  };
+
+  template <class N>
+  struct Step : Firing<N> {
+    typename N::Real margin;
+    typename N::Real pull;  ///< The derivative of h by k.
+  };
+
+  template <class N>
+  SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
+                                 const Currents<N>& in) {
+    const auto pull = N::fma(c.decay_input, in.real, -s.voltage);
+    const auto h = N::fma(p.keep, s.voltage, p.gain * in.real);
+    const auto margin = h - p.level;
+    const typename N::Mask spike = margin >= 0.0F;
+    s.voltage = spike ? c.soft * margin : h;
+    return {{spike, h + c.v_reset}, margin, pull};
+  }
+
+  template <class N>
+  using Adjoint = State<N>;
+
+  template <class N>
+  SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
+                                        typename N::Real d_output, Adjoint<N>& a,
+                                        typename N::Real* d) {
+    const auto fall = N::fma(1 - c.soft, step.margin, p.level);
+    const auto d_margin =
+        (d_output - c.through * fall * a.voltage) * c.surrogate.template at<N>(step.margin);
+    const auto d_kept = step.spike ? c.soft * a.voltage : a.voltage;
+    const auto d_h = d_margin + d_kept;
+    d[threshold] -= step.spike ? d_h : d_margin;
+    d[decay] = N::fma(p.chain * step.pull, d_h, d[decay]);
+    a.voltage = p.keep * d_h;
+    return {p.gain * d_h};
+  }
 };
 
-/// The usual case, in fewer instructions: a hard, detached reset and the arctangent.
-struct PlainSjNeuron : SjDynamics<true> {
+/// The usual case, for fused scans, in fewer instructions: a hard, detached reset, the arctangent,
+/// and nothing to learn. Its state is the margin, and the caller applies the constant factors.
+struct PlainSjNeuron {
   using Constants = SjNeuron::Constants;
+  static constexpr int neuron_parameters = SjNeuron::neuron_parameters;
+  template <class N>
+  using State = SjNeuron::State<N>;
+  template <class N>
+  using Adjoint = State<N>;
+  template <class N>
+  using Params = SjNeuron::Params<N>;
 
-  /// It also gives no gradient for the neuron parameters.
   static bool applies(const Constants& c) {
     return c.soft == 0 && c.through == 0 && c.surrogate.form == Surrogate::arctan;
+  }
+
+  SNN_INLINE static Params<Scalar> prepare(const Constants& c, const float* t) {
+    return SjNeuron::prepare(c, t);
+  }
+  SNN_INLINE static CellFactors<State<Scalar>> factors(const Constants& c,
+                                                       const Params<Scalar>& p) {
+    return {p.gain, (p.keep - 1) * p.level, c.surrogate.peak, {-p.level}};
+  }
+
+  SNN_INLINE static Firing<Scalar> step(const Constants& /*c*/, const Params<Scalar>& p,
+                                        State<Scalar>& s, const Currents<Scalar>& in) {
+    const float margin = Scalar::fma(p.keep, s.voltage, in.real);
+    s.voltage = margin >= 0 ? -p.level : margin;
+    return {margin >= 0, margin};
+  }
+
+  SNN_INLINE static Currents<Scalar> adjoint(const Constants& c, const Params<Scalar>& p,
+                                             const Firing<Scalar>& step, float d_output,
+                                             Adjoint<Scalar>& a, float* /*d*/) {
+    const float slope =
+        Scalar::reciprocal(Scalar::fma(c.surrogate.square * step.voltage, step.voltage, 1));
+    a.voltage = Scalar::fma(step.spike ? 0 : p.keep, a.voltage, d_output * slope);
+    return {a.voltage};
   }
 };
 

@@ -80,12 +80,6 @@ struct Surrogate {
   [[nodiscard]] SNN_INLINE typename N::Real at(typename N::Real margin) const {
     return peak * falloff<N, Exponential>(margin);
   }
-
-  /// at(), for the form `arctan` alone.
-  template <class N>
-  [[nodiscard]] SNN_INLINE typename N::Real arctan_at(typename N::Real margin) const {
-    return peak * N::reciprocal(N::fma(square * margin, margin, N::real(1)));
-  }
 };
 
 /// How the backward pass treats the reset, as two factors that are 0 or 1.

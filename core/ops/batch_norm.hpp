@@ -44,9 +44,14 @@ struct NormParts {
   [[nodiscard]] SNN_INLINE float* of(Index part, int sum) const {
     return data + (2 * part + sum) * channels;
   }
+
+  struct Sums {
+    float first, second;
+  };
   template <class Team>
-  [[nodiscard]] SNN_INLINE float total(Team& team, int sum, Index channel) const {
-    return team.sum(count, [&](int part) { return of(part, sum)[channel]; });
+  [[nodiscard]] SNN_INLINE Sums totals(Team& team, Index channel) const {
+    return {team.sum(count, [&](int part) { return of(part, 0)[channel]; }),
+            team.sum(count, [&](int part) { return of(part, 1)[channel]; })};
   }
 };
 
@@ -126,46 +131,55 @@ struct FinishNorm {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index c) const {
     using enum NormTable::Row;
-    if (stages.has(sum)) add_up(team, c);
+    // A GPU waits for each load that follows a store, so all the loads come first.
+    const float bias = biases != nullptr ? biases[c] : 0;
+    const float learned_scale = scales[c];
+    const float learned_shift = shifts[c];
+    const float running_mean = running_means[c];
+    const float running_variance = running_variances[c];
+    Moments m = stages.has(sum) ? add_up(team, c)
+                : parts.data != nullptr
+                    ? Moments{table[own_mean][c], table[own_count][c], table[count][c],
+                              table[first_sum][c], table[second_sum][c]}
+                    : Moments{0, 0, 1, running_mean - bias, running_variance};
     team.once([&] {
-      const auto batch_mean = [&] { return table[first_sum][c] / max(table[count][c], 1.0F); };
-      if (stages.has(spread)) {
-        const float distance = table[own_mean][c] - batch_mean();
-        table[second_sum][c] += table[own_count][c] * distance * distance;
-      }
+      const float n = max(m.count, 1.0F);
+      const float centre = m.sum / n;
+      if (stages.has(spread))
+        m.squares += m.own_count * (m.own_mean - centre) * (m.own_mean - centre);
+      table[own_mean][c] = m.own_mean;
+      table[own_count][c] = m.own_count;
+      table[count][c] = m.count;
+      table[first_sum][c] = m.sum;
+      table[second_sum][c] = m.squares;
       if (!stages.has(coefficients)) return;
-      const float bias = biases != nullptr ? biases[c] : 0;
-      const bool measured = parts.data != nullptr;
-      const float n = measured ? max(table[count][c], 1.0F) : 1;
-      const float centre = measured ? batch_mean() : running_means[c] - bias;
-      const float squares = measured ? table[second_sum][c] : running_variances[c];
+      const float inverse = 1 / sqrtf(m.squares / n + epsilon);
       table[mean][c] = centre;
-      table[inverse_deviation][c] = 1 / sqrtf(squares / n + epsilon);
-      table[scale][c] = scales[c] * table[inverse_deviation][c];
-      table[shift][c] = shifts[c] - centre * table[scale][c];
+      table[inverse_deviation][c] = inverse;
+      table[scale][c] = learned_scale * inverse;
+      table[shift][c] = learned_shift - centre * learned_scale * inverse;
       table[d_slope][c] = table[d_offset][c] = 0;
       if (!updates_running || n < 2) return;
-      running_means[c] += momentum * (centre + bias - running_means[c]);
-      running_variances[c] += momentum * (squares / (n - 1) - running_variances[c]);
+      running_means[c] = running_mean + momentum * (centre + bias - running_mean);
+      running_variances[c] = running_variance + momentum * (m.squares / (n - 1) - running_variance);
     });
   }
 
+  /// As in the table. The squares are about the mean.
+  struct Moments {
+    float own_mean, own_count, count, sum, squares;
+  };
+
   template <class Team>
-  SNN_INLINE void add_up(Team& team, Index c) const {
-    using enum NormTable::Row;
+  SNN_INLINE Moments add_up(Team& team, Index c) const {
+    const float first = input.real(0, static_cast<int>(c));
+    const auto [total, squares] = parts.totals(team, c);
     const float samples =
         team.sum(input.batch, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
-    const float total = parts.total(team, 0, c);
-    const float squares = parts.total(team, 1, c);
     const int pixels = input.features / table.channels;
-    team.once([&] {
-      const float n = samples * static_cast<float>(input.steps) * static_cast<float>(pixels);
-      const float offset = total / max(n, 1.0F);
-      table[own_mean][c] = input.real(0, static_cast<int>(c)) + offset;
-      table[own_count][c] = table[count][c] = n;
-      table[first_sum][c] = n * table[own_mean][c];
-      table[second_sum][c] = max(squares - total * offset, 0.0F);
-    });
+    const float n = samples * static_cast<float>(input.steps) * static_cast<float>(pixels);
+    const float offset = total / max(n, 1.0F);
+    return {first + offset, n, n, n * (first + offset), max(squares - total * offset, 0.0F)};
   }
 };
 
@@ -187,21 +201,25 @@ struct FinishNormGradient {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index c) const {
     using enum NormTable::Row;
-    const float total = stages.has(sum) ? parts.total(team, 0, c) : 0;
-    const float products = stages.has(sum) ? parts.total(team, 1, c) : 0;
+    const float centre = table[mean][c];
+    const float inverse = table[inverse_deviation][c];
+    const float factor = table[scale][c];
+    const float share = factor / max(table[count][c], 1.0F);
+    const NormParts::Sums sums = stages.has(sum)
+                                     ? parts.totals(team, c)
+                                     : NormParts::Sums{table[first_sum][c], table[second_sum][c]};
     team.once([&] {
-      const float inverse = table[inverse_deviation][c];
       if (stages.has(sum)) {
-        table[first_sum][c] = total;
-        table[second_sum][c] = products;
-        if (d_scales != nullptr) d_scales[c] = products * inverse;
-        if (d_shifts != nullptr) d_shifts[c] = total;
-        if (d_biases != nullptr) d_biases[c] = measured ? 0 : total * table[scale][c];
+        table[first_sum][c] = sums.first;
+        table[second_sum][c] = sums.second;
+        if (d_scales != nullptr) d_scales[c] = sums.second * inverse;
+        if (d_shifts != nullptr) d_shifts[c] = sums.first;
+        if (d_biases != nullptr) d_biases[c] = measured ? 0 : sums.first * factor;
       }
       if (!stages.has(coefficients) || !measured) return;
-      const float share = table[scale][c] / max(table[count][c], 1.0F);
-      table[d_slope][c] = -share * table[second_sum][c] * inverse * inverse;
-      table[d_offset][c] = -share * table[first_sum][c] - table[d_slope][c] * table[mean][c];
+      const float slope = -share * sums.second * inverse * inverse;
+      table[d_slope][c] = slope;
+      table[d_offset][c] = -share * sums.first - slope * centre;
     });
   }
 };

@@ -14,6 +14,7 @@ struct FusedScan {
 
   Cells cells;  ///< Its snapshots start after the first snapshot_steps.
   Batch batch;
+  bool learns;     ///< Whether the neuron parameters need their gradient.
   NormTable norm;  ///< Without data if there is no norm.
 };
 

@@ -100,7 +100,8 @@ class Fusion : public OnEachBackend {
 
 TEST_P(Fusion, OfEachNeuron) {
   for (const NeuronSpec& neuron :
-       {usual, NeuronSpec{"plif", {{"v_reset", -0.25}}},
+       {usual, NeuronSpec{"sj_lif", {{"tau", 3}, {"v_reset", 0.25}}, usual.options},
+        NeuronSpec{"plif", {{"v_reset", -0.25}}},
         NeuronSpec{"sj_if", {}, {{"reset", "soft"}, {"learn_threshold", "true"}}},
         NeuronSpec{"cuba_lif", {}, {{"learn_decays", "true"}}}}) {
     for (const int steps : {1, 4, 7, 16})
