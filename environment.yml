@@ -21,10 +21,12 @@ dependencies:
   - libiconv
   - liblzf
   - libmatio
+  - libjpeg-turbo
   - libpng
   - libutf8proc
   - lz4-c
   - nlohmann_json
+  - onednn=3.*=omp*
   - openmpi
   - openssl
   - pugixml

@@ -10,12 +10,15 @@
 #include <set>
 #include <utility>
 
+#include "core/numbers.hpp"
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
 #include "graph/nodes/neurons.hpp"
+#include "graph/nodes/time_mixing.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
+#include "layers/norm_folding.hpp"
 #include "layers/registry.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -130,6 +133,7 @@ struct Simulator::Impl {
           "cannot play {} steps of {} samples; this simulator takes 1 to {} steps of up to {}.",
           steps, samples, limits.steps, limits.batch));
     }
+    require_causal_or_whole(network.graph(), now, steps);
     const int chunk_factor = network.graph().time_factor();
     if (now % chunk_factor != 0) {
       throw InputError(fmt::format(
@@ -198,12 +202,14 @@ struct Simulator::Impl {
   }
 };
 
-Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options)
-    : impl_(std::make_unique<Impl>(model, device, options)) {
+Simulator::Simulator(const Model& model, const Device& device, const SimulatorOptions& options) {
+  const std::optional<Model> folded = fold_batch_norms(model);
+  const Model& played = folded ? *folded : model;
+  impl_ = std::make_unique<Impl>(played, device, options);
   if (!options.frames) require_dt(model);
   for (const std::string& name : options.record) static_cast<void>(impl_->layer_named(name));
   impl_->network.allocate();
-  impl_->network.load(model.parameters);
+  impl_->network.load(played.parameters);
   reset();
 }
 
@@ -257,6 +263,16 @@ void Simulator::set_state(const State& state) {
 }
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
+  if (const InputSpec& spec = impl_->network.graph().input_spec; spec.takes_numbers()) {
+    for (const Sample& sample : samples) check_kind(sample, spec);
+    impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
+      std::vector<Array> frames;
+      for (const Sample& sample : samples)
+        frames.push_back(input_frames(sample.numbers, spec, impl_->now, input.steps));
+      upload_frames(impl_->network.backend(), frames, 0, spec.shape, input);
+    });
+    return;
+  }
   if (impl_->network.graph().options.real_input)
     throw InputError("this simulator plays frames; call advance_frames().");
   impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
@@ -267,7 +283,7 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
 
 void Simulator::advance_frames(std::span<const Array> frames) {
   Executor& network = impl_->network;
-  if (!network.graph().options.real_input)
+  if (!network.graph().options.real_input && !network.graph().input_spec.takes_numbers())
     throw InputError("this simulator plays events; set SimulatorOptions::frames.");
   const Shape shape = network.graph().input_spec.shape;
   const Index steps = frames.empty() ? 0 : std::ssize(frames[0].values) / shape.size();
