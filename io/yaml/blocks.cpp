@@ -70,18 +70,19 @@ Names check_usage(const Value& owner, Names used) {
   const Value layers = owner["layers"];
   collect_parameters(layers.node(), used);
   const std::vector<Value> parameters = owner["parameters"].children();
-  for (auto parameter = parameters.rbegin(); parameter != parameters.rend(); ++parameter) {
-    const std::string& name = parameter->node().key;
+  for (std::size_t left = parameters.size(); left > 0; --left) {
+    const Value& parameter = parameters[left - 1];
+    const std::string& name = parameter.node().key;
     // A --set that changes the layers retires the parameters that the file has for them.
-    const bool retired = layers.has_override() && !parameter->has_override();
+    const bool retired = layers.has_override() && !parameter.has_override();
     if (used.erase(name) == 0 && !retired) {
       std::vector<std::string> names = owner["parameters"].keys();
       std::erase(names, name);
       const Keys others(names.begin(), names.end());
-      parameter->fail(fmt::format("this has no effect: nothing uses ${}", name),
-                      suggestion(closest(name, others)) + "Remove it, or use it in a layer.");
+      parameter.fail(fmt::format("this has no effect: nothing uses ${}", name),
+                     suggestion(closest(name, others)) + "Remove it, or use it in a layer.");
     }
-    collect_parameters(parameter->node(), used);
+    collect_parameters(parameter.node(), used);
   }
   return used;
 }

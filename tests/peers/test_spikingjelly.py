@@ -16,8 +16,8 @@ import ranvier as snn
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs"
 STEPS, BATCH = 4, 3
-# Some of these small layers fire at most steps.
-pytestmark = pytest.mark.filterwarnings("ignore:.*fired at")
+# Some of these small layers are very busy, or mostly silent.
+pytestmark = pytest.mark.filterwarnings("ignore:layer .* (fired at|is mostly dead)")
 
 NEURONS = (neuron.BaseNode, neuron.PSN, neuron.MaskedPSN, neuron.SlidingPSN)
 NORMS = (nn.BatchNorm1d, nn.BatchNorm2d)
