@@ -3,7 +3,9 @@
 #include <cstring>
 
 #include "core/ops/attention.hpp"
+#include "core/ops/batch_norm.hpp"
 #include "core/ops/max_pool.hpp"
+#include "core/ops/norm.hpp"
 #include "core/ops/signals.hpp"
 #include "cpu/isa/masks.hpp"
 #include "cpu/isa/products.hpp"
@@ -30,6 +32,56 @@ void run(const ops::Sum& op) {
 #pragma omp simd
       for (Index i = 0; i < count; ++i) to[i] = a[i] + offset + b[i];
     }
+  });
+}
+
+/// Calls pixel(first feature) for each pixel of a row, or clears the row of an empty batch slot.
+template <class Pixel>
+SNN_INLINE void write_pixels(const ops::Batch& batch, const Tensor& result, Index row,
+                             Index channels, const Pixel& pixel) {
+  if (batch.sample(static_cast<int>(row % result.batch)) < 0) {
+    std::memset(result.row<float>(row), 0, result.row_bytes());
+    return;
+  }
+  for (Index first = 0; first < result.features; first += channels) pixel(first);
+}
+
+void run(const ops::ShiftChannels& op) {
+  thread_local Scratch<float> scratch;
+  const Index channels = op.channels;
+  float* shifts = scratch.reserve(channels);
+  for (Index c = 0; c < channels; ++c) shifts[c] = op.sign * op.quantizer(op.numbers[c]);
+  for_each_row(op.output, op.output.features, [&](Index row) {
+    const float* x = op.input.row<float>(row);
+    auto* y = op.output.row<float>(row);
+    write_pixels(op.batch, op.output, row, channels, [&](Index first) {
+#pragma omp simd
+      for (Index c = 0; c < channels; ++c) y[first + c] = x[first + c] + shifts[c];
+    });
+  });
+}
+
+void run(const ops::ApplyNorm& op) {
+  using Row = ops::NormTable::Row;
+  const bool backward = op.d_output.data != nullptr;
+  for_each_row(op.result, op.result.features, [&](Index row) {
+    const Index channels = op.table.channels;
+    const float* scales = op.table[Row::scale];
+    const float* slopes = op.table[backward ? Row::d_slope : Row::scale];
+    const float* offsets = op.table[backward ? Row::d_offset : Row::shift];
+    const float* x = op.input.row<float>(row);
+    const float* d = backward ? op.d_output.row<float>(row) : nullptr;
+    auto* y = op.result.row<float>(row);
+    write_pixels(op.batch, op.result, row, channels, [&](Index first) {
+      const auto line = [&](Index c) { return slopes[c] * x[first + c] + offsets[c]; };
+      if (backward) {
+#pragma omp simd
+        for (Index c = 0; c < channels; ++c) y[first + c] = scales[c] * d[first + c] + line(c);
+      } else {
+#pragma omp simd
+        for (Index c = 0; c < channels; ++c) y[first + c] = line(c);
+      }
+    });
   });
 }
 
@@ -178,6 +230,7 @@ constexpr std::array<PortableKernel, sizeof...(Ops)> shortcuts_for{
 }  // namespace
 
 constinit const std::span<const PortableKernel> shortcut_kernels =
-    shortcuts_for<ops::Attention, ops::MaxPool, ops::MaxPoolBackward, ops::Sum>;
+    shortcuts_for<ops::ApplyNorm, ops::Attention, ops::MaxPool, ops::MaxPoolBackward,
+                  ops::ShiftChannels, ops::Sum>;
 
 }  // namespace snn::cpu::SNN_ISA

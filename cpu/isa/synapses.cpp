@@ -55,6 +55,15 @@ SNN_INLINE void sum_rows(const float* weights, Fired fired, Index outputs, float
   });
 }
 
+/// The same one by one, which rounds as wide_forward() does.
+SNN_INLINE void add_rows(const float* weights, Fired fired, Index outputs, float* out) {
+  for_each_run<8>(outputs, [&]<class R>(Index n, R) {
+    R total = R::at(out + n);
+    for (int i = 0; i < fired.count; ++i) total.add(weights + fired.rows[i] + n);
+    total.store(out + n);
+  });
+}
+
 /// Adds the gradient of a pixel's outputs to those weights' gradients.
 SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const float* d_out) {
   for_each_run<8>(outputs, [&]<class R>(Index n, R) {
@@ -103,20 +112,9 @@ void narrow_gradient(const ops::SynapseGradient& op, float* sums) {
   });
 }
 
-}  // namespace
-
-void synapse_forward(const ops::SynapseForward& op) {
+template <auto AddRows>
+void forward_by_spike(const ops::SynapseForward& op) {
   const ConvDescriptor w = op.descriptor;
-  // On numbers, a dense layer gains from the blocked kernel too.
-  if (op.input.type == DType::bits ? is_wide(w)
-                                   : min(w.in_channels, w.out_channels) >= wide_channels) {
-    wide_forward(op);
-    return;
-  }
-  if (op.input.type != DType::bits) {
-    multiply_forward(op);
-    return;
-  }
   const int* targets = source_table(w.reversed());
   const auto* weights = static_cast<const float*>(op.weights.data);
   for_each_row(op.input, op.current.pitch(), [&](Index row) {
@@ -124,10 +122,36 @@ void synapse_forward(const ops::SynapseForward& op) {
     std::memset(out, 0, op.current.row_bytes());
     for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
                  [&](Index output, Index tap, Fired fired) {
-                   sum_rows(weights + tap, fired, w.out_channels, out + output);
+                   AddRows(weights + tap, fired, w.out_channels, out + output);
                  });
     scale(out, op.current.features, op.input.gain);
   });
+}
+
+/// Whether there are too few spikes to pay for wide_forward()'s panels.
+bool is_sparse(const Tensor& spikes) {
+  const Word* words = spikes.row<Word>(0);
+  Index count = 0;
+  for (Index i = 0; i < spikes.rows() * spikes.words(); ++i) count += count_bits(words[i]);
+  return 20 * count < spikes.rows() * spikes.features;
+}
+
+}  // namespace
+
+void synapse_forward(const ops::SynapseForward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  if (op.input.type != DType::bits) {
+    // On numbers, a dense layer gains from the blocked kernel too.
+    (min(w.in_channels, w.out_channels) >= wide_channels ? wide_forward : multiply_forward)(op);
+  } else if (!is_wide(w)) {
+    forward_by_spike<sum_rows>(op);
+  } else if (!w.y.transposed && is_sparse(op.input)) {
+    // The choice depends on the chunk, so it must not change a bit. Both kernels take an output's
+    // taps in order, unless they are transposed.
+    forward_by_spike<add_rows>(op);
+  } else {
+    wide_forward(op);
+  }
 }
 
 void synapse_gradient(const ops::SynapseGradient& op) {

@@ -1,5 +1,6 @@
 // What the CPU's kernels for wide layers promise about rounding. synapse_test.cpp checks their
 // sums.
+#include <gmock/gmock.h>
 #include <omp.h>
 
 #include <cstdlib>
@@ -55,8 +56,16 @@ TEST(WideLayers, GiveTheSameGradientsWithoutOneDnnButForRounding) {
 TEST(WideLayers, PlayTheSameBitsInAnyChunks) {
   const Model model{two_convolutions(), initial_parameters(two_convolutions())};
   Dice dice(2);
-  const std::vector<float> frames = random_array(dice, {steps, features}, -1, 1).values;
-  const Array whole = play(model, frames).voltages("conv2", 0);
+  std::vector<float> frames = random_array(dice, {steps, features}, -2, 2).values;
+  // So few spikes take another kernel, when their step is played alone.
+  for (int i = 0; i < features; ++i) frames[i] *= 0.4F;
+  const Simulator at_once = play(model, frames);
+  const std::vector<int> spikes = nonzero(at_once.spikes("conv1", 0));
+  constexpr int neurons = 72 * 6 * 6;
+  EXPECT_GT(spikes.size(), 0.05 * steps * neurons);
+  EXPECT_THAT(std::ranges::lower_bound(spikes, neurons) - spikes.begin(),
+              testing::AllOf(testing::Gt(10), testing::Lt(neurons / 20)));
+  const Array whole = at_once.voltages("conv2", 0);
   EXPECT_GT(nonzero(whole).size(), 1000);
   Simulator simulator(model, Device("cpu"),
                       {.batch = 2, .chunk = 1, .record = {"conv2"}, .frames = true});

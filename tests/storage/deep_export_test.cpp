@@ -1,6 +1,8 @@
 // Batch norm, SpikingJelly's neurons, pools and shortcuts on their way into other formats.
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "core/hdf5/file.hpp"
 #include "core/random.hpp"
 #include "layers/norm_folding.hpp"
@@ -66,8 +68,7 @@ void expect_same_output(const Model& original, const Model& played) {
   Network network = Network::from_model(original, Device("cpu"));
   network.forward(view(frames), {.training = false});
   const Array expected = network.output();
-  EXPECT_GT(nonzero(expected).size(), 5);
-  EXPECT_NE(expected.values.front(), expected.values[expected.values.size() * 5 / 6]);
+  EXPECT_GT(std::set(expected.values.begin(), expected.values.end()).size(), 6) << "it is silent";
   EXPECT_THAT(play(played, frames.values).output(0).values,
               testing::Pointwise(testing::FloatNear(1e-4), expected.values));
 }
@@ -135,7 +136,7 @@ TEST(NormFolding, KeepsWhatEveryKindOfLayerSends) {
   layers[7] = {.type = neurons, .norm = Norm::batch};
   for (std::size_t i = 0; i < layers.size(); ++i) {
     SCOPED_TRACE(i);
-    const Model model = as_if_trained({image, {"sj_lif"}, {unit("stem", 6), layers[i], head()}});
+    const Model model = as_if_trained({image, {"sj_if"}, {unit("stem", 6), layers[i], head()}});
     EXPECT_EQ(fold_batch_norms(model)->network.layers[1].norm == Norm::none, i < 6);
     expect_same_output(model, model);
   }
