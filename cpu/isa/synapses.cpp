@@ -5,6 +5,7 @@
 #include "cpu/isa/products.hpp"
 #include "cpu/isa/runs.hpp"
 #include "cpu/isa/team.hpp"
+#include "cpu/isa/wide.hpp"
 #include "cpu/kernels.hpp"
 
 namespace snn::cpu::SNN_ISA {
@@ -54,6 +55,15 @@ SNN_INLINE void sum_rows(const float* weights, Fired fired, Index outputs, float
   });
 }
 
+/// The same one by one, which rounds as wide_forward() does.
+SNN_INLINE void add_rows(const float* weights, Fired fired, Index outputs, float* out) {
+  for_each_run<8>(outputs, [&]<class R>(Index n, R) {
+    R total = R::at(out + n);
+    for (int i = 0; i < fired.count; ++i) total.add(weights + fired.rows[i] + n);
+    total.store(out + n);
+  });
+}
+
 /// Adds the gradient of a pixel's outputs to those weights' gradients.
 SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const float* d_out) {
   for_each_run<8>(outputs, [&]<class R>(Index n, R) {
@@ -62,33 +72,12 @@ SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const 
   });
 }
 
-}  // namespace
-
-void synapse_forward(const ops::SynapseForward& op) {
-  if (op.input.type != DType::bits) {
-    multiply_forward(op);
-    return;
-  }
-  const ConvDescriptor w = op.descriptor;
-  const int* targets = source_table(w.reversed());
-  const auto* weights = static_cast<const float*>(op.weights.data);
-  for_each_row(op.input, op.current.pitch(), [&](Index row) {
-    auto* out = op.current.row<float>(row);
-    std::memset(out, 0, op.current.row_bytes());
-    for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
-                 [&](Index output, Index tap, Fired fired) {
-                   sum_rows(weights + tap, fired, w.out_channels, out + output);
-                 });
-    scale(out, op.current.features, op.input.gain);
-  });
-}
-
-void synapse_gradient(const ops::SynapseGradient& op) {
+/// Writes gradient_parts() gradients to `sums`, one after the other.
+void narrow_gradient(const ops::SynapseGradient& op, float* sums) {
   const ConvDescriptor w = op.descriptor;
   const bool spikes = op.input.type == DType::bits;
   const int* table = source_table(spikes ? w.reversed() : w);
   const int parts = gradient_parts(w);
-  auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
   // A task's share of a large gradient, about 256 KiB, stays in the second-level cache.
   const int task_words = parts == 1 ? max(2048 / w.out_channels, 1) : op.input.words();
   const int slices = ceil_div(op.input.words(), task_words);
@@ -121,6 +110,55 @@ void synapse_gradient(const ops::SynapseGradient& op) {
     }
     scale(own, count, op.input.gain);
   });
+}
+
+template <auto AddRows>
+void forward_by_spike(const ops::SynapseForward& op) {
+  const ConvDescriptor w = op.descriptor;
+  const int* targets = source_table(w.reversed());
+  const auto* weights = static_cast<const float*>(op.weights.data);
+  for_each_row(op.input, op.current.pitch(), [&](Index row) {
+    auto* out = op.current.row<float>(row);
+    std::memset(out, 0, op.current.row_bytes());
+    for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
+                 [&](Index output, Index tap, Fired fired) {
+                   AddRows(weights + tap, fired, w.out_channels, out + output);
+                 });
+    scale(out, op.current.features, op.input.gain);
+  });
+}
+
+/// Whether there are too few spikes to pay for wide_forward()'s panels.
+bool is_sparse(const Tensor& spikes) {
+  const Word* words = spikes.row<Word>(0);
+  Index count = 0;
+  for (Index i = 0; i < spikes.rows() * spikes.words(); ++i) count += count_bits(words[i]);
+  return 20 * count < spikes.rows() * spikes.features;
+}
+
+}  // namespace
+
+void synapse_forward(const ops::SynapseForward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  if (op.input.type != DType::bits) {
+    // On numbers, a dense layer gains from the blocked kernel too.
+    (min(w.in_channels, w.out_channels) >= wide_channels ? wide_forward : multiply_forward)(op);
+  } else if (!is_wide(w)) {
+    forward_by_spike<sum_rows>(op);
+  } else if (!w.y.transposed && is_sparse(op.input)) {
+    // The choice depends on the chunk, so it must not change a bit. Both kernels take an output's
+    // taps in order, unless they are transposed.
+    forward_by_spike<add_rows>(op);
+  } else {
+    wide_forward(op);
+  }
+}
+
+void synapse_gradient(const ops::SynapseGradient& op) {
+  const ConvDescriptor& w = op.descriptor;
+  const int parts = gradient_parts(w);
+  auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
+  (is_wide(w) ? wide_gradient : narrow_gradient)(op, sums);
   if (parts > 1) run_on_team(ops::SumRows{sums, parts, w.weights(), op.d_weights});
 }
 
