@@ -153,7 +153,9 @@ TEST_F(RanvierDialect, TakesEveryFieldOfEveryNeuronModel) {
     Config config = load(smallest_ranvier);
     config.network.neuron = {std::string(model.name)};
     for (const NeuronField& field : model.fields) {
-      config.network.neuron.values.emplace(field.key, field.highest);
+      const bool under_threshold = field.key == "v_reset";
+      config.network.neuron.values.emplace(field.key,
+                                           under_threshold ? field.lowest : field.highest);
     }
     for (const NeuronOption& option : model.options) {
       if (option.key.starts_with("learn"))
