@@ -160,10 +160,20 @@ void clear_augment(Config& config, IdleSettings& found) {
         augment.crop);
 }
 
+/// Whether it is given a rate, and has values to learn. Some models, such as plif, always do.
+bool learns_at_own_rate(const NeuronSpec& neuron) {
+  const auto rate = neuron.values.find("learning_rate");
+  if (rate == neuron.values.end() || rate->second == 0) return false;
+  const Dynamics dynamics = derive_dynamics(neuron, {1.0, 1});
+  return dynamics.mixing ||
+         std::ranges::any_of(dynamics.neuron_parameters, &NeuronParameterSpec::learned);
+}
+
 bool learns(const NeuronSpec& neuron) {
-  return std::ranges::any_of(neuron.options, [](const auto& option) {
+  const auto asks_to_learn = [](const auto& option) {
     return option.first.starts_with("learn") && option.second == "true";
-  });
+  };
+  return std::ranges::any_of(neuron.options, asks_to_learn) || learns_at_own_rate(neuron);
 }
 
 /// The keys that say how a neuron learns, where it does not. A value that equals that of

@@ -63,6 +63,15 @@ TEST_F(Settings, ThatAskForNothingOrTakeEffectElsewhereAreAccepted) {
   expect_same(load(to_yaml(config)), config);
 }
 
+TEST_F(Settings, NeuronsThatAlwaysLearnMayHaveARateOfTheirOwn) {
+  for (const char* model : {"neuron.model=plif", "neuron.model=psn", "neuron.model=sliding_psn"}) {
+    const Config config = load(smallest_ranvier, {model, "neuron.learning_rate=0.5"});
+    EXPECT_EQ(config.network.neuron.values.at("learning_rate"), 0.5) << model;
+  }
+  EXPECT_TRUE(
+      has(error(smallest_ranvier, {"neuron={model: sj_lif, learning_rate: 0.5}"}), "no effect"));
+}
+
 TEST_F(Settings, FlipsThatChangeNothingAreRefusedUnlessStored) {
   EXPECT_TRUE(has(error(smallest_ranvier, {"input.shape=[2, 9]", "input.flip_y=true"}),
                   "input.flip_y: this has no effect: the input has one row"));
