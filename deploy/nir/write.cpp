@@ -137,6 +137,8 @@ class GraphWriter {
       if (differs(w.y) || differs(w.x))
         findings_.problem(layer,
                           "a pool that is dilated, or whose last window hangs over the edge");
+      if (averages)
+        findings_.note("Norse's importer leaves out AvgPool2d nodes, without an error.");
       for (double& gain : leaky.gain.values) gain *= averages ? 1 : pool_weight;
       return node;
     }

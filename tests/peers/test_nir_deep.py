@@ -1,5 +1,6 @@
 """Other tools run the export of a trained network with batch norm and SpikingJelly's neurons."""
 
+import euler
 import nir
 import norse.torch
 import pytest
@@ -13,9 +14,8 @@ SEW = [
     {**UNIT, "name": "stem"},
     {**UNIT, "name": "branch"},
     {"type": "sew", "from": ["branch", "stem"]},
-    {"type": "global_pool"},
-    OUTPUT,
 ]
+POOLED_SEW = [*SEW, {"type": "global_pool"}, {**OUTPUT, "norm_scale": 16}]
 
 
 def export(ranvier, neuron, layers):
@@ -25,12 +25,19 @@ def export(ranvier, neuron, layers):
     return graph, ranvier.play(model, dt_ms=DT_MS)
 
 
-@pytest.mark.parametrize(("neuron", "layers"), [("sj_lif", SEW), ("sj_if", CHAIN), ("plif", CHAIN)])
-def test_norse(ranvier, assert_same_spikes, neuron, layers):
-    graph, ours = export(ranvier, neuron, layers)
+@pytest.mark.parametrize("neuron", ["sj_lif", "sj_if", "plif"])
+def test_the_graph_means_what_nir_says(ranvier, assert_same_spikes, neuron):
+    graph, ours = export(ranvier, neuron, POOLED_SEW)
+    assert_same_spikes(ours, euler.play(graph, ranvier.events, DT_MS / 1000))
+
+
+# Norse's importer passes over AvgPool2d.
+def test_norse(ranvier, assert_same_spikes):
+    graph, ours = export(ranvier, "plif", [*SEW, OUTPUT])
     assert_same_spikes(ours, run(norse.torch.from_nir(graph, dt=DT_MS / 1000), ranvier.events))
 
 
-def test_snntorch(ranvier, assert_same_spikes):
-    graph, ours = export(ranvier, "sj_lif", CHAIN)
+@pytest.mark.parametrize("layers", [CHAIN, POOLED_SEW])
+def test_snntorch(ranvier, assert_same_spikes, layers):
+    graph, ours = export(ranvier, "sj_lif", layers)
     assert_same_spikes(ours, run(import_from_nir(graph), ranvier.events))
