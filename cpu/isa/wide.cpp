@@ -195,7 +195,7 @@ void spike_gradient(const ops::SynapseGradient& op, float* sums) {
   const Links links(w, op.input, op.d_current);
   const Range pixels = all_pixels(w, op.input);
   const Index parts = gradient_parts(w);
-  const Index slices = ceil_div<Index>(w.out_channels, side);
+  const auto slices = ceil_div<Index>(w.out_channels, side);
   parallel_for(parts * slices * w.taps(), pixels.count * w.weights(), [&](Index task) {
     thread_local Scratch<float> scratch;
     const Index tap = task % w.taps();
@@ -236,7 +236,7 @@ void dense_gradient(const ops::SynapseGradient& op, float* sums) {
   const Index parts = gradient_parts(w);
   const Index in_width = gemm_width(w.in_channels);
   const Index out_width = gemm_width(w.out_channels);
-  const Index out_slices = ceil_div<Index>(w.out_channels, out_width);
+  const auto out_slices = ceil_div<Index>(w.out_channels, out_width);
   const Index blocks = ceil_div<Index>(w.in_channels, in_width) * out_slices;
   parallel_for(parts * blocks * w.taps(), pixels.count * w.weights(), [&](Index task) {
     const Index tap = task % w.taps();
@@ -266,7 +266,7 @@ void wide_forward(const ops::SynapseForward& op) {
   const Links links(w, op.input, op.current);
   const Range all = all_pixels(w, op.input);
   const Index batches = ceil_div(all.count, batch_pixels);
-  const Index slices = ceil_div<Index>(w.out_channels, side);
+  const auto slices = ceil_div<Index>(w.out_channels, side);
   parallel_for(batches * slices, all.count * w.weights(), [&](Index task) {
     thread_local Scratch<float> scratch;
     const Range pixels = all.part(task / slices, batches);
@@ -300,7 +300,7 @@ void wide_backward(const ops::SynapseBackward& op) {
   const Range all{0, op.d_input.rows()};
   const Index groups = min(all.count, ceil_div(all.count * w.out_pixels(), batch_pixels));
   const Index width = gemm_width(w.in_channels);
-  const Index slices = ceil_div<Index>(w.in_channels, width);
+  const auto slices = ceil_div<Index>(w.in_channels, width);
   const Range outputs{0, w.out_channels};
   parallel_for(groups * slices, all.count * w.weights(), [&](Index task) {
     const Range rows = all.part(task / slices, groups);
