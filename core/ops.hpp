@@ -8,6 +8,7 @@
 #include "core/ops/competition.hpp"
 #include "core/ops/delay.hpp"
 #include "core/ops/dropout.hpp"
+#include "core/ops/fill_numbers.hpp"
 #include "core/ops/filter.hpp"
 #include "core/ops/grouped.hpp"
 #include "core/ops/input.hpp"
@@ -28,12 +29,12 @@ namespace snn::ops {
 using PortableOps =
     List<Add, Advance, ApplyMask, ApplyNorm, Attention, BiasCorrection, BinAugmented, BinEvents,
          Carry, CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights,
-         CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FilterBackward,
-         FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
-         Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
-         MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
+         CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers,
+         FilterBackward, FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient,
+         FitStep, Fold, Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct,
+         Import, MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
          MixTimeGradient, Multiply, NormSums, RatePenalty, Reorder, Repeat, ScaleInput,
-         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageEvents, Sum, SumOverTime,
+         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
          SumRows, SumSquares, Unfold, Update, WeightNorms>;
 
 }  // namespace snn::ops

@@ -43,8 +43,10 @@ struct Targets {
   const CountGoal* counts = nullptr;  ///< [sample, outputs].
   const float* values = nullptr;      ///< [sample, outputs], or [sample, steps, outputs] by step.
   bool values_by_step = false;
-  Tensor trains{};              ///< The target spikes of the present batch.
-  Outcome* outcomes = nullptr;  ///< Where each sample's result is filed; see ScoreSamples.
+  Tensor trains{};                       ///< The target spikes of the present batch.
+  Outcome* outcomes = nullptr;           ///< Where each sample's result is filed; see ScoreSamples.
+  const float* class_weights = nullptr;  ///< [outputs], in stored order.
+  const MixedLabel* mixed = nullptr;     ///< For each batch slot. Only cross-entropies read it.
 };
 
 /// Files each sample's loss and prediction under its position in the epoch.

@@ -15,6 +15,7 @@
 #include "graph/device.hpp"
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
+#include "train/class_weights.hpp"
 #include "train/data_record.hpp"
 #include "train/distributed/agreement.hpp"
 #include "train/divergence.hpp"
@@ -85,7 +86,7 @@ struct Trainer::Impl {
         device(std::move(where)),
         data_record(config, data),
         plan(config.training, data),
-        engine(config, all_samples(data), plan.training_samples(),
+        engine(with_class_weights(config, data), all_samples(data), plan.training_samples(),
                checked(config, data, device, ranks), ranks) {
     initialize({});
   }
@@ -161,12 +162,11 @@ struct Trainer::Impl {
     const Stopwatch watch;
     const int epoch = static_cast<int>(history.size()) + 1;
     const std::string when = fmt::format("epoch {}", epoch);
-    const double learning_rate = scheduled_learning_rate(config.training, epoch);
     PartialEpoch sums = std::exchange(partial, std::nullopt).value_or(plan.start());
     const std::vector<int> order = plan.order(epoch, sums.batches);
     // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
     engine.expect(history.empty() ? std::vector<LayerValue>{} : history.back().firing_rates);
-    engine.begin(order, step, learning_rate);
+    engine.begin(order, step, scheduled_learning_rate(config.training, epoch));
     settle(sums, order, run_batches(sums.batches, pause, when), when);
     sums.seconds += watch.seconds();
     if (sums.batches < plan.batches()) {
@@ -174,7 +174,8 @@ struct Trainer::Impl {
       return std::nullopt;
     }
     const std::array<Score, 3> scores = plan.scores(sums);
-    remember({epoch, scores[0], scores[1], scores[2], learning_rate, sums.seconds,
+    remember({epoch, scores[0], scores[1], scores[2],
+              first_learning_rate(config.training, epoch, plan.training_batches()), sums.seconds,
               engine.network().firing_rates(sums.spikes, plan.training_samples()),
               sums.gradient_norms});
     warnings = health.check_epoch(history.back(), engine, plan, step);

@@ -12,7 +12,6 @@
 namespace snn {
 namespace {
 
-constexpr int max_layers = 4096;
 /// Of a delay or a filter.
 constexpr int max_history_steps = 1 << 20;
 constexpr double max_generated_events = 0x1p32;
@@ -24,6 +23,8 @@ std::vector<double> numbers_in(const T& value) {
     return {static_cast<double>(value)};
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     return value;
+  } else if constexpr (std::is_same_v<T, ClassWeights>) {
+    return value.weights;
   } else if constexpr (std::is_same_v<T, Extent>) {
     return {static_cast<double>(value.height), static_cast<double>(value.width)};
   } else if constexpr (requires { *value; }) {  // A pointer or an optional.
@@ -76,8 +77,11 @@ void check_events(const GeneratorSpec& spec, const InputSpec& input,
                   std::vector<Violation>& found) {
   // Roughly the events of a moving digit for each input and step.
   constexpr double digit_density = 0.004;
+  // In the memory of so many events: a byte of an image, or a float of an array at each step.
+  const double numbers = input.kind == InputKind::images ? 0.125 : 0.5 * input.steps;
   const double per_input =
-      spec.type == Generator::timing
+      input.kind != InputKind::events ? numbers
+      : spec.type == Generator::timing
           ? static_cast<double>(spec.repeats) + spec.noise_spikes
           : input.steps * (spec.type == Generator::random ? spec.density : digit_density);
   const double events = per_input * input.shape.channels * input.shape.height * input.shape.width *
@@ -104,7 +108,7 @@ std::optional<Violation> find_violation(const Config& config) {
   for (std::size_t i = 0; i < network.layers.size(); ++i)
     check_history(network.layers[i], i, network.input.dt_ms, found);
   if (whole.data.generate) check_events(*whole.data.generate, network.input, found);
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  return found.empty() ? find_number_violation(whole) : std::optional(found.front());
 }
 
 void check_settings(const Config& config) {
