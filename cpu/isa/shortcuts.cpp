@@ -119,7 +119,7 @@ void pool_spikes(const ops::MaxPool& op, const int* sources, Index row) {
   std::memset(words, 0, op.output.row_bytes());
   for (Index pixel = 0; pixel < w.out_pixels(); ++pixel, sources += w.taps()) {
     for (Index c = 0; c < channels; c += word_bits) {
-      const Index count = min<Index>(word_bits, channels - c);
+      const auto count = min<Index>(word_bits, channels - c);
       Mask any = 0;
       for (int tap = 0; tap < w.taps(); ++tap) {
         if (sources[tap] >= 0)

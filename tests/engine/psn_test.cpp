@@ -190,7 +190,7 @@ TEST(PsnSetup, TakesOnlyWholeSamples) {
   Dice dice(3);
   const std::vector<Sample> samples{{.input = dice.spikes(spec.input, 12, 0.3), .label = 1}};
   const Inputs inputs(model, samples);
-  const auto refuses = [](const std::function<void()>& call, const char* remedy) {
+  const auto refuses = [](const auto& call, const char* remedy) {
     EXPECT_THAT(input_error(call),
                 AllOf(HasSubstr("layer \"a\""), HasSubstr("all 20 steps"), HasSubstr(remedy)));
   };
