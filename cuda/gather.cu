@@ -29,7 +29,8 @@ __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, con
   const Index rows = op.output.rows();
   if (first >= rows) return;
   Eight totals[Rows]{};
-#pragma unroll(8 / Rows)
+  constexpr int unrolled = 8 / Rows;
+#pragma unroll unrolled
   for (int k = 0; k < op.sources.fan; ++k) {
     const int source = op.sources.table[Index{k} * count + place.y];
     if (source < 0) continue;

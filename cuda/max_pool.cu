@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(threads) pool_numbers(const ops::MaxPool op, c
   if (!runs.find(p) || p.padding) return;
   Eight best;
 #pragma unroll
-  for (int k = 0; k < 8; ++k) best.v[k] = -INFINITY;
+  for (float& value : best.v) value = -INFINITY;
   for_each_input(op.window, p.y, p.x, runs.of_pixel(), p.run, [&](int i) {
     const Eight x = op.input.row<Packed<DType::bf16>>(p.row)[i].unpack();
 #pragma unroll

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "snn/classifier.hpp"
 #include "tests/engine/lava_case.hpp"
@@ -154,7 +155,7 @@ TEST_P(RateLosses, HaveTheirValuesByHand) {
   const Sample sample{.label = 0, .values = {2, 1}};
   const LossResult by_mean =
       compute_loss({.type = LossType::cross_entropy, .logit_scale = 2}, output, {sample}, backend);
-  EXPECT_NEAR(by_mean.loss, std::log(1 + std::exp(1.0)), 1e-6);
+  EXPECT_NEAR(by_mean.loss, std::log(1 + std::numbers::e), 1e-6);
   EXPECT_EQ(by_mean.predictions[0], 1);
   const LossResult by_peak =
       compute_loss({.type = LossType::cross_entropy, .over_time = Statistic::maximum}, output,
@@ -171,7 +172,7 @@ TEST_P(RateLosses, HaveTheirValuesByHand) {
 
 TEST_P(RateLosses, CrossEntropySmoothsWeighsAndBlendsItsLabels) {
   // The softmax of both samples is 1/8, 2/8 and 5/8.
-  const float two = std::log(2.0F);
+  const float two = std::numbers::ln2_v<float>;
   const float five = std::log(5.0F);
   const Array output{{2, 3, 1}, {0, two, five, 1, 1 + two, 1 + five}};
   const LossSpec spec{
