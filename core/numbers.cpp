@@ -84,8 +84,14 @@ float Numbers::operator[](std::int64_t index) const {
   return ops::load_number(bytes_.data(), layout_.element, index) / layout_.divisor;
 }
 
+int sample_length(const Sample& sample, const InputSpec& input) {
+  const Numbers::Layout& own = sample.numbers.layout();
+  return input.takes_sequences() && !own.held ? min(own.steps, input.steps) : input.steps;
+}
+
 std::vector<ops::ChannelScale> channel_scales(const InputSpec& input) {
   std::vector<ops::ChannelScale> scales(input.shape.channels);
+  if (input.takes_sequences()) return scales;  // The front end has standardized them.
   const auto fill = [&](const std::vector<double>& given, float ops::ChannelScale::* member) {
     if (given.size() > 1 && given.size() != scales.size()) {
       throw InputError(

@@ -31,6 +31,10 @@ Config config_of(const Model& model) {
   LossSpec& loss = config.training.loss;
   if (model.decoding == Decoding::maximum)
     loss = {.type = LossType::cross_entropy, .over_time = Statistic::maximum};
+  if (model.decoding == Decoding::softmax_sum)
+    loss = {.type = LossType::cross_entropy, .over_time = Statistic::softmax_sum};
+  if (model.decoding == Decoding::each_step)
+    loss = {.type = LossType::cross_entropy, .over_time = Statistic::each_step};
   if (model.decoding == Decoding::first_spike) loss.type = LossType::first_spike;
   if (model.decoding == Decoding::values) loss.type = LossType::mse;
   loss.start_ms = model.start_ms;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "snn/classifier.hpp"
+
 namespace snn::viz {
 namespace {
 
@@ -31,7 +33,10 @@ double Scores::updated(double score, double x) const {
       return std::fmax(score, x);
     case Decoding::first_spike:
       return none && x > 0 ? static_cast<double>(step_) * dt_ms_ : score;
+    case Decoding::each_step:
+      return x;
     case Decoding::values:
+    case Decoding::softmax_sum:
       break;
   }
   if (step_ < first_step_ || step_ >= last_step_) return score;
@@ -39,7 +44,9 @@ double Scores::updated(double score, double x) const {
 }
 
 void Scores::add_steps(const Array& output) {
-  for (auto x = output.values.begin(); x != output.values.end();) {
+  const Array shares =
+      decoding_ == Decoding::softmax_sum ? class_confidences(output, Confidence::softmax) : output;
+  for (auto x = shares.values.begin(); x != shares.values.end();) {
     for (double& score : now_) score = updated(score, *x++);
     if (++step_ % stride_ == 0) points_.insert(points_.end(), now_.begin(), now_.end());
   }

@@ -14,7 +14,8 @@ namespace snn::exchange {
 namespace {
 
 constexpr std::int64_t version = 2;
-constexpr std::array<std::string_view, 4> decoding_names{"sum", "maximum", "first_spike", "values"};
+constexpr std::array<std::string_view, 6> decoding_names{"sum",    "maximum",     "first_spike",
+                                                         "values", "softmax_sum", "each_step"};
 
 template <class Enum, class Names>
 void write_word(Document& document, const std::string& name, const Names& names,

@@ -50,7 +50,12 @@ struct Sample {
   std::vector<std::string> warnings{};  ///< Of the file's reader.
   bool unit_assumed = false;            ///< Whether nothing confirms that times are microseconds.
   Numbers numbers{};                    ///< In place of `input`, if InputSpec::takes_numbers().
+  /// In place of `label`: a label for each step of the input, or -1 for a step that has none.
+  std::vector<int> step_labels{};
 };
+
+/// The steps of a sample that count: InputSpec::steps, or fewer for a short sequence.
+int sample_length(const Sample& sample, const InputSpec& input);
 
 /// What became of the events of input files: read + repeated = binned + merged + dropped().
 struct EventCounts {

@@ -26,6 +26,7 @@ struct Answer {
   std::vector<double> counts{};  ///< As Simulator::counts().
   std::vector<double> values{};  ///< Empty unless the model is a regression.
   EventCounts events{};
+  std::vector<int> step_predictions{};  ///< With Decoding::each_step: one for each step played.
 };
 
 struct BatchOptions {
@@ -138,6 +139,7 @@ struct Evaluation {
   double dt_ms = 0;
   int outputs = 0;
   std::vector<std::string> classes{};  ///< As Inputs::classes().
+  bool by_step = false;  ///< Whether `labelled` and the scores beside it count steps, not samples.
 };
 
 /// As play_batches(), with the model of with_countable_input().

@@ -68,6 +68,37 @@ enum class InputKind : std::uint8_t {
   events,
   images,  ///< Direct coding: levels from 0 to 1, held for all steps.
   arrays,  ///< Any numbers: a frame for each step, or one that is held.
+  sound,   ///< Sound files. These last two are sequences, which pass through a FrontEnd.
+  series,  ///< Readings of sensors: a row of numbers for each instant.
+};
+
+/// What a front end computes from a signal, for each step.
+enum class Features : std::uint8_t {
+  automatic,    ///< `log_mel` for sound, and `none` for a series.
+  none,         ///< Each instant of the signal is a step.
+  log_mel,      ///< The logarithm of the power in bands of the mel scale.
+  filter_bank,  ///< The level of each of a row of band-pass filters.
+};
+
+/// How features reach the first layer.
+enum class Coding : std::uint8_t {
+  direct,   ///< As numbers.
+  delta,    ///< As spikes on two inputs, when a feature has risen or fallen by a threshold.
+  rate,     ///< As spikes, more for a larger feature.
+  latency,  ///< As one spike, whose time is the feature.
+};
+
+/// From a sound or a series to the input: features, their standardization by InputSpec::mean and
+/// deviation, and a coding.
+struct FrontEnd {
+  double rate_hz = 0;  ///< Of the signal. 0: that of the training data.
+  Features features = Features::automatic;
+  /// Whether a mean and a deviation that are not given are fitted to the training samples. Default:
+  /// they are, unless the data is spikes already.
+  std::optional<bool> standardize{};
+  Coding coding = Coding::direct;
+
+  bool operator==(const FrontEnd&) const = default;
 };
 
 /// How a whole recording is cut into InputSpec::steps frames, which count its events.
@@ -103,10 +134,16 @@ struct InputSpec {
   /// one for each.
   std::vector<double> mean{};
   std::vector<double> deviation{};
+  FrontEnd front_end{};  ///< Of sequences.
 
   /// Whether its samples have Sample::numbers in place of events.
   [[nodiscard]] bool takes_numbers() const {
     return kind != InputKind::events || frames != Framing::none;
+  }
+  /// Whether each sample has a length of its own, of at most `steps`. The steps after it are
+  /// padding, which counts in no loss, score or norm.
+  [[nodiscard]] bool takes_sequences() const {
+    return kind == InputKind::sound || kind == InputKind::series;
   }
   bool operator==(const InputSpec&) const = default;
 };

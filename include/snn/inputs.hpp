@@ -50,7 +50,8 @@ class Input {
   std::string name;
   int label = -1;
   std::vector<float> values;  ///< The targets of a regression, as in Sample::values.
-  std::int64_t steps = 0;     ///< How many are to be played; at first, InputSpec::steps.
+  std::vector<int> step_labels;
+  std::int64_t steps = 0;  ///< How many are to be played; at first, InputSpec::steps.
 
  private:
   struct Impl;

@@ -35,6 +35,8 @@ enum class Decoding : std::uint8_t {
   maximum,      ///< That which reaches the largest value.
   first_spike,  ///< That which fires first.
   values,       ///< None: the answer is the mean of each output, from Model::start_ms to stop_ms.
+  softmax_sum,  ///< That with the largest sum of each step's softmax, over the same steps.
+  each_step,    ///< Each of those steps has a class of its own: that of its largest output.
 };
 
 /// Who is to read an exported network.

@@ -44,6 +44,13 @@ enum class Norm : std::uint8_t {
   fixed_batch,  ///< Batch norm that always uses the running statistics, which stay as they are.
 };
 
+/// How the weights of a recurrent layer from its own spikes start.
+enum class RecurrentStart : std::uint8_t {
+  automatic,  ///< As the neuron model was published.
+  uniform,
+  orthogonal,
+};
+
 /// How a sew layer joins a block's output y and its shortcut s.
 enum class SewFunction : std::uint8_t {
   add,           ///< y + s
@@ -122,6 +129,8 @@ struct LayerSpec {
   SewFunction function = SewFunction::add;
   int heads = 1;  ///< Of attention, as is the next.
   double scale = 0.125;
+  RecurrentStart recurrent_start = RecurrentStart::automatic;
+  bool zero_diagonal = false;  ///< Whether the neurons of a recurrent layer do not hear themselves.
 };
 
 struct NetworkSpec {

@@ -20,6 +20,7 @@ enum class LossType : std::uint8_t {
   mse,
   first_spike,
   tet,
+  first_spike_entropy,
 };
 
 enum class Confidence : std::uint8_t {
@@ -29,7 +30,14 @@ enum class Confidence : std::uint8_t {
 };
 
 enum class Reduction : std::uint8_t { sum, mean };
-enum class Statistic : std::uint8_t { mean, maximum };
+
+/// How cross_entropy treats time.
+enum class Statistic : std::uint8_t {
+  mean,
+  maximum,
+  softmax_sum,  ///< The logits are the sum of each step's softmax.
+  each_step,    ///< The mean of each step's cross-entropy, with a label for each step.
+};
 
 /// How much each class counts in a loss. Training scales the weights so that their mean over the
 /// training samples is 1.
@@ -65,6 +73,9 @@ struct LossSpec {
   ClassWeights class_weights{};
   double mse_weight = 0.001;  ///< Of tet: the share of the squared error in the loss.
   double mse_target = 1.0;    ///< What that error pulls every output to.
+  /// Of first_spike_entropy: the weight of a term that makes the right output fire early.
+  double early_weight = 0.003;
+  double early_ms = 6.4;  ///< The time constant of that term.
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.
