@@ -80,9 +80,9 @@ struct IdleReason {
 struct ConfigField {
   /// std::monostate is for a key that the reader and writer of its section handle themselves.
   using Member =
-      std::variant<std::monostate, bool*, int*, std::optional<int>*, std::uint64_t*, double*,
-                   std::optional<double>*, std::vector<double>*, std::string*,
-                   std::vector<std::string>*, Extent*, std::optional<Extent>*, Shape*,
+      std::variant<std::monostate, bool*, std::optional<bool>*, int*, std::optional<int>*,
+                   std::uint64_t*, double*, std::optional<double>*, std::vector<double>*,
+                   std::string*, std::vector<std::string>*, Extent*, std::optional<Extent>*, Shape*,
                    std::optional<NeuronSpec>*, SplitSpec*, ClassWeights*, WordChoice, NestedSpec>;
 
   std::string_view key;

@@ -9,7 +9,7 @@ add_custom_command(OUTPUT fingerprint.cpp
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
 
 snn_library(datasets LINK snn_core
-  PRIVATE CURL::libcurl HDF5::HDF5 JPEG::JPEG LibArchive::LibArchive OpenSSL::Crypto
+  PRIVATE CURL::libcurl Eigen3::Eigen HDF5::HDF5 JPEG::JPEG LibArchive::LibArchive OpenSSL::Crypto
     PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::PUGIXML PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
 target_sources(snn_datasets PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp)
 

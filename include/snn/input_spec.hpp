@@ -94,9 +94,21 @@ struct FrontEnd {
   double rate_hz = 0;  ///< Of the signal. 0: that of the training data.
   Features features = Features::automatic;
   /// Whether a mean and a deviation that are not given are fitted to the training samples. Default:
-  /// they are, unless the data is spikes already.
+  /// they are, unless the data is spikes already, or lies in [0, 1] for rate or latency coding.
   std::optional<bool> standardize{};
   Coding coding = Coding::direct;
+  int bands = 0;       ///< Of each channel of the signal. 0: all features are bands of one channel.
+  double low_hz = 0;   ///< Where the first band starts.
+  double high_hz = 0;  ///< Where the last band ends. 0: half of `rate_hz`.
+  double window_ms = 0;     ///< Of log_mel. 0: 25 ms, or two steps if those are longer.
+  double floor_db = -100;   ///< The level that is added to a band's before the logarithm.
+  double threshold = 0.25;  ///< Of delta coding: the change that a spike stands for.
+  int max_spikes = 1;       ///< Of delta and rate coding: the most that an input gets in a step.
+  /// Of rate and latency coding: the two features that stand for 0 and 1. Empty: -2 and 2 if the
+  /// features are standardized, and otherwise 0 and 1.
+  std::vector<double> range{};
+  double latency_ms = 0;         ///< The time of the spike that stands for 1. 0: half of a sample.
+  bool reference_spike = false;  ///< Of latency coding: whether a last input fires at time 0.
 
   bool operator==(const FrontEnd&) const = default;
 };

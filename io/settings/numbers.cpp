@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "datasets/front_end/front_end.hpp"
 #include "io/settings/checks.hpp"
 #include "io/settings/tables.hpp"
 
@@ -11,7 +12,9 @@ namespace snn {
 namespace {
 
 std::optional<Violation> check_axes(const InputSpec& input) {
-  const std::string_view letters = input.kind == InputKind::images ? "nchw" : "ntchw";
+  const std::string_view letters = input.kind == InputKind::images   ? "nchw"
+                                   : input.kind == InputKind::series ? "ntc"
+                                                                     : "ntchw";
   const auto is_valid = [&](char letter) {
     return letter == '_' || (letters.find(letter) != std::string_view::npos &&
                              std::ranges::count(input.axes, letter) == 1);
@@ -68,23 +71,26 @@ Fields number_fields(InputSpec& spec) {
     return IdleReason{reason, "Remove it, or change input.kind.", {"kind"}};
   };
   constexpr Range spread{1e-30, largest_number, "a finite number above 0"};
-  Fields table{ConfigField("kind", choice(&spec.kind, {"events", "images", "arrays"})),
-               ConfigField("frames", choice(&spec.frames, {"none", "by_count", "by_time"}))
-                   .also({"split_by"})
-                   .idle_if(!events, only("frames are made of events")),
-               ConfigField("resize_from", &spec.resize_from, integers(1, max_extent))
-                   .also({"sensor_size"})
-                   .idle_if(!spec.takes_numbers(), for_numbers)
-                   .idle_if(images, only("images of any size are resized without it")),
-               ConfigField("fit", choice(&spec.fit, {"crop", "stretch"}))
-                   .idle_if(!images, only("it is for images; resize_from resizes other numbers")),
-               ConfigField("axes", &spec.axes)
-                   .also({"layout"})
-                   .idle_if(events, only("it is for arrays, and the input takes events")),
-               ConfigField("mean", &spec.mean).idle_if(!spec.takes_numbers(), for_numbers),
-               ConfigField("deviation", &spec.deviation, spread)
-                   .also({"std"})
-                   .idle_if(!spec.takes_numbers(), for_numbers)};
+  Fields table{
+      ConfigField("kind", choice(&spec.kind, {"events", "images", "arrays", "sound", "series"})),
+      ConfigField("frames", choice(&spec.frames, {"none", "by_count", "by_time"}))
+          .also({"split_by"})
+          .idle_if(!events, only("frames are made of events")),
+      ConfigField("resize_from", &spec.resize_from, integers(1, max_extent))
+          .also({"sensor_size"})
+          .idle_if(!spec.takes_numbers(), for_numbers)
+          .idle_if(images, only("images of any size are resized without it"))
+          .idle_if(spec.takes_sequences(), only("a sequence is not resized")),
+      ConfigField("fit", choice(&spec.fit, {"crop", "stretch"}))
+          .idle_if(!images, only("it is for images; resize_from resizes other numbers")),
+      ConfigField("axes", &spec.axes)
+          .also({"layout"})
+          .idle_if(events, only("it is for arrays, and the input takes events"))
+          .idle_if(spec.kind == InputKind::sound, only("it is for arrays, not sound files")),
+      ConfigField("mean", &spec.mean).idle_if(!spec.takes_numbers(), for_numbers),
+      ConfigField("deviation", &spec.deviation, spread)
+          .also({"std"})
+          .idle_if(!spec.takes_numbers(), for_numbers)};
   for (ConfigField& field : table) field.is_sparse = true;
   return table;
 }
@@ -92,6 +98,12 @@ Fields number_fields(InputSpec& spec) {
 std::optional<Violation> find_number_violation(const Config& config) {
   const InputSpec& input = config.network.input;
   if (!input.takes_numbers()) return std::nullopt;
+  if (input.takes_sequences()) {
+    if (const auto found = find_front_end_problem(input))
+      return Violation{found->key, found->problem};
+    const std::optional<Violation> found = check_source(input, config.data);
+    return found || input.kind == InputKind::sound ? found : check_axes(input);
+  }
   for (const auto& [key, given] :
        {std::pair{"input.mean", &input.mean}, {"input.deviation", &input.deviation}}) {
     if (given->size() <= 1 || std::ssize(*given) == input.shape.channels) continue;

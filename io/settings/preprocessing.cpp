@@ -5,12 +5,27 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
+#include <tuple>
 
+#include "datasets/front_end/front_end.hpp"
 #include "io/settings/tables.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
 
 namespace snn {
+namespace {
+
+/// Whether a mean and a deviation that suit one input suit the other.
+bool same_features(const InputSpec& a, const InputSpec& b) {
+  const auto of = [](const InputSpec& input) {
+    const FrontEnd& own = input.front_end;
+    return std::tuple(features_of(input), feature_count(input), signal_channels(input), own.rate_hz,
+                      own.low_hz, own.high_hz, own.window_ms, own.floor_db, rows_per_step(input));
+  };
+  return of(a) == of(b);
+}
+
+}  // namespace
 
 void keep_preprocessing(Config& config, const Model& model) {
   InputSpec& own = config.network.input;
@@ -40,6 +55,15 @@ void keep_preprocessing(Config& config, const Model& model) {
   if (!own.takes_numbers()) inherit({*find_field(number_fields(own), "kind")});
   if (own.kind != source.kind) return;
   if (own.kind == InputKind::events) inherit({*find_field(number_fields(own), "frames")});
+  if (own.takes_sequences()) {
+    if (own.shape != source.shape) fixed.insert({"bands", "coding", "reference_spike"});
+    // The first keys decide which of the others have an effect.
+    for (const ConfigField& field : front_end_fields(own)) {
+      if (!find_field(front_end_fields(own), field.key)->idle) inherit({field});
+    }
+    const bool unscaled = fixed.contains("standardize") && own.front_end.standardize == false;
+    if (unscaled || !same_features(own, source)) fixed.insert({"mean", "deviation"});
+  }
   if (own.takes_numbers()) inherit(number_fields(own));
   inherit(binning_fields(own));
   if (!config.data.generate && !config.data.images) inherit(recording_fields(own));

@@ -80,7 +80,8 @@ Fields fields(InputSpec& spec) {
                  ConfigField("dt_ms", &spec.dt_ms, step_length).also({"Ts"}),
                  {"steps", &spec.steps, length},
                  ConfigField("duration_ms", {}).also({"tSample"})},
-                joined(joined(binning_fields(spec), recording_fields(spec)), number_fields(spec)));
+                joined(joined(binning_fields(spec), recording_fields(spec)),
+                       joined(number_fields(spec), front_end_fields(spec))));
 }
 
 Fields binning_fields(InputSpec& spec) {

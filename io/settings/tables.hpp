@@ -24,6 +24,8 @@ Fields binning_fields(InputSpec& spec);
 Fields recording_fields(InputSpec& spec);
 /// The keys of `input` that make it one of numbers, and say how those are resized and scaled.
 Fields number_fields(InputSpec& spec);
+/// The keys of `input` that say how a sound or a series becomes features, and how those are coded.
+Fields front_end_fields(InputSpec& spec);
 
 Fields fields(GeneratorSpec& spec);
 Fields fields(ImageSpec& spec);

@@ -147,7 +147,8 @@ void expect_documented(Spec spec, const Rows& rows) {
 }
 
 TEST_F(Manual, HasEachKeyWithItsDefault) {
-  expect_documented(InputSpec{}, table_at("### input") + table_at("## Preprocessing", "data.md") +
+  expect_documented(InputSpec{}, table_at("### input") + table_at("| Key of a front end") +
+                                     table_at("## Preprocessing", "data.md") +
                                      table_at("## Samples of numbers", "data.md") +
                                      table_at("| Key of `input`", "formats.md"));
   expect_documented(DelaySpec{}, table_at("### delay"));

@@ -1,0 +1,61 @@
+// The keys of the front end of a sound or a series.
+#include "snn/start.hpp"
+#include "tests/config/support.hpp"
+
+namespace snn::test::front_end_test {
+namespace {
+
+using FrontEndKeys = ConfigTest;
+
+constexpr std::string_view spoken = R"(
+input: {kind: sound, shape: 40, dt_ms: 10, steps: 100}
+layers: [{type: dense, size: 10}]
+)";
+
+TEST_F(FrontEndKeys, AreStoredOnlyWhereTheyAreSet) {
+  EXPECT_FALSE(has(to_yaml(load(spoken)), "coding"));
+  const Config config = load(spoken, {"input.coding=delta", "input.threshold=0.5", "input.bands=10",
+                                      "input.standardize=false", "input.sample_rate_hz=8000"});
+  EXPECT_EQ(config.network.input.front_end.standardize, false);
+  EXPECT_EQ(load(to_yaml(config)).network.input, config.network.input);
+}
+
+TEST_F(FrontEndKeys, AreRefusedWhereTheyDoNothingOrDoNotFit) {
+  const auto refused = [&](Sets sets, std::string_view words) {
+    EXPECT_TRUE(has(error(spoken, sets), words));
+  };
+  refused({"input.threshold=0.1"}, "it is for delta coding");
+  refused({"input.range=[0, 1]"}, "it is for rate and latency coding");
+  refused({"input.features=filter_bank", "input.window_ms=20"}, "it is for log_mel");
+  refused({"input.kind=series", "input.low_hz=20"}, "it is for log_mel and filter_bank");
+  refused({"input.kind=arrays", "input.coding=rate"}, "it is for a sound or a series");
+  refused({"input.axes=tc"}, "not sound files");
+  refused({"input.bands=7"}, "not 7 bands");
+  refused({"input.window_ms=5"}, "leave out part of each step");
+  refused({"input.sample_rate_hz=8000", "input.high_hz=5000"}, "at most 4000 Hz");
+  refused({"input.sample_rate_hz=8000", "input.low_hz=4000"}, "less than the highest frequency");
+  refused({"input.sample_rate_hz=50"}, "holds 0.5 samples");
+  refused({"input.coding=delta", "input.shape=41"}, "an even number");
+  refused({"input.coding=delta", "input.mean=[1, 2]"}, "each of 20 features");
+  refused({"input.coding=rate", "input.range=[1, 1]"}, "two different numbers");
+  refused({"input.coding=latency"}, "one row of numbers");
+  refused({"input.kind=series", "input.coding=latency", "input.latency_ms=1000"}, "at most 990 ms");
+}
+
+TEST_F(FrontEndKeys, AStartingModelHandsOnThoseThatStillApply) {
+  const Model model{load(spoken, {"input.coding=rate", "input.max_spikes=3", "input.mean=-9",
+                                  "input.sample_rate_hz=8000", "input.window_ms=32"})
+                        .network,
+                    {}};
+  Config same = load(spoken);
+  keep_preprocessing(same, model);
+  EXPECT_EQ(same.network.input, model.network.input);
+  Config other = load(spoken, {"input.features=filter_bank", "input.coding=direct"});
+  keep_preprocessing(other, model);
+  EXPECT_EQ(other.network.input.front_end,
+            (FrontEnd{.rate_hz = 8000, .features = Features::filter_bank}));
+  EXPECT_TRUE(other.network.input.mean.empty());
+}
+
+}  // namespace
+}  // namespace snn::test::front_end_test
