@@ -23,6 +23,7 @@ dependencies:
   - libmatio
   - libjpeg-turbo
   - libpng
+  - libsndfile
   - libutf8proc
   - lz4-c
   - nlohmann_json
@@ -30,6 +31,7 @@ dependencies:
   - openmpi
   - openssl
   - pugixml
+  - soxr
   - yaml-cpp
   - zlib
   - zstd

@@ -121,6 +121,20 @@ void check_kind(const Sample& sample, const InputSpec& input) {
         "holds events, but the network takes numbers\n  Make the sample with this network's input, "
         "or remove input.kind and input.frames.");
   }
+  if (sample.sequence.unscaled) {
+    refuse(
+        "is not standardized, since the input that it was made for has no mean and deviation\n  "
+        "Make "
+        "it for a trained model, or put it in a data set. If the network needs none, set "
+        "input.standardize to false.");
+  }
+  const InputSpec* maker = sample.sequence.input.get();
+  if (maker != nullptr && (!input.mean.empty() || input.front_end.standardize == false) &&
+      (maker->mean != input.mean || maker->deviation != input.deviation)) {
+    refuse(
+        "was standardized with another mean and deviation than the model's\n  Load the data for "
+        "the model: Dataset(config, model=...) in Python, LoadOptions::model in C++.");
+  }
   if (own.shape != input.shape) {
     refuse(fmt::format("has numbers of the shape {}, but the input is {}.", to_string(own.shape),
                        to_string(input.shape)));

@@ -10,7 +10,8 @@ add_custom_command(OUTPUT fingerprint.cpp
 
 snn_library(datasets LINK snn_core
   PRIVATE CURL::libcurl Eigen3::Eigen HDF5::HDF5 JPEG::JPEG LibArchive::LibArchive OpenSSL::Crypto
-    PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::PUGIXML PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
+    PkgConfig::LZ4 PkgConfig::MATIO PkgConfig::PUGIXML PkgConfig::SNDFILE PkgConfig::SOXR
+    PkgConfig::ZSTD PNG::PNG ZLIB::ZLIB)
 target_sources(snn_datasets PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.cpp)
 
 # flatc runs while configuring, because scripts/lint needs its header and builds nothing.

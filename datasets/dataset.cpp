@@ -8,13 +8,18 @@
 #include <set>
 #include <utility>
 
+#include "core/numbers.hpp"
 #include "core/slices.hpp"
 #include "datasets/listing/classes.hpp"
+#include "datasets/listing/pattern.hpp"
 #include "datasets/numbers/framing.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/public_sets.hpp"
+#include "datasets/sequences/fitting.hpp"
+#include "datasets/sequences/sequence_set.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/splits/fingerprint.hpp"
+#include "datasets/splits/groups.hpp"
 #include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
 #include "snn/review.hpp"
@@ -23,7 +28,7 @@ namespace snn {
 namespace {
 
 void check_slicing(const DataSpec& data, const InputSpec& input) {
-  if (data.slice && input.takes_numbers())
+  if (data.slice && input.takes_numbers() && !input.takes_sequences())
     throw InputError("data.slice is for events, and the input takes numbers\n  Remove it.");
 }
 
@@ -47,6 +52,7 @@ void check(const DataSpec& data) {
   };
   check_share("validation", data.validation_fraction, data.validation);
   check_share("test", data.test_fraction, data.test);
+  check_pattern(data);
   if (!data.name.empty()) public_set(data.name);
 }
 
@@ -65,10 +71,16 @@ void finish_generated(Dataset& dataset, const InputSpec& input) {
 void warn_of_untrained_classes(Dataset& dataset) {
   std::set<int> untrained;
   for (const std::vector<Sample>* held : {&dataset.validation, &dataset.test}) {
-    for (const Sample& sample : *held) untrained.insert(sample.label);
+    for (const Sample& sample : *held) {
+      untrained.insert(sample.label);
+      untrained.insert(sample.step_labels.begin(), sample.step_labels.end());
+    }
   }
   untrained.erase(-1);
-  for (const Sample& sample : dataset.train) untrained.erase(sample.label);
+  for (const Sample& sample : dataset.train) {
+    untrained.erase(sample.label);
+    for (const int label : sample.step_labels) untrained.erase(label);
+  }
   for (const int label : untrained) {
     dataset.warnings.push_back(fmt::format(
         "class \"{}\" has no training samples",
@@ -121,7 +133,26 @@ DataSpec as_for_model(DataSpec data, const LoadOptions& options) {
   return keeps_classes(options) ? sliced_as(std::move(data), *options.model) : data;
 }
 
-Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const LoadOptions& options) {
+/// A model's samples are standardized as in its training, whatever data there is now.
+InputSpec as_for_model(const InputSpec& input, const LoadOptions& options) {
+  if (options.model == nullptr) return input;
+  InputSpec own = with_fit_of(input, options.model->network.input);
+  if (keeps_classes(options)) require_fitted(own);
+  return own;
+}
+
+Dataset load_files(const DataSpec& data, const InputSpec& input, const Shape& output,
+                   const LoadOptions& options) {
+  Cache cache(data.cache);
+  if (input.takes_sequences()) return load_sequences(data, input, output, cache, options);
+  return is_dense(data, input) ? load_dense(data, input, output, cache, options)
+                               : load_recordings(data, input, output, cache, options);
+}
+
+Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const InputSpec& input,
+                            const LoadOptions& options) {
+  if (!data.leave_out.empty()) leave_group_out(dataset, data.leave_out);
+  if (input.takes_sequences() && !data.generate) split_in_time(dataset, data, input);
   hold_out(dataset, data, options);
   if (data.generate) return dataset;
   require_disjoint_splits(dataset);
@@ -131,6 +162,7 @@ Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const LoadOpt
     }
   }
   if (!keeps_classes(options)) warn_of_untrained_classes(dataset);
+  if (input.takes_sequences()) finish_sequences(dataset, data, input);
   return dataset;
 }
 
@@ -144,13 +176,17 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
   } const polling{std::exchange(between_items, options.poll ? &options.poll : nullptr)};
   check(data);
   check_slicing(data, input);
-  Cache cache(data.cache);
-  Dataset dataset = data.generate ? generate_dataset(*data.generate, before_framing(input), output)
-                    : is_dense(data, input) ? load_dense(data, input, output, cache, options)
-                                            : load_recordings(as_for_model(data, options), input,
-                                                              output, cache, options);
-  if (data.generate) finish_generated(dataset, input);
-  dataset = with_splits_settled(std::move(dataset), data, options);
+  Dataset dataset;
+  if (data.generate) {
+    dataset = generate_dataset(*data.generate, before_framing(input), output);
+    finish_generated(dataset, input);
+    dataset = with_splits_settled(std::move(dataset), data, input, options);
+  } else {
+    const DataSpec own =
+        input.takes_numbers() && !input.takes_sequences() ? data : as_for_model(data, options);
+    const InputSpec reading = as_for_model(input, options);
+    dataset = with_splits_settled(load_files(own, reading, output, options), own, reading, options);
+  }
   dataset.from_config = true;
   return dataset;
 }
@@ -158,6 +194,13 @@ Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& 
 Dataset load_dataset(const DataSpec& data, const InputSpec& input, const Shape& output,
                      const std::function<void()>& poll) {
   return load_dataset(data, input, output, LoadOptions{.poll = poll});
+}
+
+std::vector<std::string> list_groups(DataSpec data, const InputSpec& input, const Shape& output) {
+  if (data.generate) throw InputError("generated data has no groups to leave out.");
+  check(data);
+  data.leave_out = "any";  // A group may then be in several splits.
+  return groups_of(load_files(data, input, output, {}));
 }
 
 Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<std::string>& classes,
@@ -175,15 +218,30 @@ Dataset make_dataset(std::array<LabelledSamples, 3> splits, const std::vector<st
     listing.splits[i] = entries_of(splits[i]);
     *dataset.splits()[i] = std::move(splits[i].samples);
   }
+  add_step_classes(dataset, listing);
   listing.classes = classes.empty() ? training_classes(listing.splits[0]) : classes;
   number_classes(listing, output.size(), options);
   copy_labels(listing, dataset);
+  copy_step_labels(listing, dataset);
+  if (input.takes_sequences()) {
+    bool any_unscaled = false;
+    for (const std::vector<Sample>* samples : dataset.splits()) {
+      for (const Sample& sample : *samples) {
+        any_unscaled = any_unscaled || sample.sequence.unscaled;
+        if (!sample.sequence.unscaled) check_kind(sample, input);
+      }
+    }
+    check_sequences(dataset, input, output);
+    gather_warnings(dataset);
+    return with_splits_settled(with_listing(std::move(dataset), listing), own,
+                               any_unscaled ? as_for_model(input, options) : input, options);
+  }
   if (const std::optional<double> stride_ms = slice_stride_ms(own, input)) {
     for (std::vector<Sample>* samples : dataset.splits())
       cut_into_slices(*samples, input, output, *stride_ms);
   }
   dataset.warnings = review_samples(dataset, input);
-  return with_splits_settled(with_listing(std::move(dataset), listing), own, options);
+  return with_splits_settled(with_listing(std::move(dataset), listing), own, input, options);
 }
 
 }  // namespace snn

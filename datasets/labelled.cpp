@@ -18,6 +18,8 @@
 #include "datasets/listing/file_finder.hpp"
 #include "datasets/listing/layout.hpp"
 #include "datasets/numbers/array_file.hpp"
+#include "datasets/sequences/fitting.hpp"
+#include "datasets/sequences/sequence_set.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
@@ -44,31 +46,15 @@ bool names_a_sample(const Cells& cells, FileFinder& files, bool below_headings) 
   if (cells.size() > 2 && !below_headings && std::ranges::all_of(cells, is_number)) return false;
   return std::ranges::any_of(cells, [&](const std::string_view& cell) {
     if (cell.empty() || (is_number(cell) && &cell != cells.data())) return false;
-    return is_event_file(cell) || pictures_kind().matches(cell) || files.sample(std::string(cell));
+    return is_event_file(cell) || pictures_kind().matches(cell) ||
+           sequences_kind({.kind = InputKind::sound}).matches(cell) ||
+           files.sample(std::string(cell));
   });
 }
 
-/// Events and SLAYER's lists are both rows of numbers, so most of the first rows must name files.
-bool is_sample_list(const fs::path& path, const fs::path& folder) {
-  constexpr int opening_lines = 24;
-  TextLines lines(open_content(InputFile(path)));
-  FileFinder files({path.parent_path(), folder.empty() ? path.parent_path() : folder},
-                   recordings_kind());
-  bool below_headings = false;
-  int rows = 0;
-  int named = 0;
-  for (std::optional<std::string_view> line;
-       lines.number() < opening_lines && (line = lines.next());) {
-    if (lower_case(*line).starts_with("#sample")) return true;
-    const Cells cells = cells_of(trim(*line, " \t#%"));
-    const std::vector<std::string> headings(cells.begin(), cells.end());
-    if (layout_of(headings).complete()) return false;
-    if (cells.empty() || line->starts_with('#') || line->starts_with('%')) continue;
-    ++rows;
-    named += names_a_sample(cells, files, below_headings) ? 1 : 0;
-    below_headings = below_headings || lower_case(*line).find("label") != std::string::npos;
-  }
-  return named > 0 && 2 * named >= rows;
+SampleKind kind_of(const std::optional<ImageSpec>& images, const InputSpec& input) {
+  if (input.takes_sequences()) return sequences_kind(input);
+  return images ? pictures_kind() : recordings_kind();
 }
 
 /// For a folder that has no split named as training data: such as "test100.txt", or its only list.
@@ -94,11 +80,33 @@ fs::path find_test_part(const fs::path& folder, bool may_be_classes) {
 
 }  // namespace
 
+// Events and SLAYER's lists are both rows of numbers, so most of the first rows must name files.
+bool is_sample_list(const fs::path& path, const fs::path& folder, const SampleKind& kind) {
+  constexpr int opening_lines = 24;
+  TextLines lines(open_content(InputFile(path)));
+  FileFinder files({path.parent_path(), folder.empty() ? path.parent_path() : folder}, kind);
+  bool below_headings = false;
+  int rows = 0;
+  int named = 0;
+  for (std::optional<std::string_view> line;
+       lines.number() < opening_lines && (line = lines.next());) {
+    if (lower_case(*line).starts_with("#sample")) return true;
+    const Cells cells = cells_of(trim(*line, " \t#%"));
+    const std::vector<std::string> headings(cells.begin(), cells.end());
+    if (layout_of(headings).complete()) return false;
+    if (cells.empty() || line->starts_with('#') || line->starts_with('%')) continue;
+    ++rows;
+    named += names_a_sample(cells, files, below_headings) ? 1 : 0;
+    below_headings = below_headings || lower_case(*line).find("label") != std::string::npos;
+  }
+  return named > 0 && 2 * named >= rows;
+}
+
 bool is_labelled_set(const fs::path& path, const fs::path& folder) {
   if (is_folder(path)) return true;
   if (!is_file(path)) return false;
   try {
-    if (is_text_file(path)) return is_sample_list(path, folder);
+    if (is_text_file(path)) return is_sample_list(path, folder, recordings_kind());
     if (is_archive(path) || is_cifar_file(path)) return true;
     if (!is_event_file(path)) return is_idx_images(path);
     return (suffix_of(path) == ".h5" || suffix_of(path) == ".hdf5") && read_collection(path);
@@ -112,17 +120,18 @@ bool is_labelled_array(const fs::path& path) {
 }
 
 DataSpec describe_set(const fs::path& path, const fs::path& folder,
-                      const std::optional<ImageSpec>& images) {
+                      const std::optional<ImageSpec>& images, const InputSpec& input) {
   DataSpec data{.path = fs::absolute(path), .images = images};
   if (is_text_file(path) && !folder.empty()) {
     data.train.source = std::exchange(data.path, fs::absolute(folder));
   }
   if (is_file(path) && !is_archive(path)) return data;
   Cache cache(true);
-  Explorer explorer(cache, images ? pictures_kind() : recordings_kind());
+  Explorer explorer(cache, kind_of(images, input));
   const fs::path root = is_folder(path) ? data.path : cache.unpack(data.path);
   const fs::path training = explorer.discover(root).sources[0];
-  if (!training.empty() && (training != root || is_cifar_folder(root))) return data;
+  if (!training.empty() && (training != root || input.takes_sequences() || is_cifar_folder(root)))
+    return data;
   // A folder that holds nothing but "test" is opened down to that.
   fs::path part = explorer.open(root, Explorer::above_classes);
   if (part == root || split_named(part.filename()) != 2) {
@@ -136,11 +145,10 @@ DataSpec describe_set(const fs::path& path, const fs::path& folder,
                   path.string(), explorer.kind().noun));
 }
 
-bool is_still_there(const DataSpec& data) {
+bool is_still_there(const DataSpec& data, const InputSpec& input) {
   Cache cache(data.cache);
   try {
-    const fs::path folder =
-        Explorer(cache, data.images ? pictures_kind() : recordings_kind()).find(data).folder;
+    const fs::path folder = Explorer(cache, kind_of(data.images, input)).find(data).folder;
     return std::ranges::all_of(
         std::array{&data.train, &data.validation, &data.test}, [&](const SplitSpec* split) {
           return split->samples.empty() || is_file(ItemPath(folder / split->samples[0].input).file);
@@ -153,9 +161,18 @@ bool is_still_there(const DataSpec& data) {
 Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output,
                          const Model& model) {
   const LoadOptions options{.model = &model};
-  if (data.generate || data.test_fraction > 0) return load_dataset(data, input, output, options);
+  if (data.generate || data.test_fraction > 0 || !data.leave_out.empty())
+    return load_dataset(data, input, output, options);
   data.validation_fraction = 0;
   Cache cache(data.cache);
+  if (input.takes_sequences()) {
+    const InputSpec own = with_fit_of(input, model.network.input);
+    require_fitted(own);
+    Dataset dataset = load_sequences(data, own, output, cache, options, Wanted::test);
+    if (!dataset.test.empty()) dataset.train = dataset.validation = {};
+    finish_sequences(dataset, data, own);
+    return dataset;
+  }
   return is_dense(data, input) ? load_dense(data, input, output, cache, options, Wanted::test)
                                : load_recordings(data, input, output, cache, options, Wanted::test);
 }

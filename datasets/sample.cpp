@@ -9,6 +9,7 @@
 #include "datasets/numbers/samples.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "datasets/pipeline/cut.hpp"
+#include "datasets/sequences/sequence.hpp"
 #include "snn/dataset.hpp"
 #include "snn/error.hpp"
 #include "snn/review.hpp"
@@ -77,6 +78,7 @@ std::vector<std::string> review_numbers(std::span<const Sample* const> samples,
 }  // namespace
 
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input) {
+  if (input.takes_sequences()) return sequence_sample({InputFile(path), input}, input);
   if (input.kind != InputKind::events)
     return read_dense_sample(path, {image_coding({}, input), input}, Random(0, Purpose::generate));
   const InputSpec reading = reading_for_frames(input);

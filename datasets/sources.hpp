@@ -24,6 +24,9 @@ Dataset load_dense(const DataSpec& data, const InputSpec& input, const Shape& ou
 
 SampleKind pictures_kind();
 
+/// The groups of the data that DataSpec::leave_out may name.
+std::vector<std::string> list_groups(DataSpec data, const InputSpec& input, const Shape& output);
+
 /// One PNG, JPEG or .npy image, as a data set of such images would hold it.
 Sample load_image(const std::string& path, const ImageSpec& spec, const InputSpec& input);
 

@@ -60,7 +60,7 @@ install_dependencies() {
     libgtest-dev libgmock-dev libcli11-dev libfmt-dev nlohmann-json3-dev zlib1g-dev pkg-config \
     libarchive-dev libcurl4-openssl-dev libjpeg-dev liblz4-dev libpng-dev libssl-dev libutf8proc-dev libzstd-dev \
     libgif-dev liblzf-dev libmatio-dev libpugixml-dev libflatbuffers-dev flatbuffers-compiler \
-    libopenmpi-dev openmpi-bin libdnnl-dev
+    libsndfile1-dev libsoxr-dev libopenmpi-dev openmpi-bin libdnnl-dev
 }
 
 # configure [CMAKE ARGUMENT...]

@@ -17,7 +17,9 @@ void require_two_classes(const Dataset& data) {
   const int label = data.train.empty() ? -1 : data.train[0].label;
   const auto has_only_that_label = [&](const Sample& sample) {
     return sample.label == label && !sample.has_target && sample.counts.empty() &&
-           sample.values.empty();
+           sample.values.empty() && std::ranges::all_of(sample.step_labels, [&](int own) {
+             return own < 0 || own == label;
+           });
   };
   if (label < 0 || !std::ranges::all_of(data.train, has_only_that_label)) return;
   throw InputError(fmt::format(
@@ -76,7 +78,8 @@ Config without_data_source(Config config) {
   config.data = {.validation_fraction = data.validation_fraction,
                  .test_fraction = data.test_fraction,
                  .slice = data.slice,
-                 .slice_stride_ms = data.slice_stride_ms};
+                 .slice_stride_ms = data.slice_stride_ms,
+                 .leave_out = data.leave_out};
   return config;
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/ops/synaptic_delay.hpp"
 #include "core/spec.hpp"
+#include "datasets/sequences/fitting.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "graph/device.hpp"
 #include "snn/error.hpp"
@@ -61,9 +62,15 @@ const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& dat
   return backend_of(device);
 }
 
+Config fitted_to(const Dataset& data, Config config) {
+  config.network.input = fitted_input(std::move(config.network.input), data);
+  return config;
+}
+
 }  // namespace
 
 struct Trainer::Impl {
+  InputSpec given_input;  // Without what was fitted to the data.
   Config config;
   bool from_config;  // Whether the data is what the config names.
   Device device;
@@ -81,7 +88,8 @@ struct Trainer::Impl {
   std::vector<std::string> warnings;
 
   Impl(Config run, const Dataset& data, Device where, const Ranks& ranks)
-      : config(with_defaults(std::move(run))),
+      : given_input(run.network.input),
+        config(fitted_to(data, with_defaults(std::move(run)))),
         from_config(data.from_config),
         device(std::move(where)),
         data_record(config, data),
@@ -98,6 +106,18 @@ struct Trainer::Impl {
     if (config.training.initial_rate <= 0) return;
     engine.expect({});
     fit_firing_rates(engine.probe(plan.shuffled(0)), config.training.initial_rate, given);
+  }
+
+  /// Parameters that were learned with one standardization are of no use with another.
+  void require_fit_of(const InputSpec& earlier) const {
+    const InputSpec wanted = with_fit_of(given_input, earlier);
+    const InputSpec& own = config.network.input;
+    if (!own.takes_sequences() || !is_fitted(own) || same_front_end(with_fit_of(wanted, own), own))
+      return;
+    throw InputError(
+        "the data was not standardized as it was for the model\n  Load the data for the model: "
+        "Dataset(config, model=...) or, for a new run, start_from=... in Python; LoadOptions in "
+        "C++.");
   }
 
   /// Every rank must decide alike on what depends on the time.
@@ -279,6 +299,7 @@ void Trainer::initialize(const Parameters& given) {
 
 std::string Trainer::start_from(const Model& model, const std::string& name) {
   Impl& run = *impl_;
+  run.require_fit_of(model.network.input);
   run.data_record.inherit(model.provenance);
   std::string report = start_engine(run.engine, run.plan, run.config, this->model(), model, name);
   require_same_state(run.engine.network(), run.step, run.engine.link().ranks());
@@ -380,6 +401,7 @@ Checkpoint Trainer::checkpoint() const {
 
 void Trainer::restore(const Checkpoint& checkpoint) {
   if (checkpoint.partial) impl_->check_partial(*checkpoint.partial);
+  impl_->require_fit_of(checkpoint.config.network.input);
   impl_->data_record.resume(checkpoint);
   impl_->engine.network().load(checkpoint.parameters);
   impl_->engine.optimizer().restore(checkpoint.optimizer);

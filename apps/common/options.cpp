@@ -246,11 +246,13 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
                            "Train with so many seeds, or with those listed, such as 1,4,7 or 1-3");
   auto* grid = add.repeated("--grid", "KEY.PATH=A,B,C", o.grid,
                             "Train with each of these values; may be repeated");
+  auto* groups = add.parsed("--leave-one-out", "FIELD", o.leave_one_out, never_empty,
+                            "Test on each group in turn: \"group\", or a field of data.pattern");
   add_conventions(add, o.import);
   add.flag("--overwrite", o.overwrite, "Replace the run in the results folder")->excludes(resume);
   auto* dry_run = add.flag("--dry-run", o.dry_run, "Print layers, parameters and memory");
   add.flag("--benchmark", o.benchmark, "Time the training step; write no files")
-      ->excludes(resume, dry_run, seeds, grid);
+      ->excludes(resume, dry_run, seeds, grid, groups);
   add_shared(add, o.device, o.json);
   if (!parse(app, argc, argv)) return std::nullopt;
   return o;

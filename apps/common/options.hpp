@@ -23,6 +23,7 @@ struct TrainOptions {
   std::optional<std::uint64_t> seed;
   std::string seeds;
   std::vector<std::string> grid;
+  std::string leave_one_out;
   std::optional<double> save_every_s;
   bool resume = false;
   bool overwrite = false;

@@ -1,6 +1,7 @@
 #include "common/summaries.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -21,6 +22,23 @@ constexpr std::array reasons{
     Reason{"outside", "outside the input", &EventCounts::outside},
     Reason{"late", "after the last step", &EventCounts::late},
     Reason{"unused", "at times not used", &EventCounts::unused},
+};
+
+struct Lengths {
+  Lengths(const Dataset& data, const InputSpec& input) : shortest(input.steps) {
+    for (const std::vector<Sample>* samples : data.splits()) {
+      for (const Sample& sample : *samples) {
+        const int steps = sample_length(sample, input);
+        shortest = std::min(shortest, steps);
+        longest = std::max(longest, steps);
+        total += steps;
+      }
+    }
+  }
+
+  int shortest;
+  int longest = 0;
+  std::int64_t total = 0;
 };
 
 }  // namespace
@@ -44,6 +62,38 @@ std::string describe_splits(const Dataset& data) {
   return fmt::format(
       "{} training, {} validation and {} test samples", format_count(std::ssize(data.train)),
       format_count(std::ssize(data.validation)), format_count(std::ssize(data.test)));
+}
+
+std::string describe_sequences(const Dataset& data, const InputSpec& input) {
+  const InputSpec fitted = fitted_input(input, data);
+  const Lengths lengths(data, input);
+  std::string text = "Sequences of ";
+  if (lengths.shortest < lengths.longest) text += format_count(lengths.shortest) + " to ";
+  text += format_count(lengths.longest, "step");
+  if (fitted.front_end.rate_hz > 0) text += fmt::format(", from {:g} Hz", fitted.front_end.rate_hz);
+  if (!fitted.signal.columns.empty())
+    text += fmt::format(", in the columns {}", fmt::join(fitted.signal.columns, ", "));
+  text += fitted.mean.empty() && fitted.deviation.empty() ? "; not standardized" : "; standardized";
+  const std::optional<Forecast>& forecast = fitted.signal.forecast;
+  if (!forecast) return text;
+  text += fmt::format("; targets are {} ahead, ", format_count(forecast->horizon, "step"));
+  if (forecast->mean.empty() && forecast->deviation.empty()) return text + "in the file's units";
+  return text + fmt::format("as (x - [{:g}]) / [{:g}]", fmt::join(forecast->mean, ", "),
+                            fmt::join(forecast->deviation, ", "));
+}
+
+Json sequences_json(const Dataset& data, const InputSpec& input) {
+  const InputSpec fitted = fitted_input(input, data);
+  const Lengths lengths(data, input);
+  const double rate_hz = fitted.front_end.rate_hz;
+  Json object{
+      {"min_steps", lengths.shortest},    {"max_steps", lengths.longest},
+      {"steps", lengths.total},           {"sample_rate_hz", null_unless(rate_hz > 0, rate_hz)},
+      {"columns", fitted.signal.columns}, {"mean", fitted.mean},
+      {"deviation", fitted.deviation}};
+  if (const std::optional<Forecast>& forecast = fitted.signal.forecast)
+    object["forecast"] = {{"mean", forecast->mean}, {"deviation", forecast->deviation}};
+  return object;
 }
 
 Json to_json(const EventCounts& counts) {

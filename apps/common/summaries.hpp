@@ -27,6 +27,9 @@ inline void print_json(const Json& object) {
 std::string describe(const EventCounts& counts, std::string_view kept = "binned");
 /// "10 training, 0 validation and 5 test samples".
 std::string describe_splits(const Dataset& data);
+/// The lengths and the rate of a data set's sounds or series, and what was fitted to them.
+std::string describe_sequences(const Dataset& data, const InputSpec& input);
+Json sequences_json(const Dataset& data, const InputSpec& input);
 Json to_json(const EventCounts& counts);
 
 Json axes(const Shape& shape);

@@ -12,6 +12,7 @@
 #include "common/summaries.hpp"
 #include "snn/event_file.hpp"
 #include "snn/playback.hpp"
+#include "snn/sound_file.hpp"
 
 namespace snn::app {
 namespace {
@@ -61,19 +62,21 @@ void describe_config(const std::string& name, const DataOptions& options) {
   print_warnings(config.warnings);
   const Shape output = summarize(config.network).back().shape;
   const Clock::time_point start = Clock::now();
-  const Dataset data =
-      load_dataset(config.data, options.input_flags.applied_to(config.network.input), output);
+  const InputSpec input = options.input_flags.applied_to(config.network.input);
+  const Dataset data = load_dataset(config.data, input, output);
   const double seconds = seconds_since(start);
   print_warnings(data.warnings);
   if (options.json) {
-    print_json({{"input", name},
-                {"train", data.train.size()},
-                {"validation", data.validation.size()},
-                {"test", data.test.size()},
-                {"classes", data.classes},
-                {"events", to_json(data.events)},
-                {"from_cache", data.from_cache},
-                {"seconds", seconds}});
+    Json line{{"input", name},
+              {"train", data.train.size()},
+              {"validation", data.validation.size()},
+              {"test", data.test.size()},
+              {"classes", data.classes},
+              {"events", to_json(data.events)},
+              {"from_cache", data.from_cache},
+              {"seconds", seconds}};
+    if (input.takes_sequences()) line["sequences"] = sequences_json(data, input);
+    print_json(line);
     return;
   }
   print_result(fmt::format("{}: {}, loaded in {}{}", name, describe_splits(data),
@@ -81,6 +84,25 @@ void describe_config(const std::string& name, const DataOptions& options) {
   if (!data.classes.empty())
     print_result(fmt::format("  classes: {}", fmt::join(data.classes, ", ")));
   if (data.events.read > 0) print_result("  " + describe(data.events));
+  if (input.takes_sequences()) print_result("  " + describe_sequences(data, input));
+}
+
+void describe_sound_file(const std::string& name, bool json) {
+  const SoundInfo info = describe_sound(name);
+  print_warnings(info.warnings);
+  const double seconds = static_cast<double>(info.samples) / info.rate_hz;
+  if (json) {
+    print_json({{"input", name},
+                {"format", "sound"},
+                {"sample_rate_hz", info.rate_hz},
+                {"channels", info.channels},
+                {"samples", info.samples},
+                {"peak", info.peak}});
+    return;
+  }
+  print_result(fmt::format("{}: sound, {} at {:g} Hz, {:g} s, peak {:.3g}", name,
+                           format_count(info.channels, "channel"), info.rate_hz, seconds,
+                           info.peak));
 }
 
 void time_decoding(const std::string& name, const ReadOptions& read) {
@@ -101,6 +123,8 @@ void run_info(const DataOptions& options) {
   for (const std::string& name : options.files) {
     if (has_suffix(name, ".yaml") || has_suffix(name, ".yml")) {
       describe_config(name, options);
+    } else if (has_suffix(name, ".wav") || has_suffix(name, ".flac")) {
+      describe_sound_file(name, options.json);
     } else if (options.benchmark) {
       time_decoding(name, read);
     } else {

@@ -66,9 +66,9 @@ void warn(const std::string& line) { note("Warning: " + line); }
 /// The tasks of one job may each be given a run of their own. Those with one name share a run.
 std::string name_of_run(const TrainOptions& o) {
   const fs::path here = fs::current_path();
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", (here / o.config).string(), (here / o.out).string(),
-                     o.seed ? std::to_string(*o.seed) : "", o.seeds,
-                     fmt::join(o.overrides.set, "\n"), fmt::join(o.grid, "\n"));
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", (here / o.config).string(),
+                     (here / o.out).string(), o.seed ? std::to_string(*o.seed) : "", o.seeds,
+                     fmt::join(o.overrides.set, "\n"), fmt::join(o.grid, "\n"), o.leave_one_out);
 }
 
 /// Runs the library as the flags ask, and prints what it reports.
@@ -89,6 +89,7 @@ class Command {
 
   void run_single() {
     const Config config = read_config({});
+    input_ = config.network.input;
     const Device device = choose_device();
     if (flags_.dry_run) {
       dry_run(config, device);
@@ -108,6 +109,7 @@ class Command {
     }
     std::vector<GridSetting> series =
         plan_series(flags_.grid, flags_.seeds, [&](const auto& set) { return read_config(set); });
+    if (!flags_.leave_one_out.empty()) series = leave_one_group_out(series, flags_.leave_one_out);
     const Device device = choose_device();
     if (flags_.dry_run) {
       for (const GridSetting& setting : series) {
@@ -117,8 +119,10 @@ class Command {
       return;
     }
     options_.out = results_folder(series[0].config);
-    run_series(series, device, options_,
-               [&](Run& run, const SeedRun& planned) { train(run, device, planned.folder); });
+    run_series(series, device, options_, [&](Run& run, const SeedRun& planned) {
+      input_ = run.config().network.input;
+      train(run, device, planned.folder);
+    });
     print_summary(series, flags_.json);
     note(fmt::format("summary.csv and runs.csv are in {}", options_.out.string()));
     std::int64_t diverged = 0;
@@ -150,8 +154,9 @@ class Command {
   /// The line about the data then names this device.
   Device choose_device() {
     Device device = open_device(flags_.device, options_.ranks);
-    options_.on_data = [name = device.name()](const Dataset& data) {
+    options_.on_data = [this, name = device.name()](const Dataset& data) {
       if (data.events.read > 0) note(describe(data.events));
+      if (input_.takes_sequences()) note(describe_sequences(data, input_));
       note(fmt::format("{}{} on {}", describe_splits(data),
                        data.from_cache ? ", from the cache," : "", name));
     };
@@ -241,6 +246,7 @@ class Command {
 
   const TrainOptions& flags_;
   RunOptions options_;
+  InputSpec input_;               ///< Of the run that is to load its data next.
   std::set<std::string> warned_;  ///< The settings of a grid share most of their warnings.
 };
 
@@ -250,7 +256,8 @@ void run_command(const TrainOptions& flags) {
   if (!ranks.fallback_reason().empty())
     warn("each task of this job trains on its own: " + ranks.fallback_reason());
   Command command(flags, ranks);
-  flags.seeds.empty() && flags.grid.empty() ? command.run_single() : command.run_several();
+  const bool is_single = flags.seeds.empty() && flags.grid.empty() && flags.leave_one_out.empty();
+  is_single ? command.run_single() : command.run_several();
 }
 
 }  // namespace

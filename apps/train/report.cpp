@@ -35,11 +35,19 @@ Json by_layer(const std::vector<LayerValue>& values) {
 
 Json or_null(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 
-Json summary_json(const GridSetting& setting) {
-  Json line{
-      {"setting", Json::object()}, {"runs", setting.runs.size()}, {"diverged", setting.diverged()}};
-  for (const GridChoice& choice : setting.choices) line["setting"][choice.key] = choice.value;
-  for (const ScoreSpread& score : score_spreads(setting)) {
+/// A setting over its seeds, or over the groups that were left out.
+struct SummaryRow {
+  std::vector<GridChoice> choices;
+  std::int64_t count;
+  std::int64_t diverged;
+  std::vector<ScoreSpread> scores;
+};
+
+Json summary_json(const SummaryRow& row, const std::string& counted) {
+  Json line{{"setting", Json::object()}, {counted, row.count}};
+  if (counted == "runs") line["diverged"] = row.diverged;
+  for (const GridChoice& choice : row.choices) line["setting"][choice.key] = choice.value;
+  for (const ScoreSpread& score : row.scores) {
     line[std::string(score.name)] = {{"mean", or_null(score.mean)},
                                      {"std", or_null(score.deviation)},
                                      {"min", or_null(score.min)},
@@ -48,14 +56,52 @@ Json summary_json(const GridSetting& setting) {
   return line;
 }
 
-std::string format_spread(const GridSetting& setting, std::string_view name) {
-  const std::vector<ScoreSpread> scores = score_spreads(setting);
+std::string format_spread(const std::vector<ScoreSpread>& scores, std::string_view name) {
   const ScoreSpread& score = *std::ranges::find(scores, name, &ScoreSpread::name);
   if (!score.mean) return "-";
   const auto show = [&](double x) {
     return name.ends_with("loss") ? fmt::format("{:.4g}", x) : fmt::format("{:.1f}", 100 * x);
   };
   return score.deviation ? show(*score.mean) + " +- " + show(*score.deviation) : show(*score.mean);
+}
+
+void print_rows(const std::vector<SummaryRow>& rows, const std::string& counted,
+                std::string_view over, bool json) {
+  if (json) {
+    for (const SummaryRow& row : rows) print_json(summary_json(row, counted));
+    return;
+  }
+  std::vector<std::string> lines(rows.size() + 1);
+  const auto add_column = [&](const std::string& heading,
+                              const std::function<std::string(const SummaryRow&)>& text_of) {
+    std::vector<std::string> column{heading};
+    for (const SummaryRow& row : rows) column.push_back(text_of(row));
+    if (std::ranges::count(column, "-") == std::ssize(rows)) return;
+    const std::size_t width = std::ranges::max(column, {}, &std::string::size).size();
+    for (std::size_t i = 0; i < lines.size(); ++i)
+      lines[i] += fmt::format("{}{:>{}}", lines[i].empty() ? "" : "  ", column[i], width);
+  };
+  const std::vector<GridChoice>& keys = rows[0].choices;
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    add_column(keys[i].key, [&](const SummaryRow& row) { return row.choices[i].value; });
+  add_column(counted, [](const SummaryRow& row) { return std::to_string(row.count); });
+  add_column("diverged", [](const SummaryRow& row) {
+    return row.diverged > 0 ? std::to_string(row.diverged) : "-";
+  });
+  const auto add_score = [&](const std::string& heading, std::string_view name) {
+    add_column(heading, [&](const SummaryRow& row) { return format_spread(row.scores, name); });
+  };
+  add_score("train loss", "train_loss");
+  if (format_spread(rows[0].scores, "train_accuracy") == "-") {
+    add_score("validation loss", "validation_loss");
+    add_score("test loss", "test_loss");
+  }
+  add_score("validation %", "validation_accuracy");
+  add_score("test %", "test_accuracy");
+  add_score("test %, last epoch", "last_test_accuracy");
+  print_result(
+      fmt::format("\nMean +- standard deviation over {}, at each run's best epoch:", over));
+  for (const std::string& line : lines) print_result(line);
 }
 
 }  // namespace
@@ -127,35 +173,16 @@ void print_plan(const Config& config, const Device& device, const Ranks& ranks, 
 }
 
 void print_summary(const std::vector<GridSetting>& series, bool json) {
-  if (json) {
-    for (const GridSetting& setting : series) print_json(summary_json(setting));
-    return;
-  }
-  std::vector<std::string> lines(series.size() + 1);
-  const auto add_column = [&](const std::string& heading,
-                              const std::function<std::string(const GridSetting&)>& text_of) {
-    std::vector<std::string> column{heading};
-    for (const GridSetting& setting : series) column.push_back(text_of(setting));
-    if (std::ranges::count(column, "-") == std::ssize(series)) return;
-    const std::size_t width = std::ranges::max(column, {}, &std::string::size).size();
-    for (std::size_t i = 0; i < lines.size(); ++i)
-      lines[i] += fmt::format("{}{:>{}}", lines[i].empty() ? "" : "  ", column[i], width);
-  };
-  const std::vector<GridChoice>& keys = series[0].choices;
-  for (std::size_t i = 0; i < keys.size(); ++i)
-    add_column(keys[i].key, [&](const GridSetting& s) { return s.choices[i].value; });
-  add_column("runs", [](const GridSetting& s) { return std::to_string(s.runs.size()); });
-  add_column("diverged", [](const GridSetting& s) {
-    return s.diverged() > 0 ? std::to_string(s.diverged()) : "-";
-  });
-  for (const auto& score : {std::pair{"train loss", "train_loss"},
-                            {"validation %", "validation_accuracy"},
-                            {"test %", "test_accuracy"},
-                            {"test %, last epoch", "last_test_accuracy"}}) {
-    add_column(score.first, [&](const GridSetting& s) { return format_spread(s, score.second); });
-  }
-  print_result("\nMean +- standard deviation over seeds, at each run's best epoch:");
-  for (const std::string& line : lines) print_result(line);
+  std::vector<SummaryRow> settings;
+  settings.reserve(series.size());
+  for (const GridSetting& setting : series)
+    settings.push_back(
+        {setting.choices, std::ssize(setting.runs), setting.diverged(), score_spreads(setting)});
+  print_rows(settings, "runs", "seeds", json);
+  std::vector<SummaryRow> groups;
+  for (const GroupSpread& spread : group_spreads(series))
+    groups.push_back({spread.choices, spread.groups, 0, spread.scores});
+  if (!groups.empty()) print_rows(groups, "groups", "the groups left out", json);
 }
 
 ProgressBar::ProgressBar(int epochs_before, int epochs, bool wanted)

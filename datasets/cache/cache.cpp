@@ -82,8 +82,9 @@ void CacheKey::add_text(const std::string& text) {
 void CacheKey::add_settings(const DataSpec& data, const InputSpec& input, const Shape& output) {
   // The mean and the deviation apply after loading.
   [[maybe_unused]] const auto& [shape, dt_ms, steps, binning, merge_polarity, sum_events, read,
-                                preprocess, kind, frames, resize_from, fit, axes, mean, deviation] =
-      input;
+                                preprocess, kind, frames, resize_from, fit, axes, mean, deviation,
+                                front_end, signal] = input;
+  add_signal_settings(front_end, signal);
   const auto [rows, row_length] = resize_from.value_or(Extent{0, 0});
   add(kind, frames, rows, row_length, fit);
   add_text(axes);
@@ -99,12 +100,28 @@ void CacheKey::add_settings(const DataSpec& data, const InputSpec& input, const 
       factors.width, swap, flip_x, flip_y, flip_p);
   // The others decide which files there are, or apply after loading.
   [[maybe_unused]] const auto& [path, train, validation, test, validation_fraction, generate,
-                                images, test_fraction, name, clip_unit, slice, stride_ms, cache] =
-      data;
+                                images, test_fraction, name, clip_unit, slice, stride_ms, cache,
+                                pattern, validation_where, test_where, group, leave_out] = data;
   const auto [encoding, threshold, amplitude_px, max_rate, seed, limit] =
       images.value_or(ImageSpec{});
   add(slice, stride_ms, images.has_value(), encoding, threshold, amplitude_px, max_rate, seed,
       limit);
+}
+
+// The cache holds features. Their standardization and most of their coding apply after loading.
+void CacheKey::add_signal_settings(const FrontEnd& front_end, const SignalSpec& signal) {
+  [[maybe_unused]] const auto& [rate_hz, features, standardize, coding, bands, low_hz, high_hz,
+                                window_ms, floor_db, threshold, max_spikes, range, latency_ms,
+                                reference_spike] = front_end;
+  add(rate_hz, features, coding, bands, low_hz, high_hz, window_ms, floor_db, reference_spike);
+  const auto& [columns, time, labels, time_unit, array, missing, unlabelled, forecast] = signal;
+  const Forecast targets = forecast.value_or(Forecast{});
+  add(time_unit, missing, forecast.has_value(), targets.horizon == 0);
+  for (const std::vector<std::string>& names :
+       {columns, targets.columns, {time, labels, array, unlabelled}}) {
+    add(names.size());
+    for (const std::string& name : names) add_text(name);
+  }
 }
 
 void CacheKey::add_file(const std::string& path) {

@@ -36,6 +36,8 @@ class CacheKey {
   [[nodiscard]] std::string digest() const;
 
  private:
+  void add_signal_settings(const FrontEnd& front_end, const SignalSpec& signal);
+
   std::string bytes_;
   double settled_at_ = 0;  ///< In seconds of Unix time.
 };

@@ -62,7 +62,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
                               slice, start_us, segment, group, filtered, warnings, unit_assumed,
-                              numbers] = sample;
+                              numbers, step_labels, sequence] = sample;
       io.array(name);
       io.array(group);
       io.array(target);
@@ -72,6 +72,12 @@ void visit(Data& dataset, Runs& runs, Io& io) {
       });
       io.number(label, outside, slice, segment);
       io.flag(has_target);
+      io.flag(sequence.unscaled);
+      io.flag(sequence.values_by_step);
+      io.number(sequence.rate_hz);
+      io.list(sequence.columns, [&](auto& text) { io.array(text); });
+      io.list(sequence.classes, [&](auto& text) { io.array(text); });
+      io.array(sequence.step_classes);
     });
   }
   io.array(runs);

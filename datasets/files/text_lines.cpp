@@ -130,6 +130,32 @@ void split_cells(std::string_view line, char separator, std::vector<std::string_
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
+std::string_view unwrapped(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(table_separators) + 1);
+  const bool quoted = line.starts_with('"') && line.find('"', 1) == line.size() - 1;
+  return quoted ? line.substr(1, line.size() - 2) : line;
+}
+
+bool is_table_comment(std::string_view line) {
+  line = trim(line, " \t\"");
+  return line.starts_with('%') || line.starts_with("//") ||
+         (line.starts_with('#') && !is_spreadsheet_error(line));
+}
+
+std::vector<std::string> headings_in(std::string_view line, char separator) {
+  std::vector<std::string_view> cells;
+  split_cells(is_table_comment(line) ? trim(line, " \t#%/") : line, separator, cells);
+  std::vector<std::string> headings;
+  for (const std::string_view cell : cells) {
+    if (separator == ' ' && !headings.empty() && cell.find_first_of("([") == 0) {
+      headings.back() += cell;  // A unit, as in "t [us]".
+    } else {
+      headings.emplace_back(cell);
+    }
+  }
+  return headings;
+}
+
 bool is_spreadsheet_error(std::string_view line) {
   constexpr std::array errors{"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"};
   const std::string_view first = line.substr(0, line.find_first_of(" \t;,\""));

@@ -46,6 +46,15 @@ class TextLines {
 /// the separator stands for any run of blanks.
 void split_cells(std::string_view line, char separator, std::vector<std::string_view>& cells);
 
+inline constexpr std::string_view table_separators = "\t;,| ";
+
+/// Without the padding and the quotes that a spreadsheet gives a line that it kept in one cell.
+std::string_view unwrapped(std::string_view line);
+/// Whether a line of a table of numbers starts with #, % or //.
+bool is_table_comment(std::string_view line);
+/// The cells of such a table's header, which may be a comment.
+std::vector<std::string> headings_in(std::string_view line, char separator);
+
 /// Whether the line starts with a value such as #N/A, which is no comment.
 bool is_spreadsheet_error(std::string_view line);
 

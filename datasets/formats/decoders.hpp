@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "datasets/formats/decoder.hpp"
+#include "datasets/tables/records.hpp"
 #include "snn/dataset.hpp"
 
 namespace snn {
@@ -56,6 +57,8 @@ bool has_event_rows(ByteStream bytes);
 DecoderPtr open_npy(const Reopen& reopen, ReadOptions options);
 DecoderPtr open_npz(const InputFile& file, const std::string& item, const ReadOptions& options);
 DecoderPtr open_matlab(const InputFile& file, const std::string& item, const ReadOptions& options);
+/// Each array of numbers in a MATLAB file, with a name such as "data.left" if it is in a struct.
+std::vector<NumberArray> matlab_arrays(const InputFile& file);
 DecoderPtr open_hdf5(const std::filesystem::path& path, const std::string& item,
                      const ReadOptions& options);
 

@@ -299,6 +299,14 @@ void count_polarity_from_zero(const std::string& place, NumberArray& polarity) {
 
 }  // namespace
 
+std::vector<NumberArray> matlab_arrays(const InputFile& file) {
+  std::vector<NumberArray> all;
+  for (const auto& [group, arrays] : read_matlab_variables(file)) {
+    for (const NumberArray& array : arrays) all.emplace_back(array).name = path_of(group, array);
+  }
+  return all;
+}
+
 DecoderPtr open_matlab(const InputFile& file, const std::string& item, const ReadOptions& options) {
   std::vector<NumberArray> arrays = choose(file, item);
   FileInfo info{.format = "MATLAB"};

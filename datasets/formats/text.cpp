@@ -19,21 +19,7 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
-constexpr std::string_view separators = "\t;,| ";
 constexpr std::size_t opening_lines = 200;  // Titles and headings must lie within so many.
-
-/// Without the padding and the quotes that a spreadsheet gives a line that it kept in one cell.
-std::string_view unwrapped(std::string_view line) {
-  line = line.substr(0, line.find_last_not_of(separators) + 1);
-  const bool quoted = line.starts_with('"') && line.find('"', 1) == line.size() - 1;
-  return quoted ? line.substr(1, line.size() - 2) : line;
-}
-
-bool is_comment(std::string_view line) {
-  line = trim(line, " \t\"");
-  return line.starts_with('%') || line.starts_with("//") ||
-         (line.starts_with('#') && !is_spreadsheet_error(line));
-}
 
 std::optional<double> cell_value(std::string_view cell) {
   if (const std::optional<double> number = parse_number(cell)) return number;
@@ -54,7 +40,7 @@ bool has_lost_digits(std::string_view cell, double value) {
 struct Line {
   Line(std::string_view line, std::int64_t position) : text(line), number(position) {
     Cells cells;
-    for (const char candidate : is_comment(line) ? "" : separators) {
+    for (const char candidate : is_table_comment(line) ? "" : table_separators) {
       split_cells(line, candidate, cells);
       const auto count =
           std::ranges::count_if(cells, [](auto c) { return cell_value(c).has_value(); });
@@ -74,20 +60,6 @@ struct Line {
   char separator = ' ';
 };
 
-std::vector<std::string> headings_in(std::string_view line, char separator) {
-  Cells cells;
-  split_cells(is_comment(line) ? trim(line, " \t#%/") : line, separator, cells);
-  std::vector<std::string> headings;
-  for (const std::string_view cell : cells) {
-    if (separator == ' ' && !headings.empty() && cell.find_first_of("([") == 0) {
-      headings.back() += cell;  // A unit, as in "t [us]".
-    } else {
-      headings.emplace_back(cell);
-    }
-  }
-  return headings;
-}
-
 std::vector<Line> read_opening(TextLines& lines) {
   std::vector<Line> opening;
   for (std::size_t rows = 0, bytes = 0; rows < 8 && opening.size() < opening_lines;) {
@@ -100,7 +72,7 @@ std::vector<Line> read_opening(TextLines& lines) {
     const Line& added = opening.emplace_back(unwrapped(*line), lines.number());
     if (added.is_row()) ++rows;
     // There may be any number of comments. The last may have the headings.
-    if (opening.size() > opening_lines / 2 && is_comment(added.text)) {
+    if (opening.size() > opening_lines / 2 && is_table_comment(added.text)) {
       opening.erase(opening.end() - 2);
     }
   }
@@ -156,7 +128,7 @@ class TextTable : public NumberTable {
     if (find_known_headings()) return;
     next_ = std::ranges::find_if(opening_, &Line::is_row) - opening_.begin();
     if (next_ == opening_.size()) {
-      if (std::ranges::all_of(opening_, is_comment, &Line::text)) return;
+      if (std::ranges::all_of(opening_, is_table_comment, &Line::text)) return;
       lines_.bytes().fail(
           "its content is text, but has no rows of events\n"
           "  Write a line for each event, below a line of headings such as t,x,y,p.");
@@ -175,7 +147,7 @@ class TextTable : public NumberTable {
       ++next_;
       return;
     }
-    if (next_ == 0 || is_comment(opening_[next_ - 1].text)) return;
+    if (next_ == 0 || is_table_comment(opening_[next_ - 1].text)) return;
     // Words over every column are headings that are not known. Only prose has spaces between them.
     std::vector<std::string> above = headings_in(opening_[next_ - 1].text, separator_);
     const Layout known = layout_of(above);
@@ -192,7 +164,7 @@ class TextTable : public NumberTable {
                        [](const Line& line) { return line.numbers >= 2; });
       rows += opening_[i].is_row() ? 1 : 0;
       if (row != opening_.end()) split_cells(row->text, row->separator, cells_);
-      for (const char candidate : separators) {
+      for (const char candidate : table_separators) {
         std::vector<std::string> names = headings_in(opening_[i].text, candidate);
         const bool prose =
             candidate == ' ' && row != opening_.end() && names.size() != cells_.size();
@@ -229,11 +201,11 @@ class TextTable : public NumberTable {
 
   void add_row(std::string_view line, std::int64_t number, std::vector<Column>& columns) {
     if (line.empty()) return;
-    if ((line[0] < '0' || line[0] > '9') && (is_comment(line) || line == header_)) return;
+    if ((line[0] < '0' || line[0] > '9') && (is_table_comment(line) || line == header_)) return;
     split_cells(line, separator_, cells_);
     if (cells_.empty()) return;
     numbers_.push_back(number);
-    if (cells_.size() > width_ && !is_comment(cells_[width_])) {
+    if (cells_.size() > width_ && !is_table_comment(cells_[width_])) {
       throw InputError(fmt::format(
           "{}: has {} cells, but the table has {} columns\n"
           "  With decimal commas or thousands separators, put semicolons between the columns.",

@@ -196,6 +196,7 @@ std::vector<Sample> generate_split(std::string_view name, int count, const Rando
       } else {
         sample.numbers = random_numbers(input, own.stream(1));
       }
+      if (input.takes_sequences()) sample.step_labels.assign(input.steps, sample.label);
     }
   });
   return samples;

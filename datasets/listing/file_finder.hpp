@@ -32,6 +32,8 @@ struct Entry {
 struct SampleKind {
   std::string_view noun;
   std::span<const std::string_view> suffixes;  ///< In the order in which a list tries them.
+  /// Whether files may lie at any depth of a folder, since their labels need not be its name.
+  bool loose = false;
 
   [[nodiscard]] bool matches(std::string_view name) const;
   /// Such as ".bs2, .bin", for messages.

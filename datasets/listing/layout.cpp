@@ -11,6 +11,7 @@
 #include "datasets/formats/collections.hpp"
 #include "datasets/formats/formats.hpp"
 #include "datasets/images/cifar.hpp"
+#include "datasets/numbers/array_file.hpp"
 #include "datasets/public_sets.hpp"
 #include "snn/error.hpp"
 
@@ -179,15 +180,39 @@ fs::path Explorer::locate(fs::path& folder, const fs::path& source) {
   return {};
 }
 
+std::map<std::string, std::size_t> Explorer::split_files(const fs::path& at) const {
+  std::map<std::string, std::size_t> files;
+  std::vector<fs::path> labels;
+  for (const std::string& name :
+       kind_.loose && !has_pattern_ ? names_in(at) : std::vector<std::string>{}) {
+    if (!is_array_file(name) && !(is_text_file(name) && kind_.matches(name))) continue;
+    labels.push_back(numpy_labels_beside(at / name));
+    for (std::size_t start = 0; start < name.size();) {
+      const std::size_t end = std::min(name.find_first_of("_-. ", start), name.size());
+      if (const auto split = split_named(name.substr(start, end - start))) files[name] = *split;
+      start = end + 1;
+    }
+  }
+  for (const fs::path& path : labels) files.erase(path.filename());
+  return files;
+}
+
 Explorer::Splits Explorer::named_splits(const fs::path& at) const {
   Splits splits{.folder = at, .sources = {}};
-  for (const auto& [name, path] : parts(at)) {
-    const std::optional<std::size_t> split = split_named(name);
+  const std::map<std::string, fs::path> held = parts(at);
+  const std::map<std::string, std::size_t> files = split_files(at);
+  const bool no_classes = kind_.loose && std::ranges::all_of(held, [](const auto& part) {
+                            return split_named(part.first) || !is_folder(part.second);
+                          });
+  for (const auto& [name, path] : held) {
+    if (has_pattern_ && kind_.matches(name)) continue;
+    const auto file = files.find(path.filename());
+    const std::optional<std::size_t> split = file != files.end() ? file->second : split_named(name);
     if (!split && is_folder(path) && !holds_samples(path)) {
       splits.warnings.push_back(
           fmt::format("skipped {}: its name is not that of a split", path.string()));
     }
-    if (!split || holds_samples(path)) continue;  // A class may be called "train".
+    if (!split || (!no_classes && holds_samples(path))) continue;  // A class may be called "train".
     if (!splits.sources[*split].empty()) {
       throw InputError(
           fmt::format("{}: {} and {} may both be {}\n  Set that key, and the other splits.",
@@ -219,14 +244,15 @@ Explorer::Splits Explorer::discover(const fs::path& root) {
           held,
           [](const auto& part) { return !is_folder(part.second) || split_named(part.first); }) &&
       std::ranges::any_of(held, [](const auto& part) { return is_folder(part.second); });
-  return {root, {has_classes && !only_splits ? root : fs::path()}};
+  const bool is_data = (has_classes && !only_splits) || (kind_.loose && holds_samples(root));
+  return {root, {is_data ? root : fs::path()}};
 }
 
 Explorer::Splits Explorer::open_path(const DataSpec& data) {
   Splits splits{.folder = data.path, .sources = {}};
   const bool is_plain_file = is_file(data.path) && !is_archive(data.path);
   if (is_plain_file && !is_given(data.train)) {
-    const std::optional<Collection> all = read_collection(data.path);
+    const std::optional<Collection> all = kind_.loose ? std::nullopt : read_collection(data.path);
     splits = {data.path.parent_path(), {data.path, {}, all && all->has_splits ? data.path : ""}};
   } else if (is_file(data.path)) {
     splits.folder = is_plain_file ? data.path.parent_path() : cache_.unpack(data.path);
@@ -250,11 +276,19 @@ Explorer::Splits Explorer::open_path(const DataSpec& data) {
 }
 
 Explorer::Splits Explorer::find(const DataSpec& data) {
+  has_pattern_ = !data.pattern.empty();
+  kind_.loose = kind_.loose || has_pattern_;
   Splits splits = open_path(data);
   const std::array specs{&data.train, &data.validation, &data.test};
   const std::array held_out{false, data.validation_fraction > 0, data.test_fraction > 0};
+  const std::array chosen{false, !data.validation_where.empty(), !data.test_where.empty()};
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (held_out[i] && !splits.sources[i].empty()) refuse_fraction(i, splits.sources[i]);
+    if (chosen[i] && !splits.sources[i].empty()) {
+      throw InputError(fmt::format(
+          "{}_where is set, but the data has that split of its own, {}\n  Remove the key.",
+          split_keys[i], splits.sources[i].string()));
+    }
     if (is_given(*specs[i])) splits.sources[i].clear();
     const fs::path& source = specs[i]->source;
     if (source.empty()) continue;

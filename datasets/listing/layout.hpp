@@ -50,11 +50,15 @@ class Explorer {
   std::filesystem::path inner(const std::filesystem::path& folder);
   std::filesystem::path locate(std::filesystem::path& folder, const std::filesystem::path& source);
   [[nodiscard]] Splits named_splits(const std::filesystem::path& at) const;
+  /// The split that a file of signals names in any word, as "train_samples.npy" does.
+  [[nodiscard]] std::map<std::string, std::size_t> split_files(
+      const std::filesystem::path& at) const;
   /// The folder that data.path stands for and, unless training data is named, the splits in it.
   Splits open_path(const DataSpec& data);
 
   Cache& cache_;
   SampleKind kind_;
+  bool has_pattern_ = false;
 };
 
 inline constexpr std::array<std::string_view, 3> split_keys{"data.train", "data.validation",

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "datasets/files/archive.hpp"
@@ -16,7 +17,9 @@
 #include "datasets/formats/formats.hpp"
 #include "datasets/images/idx.hpp"
 #include "datasets/listing/gesture.hpp"
+#include "datasets/listing/pattern.hpp"
 #include "datasets/listing/sample_list.hpp"
+#include "datasets/numbers/array_file.hpp"
 #include "datasets/pipeline/account.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/splits/provenance.hpp"
@@ -112,6 +115,36 @@ std::vector<Entry> list_class_folders(const fs::path& root, Explorer& explorer,
   return entries;
 }
 
+void add_loose_files(const fs::path& folder, const std::string& class_name, int depth,
+                     Explorer& explorer, std::vector<Entry>& entries) {
+  constexpr int deepest = 8;  // A link may lead to a folder above it.
+  for (const auto& [name, path] : Explorer::parts(folder)) {
+    if (explorer.kind().matches(path.filename().native()) && is_file(path)) {
+      entries.push_back(
+          {.input = path, .origin = path, .class_name = class_name, .named_by_folder = true});
+    } else if (depth < deepest && (is_folder(path) || is_archive(path))) {
+      const fs::path inner = is_folder(path) ? path : explorer.open(path, Explorer::innermost);
+      if (is_folder(inner))
+        add_loose_files(inner, depth == 0 ? name : class_name, depth + 1, explorer, entries);
+    }
+  }
+}
+
+/// The files at any depth. The first folder below the root is a file's class.
+std::vector<Entry> list_loose_files(const fs::path& root, Explorer& explorer) {
+  std::vector<Entry> entries;
+  add_loose_files(root, "", 0, explorer, entries);
+  std::set<std::string> labels;
+  for (const Entry& entry : entries) labels.insert(numpy_labels_beside(entry.input));
+  std::erase_if(entries, [&](const Entry& entry) { return labels.contains(entry.input); });
+  if (entries.empty()) {
+    throw InputError(fmt::format("{}: has no {}s\n  Expected files that end in one of {}.",
+                                 root.string(), explorer.kind().noun,
+                                 explorer.kind().suffix_list()));
+  }
+  return entries;
+}
+
 std::vector<Entry> list_collection(const Collection& all, const std::string& file, bool testing,
                                    Listing& listing) {
   std::vector<Entry> entries;
@@ -144,6 +177,7 @@ std::vector<Entry> list_collection(const Collection& all, const std::string& fil
 std::vector<Entry> list_split(const DataSpec& data, const Explorer::Splits& found,
                               std::size_t split, Explorer& explorer, Listing& listing) {
   const fs::path source = explorer.open(found.sources[split], Explorer::above_classes);
+  if (is_folder(source) && explorer.kind().loose) return list_loose_files(source, explorer);
   if (is_folder(source)) {
     std::vector<Entry> clips = list_gesture_clips(source);
     return clips.empty() ? list_class_folders(source, explorer, listing.warnings) : clips;
@@ -214,7 +248,7 @@ void require_groups_in_one_split(const Listing& listing) {
       if (first_split == split) continue;
       throw InputError(
           fmt::format("{}: the group \"{}\" is in the {} split here, and in the {} split at {}\n"
-                      "  Keep each group in one split, or give the column another heading.",
+                      "  Keep each group in one split, or give its column or field another name.",
                       entry.origin, entry.group, Dataset::split_names[split],
                       Dataset::split_names[first_split], first->origin));
     }
@@ -257,12 +291,16 @@ Listing list_samples(const DataSpec& data, const Explorer::Splits& found, Explor
   Listing listing;
   listing.warnings = found.warnings;
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (!found.sources[i].empty())
-      deal(list_split(data, found, i, explorer, listing), i, data, found, listing);
+    if (!found.sources[i].empty()) {
+      std::vector<Entry> entries = list_split(data, found, i, explorer, listing);
+      if (!data.pattern.empty()) apply_pattern(data, entries, listing.warnings);
+      if (!data.pattern.empty() && i == 0) choose_splits(data, entries);
+      deal(std::move(entries), i, data, found, listing);
+    }
     add_inline_samples(*specs[i], split_keys[i], found.folder, listing.splits[i]);
   }
   drop_repeated_training_data(listing);
-  require_groups_in_one_split(listing);
+  if (data.leave_out.empty()) require_groups_in_one_split(listing);
   for (std::vector<Entry>& entries : listing.splits) {
     for (Entry& entry : entries) {
       if (entry.group.empty()) entry.group = gesture_person(entry.input);

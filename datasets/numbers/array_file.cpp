@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/text.hpp"
 #include "datasets/files/limits.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/files/signature.hpp"
+#include "datasets/formats/decoders.hpp"
 #include "datasets/tables/hdf5_records.hpp"
 #include "datasets/tables/npy_header.hpp"
 #include "snn/error.hpp"
@@ -18,20 +20,24 @@ namespace snn {
 namespace {
 
 constexpr std::array<std::string_view, 3> sample_words{"images", "frames", "data"};
+constexpr std::array<std::string_view, 3> signal_words{"samples", "signals", "signal"};
 constexpr std::array<std::string_view, 3> split_words{"train", "val", "test"};
 
 /// "train_labels" for "train_images", and "y_test" for "x_test". Empty if there is no such word.
 std::string labels_name(std::string name) {
   std::string lower = lower_case(name);
-  for (const std::string_view word : sample_words) {
-    if (const std::size_t at = lower.rfind(word); at != std::string::npos)
-      return name.replace(at, word.size(), "labels");
-  }
+  const auto replace_one_of = [&](std::span<const std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) {
+      const std::size_t at = lower.rfind(word);
+      if (at != std::string::npos) name.replace(at, word.size(), "labels");
+      return at != std::string::npos;
+    });
+  };
+  if (replace_one_of(sample_words)) return name;
   std::ranges::replace(lower, '/', '_');
-  const std::size_t at = fmt::format("_{}_", lower).find("_x_");
-  if (at == std::string::npos) return "";
-  name[at] = 'y';
-  return name;
+  if (const std::size_t at = fmt::format("_{}_", lower).find("_x_"); at != std::string::npos)
+    return name.replace(at, 1, "y");
+  return replace_one_of(signal_words) ? name : "";
 }
 
 NumberArray plain_npy_array(const Reopen& open) {
@@ -52,7 +58,8 @@ NumberArray plain_npy_array(const Reopen& open) {
 
 bool is_array_file(const fs::path& path) {
   const std::string suffix = suffix_of(path);
-  return suffix == ".npy" || suffix == ".npz" || suffix == ".h5" || suffix == ".hdf5";
+  return suffix == ".npy" || suffix == ".npz" || suffix == ".h5" || suffix == ".hdf5" ||
+         suffix == ".mat";
 }
 
 fs::path numpy_labels_beside(const fs::path& path) {
@@ -84,6 +91,11 @@ ArrayFile::ArrayFile(const InputFile& file) : name_(file.name()) {
     }
   } else if (signature.content == Content::hdf5) {
     list_hdf5();
+  } else if (signature.content == Content::matlab) {
+    for (NumberArray& array : matlab_arrays(file)) {
+      std::string name = std::exchange(array.name, fmt::format("{}:{}", name_, array.name));
+      items_.push_back({std::move(name), [array] { return array; }});
+    }
   } else {
     throw InputError(
         fmt::format("{}: its content is {}, not an array\n  Save it as .npy, .npz or HDF5.", name_,
@@ -156,6 +168,34 @@ const ArrayFile::Pair& ArrayFile::required_pair(std::size_t split) const {
 
 DenseArray ArrayFile::samples(std::size_t split) const {
   return DenseArray(items_[required_pair(split).samples].open());
+}
+
+ArrayFile::Parts ArrayFile::parts(std::size_t split) const {
+  if (const Pair* pair = pair_for(split)) return {&items_[pair->samples], &items_[pair->labels]};
+  if (pairs_.size() > 1) static_cast<void>(required_pair(split));
+  const auto is_signal = [](const Item& item) {
+    const std::string name = lower_case(item.name);
+    return name == "x" || std::ranges::count(sample_words, name) > 0 ||
+           std::ranges::count(signal_words, name) > 0;
+  };
+  if (items_.size() == 1) return {items_.data()};
+  const bool is_clear = std::ranges::count_if(items_, is_signal) == 1;
+  return {is_clear ? &*std::ranges::find_if(items_, is_signal) : nullptr};
+}
+
+const ArrayFile::Item* ArrayFile::find(const std::string& name, std::size_t split) const {
+  const std::string wanted = lower_case(name);
+  const std::string_view word = split_words.at(split);
+  const Item* plain = nullptr;
+  for (const Item& item : items_) {
+    std::string own = lower_case(item.name);
+    if (own == wanted) plain = &item;
+    const std::size_t at = own.find(word);
+    if (at == std::string::npos) continue;
+    own.erase(at, own.find_first_of("_/.", at) - at);
+    if (trim(own, "_/.") == wanted) return &item;
+  }
+  return plain;
 }
 
 std::vector<int> ArrayFile::labels(std::size_t split, std::size_t count) const {

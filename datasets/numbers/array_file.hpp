@@ -1,4 +1,4 @@
-// The arrays of .npy, .npz and HDF5 files: one sample, or many with their labels.
+// The arrays of .npy, .npz, HDF5 and MATLAB files: one sample, or many with their labels.
 #pragma once
 
 #include <filesystem>
@@ -35,11 +35,23 @@ class ArrayFile {
   /// Throws InputError unless there are `count`, each a whole number from 0.
   [[nodiscard]] std::vector<int> labels(std::size_t split, std::size_t count) const;
 
- private:
   struct Item {
     std::string name;
     std::function<NumberArray()> open;
   };
+  [[nodiscard]] const std::vector<Item>& items() const { return items_; }
+  /// Either is null if the names of the arrays do not show it.
+  struct Parts {
+    const Item* samples = nullptr;
+    const Item* labels = nullptr;
+  };
+  [[nodiscard]] Parts parts(std::size_t split) const;
+  /// The array of this name, or else null. "x" also finds the split's "x_train" or "train/x".
+  [[nodiscard]] const Item* find(const std::string& name, std::size_t split) const;
+  /// Throws InputError that lists the arrays.
+  [[noreturn]] void fail(std::string_view advice) const;
+
+ private:
   struct Pair {
     std::size_t samples, labels;
   };
@@ -47,7 +59,6 @@ class ArrayFile {
   void list_hdf5();
   [[nodiscard]] const Pair* pair_for(std::size_t split) const;
   [[nodiscard]] const Pair& required_pair(std::size_t split) const;
-  [[noreturn]] void fail(std::string_view advice) const;
 
   std::string name_;
   bool is_npy_ = false;

@@ -13,6 +13,8 @@
 #include "datasets/numbers/array_file.hpp"
 #include "datasets/numbers/framing.hpp"
 #include "datasets/numbers/resize.hpp"
+#include "datasets/sequences/sequence.hpp"
+#include "datasets/signals/signal_arrays.hpp"
 #include "datasets/splits/fingerprint.hpp"
 #include "snn/error.hpp"
 
@@ -97,6 +99,8 @@ Sample sample_from_array(const ArrayView& array, const InputSpec& input, const s
         "images{}.",
         name, input.takes_numbers() ? ", in place of input.frames" : ""));
   }
+  if (input.takes_sequences())
+    return sequence_sample({SignalArrays({array, name}, input).table(0), input}, input);
   const DenseReading reading{image_coding({}, input), input};
   const SampleAxes axes({array, name}, input, reading.images.has_value(), false);
   if (!reading.images) return array_sample(axes, 0, name, name, input);

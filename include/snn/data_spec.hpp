@@ -82,6 +82,14 @@ struct DataSpec {
   bool slice = false;            ///< Cut each recording into samples of the input's length.
   double slice_stride_ms = 0.0;  ///< From one slice to the next; 0 for their length.
   bool cache = true;
+  /// What the names of the files say, as in "{label}_{speaker}_{take}". See docs/signals.md.
+  std::string pattern{};
+  /// Each chooses files by a field of the pattern, as in "take=0-4" or "speaker=anna,ben".
+  std::string validation_where{};
+  std::string test_where{};
+  std::string group{};  ///< The field of the pattern that is the group. Default: "group".
+  /// The group whose samples are the test split. Other test samples are then for training.
+  std::string leave_out{};
 };
 
 }  // namespace snn

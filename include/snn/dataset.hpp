@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,23 @@ struct CountTarget {
   int count = 0;
 
   bool operator==(const CountTarget&) const = default;
+};
+
+/// How far a sound or a series has come through its front end.
+struct Sequence {
+  /// Whether Sample::numbers are features that wait for their standardization to be fitted.
+  /// make_dataset() does so. Nothing else takes such a sample.
+  bool unscaled = false;
+  /// The input that has made the numbers, with all that was fitted. Null if they were made by hand.
+  std::shared_ptr<const InputSpec> input{};
+  double rate_hz = 0;                  ///< Of the signal; 0 if it is not known.
+  std::vector<std::string> columns{};  ///< The headings of its channels, if they have any.
+  /// The labels of its steps as the file has them, until a data set makes Sample::step_labels of
+  /// them: the names of the classes, and for each step an index of these or -1.
+  std::vector<std::string> classes{};
+  std::vector<int> step_classes{};
+  bool values_by_step =
+      false;  ///< Whether Sample::values has a row for each step. A data set sets it.
 };
 
 struct Sample {
@@ -52,6 +70,7 @@ struct Sample {
   Numbers numbers{};                    ///< In place of `input`, if InputSpec::takes_numbers().
   /// In place of `label`: a label for each step of the input, or -1 for a step that has none.
   std::vector<int> step_labels{};
+  Sequence sequence{};
 };
 
 /// The steps of a sample that count: InputSpec::steps, or fewer for a short sequence.
@@ -96,17 +115,23 @@ struct Dataset {
   }
 };
 
+/// The input with what was fitted to the data's sequences: the standardization, the sample rate and
+/// the columns. A Trainer takes these by itself; a loop of your own needs them for its model.
+/// Throws InputError if the samples were not all made by one front end, or not by this one.
+InputSpec fitted_input(InputSpec input, const Dataset& data);
+
 /// The events of a file in any format, as it stores them. "FILE:ITEM" names one recording of a file
 /// that holds several.
 std::vector<Event> read_events(const std::filesystem::path& path);
 std::vector<Event> read_events(const std::filesystem::path& path, const ReadOptions& options);
 
-/// Reads one recording, image or array for a network with this input.
+/// Reads one recording, image, array or sequence for a network with this input.
 Sample load_sample(const std::filesystem::path& path, const InputSpec& input);
 /// The same for events in memory, in any order. `name` stands for the file in messages.
 Sample make_sample(std::span<const Event> events, const InputSpec& input,
                    const std::string& name = "events");
-/// The same for an image or an array on the host, as InputSpec::kind says. It copies the numbers.
+/// The same for an image, an array or a signal on the host, as InputSpec::kind says. It copies the
+/// numbers.
 Sample sample_from_array(const ArrayView& array, const InputSpec& input,
                          const std::string& name = "array");
 

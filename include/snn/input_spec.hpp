@@ -113,6 +113,38 @@ struct FrontEnd {
   bool operator==(const FrontEnd&) const = default;
 };
 
+/// What becomes of a missing value, and of a gap in the times of a series.
+enum class Missing : std::uint8_t {
+  refuse,
+  hold,  ///< The last value stays until there is a new one.
+};
+
+/// Targets at each step, which are later values of a series.
+struct Forecast {
+  int horizon = 1;                     ///< How many steps ahead they lie.
+  std::vector<std::string> columns{};  ///< Default: those of the input.
+  /// A target is (x - mean) / deviation. They are fitted as InputSpec::mean and deviation are.
+  std::vector<double> mean{};
+  std::vector<double> deviation{};
+
+  bool operator==(const Forecast&) const = default;
+};
+
+/// Which parts of a file are a signal, its times and its labels. A column is given by its heading,
+/// or by its number from 1. An array of one axis counts as a column.
+struct SignalSpec {
+  std::vector<std::string> columns{};  ///< Default: all but those of the times and the labels.
+  std::string time{};    ///< This and the next may be "none". Default: found by the heading.
+  std::string labels{};  ///< A column or an array.
+  TimeUnit time_unit = TimeUnit::automatic;  ///< Of times whose heading names none.
+  std::string array{};                       ///< Of a file that has several.
+  Missing missing = Missing::refuse;
+  std::string unlabelled{};  ///< The class of steps without a label. Default: they do not count.
+  std::optional<Forecast> forecast{};
+
+  bool operator==(const SignalSpec&) const = default;
+};
+
 /// How a whole recording is cut into InputSpec::steps frames, which count its events.
 enum class Framing : std::uint8_t {
   none,  ///< It is not: a step lasts dt_ms.
@@ -146,7 +178,8 @@ struct InputSpec {
   /// one for each.
   std::vector<double> mean{};
   std::vector<double> deviation{};
-  FrontEnd front_end{};  ///< Of sequences.
+  FrontEnd front_end{};  ///< Of sequences, as is the next.
+  SignalSpec signal{};
 
   /// Whether its samples have Sample::numbers in place of events.
   [[nodiscard]] bool takes_numbers() const {

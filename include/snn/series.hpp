@@ -44,6 +44,11 @@ using ConfigReader = std::function<Config(const std::vector<std::string>& set)>;
 std::vector<GridSetting> plan_series(const std::vector<std::string>& grid, const std::string& seeds,
                                      const ConfigReader& read_config);
 
+/// Repeats each setting for each group of its data, which is then DataSpec::leave_out. `field` is
+/// one of DataSpec::pattern, or "group". This loads the data, to find its groups.
+std::vector<GridSetting> leave_one_group_out(const std::vector<GridSetting>& series,
+                                             const std::string& field);
+
 /// Trains the runs in turn, into folders within RunOptions::out, and writes runs.csv and
 /// summary.csv there. A run that diverges is left without a history, and the others go on. If
 /// `fit` is given, it is called in place of Run::fit(), such as to add callbacks.
@@ -61,5 +66,15 @@ struct ScoreSpread {
 
 /// The scores of summary.csv, in its order.
 std::vector<ScoreSpread> score_spreads(const GridSetting& setting);
+
+/// A setting over all the groups that were left out. Each group counts once, with its mean score.
+struct GroupSpread {
+  std::vector<GridChoice> choices{};
+  int groups = 0;  ///< Those that have a run which did not diverge.
+  std::vector<ScoreSpread> scores{};
+};
+
+/// The rows of group_summary.csv. Empty unless the series is from leave_one_group_out().
+std::vector<GroupSpread> group_spreads(const std::vector<GridSetting>& series);
 
 }  // namespace snn

@@ -131,10 +131,12 @@ void clear_for_numbers(Config& config, IdleSettings& found) {
           augment.crop);
   }
   DataSpec& data = config.data;
-  clear(found, for_events("data.slice_stride_ms"), data.slice_stride_ms);
-  clear(found, for_events("data.slice"), data.slice);
-  if (input.kind == InputKind::events) return;
-  clear(found, for_events("data.clip_unit"), data.clip_unit);
+  if (!input.takes_sequences()) {
+    clear(found, for_events("data.slice_stride_ms"), data.slice_stride_ms);
+    clear(found, for_events("data.slice"), data.slice);
+    if (input.kind == InputKind::events) return;
+    clear(found, for_events("data.clip_unit"), data.clip_unit);
+  }
   const double usual = GeneratorSpec{}.density;
   if (data.generate)
     clear(found, for_events("data.generate.density"), data.generate->density, usual, usual);

@@ -76,12 +76,13 @@ Fields fields(Region& spec) {
 Fields fields(InputSpec& spec) {
   constexpr Range step_length{1e-6, 1e9, "a time in ms from 1e-6 to 1e9"};
   constexpr Range length{1, max_steps, "a whole number of at least 1 and at most 100000000 steps"};
-  return joined({ConfigField("shape", &spec.shape).required().also({"dim", "size"}),
-                 ConfigField("dt_ms", &spec.dt_ms, step_length).also({"Ts"}),
-                 {"steps", &spec.steps, length},
-                 ConfigField("duration_ms", {}).also({"tSample"})},
-                joined(joined(binning_fields(spec), recording_fields(spec)),
-                       joined(number_fields(spec), front_end_fields(spec))));
+  return joined(
+      {ConfigField("shape", &spec.shape).required().also({"dim", "size"}),
+       ConfigField("dt_ms", &spec.dt_ms, step_length).also({"Ts"}),
+       {"steps", &spec.steps, length},
+       ConfigField("duration_ms", {}).also({"tSample"})},
+      joined(joined(binning_fields(spec), recording_fields(spec)),
+             joined(number_fields(spec), joined(front_end_fields(spec), {signal_field(spec)}))));
 }
 
 Fields binning_fields(InputSpec& spec) {
@@ -143,25 +144,43 @@ Fields fields(DataSpec& spec) {
                                   {"generate", "images"}};
   const IdleReason not_sliced{
       "data.slice is false", "Remove it, or set data.slice to true.", {"slice"}};
-  Fields table{ConfigField("path", {}).also({"in", "folder", "dir"}),
-               ConfigField("name", &spec.name)
-                   .also({"dataset"})
-                   .idle_if(spec.generate.has_value(), for_recordings),
-               {"train", &spec.train},
-               {"validation", &spec.validation},
-               {"test", &spec.test},
-               {"validation_fraction", &spec.validation_fraction, below_one},
-               {"test_fraction", &spec.test_fraction, below_one},
-               ConfigField("clip_unit", choice(&spec.clip_unit, time_unit_names))
-                   .also({"time_unit"})
-                   .idle_if(no_recordings, for_recordings),
-               ConfigField("slice", &spec.slice).idle_if(no_recordings, for_recordings),
-               ConfigField("slice_stride_ms", &spec.slice_stride_ms, not_negative)
-                   .idle_if(no_recordings, for_recordings)
-                   .idle_if(!spec.slice, not_sliced),
-               {"cache", &spec.cache},
-               {"generate", nested(&spec.generate)},
-               {"images", nested(&spec.images)}};
+  const IdleReason no_files{"the data is generated", "Remove it.", {"generate"}};
+  const IdleReason no_pattern{"it names a field of data.pattern, which is not set",
+                              "Remove it, or set data.pattern.",
+                              {"pattern"}};
+  const IdleReason left_out{
+      "the test samples are those of data.leave_out", "Remove one of the two.", {"leave_out"}};
+  Fields table{
+      ConfigField("path", {}).also({"in", "folder", "dir"}),
+      ConfigField("name", &spec.name)
+          .also({"dataset"})
+          .idle_if(spec.generate.has_value(), for_recordings),
+      {"train", &spec.train},
+      {"validation", &spec.validation},
+      {"test", &spec.test},
+      {"validation_fraction", &spec.validation_fraction, below_one},
+      ConfigField("test_fraction", &spec.test_fraction, below_one)
+          .idle_if(!spec.leave_out.empty(), left_out),
+      ConfigField("pattern", &spec.pattern)
+          .also({"names"})
+          .idle_if(spec.generate.has_value(), no_files),
+      ConfigField("validation_where", &spec.validation_where)
+          .idle_if(spec.pattern.empty(), no_pattern),
+      ConfigField("test_where", &spec.test_where)
+          .idle_if(spec.pattern.empty(), no_pattern)
+          .idle_if(!spec.leave_out.empty(), left_out),
+      ConfigField("group", &spec.group).idle_if(spec.pattern.empty(), no_pattern),
+      ConfigField("leave_out", &spec.leave_out).idle_if(spec.generate.has_value(), no_files),
+      ConfigField("clip_unit", choice(&spec.clip_unit, time_unit_names))
+          .also({"time_unit"})
+          .idle_if(no_recordings, for_recordings),
+      ConfigField("slice", &spec.slice).idle_if(no_recordings, for_recordings),
+      ConfigField("slice_stride_ms", &spec.slice_stride_ms, not_negative)
+          .idle_if(no_recordings, for_recordings)
+          .idle_if(!spec.slice, not_sliced),
+      {"cache", &spec.cache},
+      {"generate", nested(&spec.generate)},
+      {"images", nested(&spec.images)}};
   for (ConfigField& field : table) field.is_sparse = true;
   return table;
 }

@@ -27,6 +27,11 @@ Fields number_fields(InputSpec& spec);
 /// The keys of `input` that say how a sound or a series becomes features, and how those are coded.
 Fields front_end_fields(InputSpec& spec);
 
+Fields fields(Forecast& spec);
+Fields fields(SignalSpec& spec);
+/// The key of `input` that holds these.
+ConfigField signal_field(InputSpec& spec);
+
 Fields fields(GeneratorSpec& spec);
 Fields fields(ImageSpec& spec);
 Fields fields(DataSpec& spec);

@@ -7,8 +7,11 @@
 #include <string_view>
 
 #include "core/text.hpp"
+#include "datasets/sources.hpp"
 #include "snn/error.hpp"
 #include "snn/series.hpp"
+#include "snn/simulator.hpp"
+#include "train/run/tables.hpp"
 
 namespace snn {
 namespace {
@@ -148,6 +151,39 @@ std::vector<GridSetting> plan_series(const std::vector<std::string>& grid, const
     }
   }
   return series;
+}
+
+std::vector<GridSetting> leave_one_group_out(const std::vector<GridSetting>& series,
+                                             const std::string& field) {
+  std::vector<GridSetting> all;
+  for (GridSetting setting : series) {
+    DataSpec& data = setting.config.data;
+    if (field != "group" && data.pattern.empty()) {
+      throw InputError(fmt::format(
+          "--leave-one-out is \"{}\", but there is no data.pattern with such a field\n  For the "
+          "groups of a list or of a public data set, give \"group\".",
+          field));
+    }
+    if (!data.leave_out.empty())
+      throw InputError("--leave-one-out sets data.leave_out; remove that key.");
+    if (field != "group") data.group = field;
+    data.test_where.clear();
+    data.test_fraction = 0;
+    const NetworkSpec& network = setting.config.network;
+    const std::vector<std::string> groups =
+        list_groups(data, network.input, summarize(network).back().shape);
+    if ((all.size() + groups.size()) * setting.runs.size() > max_runs)
+      throw InputError(
+          fmt::format("--leave-one-out makes over {} runs; use fewer groups.", max_runs));
+    for (const std::string& group : groups) {
+      GridSetting& next = all.emplace_back(setting);
+      next.config.data.leave_out = group;
+      next.choices.push_back({std::string(leave_out_key), group});
+      next.folder /= folder_name(next.choices.back());
+      for (SeedRun& run : next.runs) run.folder = next.folder / run.folder.filename();
+    }
+  }
+  return all;
 }
 
 }  // namespace snn

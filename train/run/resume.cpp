@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "datasets/sequences/fitting.hpp"
 #include "snn/error.hpp"
 #include "train/data_record.hpp"
 #include "train/run/run_folder.hpp"
@@ -51,7 +52,8 @@ std::string list_values(const std::vector<Difference>& found, std::string Differ
   return text;
 }
 
-void require_same_config(const fs::path& path, const Config& stored, const Config& now) {
+void require_same_config(const fs::path& path, const Config& stored, Config now) {
+  now.network.input = with_fit_of(std::move(now.network.input), stored.network.input);
   const std::vector<Difference> found =
       differences(fixed_part(stored),
                   fixed_part(has_data_source(stored.data) ? now : without_data_source(now)));

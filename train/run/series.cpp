@@ -73,7 +73,8 @@ void review_series(const std::vector<GridSetting>& series, const RunOptions& opt
                       run.folder.string(), run.history.size(), epochs));
     }
   }
-  if (series.size() > 1 && !validated) {
+  const std::size_t compared = group_spreads(series).size();
+  if ((compared > 0 ? compared : series.size()) > 1 && !validated) {
     options.on_warning(
         "there is no validation split, and choosing a setting by its test score biases that "
         "score. Set data.validation_fraction.");

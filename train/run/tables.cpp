@@ -10,6 +10,7 @@
 #include <numeric>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include "snn/error.hpp"
 #include "snn/files.hpp"
@@ -45,12 +46,9 @@ constexpr std::array<Figure, 7> figures{{
 // The columns that follow the grid's keys. They also tell our tables from other files.
 constexpr const char* runs_columns = "seed,folder,diverged,epochs,best_epoch,";
 constexpr const char* summary_columns = "runs,diverged,";
+constexpr const char* groups_columns = "groups,";
 
-ScoreSpread spread_of(const GridSetting& setting, const Figure& figure) {
-  std::vector<double> values;
-  for (const SeedRun& run : setting.runs) {
-    if (const Number value = figure.of(run)) values.push_back(*value);
-  }
+ScoreSpread spread_of(const std::vector<double>& values, const Figure& figure) {
   if (values.empty()) return {figure.name};
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
@@ -58,6 +56,30 @@ ScoreSpread spread_of(const GridSetting& setting, const Figure& figure) {
   for (const double value : values) squares += (value - mean) * (value - mean);
   return {figure.name, mean, count > 1 ? Number(std::sqrt(squares / (count - 1))) : std::nullopt,
           std::ranges::min(values), std::ranges::max(values)};
+}
+
+ScoreSpread spread_of(const GridSetting& setting, const Figure& figure) {
+  std::vector<double> values;
+  for (const SeedRun& run : setting.runs) {
+    if (const Number value = figure.of(run)) values.push_back(*value);
+  }
+  return spread_of(values, figure);
+}
+
+/// The settings differ only in the group that they leave out.
+GroupSpread spread_over_groups(std::span<const GridSetting> settings) {
+  GroupSpread spread{.choices = settings[0].choices};
+  spread.choices.pop_back();
+  for (const GridSetting& setting : settings)
+    spread.groups += setting.diverged() < std::ssize(setting.runs) ? 1 : 0;
+  for (const Figure& figure : figures) {
+    std::vector<double> means;
+    for (const GridSetting& setting : settings) {
+      if (const Number mean = spread_of(setting, figure).mean) means.push_back(*mean);
+    }
+    spread.scores.push_back(spread_of(means, figure));
+  }
+  return spread;
 }
 
 /// With a comma after it. An apostrophe keeps a spreadsheet from taking text for a formula.
@@ -73,7 +95,8 @@ std::string cell(const std::string& text) {
 
 std::string cell(const Number& number) { return number ? fmt::format("{},", *number) : ","; }
 
-std::string cells(const GridSetting& setting, std::string GridChoice::* part) {
+template <class Setting>
+std::string cells(const Setting& setting, std::string GridChoice::* part) {
   std::string text;
   for (const GridChoice& choice : setting.choices) text += cell(choice.*part);
   return text;
@@ -96,17 +119,36 @@ std::string runs_table(const std::vector<GridSetting>& series) {
   return text;
 }
 
-std::string summary_table(const std::vector<GridSetting>& series) {
-  std::string text = cells(series[0], &GridChoice::key) + summary_columns;
+std::string spread_headings() {
+  std::string text;
   for (const Figure& figure : figures)
     text += fmt::format("{0}_mean,{0}_std,{0}_min,{0}_max,", figure.name);
   text.back() = '\n';
+  return text;
+}
+
+std::string spread_cells(const std::vector<ScoreSpread>& scores) {
+  std::string text;
+  for (const ScoreSpread& score : scores)
+    text += cell(score.mean) + cell(score.deviation) + cell(score.min) + cell(score.max);
+  text.back() = '\n';
+  return text;
+}
+
+std::string groups_table(const std::vector<GroupSpread>& spreads) {
+  std::string text = cells(spreads[0], &GridChoice::key) + groups_columns + spread_headings();
+  for (const GroupSpread& spread : spreads)
+    text += fmt::format("{}{},{}", cells(spread, &GridChoice::value), spread.groups,
+                        spread_cells(spread.scores));
+  return text;
+}
+
+std::string summary_table(const std::vector<GridSetting>& series) {
+  std::string text = cells(series[0], &GridChoice::key) + summary_columns + spread_headings();
   for (const GridSetting& setting : series) {
     text += fmt::format("{}{},{},", cells(setting, &GridChoice::value), setting.runs.size(),
                         setting.diverged());
-    for (const ScoreSpread& score : score_spreads(setting))
-      text += cell(score.mean) + cell(score.deviation) + cell(score.min) + cell(score.max);
-    text.back() = '\n';
+    text += spread_cells(score_spreads(setting));
   }
   return text;
 }
@@ -186,9 +228,22 @@ std::vector<ScoreSpread> score_spreads(const GridSetting& setting) {
   return spreads;
 }
 
+std::vector<GroupSpread> group_spreads(const std::vector<GridSetting>& series) {
+  std::vector<GroupSpread> spreads;
+  for (auto first = series.begin(); first != series.end();) {
+    if (first->choices.empty() || first->choices.back().key != leave_out_key) return {};
+    const auto end = std::find_if(first, series.end(), [&](const GridSetting& setting) {
+      return setting.folder.parent_path() != first->folder.parent_path();
+    });
+    spreads.push_back(spread_over_groups({std::exchange(first, end), end}));
+  }
+  return spreads;
+}
+
 void require_own_summary(const std::filesystem::path& folder) {
-  for (const auto& [name, columns] :
-       {std::pair{"runs.csv", runs_columns}, {"summary.csv", summary_columns}}) {
+  for (const auto& [name, columns] : {std::pair{"runs.csv", runs_columns},
+                                      {"summary.csv", summary_columns},
+                                      {"group_summary.csv", groups_columns}}) {
     if (!std::filesystem::exists(folder / name)) continue;
     if (first_line(folder / name).find(fmt::format("{}{}", columns, figures[0].name)) ==
         std::string::npos)
@@ -200,6 +255,8 @@ void write_summary(const std::filesystem::path& folder, const std::vector<GridSe
   require_own_summary(folder);
   write_whole_file(folder / "runs.csv", runs_table(series));
   write_whole_file(folder / "summary.csv", summary_table(series));
+  const std::vector<GroupSpread> spreads = group_spreads(series);
+  if (!spreads.empty()) write_whole_file(folder / "group_summary.csv", groups_table(spreads));
 }
 
 }  // namespace snn

@@ -1,4 +1,4 @@
-// The CSV files: a run's metrics.csv, and the runs.csv and summary.csv of a series.
+// The CSV files: a run's metrics.csv, and the summaries of a series.
 #pragma once
 
 #include <array>
@@ -18,7 +18,8 @@ void require_own_metrics(const std::filesystem::path& path);
 void write_metrics(const std::filesystem::path& path, std::span<const EpochResult> history);
 void append_metrics(const std::filesystem::path& path, const EpochResult& epoch);
 
-constexpr std::array<const char*, 2> summary_files{"runs.csv", "summary.csv"};
+constexpr std::array<const char*, 3> summary_files{"runs.csv", "summary.csv", "group_summary.csv"};
+constexpr std::string_view leave_out_key = "data.leave_out";
 
 /// Throws InputError if the folder has one of those files, and no series wrote it.
 void require_own_summary(const std::filesystem::path& folder);

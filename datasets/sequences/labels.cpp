@@ -1,0 +1,142 @@
+// The classes of steps, and the checks of what samples say about themselves.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "datasets/files/text_lines.hpp"
+#include "datasets/front_end/front_end.hpp"
+#include "datasets/pipeline/account.hpp"
+#include "datasets/sequences/sequence_set.hpp"
+#include "datasets/signals/columns.hpp"
+#include "datasets/signals/signal_reader.hpp"
+#include "snn/error.hpp"
+#include "snn/format.hpp"
+
+namespace snn {
+namespace {
+
+/// Each name in the split, in sorted order, with the first sample that has it.
+std::map<std::string, const Sample*> step_class_names(const std::vector<Sample>& samples) {
+  std::map<std::string, const Sample*> names;
+  for (const Sample& sample : samples) {
+    for (const std::string& name : sample.sequence.classes) names.try_emplace(name, &sample);
+  }
+  return names;
+}
+
+void check_values(Sample& sample, const InputSpec& input, int outputs) {
+  const std::int64_t steps = sample.numbers.layout().steps;
+  const std::int64_t count = std::ssize(sample.values);
+  const bool forecasts = input.signal.forecast && sample.sequence.unscaled;
+  if (forecasts && !sample.sequence.values_by_step) {
+    throw InputError(fmt::format("{}: lacks one of the columns of input.signal.forecast: {}",
+                                 sample.name, fmt::join(input.signal.forecast->columns, ", ")));
+  }
+  if (forecasts && count != steps * outputs) {
+    throw InputError(fmt::format(
+        "input.signal.forecast has {}, but the network has {}\n  Give the last layer a neuron for "
+        "each, or choose others in its columns.",
+        format_count(count / steps, "column"), format_count(outputs, "output")));
+  }
+  sample.sequence.values_by_step = count == steps * outputs;
+  if (count == 0 || count == outputs || sample.sequence.values_by_step) return;
+  throw InputError(fmt::format(
+      "{}: has {}\n  Give one for each of {}, or such a row for each of its {}.", sample.name,
+      format_count(count, "value"), format_count(outputs, "output"), format_count(steps, "step")));
+}
+
+void require_alike(const Sample& sample, const Sample& first) {
+  const Sequence& own = sample.sequence;
+  const Sequence& usual = first.sequence;
+  if (own.rate_hz > 0 && usual.rate_hz > 0 && own.rate_hz != usual.rate_hz) {
+    throw InputError(
+        fmt::format("{}: was read at {:g} Hz, and {} at {:g} Hz\n  Set input.sample_rate_hz.",
+                    sample.name, own.rate_hz, first.name, usual.rate_hz));
+  }
+  if (own.columns.empty() || usual.columns.empty() ||
+      std::ranges::equal(own.columns, usual.columns, same_column))
+    return;
+  throw InputError(fmt::format(
+      "{}: has the columns {}, and {} has {}\n  Name them in input.signal.columns.", sample.name,
+      fmt::join(own.columns, ", "), first.name, fmt::join(usual.columns, ", ")));
+}
+
+}  // namespace
+
+void gather_warnings(Dataset& dataset) {
+  std::map<std::string, SomeFiles> by_text;
+  for (std::vector<Sample>* samples : dataset.splits()) {
+    for (Sample& sample : *samples) {
+      for (const std::string& warning : std::exchange(sample.warnings, {}))
+        by_text[warning.substr(warning.rfind(": ") + 1)].add(sample.name);
+    }
+  }
+  for (const auto& [text, files] : by_text)
+    dataset.warnings.push_back(files.describe() + ":" + text);
+}
+
+void add_step_classes(const Dataset& dataset, Listing& listing) {
+  bool numbers = true;
+  for (const std::vector<Sample>* samples : dataset.splits()) {
+    for (const auto& [name, sample] : step_class_names(*samples))
+      numbers = numbers && parse_whole_number(name) >= 0;
+  }
+  for (std::size_t split = 0; split < listing.splits.size(); ++split) {
+    for (const auto& [name, sample] : step_class_names(*dataset.splits()[split])) {
+      listing.splits[split].push_back({.input = {},
+                                       .label = numbers ? *parse_whole_number(name) : -1,
+                                       .origin = sample->name,
+                                       .class_name = numbers ? "" : name});
+    }
+  }
+}
+
+void copy_step_labels(const Listing& listing, Dataset& dataset) {
+  for (std::size_t split = 0; split < listing.splits.size(); ++split) {
+    std::vector<Sample>& samples = *dataset.splits()[split];
+    std::map<std::string, int> labels;
+    for (std::size_t i = samples.size(); const auto& [name, sample] : step_class_names(samples))
+      labels[name] = listing.splits[split][i++].label;
+    for (Sample& sample : samples) {
+      if (sample.sequence.step_classes.empty()) continue;
+      std::vector<int> own;
+      for (const std::string& name : std::exchange(sample.sequence.classes, {}))
+        own.push_back(labels.at(name));
+      sample.step_labels = std::exchange(sample.sequence.step_classes, {});
+      for (int& label : sample.step_labels) {
+        if (label >= std::ssize(own))
+          throw InputError(
+              fmt::format("{}: the class {} of a step has no name.", sample.name, label));
+        label = label < 0 ? -1 : own[label];
+      }
+    }
+  }
+}
+
+void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& output) {
+  const Sample* first = nullptr;
+  for (std::vector<Sample>* samples : dataset.splits()) {
+    for (Sample& sample : *samples) {
+      const Numbers::Layout& layout = sample.numbers.layout();
+      const int steps = layout.held ? input.steps : layout.steps;
+      if (!sample.step_labels.empty() && std::ssize(sample.step_labels) != steps) {
+        throw InputError(fmt::format(
+            "{}: has {} for {}\n  Give one for each step, or one for the sample.", sample.name,
+            format_count(std::ssize(sample.step_labels), "label"), format_count(steps, "step")));
+      }
+      if (sample.sequence.unscaled && layout.shape.size() != feature_count(input)) {
+        throw InputError(fmt::format(
+            "{}: has {} features, but the input takes {}\n  Make it again for this input.",
+            sample.name, layout.shape.size(), feature_count(input)));
+      }
+      check_values(sample, input, output.size());
+      if (first == nullptr) first = &sample;
+      require_alike(sample, *first);
+    }
+  }
+}
+
+}  // namespace snn
