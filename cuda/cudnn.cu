@@ -188,7 +188,10 @@ class Session {
       key.insert(key.end(), {a.in, a.kernel, a.stride, a.padding, a.dilation});
     require(SNN_CUDNN(cudnnSetStream)(handle_, stream.handle), "take a stream");
     if (!plans_.contains(key)) plans_.emplace(key, plan(job));
-    if (!plans_.at(key)) return false;
+    if (!plans_.at(key)) {
+      stream.libraries->missing = "cuDNN has no deterministic kernel for one of their shapes";
+      return false;
+    }
     execute(*plans_.at(key), job);
     return true;
   }
@@ -244,10 +247,12 @@ class Session {
   [[nodiscard]] std::optional<Descriptor> plan(const Convolution& job) const {
     // For some strides, the heuristics propose an engine without tensor cores that is six times
     // slower.
-    const bool needs_tensor_cores = job.descriptor.groups == 1;
-    for (const Descriptor& config : proposals(job, CUDNN_HEUR_MODE_A)) {
-      if (!is_sound(config, needs_tensor_cores)) continue;
-      if (std::optional<Descriptor> found = plan_of(config, job.workspace_bytes)) return found;
+    const std::vector<Descriptor> configs = proposals(job, CUDNN_HEUR_MODE_A);
+    for (const bool needs_tensor_cores : {job.descriptor.groups == 1, false}) {
+      for (const Descriptor& config : configs) {
+        if (!is_sound(config, needs_tensor_cores)) continue;
+        if (std::optional<Descriptor> found = plan_of(config, job.workspace_bytes)) return found;
+      }
     }
     return std::nullopt;
   }

@@ -49,7 +49,6 @@ struct Layout {
   unsigned row_runs, step_runs;      ///< Of the currents, with their padding.
   unsigned d_row_runs, d_step_runs;  ///< The same of the incoming gradient.
   int pixel_runs, columns;           ///< A column is one pixel of one sample.
-  int prefetched_steps = snapshot_steps;
   Divisor by_row_runs, by_pixel_runs, by_pixels;
 
   Layout(const ops::FusedScan& scan, const Tensor& d_output)
@@ -87,7 +86,7 @@ struct Neurons {
         params(params_of<Model>(scan.cells, c, 0)),
         scale(numbers_of(scan.norm, ops::NormTable::scale, channel, 1)),
         shift(numbers_of(scan.norm, ops::NormTable::shift, channel, 0)) {
-    if constexpr (requires { Model::factors(c, params); }) {
+    if constexpr (Model::has_factors) {
       factors = Model::factors(c, params);
       scale = scale * factors.input_factor;
 #pragma unroll
@@ -248,7 +247,7 @@ class Unwinding {
     States states =
         first > 0 ? neurons_.snapshot(cells, layout_, first, place.own) : neurons_.rest();
     __pipeline_wait_prior(0);
-    if (first == 0 && cells.real.steps <= layout_.prefetched_steps) {
+    if (first == 0 && cells.real.steps <= snapshot_steps) {
       const bool pooled = op_.fused_backward.runs != nullptr;
 #pragma unroll 4
       for (int t = 0; t < length; ++t) {

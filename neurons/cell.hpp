@@ -24,8 +24,9 @@
 namespace snn {
 
 struct Cell {
-  static constexpr int currents = 1;    ///< 2 if it reads Currents::imag.
-  static constexpr bool recurs = true;  ///< Whether it is worth a fused recurrent kernel.
+  static constexpr int currents = 1;          ///< 2 if it reads Currents::imag.
+  static constexpr bool recurs = true;        ///< Whether it is worth a fused recurrent kernel.
+  static constexpr bool has_factors = false;  ///< Whether its factors() gives CellFactors.
 };
 
 /// What a model's factors() leaves to a fused scan, which merges it with the norm and the pooling.

@@ -115,6 +115,7 @@ struct SjNeuron : Cell {
 /// The usual case, for fused scans, in fewer instructions: a hard, detached reset, the arctangent,
 /// and nothing to learn. Its state is the margin, and the caller applies the constant factors.
 struct PlainSjNeuron {
+  static constexpr bool has_factors = true;
   using Constants = SjNeuron::Constants;
   static constexpr int neuron_parameters = SjNeuron::neuron_parameters;
   template <class N>

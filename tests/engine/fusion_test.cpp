@@ -103,6 +103,7 @@ TEST_P(Fusion, OfEachNeuron) {
        {usual, NeuronSpec{"sj_lif", {{"tau", 3}, {"v_reset", 0.25}}, usual.options},
         NeuronSpec{"plif", {{"v_reset", -0.25}}},
         NeuronSpec{"sj_if", {}, {{"reset", "soft"}, {"learn_threshold", "true"}}},
+        NeuronSpec{"sj_if", {}, usual.options},
         NeuronSpec{"cuba_lif", {}, {{"learn_decays", "true"}}}}) {
     for (const int steps : {1, 4, 7, 16})
       check(neuron, {convolution(24, 3), convolution(8, 1)}, steps);
@@ -113,13 +114,14 @@ TEST_P(Fusion, OfALargeLayerOverManySteps) {
   if (!backend->has_mixed_precision())
     GTEST_SKIP() << "only fused scans have snapshots of their own";
   // Few different currents make it unlikely that a voltage comes within rounding of the threshold.
-  const NeuronSpec neuron{"plif", {{"tau", 3}}};
-  check(neuron, {with(convolution(264, 1), [](LayerSpec& l) { l.norm = Norm::fixed_batch; })}, 35,
-        {1, 13, 13});
+  const LayerSpec layer =
+      with(convolution(264, 1), [](LayerSpec& l) { l.norm = Norm::fixed_batch; });
+  check({"plif", {{"tau", 3}}}, {layer}, 35, {1, 13, 13});
+  for (const int steps : {17, 35}) check(usual, {layer}, steps, {1, 13, 13});
 }
 
 TEST_P(Fusion, OfEachPooling) {
-  for (const int channels : {8, 32}) {
+  for (const int channels : {8, 32, 64}) {
     for (const LayerSpec& pooling :
          {LayerSpec{.type = max_pool, .kernel = {2, 2}},
           LayerSpec{.type = max_pool, .kernel = {3, 3}, .stride = Extent{2, 2}, .padding = {1, 1}},
@@ -128,9 +130,11 @@ TEST_P(Fusion, OfEachPooling) {
         check(usual, {convolution(channels, 3), pooling, convolution(16, 3)}, steps);
     }
   }
-  check(usual,
-        {convolution(16, 3), {.type = global_pool}, {.size = 5, .neuron = NeuronSpec{"none"}}}, 4,
-        {3, 4, 4});
+  for (const int side : {4, 5}) {
+    check(usual,
+          {convolution(16, 3), {.type = global_pool}, {.size = 5, .neuron = NeuronSpec{"none"}}}, 4,
+          {3, side, side});
+  }
 }
 
 TEST_P(Fusion, OfCurrentsThatArePooledBeforeTheirNeurons) {
