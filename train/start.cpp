@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "graph/nodes/batch_norm.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
 #include "train/calibration.hpp"
@@ -56,6 +57,8 @@ std::string make_fire(Probe probe, const Inheritance& inheritance, double initia
       altered = true;
     }
     const double before = probe.firing_rate(layer);
+    // A batch norm undoes any factor on its weights, and its running statistics would not follow.
+    if (graph.find<BatchNorm>(&layer) != nullptr) continue;
     if (!needs_scaling(graph, layer, before, wanted, altered)) continue;
     const double factor = fit_firing_rate(probe, layer, weights_of(graph, layer), wanted);
     const double after = probe.firing_rate(layer);
