@@ -32,7 +32,7 @@ using PortableOps =
          CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers,
          FilterBackward, FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient,
          FitStep, Fold, Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct,
-         Import, MarkWinners, MaskClamped, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
+         Import, MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
          MixTimeGradient, Multiply, NormSums, RatePenalty, Reorder, Repeat, ScaleInput,
          ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
          SumRows, SumSquares, Unfold, Update, WeightNorms>;

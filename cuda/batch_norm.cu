@@ -32,7 +32,8 @@ __global__ void __launch_bounds__(channel_tile_threads, 4)
       const int2 place = pixels.split(static_cast<int>(max<Index>(positions - 1 - position, 0)));
       x[j] = run_at(op.input, place.x, place.y * channels + tile.channel);
       if (Backward) d[j] = run_at(op.d_output, place.x, place.y * channels + tile.channel);
-      counts[j] = position < positions && op.batch.sample(batch_slots.split(place.x).y) >= 0;
+      const int2 when = batch_slots.split(place.x);
+      counts[j] = position < positions && op.batch.counts(when.x, when.y);
     }
 #pragma unroll
     for (int j = 0; j < in_flight; ++j) {
@@ -72,7 +73,7 @@ __global__ void __launch_bounds__(channel_tile_threads)
 #pragma unroll
     for (int k = 0; k < 8; ++k) y.v[k] = fmaf(scales.v[k], d.v[k], y.v[k]);
   }
-  const bool empty = op.batch.sample(place.x % op.input.batch) < 0;
+  const bool empty = !op.batch.counts(place.x / op.input.batch, place.x % op.input.batch);
   store_eight(op.result.row<void>(place.x), op.result.type, Index{8} * place.y, 8, true,
               empty ? Eight{} : y);
 }

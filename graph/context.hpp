@@ -26,7 +26,7 @@ struct Storage {
   ops::Targets targets{};
   Collective* ranks = nullptr;  ///< Null unless other processes hold parts of the batch.
   std::uint64_t seed = 0;
-  bool padded = false;  ///< Whether the batch may have empty slots.
+  bool padded = false;  ///< Whether the batch may have empty slots or padding.
 };
 
 enum class Mode : std::uint8_t {
@@ -68,7 +68,13 @@ class Context {
   [[nodiscard]] bool last_chunk() const { return first_step_ + steps_ == sample_steps_; }
   [[nodiscard]] const GraphOptions& options() const { return graph_.options; }
   [[nodiscard]] Backend& backend() const { return backend_; }
-  [[nodiscard]] ops::Batch batch() const { return storage_.batch; }
+  /// For this chunk of a value.
+  [[nodiscard]] ops::Batch batch(ValueId id) const {
+    ops::Batch own = storage_.batch;
+    own.time_factor = about(id).time_factor;
+    own.first_step = about(id).whole_sample ? 0 : first_step(id);
+    return own;
+  }
   [[nodiscard]] bool padded() const { return storage_.padded; }
   [[nodiscard]] const ops::Clock* clock() const { return storage_.batch.clock; }
   [[nodiscard]] const ops::Targets& targets() const { return storage_.targets; }

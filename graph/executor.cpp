@@ -76,7 +76,15 @@ void Executor::set_order(const std::vector<int>& order) {
   order_.upload(order);
 }
 
-ops::Batch Executor::batch() const { return {order_.data(), clock_.data()}; }
+void Executor::set_lengths(const std::vector<int>& lengths) {
+  if (lengths.size() > lengths_.size() || (lengths.empty() && lengths_.size() > 0)) {
+    forget_captures();
+    lengths_ = lengths.empty() ? Buffer<int>() : Buffer<int>(*backend_, lengths.size());
+  }
+  if (!lengths.empty()) lengths_.upload(lengths);
+}
+
+ops::Batch Executor::batch() const { return {order_.data(), clock_.data(), lengths_.data()}; }
 
 Context Executor::context(Mode mode, int steps, int first_step) {
   const Storage storage{slots_.data(),
@@ -88,7 +96,7 @@ Context Executor::context(Mode mode, int steps, int first_step) {
                         targets_,
                         ranks_,
                         seed_,
-                        padded_};
+                        padded_ || lengths_.size() > 0};
   return {graph_,    plan_, *backend_, storage, mode, steps > 0 ? steps : graph_.options.steps,
           first_step};
 }
@@ -205,14 +213,14 @@ std::vector<LayerValue> Executor::spikes() const {
   return spikes;
 }
 
-std::vector<LayerValue> Executor::firing_rates(std::vector<LayerValue> spikes, std::size_t samples,
+std::vector<LayerValue> Executor::firing_rates(std::vector<LayerValue> spikes, double samples,
                                                int steps) const {
   auto next = spikes.begin();
   for (const Layer& layer : graph_.layers) {
     if (!layer.fires()) continue;
     const Value& fired = graph_[layer.spikes];
     const int own_steps = ceil_div(steps > 0 ? steps : graph_.options.steps, fired.time_factor);
-    next->value = next->value / (static_cast<double>(samples) * own_steps) / fired.shape.size();
+    next->value = next->value / (samples * own_steps) / fired.shape.size();
     ++next;
   }
   return spikes;

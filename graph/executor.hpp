@@ -43,6 +43,8 @@ class Executor {
 
   /// Sets the samples of the coming batches; see ops::Batch.
   void set_order(const std::vector<int>& order);
+  /// Sets the length of each sample, if any is shorter than a pass. The list may be empty.
+  void set_lengths(const std::vector<int>& lengths);
   /// The present batch.
   [[nodiscard]] ops::Batch batch() const;
   /// Says whether the coming batches may have empty slots, whose spikes must not be counted. Such
@@ -86,9 +88,10 @@ class Executor {
 
   /// Of each layer that fires, in the training passes since spike_counts() was cleared.
   [[nodiscard]] std::vector<LayerValue> spikes() const;
-  /// Spikes for each neuron and step, from such counts over this many samples.
-  [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes,
-                                                     std::size_t samples, int steps = 0) const;
+  /// Spikes for each neuron and step, from such counts over this many samples. A sample with
+  /// padding is a fraction of one.
+  [[nodiscard]] std::vector<LayerValue> firing_rates(std::vector<LayerValue> spikes, double samples,
+                                                     int steps = 0) const;
   /// Lets the coming passes choose their kernels for these rates. The list may be empty.
   void expect(double input_density, const std::vector<LayerValue>& firing_rates);
 
@@ -125,6 +128,7 @@ class Executor {
   Buffer<std::uint64_t> spike_counts_;
   Buffer<ops::Clock> clock_;
   Buffer<int> order_;
+  Buffer<int> lengths_;
   ops::Targets targets_;
   Collective* ranks_ = nullptr;
   bool padded_ = false;

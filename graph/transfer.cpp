@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <string>
 
 #include "snn/error.hpp"
@@ -138,21 +139,34 @@ Array HostTensor::sample(int index) const {
   return array;
 }
 
-void HostTensor::add_up(int index, Index first, Index last,
-                        std::vector<OutputTally>& totals) const {
+void HostTensor::add_up(int index, const Span& span, std::vector<OutputTally>& totals) const {
   const Tensor t = view();
   for (int i = 0; i < t.features; ++i) {
     const int feature = stored_index(shape_, i);
-    for (Index step = 0; step < t.steps; ++step) {
-      const double x = t.value(step * t.batch + index, feature);
+    for (Index step = 0; step < min<Index>(t.steps, span.end); ++step) {
+      const double x = totals[i].latest = t.value(step * t.batch + index, feature);
       totals[i].sum += x;
-      if (step >= first && step < last) {
+      if (step >= span.first && step < span.last) {
         totals[i].region_sum += x;
         ++totals[i].region_steps;
       }
       totals[i].maximum = max(totals[i].maximum, x);
       if (totals[i].maximum <= 0) ++totals[i].silent_steps;
     }
+  }
+}
+
+void HostTensor::add_softmax(int index, const Span& span, std::vector<OutputTally>& totals) const {
+  const Tensor t = view();
+  std::vector<double> shares(t.features);
+  const Index last = min(span.last, min<Index>(t.steps, span.end));
+  for (Index step = max<Index>(span.first, 0); step < last; ++step) {
+    for (int i = 0; i < t.features; ++i)
+      shares[i] = t.value(step * t.batch + index, stored_index(shape_, i));
+    const double highest = std::ranges::max(shares);
+    for (double& share : shares) share = std::exp(share - highest);
+    const double total = std::reduce(shares.begin(), shares.end());
+    for (int i = 0; i < t.features; ++i) totals[i].softmax_sum += shares[i] / total;
   }
 }
 

@@ -27,6 +27,8 @@ struct OutputTally {
   Index region_steps = 0;
   double maximum = std::numeric_limits<double>::lowest();
   Index silent_steps = 0;  ///< Before its first spike.
+  double softmax_sum = 0;  ///< Over the region, if that is asked for.
+  double latest = 0;
 };
 
 /// A copy on the host of a tensor of bits or f32.
@@ -39,9 +41,13 @@ class HostTensor {
 
   /// As [steps, channels, height, width].
   [[nodiscard]] Array sample(int index) const;
-  /// Adds each neuron's steps to `totals`, in channel, row, column order. The region is the steps
-  /// [first, last) of this tensor.
-  void add_up(int index, Index first, Index last, std::vector<OutputTally>& totals) const;
+  /// In steps of this tensor: the region is [first, last), and padding starts at `end`.
+  struct Span {
+    Index first, last, end;
+  };
+  /// Adds each neuron's steps to `totals`, in channel, row, column order.
+  void add_up(int index, const Span& span, std::vector<OutputTally>& totals) const;
+  void add_softmax(int index, const Span& span, std::vector<OutputTally>& totals) const;
   /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
   void count_active(int samples, std::vector<std::int64_t>& totals) const;
 

@@ -95,6 +95,7 @@ struct Parameter {
   float lowest = std::numeric_limits<float>::lowest();  ///< Clamped to these after each update.
   float highest = std::numeric_limits<float>::max();
   double learning_rate = 0;  ///< If not 0, it replaces the optimizer's first.
+  float rate_factor = 1;     ///< On either.
   bool decays = true;        ///< Whether weight decay applies.
   bool statistic = false;    ///< Whether the node itself updates it.
   /// Optional: a copy in the same order, which the optimizer keeps up to date.

@@ -13,7 +13,7 @@
 namespace snn {
 
 /// What each sample must have.
-enum class Goal : std::uint8_t { label, label_or_counts, spike_train, values };
+enum class Goal : std::uint8_t { label, step_labels, label_or_counts, spike_train, values };
 
 /// The step that is nearest to a time, within the sample or at its end.
 inline int nearest_step(double ms, const InputSpec& timing) {
@@ -71,6 +71,7 @@ inline ConfigField reduction_field(LossSpec& spec) {
 /// What a loss is like unless it says otherwise.
 struct UsualLoss {
   static constexpr bool needs_spikes = false;
+  static constexpr bool skips_padding = false;  ///< Whether it takes sequences of any length.
 
   /// Its keys, without `type`.
   static Fields fields(LossSpec& /*spec*/) { return {}; }

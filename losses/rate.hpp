@@ -1,4 +1,4 @@
-// Losses on the mean or the maximum of each output over time.
+// Losses on a statistic of each output over time, or on each step.
 #pragma once
 
 #include <cfloat>
@@ -78,31 +78,36 @@ struct CrossEntropy {
 };
 
 /// Without a window there is one frame, for the steps [start, stop). With one, each of these steps
-/// has a frame, of the means in the window that ends there.
+/// has a frame, of the means in the window that ends there. A sample's padding is in none of them.
 template <class Criterion>
 struct RateLoss {
   LossSignals io;
   Criterion criterion;
-  bool maximum;  ///< In place of the mean; without a window.
+  Statistic statistic;  ///< Without a window.
   int start, stop, window;
   const float* goals;  ///< Optional: [sample, outputs], or with a window [sample, steps, outputs].
   Tensor target;       ///< Optional: the label of a step is the output with its latest spike.
   const MixedLabel* mixed;  ///< Optional.
+  const int* step_labels;   ///< Optional, with a window; see Targets.
+  bool averages;  ///< Whether the criterion is divided by the number of frames, stop - start.
 
   static constexpr int slices = 16;
 
-  [[nodiscard]] SNN_INLINE static Index task_scratch(int steps, int outputs, bool windowed) {
-    return Index{outputs} * (3 * slices + 2 + (windowed ? steps : 0));
+  [[nodiscard]] SNN_INLINE bool maximum() const { return statistic == Statistic::maximum; }
+  [[nodiscard]] SNN_INLINE bool sums_softmax() const { return statistic == Statistic::softmax_sum; }
+  [[nodiscard]] SNN_INLINE Index task_scratch() const {
+    return Index{io.output.features} *
+           (3 * slices + 2 + (window > 0 || sums_softmax() ? io.output.steps : 0));
   }
+  /// Where the region ends in a batch slot.
+  [[nodiscard]] SNN_INLINE int stop_of(int b) const { return io.batch.length(b, stop); }
   [[nodiscard]] SNN_INLINE Index tasks() const { return io.output.batch; }
-  [[nodiscard]] Index scratch_floats() const {
-    return tasks() * task_scratch(io.output.steps, io.output.features, window > 0);
-  }
+  [[nodiscard]] Index scratch_floats() const { return tasks() * task_scratch(); }
   [[nodiscard]] SNN_INLINE int width() const { return io.output.steps * io.output.features; }
 
   /// Each output's mean, or its maximum and the first step that reaches it, over some steps.
-  template <class Team, class Put>
-  SNN_INLINE void summarize(Team& team, int b, int first, int last, float* scratch,
+  template <class Team, class Get, class Put>
+  SNN_INLINE void summarize(Team& team, const Get& get, int first, int last, float* scratch,
                             const Put& put) const {
     const int outputs = io.output.features;
     const int count = slices * outputs;
@@ -114,7 +119,7 @@ struct RateLoss {
       int when = 0;
       const int begin = first + i / outputs * share;
       for (int t = begin; t < min(begin + share, last); ++t) {
-        const float x = io.output.value(io.row(t, b), i % outputs);
+        const float x = get(t, i % outputs);
         sum += x;
         when = x > peak ? t : when;
         peak = max(peak, x);
@@ -131,7 +136,7 @@ struct RateLoss {
         sum += scratch[i];
         best = scratch[count + i] > scratch[count + best] ? i : best;
       }
-      put(n, maximum ? scratch[count + best] : sum / static_cast<float>(last - first),
+      put(n, maximum() ? scratch[count + best] : sum / static_cast<float>(last - first),
           scratch[2 * count + best]);
     });
   }
@@ -147,6 +152,7 @@ struct RateLoss {
   }
 
   [[nodiscard]] SNN_INLINE int label_at(int t, int b, int sample) const {
+    if (step_labels != nullptr) return step_labels[Index{sample} * io.output.steps + t];
     for (int u = target.data != nullptr ? t : -1; u >= 0; --u) {
       for (int w = 0; w < target.words(); ++w) {
         const Word word = target.row<Word>(io.row(u, b))[w];
@@ -161,6 +167,9 @@ struct RateLoss {
     const int steps = io.output.steps;
     const int outputs = io.output.features;
     const auto length = static_cast<float>(window);
+    const int end = stop_of(b);
+    const float factor =
+        averages ? static_cast<float>(stop - start) / static_cast<float>(end - start) : 1;
     team.each(steps * outputs, [&](int i) {
       float sum = 0;
       for (int t = max(i / outputs - window + 1, 0); t <= i / outputs; ++t) {
@@ -169,7 +178,7 @@ struct RateLoss {
       r[i] = sum / length;
     });
     team.sync();
-    const float loss = team.sum(stop - start, [&](int i) {
+    const float loss = team.sum(end - start, [&](int i) {
       const int t = start + i;
       const float* own = goals != nullptr ? goals + (Index{sample} * steps + t) * outputs : nullptr;
       return frame_loss(r + t * outputs, b, label_at(t, b, sample), own);
@@ -177,12 +186,12 @@ struct RateLoss {
     team.sync();
     team.each(io.d_output.data != nullptr ? steps * outputs : 0, [&](int i) {
       float sum = 0;
-      for (int t = max(i / outputs, start); t < min(i / outputs + window, stop); ++t) {
+      for (int t = max(i / outputs, start); t < min(i / outputs + window, end); ++t) {
         sum += r[t * outputs + i % outputs];
       }
-      io.d_output.set(io.row(i / outputs, b), i % outputs, sum / length);
+      io.d_output.set(io.row(i / outputs, b), i % outputs, factor * sum / length);
     });
-    return loss;
+    return factor * loss;
   }
 
   template <class Team>
@@ -192,14 +201,69 @@ struct RateLoss {
     team.sync();
     const float loss = team.sum(1, [&](int) { return frame_loss(r, b, io.labelled(sample), own); });
     team.sync();
+    const int end = stop_of(b);
     team.each(io.d_output.data != nullptr ? width() : 0, [&](int i) {
       const int t = i / outputs;
       const int n = i - t * outputs;
-      const bool counted = maximum ? t == static_cast<int>(when[n]) : t >= start && t < stop;
-      const float share = maximum ? r[n] : r[n] / static_cast<float>(stop - start);
+      const bool counted = maximum() ? t == static_cast<int>(when[n]) : t >= start && t < end;
+      const float share = maximum() ? r[n] : r[n] / static_cast<float>(end - start);
       io.d_output.set(io.row(t, b), n, counted ? share : 0);
     });
     return loss;
+  }
+
+  /// The frame is the sum over the region of each step's softmax.
+  template <class Team>
+  SNN_INLINE float summed_softmax(Team& team, int b, int sample, float* scratch, float* r) const {
+    const int outputs = io.output.features;
+    const int end = stop_of(b);
+    float* shares = r + outputs;
+    team.each(end, [&](int t) {
+      float* own = shares + t * outputs;
+      float highest = -FLT_MAX;
+      for (int n = 0; n < outputs; ++n) highest = max(highest, io.output.value(io.row(t, b), n));
+      float total = 0;
+      for (int n = 0; n < outputs; ++n)
+        total += own[n] = expf(io.output.value(io.row(t, b), n) - highest);
+      for (int n = 0; n < outputs; ++n) own[n] /= total;
+    });
+    summarize(
+        team, [&](int t, int n) { return shares[t * outputs + n]; }, start, end, scratch,
+        [&](int n, float mean, float /*step*/) {
+          io.counts[Index{b} * outputs + n] = r[n] = mean * static_cast<float>(end - start);
+        });
+    team.sync();
+    const float loss =
+        team.sum(1, [&](int) { return frame_loss(r, b, io.labelled(sample), nullptr); });
+    team.sync();
+    team.each(io.d_output.data != nullptr ? io.output.steps : 0, [&](int t) {
+      const bool counted = t >= start && t < end;
+      const float* own = shares + t * outputs;
+      float along = 0;
+      for (int n = 0; n < outputs && counted; ++n) along += own[n] * r[n];
+      for (int n = 0; n < outputs; ++n)
+        io.d_output.set(io.row(t, b), n, counted ? own[n] * (r[n] - along) : 0);
+    });
+    return loss;
+  }
+
+  template <class Team>
+  SNN_INLINE float of_outputs(Team& team, int b, int sample, float* scratch, float* r) const {
+    const int outputs = io.output.features;
+    float* when = r - outputs;
+    const auto output = [&](int t, int n) { return io.output.value(io.row(t, b), n); };
+    const auto note = [&](int n, float value, float step) {
+      r[n] = value;
+      when[n] = step;
+    };
+    const int length = io.batch.length(b, io.output.steps);
+    summarize(team, output, 0, length, scratch, [&](int n, float value, float step) {
+      io.counts[Index{b} * outputs + n] = value;
+      note(n, value, step);
+    });
+    if (window == 0 && stop_of(b) - start < length)
+      summarize(team, output, start, stop_of(b), scratch, note);
+    return window > 0 ? moving(team, b, sample, r + outputs) : whole(team, b, sample, r, when);
   }
 
   template <class Team>
@@ -212,21 +276,10 @@ struct RateLoss {
                 [&](int i) { io.d_output.set(io.row(i / outputs, b), i % outputs, 0); });
       return;
     }
-    float* scratch = io.scratch + task * task_scratch(io.output.steps, outputs, window > 0);
-    float* when = scratch + 3 * slices * outputs;
-    float* r = when + outputs;
-    const auto note = [&](int n, float value, float step) {
-      r[n] = value;
-      when[n] = step;
-    };
-    summarize(team, b, 0, io.output.steps, scratch, [&](int n, float value, float step) {
-      io.counts[task * outputs + n] = value;
-      note(n, value, step);
-    });
-    if (window == 0 && stop - start < io.output.steps)
-      summarize(team, b, start, stop, scratch, note);
-    const float loss =
-        window > 0 ? moving(team, b, sample, r + outputs) : whole(team, b, sample, r, when);
+    float* scratch = io.scratch + task * task_scratch();
+    float* r = scratch + (3 * slices + 1) * outputs;
+    const float loss = sums_softmax() ? summed_softmax(team, b, sample, scratch, r)
+                                      : of_outputs(team, b, sample, scratch, r);
     team.each(outputs, [&](int n) { io.losses[task * outputs + n] = n == 0 ? loss : 0; });
   }
 };
@@ -249,9 +302,18 @@ inline CrossEntropy cross_entropy(const LossContext& c, float weight) {
 
 template <class Criterion>
 RateLoss<Criterion> rate_loss(const LossContext& c, const Criterion& criterion, int window = 0,
-                              bool maximum = false) {
-  return {c.io,   criterion,        maximum,          c.start(),      c.stop(),
-          window, c.targets.values, c.targets.trains, c.targets.mixed};
+                              Statistic statistic = Statistic::mean) {
+  return {c.io,
+          criterion,
+          statistic,
+          c.start(),
+          c.stop(),
+          window,
+          c.targets.values,
+          c.targets.trains,
+          c.targets.mixed,
+          c.targets.step_labels,
+          c.spec.reduction == Reduction::mean};
 }
 
 }  // namespace snn::ops

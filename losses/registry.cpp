@@ -21,6 +21,7 @@ struct Registry {
     names.at(static_cast<std::size_t>(Type)) = name;
     definitions.at(static_cast<std::size_t>(Type)) = {
         Own::needs_spikes,
+        Own::skips_padding,
         Own::fields,
         Own::goal,
         Own::decoding,

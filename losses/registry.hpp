@@ -12,6 +12,7 @@ namespace snn {
 /// A specialization of Loss, as data.
 struct LossDefinition {
   bool needs_spikes;
+  bool skips_padding;
   decltype(&UsualLoss::fields) fields;
   decltype(&UsualLoss::goal) goal;
   decltype(&UsualLoss::decoding) decoding;

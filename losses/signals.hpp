@@ -34,7 +34,8 @@ struct LossSignals {
 
 struct Outcome {
   float loss;
-  int prediction;  ///< -1 if all outputs tie.
+  int prediction;       ///< -1 if all outputs tie.
+  int right_steps = 0;  ///< With a label for each step.
 };
 
 /// What a loss compares the output with, on the device. Whatever the loss does not use is absent.
@@ -47,15 +48,35 @@ struct Targets {
   Outcome* outcomes = nullptr;           ///< Where each sample's result is filed; see ScoreSamples.
   const float* class_weights = nullptr;  ///< [outputs], in stored order.
   const MixedLabel* mixed = nullptr;     ///< For each batch slot. Only cross-entropies read it.
+  /// [sample, steps]: the stored index of the labelled output, or -1 where the step is not scored.
+  const int* step_labels = nullptr;
 };
 
 /// Files each sample's loss and prediction under its position in the epoch.
 struct ScoreSamples {
   LossSignals io;
   Outcome* outcomes;
+  const int* step_labels;  ///< Optional.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return io.output.batch; }
-  [[nodiscard]] SNN_INLINE int width() const { return io.output.features; }
+  [[nodiscard]] SNN_INLINE int width() const {
+    return step_labels != nullptr ? io.output.steps : io.output.features;
+  }
+
+  /// The same rule as for a whole sample.
+  [[nodiscard]] SNN_INLINE bool is_right(Index row, int label) const {
+    int best = 0;
+    float highest = io.output.value(row, 0);
+    float lowest = highest;
+    for (int n = 1; n < io.output.features; ++n) {
+      const float x = io.output.value(row, stored_index(io.shape, n));
+      best = x > highest ? n : best;
+      highest = max(highest, x);
+      lowest = min(lowest, x);
+    }
+    return names_a_class(lowest, highest, io.output.features) &&
+           stored_index(io.shape, best) == label;
+  }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index b) const {
@@ -69,7 +90,16 @@ struct ScoreSamples {
     const float first = -team.maximum(
         outputs, [&](int n) { return -static_cast<float>(count(n) == highest ? n : outputs); });
     const int prediction = names_a_class(lowest, highest, outputs) ? static_cast<int>(first) : -1;
-    team.once([&] { outcomes[io.batch.clock->cursor + b] = {loss, prediction}; });
+    float right = 0;
+    if (step_labels != nullptr) {
+      const int* labels = step_labels + Index{sample} * io.output.steps;
+      right = team.sum(io.output.steps, [&](int t) {
+        return is_right(io.row(t, static_cast<int>(b)), labels[t]) ? 1.0F : 0.0F;
+      });
+    }
+    team.once([&] {
+      outcomes[io.batch.clock->cursor + b] = {loss, prediction, static_cast<int>(right)};
+    });
   }
 };
 

@@ -39,6 +39,8 @@ void complete_field(const NeuronField& field, const NeuronSpec& spec, NeuronSpec
   const double value =
       checked(field, spec.values.contains(key) ? spec.values.at(key) : field.fallback);
   result.values[key] = value;
+  if (field.upper_fallback && !spec.values.contains(key))
+    result.upper_values[key] = *field.upper_fallback;
   if (!spec.upper_values.contains(key)) return;
   if (field.spread == Spread::none || spec.upper_values.at(key) < value) {
     throw InputError(fmt::format("neuron {} cannot range from {} to {}.", key, value,

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/quantizer.hpp"
-#include "snn/neuron_spec.hpp"
+#include "snn/spec.hpp"
 
 namespace snn {
 
@@ -30,6 +30,7 @@ struct NeuronField {
   Spread spread = Spread::none;
   bool whole = false;
   std::string_view slayer_key{};
+  std::optional<double> upper_fallback{};  ///< With it, the default is a range.
 };
 
 /// A word that users choose.
@@ -50,6 +51,15 @@ struct NeuronKeys {
   std::vector<NeuronOption> options;
 };
 
+/// What bounds a neuron parameter while it is learned.
+enum class Bounds : std::uint8_t {
+  given,  ///< Its `lowest` and `highest`.
+  each,   ///< The same, and each channel learns its own.
+  range,  ///< The range of its key. It is learned exactly if that is a range.
+  /// The same, and it is learned as if the range went from 0 to 1.
+  unit_range,
+};
+
 /// A number of a cell model that can be learned, or differ between channels.
 struct NeuronParameterSpec {
   std::string_view role;  ///< Its name as a parameter.
@@ -57,6 +67,7 @@ struct NeuronParameterSpec {
   bool learned = false;
   float lowest = 0;  ///< Learning keeps it within these.
   float highest = 1;
+  Bounds bounds = Bounds::given;
 };
 
 enum class Output : std::uint8_t {
@@ -152,6 +163,8 @@ struct Dynamics {
   float unit_weight = 1;       ///< The default for input and kwta.
   float dense_weight_scale = 1;
   float conv_weight_scale = 1;
+  RecurrentStart recurrent_start = RecurrentStart::uniform;
+  std::optional<float> recurrent_weight_scale;  ///< If it is not the usual one.
 
   /// In the units of the recorded voltage, if the threshold is not the neuron parameter of that
   /// name.

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "neurons/adaptive.hpp"
 #include "neurons/lava/cuba.hpp"
 #include "neurons/lava/resonator.hpp"
 #include "neurons/lava/sigma_delta.hpp"
@@ -51,6 +52,7 @@ using ResponseModels = ModelList<Srm, Loihi>;
 using CellModels =
     ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
               lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
-              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif, Psn, SlidingPsn>;
+              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif, Psn, SlidingPsn, SeAdlif, Radlif,
+              Brf>;
 
 }  // namespace snn

@@ -52,6 +52,8 @@ Graph for_playback(const Model& model, const Backend& backend, const SimulatorOp
 double score_of(const OutputTally& tally, Decoding decoding) {
   if (decoding == Decoding::first_spike)
     return tally.maximum > 0 ? 1 / static_cast<double>(1 + tally.silent_steps) : 0;
+  if (decoding == Decoding::softmax_sum) return tally.softmax_sum;
+  if (decoding == Decoding::each_step) return tally.latest;
   const bool played = tally.maximum > OutputTally().maximum;
   return decoding == Decoding::maximum && played ? tally.maximum : tally.sum;
 }
@@ -124,9 +126,11 @@ struct Simulator::Impl {
     throw InputError(fmt::format("there is no sample {} in a batch of {}.", sample, counts.size()));
   }
 
-  /// feed(input, first) writes the input of a pass, from that step of this call on.
+  /// feed(input, first) writes the input of a pass, from that step of this call on. `lengths` is
+  /// empty, or says where the padding of each sample starts.
   template <class Feed>
-  void advance(std::size_t samples, Index steps, const Feed& feed) {
+  void advance(std::size_t samples, Index steps, const Feed& feed,
+               std::span<const int> lengths = {}) {
     const GraphOptions& limits = network.graph().options;
     if (steps < 1 || steps > limits.steps || std::cmp_greater(samples, limits.batch)) {
       throw InputError(fmt::format(
@@ -143,11 +147,15 @@ struct Simulator::Impl {
     forget_recordings();
     const auto length = static_cast<int>(min<Index>(steps, limits.chunk));
     for (Index first = 0; first < steps; first += length) {
+      std::vector<int> left(lengths.empty() ? 0 : limits.batch);
+      for (std::size_t b = 0; b < lengths.size(); ++b)
+        left[b] = static_cast<int>(max<Index>(lengths[b] - now, 0));
+      network.set_lengths(left);
       Context ctx = network.context(Mode::inference, length);
       feed(ctx.value(network.graph().input), first);
       network.launch("forward", length,
                      [this, length] { network.forward(Mode::inference, length); });
-      collect(ctx);
+      collect(ctx, left);
       for (auto& [id, totals] : active)
         read(ctx.value(id), id).count_active(static_cast<int>(samples), totals);
       network.carry(length);
@@ -165,15 +173,21 @@ struct Simulator::Impl {
     return {network.backend(), tensor, network.graph()[like].shape};
   }
 
-  void collect(Context& ctx) {
+  void collect(Context& ctx, std::span<const int> steps_left) {
     const ValueId last = network.graph().output;
     HostTensor result = read(ctx.value(last), last);
     const auto step_at = [&](double ms) {
       return std::llrint(ms / network.graph().timing(last).dt_ms) -
              now / network.graph()[last].time_factor;
     };
-    for (int b = 0; b < std::ssize(counts); ++b)
-      result.add_up(b, step_at(start_ms), step_at(stop_ms), counts[b]);
+    for (int b = 0; b < std::ssize(counts); ++b) {
+      const HostTensor::Span span{step_at(start_ms), step_at(stop_ms),
+                                  steps_left.empty()
+                                      ? max_played_steps
+                                      : ceil_div(steps_left[b], network.graph()[last].time_factor)};
+      result.add_up(b, span, counts[b]);
+      if (decoding == Decoding::softmax_sum) result.add_softmax(b, span, counts[b]);
+    }
     if (output) {
       output->append(result);
     } else {
@@ -264,13 +278,19 @@ void Simulator::set_state(const State& state) {
 
 void Simulator::advance(std::span<const Sample> samples, int steps) {
   if (const InputSpec& spec = impl_->network.graph().input_spec; spec.takes_numbers()) {
-    for (const Sample& sample : samples) check_kind(sample, spec);
-    impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
+    std::vector<int> lengths;
+    for (const Sample& sample : samples) {
+      check_kind(sample, spec);
+      const Numbers::Layout& own = sample.numbers.layout();
+      if (spec.takes_sequences()) lengths.push_back(own.held ? max_played_steps : own.steps);
+    }
+    const auto feed = [&](const Tensor& input, Index /*first*/) {
       std::vector<Array> frames;
       for (const Sample& sample : samples)
         frames.push_back(input_frames(sample.numbers, spec, impl_->now, input.steps));
       upload_frames(impl_->network.backend(), frames, 0, spec.shape, input);
-    });
+    };
+    impl_->advance(samples.size(), steps, feed, lengths);
     return;
   }
   if (impl_->network.graph().options.real_input)

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "io/settings/checks.hpp"
+#include "layers/lower.hpp"
+#include "snn/classifier.hpp"
 #include "snn/error.hpp"
-#include "snn/simulator.hpp"
+#include "train/sequences.hpp"
 
 namespace snn {
 namespace {
@@ -74,9 +76,15 @@ Config with_class_weights(Config config, const Dataset& data) {
   ClassWeights& given = config.training.loss.class_weights;
   if (given == ClassWeights{}) return config;
   check_settings(config);
-  std::vector<double> counts(summarize(config.network).back().shape.size());
+  const Graph graph = lower(config.network);
+  const LossSpec& loss = config.training.loss;
+  const bool by_step = decoding_of(loss) == Decoding::each_step;
+  std::vector<double> counts(graph[graph.output].shape.size());
   for (const Sample& sample : data.train) {
-    if (sample.label >= 0 && sample.label < std::ssize(counts)) ++counts[sample.label];
+    for (const int label :
+         by_step ? scored_labels(sample, loss, graph) : std::vector{sample.label}) {
+      if (label >= 0 && label < std::ssize(counts)) ++counts[label];
+    }
   }
   std::vector<double> weights = weights_by_label(given, data, counts);
   const double samples = std::reduce(counts.begin(), counts.end());

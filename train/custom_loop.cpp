@@ -10,6 +10,15 @@
 #include "snn/error.hpp"
 
 namespace snn {
+namespace {
+
+/// A sample with padding is a fraction of one.
+double full_samples(const CustomLoop::Request& request) {
+  if (request.lengths.empty()) return request.batch;
+  return std::accumulate(request.lengths.begin(), request.lengths.end(), 0.0) / request.steps;
+}
+
+}  // namespace
 
 CustomLoop::CustomLoop(NetworkSpec spec, const Device& device, const NetworkOptions& options)
     : spec_(std::move(spec)),
@@ -109,6 +118,7 @@ bool CustomLoop::forward(const Request& request, const std::function<bool(const 
   phase_ = Phase::none;
   const Mode mode = request.training ? Mode::training : Mode::inference;
   const int steps = request.steps;
+  executor_.set_lengths(request.lengths);
   if (request.training) set_clock();
   if (!fill(executor_.input(steps))) return false;
   executor_.launch(request.training ? "train" : "score", steps, [this, mode, steps] {
@@ -162,7 +172,7 @@ void CustomLoop::refresh() {
 
 std::vector<LayerValue> CustomLoop::firing_rates() const {
   if (counted_.batch == 0) throw InputError("there has been no forward pass in training yet.");
-  return executor_.firing_rates(executor_.spikes(), counted_.batch, counted_.steps);
+  return executor_.firing_rates(executor_.spikes(), full_samples(counted_), counted_.steps);
 }
 
 Probe CustomLoop::probe() {
@@ -171,7 +181,7 @@ Probe CustomLoop::probe() {
   counted_.batch = 0;
   phase_ = Phase::outdated;
   const auto select = [this](int /*micro_batch*/) { set_clock(); };
-  return {executor_, {.steps = request.steps, .samples = request.batch, .select = select}};
+  return {executor_, {.steps = request.steps, .samples = full_samples(request), .select = select}};
 }
 
 }  // namespace snn

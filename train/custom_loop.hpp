@@ -18,6 +18,7 @@ class CustomLoop {
     bool real_input = false;
     bool input_gradient = false;
     bool training = false;
+    std::vector<int> lengths{};  ///< See Executor::set_lengths.
   };
 
   CustomLoop(NetworkSpec spec, const Device& device, const NetworkOptions& options);

@@ -1,12 +1,13 @@
 #include "train/engine.hpp"
 
-#include <utility>
-
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "graph/event_store.hpp"
+#include "snn/error.hpp"
 #include "train/footprint.hpp"
+#include "train/sequences.hpp"
 
 namespace snn {
 namespace {
@@ -21,6 +22,20 @@ std::unique_ptr<SampleStore> store_for(const InputSpec& input, Backend& backend)
   return std::make_unique<EventStore>(backend, input);
 }
 
+/// Refuses the changes to a sample that its targets or its length would not follow.
+void check_augmentation(const AugmentSpec& augment, const ops::Targets& targets, bool padding) {
+  const bool by_step = targets.step_labels != nullptr;
+  if (augment.mixup > 0 && (padding || by_step)) {
+    throw InputError(
+        "training.augment.mixup blends samples of one length, with one label each.\n  Remove it.");
+  }
+  if ((augment.crop || augment.stretch > 0) && (by_step || targets.values_by_step)) {
+    throw InputError(
+        "training.augment.crop and stretch move a sample in time, and its targets at each step "
+        "would stay.\n  Remove them. To use all of a long recording, set data.slice.");
+  }
+}
+
 }  // namespace
 
 Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
@@ -29,13 +44,15 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       link_(ranks, *backend),
       shard_(config.training, ranks.rank(), ranks.size()),
       store_(store_for(config.network.input, *backend)),
-      targets_(config.training.loss, network_.graph().timing(network_.graph().output),
-               shard_.batch_slots(), *backend, samples),
+      targets_(network_.graph(), *backend, samples),
+      lengths_(lengths_for(network_.graph(), samples)),
       gradient_sum_(network_, shard_.parts(), link_.collective()),
       optimizer_(config.training.optimizer, network_, rate_curve(config.training)),
       batch_(config.training.batch),
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
   network_.connect(link_.collective());
+  network_.set_lengths(lengths_);
+  check_augmentation(config.training.augment, targets_.view(nullptr), !lengths_.empty());
   store_samples(config, samples, training_samples);
 }
 
@@ -162,16 +179,19 @@ void Engine::enqueue(Job job) {
 std::vector<ops::Outcome> Engine::outcomes() const {
   const std::vector<ops::Outcome> own = outcomes_.download();
   const std::size_t length = order_.size();
-  std::vector<double> numbers(2 * length);
+  std::vector<double> numbers(3 * length);
   for (std::size_t i = 0; i < positions_.size(); ++i) {
     if (positions_[i] < 0) continue;
     numbers[positions_[i]] = own[i].loss;
     numbers[length + positions_[i]] = own[i].prediction;
+    numbers[2 * length + positions_[i]] = own[i].right_steps;
   }
   link_.sum(numbers);
   std::vector<ops::Outcome> all(length);
-  for (std::size_t i = 0; i < length; ++i)
-    all[i] = {static_cast<float>(numbers[i]), static_cast<int>(numbers[length + i])};
+  for (std::size_t i = 0; i < length; ++i) {
+    all[i] = {static_cast<float>(numbers[i]), static_cast<int>(numbers[length + i]),
+              static_cast<int>(numbers[2 * length + i])};
+  }
   return all;
 }
 
@@ -182,6 +202,13 @@ std::vector<LayerValue> Engine::spikes() {
   if (!counts.empty()) link_.sum(counts);
   for (std::size_t i = 0; i < counts.size(); ++i) spikes[i].value = counts[i];
   return spikes;
+}
+
+double Engine::full_samples(std::span<const int> samples) const {
+  if (lengths_.empty()) return static_cast<double>(samples.size());
+  double steps = 0;
+  for (const int sample : samples) steps += lengths_[sample];
+  return steps / network_.graph().input_spec.steps;
 }
 
 Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t step) {
@@ -201,7 +228,7 @@ Probe Engine::probe(const std::vector<int>& samples, int first, std::int64_t ste
     fill(input, first_step);
   };
   return {network_,
-          {network_.graph().input_spec.steps, batch_, shard_.parts(), select, load,
+          {network_.graph().input_spec.steps, full_samples(order), shard_.parts(), select, load,
            [this](std::span<double> numbers) { link_.sum(numbers); }}};
 }
 

@@ -38,6 +38,8 @@ class Engine {
   [[nodiscard]] std::vector<ops::Outcome> outcomes() const;
   /// Of each layer that fires, in the training steps since begin().
   [[nodiscard]] std::vector<LayerValue> spikes();
+  /// How many samples without padding have as many steps as these.
+  [[nodiscard]] double full_samples(std::span<const int> samples) const;
   /// Begins with one full batch of `samples`, from position `first` on and wrapping around, and
   /// returns a probe of that batch. The probe is valid until the next begin().
   [[nodiscard]] Probe probe(const std::vector<int>& samples, int first = 0, std::int64_t step = 0);
@@ -72,6 +74,7 @@ class Engine {
   std::unique_ptr<SampleStore> store_;
   std::optional<Mixup> mixup_;  ///< With it, the store is a NumberStore.
   Targets targets_;
+  std::vector<int> lengths_;  ///< Empty if no sample has padding.
   GradientSum gradient_sum_;
   Updater optimizer_;
   int batch_;

@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "core/spec.hpp"
+#include "layers/lower.hpp"
 #include "snn/classifier.hpp"
 #include "snn/error.hpp"
+#include "train/sequences.hpp"
 
 namespace snn {
 
@@ -17,15 +19,24 @@ std::vector<const Sample*> all_samples(const Dataset& data) {
   return samples;
 }
 
-EpochPlan::EpochPlan(const TrainingSpec& training, const Dataset& data)
-    : batch_(training.batch), seed_(training.seed), shuffle_(training.shuffle) {
+EpochPlan::EpochPlan(const Config& config, const Dataset& data)
+    : batch_(config.training.batch),
+      seed_(config.training.seed),
+      shuffle_(config.training.shuffle) {
   if (data.train.empty()) throw InputError("there are no training samples.");
+  const LossSpec& loss = config.training.loss;
+  const Decoding decoding = decoding_of(loss);
+  const std::optional<Graph> by_step =
+      decoding == Decoding::each_step ? std::optional(lower(config.network)) : std::nullopt;
   for (int split = 0; const auto* samples : {&data.train, &data.validation, &data.test}) {
     samples_[split] = std::ssize(*samples);
     for (const Sample& sample : *samples) {
       // A regression predicts no class, so its labels give no accuracy.
-      labels_.push_back(decoding_of(training.loss) == Decoding::values ? -1 : sample.label);
+      labels_.push_back(decoding == Decoding::values || by_step ? -1 : sample.label);
       labelled_[split] += labels_.back() >= 0 ? 1 : 0;
+      if (!by_step) continue;
+      labelled_[split] += std::ranges::count_if(scored_labels(sample, loss, *by_step),
+                                                [](int label) { return label >= 0; });
     }
     ++split;
   }
@@ -58,6 +69,7 @@ void EpochPlan::add(PartialEpoch& sums, std::span<const int> order,
         (sample >= samples_[0] ? 1 : 0) + (sample >= samples_[0] + samples_[1] ? 1 : 0);
     sums.loss_sums[split] += outcomes[i].loss;
     sums.right[split] += labels_[sample] >= 0 && labels_[sample] == outcomes[i].prediction ? 1 : 0;
+    sums.right[split] += outcomes[i].right_steps;
   }
   sums.batches += std::ssize(order) / batch_;
 }

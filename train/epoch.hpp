@@ -18,7 +18,7 @@ using detail::PartialEpoch;
 class EpochPlan {
  public:
   /// Throws InputError if there are no training samples.
-  EpochPlan(const TrainingSpec& training, const Dataset& data);
+  EpochPlan(const Config& config, const Dataset& data);
 
   [[nodiscard]] int training_samples() const { return static_cast<int>(samples_[0]); }
   [[nodiscard]] std::int64_t training_batches() const { return batches_of(0); }
@@ -47,7 +47,7 @@ class EpochPlan {
   std::uint64_t seed_;
   bool shuffle_;
   std::array<std::int64_t, 3> samples_{};
-  std::array<std::int64_t, 3> labelled_{};
+  std::array<std::int64_t, 3> labelled_{};  ///< Samples or, with a label at each step, steps.
   std::vector<int> labels_;
 };
 

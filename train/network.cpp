@@ -17,6 +17,7 @@
 #include "snn/error.hpp"
 #include "train/calibration.hpp"
 #include "train/custom_loop.hpp"
+#include "train/sequences.hpp"
 #include "train/updater.hpp"
 
 namespace snn {
@@ -179,13 +180,15 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   if (samples.empty()) throw InputError("forward() needs at least one sample.");
   require_dt(impl_->origin);
   std::ranges::for_each(samples, EventStore::check_order);
-  impl_->loop.forward(
-      {impl_->loop.spec().input.steps, static_cast<int>(samples.size()),
-       impl_->loop.spec().input.takes_numbers(), options.input_gradient, options.training},
-      [&](const Tensor& input) {
-        impl_->fill(samples, input, options.training);
-        return true;
-      });
+  std::vector<const Sample*> chosen;
+  for (const Sample& sample : samples) chosen.push_back(&sample);
+  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()),
+                       impl_->loop.spec().input.takes_numbers(), options.input_gradient,
+                       options.training, lengths_for(impl_->executor.graph(), chosen)},
+                      [&](const Tensor& input) {
+                        impl_->fill(samples, input, options.training);
+                        return true;
+                      });
 }
 
 void Network::forward(const ArrayView& input, const ForwardOptions& options) {

@@ -16,8 +16,8 @@ namespace snn {
 class Probe {
  public:
   struct Batch {
-    int steps = 0;    ///< Of a sample. More than the network was planned for are run in chunks.
-    int samples = 0;  ///< In all micro-batches, on all ranks.
+    int steps = 0;       ///< Of a sample. More than the network was planned for are run in chunks.
+    double samples = 0;  ///< In all micro-batches, on all ranks. One with padding is a fraction.
     int micro_batches = 1;
     /// Sets the clock for a micro-batch. They are selected in order, from 0.
     std::function<void(int micro_batch)> select;

@@ -7,6 +7,7 @@
 
 #include "losses/registry.hpp"
 #include "snn/error.hpp"
+#include "train/sequences.hpp"
 
 namespace snn {
 namespace {
@@ -16,9 +17,18 @@ namespace {
 }
 
 void check_sample(const Sample& sample, Goal wanted, int outputs) {
-  if (sample.label >= outputs) {
-    refuse(sample, fmt::format("has the label {}; with {} outputs, labels go from 0 to {}.",
-                               sample.label, outputs, outputs - 1));
+  const bool by_step = !sample.step_labels.empty();
+  const int label =
+      by_step ? max(sample.label, std::ranges::max(sample.step_labels)) : sample.label;
+  if (label >= outputs) {
+    refuse(sample, fmt::format("has the label {}; with {} outputs, labels go from 0 to {}.", label,
+                               outputs, outputs - 1));
+  }
+  if (by_step && wanted != Goal::step_labels && wanted != Goal::values && sample.label < 0) {
+    refuse(
+        sample,
+        "has a label at each step, and this loss takes one for the whole sample.\n  Use the loss "
+        "{type: cross_entropy, over_time: each_step}.");
   }
   for (const CountTarget& goal : sample.counts) {
     if (goal.neuron < 0 || goal.neuron >= outputs) {
@@ -30,8 +40,8 @@ void check_sample(const Sample& sample, Goal wanted, int outputs) {
            "has no target spike train, which this loss needs.\n  Give it one, or use the "
            "num_spikes loss with labels.");
   }
-  const bool needs_label =
-      wanted == Goal::label || (wanted == Goal::label_or_counts && sample.counts.empty());
+  const bool needs_label = wanted == Goal::label || (wanted == Goal::step_labels && !by_step) ||
+                           (wanted == Goal::label_or_counts && sample.counts.empty());
   if (needs_label && sample.label < 0) {
     refuse(sample,
            "has no label, which this loss needs.\n  Give it one, or use the spike_time loss with "
@@ -41,9 +51,10 @@ void check_sample(const Sample& sample, Goal wanted, int outputs) {
 
 }  // namespace
 
-Targets::Targets(const LossSpec& spec, const InputSpec& output, int batch, Backend& backend,
-                 const std::vector<const Sample*>& samples)
-    : output_(output), layout_{nullptr, DType::bits, output.steps, batch, output.shape.size()} {
+Targets::Targets(const Graph& graph, Backend& backend, const std::vector<const Sample*>& samples)
+    : output_(graph.timing(graph.output)),
+      layout_{nullptr, DType::bits, output_.steps, graph.options.batch, output_.shape.size()} {
+  const LossSpec spec = graph.options.loss.value_or(LossSpec{});
   const Goal goal = definition_of(spec.type).goal(spec, samples.front()->has_target);
   std::vector<int> labels;
   std::vector<std::span<const Spike>> targets;
@@ -55,9 +66,10 @@ Targets::Targets(const LossSpec& spec, const InputSpec& output, int batch, Backe
   labels_ = {backend, labels};
   load_class_weights(backend, spec.class_weights.weights);
   if (goal == Goal::label_or_counts) load_counts(backend, samples);
-  if (goal == Goal::values) load_values(backend, samples);
+  if (goal == Goal::values) load_values(graph, backend, samples);
+  if (goal == Goal::step_labels) load_step_labels(graph, spec, backend, samples);
   if (goal != Goal::spike_train) return;
-  trains_.emplace(backend, output).assign(targets, layout_.features);
+  trains_.emplace(backend, output_).assign(targets, layout_.features);
   spikes_ = {backend, layout_.bytes() / sizeof(Word)};
   layout_.data = spikes_.data();
 }
@@ -92,7 +104,23 @@ void Targets::load_counts(Backend& backend, const std::vector<const Sample*>& sa
   counts_ = {backend, goals};
 }
 
-void Targets::load_values(Backend& backend, const std::vector<const Sample*>& samples) {
+void Targets::load_step_labels(const Graph& graph, const LossSpec& spec, Backend& backend,
+                               const std::vector<const Sample*>& samples) {
+  std::vector<int> stored;
+  for (const Sample* sample : samples) {
+    const int length = sample_length(*sample, graph.input_spec);
+    if (!sample->step_labels.empty() && std::ssize(sample->step_labels) < length) {
+      refuse(*sample, fmt::format("has {} labels for {} steps.\n  Give -1 for a step without one.",
+                                  sample->step_labels.size(), length));
+    }
+    for (const int label : scored_labels(*sample, spec, graph))
+      stored.push_back(label < 0 ? -1 : stored_index(output_.shape, label));
+  }
+  step_labels_ = {backend, stored};
+}
+
+void Targets::load_values(const Graph& graph, Backend& backend,
+                          const std::vector<const Sample*>& samples) {
   const Index outputs = layout_.features;
   values_by_step_ = std::ranges::any_of(
       samples, [&](const Sample* s) { return std::ssize(s->values) > outputs; });
@@ -100,11 +128,16 @@ void Targets::load_values(Backend& backend, const std::vector<const Sample*>& sa
   std::vector<float> values;
   for (const Sample* sample : samples) {
     const Index given = std::ssize(sample->values);
-    if (given != outputs && given != each) {
+    const int steps =
+        ceil_div(sample_length(*sample, graph.input_spec), graph[graph.output].time_factor);
+    // A sequence that is longer than the input is cut, with its values.
+    const bool cut = sample->numbers.layout().steps > graph.input_spec.steps && given > each &&
+                     given % outputs == 0;
+    if (given != outputs && given != each && given != outputs * steps && !cut) {
       refuse(
           *sample,
           fmt::format("has {} values.\n  This loss needs {}, one for each output, or {} such rows.",
-                      given, outputs, output_.steps));
+                      given, outputs, steps));
     }
     values.resize(values.size() + each);
     float* own = &values.back() + 1 - each;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/event_store.hpp"
+#include "graph/graph.hpp"
 #include "losses/loss.hpp"
 
 namespace snn {
@@ -11,15 +12,14 @@ namespace snn {
 /// The labels and targets of a data set, on the device.
 class Targets {
  public:
-  /// `output` has the shape and the steps of the network's output. Throws InputError if a sample
-  /// lacks what the loss needs. Any class weights are those of with_class_weights().
-  Targets(const LossSpec& spec, const InputSpec& output, int batch, Backend& backend,
-          const std::vector<const Sample*>& samples);
+  /// For the loss of a compiled graph. Throws InputError if a sample lacks what the loss needs. Any
+  /// class weights are those of with_class_weights().
+  Targets(const Graph& graph, Backend& backend, const std::vector<const Sample*>& samples);
 
   /// For Executor::set_targets.
   [[nodiscard]] ops::Targets view(ops::Outcome* outcomes) const {
-    return {labels_.data(), counts_.data(), values_.data(),       values_by_step_,
-            layout_,        outcomes,       class_weights_.data()};
+    return {labels_.data(), counts_.data(),        values_.data(), values_by_step_,    layout_,
+            outcomes,       class_weights_.data(), nullptr,        step_labels_.data()};
   }
   /// Enqueues the binning of a batch's target spike trains, if there are any.
   void bin(const ops::Batch& batch) const {
@@ -29,11 +29,14 @@ class Targets {
  private:
   void load_class_weights(Backend& backend, const std::vector<double>& by_label);
   void load_counts(Backend& backend, const std::vector<const Sample*>& samples);
-  void load_values(Backend& backend, const std::vector<const Sample*>& samples);
+  void load_values(const Graph& graph, Backend& backend, const std::vector<const Sample*>& samples);
+  void load_step_labels(const Graph& graph, const LossSpec& spec, Backend& backend,
+                        const std::vector<const Sample*>& samples);
 
   InputSpec output_;
   Tensor layout_;
   Buffer<int> labels_;
+  Buffer<int> step_labels_;
   Buffer<float> class_weights_;
   Buffer<ops::CountGoal> counts_;
   Buffer<float> values_;

@@ -85,7 +85,7 @@ struct Trainer::Impl {
         from_config(data.from_config),
         device(std::move(where)),
         data_record(config, data),
-        plan(config.training, data),
+        plan(config, data),
         engine(with_class_weights(config, data), all_samples(data), plan.training_samples(),
                checked(config, data, device, ranks), ranks) {
     initialize({});
@@ -176,7 +176,7 @@ struct Trainer::Impl {
     const std::array<Score, 3> scores = plan.scores(sums);
     remember({epoch, scores[0], scores[1], scores[2],
               first_learning_rate(config.training, epoch, plan.training_batches()), sums.seconds,
-              engine.network().firing_rates(sums.spikes, plan.training_samples()),
+              engine.network().firing_rates(sums.spikes, engine.full_samples(plan.shuffled(0))),
               sums.gradient_norms});
     warnings = health.check_epoch(history.back(), engine, plan, step);
     return history.back();
@@ -233,7 +233,7 @@ struct Trainer::Impl {
     engine.network().backend().synchronize();
     const double seconds = mean_over_ranks(watch.seconds());
     step += steps;
-    rates = engine.network().firing_rates(engine.spikes(), samples);
+    rates = engine.network().firing_rates(engine.spikes(), engine.full_samples(order));
     return seconds / steps;
   }
 };

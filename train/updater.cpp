@@ -94,7 +94,8 @@ void Updater::update(const Parameter& parameter) {
       .highest = parameter.highest,
       .weight_copy = weight_copy,
       .rate_factor =
-          own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1,
+          parameter.rate_factor *
+          (own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1),
       .fault = faults_.data() + (&parameter - network_.graph().parameters().data())});
 }
 

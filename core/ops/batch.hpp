@@ -26,9 +26,25 @@ struct Clock {
 struct Batch {
   const int* order = nullptr;  ///< Samples in turn, -1 for an empty batch slot. Null: 0, 1, 2 ...
   const Clock* clock = nullptr;
+  /// By sample, in steps of the input; later steps are padding. Null: no sample has any.
+  const int* lengths = nullptr;
+  int time_factor = 1;  ///< Of the tensors that it is used with, as is the next.
+  int first_step = 0;
 
   [[nodiscard]] SNN_INLINE int sample(int b) const {
     return order != nullptr ? order[clock->cursor + b] : b;
+  }
+  /// How many of a tensor's `steps` count in a batch slot: none if it is empty.
+  [[nodiscard]] SNN_INLINE int length(int b, int steps) const {
+    const int own = sample(b);
+    if (own < 0) return 0;
+    return lengths == nullptr ? steps
+                              : clamped(ceil_div(lengths[own], time_factor) - first_step, 0, steps);
+  }
+  /// Whether a step of a batch slot counts.
+  [[nodiscard]] SNN_INLINE bool counts(int step, int b) const { return length(b, step + 1) > step; }
+  [[nodiscard]] SNN_INLINE bool counts(Index row, const Tensor& like) const {
+    return counts(static_cast<int>(row / like.batch), static_cast<int>(row % like.batch));
   }
 };
 

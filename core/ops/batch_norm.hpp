@@ -1,5 +1,5 @@
-// Batch norm: for each channel, over steps, samples and pixels together. The empty slots of a batch
-// take no part in it.
+// Batch norm: for each channel, over steps, samples and pixels together. Padding and the empty
+// slots of a batch take no part in it.
 #pragma once
 
 #include <cmath>
@@ -81,7 +81,7 @@ struct NormSums {
     for (Index i = positions * part / parts.count; i < positions * (part + 1) / parts.count; ++i) {
       const Index row = i / pixels;
       const int feature = static_cast<int>(i % pixels) * parts.channels + first;
-      if (batch.sample(static_cast<int>(row % input.batch)) < 0) continue;
+      if (!batch.counts(row, input)) continue;
       const auto add = [&](int c, float u, float v) {
         sums[c] += v;
         products[c] += v * u;
@@ -174,10 +174,10 @@ struct FinishNorm {
   SNN_INLINE Moments add_up(Team& team, Index c) const {
     const float first = input.real(0, static_cast<int>(c));
     const auto [total, squares] = parts.totals(team, c);
-    const float samples =
-        team.sum(input.batch, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    const float rows = team.sum(
+        input.batch, [&](int b) { return static_cast<float>(batch.length(b, input.steps)); });
     const int pixels = input.features / table.channels;
-    const float n = samples * static_cast<float>(input.steps) * static_cast<float>(pixels);
+    const float n = rows * static_cast<float>(pixels);
     const float offset = total / max(n, 1.0F);
     return {first + offset, n, n, n * (first + offset), max(squares - total * offset, 0.0F)};
   }
@@ -224,7 +224,8 @@ struct FinishNormGradient {
   }
 };
 
-/// Writes a norm's output or, given d_output, the gradient of its input. Empty slots get zeros.
+/// Writes a norm's output or, given d_output, the gradient of its input. Padding and empty slots
+/// get zeros.
 struct ApplyNorm {
   Batch batch;
   NormTable table;
@@ -244,7 +245,7 @@ struct ApplyNorm {
     using enum NormTable::Row;
     const Index row = task / slices();
     const Index slice = task % slices();
-    const bool empty = batch.sample(static_cast<int>(row % input.batch)) < 0;
+    const bool empty = !batch.counts(row, input);
     for (Index p = pixels() * slice / slices(); p < pixels() * (slice + 1) / slices(); ++p) {
       const int first = static_cast<int>(p) * table.channels;
       const auto write = [&](const auto& value) {

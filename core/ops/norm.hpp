@@ -1,4 +1,4 @@
-// Mean-only batch norm. The empty slots of a batch take no part in it.
+// Mean-only batch norm. Padding and the empty slots of a batch take no part in it.
 #pragma once
 
 #include "core/ops/batch.hpp"
@@ -24,7 +24,8 @@ struct SumOverTime {
     const int b = static_cast<int>(part % input.batch);
     const Index slice = part / input.batch;
     const Index begin = input.steps * slice / slices;
-    const Index end = batch.sample(b) < 0 ? begin : input.steps * (slice + 1) / slices;
+    const Index end =
+        clamped<Index>(batch.length(b, input.steps), begin, input.steps * (slice + 1) / slices);
     const int first = static_cast<int>(task % blocks()) * block;
     team.accumulate(
         min(block, input.features - first), static_cast<int>(end - begin),
@@ -33,9 +34,11 @@ struct SumOverTime {
   }
 };
 
+/// A sample with padding counts as a fraction.
 struct CountSamples {
   Batch batch;
   int batch_slots;
+  int steps;
   float* count;
 
   [[nodiscard]] SNN_INLINE static Index tasks() { return 1; }
@@ -43,8 +46,9 @@ struct CountSamples {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index /*task*/) const {
-    const float samples =
-        team.sum(batch_slots, [&](int b) { return batch.sample(b) < 0 ? 0.0F : 1.0F; });
+    const float samples = team.sum(batch_slots, [&](int b) {
+      return static_cast<float>(batch.length(b, steps)) / static_cast<float>(steps);
+    });
     team.once([&] { *count = samples; });
   }
 };
@@ -67,7 +71,7 @@ struct FinishMean {
     const float samples = means[channels];
     team.each(channels, [&](int c) {
       const bool shut = gates != nullptr && quantizer.clamps(gates[c]);
-      means[c] = shut ? 0 : means[c] / (max(samples, 1.0F) * terms);
+      means[c] = shut ? 0 : means[c] / ((samples > 0 ? samples : 1) * terms);
       if (running != nullptr && samples > 0) running[c] = 0.9F * running[c] + 0.1F * means[c];
     });
   }
@@ -88,7 +92,7 @@ struct ShiftChannels {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
-    const bool empty = batch.sample(static_cast<int>(row % input.batch)) < 0;
+    const bool empty = !batch.counts(row, input);
     team.each(input.features, [&](int f) {
       output.set(row, f, empty ? 0 : input.real(row, f) + sign * quantizer(numbers[f % channels]));
     });

@@ -5,16 +5,17 @@
 
 namespace snn::ops {
 
-/// The spikes of one slot of a batch.
+/// The spikes of one slot of a batch, from a step on.
 template <class Team>
-SNN_INLINE float count_spikes(Team& team, const Tensor& spikes, Index b) {
-  return team.sum(spikes.steps * spikes.words(), [&](int i) {
-    const Index row = Index{i / spikes.words()} * spikes.batch + b;
+SNN_INLINE float count_spikes(Team& team, const Tensor& spikes, Index b, int first = 0) {
+  return team.sum((spikes.steps - first) * spikes.words(), [&](int i) {
+    const Index row = Index{first + i / spikes.words()} * spikes.batch + b;
     return static_cast<float>(count_bits(spikes.row<Word>(row)[i % spikes.words()]));
   });
 }
 
-/// Takes the empty batch slots out of a layer's count. Neurons with a bias fire in those too.
+/// Takes padding and the empty batch slots out of a layer's count. Neurons with a bias fire in
+/// those too.
 struct DiscountEmpty {
   Batch batch;
   Tensor spikes;
@@ -25,8 +26,9 @@ struct DiscountEmpty {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index b) const {
-    if (batch.sample(static_cast<int>(b)) >= 0) return;
-    const auto own = static_cast<std::uint64_t>(count_spikes(team, spikes, b));
+    const int length = batch.length(static_cast<int>(b), spikes.steps);
+    if (length == spikes.steps) return;
+    const auto own = static_cast<std::uint64_t>(count_spikes(team, spikes, b, length));
     team.once([&] { team.atomic_subtract(*count, own); });
   }
 };

@@ -1,6 +1,7 @@
 // Joining and resampling signals, of bits or numbers.
 #pragma once
 
+#include "core/ops/batch.hpp"
 #include "core/tensor.hpp"
 
 namespace snn::ops {
@@ -97,6 +98,7 @@ struct Slice {
 
 /// output[t] = the sum of input[factor * t + j] over j < factor, divided by the factor.
 struct Decimate {
+  Batch batch;
   int factor;
   Tensor input;
   Tensor output;
@@ -109,7 +111,9 @@ struct Decimate {
     const Index first = row / output.batch * factor;
     const Index b = row % output.batch;
     team.accumulate(
-        output.features, static_cast<int>(min<Index>(factor, input.steps - first)),
+        output.features,
+        static_cast<int>(
+            clamped<Index>(batch.length(static_cast<int>(b), input.steps) - first, 0, factor)),
         [&](int f, int j) { return input.value((first + j) * input.batch + b, f); },
         [&](int f, float total) { output.set(row, f, total / static_cast<float>(factor)); });
   }
@@ -117,6 +121,7 @@ struct Decimate {
 
 /// The adjoint of Decimate.
 struct Repeat {
+  Batch batch;
   int factor;
   Tensor d_output;
   Tensor d_input;
@@ -127,8 +132,9 @@ struct Repeat {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
     const Index from = row / d_input.batch / factor * d_input.batch + row % d_input.batch;
+    const bool counts = batch.counts(row, d_input);
     team.each(d_input.features, [&](int f) {
-      d_input.set(row, f, d_output.real(from, f) / static_cast<float>(factor));
+      d_input.set(row, f, counts ? d_output.real(from, f) / static_cast<float>(factor) : 0);
     });
   }
 };

@@ -64,12 +64,13 @@ struct CopyWeights {
   const float* gains;  ///< Optional, with `norms`.
   const float* norms;
   LowPrecisionCopy weight_copy;
+  bool zero_diagonal = false;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return layout.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return layout.outputs; }
 
   [[nodiscard]] SNN_INLINE float weight(Index row, int n) const {
-    const float w = weights[row * layout.outputs + n];
+    const float w = zero_diagonal && row == n ? 0 : weights[row * layout.outputs + n];
     return gains != nullptr ? w * (gains[n] / norms[n]) : w;
   }
   [[nodiscard]] SNN_INLINE Index place(Index row, int n) const {
@@ -110,9 +111,11 @@ struct FitStep {
   }
 };
 
-/// Clears the gradient of the low-precision copy where the quantizer clamped.
-struct MaskClamped {
+/// Clears the gradient of the low-precision copy on a zero diagonal, and where the quantizer
+/// clamped.
+struct MaskGradient {
   CopyWeights made;
+  bool where_clamped;
   float* d_weight_copy;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return made.tasks(); }
@@ -121,7 +124,8 @@ struct MaskClamped {
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index row) const {
     team.each(made.layout.outputs, [&](int n) {
-      if (made.weight_copy.quantizer.clamps(made.weight(row, n)))
+      if ((made.zero_diagonal && row == n) ||
+          (where_clamped && made.weight_copy.quantizer.clamps(made.weight(row, n))))
         d_weight_copy[made.place(row, n)] = 0;
     });
   }

@@ -81,11 +81,11 @@ int vectors_of(const Block& block, int features) {
 }
 
 template <class Model, class N>
-void scan_cells(const ops::CellForward& op, const typename Model::Constants c, const Block block) {
+void scan_cells(const ops::CellForward& op, const typename Model::Constants c, const Block block,
+                const BlockParams<Model, N>& params) {
   using Scan = CellScan<Model, N>;
   const Tensor& like = op.cells.real;
   const int vectors = vectors_of<N>(block, like.features);
-  const BlockParams<Model, N> params(op.cells, c, block);
   Registers<N, typename Scan::State> states(op.state, like, block);
   const Train train(op.spikes, block);
   std::memset(train.at(0), 0, sizeof(Word) * like.steps * block.words);
@@ -128,11 +128,11 @@ void add_neuron_parameters(const ops::CellBackward& op, int sample, int first,
 }
 
 template <class Model, class N>
-void scan_cells(const ops::CellBackward& op, const typename Model::Constants c, const Block block) {
+void scan_cells(const ops::CellBackward& op, const typename Model::Constants c, const Block block,
+                const BlockParams<Model, N>& params) {
   using Scan = CellScan<Model, N>;
   const Tensor& like = op.cells.real;
   const int vectors = vectors_of<N>(block, like.features);
-  const BlockParams<Model, N> params(op.cells, c, block);
   Registers<N, typename Scan::Adjoint> adjoints(op.state, like, block);
   const typename N::Real d_rate = N::real(op.d_rate != nullptr ? op.d_rate[block.sample] : 0);
   alignas(64) float is_fused[stretch][max_words * word_bits];
@@ -163,6 +163,13 @@ void scan_cells(const ops::CellBackward& op, const typename Model::Constants c, 
     }
   }
   adjoints.save();
+}
+
+/// The same neurons of the samples from the block's up to `end`.
+template <class Model, class N, class Op>
+void scan_cells(const Op& op, const typename Model::Constants& c, Block block, int end) {
+  const BlockParams<Model, N> params(op.cells, c, block);
+  for (; block.sample < end; ++block.sample) scan_cells<Model, N>(op, c, block, params);
 }
 
 }  // namespace snn::cpu::SNN_ISA

@@ -19,9 +19,12 @@ void run(const Op& op, detail::OwnScan detail::OwnModel::* direction) {
                    [&](const Block& block) { (own.*direction).cpu(&op, &block, own.dt_ms); });
     return;
   }
+  // Preparing the neurons' parameters takes as long as tens of steps, so short scans share it.
+  const int group = max(32 / op.cells.real.steps, 1);
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    for_each_block(op.cells.real,
-                   [&](const Block& block) { scan_cells<Model, Simd>(op, c, block); });
+    for_each_group(op.cells.real, group, [&](const Block& block, int end) {
+      scan_cells<Model, Simd>(op, c, block, end);
+    });
   });
 }
 

@@ -6,14 +6,22 @@
 
 namespace snn::cpu::SNN_ISA {
 
+/// Calls body(block, end) for the same neurons of `group` samples at a time: those from the block's
+/// up to `end`.
 template <class Body>
-void for_each_block(const Tensor& t, const Body& body) {
+void for_each_group(const Tensor& t, int group, const Body& body) {
   const int words = min(max_words, ceil_div(t.words(), ceil_div(4, t.batch)));
   const int blocks = ceil_div(t.words(), words);
-  parallel_for(Index{blocks} * t.batch, t.rows() * t.pitch(), [&](Index task) {
+  parallel_for(Index{blocks} * ceil_div(t.batch, group), t.rows() * t.pitch(), [&](Index task) {
     const int first = static_cast<int>(task % blocks) * words;
-    body(Block{static_cast<int>(task / blocks), first, min(words, t.words() - first)});
+    const int sample = static_cast<int>(task / blocks) * group;
+    body(Block{sample, first, min(words, t.words() - first)}, min(sample + group, t.batch));
   });
+}
+
+template <class Body>
+void for_each_block(const Tensor& t, const Body& body) {
+  for_each_group(t, 1, [&](const Block& block, int /*end*/) { body(block); });
 }
 
 /// Steps are far apart in memory, where the processor's own prefetcher does not follow.

@@ -35,11 +35,11 @@ void run(const ops::Sum& op) {
   });
 }
 
-/// Calls pixel(first feature) for each pixel of a row, or clears the row of an empty batch slot.
+/// Calls pixel(first feature) for each pixel of a row, or clears the row if it does not count.
 template <class Pixel>
 SNN_INLINE void write_pixels(const ops::Batch& batch, const Tensor& result, Index row,
                              Index channels, const Pixel& pixel) {
-  if (batch.sample(static_cast<int>(row % result.batch)) < 0) {
+  if (!batch.counts(row, result)) {
     std::memset(result.row<float>(row), 0, result.row_bytes());
     return;
   }

@@ -50,7 +50,7 @@ void BatchNorm::measure(Context& ctx) const {
   using enum ops::FinishNorm::Stage;
   const bool measures = ctx.training() && whole_batch != nullptr;
   ops::FinishNorm finish{{},
-                         ctx.batch(),
+                         ctx.batch(input()),
                          ctx.value(input()),
                          measures ? parts(ctx, parts_) : ops::NormParts{},
                          table(ctx),
@@ -64,7 +64,7 @@ void BatchNorm::measure(Context& ctx) const {
     finish.stages = {first, last};
     ctx.run(finish);
   };
-  if (measures) ctx.run(ops::NormSums{ctx.batch(), finish.input, {}, nullptr, finish.parts});
+  if (measures) ctx.run(ops::NormSums{ctx.batch(input()), finish.input, {}, nullptr, finish.parts});
   if (!measures || !ctx.has_ranks()) {
     run(measures ? sum : coefficients, coefficients);
     return;
@@ -78,7 +78,8 @@ void BatchNorm::measure(Context& ctx) const {
 
 void BatchNorm::forward(Context& ctx) const {
   measure(ctx);
-  ctx.run(ops::ApplyNorm{ctx.batch(), table(ctx), ctx.value(input()), {}, ctx.value(output())});
+  ctx.run(
+      ops::ApplyNorm{ctx.batch(input()), table(ctx), ctx.value(input()), {}, ctx.value(output())});
 }
 
 void BatchNorm::finish_backward(Context& ctx) const {
@@ -103,12 +104,13 @@ void BatchNorm::backward(Context& ctx) const {
   const Tensor currents = ctx.value(input());
   const Tensor d_output = ctx.gradient(output());
   if (needs_backward_sums()) {
-    ctx.run(ops::NormSums{ctx.batch(), currents, d_output, table(ctx)[ops::NormTable::mean],
+    ctx.run(ops::NormSums{ctx.batch(input()), currents, d_output, table(ctx)[ops::NormTable::mean],
                           backward_parts(ctx)});
     finish_backward(ctx);
   }
   if (ctx.requires_gradient(input()))
-    ctx.run(ops::ApplyNorm{ctx.batch(), table(ctx), currents, d_output, ctx.gradient(input())});
+    ctx.run(
+        ops::ApplyNorm{ctx.batch(input()), table(ctx), currents, d_output, ctx.gradient(input())});
 }
 
 }  // namespace snn

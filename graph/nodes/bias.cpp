@@ -24,7 +24,7 @@ Bias::Bias(Graph& graph, ValueId input, double initial, const Quantizer& quantiz
 }
 
 void Bias::forward(Context& ctx) const {
-  ctx.run(ops::ShiftChannels{ctx.batch(), ctx.parameter(bias_), 1, channels_, quantizer_,
+  ctx.run(ops::ShiftChannels{ctx.batch(input()), ctx.parameter(bias_), 1, channels_, quantizer_,
                              ctx.value(input()), ctx.value(output())});
 }
 
@@ -34,7 +34,7 @@ void Bias::backward(Context& ctx) const {
   if (!learns) return;
   const int rows = ops::SumOverTime::slices * d_output.batch * (d_output.features / channels_);
   auto* parts = ctx.memory<float>(parts_, Index{rows} * channels_);
-  ctx.run(ops::SumOverTime{ctx.batch(), d_output, parts});
+  ctx.run(ops::SumOverTime{ctx.batch(input()), d_output, parts});
   ctx.run(ops::SumRows{parts, rows, channels_, ctx.gradient(bias_)});
 }
 

@@ -46,18 +46,27 @@ Cells::Cells(Graph& graph, const std::vector<ValueId>& currents, const Design& d
   };
   const Shape shape = graph[input()].shape;
   for (int k = 0; k < std::ssize(lower); ++k) {
-    const NeuronParameterSpec& neuron_parameter = dynamics().neuron_parameters[k];
-    const bool varied = lower[k].value != upper[k].value;
+    NeuronParameterSpec neuron_parameter = dynamics().neuron_parameters[k];
+    const Bounds bounds = neuron_parameter.bounds;
+    const bool varied = lower[k].value != upper[k].value || bounds == Bounds::each;
+    if (varied && (bounds == Bounds::range || bounds == Bounds::unit_range)) {
+      neuron_parameter.learned = true;
+      neuron_parameter.lowest = static_cast<float>(lower[k].value);
+      neuron_parameter.highest = static_cast<float>(upper[k].value);
+    }
+    const float range = neuron_parameter.highest - neuron_parameter.lowest;
     if (!varied && !neuron_parameter.learned) continue;
     int count = varied || chosen(per_channel) ? shape.channels : 1;
     if (chosen(per_neuron)) count = shape.size();
-    const ParameterId id = graph.add_parameter({.role = std::string(neuron_parameter.role),
-                                                .shape = {count},
-                                                .learned = neuron_parameter.learned,
-                                                .lowest = neuron_parameter.lowest,
-                                                .highest = neuron_parameter.highest,
-                                                .learning_rate = whole.values.at("learning_rate"),
-                                                .decays = false});
+    const ParameterId id =
+        graph.add_parameter({.role = std::string(neuron_parameter.role),
+                             .shape = {count},
+                             .learned = neuron_parameter.learned,
+                             .lowest = neuron_parameter.lowest,
+                             .highest = neuron_parameter.highest,
+                             .learning_rate = whole.values.at("learning_rate"),
+                             .rate_factor = bounds == Bounds::unit_range ? range : 1,
+                             .decays = false});
     if (count > shape.channels)
       graph[id].stored = [shape](Index i) { return stored_index(shape, static_cast<int>(i)); };
     stored_.push_back({k, id, count, graph[id].learned, graph[id].name()});

@@ -20,11 +20,11 @@ Decimation::Decimation(Graph& graph, ValueId input, int factor)
 }
 
 void Decimation::forward(Context& ctx) const {
-  ctx.run(ops::Decimate{factor_, ctx.value(input()), ctx.value(output())});
+  ctx.run(ops::Decimate{ctx.batch(input()), factor_, ctx.value(input()), ctx.value(output())});
 }
 
 void Decimation::backward(Context& ctx) const {
-  ctx.run(ops::Repeat{factor_, ctx.gradient(output()), ctx.gradient(input())});
+  ctx.run(ops::Repeat{ctx.batch(input()), factor_, ctx.gradient(output()), ctx.gradient(input())});
 }
 
 }  // namespace snn

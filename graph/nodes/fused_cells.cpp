@@ -22,7 +22,7 @@ FusedCells::FusedCells(Graph& graph, std::unique_ptr<Cells> cells, std::unique_p
 
 ops::FusedScan FusedCells::scan(Context& ctx) const {
   ops::FusedScan result{
-      cells_->reading(ctx, ctx.value(input())), ctx.batch(), cells_->learns,
+      cells_->reading(ctx, ctx.value(input())), ctx.batch(input()), cells_->learns,
       norm_ ? norm_->table(ctx) : ops::NormTable{nullptr, ctx.about(input()).shape.channels}};
   const int snapshots = (ctx.steps(input()) - 1) / ops::FusedScan::snapshot_steps;
   if (ctx.backward_follows() && requires_gradient && snapshots > 0) {

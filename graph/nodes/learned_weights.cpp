@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <numeric>
 
 #include "snn/error.hpp"
 
@@ -39,11 +42,33 @@ Parameter describe_weights(const WeightDesign& design, const Shape& in,
   return p;
 }
 
+/// A random orthogonal matrix times `gain`: Gram-Schmidt on rows of normal numbers.
+void fill_orthogonal(Array& matrix, const Random& random, double gain) {
+  const Index size = matrix.shape[0];
+  std::vector<double> rows(matrix.values.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = std::sqrt(-2 * std::log(1.0 - random.uniform(2 * i))) *
+              std::cos(2 * std::numbers::pi * random.uniform(2 * i + 1));
+  }
+  for (auto row = rows.begin(); row != rows.end(); row += size) {
+    for (auto earlier = rows.begin(); earlier != row; earlier += size) {
+      const double along = std::transform_reduce(row, row + size, earlier, 0.0);
+      for (Index i = 0; i < size; ++i) row[i] -= along * earlier[i];
+    }
+    const double length = std::sqrt(std::transform_reduce(row, row + size, row, 0.0));
+    for (Index i = 0; i < size; ++i) row[i] /= length;
+  }
+  std::ranges::transform(rows, matrix.values.begin(),
+                         [&](double x) { return static_cast<float>(gain * x); });
+}
+
 }  // namespace
 
 LearnedWeights::LearnedWeights(Graph& graph, const Shape& in, const WeightDesign& design,
                                const Dynamics& dynamics)
-    : bits_(design.bits),
+    : orthogonal_(design.orthogonal),
+      zero_diagonal_(design.zero_diagonal),
+      bits_(design.bits),
       chip_(dynamics.quantizer),
       masked_(dynamics.quantized() && !dynamics.truncates && bits_ == 0) {
   if (bits_ < 0 || bits_ > 8) {
@@ -83,7 +108,13 @@ ParameterId LearnedWeights::direct() const {
 
 void LearnedWeights::initialize(Parameters& parameters, const Random& random) const {
   Array& weights = parameters.at(about_.name());
-  fill_uniform(weights, random, -initial_range_, initial_range_);
+  if (orthogonal_) {
+    fill_orthogonal(weights, random, initial_range_ * std::sqrt(layout_.outputs));
+  } else {
+    fill_uniform(weights, random, -initial_range_, initial_range_);
+  }
+  for (Index n = 0; zero_diagonal_ && n < layout_.outputs; ++n)
+    weights.values[n * layout_.outputs + n] = 0;
   if (gain_ == ParameterId::none) return;
   std::vector<float>& gains = parameters.at(gain_name_).values;
   for (Index i = 0; i < about_.count(); ++i) {
@@ -115,8 +146,8 @@ void LearnedWeights::prepare(Context& ctx) const {
 
 ops::CopyWeights LearnedWeights::copy_op(Context& ctx, ops::LowPrecisionCopy weight_copy) const {
   weight_copy.quantizer = quantizer(ctx);
-  return {layout_, ctx.parameter(weight_), ctx.parameter(gain_), ctx.memory<float>(norms_),
-          weight_copy};
+  return {layout_,     ctx.parameter(weight_), ctx.parameter(gain_), ctx.memory<float>(norms_),
+          weight_copy, zero_diagonal_};
 }
 
 void LearnedWeights::write(Context& ctx, ops::LowPrecisionCopy weight_copy) const {
@@ -135,7 +166,7 @@ void LearnedWeights::resolve(Context& ctx, Parameters& parameters) const {
 }
 
 void LearnedWeights::mask(Context& ctx, float* d_weights) const {
-  if (masked_) ctx.run(ops::MaskClamped{copy_op(ctx, {}), d_weights});
+  if (masked_ || zero_diagonal_) ctx.run(ops::MaskGradient{copy_op(ctx, {}), masked_, d_weights});
 }
 
 void LearnedWeights::learn(Context& ctx, float* d_weight_copy) const {

@@ -14,7 +14,9 @@ struct WeightDesign {
   double scale = 1;   ///< See LayerSpec, also for the next two.
   bool norm = false;
   int bits = 0;
-  std::string prefix{};  ///< Of the names of the parameters.
+  std::string prefix{};     ///< Of the names of the parameters.
+  bool orthogonal = false;  ///< Of a square matrix, as is the next.
+  bool zero_diagonal = false;
 };
 
 /// A weight for each connection, perhaps with weight norm, groups and quantization.
@@ -30,7 +32,7 @@ class LearnedWeights : public Parametrization {
   [[nodiscard]] Quantizer quantizer() const final { return quantizer_; }
   [[nodiscard]] ParameterId direct() const override;
   [[nodiscard]] bool elementwise() const override {
-    return direct() != ParameterId::none && bits_ == 0;
+    return direct() != ParameterId::none && bits_ == 0 && !zero_diagonal_;
   }
 
   void initialize(Parameters& parameters, const Random& random) const override;
@@ -44,7 +46,7 @@ class LearnedWeights : public Parametrization {
   [[nodiscard]] ParameterId weight() const { return weight_; }
   /// With its step, where that is fitted.
   [[nodiscard]] Quantizer quantizer(const Context& ctx) const;
-  /// Clears the gradient of the weights that lava-dl's quantizer clamps.
+  /// Clears the gradient of the weights that lava-dl's quantizer clamps, and of a zero diagonal.
   void mask(Context& ctx, float* d_weights) const;
 
  private:
@@ -55,6 +57,8 @@ class LearnedWeights : public Parametrization {
   Parameter about_;
   std::string gain_name_;
   float initial_range_ = 0;
+  bool orthogonal_;
+  bool zero_diagonal_;
   int bits_;
   Quantizer chip_;
   Quantizer quantizer_;

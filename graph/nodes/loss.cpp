@@ -43,7 +43,7 @@ void LossNode::forward(Context& ctx) const {
   LossContext context{
       spec_,
       timing_,
-      {ctx.batch(), ctx.targets().labels, timing_.shape, ctx.value(input()),
+      {ctx.batch(input()), ctx.targets().labels, timing_.shape, ctx.value(input()),
        ctx.backward_follows() ? ctx.gradient(input()) : Tensor{},
        ctx.memory<float>(losses_, series), ctx.memory<float>(counts_, series), nullptr},
       ctx.targets(),
@@ -55,7 +55,7 @@ void LossNode::forward(Context& ctx) const {
     // Asking again keeps the two arrays until the side stream is done.
     context.io.losses = ctx.memory<float>(losses_);
     context.io.counts = ctx.memory<float>(counts_);
-    ctx.run(ops::ScoreSamples{context.io, ctx.targets().outcomes});
+    ctx.run(ops::ScoreSamples{context.io, ctx.targets().outcomes, ctx.targets().step_labels});
   });
 }
 

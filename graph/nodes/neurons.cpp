@@ -64,12 +64,12 @@ void Neurons::end_forward(Context& ctx) const {
   const GraphOptions& options = ctx.options();
   std::uint64_t* count = ctx.spike_count(spikes_);
   if (ctx.padded() && count != nullptr && dynamics().fires())
-    ctx.run(ops::DiscountEmpty{ctx.batch(), ctx.value(spikes_), count});
+    ctx.run(ops::DiscountEmpty{ctx.batch(input()), ctx.value(spikes_), count});
   if (d_rate_ == SlotId::none || (ctx.mode() != Mode::preview && ctx.mode() != Mode::training))
     return;
   const float chances = static_cast<float>(ctx.sample_steps(spikes_)) *
                         static_cast<float>(ctx.about(spikes_).shape.size());
-  ctx.run(ops::RatePenalty{ctx.batch(), ctx.value(spikes_),
+  ctx.run(ops::RatePenalty{ctx.batch(input()), ctx.value(spikes_),
                            static_cast<float>(options.rate_penalty.weight),
                            static_cast<float>(options.rate_penalty.target), chances,
                            ctx.memory<float>(counts_, options.batch), d_rate(ctx)});

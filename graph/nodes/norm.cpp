@@ -23,9 +23,10 @@ ops::FinishMean MeanNorm::sum(Context& ctx, const Tensor& x, SlotId parts, SlotI
   const int rows = ops::SumOverTime::slices * x.batch * pixels;
   auto* partial = ctx.memory<float>(parts, Index{rows} * channels_);
   auto* sums = ctx.memory<float>(means, channels_ + 1);
-  ctx.run(ops::SumOverTime{ctx.batch(), x, partial});
+  ctx.run(ops::SumOverTime{ctx.batch(input()), x, partial});
   ctx.run(ops::SumRows{partial, rows, channels_, sums});
-  ctx.run(ops::CountSamples{ctx.batch(), x.batch, sums != nullptr ? sums + channels_ : nullptr});
+  ctx.run(ops::CountSamples{ctx.batch(input()), x.batch, x.steps,
+                            sums != nullptr ? sums + channels_ : nullptr});
   ctx.sum_over_ranks(sums, channels_ + 1);
   const float terms = static_cast<float>(pixels) * static_cast<float>(x.steps);
   return {terms, channels_, sums, nullptr, nullptr, quantizer_};
@@ -39,8 +40,8 @@ void MeanNorm::forward(Context& ctx) const {
     ctx.run(finish);
     means = finish.means;
   }
-  ctx.run(ops::ShiftChannels{ctx.batch(), means, -1, channels_, quantizer_, ctx.value(input()),
-                             ctx.value(output())});
+  ctx.run(ops::ShiftChannels{ctx.batch(input()), means, -1, channels_, quantizer_,
+                             ctx.value(input()), ctx.value(output())});
 }
 
 void MeanNorm::backward(Context& ctx) const {
@@ -53,7 +54,7 @@ void MeanNorm::backward(Context& ctx) const {
   finish.gates = ctx.memory<float>(means_);
   ctx.run(finish);
   ctx.run(ops::ShiftChannels{
-      ctx.batch(), finish.means, -1, channels_, {}, d_output, ctx.gradient(input())});
+      ctx.batch(input()), finish.means, -1, channels_, {}, d_output, ctx.gradient(input())});
 }
 
 }  // namespace snn

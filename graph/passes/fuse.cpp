@@ -21,6 +21,7 @@ bool suits_fused_scan(const Graph& graph, const Cells& cells, bool normed) {
   const Value& current = graph[cells.input()];
   const bool shared_parameters =
       std::ranges::all_of(cells.stored(), [](const Cells::Stored& own) { return own.count == 1; });
+  if (normed && graph.input_spec.takes_sequences()) return false;  // It knows of no padding.
   const bool large = Index{graph.options.batch} * current.shape.size() >= (1 << 17);
   return shared_parameters && !graph.layers[cells.layer].recorded &&
          current.shape.channels % ops::FusedBackward::run == 0 &&

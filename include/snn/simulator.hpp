@@ -49,7 +49,8 @@ class Simulator {
   /// Puts every neuron at rest, and time and counts at zero.
   void reset();
   /// Plays the next `steps` steps of the samples. Their times count from the last reset(). In every
-  /// call but the last, `steps` must be a multiple of each LayerSummary::time_factor.
+  /// call but the last, `steps` must be a multiple of each LayerSummary::time_factor. The steps
+  /// after the end of a sequence count in none of counts(), values() and prediction().
   void advance(std::span<const Sample> samples, int steps);
   /// The same with SimulatorOptions::frames, or for a model that takes numbers. Each array is
   /// [steps, channels, height, width], and reaches the first layer as it is.
@@ -67,7 +68,7 @@ class Simulator {
   /// The same as means over the steps of the model's region that have been played; NaN for none.
   [[nodiscard]] std::vector<double> values(int sample) const;
   /// The first of the best outputs, by Model::decoding. It is no_prediction if all outputs tie, and
-  /// for a regression.
+  /// for a regression. With Decoding::each_step it is the class of the latest step.
   [[nodiscard]] int prediction(int sample) const;
 
   /// The network's output in the last advance(), as [steps, channels, height, width].

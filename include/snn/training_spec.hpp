@@ -36,7 +36,7 @@ enum class Statistic : std::uint8_t {
   mean,
   maximum,
   softmax_sum,  ///< The logits are the sum of each step's softmax.
-  each_step,    ///< The mean of each step's cross-entropy, with a label for each step.
+  each_step,    ///< Each step has a cross-entropy, and may have a label of its own.
 };
 
 /// How much each class counts in a loss. Training scales the weights so that their mean over the

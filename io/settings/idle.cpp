@@ -166,7 +166,10 @@ bool learns_at_own_rate(const NeuronSpec& neuron) {
   if (rate == neuron.values.end() || rate->second == 0) return false;
   const Dynamics dynamics = derive_dynamics(neuron, {1.0, 1});
   return dynamics.mixing ||
-         std::ranges::any_of(dynamics.neuron_parameters, &NeuronParameterSpec::learned);
+         std::ranges::any_of(dynamics.neuron_parameters, [&](const NeuronParameterSpec& own) {
+           return own.learned || (own.bounds != Bounds::given &&
+                                  neuron.upper_values.contains(std::string(own.role)));
+         });
 }
 
 bool learns(const NeuronSpec& neuron) {

@@ -7,6 +7,8 @@ namespace snn {
 
 template <>
 struct Loss<LossType::mse> : UsualLoss {
+  static constexpr bool skips_padding = true;
+
   static Fields fields(LossSpec& spec) { return with_region(spec, {reduction_field(spec)}); }
   static Goal goal(const LossSpec& /*spec*/, bool /*has_train*/) { return Goal::values; }
   static Decoding decoding(const LossSpec& /*spec*/) { return Decoding::values; }

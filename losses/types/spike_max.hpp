@@ -31,6 +31,8 @@ struct NegativeLogLikelihood {
 
 template <>
 struct Loss<LossType::spike_max> : UsualLoss {
+  static constexpr bool skips_padding = true;
+
   static Fields fields(LossSpec& spec) {
     return with_region(
         spec,

@@ -7,6 +7,8 @@ namespace snn {
 
 template <>
 struct Loss<LossType::spike_rate> : UsualLoss {
+  static constexpr bool skips_padding = true;
+
   static Fields fields(LossSpec& spec) {
     return with_region(spec, {{"true_rate", &spec.true_rate},
                               {"false_rate", &spec.false_rate},

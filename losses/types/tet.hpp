@@ -27,6 +27,8 @@ struct TetCriterion {
 
 template <>
 struct Loss<LossType::tet> : UsualLoss {
+  static constexpr bool skips_padding = true;
+
   static Fields fields(LossSpec& spec) {
     const IdleReason no_mse{"mse_weight is 0", "Remove it, or set mse_weight.", {"mse_weight"}};
     const Fields own{
@@ -44,7 +46,9 @@ struct Loss<LossType::tet> : UsualLoss {
         ops::cross_entropy(c, static_cast<float>((1 - lambda) / steps)),
         static_cast<float>(lambda / steps / c.io.output.features),
         static_cast<float>(c.spec.mse_target)};
-    return ops::rate_loss(c, criterion, 1);
+    auto op = ops::rate_loss(c, criterion, 1);
+    op.averages = true;
+    return op;
   }
 };
 

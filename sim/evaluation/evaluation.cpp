@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/step_labels.hpp"
 #include "sim/evaluation/activity.hpp"
 #include "sim/evaluation/regression.hpp"
 #include "sim/player.hpp"
@@ -26,14 +27,20 @@ std::int64_t round_number(std::int64_t min) {
   }
 }
 
+/// Inputs of different lengths are played one by one.
+bool differ_in_length(const Model& model, const Inputs& inputs) {
+  return inputs.options().whole || model.network.input.takes_sequences();
+}
+
 /// After how many steps to look at the predictions: up to 20 round multiples of `factor`, and the
 /// end of the longest labelled input last. Inputs without labels need none.
-Marks marks_for(const Inputs& inputs, std::int64_t factor) {
+Marks marks_for(const Model& model, const Inputs& inputs) {
+  const std::int64_t factor = common_time_factor(model.network);
   std::int64_t longest = 0;
   for (std::size_t i = 0; i < inputs.names().size(); ++i) {
     if (inputs.label(i) < 0) continue;
     longest = std::max(longest, inputs.open(i).steps);
-    if (!inputs.options().whole) break;
+    if (!differ_in_length(model, inputs)) break;
   }
   const std::int64_t stride = factor * round_number((longest + 20 * factor - 1) / (20 * factor));
   Marks marks;
@@ -53,8 +60,14 @@ class Evaluator {
                 .classes = inputs.classes()} {
     if (model.decoding == Decoding::values) {
       regression_.emplace(model);
+    } else if (model.decoding == Decoding::each_step) {
+      result_.by_step = true;
+      time_factor_ = summarize(model.network).back().time_factor;
+      const double dt_ms = result_.dt_ms * time_factor_;
+      region_ = {std::llrint(model.start_ms / dt_ms),
+                 std::llrint(model.stop_ms.value_or(1e15) / dt_ms)};
     } else {
-      result_.marks = marks_for(inputs, common_time_factor(model.network));
+      result_.marks = marks_for(model, inputs);
       result_.correct_at_marks.resize(result_.marks.size());
     }
   }
@@ -71,6 +84,9 @@ class Evaluator {
     const bool last = now == inputs[0].steps;
     if (regression_) {
       regression_->add(simulator, inputs, first, now);
+    } else if (result_.by_step) {
+      for (int i = 0; i < std::ssize(inputs); ++i)
+        score_steps(inputs[i], predicted_classes(simulator.output(i)), first / time_factor_);
     } else if (last || std::ranges::binary_search(result_.marks, now)) {
       for (int i = 0; i < std::ssize(inputs); ++i) {
         if (inputs[i].label >= 0) score(inputs[i], simulator.prediction(i), now);
@@ -97,16 +113,31 @@ class Evaluator {
       if (last ? result_.marks[i] >= now : result_.marks[i] == now)
         result_.correct_at_marks[i] += correct;
     }
-    if (!last) return;
+    if (last) count(input.label, prediction);
+  }
+
+  /// The predictions are those of the output's steps from `step` on.
+  void score_steps(const Input& input, const std::vector<int>& predictions, std::int64_t step) {
+    for (const int prediction : predictions) {
+      const int label =
+          label_of_step(input.step_labels, input.label, step, time_factor_, input.steps);
+      if (label >= 0 && step >= region_.first && step < region_.second) count(label, prediction);
+      ++step;
+    }
+  }
+
+  void count(int label, int prediction) {
     ++result_.labelled;
-    ++result_.confusion[{input.label, prediction}];
-    result_.correct += correct;
+    ++result_.confusion[{label, prediction}];
+    result_.correct += prediction == label ? 1 : 0;
     result_.unanswered += prediction == no_prediction ? 1 : 0;
   }
 
   Activity activity_;
   Evaluation result_;
   std::optional<Regression> regression_;
+  int time_factor_ = 1;  ///< Of the output, whose scored steps are in the region.
+  std::pair<std::int64_t, std::int64_t> region_;
 };
 
 /// Every chunk but the last must be a multiple of `factor`.
@@ -118,12 +149,13 @@ int chunk_for(std::span<const Input> batch, int limit, int factor) {
 }
 
 void give_answers(const Simulator& simulator, const Model& model, std::span<const Input> batch,
-                  const BatchOptions& options) {
+                  std::span<std::vector<int>> step_predictions, const BatchOptions& options) {
   for (int i = 0; i < std::ssize(batch); ++i) {
     Answer answer = answer_of(simulator, i, model);
     answer.input = batch[i].name;
     answer.label = batch[i].label;
     answer.events = batch[i].counts();
+    answer.step_predictions = std::move(step_predictions[i]);
     if (options.on_answer) options.on_answer(answer);
     if (options.review == nullptr) continue;
     options.review->add_played(batch[i]);
@@ -134,24 +166,28 @@ void give_answers(const Simulator& simulator, const Model& model, std::span<cons
 /// `options` has the simulator's batch and chunk. `evaluator` may be null.
 void play(Simulator& simulator, const Model& model, const Inputs& inputs,
           const BatchOptions& options, Recorder recorder, Evaluator* evaluator) {
-  // Inputs of different lengths are played one by one.
-  const int together = inputs.options().whole ? 1 : options.batch;
+  const int together = differ_in_length(model, inputs) ? 1 : options.batch;
+  const bool by_step = model.decoding == Decoding::each_step && options.on_answer;
   const int factor = common_time_factor(model.network);
   for (std::size_t first = 0; first < inputs.names().size(); first += together) {
     std::vector<Input> batch = inputs.open(first, together);
     const int chunk = chunk_for(batch, options.chunk, factor);
     simulator.reset();
+    std::vector<std::vector<int>> step_predictions(batch.size());
     for (std::int64_t start = 0; start < batch[0].steps;) {
       std::int64_t stop = std::min(start + chunk, batch[0].steps);
       if (evaluator != nullptr) stop = evaluator->next_stop(start, stop);
       advance(simulator, batch, static_cast<int>(stop - start));
       recorder.append(simulator, first, batch.size());
+      for (int i = 0; by_step && i < std::ssize(batch); ++i)
+        std::ranges::copy(predicted_classes(simulator.output(i)),
+                          std::back_inserter(step_predictions[i]));
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
       if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, start, stop);
       start = stop;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
-    give_answers(simulator, model, batch, options);
+    give_answers(simulator, model, batch, step_predictions, options);
   }
   recorder.finish();
 }

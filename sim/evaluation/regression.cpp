@@ -35,6 +35,7 @@ Regression::Regression(const Model& model, const LayerSummary& output)
     : outputs_(output.shape.size()),
       time_factor_(output.time_factor),
       sample_steps_(model.network.input.steps),
+      sequences_(model.network.input.takes_sequences()),
       start_(step_at(model.start_ms, model, time_factor_)),
       stop_(step_at(model.stop_ms.value_or(1e15), model, time_factor_)),
       by_sample_(outputs_),
@@ -46,7 +47,9 @@ std::int64_t Regression::output_steps(std::int64_t input_steps) const {
 
 void Regression::check(const Input& input) const {
   const std::int64_t given = std::ssize(input.values);
-  if (given != outputs_ && given != outputs_ * output_steps(sample_steps_) &&
+  const bool cut =
+      sequences_ && given > outputs_ * output_steps(input.steps) && given % outputs_ == 0;
+  if (!cut && given != outputs_ && given != outputs_ * output_steps(sample_steps_) &&
       given != outputs_ * output_steps(input.steps)) {
     throw InputError(
         fmt::format("{}: has {} values\n  Give {}, one for each output, or {} such rows.",

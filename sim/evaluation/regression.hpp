@@ -47,6 +47,7 @@ class Regression {
   std::int64_t outputs_;
   int time_factor_;
   std::int64_t sample_steps_;
+  bool sequences_;
   std::int64_t start_, stop_;  ///< The region, in steps of the output.
   std::int64_t samples_ = 0;
   bool any_by_step_ = false;

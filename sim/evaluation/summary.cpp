@@ -144,11 +144,13 @@ std::string confusion_text(const Summary& summary) {
 
 std::string scores_text(const Summary& summary) {
   std::string text =
-      fmt::format("Accuracy: {:.2f}% ({} of {})", 100 * ratio(summary.correct, summary.labelled),
-                  format_count(summary.correct), format_count(summary.labelled));
+      fmt::format("Accuracy: {:.2f}% ({} of {}{})", 100 * ratio(summary.correct, summary.labelled),
+                  format_count(summary.correct), format_count(summary.labelled),
+                  summary.by_step ? " steps" : "");
   if (summary.unanswered > 0)
     text += fmt::format("; {} unanswered, and counted as wrong", format_count(summary.unanswered));
-  text += "\n" + confusion_text(summary) + "\nAccuracy against time\n";
+  text += "\n" + confusion_text(summary);
+  if (!summary.marks.empty()) text += "\nAccuracy against time\n";
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
     const double share = ratio(summary.correct_at_marks[i], summary.labelled);
     text += fmt::format("  {:>7g} ms  {:5.1f}% |{}\n",
@@ -288,6 +290,7 @@ std::string summary_json(const Evaluation& evaluation, const EnergyCosts& costs)
   Json line{{"samples", summary.samples},
             {"sample_ms", summary.sample_ms()},
             {"labelled", summary.labelled}};
+  if (summary.by_step) line["by_step"] = true;
   line.update(scores_json(summary));
   line.update({{"regression", summary.regression ? regression_json(*summary.regression) : Json()},
                {"trained_on", summary.trained_on},

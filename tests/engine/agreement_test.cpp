@@ -214,10 +214,18 @@ TEST(MixedPrecision, KeepsTheDirectionOfSrmGradients) {
 }
 
 // Several groups of blocks, a last one that is not full, and weights beyond those in registers.
-TEST(MixedPrecision, LargeRecurrentLayersAgreeWithFp32) {
+// Then layers that fit in one block.
+TEST(MixedPrecision, RecurrentLayersOfAnySizeAgreeWithFp32) {
   SNN_OPEN_BACKEND(gpu, "cuda");
   if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
-  for (const auto& [size, batch] : {std::pair{512, 150}, {299, 9}, {1030, 11}, {2100, 3}}) {
+  for (const auto& [size, batch] : {std::pair{512, 150},
+                                    {299, 9},
+                                    {1030, 11},
+                                    {2100, 3},
+                                    {36, 5},
+                                    {97, 300},
+                                    {128, 9},
+                                    {129, 9}}) {
     SCOPED_TRACE(size);
     Trial trial(1, true);
     trial.spec = {
@@ -234,6 +242,30 @@ TEST(MixedPrecision, LargeRecurrentLayersAgreeWithFp32) {
     for (const double density : {0.001, 1.0}) {
       expect_same(train_once(trial, gpu, true, density), expected, 0.04);
       expect_same(train_once(trial, gpu, true, density, 20), expected, 0.04);
+    }
+  }
+}
+
+TEST(MixedPrecision, AdaptiveRecurrentLayersKeepTheirGradients) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  for (const auto& [model, scale] : {std::pair{"se_adlif", 30}, {"radlif", 30}, {"brf", 400}}) {
+    for (const int size : {36, 200}) {
+      Trial trial(1, true);
+      trial.spec = {{.shape = {40}, .steps = 45},
+                    {model},
+                    {{.type = recurrent, .size = size, .weight_scale = scale},
+                     {.size = 5, .neuron = NeuronSpec{"readout"}}}};
+      Dice dice(2);
+      trial.samples.resize(40);
+      for (Sample& sample : trial.samples)
+        sample = {.input = dice.spikes(trial.spec.input, 40, 0.1), .label = 1};
+      const Outcome actual = train_once(trial, gpu, true, 0.03);
+      for (const auto& [name, gradient] : train_once(trial, gpu, false, 0.03).gradients) {
+        if (!name.starts_with("recurrent")) continue;
+        EXPECT_GT(cosine(actual.gradients.at(name).values, gradient.values), 0.9)
+            << model << " " << size << " " << name;
+      }
     }
   }
 }

@@ -63,13 +63,16 @@ Dual DualNeuron::step(Dual real, Dual imag) {
   if (spec_.model == "srm") return respond(real);
   if (spec_.model == "loihi") return loihi(real);
   if (spec_.model == "nir") return general(real);
+  if (spec_.model == "brf") return resonate(real);
+  if (spec_.model == "se_adlif" || spec_.model == "radlif") return adapt(real);
   if (spec_.values.contains("v_reset")) return spikingjelly(real);
   return spec_.values.contains("scale") ? fixed_point(real, imag) : integrate(real);
 }
 
 Dual DualNeuron::integrate(Dual x) {
   first_ = leak("current_decay", "tau_current_ms", 1) * first_ + x;
-  second_ = leak("voltage_decay", "tau_voltage_ms", 0) * second_ + first_;
+  const Dual keep = leak("voltage_decay", "tau_voltage_ms", 0);
+  second_ = keep * second_ + (is("decay_input", "true") ? 1 - keep : 1) * first_;
   if (spec_.model == "readout") return second_;
   rise_ = leak("adaptation_decay", "tau_adaptation_ms", 1) * rise_;
   const double theta = number("threshold");
@@ -81,6 +84,55 @@ Dual DualNeuron::integrate(Dual x) {
   second_ = reset(second_, is("reset", "subtract") ? second_ - threshold : 0, spike);
   rise_ = rise_ + spike;
   return spike;
+}
+
+Dual DualNeuron::own(const std::string& key) const { return neuron_parameter_(key, number(key)); }
+
+// In the order of each paper, with u, w and z in first_, second_ and rise_.
+Dual DualNeuron::adapt(Dual x) {
+  const double theta = number("threshold");
+  const auto fire = [&](Dual u) {
+    return Dual{u.value > theta ? 1.0 : 0.0,
+                u.slope * number("surrogate_scale") / theta *
+                    falloff(u.value - theta, number("surrogate_width") * theta)};
+  };
+  if (spec_.model == "radlif") {
+    second_ = own("beta") * second_ + own("a") * first_ + own("b") * rise_;
+    first_ = own("alpha") * (first_ - theta * rise_) + (1 - own("alpha")) * (x - second_);
+    return rise_ = fire(first_);
+  }
+  const auto keep = [&](const char* key) {
+    const Dual tau = own(key);
+    const double value = std::exp(-1 / tau.value);
+    return Dual{value, value / tau.value / tau.value * tau.slope};
+  };
+  const Dual u = keep("tau_u") * first_ + (1 - keep("tau_u")) * (x - second_);
+  const Dual z = fire(u);
+  first_ = u * (1 - z.value);
+  second_ = keep("tau_w") * second_ +
+            (1 - keep("tau_w")) * number("q") * (own("a") * first_ + own("b") * z);
+  return z;
+}
+
+Dual DualNeuron::resonate(Dual x) {
+  constexpr double delta = 0.01;
+  const Dual omega = own("omega") * sign(own("omega").value);
+  const Dual square = 1 - delta * delta * omega * omega;
+  const Dual root{std::sqrt(square.value), square.slope / 2 / std::sqrt(square.value)};
+  const Dual b = (root - 1) * (1 / delta) - own("b_offset") * sign(own("b_offset").value) - rise_;
+  const Dual u = first_ + delta * (b * first_ - omega * second_ + x);
+  second_ = second_ + delta * (omega * first_ + b * second_);
+  first_ = u;
+  const Dual margin = u - number("threshold") - rise_;
+  const auto normal = [&](double sigma) {
+    return std::exp(-std::pow(margin.value / sigma, 2) / 2) / sigma /
+           std::sqrt(2 * std::numbers::pi);
+  };
+  const double sigma = number("surrogate_width") * number("threshold");
+  const Dual z{margin.value > 0 ? 1.0 : 0.0, margin.slope * number("surrogate_scale") *
+                                                 (1.15 * normal(sigma) - 0.3 * normal(6 * sigma))};
+  rise_ = number("gamma") * rise_ + z;
+  return z;
 }
 
 Dual DualNeuron::spikingjelly(Dual x) {

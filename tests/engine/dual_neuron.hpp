@@ -48,6 +48,10 @@ class DualNeuron {
   Dual compare(Dual y, Dual level, bool fired, Dual& spike) const;
 
   Dual integrate(Dual x);
+  /// For the models whose adaptation is a current, and for brf.
+  [[nodiscard]] Dual own(const std::string& key) const;
+  Dual adapt(Dual x);
+  Dual resonate(Dual x);
   Dual general(Dual x);
   Dual spikingjelly(Dual x);
   Dual respond(Dual x);

@@ -96,8 +96,7 @@ Bench::Bench(const NetworkSpec& spec, GraphOptions options, const LossSpec& loss
     inputs.emplace_back(sample.input);
   }
   events_.assign(inputs, spec.input.shape.size());
-  const Graph& graph = network_.graph();
-  targets_.emplace(loss, graph.timing(graph.output), graph.options.batch, *backend, pointers);
+  targets_.emplace(network_.graph(), *backend, pointers);
   network_.set_targets(targets_->view(outcomes_.data()));
 }
 

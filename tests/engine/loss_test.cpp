@@ -31,8 +31,7 @@ LossResult compute_loss(const LossSpec& spec, const Array& output,
   pointers.reserve(samples.size());
   for (const Sample& sample : samples) pointers.push_back(&sample);
   const Buffer<ops::Outcome> outcomes(*backend, samples.size());
-  const Targets targets(spec, network.graph().timing(network.graph().output), size(0), *backend,
-                        pointers);
+  const Targets targets(network.graph(), *backend, pointers);
   const Buffer<ops::MixedLabel> mixed(*backend, partners);
   ops::Targets view = targets.view(outcomes.data());
   if (!partners.empty()) view.mixed = mixed.data();
@@ -188,6 +187,43 @@ TEST_P(RateLosses, CrossEntropySmoothsWeighsAndBlendsItsLabels) {
                     1e-5));
 }
 
+TEST_P(RateLosses, CrossEntropyOfEachStepSkipsStepsWithoutALabel) {
+  const Array output{{1, 2, 3}, {3, 0, 9, 1, 1, 9}};  // The steps are 3, 1 and 0, 1 and 9, 9.
+  const LossSpec spec{.type = LossType::cross_entropy, .over_time = Statistic::each_step};
+  const LossResult result = compute_loss(spec, output, {{.step_labels = {1, 1, -1}}}, backend);
+  const auto first = static_cast<float>(1 / (1 + std::exp(-2.0)));  // The softmax of output 0.
+  const auto second = static_cast<float>(1 / (1 + std::numbers::e));
+  EXPECT_NEAR(result.loss, -std::log(1 - first) - std::log(1 - second), 1e-6);
+  EXPECT_TRUE(close(result.gradient.values, {first, second, 0, -first, -second, 0}, 1e-6));
+}
+
+TEST_P(RateLosses, SummedSoftmaxAgreesWithItsDefinition) {
+  Dice dice(3);
+  const Array output = random_array(dice, {1, 3, 20}, -2, 2);
+  const auto definition = [](const std::vector<float>& y) {
+    std::array<double, 3> logits{};
+    for (int t = 4; t < 20; ++t) {
+      const double total =
+          std::exp(1.0 * y[t]) + std::exp(1.0 * y[20 + t]) + std::exp(1.0 * y[40 + t]);
+      for (int n = 0; n < 3; ++n) logits.at(n) += std::exp(1.0 * y[20 * n + t]) / total;
+    }
+    return std::log(std::exp(logits[0]) + std::exp(logits[1]) + std::exp(logits[2])) - logits[1];
+  };
+  std::vector<float> slopes;
+  for (std::size_t i = 0; i < output.values.size(); ++i) {
+    std::vector<float> up = output.values;
+    std::vector<float> down = output.values;
+    up[i] += 0.002F;
+    down[i] -= 0.002F;
+    slopes.push_back(static_cast<float>((definition(up) - definition(down)) / (up[i] - down[i])));
+  }
+  const LossResult result = compute_loss(
+      {.type = LossType::cross_entropy, .start_ms = 4, .over_time = Statistic::softmax_sum}, output,
+      {{.label = 1}}, backend);
+  EXPECT_NEAR(result.loss, definition(output.values), 1e-5);
+  EXPECT_TRUE(close(result.gradient.values, slopes, 1e-4));
+}
+
 TEST_P(RateLosses, TetJudgesEachStep) {
   const Array output{{1, 2, 2}, {3, 0, 1, 1}};  // The steps are 3, 1 and 0, 1.
   const LossSpec spec{.type = LossType::tet, .mse_weight = 0.25, .mse_target = 2};
@@ -273,6 +309,28 @@ TEST_P(RateLosses, FirstSpikeIsZeroOnlyOnTime) {
   EXPECT_NEAR(gradient[2 * 6], (1.0 - 9) / 400, 1e-6);
   EXPECT_NEAR(gradient[2 * 8], (9.0 - 49) / 400, 1e-6);
   EXPECT_NEAR(gradient[2 * 9], 0, 1e-6);
+}
+
+TEST_P(RateLosses, FirstSpikeEntropyComparesTheTimes) {
+  const NetworkSpec spec{{.shape = {3}, .steps = 20},
+                         {},
+                         {{.type = LayerType::delay, .delay = DelaySpec{.initial_ms = {0}}}}};
+  const Sample sample{.input = {{7000, 1}, {8000, 0}, {12000, 0}}, .label = 0};
+  Bench bench(spec, {}, {.type = LossType::first_spike_entropy, .tau_ms = 2}, {sample}, backend);
+  // The silent output counts as firing at the end.
+  const auto loss = [](double right, double wrong) {
+    return right / 2 + std::log(std::exp(-right / 2) + std::exp(-wrong / 2) + std::exp(-10.0)) +
+           0.003 * std::expm1(right / 6.4);
+  };
+  EXPECT_NEAR(bench.run(), loss(8, 7), 1e-5);
+  EXPECT_EQ(bench.outcomes()[0].prediction, 1);
+  const ValueId output = bench.network().graph().output;
+  const std::vector<float> gradient =
+      bench.read(bench.network().context(Mode::training).gradient(output), output);
+  EXPECT_NEAR(gradient[3 * 6], loss(6, 7) - loss(8, 7), 1e-5);
+  EXPECT_NEAR(gradient[3 * 8], loss(8, 7) - loss(12, 7), 1e-5);
+  EXPECT_EQ(gradient[3 * 9], 0);
+  EXPECT_NEAR(gradient[3 * 7 + 1], loss(8, 7) - loss(8, 20), 1e-5);
 }
 
 TEST_P(RateLosses, PredictNothingIfAllOutputsTie) {

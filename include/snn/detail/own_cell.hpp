@@ -100,8 +100,9 @@ struct OneLane : Scalar {
 
 template <class Model, class Op>
 void scan_on_cpu(const void* op, const void* block, float dt_ms) {
-  cpu::scan_cells<OwnCell<Model>, OneLane>(*static_cast<const Op*>(op), {dt_ms},
-                                           *static_cast<const cpu::Block*>(block));
+  const auto& own = *static_cast<const cpu::Block*>(block);
+  cpu::scan_cells<OwnCell<Model>, OneLane>(*static_cast<const Op*>(op), {dt_ms}, own,
+                                           own.sample + 1);
 }
 
 #ifdef __CUDACC__
