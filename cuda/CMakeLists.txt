@@ -7,7 +7,7 @@ if(NOT snn_has_cuda)
 endif()
 
 set(scans cell_backward.cu cell_forward.cu fused_cells.cu recurrent_backward.cu recurrent_events.cu
-          recurrent_forward.cu scan_backward.cu scan_forward.cu)
+          recurrent_forward.cu recurrent_small.cu scan_backward.cu scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   attention.cu backend.cu batch_norm.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
   events_cached.cu events_forward.cu events_gradient.cu gather.cu losses.cu max_pool.cu narrow.cu

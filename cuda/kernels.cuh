@@ -124,6 +124,9 @@ void backward(const Stream& stream, const ops::FusedScanBackward& op);
 /// Whole recurrent layers: on tensor cores in bf16, or forward and event-driven in any type.
 namespace recurrent {
 inline constexpr int max_by_events = 1024;  ///< Neurons.
+inline constexpr int max_small = 128;
+void forward_small(const Stream& stream, const ops::RecurrentForward& op);
+void backward_small(const Stream& stream, const ops::RecurrentBackward& op);
 bool fits(const Stream& stream, int neurons);
 void forward_by_events(const Stream& stream, const ops::RecurrentForward& op);
 std::size_t workspace_bytes(const Tensor& spikes);

@@ -89,6 +89,10 @@ __global__ void __launch_bounds__(threads, 1)
 }  // namespace
 
 void backward(const Stream& stream, const ops::RecurrentBackward& op) {
+  if (op.scan.cells.real.features <= max_small) {
+    backward_small(stream, op);
+    return;
+  }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::recurs) launch_groups(stream, layer_backward<Model>, op, c);

@@ -75,6 +75,10 @@ std::size_t workspace_bytes(const Tensor& spikes) {
 }
 
 void forward(const Stream& stream, const ops::RecurrentForward& op) {
+  if (op.weights.type == DType::bf16 && op.scan.spikes.features <= max_small) {
+    forward_small(stream, op);
+    return;
+  }
   // Events win while the weights stay in the first-level cache, or a step reads few of them.
   const auto neurons = static_cast<float>(op.scan.spikes.features);
   const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
