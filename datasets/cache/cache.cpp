@@ -82,7 +82,7 @@ void CacheKey::add_text(const std::string& text) {
 void CacheKey::add_settings(const DataSpec& data, const InputSpec& input, const Shape& output) {
   // The mean and the deviation apply after loading.
   [[maybe_unused]] const auto& [shape, dt_ms, steps, binning, merge_polarity, sum_events, read,
-                                preprocess, kind, frames, resize_from, fit, axes, mean, deviation] =
+                                preprocess, kind, frames, resize_from, fit, axes, mean, deviation, front_end] =
       input;
   const auto [rows, row_length] = resize_from.value_or(Extent{0, 0});
   add(kind, frames, rows, row_length, fit);

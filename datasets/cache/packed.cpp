@@ -62,11 +62,12 @@ void visit(Data& dataset, Runs& runs, Io& io) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
                               slice, start_us, segment, group, filtered, warnings, unit_assumed,
-                              numbers] = sample;
+                              numbers, step_labels] = sample;
       io.array(name);
       io.array(group);
       io.array(target);
       io.array(values);
+      io.array(step_labels);
       io.list(counts, [&](auto& count) {
         io.number(count.neuron, count.start_us, count.stop_us, count.count);
       });
