@@ -67,6 +67,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
       io.array(group);
       io.array(target);
       io.array(values);
+      io.array(step_labels);
       io.list(counts, [&](auto& count) {
         io.number(count.neuron, count.start_us, count.stop_us, count.count);
       });
