@@ -162,7 +162,7 @@ Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const InputSp
     }
   }
   if (!keeps_classes(options)) warn_of_untrained_classes(dataset);
-  if (input.takes_sequences()) finish_sequences(dataset, data, input);
+  if (input.takes_sequences()) finish_sequences(dataset, data, input, options.keep_steps);
   return dataset;
 }
 

@@ -159,8 +159,8 @@ bool is_still_there(const DataSpec& data, const InputSpec& input) {
 }
 
 Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output,
-                         const Model& model) {
-  const LoadOptions options{.model = &model};
+                         const Model& model, int keep_steps) {
+  const LoadOptions options{.model = &model, .keep_steps = keep_steps};
   if (data.generate || data.test_fraction > 0 || !data.leave_out.empty())
     return load_dataset(data, input, output, options);
   data.validation_fraction = 0;
@@ -170,7 +170,7 @@ Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& out
     require_fitted(own);
     Dataset dataset = load_sequences(data, own, output, cache, options, Wanted::test);
     if (!dataset.test.empty()) dataset.train = dataset.validation = {};
-    finish_sequences(dataset, data, own);
+    finish_sequences(dataset, data, own, keep_steps);
     return dataset;
   }
   return is_dense(data, input) ? load_dense(data, input, output, cache, options, Wanted::test)

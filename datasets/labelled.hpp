@@ -30,6 +30,6 @@ bool is_still_there(const DataSpec& data, const InputSpec& input = {});
 /// As load_dataset(), but may leave the other splits empty if there are test samples. The
 /// caller checks what the model was trained on.
 Dataset load_for_scoring(DataSpec data, const InputSpec& input, const Shape& output,
-                         const Model& model);
+                         const Model& model, int keep_steps = 0);
 
 }  // namespace snn

@@ -130,7 +130,7 @@ Sample part_of(const Sample& whole, const InputSpec& input, int first, int steps
       .label = whole.label,
       .values = own.values_by_step ? some_rows(whole.values, width, first, steps) : whole.values,
       .segment = {whole.segment.recording, time_us(first),
-                  std::min(time_us(first + steps), whole.segment.to_us)},
+                  std::min<std::int64_t>(time_us(first + steps), whole.segment.to_us)},
       .group = whole.group,
       .numbers = {layout, rows_of(whole.numbers, first, steps)},
       .step_labels = some_rows(whole.step_labels, 1, first, steps),
@@ -179,7 +179,10 @@ Sample sequence_sample(SignalReader reader, const InputSpec& input) {
   Sample sample = read_sequence(std::move(reader), input);
   if (!is_fitted(input)) return sample;
   if (sample.numbers.layout().steps <= horizon_of(sample, input)) sample.values.clear();
+  const Numbers features = horizon_of(sample, input) > 0 ? sample.numbers : Numbers();
   finish_sequence(sample, std::make_shared<const InputSpec>(fit_front_end(input, {&sample, 1}, 0)));
+  if (!features.empty())
+    sample.sequence.to_end = encode(rows_of(features, 0, features.layout().steps), input);
   return sample;
 }
 

@@ -29,7 +29,8 @@ void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& outp
 void split_in_time(Dataset& dataset, const DataSpec& data, const InputSpec& input);
 
 /// Once the splits are settled: fits the front end to the training samples, cuts all samples into
-/// windows or to the input's length, and finishes them.
-void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& input);
+/// windows or to the input's length, and finishes them. See LoadOptions::keep_steps.
+void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& input,
+                      int keep_steps);
 
 }  // namespace snn

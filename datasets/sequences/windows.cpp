@@ -106,7 +106,8 @@ struct Losses {
 };
 
 std::vector<Sample> cut_split(const std::vector<Sample>& samples, std::optional<int> stride,
-                              const std::shared_ptr<const InputSpec>& input, Losses& losses) {
+                              int keep_steps, const std::shared_ptr<const InputSpec>& input,
+                              Losses& losses) {
   std::vector<Window> windows;
   for (const Sample& sample : samples) {
     const int usable = usable_steps(sample, *input);
@@ -115,10 +116,10 @@ std::vector<Sample> cut_split(const std::vector<Sample>& samples, std::optional<
       check_size(windows, *input);
       continue;
     }
-    windows.push_back({&sample, 0, std::min(usable, input->steps), 0});
+    windows.push_back({&sample, 0, std::min(usable, std::max(input->steps, keep_steps)), 0});
     losses.all_steps += usable;
     losses.late_steps += usable - windows.back().steps;
-    if (usable > input->steps) losses.longer.add(sample.name);
+    if (usable > windows.back().steps) losses.longer.add(sample.name);
   }
   std::vector<Sample> parts(windows.size());
   for_each_in_parallel(
@@ -153,7 +154,8 @@ void split_in_time(Dataset& dataset, const DataSpec& data, const InputSpec& inpu
   }
 }
 
-void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& input) {
+void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& input,
+                      int keep_steps) {
   const std::optional<double> stride_ms = slice_stride_ms(data, input);
   const std::optional<int> stride =
       stride_ms ? std::optional(stride_steps(*stride_ms, input)) : std::nullopt;
@@ -166,7 +168,7 @@ void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& i
   Losses losses;
   for (std::vector<Sample>* samples : dataset.splits()) {
     if (std::ranges::any_of(*samples, is_unscaled)) require_fitted(*shared);
-    *samples = cut_split(*samples, stride, shared, losses);
+    *samples = cut_split(*samples, stride, keep_steps, shared, losses);
   }
   losses.report(input, dataset.warnings);
 }

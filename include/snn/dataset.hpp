@@ -45,6 +45,8 @@ struct Sequence {
   std::vector<int> step_classes{};
   bool values_by_step =
       false;  ///< Whether Sample::values has a row for each step. A data set sets it.
+  /// Of a forecast outside a data set: Sample::numbers, and the last steps, which have no target.
+  Numbers to_end{};
 };
 
 struct Sample {
@@ -141,6 +143,7 @@ struct LoadOptions {
   const Model* model = nullptr;
   bool new_classes = false;      ///< Number the classes as the data has them, as a new task needs.
   std::function<void()> poll{};  ///< Called now and then on this thread. It may throw.
+  int keep_steps = 0;  ///< Sequences are cut after so many steps, if InputSpec::steps are fewer.
 };
 
 /// Reads or generates every sample. Labels and targets are checked against `output`.
