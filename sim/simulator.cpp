@@ -360,13 +360,17 @@ std::vector<double> Simulator::values(int sample) const {
   return means;
 }
 
-int Simulator::prediction(int sample) const {
+std::vector<double> Simulator::scores(int sample) const {
   impl_->check_sample(sample);
-  if (impl_->decoding == Decoding::values) return no_prediction;
-  std::vector<double> scores;
+  std::vector<double> all;
   for (const OutputTally& tally : impl_->counts[sample])
-    scores.push_back(score_of(tally, impl_->decoding));
-  return predicted_class(scores);
+    all.push_back(score_of(tally, impl_->decoding));
+  return all;
+}
+
+int Simulator::prediction(int sample) const {
+  const std::vector<double> all = scores(sample);
+  return impl_->decoding == Decoding::values ? no_prediction : predicted_class(all);
 }
 
 Array Simulator::spikes(const std::string& layer, int sample) const {

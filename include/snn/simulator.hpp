@@ -67,6 +67,8 @@ class Simulator {
   [[nodiscard]] std::vector<double> counts(int sample) const;
   /// The same as means over the steps of the model's region that have been played; NaN for none.
   [[nodiscard]] std::vector<double> values(int sample) const;
+  /// What prediction() compares, for each output. Larger is better.
+  [[nodiscard]] std::vector<double> scores(int sample) const;
   /// The first of the best outputs, by Model::decoding. It is no_prediction if all outputs tie, and
   /// for a regression. With Decoding::each_step it is the class of the latest step.
   [[nodiscard]] int prediction(int sample) const;

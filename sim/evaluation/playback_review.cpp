@@ -43,7 +43,7 @@ void PlaybackReview::add_opened(const Input& input) {
 
 void PlaybackReview::add_played(const Input& input) {
   add_opened(input);
-  impl_->steps = input.steps;
+  if (!input.is_frames() || input.length() > input.steps) impl_->steps = input.steps;
   if (input.is_frames()) {
     if (input.length() > input.steps) impl_->long_arrays.add(input.name);
     return;
@@ -82,8 +82,8 @@ std::vector<std::string> PlaybackReview::warnings() const {
                    format_count(seen.late_events), format_count(seen.all_events, "event"),
                    static_cast<double>(seen.steps) * seen.input.dt_ms));
   warn(seen.long_arrays,
-       fmt::format("has more frames than the {} played. Raise --steps or pass --whole.",
-                   seen.steps));
+       fmt::format("has more {} than the {} played. Raise --steps or pass --whole.",
+                   seen.input.takes_sequences() ? "steps" : "frames", seen.steps));
   warn(seen.unanswered, "no prediction, because no output fired or all outputs tie.");
   return lines;
 }

@@ -47,9 +47,9 @@ std::int64_t Regression::output_steps(std::int64_t input_steps) const {
 
 void Regression::check(const Input& input) const {
   const std::int64_t given = std::ssize(input.values);
-  const bool cut =
-      sequences_ && given > outputs_ * output_steps(input.steps) && given % outputs_ == 0;
-  if (!cut && given != outputs_ && given != outputs_ * output_steps(sample_steps_) &&
+  // A sequence may be cut short, and the last steps of a forecast have no target.
+  const bool has_rows = sequences_ && given % outputs_ == 0;
+  if (!has_rows && given != outputs_ && given != outputs_ * output_steps(sample_steps_) &&
       given != outputs_ * output_steps(input.steps)) {
     throw InputError(
         fmt::format("{}: has {} values\n  Give {}, one for each output, or {} such rows.",
