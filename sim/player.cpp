@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
@@ -70,8 +71,8 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
   if (!options.record.empty()) values = std::min(values, recorded_values);
 
   // Inputs of different lengths are played one by one.
-  const std::int64_t count =
-      played.whole ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
+  const bool singly = played.whole || input.takes_sequences();
+  const std::int64_t count = singly ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
   const std::int64_t steps = played.whole ? max_played_steps : played.steps.value_or(input.steps);
   const std::int64_t limit =
       std::clamp<std::int64_t>(values / (largest * good_chunk), 1, device.is_gpu() ? 64 : 16);
@@ -90,6 +91,10 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
 Answer answer_of(const Simulator& simulator, int sample, const Model& model) {
   Answer answer{.prediction = simulator.prediction(sample), .counts = simulator.counts(sample)};
   if (model.decoding == Decoding::values) answer.values = simulator.values(sample);
+  if (model.decoding != Decoding::softmax_sum) return answer;
+  answer.confidences = simulator.scores(sample);
+  const double steps = std::reduce(answer.confidences.begin(), answer.confidences.end());
+  for (double& share : answer.confidences) share = steps > 0 ? share / steps : 0;
   return answer;
 }
 

@@ -15,7 +15,7 @@ snn_embed(snn_viz playback_css playback/page.css)
 snn_embed(snn_viz playback_html playback/page.html)
 snn_embed(snn_viz playback_js playback/bytes.js playback/track.js playback/voltage.js
   playback/drawing.js playback/maps.js playback/raster.js playback/panels.js playback/neuron.js
-  playback/scores.js playback/player.js playback/main.js)
+  playback/scores.js playback/sequence.js playback/player.js playback/main.js)
 snn_embed(snn_viz report_css report/report.css)
 snn_embed(snn_viz report_html report/report.html)
 snn_embed(snn_viz report_js report/drawing.js report/curves.js report/weights.js

@@ -20,6 +20,10 @@ constexpr Box score_card{frame_width - gap - 200, input_card.y, 200, input_card.
 constexpr Box layer_area{input_card.x + input_card.width + gap, input_card.y,
                          score_card.x - input_card.x - input_card.width - gap,
                          input_card.height + gap};
+constexpr int curve_height = 104;  // Of the cards above and below the input of a sequence.
+constexpr Box signal_card{input_card.x, input_card.y, input_card.width, curve_height};
+constexpr Box timeline_card{input_card.x, input_card.y + input_card.height - curve_height,
+                            input_card.width, curve_height};
 constexpr std::int64_t max_gif_frames = 80;
 constexpr int max_bars = 20;
 constexpr std::size_t max_layers = 16;
@@ -29,6 +33,86 @@ Box draw_card(Canvas& canvas, const Box& card, const std::string& title) {
   canvas.fill(card, Ink::card);
   canvas.write(card.x + gap, card.y + gap, title, Ink::text, card.width - 2 * gap);
   return {card.x + gap, card.y + heading, card.width - 2 * gap, card.height - heading - gap};
+}
+
+/// Hides what comes after `now` of the run's `steps`.
+void draw_present(Canvas& canvas, const Box& room, std::int64_t now, std::int64_t steps) {
+  const auto played = static_cast<int>(now * room.width / steps);
+  canvas.fill({room.x + played, room.y, room.width - played, room.height}, Ink::plot);
+  if (now < steps) canvas.fill({room.x + played, room.y, 1, room.height}, Ink::muted);
+}
+
+/// The lowest and the highest of the finite numbers among every `stride`-th.
+struct Extremes {
+  float low = INFINITY;
+  float high = -INFINITY;
+
+  void add(std::span<const float> numbers, std::size_t stride) {
+    for (std::size_t i = 0; i < numbers.size(); i += stride) {
+      if (!std::isfinite(numbers[i])) continue;
+      low = std::min(low, numbers[i]);
+      high = std::max(high, numbers[i]);
+    }
+  }
+};
+
+/// Joins every `stride`-th number, of which `count` would fill the room from left to right.
+void draw_curve(Canvas& canvas, const Box& room, std::span<const float> numbers, std::size_t stride,
+                double count, const Extremes& range, Ink ink) {
+  std::optional<int> last;
+  for (std::size_t i = 0; i * stride < numbers.size(); ++i) {
+    const float number = numbers[i * stride];
+    if (!std::isfinite(number)) {
+      last.reset();
+      continue;
+    }
+    const double share =
+        range.high > range.low ? (1.0 * number - range.low) / (1.0 * range.high - range.low) : 0.5;
+    const int y = room.y + static_cast<int>((1 - share) * (room.height - 1));
+    const auto column = [&](std::size_t at) {
+      return std::min(static_cast<int>(static_cast<double>(at) / count * room.width),
+                      room.width - 1);
+    };
+    const int from = last.value_or(y);
+    canvas.fill({room.x + column(i), std::min(from, y), 1, std::abs(from - y) + 1}, ink);
+    canvas.fill({room.x + column(i), y, column(i + 1) - column(i), 1}, ink);
+    last = y;
+  }
+}
+
+/// Its first channel.
+void draw_waveform(Canvas& canvas, const Box& card, const Run& run, std::int64_t now) {
+  const Waveform& waveform = *run.waveform;
+  const Box room =
+      draw_card(canvas, card, waveform.channels() > 1 ? "signal, channel 0" : "signal");
+  std::vector<float> own;
+  for (std::size_t i = 0; i < waveform.extremes().size(); i += 2 * waveform.shown())
+    own.insert(own.end(), {waveform.extremes()[i], waveform.extremes()[i + 1]});
+  Extremes range;
+  range.add(own, 1);
+  canvas.fill(room, Ink::plot);
+  draw_curve(canvas, room, own, 1, 2 * static_cast<double>(run.steps) / waveform.steps_per_column(),
+             range, shade(Ink::blue));
+  draw_present(canvas, room, now, run.steps);
+}
+
+/// The class, or the first output.
+void draw_timeline(Canvas& canvas, const Box& card, const Run& run, std::int64_t now) {
+  const Timeline& timeline = *run.timeline;
+  const std::string title = timeline.classes ? "class" : run.classes[0];
+  const Box room =
+      draw_card(canvas, card, title + (timeline.score.steps > 0 ? ", and truth in green" : ""));
+  Extremes range;
+  range.add(timeline.answers, timeline.width);
+  range.add(timeline.truth, timeline.width);
+  const double count = static_cast<double>(run.steps) / static_cast<double>(timeline.stride);
+  canvas.fill(room, Ink::plot);
+  // Where the two agree, the truth shows as an edge below the answer.
+  const Box upper{room.x, room.y + 1, room.width, room.height - 3};
+  const Box lower{upper.x, upper.y + 1, upper.width, upper.height};
+  draw_curve(canvas, lower, timeline.truth, timeline.width, count, range, shade(Ink::green));
+  draw_curve(canvas, upper, timeline.answers, timeline.width, count, range, shade(Ink::orange));
+  draw_present(canvas, room, now, run.steps);
 }
 
 class Panel {
@@ -49,18 +133,22 @@ class Panel {
           activity.signal() == Signal::analog ? 1 : (window - 1) / track_.time_factor + 1;
       const double aspect = input_ ? 1 : 1.0 * room.width / room.height;
       Box picture = room;
-      if (input_) picture.height = room.width;
+      if (input_) picture.height = std::min(room.width, room.height * 4 / 5);
       canvas.fit(maps_of(activity, std::max<std::int64_t>(last - length, 0), last, aspect, input_),
                  picture, ramp);
       if (!input_) return;
       room.y += picture.height + gap;
       room.height -= picture.height + gap;
     }
-    if (!raster_) raster_ = raster_of(activity, room.width, room.height, input_);
+    if (!raster_) {
+      raster_ = raster_of(activity, room.width, room.height, input_);
+      for (int y = 0; track_.bands && y < raster_->height / 2; ++y) {
+        std::swap_ranges(&raster_->at(0, y), &raster_->at(0, y + 1),
+                         &raster_->at(0, raster_->height - 1 - y));
+      }
+    }
     canvas.stretch(*raster_, room, ramp);
-    const auto played = static_cast<int>(now * room.width / steps);
-    canvas.fill({room.x + played, room.y, room.width - played, room.height}, Ink::plot);
-    if (now < steps) canvas.fill({room.x + played, room.y, 1, room.height}, Ink::muted);
+    draw_present(canvas, room, now, steps);
   }
 
  private:
@@ -71,7 +159,10 @@ class Panel {
 };
 
 std::vector<Panel> lay_out(const Run& run) {
-  std::vector<Panel> panels{{run.tracks.front(), input_card, true}};
+  Box input = input_card;
+  input.y += run.waveform ? curve_height + gap : 0;
+  input.height -= input.y - input_card.y + (run.timeline ? curve_height + gap : 0);
+  std::vector<Panel> panels{{run.tracks.front(), input, true}};
   const std::size_t layers = run.tracks.size() - 1;
   const auto count = static_cast<int>(std::min(layers, max_layers));
   const bool stacked = count <= 3 && !has_maps(run.tracks[1].activity.shape());
@@ -112,8 +203,11 @@ std::vector<int> choose_outputs(const Run& run) {
 void draw_scores(Canvas& canvas, const Run& run, const std::vector<int>& outputs,
                  std::int64_t now) {
   const Decoding decoding = run.scores.decoding();
-  constexpr std::array titles{"scores", "peaks", "first spike, ms", "means"};
-  const Box room = draw_card(canvas, score_card, titles.at(static_cast<std::size_t>(decoding)));
+  constexpr std::array titles{"scores", "peaks",        "first spike, ms",
+                              "means",  "mean softmax", "outputs"};
+  const Box room = draw_card(
+      canvas, score_card,
+      run.scores.is_forecast() ? "forecast" : titles.at(static_cast<std::size_t>(decoding)));
   float low = 0;
   float high = 0;
   for (const float score : run.scores.points()) {
@@ -149,15 +243,24 @@ void draw_scores(Canvas& canvas, const Run& run, const std::vector<int>& outputs
   }
 }
 
+/// The class that a timeline has after `now` steps, or -1.
+int class_at(const Run& run, const std::vector<float>& points, std::int64_t now) {
+  const float point = points.empty() ? NAN : points.at((now - 1) / run.timeline->stride);
+  return std::isnan(point) ? -1 : static_cast<int>(point);
+}
+
 void draw_header(Canvas& canvas, const Run& run, std::int64_t now) {
+  const bool by_step = run.scores.decoding() == Decoding::each_step;
+  const int label = by_step ? class_at(run, run.timeline->truth, now) : run.label;
+  const int prediction = by_step ? class_at(run, run.timeline->answers, now) : run.prediction;
   std::string status = fmt::format("{:.6g} ms", static_cast<double>(now) * run.dt_ms);
-  if (run.label >= 0 && run.label < std::ssize(run.classes)) {
-    status = fmt::format("label {:.24}   {:>10}", run.classes[run.label], status);
+  if (label >= 0 && label < std::ssize(run.classes)) {
+    status = fmt::format("label {:.24}   {:>10}", run.classes[label], status);
   }
-  if (now == run.steps && run.scores.decoding() != Decoding::values) {
-    status = run.prediction == no_prediction
+  if ((by_step || now == run.steps) && run.scores.decoding() != Decoding::values) {
+    status = prediction == no_prediction
                  ? fmt::format("no prediction   {}", status)
-                 : fmt::format("prediction {:.24}   {}", run.classes[run.prediction], status);
+                 : fmt::format("prediction {:.24}   {}", run.classes[prediction], status);
   }
   const int status_width = Canvas::letter * static_cast<int>(status.size());
   canvas.write(2 * gap, 10, shareable_name(run.name), Ink::text,
@@ -181,6 +284,8 @@ void Animation::add(const Run& run) {
     Canvas canvas(frame_width, frame_height);
     draw_header(canvas, run, now);
     for (Panel& panel : panels) panel.draw(canvas, now, run.steps, window);
+    if (run.waveform) draw_waveform(canvas, signal_card, run, now);
+    if (run.timeline) draw_timeline(canvas, timeline_card, run, now);
     draw_scores(canvas, run, outputs, now);
     gif_.add(canvas, frame == frames ? 150 : 6);
   }

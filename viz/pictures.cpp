@@ -81,7 +81,10 @@ PlaybackPage playback_page(const Model& model, const Inputs& inputs, const Devic
   if (options.steps < 0) throw InputError(fmt::format("cannot play {} steps.", options.steps));
   std::vector<viz::Stimulus> stimuli = stimuli_of(inputs);
   for (viz::Stimulus& stimulus : stimuli) {
-    if (options.steps > 0) stimulus.steps = options.steps;
+    if (options.steps == 0) break;
+    stimulus.steps = options.steps;
+    if (model.network.input.takes_sequences())
+      stimulus.steps = std::min(stimulus.steps, stimulus.open().length().value_or(options.steps));
   }
   viz::Replay replay(model, inputs, device);
   return viz::render_playback(replay, stimuli, options);
@@ -90,7 +93,11 @@ PlaybackPage playback_page(const Model& model, const Inputs& inputs, const Devic
 std::string playback_gif(const Model& model, const Inputs& inputs, const Device& device) {
   viz::Replay replay(model, inputs, device);
   viz::Animation animation;
-  for (const viz::Stimulus& stimulus : stimuli_of(inputs)) animation.add(replay.capture(stimulus));
+  for (const viz::Stimulus& stimulus : stimuli_of(inputs)) {
+    viz::Run run = replay.capture(stimulus);
+    replay.add_signal(stimulus, run);
+    animation.add(run);
+  }
   return animation.finish();
 }
 

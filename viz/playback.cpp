@@ -67,6 +67,7 @@ Json describe(const Track& track) {
           {"description", track.description},
           {"signal", signals.at(static_cast<std::size_t>(activity.signal()))},
           {"shape", {shape.channels, shape.height, shape.width}},
+          {"bands", track.bands},
           {"timeFactor", track.time_factor},
           {"steps", activity.steps()},
           {"stride", activity.stride()},
@@ -80,16 +81,16 @@ Json describe(const Track& track) {
 }
 
 /// Coarsens the largest tracks until all fit.
-Json describe_tracks(Run& run, double max_bytes) {
+Json describe_tracks(std::span<Track> all, double max_bytes) {
   Json tracks = Json::array();
   std::vector<double> sizes;
-  for (const Track& track : run.tracks) {
+  for (const Track& track : all) {
     tracks.push_back(describe(track));
     sizes.push_back(static_cast<double>(size_of(tracks.back())));
   }
   while (std::accumulate(sizes.begin(), sizes.end(), 0.0) > max_bytes) {
     const std::size_t largest = std::ranges::max_element(sizes) - sizes.begin();
-    Track& track = run.tracks[largest];
+    Track& track = all[largest];
     if (track.activity.frames() <= 1) break;
     track.activity.coarsen();
     tracks[largest] = describe(track);
@@ -98,14 +99,41 @@ Json describe_tracks(Run& run, double max_bytes) {
   return tracks;
 }
 
-Json describe(Run& run, std::size_t max_bytes) {
-  return {{"name", shareable_name(run.name)},
-          {"label", run.label},
-          {"prediction", run.prediction},
-          {"steps", run.steps},
-          {"scoreStride", run.scores.stride()},
-          {"scores", pack(run.scores.points())},
-          {"tracks", describe_tracks(run, spikes_share * static_cast<double>(max_bytes))}};
+Json describe(const Waveform& waveform, const InputSpec& input) {
+  return {
+      {"channels", waveform.channels()},
+      {"shown", waveform.shown()},
+      {"names", std::ssize(input.signal.columns) == waveform.channels() ? Json(input.signal.columns)
+                                                                        : Json::array()},
+      {"rateHz", input.front_end.rate_hz},
+      {"stepsPerColumn", waveform.steps_per_column()},
+      {"extremes", pack(waveform.extremes())}};
+}
+
+Json describe(const Timeline& timeline) {
+  const StepScore& score = timeline.score;
+  return {{"classes", timeline.classes},
+          {"width", timeline.width},
+          {"stride", timeline.stride},
+          {"answers", pack(timeline.answers)},
+          {"truth", pack(timeline.truth)},
+          {"score", {{"steps", score.steps}, {"correct", score.correct}, {"rmse", score.rmse}}}};
+}
+
+Json describe(Run& run, const InputSpec& input, std::size_t max_bytes) {
+  const double room = spikes_share * static_cast<double>(max_bytes);
+  const double for_features = run.features ? room / 4 : 0;
+  return {
+      {"signal", run.waveform ? describe(*run.waveform, input) : Json()},
+      {"features", run.features ? describe_tracks({&*run.features, 1}, for_features)[0] : Json()},
+      {"timeline", run.timeline ? describe(*run.timeline) : Json()},
+      {"name", shareable_name(run.name)},
+      {"label", run.label},
+      {"prediction", run.prediction},
+      {"steps", run.steps},
+      {"scoreStride", run.scores.stride()},
+      {"scores", pack(run.scores.points())},
+      {"tracks", describe_tracks(run.tracks, room - for_features)}};
 }
 
 double voltages_of(const Track& track) {
@@ -196,10 +224,15 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
   }
   const Page page{playback_kind, options.title, assets::playback_css(), assets::playback_html(),
                   assets::playback_js()};
-  constexpr std::array decodings{"sum", "maximum", "firstSpike", "values"};
+  constexpr std::array decodings{"sum",    "maximum",    "firstSpike",
+                                 "values", "softmaxSum", "eachStep"};
   const Model& model = replay.model();
+  const InputSpec& input = model.network.input;
+  const std::optional<Forecast>& forecast = input.signal.forecast;
   Json data{{"title", options.title},
-            {"dtMs", model.network.input.dt_ms},
+            {"dtMs", input.dt_ms},
+            {"sequences", input.takes_sequences()},
+            {"horizon", forecast ? forecast->horizon : 0},
             {"decoding", decodings.at(static_cast<std::size_t>(model.decoding))},
             {"outputs", replay.summaries().back().shape.size()},
             {"classes", replay.classes()},
@@ -210,7 +243,8 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
   for (std::size_t i = 0; i < stimuli.size(); ++i) {
     const std::size_t share = left / (stimuli.size() - i);
     Run run = replay.capture(stimuli[i]);
-    Json described = describe(run, share);
+    replay.add_signal(stimuli[i], run);
+    Json described = describe(run, input, share);
     for (const Tape& tape : add_voltages(replay, stimuli[i], run, options.traces,
                                          less(share, size_of(described)), described["tracks"])) {
       result.neurons += run.tracks[tape.track()].activity.shape().size();

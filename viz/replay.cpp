@@ -1,16 +1,20 @@
 #include "viz/replay.hpp"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <numeric>
 #include <utility>
 
 #include "core/bins.hpp"
 #include "core/numbers.hpp"
+#include "datasets/front_end/front_end.hpp"
 #include "graph/nodes/delay.hpp"
 #include "graph/nodes/gather.hpp"
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
+#include "sim/player.hpp"
+#include "sim/step_log.hpp"
 
 namespace snn::viz {
 namespace {
@@ -107,11 +111,38 @@ std::string describe_input(const InputSpec& input, bool raw_frames) {
   return input.frames != Framing::none ? "event counts" : "events";
 }
 
+std::vector<std::string> forecast_columns(const InputSpec& input) {
+  const std::vector<std::string>& own = input.signal.forecast->columns;
+  return own.empty() ? input.signal.columns : own;
+}
+
+std::string describe_features(const InputSpec& input) {
+  const Features features = features_of(input);
+  if (features == Features::none) return "series";
+  return features == Features::log_mel ? "log-mel bands" : "filter bank";
+}
+
+Track input_track(const InputSpec& input, bool raw_frames) {
+  if (raw_frames || !input.takes_sequences()) {
+    return {"input", describe_input(input, raw_frames), 1,
+            Activity(input.shape,
+                     raw_frames || input.takes_numbers() ? Signal::analog : Signal::spikes)};
+  }
+  constexpr std::array codings{"direct", "delta", "rate", "latency"};
+  const Coding coding = input.front_end.coding;
+  return {
+      "input",
+      describe_features(input) + ", " + codings.at(static_cast<std::size_t>(coding)) + " coding", 1,
+      Activity(input.shape, coding == Coding::direct ? Signal::analog : Signal::spikes),
+      features_of(input) != Features::none};
+}
+
 }  // namespace
 
 Replay::Replay(const Model& model, const Inputs& inputs, const Device& device)
     : model_(model),
-      classes_(inputs.classes()),
+      classes_(model.network.input.signal.forecast ? forecast_columns(model.network.input)
+                                                   : inputs.classes()),
       summaries_(summarize(model.network)),
       shown_(choose_layers(lower(model.network))),
       frames_(inputs.options().frames),
@@ -129,7 +160,7 @@ void Replay::play(const Stimulus& stimulus,
     const std::variant<Sample, Array> piece = feed.take(steps);
     if (const Array* frames = std::get_if<Array>(&piece)) {
       simulator_.advance_frames({frames, 1});
-      const bool as_played = frames_ || spec.kind == InputKind::arrays;
+      const bool as_played = frames_ || spec.kind == InputKind::arrays || spec.takes_sequences();
       if (input != nullptr) input->add_steps(as_played ? *frames : as_recorded(*frames, spec));
     } else {
       const auto& sample = std::get<Sample>(piece);
@@ -153,13 +184,13 @@ Run Replay::capture(const Stimulus& stimulus) {
   for (std::size_t i = 0; i < run.classes.size(); ++i) {
     if (run.classes[i].empty()) run.classes[i] = std::to_string(i);
   }
-  run.tracks.push_back(
-      {"input", describe_input(input, frames_), 1,
-       Activity(input.shape, frames_ || input.takes_numbers() ? Signal::analog : Signal::spikes)});
+  run.tracks.push_back(input_track(input, frames_));
   for (const std::size_t i : shown_)
     run.tracks.push_back(track_of(model_.network, i, summaries_[i]));
 
+  StepLog log(model_);
   const auto after_chunk = [&](const Simulator& simulator) {
+    log.add(simulator, 0);
     for (Track& track : std::span(run.tracks).subspan(1)) {
       track.activity.add_steps(simulator.spikes(track.name, 0));
     }
@@ -169,7 +200,24 @@ Run Replay::capture(const Stimulus& stimulus) {
   for (Track& track : run.tracks) track.activity.finish();
   run.scores.finish();
   run.prediction = simulator_.prediction(0);
+  if (model_.decoding != Decoding::each_step &&
+      (model_.decoding != Decoding::values || !input.takes_sequences()))
+    return run;
+  Answer answer = answer_of(simulator_, 0, model_);
+  const Input truth = stimulus.open();
+  log.move_to(answer, &truth);
+  run.timeline.emplace(answer, summaries_.back().time_factor);
   return run;
+}
+
+void Replay::add_signal(const Stimulus& stimulus, Run& run) const {
+  const InputSpec& input = model_.network.input;
+  if (frames_ || !input.takes_sequences()) return;
+  std::optional<SignalTrace> trace = trace_signal(stimulus.open(), input, stimulus.steps);
+  if (!trace) return;
+  run.waveform = std::move(trace->waveform);
+  if (trace->features)
+    run.features = {"features", describe_features(input), 1, std::move(*trace->features), true};
 }
 
 }  // namespace snn::viz

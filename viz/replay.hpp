@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "snn/inputs.hpp"
 #include "viz/activity.hpp"
 #include "viz/scores.hpp"
+#include "viz/signal.hpp"
 
 namespace snn::viz {
 
@@ -26,6 +28,8 @@ struct Track {
   std::string description;  ///< Such as "conv, loihi".
   int time_factor = 1;
   Activity activity;
+  bool bands =
+      false;  ///< Whether its neurons are bands of frequency, with the first at the bottom.
 };
 
 struct Run {
@@ -37,6 +41,9 @@ struct Run {
   std::vector<std::string> classes;  ///< A name for each output.
   std::vector<Track> tracks;         ///< The input, then Replay::layers().
   Scores scores;
+  std::optional<Waveform> waveform{};  ///< These two are set by Replay::add_signal().
+  std::optional<Track> features{};
+  std::optional<Timeline> timeline{};
 };
 
 class Replay {
@@ -45,6 +52,8 @@ class Replay {
   Replay(const Model& model, const Inputs& inputs, const Device& device);
 
   Run capture(const Stimulus& stimulus);
+  /// Adds what a sound or a series was before its coding, as far as that is known.
+  void add_signal(const Stimulus& stimulus, Run& run) const;
   /// Plays from rest, and calls `after_chunk` whenever the simulator has recorded further steps.
   /// The binned input is added to `input`, if that is given.
   void play(const Stimulus& stimulus, const std::function<void(const Simulator&)>& after_chunk,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/step_log.hpp"
 #include "snn/classifier.hpp"
 
 namespace snn::viz {
@@ -15,6 +16,7 @@ constexpr int max_scores = 1 << 17;
 
 Scores::Scores(const Model& model, const LayerSummary& output, std::int64_t steps)
     : decoding_(model.decoding),
+      input_(model.network.input),
       time_factor_(output.time_factor),
       dt_ms_(model.network.input.dt_ms * time_factor_),
       first_step_(std::llrint(model.start_ms / dt_ms_)),
@@ -39,14 +41,16 @@ double Scores::updated(double score, double x) const {
     case Decoding::softmax_sum:
       break;
   }
+  if (is_forecast()) return x;
   if (step_ < first_step_ || step_ >= last_step_) return score;
   return none ? x : score + (x - score) / static_cast<double>(step_ - first_step_ + 1);
 }
 
 void Scores::add_steps(const Array& output) {
-  const Array shares =
-      decoding_ == Decoding::softmax_sum ? class_confidences(output, Confidence::softmax) : output;
-  for (auto x = shares.values.begin(); x != shares.values.end();) {
+  const std::vector<float> values = decoding_ == Decoding::softmax_sum
+                                        ? class_confidences(output, Confidence::softmax).values
+                                        : in_series_units(output.values, input_);
+  for (auto x = values.begin(); x != values.end();) {
     for (double& score : now_) score = updated(score, *x++);
     if (++step_ % stride_ == 0) points_.insert(points_.end(), now_.begin(), now_.end());
   }

@@ -9,8 +9,8 @@
 namespace snn::viz {
 
 /// The answer that a model would give if its input ended after each step. By Model::decoding, a
-/// score is a sum, a maximum, the time of the first spike in ms, or a mean. NaN stands for none
-/// yet.
+/// score is a sum, a maximum, the time of the first spike in ms, a mean, a mean softmax or the
+/// step's own output, which it also is for a forecast. NaN stands for none yet.
 class Scores {
  public:
   /// `steps` are the input's. Long runs and wide outputs keep every stride()-th step, and the last.
@@ -21,6 +21,7 @@ class Scores {
   void finish();
 
   [[nodiscard]] Decoding decoding() const { return decoding_; }
+  [[nodiscard]] bool is_forecast() const { return input_.signal.forecast.has_value(); }
   [[nodiscard]] int outputs() const { return static_cast<int>(now_.size()); }
   /// In steps of the input.
   [[nodiscard]] std::int64_t stride() const { return stride_ * time_factor_; }
@@ -33,9 +34,10 @@ class Scores {
   [[nodiscard]] double updated(double score, double x) const;
 
   Decoding decoding_;
+  InputSpec input_;
   int time_factor_;
   double dt_ms_;
-  std::int64_t first_step_, last_step_;  ///< Of the region of Decoding::values.
+  std::int64_t first_step_, last_step_;  ///< Of the region of a mean.
   std::int64_t stride_;
   std::int64_t step_ = 0;
   std::vector<double> now_;

@@ -220,7 +220,8 @@ InputSpec InputFlags::applied_to(InputSpec input) const {
   input.merge_polarity = input.merge_polarity || merge_polarity;
   input.sum_events = sum_events.value_or(input.sum_events);
   if (input.kind != InputKind::events && input != before)
-    throw InputError("the flags for events do not apply to images or arrays. Leave them out.");
+    throw InputError(
+        "the flags for events do not apply to images, arrays or signals. Leave them out.");
   if (input.frames != Framing::none && sum_events)
     throw InputError("--bins does not apply to frames, which always count events. Leave it out.");
   return input;
@@ -260,14 +261,15 @@ std::optional<TrainOptions> parse_train_options(int argc, const char* const* arg
 
 std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
   SimOptions o;
-  CLI::App app("Plays event recordings through a trained spiking neural network.", "snn-sim");
+  CLI::App app("Plays events, images and signals through a trained spiking neural network.",
+               "snn-sim");
   const Flags add{app};
   add_model(add, o);
   add_inputs(add, o,
-             "Event files, - for standard input, a labelled set, or test or test:N (from 0) of the "
+             "Files, - for standard input, a labelled set, or test or test:N (from 0) of the "
              "model's own data")
       ->required();
-  add.flag("--whole", o.whole, "Play each input to its last event")->excludes("--steps");
+  add.flag("--whole", o.whole, "Play each input to its end")->excludes("--steps");
   add.number("--chunk", o.chunk, 1, "Steps played at a time; changes memory, not results");
   add.number("--batch", o.batch, 1, "Inputs played side by side");
   add.path("--record", "OUT.h5", o.record, "Write spikes and voltages");
@@ -289,7 +291,7 @@ std::optional<SimOptions> parse_sim_options(int argc, const char* const* argv) {
   const Flags streaming = add.under("Streaming");
   streaming.number("--window-ms", o.window_ms, 1e-3, "Predict for each window, carrying the state");
   streaming.text("--format", "F", o.format,
-                 "The format of standard input, as a suffix such as bs2");
+                 "The format of standard input, such as bs2, or s16 for bare audio samples");
   streaming.flag("--realtime", o.realtime, "Play no faster than the events were recorded");
 
   const Flags evaluation = add.under("Evaluation");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <numeric>
+#include <span>
 
 #include "common/summaries.hpp"
 #include "sim/output.hpp"
@@ -42,9 +43,45 @@ void print_bars(const std::vector<double>& counts, const Classes& classes) {
   }
 }
 
+/// How the steps compare with the truth, if that is known.
+std::string describe_score(const Answer& answer) {
+  const StepScore score = step_score(answer);
+  if (score.steps == 0) return "";
+  const std::string steps = format_count(score.steps, "step");
+  if (answer.step_labels.empty())
+    return fmt::format("; RMS error {:.4g} over {}", score.rmse, steps);
+  return fmt::format("; {:.2f}% of {} right",
+                     100 * static_cast<double>(score.correct) / static_cast<double>(score.steps),
+                     steps);
+}
+
+std::string describe_values(const Answer& answer) {
+  return fmt::format("values {:.6g}{}", fmt::join(answer.values, " "), describe_score(answer));
+}
+
+std::string describe_steps(const Answer& answer, const Classes& classes) {
+  return fmt::format("prediction {} at the last of {}{}", format_class(answer.prediction, classes),
+                     format_count(std::ssize(answer.step_predictions), "step"),
+                     describe_score(answer));
+}
+
+/// With a bar for the steps that each class has won.
+void print_steps(const Answer& answer, const Classes& classes) {
+  print_result(fmt::format("{}: {}", answer.input, describe_steps(answer, classes)));
+  std::vector<double> steps(answer.counts.size());
+  for (const int prediction : answer.step_predictions) {
+    if (prediction != no_prediction) ++steps[prediction];
+  }
+  if (steps.size() <= max_bars) print_bars(steps, classes);
+}
+
 void print_readable(const Answer& answer, const Classes& classes) {
   if (!answer.values.empty()) {
-    print_result(fmt::format("{}: values {:.6g}", answer.input, fmt::join(answer.values, " ")));
+    print_result(fmt::format("{}: {}", answer.input, describe_values(answer)));
+    return;
+  }
+  if (!answer.step_predictions.empty()) {
+    print_steps(answer, classes);
     return;
   }
   std::string line = fmt::format("{}: {}", answer.input,
@@ -54,12 +91,35 @@ void print_readable(const Answer& answer, const Classes& classes) {
   if (answer.label >= 0) line += ", label " + format_class(answer.label, classes);
   print_result(line);
   if (answer.counts.size() <= max_bars) {
-    print_bars(answer.counts, classes);
-  } else {
+    print_bars(answer.confidences.empty() ? answer.counts : answer.confidences, classes);
+  } else if (answer.confidences.empty()) {
     const double total = std::accumulate(answer.counts.begin(), answer.counts.end(), 0.0);
     print_result(fmt::format("  {} spikes from {} outputs; --json lists them", format_spikes(total),
                              answer.counts.size()));
   }
+}
+
+Json classes_json(const std::vector<int>& steps) {
+  Json all = Json::array();
+  for (const int label : steps) all.push_back(null_unless(label >= 0, label));
+  return all;
+}
+
+/// NaN becomes null.
+Json rows_json(std::span<const float> values, std::size_t outputs) {
+  Json rows = Json::array();
+  for (; !values.empty(); values = values.subspan(outputs))
+    rows.push_back(std::vector(values.data(), values.data() + outputs));
+  return rows;
+}
+
+void add_steps(Json& line, const Answer& answer) {
+  const std::size_t outputs = answer.counts.size();
+  if (!answer.step_predictions.empty())
+    line["step_predictions"] = classes_json(answer.step_predictions);
+  if (!answer.step_labels.empty()) line["step_labels"] = classes_json(answer.step_labels);
+  if (!answer.step_values.empty()) line["step_values"] = rows_json(answer.step_values, outputs);
+  if (!answer.step_targets.empty()) line["step_targets"] = rows_json(answer.step_targets, outputs);
 }
 
 Json answer_json(const Answer& answer, const Classes& classes) {
@@ -77,16 +137,23 @@ Json answer_json(const Answer& answer, const Classes& classes) {
     const bool named = answered && answer.prediction < std::ssize(classes);
     line["class"] = named ? Json(classes[answer.prediction]) : Json(nullptr);
   }
+  if (!answer.confidences.empty()) line["confidences"] = answer.confidences;
   if (answer.label >= 0) line["label"] = answer.label;
+  add_steps(line, answer);
   return line;
 }
 
 std::string describe_window(const Answer& answer, const Classes& classes) {
-  if (!answer.values.empty()) return fmt::format("values {:.6g}", fmt::join(answer.values, " "));
+  if (!answer.values.empty()) return describe_values(answer);
+  if (!answer.step_predictions.empty()) return describe_steps(answer, classes);
   const std::vector<double>& counts = answer.counts;
   const bool silent = std::ranges::all_of(counts, [](double count) { return count == 0; });
   if (answer.prediction == no_prediction)
     return silent ? "no output fired" : "no prediction, as all outputs tie";
+  if (!answer.confidences.empty()) {
+    return fmt::format("prediction {}, confidence {:.2f}", format_class(answer.prediction, classes),
+                       answer.confidences[answer.prediction]);
+  }
   const bool are_spikes =
       std::ranges::all_of(counts, [](double c) { return c >= 0 && is_whole(c); });
   const std::string own = format_spikes(counts[answer.prediction]);

@@ -47,7 +47,7 @@ bool is_streaming(const SimOptions& options) {
     if (!given) return;
     throw InputError(flag +
                      " does not go with a pipe, --window-ms or --realtime\n"
-                     "  Play the events from a file, without those flags.");
+                     "  Play the input from a file, without those flags.");
   };
   refuse(asks_for_evaluation(options), "--evaluate");
   refuse(options.benchmark, "--benchmark");

@@ -17,9 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A share of the numbers is not 0, and is up to white or to a few deviations above the mean.
+/// A share of the numbers is not 0, and is a spike, or up to white or to a few deviations above the
+/// mean.
 Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random) {
   const bool image = input.kind == InputKind::images;
+  const bool spikes = input.takes_sequences() && input.front_end.coding != Coding::direct;
   const int frames = input.frames != Framing::none ? input.steps : steps;
   const Numbers::Layout layout{input.shape, image ? 1 : frames, image};
   const std::vector<ops::ChannelScale> scales = channel_scales(input);
@@ -28,7 +30,7 @@ Numbers generate_numbers(const InputSpec& input, int steps, double share, const 
     const auto [mean, deviation] =
         scales[i / input.shape.height / input.shape.width % scales.size()];
     const float x = random.uniform(2 * i) < share ? random.uniform(2 * i + 1) : 0;
-    values[i] = image ? x : mean + 4 * deviation * x;
+    values[i] = image ? x : spikes ? std::ceil(x) : mean + 4 * deviation * x;
   }
   return {layout, values};
 }
@@ -58,15 +60,21 @@ std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
 
 Answers answer_all(const Model& model, const Inputs& inputs, const Device& device) {
   Answers answers;
-  int labelled = 0;
-  int right = 0;
+  std::int64_t labelled = 0;
+  std::int64_t right = 0;
   const auto on_answer = [&](const Answer& answer) {
     answers.predictions.push_back(answer.prediction);
+    if (model.decoding == Decoding::each_step) {
+      const StepScore score = step_score(answer);
+      labelled += score.steps;
+      right += score.correct;
+      return;
+    }
     labelled += answer.label >= 0 ? 1 : 0;
     right += answer.label >= 0 && answer.prediction == answer.label ? 1 : 0;
   };
   play_batches(model, inputs, device, {.batch = 1, .on_answer = on_answer});
-  if (labelled > 0) answers.accuracy = 1.0 * right / labelled;
+  if (labelled > 0) answers.accuracy = static_cast<double>(right) / static_cast<double>(labelled);
   return answers;
 }
 
@@ -177,7 +185,11 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   }
   file.commit();
   report.notes.insert(report.notes.end(), notes.begin(), notes.end());
-  if (!input.mean.empty() || !input.deviation.empty()) {
+  if (input.takes_sequences()) {
+    report.notes.emplace_back(
+        "The front end is only in the metadata. Other tools must compute the features, standardize "
+        "and code them themselves; docs/front-ends.md has the equations.");
+  } else if (!input.mean.empty() || !input.deviation.empty()) {
     report.notes.emplace_back(
         "Other tools must standardize the input themselves, by input.mean and input.deviation.");
   }

@@ -27,7 +27,25 @@ struct Answer {
   std::vector<double> values{};  ///< Empty unless the model is a regression.
   EventCounts events{};
   std::vector<int> step_predictions{};  ///< With Decoding::each_step: one for each step played.
+  /// Beside those: the labels, with -1 for a step that is not scored. Empty if none is known.
+  std::vector<int> step_labels{};
+  /// Of a regression on sequences: [steps, outputs]. A forecast is in the units of its series, and
+  /// `values` is then that of the last step.
+  std::vector<float> step_values{};
+  /// Beside those: the targets, with NaN for a step that is not scored. Empty if none is known.
+  std::vector<float> step_targets{};
+  /// With Decoding::softmax_sum: the mean softmax of each output. The largest is the prediction.
+  std::vector<double> confidences{};
 };
+
+/// How the steps of an answer compare with their labels or targets.
+struct StepScore {
+  std::int64_t steps = 0;  ///< Those that have one.
+  std::int64_t correct = 0;
+  double rmse = 0;  ///< Of values: the root of the mean squared error.
+};
+
+StepScore step_score(const Answer& answer);
 
 struct BatchOptions {
   /// Sample i of the simulator is batch[i], which is input `first` + i.

@@ -40,18 +40,24 @@ class Input {
   /// The steps up to its last event or frame. Empty for one frame that is held.
   [[nodiscard]] std::optional<std::int64_t> length() const;
   [[nodiscard]] bool is_frames() const;
+  /// The name of its file or sample, whatever `name` has become.
+  [[nodiscard]] const std::string& source() const;
   /// Events that have not been taken count as late.
   [[nodiscard]] EventCounts counts() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
   /// Throws InputError if `steps` is over max_played_steps, or if it has events and all of them
   /// miss both those steps and a sample of the usual length. Inputs::open() has called this.
   void check_playable() const;
+  /// Makes `step_labels` of the labels that a series has in its file, by a model's names for its
+  /// outputs. Throws InputError for one that is no output's. Inputs::open() has called this.
+  void label_steps(const std::vector<std::string>& classes, int outputs);
 
   std::string name;
   int label = -1;
   std::vector<float> values;  ///< The targets of a regression, as in Sample::values.
   std::vector<int> step_labels;
-  std::int64_t steps = 0;  ///< How many are to be played; at first, InputSpec::steps.
+  /// How many are to be played: at first InputSpec::steps, or fewer of a short sequence.
+  std::int64_t steps = 0;
 
  private:
   struct Impl;
@@ -62,9 +68,10 @@ class Input {
 void advance(Simulator& simulator, std::span<Input> inputs, int steps);
 
 struct InputOptions {
-  std::optional<int> steps{};  ///< Default: the model's sample length or, without one, `whole`.
-  bool whole = false;          ///< Play each input to its end.
-  bool frames = false;         ///< Files are arrays that reach the first layer as they are.
+  /// Default: the model's sample length or, without one, `whole`. A sequence may end sooner.
+  std::optional<int> steps{};
+  bool whole = false;                  ///< Play each input to its end.
+  bool frames = false;                 ///< Files are arrays that reach the first layer as they are.
   std::filesystem::path model_file{};  ///< If it is a checkpoint, it names the model's own data.
   std::filesystem::path data{};        ///< Where the data is now, if it has moved.
   std::function<InputSpec(InputSpec)> adjust{};    ///< Changes how a config's files are read.
@@ -134,6 +141,27 @@ class LiveInput {
   /// How long after time 0 the first event is, once one has arrived.
   [[nodiscard]] std::optional<std::int64_t> first_us() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// A sound or a series that arrives as it happens, through the front end of a model.
+class LiveSignal {
+ public:
+  /// The bytes are WAV, FLAC or lines of text or, with the `format` "s16" or "f32", bare
+  /// little-endian samples at the model's rate.
+  LiveSignal(const ByteSource& source, const InputSpec& spec, const std::string& format = {});
+  LiveSignal(LiveSignal&& other) noexcept;
+  LiveSignal& operator=(LiveSignal&& other) noexcept;
+  ~LiveSignal();
+
+  /// Waits for the next `steps` steps, and returns how many there are: fewer at the end.
+  int gather(int steps);
+  /// For Simulator::advance_frames().
+  Array take(int steps);
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
   struct Impl;

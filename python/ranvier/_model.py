@@ -164,6 +164,11 @@ class Model(Described):
     def classes(self, names: list[str]) -> None:
         self._core.classes = list(names)
 
+    @property
+    def sample_rate_hz(self) -> float | None:
+        """The rate that an array of a sound or a series must have, if the model knows one."""
+        return _core.sample_rate_hz(self._spec) or None
+
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes a checkpoint, which the commands read too.
 
@@ -249,7 +254,7 @@ class Model(Described):
                 and splits of a checkpoint's own data, such as "test".
             device: "auto", "cpu", "cuda" or "cuda:N".
             steps: How many to play; by default the model's sample length.
-            whole: Whether to play each input to its last event.
+            whole: Whether to play each input to its end.
             data: Where the model's own data is now, if it has moved.
             synapse_pj: The energy of a synaptic operation. The three defaults are Loihi's.
             update_pj: The energy of a neuron's step.
@@ -280,7 +285,8 @@ class Model(Described):
             device: "auto", "cpu", "cuda" or "cuda:N".
             window_ms: A whole number of steps; by default the model's sample length.
             steps: Ends each input after so many steps.
-            format: That of a pipe whose content has no header, such as "bs2".
+            format: That of a pipe whose content has no header, such as "bs2", or "s16" for
+                bare audio samples.
             realtime: Whether to hold each answer back until its window's time has passed.
         """
         _core.stream(

@@ -193,8 +193,8 @@ class Simulator:
 
         Args:
             steps: How many to play. By default it is the model's sample length or, if its file
-                names none, `whole`.
-            whole: Whether to play each recording to its last event, one at a time.
+                names none, `whole`. A sound or a series may end sooner.
+            whole: Whether to play each recording to its end, one at a time.
         """
         steps = as_steps(steps, whole)
         if self._frames:
@@ -205,6 +205,7 @@ class Simulator:
             for i, item in enumerate(items)
         )
         singly = whole or (steps is None and _core.is_open_ended(self._model))
+        singly = singly or _core.takes_sequences(self._spec)
         review = _core.PlaybackReview(self._model)
         classes: list[int] = []
         with self._lock:
@@ -217,3 +218,31 @@ class Simulator:
         for note in review.warnings():
             warnings.warn(note, stacklevel=2)
         return np.array(classes, np.int64)
+
+    def predict_steps(
+        self, recording: Events, *, steps: int | None = None, whole: bool = False
+    ) -> NDArray[Any]:
+        """The answer at each step of one recording, from rest. `steps` and `whole` are predict()'s.
+
+        A model with a label for each step gives [time] classes, with -1 where all outputs tie. A
+        regression on a sound or a series gives [time, outputs], and a forecast is in the units of
+        its series.
+        """
+        steps = as_steps(steps, whole)
+        if self._frames:
+            raise InputError("predict_steps() takes a recording; for frames, call advance().")
+        sample = for_scoring(recording, 0, self._model, self._spec)
+        review = _core.PlaybackReview(self._model)
+        with self._lock:
+            self._at_rest, self._samples = False, 1
+            classes, values = _core.predict_steps(
+                self._core, self._model, sample, self._chunk, steps, whole, review
+            )
+            outputs = len(self._core.counts(0))
+        if not classes and not values:
+            raise InputError("this model has one answer for a whole sample; call predict().")
+        for note in review.warnings():
+            warnings.warn(note, stacklevel=2)
+        if classes:
+            return np.array(classes, np.int64)
+        return np.array(values, np.float32).reshape(-1, outputs)

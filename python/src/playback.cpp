@@ -4,6 +4,7 @@
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -35,6 +36,23 @@ std::vector<int> predict(Simulator& simulator, const Model& model, const Samples
                 .on_answer = [&](const Answer& one) { predictions.push_back(one.prediction); },
                 .review = &review});
   return predictions;
+}
+
+/// The classes of the steps of one sample, and their values. One of the two is empty.
+std::tuple<std::vector<int>, std::vector<float>> predict_steps(Simulator& simulator,
+                                                               const Model& model,
+                                                               const Sample& sample, int chunk,
+                                                               std::optional<int> steps, bool whole,
+                                                               PlaybackReview& review) {
+  Answer answer;
+  play_batches(simulator, model,
+               Inputs(model, std::span(&sample, 1), {.steps = steps, .whole = whole}),
+               {.batch = 1,
+                .chunk = chunk,
+                .on_chunk = check_signals_in_chunk,
+                .on_answer = [&](const Answer& one) { answer = one; },
+                .review = &review});
+  return {std::move(answer.step_predictions), std::move(answer.step_values)};
 }
 
 Inputs inputs_of(const Model& model, const Given& given, const InputOptions& options) {
@@ -92,6 +110,8 @@ void bind_playback(nb::module_& m) {
       .def("warnings", &PlaybackReview::warnings);
   m.def("predict", predict, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
         nb::arg(), nb::arg(), Unlocked());
+  m.def("predict_steps", predict_steps, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+        nb::arg().none(), nb::arg(), nb::arg(), Unlocked());
   nb::class_<InputOptions>(m, "InputOptions")
       .def(nb::init<>())
       .def_rw("steps", &InputOptions::steps, nb::arg().none())
@@ -107,6 +127,8 @@ void bind_playback(nb::module_& m) {
   m.attr("MAX_PLAYED_STEPS") = max_played_steps;
   m.def("predicted_classes", classes_of);
   m.def("is_open_ended", [](const Model& model) { return model.open_ended; });
+  m.def("takes_sequences", [](const NetworkSpec& spec) { return spec.input.takes_sequences(); });
+  m.def("sample_rate_hz", [](const NetworkSpec& spec) { return spec.input.front_end.rate_hz; });
   m.def("length_of", [](const Sample& sample, const NetworkSpec& spec) {
     return Input(sample, spec.input).length();
   });

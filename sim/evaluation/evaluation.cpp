@@ -11,6 +11,7 @@
 #include "sim/evaluation/activity.hpp"
 #include "sim/evaluation/regression.hpp"
 #include "sim/player.hpp"
+#include "sim/step_log.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -149,13 +150,13 @@ int chunk_for(std::span<const Input> batch, int limit, int factor) {
 }
 
 void give_answers(const Simulator& simulator, const Model& model, std::span<const Input> batch,
-                  std::span<std::vector<int>> step_predictions, const BatchOptions& options) {
+                  std::span<StepLog> logs, const BatchOptions& options) {
   for (int i = 0; i < std::ssize(batch); ++i) {
     Answer answer = answer_of(simulator, i, model);
     answer.input = batch[i].name;
     answer.label = batch[i].label;
     answer.events = batch[i].counts();
-    answer.step_predictions = std::move(step_predictions[i]);
+    logs[i].move_to(answer, &batch[i]);
     if (options.on_answer) options.on_answer(answer);
     if (options.review == nullptr) continue;
     options.review->add_played(batch[i]);
@@ -167,27 +168,25 @@ void give_answers(const Simulator& simulator, const Model& model, std::span<cons
 void play(Simulator& simulator, const Model& model, const Inputs& inputs,
           const BatchOptions& options, Recorder recorder, Evaluator* evaluator) {
   const int together = differ_in_length(model, inputs) ? 1 : options.batch;
-  const bool by_step = model.decoding == Decoding::each_step && options.on_answer;
+  const StepLog empty_log(model);
   const int factor = common_time_factor(model.network);
   for (std::size_t first = 0; first < inputs.names().size(); first += together) {
     std::vector<Input> batch = inputs.open(first, together);
     const int chunk = chunk_for(batch, options.chunk, factor);
     simulator.reset();
-    std::vector<std::vector<int>> step_predictions(batch.size());
+    std::vector logs(batch.size(), empty_log);
     for (std::int64_t start = 0; start < batch[0].steps;) {
       std::int64_t stop = std::min(start + chunk, batch[0].steps);
       if (evaluator != nullptr) stop = evaluator->next_stop(start, stop);
       advance(simulator, batch, static_cast<int>(stop - start));
       recorder.append(simulator, first, batch.size());
-      for (int i = 0; by_step && i < std::ssize(batch); ++i)
-        std::ranges::copy(predicted_classes(simulator.output(i)),
-                          std::back_inserter(step_predictions[i]));
+      for (int i = 0; options.on_answer && i < std::ssize(batch); ++i) logs[i].add(simulator, i);
       if (options.on_chunk) options.on_chunk(simulator, first, batch);
       if (evaluator != nullptr) evaluator->after_chunk(simulator, batch, start, stop);
       start = stop;
     }
     if (options.on_batch) options.on_batch(simulator, first, batch);
-    give_answers(simulator, model, batch, step_predictions, options);
+    give_answers(simulator, model, batch, logs, options);
   }
   recorder.finish();
 }

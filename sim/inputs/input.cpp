@@ -1,5 +1,6 @@
 // One input, whether its length is known or it is still arriving.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>
@@ -9,6 +10,7 @@
 #include "core/text.hpp"
 #include "datasets/files/paths.hpp"
 #include "datasets/formats/formats.hpp"
+#include "datasets/front_end/signal_feed.hpp"
 #include "datasets/pipeline/feed.hpp"
 #include "datasets/pipeline/frames.hpp"
 #include "datasets/pipeline/live_feed.hpp"
@@ -51,18 +53,45 @@ std::string suffix_for(const std::string& name, const std::string& format) {
 
 InputSpec for_live_events(const InputSpec& spec, const std::string& name) {
   if (!spec.takes_numbers()) return spec;
+  if (spec.takes_sequences())
+    throw InputError(name + ": this model takes a signal, and not events\n  Use a LiveSignal.");
   throw InputError(
       fmt::format("{}: this model takes whole images, arrays or recordings, and not live events\n"
                   "  Play a file. With --frames, a pipe may give the first layer's input as .npy.",
                   name));
 }
 
+const InputSpec& for_live_signal(const InputSpec& spec, const std::string& name) {
+  if (spec.takes_sequences()) return spec;
+  throw InputError(name + ": this model takes no sound or series.");
+}
+
+/// What a first pass through a file finds.
+struct SignalSurvey {
+  std::int64_t steps = 0;
+  bool has_truth = false;  ///< Labels or targets at each step.
+  std::vector<std::string> warnings;
+
+  SignalSurvey(const InputFile& file, const InputSpec& spec) {
+    SignalFeed feed({file, spec}, spec);
+    feed.on_block = [&](const SignalBlock& block, std::span<const float>) {
+      has_truth = has_truth || !block.classes.empty() || !block.targets.empty();
+    };
+    for (int found = 0; (found = feed.gather(256)) > 0; steps += found) feed.take(found);
+    warnings = feed.reader().warnings();
+  }
+};
+
 }  // namespace
 
-/// It has one of the two feeds, or numbers.
+/// It has one of the three feeds, or numbers.
 struct Input::Impl {
   std::optional<SpikeFeed> events;
   std::optional<FrameFeed> frames;
+  std::optional<SignalFeed> signal;
+  std::int64_t signal_steps = 0;
+  std::string source;
+  Sequence sequence;
   int sample_steps = 0;
   Numbers numbers;
   InputSpec spec;        ///< Of the numbers.
@@ -71,7 +100,8 @@ struct Input::Impl {
 
   void hold(const Sample& sample, const InputSpec& input) {
     check_kind(sample, input);
-    numbers = sample.numbers;
+    numbers = sample.sequence.to_end.empty() ? sample.numbers : sample.sequence.to_end;
+    sequence = sample.sequence;
     spec = input;
     warnings = sample.warnings;
     if (sample.outside == 0) return;
@@ -84,11 +114,14 @@ Input::Input(const Sample& sample, const InputSpec& spec)
     : name(sample.name),
       label(sample.label),
       values(sample.values),
+      step_labels(sample.step_labels),
       steps(spec.steps),
       impl_(std::make_unique<Impl>()) {
+  impl_->source = name;
   impl_->sample_steps = spec.steps;
   if (spec.takes_numbers() || !sample.numbers.empty()) {
     impl_->hold(sample, spec);
+    if (spec.takes_sequences()) steps = std::min(steps, length().value_or(steps));
     return;
   }
   check_spikes(sample, spec);
@@ -97,9 +130,20 @@ Input::Input(const Sample& sample, const InputSpec& spec)
 
 Input::Input(const std::filesystem::path& file, const InputSpec& spec, bool frames)
     : name(file.string()), steps(spec.steps), impl_(std::make_unique<Impl>()) {
+  impl_->source = name;
   impl_->sample_steps = spec.steps;
   if (frames) {
     impl_->frames.emplace(file, spec.shape);
+  } else if (spec.takes_sequences()) {
+    const InputFile opened(file);
+    SignalSurvey survey(opened, spec);
+    if (survey.steps <= spec.steps || survey.has_truth) {
+      *this = Input(load_sample(file, spec), spec);
+      return;
+    }
+    impl_->signal.emplace(SignalReader(opened, spec), spec);
+    impl_->signal_steps = survey.steps;
+    impl_->warnings = std::move(survey.warnings);
   } else if (spec.takes_numbers()) {
     impl_->hold(load_sample(file, spec), spec);
   } else {
@@ -120,6 +164,7 @@ std::variant<Sample, Array> Input::take(int count) {
   const int taken = checked_steps(count);
   if (impl_->frames) return impl_->frames->take(taken);
   if (impl_->events) return impl_->events->take(taken);
+  if (impl_->signal) return impl_->signal->take(taken);
   return input_frames(impl_->numbers, impl_->spec, std::exchange(impl_->now, impl_->now + taken),
                       taken);
 }
@@ -131,11 +176,14 @@ int Input::longest_chunk() const {
 std::optional<std::int64_t> Input::length() const {
   if (impl_->frames) return impl_->frames->steps();
   if (impl_->events) return impl_->events->steps();
+  if (impl_->signal) return impl_->signal_steps;
   const Numbers::Layout& layout = impl_->numbers.layout();
   return layout.held ? std::nullopt : std::optional<std::int64_t>(layout.steps);
 }
 
 bool Input::is_frames() const { return !impl_->events; }
+
+const std::string& Input::source() const { return impl_->source; }
 
 EventCounts Input::counts() const { return is_frames() ? EventCounts{} : impl_->events->counts(); }
 
@@ -154,6 +202,28 @@ void Input::check_playable() const {
         shown, format_count(steps), format_count(max_played_steps, "step")));
   }
   check_played_steps(steps, shown);
+}
+
+void Input::label_steps(const std::vector<std::string>& classes, int outputs) {
+  const Sequence& own = impl_->sequence;
+  if (!step_labels.empty()) return;
+  std::vector<int> labels;
+  for (const std::string& known : own.classes) {
+    int output = 0;
+    while (output < outputs &&
+           known != (output < std::ssize(classes) ? classes[output] : std::to_string(output)))
+      ++output;
+    if (output == outputs) {
+      throw InputError(fmt::format(
+          "{}: has the label \"{}\", but the model's classes are {}\n  Correct it, or remove the "
+          "column of labels.",
+          name, known,
+          classes.empty() ? fmt::format("0 to {}", outputs - 1)
+                          : fmt::to_string(fmt::join(classes, ", "))));
+    }
+    labels.push_back(output);
+  }
+  for (const int index : own.step_classes) step_labels.push_back(index < 0 ? -1 : labels.at(index));
 }
 
 void advance(Simulator& simulator, std::span<Input> inputs, int steps) {
@@ -194,5 +264,23 @@ const EventCounts& LiveInput::counts() const { return impl_->counts(); }
 std::int64_t LiveInput::reordered() const { return impl_->reordered(); }
 std::optional<std::int64_t> LiveInput::first_us() const { return impl_->first_us(); }
 const std::vector<std::string>& LiveInput::warnings() const { return impl_->warnings(); }
+
+struct LiveSignal::Impl : SignalFeed {
+  using SignalFeed::SignalFeed;
+};
+
+LiveSignal::LiveSignal(const ByteSource& source, const InputSpec& spec, const std::string& format)
+    : impl_(std::make_unique<Impl>(
+          SignalReader(ByteStream::live(source.name, source.read),
+                       for_live_signal(spec, source.name), lower_case(trim(format, "."))),
+          spec)) {}
+
+LiveSignal::LiveSignal(LiveSignal&&) noexcept = default;
+LiveSignal& LiveSignal::operator=(LiveSignal&&) noexcept = default;
+LiveSignal::~LiveSignal() = default;
+
+int LiveSignal::gather(int steps) { return impl_->gather(checked_steps(steps)); }
+Array LiveSignal::take(int steps) { return impl_->take(checked_steps(steps)); }
+std::vector<std::string> LiveSignal::warnings() const { return impl_->reader().warnings(); }
 
 }  // namespace snn

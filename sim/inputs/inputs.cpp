@@ -148,7 +148,8 @@ bool Inputs::Impl::add_from_own_data(const std::string& argument) {
 void Inputs::Impl::add_set(const std::string& path) {
   has_set = true;
   has_list = has_list || is_config(path) || is_text_file(path);
-  Dataset set = read_set(path, {options, model, output, images});
+  Dataset set =
+      read_set(path, {options, model, output, images, own_spec() ? own_spec()->pattern : ""});
   model.classes = std::move(set.classes);
   sets.push_back(std::move(set.test));
   for (const Sample& sample : sets.back()) add_input(sample.name, &sample);
@@ -161,8 +162,9 @@ void Inputs::Impl::add_input(std::string name, const Sample* sample) {
 
 bool Inputs::Impl::has_own_data() {
   if (options.frames || !own_spec()) return false;
+  const InputSpec& input = model.network.input;
   return own_spec()->generate ||
-         is_still_there(find_own_data(options.model_file, *own_spec(), options.data));
+         is_still_there(find_own_data(options.model_file, *own_spec(), input, options.data), input);
 }
 
 Input Inputs::Impl::open(std::size_t index) const {
@@ -171,13 +173,14 @@ Input Inputs::Impl::open(std::size_t index) const {
   input.name = names[index];
   input.steps = steps_of(input);
   input.check_playable();
+  if (model.decoding == Decoding::each_step) input.label_steps(model.classes, output.size());
   return input;
 }
 
 Input Inputs::Impl::open_file(const std::string& name) const {
   if (is_pipe(name)) {
     throw InputError(
-        fmt::format("{}: only snn-sim plays a pipe\n  Save the events to a file.", name));
+        fmt::format("{}: only snn-sim plays a pipe\n  Save its content to a file.", name));
   }
   if (!images || !may_be_image(name)) return {name, model.network.input, options.frames};
   return {load_image(name, *images, model.network.input), model.network.input};
@@ -185,7 +188,9 @@ Input Inputs::Impl::open_file(const std::string& name) const {
 
 std::int64_t Inputs::Impl::steps_of(const Input& input) const {
   const int usual = options.steps.value_or(model.network.input.steps);
-  return options.whole ? input.length().value_or(usual) : usual;
+  const std::int64_t length = input.length().value_or(usual);
+  if (options.whole) return length;
+  return model.network.input.takes_sequences() ? std::min<std::int64_t>(length, usual) : usual;
 }
 
 const std::optional<DataSpec>& Inputs::Impl::own_spec() {
@@ -208,9 +213,10 @@ const Dataset& Inputs::Impl::own_data(const std::string& argument) {
   }
   try {
     const Checkpoint checkpoint = load_checkpoint(options.model_file);
-    const DataSpec spec = find_own_data(options.model_file, checkpoint.config.data, options.data);
+    const DataSpec spec = find_own_data(options.model_file, checkpoint.config.data,
+                                        model.network.input, options.data);
     Dataset data = load_dataset(spec, input_for_playing(model.network.input, spec, options), output,
-                                {.model = &model});
+                                {.model = &model, .keep_steps = steps_to_keep(options)});
     require_unchanged_size(checkpoint, data.train.size());
     return loaded_data.emplace(std::move(data));
   } catch (const InputError& error) {

@@ -12,6 +12,7 @@
 #include "datasets/files/paths.hpp"
 #include "datasets/labelled.hpp"
 #include "datasets/listing/layout.hpp"
+#include "datasets/listing/pattern.hpp"
 #include "datasets/splits/leaks.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -35,6 +36,18 @@ Config read_config(const std::string& path, const SetReading& reading) {
   return load_config(path, overrides);
 }
 
+/// Whether a file in the folder has a name that a pattern with a label can read.
+bool is_named_by(const std::string& pattern, const std::filesystem::path& folder) {
+  if (pattern.empty() || !is_folder(folder)) return false;
+  const NamePattern names(pattern);
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator file(folder, error);
+       names.has("label") && !error && file != end(file); file.increment(error)) {
+    if (is_file(file->path()) && names.match(file->path())) return true;
+  }
+  return false;
+}
+
 /// `part` becomes the name of what was chosen in a folder that has no usual splits.
 Dataset load(const std::string& path, const SetReading& reading, std::string& part) {
   const InputOptions& options = reading.options;
@@ -53,15 +66,20 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
       input.resize_from = own.resize_from;
       input.fit = own.fit;
       input.axes = own.axes;
+      // Where the signal is in the files may differ. What the outputs mean may not.
+      own.signal.forecast = input.signal.forecast;
+      input.signal = own.signal;
     }
     input = options.adjust(input);
+  } else if (is_named_by(reading.pattern, path)) {
+    data = {.path = std::filesystem::absolute(path), .pattern = reading.pattern};
   } else {
-    data = describe_set(path, options.data, reading.images);
+    data = describe_set(path, options.data, reading.images, input);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
   }
   data = sliced_as(std::move(data), reading.model);
   return load_for_scoring(data, input_for_playing(input, data, options), reading.output,
-                          reading.model);
+                          reading.model, steps_to_keep(options));
 }
 
 /// Such as "test100.txt" or "day2/validation".
@@ -100,10 +118,14 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 
 }  // namespace
 
+int steps_to_keep(const InputOptions& options) {
+  return options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(0);
+}
+
 InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options) {
   if (data.generate || data.images || data.slice || input.frames != Framing::none) return input;
-  input.steps = options.whole ? std::numeric_limits<int>::max()
-                              : std::max(input.steps, options.steps.value_or(0));
+  if (input.takes_sequences()) return input;  // A coding may depend on the steps of a sample.
+  input.steps = std::max(input.steps, steps_to_keep(options));
   return input;
 }
 
@@ -130,13 +152,13 @@ Dataset read_set(const std::string& path, const SetReading& reading) {
 }
 
 DataSpec find_own_data(const std::filesystem::path& checkpoint, DataSpec stored,
-                       const std::filesystem::path& moved_to) {
+                       const InputSpec& input, const std::filesystem::path& moved_to) {
   if (!moved_to.empty()) {
     move_data(stored, moved_to);
     return stored;
   }
   const std::filesystem::path beside = checkpoint.parent_path() / "config.yaml";
-  if (stored.generate || stored.path.empty() || !is_file(beside) || is_still_there(stored))
+  if (stored.generate || stored.path.empty() || !is_file(beside) || is_still_there(stored, input))
     return stored;
   const DataSpec run = load_config(beside).data;
   if (run.path.filename() == stored.path.filename()) {

@@ -15,7 +15,11 @@ struct SetReading {
   const Model& model;           ///< Without parameters.
   Shape output;
   std::optional<ImageSpec> images;  ///< How the model's training images were encoded.
+  std::string pattern;              ///< DataSpec::pattern of its training data.
 };
+
+/// LoadOptions::keep_steps.
+int steps_to_keep(const InputOptions& options);
 
 /// Recordings are never cut to length as they are loaded, but the checks for late events go by it.
 InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options);
@@ -29,6 +33,6 @@ Dataset read_set(const std::string& path, const SetReading& reading);
 /// The data that a checkpoint was trained on, where it is now: in `moved_to` if that is given, else
 /// where the checkpoint says, else where the config.yaml beside it says.
 DataSpec find_own_data(const std::filesystem::path& checkpoint, DataSpec stored,
-                       const std::filesystem::path& moved_to);
+                       const InputSpec& input, const std::filesystem::path& moved_to);
 
 }  // namespace snn

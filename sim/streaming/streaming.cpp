@@ -11,6 +11,7 @@
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
 #include "sim/player.hpp"
+#include "sim/step_log.hpp"
 #include "sim/streaming/pipe.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -44,7 +45,8 @@ std::int64_t window_steps(std::optional<double> window_ms, const Model& model, i
                   *window_ms, unit_ms, std::max(1.0, std::ceil(units)) * unit_ms));
 }
 
-/// One input of a stream: live events from a pipe, or an input whose length is known.
+/// One input of a stream: live events or a live signal from a pipe, or an input whose length is
+/// known.
 class StreamSource {
  public:
   /// Opens input `index`. The model and the inputs must outlive this object.
@@ -61,6 +63,8 @@ class StreamSource {
     if (options_.frames) {
       known_.emplace(bytes, spec).name = name;
       left_ = known_->steps = left_.value_or(known_->length().value_or(spec.steps));
+    } else if (spec.takes_sequences()) {
+      signal_.emplace(bytes, spec, format);
     } else {
       live_.emplace(bytes, spec, format);
     }
@@ -70,6 +74,12 @@ class StreamSource {
   int gather(int steps) {
     if (left_) steps = static_cast<int>(std::min<std::int64_t>(steps, *left_));
     if (known_ || steps == 0) return steps;
+    if (signal_) {
+      const int found = signal_->gather(steps);
+      for (const std::string& warning : signal_->warnings()) warn(warning);
+      signal_steps_ += found;
+      return found;
+    }
     const int found = live_->gather(steps);
     warn_of_live_events();
     return left_ ? steps : found;  // With --steps, silence follows the last event, as in a file.
@@ -80,6 +90,9 @@ class StreamSource {
     if (live_) {
       const Sample sample = live_->take(steps);
       simulator.advance({&sample, 1}, steps);
+    } else if (signal_) {
+      const Array frames = signal_->take(steps);
+      simulator.advance_frames({&frames, 1});
     } else {
       advance(simulator, {&*known_, 1}, steps);
     }
@@ -90,6 +103,11 @@ class StreamSource {
   void report() const {
     if (live_) {
       options_.note(describe_live_events());
+    } else if (signal_) {
+      options_.note(
+          signal_steps_ == 0
+              ? fmt::format("Warning: {}: no signal to play.", pipe_->name())
+              : fmt::format("{}: {} played.", pipe_->name(), format_count(signal_steps_, "step")));
     } else if (left_ == 0) {  // If playback was stopped, the rest would count as late.
       PlaybackReview review(model_);
       review.add_played(*known_);
@@ -98,10 +116,15 @@ class StreamSource {
   }
 
   [[nodiscard]] int longest_chunk() const {
-    return live_ ? std::numeric_limits<int>::max() : known_->longest_chunk();
+    return known_ ? known_->longest_chunk() : std::numeric_limits<int>::max();
   }
 
-  [[nodiscard]] EventCounts counts() const { return live_ ? live_->counts() : known_->counts(); }
+  [[nodiscard]] EventCounts counts() const {
+    if (signal_) return {};
+    return live_ ? live_->counts() : known_->counts();
+  }
+  /// Null for a live input.
+  [[nodiscard]] const Input* known() const { return known_ ? &*known_ : nullptr; }
   [[nodiscard]] std::int64_t played_events() const { return counts().binned + counts().merged; }
   /// The events that arrived after their step was played. A file has none.
   [[nodiscard]] std::int64_t late_events() const { return live_ ? counts().late : 0; }
@@ -110,12 +133,13 @@ class StreamSource {
 
  private:
   /// A stream may have no end at which to give warnings, so each comes when it first applies.
+  void warn(const std::string& warning) {
+    if (warnings_.insert(warning).second) options_.note("Warning: " + warning);
+  }
+
   void warn_of_live_events() {
     constexpr std::int64_t long_silence_us = 10'000'000;
-    const auto warn = [&](const std::string& warning) {
-      if (warnings_.insert(warning).second) options_.note("Warning: " + warning);
-    };
-    std::ranges::for_each(live_->warnings(), warn);
+    for (const std::string& warning : live_->warnings()) warn(warning);
     const std::string& name = pipe_->name();
     if (counts().late > 0)
       warn(name + ": dropping events that arrive after their time was played.");
@@ -149,8 +173,10 @@ class StreamSource {
   const Model& model_;
   const InputOptions& options_;
   std::optional<Pipe> pipe_;
-  std::optional<LiveInput> live_;  ///< Either this or `known_` is set.
+  std::optional<LiveInput> live_;  ///< One of these three is set.
+  std::optional<LiveSignal> signal_;
   std::optional<Input> known_;
+  std::int64_t signal_steps_ = 0;
   std::optional<std::int64_t> left_;  ///< Steps still to play, if their number is known.
   std::set<std::string> warnings_;    ///< Those that have been given.
 };
@@ -195,7 +221,7 @@ class Streamer {
       if (source) source->report();
       if (!pace.has_lagged()) continue;
       inputs_.options().note(
-          fmt::format("Warning: --realtime fell up to {} behind; {} of events took {} to play.",
+          fmt::format("Warning: --realtime fell up to {} behind; {} of input took {} to play.",
                       format_duration(pace.max_behind), format_duration(pace.played),
                       format_duration(pace.work)));
     }
@@ -216,12 +242,13 @@ class Streamer {
       return Clock::now() - (source.pipe() ? source.pipe()->waited() : Clock::duration{});
     };
     simulator_.reset();
+    StepLog log(model_);
     for (std::int64_t number = 0, now = 0;; ++number) {
       const Clock::time_point began = busy();
       const std::int64_t played = source.played_events();
       const std::int64_t late = source.late_events();
       simulator_.restart_counts();
-      const std::int64_t steps = play_window(source);
+      const std::int64_t steps = play_window(source, log);
       if (steps == 0) return;
       if (options_.realtime) keep_pace(pace, ms_of(steps) / 1e3, Seconds(busy() - began).count());
       WindowAnswer window{answer_of(simulator_, 0, model_),
@@ -233,6 +260,7 @@ class Streamer {
       window.input = inputs_.names()[index_];
       window.label = inputs_.label(index_);
       window.events = source.counts();
+      log.move_to(window, source.known());
       if (options_.on_window) options_.on_window(window);
       check_stop();
       now += steps;
@@ -241,7 +269,7 @@ class Streamer {
   }
 
   /// Returns the steps played, which are fewer than a window's at the end of the input.
-  std::int64_t play_window(StreamSource& source) {
+  std::int64_t play_window(StreamSource& source, StepLog& log) {
     const int chunk =
         std::min(sizes_.chunk, std::max(source.longest_chunk() / factor_, 1) * factor_);
     std::int64_t steps = 0;
@@ -252,6 +280,7 @@ class Streamer {
         check_stop();
         source.play(simulator_, std::min(left, chunk));
         recorder_.append(simulator_, index_, 1);
+        log.add(simulator_, 0);
       }
       steps += found;
       more = found == wanted;

@@ -30,13 +30,20 @@ const theme = {
       "orange",
       "green",
       "pink",
+      "purple",
       "yellow",
+      "red",
     ]) {
       this[name] = style.getPropertyValue(`--${name}`).trim();
       this.rgb[name] = [1, 3, 5].map((at) => parseInt(this[name].slice(at, at + 2), 16));
     }
     this.rem = parseFloat(style.fontSize);
     this.font = `${0.8 * this.rem}px ${style.fontFamily}`;
+  },
+
+  classColour(index) {
+    const own = [this.blue, this.orange, this.green, this.purple, this.yellow, this.pink];
+    return own[index] ?? `hsl(${(137.5 * index) % 360} 45% 55%)`;
   },
 
   /** The colours of a track's positive and negative values. */

@@ -5,11 +5,11 @@ class Panel {
     this.card = byId("panel").content.firstElementChild.cloneNode(true);
     this.card.dataset.track = track.name;
     const part = (selector) => this.card.querySelector(selector);
-    part("h2").textContent = track.isInput ? "Input" : track.name;
+    part("h2").textContent = track.isInput ? { input: "Input", features: "Features" }[track.name] : track.name;
     const total =
       track.signal === "analog"
         ? ""
-        : ` · ${formatCount(track.total, track.isInput ? "event" : "spike")}`;
+        : ` · ${formatCount(track.total, track.description === "events" ? "event" : "spike")}`;
     part(".note").append(this.describe(), element("span", "total", total));
     part(".note").title = part("h2").title = `${track.name}: ${part(".note").textContent}`;
 
@@ -42,7 +42,7 @@ class Panel {
       parts.push(`voltages of ${track.tape.kept.toLocaleString("en-US")} only`);
     }
     parts.push(track.shapeText);
-    if (!track.isInput || track.signal === "analog") parts.push(track.description);
+    if (track.description !== "events") parts.push(track.description);
     return parts.join(" · ");
   }
 

@@ -11,6 +11,7 @@ class Player {
       suggested: null,
       panels: [],
     });
+    document.body.classList.toggle("sequences", data.sequences);
     this.scores = new ScoresView(data, this);
     this.neuron = new NeuronView(this);
   }
@@ -18,7 +19,19 @@ class Player {
   static async decode(described) {
     const tracks = await Promise.all(described.tracks.map(Track.load));
     for (const track of tracks) track.tape = track.voltage ? await Tape.load(track) : null;
-    return { ...described, tracks, scores: await unpackFloats(described.scores) };
+    const { signal, features, timeline } = described;
+    return {
+      ...described,
+      tracks,
+      scores: await unpackFloats(described.scores),
+      signal: signal && { ...signal, extremes: await unpackFloats(signal.extremes) },
+      features: features && (await Track.load(features, 0)),
+      timeline: timeline && {
+        ...timeline,
+        answers: await unpackFloats(timeline.answers),
+        truth: await unpackFloats(timeline.truth),
+      },
+    };
   }
 
   async open(index) {
@@ -27,9 +40,16 @@ class Player {
     if (index !== this.index) return;
     this.run = run;
     this.view = { first: 0, last: run.steps };
-    this.panels = run.tracks.map((track) => new Panel(track, this));
-    byId("input").replaceChildren(this.panels[0].card);
-    byId("layers").replaceChildren(...arrange(this.panels.slice(1)));
+    const [input, ...layers] = run.tracks.map((track) => new Panel(track, this));
+    const column = [
+      run.signal && new SignalCard(run.signal, this),
+      run.features && new Panel(run.features, this),
+      input,
+      run.timeline && new TimelineCard(run.timeline, this),
+    ].filter(Boolean);
+    this.panels = [...column, ...layers];
+    byId("input").replaceChildren(...column.map(({ card }) => card));
+    byId("layers").replaceChildren(...arrange(layers));
     byId("scrubber").max = run.steps - 1;
     this.scores.show(run);
     this.describe();
@@ -83,8 +103,9 @@ class Player {
     return Math.max(clamp((this.view.last - this.view.first) / 50, 1, 12), perFrame);
   }
 
-  /** The step that the page opens on: a late one where the input is busy. */
+  /** The step that the page opens on: a late one where the input is busy, or a sequence's last. */
   poster() {
+    if (this.data.sequences) return this.run.steps - 1;
     const input = this.run.tracks[0];
     const recent = Math.ceil(this.glow / input.span);
     const busy = (frame) => input.starts[frame + 1] - input.starts[Math.max(frame - recent, 0)];

@@ -1,4 +1,4 @@
-// A track over time, with its first neuron at the top.
+// A track over time, with its first neuron at the top, or its lowest band at the bottom.
 class RasterView {
   constructor(canvas, track) {
     Object.assign(this, { canvas, track, backdrop: new Backdrop() });
@@ -77,6 +77,7 @@ class RasterView {
       const { canvas } = this.render();
       this.axis.draw(own);
       own.resetTransform();
+      if (this.track.bands) own.setTransform(1, 0, 0, -1, 0, canvas.height);
       own.drawImage(canvas, 0, 0);
     });
     this.axis.drawNow(pen, state.step);

@@ -6,11 +6,15 @@ class ScoresView {
     maximum: "Peak of the output",
     firstSpike: "First spike, in ms",
     values: "Mean of the output",
+    softmaxSum: "Mean softmax",
+    eachStep: "Output at this step",
+    forecast: "Forecast at this step",
   };
 
   constructor(data, player) {
     Object.assign(this, { decoding: data.decoding, outputs: data.outputs, classes: data.classes });
     this.classifies = this.decoding !== "values" && this.outputs > 1;
+    if (data.horizon) this.decoding = "forecast";
     this.canvas = byId("curves");
     this.backdrop = new Backdrop();
     onDrag(this.canvas, (x) => player.seek(this.axis.stepAt(x)));
@@ -53,7 +57,7 @@ class ScoresView {
     this.bars = shown
       .sort((a, b) => a - b)
       .map((output) => {
-        const bar = element("div", output === run.label ? "bar label" : "bar");
+        const bar = element("div", "bar");
         bar.append(
           element("span", "fill"),
           element("span", "name", this.name(output)),
@@ -64,11 +68,18 @@ class ScoresView {
       });
     byId("bars").replaceChildren(...this.bars.map(({ bar }) => bar));
     byId("bars").style.flexBasis = `${2.2 * this.bars.length}rem`;
-    byId("label").textContent = run.label >= 0 ? `label: ${this.name(run.label)}` : "";
     const spikes = this.decoding === "sum" && run.tracks.at(-1).signal === "spikes";
     const some = this.outputs > this.bars.length ? `; ${this.bars.length} of ${this.outputs}` : "";
     byId("score-note").textContent =
       (spikes ? "Spikes so far" : ScoresView.NOTES[this.decoding]) + some;
+  }
+
+  /** The label of the run or, with a class for each step, of this one. -1 if it has none. */
+  labelAt(step) {
+    const { label, timeline } = this.run;
+    if (!timeline?.classes) return label;
+    const own = timeline.truth[Math.floor(step / timeline.stride)];
+    return own >= 0 ? own : -1;
   }
 
   share(score) {
@@ -82,12 +93,15 @@ class ScoresView {
     // The simulator breaks a near tie with more digits than the page has.
     const ended = state.step === run.steps - 1;
     if (this.classifies && ended) leader = run.prediction;
+    const label = this.labelAt(state.step);
+    byId("label").textContent = label >= 0 ? `label: ${this.name(label)}` : "";
     const answer = byId("answer");
     answer.textContent = answer.title = leader >= 0 ? this.name(leader) : ended ? "none" : "–";
-    answer.className = leader < 0 ? "" : leader === run.label ? "right" : "known";
+    answer.className = leader < 0 ? "" : leader === label ? "right" : "known";
     answer.classList.toggle("long", answer.textContent.length > 9);
     for (const { output, bar } of this.bars) {
       const [zero, end] = [this.share(0), this.share(scores[output] || 0)];
+      bar.classList.toggle("label", output === label);
       bar.classList.toggle("leads", output === leader);
       bar.firstChild.style.left = `${100 * Math.min(zero, end)}%`;
       bar.firstChild.style.width = `${100 * Math.abs(end - zero)}%`;
@@ -97,11 +111,11 @@ class ScoresView {
     if (!surface) return;
     const whole = { first: 0, last: run.steps };
     this.axis = new TimeAxis(whole, state.dtMs, 0, surface.width, surface.height);
-    this.backdrop.draw(surface, [run, leader], (pen) => this.drawCurves(pen, leader));
+    this.backdrop.draw(surface, [run, leader, label], (pen) => this.drawCurves(pen, leader, label));
     this.axis.drawNow(surface.pen, state.step);
   }
 
-  drawCurves(pen, leader) {
+  drawCurves(pen, leader, label) {
     const { run, axis } = this;
     axis.draw(pen);
     const skip = Math.ceil(this.points / axis.box.width);
@@ -116,7 +130,7 @@ class ScoresView {
         );
       }
       const leads = output === leader;
-      pen.strokeStyle = !leads ? theme.blue : leader === run.label ? theme.green : theme.orange;
+      pen.strokeStyle = !leads ? theme.blue : leader === label ? theme.green : theme.orange;
       Object.assign(pen, {
         lineWidth: theme.rem / (leads ? 6 : 11),
         globalAlpha: leads || this.outputs === 1 ? 1 : 0.6,

@@ -4,6 +4,7 @@
 
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
+#include "snn/evaluation.hpp"
 
 namespace snn::viz {
 namespace {
@@ -22,11 +23,15 @@ SimulatorOptions playback_sizes(const Model& model, const Device& device) {
 
 }  // namespace
 
-std::map<std::pair<int, int>, int> confusion_of(const Model& model, std::span<const Sample> samples,
-                                                const Device& device) {
+Confusion confusion_of(const Model& model, std::span<const Sample> samples, const Device& device) {
   const SimulatorOptions sizes = playback_sizes(model, device);
+  if (model.decoding == Decoding::each_step) {
+    return evaluate(model, Inputs(model, samples), device,
+                    {.batch = sizes.batch, .chunk = sizes.chunk})
+        .confusion;
+  }
   Simulator simulator(model, device, sizes);
-  std::map<std::pair<int, int>, int> confusion;
+  Confusion confusion;
   for (std::span rest = samples; !rest.empty();) {
     const auto batch = rest.first(std::min<std::size_t>(sizes.batch, rest.size()));
     simulator.reset();

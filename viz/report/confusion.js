@@ -52,14 +52,14 @@ function matrixPicture(cells, totals) {
   return picture;
 }
 
-function showMistakes(cells, totals) {
+function showMistakes(cells, totals, unit) {
   const worst = cells.filter(([row, column]) => row !== column).sort((a, b) => b[2] - a[2]).slice(0, 8);
   byId("mistakes").hidden = worst.length === 0;
-  byId("mistakes").append(table(["label", "prediction", "samples"], worst.map(([row, column, count]) =>
+  byId("mistakes").append(table(["label", "prediction", unit], worst.map(([row, column, count]) =>
     [className(row), className(column), `${whole(count)} of ${whole(totals[row])}`])));
 }
 
-function showConfusion({ split, split_size: splitSize, cells }) {
+function showConfusion({ split, split_size: splitSize, samples: shown, by_step: byStep, cells }) {
   const size = cells.reduce((most, [row, column]) => Math.max(most, row + 1, column + 1),
     data.classes.length);
   const totals = new Array(size).fill(0);
@@ -67,13 +67,14 @@ function showConfusion({ split, split_size: splitSize, cells }) {
   const played = sum(totals);
   const right = sum(cells.map(([row, column, count]) => (row === column ? count : 0)));
   const unanswered = sum(cells.map(([, column, count]) => (column < 0 ? count : 0)));
+  const part = byStep ? shown : played;
   const samples = counted(splitSize, `${split} sample`);
   byId("confusion").querySelector(".note").textContent =
-    `best.h5 on ${played < splitSize ? `${whole(played)} of the` : "the"} ${samples}: ` +
-    `${whole(right)} right (${percent(right / played)})` +
+    `best.h5 on ${part < splitSize ? `${whole(part)} of the` : "the"} ${samples}: ` +
+    `${whole(right)}${byStep ? ` of ${counted(played, "step")}` : ""} right (${percent(right / played)})` +
     (unanswered > 0 ? `; ${whole(unanswered)} unanswered, because all outputs tie` : "") +
     ". Shades are shares of a row. " +
     "It is played in full precision, so it may differ a little from the curves.";
   byId("confusion").append(matrixPicture(cells, totals));
-  showMistakes(cells, totals);
+  showMistakes(cells, totals, byStep ? "steps" : "samples");
 }

@@ -150,6 +150,8 @@ Json confusion_json(const TrainingRun& run, const Model& best, const Device& dev
   }
   return {{"split", run.split},
           {"split_size", std::max(run.split_size, run.samples.size())},
+          {"samples", run.samples.size()},
+          {"by_step", best.decoding == Decoding::each_step},
           {"cells", cells}};
 }
 

@@ -1,0 +1,42 @@
+// The answers of a model at each step of an input, and the truth beside them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "snn/evaluation.hpp"
+
+namespace snn {
+
+/// Steps of the output, in the units of the series if the model forecasts one.
+std::vector<float> in_series_units(std::vector<float> values, const InputSpec& input);
+
+/// Follows one sample of a simulator. It keeps nothing unless the model has Decoding::each_step, or
+/// is a regression on sequences.
+class StepLog {
+ public:
+  /// The model must outlive this.
+  explicit StepLog(const Model& model);
+
+  /// Adds the last advance().
+  void add(const Simulator& simulator, int sample);
+  /// Moves the steps since the last call to the answer. `input` has their truth, and may be null.
+  void move_to(Answer& answer, const Input* input);
+
+ private:
+  [[nodiscard]] bool is_scored(std::int64_t step) const { return step >= start_ && step < stop_; }
+  [[nodiscard]] std::vector<int> labels(const Input& input, std::int64_t steps) const;
+  [[nodiscard]] std::vector<float> targets(const Input& input, std::int64_t steps) const;
+
+  const Model* model_;
+  std::int64_t outputs_ = 0;
+  int time_factor_ = 1;
+  // These three are in steps of the output.
+  std::int64_t start_ = 0;
+  std::int64_t stop_ = 0;
+  std::int64_t first_ = 0;  ///< Of those that are held.
+  std::vector<int> predictions_;
+  std::vector<float> values_;
+};
+
+}  // namespace snn
