@@ -61,9 +61,14 @@ InputSpec for_live_events(const InputSpec& spec, const std::string& name) {
                   name));
 }
 
-const InputSpec& for_live_signal(const InputSpec& spec, const std::string& name) {
-  if (spec.takes_sequences()) return spec;
-  throw InputError(name + ": this model takes no sound or series.");
+SignalReader open_live_signal(const ByteSource& source, const InputSpec& spec,
+                              const std::string& format) {
+  if (!spec.takes_sequences())
+    throw InputError(source.name + ": this model takes no sound or series.");
+  ByteStream bytes = ByteStream::live(source.name, source.read);
+  if (bytes.peek(1).empty())
+    bytes.fail("it ended before its first byte\n  Check the program that writes to it.");
+  return {std::move(bytes), spec, lower_case(trim(format, "."))};
 }
 
 /// What a first pass through a file finds.
@@ -270,10 +275,7 @@ struct LiveSignal::Impl : SignalFeed {
 };
 
 LiveSignal::LiveSignal(const ByteSource& source, const InputSpec& spec, const std::string& format)
-    : impl_(std::make_unique<Impl>(
-          SignalReader(ByteStream::live(source.name, source.read),
-                       for_live_signal(spec, source.name), lower_case(trim(format, "."))),
-          spec)) {}
+    : impl_(std::make_unique<Impl>(open_live_signal(source, spec, format), spec)) {}
 
 LiveSignal::LiveSignal(LiveSignal&&) noexcept = default;
 LiveSignal& LiveSignal::operator=(LiveSignal&&) noexcept = default;

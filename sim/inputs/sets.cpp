@@ -66,6 +66,8 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
       input.resize_from = own.resize_from;
       input.fit = own.fit;
       input.axes = own.axes;
+    }
+    if (own.kind == input.kind && own.signal != SignalSpec{}) {
       // Where the signal is in the files may differ. What the outputs mean may not.
       own.signal.forecast = input.signal.forecast;
       input.signal = own.signal;

@@ -87,6 +87,7 @@ TEST_F(Sound, APipeIsAnsweredAsItGoesAndAsAFileIs) {
   EXPECT_EQ(column(play({"a.wav", "--window-ms=200", "--json"}), "counts"), counts);
   EXPECT_EQ(column(play({"-", "--format=s16", "--json"}, samples), "counts"), counts);
   EXPECT_THAT(play({"-", "--format=bs2"}, samples), exits(2, "not a format of signals"));
+  EXPECT_THAT(play({"-"}), exits(2, "ended before its first byte"));
 }
 
 TEST_F(Sound, TheSummedSoftmaxIsShownAsConfidences) {
