@@ -189,6 +189,17 @@ Dataset read_signals(const SignalFiles& files, const Listing& listing, const Dat
   return dataset;
 }
 
+void require_named_labels(const Sample& sample, const InputSpec& input) {
+  const std::string& name = input.signal.labels;
+  if (name.empty() || name == "none" || input.signal.forecast ||
+      !sample.sequence.step_classes.empty())
+    return;
+  throw InputError(
+      fmt::format("{}: has no column or array \"{}\" with a label for each instant\n  Correct "
+                  "input.signal.labels.",
+                  sample.name, name));
+}
+
 /// The samples of the signal files come first. A column of labels counts for more than a folder.
 void label_sequences(Dataset& dataset, Listing& listing, const InputSpec& input, int outputs,
                      const LoadOptions& options) {
@@ -201,6 +212,7 @@ void label_sequences(Dataset& dataset, Listing& listing, const InputSpec& input,
     for (std::size_t i = 0; i < samples.size(); ++i) {
       Entry& entry = entries[i];
       if (i < of_files) entry = {.input = {}, .label = samples[i].label, .origin = samples[i].name};
+      if (i >= of_files && !keeps_classes(options)) require_named_labels(samples[i], input);
       if (samples[i].sequence.step_classes.empty() && !input.signal.forecast) continue;
       if (has_answer(entry) && input.signal.labels.empty() && !input.signal.forecast)
         twice.add(samples[i].name);
@@ -219,10 +231,11 @@ void label_sequences(Dataset& dataset, Listing& listing, const InputSpec& input,
   copy_step_labels(listing, dataset);
 }
 
-void require_answers(const Dataset& dataset) {
+void require_answers(const Dataset& dataset, const InputSpec& input) {
   for (const std::vector<Sample>* samples : dataset.splits()) {
     for (const Sample& sample : *samples) {
       if (sample.label >= 0 || !sample.step_labels.empty() || !sample.values.empty()) continue;
+      require_named_labels(sample, input);
       throw InputError(fmt::format(
           "{}: has no label\n  Put the files in class folders, or say what their names mean in "
           "data.pattern, as in \"{{label}}_{{speaker}}\". Or name a column in input.signal.labels, "
@@ -275,7 +288,7 @@ Dataset load_sequences(const DataSpec& data, const InputSpec& input, const Shape
     return read_signals(files, listing, data, input, keep);
   });
   label_sequences(dataset, listing, input, output.size(), options);
-  if (!input.signal.forecast && !keeps_classes(options)) require_answers(dataset);
+  if (!input.signal.forecast && !keeps_classes(options)) require_answers(dataset, input);
   check_sequences(dataset, input, output);
   return with_listing(std::move(dataset), listing);
 }

@@ -130,7 +130,7 @@ Sample part_of(const Sample& whole, const InputSpec& input, int first, int steps
       .label = whole.label,
       .values = own.values_by_step ? some_rows(whole.values, width, first, steps) : whole.values,
       .segment = {whole.segment.recording, time_us(first),
-                  std::min(time_us(first + steps), whole.segment.to_us)},
+                  std::min<std::int64_t>(time_us(first + steps), whole.segment.to_us)},
       .group = whole.group,
       .numbers = {layout, rows_of(whole.numbers, first, steps)},
       .step_labels = some_rows(whole.step_labels, 1, first, steps),

@@ -143,13 +143,15 @@ void split_in_time(Dataset& dataset, const DataSpec& data, const InputSpec& inpu
     if (fraction == 0 || !held.empty()) continue;
     const int length = series.numbers.layout().steps;
     const auto steps = static_cast<int>(std::lround(fraction * length));
-    if (std::min(steps, length - steps) < horizon_of(series, input) + 2) {
+    // The targets of a finished sample have been moved ahead, so its last ones would cross over.
+    const int horizon = input.signal.forecast ? input.signal.forecast->horizon : 0;
+    if (std::min(steps, length - steps) < horizon + 2) {
       throw InputError(fmt::format(
           "{}: its {} are too few to hold {:g} of them out\n  Change data.{}_fraction.",
           series.name, format_count(length, "step"), fraction, Dataset::split_names[split]));
     }
     held.push_back(part_of(series, input, length - steps, steps));
-    series = part_of(series, input, 0, length - steps);
+    series = part_of(series, input, 0, length - steps - (series.sequence.unscaled ? 0 : horizon));
   }
 }
 

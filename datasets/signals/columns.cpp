@@ -135,7 +135,7 @@ SignalColumns::SignalColumns(const SignalTable& table, const InputSpec& input) {
         spec.time.empty() ? guess_column(table, time_stems, taken) : find_column(table, spec.time);
     if (!time && !spec.time.empty() && is_named(table)) fail_column(table, "time", spec.time);
   }
-  if (spec.labels != "none")
+  if (spec.labels != "none" && !spec.forecast)
     labels = spec.labels.empty() ? guess_column(table, label_stems, taken)
                                  : find_column(table, spec.labels);
 

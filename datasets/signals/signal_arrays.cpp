@@ -214,7 +214,8 @@ SignalArrays::SignalArrays(const InputFile& file, const InputSpec& input, Holds 
     add_columns(arrays, signal_ ? parts : ArrayFile::Parts{});
   }
   labels_heading_ = input.signal.labels.empty() ? "label" : input.signal.labels;
-  if (signal_ && parts.labels != nullptr) add_labels(DenseArray(parts.labels->open()));
+  if (signal_ && parts.labels != nullptr && !input.signal.forecast)
+    add_labels(DenseArray(parts.labels->open()));
 }
 
 /// Those that are as long as the signal or, if no array is known to be that, as the longest.

@@ -386,6 +386,8 @@ std::vector<std::string> SignalReader::columns() const {
 std::vector<std::string> SignalReader::warnings() const {
   std::vector<std::string> all = impl_->table->warnings;
   if (impl_->filled) all.push_back(name() + ": missing values were filled with the last ones");
+  if (impl_->table->has_empty_rows && !impl_->columns.time)
+    all.push_back(name() + ": empty rows were skipped, and no times show whether they are gaps");
   if (impl_->resampler) {
     all.push_back(
         fmt::format("{}: resampled from {:g} to {:g} Hz", name(), file_rate_hz(), rate_hz()));

@@ -34,6 +34,7 @@ class SignalTable {
   std::size_t own_channels = 0;
   double rate_hz = 0;  ///< If the file states it.
   bool is_live = false;
+  bool has_empty_rows = false;  ///< Whether any were skipped between two others.
   std::vector<std::string> warnings;
 };
 

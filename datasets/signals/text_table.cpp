@@ -116,12 +116,18 @@ class SeriesText final : public SignalTable {
       headings = {opening_[next_ - 1].text};
     }
     limits::check(name, headings.size(), limits::signal_columns, "columns");
+    cells_.clear();
   }
 
   bool next() override {
+    std::int64_t following = line_ + 1;  // The line of the row, unless empty ones come first.
     while (const std::optional<std::string_view> line = next_line()) {
-      if (line->empty() || is_table_comment(*line) || std::ranges::count(header_, *line) > 0)
+      if (line->empty()) continue;
+      if (is_table_comment(*line) || std::ranges::count(header_, *line) > 0) {
+        following = line_ + 1;
         continue;
+      }
+      has_empty_rows = has_empty_rows || (!cells_.empty() && line_ > following);
       split_cells(*line, separator_, cells_);
       if (cells_.size() <= headings.size() || is_table_comment(cells_[headings.size()])) {
         cells_.resize(headings.size());

@@ -14,16 +14,20 @@ Fields fields(Forecast& spec) {
 
 Fields fields(SignalSpec& spec) {
   const IdleReason no_labels{"no labels are read", "Remove it.", {"labels"}};
+  const IdleReason forecasts{"a forecast takes no labels", "Remove one of the two.", {"forecast"}};
   const IdleReason no_times{"no times are read", "Remove it.", {"time"}};
   Fields table{
       ConfigField("columns", &spec.columns).also({"channels", "usecols"}),
       ConfigField("time", &spec.time).also({"time_column"}),
       ConfigField("time_unit", choice(&spec.time_unit, time_unit_names))
           .idle_if(spec.time == "none", no_times),
-      ConfigField("labels", &spec.labels).also({"label", "label_column"}),
+      ConfigField("labels", &spec.labels)
+          .also({"label", "label_column"})
+          .idle_if(spec.forecast.has_value(), forecasts),
       ConfigField("unlabelled", &spec.unlabelled)
           .also({"unlabeled"})
-          .idle_if(spec.labels == "none", no_labels),
+          .idle_if(spec.labels == "none", no_labels)
+          .idle_if(spec.forecast.has_value(), forecasts),
       ConfigField("array", &spec.array).also({"variable", "dataset"}),
       ConfigField("missing", choice(&spec.missing, {"refuse", "hold"})).also({"gaps", "nan"}),
       ConfigField("forecast", nested(&spec.forecast)).also({"horizon", "targets"})};

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._config import ConfigLike, Described, StrPath, as_config
+from ._config import Config, ConfigLike, Described, StrPath, as_config
 from ._errors import InputError
 from ._events import EVENT, as_records
 from ._sources import as_name, classes_of, groups_of, items_of
@@ -25,11 +25,12 @@ def read_events(path: StrPath) -> NDArray[Any]:
 
 
 class Sample:
-    """One recording, image or array, preprocessed and addressed to the input of a network.
+    """One recording, image, array or signal, preprocessed and addressed to the input of a network.
 
     Args:
         events: An event file, or a structured array with fields t (in microseconds), x, y and p.
-            With input.kind, an image or an array: a file, a tensor, or what NumPy can convert.
+            With input.kind, an image, an array or a signal: a file, a tensor, or what NumPy can
+            convert.
         config: A Config, a dict, a YAML file or a Model.
         label: The class, from 0.
     """
@@ -70,6 +71,11 @@ class Sample:
     def values(self) -> NDArray[np.float32]:
         """Its target for regression, flat; otherwise empty."""
         return np.array(self._core.values, np.float32)
+
+    @property
+    def step_labels(self) -> NDArray[np.int32]:
+        """In a data set with a label at each step: the class of each, or -1. Otherwise empty."""
+        return np.array(self._core.step_labels, np.int32)
 
     def _check_for(self, model: _core.Model) -> None:
         """Raises if comparing its label with the model's prediction would give a wrong score."""
@@ -160,6 +166,17 @@ def core_samples(inputs: Events | Iterable[Any], spec: _core.Spec) -> list[_core
     return [core_sample(without_target(item), spec, f"input {i}") for i, item in enumerate(several)]
 
 
+def _label_steps(sample: _core.Sample, labels: NDArray[Any]) -> None:
+    """From numbers or names, where -1 and "" stand for no label."""
+    found, indexes = np.unique(
+        labels.astype(int) if labels.dtype == bool else labels, return_inverse=True
+    )
+    names = [as_name(label) for label in found.tolist()]
+    known = np.array([name not in ("", "-1") for name in names])
+    ranks = np.where(known, np.cumsum(known) - 1, -1)
+    sample.label_steps(np.array(names)[known].tolist(), ranks[indexes].tolist())
+
+
 class _Split(Sequence[Sample]):
     def __init__(self, data: _core.Dataset, split: int, spec: _core.Spec) -> None:
         self._data, self._split, self._spec = data, split, spec
@@ -193,6 +210,9 @@ class Dataset:
     or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
     splits that are not given.
 
+    The target of a sound or a series may also be an array with a class for each step, or a row of
+    floats for each. It is left out for a forecast, or if a file has a column of labels.
+
     Args:
         classes: The names by label. By default they are those of `train`, and other names follow
             in sorted order.
@@ -216,7 +236,7 @@ class Dataset:
         start_from: "Model | None" = None,
     ) -> None:
         config = as_config(config)
-        self._spec = config._spec
+        self._config, self._spec = config, config._spec
         if model is not None and start_from is not None:
             raise InputError("model and start_from are both given; keep one.")
         earlier = model or start_from
@@ -276,6 +296,9 @@ class Dataset:
         """Also returns the name of its class, if that is how the target gives it."""
         if isinstance(item, Sample):
             return _core.Sample(core_sample(item, self._spec)), ""
+        sequences = self._spec.takes_sequences
+        if sequences and not isinstance(item, tuple | list):
+            return core_sample(item, self._spec, place), ""
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise InputError(f"{place}: expected (events, target), not {type(item).__name__}.")
         events, target = item
@@ -287,6 +310,8 @@ class Dataset:
         value = np.asarray(target)
         if value.dtype.kind in "biu" and value.size == 1 and 0 <= value.item() < 2**31:
             sample.label = int(value.item())
+        elif sequences and value.dtype.kind in "biuUSO" and value.ndim == 1 and value.size > 1:
+            _label_steps(sample, value)
         elif value.dtype.kind == "f" and np.isfinite(value).all():
             sample.values = value.reshape(-1).tolist()
         else:
@@ -316,9 +341,19 @@ class Dataset:
         """Names by label; may be empty."""
         return self._core.classes
 
+    @property
+    def config(self) -> Config:
+        """The config, with the standardization and the rate that were fitted to sounds or series.
+
+        A Trainer takes these by itself. For a loop of your own, make the network from this config.
+        """
+        if not self._spec.takes_sequences:
+            return self._config
+        return Config.from_yaml(self._core.fitted(self._config._core).to_yaml())
+
     def __getstate__(self) -> tuple[Any, ...]:
         return (
-            self._spec,
+            self._config,
             self.classes,
             self._core.by_position,
             self._core.from_config,
@@ -327,9 +362,10 @@ class Dataset:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._core = _core.Dataset()
-        self._spec, self._core.classes, self._core.by_position, self._core.from_config, splits = (
+        self._config, self._core.classes, self._core.by_position, self._core.from_config, splits = (
             state
         )
+        self._spec = self._config._spec
         for split, samples in enumerate(splits):
             for sample in samples:
                 self._core.add(split, sample._core)

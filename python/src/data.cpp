@@ -75,10 +75,31 @@ Numbers unpickle_numbers(const PickledNumbers& state) {
   return layout.empty() ? Numbers() : Numbers(layout[0], *bytes, bytes);
 }
 
-using Pickled =
-    std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray, std::int64_t,
-               std::vector<float>, int, std::int64_t, std::uint64_t, std::int64_t, std::int64_t,
-               std::string, std::int64_t, Words, bool, PickledNumbers>;
+/// The input that made it is a config in YAML, or empty.
+using PickledSequence = std::tuple<bool, std::string, double, Words, Words, std::vector<int>, bool>;
+
+PickledSequence pickle_sequence(const Sequence& s) {
+  const std::string input =
+      s.input ? to_yaml({{*s.input, {}, {{.type = LayerType::dense, .size = 1}}}, {}, {}}) : "";
+  return {s.unscaled, input, s.rate_hz, s.columns, s.classes, s.step_classes, s.values_by_step};
+}
+
+Sequence unpickle_sequence(const PickledSequence& state) {
+  const auto& [unscaled, input, rate_hz, columns, classes, step_classes, values_by_step] = state;
+  return {
+      unscaled,
+      input.empty() ? nullptr : std::make_shared<const InputSpec>(from_yaml(input).network.input),
+      rate_hz,
+      columns,
+      classes,
+      step_classes,
+      values_by_step};
+}
+
+using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,
+                           std::int64_t, std::vector<float>, int, std::int64_t, std::uint64_t,
+                           std::int64_t, std::int64_t, std::string, std::int64_t, Words, bool,
+                           PickledNumbers, std::vector<int>, PickledSequence>;
 
 Pickled pickle(const Sample& s) {
   return {s.name,
@@ -98,12 +119,15 @@ Pickled pickle(const Sample& s) {
           s.filtered,
           s.warnings,
           s.unit_assumed,
-          pickle_numbers(s.numbers)};
+          pickle_numbers(s.numbers),
+          s.step_labels,
+          pickle_sequence(s.sequence)};
 }
 
 void unpickle(Sample& self, const Pickled& state) {
   const auto& [name, input, label, has_target, target, counts, outside, values, slice, start,
-               recording, from_us, to_us, group, filtered, warnings, unit_assumed, numbers] = state;
+               recording, from_us, to_us, group, filtered, warnings, unit_assumed, numbers,
+               step_labels, sequence] = state;
   new (&self) Sample{name,
                      list_of<Spike>(input),
                      label,
@@ -119,7 +143,9 @@ void unpickle(Sample& self, const Pickled& state) {
                      filtered,
                      warnings,
                      unit_assumed,
-                     unpickle_numbers(numbers)};
+                     unpickle_numbers(numbers),
+                     step_labels,
+                     unpickle_sequence(sequence)};
 }
 
 std::vector<Sample>& split_of(Dataset& data, int split) { return *data.splits().at(split); }
@@ -157,6 +183,8 @@ void bind_specs(nb::module_& m) {
       .def_prop_ro("dt_ms", [](const NetworkSpec& s) { return s.input.dt_ms; })
       .def_prop_ro("takes_arrays",
                    [](const NetworkSpec& s) { return s.input.kind != InputKind::events; })
+      .def_prop_ro("takes_sequences",
+                   [](const NetworkSpec& s) { return s.input.takes_sequences(); })
       .def("layers", list_layers)
       .def("steady", steady)
       .def("__getstate__", [](const NetworkSpec& s) { return to_yaml({s, {}, {}}); })
@@ -189,6 +217,13 @@ void bind_data(nb::module_& m) {
       .def_rw("label", &Sample::label)
       .def_rw("values", &Sample::values)
       .def_rw("group", &Sample::group)
+      .def_ro("step_labels", &Sample::step_labels)
+      .def("label_steps",
+           [](Sample& s, Words classes, std::vector<int> indexes) {
+             s.label = -1;
+             s.sequence.classes = std::move(classes);
+             s.sequence.step_classes = std::move(indexes);
+           })
       .def("trained_by", [](const Sample& s,
                             const Model& model) { return model.provenance.trained_on(s.segment); })
       .def("__len__", [](const Sample& s) { return s.input.size(); })
@@ -220,6 +255,11 @@ void bind_data(nb::module_& m) {
       .def_ro("warnings", &Dataset::warnings)
       .def_rw("by_position", &Dataset::by_position)
       .def_rw("from_config", &Dataset::from_config)
+      .def("fitted",
+           [](const Dataset& d, Config config) {
+             config.network.input = fitted_input(config.network.input, d);
+             return config;
+           })
       .def("size", [](Dataset& d, int split) { return split_of(d, split).size(); })
       .def("segments",
            [](Dataset& d, int split) {

@@ -151,6 +151,8 @@ TEST_F(Manual, HasEachKeyWithItsDefault) {
                                      table_at("## Preprocessing", "data.md") +
                                      table_at("## Samples of numbers", "data.md") +
                                      table_at("| Key of `input`", "formats.md"));
+  expect_documented(SignalSpec{}, table_at("| Key of `signal`", "signals.md"));
+  expect_documented(Forecast{}, table_at("| Key of `forecast`", "signals.md"));
   expect_documented(DelaySpec{}, table_at("### delay"));
   expect_documented(SynapticDelaySpec{}, table_at("| Key of `synaptic_delay`"));
   expect_documented(DataSpec{}, table_at("### data"));

@@ -6,7 +6,7 @@ if(NOT SNN_FUZZ)
   return()
 endif()
 
-foreach(parser aedat aedat4 cache config event_stream global_heap images list numpy prophesee slayer text)
+foreach(parser aedat aedat4 cache config event_stream global_heap images list numpy prophesee signals slayer text)
   add_executable(fuzz_${parser} targets.cpp)
   target_compile_definitions(fuzz_${parser} PRIVATE SNN_FUZZ_TARGET=${parser})
   target_link_libraries(fuzz_${parser} PRIVATE snn_io)

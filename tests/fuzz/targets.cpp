@@ -14,8 +14,11 @@
 #include "datasets/images/idx.hpp"
 #include "datasets/images/pictures.hpp"
 #include "datasets/listing/gesture.hpp"
+#include "datasets/listing/pattern.hpp"
 #include "datasets/listing/sample_list.hpp"
 #include "datasets/numbers/array_file.hpp"
+#include "datasets/signals/signal_arrays.hpp"
+#include "datasets/signals/signal_reader.hpp"
 #include "snn/error.hpp"
 
 namespace snn::fuzz {
@@ -107,6 +110,33 @@ void read_as(const std::string& name, const std::string& bytes, const ReadOption
       static_cast<void>(file.labels(0, array.samples()));
     });
   }
+}
+
+/// Few bytes of sound may stand for hours, so only the first blocks are read.
+[[maybe_unused]] void signals(const std::string& bytes) {
+  if (bytes.starts_with("\x89HDF") || bytes.starts_with("MATLAB")) return;
+  const auto read = [](SignalReader reader) {
+    SignalBlock block;
+    for (int blocks = 0; blocks < 8 && reader.read(block);) ++blocks;
+  };
+  for (const int channels : {1, 2, 3}) {
+    InputSpec input{.shape = {channels},
+                    .steps = 4,
+                    .kind = channels == 1 ? InputKind::sound : InputKind::series};
+    if (channels == 1) input.front_end.rate_hz = 8000;
+    if (channels == 2) input.signal = {.missing = Missing::hold, .forecast = Forecast{}};
+    attempt([&] { read({InputFile("a", bytes), input}); });
+    attempt([&] { read({stream(bytes), input}); });
+    attempt([&] {
+      const SignalArrays arrays(InputFile("a", bytes), input, SignalArrays::Holds::one_or_many);
+      read({arrays.table(arrays.samples() - 1), input});
+      static_cast<void>(arrays.truth(0));
+    });
+  }
+  attempt([&] {
+    static_cast<void>(
+        NamePattern(bytes.substr(0, bytes.size() / 2)).match(bytes.substr(bytes.size() / 2, 255)));
+  });
 }
 
 [[maybe_unused]] void global_heap(const std::string& bytes) {
