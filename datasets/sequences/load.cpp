@@ -126,7 +126,7 @@ InputSpec as_in_training(InputSpec input, const std::optional<SignalFile>& file,
     if (columns.empty()) columns = reader.columns();
   }
   std::ranges::sort(rates);
-  if (!rates.empty()) input.front_end.rate_hz = rates[rates.size() / 2];
+  if (!rates.empty()) input.front_end.rate_hz = rates[(rates.size() - 1) / 2];
   if (input.signal.columns.empty()) input.signal.columns = columns;
   return input;
 }

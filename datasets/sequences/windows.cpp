@@ -128,6 +128,10 @@ std::vector<Sample> cut_split(const std::vector<Sample>& samples, std::optional<
     if (is_idle) losses.unlabelled.add(sample.name);
     return is_idle;
   });
+  if (parts.empty() && !samples.empty())
+    throw InputError(fmt::format(
+        "{}: no step has a label, in it or in the rest of its split\n  Fill in the labels.",
+        samples[0].name));
   return parts;
 }
 

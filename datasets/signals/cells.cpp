@@ -1,7 +1,9 @@
 #include "datasets/signals/cells.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <string>
+#include <utility>
 
 #include "datasets/files/text_lines.hpp"
 
@@ -32,9 +34,13 @@ bool take_mark(std::string_view& text, std::string_view marks) {
 std::optional<double> take_date(std::string_view& text) {
   using namespace std::chrono;
   std::string_view rest = text;
-  const int y = take_digits(rest, 4, 4);
-  const int m = take_mark(rest, "-/") ? take_digits(rest, 1, 2) : -1;
-  const int d = take_mark(rest, "-/") ? take_digits(rest, 1, 2) : -1;
+  // Dates with points start with the day everywhere. With slashes they may start with the month.
+  const bool day_first = text.find('.') <= 2;
+  const std::string_view marks = day_first ? "." : "-/";
+  int y = day_first ? take_digits(rest, 1, 2) : take_digits(rest, 4, 4);
+  const int m = take_mark(rest, marks) ? take_digits(rest, 1, 2) : -1;
+  int d = take_mark(rest, marks) ? take_digits(rest, day_first ? 4 : 1, day_first ? 4 : 2) : -1;
+  if (day_first) std::swap(y, d);
   const year_month_day date{year(y), month(m), day(d)};
   if (y < 0 || m < 0 || d < 0 || !date.ok()) return std::nullopt;
   text = rest;

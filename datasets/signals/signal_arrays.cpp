@@ -127,6 +127,21 @@ View settle_rows(const View& series, const InputSpec& input, bool sliced) {
       signal_channels(input)));
 }
 
+/// The one with the most numbers, unless that is a vector, and so a column among others.
+const ArrayFile::Item* largest_matrix(const ArrayFile& file) {
+  const ArrayFile::Item* largest = nullptr;
+  double most = 0;
+  for (const ArrayFile::Item& item : file.items()) {
+    const std::vector<std::uint64_t> shape = item.open().shape;
+    double numbers = 1;
+    for (const std::uint64_t size : shape) numbers *= static_cast<double>(size);
+    if (numbers <= most) continue;
+    most = numbers;
+    largest = std::ssize(shape) - std::ranges::count(shape, 1) > 1 ? &item : nullptr;
+  }
+  return largest;
+}
+
 ArrayFile::Parts named_parts(const ArrayFile& file, const SignalSpec& spec, std::size_t split) {
   ArrayFile::Parts parts =
       spec.array.empty() || spec.labels.empty() ? file.parts(split) : ArrayFile::Parts{};
@@ -137,6 +152,7 @@ ArrayFile::Parts named_parts(const ArrayFile& file, const SignalSpec& spec, std:
       file.fail(fmt::format("input.signal.array is \"{}\"; give one of these.", spec.array));
     parts = {named, named == parts.samples ? parts.labels : nullptr};
   }
+  if (parts.samples == nullptr) parts = {largest_matrix(file), file.find("labels", split)};
   if (!spec.labels.empty()) parts.labels = file.find(spec.labels, split);
   return parts;
 }
@@ -149,6 +165,12 @@ bool has_fractions(const View& view) {
       return true;
   }
   return false;
+}
+
+/// Sound of 16 bits has the scale that it would have in a WAV file.
+double scale_of(const DenseArray& array, const InputSpec& input) {
+  const bool is_pcm = array.type.kind == NumberType::Kind::integer && array.type.bytes == 2;
+  return input.kind == InputKind::sound && is_pcm ? 0x1p-15 : 1;
 }
 
 double stated_rate(const ArrayFile& file) {
@@ -174,11 +196,10 @@ Column SignalArrays::View::column(std::size_t sample, std::int64_t channel) cons
   return values;
 }
 
-SignalArrays::SignalArrays(DenseArray array, const InputSpec& input) : name_(array.name) {
+SignalArrays::SignalArrays(const DenseArray& array, const InputSpec& input) : name_(array.name) {
   signal_ = input.axes.empty() ? view_of_one(array, input) : view_by_axes(array, input, false);
   if (!signal_) fail_shape(array, input);
-  const bool is_pcm = array.type.kind == NumberType::Kind::integer && array.type.bytes == 2;
-  scale_ = input.kind == InputKind::sound && is_pcm ? 0x1p-15 : 1;
+  scale_ = scale_of(array, input);
 }
 
 SignalArrays::SignalArrays(const InputFile& file, const InputSpec& input, Holds holds,
@@ -189,19 +210,7 @@ SignalArrays::SignalArrays(const InputFile& file, const InputSpec& input, Holds 
   ArrayFile::Parts parts = named_parts(arrays, input.signal, split);
   const bool may_be_many = holds == Holds::one_or_many;
   rate_hz_ = stated_rate(arrays);
-  if (parts.samples != nullptr) {
-    const DenseArray array(parts.samples->open());
-    if (!input.axes.empty()) signal_ = view_by_axes(array, input, may_be_many);
-    if (!signal_ && may_be_many) signal_ = view_of_many(array, input);
-    if (!signal_) signal_ = view_of_one(array, input);
-    // Vectors x, y and z are three channels, and not samples and their labels.
-    const bool is_column =
-        long_axes(array).size() == 1 && input.signal.array.empty() && !parts.samples->name.empty();
-    if (!signal_ && !is_column) fail_shape(array, input);
-    if (!signal_) parts = {nullptr, input.signal.labels.empty() ? nullptr : parts.labels};
-    const bool is_pcm = array.type.kind == NumberType::Kind::integer && array.type.bytes == 2;
-    scale_ = input.kind == InputKind::sound && is_pcm ? 0x1p-15 : 1;
-  }
+  if (parts.samples != nullptr) add_signal(*parts.samples, input, may_be_many);
   if (signal_ && may_be_many && input.axes.empty() && parts.labels != nullptr &&
       signal_->n.size == 1 && signal_->t.size > 1) {
     signal_ = settle_rows(*signal_, input, sliced);
@@ -216,6 +225,19 @@ SignalArrays::SignalArrays(const InputFile& file, const InputSpec& input, Holds 
   labels_heading_ = input.signal.labels.empty() ? "label" : input.signal.labels;
   if (signal_ && parts.labels != nullptr && !input.signal.forecast)
     add_labels(DenseArray(parts.labels->open()));
+}
+
+void SignalArrays::add_signal(const ArrayFile::Item& item, const InputSpec& input,
+                              bool may_be_many) {
+  const DenseArray array(item.open());
+  if (!input.axes.empty()) signal_ = view_by_axes(array, input, may_be_many);
+  if (!signal_ && may_be_many) signal_ = view_of_many(array, input);
+  if (!signal_) signal_ = view_of_one(array, input);
+  // Vectors x, y and z are three channels, and not samples and their labels.
+  const bool is_column =
+      long_axes(array).size() == 1 && input.signal.array.empty() && !item.name.empty();
+  if (!signal_ && !is_column) fail_shape(array, input);
+  scale_ = scale_of(array, input);
 }
 
 /// Those that are as long as the signal or, if no array is known to be that, as the longest.
@@ -241,7 +263,7 @@ void SignalArrays::add_columns(const ArrayFile& file, const ArrayFile::Parts& us
     file.fail("Name the one with the signal in input.signal.array.");
 }
 
-void SignalArrays::add_labels(DenseArray array) {
+void SignalArrays::add_labels(const DenseArray& array) {
   std::string like_signal = signal_->order;
   if (like_signal.find('c') == std::string::npos) like_signal += 'c';
   std::string without_channels = like_signal;

@@ -28,7 +28,7 @@ class SignalArrays {
   SignalArrays(const InputFile& file, const InputSpec& input, Holds holds, std::size_t split = 0,
                bool sliced = false);
   /// One signal.
-  SignalArrays(DenseArray array, const InputSpec& input);
+  SignalArrays(const DenseArray& array, const InputSpec& input);
 
   [[nodiscard]] std::size_t samples() const { return signal_ ? signal_->n.size : 1; }
   /// It does not refer to this object.
@@ -45,8 +45,9 @@ class SignalArrays {
   };
 
  private:
+  void add_signal(const ArrayFile::Item& item, const InputSpec& input, bool may_be_many);
   void add_columns(const ArrayFile& file, const ArrayFile::Parts& used);
-  void add_labels(DenseArray array);
+  void add_labels(const DenseArray& array);
   [[nodiscard]] std::optional<View> for_each_sample(const ArrayFile::Item* item) const;
   [[nodiscard]] Column labels_of(std::size_t sample) const;
   [[nodiscard]] std::int64_t length_of(std::size_t sample) const;

@@ -32,7 +32,12 @@ def config_for(data: Any = None, **keys: Any) -> snn.Config:
 
 @pytest.mark.parametrize("source", ["memory", "a.npz", "a.h5"])
 def test_the_training_split_gives_the_standardization(source: str, tmp_path: Path) -> None:
-    arrays = dict(x_train=SERIES[:4], y_train=LABELS[:4], x_test=SERIES[4:], y_test=LABELS[4:])
+    arrays = {
+        "x_train": SERIES[:4],
+        "y_train": LABELS[:4],
+        "x_test": SERIES[4:],
+        "y_test": LABELS[4:],
+    }
     np.savez(tmp_path / "a.npz", **arrays)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.update(arrays)
