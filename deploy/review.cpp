@@ -69,6 +69,13 @@ std::vector<std::string> review_config(const Config& config) {
   if (config.target) check_target(config.network, *config.target, warnings);
   check_output(config.training.loss, output_neuron(config.network), config.network.input.steps,
                warnings);
+  if (const double warmup = config.training.schedule.warmup_epochs.value_or(0);
+      warmup > config.training.epochs) {
+    warnings.push_back(fmt::format(
+        "the run ends within its warm-up of {:g} epochs, so the learning rate never reaches the "
+        "optimizer's. Lower training.schedule.warmup_epochs.",
+        warmup));
+  }
   for (const IdleSetting& setting : idle_preprocessing(config))
     warnings.push_back(fmt::format("{}. {}", setting.text(), setting.remedy));
   return warnings;

@@ -111,9 +111,10 @@ ValueId add_neurons(Builder& layer, const NeuronLayer& kind) {
   const bool weighted = std::ranges::any_of(
       std::span(graph.nodes).subspan(first_node),
       [](const std::unique_ptr<Node>& node) { return node->as<Product>() != nullptr; });
+  const bool normalized = is_batch_norm(layer.spec.norm) && layer.spec.norm != Norm::fixed_batch;
   for (int i = first_parameter; i < std::ssize(graph.parameters()); ++i) {
     const std::string& role = graph.parameters()[i].role;
-    if (weighted && made.fires() && !layer.spec.weight_scale && !is_batch_norm(layer.spec.norm) &&
+    if (weighted && made.fires() && !layer.spec.weight_scale && !normalized &&
         (role.ends_with("weight") || role.ends_with("gain"))) {
       made.scalable.push_back(static_cast<ParameterId>(i));
     }

@@ -39,14 +39,16 @@ std::vector<std::string> HealthWatch::check_rates(const std::vector<LayerValue>&
     if (rate == 0 && is_new(Trouble::silence)) {
       warnings.push_back(
           fmt::format("layer \"{}\" fired no spikes in {}, so the network may not learn.\n"
-                      "  Raise its weight_scale, lower its threshold or, if training silenced it, "
+                      "  Raise its weight_scale (behind a batch norm, its norm_scale), lower its "
+                      "threshold or, if training silenced it, "
                       "lower the learning rate.",
                       layer, when));
     } else if (rate > saturated && !sends_changes(config_.network, layer) &&
                is_new(Trouble::saturation)) {
       warnings.push_back(fmt::format(
           "layer \"{}\" fired at {:.0f}% of the steps in {}, so the network may not learn.\n"
-          "  Lower its weight_scale (of pooling, its weight) or, if training did this, "
+          "  Lower its weight_scale (of pooling, its weight; behind a batch norm, its norm_scale) "
+          "or, if training did this, "
           "the learning rate.",
           layer, 100 * rate, when));
     }

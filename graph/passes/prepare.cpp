@@ -22,15 +22,15 @@ void require_whole_batch(const Graph& graph, const char* other_norm) {
     throw InputError(fmt::format(
         "its norm needs the mean of a whole batch, which training.micro_batches={} "
         "cuts into parts.\n  Set training.micro_batches=1, with a smaller batch or more "
-        "ranks if memory is short; or use the norm {}.",
+        "ranks if memory is short; or, for a model from start_from, use the norm {}.",
         graph.options.micro_batches, other_norm));
   }
   if (!graph.options.recomputing()) return;
   throw InputError(fmt::format(
-      "its norm needs the mean of whole samples, {} the norm {}.",
+      "its norm needs the mean of whole samples, {}, for a model from start_from, use the norm {}.",
       graph.find<Feedback>() != nullptr
-          ? "but a network with feedback takes one step at a time.\n  Use"
-          : "which recomputation does not keep.\n  Set training.recompute_steps=0, or use",
+          ? "but a network with feedback takes one step at a time.\n  Remove the norm or"
+          : "which recomputation does not keep.\n  Set training.recompute_steps=0 or",
       other_norm));
 }
 

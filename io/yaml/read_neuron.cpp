@@ -109,6 +109,9 @@ NeuronSpec read_neuron(const Value& map, const NeuronSpec& inherited, Dialect di
     const Value value = map[spelling(dialect, field.key, field.slayer_key)];
     if (value) read_parameter(value, field, neuron);
   }
+  for (const Value& entry : map.children()) {  // SpikingJelly's way to ask for a soft reset.
+    if (entry.node().key == "v_reset" && !entry) neuron.options["reset"] = "soft";
+  }
   for (const NeuronOption& option : model.options) {
     const Value value = map[option.key];
     if (!value) continue;

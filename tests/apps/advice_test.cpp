@@ -15,6 +15,11 @@ TEST_F(Advice, RefusesSettingsWithoutEffect) {
               exits(2, "logit_scale: this has no effect"));
 }
 
+TEST_F(Advice, PointsOutAWarmUpThatOutlastsTheRun) {
+  EXPECT_THAT(train({"--dry-run", "--epochs=2", "--set=training.schedule.warmup_epochs=5"}),
+              exits(0, "ends within its warm-up"));
+}
+
 TEST_F(Advice, AStoredConfigWithAnIdleKeyResumes) {
   ASSERT_THAT(train({"--out=run", "--epochs=1"}), exits(0));
   std::string stored = read_file(at("run/config.yaml"));

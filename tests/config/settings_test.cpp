@@ -64,12 +64,18 @@ TEST_F(Settings, ThatAskForNothingOrTakeEffectElsewhereAreAccepted) {
 }
 
 TEST_F(Settings, NeuronsThatAlwaysLearnMayHaveARateOfTheirOwn) {
-  for (const char* model : {"neuron.model=plif", "neuron.model=psn", "neuron.model=sliding_psn"}) {
+  for (const char* model : {"neuron.model=plif", "neuron.model=psn", "neuron.model=sliding_psn",
+                            "neuron.model=se_adlif", "neuron.model=brf"}) {
     const Config config = load(smallest_ranvier, {model, "neuron.learning_rate=0.5"});
     EXPECT_EQ(config.network.neuron.values.at("learning_rate"), 0.5) << model;
   }
   EXPECT_TRUE(
       has(error(smallest_ranvier, {"neuron={model: sj_lif, learning_rate: 0.5}"}), "no effect"));
+}
+
+TEST_F(Settings, NoResetVoltageMeansASoftResetAsInSpikingJelly) {
+  const Config config = load(smallest_ranvier, {"neuron={model: sj_if, v_reset: null}"});
+  EXPECT_EQ(config.network.neuron.options.at("reset"), "soft");
 }
 
 TEST_F(Settings, FlipsThatChangeNothingAreRefusedUnlessStored) {
