@@ -20,6 +20,7 @@ import yaml
 from deep_workload import NEURON_MODELS, read_deep_workload
 from peer_process import Peer, measure_peers
 from report import Row, print_json, print_table
+from sequence_workload import read_sequence_workload
 from workload import read_workload
 
 _ROOT = Path(__file__).resolve().parent.parent
@@ -64,7 +65,8 @@ def main() -> int:
 
 def _read_job(row: Row, options: argparse.Namespace) -> _Job:
     config = _CONFIGS.get(row.workload, Path(row.workload))
-    deep = yaml.safe_load(config.read_text()).get("neuron", {}).get("model") in NEURON_MODELS
+    model = yaml.safe_load(config.read_text()).get("neuron", {}).get("model")
+    deep = model in NEURON_MODELS
     batch = options.batch or (_CPU_DEEP_BATCH if deep and options.device == "cpu" else None)
     command = [options.snn_train, str(config)]
     if batch:
@@ -72,6 +74,8 @@ def _read_job(row: Row, options: argparse.Namespace) -> _Job:
     if deep:
         network = read_deep_workload(ours.plan(command))
         return _Job(row, command, [Peer(network, form) for form in options.peers])
+    if model == "se_adlif":
+        return _Job(row, command, [Peer(read_sequence_workload(ours.plan(command)), "jax")])
 
     workload = read_workload(config, options.data)
     workload = dataclasses.replace(workload, batch=batch or workload.batch)
@@ -160,8 +164,8 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("--batch, --jobs and --timeout must be above 0")
     if shutil.which(options.snn_train) is None:
         parser.error(f"no program {options.snn_train}; build it, or name it with --snn-train")
-    if options.only != "ours" and not all(map(importlib.util.find_spec, ["torch", "spikingjelly"])):
-        parser.error("the peer is not installed; run: pip install -r bench/requirements.txt")
+    if options.only != "ours" and not any(map(importlib.util.find_spec, ["spikingjelly", "jax"])):
+        parser.error("no peer is installed; run: pip install -r bench/requirements.txt")
     if not options.workloads:
         options.workloads = _CPU_WORKLOADS if options.device == "cpu" else list(_CONFIGS)
     return options

@@ -95,8 +95,8 @@ def read_deep_workload(plan: dict[str, Any]) -> DeepWorkload:
         raise ValueError("a deep peer needs generated data: data: {generate: {type: random}}")
     training = config["training"]
     loss, optimizer = training["loss"], training["optimizer"]
-    _require("the loss", loss, _LOSS_CHOICES)
-    _require("the optimizer", optimizer, _OPTIMIZER_CHOICES)
+    require_choices("the loss", loss, _LOSS_CHOICES)
+    require_choices("the optimizer", optimizer, _OPTIMIZER_CHOICES)
 
     positions = {"input": 0}
     layers: list[DeepLayer] = []
@@ -124,7 +124,7 @@ def read_deep_workload(plan: dict[str, Any]) -> DeepWorkload:
     )
 
 
-def _require(what: str, entry: dict[str, Any], choices: dict[str, Any]) -> None:
+def require_choices(what: str, entry: dict[str, Any], choices: dict[str, Any]) -> None:
     for key, allowed in choices.items():
         if key in entry and entry[key] not in allowed:
             raise ValueError(f"{what}: the peer does not support {key}: {entry[key]}")
@@ -137,7 +137,7 @@ def _read_layer(
     usual_neuron: dict[str, Any],
 ) -> DeepLayer:
     what = f"layer {summary['name']}"
-    _require(what, entry, {"type": _TYPES_WITH_NEURONS | _OTHER_TYPES} | _LAYER_CHOICES)
+    require_choices(what, entry, {"type": _TYPES_WITH_NEURONS | _OTHER_TYPES} | _LAYER_CHOICES)
     if unknown := entry.keys() - _LAYER_KEYS - _LAYER_CHOICES.keys():
         raise ValueError(f"{what}: the peer does not support {sorted(unknown)}")
 
@@ -174,7 +174,7 @@ def _read_layer(
 
 
 def _read_neuron(what: str, keys: dict[str, Any]) -> Neuron:
-    _require(what, keys, _NEURON_CHOICES)
+    require_choices(what, keys, _NEURON_CHOICES)
     return Neuron(
         model=keys["model"],
         tau=float(keys.get("tau", 1)),

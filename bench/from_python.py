@@ -17,7 +17,7 @@ from pathlib import Path
 
 import peer
 import torch
-from measurement import Measurement
+from measurement import Measurement, median_step_ms
 from peer_data import Batch, make_batch
 from workload import Workload, read_workload
 
@@ -47,7 +47,7 @@ def eager_loop(config: snn.Config, workload: Workload, spikes: bool | None) -> M
     steps = itertools.cycle([functools.partial(step, batch) for batch in batches])
     for warm_up in itertools.islice(steps, _WARM_UP_STEPS):
         warm_up()
-    step_ms = peer.median_step_ms(steps, torch.cuda.synchronize)
+    step_ms = median_step_ms(steps, torch.cuda.synchronize)
     return Measurement(step_ms, None, network.firing_rates(), torch.cuda.get_device_name())
 
 

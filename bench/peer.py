@@ -4,24 +4,17 @@ import fcntl
 import functools
 import gc
 import itertools
-import statistics
-import time
-from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 import torch
 from deep_trainer import DeepTrainer
 from deep_workload import DeepWorkload
-from measurement import Measurement
+from measurement import Measurement, Step, median_step_ms
 from peer_data import Batch, make_batch
 from peer_network import Network
 from workload import Workload
 
-Step = Callable[[], None]
-
 _BATCHES = 4
-_TIMED_RUNS = 7
-_RUN_SECONDS = 0.04
 # Of the smallest layer's root mean square weight. Large steps would silence the widest layers.
 _RELATIVE_LEARNING_RATE = 1e-3
 
@@ -158,17 +151,3 @@ def _shorten_autotuning() -> None:
 def _capture_stream() -> torch.cuda.Stream:
     """One for the whole process, because cuBLAS keeps a workspace for every stream it has seen."""
     return torch.cuda.Stream()
-
-
-def median_step_ms(steps: Iterator[Step], synchronize: Callable[[], None]) -> float:
-    def seconds_per_step(count: int) -> float:
-        synchronize()
-        start = time.perf_counter()
-        for step in itertools.islice(steps, count):
-            step()
-        synchronize()
-        return (time.perf_counter() - start) / count
-
-    seconds_per_step(_BATCHES)  # A graph's first replay also uploads it.
-    count = max(1, round(_RUN_SECONDS / seconds_per_step(1)))
-    return 1000 * statistics.median(seconds_per_step(count) for _ in range(_TIMED_RUNS))

@@ -4,6 +4,7 @@ Compiling takes far longer than timing. The peers therefore compile side by side
 timed one at a time, while the others sleep.
 """
 
+import importlib
 import multiprocessing
 import time
 import traceback
@@ -14,12 +15,13 @@ from typing import Any
 
 from deep_workload import DeepWorkload
 from measurement import Measurement
+from sequence_workload import SequenceWorkload
 from workload import Workload
 
 
 @dataclass(frozen=True)
 class Peer:
-    workload: Workload | DeepWorkload
+    workload: Workload | DeepWorkload | SequenceWorkload
     form: str
 
 
@@ -78,8 +80,7 @@ class _PeerProcess:
 
 def _serve(connection: Connection, which: Peer, device: str) -> None:
     try:
-        import peer
-
+        peer = importlib.import_module("jax_peer" if which.form == "jax" else "peer")
         trainer = peer.prepare(which.workload, which.form, device)
         connection.send(None)
         connection.recv()
