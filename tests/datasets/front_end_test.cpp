@@ -37,7 +37,7 @@ Floats features_in(std::span<const float> signal, const InputSpec& input,
 }
 
 Floats coded(const Floats& features, const InputSpec& input) {
-  const Numbers numbers = encode(features, input);
+  const snn::Numbers numbers = encode(features, input);
   Floats values(numbers.layout().size());
   for (int i = 0; i < std::ssize(values); ++i) values[i] = numbers[i];
   return values;
