@@ -204,8 +204,9 @@ TEST_F(Signals, AModelsStandardizationIsUsedWhateverTheDataIsNow) {
   const Dataset first = load();
   EXPECT_THAT(first.warnings, Contains(HasSubstr("which is 20 of all 36 steps")));
   EXPECT_EQ(sample_length(first.train[1], input), 6);
-  Model model{
-      .network = {.input = fitted_input(input, first)}, .parameters = {}, .classes = first.classes};
+  Model model;
+  model.network.input = fitted_input(input, first);
+  model.classes = first.classes;
   EXPECT_EQ(model.network.input.mean[0], (45 + 615) / 16.0);
   write_ramp("c.csv", 10, 1000);
   EXPECT_EQ(fitted_input(input, load({.model = &model})), model.network.input);
