@@ -83,7 +83,7 @@ class Trainer:
     def _initial_parameters(self) -> Any:
         def dense(inputs: int, outputs: int) -> Any:
             # Large enough for every layer to fire.
-            weights = jax.random.normal(next(self._keys), (inputs, outputs)) * 8 / inputs**0.5
+            weights = jax.random.normal(next(self._keys), (inputs, outputs)) * 32 / inputs**0.5
             return {"weights": weights, "bias": jnp.zeros(outputs)}
 
         sizes = [self._workload.inputs, *(layer.size for layer in self._workload.layers)]
