@@ -25,6 +25,27 @@ bool same_features(const InputSpec& a, const InputSpec& b) {
   return of(a) == of(b);
 }
 
+/// Gives the value that `source` has to each key that is at its default and is not `fixed`.
+void inherit_keys(const Fields& table, InputSpec& source, const std::set<std::string_view>& fixed) {
+  const Fields inherited = fields(source);
+  for (const ConfigField& field : table) {
+    const bool is_default = same_value(field, *find_field(default_fields<InputSpec>(), field.key));
+    if (is_default && !fixed.contains(field.key))
+      copy_value(field, *find_field(inherited, field.key));
+  }
+}
+
+/// Adds the mean and the deviation to `fixed` if those of `source` do not suit the result.
+void inherit_front_end(InputSpec& own, InputSpec& source, std::set<std::string_view>& fixed) {
+  if (own.shape != source.shape) fixed.insert({"bands", "coding", "reference_spike"});
+  // The first keys decide which of the others have an effect.
+  for (const ConfigField& field : front_end_fields(own)) {
+    if (!find_field(front_end_fields(own), field.key)->idle) inherit_keys({field}, source, fixed);
+  }
+  const bool unscaled = fixed.contains("standardize") && own.front_end.standardize == false;
+  if (unscaled || !same_features(own, source)) fixed.insert({"mean", "deviation"});
+}
+
 }  // namespace
 
 void keep_preprocessing(Config& config, const Model& model) {
@@ -43,27 +64,11 @@ void keep_preprocessing(Config& config, const Model& model) {
   if (config.data.slice) fixed.insert({"kind", "frames"});
   own.kind = with_defaults(config).network.input.kind;
 
-  const Fields inherited = fields(source);
-  const auto inherit = [&](const Fields& table) {
-    for (const ConfigField& field : table) {
-      const bool is_default =
-          same_value(field, *find_field(default_fields<InputSpec>(), field.key));
-      if (is_default && !fixed.contains(field.key))
-        copy_value(field, *find_field(inherited, field.key));
-    }
-  };
+  const auto inherit = [&](const Fields& table) { inherit_keys(table, source, fixed); };
   if (!own.takes_numbers()) inherit({*find_field(number_fields(own), "kind")});
   if (own.kind != source.kind) return;
   if (own.kind == InputKind::events) inherit({*find_field(number_fields(own), "frames")});
-  if (own.takes_sequences()) {
-    if (own.shape != source.shape) fixed.insert({"bands", "coding", "reference_spike"});
-    // The first keys decide which of the others have an effect.
-    for (const ConfigField& field : front_end_fields(own)) {
-      if (!find_field(front_end_fields(own), field.key)->idle) inherit({field});
-    }
-    const bool unscaled = fixed.contains("standardize") && own.front_end.standardize == false;
-    if (unscaled || !same_features(own, source)) fixed.insert({"mean", "deviation"});
-  }
+  if (own.takes_sequences()) inherit_front_end(own, source, fixed);
   if (own.takes_numbers()) inherit(number_fields(own));
   inherit(binning_fields(own));
   if (!config.data.generate && !config.data.images) inherit(recording_fields(own));

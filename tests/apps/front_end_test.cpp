@@ -111,15 +111,15 @@ TEST_F(Sound, AnExportKeepsTheFrontEnd) {
 }
 
 /// Each output repeats its column.
-class Series : public EchoTest {
+class SeriesFiles : public EchoTest {
  protected:
-  Series() {
+  SeriesFiles() {
     echo.config.network.input = {
         .shape = {3}, .steps = 10, .kind = InputKind::series, .front_end = {.standardize = false}};
   }
 };
 
-TEST_F(Series, EachStepHasItsClassBesideItsLabel) {
+TEST_F(SeriesFiles, EachStepHasItsClassBesideItsLabel) {
   echo.config.training.loss = {.type = LossType::cross_entropy, .over_time = Statistic::each_step};
   echo.classes = {"sit", "walk", "run"};
   save();
@@ -139,7 +139,7 @@ TEST_F(Series, EachStepHasItsClassBesideItsLabel) {
   EXPECT_THAT(play({"b.csv"}), exits(2, "b.csv: has the label \"swim\""));
 }
 
-TEST_F(Series, AForecastIsInTheUnitsOfItsSeriesAndGoesBeyondItsEnd) {
+TEST_F(SeriesFiles, AForecastIsInTheUnitsOfItsSeriesAndGoesBeyondItsEnd) {
   echo.config.training.loss = {.type = LossType::mse};
   echo.config.network.input.signal.forecast = {.horizon = 1, .mean = {1}, .deviation = {2}};
   save();
@@ -153,7 +153,7 @@ TEST_F(Series, AForecastIsInTheUnitsOfItsSeriesAndGoesBeyondItsEnd) {
   EXPECT_THAT(play({"-"}, "a,b,c\n0,1,0\n").out, Not(HasSubstr("RMS")));
 }
 
-TEST_F(Series, OneRowKeepsItsLatenciesHoweverLongItIsPlayed) {
+TEST_F(SeriesFiles, OneRowKeepsItsLatenciesHoweverLongItIsPlayed) {
   echo.config.network.input.front_end.coding = Coding::latency;
   echo.config.training.loss = {.type = LossType::first_spike};
   save();

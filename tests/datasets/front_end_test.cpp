@@ -1,6 +1,8 @@
 // Features and codings, against closed forms and values from SciPy.
 #include "datasets/front_end/front_end.hpp"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <numbers>
 
