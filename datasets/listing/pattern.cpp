@@ -65,6 +65,13 @@ class FileChoice {
   std::set<std::string> used_;
 };
 
+[[noreturn]] void refuse_pattern(const std::string& text, std::string_view problem) {
+  throw InputError(
+      fmt::format("data.pattern is \"{}\", in which {}\n  Write one such as "
+                  "\"{{label}}_{{speaker}}_{{take}}\".",
+                  text, problem));
+}
+
 std::string group_field(const DataSpec& data) { return data.group.empty() ? "group" : data.group; }
 
 void describe_entry(Entry& entry, NamePattern::Values values, const DataSpec& data) {
@@ -89,12 +96,6 @@ void describe_entry(Entry& entry, NamePattern::Values values, const DataSpec& da
 }  // namespace
 
 NamePattern::NamePattern(const std::string& text) : slashes_(std::ranges::count(text, '/')) {
-  const auto refuse = [&](std::string_view problem) {
-    return InputError(
-        fmt::format("data.pattern is \"{}\", in which {}\n  Write one such as "
-                    "\"{{label}}_{{speaker}}_{{take}}\".",
-                    text, problem));
-  };
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c != '{' && c != '}' && c != '*') {
@@ -104,19 +105,23 @@ NamePattern::NamePattern(const std::string& text) : slashes_(std::ranges::count(
     }
     const std::size_t end = c == '*' ? at : text.find_first_of("{}", at + 1);
     if (c == '}' || end == std::string::npos || text[end] == '{')
-      throw refuse("the braces do not pair off");
+      refuse_pattern(text, "the braces do not pair off");
     const std::string_view inner =
         c == '*' ? "*" : std::string_view(text).substr(at + 1, end - at - 1);
     const Field field{std::string(trim(inner, " *")), inner.ends_with('*')};
-    if (!fields_.empty() && fields_.back().after.empty())
-      throw refuse("nothing separates two fields");
-    if (has(field.name)) throw refuse("two fields have one name");
-    if (field.is_wide && std::ranges::any_of(fields_, &Field::is_wide))
-      throw refuse("more than one field has a *");
-    fields_.push_back(field);
+    add(field, text);
     at = end;
   }
-  if (fields_.empty()) throw refuse("there is no field");
+  if (fields_.empty()) refuse_pattern(text, "there is no field");
+}
+
+void NamePattern::add(const Field& field, const std::string& text) {
+  if (!fields_.empty() && fields_.back().after.empty())
+    refuse_pattern(text, "nothing separates two fields");
+  if (has(field.name)) refuse_pattern(text, "two fields have one name");
+  if (field.is_wide && std::ranges::any_of(fields_, &Field::is_wide))
+    refuse_pattern(text, "more than one field has a *");
+  fields_.push_back(field);
 }
 
 bool NamePattern::has(const std::string& field) const {

@@ -28,6 +28,7 @@ class NamePattern {
     bool is_wide = false;  ///< Whether it may hold the pattern's separators.
     std::string after{};   ///< The text that follows it.
   };
+  void add(const Field& field, const std::string& text);
   bool match_from(std::size_t index, std::string_view rest, Values& values) const;
 
   std::string start_;

@@ -109,6 +109,18 @@ std::vector<std::size_t> other_columns(const SignalTable& table, const SignalCol
   return columns;
 }
 
+/// `is_now` says that the targets have no horizon.
+void refuse_answers_as_input(const SignalColumns& columns, const SignalTable& table, bool is_now) {
+  const std::vector<std::size_t>& channels = columns.channels;
+  if (std::ranges::count(channels, columns.labels) > 0 ||
+      (is_now && std::ranges::find_first_of(channels, columns.targets) != channels.end())) {
+    throw InputError(fmt::format(
+        "{}: a column of the input is also the answer for the same step\n  Take it out of "
+        "input.signal.columns{}.",
+        table.name, is_now ? ", or give the forecast a horizon of 1 or more" : ""));
+  }
+}
+
 }  // namespace
 
 bool same_column(const std::string& a, const std::string& b) {
@@ -151,13 +163,7 @@ SignalColumns::SignalColumns(const SignalTable& table, const InputSpec& input) {
         wanted));
   }
   if (spec.forecast && spec.forecast->columns.empty() && !mixed) targets = channels;
-  if (std::ranges::count(channels, labels) > 0 ||
-      (is_now && std::ranges::find_first_of(channels, targets) != channels.end())) {
-    throw InputError(fmt::format(
-        "{}: a column of the input is also the answer for the same step\n  Take it out of "
-        "input.signal.columns{}.",
-        table.name, is_now ? ", or give the forecast a horizon of 1 or more" : ""));
-  }
+  refuse_answers_as_input(*this, table, is_now);
 }
 
 }  // namespace snn
