@@ -98,20 +98,21 @@ class SeriesText final : public SignalTable {
     is_live = lines_.bytes().is_live();
     read_opening(channels);
     // The fullest line shows what a row is like. Of equal ones the last is least likely a title.
-    const auto model =
+    const auto fullest =
         std::ranges::max_element(opening_.rbegin(), opening_.rend(), {}, &OpeningLine::values);
-    if (model == opening_.rend() || model->values == 0) {
+    if (fullest == opening_.rend() || fullest->values == 0) {
       lines_.bytes().fail(
           "its content is text, but has no rows of numbers\n"
           "  Write a line for each instant, below a line of headings such as time_s,x,y,z.");
     }
-    separator_ = model->separator;
-    find_first_row(*model);
-    find_headings(model->width);
+    const OpeningLine model = *fullest;
+    separator_ = model.separator;
+    find_first_row(model);
+    find_headings(model.width);
     // Below one heading, "0,5" is one number.
-    if (separator_ == ',' && model->width == 2 && channels == 1 && header_.empty() && next_ > 0 &&
+    if (separator_ == ',' && model.width == 2 && channels == 1 && header_.empty() && next_ > 0 &&
         !is_table_comment(opening_[next_ - 1].text) &&
-        opening_[next_ - 1].text.find(',') == std::string::npos && parse_number(model->text)) {
+        opening_[next_ - 1].text.find(',') == std::string::npos && parse_number(model.text)) {
       separator_ = ';';
       headings = {opening_[next_ - 1].text};
     }
