@@ -46,6 +46,7 @@ struct AdaptiveCell : Cell {
     const double theta = spec.values.at("threshold");
     out.threshold_input = theta / (1 - alpha);
     out.fixed_threshold = theta;
+    out.learning_rate = 0.01;
     out.recurrent_start = RecurrentStart::orthogonal;
     out.recurrent_weight_scale = 1.0F;
     return {static_cast<float>(theta), static_cast<float>(q),
@@ -228,6 +229,7 @@ struct Brf : Cell {
     out.threshold_input = theta / delta;
     out.fixed_threshold = theta;
     out.adaptive = true;
+    out.learning_rate = 0.01;
     out.recurrent_weight_scale = 1.5F;  // About Xavier's rule.
     return {static_cast<float>(theta), static_cast<float>(spec.values.at("gamma")),
             static_cast<float>(-std::numbers::log2e / (2 * sigma * sigma)),

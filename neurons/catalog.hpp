@@ -163,6 +163,7 @@ struct Dynamics {
   float unit_weight = 1;       ///< The default for input and kwta.
   float dense_weight_scale = 1;
   float conv_weight_scale = 1;
+  double learning_rate = 0.001;  ///< The default. It grows with the weights that the model needs.
   RecurrentStart recurrent_start = RecurrentStart::uniform;
   std::optional<float> recurrent_weight_scale;  ///< If it is not the usual one.
 

@@ -39,9 +39,11 @@ struct Integrator : Cell {
 
   static NeuronKeys keys_with(std::vector<NeuronField> fields) {
     fields.insert(fields.begin(), {"threshold", 1, 1e-6, 1e9, Spread::random});
-    fields.insert(fields.end(), {{"surrogate_width", 0.5, 1e-6, 1e9},
-                                 {"surrogate_scale", 1, 0, 1e9},
-                                 neuron_parameter_learning_rate});
+    fields.insert(fields.end(),
+                  {{"surrogate_width", 0.5, 1e-6, 1e9},
+                   // Bellec et al.'s dampening. With 1, a recurrent layer's gradient explodes.
+                   {"surrogate_scale", Adaptive ? 0.3 : 1, 0, 1e9},
+                   neuron_parameter_learning_rate});
     return {
         fields,
         {reset, Surrogate::option(Surrogate::arctan), ResetGradient::option(ResetGradient::detach),

@@ -73,6 +73,7 @@ struct Loihi {
     out.threshold_input = static_cast<double>(c.threshold) / peak;
     out.unit_weight = out.pool_weight();
     out.dense_weight_scale = out.conv_weight_scale = 100;
+    out.learning_rate = 0.01;
     describe(c, out);
     return c;
   }

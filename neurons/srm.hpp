@@ -71,6 +71,7 @@ struct Srm {
     out.threshold_input = threshold;
     out.unit_weight = out.pool_weight();
     out.dense_weight_scale = 10;
+    out.learning_rate = 0.01;
     out.conv_weight_scale = 100;
     out.fixed_threshold = threshold;
     out.large_gradients = true;  // SLAYER's surrogate is far larger than the derivative.

@@ -75,7 +75,7 @@ struct LossSpec {
   double mse_target = 1.0;    ///< What that error pulls every output to.
   /// Of first_spike_entropy: the weight of a term that makes the right output fire early.
   double early_weight = 0.003;
-  double early_ms = 6.4;  ///< The time constant of that term.
+  double early_ms = 30.0;  ///< The time constant of that term.
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.
@@ -107,8 +107,8 @@ struct AugmentSpec {
 
 enum class OptimizerType : std::uint8_t { sgd, adam, adamw, nadam };
 
-/// The learning rate that suits the network's neuron: 0.01 for srm and loihi, and otherwise 0.001.
-/// with_defaults() of snn/config.hpp replaces it with that number.
+/// The learning rate that suits the network's neuron: 0.01 for srm, loihi and the neurons for time
+/// series, and otherwise 0.001. with_defaults() of snn/config.hpp replaces it with that number.
 inline constexpr double automatic_learning_rate = -1;
 
 struct OptimizerSpec {

@@ -328,9 +328,8 @@ Config with_defaults(Config config) {
                                     !data.images && !data.generate && !data.path.empty()) {
     data.images = {.encoding = ImageEncoding::direct};
   }
-  // The weights of SLAYER's two models are tens to thousands of times those of the others.
   if (double& rate = config.training.optimizer.learning_rate; rate == automatic_learning_rate)
-    rate = neuron_model(config.network.neuron.model).slayer_name.empty() ? 0.001 : 0.01;
+    rate = default_dynamics(config.network.neuron.model).learning_rate;
   // Shares of a sum mean nothing for outputs that may be negative.
   LossSpec& loss = config.training.loss;
   if (loss.confidence == Confidence::automatic &&

@@ -318,19 +318,21 @@ TEST_P(RateLosses, FirstSpikeEntropyComparesTheTimes) {
   const Sample sample{.input = {{7000, 1}, {8000, 0}, {12000, 0}}, .label = 0};
   Bench bench(spec, {}, {.type = LossType::first_spike_entropy, .tau_ms = 2}, {sample}, backend);
   // The silent output counts as firing at the end.
-  const auto loss = [](double right, double wrong) {
-    return right / 2 + std::log(std::exp(-right / 2) + std::exp(-wrong / 2) + std::exp(-10.0)) +
-           0.003 * std::expm1(right / 6.4);
+  const auto loss = [](double right, double wrong, double silent = 20) {
+    return right / 2 +
+           std::log(std::exp(-right / 2) + std::exp(-wrong / 2) + std::exp(-silent / 2)) +
+           0.003 * std::expm1(right / 30);
   };
   EXPECT_NEAR(bench.run(), loss(8, 7), 1e-5);
   EXPECT_EQ(bench.outcomes()[0].prediction, 1);
+  std::vector<float> expected(60);
+  expected[3 * 8] = static_cast<float>((loss(7.999, 7) - loss(8.001, 7)) / 0.002);
+  expected[3 * 7 + 1] = static_cast<float>((loss(8, 6.999) - loss(8, 7.001)) / 0.002);
+  for (int t = 0; t < 20; ++t)
+    expected[3 * t + 2] = static_cast<float>((loss(8, 7, 19.999) - loss(8, 7, 20.001)) / 0.002);
   const ValueId output = bench.network().graph().output;
-  const std::vector<float> gradient =
-      bench.read(bench.network().context(Mode::training).gradient(output), output);
-  EXPECT_NEAR(gradient[3 * 6], loss(6, 7) - loss(8, 7), 1e-5);
-  EXPECT_NEAR(gradient[3 * 8], loss(8, 7) - loss(12, 7), 1e-5);
-  EXPECT_EQ(gradient[3 * 9], 0);
-  EXPECT_NEAR(gradient[3 * 7 + 1], loss(8, 7) - loss(8, 20), 1e-5);
+  EXPECT_TRUE(close(bench.read(bench.network().context(Mode::training).gradient(output), output),
+                    expected, 1e-5));
 }
 
 TEST_P(RateLosses, PredictNothingIfAllOutputsTie) {
