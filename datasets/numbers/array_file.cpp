@@ -36,7 +36,7 @@ std::string labels_name(std::string name) {
   if (replace_one_of(sample_words)) return name;
   std::ranges::replace(lower, '/', '_');
   if (const std::size_t at = fmt::format("_{}_", lower).find("_x_"); at != std::string::npos)
-    return name.replace(at, 1, "y");
+    return fmt::format("{}y{}", name.substr(0, at), name.substr(at + 1));
   return replace_one_of(signal_words) ? name : "";
 }
 
