@@ -179,7 +179,10 @@ Sample sequence_sample(SignalReader reader, const InputSpec& input) {
   Sample sample = read_sequence(std::move(reader), input);
   if (!is_fitted(input)) return sample;
   if (sample.numbers.layout().steps <= horizon_of(sample, input)) sample.values.clear();
+  const Numbers features = horizon_of(sample, input) > 0 ? sample.numbers : Numbers();
   finish_sequence(sample, std::make_shared<const InputSpec>(fit_front_end(input, {&sample, 1}, 0)));
+  if (!features.empty())
+    sample.sequence.to_end = encode(rows_of(features, 0, features.layout().steps), input);
   return sample;
 }
 
