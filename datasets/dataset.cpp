@@ -151,6 +151,7 @@ Dataset load_files(const DataSpec& data, const InputSpec& input, const Shape& ou
 
 Dataset with_splits_settled(Dataset dataset, const DataSpec& data, const InputSpec& input,
                             const LoadOptions& options) {
+  dataset.input = input;
   if (!data.leave_out.empty()) leave_group_out(dataset, data.leave_out);
   if (input.takes_sequences() && !data.generate) split_in_time(dataset, data, input);
   hold_out(dataset, data, options);

@@ -205,8 +205,7 @@ Dataset load_dense(const DataSpec& data, const InputSpec& input, const Shape& ou
   Explorer explorer(cache, reading.images ? pictures_kind() : SampleKind{"array", array_suffixes});
   Explorer::Splits found = explorer.find(data);
   SplitFiles files = take_sample_files(found);
-  // Earlier runs on images as spikes had no such splits, and must resume as they were.
-  if (!data.images || data.images->encoding == ImageEncoding::direct) add_own_splits(data, files);
+  add_own_splits(data, files);
   Listing listing = list_samples(data, found, explorer);
   drop_repeated_files(files, listing);
   for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);

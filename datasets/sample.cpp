@@ -45,12 +45,14 @@ Sample read_sample(SpikeReader reader, const InputSpec& input) {
                     "  Set input.start to first_event, check input.time_unit, or cut it.",
                     name, cuts.times.first_us, cuts.times.last_us));
   }
-  return {.name = name,
-          .input = std::move(cuts.samples[0][0].input),
-          .outside = events.outside,
-          .segment = cuts.samples[0][0].segment,
-          .filtered = filtered,
-          .warnings = std::move(cuts.warnings)};
+  return {
+      .name = name,
+      .input = std::move(cuts.samples[0][0].input),
+      .outside = events.outside,
+      .segment = cuts.samples[0][0].segment,
+      .filtered = filtered,
+      .warnings = std::move(cuts.warnings),
+      .framed = {.hot = events.hot, .refractory = events.refractory, .cropped = events.cropped}};
 }
 
 std::vector<std::string> review_numbers(std::span<const Sample* const> samples,

@@ -15,6 +15,7 @@
 #include "datasets/splits/provenance.hpp"
 #include "graph/device.hpp"
 #include "snn/error.hpp"
+#include "snn/start.hpp"
 #include "train/calibration.hpp"
 #include "train/class_weights.hpp"
 #include "train/data_record.hpp"
@@ -63,6 +64,7 @@ const std::shared_ptr<Backend>& checked(const Config& config, const Dataset& dat
 }
 
 Config fitted_to(const Dataset& data, Config config) {
+  if (data.input) require_preprocessing(*data.input, config.network.input);
   config.network.input = fitted_input(std::move(config.network.input), data);
   return config;
 }

@@ -62,7 +62,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
     io.list(*samples, [&](auto& sample) {
       [[maybe_unused]] auto& [name, input, label, has_target, target, counts, outside, values,
                               slice, start_us, segment, group, filtered, warnings, unit_assumed,
-                              numbers, step_labels, sequence] = sample;
+                              numbers, step_labels, sequence, framed] = sample;
       io.array(name);
       io.array(group);
       io.array(target);
@@ -71,7 +71,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
       io.list(counts, [&](auto& count) {
         io.number(count.neuron, count.start_us, count.stop_us, count.count);
       });
-      io.number(label, outside, slice, segment);
+      io.number(label, outside, slice, segment, framed);
       io.flag(has_target);
       io.flag(sequence.unscaled);
       io.flag(sequence.values_by_step);

@@ -35,10 +35,11 @@ std::vector<Records> records_of(const NpyHeader& header, ByteStream bytes, const
     return parts;
   }
   if (!is_event_matrix(header.shape)) {
-    bytes.fail(fmt::format(
-        "holds an array of the shape {}, which is not a list of events\n"
-        "  Save a row of t, x, y and p for each event or, for still images, set data.images.",
-        header.shape_text()));
+    bytes.fail(
+        fmt::format("holds an array of the shape {}, which is not a list of events\n"
+                    "  Save a row of t, x, y and p for each event or, for still images, set "
+                    "data.images. For frames, set input.kind to arrays.",
+                    header.shape_text()));
   }
   return matrix_records(array_of(header, std::move(bytes), reopen));
 }

@@ -50,13 +50,13 @@ double white_of(const SampleAxes& array, std::size_t count) {
 
 }  // namespace
 
-ImageSet images_in(const SampleAxes& array, std::size_t limit) {
+ImageSet images_in(const SampleAxes& array, std::size_t limit, bool levels) {
   const Shape shape = array.shape();
   ImageSet set{.size = {shape.height, shape.width}};
   const std::size_t area = set.area();
   limits::check(array.array().name, area, limits::pixels, "pixels in one image");
   const std::size_t count = std::min(array.samples(), limit);
-  const double white = white_of(array, count);
+  const double white = levels ? Image::white : white_of(array, count);
   const auto scaled = [&](std::size_t /*pixel*/, double x) { return x * (Image::white / white); };
   for (std::size_t i = 0; i < count; ++i) {
     const std::vector<double> values = array.read(i);

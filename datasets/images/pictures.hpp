@@ -13,6 +13,7 @@ namespace snn {
 ImageSet read_picture(const InputFile& file, const InputSpec& input = {});
 
 /// The first `limit` images of an array, without labels.
-ImageSet images_in(const SampleAxes& array, std::size_t limit);
+/// `levels` says that white is 255, however dark they are.
+ImageSet images_in(const SampleAxes& array, std::size_t limit, bool levels = false);
 
 }  // namespace snn

@@ -75,7 +75,9 @@ void skip_notes(std::vector<Entry>& entries, SomeFiles& skipped) {
       "  Expected files such as {}{}, ending in one of {}; or give a sample list instead.{}",
       root.string(), kind.noun, skipped.count > 0 ? fmt::format(" (found {})", skipped.first) : "",
       (root / "CLASS" / "NAME").string(), kind.suffixes[0], kind.suffix_list(),
-      pictures_kind().matches(skipped.first) ? "\n  For still images, set data.images." : ""));
+      pictures_kind().matches(skipped.first)
+          ? "\n  For still images, set data.images. For arrays of frames, set input.kind to arrays."
+          : ""));
 }
 
 /// In order of folder and file name. An archive may stand for a class's folder. Adds a warning if

@@ -33,6 +33,9 @@ void make_frames(Sample& sample, const InputSpec& input) {
   limits::check(sample.name, std::min<double>(1.0 * input.steps * sensor.channels * pixels, 1e18),
                 limits::sample_numbers, "numbers in its frames");
   const SpikeList spikes = std::exchange(sample.input, {});
+  sample.framed.binned = std::ssize(spikes);
+  sample.framed.outside = sample.outside;
+  sample.framed.read = sample.framed.binned + sample.framed.dropped();
   const auto position = [&](std::size_t i) -> std::size_t {
     return input.frames == Framing::by_count ? i : spikes[i].t_us - spikes.front().t_us;
   };

@@ -104,7 +104,8 @@ Sample sample_from_array(const ArrayView& array, const InputSpec& input, const s
   const DenseReading reading{image_coding({}, input), input};
   const SampleAxes axes({array, name}, input, reading.images.has_value(), false);
   if (!reading.images) return array_sample(axes, 0, name, name, input);
-  return one_image_sample(images_in(axes, 1), name, reading, Random(0, Purpose::generate));
+  return one_image_sample(images_in(axes, 1, array.element == Element::u8), name, reading,
+                          Random(0, Purpose::generate));
 }
 
 SampleFile open_sample_file(const std::filesystem::path& path, std::size_t split, std::size_t limit,

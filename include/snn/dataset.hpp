@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,25 @@
 #include "snn/spike_list.hpp"
 
 namespace snn {
+
+/// What became of the events of input files: read + repeated = binned + merged + dropped().
+struct EventCounts {
+  std::int64_t read = 0;
+  std::int64_t repeated = 0;  ///< Further uses, by clips or slices that overlap.
+  std::int64_t binned = 0;
+  std::int64_t merged = 0;  ///< Their input already had an event in that step.
+  std::int64_t hot = 0;
+  std::int64_t refractory = 0;
+  std::int64_t cropped = 0;
+  std::int64_t outside = 0;  ///< Beyond the input's shape.
+  std::int64_t late = 0;     ///< After the last step of their sample.
+  std::int64_t unused = 0;   ///< Before time 0, or in no clip or slice.
+
+  [[nodiscard]] std::int64_t dropped() const {
+    return hot + refractory + cropped + outside + late + unused;
+  }
+  bool operator==(const EventCounts&) const = default;
+};
 
 /// How often an output (counted in channel, row, column order) should fire in [start, stop).
 struct CountTarget {
@@ -73,29 +93,11 @@ struct Sample {
   /// In place of `label`: a label for each step of the input, or -1 for a step that has none.
   std::vector<int> step_labels{};
   Sequence sequence{};
+  EventCounts framed{};  ///< Of the events that InputSpec::frames has counted.
 };
 
 /// The steps of a sample that count: InputSpec::steps, or fewer for a short sequence.
 int sample_length(const Sample& sample, const InputSpec& input);
-
-/// What became of the events of input files: read + repeated = binned + merged + dropped().
-struct EventCounts {
-  std::int64_t read = 0;
-  std::int64_t repeated = 0;  ///< Further uses, by clips or slices that overlap.
-  std::int64_t binned = 0;
-  std::int64_t merged = 0;  ///< Their input already had an event in that step.
-  std::int64_t hot = 0;
-  std::int64_t refractory = 0;
-  std::int64_t cropped = 0;
-  std::int64_t outside = 0;  ///< Beyond the input's shape.
-  std::int64_t late = 0;     ///< After the last step of their sample.
-  std::int64_t unused = 0;   ///< Before time 0, or in no clip or slice.
-
-  [[nodiscard]] std::int64_t dropped() const {
-    return hot + refractory + cropped + outside + late + unused;
-  }
-  bool operator==(const EventCounts&) const = default;
-};
 
 struct Dataset {
   std::vector<Sample> train{};
@@ -109,6 +111,8 @@ struct Dataset {
   bool by_position = false;
   /// Whether load_dataset() made it. If not, a checkpoint names no data, whatever its config did.
   bool from_config = false;
+  /// What its samples were made for, if known. A Trainer refuses other preprocessing.
+  std::optional<InputSpec> input{};
 
   static constexpr std::array<std::string_view, 3> split_names{"training", "validation", "test"};
   std::array<std::vector<Sample>*, 3> splits() { return {&train, &validation, &test}; }

@@ -42,8 +42,10 @@ std::optional<Violation> check_image_scale(const InputSpec& input) {
 std::optional<Violation> check_source(const InputSpec& input, const DataSpec& data) {
   const bool direct = data.images && data.images->encoding == ImageEncoding::direct;
   if (data.images && input.kind != (direct ? InputKind::images : InputKind::events)) {
-    return Violation{"input.kind", fmt::format("data.images gives {}; remove one of the two",
-                                               direct ? "images" : "events")};
+    return Violation{
+        "input.kind",
+        fmt::format("data.images gives {}; remove one of the two{}", direct ? "images" : "events",
+                    direct ? "" : ", or set data.images.encoding to direct")};
   }
   if (data.generate && data.generate->type != Generator::random && input.kind != InputKind::events)
     return Violation{"input.kind", "this generator gives events; only \"random\" gives numbers"};

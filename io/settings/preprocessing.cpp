@@ -71,10 +71,10 @@ void keep_preprocessing(Config& config, const Model& model) {
 
 void require_preprocessing(const InputSpec& used, const InputSpec& wanted) {
   // How a file is parsed does not matter once its events are there, and they are binned later.
+  // Each sample is checked for its kind.
   const auto lasting = [](const InputSpec& input) {
     return InputSpec{.merge_polarity = input.merge_polarity,
                      .preprocess = input.preprocess,
-                     .kind = input.kind,
                      .frames = input.frames,
                      .resize_from = input.resize_from,
                      .fit = input.fit};
@@ -88,9 +88,10 @@ void require_preprocessing(const InputSpec& used, const InputSpec& wanted) {
   }
   if (keys.empty()) return;
   throw InputError(fmt::format(
-      "the data was read without the preprocessing that the starting model needs: {}.\n  Read it "
-      "with a config that keeps it: Config(..., start_from=model) in Python, keep_preprocessing() "
-      "in C++. To go without, set these keys of the config's input yourself.",
+      "the data was read with other preprocessing than this network's: {}.\n  Read it with the "
+      "config that you train with. To keep that of a starting model, use Config(..., "
+      "start_from=model) in Python, or keep_preprocessing() in C++; to go without, set these keys "
+      "of the config's input yourself.",
       fmt::join(keys, ", ")));
 }
 

@@ -1,5 +1,6 @@
 """Samples and data sets."""
 
+import importlib
 import operator
 import os
 import warnings
@@ -106,13 +107,15 @@ Events: TypeAlias = Sample | StrPath | NDArray[Any]
 
 def _as_numbers(given: Any, name: str) -> NDArray[Any]:
     """An array of a type that the library reads, from a tensor, a Pillow image or an array."""
+    if hasattr(given, "getexif"):  # Turned upright, as its file would be.
+        given = importlib.import_module("PIL.ImageOps").exif_transpose(given)
     if hasattr(given, "getbands") and given.mode not in ("1", "L", "RGB"):
         if given.mode.startswith(("I", "F")):
             raise InputError(
                 f"{name}: the image has more than 8 bits; give it as floats from 0 to 1."
             )
         colours = np.asarray(given.convert("RGBA"))
-        return np.rint(colours[..., :3] * (colours[..., 3:] / 255))  # type: ignore[no-any-return]
+        return np.rint(colours[..., :3] * (colours[..., 3:] / 255)).astype(np.uint8)  # type: ignore[no-any-return]
     if hasattr(given, "detach"):
         given = given.detach().cpu()
         given = given.float() if given.is_floating_point() else given
@@ -123,7 +126,7 @@ def _as_numbers(given: Any, name: str) -> NDArray[Any]:
             f"{array.dtype}.\n  For events, remove input.kind; input.frames counts them in frames."
         )
     if array.dtype == np.bool_:  # Pillow's true is 255.
-        return np.where(array, np.uint8(1), np.uint8(0))
+        return np.where(array, np.float32(1), np.float32(0))
     plain = array.dtype in (np.uint8, np.int16, np.float32) and array.flags.aligned
     return array if plain else array.astype(np.float64)
 

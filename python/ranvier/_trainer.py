@@ -133,8 +133,6 @@ class Trainer:
             elif data is None:
                 data = Dataset(self.config, start_from=source)
             _check_data(data, self.config)
-            if source is not None:
-                _core.require_preprocessing(data._spec, self.config._spec)
             self._core.start(data._core)
         self._layout = _layout(data)
         self.start_report = self._core.start_report

@@ -74,9 +74,6 @@ void bind_start(nb::module_& m) {
         return config;
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
-  m.def("require_preprocessing", [](const NetworkSpec& used, const NetworkSpec& wanted) {
-    require_preprocessing(used.input, wanted.input);
-  });
 }
 
 /// The folder is locked only during calls, because a notebook keeps its old trainers alive.

@@ -99,6 +99,7 @@ struct Input::Impl {
   Sequence sequence;
   int sample_steps = 0;
   Numbers numbers;
+  EventCounts framed;
   InputSpec spec;        ///< Of the numbers.
   std::int64_t now = 0;  ///< In the numbers.
   std::vector<std::string> warnings;
@@ -107,6 +108,7 @@ struct Input::Impl {
     check_kind(sample, input);
     numbers = sample.sequence.to_end.empty() ? sample.numbers : sample.sequence.to_end;
     sequence = sample.sequence;
+    framed = sample.framed;
     spec = input;
     warnings = sample.warnings;
     if (sample.outside == 0) return;
@@ -190,7 +192,7 @@ bool Input::is_frames() const { return !impl_->events; }
 
 const std::string& Input::source() const { return impl_->source; }
 
-EventCounts Input::counts() const { return is_frames() ? EventCounts{} : impl_->events->counts(); }
+EventCounts Input::counts() const { return is_frames() ? impl_->framed : impl_->events->counts(); }
 
 std::vector<std::string> Input::warnings() const {
   return is_frames() ? impl_->warnings : impl_->events->warnings();

@@ -156,6 +156,9 @@ TEST_F(RanvierDialect, TakesEveryFieldOfEveryNeuronModel) {
       const bool under_threshold = field.key == "v_reset";
       config.network.neuron.values.emplace(field.key,
                                            under_threshold ? field.lowest : field.highest);
+      if (!field.upper_fallback) continue;
+      config.network.neuron.values.at(std::string(field.key)) = field.lowest;
+      config.network.neuron.upper_values.emplace(field.key, field.highest);
     }
     for (const NeuronOption& option : model.options) {
       if (option.key.starts_with("learn"))

@@ -179,6 +179,24 @@ def test_frames_count_a_whole_recording(rule: str, tmp_path: Path) -> None:
         assert_allclose(snn.Dataset(small).train[0].frames(), resized, atol=1e-5)
 
 
+def test_a_dark_image_stays_dark_and_a_turned_one_is_upright(tmp_path: Path) -> None:
+    dark = levels(5, 6, 3) % 2
+    assert_array_equal(as_read(dark, 5, 6), dark)
+    assert_array_equal(as_read(Image.fromarray(dark), 5, 6), dark)
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.fromarray(levels(6, 5, 3)).save(tmp_path / "turned.jpg", exif=turned)
+    expected = as_read(tmp_path / "turned.jpg", 5, 6)
+    assert_allclose(as_read(Image.open(tmp_path / "turned.jpg"), 5, 6), expected, atol=2)
+
+
+def test_data_of_other_preprocessing_is_refused() -> None:
+    data = {"generate": {"type": "random", "train_samples": 6, "test_samples": 0}}
+    by_time = snn.Dataset(config_for([2, 4, 4], data, frames="by_time"))
+    with pytest.raises(snn.InputError, match=r"other preprocessing.*frames"):
+        snn.Trainer(config_for([2, 4, 4], data, frames="by_count"), by_time)
+
+
 def test_the_order_of_axes_is_found_or_asked_for() -> None:
     frames = tonic.transforms.ToFrame((16, 12, 2), n_time_bins=3)(recording())
     expected = np.concatenate([frames, np.zeros_like(frames[:1])])
