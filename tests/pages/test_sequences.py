@@ -84,7 +84,7 @@ def test_the_class_of_each_step_stands_against_its_label(run, show, open_page, t
 
 def test_a_forecast_stands_against_the_truth_in_its_own_units(run, show, tmp_path):
     write_series(tmp_path)
-    signal = "{labels: none, columns: [speed, tilt], forecast: {horizon: 3}}"
+    signal = "{columns: [speed, tilt], forecast: {horizon: 3}}"
     settings = f"input: {{kind: series, shape: 2, steps: 50, signal: {signal}}}\n"
     settings += "data: {path: all.csv, slice: true}"
     answer = train_and_play(run, tmp_path, settings, "{type: mse}", "part.csv")
