@@ -51,7 +51,9 @@ TEST_P(BrfPaper, ItsWeightsGiveItsScore) {
   model.network.input = fitted_input(model.network.input, data);
   const Evaluation score = evaluate(model, Inputs(model, data.test), Device(GetParam()));
   ASSERT_EQ(score.labelled, 141 * 1300);
-  const double accuracy = static_cast<double>(score.correct) / static_cast<double>(score.labelled);
+  // Before the first spike all outputs tie. The authors' argmax then says class 0.
+  const std::int64_t right = score.correct + score.confusion.at({0, no_prediction});
+  const double accuracy = static_cast<double>(right) / static_cast<double>(score.labelled);
   RecordProperty("accuracy", std::to_string(accuracy));
   EXPECT_NEAR(accuracy, 0.8622, 0.0005);
   EXPECT_NEAR(static_cast<double>(score.layers.at(0).spikes) / 141, 6913, 7);
