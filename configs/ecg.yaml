@@ -21,7 +21,6 @@ data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
 training:
   epochs: 400
   batch: 64
-  initial_rate: 0
   loss: {type: cross_entropy, over_time: each_step, reduction: mean}
   # The paper clips the gradient of a batch's mean loss at 1.5. Here it is that of the sum.
   optimizer: {type: adam, learning_rate: 0.01, clip_norm: 96}
