@@ -135,7 +135,10 @@ DataSpec as_for_model(DataSpec data, const LoadOptions& options) {
 
 /// A model's samples are standardized as in its training, whatever data there is now.
 InputSpec as_for_model(const InputSpec& input, const LoadOptions& options) {
-  if (options.model == nullptr) return input;
+  if (options.model == nullptr ||
+      (options.new_classes && name_other_columns(input, options.model->network.input))) {
+    return input;
+  }
   InputSpec own = with_fit_of(input, options.model->network.input);
   if (keeps_classes(options)) require_fitted(own);
   return own;

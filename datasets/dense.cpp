@@ -20,6 +20,7 @@
 #include "datasets/numbers/samples.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/splits/leaks.hpp"
+#include "datasets/splits/provenance.hpp"
 #include "snn/error.hpp"
 #include "snn/review.hpp"
 
@@ -205,7 +206,10 @@ Dataset load_dense(const DataSpec& data, const InputSpec& input, const Shape& ou
   Explorer explorer(cache, reading.images ? pictures_kind() : SampleKind{"array", array_suffixes});
   Explorer::Splits found = explorer.find(data);
   SplitFiles files = take_sample_files(found);
-  add_own_splits(data, files);
+  // A checkpoint of version 1 or 2 was trained without those splits, and resumes as it was.
+  const bool earlier = keeps_classes(options) && is_unrecorded(options.model->provenance) &&
+                       reading.images && reading.images->encoding != ImageEncoding::direct;
+  if (!earlier) add_own_splits(data, files);
   Listing listing = list_samples(data, found, explorer);
   drop_repeated_files(files, listing);
   for (std::vector<Entry>& entries : listing.splits) thin(entries, limit);

@@ -54,6 +54,10 @@ void check_whole_samples(const NetworkSpec& network, const InputOptions& played,
 
 int common_time_factor(const NetworkSpec& network) { return chunk_unit(lower(network)); }
 
+bool differ_in_length(const Model& model, const Inputs& inputs) {
+  return inputs.options().whole || model.network.input.takes_sequences();
+}
+
 SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const Device& device,
                               const BatchOptions& options) {
   if (options.batch < 0 || options.chunk < 0)
@@ -70,8 +74,7 @@ SimulatorOptions choose_sizes(const Model& model, const Inputs& inputs, const De
   std::int64_t values = device.is_gpu() ? gpu_values : cpu_values;
   if (!options.record.empty()) values = std::min(values, recorded_values);
 
-  // Inputs of different lengths are played one by one.
-  const bool singly = played.whole || input.takes_sequences();
+  const bool singly = differ_in_length(model, inputs);
   const std::int64_t count = singly ? 1 : std::max<std::int64_t>(std::ssize(inputs.names()), 1);
   const std::int64_t steps = played.whole ? max_played_steps : played.steps.value_or(input.steps);
   const std::int64_t limit =

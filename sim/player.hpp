@@ -11,6 +11,9 @@ namespace snn {
 /// with psn neurons.
 int common_time_factor(const NetworkSpec& network);
 
+/// Such inputs are played one by one.
+bool differ_in_length(const Model& model, const Inputs& inputs);
+
 /// The answer for a sample of the simulator, since its counts were restarted. The caller adds what
 /// it knows about the input.
 Answer answer_of(const Simulator& simulator, int sample, const Model& model);

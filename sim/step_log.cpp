@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "core/step_labels.hpp"
-
 namespace snn {
 
 std::vector<float> in_series_units(std::vector<float> values, const InputSpec& input) {
@@ -24,9 +22,7 @@ StepLog::StepLog(const Model& model) : model_(&model) {
   const LayerSummary output = summarize(model.network).back();
   outputs_ = output.shape.size();
   time_factor_ = output.time_factor;
-  const double dt_ms = model.network.input.dt_ms * time_factor_;
-  start_ = std::llrint(model.start_ms / dt_ms);
-  stop_ = std::llrint(model.stop_ms.value_or(1e15) / dt_ms);
+  region_ = {model, time_factor_};
 }
 
 void StepLog::add(const Simulator& simulator, int sample) {
@@ -44,9 +40,9 @@ std::vector<int> StepLog::labels(const Input& input, std::int64_t steps) const {
   if (input.step_labels.empty() && input.label < 0) return {};
   std::vector<int> all;
   for (std::int64_t step = first_; step < first_ + steps; ++step) {
-    all.push_back(is_scored(step) ? label_of_step(input.step_labels, input.label, step,
-                                                  time_factor_, input.steps)
-                                  : -1);
+    all.push_back(region_.holds(step) ? label_of_step(input.step_labels, input.label, step,
+                                                      time_factor_, input.steps)
+                                      : -1);
   }
   return all;
 }
@@ -56,7 +52,7 @@ std::vector<float> StepLog::targets(const Input& input, std::int64_t steps) cons
   if (rows == 0 || (rows == 1 && !model_->network.input.signal.forecast)) return {};
   std::vector<float> all(steps * outputs_, NAN);
   for (std::int64_t step = first_; step < std::min(first_ + steps, rows); ++step) {
-    if (!is_scored(step)) continue;
+    if (!region_.holds(step)) continue;
     std::copy_n(&input.values[step * outputs_], outputs_, &all[(step - first_) * outputs_]);
   }
   return in_series_units(std::move(all), model_->network.input);

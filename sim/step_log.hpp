@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/step_labels.hpp"
 #include "snn/evaluation.hpp"
 
 namespace snn {
@@ -24,17 +25,14 @@ class StepLog {
   void move_to(Answer& answer, const Input* input);
 
  private:
-  [[nodiscard]] bool is_scored(std::int64_t step) const { return step >= start_ && step < stop_; }
   [[nodiscard]] std::vector<int> labels(const Input& input, std::int64_t steps) const;
   [[nodiscard]] std::vector<float> targets(const Input& input, std::int64_t steps) const;
 
   const Model* model_;
   std::int64_t outputs_ = 0;
   int time_factor_ = 1;
-  // These three are in steps of the output.
-  std::int64_t start_ = 0;
-  std::int64_t stop_ = 0;
-  std::int64_t first_ = 0;  ///< Of those that are held.
+  ScoredRegion region_;
+  std::int64_t first_ = 0;  ///< The first step of the output that is held.
   std::vector<int> predictions_;
   std::vector<float> values_;
 };

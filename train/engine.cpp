@@ -29,10 +29,10 @@ void check_augmentation(const AugmentSpec& augment, const ops::Targets& targets,
     throw InputError(
         "training.augment.mixup blends samples of one length, with one label each.\n  Remove it.");
   }
-  if ((augment.crop || augment.stretch > 0) && (by_step || targets.values_by_step)) {
+  if (augment.crop && (by_step || targets.values_by_step)) {
     throw InputError(
-        "training.augment.crop and stretch move a sample in time, and its targets at each step "
-        "would stay.\n  Remove them. To use all of a long recording, set data.slice.");
+        "training.augment.crop moves a sample in time, and its targets at each step "
+        "would stay.\n  Remove it. To use all of a long recording, set data.slice.");
   }
 }
 
@@ -52,7 +52,8 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
   network_.connect(link_.collective());
   network_.set_lengths(lengths_);
-  check_augmentation(config.training.augment, targets_.view(nullptr), !lengths_.empty());
+  if (config.network.input.takes_numbers())
+    check_augmentation(config.training.augment, targets_.view(nullptr), !lengths_.empty());
   store_samples(config, samples, training_samples);
 }
 

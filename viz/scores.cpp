@@ -19,8 +19,7 @@ Scores::Scores(const Model& model, const LayerSummary& output, std::int64_t step
       input_(model.network.input),
       time_factor_(output.time_factor),
       dt_ms_(model.network.input.dt_ms * time_factor_),
-      first_step_(std::llrint(model.start_ms / dt_ms_)),
-      last_step_(std::llrint(model.stop_ms.value_or(1e15) / dt_ms_)),
+      region_(model, time_factor_),
       stride_((steps - 1) / time_factor_ /
                   std::clamp(max_scores / output.shape.size(), 1, max_points) +
               1),
@@ -42,8 +41,8 @@ double Scores::updated(double score, double x) const {
       break;
   }
   if (is_forecast()) return x;
-  if (step_ < first_step_ || step_ >= last_step_) return score;
-  return none ? x : score + (x - score) / static_cast<double>(step_ - first_step_ + 1);
+  if (!region_.holds(step_)) return score;
+  return none ? x : score + (x - score) / static_cast<double>(step_ - region_.start + 1);
 }
 
 void Scores::add_steps(const Array& output) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/step_labels.hpp"
 #include "snn/simulator.hpp"
 
 namespace snn::viz {
@@ -37,7 +38,7 @@ class Scores {
   InputSpec input_;
   int time_factor_;
   double dt_ms_;
-  std::int64_t first_step_, last_step_;  ///< Of the region of a mean.
+  ScoredRegion region_;  ///< Of a mean.
   std::int64_t stride_;
   std::int64_t step_ = 0;
   std::vector<double> now_;

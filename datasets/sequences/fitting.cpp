@@ -58,13 +58,6 @@ class Moments {
   double count_ = 0;
 };
 
-auto feature_settings(const InputSpec& input) {
-  const FrontEnd& own = input.front_end;
-  return std::tuple(input.kind, features_of(input), feature_count(input), signal_channels(input),
-                    own.rate_hz, own.low_hz, own.high_hz, own.window_ms, own.floor_db,
-                    rows_per_step(input));
-}
-
 void fill_if_empty(auto& own, const auto& from) {
   if (own.empty()) own = from;
 }
@@ -78,6 +71,21 @@ void fit_forecast(Forecast& forecast, std::span<const Sample> training, int step
 }
 
 }  // namespace
+
+bool same_features(const InputSpec& a, const InputSpec& b) {
+  const auto of = [](const InputSpec& input) {
+    const FrontEnd& own = input.front_end;
+    return std::tuple(input.kind, features_of(input), feature_count(input), signal_channels(input),
+                      own.rate_hz, own.low_hz, own.high_hz, own.window_ms, own.floor_db,
+                      rows_per_step(input));
+  };
+  return of(a) == of(b);
+}
+
+bool name_other_columns(const InputSpec& a, const InputSpec& b) {
+  return !a.signal.columns.empty() && !b.signal.columns.empty() &&
+         a.signal.columns != b.signal.columns;
+}
 
 bool is_fitted(const InputSpec& input) {
   if (!input.takes_sequences() || input.front_end.standardize == false) return true;
@@ -101,7 +109,7 @@ InputSpec with_fit_of(InputSpec input, const InputSpec& from) {
   if (front_end.rate_hz == 0) front_end.rate_hz = from.front_end.rate_hz;
   InputSpec other = from;
   if (other.front_end.rate_hz == 0) other.front_end.rate_hz = front_end.rate_hz;
-  if (feature_settings(own) != feature_settings(other)) return input;
+  if (!same_features(own, other)) return input;
   fill_if_empty(own.signal.columns, from.signal.columns);
   if (!front_end.standardize && own.mean.empty() && own.deviation.empty() &&
       from.front_end.standardize == false) {
@@ -142,7 +150,8 @@ InputSpec fit_front_end(InputSpec input, std::span<const Sample> training, int s
   for (const Sample& sample : training)
     moments.add(sample.numbers, std::min(sample.numbers.layout().steps, steps));
   const bool is_ranged = own.coding == Coding::rate || own.coding == Coding::latency;
-  const bool is_open = !own.standardize && input.mean.empty() && input.deviation.empty();
+  const bool is_open =
+      !own.standardize && !input.signal.forecast && input.mean.empty() && input.deviation.empty();
   if (is_open && features_of(input) == Features::none &&
       (moments.are_spikes || (is_ranged && moments.are_shares))) {
     own.standardize = false;

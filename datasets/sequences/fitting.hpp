@@ -7,6 +7,11 @@
 
 namespace snn {
 
+/// Whether a mean and a deviation that suit one input suit the other, for the same signal.
+bool same_features(const InputSpec& a, const InputSpec& b);
+/// If so, a new task does not take over the standardization.
+bool name_other_columns(const InputSpec& a, const InputSpec& b);
+
 /// Whether no mean or deviation is left to be fitted.
 bool is_fitted(const InputSpec& input);
 /// Throws InputError unless it is. A model's input must be, before a signal is played through it.

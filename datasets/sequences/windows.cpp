@@ -77,6 +77,14 @@ Sample cut(const Window& window, bool sliced, const std::shared_ptr<const InputS
   const int steps = window.steps + horizon_of(whole, *input);
   const bool is_all = steps == whole.numbers.layout().steps;
   Sample sample = is_all ? whole : part_of(whole, *input, window.first, steps);
+  const Coding coding = input->front_end.coding;
+  if (window.first > 0 && !whole.sequence.unscaled &&
+      (coding == Coding::delta || coding == Coding::rate)) {
+    throw InputError(fmt::format(
+        "{}: is coded already, and the coding of each window must start from rest\n  Give the data "
+        "set its file or its array, or make the sample with an input that has no mean.",
+        whole.name));
+  }
   if (!sliced) sample.segment = whole.segment;
   if (!is_all) sample.slice = window.slice;
   if (sample.sequence.unscaled) finish_sequence(sample, input);

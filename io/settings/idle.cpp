@@ -123,12 +123,13 @@ void clear_for_numbers(Config& config, IdleSettings& found) {
   clear(found, for_events("training.augment.stretch"), augment.stretch);
   clear(found, for_events("training.augment.drop"), augment.drop);
   if (input.kind != InputKind::arrays) {
-    clear(found,
-          {"training.augment.crop",
-           "it crops in time, and images and frames are never longer than the input",
-           "For a crop in space, use crop_padding or crop_area.",
-           {"input.kind", "input.frames", "data.images"}},
-          augment.crop);
+    clear(
+        found,
+        {"training.augment.crop",
+         "it crops in time, and images, frames and signals are cut to the input when they are read",
+         "For a crop in space, use crop_padding or crop_area; for windows of a signal, data.slice.",
+         {"input.kind", "input.frames", "data.images"}},
+        augment.crop);
   }
   DataSpec& data = config.data;
   if (!input.takes_sequences()) {

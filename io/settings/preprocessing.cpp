@@ -5,25 +5,14 @@
 #include <algorithm>
 #include <set>
 #include <string_view>
-#include <tuple>
 
-#include "datasets/front_end/front_end.hpp"
+#include "datasets/sequences/fitting.hpp"
 #include "io/settings/tables.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
 
 namespace snn {
 namespace {
-
-/// Whether a mean and a deviation that suit one input suit the other.
-bool same_features(const InputSpec& a, const InputSpec& b) {
-  const auto of = [](const InputSpec& input) {
-    const FrontEnd& own = input.front_end;
-    return std::tuple(features_of(input), feature_count(input), signal_channels(input), own.rate_hz,
-                      own.low_hz, own.high_hz, own.window_ms, own.floor_db, rows_per_step(input));
-  };
-  return of(a) == of(b);
-}
 
 /// Gives the value that `source` has to each key that is at its default and is not `fixed`.
 void inherit_keys(const Fields& table, InputSpec& source, const std::set<std::string_view>& fixed) {
@@ -43,7 +32,8 @@ void inherit_front_end(InputSpec& own, InputSpec& source, std::set<std::string_v
     if (!find_field(front_end_fields(own), field.key)->idle) inherit_keys({field}, source, fixed);
   }
   const bool unscaled = fixed.contains("standardize") && own.front_end.standardize == false;
-  if (unscaled || !same_features(own, source)) fixed.insert({"mean", "deviation"});
+  if (unscaled || !same_features(own, source) || name_other_columns(own, source))
+    fixed.insert({"mean", "deviation"});
 }
 
 }  // namespace

@@ -300,12 +300,14 @@ class Dataset:
         if isinstance(item, Sample):
             return _core.Sample(core_sample(item, self._spec)), ""
         sequences = self._spec.takes_sequences
+        # A signal is standardized and coded only after it has been split and cut.
+        spec = _core.unstandardized(self._spec) if sequences else self._spec
         if sequences and not isinstance(item, tuple | list):
-            return core_sample(item, self._spec, place), ""
+            return core_sample(item, spec, place), ""
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise InputError(f"{place}: expected (events, target), not {type(item).__name__}.")
         events, target = item
-        sample = core_sample(events, self._spec, place)
+        sample = core_sample(events, spec, place)
         sample = _core.Sample(sample) if isinstance(events, Sample) else sample
         if isinstance(target, str | bytes):
             sample.label = -1

@@ -240,6 +240,11 @@ void bind_data(nb::module_& m) {
       "load_sample",
       [](const fs::path& path, const NetworkSpec& spec) { return load_sample(path, spec.input); },
       Unlocked());
+  m.def("unstandardized", [](NetworkSpec spec) {
+    spec.input.mean.clear();
+    spec.input.front_end.standardize.reset();
+    return spec;
+  });
   m.def("make_sample", [](const Bytes& events, const NetworkSpec& spec, const std::string& name) {
     return unlocked([&] { return make_sample(events_of(events), spec.input, name); });
   });

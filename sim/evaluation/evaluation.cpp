@@ -28,11 +28,6 @@ std::int64_t round_number(std::int64_t min) {
   }
 }
 
-/// Inputs of different lengths are played one by one.
-bool differ_in_length(const Model& model, const Inputs& inputs) {
-  return inputs.options().whole || model.network.input.takes_sequences();
-}
-
 /// After how many steps to look at the predictions: up to 20 round multiples of `factor`, and the
 /// end of the longest labelled input last. Inputs without labels need none.
 Marks marks_for(const Model& model, const Inputs& inputs) {
@@ -64,9 +59,7 @@ class Evaluator {
     } else if (model.decoding == Decoding::each_step) {
       result_.by_step = true;
       time_factor_ = summarize(model.network).back().time_factor;
-      const double dt_ms = result_.dt_ms * time_factor_;
-      region_ = {std::llrint(model.start_ms / dt_ms),
-                 std::llrint(model.stop_ms.value_or(1e15) / dt_ms)};
+      region_ = {model, time_factor_};
     } else {
       result_.marks = marks_for(model, inputs);
       result_.correct_at_marks.resize(result_.marks.size());
@@ -122,7 +115,7 @@ class Evaluator {
     for (const int prediction : predictions) {
       const int label =
           label_of_step(input.step_labels, input.label, step, time_factor_, input.steps);
-      if (label >= 0 && step >= region_.first && step < region_.second) count(label, prediction);
+      if (label >= 0 && region_.holds(step)) count(label, prediction);
       ++step;
     }
   }
@@ -138,7 +131,7 @@ class Evaluator {
   Evaluation result_;
   std::optional<Regression> regression_;
   int time_factor_ = 1;  ///< Of the output, whose scored steps are in the region.
-  std::pair<std::int64_t, std::int64_t> region_;
+  ScoredRegion region_;
 };
 
 /// Every chunk but the last must be a multiple of `factor`.

@@ -7,13 +7,6 @@
 #include "snn/error.hpp"
 
 namespace snn {
-namespace {
-
-std::int64_t step_at(double ms, const Model& model, int time_factor) {
-  return std::llrint(ms / (model.network.input.dt_ms * time_factor));
-}
-
-}  // namespace
 
 void ErrorSums::add(double answer, double target) {
   squares_ += (answer - target) * (answer - target);
@@ -36,8 +29,8 @@ Regression::Regression(const Model& model, const LayerSummary& output)
       time_factor_(output.time_factor),
       sample_steps_(model.network.input.steps),
       sequences_(model.network.input.takes_sequences()),
-      start_(step_at(model.start_ms, model, time_factor_)),
-      stop_(step_at(model.stop_ms.value_or(1e15), model, time_factor_)),
+      forecasts_(model.network.input.signal.forecast.has_value()),
+      region_(model, time_factor_),
       by_sample_(outputs_),
       by_step_(outputs_) {}
 
@@ -55,10 +48,10 @@ void Regression::check(const Input& input) const {
         fmt::format("{}: has {} values\n  Give {}, one for each output, or {} such rows.",
                     input.name, given, outputs_, output_steps(input.steps)));
   }
-  if (output_steps(input.steps) > start_) return;
+  if (output_steps(input.steps) > region_.start) return;
   throw InputError(fmt::format(
       "{}: {} steps are played, and the model's values count from step {} on\n  Raise --steps.",
-      input.name, input.steps, start_ * time_factor_));
+      input.name, input.steps, region_.start * time_factor_));
 }
 
 void Regression::add(const Simulator& simulator, std::span<const Input> inputs, std::int64_t first,
@@ -70,7 +63,7 @@ void Regression::add(const Simulator& simulator, std::span<const Input> inputs, 
     add_steps(simulator.output(i), targets, first / time_factor_);
     if (last < inputs[i].steps) continue;
     ++samples_;
-    any_by_step_ = any_by_step_ || std::ssize(targets) > outputs_;
+    any_by_step_ = any_by_step_ || forecasts_ || std::ssize(targets) > outputs_;
     const std::vector<double> means = simulator.values(i);
     for (std::int64_t n = 0; n < outputs_; ++n) by_sample_[n].add(means[n], targets[n]);
   }
@@ -80,8 +73,8 @@ void Regression::add_steps(const Array& output, std::span<const float> targets,
                            std::int64_t first) {
   const std::int64_t rows = std::ssize(targets) / outputs_;
   for (std::int64_t t = 0; t < output.shape[0]; ++t) {
-    const std::int64_t row = rows > 1 ? first + t : 0;
-    if (first + t < start_ || first + t >= stop_ || row >= rows) continue;
+    const std::int64_t row = rows > 1 || forecasts_ ? first + t : 0;
+    if (!region_.holds(first + t) || row >= rows) continue;
     for (std::int64_t n = 0; n < outputs_; ++n) {
       by_step_[n].add(output.values[t * outputs_ + n], targets[row * outputs_ + n]);
     }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/step_labels.hpp"
 #include "snn/evaluation.hpp"
 
 namespace snn {
@@ -48,7 +49,8 @@ class Regression {
   int time_factor_;
   std::int64_t sample_steps_;
   bool sequences_;
-  std::int64_t start_, stop_;  ///< The region, in steps of the output.
+  bool forecasts_;
+  ScoredRegion region_;
   std::int64_t samples_ = 0;
   bool any_by_step_ = false;
   std::vector<ErrorSums> by_sample_;

@@ -61,6 +61,8 @@ TEST_F(SeriesRuns, LeaveEachGroupOut) {
   EXPECT_EQ(lines[9]["groups"], 3);
   EXPECT_DOUBLE_EQ(lines[9]["test_loss"]["mean"], sum / 3);
   EXPECT_THAT(read_file(at("runs/tiny/group_summary.csv")), testing::HasSubstr("\n3,"));
+  EXPECT_THAT(train({"--leave-one-out=person", "--out=other", "--set=input.mean=0.5"}),
+              exits(2, "may have seen them all"));
   EXPECT_THAT(train({"--leave-one-out=place", "--out=other"}), exits(2, "has no field {place}"));
 }
 

@@ -70,6 +70,15 @@ def test_samples_of_another_standardization_are_refused() -> None:
     snn.Trainer(config, snn.Dataset(config, pairs[3:], start_from=model), start_from=model)
 
 
+def test_windows_are_coded_from_rest_whether_or_not_the_input_is_fitted() -> None:
+    items = [(SERIES.reshape(-1, 3), LABELS.reshape(-1))]
+    first = snn.Dataset(config_for({"slice": True}, shape=6, coding="delta"), items)
+    again = snn.Dataset(first.config, items)
+    assert len(first.train) == 6
+    for one, other in zip(first.train, again.train, strict=True):
+        assert_array_equal(one.frames(), other.frames())
+
+
 def test_a_forecast_needs_no_target() -> None:
     forecast = {"horizon": 2, "columns": [3, 1], "mean": 0, "deviation": 1}
     config = snn.Config(

@@ -166,10 +166,18 @@ std::vector<GridSetting> leave_one_group_out(const std::vector<GridSetting>& ser
     }
     if (!data.leave_out.empty())
       throw InputError("--leave-one-out sets data.leave_out; remove that key.");
+    const NetworkSpec& network = setting.config.network;
+    if (network.input.takes_sequences() &&
+        !(network.input.mean.empty() && network.input.deviation.empty())) {
+      throw InputError(
+          "--leave-one-out fits the standardization without each group, but the config has one "
+          "already, which may have seen them all.\n  Remove input.mean and input.deviation, or "
+          "start from "
+          "your own config and not from a run's.");
+    }
     if (field != "group") data.group = field;
     data.test_where.clear();
     data.test_fraction = 0;
-    const NetworkSpec& network = setting.config.network;
     const std::vector<std::string> groups =
         list_groups(data, network.input, summarize(network).back().shape);
     if ((all.size() + groups.size()) * setting.runs.size() > max_runs)
