@@ -8,11 +8,13 @@
 namespace snn::cuda::recurrent {
 namespace {
 
+__device__ __forceinline__ int own_neuron() { return static_cast<int>(threadIdx.x); }
+
 /// The weights to this thread's neuron or, transposed, from it.
 class OwnWeights {
  public:
   __device__ __forceinline__ OwnWeights(const ops::Weights& weights, int neurons, bool transposed)
-      : real_(static_cast<int>(threadIdx.x) < neurons) {
+      : real_(own_neuron() < neurons) {
     const int pitch = ops::Weights::pitch(DType::bf16, neurons);
     const auto* own =
         static_cast<const std::uint16_t*>(weights.data) + threadIdx.x * (transposed ? pitch : 1);
@@ -33,10 +35,11 @@ class OwnWeights {
     float* now = sent[step & 1];
     now[threadIdx.x] = real_ ? value : 0;
     __syncthreads();
+    const auto threads = static_cast<int>(blockDim.x);
     float4 sums{};
 #pragma unroll
     for (int first = 0; first < max_small; first += word_bits) {
-      if (first >= static_cast<int>(blockDim.x)) break;
+      if (first >= threads) break;
 #pragma unroll
       for (int k = first; k < first + word_bits; k += 4) {
         const float4 x = *reinterpret_cast<const float4*>(now + k);
@@ -102,9 +105,7 @@ class CurrentsAhead {
   Ahead<Word, 1> imag_;
 };
 
-__device__ Column own_column() {
-  return {static_cast<int>(blockIdx.x), static_cast<int>(threadIdx.x) / word_bits};
-}
+__device__ Column own_column() { return {static_cast<int>(blockIdx.x), own_neuron() / word_bits}; }
 
 template <class Model>
 __global__ void __launch_bounds__(max_small, 1)

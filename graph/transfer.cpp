@@ -159,8 +159,8 @@ void HostTensor::add_up(int index, const Span& span, std::vector<OutputTally>& t
 void HostTensor::add_softmax(int index, const Span& span, std::vector<OutputTally>& totals) const {
   const Tensor t = view();
   std::vector<double> shares(t.features);
-  const Index last = min(span.last, min<Index>(t.steps, span.end));
-  for (Index step = max<Index>(span.first, 0); step < last; ++step) {
+  const auto last = min(span.last, min<Index>(t.steps, span.end));
+  for (auto step = max<Index>(span.first, 0); step < last; ++step) {
     for (int i = 0; i < t.features; ++i)
       shares[i] = t.value(step * t.batch + index, stored_index(shape_, i));
     const double highest = std::ranges::max(shares);

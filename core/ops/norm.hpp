@@ -24,7 +24,7 @@ struct SumOverTime {
     const int b = static_cast<int>(part % input.batch);
     const Index slice = part / input.batch;
     const Index begin = input.steps * slice / slices;
-    const Index end =
+    const auto end =
         clamped<Index>(batch.length(b, input.steps), begin, input.steps * (slice + 1) / slices);
     const int first = static_cast<int>(task % blocks()) * block;
     team.accumulate(

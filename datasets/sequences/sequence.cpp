@@ -61,6 +61,24 @@ void move_targets_ahead(Sample& sample, const Forecast& forecast, int steps) {
   }
 }
 
+/// Standardized features are of the order of 1, unless they have other units than in training.
+void check_scale(Sample& sample, const InputSpec& input) {
+  constexpr double furthest = 20;
+  if (input.mean.empty() || input.deviation.empty()) return;
+  const Numbers::Layout& layout = sample.numbers.layout();
+  double distance = 0;
+  for (std::int64_t i = 0; i < layout.size(); ++i) {
+    const std::size_t feature = i % layout.shape.size();
+    distance += std::abs(sample.numbers[i] - input.mean[feature % input.mean.size()]) /
+                input.deviation[feature % input.deviation.size()];
+  }
+  distance /= static_cast<double>(layout.size());
+  if (distance < furthest) return;
+  sample.warnings.push_back(
+      fmt::format("{}: lies {:.0f} deviations from the mean of the training data. Check its units.",
+                  sample.name, distance));
+}
+
 }  // namespace
 
 Sample read_sequence(SignalReader reader, const InputSpec& input) {
@@ -178,6 +196,7 @@ void finish_sequence(Sample& sample, std::shared_ptr<const InputSpec> input) {
 Sample sequence_sample(SignalReader reader, const InputSpec& input) {
   Sample sample = read_sequence(std::move(reader), input);
   if (!is_fitted(input)) return sample;
+  check_scale(sample, input);
   if (sample.numbers.layout().steps <= horizon_of(sample, input)) sample.values.clear();
   const Numbers features = horizon_of(sample, input) > 0 ? sample.numbers : Numbers();
   finish_sequence(sample, std::make_shared<const InputSpec>(fit_front_end(input, {&sample, 1}, 0)));

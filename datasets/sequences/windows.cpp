@@ -96,6 +96,7 @@ Sample cut(const Window& window, bool sliced, const std::shared_ptr<const InputS
 struct Losses {
   SomeFiles longer;
   std::int64_t late_steps = 0;
+  std::int64_t between_windows = 0;
   std::int64_t all_steps = 0;
   SomeFiles unlabelled;
 
@@ -104,7 +105,15 @@ struct Losses {
       warnings.push_back(fmt::format(
           "{}: what follows the input's {} steps is not used, which is {} of all {}.{}",
           longer.describe(), input.steps, format_count(late_steps), format_count(all_steps, "step"),
-          5 * late_steps > all_steps ? " Raise input.steps, or set data.slice to true." : ""));
+          5 * late_steps > all_steps ? " To train on it, raise input.steps or input.dt_ms, or set "
+                                       "data.slice to true. To play it, pass --whole."
+                                     : ""));
+    }
+    if (20 * between_windows > all_steps) {
+      warnings.push_back(fmt::format(
+          "{} of all {} are in no window. A smaller data.slice_stride_ms would use more; it is a "
+          "number of steps times input.dt_ms.",
+          format_count(between_windows), format_count(all_steps, "step")));
     }
     if (unlabelled.count > 0) {
       warnings.push_back(fmt::format("left out {} in which no step has a label; the first is of {}",
@@ -119,13 +128,17 @@ std::vector<Sample> cut_split(const std::vector<Sample>& samples, std::optional<
   std::vector<Window> windows;
   for (const Sample& sample : samples) {
     const int usable = usable_steps(sample, *input);
+    losses.all_steps += usable;
     if (stride) {
+      const std::size_t earlier = windows.size();
       add_windows(sample, *input, *stride, windows);
+      losses.between_windows +=
+          usable - windows.back().steps -
+          static_cast<std::int64_t>(windows.size() - earlier - 1) * std::min(*stride, input->steps);
       check_size(windows, *input);
       continue;
     }
     windows.push_back({&sample, 0, std::min(usable, std::max(input->steps, keep_steps)), 0});
-    losses.all_steps += usable;
     losses.late_steps += usable - windows.back().steps;
     if (usable > windows.back().steps) losses.longer.add(sample.name);
   }

@@ -98,6 +98,7 @@ struct SignalReader::Impl {
       : table(std::move(opened)),
         columns(*table, input),
         holds(input.signal.missing == Missing::hold),
+        is_sound(input.kind == InputKind::sound && table->rate_hz > 0),
         unlabelled(input.signal.unlabelled),
         rate_hz(input.front_end.rate_hz),
         file_rate_hz(table->rate_hz),
@@ -113,7 +114,6 @@ struct SignalReader::Impl {
                       table->name, columns.time ? ", or input.signal.time_unit" : ""));
     }
     if (file_rate_hz == 0 || file_rate_hz == rate_hz) return;
-    const bool is_sound = input.kind == InputKind::sound && table->rate_hz > 0;
     if (is_sound && file_rate_hz <= 1000 * rate_hz && rate_hz <= 100 * file_rate_hz) {
       resampler.emplace(file_rate_hz, rate_hz, signal_channels(input));
     } else if (!same_rate(file_rate_hz, rate_hz)) {
@@ -271,6 +271,7 @@ struct SignalReader::Impl {
   std::unique_ptr<SignalTable> table;
   SignalColumns columns;
   bool holds;
+  bool is_sound;
   std::string unlabelled;
   double rate_hz;
   double file_rate_hz;
@@ -319,6 +320,16 @@ bool SignalReader::read(SignalBlock& block) {
     s.finished = !s.add_row(block);
   } while (!s.finished && block.rows.size() < block_numbers &&
            (!s.ahead.empty() || s.table->ready()));
+  constexpr float loudest = 100;
+  const auto too_loud =
+      std::ranges::find_if(block.rows, [](float x) { return std::abs(x) > loudest; });
+  if (s.is_sound && too_loud != block.rows.end()) {
+    throw InputError(
+        fmt::format("{}: has the sample {:g}, but full scale is 1\n  If these are 16-bit values, "
+                    "divide them by "
+                    "32768 or save them as integers.",
+                    name(), *too_loud));
+  }
   if (s.resampler) s.resampler->convert(block.rows, s.finished);
   if (s.finished && s.columns.time) s.check_length();
   return true;

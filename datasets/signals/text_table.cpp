@@ -105,6 +105,7 @@ class SeriesText final : public SignalTable {
           "its content is text, but has no rows of numbers\n"
           "  Write a line for each instant, below a line of headings such as time_s,x,y,z.");
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): lines are erased below.
     const OpeningLine model = *fullest;
     separator_ = model.separator;
     find_first_row(model);

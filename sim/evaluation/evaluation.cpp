@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/step_labels.hpp"
+#include "datasets/front_end/front_end.hpp"
 #include "sim/evaluation/activity.hpp"
 #include "sim/evaluation/regression.hpp"
 #include "sim/player.hpp"
@@ -54,6 +55,10 @@ class Evaluator {
                 .dt_ms = model.network.input.dt_ms,
                 .outputs = summarize(model.network).back().shape.size(),
                 .classes = inputs.classes()} {
+    const InputSpec& input = model.network.input;
+    if (input.takes_sequences() && features_of(input) == Features::none &&
+        input.front_end.rate_hz > 0)
+      result_.dt_ms = 1000 / input.front_end.rate_hz;  // A step is a row of the series.
     if (model.decoding == Decoding::values) {
       regression_.emplace(model);
     } else if (model.decoding == Decoding::each_step) {

@@ -216,10 +216,18 @@ void Input::label_steps(const std::vector<std::string>& classes, int outputs) {
   if (!step_labels.empty()) return;
   std::vector<int> labels;
   for (const std::string& known : own.classes) {
-    int output = 0;
-    while (output < outputs &&
-           known != (output < std::ssize(classes) ? classes[output] : std::to_string(output)))
-      ++output;
+    const auto find = [&](bool any_case) {
+      int found = 0;
+      while (found < outputs &&
+             normal_form(known, any_case) !=
+                 normal_form(found < std::ssize(classes) ? classes[found] : std::to_string(found),
+                             any_case))
+        ++found;
+      return found;
+    };
+    // As in training, letter case matters only for a single letter.
+    const int exact = find(false);
+    const int output = exact == outputs && known.size() > 1 ? find(true) : exact;
     if (output == outputs) {
       throw InputError(fmt::format(
           "{}: has the label \"{}\", but the model's classes are {}\n  Correct it, or remove the "

@@ -50,6 +50,16 @@ TEST_F(SeriesRuns, KeepTheirStandardizationWhenTheyResumeOrStartOthers) {
   EXPECT_EQ(stored_input("next"), stored_input("whole"));
 }
 
+TEST_F(SeriesRuns, PlayAFileToItsEndInItsOwnTimeAndDoubtItsUnits) {
+  ASSERT_THAT(train({"--set=training.loss.over_time=each_step"}), exits(0));
+  std::string text = "time_ms,a,label\n";
+  for (int i = 0; i < 35; ++i) text += fmt::format("{},{},UP\n", 10 * i, 90000 + i);
+  scratch.write("other.csv", text);
+  const Outcome played = run("snn-sim", {"runs/tiny/last.h5", "other.csv", "--evaluate", "--json"});
+  EXPECT_THAT(played, exits(0, "Check its units"));
+  EXPECT_THAT(played.out, testing::HasSubstr(R"("sample_ms":350.0,"labelled":35)"));
+}
+
 TEST_F(SeriesRuns, LeaveEachGroupOut) {
   const Outcome outcome = train({"--leave-one-out=person", "--json"});
   ASSERT_THAT(outcome, exits(0, "16 training, 0 validation and 8 test samples"));

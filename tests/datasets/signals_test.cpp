@@ -99,6 +99,17 @@ TEST_F(Signals, SoundIsMixedDownAndResampled) {
   EXPECT_THAT(read_error(tone_wav(440, 8000).substr(0, 30)), HasSubstr("cannot be read as sound"));
 }
 
+TEST_F(Signals, FloatsFarBeyondFullScaleAreRefused) {
+  use_sound();
+  input.front_end.rate_hz = 8000;
+  std::string wav = tone_wav(440, 8000, 2);
+  wav.replace(20, 4, std::string{3, 0, 1, 0});  // One channel of floats,
+  wav[34] = 32;                                 // of as many bytes as the two had.
+  const float loud = 16384;
+  wav.replace(44, sizeof(loud), reinterpret_cast<const char*>(&loud), sizeof(loud));
+  EXPECT_THAT(read_error(wav), HasSubstr("has the sample 16384, but full scale is 1"));
+}
+
 TEST_F(Signals, APipeGivesWhatItsFileDoesWithoutReadingAhead) {
   use_sound();
   input.front_end.rate_hz = 8000;

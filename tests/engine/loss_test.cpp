@@ -228,7 +228,7 @@ TEST_P(RateLosses, TetJudgesEachStep) {
   const Array output{{1, 2, 2}, {3, 0, 1, 1}};  // The steps are 3, 1 and 0, 1.
   const LossSpec spec{.type = LossType::tet, .mse_weight = 0.25, .mse_target = 2};
   const double first = std::log(1 + std::exp(-2.0));
-  const double second = std::log(1 + std::exp(1.0));
+  const double second = std::log(1 + std::numbers::e);
   const double squares = (1 + 4 + 1 + 1) / 4.0;
   const LossResult result = compute_loss(spec, output, {{.label = 0}}, backend);
   EXPECT_NEAR(result.loss, 0.75 * (first + second) / 2 + 0.25 * squares, 1e-6);

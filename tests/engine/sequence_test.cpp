@@ -19,23 +19,27 @@ constexpr int channels = 4;
 constexpr int classes = 3;
 constexpr int longest = 24;
 
-/// Of 9 to 24 steps. The label of a sample, or of a step, is the channel that is raised.
+/// Its label, or that of a step, is the channel that is raised.
+Sample sequence(int index, int steps, Decoding decoding, Dice& dice) {
+  Sample sample{.name = std::to_string(index), .label = index % classes};
+  std::vector<float> numbers;
+  for (int t = 0; t < steps; ++t) {
+    const int label = decoding == Decoding::each_step ? (index + t / 6) % classes : sample.label;
+    for (int c = 0; c < channels; ++c) numbers.push_back(dice.real(-1, 1) + (c == label ? 2 : 0));
+    if (decoding == Decoding::each_step) sample.step_labels.push_back(t % 5 == 4 ? -1 : label);
+    if (decoding == Decoding::values)
+      sample.values.insert(sample.values.end(), numbers.end() - classes, numbers.end());
+  }
+  sample.numbers = {{{channels}, steps}, numbers};
+  return sample;
+}
+
 Dataset sequences(Decoding decoding) {
   Dice dice(1);
   Dataset data;
   for (int i = 0; i < 22; ++i) {
-    Sample sample{.name = std::to_string(i), .label = i % classes};
     const int steps = i == 0 ? longest : dice.between(9, longest);
-    std::vector<float> numbers;
-    for (int t = 0; t < steps; ++t) {
-      const int label = decoding == Decoding::each_step ? (i + t / 6) % classes : sample.label;
-      for (int c = 0; c < channels; ++c) numbers.push_back(dice.real(-1, 1) + (c == label ? 2 : 0));
-      if (decoding == Decoding::each_step) sample.step_labels.push_back(t % 5 == 4 ? -1 : label);
-      if (decoding == Decoding::values)
-        sample.values.insert(sample.values.end(), numbers.end() - classes, numbers.end());
-    }
-    sample.numbers = {{{channels}, steps}, numbers};
-    (i < 14 ? data.train : data.test).push_back(sample);
+    (i < 14 ? data.train : data.test).push_back(sequence(i, steps, decoding, dice));
   }
   return data;
 }
