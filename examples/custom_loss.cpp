@@ -57,11 +57,10 @@ double accuracy(snn::Network& network, std::span<const snn::Sample> samples) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const snn::NetworkSpec spec{.input = {.shape = {2, 24, 24}, .steps = 100},
-                              .neuron = {.model = "srm"},
-                              .layers = {{.size = 256}, {.size = classes}}};
-  const snn::Dataset data =
-      snn::load_dataset({.generate = snn::GeneratorSpec{}}, spec.input, {classes});
+  const snn::InputSpec input{.shape = {2, 24, 24}, .steps = 100};
+  const snn::NetworkSpec spec{
+      .input = input, .neuron = {.model = "srm"}, .layers = {{.size = 256}, {.size = classes}}};
+  const snn::Dataset data = snn::load_dataset({.generate = snn::GeneratorSpec{}}, input, {classes});
   const std::span<const snn::Sample> train = data.train;
 
   snn::Network network(spec, snn::Device(argc > 1 ? argv[1] : "auto"));

@@ -61,10 +61,10 @@ void move_targets_ahead(Sample& sample, const Forecast& forecast, int steps) {
   }
 }
 
-/// Standardized features are of the order of 1, unless they have other units than in training.
+/// Standardized readings are of the order of 1, unless they have other units than in training.
 void check_scale(Sample& sample, const InputSpec& input) {
   constexpr double furthest = 20;
-  if (input.mean.empty() || input.deviation.empty()) return;
+  if (features_of(input) != Features::none || input.mean.empty() || input.deviation.empty()) return;
   const Numbers::Layout& layout = sample.numbers.layout();
   double distance = 0;
   for (std::int64_t i = 0; i < layout.size(); ++i) {
