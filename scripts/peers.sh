@@ -23,8 +23,11 @@ install_peers() {
 
 # Installs Ranvier there with pip, unless no source has changed since it last did.
 install_package() {
-  local stamp=$peers/package cuda=OFF
-  local unrelated=(-name .git -o -name tests -o -samefile "$build_dir")
+  local stamp=$peers/package cuda=OFF wheel
+  # ccache finds what the main build has compiled only for a folder of the same depth.
+  wheel=$(realpath -m "$build_dir")-wheel
+  mkdir -p "$wheel"
+  local unrelated=(-name .git -o -name tests -o -samefile "$build_dir" -o -samefile "$wheel")
   if [[ -e $stamp && -z $(find . \( "${unrelated[@]}" \) -prune -o -newer "$stamp" -print -quit) ]]; then
     return
   fi
@@ -33,7 +36,7 @@ install_package() {
   touch "$stamp.new"
   CMAKE_BUILD_PARALLEL_LEVEL=${jobs:?} "$peers/env/bin/python" -I -m pip install --quiet --no-deps \
     --disable-pip-version-check --root-user-action ignore --force-reinstall \
-    -C build-dir="$build_dir/wheel" -C cmake.define.SNN_CUDA=$cuda .
+    -C build-dir="$wheel" -C cmake.define.SNN_CUDA=$cuda .
   mv "$stamp.new" "$stamp"
 }
 
