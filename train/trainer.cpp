@@ -80,6 +80,7 @@ struct Trainer::Impl {
   std::shared_ptr<const Dataset> kept;  // For the engine of one of several ranks.
   EpochPlan plan;
   Engine engine;
+  double full_training_samples = engine.full_samples(plan.shuffled(0));
   std::int64_t step = 0;
   std::vector<EpochResult> history;
   std::optional<PartialEpoch> partial;
@@ -198,7 +199,7 @@ struct Trainer::Impl {
     const std::array<Score, 3> scores = plan.scores(sums);
     remember({epoch, scores[0], scores[1], scores[2],
               first_learning_rate(config.training, epoch, plan.training_batches()), sums.seconds,
-              engine.network().firing_rates(sums.spikes, engine.full_samples(plan.shuffled(0))),
+              engine.network().firing_rates(sums.spikes, full_training_samples),
               sums.gradient_norms});
     warnings = health.check_epoch(history.back(), engine, plan, step);
     return history.back();
