@@ -87,12 +87,16 @@ class DeepWorkload:
     objective: Objective
 
 
-def read_deep_workload(plan: dict[str, Any]) -> DeepWorkload:
-    """`plan` is what snn-train --dry-run --json prints."""
+def config_of(plan: dict[str, Any]) -> Any:
+    """`plan` is what snn-train --dry-run --json prints. Its data must be random."""
     config = yaml.safe_load(plan["config"])
-    generate = config.get("data", {}).get("generate", {})
-    if generate.get("type") != "random":
-        raise ValueError("a deep peer needs generated data: data: {generate: {type: random}}")
+    if config.get("data", {}).get("generate", {}).get("type") != "random":
+        raise ValueError("the peer needs generated data: data: {generate: {type: random}}")
+    return config
+
+
+def read_deep_workload(plan: dict[str, Any]) -> DeepWorkload:
+    config = config_of(plan)
     training = config["training"]
     loss, optimizer = training["loss"], training["optimizer"]
     require_choices("the loss", loss, _LOSS_CHOICES)
@@ -110,7 +114,7 @@ def read_deep_workload(plan: dict[str, Any]) -> DeepWorkload:
         shape=(channels, height, width),
         steps=plan["steps"],
         batch=plan["batch"],
-        density=generate["density"],
+        density=config["data"]["generate"]["density"],
         layers=tuple(layers),
         parameters=plan["parameters"],
         objective=Objective(

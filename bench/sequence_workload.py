@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
-from deep_workload import require_choices
+from deep_workload import config_of, require_choices
 
 _LAYER_CHOICES = {
     "type": ["recurrent", "dropout", "dense"],
@@ -38,11 +37,7 @@ class SequenceWorkload:
 
 
 def read_sequence_workload(plan: dict[str, Any]) -> SequenceWorkload:
-    """`plan` is what snn-train --dry-run --json prints."""
-    config = yaml.safe_load(plan["config"])
-    generate = config.get("data", {}).get("generate", {})
-    if generate.get("type") != "random":
-        raise ValueError("the JAX peer needs generated data: data: {generate: {type: random}}")
+    config = config_of(plan)
     loss = config["training"]["loss"]
     choices = {"type": ["cross_entropy"], "over_time": ["each_step", "softmax_sum"]}
     require_choices("the loss", loss, choices)
@@ -69,7 +64,7 @@ def read_sequence_workload(plan: dict[str, Any]) -> SequenceWorkload:
         inputs=channels * height * width,
         steps=plan["steps"],
         batch=plan["batch"],
-        density=None if numbers else generate["density"],
+        density=None if numbers else config["data"]["generate"]["density"],
         layers=tuple(layers),
         outputs=readout["size"],
         readout_steps=readout["neuron"]["tau_voltage_ms"] / config["input"]["dt_ms"],
