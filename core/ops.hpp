@@ -35,6 +35,6 @@ using PortableOps =
          Import, MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
          MixTimeGradient, Multiply, NormSums, RatePenalty, Reorder, Repeat, ScaleInput,
          ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
-         SumRows, SumSquares, Unfold, Update, WeightNorms>;
+         SumRows, SumSquares, Unfold, Updates, WeightNorms>;
 
 }  // namespace snn::ops

@@ -48,7 +48,7 @@ void allow_shared(const Stream& stream, Kernel kernel) {
 }
 
 template <class... Parameters, class... Arguments>
-void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, int threads,
+void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                    int shared_bytes, const Arguments&... arguments) {
   if (shared_bytes > 0) allow_shared(stream, kernel);
   kernel<<<blocks, threads, shared_bytes, stream.handle>>>(arguments...);
@@ -56,7 +56,7 @@ void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blo
 }
 
 template <class Kernel, class... Arguments>
-void launch(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
+void launch(const Stream& stream, Kernel kernel, dim3 blocks, dim3 threads,
             const Arguments&... arguments) {
   launch_shared(stream, kernel, blocks, threads, 0, arguments...);
 }
@@ -67,7 +67,7 @@ inline constexpr int max_grid_rows = 65535;
 /// For a grid whose y grows with a layer's size. It is launched in slabs of rows, and the kernel's
 /// first parameter is the number to add to blockIdx.y.
 template <class Kernel, class... Arguments>
-void launch_in_slabs(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
+void launch_in_slabs(const Stream& stream, Kernel kernel, dim3 blocks, dim3 threads,
                      const Arguments&... arguments) {
   for (unsigned first = 0; first < blocks.y; first += max_grid_rows) {
     const dim3 slab(blocks.x, min<unsigned>(blocks.y - first, max_grid_rows), blocks.z);
@@ -85,7 +85,7 @@ void prefer_shared(Kernel kernel) {
 }
 
 template <class Kernel, class... Arguments>
-void launch_overlapping(const Stream& stream, Kernel kernel, dim3 blocks, int threads,
+void launch_overlapping(const Stream& stream, Kernel kernel, dim3 blocks, dim3 threads,
                         const Arguments&... arguments) {
   prefer_shared(kernel);
   launch(stream, kernel, blocks, threads, arguments...);

@@ -1,4 +1,4 @@
-// What the two tensor-core kernels of a recurrent layer share. Each takes it through all its steps.
+// The circuit of a recurrent layer that needs several blocks for a sample; see recurrent_scans.cuh.
 //
 // A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
 // blocks of the same samples form a group. At each step every block posts what its neurons send,
@@ -7,22 +7,14 @@
 // shared memory, and unlike clusters of eight blocks leaves no multiprocessors unused.
 #pragma once
 
-#include "cuda/cell_tile.cuh"
-#include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
-#include "cuda/recurrent_series.cuh"
+#include "cuda/recurrent_scans.cuh"
 
 namespace snn::cuda::recurrent {
 
 inline constexpr int samples = 8;
 inline constexpr int block_neurons = 64;
 inline constexpr int threads = samples * block_neurons;
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-inline constexpr bool compiled = false;
-#else
-inline constexpr bool compiled = true;
-#endif
 
 struct Layout {
   /// A product's terms are shared out among four sets of warps, a word at a time.
@@ -49,6 +41,9 @@ struct Layout {
 
 class Circuit {
  public:
+  static constexpr int max_threads = threads;
+  static constexpr int ahead = 2;
+
   /// Blocks take their places in the order in which they start. So the earliest group is always
   /// wholly running, and cannot wait for a block that has no room to run.
   __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,

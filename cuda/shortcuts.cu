@@ -87,8 +87,12 @@ struct alignas(16) Four {
 
 /// Adam and its kin, four elements in a thread. The graph aligns and pads the arrays.
 template <bool Amsgrad>
-__global__ void __launch_bounds__(threads) update_fours(const ops::Update op) {
-  const Index i = Index{blockIdx.x} * threads + threadIdx.x;
+__global__ void __launch_bounds__(threads)
+    update_fours(const __grid_constant__ ops::Updates updates) {
+  static_assert(4 * threads == ops::task_elements);
+  Index task = blockIdx.x;
+  const ops::Update& op = updates.find(task);
+  const Index i = task * threads + threadIdx.x;
   if (4 * i >= op.count) return;
   const auto at = [&](float* array) -> Four& { return reinterpret_cast<Four*>(array)[i]; };
   const Four gradient = reinterpret_cast<const Four*>(op.gradients)[i];
@@ -146,10 +150,10 @@ bool run_shortcut(const Stream& stream, const ops::Portable& op) {
                        ceil_div<Index>(eights, threads), threads, *sum, eights);
     return true;
   }
-  if (const auto* update = op.as<ops::Update>(); update != nullptr && update->second != nullptr) {
+  if (const auto* all = op.as<ops::Updates>(); all != nullptr && all->of[0].second != nullptr) {
     launch_overlapping(stream,
-                       update->largest != nullptr ? update_fours<true> : update_fours<false>,
-                       ceil_div(update->count, Index{4} * threads), threads, *update);
+                       all->of[0].largest != nullptr ? update_fours<true> : update_fours<false>,
+                       all->tasks(), threads, *all);
     return true;
   }
   return run_batch_norm(stream, op) || run_max_pool(stream, op) || run_attention(stream, op);

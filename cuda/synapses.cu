@@ -29,9 +29,14 @@ bool product_is_safer(const ops::SynapseGradient& op) {
   return blas::has_few_weights(op) && blas::suits(op.descriptor, op.input, op.d_current.type);
 }
 
+/// It also has only a block for each input.
+bool has_few_inputs(const ops::SynapseGradient& op) {
+  return op.d_current.type == DType::bf16 && op.input.features <= 256;
+}
+
 bool by_events(const ops::SynapseGradient& op) {
-  return !product_is_safer(op) && !narrow::suits(op.descriptor, op.input, op.d_current.type) &&
-         events_fit(op) &&
+  return !product_is_safer(op) && !has_few_inputs(op) &&
+         !narrow::suits(op.descriptor, op.input, op.d_current.type) && events_fit(op) &&
          op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
 }
 
@@ -109,7 +114,7 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
 }
 
 bool synapse_prepares(const ops::SynapseGradient& op) {
-  return events_fit(op) || product_is_safer(op);
+  return (events_fit(op) && !has_few_inputs(op)) || product_is_safer(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseForward& op) {

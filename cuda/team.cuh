@@ -1,4 +1,4 @@
-// Makes kernels of portable operations: a block for each task.
+// Makes kernels of portable operations: a team of threads for each task.
 #pragma once
 
 #include <cfloat>
@@ -96,10 +96,19 @@ struct Team {
 };
 
 template <class Op>
-__global__ void __launch_bounds__(max_team_threads) run_tasks(const Op op) {
+concept Elementwise = Op::elementwise;
+
+template <class Op>
+__global__ void __launch_bounds__(max_team_threads)
+    run_tasks(const __grid_constant__ Op op, Index tasks) {
   __shared__ float partials[max_team_threads / 32];
   Team team{partials};
-  op(team, blockIdx.x);
+  if constexpr (Elementwise<Op>) {
+    const Index task = Index{blockIdx.x} * blockDim.y + threadIdx.y;
+    if (task < tasks) op(team, task);
+  } else {
+    op(team, blockIdx.x);
+  }
 }
 
 /// Returns false if the operation is not an Op.
@@ -107,8 +116,14 @@ template <class Op>
 bool run_as(const Stream& stream, const ops::Portable& erased) {
   const Op* op = erased.as<Op>();
   if (op == nullptr) return false;
-  const int threads = min(ceil_div(max(op->width(), 1), 32) * 32, max_team_threads);
-  if (op->tasks() > 0) launch_overlapping(stream, run_tasks<Op>, op->tasks(), threads, *op);
+  const int unit = Elementwise<Op> ? 1 : 32;
+  const int members = min(ceil_div(max(op->width(), 1), unit) * unit, max_team_threads);
+  const int teams = Elementwise<Op> ? max_team_threads / members : 1;
+  const Index tasks = op->tasks();
+  if (tasks > 0) {
+    launch_overlapping(stream, run_tasks<Op>, ceil_div<Index>(tasks, teams), dim3(members, teams),
+                       *op, tasks);
+  }
   return true;
 }
 

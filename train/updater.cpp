@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
-#include "core/ops/optimizer.hpp"
 #include "graph/transfer.hpp"
 #include "snn/error.hpp"
 
@@ -53,17 +53,18 @@ void Updater::sum_squares(const float* numbers, Index count, std::size_t place) 
 void Updater::update() {
   if (spec_.clip_norm > 0)
     sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
-  int position = 0;
+  ops::Updates updates;
   for (const Parameter& parameter : network_.graph().parameters()) {
     if (!parameter.learned) continue;
-    network_.backend().on_side_stream(position++ % (Backend::side_streams - 1) + 1,
-                                      [&] { update(parameter); });
+    if (updates.count == ops::Updates::capacity) network_.backend().run(std::exchange(updates, ops::Updates{}));
+    updates.add(update_of(parameter));
   }
+  if (updates.count > 0) network_.backend().run(updates);
   network_.backend().join();
   network_.refresh(Stale::derived);
 }
 
-void Updater::update(const Parameter& parameter) {
+ops::Update Updater::update_of(const Parameter& parameter) {
   const bool sgd = spec_.type == OptimizerType::sgd;
   const auto moment = [&](const char* name) {
     const auto found = moments_.find(name);
@@ -73,30 +74,29 @@ void Updater::update(const Parameter& parameter) {
   const bool own_rate = parameter.learning_rate > 0 && spec_.learning_rate > 0;
   ops::LowPrecisionCopy weight_copy = parameter.weight_copy_layout;
   weight_copy.data = ctx.memory<std::byte>(parameter.weight_copy);
-  ctx.run(ops::Update{
-      .type = spec_.type,
-      .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
-      .take1 = static_cast<float>(sgd ? 1 : 1 - spec_.beta1),
-      .keep2 = static_cast<float>(spec_.beta2),
-      .take2 = static_cast<float>(1 - spec_.beta2),
-      .epsilon = static_cast<float>(spec_.epsilon),
-      .weight_decay = static_cast<float>(parameter.decays ? spec_.weight_decay : 0),
-      .clip_norm = static_cast<float>(spec_.clip_norm),
-      .clock = ctx.clock(),
-      .squared_norm = spec_.clip_norm > 0 ? squares_.data() : nullptr,
-      .count = parameter.count(),
-      .values = network_.parameters().data() + parameter.offset,
-      .gradients = network_.gradients().data() + parameter.offset,
-      .first = moment("first"),
-      .second = moment("second"),
-      .largest = moment("largest_second"),
-      .lowest = parameter.lowest,
-      .highest = parameter.highest,
-      .weight_copy = weight_copy,
-      .rate_factor =
-          parameter.rate_factor *
-          (own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1),
-      .fault = faults_.data() + (&parameter - network_.graph().parameters().data())});
+  return {.type = spec_.type,
+          .keep1 = static_cast<float>(sgd ? spec_.momentum : spec_.beta1),
+          .take1 = static_cast<float>(sgd ? 1 : 1 - spec_.beta1),
+          .keep2 = static_cast<float>(spec_.beta2),
+          .take2 = static_cast<float>(1 - spec_.beta2),
+          .epsilon = static_cast<float>(spec_.epsilon),
+          .weight_decay = static_cast<float>(parameter.decays ? spec_.weight_decay : 0),
+          .clip_norm = static_cast<float>(spec_.clip_norm),
+          .clock = ctx.clock(),
+          .squared_norm = spec_.clip_norm > 0 ? squares_.data() : nullptr,
+          .count = parameter.count(),
+          .values = network_.parameters().data() + parameter.offset,
+          .gradients = network_.gradients().data() + parameter.offset,
+          .first = moment("first"),
+          .second = moment("second"),
+          .largest = moment("largest_second"),
+          .lowest = parameter.lowest,
+          .highest = parameter.highest,
+          .weight_copy = weight_copy,
+          .rate_factor =
+              parameter.rate_factor *
+              (own_rate ? static_cast<float>(parameter.learning_rate / spec_.learning_rate) : 1),
+          .fault = faults_.data() + (&parameter - network_.graph().parameters().data())};
 }
 
 // Gradients flow backward, so of the layers that failed in one update, the last is the source.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ops/optimizer.hpp"
 #include "graph/executor.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/config.hpp"
@@ -39,7 +40,7 @@ class Updater {
   void restore(const std::map<std::string, Parameters>& state);
 
  private:
-  void update(const Parameter& parameter);
+  [[nodiscard]] ops::Update update_of(const Parameter& parameter);
   /// Enqueues the sum of the squares of some numbers, into squares_[place].
   void sum_squares(const float* numbers, Index count, std::size_t place);
   /// By layer, of a buffer that is laid out like the parameters.

@@ -25,6 +25,7 @@ struct Shift {
   Tensor input;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const {
     return output.type == DType::bits ? output.words() : output.features;

@@ -14,6 +14,7 @@ struct DrawMask {
   Tensor mask;         ///< Bits.
   int first_step = 0;  ///< Of the mask, in the sample.
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return mask.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return mask.words(); }
 
@@ -24,7 +25,7 @@ struct DrawMask {
     const Index first = (first_step + row / mask.batch) * mask.pitch();
     team.each(mask.words(), [&](int w) {
       Word word = 0;
-      for (int k = 0; k < word_bits; ++k) {
+      for (int k = 0; k < min(+word_bits, mask.features - w * word_bits); ++k) {
         word |= static_cast<Word>(draws.uniform(first + Index{w} * word_bits + k) >= probability)
                 << k;
       }
@@ -39,6 +40,7 @@ struct ApplyMask {
   Tensor input;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const {
     return output.type == DType::bits ? output.words() : output.features;

@@ -16,6 +16,7 @@ struct ScaleInput {
   Tensor output;
   float grid;  ///< If not 0, the output is cut to a multiple of this power of two.
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return input.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return input.features; }
   [[nodiscard]] SNN_INLINE float weight() const {

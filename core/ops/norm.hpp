@@ -13,13 +13,16 @@ struct SumOverTime {
   float* parts;
 
   static constexpr int block = 128;
-  static constexpr int slices = 4;
+  [[nodiscard]] SNN_INLINE static int slices_of(int steps) { return clamped(steps / 64, 4, 32); }
   [[nodiscard]] SNN_INLINE int blocks() const { return ceil_div(input.features, block); }
-  [[nodiscard]] SNN_INLINE Index tasks() const { return Index{slices} * input.batch * blocks(); }
+  [[nodiscard]] SNN_INLINE Index tasks() const {
+    return Index{slices_of(input.steps)} * input.batch * blocks();
+  }
   [[nodiscard]] SNN_INLINE static int width() { return block; }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
+    const int slices = slices_of(input.steps);
     const Index part = task / blocks();
     const int b = static_cast<int>(part % input.batch);
     const Index slice = part / input.batch;
@@ -87,6 +90,7 @@ struct ShiftChannels {
   Tensor input;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return input.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return input.features; }
 

@@ -131,4 +131,34 @@ struct Update {
   }
 };
 
+/// Several updates in one launch.
+struct Updates {
+  static constexpr int capacity = 16;  ///< A kernel's arguments must stay under 4 KiB.
+
+  int count = 0;
+  Index ends[capacity]{};  ///< Of each update's tasks.
+  Update of[capacity]{};
+
+  void add(const Update& update) {
+    ends[count] = tasks() + update.tasks();
+    of[count++] = update;
+  }
+  [[nodiscard]] SNN_INLINE Index tasks() const { return count > 0 ? ends[count - 1] : 0; }
+  [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
+
+  /// Returns the update that a task belongs to, and makes `task` count within that update.
+  SNN_INLINE const Update& find(Index& task) const {
+    int i = 0;
+    while (task >= ends[i]) ++i;
+    task -= i > 0 ? ends[i - 1] : 0;
+    return of[i];
+  }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Update& update = find(task);
+    update(team, task);
+  }
+};
+
 }  // namespace snn::ops

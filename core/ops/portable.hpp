@@ -10,6 +10,8 @@
 //   copy(from, n, to)             n 64-bit words, with many loads in flight
 //   atomic_subtract(count, amount)  on a 64-bit count that other teams change too
 //   sync()                        makes each member's writes visible to the others
+// An operation that calls only each() and accumulate() says so by `elementwise`. A CUDA block can
+// then hold several of its teams.
 #pragma once
 
 #include <typeinfo>

@@ -13,6 +13,7 @@ struct Sum {
   Tensor output;
   float offset = 0;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return output.features; }
 
@@ -33,6 +34,7 @@ struct Gate {
   float offset, sign;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const {
     return output.type == DType::bits ? output.words() : output.features;
@@ -61,6 +63,7 @@ struct Concat {
   int second_channels;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const {
     return output.type == DType::bits ? output.words() : output.features;
@@ -85,6 +88,7 @@ struct Slice {
   int channels;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return output.features; }
 
@@ -103,6 +107,7 @@ struct Decimate {
   Tensor input;
   Tensor output;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return output.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return output.features; }
 
@@ -126,6 +131,7 @@ struct Repeat {
   Tensor d_output;
   Tensor d_input;
 
+  static constexpr bool elementwise = true;
   [[nodiscard]] SNN_INLINE Index tasks() const { return d_input.rows(); }
   [[nodiscard]] SNN_INLINE int width() const { return d_input.features; }
 

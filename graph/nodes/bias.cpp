@@ -32,7 +32,8 @@ void Bias::backward(Context& ctx) const {
   const Tensor d_output = ctx.gradient(output());
   if (ctx.requires_gradient(input())) ctx.run(ops::Sum{d_output, {}, ctx.gradient(input())});
   if (!learns) return;
-  const int rows = ops::SumOverTime::slices * d_output.batch * (d_output.features / channels_);
+  const int rows = ops::SumOverTime::slices_of(d_output.steps) * d_output.batch *
+                   (d_output.features / channels_);
   auto* parts = ctx.memory<float>(parts_, Index{rows} * channels_);
   ctx.run(ops::SumOverTime{ctx.batch(input()), d_output, parts});
   ctx.run(ops::SumRows{parts, rows, channels_, ctx.gradient(bias_)});

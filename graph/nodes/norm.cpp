@@ -20,7 +20,7 @@ MeanNorm::MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& qua
 
 ops::FinishMean MeanNorm::sum(Context& ctx, const Tensor& x, SlotId parts, SlotId means) const {
   const int pixels = x.features / channels_;
-  const int rows = ops::SumOverTime::slices * x.batch * pixels;
+  const int rows = ops::SumOverTime::slices_of(x.steps) * x.batch * pixels;
   auto* partial = ctx.memory<float>(parts, Index{rows} * channels_);
   auto* sums = ctx.memory<float>(means, channels_ + 1);
   ctx.run(ops::SumOverTime{ctx.batch(input()), x, partial});
