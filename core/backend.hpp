@@ -16,6 +16,9 @@ namespace snn {
 namespace ops {
 struct FusedScanForward;
 struct FusedScanBackward;
+struct FusedSynapses;
+struct FusedSynapseForward;
+struct FusedSynapseBackward;
 }  // namespace ops
 
 /// Work that was captured once and can be enqueued again and again.
@@ -40,6 +43,16 @@ class FusedScans {
   virtual ~FusedScans() = default;
   virtual void run(const ops::FusedScanForward& op) = 0;
   virtual void run(const ops::FusedScanBackward& op) = 0;
+};
+
+/// The kernels of core/ops/fused_synapses.hpp.
+class SynapseScans {
+ public:
+  virtual ~SynapseScans() = default;
+  [[nodiscard]] virtual std::size_t patch_bytes(const ops::FusedSynapses& synapses) const = 0;
+  [[nodiscard]] virtual int gradient_parts(const ConvDescriptor& descriptor, int batch) const = 0;
+  virtual void run(const ops::FusedSynapseForward& op) = 0;
+  virtual void run(const ops::FusedSynapseBackward& op) = 0;
 };
 
 /// Where memory is. A GPU can read the host's, slowly.
@@ -95,6 +108,21 @@ class Backend {
   [[nodiscard]] virtual FusedScans* fused_scans(const ops::NeuronKernel& /*kernel*/) {
     return nullptr;
   }
+
+  /// Null unless there are kernels for these neurons together with a convolution of spikes. It
+  /// reads no data.
+  [[nodiscard]] virtual SynapseScans* synapse_scans(const ConvDescriptor& /*descriptor*/,
+                                                    const ops::NeuronForward& /*neurons*/) {
+    return nullptr;
+  }
+
+  /// The size of ops::Weights::reordered, or 0 if the products have no use for it.
+  [[nodiscard]] virtual std::size_t reordered_bytes(const ConvDescriptor& /*descriptor*/,
+                                                    DType /*type*/) const {
+    return 0;
+  }
+  /// Writes that copy.
+  virtual void reorder(const ConvDescriptor& /*descriptor*/, const ops::Weights& /*weights*/) {}
 
   /// Whether this gradient needs its ops::PrepareGradient.
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }

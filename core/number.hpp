@@ -52,12 +52,24 @@ struct Scalar {
                             static_cast<std::uint32_t>(c));
   }
 
-  /// trunc(x * keep / 4096), toward zero, for keep in [0, 4096]. Exact for every x: with
-  /// x = 4096 high + low, neither product leaves 32 bits.
+  /// trunc(x * keep / 4096), toward zero, for keep in [0, 4096]. Exact for every x: it is the high
+  /// word of x * keep * 2^20, which a low word of ones rounds up for a negative x.
   SNN_INLINE static Int decay(Int x, std::int32_t keep) {
-    const Int high = x >> 12;
-    const auto bias = static_cast<Int>(static_cast<std::uint32_t>(high) >> 20U);  // 4095 if x < 0
-    return high * keep + (((x & 4095) * keep + bias) >> 12);
+    // From 2048 on, the factor wraps around to (keep - 4096) * 2^20, and x itself makes up for
+    // that.
+    const auto factor = static_cast<Int>(static_cast<std::uint32_t>(keep) << 20U);
+    const Int whole = multiply_add(x, (keep + 2048) >> 12, 0);
+#ifdef __CUDA_ARCH__  // The compiler would multiply 64 by 64 bits.
+    Int high;
+    asm("{ .reg .b64 sum; .reg .b32 low; mov.b64 sum, {%3, %4}; mad.wide.s32 sum, %1, %2, sum; "
+        "mov.b64 {low, %0}, sum; }"
+        : "=r"(high)
+        : "r"(x), "r"(factor), "r"(x >> 31), "r"(whole));
+    return high;
+#else
+    const auto product = std::int64_t{x} * factor + static_cast<std::uint32_t>(x >> 31);
+    return multiply_add(1, whole, static_cast<Int>(product >> 32));
+#endif
   }
 };
 

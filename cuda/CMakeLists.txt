@@ -6,12 +6,13 @@ if(NOT snn_has_cuda)
   return()
 endif()
 
-set(scans cell_backward.cu cell_forward.cu fused_cells.cu recurrent_backward.cu recurrent_events.cu
-          recurrent_forward.cu recurrent_small.cu scan_backward.cu scan_forward.cu)
+set(scans cell_backward.cu cell_forward.cu fused_backward.cu fused_forward.cu recurrent_backward.cu
+          recurrent_events.cu recurrent_forward.cu recurrent_small.cu scan_backward.cu scan_forward.cu
+          scan_in_time.cu synapse_scan_backward.cu synapse_scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   attention.cu backend.cu batch_norm.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
-  events_cached.cu events_forward.cu events_gradient.cu gather.cu losses.cu max_pool.cu narrow.cu
-  nccl.cu portable.cu products.cu shortcuts.cu synapses.cu wide.cu)
+  events_cached.cu events_forward.cu events_gradient.cu gather.cu listed_rows.cu losses.cu max_pool.cu narrow.cu
+  nccl.cu portable.cu products.cu shortcuts.cu spike_products.cu synapse_patches.cu synapses.cu wide.cu)
 target_link_libraries(snn_cuda PRIVATE ${CMAKE_DL_LIBS})
 # Where to look for those, if the loader does not know them: among NVIDIA's wheels, in a conda
 # environment, or in the toolkit.

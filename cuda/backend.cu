@@ -3,15 +3,23 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
 #include "core/backend.hpp"
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 #include "snn/detail/own_model.hpp"
 
 namespace snn::cuda {
 namespace {
+
+/// Destroying a library's handle, or freeing memory, waits for the whole GPU. That would spoil a
+/// capture in another thread.
+std::recursive_mutex& capture_mutex() {
+  static auto* const mutex = new std::recursive_mutex;  // It outlives every back end.
+  return *mutex;
+}
 
 class Graph final : public CapturedGraph {
  public:
@@ -32,7 +40,10 @@ class Graph final : public CapturedGraph {
   cudaStream_t stream_;
 };
 
-class CudaBackend final : public Backend, public Recurrence, public FusedScans {
+class CudaBackend final : public Backend,
+                          public Recurrence,
+                          public FusedScans,
+                          public SynapseScans {
  public:
   explicit CudaBackend(int device) : device_(device) {
     check(cudaSetDevice(device), "select the GPU");
@@ -45,7 +56,12 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
       throw DeviceError(name_ + " has compute capability " + std::to_string(properties.major) +
                         "." + std::to_string(properties.minor) + ", and 7.5 or later is needed");
     }
-    mixed_precision_ = compiled_architecture() >= 80;
+    const int architecture = compiled_architecture();
+    mixed_precision_ = architecture >= 80;
+    int driver = 0;
+    check(cudaDriverGetVersion(&driver), "describe the driver");
+    // Earlier versions cannot capture an early start in a graph.
+    starts_early_ = architecture >= 90 && min(driver, CUDART_VERSION) >= 12030 && !getenv("X_LATE");
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
@@ -60,13 +76,18 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
              &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high
                                                                                              : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
-    stream_ = {main_, properties.multiProcessorCount,
-               static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize,
-               &libraries_};
+    stream_ = {main_,
+               properties.multiProcessorCount,
+               static_cast<int>(properties.sharedMemPerBlockOptin),
+               properties.l2CacheSize,
+               &libraries_,
+               starts_early_};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
   ~CudaBackend() override {
+    const std::scoped_lock lock(capture_mutex());
+    libraries_ = {};
     cudaEventDestroy(event_);
     for (const SideStream& side_stream : side_streams_) cudaStreamDestroy(side_stream.stream);
     cudaStreamDestroy(main_);
@@ -109,6 +130,7 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
     return data;
   }
   void release(void* data, Place place) noexcept override {
+    const std::scoped_lock lock(capture_mutex());
     (place == Place::host ? cudaFreeHost : cudaFree)(data);
   }
   void upload(void* to, const void* from, std::size_t bytes) override {
@@ -122,7 +144,11 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
   }
 
   void zero(void* data, std::size_t bytes) override {
-    check(cudaMemsetAsync(data, 0, bytes, stream().handle), "clear memory");
+    if (bytes > 0 && (reinterpret_cast<std::uintptr_t>(data) | bytes) % sizeof(uint4) == 0) {
+      clear(stream(), static_cast<uint4*>(data), static_cast<Index>(bytes / sizeof(uint4)));
+    } else {
+      check(cudaMemsetAsync(data, 0, bytes, stream().handle), "clear memory");
+    }
   }
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
@@ -151,8 +177,30 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
   }
   void run(const ops::FusedScanForward& op) override { fused::forward(stream(), op); }
   void run(const ops::FusedScanBackward& op) override { fused::backward(stream(), op); }
+
+  [[nodiscard]] SynapseScans* synapse_scans(const ConvDescriptor& descriptor,
+                                            const ops::NeuronForward& neurons) override {
+    return synapse_scans::suits(descriptor, neurons) && !getenv("X_UNFUSED") ? this : nullptr;
+  }
+  [[nodiscard]] std::size_t patch_bytes(const ops::FusedSynapses& synapses) const override {
+    return synapse_scans::patch_bytes(synapses);
+  }
+  [[nodiscard]] int gradient_parts(const ConvDescriptor& descriptor, int batch) const override {
+    return synapse_scans::gradient_parts(stream_, descriptor, batch);
+  }
+  void run(const ops::FusedSynapseForward& op) override { synapse_scans::forward(stream(), op); }
+  void run(const ops::FusedSynapseBackward& op) override { synapse_scans::backward(stream(), op); }
+
+  [[nodiscard]] std::size_t reordered_bytes(const ConvDescriptor& descriptor,
+                                            DType type) const override {
+    return wide::reordered_bytes(descriptor, type);
+  }
+  void reorder(const ConvDescriptor& descriptor, const ops::Weights& weights) override {
+    wide::reorder(stream(), descriptor, weights);
+  }
+
   [[nodiscard]] bool prepares(const ops::SynapseGradient& op) const override {
-    return synapse_prepares(op);
+    return synapse_prepares(stream_, op);
   }
 
   [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
@@ -184,7 +232,12 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
     follow(own.stream, main_);
     own.busy = true;
     stream_.handle = own.stream;
-    const auto resume = [this](Stream* stream) { stream->handle = main_; };
+    // Blocks that wait for a long job would hold the places that the main stream needs.
+    stream_.starts_early = starts_early_ && side_stream == 0;
+    const auto resume = [this](Stream* stream) {
+      stream->handle = main_;
+      stream->starts_early = starts_early_;
+    };
     const std::unique_ptr<Stream, decltype(resume)> guard(&stream_, resume);
     enqueue();
   }
@@ -217,6 +270,7 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
   }
 
   std::unique_ptr<CapturedGraph> capture(std::function<void()> enqueue) override {
+    const std::scoped_lock lock(capture_mutex());
     join();
     check(cudaStreamBeginCapture(stream().handle, cudaStreamCaptureModeRelaxed), "capture a graph");
     cudaGraph_t graph = nullptr;
@@ -271,6 +325,7 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
   std::string name_;
   std::string identity_;
   bool mixed_precision_ = false;
+  bool starts_early_ = false;
   cudaStream_t main_ = nullptr;
   std::array<SideStream, side_streams + 1>
       side_streams_;  // The last is that of after_all_streams().

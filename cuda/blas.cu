@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 
 namespace snn::cuda::blas {
 namespace {
@@ -77,6 +77,7 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
 }
 
 __global__ void __launch_bounds__(threads) clear_padding(const Tensor t) {
+  await_inputs();
   const Index row = Index{blockIdx.x} * threads + threadIdx.x;
   for (int i = t.features; i % 8 != 0 && row < t.rows(); ++i) t.set(row, i, 0);
 }
@@ -91,7 +92,7 @@ int block_of(Index total, Index largest, Index unit) {
 }
 
 Index forward_row_bytes(const ops::SynapseForward& op) {
-  return 2 * op.input.pitch() + (op.current.type == DType::f32 ? 0 : 4 * op.current.pitch());
+  return 2 * op.input.pitch() + (op.current.type == DType::i16 ? 4 * op.current.pitch() : 0);
 }
 
 /// Whether the gradient has to be made in the workspace, because its own memory has no padding.
@@ -110,19 +111,6 @@ char* after_library(void* workspace) { return static_cast<char*>(workspace) + li
 
 constexpr Index row_unit = 128;
 
-/// A gradient of few weights is a long sum over few tiles, which the library can only share out
-/// with room for many parts. Its input is converted whole, and early.
-constexpr Index parts_bytes = 16 << 20;
-
-bool is_long_sum(const ops::SynapseGradient& op) {
-  return has_few_weights(op) && op.input.pitch() * gradient_input_bytes(op) <= (64 << 20);
-}
-
-Tensor converted(const ops::SynapseGradient& op, int features) {
-  return {static_cast<char*>(op.workspace) + (is_long_sum(op) ? parts_bytes : library_bytes),
-          DType::bf16, op.input.steps, op.input.batch, features};
-}
-
 }  // namespace
 
 void multiply(const Stream& stream, const MatrixProduct& product, void* workspace,
@@ -136,10 +124,6 @@ bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmet
          input.rows() * descriptor.weights() >= (Index{1} << 27);
 }
 
-bool has_few_weights(const ops::SynapseGradient& op) {
-  return op.input.rows() >= 8192 && op.descriptor.weights() < 600'000;
-}
-
 bool available() { return open_library() != nullptr; }
 
 std::size_t workspace_bytes(const ops::SynapseForward& op) {
@@ -149,11 +133,7 @@ std::size_t workspace_bytes(const ops::SynapseForward& op) {
 std::size_t workspace_bytes(const ops::SynapseBackward& /*op*/) { return library_bytes; }
 
 std::size_t workspace_bytes(const ops::SynapseGradient& op) {
-  const Index whole =
-      parts_bytes + min<Index>(op.input.pitch() * gradient_input_bytes(op), 64 << 20);
-  return max<std::size_t>(
-      has_few_weights(op) ? whole : 0,
-      workspace_for(op.descriptor, op.input.features, gradient_input_bytes(op), word_bits));
+  return workspace_for(op.descriptor, op.input.features, gradient_input_bytes(op), word_bits);
 }
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
@@ -166,12 +146,15 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
     };
     const Tensor input = part(op.input, after_library(op.workspace), DType::bf16);
     const Tensor current = part(op.current, op.current.row<void>(first), op.current.type);
-    const Tensor sums =
-        current.type == DType::f32 ? current : part(op.current, input.row<void>(rows), DType::f32);
+    // The library writes no f16 from bf16, so such currents are converted in place.
+    const Tensor sums = current.type == DType::i16
+                            ? part(current, input.row<void>(rows), DType::f32)
+                        : current.type == DType::f16 ? part(current, current.data, DType::bf16)
+                                                     : current;
     convert(stream, part(op.input, op.input.row<void>(first), op.input.type), 0, input);
     multiply(stream, Matrix(input), Matrix(op.descriptor, op.weights), Matrix(sums),
              Transposed::neither, op.input.scale(), op.workspace);
-    if (current.type != DType::f32) convert(stream, sums, 0, current);
+    if (current.type != sums.type) convert(stream, sums, 0, current);
   }
 }
 
@@ -184,25 +167,19 @@ void backward(const Stream& stream, const ops::SynapseBackward& op) {
            Transposed::right, 1, op.workspace);
 }
 
-void prepare(const Stream& stream, const ops::SynapseGradient& op) {
-  if (is_long_sum(op)) convert(stream, op.input, 0, converted(op, op.input.features));
-}
-
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
-  const bool whole = is_long_sum(op);
   const int outputs = op.descriptor.out_channels;
   const int block =
-      whole ? op.input.features
-            : block_of(op.input.features, block_bytes(op.descriptor) / gradient_input_bytes(op),
-                       word_bits);
+      block_of(op.input.features, block_bytes(op.descriptor) / gradient_input_bytes(op), word_bits);
   for (int first = 0; first < op.input.features; first += block) {
-    const Tensor input = converted(op, min(block, op.input.features - first));
-    if (!whole) convert(stream, op.input, first, input);
+    const Tensor input{after_library(op.workspace), DType::bf16, op.input.steps, op.input.batch,
+                       min(block, op.input.features - first)};
+    convert(stream, op.input, first, input);
     float* d_weights = op.d_weights + Index{first} * outputs;
     float* made = staged(op.descriptor) ? input.row<float>(input.rows()) : d_weights;
     multiply(stream, Matrix(input), Matrix(op.d_current),
              Matrix(made, DType::f32, padded(input.features), padded(outputs), padded(outputs)),
-             Transposed::left, op.input.scale(), op.workspace, whole ? parts_bytes : library_bytes);
+             Transposed::left, op.input.scale(), op.workspace);
     if (made == d_weights) continue;
     check(cudaMemcpy2DAsync(d_weights, outputs * sizeof(float), made,
                             padded(outputs) * sizeof(float), outputs * sizeof(float),

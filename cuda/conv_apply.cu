@@ -152,6 +152,7 @@ __device__ __forceinline__ void add_pair(Fragments<Width>& c,
 template <int Width>
 __global__ void __launch_bounds__(threads, blocks_wanted(Width))
     apply(const __grid_constant__ Job job) {
+  await_inputs();
   extern __shared__ uint4 shared[];
   __shared__ unsigned targets[tile_pixels];
   const Tiling& t = job.tiling;
@@ -199,7 +200,7 @@ bool run_as(const Stream& stream, const ConvDescriptor& w, Job job) {
   const int bytes = (job.fixed_runs() + tiling->shared_runs()) * 16;
   const int slices = ceil_div(w.out_channels, Width);
   if (slices > max_grid_rows) return false;
-  const int blocks = max(resident_blocks(stream, apply<Width>, bytes) / slices, 1);
+  const int blocks = max(resident_blocks(stream, apply<Width>, threads, bytes) / slices, 1);
   launch_shared(stream, apply<Width>, dim3(min(blocks, tiling->tiles()), slices), threads, bytes,
                 job);
   return true;

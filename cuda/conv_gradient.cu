@@ -93,6 +93,7 @@ __device__ __forceinline__ void add_pixels(float (&c)[warp_pairs][Width / 8][4],
 template <int Width>
 __global__ void __launch_bounds__(threads, Width == 16 ? 5 : 3)
     correlate(const __grid_constant__ Job job) {
+  await_inputs();
   extern __shared__ uint4 shared[];
   __shared__ unsigned targets[tile_pixels];
   __shared__ int corners[tile_pixels];
@@ -153,7 +154,7 @@ std::optional<Job> plan(const Stream& stream, const ops::SynapseGradient& op) {
           pairs,
           static_cast<int>(std::bit_ceil<unsigned>(ceil_div(pairs, warp_pairs))),
           dim3(1, slices, ceil_div(w.out_channels, width))};
-  const int blocks = resident_blocks(stream, kernel_of(job), job.shared_bytes());
+  const int blocks = resident_blocks(stream, kernel_of(job), threads, job.shared_bytes());
   job.blocks.x = min<int>(max<int>(blocks / (job.blocks.y * job.blocks.z), 1), tiling->tiles());
   return job;
 }

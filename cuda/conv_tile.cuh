@@ -12,7 +12,7 @@
 #include <optional>
 
 #include "core/conv_descriptor.hpp"
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::conv {
@@ -168,12 +168,7 @@ __device__ __forceinline__ void copy_run(const Rows<const std::uint16_t>& from, 
     *to = load_eight<DType::bf16>(from.data, offset, there ? count : 0, false).pairs;
     return;
   }
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
-                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
-               "l"(from.data + (there ? offset : 0)), "r"(there ? 16 : 0)
-               : "memory");
-#endif
+  copy_or_clear(to, reinterpret_cast<const uint4*>(from.data + (there ? offset : 0)), there);
 }
 
 /// A pixel's spikes in 32 channels from `channel`. It has no branch, so that several can load at
@@ -272,16 +267,6 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
 /// The most dynamic shared memory that a block asks for, in runs.
 inline int max_shared_runs(const Stream& stream) {
   return min(stream.shared_bytes - static_shared_bytes, 108 * 1024) / 16;
-}
-
-/// How many blocks of a kernel fill the GPU.
-template <class Kernel>
-int resident_blocks(const Stream& stream, Kernel kernel, int shared_bytes) {
-  allow_shared(stream, kernel);
-  int fit = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fit, kernel, threads, shared_bytes),
-        "size a kernel");
-  return stream.multiprocessors * max(fit, 1);
 }
 
 inline std::optional<Tiling> Tiling::choose(const ConvDescriptor& descriptor, const Tensor& input,

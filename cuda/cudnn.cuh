@@ -1,7 +1,7 @@
 // Convolutions in bf16 through cuDNN, which is loaded when first needed and may be absent.
 #pragma once
 
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 
 namespace snn::cuda::cudnn {
 

@@ -1,8 +1,8 @@
 // Event-driven dense layers on many rows. A block lists the spikes of a few hundred rows, in which
 // the same inputs fire again and again, and then makes 64 outputs at a time for all of them, so
 // that most weights come from the first-level cache.
-#include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
+#include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::events {
@@ -100,6 +100,7 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
 
 __global__ void __launch_bounds__(threads, 1)
     cached_forward(const ops::SynapseForward op, int rows) {
+  await_inputs();
   __shared__ __align__(8) std::uint16_t entries[capacity];
   __shared__ List lists[max_rows];
   __shared__ int used;

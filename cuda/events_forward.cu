@@ -1,7 +1,7 @@
 // Event-driven synapses, forward: each output sums the weights of its spikes, in the inputs' order.
 #include <type_traits>
 
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::events {
@@ -50,6 +50,7 @@ __device__ __forceinline__ void add(Eight& total, DType type, const Element& wei
 template <DType Type, int Width>
 __global__ void __launch_bounds__(threads)
     dense_forward(unsigned first_y, const ops::SynapseForward op) {
+  await_inputs();
   constexpr int in_flight = 4;
   using Element = typename Packed<Type>::Element;
   const int lane = static_cast<int>(threadIdx.x % 32);
@@ -104,6 +105,7 @@ template <DType Type, bool Aligned>
 __global__ void __launch_bounds__(threads)
     conv_forward(unsigned first_y, const ops::SynapseForward op, const Divisor groups,
                  const Divisor width) {
+  await_inputs();
   const ConvDescriptor& w = op.descriptor;
   const auto [pixel, group] =
       groups.split(static_cast<int>((first_y + blockIdx.y) * threads + threadIdx.x));

@@ -23,6 +23,7 @@ __device__ __forceinline__ Eight load_run(const Tensor& input, Index row, int so
 
 template <int Run, DType Type, int Rows>
 __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, const Divisor runs) {
+  await_inputs();
   const int count = op.output.features / Run;
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
   const Index first = Index{place.x} * Rows;
@@ -48,10 +49,51 @@ __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, con
   }
 }
 
+constexpr int counted_rows = 4;
+constexpr int max_counted = 16;
+
+/// The same for runs of eight spikes, whose counts are the bytes of two words.
+__global__ void __launch_bounds__(threads) count_runs(const ops::Gather op, const Divisor runs) {
+  await_inputs();
+  const int count = op.output.features / 8;
+  const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
+  const Index first = Index{place.x} * counted_rows;
+  const auto rows = static_cast<int>(min<Index>(op.output.rows() - first, counted_rows));
+  if (rows <= 0) return;
+  const std::uint8_t* input = op.input.row<std::uint8_t>(first);
+  const int row_bytes = 4 * op.input.words();
+  uint2 counts[counted_rows]{};
+  const auto bytes_of = [](unsigned nibble) { return nibble * 0x204081U & 0x01010101U; };
+#pragma unroll 4
+  for (int k = 0; k < op.sources.fan; ++k) {
+    const int source = op.sources.table[k * count + place.y];
+#pragma unroll
+    for (int r = 0; r < counted_rows; ++r) {
+      const unsigned byte = source >= 0 && r < rows ? input[r * row_bytes + source] : 0;
+      counts[r] = {counts[r].x + bytes_of(byte & 15U), counts[r].y + bytes_of(byte >> 4U)};
+    }
+  }
+  const float weight = op.weight * op.input.gain;
+  const Index output_bytes = op.output.row_bytes();
+  char* output = op.output.row<char>(first);
+#pragma unroll
+  for (int r = 0; r < counted_rows; ++r, output += output_bytes) {
+    Eight x;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {  // A byte under the exponent of 2^23 is that number plus itself.
+      const unsigned sum =
+          __byte_perm(i < 4 ? counts[r].x : counts[r].y, 0x4b000000U, 0x7440 + i % 4);
+      x.v[i] = (__uint_as_float(sum) - 0x1p23F) * weight;
+    }
+    if (r < rows) store_eight(output, op.output.type, 8 * place.y, 8, true, x);
+  }
+}
+
 constexpr int max_counts = 8192;
 
 /// With short runs of spikes it is cheaper to go by the spikes: a block counts those of one row.
 __global__ void __launch_bounds__(threads) count_spikes(const ops::Gather op) {
+  await_inputs();
   extern __shared__ __align__(16) int counts[];
   const int own = static_cast<int>(threadIdx.x);
   for (int i = own; i < op.output.pitch(); i += threads) counts[i] = 0;
@@ -92,8 +134,13 @@ void launch_runs(const Stream& stream, const ops::Gather& op) {
 }  // namespace
 
 void gather(const Stream& stream, const ops::Gather& op) {
-  if (op.run == 8 && op.sources.fan > 16) {  // Large windows have few outputs to share out.
+  if (op.run == 8 && op.sources.fan > max_counted) {  // Large windows have few outputs.
     launch_runs<8, 1>(stream, op);
+  } else if (op.run == 8 && op.input.type == DType::bits) {
+    const int runs = op.output.features / 8;
+    const Index work = ceil_div<Index>(op.output.rows(), counted_rows) * runs;
+    launch_overlapping(stream, count_runs, ceil_div<Index>(work, threads), threads, op,
+                       Divisor(runs));
   } else if (op.run == 8) {
     launch_runs<8>(stream, op);
   } else if (op.input.type == DType::bits && op.output.features <= max_counts) {

@@ -61,11 +61,31 @@ __device__ __forceinline__ void for_each_input(const ConvDescriptor& w, int y, i
   }
 }
 
+/// The same in squares of three by three, whose loads are in flight together. Some inputs repeat.
+template <class Visit>
+__device__ __forceinline__ void cover_inputs(const ConvDescriptor& w, int y, int x, int runs,
+                                             int run, const Visit& visit) {
+  const int top = y * w.y.stride - w.y.padding;
+  const int left = x * w.x.stride - w.x.padding;
+  const int bottom = min(top + w.y.kernel, w.y.in) - 1;
+  const int right = min(left + w.x.kernel, w.x.in) - 1;
+#pragma unroll 1
+  for (int i = max(top, 0); i <= bottom; i += 3) {
+#pragma unroll 1
+    for (int j = max(left, 0); j <= right; j += 3) {
+#pragma unroll
+      for (int k = 0; k < 9; ++k)
+        visit((min(i + k / 3, bottom) * w.x.in + min(j + k % 3, right)) * runs + run);
+    }
+  }
+}
+
 /// The spikes that win a window go to `winners`, if that is there, and otherwise the pooled spikes
 /// go to `output`.
 template <class Unit>
 __global__ void __launch_bounds__(threads)
     pool_spikes(const ops::MaxPool op, const Tensor winners, const Runs runs) {
+  await_inputs();
   Runs::Place p;
   if (!runs.find(p)) return;
   const Unit* input = op.input.row<Unit>(p.row);
@@ -88,6 +108,7 @@ __global__ void __launch_bounds__(threads)
 }
 
 __global__ void __launch_bounds__(threads) pool_numbers(const ops::MaxPool op, const Runs runs) {
+  await_inputs();
   Runs::Place p;
   if (!runs.find(p) || p.padding) return;
   Eight best;
@@ -110,8 +131,10 @@ __device__ __forceinline__ Word wins(const ops::MaxPoolBackward& op, const Runs:
   Word lost = 0;
   if constexpr (std::is_integral_v<Unit>) {
     const Word own = input[p.index];
-    for_each_input(op.window, y, x, runs, p.run,
-                   [&](int i) { lost |= i < p.index ? input[i] | ~own : input[i] & ~own; });
+    cover_inputs(op.window, y, x, runs, p.run, [&](int i) {
+      const Word other = input[i];
+      lost |= i < p.index ? other | ~own : other & ~own;
+    });
   } else {
     const Eight own = input[p.index].unpack();
     for_each_input(op.window, y, x, runs, p.run, [&](int i) {
@@ -130,6 +153,7 @@ template <class Unit>
 __global__ void __launch_bounds__(threads)
     pool_backward(const ops::MaxPoolBackward op, const Runs runs, const Divisor y_stride,
                   const Divisor x_stride) {
+  await_inputs();
   constexpr int eights = std::is_same_v<Unit, Word> ? 4 : 1;
   using Gradients = Packed<DType::bf16>;
   Runs::Place p;

@@ -1,9 +1,9 @@
 // Dense layers with few outputs, on tensor cores: forward and backward. The
 // operands go from memory straight to registers, and the cost does not depend on which inputs fire.
 #include "core/ops/reduce.hpp"
-#include "cuda/kernels.cuh"
 #include "cuda/mma.cuh"
 #include "cuda/scan_fused_backward.cuh"
+#include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
 
 namespace snn::cuda::narrow {
@@ -54,6 +54,7 @@ struct Factors {
 /// A block makes 16 outputs of 32 rows. Its warps share out the inputs, `share` words each.
 __global__ void __launch_bounds__(max_warps * 32, 1)
     multiply(const ops::SynapseForward op, int share) {
+  await_inputs();
   extern __shared__ __align__(16) float parts[][block_rows][16];
   const int own = static_cast<int>(threadIdx.x);
   const int warp = own / 32;
@@ -136,6 +137,7 @@ struct Operands {
 template <int Runs>
 __global__ void __launch_bounds__(threads)
     correlate(unsigned first_y, const ops::SynapseGradient op, int share) {
+  await_inputs();
   const int lane = cuda::lane();
   const int first_word =
       static_cast<int>((first_y + blockIdx.y) * block_words + threadIdx.x / 32 * warp_words);
@@ -167,6 +169,7 @@ constexpr int spread_tiles = 4;
 /// pass.
 __global__ void __launch_bounds__(32)
     spread(const Tensor d_current, const ops::FusedBackward fused_backward, const Tensor d_input) {
+  await_inputs();
   __shared__ Tile<DType::bf16> tiles[spread_tiles];
   const Column column(0, static_cast<int>(blockIdx.x % d_input.words()));
   const int first = static_cast<int>(blockIdx.x / d_input.words()) * spread_tiles * tile_steps;

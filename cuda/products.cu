@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "core/ops/reduce.hpp"
-#include "cuda/kernels.cuh"
 #include "cuda/operands.cuh"
+#include "cuda/synapses.cuh"
 
 namespace snn::cuda::products {
 namespace {
@@ -159,6 +159,7 @@ struct Product {
 template <DType Type, int TileN, bool AK, bool BK>
 __global__ void __launch_bounds__(threads)
     multiply(unsigned first_y, const __grid_constant__ Product p) {
+  await_inputs();
   if constexpr (Type == DType::f32 || has_tensor_cores) {
     using A = Operand<Type, tile_m, AK>;
     using B = Operand<Type, TileN, BK>;

@@ -26,6 +26,7 @@ __device__ __forceinline__ void backward_tile(Slopes& slopes, int lowest, const 
 template <class Model, DType Type, bool VoltageOnly>
 __global__ void __launch_bounds__(32) scan_backward(const __grid_constant__ ops::NeuronBackward op,
                                                     const typename Model::Constants c) {
+  await_inputs();
   constexpr int stages = 3;
   __shared__ Tile<Type> d_spikes[stages];
   __shared__ Tile<Type> slopes[stages];
@@ -75,6 +76,7 @@ auto kernel_for(const ops::NeuronBackward& op) {
 }  // namespace
 
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op) {
+  if (backward_by_chunks(stream, op)) return;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     const auto kernel = op.slope.type == DType::f32 ? kernel_for<Model, DType::f32>(op)
                                                     : kernel_for<Model, DType::bf16>(op);

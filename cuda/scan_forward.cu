@@ -35,6 +35,7 @@ enum class Keep : std::uint8_t { nothing, slope, voltage_and_slope };
 template <class Model, DType Current, DType Slope, Keep Kept>
 __global__ void __launch_bounds__(32, 16)
     scan_forward(const __grid_constant__ ops::NeuronForward op, const typename Model::Constants c) {
+  await_inputs();
   __shared__ Tile<Current> currents[2];
   __shared__ Tile<Current> lagged[2];
   __shared__ Tile<Slope> slopes;
@@ -101,6 +102,7 @@ auto kernel_for(const ops::NeuronForward& op) {
 }  // namespace
 
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op) {
+  if (forward_by_relay(stream, op)) return;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
     const auto kernel = op.current.type == narrow ? kernel_for<Model, narrow>(op)

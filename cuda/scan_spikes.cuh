@@ -20,6 +20,8 @@ class SpikeTrain {
   [[nodiscard]] __device__ bool lagged(int j) const {
     return ((recent_ & near_bit_) | (far_ & (1U << j))) != 0;
   }
+  /// The newest in bit 0.
+  [[nodiscard]] __device__ Word& recent() { return recent_; }
   __device__ void add(bool spike) { recent_ = 2 * recent_ + (spike ? 1 : 0); }
 
   /// Writes the first `length` of the `computed` steps since begin_tile().
@@ -49,7 +51,7 @@ class SpikeTrain {
   Column column_;
   int lag_;
   Word near_bit_;
-  Word recent_ = 0;  // The newest in bit 0.
+  Word recent_ = 0;
   Word far_ = 0;
   unsigned count_ = 0;
 };

@@ -9,25 +9,35 @@ namespace {
 
 constexpr int threads = 256;
 
-/// SumRows for many rows: a block takes eight columns, and its threads share out the rows.
-__global__ void __launch_bounds__(threads) sum_many_rows(const ops::SumRows op) {
+/// SumRows. A block takes as many columns as it is wide, and its height shares out the rows.
+__global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
+  await_inputs();
   __shared__ float partials[threads];
-  const Index column = Index{blockIdx.x} * 8 + threadIdx.x % 8;
+  const Index column = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  const auto height = static_cast<int>(blockDim.y);
+  constexpr int in_flight = 8;
   float total = 0;
-#pragma unroll 8
-  for (int r = static_cast<int>(threadIdx.x / 8); r < op.rows; r += threads / 8) {
-    total += column < op.columns ? op.in[r * op.columns + column] : 0;
+  for (auto first = static_cast<int>(threadIdx.y); first < op.rows; first += in_flight * height) {
+    float terms[in_flight];
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      const int row = first + k * height;
+      terms[k] = row < op.rows && column < op.columns ? op.in[row * op.columns + column] : 0;
+    }
+#pragma unroll
+    for (const float term : terms) total += term;
   }
-  partials[threadIdx.x] = total;
+  partials[threadIdx.y * blockDim.x + threadIdx.x] = total;
   __syncthreads();
-  if (threadIdx.x >= 8 || column >= op.columns) return;
-  for (int i = 8; i < threads; i += 8) total += partials[threadIdx.x + i];
+  if (threadIdx.y != 0 || column >= op.columns) return;
+  for (int i = 1; i < height; ++i) total += partials[i * blockDim.x + threadIdx.x];
   op.out[column] = total;
 }
 
 /// Sum of two tensors of numbers in one type, padding included, eight at a time.
 template <DType Type>
 __global__ void __launch_bounds__(threads) sum_eights(const ops::Sum op, Index eights) {
+  await_inputs();
   const Index i = Index{blockIdx.x} * threads + threadIdx.x;
   if (i >= eights) return;
   Eight total = static_cast<const Packed<Type>*>(op.first.data)[i].unpack();
@@ -45,6 +55,7 @@ __device__ __forceinline__ Eight eight_values(const Tensor& t, Index i) {
 
 /// The same for terms of bits, bf16 or f32, such as those of a residual sum.
 __global__ void __launch_bounds__(threads) sum_unlike(const ops::Sum op, Index eights) {
+  await_inputs();
   const Index i = Index{blockIdx.x} * threads + threadIdx.x;
   if (i >= eights) return;
   Eight total = eight_values(op.first, i);
@@ -55,6 +66,7 @@ __global__ void __launch_bounds__(threads) sum_unlike(const ops::Sum op, Index e
 /// Eight features in each thread.
 __global__ void __launch_bounds__(threads)
     convert_runs(const Tensor from, int first, const Tensor to, const Divisor runs) {
+  await_inputs();
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
   if (place.x >= to.rows()) return;
   if (from.type == DType::bits) {
@@ -69,6 +81,13 @@ __global__ void __launch_bounds__(threads)
                       ? load_eight<DType::f32>(row, feature, left, left >= 8).unpack()
                       : load_eight<DType::bf16>(row, feature, left, left >= 8).unpack();
   to.row<uint4>(place.x)[place.y] = pack_halves(to.type, x);
+}
+
+__global__ void __launch_bounds__(threads) clear_runs(uint4* data, Index count) {
+  await_inputs();
+  for (Index i = Index{blockIdx.x} * threads + threadIdx.x; i < count;
+       i += Index{gridDim.x} * threads)
+    data[i] = {};
 }
 
 bool has_common_types(const ops::Sum& op) {
@@ -89,6 +108,7 @@ struct alignas(16) Four {
 template <bool Amsgrad>
 __global__ void __launch_bounds__(threads)
     update_fours(const __grid_constant__ ops::Updates updates) {
+  await_inputs();
   static_assert(4 * threads == ops::task_elements);
   Index task = blockIdx.x;
   const ops::Update& op = updates.find(task);
@@ -109,6 +129,7 @@ __global__ void __launch_bounds__(threads)
     zero += 0 * gradient.v[k];
   }
   op.watch(zero);
+  if (op.skips()) return;
   at(op.values) = value;
   at(op.first) = first;
   at(op.second) = second;
@@ -131,6 +152,11 @@ __global__ void __launch_bounds__(threads)
 
 }  // namespace
 
+void clear(const Stream& stream, uint4* data, Index count) {
+  const Index blocks = min(ceil_div<Index>(count, threads), Index{8} * stream.multiprocessors);
+  launch_overlapping(stream, clear_runs, blocks, threads, data, count);
+}
+
 void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to) {
   const int runs = ceil_div(to.features, 8);
   launch_overlapping(stream, convert_runs, ceil_div<Index>(to.rows() * runs, threads), threads,
@@ -138,8 +164,11 @@ void convert(const Stream& stream, const Tensor& from, int first, const Tensor& 
 }
 
 bool run_shortcut(const Stream& stream, const ops::Portable& op) {
-  if (const auto* sum = op.as<ops::SumRows>(); sum != nullptr && sum->rows > 16) {
-    launch_overlapping(stream, sum_many_rows, ceil_div<Index>(sum->columns, 8), threads, *sum);
+  if (const auto* sum = op.as<ops::SumRows>(); sum != nullptr && sum->columns > 0) {
+    int height = 1;
+    while (height < 32 && 8 * height < sum->rows) height *= 2;
+    launch_overlapping(stream, sum_rows, ceil_div<Index>(sum->columns, threads / height),
+                       dim3(threads / height, height), *sum);
     return true;
   }
   if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && has_common_types(*sum)) {

@@ -2,7 +2,7 @@
 // H100; near them it matters little which is taken.
 #include "core/ops/grouped.hpp"
 #include "core/ops/reduce.hpp"
-#include "cuda/kernels.cuh"
+#include "cuda/synapses.cuh"
 
 namespace snn::cuda {
 namespace {
@@ -12,6 +12,7 @@ float break_even(const ConvDescriptor& w, const Tensor& input, DType arithmetic,
   if (input.type != DType::bits || w.groups > 1) return 0;
   if (arithmetic == DType::f32) return 0.25F;
   if (!w.dense()) return gradient ? 1 / static_cast<float>(w.fan_in()) : 0.002F;
+  if (gradient) return 0.01F;
   return blas::suits(w, input, arithmetic) ? 0.02F : 0.05F;
 }
 
@@ -26,18 +27,18 @@ bool events_fit(const ops::SynapseGradient& op) {
 /// The event-driven gradient takes as long as its busiest input. With many rows and few weights,
 /// one that fires at a quarter of the steps already costs more than the whole product.
 bool product_is_safer(const ops::SynapseGradient& op) {
-  return blas::has_few_weights(op) && blas::suits(op.descriptor, op.input, op.d_current.type);
-}
-
-/// It also has only a block for each input.
-bool has_few_inputs(const ops::SynapseGradient& op) {
-  return op.d_current.type == DType::bf16 && op.input.features <= 256;
+  const bool few_weights = op.input.rows() >= 8192 && op.descriptor.weights() < 600'000;
+  return spike_products::suits(op) && (few_weights || op.input.features <= 256);
 }
 
 bool by_events(const ops::SynapseGradient& op) {
-  return !product_is_safer(op) && !has_few_inputs(op) &&
-         !narrow::suits(op.descriptor, op.input, op.d_current.type) && events_fit(op) &&
+  return !product_is_safer(op) && !narrow::suits(op.descriptor, op.input, op.d_current.type) &&
+         events_fit(op) &&
          op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
+}
+
+bool by_listed_rows(const Stream& stream, const ops::SynapseGradient& op) {
+  return op.density < 0.02F && listed_rows::fits(stream, op);
 }
 
 /// Our own product has no parts along its inputs, so a long row of numbers keeps few blocks busy.
@@ -64,6 +65,8 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
     narrow::forward(stream, op);
   } else if (op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
+  } else if (spike_products::suits(op)) {
+    spike_products::forward(stream, op);
   } else if (by_blas(op) && blas::available()) {
     blas::forward(stream, op);
   } else if (op.descriptor.groups > 1) {
@@ -88,10 +91,10 @@ void synapse(const Stream& stream, const ops::SynapseBackward& op) {
 }
 
 void synapse(const Stream& stream, const ops::PrepareGradient& op) {
-  if (by_events(op.gradient)) {
+  if (by_listed_rows(stream, op.gradient)) {
+    listed_rows::prepare(stream, op.gradient);
+  } else if (by_events(op.gradient)) {
     events::prepare(stream, op.gradient);
-  } else if (product_is_safer(op.gradient) && blas::available()) {
-    blas::prepare(stream, op.gradient);
   }
 }
 
@@ -102,10 +105,14 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
     run_portable(stream, grouped);
     run_portable(stream, ops::SumRows{grouped.sums(), grouped.parts(), op.descriptor.weights(),
                                       op.d_weights});
+  } else if (by_listed_rows(stream, op)) {
+    listed_rows::gradient(stream, op);
   } else if (by_events(op)) {
     events::gradient(stream, op);
   } else if (narrow::suits(op.descriptor, op.input, op.d_current.type)) {
     narrow::gradient(stream, op);
+  } else if (spike_products::suits(op)) {
+    spike_products::gradient(stream, op);
   } else if (blas::suits(op.descriptor, op.input, op.d_current.type) && blas::available()) {
     blas::gradient(stream, op);
   } else if (!conv::gradient(stream, op)) {
@@ -113,12 +120,14 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
   }
 }
 
-bool synapse_prepares(const ops::SynapseGradient& op) {
-  return (events_fit(op) && !has_few_inputs(op)) || product_is_safer(op);
+bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
+  return listed_rows::fits(stream, op) || (events_fit(op) && !product_is_safer(op));
 }
 
 std::size_t synapse_workspace(const ops::SynapseForward& op) {
-  return by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
+  // Which of the first two suits depends on the rows, and a pass may have fewer.
+  const bool own = spike_products::suits(op) && op.input.features <= spike_products::short_row;
+  return own ? 0 : by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
@@ -131,9 +140,11 @@ std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& 
     return max(library_workspace(op), ops::GroupedGradient{op}.workspace_bytes());
   if (narrow::suits(op.descriptor, op.input, op.d_current.type))
     return narrow::workspace_bytes(stream, op);
-  std::size_t bytes = conv::workspace_bytes(stream, op);
-  if (bytes == 0) bytes = products::workspace_bytes(stream, op);
-  if (events_fit(op)) bytes = max(bytes, events::workspace_bytes(op));
+  std::size_t bytes = events_fit(op) ? events::workspace_bytes(op) : 0;
+  if (listed_rows::fits(stream, op)) bytes = max(bytes, listed_rows::workspace_bytes(stream, op));
+  if (spike_products::suits(op)) return max(bytes, spike_products::workspace_bytes(stream, op));
+  const std::size_t tiled = conv::workspace_bytes(stream, op);
+  bytes = max(bytes, tiled > 0 ? tiled : products::workspace_bytes(stream, op));
   if (blas::suits(op.descriptor, op.input, op.d_current.type))
     bytes = max(bytes, blas::workspace_bytes(op));
   return max(bytes, library_workspace(op));

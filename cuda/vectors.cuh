@@ -9,6 +9,15 @@ namespace snn::cuda {
 
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
+/// The first statement of every kernel, as scripts/lint checks. From compute capability 9.0, the
+/// blocks of a kernel take their places while the kernel before them ends, and wait here for it.
+__device__ __forceinline__ void await_inputs() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 struct Eight {
   float v[8];
 
@@ -91,9 +100,41 @@ __device__ __forceinline__ void store_eight(void* data, DType type, Index i, int
   }
 }
 
+/// Elements i and i + 1 of a row of a matrix, as far as it reaches. The index is even.
+__device__ __forceinline__ void store_two(float* row, int i, int length, float2 x) {
+  if (length % 2 == 0 && i < length) *reinterpret_cast<float2*>(row + i) = x;
+  if (length % 2 != 0 && i < length) row[i] = x.x;
+  if (length % 2 != 0 && i + 1 < length) row[i + 1] = x.y;
+}
+
 /// Starts to bring a line of memory into the second-level cache.
 __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// Starts to copy 4 or 16 bytes to shared memory, or to write zeros there. Either way, `from` must
+/// be a valid address.
+template <class T>
+__device__ __forceinline__ void copy_or_clear(T* to, const T* from, bool copies) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  const unsigned bytes = copies ? sizeof(T) : 0;
+  if constexpr (sizeof(T) == 16) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                 "r"(bytes)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from),
+                 "r"(bytes)
+                 : "memory");
+  }
+#else
+  *to = copies ? *from : T{};
+#endif
+}
+
+__device__ __forceinline__ Word rotate_left(Word x, unsigned bits) {
+  return __funnelshift_l(x, x, bits);
 }
 
 /// Eight bits as eight bf16, 0 or 1.

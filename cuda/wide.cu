@@ -9,6 +9,7 @@ namespace {
 /// to[column, row] = factor * from[row, column], from bf16.
 __global__ void __launch_bounds__(256)
     transpose(const void* from, int rows, int columns, float factor, void* to, DType type) {
+  await_inputs();
   __shared__ float tile[32][33];
   const int tiles = ceil_div(columns, 32);
   const int first_row = static_cast<int>(blockIdx.x) / tiles * 32;
@@ -31,6 +32,21 @@ __global__ void __launch_bounds__(256)
   }
 }
 
+void launch_transpose(const Stream& stream, const void* from, int rows, int columns, float factor,
+                      void* to, DType type) {
+  launch(stream, transpose, Index{ceil_div(rows, 32)} * ceil_div(columns, 32), 256, from, rows,
+         columns, factor, to, type);
+}
+
+/// Whether each pixel is a row of a matrix, without padding between the pixels.
+bool is_matrix_product(const ConvDescriptor& w) {
+  const auto pointwise = [](const Axis& a) {
+    return a.kernel == 1 && a.stride == 1 && a.padding == 0;
+  };
+  return pointwise(w.y) && pointwise(w.x) && w.groups == 1 && w.in_channels % word_bits == 0 &&
+         w.out_channels % word_bits == 0 && blas::available();
+}
+
 /// Enough for the parts in which the libraries take a long sum.
 constexpr std::size_t library_bytes = 20 << 20;
 
@@ -44,15 +60,6 @@ class Job {
 
   [[nodiscard]] std::size_t bytes() const {
     return library_bytes + weight_bytes() + (spreads() ? 16 * input_.bytes() : 0);
-  }
-
-  /// Whether each pixel is a row of a matrix, without padding between the pixels.
-  [[nodiscard]] bool is_matrix_product() const {
-    const auto pointwise = [](const Axis& a) {
-      return a.kernel == 1 && a.stride == 1 && a.padding == 0;
-    };
-    return pointwise(w_.y) && pointwise(w_.x) && w_.groups == 1 &&
-           w_.in_channels % word_bits == 0 && w_.out_channels % word_bits == 0 && blas::available();
   }
 
   /// The input in bf16, in which a spike is 1.
@@ -84,24 +91,24 @@ class Job {
   }
 
   /// `weights` are in our order: in bf16, or in f32 if they are the result.
-  bool run(const Stream& stream, const Tensor& output, const void* weights) const {
-    if (is_matrix_product()) {
-      multiply(stream, numbers(stream), output, weights);
+  bool run(const Stream& stream, const Tensor& output, const ops::Weights& weights) const {
+    if (is_matrix_product(w_)) {
+      multiply(stream, numbers(stream), output, weights.data);
       return true;
     }
     if (stream.libraries->missing != nullptr) return false;
-    void* reordered = workspace_ + library_bytes;
-    const Index tiles = Index{ceil_div(w_.fan_in(), 32)} * ceil_div(w_.out_channels, 32);
-    if (result_ != cudnn::Result::weights) {
-      launch(stream, transpose, tiles, 256, weights, w_.fan_in(), w_.out_channels, input_.scale(),
-             reordered, DType::bf16);
+    const bool ready = weights.reordered != nullptr && input_.scale() == 1;
+    void* reordered = ready ? weights.reordered : workspace_ + library_bytes;
+    if (result_ != cudnn::Result::weights && !ready) {
+      launch_transpose(stream, weights.data, w_.fan_in(), w_.out_channels, input_.scale(),
+                       reordered, DType::bf16);
     }
     if (!cudnn::run(stream,
                     {w_, result_, numbers(stream), output, reordered, workspace_, library_bytes}))
       return false;
     if (result_ == cudnn::Result::weights) {
-      launch(stream, transpose, tiles, 256, reordered, w_.out_channels, w_.fan_in(), input_.scale(),
-             const_cast<void*>(weights), DType::f32);
+      launch_transpose(stream, reordered, w_.out_channels, w_.fan_in(), input_.scale(),
+                       const_cast<void*>(weights.data), DType::f32);
     }
     return true;
   }
@@ -145,23 +152,33 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op) {
   return Job(op.descriptor, cudnn::Result::weights, op.input, nullptr).bytes();
 }
 
+std::size_t reordered_bytes(const ConvDescriptor& descriptor, DType type) {
+  const bool by_cudnn = is_wide(descriptor, {.type = type}, type) && !is_matrix_product(descriptor);
+  return by_cudnn ? 2 * descriptor.weights() : 0;
+}
+
+void reorder(const Stream& stream, const ConvDescriptor& descriptor, const ops::Weights& weights) {
+  launch_transpose(stream, weights.data, descriptor.fan_in(), descriptor.out_channels, 1,
+                   weights.reordered, DType::bf16);
+}
+
 bool run(const Stream& stream, const ops::SynapseForward& op) {
   Tensor sums = op.current;
   sums.type = DType::bf16;
   const Job job(op.descriptor, cudnn::Result::output, op.input, op.workspace);
-  if (!job.run(stream, sums, op.weights.data)) return false;
+  if (!job.run(stream, sums, op.weights)) return false;
   if (op.current.type != sums.type) convert(stream, sums, 0, op.current);
   return true;
 }
 
 bool run(const Stream& stream, const ops::SynapseBackward& op) {
   const Job job(op.descriptor, cudnn::Result::input, op.d_input, op.workspace);
-  return job.run(stream, op.d_current, op.weights.data);
+  return job.run(stream, op.d_current, op.weights);
 }
 
 bool run(const Stream& stream, const ops::SynapseGradient& op) {
   const Job job(op.descriptor, cudnn::Result::weights, op.input, op.workspace);
-  return job.run(stream, op.d_current, op.d_weights);
+  return job.run(stream, op.d_current, {op.d_weights});
 }
 
 }  // namespace snn::cuda::wide

@@ -66,6 +66,7 @@ Parameters Executor::unload() const { return unpack_parameters(graph_, parameter
 void Executor::refresh(Stale stale) {
   Context ctx = context(Mode::inference);
   for (const auto& node : graph_.nodes) node->refresh(ctx, stale);
+  backend_->join();
 }
 
 void Executor::set_order(const std::vector<int>& order) {

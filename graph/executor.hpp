@@ -38,7 +38,7 @@ class Executor {
   [[nodiscard]] Parameters initial_parameters() const { return graph_.initial_parameters(seed_); }
   void load(const Parameters& parameters);
   [[nodiscard]] Parameters unload() const;
-  /// Recomputes what the nodes derive from the parameters, after these have changed.
+  /// Recomputes what the nodes derive from the parameters, after these have changed. Ends joined.
   void refresh(Stale stale);
 
   /// Sets the samples of the coming batches; see ops::Batch.

@@ -36,6 +36,9 @@ void narrow_types(Graph& graph);
 void fuse_cells(Graph& graph, Backend& backend);
 /// Lets neurons take their gradient through the pooling or narrow dense layer that reads them.
 void fuse_backward(Graph& graph, const Backend& backend);
+/// Gives a convolution of spikes and its response neurons one scan each way, if the back end has
+/// it.
+void fuse_synapses(Graph& graph, Backend& backend);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one.
 void fuse_recurrence(Graph& graph, Backend& backend);
 /// Lets the terms of a sum read its gradient, and not copies of it.

@@ -63,6 +63,7 @@ struct FusedBackward {
   float weight = 1;
   SlotId dense = SlotId::none;
   SlotId winners = SlotId::none;  ///< See ops::FusedScanBackward.
+  int run = 0;                    ///< See ops::FusedSynapseBackward.
 };
 
 /// A signal that one node writes and one node reads, with its place in memory.

@@ -30,6 +30,7 @@ struct Loihi {
   }
   static constexpr bool lagged = false;
   static constexpr bool integer = true;
+  static constexpr bool constant_adjoint = true;
 
   struct Constants {
     std::int32_t current_keep, voltage_keep, gain, threshold, refractory, spike_mark;

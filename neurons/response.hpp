@@ -9,6 +9,9 @@
 //   Adjoint<N>, d_voltage(), adjoint()   one step backward, from the spike to the current
 //   lagged                       whether step() reads the lagged members of Drive
 //   integer                      whether step() truncates its input
+//   constant_adjoint             whether d_voltage() leaves the Adjoint alone. Stretches of time
+//   can
+//                                then go backward side by side
 //   Simple                       optional: the model with cheaper functions, where that applies()
 //
 // A spike is 1 here. SLAYER's is 1 / dt, which moves one factor dt into the surrogate.

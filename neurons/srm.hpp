@@ -51,6 +51,7 @@ struct Srm {
   }
   static constexpr bool lagged = true;
   static constexpr bool integer = false;
+  static constexpr bool constant_adjoint = false;
 
   struct Constants {
     AlphaKernel psp, refractory;
@@ -140,6 +141,8 @@ struct Srm {
 
 /// With SLAYER's gradient.
 struct Srm::Simple : Srm {
+  static constexpr bool constant_adjoint = true;
+
   static bool applies(const Constants& c) {
     return c.surrogate.form == Surrogate::exponential && c.reset.through == 0;
   }

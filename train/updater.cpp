@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -56,11 +57,11 @@ void Updater::update() {
   ops::Updates updates;
   for (const Parameter& parameter : network_.graph().parameters()) {
     if (!parameter.learned) continue;
-    if (updates.count == ops::Updates::capacity) network_.backend().run(std::exchange(updates, ops::Updates{}));
+    if (updates.count == ops::Updates::capacity)
+      network_.backend().run(std::exchange(updates, ops::Updates{}));
     updates.add(update_of(parameter));
   }
   if (updates.count > 0) network_.backend().run(updates);
-  network_.backend().join();
   network_.refresh(Stale::derived);
 }
 
@@ -123,7 +124,7 @@ std::vector<LayerValue> Updater::norms(const Buffer<float>& flat) {
     if (norms.empty() || norms.back().layer != parameters[i].layer) {
       norms.push_back({parameters[i].layer, 0});
     }
-    norms.back().value += squares[i];
+    norms.back().value += std::isfinite(squares[i]) ? squares[i] : FLT_MAX;
   }
   for (LayerValue& norm : norms) norm.value = std::sqrt(norm.value);
   return norms;

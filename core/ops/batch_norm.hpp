@@ -45,13 +45,21 @@ struct NormParts {
     return data + (2 * part + sum) * channels;
   }
 
+  /// A member of a team adds up four parts, whose loads are then in flight together.
+  [[nodiscard]] SNN_INLINE int fours() const { return ceil_div(count, 4); }
+
   struct Sums {
     float first, second;
   };
   template <class Team>
   [[nodiscard]] SNN_INLINE Sums totals(Team& team, Index channel) const {
-    return {team.sum(count, [&](int part) { return of(part, 0)[channel]; }),
-            team.sum(count, [&](int part) { return of(part, 1)[channel]; })};
+    const auto total = [&](int sum) {
+      const auto at = [&](int part) { return part < count ? of(part, sum)[channel] : 0; };
+      return team.sum(fours(), [&](int i) {
+        return (at(4 * i) + at(4 * i + 1)) + (at(4 * i + 2) + at(4 * i + 3));
+      });
+    };
+    return {total(0), total(1)};
   }
 };
 
@@ -126,7 +134,7 @@ struct FinishNorm {
   bool updates_running;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return table.channels; }
-  [[nodiscard]] SNN_INLINE int width() const { return parts.count; }
+  [[nodiscard]] SNN_INLINE int width() const { return parts.fours(); }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index c) const {
@@ -196,7 +204,7 @@ struct FinishNormGradient {
   float* d_biases;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return table.channels; }
-  [[nodiscard]] SNN_INLINE int width() const { return parts.count; }
+  [[nodiscard]] SNN_INLINE int width() const { return parts.fours(); }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index c) const {

@@ -15,6 +15,7 @@ namespace snn::ops {
 struct Weights {
   const void* data = nullptr;
   DType type = DType::f32;
+  void* reordered = nullptr;  ///< Optional: the same in the order of a vendor's library.
 
   SNN_INLINE static int pitch(DType of, int outputs) {
     return of == DType::f32 ? outputs : ceil_div(outputs, 8) * 8;

@@ -1,6 +1,7 @@
 // The optimizers' arithmetic.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <type_traits>
 
@@ -60,7 +61,11 @@ struct Update {
   float lowest, highest;
   LowPrecisionCopy weight_copy;  ///< Optional.
   float rate_factor = 1;         ///< On the learning rate.
-  std::int64_t* fault;           ///< 0, or the first update in which a gradient was not finite.
+  /// 0, or the first update in which a gradient was not finite. Negative while updates are skipped.
+  std::int64_t* fault;
+
+  /// With clipping, a gradient that is not finite is a fault only after so many updates in a row.
+  static constexpr int max_skipped = 10;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
   [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
@@ -82,9 +87,22 @@ struct Update {
             nadam ? take1 : 0};
   }
 
+  /// A gradient that overflows has no direction to keep, so clipping drops it.
+  [[nodiscard]] SNN_INLINE bool skips() const {
+    return squared_norm != nullptr && !(*squared_norm <= FLT_MAX);
+  }
+
   /// Given a sum of gradients times 0.
   SNN_INLINE void watch(float zero) const {
-    if (zero != 0 && *fault == 0) *fault = clock->update;
+    if (zero == 0 && squared_norm == nullptr) return;
+    const std::int64_t known = *fault;
+    if (!skips()) {
+      if (known < 0) *fault = 0;
+      if (zero != 0 && known == 0) *fault = clock->update;
+    } else if (zero != 0 && known <= 0) {
+      const std::int64_t since = known < 0 ? -known : clock->update;
+      *fault = clock->update - since >= max_skipped ? since : -since;
+    }
   }
 
   /// Updates element i of the arrays, which need not be the operation's own.
@@ -120,7 +138,7 @@ struct Update {
     const Factors f = factors();
     const Index begin = task * task_elements;
     const int elements = elements_of_task(count, task);
-    team.each(elements, [&](int k) {
+    team.each(skips() ? 0 : elements, [&](int k) {
       op.apply<Adaptive, Amsgrad>(f, begin + k, op.gradients[begin + k], op.values, op.first,
                                   op.second, op.largest);
     });

@@ -49,9 +49,9 @@ Gather::Table Gather::tabulate(Graph& graph, const std::vector<Link>& links, int
   return {graph.add_constant(table), static_cast<int>(table.size() / runs)};
 }
 
-std::optional<FusedBackward> Gather::as_fused_backward() const {
-  if (run_ != ops::FusedBackward::run || targets_.fan != 1) return std::nullopt;
-  return FusedBackward{.currents = output(), .runs = targets_.slot, .weight = weight_};
+std::optional<FusedBackward> Gather::as_fused_backward(int min_run) const {
+  if (run_ < min_run || targets_.fan != 1) return std::nullopt;
+  return FusedBackward{.currents = output(), .runs = targets_.slot, .weight = weight_, .run = run_};
 }
 
 void Gather::forward(Context& ctx) const {

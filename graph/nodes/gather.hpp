@@ -11,7 +11,8 @@ namespace snn {
 class Gather : public Node {
  public:
   /// Empty unless a scan can read the gradient of the input through these connections.
-  [[nodiscard]] std::optional<FusedBackward> as_fused_backward() const;
+  [[nodiscard]] std::optional<FusedBackward> as_fused_backward(
+      int min_run = ops::FusedBackward::run) const;
   [[nodiscard]] float weight() const { return weight_; }
 
   void declare(Graph& graph) final;

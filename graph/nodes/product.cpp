@@ -3,6 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/ops/reduce.hpp"
+
 namespace snn {
 
 Product::Product(Graph& graph, ValueId input, const ConvDescriptor& descriptor,
@@ -14,7 +16,8 @@ Product::Product(Graph& graph, ValueId input, const ConvDescriptor& descriptor,
       d_weight_copy_(graph.add_slot(Slot::Kind::scratch)),
       forward_space_(graph.add_slot(Slot::Kind::scratch)),
       backward_space_(graph.add_slot(Slot::Kind::scratch)),
-      gradient_space_(graph.add_slot(Slot::Kind::scratch)) {
+      gradient_space_(graph.add_slot(Slot::Kind::scratch)),
+      reordered_(graph.add_slot(Slot::Kind::permanent)) {
   learns = parametrization_->learned();
   outputs = {graph.add_value(graph[input].numbers(output_shape(descriptor_)))};
   graph[output()].source = input;
@@ -55,7 +58,10 @@ ops::LowPrecisionCopy Product::weight_copy(Context& ctx, SlotId slot, DType type
 
 ops::Weights Product::weights(Context& ctx) const {
   if (weight_copy_ == SlotId::none) return {ctx.parameter(parametrization_->direct()), DType::f32};
-  return {ctx.memory<std::byte>(weight_copy_), type_};
+  const auto bytes = static_cast<Index>(
+      parametrization_->varies() ? 0 : ctx.backend().reordered_bytes(descriptor_, type_));
+  return {ctx.memory<std::byte>(weight_copy_), type_,
+          bytes > 0 ? ctx.memory<std::byte>(reordered_, bytes) : nullptr};
 }
 
 void Product::write_copies(Context& ctx) const {
@@ -65,10 +71,18 @@ void Product::write_copies(Context& ctx) const {
 }
 
 void Product::refresh(Context& ctx, Stale stale) const {
-  const bool current = stale == Stale::derived && (kept_by_optimizer_ || !learns);
-  if (weight_copy_ == SlotId::none || current) return;
-  parametrization_->prepare(ctx);
-  if (!parametrization_->varies() || !ctx.options().training) write_copies(ctx);
+  if (weight_copy_ == SlotId::none || (stale == Stale::derived && !learns)) return;
+  if (stale == Stale::all || !kept_by_optimizer_) {
+    parametrization_->prepare(ctx);
+    if (!parametrization_->varies() || !ctx.options().training) write_copies(ctx);
+  }
+  const ops::Weights used = weights(ctx);
+  if (used.reordered != nullptr)
+    ctx.on_side_stream(side_stream_, [&] { ctx.backend().reorder(descriptor_, used); });
+}
+
+float* Product::gradient_parts(Context& ctx) const {
+  return ctx.memory<float>(gradient_space_, fused_parts_ * descriptor_.weights());
 }
 
 void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) const {
@@ -82,6 +96,7 @@ void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) c
 
 void Product::forward(Context& ctx) const {
   if (parametrization_->varies() && ctx.options().training) write_copies(ctx);
+  if (fused_parts_ > 0) return;
   const auto [source, current] = ctx.source_and_currents(output());
   apply(ctx, source, current);
 }
@@ -94,7 +109,7 @@ ops::SynapseGradient Product::gradient_op(Context& ctx, const Tensor& d_current,
 }
 
 void Product::prepare_backward(Context& ctx) const {
-  if (!learns) return;
+  if (!learns || fused_parts_ > 0) return;
   // The gradients have no memory yet, which lets the layers share it.
   const Tensor d_current = ctx.like(output(), SlotId::none, type_);
   if (!ctx.backend().prepares({descriptor_, ctx.value(input()), d_current, nullptr, 0})) return;
@@ -109,7 +124,11 @@ void Product::learn(Context& ctx) const {
     float* d_weights = direct == ParameterId::none
                            ? ctx.memory<float>(d_weight_copy_, descriptor_.weights())
                            : ctx.gradient(direct);
-    ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
+    if (fused_parts_ > 0) {
+      ctx.run(ops::SumRows{gradient_parts(ctx), fused_parts_, descriptor_.weights(), d_weights});
+    } else {
+      ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
+    }
     parametrization_->learn(ctx, d_weights);
   });
 }

@@ -23,6 +23,10 @@ class Product final : public Node {
     return {.currents = output(), .dense = weight_copy_};
   }
 
+  /// Leaves the currents to FusedResponses, and the weights' gradient too, in so many parts.
+  void leave_to_scans(int gradient_parts) { fused_parts_ = gradient_parts; }
+  [[nodiscard]] float* gradient_parts(Context& ctx) const;
+
   void declare(Graph& graph) override;
 
   void forward(Context& ctx) const override;
@@ -53,6 +57,7 @@ class Product final : public Node {
   Quantizer chip_;
   DType type_ = DType::f32;
   int side_stream_ = 0;
+  int fused_parts_ = 0;
   SlotId weight_copy_ = SlotId::none;
   /// In f32, for the forward pass of integer neurons whose input is numbers, which bf16 would
   /// round.
@@ -62,6 +67,7 @@ class Product final : public Node {
   SlotId forward_space_;
   SlotId backward_space_;
   SlotId gradient_space_;
+  SlotId reordered_;
 };
 
 }  // namespace snn

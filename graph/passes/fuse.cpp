@@ -4,6 +4,7 @@
 #include "graph/nodes/attention.hpp"
 #include "graph/nodes/bias.hpp"
 #include "graph/nodes/fused_cells.hpp"
+#include "graph/nodes/fused_responses.hpp"
 #include "graph/nodes/gather.hpp"
 #include "graph/nodes/junctions.hpp"
 #include "graph/nodes/max_pool.hpp"
@@ -91,6 +92,39 @@ void fuse_backward(Graph& graph, const Backend& backend) {
         backend.fuses_backward(product->descriptor(), graph.arithmetic())) {
       fused = product->as_fused_backward();
     }
+  }
+}
+
+void fuse_synapses(Graph& graph, Backend& backend) {
+  const GraphOptions& options = graph.options;
+  if (!options.mixed || options.carry_state || options.exact_gradient) return;
+  for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
+    auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());
+    const auto* neurons = graph.nodes[i]->as<Responses>();
+    if (product == nullptr || neurons == nullptr || neurons->inputs != product->outputs ||
+        graph[product->input()].type != DType::bits || graph.layers[neurons->layer].recorded ||
+        graph[graph[product->output()].data].kind != Slot::Kind::scratch) {
+      continue;
+    }
+    const Tensor spikes{.batch = options.batch};
+    SynapseScans* kernels =
+        backend.synapse_scans(product->descriptor(), {neurons->kernel(),
+                                                      neurons->dynamics().current_lag,
+                                                      neurons->dynamics().spike_lag,
+                                                      {},
+                                                      spikes,
+                                                      {},
+                                                      {},
+                                                      nullptr,
+                                                      nullptr});
+    if (kernels == nullptr) continue;
+    if (product->learns) {
+      const auto* gather = dynamic_cast<const Gather*>(graph.reader(neurons->output()));
+      graph[neurons->output()].fused_backward =
+          gather != nullptr ? gather->as_fused_backward(2) : std::nullopt;
+    }
+    graph.nodes[i] = std::make_unique<FusedResponses>(
+        graph, *product, take_node<Responses>(graph.nodes[i]), *kernels);
   }
 }
 

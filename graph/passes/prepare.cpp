@@ -117,6 +117,7 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
     narrow_types(graph);
     fuse_cells(graph, backend);
     fuse_backward(graph, backend);
+    fuse_synapses(graph, backend);
     fuse_recurrence(graph, backend);
     share_gradients(graph);
   }

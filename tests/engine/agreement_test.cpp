@@ -158,7 +158,8 @@ TEST_P(RandomNetworks, FreezingALayerChangesNoOtherGradient) {
   }
 }
 
-// Large enough for cuBLASLt, in several blocks, and for many tiles in each block of a convolution.
+// Large enough for cuBLASLt in the layer of 1,103, in several blocks, and for many tiles in each
+// block of a convolution.
 TEST(MixedPrecision, LargeLayersAgreeWithFp32) {
   SNN_OPEN_BACKEND(gpu, "cuda");
   if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
@@ -169,6 +170,7 @@ TEST(MixedPrecision, LargeLayersAgreeWithFp32) {
       {.type = conv, .size = 19, .kernel = {3, 3}, .padding = {1, 1}, .weight_scale = 40},
       {.size = 101},
       {.size = 1003},
+      {.size = 1103},
       {.size = 5}};
   Dice dice(2);
   trial.samples.resize(40);

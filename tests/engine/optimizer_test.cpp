@@ -36,8 +36,11 @@ class Optimizers : public OnEachBackend {
       const std::vector<float> weights = network.parameters().download();
       path.insert(path.end(), weights.begin(), weights.begin() + count);
     }
+    fault = optimizer.take_fault();
     return path;
   }
+
+  std::optional<Updater::Fault> fault;  ///< Of the last descent.
 };
 
 TEST_P(Optimizers, NadamEqualsSlayers) {
@@ -106,6 +109,26 @@ TEST_P(Optimizers, FollowTheirEquations) {
                                   {.type = adamw, .weight_decay = 0.5}}) {
     spec.learning_rate = 0.01;
     EXPECT_TRUE(close(descend(spec, start, gradients), by_equations(spec, start, gradients), 1e-5));
+  }
+}
+
+TEST_P(Optimizers, SkipAClippedGradientThatOverflows) {
+  for (const OptimizerType type : {OptimizerType::sgd, OptimizerType::adam}) {
+    const OptimizerSpec spec{.type = type, .learning_rate = 0.1, .clip_norm = 1};
+    const auto path_with = [&](int first, int overflows, int steps) {
+      std::vector<float> gradients(std::size_t{count} * steps, 2);
+      for (int step = first; step < first + overflows; ++step)
+        gradients[step * count + 3] = INFINITY;
+      return descend(spec, std::vector<float>(count), gradients);
+    };
+    const std::vector<float> path = path_with(1, 10, 12);
+    EXPECT_FALSE(fault);
+    EXPECT_LT(path[0], 0);
+    EXPECT_EQ(path[10 * count + 3], path[3]);
+    EXPECT_LT(path[11 * count + 3], path[3]);
+    path_with(1, 11, 13);
+    ASSERT_TRUE(fault);
+    EXPECT_EQ(fault->update, 2);
   }
 }
 

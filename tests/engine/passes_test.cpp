@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "graph/nodes/fused_responses.hpp"
 #include "graph/passes.hpp"
 #include "layers/lower.hpp"
 #include "tests/engine/trial.hpp"
@@ -40,6 +41,68 @@ TEST_P(Passes, FuseOnlyWhenAskedTo) {
     const auto fused = std::ranges::count_if(
         graph.values(), [](const Value& value) { return value.fused_backward.has_value(); });
     EXPECT_EQ(fused, optimize ? 1 : 0);
+  }
+}
+
+LayerSpec convolution(int channels, int kernel, int stride = 1) {
+  return {.type = LayerType::conv,
+          .size = channels,
+          .kernel = {kernel, kernel},
+          .stride = Extent{1, stride},
+          .padding = {kernel / 2, kernel / 3}};
+}
+
+/// Convolutions with patches of 1 to 9 words, channels that fill no tile, and every kind of reader.
+std::vector<std::vector<LayerSpec>> convolutional_networks() {
+  const LayerSpec pool{.type = LayerType::pool, .kernel = {2, 2}};
+  LayerSpec frozen = convolution(16, 3);
+  frozen.frozen = true;
+  LayerSpec dilated = convolution(18, 3);
+  dilated.dilation = {2, 2};
+  LayerSpec transposed = convolution(8, 2, 2);
+  transposed.type = LayerType::conv_transpose;
+  return {{convolution(16, 5), pool, convolution(32, 3), pool, convolution(64, 3)},
+          {convolution(12, 3), pool, convolution(40, 3)},
+          {convolution(24, 5, 2), convolution(22, 3), {.size = 70}},
+          {convolution(8, 1), {.type = LayerType::dropout, .probability = 0.5}, frozen, dilated},
+          {transposed, convolution(6, 3), pool}};
+}
+
+// Integer neurons must fire alike. The sums of srm are taken in another order, which moves a spike
+// now and then.
+TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  int count = 0;
+  for (const std::vector<LayerSpec>& layers : convolutional_networks()) {
+    for (const bool integer : {true, false}) {
+      SCOPED_TRACE(testing::Message() << "network " << count / 2 << ", integer " << integer);
+      Trial trial(1, integer);
+      trial.spec = {{.shape = {2 + count / 2 % 2, 17, 19}, .steps = 91 + 7 * count},
+                    {integer ? "loihi" : "srm"},
+                    layers};
+      for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = integer ? 50 : 6;
+      trial.spec.layers.push_back({.size = 7});
+      trial.rate_weight = count++ % 3 == 0 ? 100 : 0;
+      Dice dice(count);
+      trial.samples.assign(count == 3 ? 75 : 11, {.label = 1});
+      for (Sample& sample : trial.samples)
+        sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
+
+      Graph graph = lower(trial.spec, {.steps = 91, .batch = 11, .training = true, .mixed = true});
+      compile(graph, *gpu);
+      EXPECT_NE(graph.find<FusedResponses>(), nullptr);
+      const Outcome fused = train_once(trial, gpu, true, 1);
+      trial.optimize = false;
+      const Outcome expected = train_once(trial, gpu, true, 1);
+      EXPECT_GT(std::ranges::max(expected.output), 0);
+      if (integer) expect_same(fused, expected, 0.03);
+      EXPECT_NEAR(fused.loss, expected.loss, 0.02 * expected.loss);
+      for (const auto& [name, gradient] : expected.gradients) {
+        if (std::ranges::max(gradient.values) == 0) continue;
+        EXPECT_GT(cosine(fused.gradients.at(name).values, gradient.values), 0.995) << name;
+      }
+    }
   }
 }
 

@@ -1,0 +1,29 @@
+// A convolution of spikes and its response neurons as one scan, forward and backward. The currents
+// are never stored, and their gradient only if an earlier layer needs it.
+#pragma once
+
+#include "core/ops/kernels.hpp"
+
+namespace snn::ops {
+
+struct FusedSynapses {
+  ConvDescriptor descriptor;
+  Tensor input;
+  void*
+      patches;  ///< Of SynapseScans::patch_bytes(). The forward scan leaves them for the backward.
+};
+
+struct FusedSynapseForward {
+  FusedSynapses synapses;
+  Weights weights;        ///< In bf16.
+  NeuronForward neurons;  ///< They start from rest, and have neither `current` nor `voltage`.
+};
+
+struct FusedSynapseBackward {
+  FusedSynapses synapses;
+  NeuronBackward neurons;  ///< Its `d_current` is optional, and it fuses only with pooling.
+  int run;       ///< The neurons for each entry of FusedBackward::runs: 2 or 8. Without any, 0.
+  float* parts;  ///< [SynapseScans::gradient_parts(), weights], which add up to the gradient.
+};
+
+}  // namespace snn::ops

@@ -1,0 +1,232 @@
+// The weights' gradient of a dense layer on sparse spikes and many rows. A block keeps a chunk of
+// the rows of d_current in shared memory, so a spike costs no trip to the cache. For each group of
+// 16 inputs, the tensor cores then multiply only the rows in which one of them fired.
+#include <cuda_pipeline.h>
+
+#include "core/ops/reduce.hpp"
+#include "cuda/mma.cuh"
+#include "cuda/synapses.cuh"
+
+namespace snn::cuda::listed_rows {
+namespace {
+
+constexpr int chunk_rows = 384;
+constexpr int group_inputs = 16;
+constexpr int tile_outputs = 64;
+constexpr int warps = 20;
+constexpr int warp_groups = 2;
+
+/// The 16 terms of one product. Term k has a row that is k modulo 8, so that the rows which are
+/// loaded together lie in different banks. Terms without spikes fill the gaps.
+struct alignas(16) Terms {
+  std::uint16_t rows[16];    // Within the chunk.
+  std::uint16_t spikes[16];  // In the order in which the lanes need them.
+};
+
+/// What a group has in one chunk.
+using List = Terms[chunk_rows / 16];
+
+/// The parts of the workspace.
+struct Plan {
+  int chunks, groups, sets, slices, parts;
+  List* lists;  // [chunk, group]
+  int* counts;  // Of the Terms in each list.
+  float* sums;  // [part, weights]
+  std::size_t bytes;
+
+  Plan(const Stream& stream, const ops::SynapseGradient& op)
+      : chunks(static_cast<int>(ceil_div<Index>(op.input.rows(), chunk_rows))),
+        groups(ceil_div(op.input.features, group_inputs)),
+        sets(ceil_div(groups, warps * warp_groups)),
+        slices(ceil_div(op.descriptor.out_channels, tile_outputs)),
+        parts(clamped(stream.multiprocessors / (sets * slices), 1, chunks)),
+        lists(static_cast<List*>(op.workspace)),
+        counts(reinterpret_cast<int*>(lists + Index{chunks} * groups)),
+        sums(reinterpret_cast<float*>(counts + ceil_div<Index>(Index{chunks} * groups, 4) * 4)),
+        bytes(reinterpret_cast<char*>(sums + (parts > 1 ? parts * op.descriptor.weights() : 0)) -
+              static_cast<char*>(op.workspace)) {}
+};
+
+constexpr int list_threads = 256;
+
+/// Eight lanes make a list, each from every eighth row.
+__global__ void __launch_bounds__(list_threads)
+    make_lists(unsigned first_y, const Tensor input, const Plan plan) {
+  await_inputs();
+  constexpr int in_flight = 16;
+  const auto chunk = static_cast<int>(blockIdx.x);
+  const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
+  const auto own = static_cast<int>(threadIdx.x % 8);
+  const Index first_row = Index{chunk} * chunk_rows;
+  const auto rows = group < plan.groups ? min<Index>(input.rows() - first_row, chunk_rows) : 0;
+  const std::uint16_t* spikes = input.row<std::uint16_t>(first_row) + group;
+  const int pitch = 2 * input.words();
+  Terms* list = plan.lists[Index{chunk} * plan.groups + group];
+  int count = 0;
+  const auto add = [&](int row, unsigned bits) {
+    list[count / 2].rows[count % 2 * 8 + own] = row;
+    list[count / 2].spikes[own / 2 * 4 + count % 2 * 2 + own % 2] = bits;
+    ++count;
+  };
+#pragma unroll 1
+  for (int first = own; first < chunk_rows; first += 8 * in_flight) {
+    unsigned loaded[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i)
+      loaded[i] = first + 8 * i < rows ? spikes[(first + 8 * i) * pitch] : 0;
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (loaded[i] != 0) add(first + 8 * i, loaded[i]);
+    }
+  }
+  int longest = ceil_div(count, 2);
+  for (int half = 4; half > 0; half /= 2)
+    longest = max(longest, __shfl_xor_sync(all_lanes, longest, half));
+  while (count < 2 * longest) add(own, 0);
+  if (own == 0 && rows > 0) plan.counts[Index{chunk} * plan.groups + group] = longest;
+}
+
+struct Stage {
+  uint4 d_current[chunk_rows][tile_outputs / 8];  // Run i of row r stands at i ^ r % 8.
+  List lists[warps][warp_groups];
+};
+
+using Sums = float[tile_outputs / 8][4];
+
+__device__ __forceinline__ void add_terms(Sums& c, const Terms& terms, const Stage& stage) {
+  const unsigned lane = threadIdx.x % 32;
+  const uint4* row = stage.d_current[terms.rows[lane % 16]];
+  const uint2 spikes = reinterpret_cast<const uint2*>(terms.spikes)[lane % 4];
+  // Each bf16 is 0 or 2.
+  const auto twos = [&](Word pair, unsigned input) {
+    return rotate_left(pair, 14 - input) & 0x40004000U;
+  };
+  const unsigned g = lane / 4;
+  const uint4 a{twos(spikes.x, g), twos(spikes.x, g + 8), twos(spikes.y, g), twos(spikes.y, g + 8)};
+#pragma unroll
+  for (int j = 0; j < tile_outputs / 8; j += 2) {
+    const uint4 b = load_matrices<true>(row + ((j + lane / 16) ^ lane % 8));
+    mma(c[j], a, b.x, b.y);
+    mma(c[j + 1], a, b.z, b.w);
+  }
+}
+
+__device__ __forceinline__ void fetch_rows(Stage& stage, const Tensor& d_current, int chunk,
+                                           int first_output) {
+  const auto own = static_cast<int>(threadIdx.x);
+  const int run = first_output / 8 + own % 8;
+  const Index first = Index{chunk} * chunk_rows;
+  const int runs = d_current.pitch() / 8;
+  const auto rows =
+      static_cast<int>(run < runs ? min<Index>(d_current.rows() - first, chunk_rows) : 0);
+  const uint4* from = d_current.row<uint4>(first);
+  for (int row = own / 8; row < chunk_rows; row += 4 * warps) {
+    copy_or_clear(&stage.d_current[row][(own ^ row) % 8],
+                  from + (row < rows ? row * runs + run : 0), row < rows);
+  }
+}
+
+__device__ __forceinline__ void store_group(const ops::SynapseGradient& op, const Sums& c,
+                                            int group, int first_output, float* out) {
+  const auto lane = static_cast<int>(threadIdx.x % 32);
+  const int outputs = op.descriptor.out_channels;
+  const float factor = op.input.gain / 2;
+#pragma unroll
+  for (int i = 0; i < 2 * tile_outputs / 8; ++i) {
+    const int input = group * group_inputs + i % 2 * 8 + lane / 4;
+    const int n = first_output + i / 2 * 8 + lane % 4 * 2;
+    if (input < op.input.features) {
+      store_two(out + Index{input} * outputs, n, outputs,
+                {factor * c[i / 2][i % 2 * 2], factor * c[i / 2][i % 2 * 2 + 1]});
+    }
+  }
+}
+
+/// A block has 64 outputs, a set of groups, and a part of the chunks. Neighbouring groups go to
+/// different blocks, and samples to all parts, so that the busy ones are shared out.
+__global__ void __launch_bounds__(32 * warps, 1)
+    correlate(const __grid_constant__ ops::SynapseGradient op, const __grid_constant__ Plan plan) {
+  await_inputs();
+  extern __shared__ uint4 memory[];
+  auto* stages = reinterpret_cast<Stage*>(memory);
+  const auto warp = static_cast<int>(threadIdx.x / 32);
+  const int first_output = static_cast<int>(blockIdx.x) / plan.sets * tile_outputs;
+  const int set = static_cast<int>(blockIdx.x) % plan.sets;
+  const auto group_of = [&](int k) { return (k * warps + warp) * plan.sets + set; };
+  // Lane k holds the count of the warp's group k.
+  const auto counts_of = [&](int chunk) {
+    const int group = group_of(static_cast<int>(threadIdx.x % warp_groups));
+    const bool there = chunk < plan.chunks && group < plan.groups;
+    return there ? plan.counts[Index{chunk} * plan.groups + group] : 0;
+  };
+  const auto fetch = [&](Stage& stage, int chunk, int counts) {
+    if (chunk < plan.chunks) fetch_rows(stage, op.d_current, chunk, first_output);
+#pragma unroll
+    for (int k = 0; k < warp_groups; ++k) {
+      const auto* from =
+          reinterpret_cast<const uint4*>(plan.lists + Index{chunk} * plan.groups + group_of(k));
+      const int pieces = 4 * __shfl_sync(all_lanes, counts, k);
+#pragma unroll 1
+      for (auto i = static_cast<int>(threadIdx.x % 32); i < pieces; i += 32)
+        copy_or_clear(reinterpret_cast<uint4*>(stage.lists[warp][k]) + i, from + i, true);
+    }
+    __pipeline_commit();
+  };
+
+  Sums c[warp_groups]{};
+  auto chunk = static_cast<int>(blockIdx.y);
+  int now = counts_of(chunk);
+  int next = counts_of(chunk + plan.parts);
+  fetch(stages[0], chunk, now);
+#pragma unroll 1
+  for (int stage = 0; chunk < plan.chunks; chunk += plan.parts, stage ^= 1) {
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    fetch(stages[stage ^ 1], chunk + plan.parts, next);
+    const int later = counts_of(chunk + 2 * plan.parts);
+#pragma unroll
+    for (int k = 0; k < warp_groups; ++k) {
+      const int count = __shfl_sync(all_lanes, now, k);
+#pragma unroll 1
+      for (int i = 0; i < count; ++i)
+        add_terms(c[k], stages[stage].lists[warp][k][i], stages[stage]);
+    }
+    now = next;
+    next = later;
+  }
+  float* out = plan.parts > 1 ? plan.sums + blockIdx.y * op.descriptor.weights() : op.d_weights;
+#pragma unroll
+  for (int k = 0; k < warp_groups; ++k) store_group(op, c[k], group_of(k), first_output, out);
+}
+
+}  // namespace
+
+bool fits(const Stream& stream, const ops::SynapseGradient& op) {
+  const ConvDescriptor& w = op.descriptor;
+  return w.dense() && op.input.type == DType::bits && op.d_current.type == DType::bf16 &&
+         w.in_channels > 256 && w.in_channels < (1 << 20) && w.out_channels > word_bits &&
+         w.out_channels < (1 << 20) && op.input.rows() >= 8192 &&
+         static_cast<int>(2 * sizeof(Stage)) + static_shared_bytes <= stream.shared_bytes;
+}
+
+std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
+  return Plan(stream, op).bytes;
+}
+
+void prepare(const Stream& stream, const ops::SynapseGradient& op) {
+  const Plan plan(stream, op);
+  prefer_shared(make_lists);
+  launch_in_slabs(stream, make_lists, dim3(plan.chunks, ceil_div(8 * plan.groups, list_threads)),
+                  list_threads, op.input, plan);
+}
+
+void gradient(const Stream& stream, const ops::SynapseGradient& op) {
+  const Plan plan(stream, op);
+  launch_shared(stream, correlate, dim3(plan.sets * plan.slices, plan.parts), 32 * warps,
+                2 * sizeof(Stage), op, plan);
+  if (plan.parts > 1)
+    run_portable(stream,
+                 ops::SumRows{plan.sums, plan.parts, op.descriptor.weights(), op.d_weights});
+}
+
+}  // namespace snn::cuda::listed_rows

@@ -1,0 +1,284 @@
+// The scans of response models for layers that are too small to fill the GPU, where one warp would
+// spend most of its time waiting for itself. Several warps share the tiles of the same 32 neurons.
+#include <cstring>
+
+#include "core/number.hpp"
+#include "cuda/kernels.cuh"
+#include "cuda/scan_fused_backward.cuh"
+#include "cuda/scan_spikes.cuh"
+#include "neurons/models.hpp"
+
+namespace snn::cuda {
+namespace {
+
+using Halves = Tile<DType::bf16>;
+
+constexpr int relay_warps = 4;
+
+/// Passes what a neuron remembers from the warp of one tile to the warp of the next.
+template <class State>
+class Baton {
+ public:
+  __device__ void take(State& state, SpikeTrain& train) const {
+    asm volatile("bar.sync %0, 64;" ::"r"(1 + warp_) : "memory");
+    state = held().state;
+    train.recent() = held().recent;
+  }
+  __device__ void pass(const State& state, SpikeTrain& train) const {
+    held() = {state, train.recent()};
+    asm volatile("bar.arrive %0, 64;" ::"r"(1 + (warp_ + 1) % relay_warps) : "memory");
+  }
+
+ private:
+  struct Held {
+    State state;
+    Word recent;
+  };
+  __device__ static Held& held() {
+    __shared__ Held memory[32];
+    return memory[lane()];
+  }
+
+  unsigned warp_ = threadIdx.x / 32;
+};
+
+/// A tile's inputs, in registers.
+template <class Model>
+struct Drives {
+  Drive<Scalar> of[tile_steps];
+
+  template <class Currents>
+  __device__ __forceinline__ Drives(const Currents& now, const Currents& lagged) {
+#pragma unroll
+    for (int j = 0; j < tile_steps; ++j) {
+      of[j] = {now.get(j), now.whole(j), lagged.get(j), false};
+      // The conversions must not be put off until the warp has the baton.
+      if constexpr (Model::integer) asm volatile("" : "+r"(of[j].whole_current));
+      if constexpr (!Model::integer) asm volatile("" : "+f"(of[j].current));
+      if constexpr (Model::lagged) asm volatile("" : "+f"(of[j].lagged_current));
+    }
+  }
+};
+
+/// Runs a whole tile. If it `Stops`, the state stays as it is after `length` steps.
+template <bool Stops, class Model, class State>
+__device__ __forceinline__ void run_tile(const typename Model::Constants& c, Drives<Model>& drives,
+                                         int length, State& state, SpikeTrain& train,
+                                         float (&voltages)[tile_steps]) {
+#pragma unroll
+  for (int j = 0; j < tile_steps; ++j) {
+    const State before = state;
+    drives.of[j].lagged_spike = train.lagged(j);
+    const Response<Scalar> out = Model::step(c, state, drives.of[j]);
+    train.add(out.spike);
+    voltages[j] = out.voltage;
+    if (Stops && j >= length) state = before;
+  }
+}
+
+/// A spike changes what follows it, so the steps stay in order. The warps take the tiles in turn,
+/// and do all their other work while the others have the baton.
+template <class Model, DType Current>
+__global__ void __launch_bounds__(32 * relay_warps, 4)
+    relay_forward(const __grid_constant__ ops::NeuronForward op,
+                  const typename Model::Constants c) {
+  await_inputs();
+  using State = typename Model::template State<Scalar>;
+  __shared__ Tile<Current> currents[relay_warps][Model::lagged ? 2 : 1];
+  __shared__ Halves slopes[relay_warps];
+  const int warp = static_cast<int>(threadIdx.x / 32);
+  Tile<Current>& now = currents[warp][0];
+  Tile<Current>& lagged = currents[warp][Model::lagged ? 1 : 0];
+  const Column column(op.current);
+  const int steps = op.current.steps;
+  const auto fetch = [&](int first) {
+    const int piece = Tile<Current>::piece_of(column.word);
+    if (first < steps) now.fetch(op.current, column, piece, first);
+    if (Model::lagged && first < steps)
+      lagged.fetch(op.current, column, piece, first - op.current_lag);
+    __pipeline_commit();
+  };
+  fetch(warp * tile_steps);
+  const StoredState<State> stored(op.state, op.current, column);
+  State state = warp == 0 ? stored.load() : State{};
+  SpikeTrain train(op.spikes, column, Model::lagged ? op.spike_lag : 0);
+  const Baton<State> baton;
+
+#pragma unroll 1
+  for (int first = warp * tile_steps; first < steps; first += relay_warps * tile_steps) {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    Drives<Model> drives(now, lagged);
+    __syncwarp();
+    fetch(first + relay_warps * tile_steps);
+    const int length = min(tile_steps, steps - first);
+    float voltages[tile_steps];
+    if (first > 0) baton.take(state, train);
+    length < tile_steps&& op.state != nullptr
+        ? run_tile<true>(c, drives, length, state, train, voltages)
+        : run_tile<false>(c, drives, length, state, train, voltages);
+    first + length < steps ? baton.pass(state, train) : stored.save(state);
+
+    train.end_tile(first, tile_steps, length);
+    if (op.slope.data == nullptr) continue;
+#pragma unroll
+    for (int j = 0; j < tile_steps; ++j)
+      slopes[warp].set(j, Model::template slope<Scalar>(c, voltages[j]));
+    __syncwarp();
+    slopes[warp].flush(op.slope, column, first);
+  }
+  if (op.spike_count != nullptr) train.add_count_to(op.spike_count);
+}
+
+/// What a tile without input makes of an adjoint, as a matrix.
+template <class Model>
+class Transition {
+ public:
+  using Adjoint = typename Model::template Adjoint<Scalar>;
+
+  explicit Transition(const typename Model::Constants& c) {
+    for (int k = 0; k < size; ++k) {
+      columns_[k].v[k] = 1;
+      auto adjoint = as<Adjoint>(columns_[k]);
+      for (int j = 0; j < tile_steps; ++j) Model::adjoint(c, adjoint, 0.0F);
+      columns_[k] = as<Vector>(adjoint);
+    }
+  }
+
+  /// `own` is what the tile's input alone leaves.
+  [[nodiscard]] __device__ __forceinline__ Adjoint after(const Adjoint& before,
+                                                         const Adjoint& own) const {
+    const auto x = as<Vector>(before);
+    auto sum = as<Vector>(own);
+#pragma unroll
+    for (int i = 0; i < size * size; ++i)
+      sum.v[i % size] = fmaf(columns_[i / size].v[i % size], x.v[i / size], sum.v[i % size]);
+    return as<Adjoint>(sum);
+  }
+
+ private:
+  static constexpr int size = sizeof(Adjoint) / sizeof(float);
+  struct Vector {
+    float v[size];
+  };
+
+  template <class To, class From>
+  SNN_INLINE static To as(const From& from) {
+    To to;
+    memcpy(&to, &from, sizeof(to));
+    return to;
+  }
+
+  Vector columns_[size]{};
+};
+
+constexpr int max_chunk_warps = 8;
+
+template <class Model>
+struct Chunk {
+  Halves d_spikes, slopes, d_current;
+  typename Transition<Model>::Adjoint ends[2][32];  // For even and for odd rounds.
+};
+
+/// The backward recursion is linear. In each round, every warp runs its tile from rest. The ends of
+/// the later tiles then give it its true start, from which it runs the tile again.
+template <class Model>
+__global__ void __launch_bounds__(32 * max_chunk_warps, 2)
+    chunks_backward(const __grid_constant__ ops::NeuronBackward op,
+                    const typename Model::Constants c, const Transition<Model> transition) {
+  await_inputs();
+  using Adjoint = typename Transition<Model>::Adjoint;
+  extern __shared__ uint4 memory[];
+  auto* chunks = reinterpret_cast<Chunk<Model>*>(memory);
+  const auto warps = static_cast<int>(blockDim.x / 32);
+  const auto warp = static_cast<int>(threadIdx.x / 32);
+  Chunk<Model>& own = chunks[warp];
+  const Column column(op.slope);
+  const int source = source_piece<DType::bf16>(op.fused_backward, op.slope.features, column);
+  const auto fetch = [&](int first) {
+    own.d_spikes.fetch(op.d_spikes, column, source, first + op.latency);
+    own.slopes.fetch(op.slope, column, Halves::piece_of(column.word), first);
+    __pipeline_commit();
+  };
+  // Tiles count back from the last step, so the earliest may begin before step 0.
+  fetch(op.slope.steps - (warp + 1) * tile_steps);
+  const FusedDenseBackward dense(op.fused_backward, op.d_spikes.features, op.slope.features,
+                                 column);
+  const float d_rate = op.d_rate != nullptr ? op.d_rate[column.sample] : 0;
+  const StoredState<Adjoint> stored(op.state, op.slope, column);
+  Adjoint carried = stored.load();
+
+#pragma unroll 1
+  for (int end = op.slope.steps, round = 0; end > 0; end -= warps * tile_steps, round ^= 1) {
+    const int first = end - (warp + 1) * tile_steps;
+    __pipeline_wait_prior(0);
+    if (op.fused_backward.dense != nullptr) dense.apply(own.d_spikes.data);
+    __syncwarp();
+    float d_voltages[tile_steps];
+    Adjoint adjoint{};
+#pragma unroll
+    for (int j = tile_steps - 1; j >= 0; --j) {
+      const float d_spike = fmaf(op.fused_backward.weight, own.d_spikes.get(j), d_rate);
+      d_voltages[j] = Model::d_voltage(c, adjoint, own.slopes.get(j), d_spike);
+      Model::adjoint(c, adjoint, d_voltages[j]);
+    }
+    own.ends[round][lane()] = adjoint;
+    __syncthreads();
+    if (end > warps * tile_steps) fetch(first - warps * tile_steps);
+    for (int k = 0; k < warps; ++k) {
+      if (k == warp) adjoint = carried;
+      carried = transition.after(carried, chunks[k].ends[round][lane()]);
+    }
+    Adjoint at_start{};
+#pragma unroll
+    for (int j = tile_steps - 1; j >= 0; --j) {
+      own.d_current.set(j, Model::adjoint(c, adjoint, d_voltages[j]));
+      if (first + j == 0) at_start = adjoint;
+    }
+    if (first <= 0 && first + tile_steps > 0) stored.save(at_start);
+    __syncwarp();
+    own.d_current.flush(op.d_current, column, first);
+  }
+}
+
+int columns_of(const Tensor& t) { return t.batch * t.words(); }
+
+}  // namespace
+
+bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
+  const bool plain =
+      op.voltage.data == nullptr && (op.slope.data == nullptr || op.slope.type == DType::bf16);
+  if (!plain || op.spike_lag > word_bits || op.current.steps <= 2 * tile_steps ||
+      columns_of(op.current) > 4 * stream.multiprocessors || getenv("X_NORELAY")) {
+    return false;
+  }
+  ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
+    constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
+    launch_overlapping(
+        stream,
+        op.current.type == narrow ? relay_forward<Model, narrow> : relay_forward<Model, DType::f32>,
+        columns_of(op.current), 32 * relay_warps, op, c);
+  });
+  return true;
+}
+
+bool backward_by_chunks(const Stream& stream, const ops::NeuronBackward& op) {
+  const int tiles = ceil_div(op.slope.steps, +tile_steps);
+  const int room = min(16 * stream.multiprocessors / columns_of(op.slope), +max_chunk_warps);
+  if (op.slope.type != DType::bf16 || op.voltage_only || min(room, tiles) < 2 ||
+      getenv("X_NORELAY"))
+    return false;
+  bool done = false;
+  ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
+    if constexpr (Model::constant_adjoint) {
+      const int warps = ceil_div(tiles, ceil_div(tiles, room));
+      prefer_shared(chunks_backward<Model>);
+      launch_shared(stream, chunks_backward<Model>, columns_of(op.slope), 32 * warps,
+                    warps * sizeof(Chunk<Model>), op, c, Transition<Model>(c));
+      done = true;
+    }
+  });
+  return done;
+}
+
+}  // namespace snn::cuda

@@ -1,0 +1,116 @@
+// Gathers the patches of a convolution; see synapse_scans.cuh.
+#include "cuda/synapse_scans.cuh"
+
+namespace snn::cuda::synapse_scans {
+namespace {
+
+constexpr int threads = 128;
+constexpr int thread_steps = 16;
+
+struct Gathering {
+  ops::FusedSynapses synapses;
+  Layout layout;
+  Divisor by_words, by_width, by_channels, by_kernel_width;
+  Word* cleared;
+  Index cleared_words;
+};
+
+/// Some bits of a patch that lie side by side in the input.
+struct Segment {
+  int source;  // Or -1, for padding.
+  int count;
+};
+
+/// The longest that starts with bit k of the patch of output (y, x).
+__device__ __forceinline__ Segment segment_at(const Gathering& job, int2 output, int k) {
+  const ConvDescriptor& w = job.synapses.descriptor;
+  const auto [tap, channel] = job.by_channels.split(k);
+  const auto [ky, kx] = job.by_kernel_width.split(tap);
+  const int y = w.y.source(output.x, ky);
+  const int x = w.x.source(output.y, kx);
+  const bool consecutive = x >= 0 && !w.x.transposed && w.x.dilation == 1;
+  const int taps = y < 0 ? w.x.kernel - kx : consecutive ? min(w.x.kernel - kx, w.x.in - x) : 1;
+  return {y < 0 || x < 0 ? -1 : (y * w.x.in + x) * w.in_channels + channel,
+          taps * w.in_channels - channel};
+}
+
+/// A thread makes one word of a column's patch, for several steps.
+__global__ void __launch_bounds__(threads)
+    gather_patches(unsigned first_y, const __grid_constant__ Gathering job) {
+  await_inputs();
+  const Layout& layout = job.layout;
+  const Tensor& input = job.synapses.input;
+  const Index own = Index{blockIdx.x} * threads + threadIdx.x;
+  const Index step_threads = Index{gridDim.x} * threads;
+  const auto first = static_cast<int>(first_y + blockIdx.y) * thread_steps;
+  for (Index i = first / thread_steps * step_threads + own; i < job.cleared_words;
+       i += ceil_div(layout.steps, +thread_steps) * step_threads) {
+    job.cleared[i] = 0;
+  }
+  const auto [column, word] = job.by_words.split(static_cast<int>(own));
+  if (column >= layout.groups * group_columns) return;
+  const int2 place = layout.place(column);
+  const int2 output = job.by_width.split(place.y);
+  const Word* row = input.row<Word>(Index{first} * input.batch + place.x);
+  const unsigned step_words = input.batch * input.words();
+  const int last = min(thread_steps, layout.steps - first) - 1;
+  const int end =
+      column < layout.columns ? min(job.synapses.descriptor.fan_in(), (word + 1) * word_bits) : 0;
+  Word patches[thread_steps]{};
+  for (int k = word * word_bits; k < end;) {
+    const Segment segment = segment_at(job, output, k);
+    const int count = min(segment.count, end - k);
+    if (segment.source >= 0) {
+      const Word* low = row + segment.source / word_bits;
+      const Word* high = row + (segment.source + count - 1) / word_bits;
+      const Word mask = ~0U >> (word_bits - count);
+#pragma unroll
+      for (int j = 0; j < thread_steps; ++j) {
+        const unsigned at = min(j, last) * step_words;
+        patches[j] +=
+            (__funnelshift_r(low[at], high[at], segment.source) & mask) * (1U << k % word_bits);
+      }
+    }
+    k += count;
+  }
+  const int step_size = group_columns * layout.words;
+  Word* to = static_cast<Word*>(job.synapses.patches) +
+             (Index{column / group_columns} * layout.steps + first) * step_size +
+             column % group_columns * layout.words + word;
+#pragma unroll
+  for (int j = 0; j < thread_steps; ++j) {
+    if (j <= last) to[j * step_size] = patches[j];
+  }
+}
+
+}  // namespace
+
+// A warp for each few neurons needs a large layer to fill the GPU.
+bool suits(const ConvDescriptor& descriptor, const ops::NeuronForward& neurons) {
+  bool known = false;
+  with_model(neurons.kernel, [&](auto, auto) { known = true; });
+  const Index columns = Index{descriptor.out_pixels()} * neurons.spikes.batch;
+  return known && !descriptor.dense() && descriptor.groups == 1 && neurons.spike_lag <= word_bits &&
+         descriptor.fan_in() <= max_words * word_bits && descriptor.out_channels % 2 == 0 &&
+         descriptor.out_channels >= 6 && columns * descriptor.out_channels >= 8192 &&
+         columns * max(descriptor.out_channels, +word_bits) < (1 << 30);
+}
+
+std::size_t patch_bytes(const ops::FusedSynapses& synapses) {
+  const Layout layout(synapses);
+  return sizeof(uint4) * layout.groups * layout.steps * layout.words;
+}
+
+void write_patches(const Stream& stream, const ops::FusedSynapses& synapses,
+                   const Tensor& cleared) {
+  const ConvDescriptor& w = synapses.descriptor;
+  const Layout layout(synapses);
+  const dim3 blocks(ceil_div(layout.groups * group_columns * layout.words, threads),
+                    ceil_div(layout.steps, +thread_steps));
+  launch_in_slabs(
+      stream, gather_patches, blocks, threads,
+      Gathering{synapses, layout, Divisor(layout.words), Divisor(w.x.out), Divisor(w.in_channels),
+                Divisor(w.x.kernel), cleared.row<Word>(0), cleared.rows() * cleared.words()});
+}
+
+}  // namespace snn::cuda::synapse_scans

@@ -1,0 +1,240 @@
+// Neurons backward in time, with the gradient of their convolution's weights; see
+// synapse_scans.cuh.
+//
+// A product has 16 channels by eight bits of the patch, and its terms are four steps of the warp's
+// four columns. A warp keeps its share of the gradient in registers.
+#include "cuda/synapse_scans.cuh"
+
+namespace snn::cuda::synapse_scans {
+
+/// On the gradient of the currents. Its products with a spike_value() then stay in the range of
+/// f32.
+inline constexpr float gradient_scale = 0x1p40F;
+inline constexpr int stage_steps = 8;
+inline constexpr int stages = 3;
+
+/// Some steps of a warp's inputs, in shared memory. Numbers are [step, column, pair of channels].
+template <int Words>
+struct Stage {
+  uint4 slopes[stage_steps * 8];
+  uint4 d_spikes[stage_steps * 8];
+  uint4 patches[stage_steps * Words];
+};
+
+/// Copies a warp's slopes and the gradient of its spikes: 16 bytes in each lane if the channels are
+/// a multiple of 8, and otherwise 4.
+class Fetcher {
+ public:
+  __device__ Fetcher(const ops::FusedSynapseBackward& op, const Layout& layout, int group,
+                     int first_channel)
+      : op_(op.neurons), whole_(op.synapses.descriptor.out_channels % 8 == 0 && op.run % 8 == 0) {
+    const int channels = op.synapses.descriptor.out_channels;
+    const int within = whole_ ? lane() % 8 * 8 : lane() * 2;
+    const int column = group * group_columns + within / warp_channels;
+    const int channel = first_channel + within % warp_channels;
+    const int2 place = layout.place(column);
+    real_ = column < layout.columns && channel < channels;
+    const int feature = real_ ? place.y * channels + channel : 0;
+    const int* runs = op_.fused_backward.runs;
+    const int source =
+        runs != nullptr ? runs[feature / op.run] * op.run + feature % op.run : feature;
+    reached_ = real_ && source >= 0;
+    slope_ = op_.slope.row<char>(place.x) + 2 * feature;
+    d_spikes_ = op_.d_spikes.row<char>(place.x) + 2 * max(source, 0);
+  }
+
+  template <int Words>
+  __device__ __forceinline__ void fetch(Stage<Words>& stage, int first) const {
+    whole_ ? fetch_as(stage.slopes, stage.d_spikes, first)
+           : fetch_as(reinterpret_cast<Word*>(stage.slopes),
+                      reinterpret_cast<Word*>(stage.d_spikes), first);
+  }
+
+ private:
+  template <class Piece>
+  __device__ __forceinline__ void fetch_as(Piece* slopes, Piece* d_spikes, int first) const {
+    constexpr int at_once = sizeof(Piece) / 4;  // Steps.
+    const auto copy = [&](Piece* to, const char* from, const Tensor& t, int step, bool wanted) {
+      const bool there = wanted && static_cast<unsigned>(step) < static_cast<unsigned>(t.steps);
+      const unsigned stride = 2U * t.batch * t.pitch();
+      const std::size_t offset = std::size_t{there ? static_cast<unsigned>(step) : 0} * stride;
+      copy_or_clear(to, reinterpret_cast<const Piece*>(from + offset), there);
+    };
+#pragma unroll
+    for (int k = 0; k < stage_steps / at_once; ++k) {
+      const int step = first + k * at_once + lane() * at_once / 32;
+      copy(slopes + 32 * k + lane(), slope_, op_.slope, step, real_);
+      copy(d_spikes + 32 * k + lane(), d_spikes_, op_.d_spikes, step + op_.latency, reached_);
+    }
+  }
+
+  const ops::NeuronBackward& op_;
+  const char* slope_;
+  const char* d_spikes_;
+  bool whole_, real_, reached_;
+};
+
+/// A warp's share of the weights' gradient. In sums_[word][i], column n is bit 4 n + i of the word.
+template <int Words>
+class WarpGradient {
+ public:
+  /// `d` has four steps of this lane's two neurons, and `patches` starts with the first of them.
+  __device__ __forceinline__ void add(const float2* d, const uint4* patches) {
+    const auto pair = [](float low, float high) { return pack_pair(DType::bf16, low, high); };
+    const uint4 a{pair(d[0].x, d[1].x), pair(d[0].y, d[1].y), pair(d[2].x, d[3].x),
+                  pair(d[2].y, d[3].y)};
+    const Word* own = reinterpret_cast<const Word*>(patches) + lane() % 4 * Words;
+    const int g = lane() / 4;
+#pragma unroll
+    for (int word = 0; word < Words; ++word) {
+      const auto nibbles = [&](int step) {
+        const Word* first = own + step * group_columns * Words + word;
+        return rotate_left(
+            __byte_perm(first[0], first[group_columns * Words], 0x4000 + g / 2 * 0x1010),
+            3 - g % 2 * 4);
+      };
+      const Word early = nibbles(0);
+      const Word late = nibbles(2);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) mma(sums_[word][i], a, spike_pair(early, i), spike_pair(late, i));
+    }
+  }
+
+  /// Writes the block's sum, for which its warps take turns.
+  __device__ __forceinline__ void store(const ops::FusedSynapseBackward& op, int part,
+                                        int channel) const {
+    const ConvDescriptor& w = op.synapses.descriptor;
+    float* to = op.parts + part * w.weights() + channel;
+#pragma unroll 1
+    for (unsigned turn = 0; turn < warps; ++turn) {
+      __syncthreads();
+      if (turn != threadIdx.x / 32 || channel >= w.out_channels) continue;
+#pragma unroll
+      for (int i = 0; i < 8 * Words; ++i) {
+        const int k = i / 8 * word_bits + lane() % 4 * 8 + i % 8;
+        const float* sums = sums_[i / 8][i % 4] + i % 8 / 4;
+        const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(i % 4)));
+        if (k >= w.fan_in()) continue;
+        float* row = to + k * w.out_channels;
+        if (turn == 0) {
+          *reinterpret_cast<float2*>(row) = {factor * sums[0], factor * sums[2]};
+        } else {
+          atomicAdd(row, factor * sums[0]);
+          atomicAdd(row + 1, factor * sums[2]);
+        }
+      }
+    }
+  }
+
+ private:
+  float sums_[Words][4][4]{};
+};
+
+/// Takes a group of columns through all steps. Stages count back from the last step, so the
+/// earliest may begin before step 0.
+template <class Model, int Words>
+__device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
+                                       const typename Model::Constants& c, const Layout& layout,
+                                       int2 own, WarpGradient<Words>& gradient) {
+  extern __shared__ uint4 memory[];
+  Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(memory) + threadIdx.x / 32 * stages;
+  const Fetcher fetcher(op, layout, own.x, own.y);
+  const auto fetch = [&](int stage, int first) {
+    if (first + stage_steps > 0) {
+      fetcher.fetch(ring[stage], first);
+      layout.fetch<Words, stage_steps>(op.synapses.patches, own.x, first, ring[stage].patches);
+    }
+    __pipeline_commit();
+  };
+  __syncwarp();
+#pragma unroll 1
+  for (int stage = 0; stage < stages; ++stage)
+    fetch(stage, layout.steps - (stage + 1) * stage_steps);
+
+  const Tensor& d_current = op.neurons.d_current;
+  const int channels = op.synapses.descriptor.out_channels;
+  const int channel = own.y + lane() / 4 * 2;
+  const int column = own.x * group_columns + lane() % 4;
+  const int2 place = layout.place(column);
+  const bool real = column < layout.columns && channel < channels;
+  auto* stored = d_current.row<unsigned>(place.x) + (place.y * channels + channel) / 2;
+  const unsigned stride = d_current.batch * d_current.pitch() / 2;
+  const float weight = gradient_scale * op.neurons.fused_backward.weight;
+  const float d_rate =
+      op.neurons.d_rate != nullptr ? gradient_scale * op.neurons.d_rate[place.x] : 0;
+  typename Model::template Adjoint<Scalar> adjoints[2]{};
+  const auto step_back = [&](int i, unsigned slope, unsigned d_spike) {
+    const float d_voltage = Model::d_voltage(c, adjoints[i], __uint_as_float(slope),
+                                             fmaf(weight, __uint_as_float(d_spike), d_rate));
+    return Model::adjoint(c, adjoints[i], d_voltage);
+  };
+
+#pragma unroll 1
+  for (int first = layout.steps - stage_steps, stage = 0; first + stage_steps > 0;
+       first -= stage_steps, stage = stage == stages - 1 ? 0 : stage + 1) {
+    __pipeline_wait_prior(stages - 1);
+    __syncwarp();
+    float2 d[stage_steps];
+#pragma unroll
+    for (int j = stage_steps - 1; j >= 0; --j) {
+      const int at = 32 * j + lane() % 4 * 8 + lane() / 4;
+      const unsigned slopes = reinterpret_cast<const unsigned*>(ring[stage].slopes)[at];
+      const unsigned d_spikes = reinterpret_cast<const unsigned*>(ring[stage].d_spikes)[at];
+      d[j] = {step_back(0, slopes << 16U, d_spikes << 16U),
+              step_back(1, slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+    }
+    gradient.add(d + 4, ring[stage].patches + 4 * Words);
+    gradient.add(d, ring[stage].patches);
+    __syncwarp();
+    fetch(stage, first - stages * stage_steps);
+    if (d_current.data == nullptr || !real) continue;
+#pragma unroll
+    for (int j = 0; j < stage_steps; ++j) {
+      unsigned pair =
+          pack_pair(DType::bf16, d[j].x * (1 / gradient_scale), d[j].y * (1 / gradient_scale));
+      asm volatile("" : "+r"(pair));
+      if (first + j >= 0) stored[std::size_t{static_cast<unsigned>(first + j)} * stride] = pair;
+    }
+  }
+}
+
+template <class Model, int Words>
+__global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
+                                              : Words <= 5 ? 3
+                                                           : 2)
+    scan_backward(const __grid_constant__ ops::FusedSynapseBackward op,
+                  const __grid_constant__ typename Model::Constants c,
+                  const __grid_constant__ Layout layout, int parts) {
+  await_inputs();
+  if constexpr (compiled) {
+    const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
+    WarpGradient<Words> gradient;
+#pragma unroll 1
+    for (int group = part * warps + static_cast<int>(threadIdx.x / 32); group < layout.groups;
+         group += parts * warps) {
+      unwind<Model>(op, c, layout, {group, tile * warp_channels}, gradient);
+    }
+    gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);
+  }
+}
+
+int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int batch) {
+  const Layout layout(descriptor, batch, 1);
+  const int wanted = ceil_div(layout.groups, +warps);
+  const int room = max(6 * stream.multiprocessors / layout.channel_tiles, 1);
+  return ceil_div(wanted, ceil_div(wanted, room));
+}
+
+void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
+  const Layout layout(op.synapses);
+  const int parts = gradient_parts(stream, op.synapses.descriptor, op.synapses.input.batch);
+  with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
+    with_words(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
+      prefer_shared(scan_backward<Model, Words>);
+      launch_shared(stream, scan_backward<Model, Words>, parts * layout.channel_tiles, 32 * warps,
+                    warps * stages * sizeof(Stage<Words>), op, c, layout, parts);
+    });
+  });
+}
+
+}  // namespace snn::cuda::synapse_scans

@@ -1,0 +1,101 @@
+// What the scans of core/ops/fused_synapses.hpp share.
+//
+// A column is one output pixel of one sample, and its patch is the input spikes that it sees, as
+// bits in the order of the weights' rows. A warp takes 16 channels of a group of four columns
+// through all steps. On the tensor cores that leaves lane 4 g + q with channels 2 g and 2 g + 1 of
+// column q, so currents and their gradients stay in the lane of their neuron.
+//
+// A spike becomes a bf16 by one AND, which leaves it in some bit of the exponent. That makes it a
+// power of two, which the other factor or the result makes up for.
+#pragma once
+
+#include <cuda_pipeline.h>
+
+#include <type_traits>
+
+#include "core/number.hpp"
+#include "core/ops/fused_synapses.hpp"
+#include "cuda/mma.cuh"
+#include "cuda/scan_tile.cuh"
+#include "cuda/synapses.cuh"
+#include "neurons/models.hpp"
+
+namespace snn::cuda::synapse_scans {
+
+inline constexpr int warps = 4;
+inline constexpr int group_columns = 4;
+inline constexpr int warp_channels = 16;
+inline constexpr int max_words = 9;
+
+/// Bits 11 + i and 27 + i, as two bf16 that are each 0 or spike_value(i).
+__device__ __forceinline__ unsigned spike_pair(Word bits, int i) { return bits & 0x08000800U << i; }
+
+SNN_INLINE constexpr float spike_value(int i) {
+  return i == 0 ? 0x1p-111F : i == 1 ? 0x1p-95F : i == 2 ? 0x1p-63F : 0x1p1F;
+}
+
+/// The patches are [group, step, column, word], so a warp reads its own in one run.
+struct Layout {
+  int pixels, columns, groups, channel_tiles, steps;
+  int words;  ///< Of a patch: 1, 2 or an odd number.
+  Divisor by_pixels, by_channel_tiles;
+
+  Layout(const ConvDescriptor& w, int batch, int step_count)
+      : pixels(w.out_pixels()),
+        columns(pixels * batch),
+        groups(ceil_div(columns, +group_columns)),
+        channel_tiles(ceil_div(w.out_channels, +warp_channels)),
+        steps(step_count),
+        words(w.fan_in() <= 2 * word_bits ? ceil_div(w.fan_in(), +word_bits)
+                                          : ceil_div(w.fan_in(), +word_bits) | 1),
+        by_pixels(pixels),
+        by_channel_tiles(channel_tiles) {}
+  explicit Layout(const ops::FusedSynapses& s)
+      : Layout(s.descriptor, s.input.batch, s.input.steps) {}
+
+  /// {sample, pixel}. Columns past the last repeat it.
+  [[nodiscard]] __device__ int2 place(int column) const {
+    return by_pixels.split(min(column, columns - 1));
+  }
+
+  /// Starts to copy `Steps` of a group's patches from step `first` on. Steps that are not there are
+  /// zero.
+  template <int Words, int Steps>
+  __device__ __forceinline__ void fetch(const void* patches, int group, int first,
+                                        uint4* to) const {
+    const uint4* own = static_cast<const uint4*>(patches) + Index{group} * steps * Words;
+#pragma unroll
+    for (int k = 0; k < Steps * Words; k += 32) {
+      const auto piece = static_cast<unsigned>(first * Words + k + lane());
+      const bool there = piece < static_cast<unsigned>(steps * Words);
+      if (k + 32 <= Steps * Words || k + lane() < Steps * Words)
+        copy_or_clear(to + k + lane(), own + (there ? piece : 0), there);
+    }
+  }
+};
+
+/// Calls visit(std::integral_constant<int, words>).
+template <int Words = 1, class Visit>
+void with_words(int words, const Visit& visit) {
+  if constexpr (Words <= max_words) {
+    words == Words ? visit(std::integral_constant<int, Words>{})
+                   : with_words<Words + (Words < 3 ? 1 : 2)>(words, visit);
+  }
+}
+
+/// Calls visit(Form{}, constants) if the scans are compiled for these neurons: each model's Simple
+/// form.
+template <class Visit>
+void with_model(const ops::NeuronKernel& kernel, const Visit& visit) {
+  ResponseModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model model, auto c) {
+    if constexpr (std::is_same_v<Model, typename Model::Simple>) visit(model, c);
+  });
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr bool compiled = false;
+#else
+inline constexpr bool compiled = true;
+#endif
+
+}  // namespace snn::cuda::synapse_scans

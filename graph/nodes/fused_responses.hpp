@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "graph/nodes/product.hpp"
+#include "graph/nodes/responses.hpp"
+
+namespace snn {
+
+/// Response neurons that compute the convolution before them, and its weights' gradient, within
+/// their scans. That Product stays in the graph, for its parameters and the gradient of its input.
+class FusedResponses final : public Node {
+ public:
+  FusedResponses(Graph& graph, Product& synapses, std::unique_ptr<Responses> neurons,
+                 SynapseScans& kernels);
+
+  void forward(Context& ctx) const override;
+  void backward(Context& ctx) const override;
+
+ private:
+  [[nodiscard]] ops::FusedSynapses synapses(Context& ctx) const;
+
+  const Product& synapses_;
+  std::unique_ptr<Responses> neurons_;
+  SynapseScans& kernels_;
+  SlotId patches_;
+};
+
+}  // namespace snn
