@@ -19,8 +19,10 @@ layers:
 data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
 
 training:
-  epochs: 400
+  epochs: 800
   batch: 64
   loss: {type: cross_entropy, over_time: each_step, reduction: mean}
   # The paper clips the gradient of a batch's mean loss at 1.5. Here it is that of the sum.
-  optimizer: {type: adam, learning_rate: 0.01, clip_norm: 96}
+  optimizer: {type: adam, learning_rate: 0.02, clip_norm: 96}
+  # The paper trains for 400 epochs at a constant 0.01, which does less well on validation data.
+  schedule: {type: cosine}

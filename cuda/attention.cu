@@ -162,7 +162,6 @@ class HeadProducts {
 template <int Tiles>
 __global__ void __launch_bounds__(32 * attention_warps, Tiles <= 2 ? 12 : 4)
     attend([[maybe_unused]] const __grid_constant__ ops::Attention op) {
-  await_inputs();
 #if __CUDA_ARCH__ >= 800
   __shared__ typename HeadProducts<Tiles>::Shared shared[attention_warps];
   const unsigned task = blockIdx.x * attention_warps + threadIdx.x / 32;

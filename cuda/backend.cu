@@ -56,12 +56,7 @@ class CudaBackend final : public Backend,
       throw DeviceError(name_ + " has compute capability " + std::to_string(properties.major) +
                         "." + std::to_string(properties.minor) + ", and 7.5 or later is needed");
     }
-    const int architecture = compiled_architecture();
-    mixed_precision_ = architecture >= 80;
-    int driver = 0;
-    check(cudaDriverGetVersion(&driver), "describe the driver");
-    // Earlier versions cannot capture an early start in a graph.
-    starts_early_ = architecture >= 90 && min(driver, CUDART_VERSION) >= 12030 && !getenv("X_LATE");
+    mixed_precision_ = compiled_architecture() >= 80;
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
@@ -76,12 +71,9 @@ class CudaBackend final : public Backend,
              &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high
                                                                                              : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
-    stream_ = {main_,
-               properties.multiProcessorCount,
-               static_cast<int>(properties.sharedMemPerBlockOptin),
-               properties.l2CacheSize,
-               &libraries_,
-               starts_early_};
+    stream_ = {main_, properties.multiProcessorCount,
+               static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize,
+               &libraries_};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -180,7 +172,7 @@ class CudaBackend final : public Backend,
 
   [[nodiscard]] SynapseScans* synapse_scans(const ConvDescriptor& descriptor,
                                             const ops::NeuronForward& neurons) override {
-    return synapse_scans::suits(descriptor, neurons) && !getenv("X_UNFUSED") ? this : nullptr;
+    return synapse_scans::suits(descriptor, neurons) ? this : nullptr;
   }
   [[nodiscard]] std::size_t patch_bytes(const ops::FusedSynapses& synapses) const override {
     return synapse_scans::patch_bytes(synapses);
@@ -232,12 +224,7 @@ class CudaBackend final : public Backend,
     follow(own.stream, main_);
     own.busy = true;
     stream_.handle = own.stream;
-    // Blocks that wait for a long job would hold the places that the main stream needs.
-    stream_.starts_early = starts_early_ && side_stream == 0;
-    const auto resume = [this](Stream* stream) {
-      stream->handle = main_;
-      stream->starts_early = starts_early_;
-    };
+    const auto resume = [this](Stream* stream) { stream->handle = main_; };
     const std::unique_ptr<Stream, decltype(resume)> guard(&stream_, resume);
     enqueue();
   }
@@ -325,7 +312,6 @@ class CudaBackend final : public Backend,
   std::string name_;
   std::string identity_;
   bool mixed_precision_ = false;
-  bool starts_early_ = false;
   cudaStream_t main_ = nullptr;
   std::array<SideStream, side_streams + 1>
       side_streams_;  // The last is that of after_all_streams().

@@ -14,7 +14,6 @@ __device__ __forceinline__ const Run& run_at(const Tensor& t, Index row, int fea
 template <bool Backward>
 __global__ void __launch_bounds__(channel_tile_threads, 4)
     take_sums(const ops::NormSums op, const Divisor pixels, const Divisor batch_slots) {
-  await_inputs();
   constexpr int in_flight = Backward ? 2 : 4;
   const ChannelTile<8> tile(op.parts);
   const int channels = op.parts.channels;
@@ -55,7 +54,6 @@ __global__ void __launch_bounds__(channel_tile_threads, 4)
 
 __global__ void __launch_bounds__(channel_tile_threads)
     apply_norm(const ops::ApplyNorm op, const Divisor runs, const Divisor channel_runs) {
-  await_inputs();
   using enum ops::NormTable::Row;
   const int2 place = runs.split(static_cast<int>(blockIdx.x * channel_tile_threads + threadIdx.x));
   if (place.x >= op.input.rows()) return;

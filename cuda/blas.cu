@@ -77,7 +77,6 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
 }
 
 __global__ void __launch_bounds__(threads) clear_padding(const Tensor t) {
-  await_inputs();
   const Index row = Index{blockIdx.x} * threads + threadIdx.x;
   for (int i = t.features; i % 8 != 0 && row < t.rows(); ++i) t.set(row, i, 0);
 }

@@ -70,7 +70,6 @@ template <class Model>
 __global__ void __launch_bounds__(32, 16)
     cells_forward(const SNN_GRID_CONSTANT ops::CellForward op,
                   const SNN_GRID_CONSTANT typename Model::Constants c) {
-  await_inputs();
   using Scan = CellScan<Model, Scalar>;
   extern __shared__ uint4 memory[];
   uint4* free = memory;
@@ -131,7 +130,6 @@ template <class Model>
 __global__ void __launch_bounds__(32, Model::currents == 1 ? 16 : 10)
     cells_backward(const SNN_GRID_CONSTANT ops::CellBackward op,
                    const SNN_GRID_CONSTANT typename Model::Constants c) {
-  await_inputs();
   using Scan = CellScan<Model, Scalar>;
   using State = typename Scan::State;
   extern __shared__ uint4 memory[];

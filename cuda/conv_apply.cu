@@ -152,7 +152,6 @@ __device__ __forceinline__ void add_pair(Fragments<Width>& c,
 template <int Width>
 __global__ void __launch_bounds__(threads, blocks_wanted(Width))
     apply(const __grid_constant__ Job job) {
-  await_inputs();
   extern __shared__ uint4 shared[];
   __shared__ unsigned targets[tile_pixels];
   const Tiling& t = job.tiling;

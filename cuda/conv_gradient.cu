@@ -93,7 +93,6 @@ __device__ __forceinline__ void add_pixels(float (&c)[warp_pairs][Width / 8][4],
 template <int Width>
 __global__ void __launch_bounds__(threads, Width == 16 ? 5 : 3)
     correlate(const __grid_constant__ Job job) {
-  await_inputs();
   extern __shared__ uint4 shared[];
   __shared__ unsigned targets[tile_pixels];
   __shared__ int corners[tile_pixels];

@@ -100,7 +100,6 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
 
 __global__ void __launch_bounds__(threads, 1)
     cached_forward(const ops::SynapseForward op, int rows) {
-  await_inputs();
   __shared__ __align__(8) std::uint16_t entries[capacity];
   __shared__ List lists[max_rows];
   __shared__ int used;

@@ -50,7 +50,6 @@ __device__ __forceinline__ void add(Eight& total, DType type, const Element& wei
 template <DType Type, int Width>
 __global__ void __launch_bounds__(threads)
     dense_forward(unsigned first_y, const ops::SynapseForward op) {
-  await_inputs();
   constexpr int in_flight = 4;
   using Element = typename Packed<Type>::Element;
   const int lane = static_cast<int>(threadIdx.x % 32);
@@ -105,7 +104,6 @@ template <DType Type, bool Aligned>
 __global__ void __launch_bounds__(threads)
     conv_forward(unsigned first_y, const ops::SynapseForward op, const Divisor groups,
                  const Divisor width) {
-  await_inputs();
   const ConvDescriptor& w = op.descriptor;
   const auto [pixel, group] =
       groups.split(static_cast<int>((first_y + blockIdx.y) * threads + threadIdx.x));

@@ -22,7 +22,6 @@ std::size_t transposed_bytes(const Tensor& spikes) {
 /// A block turns 256 rows of 8 words into 256 features of 8 words.
 __global__ void __launch_bounds__(threads)
     transpose(unsigned first_y, const Tensor spikes, Word* out, Index words) {
-  await_inputs();
   __shared__ Word tile[threads][9];
   const unsigned block_y = first_y + blockIdx.y;
   const int own = static_cast<int>(threadIdx.x);
@@ -89,7 +88,6 @@ template <DType Type>
 __global__ void __launch_bounds__(sum_threads)
     sum_rows_of_spikes(unsigned first_y, const ops::SynapseGradient op, const Word* fired,
                        int words, int runs, float* out) {
-  await_inputs();
   constexpr int in_flight = Type == DType::f32 ? 4 : 8;
   __shared__ int list[list_capacity];
   __shared__ Packed<DType::f32> partials[sum_threads];

@@ -174,7 +174,6 @@ __global__ void __launch_bounds__(channel_tile_threads,
     scan_backward(const __grid_constant__ ops::FusedScanBackward op,
                   const __grid_constant__ typename Model::Constants c,
                   const __grid_constant__ Layout layout) {
-  await_inputs();
   using Scan = Unwinding<Model, Writes, Fewest, Steps>;
   const ChannelTile<Scan::width> tile(op.parts);
   Scan scan(op, c, layout, tile.channel);

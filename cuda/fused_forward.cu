@@ -22,7 +22,6 @@ __global__ void __launch_bounds__(threads, 4)
     scan_forward(const __grid_constant__ ops::FusedScanForward op,
                  const __grid_constant__ typename Model::Constants c,
                  const __grid_constant__ Layout layout) {
-  await_inputs();
   const ops::Cells& cells = op.scan.cells;
   const unsigned run = blockIdx.x * threads + threadIdx.x;
   const int steps = run < layout.step_runs ? cells.real.steps : 0;

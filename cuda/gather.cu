@@ -23,7 +23,6 @@ __device__ __forceinline__ Eight load_run(const Tensor& input, Index row, int so
 
 template <int Run, DType Type, int Rows>
 __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, const Divisor runs) {
-  await_inputs();
   const int count = op.output.features / Run;
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
   const Index first = Index{place.x} * Rows;
@@ -54,7 +53,6 @@ constexpr int max_counted = 16;
 
 /// The same for runs of eight spikes, whose counts are the bytes of two words.
 __global__ void __launch_bounds__(threads) count_runs(const ops::Gather op, const Divisor runs) {
-  await_inputs();
   const int count = op.output.features / 8;
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
   const Index first = Index{place.x} * counted_rows;
@@ -93,7 +91,6 @@ constexpr int max_counts = 8192;
 
 /// With short runs of spikes it is cheaper to go by the spikes: a block counts those of one row.
 __global__ void __launch_bounds__(threads) count_spikes(const ops::Gather op) {
-  await_inputs();
   extern __shared__ __align__(16) int counts[];
   const int own = static_cast<int>(threadIdx.x);
   for (int i = own; i < op.output.pitch(); i += threads) counts[i] = 0;

@@ -28,7 +28,7 @@ bool run_loss(const Stream& stream, const ops::Portable& op);
 /// Copies the features of `from` that start at `first` into a 16-bit tensor. Spikes become 1, in
 /// bf16.
 void convert(const Stream& stream, const Tensor& from, int first, const Tensor& to);
-/// Unlike a memset, it can start early.
+/// In a graph it starts sooner than a memset would.
 void clear(const Stream& stream, uint4* data, Index count);
 void gather(const Stream& stream, const ops::Gather& op);
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op);

@@ -25,8 +25,6 @@ struct Stream {
   int shared_bytes = 0;  ///< The most that one block can have.
   int cache_bytes = 0;   ///< Of the second level.
   Libraries* libraries = nullptr;
-  /// Whether a kernel may start before the one in front of it has ended; see await_inputs().
-  bool starts_early = false;
 };
 
 /// The most static shared memory of a kernel that also has dynamic.
@@ -46,17 +44,14 @@ void allow_shared(const Stream& stream, Kernel kernel) {
         "reserve shared memory");
 }
 
-/// The kernel must begin with await_inputs().
+// Programmatic dependent launch is not used. It saves under a microsecond, and blocks that start
+// early crowd onto the few multiprocessors that are free, which can double a scan's time.
 template <class... Parameters, class... Arguments>
 void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                    int shared_bytes, const Arguments&... arguments) {
   if (shared_bytes > 0) allow_shared(stream, kernel);
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{blocks,        threads, static_cast<std::size_t>(shared_bytes),
-                                  stream.handle, &early,  stream.starts_early ? 1U : 0U};
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
+  kernel<<<blocks, threads, shared_bytes, stream.handle>>>(arguments...);
+  check(cudaGetLastError(), "launch a kernel");
 }
 
 template <class Kernel, class... Arguments>

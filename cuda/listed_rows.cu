@@ -52,7 +52,6 @@ constexpr int list_threads = 256;
 /// Eight lanes make a list, each from every eighth row.
 __global__ void __launch_bounds__(list_threads)
     make_lists(unsigned first_y, const Tensor input, const Plan plan) {
-  await_inputs();
   constexpr int in_flight = 16;
   const auto chunk = static_cast<int>(blockIdx.x);
   const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
@@ -93,21 +92,34 @@ struct Stage {
 
 using Sums = float[tile_outputs / 8][4];
 
-__device__ __forceinline__ void add_terms(Sums& c, const Terms& terms, const Stage& stage) {
+/// A busy group's list sets the pace of its block, so the next terms are read ahead.
+__device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count,
+                                         const Stage& stage) {
   const unsigned lane = threadIdx.x % 32;
-  const uint4* row = stage.d_current[terms.rows[lane % 16]];
-  const uint2 spikes = reinterpret_cast<const uint2*>(terms.spikes)[lane % 4];
+  const auto row_of = [&](int i) { return list[i].rows[lane % 16]; };
+  const auto spikes_of = [&](int i) {
+    return reinterpret_cast<const uint2*>(list[i].spikes)[lane % 4];
+  };
   // Each bf16 is 0 or 2.
   const auto twos = [&](Word pair, unsigned input) {
     return rotate_left(pair, 14 - input) & 0x40004000U;
   };
-  const unsigned g = lane / 4;
-  const uint4 a{twos(spikes.x, g), twos(spikes.x, g + 8), twos(spikes.y, g), twos(spikes.y, g + 8)};
+  unsigned row = row_of(0);
+  uint2 spikes = spikes_of(0);
+#pragma unroll 1
+  for (int i = 0; i < count; ++i) {
+    const uint4* numbers = stage.d_current[row];
+    const unsigned g = lane / 4;
+    const uint4 a{twos(spikes.x, g), twos(spikes.x, g + 8), twos(spikes.y, g),
+                  twos(spikes.y, g + 8)};
+    row = row_of(min(i + 1, count - 1));
+    spikes = spikes_of(min(i + 1, count - 1));
 #pragma unroll
-  for (int j = 0; j < tile_outputs / 8; j += 2) {
-    const uint4 b = load_matrices<true>(row + ((j + lane / 16) ^ lane % 8));
-    mma(c[j], a, b.x, b.y);
-    mma(c[j + 1], a, b.z, b.w);
+    for (int j = 0; j < tile_outputs / 8; j += 2) {
+      const uint4 b = load_matrices<true>(numbers + ((j + lane / 16) ^ lane % 8));
+      mma(c[j], a, b.x, b.y);
+      mma(c[j + 1], a, b.z, b.w);
+    }
   }
 }
 
@@ -146,7 +158,6 @@ __device__ __forceinline__ void store_group(const ops::SynapseGradient& op, cons
 /// different blocks, and samples to all parts, so that the busy ones are shared out.
 __global__ void __launch_bounds__(32 * warps, 1)
     correlate(const __grid_constant__ ops::SynapseGradient op, const __grid_constant__ Plan plan) {
-  await_inputs();
   extern __shared__ uint4 memory[];
   auto* stages = reinterpret_cast<Stage*>(memory);
   const auto warp = static_cast<int>(threadIdx.x / 32);
@@ -186,10 +197,7 @@ __global__ void __launch_bounds__(32 * warps, 1)
     const int later = counts_of(chunk + 2 * plan.parts);
 #pragma unroll
     for (int k = 0; k < warp_groups; ++k) {
-      const int count = __shfl_sync(all_lanes, now, k);
-#pragma unroll 1
-      for (int i = 0; i < count; ++i)
-        add_terms(c[k], stages[stage].lists[warp][k][i], stages[stage]);
+      add_list(c[k], stages[stage].lists[warp][k], __shfl_sync(all_lanes, now, k), stages[stage]);
     }
     now = next;
     next = later;

@@ -10,7 +10,6 @@ constexpr int threads = 256;
 /// outputs.
 __global__ void __launch_bounds__(threads)
     count_loss(const __grid_constant__ ops::FilteredLoss op) {
-  await_inputs();
   __shared__ int counts[threads];
   __shared__ Packed<DType::f32> misses[4];
   const ops::LossSignals& io = op.io;

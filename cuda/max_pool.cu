@@ -85,7 +85,6 @@ __device__ __forceinline__ void cover_inputs(const ConvDescriptor& w, int y, int
 template <class Unit>
 __global__ void __launch_bounds__(threads)
     pool_spikes(const ops::MaxPool op, const Tensor winners, const Runs runs) {
-  await_inputs();
   Runs::Place p;
   if (!runs.find(p)) return;
   const Unit* input = op.input.row<Unit>(p.row);
@@ -108,7 +107,6 @@ __global__ void __launch_bounds__(threads)
 }
 
 __global__ void __launch_bounds__(threads) pool_numbers(const ops::MaxPool op, const Runs runs) {
-  await_inputs();
   Runs::Place p;
   if (!runs.find(p) || p.padding) return;
   Eight best;
@@ -153,7 +151,6 @@ template <class Unit>
 __global__ void __launch_bounds__(threads)
     pool_backward(const ops::MaxPoolBackward op, const Runs runs, const Divisor y_stride,
                   const Divisor x_stride) {
-  await_inputs();
   constexpr int eights = std::is_same_v<Unit, Word> ? 4 : 1;
   using Gradients = Packed<DType::bf16>;
   Runs::Place p;

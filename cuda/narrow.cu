@@ -54,7 +54,6 @@ struct Factors {
 /// A block makes 16 outputs of 32 rows. Its warps share out the inputs, `share` words each.
 __global__ void __launch_bounds__(max_warps * 32, 1)
     multiply(const ops::SynapseForward op, int share) {
-  await_inputs();
   extern __shared__ __align__(16) float parts[][block_rows][16];
   const int own = static_cast<int>(threadIdx.x);
   const int warp = own / 32;
@@ -137,7 +136,6 @@ struct Operands {
 template <int Runs>
 __global__ void __launch_bounds__(threads)
     correlate(unsigned first_y, const ops::SynapseGradient op, int share) {
-  await_inputs();
   const int lane = cuda::lane();
   const int first_word =
       static_cast<int>((first_y + blockIdx.y) * block_words + threadIdx.x / 32 * warp_words);
@@ -169,7 +167,6 @@ constexpr int spread_tiles = 4;
 /// pass.
 __global__ void __launch_bounds__(32)
     spread(const Tensor d_current, const ops::FusedBackward fused_backward, const Tensor d_input) {
-  await_inputs();
   __shared__ Tile<DType::bf16> tiles[spread_tiles];
   const Column column(0, static_cast<int>(blockIdx.x % d_input.words()));
   const int first = static_cast<int>(blockIdx.x / d_input.words()) * spread_tiles * tile_steps;

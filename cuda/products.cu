@@ -159,7 +159,6 @@ struct Product {
 template <DType Type, int TileN, bool AK, bool BK>
 __global__ void __launch_bounds__(threads)
     multiply(unsigned first_y, const __grid_constant__ Product p) {
-  await_inputs();
   if constexpr (Type == DType::f32 || has_tensor_cores) {
     using A = Operand<Type, tile_m, AK>;
     using B = Operand<Type, TileN, BK>;

@@ -217,7 +217,6 @@ template <class Model>
 __global__ void __launch_bounds__(max_by_events / 2, 1)
     layer_by_events(const __grid_constant__ ops::RecurrentForward op,
                     const __grid_constant__ typename Model::Constants c) {
-  await_inputs();
   Pair<Model> pair(op, c);
   Fired fired(op);
 #pragma unroll 1

@@ -49,7 +49,6 @@ template <class Model, class Circuit>
 __global__ void __launch_bounds__(Circuit::max_threads, 1)
     layer_forward(const __grid_constant__ ops::RecurrentForward op,
                   const __grid_constant__ typename Model::Constants c) {
-  await_inputs();
   if constexpr (compiled) {
     using State = typename Model::template State<Scalar>;
     using Ahead = CurrentsAhead<Model, Circuit::ahead>;
@@ -136,7 +135,6 @@ template <class Model, class Circuit>
 __global__ void __launch_bounds__(Circuit::max_threads, 1)
     layer_backward(const __grid_constant__ ops::RecurrentBackward op,
                    const __grid_constant__ typename Model::Constants c) {
-  await_inputs();
   if constexpr (compiled) {
     using Scan = CellScan<Model, Scalar>;
 

@@ -26,7 +26,6 @@ __device__ __forceinline__ void backward_tile(Slopes& slopes, int lowest, const 
 template <class Model, DType Type, bool VoltageOnly>
 __global__ void __launch_bounds__(32) scan_backward(const __grid_constant__ ops::NeuronBackward op,
                                                     const typename Model::Constants c) {
-  await_inputs();
   constexpr int stages = 3;
   __shared__ Tile<Type> d_spikes[stages];
   __shared__ Tile<Type> slopes[stages];

@@ -35,7 +35,6 @@ enum class Keep : std::uint8_t { nothing, slope, voltage_and_slope };
 template <class Model, DType Current, DType Slope, Keep Kept>
 __global__ void __launch_bounds__(32, 16)
     scan_forward(const __grid_constant__ ops::NeuronForward op, const typename Model::Constants c) {
-  await_inputs();
   __shared__ Tile<Current> currents[2];
   __shared__ Tile<Current> lagged[2];
   __shared__ Tile<Slope> slopes;

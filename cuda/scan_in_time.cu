@@ -82,7 +82,6 @@ template <class Model, DType Current>
 __global__ void __launch_bounds__(32 * relay_warps, 4)
     relay_forward(const __grid_constant__ ops::NeuronForward op,
                   const typename Model::Constants c) {
-  await_inputs();
   using State = typename Model::template State<Scalar>;
   __shared__ Tile<Current> currents[relay_warps][Model::lagged ? 2 : 1];
   __shared__ Halves slopes[relay_warps];
@@ -186,7 +185,6 @@ template <class Model>
 __global__ void __launch_bounds__(32 * max_chunk_warps, 2)
     chunks_backward(const __grid_constant__ ops::NeuronBackward op,
                     const typename Model::Constants c, const Transition<Model> transition) {
-  await_inputs();
   using Adjoint = typename Transition<Model>::Adjoint;
   extern __shared__ uint4 memory[];
   auto* chunks = reinterpret_cast<Chunk<Model>*>(memory);
@@ -249,7 +247,7 @@ bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
   const bool plain =
       op.voltage.data == nullptr && (op.slope.data == nullptr || op.slope.type == DType::bf16);
   if (!plain || op.spike_lag > word_bits || op.current.steps <= 2 * tile_steps ||
-      columns_of(op.current) > 4 * stream.multiprocessors || getenv("X_NORELAY")) {
+      columns_of(op.current) > 4 * stream.multiprocessors) {
     return false;
   }
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
@@ -265,9 +263,7 @@ bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
 bool backward_by_chunks(const Stream& stream, const ops::NeuronBackward& op) {
   const int tiles = ceil_div(op.slope.steps, +tile_steps);
   const int room = min(16 * stream.multiprocessors / columns_of(op.slope), +max_chunk_warps);
-  if (op.slope.type != DType::bf16 || op.voltage_only || min(room, tiles) < 2 ||
-      getenv("X_NORELAY"))
-    return false;
+  if (op.slope.type != DType::bf16 || op.voltage_only || min(room, tiles) < 2) return false;
   bool done = false;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::constant_adjoint) {

@@ -11,7 +11,6 @@ constexpr int threads = 256;
 
 /// SumRows. A block takes as many columns as it is wide, and its height shares out the rows.
 __global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
-  await_inputs();
   __shared__ float partials[threads];
   const Index column = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   const auto height = static_cast<int>(blockDim.y);
@@ -37,7 +36,6 @@ __global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
 /// Sum of two tensors of numbers in one type, padding included, eight at a time.
 template <DType Type>
 __global__ void __launch_bounds__(threads) sum_eights(const ops::Sum op, Index eights) {
-  await_inputs();
   const Index i = Index{blockIdx.x} * threads + threadIdx.x;
   if (i >= eights) return;
   Eight total = static_cast<const Packed<Type>*>(op.first.data)[i].unpack();
@@ -55,7 +53,6 @@ __device__ __forceinline__ Eight eight_values(const Tensor& t, Index i) {
 
 /// The same for terms of bits, bf16 or f32, such as those of a residual sum.
 __global__ void __launch_bounds__(threads) sum_unlike(const ops::Sum op, Index eights) {
-  await_inputs();
   const Index i = Index{blockIdx.x} * threads + threadIdx.x;
   if (i >= eights) return;
   Eight total = eight_values(op.first, i);
@@ -66,7 +63,6 @@ __global__ void __launch_bounds__(threads) sum_unlike(const ops::Sum op, Index e
 /// Eight features in each thread.
 __global__ void __launch_bounds__(threads)
     convert_runs(const Tensor from, int first, const Tensor to, const Divisor runs) {
-  await_inputs();
   const int2 place = runs.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
   if (place.x >= to.rows()) return;
   if (from.type == DType::bits) {
@@ -84,7 +80,6 @@ __global__ void __launch_bounds__(threads)
 }
 
 __global__ void __launch_bounds__(threads) clear_runs(uint4* data, Index count) {
-  await_inputs();
   for (Index i = Index{blockIdx.x} * threads + threadIdx.x; i < count;
        i += Index{gridDim.x} * threads)
     data[i] = {};
@@ -108,7 +103,6 @@ struct alignas(16) Four {
 template <bool Amsgrad>
 __global__ void __launch_bounds__(threads)
     update_fours(const __grid_constant__ ops::Updates updates) {
-  await_inputs();
   static_assert(4 * threads == ops::task_elements);
   Index task = blockIdx.x;
   const ops::Update& op = updates.find(task);

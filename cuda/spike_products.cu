@@ -18,10 +18,8 @@ constexpr int tile_outputs = 64;
 constexpr int tile_terms = 64;
 constexpr int stages = 4;
 
-struct Stage {
-  uint4 numbers[tile_terms][tile_outputs / 8 + 1];  // The margin spreads the rows over the banks.
-  alignas(16) Word spikes[2 * threads];
-};
+/// The margin spreads the rows over the banks.
+using Stage = uint4[tile_terms][tile_outputs / 8 + 1];
 
 /// The factor that is numbers: a matrix in bf16.
 struct Numbers {
@@ -42,7 +40,7 @@ __device__ __forceinline__ void add_terms(Sums& c, const uint4 (&a)[2], const St
   const unsigned lane = threadIdx.x % 32;
 #pragma unroll
   for (int j = 0; j < tile_outputs / 8; j += 2) {
-    const uint4 b = load_matrices<true>(&stage.numbers[first + lane % 16][j + lane / 16]);
+    const uint4 b = load_matrices<true>(&stage[first + lane % 16][j + lane / 16]);
 #pragma unroll
     for (int m = 0; m < 2; ++m) {
       mma(c[m][j], a[m], b.x, b.y);
@@ -52,7 +50,7 @@ __device__ __forceinline__ void add_terms(Sums& c, const uint4 (&a)[2], const St
 }
 
 /// Goes through the terms [begin, end). Term k of a stage stands in its row place(k). It calls
-/// fetch_spikes(stage, first term) some stages before add(stage).
+/// fetch_spikes(count, first term) three stages before add(count, stage).
 template <class Place, class Fetch, class Add>
 __device__ __forceinline__ void for_each_stage(const Numbers& numbers, int first_output, int begin,
                                                int end, const Place& place,
@@ -67,10 +65,10 @@ __device__ __forceinline__ void for_each_stage(const Numbers& numbers, int first
 #pragma unroll
       for (int k = own / 8; k < own / 8 + tile_terms; k += threads / 8) {
         const bool there = first + k < min(end, numbers.rows) && run < numbers.runs;
-        copy_or_clear(&stage.numbers[place(k)][own % 8],
+        copy_or_clear(&stage[place(k)][own % 8],
                       numbers.data + (there ? Index{first + k} * numbers.runs + run : 0), there);
       }
-      fetch_spikes(stage, first);
+      fetch_spikes(count, first);
     }
     __pipeline_commit();
   };
@@ -81,34 +79,42 @@ __device__ __forceinline__ void for_each_stage(const Numbers& numbers, int first
     __pipeline_wait_prior(stages - 2);
     __syncthreads();
     fetch(count + stages - 1);
-    add(ring[count % stages]);
+    add(count, ring[count % stages]);
   }
 }
 
 __global__ void __launch_bounds__(threads, 4)
     multiply(const __grid_constant__ ops::SynapseForward op, const Numbers weights,
              const Divisor slices) {
-  await_inputs();
   const auto own = static_cast<int>(threadIdx.x);
   const int2 tile = slices.split(static_cast<int>(blockIdx.x));
   const Index first_row = Index{tile.x} * tile_rows;
-  const Word* own_row = op.input.row<Word>(min(first_row + own, op.input.rows() - 1));
+  // The spikes come for four stages at once, so that each row gives a whole sector of memory.
+  __shared__ Word spikes[2][tile_rows][2 * stages + 1];
+  const auto rows = static_cast<int>(min<Index>(op.input.rows() - first_row, tile_rows));
+  const Word* input = op.input.row<Word>(first_row);
+  const int words = op.input.words();
   const int row = own / 32 * 32 + own % 32 / 4;
   Sums c{};
   // A register has the bits k and k + 16 of a word, so the weights are put in that order.
   const auto place = [](int k) { return (k & 32) + k % 16 * 2 + k % 32 / 16; };
-  const auto fetch_spikes = [&](Stage& stage, int first) {
-    const int word = first / word_bits;
-    const bool second = word + 1 < op.input.words();
-    copy_or_clear(stage.spikes + own, own_row + word, true);
-    copy_or_clear(stage.spikes + threads + own, own_row + word + (second ? 1 : 0), second);
+  const auto fetch_spikes = [&](unsigned count, int first) {
+    if (count % stages != 0) return;
+    const int word = first / word_bits + own % 8;
+#pragma unroll
+    for (int r = own / 8; r < own / 8 + tile_rows; r += threads / 8) {
+      const bool there = r < rows && word < words;
+      copy_or_clear(&spikes[count / stages % 2][r][own % 8], input + (there ? r * words + word : 0),
+                    there);
+    }
   };
   for_each_stage(weights, tile.y * tile_outputs, 0, op.input.features, place, fetch_spikes,
-                 [&](const Stage& stage) {
+                 [&](unsigned count, const Stage& stage) {
 #pragma unroll
                    for (int i = 0; i < tile_terms / 16; ++i) {
                      const auto part = [&](int r, unsigned shift) {
-                       const Word bits = stage.spikes[i / 2 * threads + row + 8 * r];
+                       const Word bits =
+                           spikes[count / stages % 2][row + 8 * r][count % stages * 2 + i / 2];
                        return twos(rotate_left(bits, 14 - own % 4), i % 2 * 8 + shift);
                      };
                      add_terms(c,
@@ -141,7 +147,6 @@ __global__ void __launch_bounds__(threads, 4)
 __global__ void __launch_bounds__(threads, 4)
     correlate(const __grid_constant__ ops::SynapseGradient op, const Divisor slices, int share,
               float* out) {
-  await_inputs();
   const auto own = static_cast<int>(threadIdx.x);
   const int g = own % 32 / 4;
   const int2 tile = slices.split(static_cast<int>(blockIdx.x));
@@ -152,27 +157,28 @@ __global__ void __launch_bounds__(threads, 4)
   const int words = op.input.words();
   const int word = 4 * tile.x + own % 4;
   Sums c{};
-  const auto fetch_spikes = [&](Stage& stage, int first) {
+  __shared__ __align__(8) Word spikes[stages][4][tile_terms + 8];
+  const auto fetch_spikes = [&](unsigned count, int first) {
 #pragma unroll
     for (int k = own / 4; k < own / 4 + tile_terms; k += threads / 4) {
       const bool there = first + k < end && word < words;
-      copy_or_clear(stage.spikes + own % 4 * tile_terms + k,
+      copy_or_clear(&spikes[count % stages][own % 4][k],
                     op.input.row<Word>(0) + (there ? Index{first + k} * words + word : 0), there);
     }
   };
   // A lane has four neighbouring inputs: a nibble of its warp's word, in each of two rows.
-  const auto nibbles = [&](const Stage& stage, int first) {
+  const auto nibbles = [&](unsigned count, int first) {
     const uint2 pair =
-        reinterpret_cast<const uint2*>(stage.spikes + own / 32 * tile_terms + first)[own % 4];
+        reinterpret_cast<const uint2*>(&spikes[count % stages][own / 32][first])[own % 4];
     return rotate_left(__byte_perm(pair.x, pair.y, 0x4000 + g / 2 * 0x1010), 6 - g % 2 * 4);
   };
   for_each_stage(
       d_current, tile.y * tile_outputs, begin, end, [](int k) { return k; }, fetch_spikes,
-      [&](const Stage& stage) {
+      [&](unsigned count, const Stage& stage) {
 #pragma unroll
         for (int first = 0; first < tile_terms; first += 16) {
-          const Word early = nibbles(stage, first);
-          const Word late = nibbles(stage, first + 8);
+          const Word early = nibbles(count, first);
+          const Word late = nibbles(count, first + 8);
           add_terms(c,
                     {{twos(early, 0), twos(early, 1), twos(late, 0), twos(late, 1)},
                      {twos(early, 2), twos(early, 3), twos(late, 2), twos(late, 3)}},

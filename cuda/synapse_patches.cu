@@ -5,7 +5,7 @@ namespace snn::cuda::synapse_scans {
 namespace {
 
 constexpr int threads = 128;
-constexpr int thread_steps = 16;
+constexpr int many_steps = 16;
 
 struct Gathering {
   ops::FusedSynapses synapses;
@@ -34,64 +34,65 @@ __device__ __forceinline__ Segment segment_at(const Gathering& job, int2 output,
           taps * w.in_channels - channel};
 }
 
-/// A thread makes one word of a column's patch, for several steps.
+/// A thread makes one word of a column's patch, for `Steps`. The last ones overlap those before.
+template <int Steps>
 __global__ void __launch_bounds__(threads)
     gather_patches(unsigned first_y, const __grid_constant__ Gathering job) {
-  await_inputs();
   const Layout& layout = job.layout;
   const Tensor& input = job.synapses.input;
   const Index own = Index{blockIdx.x} * threads + threadIdx.x;
   const Index step_threads = Index{gridDim.x} * threads;
-  const auto first = static_cast<int>(first_y + blockIdx.y) * thread_steps;
-  for (Index i = first / thread_steps * step_threads + own; i < job.cleared_words;
-       i += ceil_div(layout.steps, +thread_steps) * step_threads) {
+  const auto stretch = static_cast<int>(first_y + blockIdx.y);
+#pragma unroll 1
+  for (Index i = stretch * step_threads + own; i < job.cleared_words;
+       i += ceil_div(layout.steps, Steps) * step_threads) {
     job.cleared[i] = 0;
   }
+  const int first = min(stretch * Steps, layout.steps - Steps);
   const auto [column, word] = job.by_words.split(static_cast<int>(own));
   if (column >= layout.groups * group_columns) return;
   const int2 place = layout.place(column);
   const int2 output = job.by_width.split(place.y);
   const Word* row = input.row<Word>(Index{first} * input.batch + place.x);
   const unsigned step_words = input.batch * input.words();
-  const int last = min(thread_steps, layout.steps - first) - 1;
   const int end =
       column < layout.columns ? min(job.synapses.descriptor.fan_in(), (word + 1) * word_bits) : 0;
-  Word patches[thread_steps]{};
+  Word patches[Steps]{};
   for (int k = word * word_bits; k < end;) {
     const Segment segment = segment_at(job, output, k);
     const int count = min(segment.count, end - k);
     if (segment.source >= 0) {
       const Word* low = row + segment.source / word_bits;
-      const Word* high = row + (segment.source + count - 1) / word_bits;
+      const bool straddles = segment.source % word_bits + count > word_bits;
       const Word mask = ~0U >> (word_bits - count);
+      const unsigned place_value = 1U << k % word_bits;
 #pragma unroll
-      for (int j = 0; j < thread_steps; ++j) {
-        const unsigned at = min(j, last) * step_words;
-        patches[j] +=
-            (__funnelshift_r(low[at], high[at], segment.source) & mask) * (1U << k % word_bits);
+      for (int j = 0; j < Steps; ++j) {
+        const Word* at = low + std::size_t{step_words} * j;
+        const Word bits = __funnelshift_r(at[0], straddles ? at[1] : 0, segment.source);
+        patches[j] += (bits & mask) * place_value;
       }
     }
     k += count;
   }
-  const int step_size = group_columns * layout.words;
+  const unsigned step_size = group_columns * layout.words;
   Word* to = static_cast<Word*>(job.synapses.patches) +
              (Index{column / group_columns} * layout.steps + first) * step_size +
              column % group_columns * layout.words + word;
 #pragma unroll
-  for (int j = 0; j < thread_steps; ++j) {
-    if (j <= last) to[j * step_size] = patches[j];
-  }
+  for (int j = 0; j < Steps; ++j) to[std::size_t{step_size} * j] = patches[j];
 }
 
 }  // namespace
 
-// A warp for each few neurons needs a large layer to fill the GPU.
+// A warp for each few neurons needs a large layer to fill the GPU. A lag doubles the products, so
+// that long patches gain nothing.
 bool suits(const ConvDescriptor& descriptor, const ops::NeuronForward& neurons) {
-  bool known = false;
-  with_model(neurons.kernel, [&](auto, auto) { known = true; });
+  int words = 0;
+  with_model(neurons.kernel, [&]<class Model>(Model, auto) { words = max_words<Model>; });
   const Index columns = Index{descriptor.out_pixels()} * neurons.spikes.batch;
-  return known && !descriptor.dense() && descriptor.groups == 1 && neurons.spike_lag <= word_bits &&
-         descriptor.fan_in() <= max_words * word_bits && descriptor.out_channels % 2 == 0 &&
+  return !descriptor.dense() && descriptor.groups == 1 && neurons.spike_lag <= word_bits &&
+         descriptor.fan_in() <= words * word_bits && descriptor.out_channels % 2 == 0 &&
          descriptor.out_channels >= 6 && columns * descriptor.out_channels >= 8192 &&
          columns * max(descriptor.out_channels, +word_bits) < (1 << 30);
 }
@@ -105,10 +106,11 @@ void write_patches(const Stream& stream, const ops::FusedSynapses& synapses,
                    const Tensor& cleared) {
   const ConvDescriptor& w = synapses.descriptor;
   const Layout layout(synapses);
+  const bool many = layout.steps >= many_steps;
   const dim3 blocks(ceil_div(layout.groups * group_columns * layout.words, threads),
-                    ceil_div(layout.steps, +thread_steps));
+                    ceil_div(layout.steps, many ? many_steps : 1));
   launch_in_slabs(
-      stream, gather_patches, blocks, threads,
+      stream, many ? gather_patches<many_steps> : gather_patches<1>, blocks, threads,
       Gathering{synapses, layout, Divisor(layout.words), Divisor(w.x.out), Divisor(w.in_channels),
                 Divisor(w.x.kernel), cleared.row<Word>(0), cleared.rows() * cleared.words()});
 }

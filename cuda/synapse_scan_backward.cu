@@ -205,7 +205,6 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
     scan_backward(const __grid_constant__ ops::FusedSynapseBackward op,
                   const __grid_constant__ typename Model::Constants c,
                   const __grid_constant__ Layout layout, int parts) {
-  await_inputs();
   if constexpr (compiled) {
     const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
     WarpGradient<Words> gradient;
@@ -229,7 +228,7 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
   const Layout layout(op.synapses);
   const int parts = gradient_parts(stream, op.synapses.descriptor, op.synapses.input.batch);
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
-    with_words(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
+    with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
       prefer_shared(scan_backward<Model, Words>);
       launch_shared(stream, scan_backward<Model, Words>, parts * layout.channel_tiles, 32 * warps,
                     warps * stages * sizeof(Stage<Words>), op, c, layout, parts);

@@ -153,7 +153,6 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
     scan_forward(const __grid_constant__ ops::FusedSynapseForward op,
                  const __grid_constant__ typename Model::Constants c,
                  const __grid_constant__ Layout layout) {
-  await_inputs();
   if constexpr (compiled) {
     using Patches = PatchTile<Model, Words>;
     extern __shared__ uint4 memory[];
@@ -225,7 +224,7 @@ void forward(const Stream& stream, const ops::FusedSynapseForward& op) {
   const Layout layout(op.synapses);
   write_patches(stream, op.synapses, op.neurons.spikes);
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
-    with_words(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
+    with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
       prefer_shared(scan_forward<Model, Words>);
       launch_shared(stream, scan_forward<Model, Words>,
                     ceil_div(layout.groups * layout.channel_tiles, +warps), 32 * warps,

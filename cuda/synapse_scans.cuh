@@ -25,7 +25,8 @@ namespace snn::cuda::synapse_scans {
 inline constexpr int warps = 4;
 inline constexpr int group_columns = 4;
 inline constexpr int warp_channels = 16;
-inline constexpr int max_words = 9;
+template <class Model>
+inline constexpr int max_words = Model::lagged ? 5 : 9;  ///< Of a patch.
 
 /// Bits 11 + i and 27 + i, as two bf16 that are each 0 or spike_value(i).
 __device__ __forceinline__ unsigned spike_pair(Word bits, int i) { return bits & 0x08000800U << i; }
@@ -75,11 +76,11 @@ struct Layout {
 };
 
 /// Calls visit(std::integral_constant<int, words>).
-template <int Words = 1, class Visit>
+template <class Model, int Words = 1, class Visit>
 void with_words(int words, const Visit& visit) {
-  if constexpr (Words <= max_words) {
+  if constexpr (Words <= max_words<Model>) {
     words == Words ? visit(std::integral_constant<int, Words>{})
-                   : with_words<Words + (Words < 3 ? 1 : 2)>(words, visit);
+                   : with_words<Model, Words + (Words < 3 ? 1 : 2)>(words, visit);
   }
 }
 

@@ -101,7 +101,6 @@ concept Elementwise = Op::elementwise;
 template <class Op>
 __global__ void __launch_bounds__(max_team_threads)
     run_tasks(const __grid_constant__ Op op, Index tasks) {
-  await_inputs();
   __shared__ float partials[max_team_threads / 32];
   Team team{partials};
   if constexpr (Elementwise<Op>) {

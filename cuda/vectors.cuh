@@ -9,15 +9,6 @@ namespace snn::cuda {
 
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
-/// The first statement of every kernel, as scripts/lint checks. From compute capability 9.0, the
-/// blocks of a kernel take their places while the kernel before them ends, and wait here for it.
-__device__ __forceinline__ void await_inputs() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
 struct Eight {
   float v[8];
 

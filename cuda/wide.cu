@@ -9,7 +9,6 @@ namespace {
 /// to[column, row] = factor * from[row, column], from bf16.
 __global__ void __launch_bounds__(256)
     transpose(const void* from, int rows, int columns, float factor, void* to, DType type) {
-  await_inputs();
   __shared__ float tile[32][33];
   const int tiles = ceil_div(columns, 32);
   const int first_row = static_cast<int>(blockIdx.x) / tiles * 32;
