@@ -1,0 +1,28 @@
+# The best network that we know of for the heartbeats of ecg.yaml, within 20,000 parameters. Like
+# that one it is causal: its answer at a step depends on no later input.
+input:
+  kind: series
+  shape: 4
+  steps: 1300  # Step 1,301 of the files is an end marker.
+  signal: {unlabelled: 0}  # The published scores count steps without a label as class 0.
+
+neuron: {model: se_adlif, surrogate_scale: 0.35}
+
+layers:
+  - {type: dropout, probability: 0.1, each_step: true}
+  - {type: recurrent, size: 60, bias: 0}
+  - {type: dropout, probability: 0.15, each_step: true}
+  - {type: recurrent, size: 60, bias: 0}
+  - {type: dropout, probability: 0.15, each_step: true}
+  - {type: recurrent, size: 60, bias: 0}
+  - {type: dropout, probability: 0.15, each_step: true}
+  - {type: dense, size: 6, bias: 0, neuron: {model: readout, tau_voltage_ms: 8, decay_input: true}}
+
+data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
+
+training:
+  epochs: 600
+  batch: 64
+  loss: {type: cross_entropy, over_time: each_step, reduction: mean}
+  optimizer: {type: adam, learning_rate: 0.01, clip_norm: 96}
+  schedule: {type: cosine}
