@@ -33,7 +33,7 @@ using PortableOps =
          FilterBackward, FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient,
          FitStep, Fold, Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct,
          Import, MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
-         MixTimeGradient, Multiply, NormSums, RatePenalty, Reorder, Repeat, ScaleInput,
+         MixTimeGradient, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat, ScaleInput,
          ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
          SumRows, SumSquares, Unfold, Update, WeightNorms>;
 

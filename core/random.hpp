@@ -8,7 +8,15 @@
 namespace snn {
 
 /// What numbers are drawn for. Stored runs depend on these values: only append.
-enum class Purpose : std::uint8_t { parameters, shuffle, dropout, generate, split, augment };
+enum class Purpose : std::uint8_t {
+  parameters,
+  shuffle,
+  dropout,
+  generate,
+  split,
+  augment,
+  pruning
+};
 
 class Random {
  public:

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include "deploy/exchange/export_plan.hpp"
+#include "graph/transfer.hpp"
 #include "io/settings/checks.hpp"
+#include "layers/lower.hpp"
+#include "layers/pruning.hpp"
 #include "layers/registry.hpp"
 #include "neurons/catalog.hpp"
 
@@ -29,9 +32,26 @@ void spread_out(const NetworkSpec& network, Parameters& parameters) {
   }
 }
 
-void check_target(const NetworkSpec& network, Target target, Warnings& warnings) {
-  Model model{network, initial_parameters(network)};
+/// Training may make any weight other than 0, unless pruning removes it. Which weights those are is
+/// not yet known, but their number is.
+void connect_fully(const Config& config, Parameters& parameters) {
+  const Graph graph = lower(config.network);
+  const std::vector<float> flat = pack_parameters(graph, parameters);
+  PruningMasks masks(config, graph, std::vector<float>(flat.size(), 1));
+  masks.advance(flat, 1);
+  const Parameters kept = unpack_parameters(graph, masks.values());
+  for (auto& [name, array] : parameters) {
+    if (!name.ends_with("weight")) continue;
+    array = kept.at(name);
+    // Only the export can count the zeros of a model that the run starts from.
+    if (config.training.pruning.keep_zeros) std::ranges::fill(array.values, 0.0F);
+  }
+}
+
+void check_target(const Config& config, Target target, Warnings& warnings) {
+  Model model{config.network, initial_parameters(config.network)};
   spread_out(model.network, model.parameters);
+  if (target == Target::xylo) connect_fully(config, model.parameters);
   exchange::Prospect result = exchange::prospect(model, target);
   result.findings.advise("Change these layers, or remove \"target\" from the config.");
   result.findings.refuse(exchange::cannot_hold(target));
@@ -66,7 +86,7 @@ void check_output(const LossSpec& loss, const NeuronSpec& neuron, int steps, War
 std::vector<std::string> review_config(const Config& config) {
   check_settings(config);
   Warnings warnings = config.warnings;
-  if (config.target) check_target(config.network, *config.target, warnings);
+  if (config.target) check_target(config, *config.target, warnings);
   check_output(config.training.loss, output_neuron(config.network), config.network.input.steps,
                warnings);
   if (const double warmup = config.training.schedule.warmup_epochs.value_or(0);
@@ -75,6 +95,12 @@ std::vector<std::string> review_config(const Config& config) {
         "the run ends within its warm-up of {:g} epochs, so the learning rate never reaches the "
         "optimizer's. Lower training.schedule.warmup_epochs.",
         warmup));
+  }
+  if (const int stop = PruningSchedule(config.training).stop; stop > config.training.epochs) {
+    warnings.push_back(
+        fmt::format("the run ends before epoch {}, so pruning does not reach its goal. Lower "
+                    "training.pruning.start_epoch or stop_epoch.",
+                    stop));
   }
   for (const IdleSetting& setting : idle_preprocessing(config))
     warnings.push_back(fmt::format("{}. {}", setting.text(), setting.remedy));

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "snn/error.hpp"
+#include "snn/simulator.hpp"
 
 namespace snn {
 namespace {
@@ -125,6 +126,21 @@ void HostTensor::count_active(int samples, std::vector<std::int64_t>& totals) co
         ++totals[f];
       }
     }
+  }
+}
+
+void HostTensor::count_inputs(int samples, InputCounts& totals) const {
+  const Tensor t = view();
+  if (t.type == DType::bits) {
+    count_active(samples, totals.binary);
+    return;
+  }
+  for (Index row = 0; row < t.rows(); ++row) {
+    if (row % t.batch >= samples) continue;
+    const std::span values(t.row<float>(row), t.features);
+    const bool binary = std::ranges::all_of(values, [](float x) { return x == 0 || x * x == 1; });
+    std::vector<std::int64_t>& counts = binary ? totals.binary : totals.graded;
+    for (int f = 0; f < t.features; ++f) counts[f] += values[f] != 0 ? 1 : 0;
   }
 }
 

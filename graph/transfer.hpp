@@ -11,6 +11,8 @@
 
 namespace snn {
 
+struct InputCounts;
+
 /// The flat buffer for these arrays. Throws InputError if one is missing, unknown or misshapen.
 std::vector<float> pack_parameters(const Graph& graph, const Parameters& arrays);
 Parameters unpack_parameters(const Graph& graph, const std::vector<float>& flat);
@@ -50,6 +52,8 @@ class HostTensor {
   void add_softmax(int index, const Span& span, std::vector<OutputTally>& totals) const;
   /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
   void count_active(int samples, std::vector<std::int64_t>& totals) const;
+  /// The same, apart by whether all of a sample's values in the step are -1, 0 or 1.
+  void count_inputs(int samples, InputCounts& totals) const;
 
  private:
   [[nodiscard]] Tensor view() const;

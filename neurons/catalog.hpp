@@ -68,6 +68,7 @@ struct NeuronParameterSpec {
   float lowest = 0;  ///< Learning keeps it within these.
   float highest = 1;
   Bounds bounds = Bounds::given;
+  float rate_factor = 1;  ///< On its learning rate.
 };
 
 enum class Output : std::uint8_t {
@@ -149,10 +150,11 @@ struct Dynamics {
   int currents = 1;                       ///< Inputs of a neuron.
   bool fusable = false;  ///< Whether it is recurrent here, and has kernels for that.
   Output output = Output::spikes;
-  int current_lag = 0;     ///< Age in steps of Drive::lagged_current; 0 if unused.
-  int spike_lag = 0;       ///< The same for Drive::lagged_spike.
-  int latency = 0;         ///< Steps from a spike until it leaves the layer.
-  std::vector<float> psp;  ///< The PSP kernel.
+  bool counts_spikes = false;  ///< Whether a graded spike is a count of spikes.
+  int current_lag = 0;         ///< Age in steps of Drive::lagged_current; 0 if unused.
+  int spike_lag = 0;           ///< The same for Drive::lagged_spike.
+  int latency = 0;             ///< Steps from a spike until it leaves the layer.
+  std::vector<float> psp;      ///< The PSP kernel.
   std::vector<NeuronParameterSpec> neuron_parameters;
   bool norm_inside = false;  ///< Whether batch norm comes between two Parts, or before the neuron.
   std::optional<MixingForm> mixing;

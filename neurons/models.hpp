@@ -13,8 +13,10 @@
 #include "neurons/nir.hpp"
 #include "neurons/psn.hpp"
 #include "neurons/readout.hpp"
+#include "neurons/speck.hpp"
 #include "neurons/spikingjelly.hpp"
 #include "neurons/srm.hpp"
+#include "neurons/xylo.hpp"
 
 namespace snn {
 
@@ -52,7 +54,7 @@ using ResponseModels = ModelList<Srm, Loihi>;
 using CellModels =
     ModelList<If, Lif, CubaLif, AdaptiveLif, Readout, NoNeuron, lava::Cuba, lava::Alif, lava::Rf,
               lava::RfIzhikevich, lava::Adrf, lava::AdrfIzhikevich, lava::SigmaDelta, lava::Affine,
-              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif, Psn, SlidingPsn, SeAdlif, Radlif,
-              Brf>;
+              lava::Sigma, LoihiCell, Nir, SjIf, SjLif, Plif, Psn, SlidingPsn, SeAdlif, Radlif, Brf,
+              Xylo, Speck>;
 
 }  // namespace snn

@@ -14,8 +14,9 @@
 #include "graph/device.hpp"
 #include "graph/event_store.hpp"
 #include "graph/executor.hpp"
-#include "graph/nodes/neurons.hpp"
+#include "graph/nodes/recurrent.hpp"
 #include "graph/nodes/time_mixing.hpp"
+#include "graph/nodes/unfolding.hpp"
 #include "graph/transfer.hpp"
 #include "layers/lower.hpp"
 #include "layers/norm_folding.hpp"
@@ -34,6 +35,33 @@ bool is_integer(const Graph& graph) {
   });
 }
 
+/// What a layer's weights read, before any synaptic delay. Empty if it has no such weights.
+std::optional<ValueId> weighted_input(const Graph& graph, const Layer& layer, bool recurrent) {
+  const auto* cycle = graph.find<Recurrent>(&layer);
+  if (recurrent) return cycle != nullptr ? std::optional(cycle->feedback().input()) : std::nullopt;
+  const Node* reader = graph.find<Unfolding>(&layer);
+  if (reader == nullptr) reader = graph.find<Product>(&layer);
+  return reader != nullptr ? std::optional(reader->input()) : std::nullopt;
+}
+
+std::vector<ValueId> weighted_inputs(const Graph& graph) {
+  std::vector<ValueId> ids;
+  for (const Layer& layer : graph.layers) {
+    for (const bool recurrent : {false, true}) {
+      if (const auto id = weighted_input(graph, layer, recurrent)) ids.push_back(*id);
+    }
+  }
+  return ids;
+}
+
+/// From the device's order to channel, row, column order.
+std::vector<std::int64_t> in_users_order(const std::vector<std::int64_t>& stored,
+                                         const Shape& shape) {
+  std::vector<std::int64_t> counts(stored.size());
+  for (int i = 0; i < std::ssize(counts); ++i) counts[i] = stored[stored_index(shape, i)];
+  return counts;
+}
+
 Graph for_playback(const Model& model, const Backend& backend, const SimulatorOptions& options) {
   const int chunk = options.chunk != 0 ? options.chunk : model.network.input.steps;
   check_played_steps(chunk, "the simulator's chunk");
@@ -45,6 +73,9 @@ Graph for_playback(const Model& model, const Backend& backend, const SimulatorOp
                                       .keep_spikes = options.count_spikes});
   graph.options.mixed =
       options.record.empty() && is_integer(graph) && backend.has_mixed_precision();
+  if (options.count_inputs) {
+    for (const ValueId id : weighted_inputs(graph)) graph.keep(id);
+  }
   return graph;
 }
 
@@ -82,6 +113,7 @@ struct Simulator::State::Impl {
   Index now;
   std::vector<std::vector<OutputTally>> counts;
   std::map<ValueId, std::vector<std::int64_t>> active;
+  std::map<ValueId, InputCounts> heard;
 };
 
 struct Simulator::Impl {
@@ -96,13 +128,17 @@ struct Simulator::Impl {
   std::map<std::string, HostTensor> spikes;
   std::map<std::string, HostTensor> voltages;
   std::map<ValueId, std::vector<std::int64_t>> active;  ///< In the device's order.
+  std::map<ValueId, InputCounts> heard;                 ///< Likewise.
 
   Impl(const Model& model, const Device& device, const SimulatorOptions& options)
       : network(for_playback(model, *backend_of(device), options), backend_of(device)),
         events(network.backend(), model.network.input),
         decoding(model.decoding),
         start_ms(model.start_ms),
-        stop_ms(model.stop_ms.value_or(1e15)) {}
+        stop_ms(model.stop_ms.value_or(1e15)) {
+    if (!options.count_inputs) return;
+    for (const ValueId id : weighted_inputs(network.graph())) heard.try_emplace(id);
+  }
 
   [[nodiscard]] const Layer& layer_named(const std::string& name) const {
     std::string names;
@@ -115,7 +151,8 @@ struct Simulator::Impl {
 
   [[nodiscard]] std::vector<std::size_t> state_layout() const {
     const GraphOptions& options = network.graph().options;
-    std::vector<std::size_t> layout{options.mixed ? 1U : 0U, counts.size(), active.size()};
+    std::vector<std::size_t> layout{options.mixed ? 1U : 0U, counts.size(), active.size(),
+                                    heard.size()};
     for (const Value& value : network.graph().values()) layout.push_back(value.shape.size());
     layout.push_back(network.state_bytes());
     return layout;
@@ -158,6 +195,8 @@ struct Simulator::Impl {
       collect(ctx, left);
       for (auto& [id, totals] : active)
         read(ctx.value(id), id).count_active(static_cast<int>(samples), totals);
+      for (auto& [id, totals] : heard)
+        read(ctx.value(id), id).count_inputs(static_cast<int>(samples), totals);
       network.carry(length);
       now += length;
     }
@@ -237,6 +276,8 @@ void Simulator::reset() {
   impl_->now = 0;
   restart_counts();
   impl_->forget_recordings();
+  for (auto& [id, totals] : impl_->heard)
+    totals.binary = totals.graded = std::vector<std::int64_t>(network.graph()[id].shape.size());
   if (!network.graph().options.keep_spikes) return;
   const auto clear = [&](ValueId id) {
     impl_->active[id].assign(network.graph()[id].shape.size(), 0);
@@ -256,8 +297,9 @@ Simulator::State Simulator::state() const {
   impl_->network.save_state(carried.data());
   impl_->network.backend().synchronize();
   State state;
-  state.impl_ = std::make_shared<const State::Impl>(State::Impl{
-      impl_->state_layout(), std::move(carried), impl_->now, impl_->counts, impl_->active});
+  state.impl_ = std::make_shared<const State::Impl>(
+      State::Impl{impl_->state_layout(), std::move(carried), impl_->now, impl_->counts,
+                  impl_->active, impl_->heard});
   return state;
 }
 
@@ -273,6 +315,7 @@ void Simulator::set_state(const State& state) {
   impl_->now = state.impl_->now;
   impl_->counts = state.impl_->counts;
   impl_->active = state.impl_->active;
+  impl_->heard = state.impl_->heard;
   impl_->forget_recordings();
 }
 
@@ -339,10 +382,21 @@ std::vector<std::int64_t> Simulator::spike_counts(const std::string& layer) cons
   const auto found = impl_->active.find(input ? graph.input : impl_->layer_named(layer).counted());
   if (found == impl_->active.end())
     throw InputError("spikes have not been counted; set SimulatorOptions::count_spikes.");
-  std::vector<std::int64_t> counts(found->second.size());
-  for (int i = 0; i < std::ssize(counts); ++i)
-    counts[i] = found->second[stored_index(graph[found->first].shape, i)];
-  return counts;
+  return in_users_order(found->second, graph[found->first].shape);
+}
+
+InputCounts Simulator::input_counts(const std::string& layer, bool recurrent) const {
+  const Graph& graph = impl_->network.graph();
+  const std::optional<ValueId> id = weighted_input(graph, impl_->layer_named(layer), recurrent);
+  if (!id) {
+    throw InputError(
+        fmt::format("layer \"{}\" has no {}weights.", layer, recurrent ? "recurrent " : ""));
+  }
+  if (!impl_->heard.contains(*id))
+    throw InputError("inputs have not been counted; set SimulatorOptions::count_inputs.");
+  const InputCounts& stored = impl_->heard.at(*id);
+  const Shape shape = graph[*id].shape;
+  return {in_users_order(stored.binary, shape), in_users_order(stored.graded, shape)};
 }
 
 std::vector<double> Simulator::counts(int sample) const {

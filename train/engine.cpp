@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/event_store.hpp"
+#include "layers/pruning.hpp"
 #include "snn/error.hpp"
 #include "train/footprint.hpp"
 #include "train/sequences.hpp"
@@ -47,7 +48,8 @@ Engine::Engine(const Config& config, const std::vector<const Sample*>& samples,
       targets_(network_.graph(), *backend, samples),
       lengths_(lengths_for(network_.graph(), samples)),
       gradient_sum_(network_, shard_.parts(), link_.collective()),
-      optimizer_(config.training.optimizer, network_, rate_curve(config.training)),
+      optimizer_(config.training.optimizer, network_, rate_curve(config.training),
+                 prunes(config.training.pruning)),
       batch_(config.training.batch),
       last_step_(std::int64_t{config.training.epochs} * ceil_div(training_samples, batch_)) {
   network_.connect(link_.collective());

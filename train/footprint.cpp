@@ -7,6 +7,7 @@
 
 #include "io/settings/checks.hpp"
 #include "layers/lower.hpp"
+#include "layers/pruning.hpp"
 #include "snn/error.hpp"
 #include "train/distributed/gradient_sum.hpp"
 #include "train/distributed/shard.hpp"
@@ -119,7 +120,7 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
   const TrainingSpec& training = config.training;
   const Executor network = plan_training(config, backend, ranks);
-  return network.bytes() + Updater::bytes(training.optimizer, network) +
+  return network.bytes() + Updater::bytes(training.optimizer, network, prunes(training.pruning)) +
          GradientSum::bytes(network, Shard(training, 0, ranks).parts());
 }
 

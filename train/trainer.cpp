@@ -7,6 +7,7 @@
 #include <array>
 #include <chrono>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "core/ops/synaptic_delay.hpp"
@@ -14,6 +15,7 @@
 #include "datasets/sequences/fitting.hpp"
 #include "datasets/splits/provenance.hpp"
 #include "graph/device.hpp"
+#include "layers/pruning.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
 #include "train/calibration.hpp"
@@ -25,6 +27,7 @@
 #include "train/epoch.hpp"
 #include "train/footprint.hpp"
 #include "train/health.hpp"
+#include "train/pruning.hpp"
 #include "train/start.hpp"
 
 namespace snn {
@@ -40,10 +43,12 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// Smaller is better.
-std::pair<double, double> badness(const EpochResult& result) {
-  if (!result.validation.loss) return {0, result.train.loss.value_or(0)};
-  return {-result.validation.accuracy.value_or(0), *result.validation.loss};
+/// Smaller is better. An epoch that is pruned further beats any score, or the best one would be
+/// dense.
+std::tuple<int, double, double> badness(const EpochResult& result, const TrainingSpec& training) {
+  const int epochs_of_pruning_left = max(PruningSchedule(training).stop - result.epoch, 0);
+  if (!result.validation.loss) return {epochs_of_pruning_left, 0, result.train.loss.value_or(0)};
+  return {epochs_of_pruning_left, -result.validation.accuracy.value_or(0), *result.validation.loss};
 }
 
 /// Reports the progress of one epoch, until its training samples are done, and asks for a pause.
@@ -185,6 +190,7 @@ struct Trainer::Impl {
     const Stopwatch watch;
     const int epoch = static_cast<int>(history.size()) + 1;
     const std::string when = fmt::format("epoch {}", epoch);
+    if (!partial) prune_before(epoch, config, engine);
     PartialEpoch sums = std::exchange(partial, std::nullopt).value_or(plan.start());
     const std::vector<int> order = plan.order(epoch, sums.batches);
     // The kernels depend on the history alone, so a resumed run rounds as an unbroken one does.
@@ -207,7 +213,7 @@ struct Trainer::Impl {
 
   void remember(const EpochResult& result) {
     history.push_back(result);
-    if (best_epoch == 0 || badness(result) < badness(best)) {
+    if (best_epoch == 0 || badness(result, config.training) < badness(best, config.training)) {
       best_epoch = static_cast<int>(history.size());
       best = result;
     }
@@ -262,7 +268,8 @@ struct Trainer::Impl {
 };
 
 int Checkpoint::best_epoch() const {
-  const auto best = std::ranges::min_element(history, {}, badness);
+  const auto best = std::ranges::min_element(
+      history, {}, [this](const EpochResult& result) { return badness(result, config.training); });
   return history.empty() ? 0 : static_cast<int>(best - history.begin()) + 1;
 }
 

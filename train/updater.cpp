@@ -11,6 +11,9 @@
 namespace snn {
 namespace {
 
+/// The masks are stored as one more moment.
+constexpr const char* mask_name = "mask";
+
 /// As checkpoints name them.
 std::vector<std::string> moment_names(const OptimizerSpec& spec) {
   if (spec.type == OptimizerType::sgd) return {"first"};
@@ -20,7 +23,8 @@ std::vector<std::string> moment_names(const OptimizerSpec& spec) {
 
 }  // namespace
 
-Updater::Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve)
+Updater::Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve,
+                 bool masked)
     : spec_(spec),
       curve_(curve),
       network_(network),
@@ -31,11 +35,14 @@ Updater::Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCu
   for (const std::string& name : moment_names(spec)) {
     moments_[name] = {network.backend(), network.parameters().size()};
   }
+  if (masked)
+    moments_[mask_name] = {network.backend(), std::vector<float>(network.parameters().size(), 1)};
 }
 
-std::size_t Updater::bytes(const OptimizerSpec& spec, const Executor& network) {
+std::size_t Updater::bytes(const OptimizerSpec& spec, const Executor& network, bool masked) {
   const auto floats = static_cast<std::size_t>(network.graph().parameter_floats());
-  return sizeof(float) * (moment_names(spec).size() * floats + floats / ops::task_elements);
+  const std::size_t buffers = moment_names(spec).size() + (masked ? 1 : 0);
+  return sizeof(float) * (buffers * floats + floats / ops::task_elements);
 }
 
 void Updater::compute_bias_correction() {
@@ -50,7 +57,22 @@ void Updater::sum_squares(const float* numbers, Index count, std::size_t place) 
       ops::SumRows{parts_.data(), static_cast<int>(squares.tasks()), 1, squares_.data() + place});
 }
 
+std::vector<float> Updater::masks() const { return moments_.at(mask_name).download(); }
+
+void Updater::set_masks(const std::vector<float>& masks) {
+  moments_.at(mask_name).upload(masks);
+  for (const std::string& name : moment_names(spec_)) prune(moments_.at(name));
+  prune(network_.parameters());
+  network_.refresh(Stale::all);
+}
+
+void Updater::prune(Buffer<float>& flat) {
+  network_.backend().run(
+      ops::Prune{moments_.at(mask_name).data(), flat.data(), network_.graph().parameter_floats()});
+}
+
 void Updater::update() {
+  if (moments_.contains(mask_name)) prune(network_.gradients());
   if (spec_.clip_norm > 0)
     sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
   int position = 0;
@@ -141,8 +163,9 @@ void Updater::restore(const std::map<std::string, Parameters>& state) {
   for (auto& [name, buffer] : moments_) {
     const auto found = state.find(name);
     if (found == state.end()) {
-      throw InputError(fmt::format(
-          "the checkpoint has no \"{}\" moment; it was made with another optimizer.", name));
+      throw InputError(
+          fmt::format("the checkpoint has no \"{}\" moment; it was made {}.", name,
+                      name == mask_name ? "without pruning" : "with another optimizer"));
     }
     buffer.upload(pack_parameters(network_.graph(), found->second));
   }

@@ -15,14 +15,22 @@ namespace snn {
 
 class Updater {
  public:
-  Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve = {});
+  /// With `masked`, it has pruning masks, which at first keep every weight.
+  Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCurve& curve = {},
+          bool masked = false);
 
-  static std::size_t bytes(const OptimizerSpec& spec, const Executor& network);
+  static std::size_t bytes(const OptimizerSpec& spec, const Executor& network, bool masked);
 
   /// Enqueues the rate and the bias corrections of the clock's next update, which update() needs.
   void compute_bias_correction();
   /// Enqueues an update from the network's gradients. Ends joined.
   void update();
+
+  /// Laid out like the parameters, with 0 for a pruned weight. They are a part of state().
+  [[nodiscard]] std::vector<float> masks() const;
+  /// Also sets the pruned weights and their moments to 0. Since update() clears their gradients,
+  /// no optimizer then moves them.
+  void set_masks(const std::vector<float>& masks);
 
   struct Fault {
     std::string layer;
@@ -40,6 +48,8 @@ class Updater {
 
  private:
   void update(const Parameter& parameter);
+  /// Enqueues the masks on a buffer that is laid out like the parameters.
+  void prune(Buffer<float>& flat);
   /// Enqueues the sum of the squares of some numbers, into squares_[place].
   void sum_squares(const float* numbers, Index count, std::size_t place);
   /// By layer, of a buffer that is laid out like the parameters.

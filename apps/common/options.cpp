@@ -320,7 +320,7 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   const Flags save{
       *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay")};
   add_model(save, o, "--read-");
-  save.path("OUT", "FILE", o.out, "Ends in .net or .nir")->required();
+  save.path("OUT", "FILE", o.out, "Ends in .net or .nir or, for xylo, .h5")->required();
   add_inputs(save, o, inputs);
   save.choice("--target", o.written.target, "Who is to read it (default: by the neurons)");
   save.choice("--integrator", o.written.integration,
@@ -333,17 +333,18 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
             "SLAYER's text weights, a file for each layer; MODEL is then its YAML config");
   save.repeated("--set", "KEY.PATH=VALUE", o.set, "Change one key of that config; may be repeated")
       ->needs("--weights");
-  save.flag("--quantize", o.written.quantize, "Convert floating-point neurons to Loihi's integers");
+  save.flag("--quantize", o.written.quantize,
+            "Convert floating-point neurons to Loihi's integers, or Speck's");
   save.flag("--inexact", o.written.inexact,
             "Keep a NIR file of an integer model whose spikes differ");
   save.flag("--overwrite", o.overwrite, "Replace OUT if it exists");
   add_shared(save, o.device, o.json);
 
-  const Flags fit{
-      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, and find overflows")};
+  const Flags fit{*app.add_subcommand("fit", "Find out whether a network fits a chip")};
   add_model(fit, o);
   add_inputs(fit, o, inputs);
-  fit.text("--chip", "NAME", o.chip, "loihi1 (the default) or loihi2");
+  fit.text("--chip", "NAME", o.chip,
+           "loihi1 (the default), loihi2, xylo, xylo-audio2, xylo-imu or speck");
   fit.flag("--quantize", o.written.quantize,
            "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);

@@ -19,9 +19,11 @@ namespace fs = std::filesystem;
 void check_name(const ModelOptions& options) {
   const std::string out = options.out.string();
   std::error_code ignored;
-  if (!has_suffix(out, ".net") && !has_suffix(out, ".nir"))
-    throw InputError(
-        fmt::format("{}: the format is not known\n  End the name in .net or .nir.", out));
+  if (!has_suffix(out, ".net") && !has_suffix(out, ".nir") &&
+      options.written.target != Target::xylo)
+    throw InputError(fmt::format(
+        "{}: the format is not known\n  End the name in .net or .nir, or pass --target xylo.",
+        out));
   if (fs::equivalent(options.out, options.model, ignored))
     throw InputError(fmt::format("{}: this is the model itself\n  Choose another name.", out));
 }

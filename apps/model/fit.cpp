@@ -157,6 +157,7 @@ void print_states(const Findings& found) {
 
 void run_fit(const ModelOptions& options) {
   Model model = open_model(options);
+  if (fit_synsense_chip(options, model)) return;
   if (options.written.quantize) {
     ImportedModel quantized = quantize_for_loihi(model);
     print_notes(quantized.notes);

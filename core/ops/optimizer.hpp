@@ -43,6 +43,25 @@ struct BiasCorrection {
   }
 };
 
+/// Sets the values to 0 where the mask is 0.
+struct Prune {
+  const float* mask;
+  float* values;
+  Index count;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, task_elements); }
+  [[nodiscard]] SNN_INLINE static int width() { return task_elements; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Index first = task * task_elements;
+    team.each(elements_of_task(count, task), [&](int i) {
+      const float value = values[first + i];
+      values[first + i] = mask[first + i] != 0 ? value : 0;
+    });
+  }
+};
+
 /// One update of one parameter. docs/equations.md has the equations.
 struct Update {
   OptimizerType type;

@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "layers/resolved_layers.hpp"
 #include "snn/error.hpp"
 
 namespace snn::exchange {
@@ -71,6 +70,26 @@ void DraftLayer::set_bias(const std::vector<double>& values) {
   if (is_all(values, 0)) return;
   spec.bias = 0;
   arrays["current_bias"] = array_of(values);
+}
+
+DraftLayer outline(const ResolvedLayer& layer) {
+  const LayerSpec& s = layer.spec;
+  DraftLayer draft{{.type = s.type,
+                    .name = s.name,
+                    .size = s.size,
+                    .kernel = s.kernel,
+                    .stride = s.stride,
+                    .padding = s.padding,
+                    .dilation = s.dilation,
+                    .groups = s.groups,
+                    .probability = s.probability,
+                    .shape = layer.summary.shape}};
+  draft.delay_steps = layer.delay_steps;
+  if (layer.dynamics && layer.dynamics->latency > 0) {
+    draft.delay_steps.resize(layer.summary.shape.channels);
+    for (int& steps : draft.delay_steps) steps += layer.dynamics->latency;
+  }
+  return draft;
 }
 
 Model finish(Model frame, std::vector<DraftLayer> layers) {

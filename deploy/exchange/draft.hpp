@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "layers/resolved_layers.hpp"
 #include "snn/model.hpp"
 
 namespace snn::exchange {
@@ -19,6 +20,12 @@ bool is_all(const std::vector<T>& values, double wanted) {
   return std::ranges::all_of(values, [&](T value) { return value == wanted; });
 }
 
+/// Whether the windows of a pool cover its input, each position once.
+inline bool tiles(const Axis& axis) {
+  return axis.stride == axis.kernel && axis.padding == 0 && axis.dilation == 1 &&
+         axis.out * axis.kernel == axis.in;
+}
+
 struct DraftLayer {
   LayerSpec spec;
   Parameters arrays{};             ///< By kind. One number stands for as many as the network needs.
@@ -31,6 +38,9 @@ struct DraftLayer {
   void set_parameter(const std::string& key, const std::vector<double>& values);
   void set_bias(const std::vector<double>& values);
 };
+
+/// The same connections, with nothing that acts on weights or currents.
+DraftLayer outline(const ResolvedLayer& layer);
 
 /// Makes the layers' names legal and distinct, and checks the arrays. `frame` has all but the
 /// layers and the parameters. Throws InputError if the result cannot be built.

@@ -16,6 +16,8 @@
 #include "deploy/exchange/metadata.hpp"
 #include "deploy/net/net.hpp"
 #include "deploy/nir/nir.hpp"
+#include "deploy/speck/speck.hpp"
+#include "deploy/xylo/xylo.hpp"
 #include "io/hdf5/checkpoint.hpp"
 #include "layers/registry.hpp"
 #include "snn/error.hpp"
@@ -27,8 +29,17 @@ namespace fs = std::filesystem;
 using exchange::Document;
 using exchange::Findings;
 
+bool is_graph(Target target) { return target == Target::nir || target == Target::speck; }
+
+bool is_for_sinabs(const Model& model, Target target) {
+  return target == Target::speck ||
+         (target == Target::nir && speck::has_own_neurons(model.network));
+}
+
 Document compose(const Model& model, Target target, const ExportOptions& options,
                  Findings& findings) {
+  if (target == Target::xylo) return xylo::write(model, findings);
+  if (is_for_sinabs(model, target)) return speck::write(model, target, findings);
   return target == Target::nir ? nir::write(model, options, findings)
                                : net::write(model, target, findings);
 }
@@ -38,31 +49,50 @@ void check_step(const std::optional<double>& dt) {
     throw InputError(fmt::format("a step of {} is not possible.", dt.value_or(0)));
 }
 
+bool suits(Target target, const std::string& suffix) {
+  if (suffix == ".nir") return is_graph(target);
+  return suffix != ".net" || (!is_graph(target) && target != Target::xylo);
+}
+
 /// `path` is empty if no file is named.
 Target choose_target(const Model& model, const fs::path& path, const ExportOptions& options) {
   const std::string suffix = lower_case(path.extension().string());
   if (!options.target) {
-    if (suffix == ".nir") return Target::nir;
-    const bool suits = model.target != Target::nir || suffix != ".net";
-    return model.target && suits ? *model.target : net_target(model.network);
+    if (model.target && suits(*model.target, suffix)) return *model.target;
+    return suffix == ".nir" ? Target::nir : net_target(model.network);
   }
-  if (suffix == (options.target == Target::nir ? ".net" : ".nir")) {
+  if (!suits(*options.target, suffix)) {
     throw InputError(fmt::format(
-        "{}: its suffix is not that of the target\n  Only nir is written to .nir.", path.string()));
+        "{}: its suffix is not that of the target\n  Only nir and speck are written to .nir, and "
+        "xylo is written to .h5.",
+        path.string()));
   }
   return *options.target;
+}
+
+ImportedModel quantized_for(Target target, const Model& model) {
+  if (target == Target::xylo) {
+    throw InputError(
+        "no network is converted to Xylo's integers\n  Leave out --quantize, and train with "
+        "\"neuron: {model: xylo}\".");
+  }
+  return target == Target::speck ? quantize_for_speck(model) : quantize_for_loihi(model);
 }
 
 exchange::ExportPlan plan(const Model& model, const fs::path& path, const ExportOptions& options) {
   check_step(options.nir_dt);
   require_dt(model);
-  ImportedModel written = options.quantize ? quantize_for_loihi(model) : ImportedModel{model};
+  ImportedModel written = options.quantize
+                              ? quantized_for(choose_target(model, path, options), model)
+                              : ImportedModel{model};
   const Target target = choose_target(written.model, path, options);
-  if (target != Target::nir &&
+  if ((target != Target::nir || is_for_sinabs(model, target)) &&
       (options.integration || options.subtracting_reset || options.nir_dt)) {
+    const bool chip = is_graph(target) || target == Target::xylo;
     throw InputError(
-        "a .net file has no integrator, reset or reader's step to choose\n  Leave that out, or "
-        "write a .nir file.");
+        fmt::format("{} no integrator, reset or reader's step to choose\n  Leave that out{}.",
+                    chip ? "the chip's neurons have" : "a .net file has",
+                    chip ? "" : ", or write a .nir file"));
   }
   Findings findings;
   for (const std::string& note : written.notes) findings.note(note);
@@ -71,19 +101,20 @@ exchange::ExportPlan plan(const Model& model, const fs::path& path, const Export
   return {std::move(written.model), target, std::move(document), findings.notes()};
 }
 
-bool is_written_by_us(const fs::path& path, ModelFormat format) {
+bool is_written_by_us(const fs::path& path, Target target) {
   try {
     const hdf5::File file = hdf5::File::open(path);
-    return file.has(fmt::format(
-        "{}version", format == ModelFormat::nir ? nir::metadata_prefix : net::metadata_prefix));
+    if (target == Target::xylo) return xylo::is_export(file);
+    return file.has(
+        fmt::format("{}version", is_graph(target) ? nir::metadata_prefix : net::metadata_prefix));
   } catch (const InputError&) {  // It is not an HDF5 file.
     return false;
   }
 }
 
-/// Throws InputError if the folder is missing, or `path` holds what `overwrite` does not allow a
-/// `.net` file or a NIR graph to replace.
-void check_destination(const fs::path& path, ModelFormat format, Overwrite overwrite) {
+/// Throws InputError if the folder is missing, or `path` holds what `overwrite` does not allow the
+/// target's file to replace.
+void check_destination(const fs::path& path, Target target, Overwrite overwrite) {
   const std::string name = path.string();
   std::error_code ignored;
   if (!fs::is_directory(fs::absolute(path, ignored).parent_path(), ignored))
@@ -95,11 +126,21 @@ void check_destination(const fs::path& path, ModelFormat format, Overwrite overw
   if (overwrite == Overwrite::none)
     throw InputError(
         fmt::format("{}: it exists already\n  Choose another name, or pass --overwrite.", name));
-  if (fs::is_empty(path, ignored) || is_written_by_us(path, format)) return;
+  if (fs::is_empty(path, ignored) || is_written_by_us(path, target)) return;
   throw InputError(fmt::format(
       "{}: it exists already, and is not {} that Ranvier wrote\n  Choose another name, or set "
       "overwrite to replace it.",
-      name, format == ModelFormat::nir ? "a NIR graph" : "a .net file"));
+      name,
+      is_graph(target)         ? "a NIR graph"
+      : target == Target::xylo ? "a file for Xylo"
+                               : "a .net file"));
+}
+
+exchange::Prospect converted_for_speck(const Model& model) {
+  exchange::Prospect helped{{}, "--quantize"};
+  const Model converted = speck::quantize(model, helped.findings);
+  speck::check_fit(converted, helped.findings);
+  return helped;
 }
 
 }  // namespace
@@ -109,7 +150,12 @@ ImportedModel import_model(const fs::path& path, const ImportOptions& options) {
   check_step(options.nir_dt);
   const hdf5::File file = hdf5::File::open(path);
   if (hdf5::is_net(file)) return net::read(file, options);
-  if (hdf5::is_nir(file)) return nir::read(file, options);
+  if (hdf5::is_nir(file)) return speck::restore(file, nir::read(file, options));
+  if (xylo::is_export(file)) {
+    throw InputError(fmt::format(
+        "{}: this is an export for Xylo's tools\n  Give the checkpoint that it was made from.",
+        path.string()));
+  }
   return {hdf5::read_checkpoint_model(file)};
 }
 
@@ -136,8 +182,7 @@ Model load_model(const fs::path& path) { return import_model(path).model; }
 
 exchange::ExportPlan exchange::plan_export(const Model& model, const fs::path& path,
                                            const ExportOptions& options) {
-  const bool graph = choose_target(model, path, options) == Target::nir;
-  check_destination(path, graph ? ModelFormat::nir : ModelFormat::net, options.overwrite);
+  check_destination(path, choose_target(model, path, options), options.overwrite);
   return plan(model, path, options);
 }
 
@@ -161,8 +206,9 @@ ModelFormat model_format(const fs::path& path) {
 }
 
 ImportedModel import_structure(const fs::path& path, const ImportOptions& options) {
-  return model_format(path) == ModelFormat::nir ? nir::read(hdf5::File::open(path), options, true)
-                                                : import_model(path, options);
+  if (model_format(path) != ModelFormat::nir) return import_model(path, options);
+  const hdf5::File file = hdf5::File::open(path);
+  return speck::restore(file, nir::read(file, options, true));
 }
 
 bool is_integer(const Model& model) { return exchange::is_integer(resolve_layers(model)); }
@@ -176,6 +222,8 @@ exchange::Prospect exchange::prospect(const Model& model, Target target) {
   const bool integer = is_integer(resolve_layers(model));
   Prospect plain;
   compose(model, target, {}, plain.findings);
+  if (target == Target::speck && !plain.findings.clean()) return converted_for_speck(model);
+  if (target == Target::xylo || is_for_sinabs(model, target)) return plain;
   if (target == Target::nir && integer) plain.flag = "--inexact";
   if (plain.findings.clean() || integer || target == Target::slayer) return plain;
   Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};

@@ -18,11 +18,6 @@ namespace {
 constexpr double scale = 64;
 constexpr double highest_threshold = 131070;
 
-bool tiles(const Axis& axis) {
-  return axis.stride == axis.kernel && axis.padding == 0 && axis.dilation == 1 &&
-         axis.out * axis.kernel == axis.in;
-}
-
 /// Each [height, width] plane of the weights, with every weight spread over a window.
 void enlarge(Array& weights, Extent plane, Extent window, float factor) {
   std::vector<float> larger;
@@ -185,27 +180,6 @@ void convert(const ResolvedLayer& layer, const Leaky& leaky, DraftLayer& draft,
   if (leaky.reset != Reset::value)
     findings.note(
         fmt::format("The neurons of {} now reset to 0, and no longer subtract.", describe(layer)));
-}
-
-/// The same connections, with nothing that acts on weights or currents.
-DraftLayer outline(const ResolvedLayer& layer) {
-  const LayerSpec& s = layer.spec;
-  DraftLayer draft{{.type = s.type,
-                    .name = s.name,
-                    .size = s.size,
-                    .kernel = s.kernel,
-                    .stride = s.stride,
-                    .padding = s.padding,
-                    .dilation = s.dilation,
-                    .groups = s.groups,
-                    .probability = s.probability,
-                    .shape = layer.summary.shape}};
-  draft.delay_steps = layer.delay_steps;
-  if (layer.dynamics && layer.dynamics->latency > 0) {
-    draft.delay_steps.resize(layer.summary.shape.channels);
-    for (int& steps : draft.delay_steps) steps += layer.dynamics->latency;
-  }
-  return draft;
 }
 
 }  // namespace

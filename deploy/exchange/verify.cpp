@@ -9,6 +9,7 @@
 #include "core/random.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/replay.hpp"
+#include "deploy/xylo/xylo.hpp"
 #include "snn/error.hpp"
 #include "snn/evaluation.hpp"
 
@@ -19,9 +20,11 @@ namespace fs = std::filesystem;
 
 /// A share of the numbers is not 0, and is a spike, or up to white or to a few deviations above the
 /// mean.
-Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random) {
+Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random,
+                         bool counts) {
   const bool image = input.kind == InputKind::images;
-  const bool spikes = input.takes_sequences() && input.front_end.coding != Coding::direct;
+  const bool spikes =
+      counts || (input.takes_sequences() && input.front_end.coding != Coding::direct);
   const int frames = input.frames != Framing::none ? input.steps : steps;
   const Numbers::Layout layout{input.shape, image ? 1 : frames, image};
   const std::vector<ops::ChannelScale> scales = channel_scales(input);
@@ -36,14 +39,14 @@ Numbers generate_numbers(const InputSpec& input, int steps, double share, const 
 }
 
 /// For an export that is given no inputs. One of the densities, which are events for each input and
-/// step, makes most networks fire.
-std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
+/// step, makes most networks fire. With `counts`, numbers are spikes too.
+std::vector<Sample> generate_samples(const InputSpec& input, int steps, bool counts = false) {
   std::vector<Sample> samples;
   for (const double density : {0.003, 0.01, 0.03, 0.1, 0.2, 0.4}) {
     const Random random = Random(0, Purpose::parameters).stream(samples.size());
     Sample& sample = samples.emplace_back(Sample{"generated"});
     if (input.takes_numbers()) {
-      sample.numbers = generate_numbers(input, steps, 2.5 * density, random);
+      sample.numbers = generate_numbers(input, steps, 2.5 * density, random, counts);
       continue;
     }
     std::uint64_t draw = 0;
@@ -101,6 +104,7 @@ void require_exact(const fs::path& path, const ExportOptions& options, const Exp
     if (row.same == row.either) continue;
     message += fmt::format("\n  {} agrees in {}", title_of(row), to_string(row));
   }
+  for (const std::string& note : report.notes) message += "\n  " + note;
   if (report.target == Target::nir)
     message +=
         "\n  NIR has no integers. Export to .net for the chip's, or pass --inexact to keep this.";
@@ -157,23 +161,26 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
   const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
   const PartialPath file(path);
   document.save(file.path());
-  const Model reloaded = load_model(file.path());
+  // Xylo's file is no model. All inputs are replayed on it, so its answers are those of the model.
+  const bool xylo = target == Target::xylo;
+  const Model reloaded = xylo ? written : load_model(file.path());
 
   constexpr int max_generated_steps = 200;
   const InputSpec& input = written.network.input;
   const int steps = inputs.options().steps.value_or(std::min(input.steps, max_generated_steps));
   const bool generated = inputs.names().empty();
   const std::vector<Sample> samples =
-      generated ? generate_samples(input, steps) : std::vector<Sample>{};
+      generated ? generate_samples(input, steps, xylo) : std::vector<Sample>{};
   const Inputs own(written, samples, {.steps = steps});
   const Inputs& played = generated ? own : inputs;
-  const bool integer = is_integer(written);
+  const bool integer = is_integer(written) || target == Target::speck;
   const bool nir = target == Target::nir;
-  ExportReport report{
-      .layers = exchange::compare_spikes(written, reloaded, {integer, !nir}, played, device),
-      .inputs = exchange::compared_inputs(played),
-      .generated = generated,
-      .target = target};
+  ExportReport report{.inputs = xylo ? played.names().size() : exchange::compared_inputs(played),
+                      .generated = generated,
+                      .target = target};
+  report.layers =
+      xylo ? xylo::replay(written, file.path(), played, device, report.notes)
+           : exchange::compare_spikes(written, reloaded, {integer, !nir}, played, device);
   report.total = total_of(report.layers);
   report.agreement = report.total.share();
   report.exact = report.total.same == report.total.either;

@@ -58,15 +58,15 @@ Cells::Cells(Graph& graph, const std::vector<ValueId>& currents, const Design& d
     if (!varied && !neuron_parameter.learned) continue;
     int count = varied || chosen(per_channel) ? shape.channels : 1;
     if (chosen(per_neuron)) count = shape.size();
-    const ParameterId id =
-        graph.add_parameter({.role = std::string(neuron_parameter.role),
-                             .shape = {count},
-                             .learned = neuron_parameter.learned,
-                             .lowest = neuron_parameter.lowest,
-                             .highest = neuron_parameter.highest,
-                             .learning_rate = whole.values.at("learning_rate"),
-                             .rate_factor = bounds == Bounds::unit_range ? range : 1,
-                             .decays = false});
+    const ParameterId id = graph.add_parameter(
+        {.role = std::string(neuron_parameter.role),
+         .shape = {count},
+         .learned = neuron_parameter.learned,
+         .lowest = neuron_parameter.lowest,
+         .highest = neuron_parameter.highest,
+         .learning_rate = whole.values.at("learning_rate"),
+         .rate_factor = bounds == Bounds::unit_range ? range : neuron_parameter.rate_factor,
+         .decays = false});
     if (count > shape.channels)
       graph[id].stored = [shape](Index i) { return stored_index(shape, static_cast<int>(i)); };
     stored_.push_back({k, id, count, graph[id].learned, graph[id].name()});

@@ -35,7 +35,8 @@ void Neurons::declare(Graph& graph) {
       design_.context.recurrent ? graph.add_slot(Slot::Kind::scratch) : SlotId::none;
   state_ = options.carry_state ? graph.add_slot(Slot::Kind::state) : within_pass;
   adjoint_ = options.recomputing() ? graph.add_slot(Slot::Kind::adjoint) : within_pass;
-  if (design_.penalized && options.rate_penalty.weight > 0 && dynamics().output == Output::spikes) {
+  const bool has_rate = dynamics().output == Output::spikes || dynamics().counts_spikes;
+  if (design_.penalized && options.rate_penalty.weight > 0 && has_rate) {
     d_rate_ = graph.add_slot(Slot::Kind::permanent);
     if (options.recomputing()) counts_ = graph.add_slot(Slot::Kind::adjoint);
   }

@@ -137,6 +137,29 @@ struct LayerActivity {
   }
 };
 
+/// What NeuroBench's metrics are made of. Activations and operations are totals over all samples.
+struct NeuroBenchMetrics {
+  std::int64_t footprint_bytes = 0;  ///< Of the model's arrays, as floats.
+  std::int64_t weights = 0;          ///< Of dense, recurrent and convolutional layers.
+  std::int64_t zero_weights = 0;
+  std::int64_t activations = 0;  ///< Steps of the neurons that can fire.
+  std::int64_t zero_activations = 0;
+  std::int64_t dense_operations = 0;  ///< Products of an input and a weight, be they 0 or not.
+  /// Products in which neither is 0: in the steps whose inputs are all -1, 0 or 1, and in the
+  /// others.
+  std::int64_t effective_acs = 0;
+  std::int64_t effective_macs = 0;
+
+  [[nodiscard]] double connection_sparsity() const {
+    return weights == 0 ? 0 : static_cast<double>(zero_weights) / static_cast<double>(weights);
+  }
+  [[nodiscard]] double activation_sparsity() const {
+    return activations == 0
+               ? 0
+               : static_cast<double>(zero_activations) / static_cast<double>(activations);
+  }
+};
+
 struct Evaluation {
   std::int64_t samples = 0;
   std::int64_t steps = 0;         ///< Of all samples together.
@@ -158,6 +181,7 @@ struct Evaluation {
   int outputs = 0;
   std::vector<std::string> classes{};  ///< As Inputs::classes().
   bool by_step = false;  ///< Whether `labelled` and the scores beside it count steps, not samples.
+  NeuroBenchMetrics neurobench{};
 };
 
 /// As play_batches(), with the model of with_countable_input().

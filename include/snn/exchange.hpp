@@ -89,7 +89,8 @@ struct ExportOptions {
   bool inexact = false;
   /// Of NIR: the reader's step in seconds, which is 0.0001 in snnTorch. Default: the model's step.
   std::optional<double> nir_dt{};
-  bool quantize = false;  ///< Whether to export the result of quantize_for_loihi().
+  bool quantize =
+      false;  ///< Whether to export the result of quantize_for_loihi(), or _for_speck().
   Overwrite overwrite = Overwrite::same_kind;
 };
 

@@ -45,6 +45,8 @@ enum class Target : std::uint8_t {
   lava_dl,  ///< A `.net` file as lava-dl writes it.
   netx,     ///< The same, with only what Lava's netx runs.
   nir,
+  xylo,   ///< The integers that the tools of SynSense's Xylo take, in an HDF5 file.
+  speck,  ///< A NIR graph that fits SynSense's Speck, for Sinabs.
 };
 
 /// Everything needed to play a network back.

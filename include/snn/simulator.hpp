@@ -27,6 +27,13 @@ struct SimulatorOptions {
   std::vector<std::string> record{};  ///< Layers whose output and voltage can be read.
   bool count_spikes = false;          ///< Whether spike_counts() can be read.
   bool frames = false;                ///< Whether it plays arrays, though the model takes events.
+  bool count_inputs = false;          ///< Whether input_counts() can be read.
+};
+
+/// For each input of some weights, in channel, row, column order: the steps in which it was not 0.
+struct InputCounts {
+  std::vector<std::int64_t> binary;  ///< Of the steps in which all inputs were -1, 0 or 1.
+  std::vector<std::int64_t> graded;  ///< Of the other steps.
 };
 
 /// Plays a model forward in time, at full precision, carrying its state from call to call. How time
@@ -79,6 +86,9 @@ class Simulator {
   /// in channel, row, column order. For a layer that does not fire, or for "input", these are the
   /// steps in which it was not 0.
   [[nodiscard]] std::vector<std::int64_t> spike_counts(const std::string& layer) const;
+  /// What has reached the weights of a dense or convolutional layer since reset(), in all samples
+  /// together; with `recurrent`, the weights from the layer's own spikes.
+  [[nodiscard]] InputCounts input_counts(const std::string& layer, bool recurrent = false) const;
 
   /// What a recorded layer did in the last advance(), as [steps, channels, height, width]: its
   /// neurons' spikes before any delay or, if it has no neurons, its output.

@@ -84,7 +84,8 @@ class Trainer {
   [[nodiscard]] const std::vector<std::string>& warnings() const;
   [[nodiscard]] const std::vector<EpochResult>& history() const;
   /// The best epoch so far, from 1: by validation accuracy, then validation loss; without
-  /// validation data, by training loss. 0 before the first epoch.
+  /// validation data, by training loss. Epochs before the end of pruning count only until it has
+  /// ended. 0 before the first epoch.
   [[nodiscard]] int best_epoch() const;
   /// Whether TrainingSpec::patience has run out. It counts from the best epoch or, if that is
   /// later, from when synaptic delays have narrowed.

@@ -137,6 +137,23 @@ struct ScheduleSpec {
   std::optional<double> initial_learning_rate{};
 };
 
+/// Which weights go first.
+enum class PruningType : std::uint8_t {
+  magnitude,  ///< The smallest, over several epochs.
+  random,     ///< Any, before the first epoch.
+};
+
+/// Sets weights to 0, and keeps them there for the rest of the run.
+struct PruningSpec {
+  PruningType type = PruningType::magnitude;
+  double sparsity = 0.0;    ///< The share of each matrix, or of each layer's kernels, to remove.
+  int fan_in = 0;           ///< If not 0, each neuron keeps at most so many weights.
+  bool keep_zeros = false;  ///< Whether the weights that are 0 at the start stay so.
+  std::optional<int> start_epoch{};  ///< From 1. Default: after a tenth of the run.
+  std::optional<int> stop_epoch{};  ///< The first with the final masks. Default: at 60% of the run.
+  std::vector<std::string> layers{};  ///< By name. Empty: all whose weights are learned.
+};
+
 /// `automatic` is `mixed` on a GPU with bf16 tensor cores; elsewhere everything runs as `fp32`.
 enum class Precision : std::uint8_t { automatic, fp32, mixed };
 
@@ -166,6 +183,7 @@ struct TrainingSpec {
   AugmentSpec augment{};
   /// A batch is worked in so many parts, whose gradients add up to one update.
   int micro_batches = 1;
+  PruningSpec pruning{};
 };
 
 }  // namespace snn

@@ -19,6 +19,8 @@ struct Violation {
 std::optional<Violation> find_violation(const Config& config);
 /// Its part for an input of numbers. The config must have its defaults.
 std::optional<Violation> find_number_violation(const Config& config);
+/// Its part for `training.pruning`.
+std::optional<Violation> find_pruning_violation(const Config& config);
 
 /// A setting that has no effect because of other settings, such as the momentum of Adam.
 struct IdleSetting {

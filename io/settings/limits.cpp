@@ -108,6 +108,7 @@ std::optional<Violation> find_violation(const Config& config) {
   for (std::size_t i = 0; i < network.layers.size(); ++i)
     check_history(network.layers[i], i, network.input.dt_ms, found);
   if (whole.data.generate) check_events(*whole.data.generate, network.input, found);
+  if (const auto pruning = find_pruning_violation(whole)) found.push_back(*pruning);
   return found.empty() ? find_number_violation(whole) : std::optional(found.front());
 }
 

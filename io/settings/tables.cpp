@@ -265,6 +265,7 @@ Fields fields(TrainingSpec& spec) {
           {"stream_data", &spec.stream_data},
           {"initial_rate", &spec.initial_rate, below_one},
           ConfigField("rate_penalty", nested(&spec.rate_penalty)).sparse(),
+          ConfigField("pruning", nested(&spec.pruning)).sparse().also({"prune", "sparsity"}),
           {"augment", nested(&spec.augment)},
           ConfigField("loss", nested(&spec.loss)).also({"error"}),
           ConfigField("optimizer", nested(&spec.optimizer)).also({"learning_rate", "lr"}),

@@ -37,6 +37,7 @@ Fields fields(ImageSpec& spec);
 Fields fields(DataSpec& spec);
 
 Fields fields(RatePenaltySpec& spec);
+Fields fields(PruningSpec& spec);
 Fields fields(AugmentSpec& spec);
 Fields fields(OptimizerSpec& spec);
 Fields fields(ScheduleSpec& spec);

@@ -179,7 +179,7 @@ class Model(Described):
     def export(
         self,
         path: StrPath,
-        target: Literal["slayer", "lava-dl", "netx", "nir"] | None = None,
+        target: Literal["slayer", "lava-dl", "netx", "nir", "xylo", "speck"] | None = None,
         *,
         inputs: Iterable[Events] = (),
         device: str = "auto",
@@ -204,7 +204,7 @@ class Model(Described):
             reset: "subtract" leaves such a reset to a NIR graph's metadata.
             write_dt: The step of a NIR graph's reader in seconds, which is 0.0001 in snnTorch; by
                 default the model's.
-            quantize: Whether to convert floating-point neurons to Loihi's integers.
+            quantize: Whether to convert floating-point neurons to Loihi's integers, or Speck's.
             inexact: Whether to keep a NIR graph of an integer model whose spikes differ.
             overwrite: Whether to replace a file that is not an earlier export in this format.
         """
@@ -247,7 +247,7 @@ class Model(Described):
         update_pj: float = _core.LOIHI_PJ[1],
         spike_pj: float = _core.LOIHI_PJ[2],
     ) -> dict[str, Any]:
-        """Scores, activity and energy: the summary of `snn-sim --evaluate --json`, as a dict.
+        """Scores, activity, NeuroBench's metrics and energy: the summary of `snn-sim --json`.
 
         Args:
             inputs: Samples or recordings, or the names that snn-sim takes: files, labelled sets,

@@ -69,6 +69,7 @@ Model with_countable_input(Model model) {
 
 Activity::Activity(const Model& model)
     : resolved_(resolve_layers(model)),
+      neurobench_(model, resolved_),
       counts_(resolved_.size() + 1),
       layer_steps_(resolved_.size()) {
   counts_[0].resize(model.network.input.shape.size());
@@ -81,6 +82,7 @@ Activity::Activity(const Model& model)
 void Activity::add(const Simulator& simulator, int samples, std::int64_t steps) {
   samples_ += samples;
   steps_ += samples * steps;
+  neurobench_.add(simulator, samples, steps);
   for (std::size_t i = 0; i < counts_.size(); ++i) {
     const Counts more = simulator.spike_counts(i == 0 ? "input" : resolved_[i - 1].name());
     std::ranges::transform(counts_[i], more, counts_[i].begin(), std::plus{});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "layers/resolved_layers.hpp"
+#include "sim/evaluation/neurobench.hpp"
 #include "snn/evaluation.hpp"
 
 namespace snn {
@@ -18,8 +19,8 @@ class Activity {
   /// `model` is from with_countable_input(), and is the simulator's.
   explicit Activity(const Model& model);
 
-  /// Adds all that a simulator with SimulatorOptions::count_spikes has played since its reset():
-  /// `steps` steps of each of `samples` samples.
+  /// Adds all that a simulator with SimulatorOptions::count_spikes and count_inputs has played
+  /// since its reset(): `steps` steps of each of `samples` samples.
   void add(const Simulator& simulator, int samples, std::int64_t steps);
 
   [[nodiscard]] std::int64_t samples() const { return samples_; }
@@ -29,11 +30,13 @@ class Activity {
   [[nodiscard]] std::int64_t input_spikes() const;
   /// The layers that have neurons or synapses.
   [[nodiscard]] std::vector<LayerActivity> layers() const;
+  [[nodiscard]] NeuroBenchMetrics neurobench() const { return neurobench_.result(layers()); }
 
  private:
   [[nodiscard]] std::int64_t operations_of(std::size_t layer) const;
 
   std::vector<ResolvedLayer> resolved_;
+  NeuroBenchTally neurobench_;
   std::vector<std::vector<std::int64_t>> counts_;  ///< Numbered as ResolvedLayer::sources are.
   std::vector<std::int64_t> layer_steps_;
   std::int64_t samples_ = 0;

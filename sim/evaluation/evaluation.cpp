@@ -99,6 +99,7 @@ class Evaluator {
     result_.steps = activity_.steps();
     result_.input_spikes = activity_.input_spikes();
     result_.layers = activity_.layers();
+    result_.neurobench = activity_.neurobench();
     if (regression_) result_.regression = regression_->result();
     return result_;
   }
@@ -194,7 +195,7 @@ void play(const Model& model, const Inputs& inputs, const Device& device, BatchO
   Recorder recorder(model, inputs, options.record, options.record_file);
   options.record = recorder.layers();
   SimulatorOptions sizes = choose_sizes(model, inputs, device, options);
-  sizes.count_spikes = evaluator != nullptr;
+  sizes.count_spikes = sizes.count_inputs = evaluator != nullptr;
   Simulator simulator(model, device, sizes);
   options.batch = sizes.batch;
   options.chunk = sizes.chunk;

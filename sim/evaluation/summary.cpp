@@ -194,6 +194,17 @@ std::string activity_text(const Summary& summary) {
                      format_mean(summary.input_spikes, samples), format_table(rows));
 }
 
+std::string neurobench_text(const Summary& summary) {
+  const NeuroBenchMetrics& own = summary.neurobench;
+  const Table rows{{"footprint, bytes", format_count(own.footprint_bytes)},
+                   {"connection sparsity", fmt::format("{:.4f}", own.connection_sparsity())},
+                   {"activation sparsity", fmt::format("{:.4f}", own.activation_sparsity())},
+                   {"dense operations", format_mean(own.dense_operations, summary.samples)},
+                   {"effective ACs", format_mean(own.effective_acs, summary.samples)},
+                   {"effective MACs", format_mean(own.effective_macs, summary.samples)}};
+  return "\nNeuroBench's metrics, with the operations per sample\n" + format_table(rows);
+}
+
 std::string energy_text(const Summary& summary) {
   const LayerActivity& total = summary.total;
   const EnergyCosts& costs = summary.costs;
@@ -254,6 +265,16 @@ Json scores_json(const Summary& summary) {
           {"accuracy_over_time", over_time}};
 }
 
+Json neurobench_json(const Summary& summary) {
+  const NeuroBenchMetrics& own = summary.neurobench;
+  return {{"footprint", own.footprint_bytes},
+          {"connection_sparsity", own.connection_sparsity()},
+          {"activation_sparsity", own.activation_sparsity()},
+          {"dense", ratio(own.dense_operations, summary.samples)},
+          {"effective_acs", ratio(own.effective_acs, summary.samples)},
+          {"effective_macs", ratio(own.effective_macs, summary.samples)}};
+}
+
 Json layers_json(const Summary& summary) {
   Json rows = Json::array();
   for (const LayerActivity& layer : summary.layers) {
@@ -282,7 +303,7 @@ std::string summary_text(const Evaluation& evaluation, const EnergyCosts& costs)
   }
   if (summary.labelled > 0) text += scores_text(summary);
   if (summary.regression) text += regression_text(*summary.regression);
-  return text + activity_text(summary) + energy_text(summary);
+  return text + activity_text(summary) + neurobench_text(summary) + energy_text(summary);
 }
 
 std::string summary_json(const Evaluation& evaluation, const EnergyCosts& costs) {
@@ -298,7 +319,8 @@ std::string summary_json(const Evaluation& evaluation, const EnergyCosts& costs)
                {"input_spikes", summary.input_spikes},
                {"spikes", summary.total.spikes},
                {"synaptic_operations", summary.total.synaptic_operations},
-               {"layers", layers_json(summary)}});
+               {"layers", layers_json(summary)},
+               {"neurobench", neurobench_json(summary)}});
   line["energy"] = {{"joules_per_sample", summary.joules(summary.total)},
                     {"watts", summary.watts()},
                     {"synapse_pj", costs.synapse_pj},

@@ -30,7 +30,8 @@ std::vector<std::int64_t> fan_out_of(Shape input, const LayerSpec& layer) {
 /// Plays each sample for four steps, after a reset.
 std::vector<LayerActivity> activity_of(const Model& given, const std::vector<Sample>& samples) {
   const Model model = with_countable_input(given);
-  Simulator simulator(model, Device("cpu"), {.batch = 2, .count_spikes = true});
+  Simulator simulator(model, Device("cpu"),
+                      {.batch = 2, .count_spikes = true, .count_inputs = true});
   Activity activity(model);
   for (const Sample& sample : samples) {
     simulator.reset();

@@ -55,7 +55,7 @@ TEST_F(Fit, FloatingPointNeuronsNeedQuantizing) {
 
 TEST_F(Fit, RefusesWhatNamesNothing) {
   train_with("{model: cuba}");
-  EXPECT_THAT(fit({"--chip=loihi3"}), exits(2, "Give loihi1 or loihi2"));
+  EXPECT_THAT(fit({"--chip=loihi3"}), exits(2, "Give loihi1, loihi2, xylo"));
   EXPECT_THAT(fit({"absent.csv"}), exits(2, "absent.csv"));
 }
 

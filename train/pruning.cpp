@@ -1,0 +1,27 @@
+#include "train/pruning.hpp"
+
+#include "layers/pruning.hpp"
+#include "snn/error.hpp"
+
+namespace snn {
+
+void prune_before(int epoch, const Config& config, Engine& engine) {
+  const PruningSpec& spec = config.training.pruning;
+  const PruningSchedule schedule(config.training);
+  const bool takes_zeros = spec.keep_zeros && epoch == 1;
+  // Later epochs go on checking, since a run may be resumed with a schedule that ends sooner.
+  if (!prunes(spec) || (epoch < schedule.start && !takes_zeros)) return;
+  const std::vector<float> parameters = engine.network().parameters().download();
+  const std::vector<float> before = engine.optimizer().masks();
+  PruningMasks masks(config, engine.network().graph(), before);
+  if (takes_zeros && masks.remove_zeros(parameters) == 0) {
+    throw InputError(
+        "training.pruning.keep_zeros has no effect: none of the initial weights is 0.\n  Start "
+        "from a pruned model, as with --start-from. For a mask drawn at random, set type: random "
+        "and a sparsity.");
+  }
+  masks.advance(parameters, schedule.progress(epoch));
+  if (masks.values() != before) engine.optimizer().set_masks(masks.values());
+}
+
+}  // namespace snn
