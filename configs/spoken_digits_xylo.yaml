@@ -1,14 +1,15 @@
-# The Free Spoken Digit Dataset within the limits of SynSense's Xylo Audio 3: 16 band-pass filters
-# that send up to 15 spikes every 10 ms, and the chip's integer neurons. See docs/chips.md.
+# The Free Spoken Digit Dataset within the limits of SynSense's Xylo Audio 3: 16 log-mel bands that
+# each send up to 15 spikes every 10 ms, and the chip's integer neurons. See docs/chips.md.
 target: xylo
 
-input: {kind: sound, shape: 16, dt_ms: 10, steps: 100, features: filter_bank, coding: rate, max_spikes: 15}
+input: {kind: sound, shape: 16, dt_ms: 10, steps: 100, coding: rate, max_spikes: 15, range: [-0.5, 3]}
 
-neuron: {model: xylo, dash_syn: [1, 2], dash_mem: [1, 4], learn_decays: true, learn_bias: true, per_channel: true}
+neuron: {model: xylo, learn_bias: true, per_channel: true}
 
 layers:
-  - {type: recurrent, size: 128}
-  - {type: dense, size: 10, neuron: {output: true}}
+  # Currents that decay quickly stay clear of saturation.
+  - {type: recurrent, size: 128, neuron: {dash_syn: [1, 2], dash_mem: [1, 5], learn_decays: true}}
+  - {type: dense, size: 10, neuron: {output: true, threshold: 1024, dash_syn: 2, dash_mem: 2}}
 
 data:
   path: ../data/fsdd
@@ -17,9 +18,10 @@ data:
   validation_fraction: 0.1
 
 training:
-  epochs: 40
+  epochs: 30
   batch: 32
   initial_rate: 0.1
-  loss: {type: cross_entropy, logit_scale: 20}
+  loss: {type: cross_entropy, logit_scale: 10}
   optimizer: {type: adam, learning_rate: 1}
   schedule: {type: cosine}
+  pruning: {fan_in: 32, layers: [recurrent1]}  # The chip has 32 synapses for each hidden neuron.

@@ -37,7 +37,7 @@ struct CountGradient {
   /// `keys`, and those of the threshold and the gradient.
   static NeuronKeys keys_with(NeuronKeys keys, NeuronField threshold) {
     keys.fields.insert(keys.fields.begin(), threshold);
-    keys.fields.insert(keys.fields.end(), {{"surrogate_width", 0.5, 1e-6, 1e9},
+    keys.fields.insert(keys.fields.end(), {{"surrogate_width", 0, 0, 1e9},
                                            {"surrogate_scale", 1, 0, 1e9},
                                            neuron_parameter_learning_rate});
     keys.options.insert(keys.options.end(),
@@ -61,10 +61,13 @@ struct CountGradient {
     out.unit_weight = static_cast<float>(min(out.threshold_input, 127.0));
     out.dense_weight_scale = out.conv_weight_scale = out.unit_weight;
     out.learning_rate = 0.5;
-    return {
-        max_spikes,
-        Surrogate::make(spec, spec.values.at("surrogate_width"), spec.values.at("surrogate_scale")),
-        ResetGradient::make(spec)};
+    // With one spike a step, a voltage is often several thresholds away, and would learn nothing.
+    const double usual_width = max_spikes > 1 ? 0.5 : 4;
+    const double width = spec.values.at("surrogate_width");
+    return {max_spikes,
+            Surrogate::make(spec, width > 0 ? max(width, 1e-6) : usual_width,
+                            spec.values.at("surrogate_scale")),
+            ResetGradient::make(spec)};
   }
 
   /// From the gradients of the count and of the voltage after the reset, returns that of the

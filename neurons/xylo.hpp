@@ -22,9 +22,9 @@ struct Xylo : Cell {
     return CountGradient::keys_with({{{"dash_syn", 1, 1, max_dash, Spread::random},
                                       {"dash_mem", 3, 1, max_dash, Spread::random},
                                       {"voltage_bias", 0, -max_int16, max_int16, Spread::random},
-                                      {"weight_shift", 2, 0, 7, {}, true}},
+                                      {"weight_shift", 0, 0, 7, {}, true}},
                                      {output, learn_decays, learn_bias, per_channel}},
-                                    {"threshold", 1024, 1, max_int16, Spread::random});
+                                    {"threshold", 512, 1, max_int16, Spread::random});
   }
 
   struct Constants {
@@ -35,12 +35,14 @@ struct Xylo : Cell {
 
   static Constants derive(const NeuronSpec& spec, const NeuronContext& /*context*/, Dynamics& out) {
     const auto dash = [&](const char* key) {
+      const bool learned = learn_decays.of(spec) != 0;
       // A step of 1 doubles a time constant, and hardly changes a weight.
       return NeuronParameterSpec{.role = key,
                                  .value = spec.values.at(key),
-                                 .learned = learn_decays.of(spec) != 0,
+                                 .learned = learned,
                                  .lowest = 1,
                                  .highest = max_dash,
+                                 .bounds = learned ? Bounds::range : Bounds::given,
                                  .rate_factor = 1.0F / 32};
     };
     out.neuron_parameters = {dash("dash_syn"),

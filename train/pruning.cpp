@@ -12,8 +12,7 @@ void prune_before(int epoch, const Config& config, Engine& engine) {
   // Later epochs go on checking, since a run may be resumed with a schedule that ends sooner.
   if (!prunes(spec) || (epoch < schedule.start && !takes_zeros)) return;
   const std::vector<float> parameters = engine.network().parameters().download();
-  const std::vector<float> before = engine.optimizer().masks();
-  PruningMasks masks(config, engine.network().graph(), before);
+  PruningMasks masks(config, engine.network().graph(), engine.optimizer().masks());
   if (takes_zeros && masks.remove_zeros(parameters) == 0) {
     throw InputError(
         "training.pruning.keep_zeros has no effect: none of the initial weights is 0.\n  Start "
@@ -21,7 +20,7 @@ void prune_before(int epoch, const Config& config, Engine& engine) {
         "and a sparsity.");
   }
   masks.advance(parameters, schedule.progress(epoch));
-  if (masks.values() != before) engine.optimizer().set_masks(masks.values());
+  engine.optimizer().set_masks(masks.values());
 }
 
 }  // namespace snn

@@ -344,7 +344,7 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_model(fit, o);
   add_inputs(fit, o, inputs);
   fit.text("--chip", "NAME", o.chip,
-           "loihi1 (the default), loihi2, xylo, xylo-audio2, xylo-imu or speck");
+           "loihi1, loihi2, xylo, xylo-audio2, xylo-imu or speck (default: the target, or loihi1)");
   fit.flag("--quantize", o.written.quantize,
            "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);

@@ -7,7 +7,7 @@ namespace snn::app {
 
 void run_export(ModelOptions options);
 void run_fit(const ModelOptions& options);
-/// Returns false, and does nothing, unless --chip names Xylo or Speck.
-bool fit_synsense_chip(const ModelOptions& options, const Model& model);
+/// Returns false, and does nothing, unless --chip or the model's target is Xylo or Speck.
+bool fit_synsense_chip(ModelOptions options, const Model& model);
 
 }  // namespace snn::app

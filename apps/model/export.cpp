@@ -16,11 +16,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_name(const ModelOptions& options) {
+void check_name(const ModelOptions& options, const Model& model) {
   const std::string out = options.out.string();
   std::error_code ignored;
-  if (!has_suffix(out, ".net") && !has_suffix(out, ".nir") &&
-      options.written.target != Target::xylo)
+  const bool xylo =
+      (options.written.target ? options.written.target : model.target) == Target::xylo;
+  if (!xylo && !has_suffix(out, ".net") && !has_suffix(out, ".nir"))
     throw InputError(fmt::format(
         "{}: the format is not known\n  End the name in .net or .nir, or pass --target xylo.",
         out));
@@ -162,10 +163,10 @@ void print_verdict(const ExportReport& report, const ModelOptions& options) {
 }  // namespace
 
 void run_export(ModelOptions options) {
-  check_name(options);
   assign_conventions(options);
   options.written.overwrite = options.overwrite ? Overwrite::any : Overwrite::none;
   const Model model = options.weights.empty() ? open_model(options) : read_text_weights(options);
+  check_name(options, model);
   check_reset(options, model);
   // Before the data is loaded, which can take long.
   check_export(model, options.out, options.written);

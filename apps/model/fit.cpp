@@ -163,7 +163,7 @@ void run_fit(const ModelOptions& options) {
     print_notes(quantized.notes);
     model = std::move(quantized.model);
   }
-  Findings found{fit_to_chip(model, options.chip)};
+  Findings found{fit_to_chip(model, options.chip.empty() ? "loihi1" : options.chip)};
   Inputs inputs = open_inputs(options, model);
   if (found.has_states) probe_states(options, model, inputs, found);
   if (options.json) {

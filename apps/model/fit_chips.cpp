@@ -72,7 +72,9 @@ void print_speck(const SpeckFit& fit, const ModelOptions& options) {
 
 }  // namespace
 
-bool fit_synsense_chip(const ModelOptions& options, const Model& model) {
+bool fit_synsense_chip(ModelOptions options, const Model& model) {
+  if (options.chip.empty() && model.target == Target::xylo) options.chip = "xylo";
+  if (options.chip.empty() && model.target == Target::speck) options.chip = "speck";
   const bool speck = options.chip == "speck";
   if (!speck && !options.chip.starts_with("xylo")) return false;
   if (!options.inputs.empty() || options.written.quantize) {

@@ -45,8 +45,13 @@ bool has_state(const ResolvedLayer& layer) {
 }
 
 bool is_integer(const std::vector<ResolvedLayer>& layers) {
-  return std::ranges::all_of(layers, [](const ResolvedLayer& layer) {
-    return !layer.dynamics || layer.dynamics->integer;
+  const bool counts = std::ranges::any_of(layers, [](const ResolvedLayer& layer) {
+    return layer.dynamics && layer.dynamics->counts_spikes;
+  });
+  return std::ranges::all_of(layers, [&](const ResolvedLayer& layer) {
+    const bool sums_counts =
+        counts && !has_state(layer) && layer.spec.type == LayerType::pool && layer.spec.weight == 1;
+    return !layer.dynamics || layer.dynamics->integer || sums_counts;
   });
 }
 

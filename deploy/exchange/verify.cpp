@@ -173,7 +173,7 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
       generated ? generate_samples(input, steps, xylo) : std::vector<Sample>{};
   const Inputs own(written, samples, {.steps = steps});
   const Inputs& played = generated ? own : inputs;
-  const bool integer = is_integer(written) || target == Target::speck;
+  const bool integer = is_integer(written);
   const bool nir = target == Target::nir;
   ExportReport report{.inputs = xylo ? played.names().size() : exchange::compared_inputs(played),
                       .generated = generated,

@@ -161,6 +161,7 @@ TEST_F(Manual, HasEachKeyWithItsDefault) {
   expect_documented(ImageSpec{}, table_at("| key of `images`", "data.md"));
   expect_documented(TrainingSpec{}, table_at("### training"));
   expect_documented(RatePenaltySpec{}, table_at("| Key of `rate_penalty`"));
+  expect_documented(PruningSpec{}, table_at("| Key of `pruning`"));
   expect_documented(LossSpec{}, table_at("| Key of `loss`"));
   expect_documented(with_defaults({}).training.optimizer, table_at("| Key of `optimizer`"));
   expect_documented(ScheduleSpec{}, table_at("| Key of `schedule`"));

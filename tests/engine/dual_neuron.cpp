@@ -62,6 +62,8 @@ Dual DualNeuron::reset(Dual state, Dual to, Dual spike) const {
 Dual DualNeuron::step(Dual real, Dual imag) {
   if (spec_.model == "srm") return respond(real);
   if (spec_.model == "loihi") return loihi(real);
+  if (spec_.model == "xylo") return xylo(real);
+  if (spec_.model == "speck") return speck(real);
   if (spec_.model == "nir") return general(real);
   if (spec_.model == "brf") return resonate(real);
   if (spec_.model == "se_adlif" || spec_.model == "radlif") return adapt(real);
@@ -211,6 +213,37 @@ Dual DualNeuron::loihi(Dual x) {
                                           falloff(seen - theta, width)};
   second_ = reset(second_, 0, spike);
   return spike;
+}
+
+Dual DualNeuron::count(double max_spikes) {
+  const Dual threshold = cut(own("threshold"), 1);
+  const double u = second_.value / threshold.value;
+  const double d_u = (second_.slope - u * threshold.slope) / threshold.value;
+  const Dual spikes{std::clamp(std::floor(u), 0.0, max_spikes),
+                    d_u * falloff(u - std::clamp(u, 1.0, max_spikes), max_spikes > 1 ? 0.5 : 4)};
+  const Dual after = second_ - resetting(spikes) * threshold;
+  second_ = {after.value, is("reset_gradient", "ignore") ? second_.slope : after.slope};
+  return spikes;
+}
+
+// For inputs that saturate nothing.
+Dual DualNeuron::xylo(Dual x) {
+  const auto leaked = [&](Dual y, const char* key) {
+    const double share = std::exp2(-std::nearbyint(own(key).value));
+    const double lost = std::max(std::floor(y.value * share), y.value > 0 ? 1 : y.value);
+    return Dual{y.value - lost,
+                (1 - share) * y.slope + std::numbers::ln2 * share * y.value * own(key).slope};
+  };
+  first_ = leaked(first_ + std::exp2(number("weight_shift")) * cut(x, 1), "dash_syn");
+  second_ = leaked(second_, "dash_mem") + first_ + own("voltage_bias");
+  return count(is("output", "true") ? 1 : 31);
+}
+
+Dual DualNeuron::speck(Dual x) {
+  second_ = second_ + cut(x, 1);
+  const Dual spikes = count(INFINITY);
+  if (second_.value < -own("threshold").value) second_ = 0 - own("threshold");
+  return spikes;
 }
 
 Dual DualNeuron::compare(Dual y, Dual level, bool fired, Dual& spike) const {

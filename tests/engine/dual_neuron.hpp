@@ -56,6 +56,10 @@ class DualNeuron {
   Dual spikingjelly(Dual x);
   Dual respond(Dual x);
   Dual loihi(Dual x);
+  /// Fires as often as the threshold goes into second_, and takes that from it.
+  Dual count(double max_spikes);
+  Dual xylo(Dual x);
+  Dual speck(Dual x);
   Dual fixed_point(Dual real, Dual imag);
 
   NeuronSpec spec_;

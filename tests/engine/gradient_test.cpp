@@ -127,15 +127,15 @@ NetworkSpec variant(NeuronSpec neuron, int seed) {
   const Dynamics dynamics = derive_dynamics(neuron, {1.0, steps});
   const std::array types{LayerType::dense, LayerType::recurrent, LayerType::kwta};
   // Graded feedback would not sum exactly.
-  const LayerType type =
-      dynamics.output == Output::spikes ? types.at(seed / 3 % 3) : LayerType::dense;
+  LayerType type = dynamics.output == Output::spikes ? types.at(seed / 3 % 3) : LayerType::dense;
+  if (dynamics.counts_spikes) type = types.at(seed / 3 % 2);
   return {{.shape = {inputs}, .steps = steps},
           neuron,
           {{.type = type,
             .name = "x",
             .size = neurons,
             .weight_scale = 3 * dynamics.unit_weight,
-            .recurrent_weight_scale = dynamics.unit_weight,
+            .recurrent_weight_scale = dynamics.unit_weight / (dynamics.counts_spikes ? 4 : 1),
             .bias = seed % 2 == 1 ? std::optional(0.125) : std::nullopt,
             .winners = 3}}};
 }
@@ -169,7 +169,9 @@ TEST_P(CellGradients, EqualDualNumbers) {
       {"rf", {{"scale_grad", 0.1}}},
       {"rf_iz", lava},
       {"adrf", lava},
-      {"adrf_iz", lava}};
+      {"adrf_iz", lava},
+      {"xylo", {{"threshold", 150}, {"dash_syn", 2}, {"voltage_bias", 3}, {"weight_shift", 1}}},
+      {"speck", {{"threshold", 40}}}};
   for (const NeuronSpec& model : models) {
     int sent = 0;
     for (int seed = 0; seed < 18; ++seed) {
