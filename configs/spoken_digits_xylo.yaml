@@ -7,9 +7,9 @@ input: {kind: sound, shape: 16, dt_ms: 10, steps: 100, coding: rate, max_spikes:
 neuron: {model: xylo, learn_bias: true, per_channel: true}
 
 layers:
-  # Currents that decay quickly stay clear of saturation.
-  - {type: recurrent, size: 128, neuron: {dash_syn: [1, 2], dash_mem: [1, 5], learn_decays: true}}
-  - {type: dense, size: 10, neuron: {output: true, threshold: 1024, dash_syn: 2, dash_mem: 2}}
+  # Low thresholds need small weights, which keep the currents clear of saturation.
+  - {type: recurrent, size: 128, neuron: {threshold: 128, dash_syn: [1, 2], dash_mem: [1, 5], learn_decays: true}}
+  - {type: dense, size: 10, neuron: {output: true, threshold: 128, dash_syn: 2, dash_mem: 2}}
 
 data:
   path: ../data/fsdd
@@ -22,6 +22,6 @@ training:
   batch: 32
   initial_rate: 0.1
   loss: {type: cross_entropy, logit_scale: 10}
-  optimizer: {type: adam, learning_rate: 1}
+  optimizer: {type: adam, learning_rate: 0.2}
   schedule: {type: cosine}
-  pruning: {fan_in: 32, layers: [recurrent1]}  # The chip has 32 synapses for each hidden neuron.
+  pruning: {fan_in: 32}  # The chip has 32 synapses for each hidden neuron.

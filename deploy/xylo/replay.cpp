@@ -126,7 +126,7 @@ class ChipReplay {
         "spikes.{}",
         peak > max_int16 ? "Warning: " : "In the replay, ", format_count(peak),
         format_count(max_int16),
-        peak > max_int16 ? "\n  Train with a lower weight_shift and threshold, or a lower dash_syn."
+        peak > max_int16 ? "\n  Train with lower thresholds, and lower the learning rate with them."
                          : ""));
     rows_.push_back(rows_.back());
     rows_.back().layer.clear();

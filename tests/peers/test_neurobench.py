@@ -91,7 +91,8 @@ def test_the_metrics_are_neurobenchs(name):
         if f"{layer.name}/{kind}" in model.parameters
     ]
     for key, theirs in zip(names, network.parameters(), strict=True):
-        values = random.integers(-8, 15, theirs.shape) / 8 * (random.random(theirs.shape) < 0.6)
+        highest = 15 if theirs.ndim == 4 else 10  # A kernel has few inputs to fire on.
+        values = random.integers(-8, highest, theirs.shape) / 8 * (random.random(theirs.shape) < 0.6)
         model.parameters[key] = values
         theirs.data = torch.tensor(values, dtype=torch.float32)
     frames = (random.random((SAMPLES, STEPS, *SHAPE)) < 0.25).astype(np.float32)
