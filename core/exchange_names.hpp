@@ -6,7 +6,8 @@
 
 namespace snn {
 
-inline constexpr std::array<std::string_view, 4> target_names{"slayer", "lava-dl", "netx", "nir"};
+inline constexpr std::array<std::string_view, 5> target_names{"slayer", "lava-dl", "netx", "nir",
+                                                              "c"};
 inline constexpr std::array<std::string_view, 3> nir_unit_names{"s", "ms", "step"};
 inline constexpr std::array<std::string_view, 2> integration_names{"euler", "exponential"};
 inline constexpr std::array<std::string_view, 4> reset_names{"value", "subtract", "snntorch",

@@ -26,6 +26,6 @@ function(snn_test name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-foreach(folder datasets config storage engine analysis fit viz apps fuzz)
+foreach(folder datasets config storage engine analysis fit embedded viz apps fuzz)
   add_subdirectory(${folder})
 endforeach()

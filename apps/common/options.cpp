@@ -317,10 +317,10 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_model(info, o);
   add_json(info, o.json);
 
-  const Flags save{
-      *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay")};
+  const Flags save{*app.add_subcommand(
+      "export", "Write a .net or NIR file or C source, and check it by replay")};
   add_model(save, o, "--read-");
-  save.path("OUT", "FILE", o.out, "Ends in .net or .nir")->required();
+  save.path("OUT", "FILE", o.out, "Ends in .net or .nir; for --target c, a folder")->required();
   add_inputs(save, o, inputs);
   save.choice("--target", o.written.target, "Who is to read it (default: by the neurons)");
   save.choice("--integrator", o.written.integration,
@@ -340,10 +340,11 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_shared(save, o.device, o.json);
 
   const Flags fit{
-      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, and find overflows")};
+      *app.add_subcommand("fit", "Estimate the cores that Loihi needs, or a C export's memory")};
   add_model(fit, o);
   add_inputs(fit, o, inputs);
-  fit.text("--chip", "NAME", o.chip, "loihi1 (the default) or loihi2");
+  fit.text("--chip,--target", "NAME", o.chip,
+           "loihi1 (the default), loihi2, or c for a microcontroller");
   fit.flag("--quantize", o.written.quantize,
            "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);

@@ -95,7 +95,7 @@ struct ModelOptions : PlayOptions {
   std::optional<Reset> written_reset;  ///< The word of --reset.
   std::vector<std::filesystem::path> weights;
   std::vector<std::string> set;
-  std::string chip = "loihi1";
+  std::string chip;  ///< Empty: that of the model's target, or else loihi1.
   bool overwrite = false;
 };
 

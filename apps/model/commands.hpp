@@ -1,11 +1,19 @@
 // The commands of snn-model that play inputs. See docs/exchange.md and docs/fit.md.
 #pragma once
 
+#include <string>
+
 #include "common/options.hpp"
+#include "snn/fit.hpp"
 
 namespace snn::app {
 
 void run_export(ModelOptions options);
 void run_fit(const ModelOptions& options);
+
+/// snn-model fit for the C export.
+void print_source_memory(const Model& model, const ModelOptions& options);
+/// Its flash and RAM, in a sentence.
+std::string describe_total(const SourceMemory& memory);
 
 }  // namespace snn::app

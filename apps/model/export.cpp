@@ -16,12 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_name(const ModelOptions& options) {
+void check_name(const ModelOptions& options, const Model& model) {
   const std::string out = options.out.string();
   std::error_code ignored;
-  if (!has_suffix(out, ".net") && !has_suffix(out, ".nir"))
-    throw InputError(
-        fmt::format("{}: the format is not known\n  End the name in .net or .nir.", out));
+  const bool folder = (options.written.target ? options.written.target : model.target) == Target::c;
+  if (!folder && !has_suffix(out, ".net") && !has_suffix(out, ".nir")) {
+    throw InputError(fmt::format(
+        "{}: the format is not known\n  End the name in .net or .nir, or pass --target c.", out));
+  }
   if (fs::equivalent(options.out, options.model, ignored))
     throw InputError(fmt::format("{}: this is the model itself\n  Choose another name.", out));
 }
@@ -95,11 +97,11 @@ void print_rows(const std::vector<Agreement>& rows) {
 
 void print_readable(const ExportReport& report, std::string_view target,
                     const ModelOptions& options) {
-  print_result(fmt::format(
-      "Wrote {} for {}, read it back, and played {} through {}:", options.out.string(), target,
-      format_count(static_cast<std::int64_t>(report.inputs),
-                   report.generated ? "generated input" : "input"),
-      options.written.quantize ? "it and the converted model" : "both"));
+  print_result(fmt::format("Wrote {} for {}, {}, and played {} through {}:", options.out.string(),
+                           target, report.target == Target::c ? "compiled it" : "read it back",
+                           format_count(static_cast<std::int64_t>(report.inputs),
+                                        report.generated ? "generated input" : "input"),
+                           options.written.quantize ? "it and the converted model" : "both"));
   print_rows(report.layers);
   if (!report.exact) {
     print_result(fmt::format("They agree in {}.", to_string(report.total)));
@@ -123,8 +125,26 @@ void print_readable(const ExportReport& report, std::string_view target,
   }
 }
 
+void print_unreplayed(std::string_view target, const ModelOptions& options) {
+  const std::string out = options.out.string();
+  if (options.json) {
+    print_json({{"file", out},
+                {"target", target},
+                {"replayed", false},
+                {"exact", nullptr},
+                {"agreement", nullptr}});
+  } else {
+    print_result(
+        fmt::format("Wrote {} for {}. It was not compiled and not replayed.", out, target));
+  }
+}
+
 void print_verdict(const ExportReport& report, const ModelOptions& options) {
   const std::string_view name = value_names<Target>()[static_cast<std::size_t>(report.target)];
+  if (!report.replayed) {
+    print_unreplayed(name, options);
+    return;
+  }
   if (!options.json) {
     print_readable(report, name, options);
     return;
@@ -139,6 +159,7 @@ void print_verdict(const ExportReport& report, const ModelOptions& options) {
   }
   Json line{{"file", options.out.string()},
             {"target", name},
+            {"replayed", true},
             {"inputs", report.inputs},
             {"generated", report.generated},
             {"exact", null_unless(has_output(report) || !report.exact, report.exact)},
@@ -160,10 +181,10 @@ void print_verdict(const ExportReport& report, const ModelOptions& options) {
 }  // namespace
 
 void run_export(ModelOptions options) {
-  check_name(options);
   assign_conventions(options);
   options.written.overwrite = options.overwrite ? Overwrite::any : Overwrite::none;
   const Model model = options.weights.empty() ? open_model(options) : read_text_weights(options);
+  check_name(options, model);
   check_reset(options, model);
   // Before the data is loaded, which can take long.
   check_export(model, options.out, options.written);

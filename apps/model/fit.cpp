@@ -21,6 +21,7 @@ constexpr std::array<std::string_view, 4> resource_titles{"neurons", "synaptic m
 struct Findings : ChipFit {
   std::size_t inputs = 0;
   std::vector<StateRange> states{};
+  std::optional<SourceMemory> source{};
 };
 
 void probe_states(const ModelOptions& options, const Model& model, Inputs& inputs,
@@ -77,6 +78,8 @@ void print_as_json(const Findings& found) {
               {"inputs", found.inputs},
               {"state_limit", state_limit},
               {"states", states},
+              {"flash_bytes", found.source ? Json(found.source->flash_bytes()) : Json()},
+              {"ram_bytes", found.source ? Json(found.source->ram_bytes()) : Json()},
               {"notes", found.notes}});
 }
 
@@ -162,7 +165,12 @@ void run_fit(const ModelOptions& options) {
     print_notes(quantized.notes);
     model = std::move(quantized.model);
   }
-  Findings found{fit_to_chip(model, options.chip)};
+  if (options.chip == "c" || (options.chip.empty() && model.target == Target::c)) {
+    print_source_memory(model, options);
+    return;
+  }
+  Findings found{fit_to_chip(model, options.chip.empty() ? "loihi1" : options.chip)};
+  if (export_prospect(model, Target::c).obstacles.empty()) found.source = source_memory(model);
   Inputs inputs = open_inputs(options, model);
   if (found.has_states) probe_states(options, model, inputs, found);
   if (options.json) {
@@ -172,6 +180,7 @@ void run_fit(const ModelOptions& options) {
   print_layers(found);
   print_total(found);
   print_states(found);
+  if (found.source) print_result("\n" + describe_total(*found.source));
   if (!found.notes.empty()) print_result(fmt::format("\n{}", fmt::join(found.notes, "\n")));
 }
 

@@ -16,15 +16,10 @@ struct Encoder::Impl {
   front_end::CodingPlan plan;
   Coding coding;
   std::size_t inputs;
-  int held_steps;          ///< The length of a sample of one row.
   std::vector<float> row;  ///< The last features, standardized.
   /// For each feature: the level that delta coding has reached, or the spike that rate coding owes.
   std::vector<float> state;
   std::int64_t steps = 0;
-
-  [[nodiscard]] float share(float z) const {
-    return std::clamp((z - plan.low) / (plan.high - plan.low), 0.0F, 1.0F);
-  }
 
   void code_feature(std::size_t i, std::span<float> step) {
     switch (coding) {
@@ -32,19 +27,15 @@ struct Encoder::Impl {
         step[i] = row[i];
         break;
       case Coding::delta: {
-        const float spikes = std::clamp(std::trunc((row[i] - state[i]) / plan.threshold),
-                                        -plan.max_spikes, plan.max_spikes);
-        state[i] += spikes * plan.threshold;
+        const float spikes = plan.delta(row[i], state[i]);
         step[spikes < 0 ? row.size() + i : i] = std::abs(spikes);
         break;
       }
       case Coding::rate:
-        state[i] += share(row[i]) * plan.max_spikes;
-        step[i] = std::min(std::floor(state[i]), plan.max_spikes);
-        state[i] -= step[i];
+        step[i] = plan.rate(row[i], state[i]);
         break;
       case Coding::latency:
-        step[i] = std::lround(share(row[i]) * plan.latency_steps) == steps ? 1 : 0;
+        step[i] = plan.latency(row[i], steps);
         break;
     }
   }
@@ -72,14 +63,12 @@ struct Encoder::Impl {
 Encoder::Encoder(const InputSpec& input) {
   front_end::check(input);
   const Coding coding = input.front_end.coding;
-  const bool holds = input.kind == InputKind::series && features_of(input) == Features::none;
-  impl_ = std::make_unique<Impl>(
-      Impl{.plan = front_end::coding_plan(input),
-           .coding = coding,
-           .inputs = static_cast<std::size_t>(input.shape.size()),
-           .held_steps = holds ? input.steps : 1,
-           .row = std::vector<float>(feature_count(input)),
-           .state = std::vector<float>(feature_count(input), coding == Coding::rate ? 0.5F : 0)});
+  const float start = coding == Coding::rate ? front_end::CodingRule::first_owed : 0;
+  impl_ = std::make_unique<Impl>(Impl{.plan = front_end::coding_plan(input),
+                                      .coding = coding,
+                                      .inputs = static_cast<std::size_t>(input.shape.size()),
+                                      .row = std::vector<float>(feature_count(input)),
+                                      .state = std::vector<float>(feature_count(input), start)});
 }
 
 Encoder::Encoder(Encoder&& other) noexcept = default;
@@ -103,7 +92,7 @@ void Encoder::push(std::span<const float> features, std::vector<float>& input) {
 
 void Encoder::finish(std::vector<float>& input) {
   if (impl_->steps != 1) return;
-  while (impl_->steps < impl_->held_steps) impl_->add_step(input);
+  while (impl_->steps < impl_->plan.held_steps) impl_->add_step(input);
 }
 
 Numbers encode(std::span<const float> features, const InputSpec& input) {

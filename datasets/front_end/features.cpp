@@ -44,20 +44,18 @@ class LogMel final : public Analyzer {
       for (std::size_t i = 0; i < length; ++i)
         frame_[i] = plan_.window[i] * recent_[i * channels_ + channel];
       fft_.fwd(spectrum_.data(), frame_.data(), plan_.fft_size);
-      for (const MelBand& band : plan_.bands)
-        features.push_back(std::log(power(band) + plan_.floor));
+      for (const MelBand& band : plan_.bands) features.push_back(level(band));
     }
   }
 
  private:
-  [[nodiscard]] float power(const MelBand& band) const {
-    float sum = 0;
-    const std::complex<float>* bin = spectrum_.data() + band.first;
-    for (const float weight : band.weights) {
-      sum += weight * (bin->real() * bin->real() + bin->imag() * bin->imag());
-      ++bin;
-    }
-    return sum;
+  [[nodiscard]] float level(const MelBand& band) const {
+    const auto power = [&](int k) {
+      const std::complex<float> bin = spectrum_[band.first + k];
+      return bin.real() * bin.real() + bin.imag() * bin.imag();
+    };
+    return mel_level(band.weights.data(), static_cast<int>(band.weights.size()), power,
+                     plan_.floor);
   }
 
   MelPlan plan_;
@@ -82,32 +80,13 @@ class BandLevels final : public Analyzer {
   }
 
   void end_step(std::vector<float>& features) override {
-    for (State& state : states_) {
-      features.push_back(std::log(state.sum / static_cast<float>(rows_) + plan_.floor));
-      state.sum = 0;
-      // In silence a filter would ring on in subnormal numbers, which are very slow.
-      if (std::abs(state.first) + std::abs(state.second) < 1e-25F) state = {};
-    }
+    for (Biquad& state : states_) features.push_back(state.end_step(rows_, plan_.floor));
     rows_ = 0;
   }
 
  private:
-  /// A biquad in transposed direct form II.
-  struct State {
-    float first = 0;
-    float second = 0;
-    float sum = 0;  ///< Of the rectified output in this step.
-
-    void filter(const BandPass& band, float x) {
-      const float y = band.gain * x + first;
-      first = second - band.a1 * y;
-      second = -band.gain * x - band.a2 * y;
-      sum += std::abs(y);
-    }
-  };
-
   FilterPlan plan_;
-  std::vector<State> states_;
+  std::vector<Biquad> states_;
   int rows_ = 0;
 };
 
@@ -121,12 +100,9 @@ struct FeatureExtractor::Impl {
   std::int64_t steps = 0;
   std::size_t taken = 0;  ///< The numbers of the signal that this step has so far.
 
-  /// The numbers of the signal in this step. Steps end at the nearest row, so they never drift.
+  /// The numbers of the signal in this step.
   [[nodiscard]] std::size_t step_size() const {
-    const auto end_of = [&](std::int64_t count) {
-      return std::llround(static_cast<double>(count) * rows_per_step);
-    };
-    return (end_of(steps + 1) - end_of(steps)) * channels;
+    return front_end::rows_of_step(steps, rows_per_step) * channels;
   }
 };
 

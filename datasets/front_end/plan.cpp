@@ -187,14 +187,15 @@ CodingPlan coding_plan(const InputSpec& input) {
   std::vector<double> range = standardized ? std::vector{-2.0, 2.0} : std::vector{0.0, 1.0};
   if (own.range.size() == 2) range = own.range;
   const int half = input.steps / 2;
-  return {.mean = for_each_feature(input.mean, feature_count(input), 0),
-          .deviation = for_each_feature(input.deviation, feature_count(input), 1),
-          .threshold = static_cast<float>(own.threshold),
-          .max_spikes = static_cast<float>(own.max_spikes),
-          .low = static_cast<float>(range[0]),
-          .high = static_cast<float>(range[1]),
-          .latency_steps =
-              static_cast<float>(own.latency_ms > 0 ? own.latency_ms / input.dt_ms : half)};
+  const CodingRule rule{.threshold = static_cast<float>(own.threshold),
+                        .max_spikes = static_cast<float>(own.max_spikes),
+                        .low = static_cast<float>(range[0]),
+                        .high = static_cast<float>(range[1]),
+                        .latency_steps = static_cast<float>(
+                            own.latency_ms > 0 ? own.latency_ms / input.dt_ms : half)};
+  const bool holds = input.kind == InputKind::series && features_of(input) == Features::none;
+  return {rule, for_each_feature(input.mean, feature_count(input), 0),
+          for_each_feature(input.deviation, feature_count(input), 1), holds ? input.steps : 1};
 }
 
 }  // namespace front_end

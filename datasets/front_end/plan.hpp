@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "datasets/front_end/arithmetic.hpp"
 #include "snn/input_spec.hpp"
 
 namespace snn::front_end {
@@ -26,13 +27,6 @@ struct MelPlan {
 
 MelPlan mel_plan(const InputSpec& input);
 
-/// y[n] = gain * (x[n] - x[n - 2]) - a1 * y[n - 1] - a2 * y[n - 2]
-struct BandPass {
-  float gain = 0;
-  float a1 = 0;
-  float a2 = 0;
-};
-
 struct FilterPlan {
   std::vector<BandPass> bands;
   float floor = 0;  ///< An amplitude.
@@ -40,14 +34,10 @@ struct FilterPlan {
 
 FilterPlan filter_plan(const InputSpec& input);
 
-struct CodingPlan {
+struct CodingPlan : CodingRule {
   std::vector<float> mean;  ///< One for each feature, as is the next.
   std::vector<float> deviation;
-  float threshold = 0;
-  float max_spikes = 0;
-  float low = 0;  ///< The standardized feature that stands for 0.
-  float high = 0;
-  float latency_steps = 0;
+  int held_steps = 1;  ///< The length of a sample of one row.
 };
 
 CodingPlan coding_plan(const InputSpec& input);

@@ -29,6 +29,10 @@ using exchange::Findings;
 
 Document compose(const Model& model, Target target, const ExportOptions& options,
                  Findings& findings) {
+  if (target == Target::c) {
+    c::check(model, findings);
+    return {};
+  }
   return target == Target::nir ? nir::write(model, options, findings)
                                : net::write(model, target, findings);
 }
@@ -43,8 +47,13 @@ Target choose_target(const Model& model, const fs::path& path, const ExportOptio
   const std::string suffix = lower_case(path.extension().string());
   if (!options.target) {
     if (suffix == ".nir") return Target::nir;
-    const bool suits = model.target != Target::nir || suffix != ".net";
+    const bool suits =
+        (model.target != Target::nir && model.target != Target::c) || suffix != ".net";
     return model.target && suits ? *model.target : net_target(model.network);
+  }
+  if (options.target == Target::c && (suffix == ".net" || suffix == ".nir")) {
+    throw InputError(fmt::format("{}: the target c writes a folder\n  Give a name without {}.",
+                                 path.string(), suffix));
   }
   if (suffix == (options.target == Target::nir ? ".net" : ".nir")) {
     throw InputError(fmt::format(
@@ -60,15 +69,17 @@ exchange::ExportPlan plan(const Model& model, const fs::path& path, const Export
   const Target target = choose_target(written.model, path, options);
   if (target != Target::nir &&
       (options.integration || options.subtracting_reset || options.nir_dt)) {
-    throw InputError(
-        "a .net file has no integrator, reset or reader's step to choose\n  Leave that out, or "
-        "write a .nir file.");
+    throw InputError(std::string(target == Target::c ? "C source" : "a .net file") +
+                     " has no integrator, reset or reader's step to choose\n  Leave that out, or "
+                     "write a .nir file.");
   }
   Findings findings;
   for (const std::string& note : written.notes) findings.note(note);
   Document document = compose(written.model, target, options, findings);
   findings.refuse(exchange::cannot_hold(target));
-  return {std::move(written.model), target, std::move(document), findings.notes()};
+  c::Folder source = target == Target::c ? c::write(written.model) : c::Folder{};
+  return {std::move(written.model), target, std::move(document), findings.notes(),
+          std::move(source)};
 }
 
 bool is_written_by_us(const fs::path& path, ModelFormat format) {
@@ -136,15 +147,20 @@ Model load_model(const fs::path& path) { return import_model(path).model; }
 
 exchange::ExportPlan exchange::plan_export(const Model& model, const fs::path& path,
                                            const ExportOptions& options) {
-  const bool graph = choose_target(model, path, options) == Target::nir;
-  check_destination(path, graph ? ModelFormat::nir : ModelFormat::net, options.overwrite);
+  const Target target = choose_target(model, path, options);
+  if (target == Target::c) {
+    c::check_destination(path, options.overwrite);
+  } else {
+    check_destination(path, target == Target::nir ? ModelFormat::nir : ModelFormat::net,
+                      options.overwrite);
+  }
   return plan(model, path, options);
 }
 
 std::vector<std::string> export_model(const Model& model, const fs::path& path,
                                       const ExportOptions& options) {
   const exchange::ExportPlan planned = exchange::plan_export(model, path, options);
-  planned.document.save(path);
+  planned.target == Target::c ? c::save(planned.source, path) : planned.document.save(path);
   return planned.notes;
 }
 
@@ -176,6 +192,7 @@ exchange::Prospect exchange::prospect(const Model& model, Target target) {
   const bool integer = is_integer(resolve_layers(model));
   Prospect plain;
   compose(model, target, {}, plain.findings);
+  if (target == Target::c) return plain;
   if (target == Target::nir && integer) plain.flag = "--inexact";
   if (plain.findings.clean() || integer || target == Target::slayer) return plain;
   Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};

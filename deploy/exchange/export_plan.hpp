@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "deploy/c/source.hpp"
 #include "deploy/exchange/document.hpp"
 #include "deploy/exchange/findings.hpp"
 #include "snn/exchange.hpp"
@@ -16,6 +17,7 @@ struct ExportPlan {
   Target target;
   Document document;
   std::vector<std::string> notes;
+  c::Folder source{};  ///< In place of the document, for Target::c.
 };
 
 /// Every export goes through this. It throws InputError if the options do not suit the target, the

@@ -13,33 +13,31 @@ namespace {
 
 constexpr int replay_chunk = 128;
 
-/// What a layer sent that was not 0: step * neurons + neuron, and the value.
-struct Trace {
-  std::vector<std::pair<std::int64_t, float>> sent;
-  std::int64_t neurons = 1;
-};
+}  // namespace
 
-std::vector<Trace> record(Simulator& simulator, Input input, const std::vector<Agreement>& rows) {
+void Trace::append(const Array& array) {
+  neurons = std::ssize(array.values) / array.shape.front();
+  for (std::int64_t i = 0; i < std::ssize(array.values); ++i) {
+    if (array.values[i] != 0) sent.emplace_back(steps * neurons + i, array.values[i]);
+  }
+  steps += array.shape.front();
+}
+
+std::vector<Trace> record(Simulator& simulator, Input input, const std::vector<Agreement>& rows,
+                          int chunk) {
   std::vector<Trace> traces(rows.size());
   simulator.reset();
-  for (std::int64_t first = 0; first < input.steps; first += replay_chunk) {
+  for (std::int64_t first = 0; first < input.steps; first += chunk) {
     advance(simulator, {&input, 1},
-            static_cast<int>(std::min<std::int64_t>(replay_chunk, input.steps - first)));
+            static_cast<int>(std::min<std::int64_t>(chunk, input.steps - first)));
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const std::string& layer = rows[row].layer;
-      const Array array = layer.empty() ? simulator.output(0) : simulator.spikes(layer, 0);
-      Trace& trace = traces[row];
-      trace.neurons = std::ssize(array.values) / array.shape.front();
-      for (std::int64_t i = 0; i < std::ssize(array.values); ++i) {
-        if (array.values[i] != 0)
-          trace.sent.emplace_back(first * trace.neurons + i, array.values[i]);
-      }
+      traces[row].append(layer.empty() ? simulator.output(0) : simulator.spikes(layer, 0));
     }
   }
   return traces;
 }
 
-/// Over the steps that both have played. Theirs should be `factor` times ours.
 void tally(const Trace& ours, const Trace& theirs, std::int64_t steps, float factor, bool exact,
            Agreement& row) {
   const std::int64_t shift = row.lag * ours.neurons;
@@ -62,6 +60,8 @@ void tally(const Trace& ours, const Trace& theirs, std::int64_t steps, float fac
   }
   pass(std::min(end, end + shift));
 }
+
+namespace {
 
 /// For each layer of `ours`, the position of that of `theirs` with its name, or -1.
 std::vector<int> counterparts(const std::vector<ResolvedLayer>& ours,
@@ -145,8 +145,8 @@ std::vector<Agreement> compare_spikes(const Model& model, const Model& other, co
     const std::size_t index = i * inputs.names().size() / count;
     Input input = inputs.open(index);
     const std::int64_t steps = input.steps;
-    const std::vector<Trace> first = record(simulators[0], std::move(input), rows);
-    const std::vector<Trace> second = record(simulators[1], inputs.open(index), rows);
+    const std::vector<Trace> first = record(simulators[0], std::move(input), rows, replay_chunk);
+    const std::vector<Trace> second = record(simulators[1], inputs.open(index), rows, replay_chunk);
     for (std::size_t row = 0; row < rows.size(); ++row)
       tally(first[row], second[row], steps, factors[row], how.exact, rows[row]);
   }

@@ -7,8 +7,10 @@
 #include "core/numbers.hpp"
 #include "core/output_file.hpp"
 #include "core/random.hpp"
+#include "deploy/c/replay.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/replay.hpp"
+#include "sim/player.hpp"
 #include "snn/error.hpp"
 #include "snn/evaluation.hpp"
 
@@ -58,11 +60,14 @@ std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
   return samples;
 }
 
-Answers answer_all(const Model& model, const Inputs& inputs, const Device& device) {
+/// With `source`, the predictions are those of that export of the model.
+Answers answer_all(const Model& model, const Inputs& inputs, const Device& device,
+                   const c::Replay* source = nullptr) {
   Answers answers;
   std::int64_t labelled = 0;
   std::int64_t right = 0;
-  const auto on_answer = [&](const Answer& answer) {
+  const auto on_answer = [&](Answer answer) {
+    if (source != nullptr) source->predict(inputs.open(answers.predictions.size()), answer);
     answers.predictions.push_back(answer.prediction);
     if (model.decoding == Decoding::each_step) {
       const StepScore score = step_score(answer);
@@ -139,6 +144,42 @@ void warn_of_silence(ExportReport& report) {
   }
 }
 
+void add_up(ExportReport& report) {
+  report.total = total_of(report.layers);
+  report.agreement = report.total.share();
+  report.exact = report.total.same == report.total.either;
+}
+
+/// Replays C source, and then writes it. `original` is null if no predictions are to be compared.
+ExportReport export_source(const exchange::ExportPlan& plan, const fs::path& path,
+                           const Inputs& inputs, const Device& device, const Model* original) {
+  const c::Replay replay(plan.source, plan.model);
+  ExportReport report{.notes = plan.notes, .target = plan.target, .replayed = replay.compiled()};
+  if (report.replayed) {
+    report.layers = replay.compare(inputs, device);
+    report.inputs = exchange::compared_inputs(inputs);
+    add_up(report);
+    if (replay.must_be_exact()) require_exact(path, {}, report);
+    if (original != nullptr) {
+      report.before = answer_all(*original, inputs, device);
+      report.after = answer_all(plan.model, inputs, device, &replay);
+    }
+    warn_of_silence(report);
+  } else {
+    report.agreement = NAN;
+    report.notes.emplace_back(
+        "Warning: no C++ compiler was found, so the export was neither compiled nor replayed.\n  "
+        "Install g++ or clang++, or name one in CXX.");
+  }
+  if (report.agreement < 0.99) {
+    report.notes.emplace_back(
+        "Warning: under 99% of the spikes agree. Sums round differently in the export, and this "
+        "network amplifies that.\n  Compare the predictions on labelled inputs.");
+  }
+  c::save(plan.source, path);
+  return report;
+}
+
 }  // namespace
 
 std::string to_string(const Agreement& agreement) {
@@ -154,19 +195,29 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
 
 ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
                              const Device& device, const Inputs& inputs, const Model* original) {
-  const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
-  const PartialPath file(path);
-  document.save(file.path());
-  const Model reloaded = load_model(file.path());
+  const exchange::ExportPlan plan = exchange::plan_export(model, path, options);
+  const auto& [written, target, document, notes, source] = plan;
 
   constexpr int max_generated_steps = 200;
   const InputSpec& input = written.network.input;
-  const int steps = inputs.options().steps.value_or(std::min(input.steps, max_generated_steps));
+  const int steps = inputs.options().steps.value_or(
+      std::min(input.steps, std::max(max_generated_steps, common_time_factor(written.network))));
   const bool generated = inputs.names().empty();
   const std::vector<Sample> samples =
       generated ? generate_samples(input, steps) : std::vector<Sample>{};
   const Inputs own(written, samples, {.steps = steps});
   const Inputs& played = generated ? own : inputs;
+  if (original == nullptr) original = &model;
+  const bool predicts = !generated && model.decoding != Decoding::values;
+  if (target == Target::c) {
+    ExportReport report = export_source(plan, path, played, device, predicts ? original : nullptr);
+    report.generated = generated;
+    return report;
+  }
+
+  const PartialPath file(path);
+  document.save(file.path());
+  const Model reloaded = load_model(file.path());
   const bool integer = is_integer(written);
   const bool nir = target == Target::nir;
   ExportReport report{
@@ -174,13 +225,11 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
       .inputs = exchange::compared_inputs(played),
       .generated = generated,
       .target = target};
-  report.total = total_of(report.layers);
-  report.agreement = report.total.share();
-  report.exact = report.total.same == report.total.either;
+  add_up(report);
   if (integer) require_exact(path, options, report);
   if (nir) replay_plainly(written, reloaded, file.path(), played, device, report);
-  if (!generated && model.decoding != Decoding::values) {
-    report.before = answer_all(original != nullptr ? *original : model, played, device);
+  if (predicts) {
+    report.before = answer_all(*original, played, device);
     report.after = answer_all(reloaded, played, device);
   }
   file.commit();

@@ -273,7 +273,8 @@ const Chip& chip_named(std::string_view name) {
   const auto* chip = std::ranges::find(chips, name, &Chip::name);
   if (chip != chips.end()) return *chip;
   throw InputError(
-      fmt::format("--chip {}: no such chip\n  Give {} or {}.", name, chips[0].name, chips[1].name));
+      fmt::format("--chip {}: no such chip\n  Give {} or {}, or c for a microcontroller.", name,
+                  chips[0].name, chips[1].name));
 }
 
 CoreEstimate estimate_cores(const std::vector<ResolvedLayer>& layers, const Chip& chip,

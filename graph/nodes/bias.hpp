@@ -12,6 +12,11 @@ class Bias final : public Node {
   Bias(Graph& graph, ValueId input, double initial, const Quantizer& quantizer,
        const std::string& prefix);
 
+  /// What it adds to a channel. Needs the CPU's memory.
+  [[nodiscard]] float shift(const Context& ctx, int channel) const {
+    return quantizer_(ctx.parameter(bias_)[channel]);
+  }
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

@@ -20,9 +20,9 @@ class Delay final : public Node {
   /// In steps.
   void resolve(Context& ctx, Parameters& parameters) const override;
 
- private:
   [[nodiscard]] ops::Delays delays(const Context& ctx) const;
 
+ private:
   DelaySpec spec_;
   std::string name_;
   ops::Delays delays_{};

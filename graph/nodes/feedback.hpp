@@ -29,6 +29,8 @@ class FeedbackTap final : public Node {
   /// Throws InputError if the input does not have the shape of the `feedback`.
   FeedbackTap(Graph& graph, ValueId input, const Feedback& feedback);
 
+  [[nodiscard]] const Feedback& feedback() const { return feedback_; }
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

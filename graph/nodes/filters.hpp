@@ -27,11 +27,11 @@ class Filters final : public Node {
   void backward(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
 
- private:
   [[nodiscard]] ops::FilterBank bank(const Context& ctx) const {
     return {ctx.parameter(kernel_), design_.filters, design_.length};
   }
 
+ private:
   Design design_;
   std::string name_;
   ParameterId kernel_ = ParameterId::none;

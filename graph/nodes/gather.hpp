@@ -13,6 +13,8 @@ class Gather : public Node {
   /// Empty unless a scan can read the gradient of the input through these connections.
   [[nodiscard]] std::optional<FusedBackward> as_fused_backward() const;
   [[nodiscard]] float weight() const { return weight_; }
+  [[nodiscard]] int run() const { return run_; }
+  [[nodiscard]] ops::Connections targets(Context& ctx) const { return targets_.in(ctx); }
 
   void declare(Graph& graph) final;
   void forward(Context& ctx) const final;

@@ -37,6 +37,8 @@ class Gate final : public Node {
   /// Throws InputError if they do not fit each other.
   Gate(Graph& graph, ValueId gate, ValueId signal, bool inverted);
 
+  [[nodiscard]] bool inverted() const { return sign_ < 0; }
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

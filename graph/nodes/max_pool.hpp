@@ -13,6 +13,7 @@ class MaxPool final : public Node {
     outputs = {graph.add_value(graph[input].reshaped(output_shape(window)))};
   }
 
+  [[nodiscard]] const ConvDescriptor& window() const { return window_; }
   /// Empty unless fused cells can read the gradient of their spikes through these windows.
   [[nodiscard]] std::optional<FusedBackward> as_fused_backward(Graph& graph) const;
 

@@ -15,6 +15,11 @@ class MeanNorm final : public Node {
   MeanNorm(Graph& graph, ValueId input, bool fixed, const Quantizer& quantizer,
            const std::string& prefix);
 
+  /// What it adds to a channel outside training. Needs the CPU's memory.
+  [[nodiscard]] float shift(const Context& ctx, int channel) const {
+    return -quantizer_(ctx.parameter(running_)[channel]);
+  }
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 

@@ -30,6 +30,7 @@ class Recurrent final : public Node {
 
   [[nodiscard]] const Neurons& neurons() const { return *neurons_; }
   [[nodiscard]] const Product& feedback() const { return *feedback_; }
+  [[nodiscard]] float offset() const { return offset_; }
 
  private:
   [[nodiscard]] const Cells& cells() const { return *neurons_->as<Cells>(); }

@@ -31,9 +31,9 @@ class Scale final : public Node {
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 
- private:
   [[nodiscard]] ops::ScaleInput scaling(Context& ctx, const Tensor& result) const;
 
+ private:
   Design design_;
   ParameterId weight_;
   ParameterId bias_;

@@ -21,9 +21,9 @@ class TimeMixing final : public Node {
   void backward(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
 
- private:
   [[nodiscard]] ops::TimeWeights mixing(const Context& ctx) const;
 
+ private:
   ops::TimeWeights mixing_;
   ParameterId weights_ = ParameterId::none;
   ParameterId biases_ = ParameterId::none;

@@ -1,4 +1,4 @@
-// Networks from and to other tools: `.net` files and NIR graphs. See docs/exchange.md.
+// Networks from and to other tools: `.net` files, NIR graphs and C source. See docs/exchange.md.
 #pragma once
 
 #include <cstdint>
@@ -144,6 +144,8 @@ struct ExportReport {
   std::optional<Answers> before{};  ///< Of a classifier and of its file, on all inputs given.
   std::optional<Answers> after{};
   Target target = Target::lava_dl;  ///< The one that was chosen.
+  /// False for C source on a machine without a compiler. Nothing has then been compared.
+  bool replayed = true;
 };
 
 /// Exports, reads the file back, and plays the samples through both; without any, generated events.

@@ -78,4 +78,27 @@ struct StateRange {
 std::vector<StateRange> state_ranges(const Model& model, const Inputs& inputs, const Device& device,
                                      std::size_t limit = SIZE_MAX);
 
+/// The memory that a part of a C export takes.
+struct PartMemory {
+  std::string name;  ///< A layer, "(input)", "(output)" or "(shared)".
+  std::int64_t constant_bytes = 0;
+  std::int64_t ram_bytes = 0;
+  std::string weights{};  ///< How they are stored, such as "int8" or "sparse float".
+};
+
+/// The memory of a C export on a 32-bit processor. docs/deploy.md says what is counted.
+struct SourceMemory {
+  std::vector<PartMemory> parts;
+  std::int64_t constant_bytes = 0;
+  std::int64_t code_bytes = 0;  ///< An estimate, for a Cortex-M4.
+  std::int64_t static_bytes = 0;
+  std::int64_t stack_bytes = 0;  ///< An allowance.
+
+  [[nodiscard]] std::int64_t flash_bytes() const { return constant_bytes + code_bytes; }
+  [[nodiscard]] std::int64_t ram_bytes() const { return static_bytes + stack_bytes; }
+};
+
+/// Throws InputError if Target::c cannot hold the model.
+SourceMemory source_memory(const Model& model);
+
 }  // namespace snn

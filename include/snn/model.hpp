@@ -45,6 +45,7 @@ enum class Target : std::uint8_t {
   lava_dl,  ///< A `.net` file as lava-dl writes it.
   netx,     ///< The same, with only what Lava's netx runs.
   nir,
+  c,  ///< A folder of source with a C interface.
 };
 
 /// Everything needed to play a network back.

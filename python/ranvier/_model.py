@@ -179,7 +179,7 @@ class Model(Described):
     def export(
         self,
         path: StrPath,
-        target: Literal["slayer", "lava-dl", "netx", "nir"] | None = None,
+        target: Literal["slayer", "lava-dl", "netx", "nir", "c"] | None = None,
         *,
         inputs: Iterable[Events] = (),
         device: str = "auto",
@@ -190,13 +190,13 @@ class Model(Described):
         inexact: bool = False,
         overwrite: bool = False,
     ) -> float:
-        """Writes a .net file or a NIR graph, reads it back, and plays inputs through both.
+        """Writes a .net file, a NIR graph or C source, and plays inputs through it and the model.
 
-        Returns the share of the spikes that agree. If an integer model's differ at all, it raises
-        and writes nothing.
+        Returns the share of the spikes that agree, or NaN if there is no compiler for C source. If
+        an integer model's differ at all, it raises and writes nothing.
 
         Args:
-            path: The file to write.
+            path: The file to write, or the folder for the target "c".
             target: Who is to read it. The default is that of `snn-model export`.
             inputs: The recordings to play; by default generated ones.
             device: "auto", "cpu", "cuda" or "cuda:N".
