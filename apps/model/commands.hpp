@@ -1,6 +1,7 @@
 // The commands of snn-model that play inputs. See docs/exchange.md and docs/fit.md.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "common/options.hpp"
@@ -13,6 +14,8 @@ void run_fit(const ModelOptions& options);
 
 /// snn-model fit for the C export.
 void print_source_memory(const Model& model, const ModelOptions& options);
+/// Empty if there can be no such export.
+std::optional<SourceMemory> memory_if_exportable(const Model& model);
 /// Its flash and RAM, in a sentence.
 std::string describe_total(const SourceMemory& memory);
 

@@ -170,7 +170,7 @@ void run_fit(const ModelOptions& options) {
     return;
   }
   Findings found{fit_to_chip(model, options.chip.empty() ? "loihi1" : options.chip)};
-  if (export_prospect(model, Target::c).obstacles.empty()) found.source = source_memory(model);
+  found.source = memory_if_exportable(model);
   Inputs inputs = open_inputs(options, model);
   if (found.has_states) probe_states(options, model, inputs, found);
   if (options.json) {

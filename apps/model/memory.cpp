@@ -32,6 +32,14 @@ void print_memory_json(const SourceMemory& memory) {
 
 }  // namespace
 
+std::optional<SourceMemory> memory_if_exportable(const Model& model) {
+  try {
+    return source_memory(model);
+  } catch (const InputError&) {  // --target c says why.
+    return std::nullopt;
+  }
+}
+
 std::string describe_total(const SourceMemory& memory) {
   return fmt::format("The C export needs about {:.1f} KB of flash and {:.1f} KB of RAM.",
                      static_cast<double>(memory.flash_bytes()) / 1024,

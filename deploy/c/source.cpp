@@ -75,9 +75,7 @@ std::string model_source(const Program& program) {
   constexpr std::string_view once = "#pragma once\n";
   interface.erase(interface.find(once), once.size());
   return fmt::format(R"(// The constants and the wiring of a network, as Ranvier exported them.
-#include "snn.h"
-
-#include "runtime.hpp"
+{}
 
 // The replay defines this, to watch what a layer sends.
 #ifndef SNN_TRACE
@@ -92,7 +90,7 @@ namespace snn::embedded {{
 }}  // namespace
 
 {})",
-                     program.text(), interface);
+                     "#include \"snn.h\"\n\n#include \"runtime.hpp\"", program.text(), interface);
 }
 
 void check_input(const InputSpec& input, exchange::Findings& findings) {

@@ -72,8 +72,8 @@ layers:
 TEST_F(Example, PreprocessesEventsAndKeepsUsersTextAsText) {
   Model model = model_from(R"(
 input: {shape: [2, 6, 4], steps: 40, dt_ms: 0.7, binning: round, start: first_event,
-        refractory_ms: 0.9, crop: [2, 1, 12, 14], downsample: [3, 2], swap_xy: true, flip_x: true,
-        flip_polarity: true}
+        refractory_ms: 0.9, crop: {x: 2, y: 1, width: 12, height: 14}, downsample: [3, 2],
+        swap_xy: true, flip_x: true, flip_polarity: true}
 neuron: {model: srm}
 layers:
   - {type: dense, size: 20, weight_scale: 30}
@@ -85,7 +85,7 @@ training: {loss: {type: first_spike}}
   build_example(model);
   std::string events = "\xef\xbb\xbft,x,y,p\r\n";
   const Random random(2, Purpose::generate);
-  for (int i = 0; i < 900; ++i) {
+  for (int i = 0; i < 780; ++i) {
     // Only the library filters the pixels that never reach the input, so those fire rarely.
     std::uint64_t x = 2 + random.bits(3 * i) % 12;
     std::uint64_t y = 1 + random.bits(3 * i + 1) % 12;
@@ -93,7 +93,7 @@ training: {loss: {type: first_spike}}
     if (i % 100 == 50) y = 14;
     events += fmt::format("{},{},{},{}\r\n", 5000 + 35 * i, x, y, random.bits(3 * i + 2) % 2);
   }
-  scratch.write("events.csv", events);
+  scratch.write("events.csv", events + "40000,3,3,1\r\n");
   expect_same_answer("events.csv");
 
   for (const auto& [text, problem] : std::vector<std::pair<std::string, std::string>>{

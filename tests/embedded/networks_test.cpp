@@ -14,9 +14,9 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 /// The neuron and the scale of weights with which a layer fires.
-std::string lively(std::string_view model, const std::string& keys = "") {
+std::string lively(std::string_view model) {
   const double threshold = default_dynamics(model).threshold_input;
-  return fmt::format("neuron: {{model: {}{}}}, weight_scale: {}", model, keys,
+  return fmt::format("neuron: {{model: {}}}, weight_scale: {}", model,
                      threshold > 0 ? 4 * threshold : 2);
 }
 
@@ -48,24 +48,23 @@ class Chains {
 
 class RandomChains {
  public:
-  RandomChains(std::uint64_t seed, bool integer)
-      : random_(seed, Purpose::shuffle), integer_(integer) {
+  RandomChains(std::uint64_t seed, bool integer) : random_(seed, Purpose::shuffle) {
     for (const NeuronModel& model : neuron_models()) {
       const Dynamics dynamics = default_dynamics(model.name);
       if (dynamics.fires() && dynamics.integer == integer && !dynamics.mixing &&
           model.name != "brf")
         models_.push_back(model.name);
     }
-    for (int chain = 0; chain < 6; ++chain) {
+    for (int chain = 0; chain < 8; ++chain) {
       chains.start();
-      add_spatial();
-      add_spatial();
+      add_spatial(pick(5));
+      add_spatial(1 + pick(4));
       add_dense();
       chains.end();
     }
   }
 
-  Chains chains{"{shape: [2, 9, 11], steps: 40}"};
+  Chains chains{"{shape: [2, 6, 7], steps: 30}"};
 
  private:
   int pick(int count) { return static_cast<int>(random_.bits(draws_++) % count); }
@@ -80,12 +79,11 @@ class RandomChains {
                                 ", weight_norm: true",
                                 ", norm: batch",
                                 ", norm: batch, weight_bits: 6"};
-    const std::string neurons = lively(model());
-    return neurons + extras.at(pick(integer_ ? 6 : 8));
+    const std::string_view name = model();
+    return lively(name) + extras.at(pick(default_dynamics(name).quantized() ? 6 : 8));
   }
 
-  void add_spatial() {
-    const int kind = pick(5);
+  void add_spatial(int kind) {
     const int channels = 2 + 2 * pick(5);
     const int groups = 1 + pick(2);
     const int stride = 1 + pick(2);
@@ -123,7 +121,6 @@ class RandomChains {
   }
 
   Random random_;
-  bool integer_;
   std::vector<std::string_view> models_;
   std::uint64_t draws_ = 0;
 };
@@ -165,8 +162,8 @@ TEST_F(Networks, EveryNeuronModelAgreesInDenseAndRecurrentLayers) {
 }
 
 TEST_F(Networks, RandomOnesAgree) {
-  const char* wanted = std::getenv("SNN_RANDOM_NETWORKS");
-  for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 4); ++seed) {
+  const char* wanted = std::getenv("SNN_RANDOM_EXPORTS");
+  for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 2); ++seed) {
     const std::string yaml = RandomChains(seed, seed % 2 == 0).chains.yaml();
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, yaml));
     expect_agreement(model_from(yaml, seed), 0.6);

@@ -57,3 +57,9 @@ def test_a_file_of_another_kind_is_kept(tmp_path):
     model.export(path, device="cpu")
     model.save(path, overwrite=True)
     assert pickle.loads(pickle.dumps(snn.Model(path))).layers == model.layers
+
+
+def test_c_source_is_written_to_a_folder(tmp_path):
+    for _ in range(2):  # An earlier export may be replaced.
+        assert model_of().export(tmp_path / "net", "c", device="cpu") >= 0.99
+    assert "#define SNN_OUTPUTS 4" in (tmp_path / "net/model.h").read_text()
