@@ -121,7 +121,7 @@ void define_front_end(Program& program, const InputSpec& input) {
   members += ", " + program.state("features", "float", feature_count(input), 4);
   members += ", " + program.state("progress", "Progress", 1, 8);
   program.use("deploy/c/runtime/front_end.hpp");
-  program.needs_code("front end", 2500);
+  program.needs_code("front end", 2000);
   program.define(fmt::format("FrontEnd<{}>", type), "front", members, 128);
 }
 

@@ -13,8 +13,8 @@ namespace snn::c {
 namespace {
 
 // For the estimate of memory, as measured with GCC 12 at -O2 for a Cortex-M4.
-constexpr std::int64_t interface_code = 3500;  // With the C library's functions and its doubles.
-constexpr std::int64_t statement_code = 100;
+constexpr std::int64_t interface_code = 2500;  // With the C library's functions and its doubles.
+constexpr std::int64_t statement_code = 60;
 constexpr std::int64_t signal_constants = 20;
 constexpr std::int64_t clock_state = 16;  // Memory::steps, listener and ended.
 constexpr std::int64_t stack_allowance = 1024;

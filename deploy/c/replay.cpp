@@ -125,6 +125,7 @@ Replay::Played Replay::play(const std::vector<Record>& records, bool traces) con
   }
   Played played{std::vector<exchange::Trace>(folder_.traced.size() + 2), {}};
   std::vector<int> sizes;
+  sizes.reserve(played.traces.size());
   const std::vector<LayerSummary> layers = summarize(model_.network);
   for (const std::string& name : folder_.traced)
     sizes.push_back(std::ranges::find(layers, name, &LayerSummary::name)->shape.size());
@@ -182,19 +183,18 @@ Agreement Replay::compare_front_end() const {
   exchange::Trace ours;
   const std::int64_t steps = std::ssize(coded) / input.shape.size();
   ours.append({{steps}, coded});
-  std::vector<Record> records;
+  std::vector<Record> records(signal.size());
   const int channels = signal_channels(input);
   for (int i = 0; i < std::ssize(signal); ++i)
-    records.push_back({Record::signal_value, i % channels, signal[i]});
+    records[i] = {Record::signal_value, i % channels, signal[i]};
   Agreement row{.layer = "(front end)"};
   exchange::tally(ours, play(records, true).traces.back(), steps, 1, false, row);
   return row;
 }
 
 std::vector<Agreement> Replay::compare(const Inputs& inputs, const Device& device) const {
-  std::vector<Agreement> rows;
-  for (const std::string& name : folder_.traced) rows.push_back({.layer = name});
-  rows.emplace_back();
+  std::vector<Agreement> rows(folder_.traced.size() + 1);
+  for (std::size_t i = 0; i < folder_.traced.size(); ++i) rows[i].layer = folder_.traced[i];
   const int unit = common_time_factor(model_.network);
   const int chunk = ceil_div(replayed_steps, unit) * unit;
   Simulator simulator(

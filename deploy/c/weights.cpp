@@ -125,7 +125,7 @@ Wiring::Linear linear_of(Wiring& wiring, const Product& product) {
     source = writer->input();
     taps = window.in_channels / Tensor{.features = wiring.graph[source].shape.size()}.pitch();
   }
-  return {{"products", "product", 1600,
+  return {{"products", "product", 1200,
            fmt::format("{} {} {}", type, wiring.is_binary(source), taps > 0)},
           {define_window(program, window), weights},
           source,

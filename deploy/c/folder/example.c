@@ -39,7 +39,7 @@ static int is_separator(int c) { return c == ',' || c == ';' || c == ' ' || c ==
 static int read_word(char* word, int room) {
   int c = getchar();
   while (is_separator(c) || c == '\r') c = getchar();
-  if (c == '#') {
+  if (c == '#' && ungetc(getchar(), stdin) == ' ') { /* A comment, and not a spreadsheet's #N/A. */
     while (c != '\n' && c != EOF) c = getchar();
   }
   int length = 0;

@@ -82,8 +82,8 @@ struct SparseWeights {
       const float x = active.values[i];
       for (unsigned k = row[0], end = row[1]; k < end; ++k) {
         const auto w = static_cast<float>(values[k]);
-        float& sum = sums[places[k]];
-        sum = Binary ? sum + w : fmaf(x, w, sum);
+        const auto n = static_cast<int>(places[k]);
+        sums[n] = Binary ? sums[n] + w : fmaf(x, w, sums[n]);
       }
     }
   }

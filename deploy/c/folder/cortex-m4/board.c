@@ -24,9 +24,9 @@ int main(void);
 static uint64_t ticks;
 
 /* The linker sends the example's calls through these. */
-#define TIMED(call)                     \
-  const uint32_t before = TIMER_VALUE;  \
-  call;                                 \
+#define TIMED(call)                    \
+  const uint32_t before = TIMER_VALUE; \
+  call;                                \
   ticks += (uint32_t)(before - TIMER_VALUE)
 
 int __real_snn_step(void);
