@@ -96,7 +96,7 @@ TEST_F(CortexM4, NamesSpokenDigitsIn128KbOfFlashAnd32KbOfRam) {
   const std::vector<Json> played = play_all(emulated, "recordings/*_[0-4].wav");
   ASSERT_EQ(played.size(), 300);
   int right = 0;
-  for (int i = 0; i < 300; ++i) right += played[i]["class"] == std::to_string(i / 30) ? 1 : 0;
+  for (int i = 0; i < 300; ++i) right += played[i].at("prediction") == i / 30 ? 1 : 0;
   EXPECT_GE(right, 291);
 }
 
