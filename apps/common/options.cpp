@@ -317,10 +317,11 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   add_model(info, o);
   add_json(info, o.json);
 
-  const Flags save{
-      *app.add_subcommand("export", "Write a .net or NIR file, and check it by replay")};
+  const Flags save{*app.add_subcommand(
+      "export", "Write a .net or NIR file or C source, and check it by replay")};
   add_model(save, o, "--read-");
-  save.path("OUT", "FILE", o.out, "Ends in .net or .nir or, for xylo, .h5")->required();
+  save.path("OUT", "FILE", o.out, "Ends in .net or .nir; for xylo, in .h5; for c, a folder")
+      ->required();
   add_inputs(save, o, inputs);
   save.choice("--target", o.written.target, "Who is to read it (default: by the neurons)");
   save.choice("--integrator", o.written.integration,
@@ -340,11 +341,13 @@ std::optional<ModelOptions> parse_model_options(int argc, const char* const* arg
   save.flag("--overwrite", o.overwrite, "Replace OUT if it exists");
   add_shared(save, o.device, o.json);
 
-  const Flags fit{*app.add_subcommand("fit", "Find out whether a network fits a chip")};
+  const Flags fit{
+      *app.add_subcommand("fit", "Find out whether a network fits a chip, or a C export's memory")};
   add_model(fit, o);
   add_inputs(fit, o, inputs);
-  fit.text("--chip", "NAME", o.chip,
-           "loihi1, loihi2, xylo, xylo-audio2, xylo-imu or speck (default: the target, or loihi1)");
+  fit.text("--chip,--target", "NAME", o.chip,
+           "loihi1, loihi2, xylo, xylo-audio2, xylo-imu, speck, or c for a microcontroller "
+           "(default: the model's target, or loihi1)");
   fit.flag("--quantize", o.written.quantize,
            "Convert floating-point neurons to Loihi's integers first");
   add_shared(fit, o.device, o.json);

@@ -38,6 +38,10 @@ bool is_for_sinabs(const Model& model, Target target) {
 
 Document compose(const Model& model, Target target, const ExportOptions& options,
                  Findings& findings) {
+  if (target == Target::c) {
+    c::check(model, findings);
+    return {};
+  }
   if (target == Target::xylo) return xylo::write(model, findings);
   if (is_for_sinabs(model, target)) return speck::write(model, target, findings);
   return target == Target::nir ? nir::write(model, options, findings)
@@ -51,7 +55,7 @@ void check_step(const std::optional<double>& dt) {
 
 bool suits(Target target, const std::string& suffix) {
   if (suffix == ".nir") return is_graph(target);
-  return suffix != ".net" || (!is_graph(target) && target != Target::xylo);
+  return suffix != ".net" || (!is_graph(target) && target != Target::xylo && target != Target::c);
 }
 
 /// `path` is empty if no file is named.
@@ -60,6 +64,10 @@ Target choose_target(const Model& model, const fs::path& path, const ExportOptio
   if (!options.target) {
     if (model.target && suits(*model.target, suffix)) return *model.target;
     return suffix == ".nir" ? Target::nir : net_target(model.network);
+  }
+  if (options.target == Target::c && (suffix == ".net" || suffix == ".nir")) {
+    throw InputError(fmt::format("{}: the target c writes a folder\n  Give a name without {}.",
+                                 path.string(), suffix));
   }
   if (!suits(*options.target, suffix)) {
     throw InputError(fmt::format(
@@ -88,17 +96,21 @@ exchange::ExportPlan plan(const Model& model, const fs::path& path, const Export
   const Target target = choose_target(written.model, path, options);
   if ((target != Target::nir || is_for_sinabs(model, target)) &&
       (options.integration || options.subtracting_reset || options.nir_dt)) {
-    const bool chip = is_graph(target) || target == Target::xylo;
-    throw InputError(
-        fmt::format("{} no integrator, reset or reader's step to choose\n  Leave that out{}.",
-                    chip ? "the chip's neurons have" : "a .net file has",
-                    chip ? "" : ", or write a .nir file"));
+    if (is_graph(target) || target == Target::xylo)
+      throw InputError(
+          "a chip's neurons have no integrator, reset or reader's step to choose\n  Leave that "
+          "out.");
+    throw InputError(std::string(target == Target::c ? "C source" : "a .net file") +
+                     " has no integrator, reset or reader's step to choose\n  Leave that out, or "
+                     "write a .nir file.");
   }
   Findings findings;
   for (const std::string& note : written.notes) findings.note(note);
   Document document = compose(written.model, target, options, findings);
   findings.refuse(exchange::cannot_hold(target));
-  return {std::move(written.model), target, std::move(document), findings.notes()};
+  c::Folder source = target == Target::c ? c::write(written.model) : c::Folder{};
+  return {std::move(written.model), target, std::move(document), findings.notes(),
+          std::move(source)};
 }
 
 bool is_written_by_us(const fs::path& path, Target target) {
@@ -182,14 +194,19 @@ Model load_model(const fs::path& path) { return import_model(path).model; }
 
 exchange::ExportPlan exchange::plan_export(const Model& model, const fs::path& path,
                                            const ExportOptions& options) {
-  check_destination(path, choose_target(model, path, options), options.overwrite);
+  const Target target = choose_target(model, path, options);
+  if (target == Target::c) {
+    c::check_destination(path, options.overwrite);
+  } else {
+    check_destination(path, target, options.overwrite);
+  }
   return plan(model, path, options);
 }
 
 std::vector<std::string> export_model(const Model& model, const fs::path& path,
                                       const ExportOptions& options) {
   const exchange::ExportPlan planned = exchange::plan_export(model, path, options);
-  planned.document.save(path);
+  planned.target == Target::c ? c::save(planned.source, path) : planned.document.save(path);
   return planned.notes;
 }
 
@@ -223,7 +240,7 @@ exchange::Prospect exchange::prospect(const Model& model, Target target) {
   Prospect plain;
   compose(model, target, {}, plain.findings);
   if (target == Target::speck && !plain.findings.clean()) return converted_for_speck(model);
-  if (target == Target::xylo || is_for_sinabs(model, target)) return plain;
+  if (target == Target::c || target == Target::xylo || is_for_sinabs(model, target)) return plain;
   if (target == Target::nir && integer) plain.flag = "--inexact";
   if (plain.findings.clean() || integer || target == Target::slayer) return plain;
   Prospect helped{{}, target == Target::nir ? "--reset subtract" : "--quantize"};

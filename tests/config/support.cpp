@@ -24,7 +24,9 @@ auto members(const GeneratorSpec& g) {
 auto members(const TrainingSpec& t) {
   return std::tie(t.epochs, t.batch, t.seed, t.shuffle, t.precision, t.gradient_kernel,
                   t.recompute_steps, t.micro_batches, t.stream_data, t.patience, t.initial_rate,
-                  t.rate_penalty.weight, t.rate_penalty.target, t.augment);
+                  t.rate_penalty.weight, t.rate_penalty.target, t.augment, t.pruning.type,
+                  t.pruning.sparsity, t.pruning.fan_in, t.pruning.keep_zeros, t.pruning.start_epoch,
+                  t.pruning.stop_epoch, t.pruning.layers);
 }
 auto members(const LossSpec& l) {
   return std::tie(l.type, l.start_ms, l.stop_ms, l.true_count, l.false_count, l.window_ms,
