@@ -7,8 +7,11 @@
 #include "core/numbers.hpp"
 #include "core/output_file.hpp"
 #include "core/random.hpp"
+#include "deploy/c/replay.hpp"
 #include "deploy/exchange/export_plan.hpp"
 #include "deploy/exchange/replay.hpp"
+#include "deploy/xylo/xylo.hpp"
+#include "sim/player.hpp"
 #include "snn/error.hpp"
 #include "snn/evaluation.hpp"
 
@@ -19,9 +22,11 @@ namespace fs = std::filesystem;
 
 /// A share of the numbers is not 0, and is a spike, or up to white or to a few deviations above the
 /// mean.
-Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random) {
+Numbers generate_numbers(const InputSpec& input, int steps, double share, const Random& random,
+                         bool counts) {
   const bool image = input.kind == InputKind::images;
-  const bool spikes = input.takes_sequences() && input.front_end.coding != Coding::direct;
+  const bool spikes =
+      counts || (input.takes_sequences() && input.front_end.coding != Coding::direct);
   const int frames = input.frames != Framing::none ? input.steps : steps;
   const Numbers::Layout layout{input.shape, image ? 1 : frames, image};
   const std::vector<ops::ChannelScale> scales = channel_scales(input);
@@ -36,14 +41,14 @@ Numbers generate_numbers(const InputSpec& input, int steps, double share, const 
 }
 
 /// For an export that is given no inputs. One of the densities, which are events for each input and
-/// step, makes most networks fire.
-std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
+/// step, makes most networks fire. With `counts`, numbers are spikes too.
+std::vector<Sample> generate_samples(const InputSpec& input, int steps, bool counts = false) {
   std::vector<Sample> samples;
   for (const double density : {0.003, 0.01, 0.03, 0.1, 0.2, 0.4}) {
     const Random random = Random(0, Purpose::parameters).stream(samples.size());
     Sample& sample = samples.emplace_back(Sample{"generated"});
     if (input.takes_numbers()) {
-      sample.numbers = generate_numbers(input, steps, 2.5 * density, random);
+      sample.numbers = generate_numbers(input, steps, 2.5 * density, random, counts);
       continue;
     }
     std::uint64_t draw = 0;
@@ -58,11 +63,14 @@ std::vector<Sample> generate_samples(const InputSpec& input, int steps) {
   return samples;
 }
 
-Answers answer_all(const Model& model, const Inputs& inputs, const Device& device) {
+/// With `source`, the predictions are those of that export of the model.
+Answers answer_all(const Model& model, const Inputs& inputs, const Device& device,
+                   const c::Replay* source = nullptr) {
   Answers answers;
   std::int64_t labelled = 0;
   std::int64_t right = 0;
-  const auto on_answer = [&](const Answer& answer) {
+  const auto on_answer = [&](Answer answer) {
+    if (source != nullptr) source->predict(inputs.open(answers.predictions.size()), answer);
     answers.predictions.push_back(answer.prediction);
     if (model.decoding == Decoding::each_step) {
       const StepScore score = step_score(answer);
@@ -101,6 +109,7 @@ void require_exact(const fs::path& path, const ExportOptions& options, const Exp
     if (row.same == row.either) continue;
     message += fmt::format("\n  {} agrees in {}", title_of(row), to_string(row));
   }
+  for (const std::string& note : report.notes) message += "\n  " + note;
   if (report.target == Target::nir)
     message +=
         "\n  NIR has no integers. Export to .net for the chip's, or pass --inexact to keep this.";
@@ -139,6 +148,42 @@ void warn_of_silence(ExportReport& report) {
   }
 }
 
+void add_up(ExportReport& report) {
+  report.total = total_of(report.layers);
+  report.agreement = report.total.share();
+  report.exact = report.total.same == report.total.either;
+}
+
+/// Replays C source, and then writes it. `original` is null if no predictions are to be compared.
+ExportReport export_source(const exchange::ExportPlan& plan, const fs::path& path,
+                           const Inputs& inputs, const Device& device, const Model* original) {
+  const c::Replay replay(plan.source, plan.model);
+  ExportReport report{.notes = plan.notes, .target = plan.target, .replayed = replay.compiled()};
+  if (report.replayed) {
+    report.layers = replay.compare(inputs, device);
+    report.inputs = exchange::compared_inputs(inputs);
+    add_up(report);
+    if (replay.must_be_exact()) require_exact(path, {}, report);
+    if (original != nullptr) {
+      report.before = answer_all(*original, inputs, device);
+      report.after = answer_all(plan.model, inputs, device, &replay);
+    }
+    warn_of_silence(report);
+  } else {
+    report.agreement = NAN;
+    report.notes.emplace_back(
+        "Warning: no C++ compiler was found, so the export was neither compiled nor replayed.\n  "
+        "Install g++ or clang++, or name one in CXX.");
+  }
+  if (report.agreement < 0.99) {
+    report.notes.emplace_back(
+        "Warning: under 99% of the spikes agree. Sums round differently in the export, and this "
+        "network amplifies that.\n  Compare the predictions on labelled inputs.");
+  }
+  c::save(plan.source, path);
+  return report;
+}
+
 }  // namespace
 
 std::string to_string(const Agreement& agreement) {
@@ -154,33 +199,44 @@ ExportReport export_verified(const Model& model, const fs::path& path, const Exp
 
 ExportReport export_verified(const Model& model, const fs::path& path, const ExportOptions& options,
                              const Device& device, const Inputs& inputs, const Model* original) {
-  const auto [written, target, document, notes] = exchange::plan_export(model, path, options);
-  const PartialPath file(path);
-  document.save(file.path());
-  const Model reloaded = load_model(file.path());
+  const exchange::ExportPlan plan = exchange::plan_export(model, path, options);
+  const auto& [written, target, document, notes, source] = plan;
+  const bool xylo = target == Target::xylo;
 
   constexpr int max_generated_steps = 200;
   const InputSpec& input = written.network.input;
-  const int steps = inputs.options().steps.value_or(std::min(input.steps, max_generated_steps));
+  const int steps = inputs.options().steps.value_or(
+      std::min(input.steps, std::max(max_generated_steps, common_time_factor(written.network))));
   const bool generated = inputs.names().empty();
   const std::vector<Sample> samples =
-      generated ? generate_samples(input, steps) : std::vector<Sample>{};
+      generated ? generate_samples(input, steps, xylo) : std::vector<Sample>{};
   const Inputs own(written, samples, {.steps = steps});
   const Inputs& played = generated ? own : inputs;
+  if (original == nullptr) original = &model;
+  const bool predicts = !generated && model.decoding != Decoding::values;
+  if (target == Target::c) {
+    ExportReport report = export_source(plan, path, played, device, predicts ? original : nullptr);
+    report.generated = generated;
+    return report;
+  }
+
+  const PartialPath file(path);
+  document.save(file.path());
+  // Xylo's file is no model. All inputs are replayed on it, so its answers are those of the model.
+  const Model reloaded = xylo ? written : load_model(file.path());
   const bool integer = is_integer(written);
   const bool nir = target == Target::nir;
-  ExportReport report{
-      .layers = exchange::compare_spikes(written, reloaded, {integer, !nir}, played, device),
-      .inputs = exchange::compared_inputs(played),
-      .generated = generated,
-      .target = target};
-  report.total = total_of(report.layers);
-  report.agreement = report.total.share();
-  report.exact = report.total.same == report.total.either;
+  ExportReport report{.inputs = xylo ? played.names().size() : exchange::compared_inputs(played),
+                      .generated = generated,
+                      .target = target};
+  report.layers =
+      xylo ? xylo::replay(written, file.path(), played, device, report.notes)
+           : exchange::compare_spikes(written, reloaded, {integer, !nir}, played, device);
+  add_up(report);
   if (integer) require_exact(path, options, report);
   if (nir) replay_plainly(written, reloaded, file.path(), played, device, report);
-  if (!generated && model.decoding != Decoding::values) {
-    report.before = answer_all(original != nullptr ? *original : model, played, device);
+  if (predicts) {
+    report.before = answer_all(*original, played, device);
     report.after = answer_all(reloaded, played, device);
   }
   file.commit();

@@ -14,6 +14,8 @@ class Gather : public Node {
   [[nodiscard]] std::optional<FusedBackward> as_fused_backward(
       int min_run = ops::FusedBackward::run) const;
   [[nodiscard]] float weight() const { return weight_; }
+  [[nodiscard]] int run() const { return run_; }
+  [[nodiscard]] ops::Connections targets(Context& ctx) const { return targets_.in(ctx); }
 
   void declare(Graph& graph) final;
   void forward(Context& ctx) const final;

@@ -179,7 +179,7 @@ class Model(Described):
     def export(
         self,
         path: StrPath,
-        target: Literal["slayer", "lava-dl", "netx", "nir"] | None = None,
+        target: Literal["slayer", "lava-dl", "netx", "nir", "c", "xylo", "speck"] | None = None,
         *,
         inputs: Iterable[Events] = (),
         device: str = "auto",
@@ -190,13 +190,13 @@ class Model(Described):
         inexact: bool = False,
         overwrite: bool = False,
     ) -> float:
-        """Writes a .net file or a NIR graph, reads it back, and plays inputs through both.
+        """Writes a .net file, a NIR graph or C source, and plays inputs through it and the model.
 
-        Returns the share of the spikes that agree. If an integer model's differ at all, it raises
-        and writes nothing.
+        Returns the share of the spikes that agree, or NaN if there is no compiler for C source. If
+        an integer model's differ at all, it raises and writes nothing.
 
         Args:
-            path: The file to write.
+            path: The file to write, or the folder for the target "c".
             target: Who is to read it. The default is that of `snn-model export`.
             inputs: The recordings to play; by default generated ones.
             device: "auto", "cpu", "cuda" or "cuda:N".
@@ -204,7 +204,7 @@ class Model(Described):
             reset: "subtract" leaves such a reset to a NIR graph's metadata.
             write_dt: The step of a NIR graph's reader in seconds, which is 0.0001 in snnTorch; by
                 default the model's.
-            quantize: Whether to convert floating-point neurons to Loihi's integers.
+            quantize: Whether to convert floating-point neurons to Loihi's integers, or Speck's.
             inexact: Whether to keep a NIR graph of an integer model whose spikes differ.
             overwrite: Whether to replace a file that is not an earlier export in this format.
         """
@@ -247,7 +247,7 @@ class Model(Described):
         update_pj: float = _core.LOIHI_PJ[1],
         spike_pj: float = _core.LOIHI_PJ[2],
     ) -> dict[str, Any]:
-        """Scores, activity and energy: the summary of `snn-sim --evaluate --json`, as a dict.
+        """Scores, activity, NeuroBench's metrics and energy: the summary of `snn-sim --json`.
 
         Args:
             inputs: Samples or recordings, or the names that snn-sim takes: files, labelled sets,
