@@ -21,8 +21,9 @@ from workload import Workload
 
 @dataclass(frozen=True)
 class Peer:
-    workload: Workload | DeepWorkload | SequenceWorkload
+    workload: Workload | DeepWorkload | SequenceWorkload | str
     form: str
+    module: str = "peer"  # It has prepare() and measure().
 
 
 def measure_peers(
@@ -80,7 +81,7 @@ class _PeerProcess:
 
 def _serve(connection: Connection, which: Peer, device: str) -> None:
     try:
-        peer = importlib.import_module("jax_peer" if which.form == "jax" else "peer")
+        peer = importlib.import_module("jax_peer" if which.form == "jax" else which.module)
         trainer = peer.prepare(which.workload, which.form, device)
         connection.send(None)
         connection.recv()

@@ -122,6 +122,9 @@ class Backend {
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
   virtual void hand_to(void* /*stream*/) {}
+  /// Whether wait_for() has drawn the work into a graph that the caller is capturing. Nothing may
+  /// then allocate, wait, capture or launch a graph.
+  [[nodiscard]] virtual bool is_captured() const { return false; }
 
   /// A direct link between the devices of a group, which all differ. Null if one of them has none.
   virtual std::unique_ptr<Collective> connect(Group& /*group*/) { return nullptr; }

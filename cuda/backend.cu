@@ -212,6 +212,13 @@ class CudaBackend final : public Backend, public Recurrence, public FusedScans {
     follow(static_cast<cudaStream_t>(stream), main_);
   }
 
+  [[nodiscard]] bool is_captured() const override {
+    select();
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check(cudaStreamIsCapturing(main_, &status), "describe a stream");
+    return status != cudaStreamCaptureStatusNone;
+  }
+
   std::unique_ptr<Collective> connect(Group& group) override {
     return connect_nccl(*this, stream(), group);
   }

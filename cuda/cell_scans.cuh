@@ -114,13 +114,20 @@ __device__ __forceinline__ void backward_stretch(
     const typename Model::template State<Scalar>& state, int first, int length, const Inputs inputs,
     const Eight d_output, float d_rate) {
   Inputs d_inputs;
-  scan.template backward<Whole>(
-      state, length, inputs,
-      [&](int j) { return fmaf(op.fused_backward.weight, d_output.v[j], d_rate); },
-      [&](int j, const Currents<Scalar>& d) {
-        d_inputs.real.v[j] = d.real;
-        d_inputs.imag.v[j] = d.imag;
-      });
+  const auto d_sent = [&](int j) { return fmaf(op.fused_backward.weight, d_output.v[j], d_rate); };
+  const auto put = [&](int j, const Currents<Scalar>& d) {
+    d_inputs.real.v[j] = d.real;
+    d_inputs.imag.v[j] = d.imag;
+  };
+  if constexpr (!Whole && HasVoltageAdjoint<Model>) {
+    const Tensor& from = op.d_voltage;
+    const auto d_voltage = [&](int j) {
+      return from.data != nullptr ? from.real(column.row(from, first + j), column.neuron()) : 0.0F;
+    };
+    scan.backward_with_voltage(state, length, inputs, d_sent, d_voltage, put);
+  } else {
+    scan.template backward<Whole>(state, length, inputs, d_sent, put);
+  }
   store_stretch(op.d_real, column, first, length, d_inputs.real);
   if constexpr (Model::currents == 2)
     store_stretch(op.d_imag, column, first, length, d_inputs.imag);
@@ -165,11 +172,11 @@ __global__ void __launch_bounds__(32, Model::currents == 1 ? 16 : 10)
     for (; first >= tile * tile_steps; first -= stretch) {
       const State state = next;
       next = snapshot<State>(op.cells, column, max(first - stretch, 0)).load();
-      if (first + stretch <= like.steps) {
+      if (first + stretch <= like.steps && op.d_voltage.data == nullptr) {
         backward_stretch<true>(op, column, scan, state, first, stretch, inputs.read(first),
                                d_outputs.read(first), d_rate);
       } else {
-        backward_stretch<false>(op, column, scan, state, first, like.steps - first,
+        backward_stretch<false>(op, column, scan, state, first, min(stretch, like.steps - first),
                                 inputs.read(first), d_outputs.read(first), d_rate);
       }
     }

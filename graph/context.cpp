@@ -99,7 +99,7 @@ Tensor Context::gradient_ahead(ValueId id) {
   const Tensor t = gradient(id);
   const int future = graph_[id].future;
   const Tensor tail = t.window(t.steps, future);
-  void* waiting = address(graph_[id].ahead, tail.bytes());
+  void* waiting = like(id, graph_[id].ahead, t.type, future).data;
   if (waiting != nullptr) {
     backend_.copy(tail.data, waiting, tail.bytes());
     backend_.copy(waiting, t.data, tail.bytes());
@@ -122,6 +122,7 @@ Tensor Context::like(ValueId id, SlotId slot, DType type, int steps) {
   Tensor t{
       .type = type, .steps = steps, .batch = options().batch, .features = graph_[id].shape.size()};
   t.data = address(slot, t.bytes());
+  if (tracing() && slot != SlotId::none) plan_[slot].tensor = t;
   return t;
 }
 

@@ -108,7 +108,7 @@ std::byte* Executor::state_before(int first_step) const {
 void Executor::forward(Mode mode, int steps, const Feed& feed) {
   const int chunk = graph_.options.chunk;
   const bool training = mode == Mode::training;
-  if (recomputes()) reset();
+  if (recomputes() && !graph_.options.callers_state) reset();
   for (int first = 0;; first += chunk) {
     const bool last = context(mode, steps, first).last_chunk();
     Context ctx = context(training && !last ? Mode::preview : mode, steps, first);
@@ -147,6 +147,10 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
 }
 
 void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {
+  if (backend_->is_captured()) {
+    enqueue();
+    return;
+  }
   Capture& own = captures_[{job, padded_}];
   if (own.variant != variant) {
     own = {variant, nullptr};
@@ -200,6 +204,29 @@ void Executor::restore_state(const std::byte* from) {
   each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
     backend_->copy(data, std::exchange(from, from + bytes), bytes);
   });
+}
+
+std::vector<Tensor> Executor::registers(Slot::Kind kind) const {
+  std::vector<Tensor> all;
+  for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
+    const MemoryPlan::Use& use = plan_.slots[i];
+    if (graph_.slots()[i].kind != kind || use.tensor.steps == 0) continue;
+    if (std::ranges::count(graph_.values(), static_cast<SlotId>(i), &Value::data) == 0)
+      all.emplace_back(use.tensor).data = slots_.data() + use.offset;
+  }
+  return all;
+}
+
+std::vector<Tensor> Executor::state(int played) {
+  std::vector<Tensor> all = registers(Slot::Kind::state);
+  const int chunk = graph_.options.chunk;
+  Context last = context(Mode::inference, played, max(played - 1, 0) / chunk * chunk);
+  for (const Value& value : graph_.values()) {
+    if (value.history == 0 || value.rebuilt) continue;
+    const Tensor signal = last.value(value.base);
+    all.push_back(signal.window((played > 0 ? signal.steps : 0) - value.history, value.history));
+  }
+  return all;
 }
 
 std::vector<LayerValue> Executor::spikes() const {

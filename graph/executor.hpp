@@ -85,6 +85,10 @@ class Executor {
   [[nodiscard]] std::size_t state_bytes() const;
   void save_state(std::byte* to);
   void restore_state(const std::byte* from);
+  /// The same as tensors: where a pass starts from, or what one of `played` steps has just left.
+  [[nodiscard]] std::vector<Tensor> state(int played = 0);
+  /// What a backward pass takes from the steps after its own, and leaves for those before.
+  [[nodiscard]] std::vector<Tensor> adjoint() const { return registers(Slot::Kind::adjoint); }
 
   /// Of each layer that fires, in the training passes since spike_counts() was cleared.
   [[nodiscard]] std::vector<LayerValue> spikes() const;
@@ -112,6 +116,8 @@ class Executor {
   [[nodiscard]] std::size_t chunk_states_bytes() const;
   [[nodiscard]] std::byte* state_before(int first_step) const;
   void allocate_slots();
+  /// The tensors in the slots of a kind, but for the histories of values.
+  [[nodiscard]] std::vector<Tensor> registers(Slot::Kind kind) const;
   /// Calls visit(its address, its bytes) for what each slot of a kind carries.
   void each_carried(Slot::Kind kind, const std::function<void(std::byte*, std::size_t)>& visit);
 

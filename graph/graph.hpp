@@ -34,8 +34,10 @@ struct GraphOptions {
   bool keep_spikes = false;    ///< Whether every layer's spikes stay readable.
   int micro_batches = 0;       ///< The parts of a batch; 0 if the caller cannot cut one.
   bool optimize = true;        ///< If not, only the passes that every graph needs are run.
+  std::vector<std::string> hidden{};  ///< Further outputs; see ForwardOptions.
+  bool callers_state = false;  ///< With carry_state: whether the caller sets it before each pass.
 
-  /// Whether backward passes go through a sample chunk by chunk, from its end.
+  /// Whether backward passes go through a sample chunk by chunk, or pass by pass, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }
 };
 
@@ -53,6 +55,7 @@ struct Layer {
   ValueId spikes{};                     ///< Which of these fired, if fires().
   std::vector<ParameterId> scalable{};  ///< What initialization may scale, to set its firing rate.
   std::optional<double> own_rate{};     ///< That rate, if not TrainingSpec::initial_rate.
+  bool sends_voltage = false;           ///< Whether its voltage is one of Graph::hidden.
 
   [[nodiscard]] bool fires() const { return dynamics && dynamics->fires(); }
   /// What Simulator::spike_counts counts.
@@ -151,6 +154,8 @@ class Graph {
   std::vector<Layer> layers;
   ValueId input{};
   ValueId output{};
+  std::vector<ValueId>
+      hidden;  ///< Of GraphOptions::hidden. As with the output, no node reads them.
   std::vector<float> output_psp;  ///< The PSP kernel of the last neurons, for the losses.
 
  private:

@@ -17,6 +17,7 @@ struct MemoryPlan {
     int first = std::numeric_limits<int>::max();
     int last = -1;
     std::size_t offset = 0;
+    Tensor tensor{};  ///< Without its data. It has no steps if the slot holds no tensor.
   };
 
   std::vector<Use> slots;

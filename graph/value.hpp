@@ -88,7 +88,8 @@ struct Value : Signal {
 struct Parameter {
   std::string role;
   std::vector<std::int64_t> shape;  ///< As users see it (snn/model.hpp).
-  /// Where each of the users' elements is stored. Empty: in the same place.
+  /// Where each of the users' elements is stored: a term for its first axis plus one for the rest.
+  /// Empty: in the same place.
   std::function<Index(Index)> stored{};
   float initial = 0;  ///< Of every element, unless Node::initialize says otherwise.
   bool learned = true;

@@ -1,6 +1,7 @@
 #include "layers/lower.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,6 +18,25 @@
 namespace snn {
 namespace {
 
+constexpr const char* voltage_suffix = "/voltage";
+
+void check_hidden(const NetworkSpec& spec, const std::vector<std::string>& hidden) {
+  std::vector<std::string> layers;
+  layers.reserve(spec.layers.size());
+  for (std::size_t i = 0; i < spec.layers.size(); ++i) layers.push_back(layer_name(spec, i));
+  for (const std::string& name : hidden) {
+    if (std::ranges::count(hidden, name) > 1)
+      throw InputError(fmt::format("the hidden output \"{}\" is named twice.", name));
+    const auto has = [&](const std::string& own) {
+      return name == own || name == own + voltage_suffix;
+    };
+    if (std::ranges::any_of(layers, has)) continue;
+    throw InputError(fmt::format(
+        "the network has no hidden output \"{}\".\n  Give LAYER or LAYER{}. The layers are {}.",
+        name, voltage_suffix, fmt::join(layers, ", ")));
+  }
+}
+
 /// Connects the layers. Source 0 is the network's input, and source i + 1 is layer i.
 class Lowering {
  public:
@@ -26,11 +46,14 @@ class Lowering {
     for (const auto& own : sources_) {
       for (const std::size_t source : own) ++readers_[source];
     }
+    for (std::size_t i = 0; i < spec.layers.size(); ++i)
+      readers_[i + 1] += hidden(layer_name(spec, i)) != nullptr ? 1 : 0;
     offer(graph.input);
   }
 
   void add_layer(std::size_t index) {
     within(index, [&] { offer(lower_layer(index)); });
+    if (ValueId* sent = hidden(layer_name(spec_, index))) *sent = take(index + 1);
     for (std::size_t reader = 0; reader < index; ++reader) {
       if (sources_[reader].front() != index + 1) continue;
       const auto& feedback = *graph_.find<Feedback>(&graph_.layers[reader]);
@@ -50,6 +73,13 @@ class Lowering {
     }
   }
 
+  /// The place of an output in Graph::hidden; null unless it is asked for.
+  [[nodiscard]] ValueId* hidden(const std::string& name) const {
+    const std::vector<std::string>& names = graph_.options.hidden;
+    const auto found = std::ranges::find(names, name);
+    return found != names.end() ? &graph_.hidden[found - names.begin()] : nullptr;
+  }
+
   /// Makes a value the next source, with a view for each layer that reads it.
   void offer(ValueId value) {
     offered_.push_back(fork(graph_, value, readers_[offered_.size()]));
@@ -67,9 +97,12 @@ class Lowering {
     spec.name = layer_name(spec_, index);
     spec.neuron = spec.neuron.value_or(spec_.neuron);
     spec.weight_bits = spec.weight_bits.value_or(spec_.weight_bits);
-    const bool recorded = std::ranges::count(graph_.options.record, spec.name) > 0;
+    ValueId* voltage = hidden(spec.name + voltage_suffix);
+    const bool recorded =
+        voltage != nullptr || std::ranges::count(graph_.options.record, spec.name) > 0;
     Layer& layer = graph_.layers.emplace_back(
         Layer{{spec.name, spec.type, "", {}, 0}, spec.origin, spec.frozen, recorded});
+    layer.sends_voltage = voltage != nullptr;
     const std::size_t first_parameter = graph_.parameters().size();
 
     Builder builder{graph_, spec_, index, spec, {}};
@@ -78,6 +111,10 @@ class Lowering {
     }
     ValueId output = definition_of(spec.type).lower(builder);
     if (spec.delay) output = builder.add<Delay>(output, *spec.delay);
+    if (voltage != nullptr) {
+      if (layer.neurons == nullptr) throw InputError("it has no neurons, and so no voltage.");
+      *voltage = *layer.neurons->sent_voltage();
+    }
 
     const Value& value = graph_[output];
     layer.shown = layer.neurons != nullptr ? layer.neurons->sent() : output;
@@ -111,7 +148,10 @@ Graph lower(const NetworkSpec& spec, const GraphOptions& options) {
   }
   if (spec.layers.empty()) throw InputError("the network has no layers.");
 
+  check_hidden(spec, options.hidden);
+
   Graph graph(input, options);
+  graph.hidden.resize(options.hidden.size());
   graph.output_psp = derive_dynamics(spec.neuron, {input.dt_ms, input.steps}).psp;
   Lowering lowering(spec, graph);
   for (std::size_t i = 0; i < spec.layers.size(); ++i) lowering.add_layer(i);

@@ -6,8 +6,8 @@
 
 namespace snn {
 
-/// Of the options, only `training` and `real_input` change the nodes; the passes read the rest.
-/// Throws InputError, naming the layer, if the network cannot be built.
+/// Of the options, only `training`, `real_input` and `hidden` change the nodes; the passes read the
+/// rest. Throws InputError, naming the layer, if the network cannot be built.
 Graph lower(const NetworkSpec& spec, const GraphOptions& options = {});
 
 }  // namespace snn

@@ -133,6 +133,16 @@ struct SeAdlif : AdaptiveCell {
     after = {d_u - d_input, after.w - d_target - d_input};
     return {d_input};
   }
+
+  template <class N>
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& p, const Step<N>& step,
+                                                     typename N::Real d_voltage, Adjoint<N>& after,
+                                                     typename N::Real* d) {
+    d[tau_u] = N::fma(p.u_slope * step.by_alpha, d_voltage, d[tau_u]);
+    const auto d_input = p.u_leak * d_voltage;
+    after = {after.u + d_voltage - d_input, after.w - d_input};
+    return d_input;
+  }
 };
 
 /// The neuron of RadLIF and adLIF (Bittar and Garner 2022). w = beta w + a u + b z, from the u
@@ -188,6 +198,16 @@ struct Radlif : AdaptiveCell {
     const auto d_input = p.u_leak * d_u;
     after = {d_u - d_input, N::fma(p.beta, after.w, -d_input)};
     return {d_input};
+  }
+
+  template <class N>
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& p, const Step<N>& step,
+                                                     typename N::Real d_voltage, Adjoint<N>& after,
+                                                     typename N::Real* d) {
+    d[alpha] = N::fma(step.by_alpha, d_voltage, d[alpha]);
+    const auto d_input = p.u_leak * d_voltage;
+    after = {after.u + d_voltage - d_input, after.w - d_input};
+    return d_input;
   }
 };
 

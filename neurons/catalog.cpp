@@ -10,6 +10,7 @@
 
 #include "core/number.hpp"
 #include "core/ops/cells.hpp"
+#include "neurons/cell_scan.hpp"
 #include "neurons/models.hpp"
 #include "neurons/own.hpp"
 #include "snn/error.hpp"
@@ -66,6 +67,7 @@ void derive_as(int index, const NeuronSpec& spec, const NeuronContext& context, 
   static_assert(sizeof(constants) <= sizeof(out.constants));
   std::memcpy(out.constants.data(), &constants, sizeof(constants));
   out.model = index;
+  out.voltage_gradient = HasVoltageAdjoint<Model>;
   out.state_words = sizeof(typename Model::template State<Scalar>) / sizeof(float);
   out.adjoint_words = sizeof(typename Model::template Adjoint<Scalar>) / sizeof(float);
 }

@@ -156,6 +156,7 @@ struct Dynamics {
   std::vector<NeuronParameterSpec> neuron_parameters;
   bool norm_inside = false;  ///< Whether batch norm comes between two Parts, or before the neuron.
   std::optional<MixingForm> mixing;
+  bool voltage_gradient = false;  ///< Whether the model has a voltage_adjoint().
 
   Quantizer quantizer{};       ///< Of the weights.
   bool truncates = false;      ///< Whether currents count as integers, as with `loihi`.

@@ -11,6 +11,9 @@
 //   State<N>              what a neuron remembers, in 32-bit members; all zero is rest
 //   Step<N>, step()       one step forward, and what its adjoint needs to know of it
 //   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after
+//   voltage_adjoint()     optional: adds the gradient of a step's recorded voltage to what
+//   adjoint()
+//                         has just left, and returns its share of the gradient of the input
 //   Kernel                optional: the model whose compiled code it shares
 #pragma once
 

@@ -35,6 +35,9 @@ SNN_INLINE auto params_of(const ops::Cells& cells, const typename Model::Constan
   return Model::prepare(c, neuron_parameters);
 }
 
+template <class Model>
+concept HasVoltageAdjoint = requires { &Model::template voltage_adjoint<Scalar>; };
+
 /// The neurons of one thread or SIMD register. `Whole` promises that `length` is a whole stretch,
 /// which is then unrolled by recursion: in an array, even of an unrolled loop, a GPU stores its
 /// steps to memory.
@@ -76,6 +79,22 @@ struct CellScan {
       const Step step = Model::step(c, params, state, input(J));
       backward<Whole, J + 1>(state, length, input, d_output, put);
       put(J, Model::adjoint(c, params, step, d_output(J), adjoint, d_neuron_parameters));
+    }
+  }
+
+  /// backward<false>() for a loss that also reads the voltages, whose gradient is d_voltage(j).
+  template <class Input, class Gradient, class VoltageGradient, class Put>
+  SNN_INLINE void backward_with_voltage(State state, int length, const Input& input,
+                                        const Gradient& d_output, const VoltageGradient& d_voltage,
+                                        const Put& put) {
+    Step steps[ops::Cells::snapshot_steps];
+    forward<false>(state, length, input, [&](int j, const Step& step) { steps[j] = step; });
+    SNN_ROLLED
+    for (int j = length - 1; j >= 0; --j) {
+      auto d = Model::adjoint(c, params, steps[j], d_output(j), adjoint, d_neuron_parameters);
+      d.real += Model::template voltage_adjoint<N>(params, steps[j], d_voltage(j), adjoint,
+                                                   d_neuron_parameters);
+      put(j, d);
     }
   }
 };

@@ -132,6 +132,16 @@ struct Integrator : Cell {
     a.current = N::fma(p.current_keep, a.current, a.voltage);
     return {a.current};
   }
+
+  template <class N>
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& /*p*/,
+                                                     const Step<N>& /*step*/,
+                                                     typename N::Real d_voltage, Adjoint<N>& a,
+                                                     typename N::Real* /*d*/) {
+    a.voltage += d_voltage;
+    a.current += d_voltage;
+    return d_voltage;
+  }
 };
 
 struct If : Integrator<false> {

@@ -129,6 +129,17 @@ struct Nir : Cell {
     a.current = N::fma(p.current_keep, a.current, a.voltage);
     return {p.gain * a.current};
   }
+
+  template <class N>
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& p, const Step<N>& step,
+                                                     typename N::Real d_voltage, Adjoint<N>& a,
+                                                     typename N::Real* d) {
+    d[threshold] -= step.early * d_voltage;
+    d[bias] += d_voltage;
+    a.voltage += d_voltage;
+    a.current += d_voltage;
+    return p.gain * d_voltage;
+  }
 };
 
 }  // namespace snn

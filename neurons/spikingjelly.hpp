@@ -110,6 +110,15 @@ struct SjNeuron : Cell {
     a.voltage = p.keep * d_h;
     return {p.gain * d_h};
   }
+
+  template <class N>
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& p, const Step<N>& step,
+                                                     typename N::Real d_voltage, Adjoint<N>& a,
+                                                     typename N::Real* d) {
+    d[decay] = N::fma(p.chain * step.pull, d_voltage, d[decay]);
+    a.voltage = N::fma(p.keep, d_voltage, a.voltage);
+    return p.gain * d_voltage;
+  }
 };
 
 /// The usual case, for fused scans, in fewer instructions: a hard, detached reset, the arctangent,

@@ -1,5 +1,8 @@
 #include "train/custom_loop.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <bit>
 #include <numeric>
 
@@ -18,13 +21,23 @@ double full_samples(const CustomLoop::Request& request) {
   return std::accumulate(request.lengths.begin(), request.lengths.end(), 0.0) / request.steps;
 }
 
+void require_continuable(const Graph& graph, int steps) {
+  require_causal(graph, "its state is to be carried", "Start each pass from rest");
+  if (steps % graph.time_factor() == 0) return;
+  throw InputError(fmt::format(
+      "the network decimates time, so a pass that carries its state needs a multiple of {} steps, "
+      "and not {}.",
+      graph.time_factor(), steps));
+}
+
 }  // namespace
 
 CustomLoop::CustomLoop(NetworkSpec spec, const Device& device, const NetworkOptions& options)
     : spec_(std::move(spec)),
       options_(options),
       mixed_(options.precision != Precision::fp32 && backend_of(device)->has_mixed_precision()),
-      executor_(graph_for({}), backend_of(device), options.seed) {
+      executor_(graph_for({}), backend_of(device), options.seed),
+      launched_(executor_.backend(), std::vector{ops::Clock{.last_step = options.total_passes}}) {
   executor_.allocate();
   executor_.load(executor_.initial_parameters());
 }
@@ -34,13 +47,17 @@ Graph CustomLoop::graph_for(const Request& request) const {
                        .chunk = options_.recompute_steps,
                        .batch = request.batch,
                        .training = true,
+                       .carry_state = request.carry_state,
                        .mixed = mixed_,
                        .exact_gradient = options_.gradient_kernel == GradientKernel::exact,
                        .rate_penalty = options_.rate_penalty,
                        .real_input = request.real_input,
-                       .input_gradient = request.input_gradient,
+                       // With a state, each node must hand its gradient to the pass before.
+                       .input_gradient = request.input_gradient || request.carry_state,
                        .rounded_input = request.real_input && !spec_.input.sum_events,
-                       .whole_input = true});
+                       .whole_input = true,
+                       .hidden = request.hidden,
+                       .callers_state = request.carry_state});
 }
 
 const CustomLoop::Request& CustomLoop::last() const {
@@ -48,9 +65,37 @@ const CustomLoop::Request& CustomLoop::last() const {
   return last_;
 }
 
-Tensor CustomLoop::output() {
-  return executor_.context(last().training ? Mode::training : Mode::inference, last_.steps)
-      .value(executor_.graph().output);
+Tensor CustomLoop::value(ValueId id) {
+  const Mode mode = last().training ? Mode::training : Mode::inference;
+  return executor_.context(mode, last_.steps).value(id);
+}
+
+ValueId CustomLoop::hidden(const std::string& name) const {
+  const auto found = std::ranges::find(last().hidden, name);
+  if (found == last_.hidden.end())
+    throw InputError(
+        fmt::format("the last forward() did not ask for the hidden output \"{}\".", name));
+  return executor_.graph().hidden[found - last_.hidden.begin()];
+}
+
+std::vector<Tensor> CustomLoop::state() {
+  if (!last().carry_state || phase_ == Phase::backpropagated)
+    throw InputError(
+        "there is no state.\n  Ask for it in forward(), and read it before backward().");
+  return executor_.state(last_.steps);
+}
+
+std::vector<Tensor> CustomLoop::d_state() const {
+  if (!last().carry_state || phase_ != Phase::backpropagated) {
+    throw InputError(
+        "the state has no gradient.\n  Carry it in forward(), and read this after backward().");
+  }
+  return executor_.adjoint();
+}
+
+void CustomLoop::refuse_capture(std::string_view problem) const {
+  if (executor_.backend().is_captured())
+    throw InputError(fmt::format("a CUDA graph is being captured, and {}", problem));
 }
 
 Tensor CustomLoop::d_input() {
@@ -66,9 +111,15 @@ void CustomLoop::plan(const Request& request) {
   // The short batch that ends an epoch leaves slots empty; a second like it gets its own plan.
   const bool batch_fits =
       request.batch == has.batch || (request.batch < has.batch && request.batch != filled_);
-  const bool gradient_fits = !request.training || request.input_gradient == has.input_gradient;
-  if (!batch_fits || !gradient_fits || request.steps > has.steps ||
-      request.real_input != has.real_input || filled_ == 0) {
+  const bool gradient_fits =
+      !request.training || request.carry_state || request.input_gradient == has.input_gradient;
+  const bool fits = batch_fits && gradient_fits && request.steps <= has.steps &&
+                    request.real_input == has.real_input && request.hidden == has.hidden &&
+                    request.carry_state == has.callers_state && filled_ > 0;
+  if (fits && request.batch == filled_) return;
+  refuse_capture(
+      "this pass needs a new plan of the memory.\n  Run the same passes twice before the capture.");
+  if (!fits) {
     Request wanted = request;
     if (!request.training) wanted.input_gradient = has.input_gradient;
     phase_ = Phase::none;
@@ -81,7 +132,6 @@ void CustomLoop::plan(const Request& request) {
       throw;
     }
   }
-  if (request.batch == filled_) return;
   std::vector<int> order(executor_.graph().options.batch, -1);
   std::iota(order.begin(), order.begin() + request.batch, 0);
   executor_.set_order(order);
@@ -94,6 +144,7 @@ void CustomLoop::review_densities() {
   constexpr std::uint64_t longest_gap = 256;
   const auto done = static_cast<std::uint64_t>(forwards_);
   if (phase_ == Phase::none || (!std::has_single_bit(done) && done % longest_gap != 0)) return;
+  if (executor_.backend().is_captured()) return;
   const Tensor input = executor_.input(last_.steps);
   double density = Executor::usual_density;
   if (input.type == DType::bits) {
@@ -106,12 +157,24 @@ void CustomLoop::review_densities() {
 }
 
 void CustomLoop::set_clock() {
-  executor_.backend().run(
-      ops::SetClock{executor_.clock().data(), {.step = count, .last_step = options_.total_passes}});
+  Backend& backend = executor_.backend();
+  ops::Clock* clock = executor_.clock().data();
+  if (!backend.is_captured()) {
+    backend.run(ops::SetClock{clock, {.step = count, .last_step = options_.total_passes}});
+    return;
+  }
+  if (count >= next_new_) {
+    next_new_ = count + 1;
+    ++captured_;
+    backend.run(ops::Advance{launched_.data(), 0, 1});
+  }
+  backend.copy(clock, launched_.data(), sizeof(ops::Clock));
+  backend.run(ops::Advance{clock, 0, static_cast<int>(count - captured_)});
 }
 
 bool CustomLoop::forward(const Request& request, const std::function<bool(const Tensor&)>& fill) {
   require_causal_or_whole(executor_.graph(), 0, request.steps);
+  if (request.carry_state) require_continuable(executor_.graph(), request.steps);
   review_densities();
   plan(request);
   refresh();
@@ -136,7 +199,7 @@ bool CustomLoop::forward(const Request& request, const std::function<bool(const 
   return true;
 }
 
-void CustomLoop::backward(const std::function<void(const Tensor&)>& fill) {
+void CustomLoop::backward(const std::function<void(Context&)>& fill) {
   if (phase_ != Phase::trained) {
     throw InputError(
         "there is no pass to go back through.\n  Each backward() follows its own forward() in "
@@ -146,7 +209,8 @@ void CustomLoop::backward(const std::function<void(const Tensor&)>& fill) {
   if (!executor_.graph()[output].requires_gradient)
     throw InputError("the network has nothing to learn, and its input needs no gradient.");
   const int steps = last_.steps;
-  fill(executor_.context(Mode::training, steps).gradient(output));
+  Context ctx = executor_.context(Mode::training, steps);
+  fill(ctx);
   executor_.launch("backward", steps, [this, steps] { executor_.backward(steps); });
   phase_ = Phase::backpropagated;
   has_gradients_ = true;
@@ -154,6 +218,7 @@ void CustomLoop::backward(const std::function<void(const Tensor&)>& fill) {
 
 void CustomLoop::update(int optimizer, const ops::Clock& clock,
                         const std::function<void()>& enqueue) {
+  refuse_capture("an Optimizer counts its steps on the host.\n  Call step() outside the graph.");
   refresh();
   executor_.backend().run(ops::SetClock{executor_.clock().data(), clock});
   executor_.launch("update", optimizer, enqueue);
@@ -177,6 +242,8 @@ std::vector<LayerValue> CustomLoop::firing_rates() const {
 
 Probe CustomLoop::probe() {
   const Request& request = last();
+  if (request.carry_state)
+    throw InputError("calibration needs a forward() from rest that does not carry its state.");
   refresh();
   counted_.batch = 0;
   phase_ = Phase::outdated;

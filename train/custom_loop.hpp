@@ -19,6 +19,8 @@ class CustomLoop {
     bool input_gradient = false;
     bool training = false;
     std::vector<int> lengths{};  ///< See Executor::set_lengths.
+    std::vector<std::string> hidden{};
+    bool carry_state = false;  ///< If so, the `fill` of forward() also sets the state.
   };
 
   CustomLoop(NetworkSpec spec, const Device& device, const NetworkOptions& options);
@@ -27,13 +29,20 @@ class CustomLoop {
   [[nodiscard]] Executor& executor() { return executor_; }
   /// Each throws InputError if there has been no such pass.
   [[nodiscard]] const Request& last() const;
-  [[nodiscard]] Tensor output();
+  [[nodiscard]] Tensor value(ValueId id);
+  [[nodiscard]] Tensor output() { return value(executor_.graph().output); }
   [[nodiscard]] Tensor d_input();
+  [[nodiscard]] std::vector<Tensor> state();
+  [[nodiscard]] std::vector<Tensor> d_state() const;
+  /// One of Request::hidden.
+  [[nodiscard]] ValueId hidden(const std::string& name) const;
+  /// Throws InputError, with that `problem`, if the caller is capturing the work in a CUDA graph.
+  void refuse_capture(std::string_view problem) const;
 
   /// `fill` writes the input. If it returns false, so does this, and no pass is run.
   bool forward(const Request& request, const std::function<bool(const Tensor&)>& fill);
-  /// `fill` writes the gradient of the output.
-  void backward(const std::function<void(const Tensor&)>& fill);
+  /// `fill` writes the gradients of the outputs.
+  void backward(const std::function<void(Context&)>& fill);
   [[nodiscard]] bool has_gradients() const { return has_gradients_; }
   /// Runs a step of an optimizer, whose number tells its captured step from those of others.
   void update(int optimizer, const ops::Clock& clock, const std::function<void()>& enqueue);
@@ -69,6 +78,10 @@ class CustomLoop {
   bool stale_ = false;
   bool has_gradients_ = false;
   std::int64_t forwards_ = 0;
+  // A caller's CUDA graph must draw new dropout each time that it is launched.
+  Buffer<ops::Clock> launched_;  ///< Its step counts the new passes that such graphs have run.
+  int captured_ = 0;             ///< How many new passes have been captured.
+  std::int64_t next_new_ = 0;    ///< A pass with a lower count repeats one of those.
 };
 
 }  // namespace snn

@@ -1,24 +1,12 @@
 #include "snn/network.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <cmath>
-#include <map>
 #include <numeric>
-#include <utility>
 
-#include "graph/event_store.hpp"
-#include "graph/number_store.hpp"
-#include "graph/transfer.hpp"
-#include "graph/views.hpp"
 #include "io/settings/checks.hpp"
-#include "snn/error.hpp"
 #include "train/calibration.hpp"
-#include "train/custom_loop.hpp"
+#include "train/network_impl.hpp"
 #include "train/sequences.hpp"
-#include "train/updater.hpp"
 
 namespace snn {
 namespace {
@@ -47,117 +35,16 @@ NetworkSpec checked(NetworkSpec spec, const NetworkOptions& options) {
   return spec;
 }
 
-OptimizerSpec checked(const OptimizerSpec& spec, const NetworkSpec& network) {
-  // The network's other settings were checked when it was made.
-  const Config config =
-      with_defaults({{network.input, {network.neuron.model}, {}}, {}, {.optimizer = spec}});
-  check_settings(config);
-  return config.training.optimizer;
-}
-
-ParameterInfo describe(const Parameter& p) {
-  using enum ParameterInfo::Kind;
-  return {p.name(), p.shape,
-          p.learned     ? learned
-          : p.statistic ? statistic
-                        : fixed,
-          p.lowest, p.highest};
+CustomLoop::Request request_for(const ForwardOptions& options, Index steps, Index batch) {
+  return {.steps = static_cast<int>(steps),
+          .batch = static_cast<int>(batch),
+          .input_gradient = options.input_gradient,
+          .training = options.training,
+          .hidden = options.hidden,
+          .carry_state = options.carry_state || options.state.has_value()};
 }
 
 }  // namespace
-
-struct Network::Impl {
-  CustomLoop loop;
-  Executor& executor = loop.executor();
-  EventStore events{executor.backend(), loop.spec().input};
-  NumberStore numbers{executor.backend(), loop.spec().input};
-  SampleStore& store =
-      loop.spec().input.takes_numbers() ? static_cast<SampleStore&>(numbers) : events;
-  ViewPort port;
-  bool augments;
-  Buffer<Word> graded{executor.backend(), 1};  ///< See ops::Import.
-  bool has_had_numbers = false;
-  Model origin{loop.spec(), {}};  ///< Without its parameters.
-  std::vector<ParameterInfo> info;
-  std::map<std::string, Buffer<int>> places;  ///< See ops::Reorder; made on first use.
-
-  Impl(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
-      : loop(spec, device, options), port(device), augments(options.augment != AugmentSpec{}) {
-    store.augment(options.augment, options.seed, std::numeric_limits<int>::max());
-    for (const Parameter& parameter : executor.graph().parameters())
-      info.push_back(describe(parameter));
-  }
-
-  [[nodiscard]] Shape output_shape() const {
-    return executor.graph()[executor.graph().output].shape;
-  }
-
-  void fill(std::span<const Sample> samples, const Tensor& input, bool training) {
-    const bool changes = training && augments;
-    if (!changes && &store == &events) {
-      events.bin_samples(samples, input, 0);
-      return;
-    }
-    std::vector<const Sample*> chosen;
-    for (const Sample& sample : samples) chosen.push_back(&sample);
-    store.assign(store.select(chosen).samples);
-    store.fill(changes ? executor.batch() : ops::Batch{}, input, 0);
-  }
-
-  void write_signal(const Tensor& from, const Shape& shape, const char* what, const ArrayView& to) {
-    check_signal(to, what, shape, from.steps, loop.last().batch);
-    port.write(to, ViewPort::Kind::signal, [&](const ops::Strided& own) {
-      executor.backend().run(ops::Export{from, shape, own});
-    });
-  }
-
-  void read_signal(const ArrayView& from, const Shape& shape, const Tensor& to,
-                   Word* check = nullptr) {
-    port.read(from, ViewPort::Kind::signal, [&](const ops::Strided& own) {
-      executor.backend().run(ops::Import{own, shape, to, check});
-    });
-  }
-
-  [[nodiscard]] const Parameter& find(const std::string& name, const ArrayView& like) const {
-    const auto found = std::ranges::find(info, name, &ParameterInfo::name);
-    if (found == info.end()) {
-      std::vector<std::string> names;
-      names.reserve(info.size());
-      for (const ParameterInfo& p : info) names.push_back(p.name);
-      throw InputError(fmt::format("the network has no parameter \"{}\".\n  It has {}.", name,
-                                   fmt::join(names, ", ")));
-    }
-    if (like.shape != found->shape) {
-      throw InputError(fmt::format("the parameter \"{}\" has shape [{}], and the array [{}].", name,
-                                   fmt::join(found->shape, ", "), fmt::join(like.shape, ", ")));
-    }
-    return executor.graph().parameters()[found - info.begin()];
-  }
-
-  const int* places_of(const Parameter& parameter) {
-    if (!parameter.stored) return nullptr;
-    Buffer<int>& own = places[parameter.name()];
-    if (own.size() == 0) {
-      std::vector<int> list(parameter.count());
-      for (Index i = 0; i < parameter.count(); ++i) list[i] = static_cast<int>(parameter.stored(i));
-      own = {executor.backend(), list};
-    }
-    return own.data();
-  }
-
-  void copy(const Parameter& parameter, Buffer<float>& flat, const ArrayView& array, bool inward) {
-    const auto reorder = [&](const ops::Strided& own) {
-      executor.backend().run(ops::Reorder{own, places_of(parameter), flat.data() + parameter.offset,
-                                          parameter.count(), inward});
-    };
-    inward ? port.read(array, ViewPort::Kind::parameter, reorder)
-           : port.write(array, ViewPort::Kind::parameter, reorder);
-  }
-
-  void require_gradients() const {
-    if (!loop.has_gradients()) throw InputError("there are no gradients before backward().");
-  }
-};
 
 Network::Network(const NetworkSpec& spec, const Device& device, const NetworkOptions& options)
     : impl_(std::make_shared<Impl>(checked(spec, options), device, options)) {}
@@ -182,13 +69,16 @@ void Network::forward(std::span<const Sample> samples, const ForwardOptions& opt
   std::ranges::for_each(samples, EventStore::check_order);
   std::vector<const Sample*> chosen;
   for (const Sample& sample : samples) chosen.push_back(&sample);
-  impl_->loop.forward({impl_->loop.spec().input.steps, static_cast<int>(samples.size()),
-                       impl_->loop.spec().input.takes_numbers(), options.input_gradient,
-                       options.training, lengths_for(impl_->executor.graph(), chosen)},
-                      [&](const Tensor& input) {
-                        impl_->fill(samples, input, options.training);
-                        return true;
-                      });
+  impl_->loop.refuse_capture("samples are copied from the host.\n  Give an array on the GPU.");
+  const InputSpec& spec = impl_->loop.spec().input;
+  CustomLoop::Request request = request_for(options, spec.steps, std::ssize(samples));
+  request.real_input = spec.takes_numbers();
+  request.lengths = lengths_for(impl_->executor.graph(), chosen);
+  impl_->loop.forward(request, [&](const Tensor& input) {
+    impl_->start(request, options.state);
+    impl_->fill(samples, input, options.training);
+    return true;
+  });
 }
 
 void Network::forward(const ArrayView& input, const ForwardOptions& options) {
@@ -196,14 +86,19 @@ void Network::forward(const ArrayView& input, const ForwardOptions& options) {
   check_signal(input, "the input", shape);
   const bool known = options.spikes.has_value() || input.element == Element::boolean;
   const auto run_forward = [&](bool spikes, bool check) {
-    return impl_->loop.forward({static_cast<int>(input.shape[0]), static_cast<int>(input.shape[1]),
-                                !spikes, options.input_gradient, options.training},
-                               [&](const Tensor& to) {
-                                 if (check) impl_->graded.clear();
-                                 impl_->read_signal(input, shape, to,
-                                                    check ? impl_->graded.data() : nullptr);
-                                 return !check || impl_->graded.download()[0] == 0;
-                               });
+    if (check) {
+      impl_->loop.refuse_capture(
+          "the host cannot look whether the input is all 0 and 1.\n  Say so with the option "
+          "\"spikes\", or give booleans.");
+    }
+    CustomLoop::Request request = request_for(options, input.shape[0], input.shape[1]);
+    request.real_input = !spikes;
+    return impl_->loop.forward(request, [&](const Tensor& to) {
+      impl_->start(request, options.state);
+      if (check) impl_->graded.clear();
+      impl_->read_signal(input, shape, to, check ? impl_->graded.data() : nullptr);
+      return !check || impl_->graded.download()[0] == 0;
+    });
   };
   if (known) {
     run_forward(options.spikes.value_or(true), false);
@@ -225,16 +120,59 @@ Array Network::output() const {
 }
 
 void Network::output(const ArrayView& to) const {
-  impl_->write_signal(impl_->loop.output(), impl_->output_shape(), "the array for the output", to);
+  impl_->write_signal(impl_->loop.output(), impl_->shape_of(impl_->executor.graph().output),
+                      "the array for the output", to);
+}
+
+std::vector<std::int64_t> Network::hidden_shape(const std::string& name) const {
+  const ValueId id = impl_->loop.hidden(name);
+  const auto layer =
+      std::ranges::find(impl_->executor.graph().layers, name.substr(0, name.find('/')),
+                        [](const Layer& own) { return own.summary.name; });
+  return signal_shape(impl_->loop.value(id).steps, impl_->loop.last().batch, layer->summary.shape);
+}
+
+Array Network::hidden(const std::string& name) const {
+  Array array = empty_array(hidden_shape(name));
+  hidden(name, view(array));
+  return array;
+}
+
+void Network::hidden(const std::string& name, const ArrayView& to) const {
+  const ValueId id = impl_->loop.hidden(name);
+  impl_->write_signal(impl_->loop.value(id), impl_->shape_of(id), "the array for the output", to);
+}
+
+std::vector<std::int64_t> Network::state_shape() const { return impl_->state().shape(); }
+
+Array Network::state() const {
+  Array array = empty_array(state_shape());
+  state(view(array));
+  return array;
+}
+
+void Network::state(const ArrayView& to) const {
+  impl_->state().write(to, "the array for the state", impl_->port, impl_->executor.backend());
 }
 
 std::vector<LayerValue> Network::firing_rates() const { return impl_->loop.firing_rates(); }
 
-void Network::backward(const ArrayView& d_output) {
-  impl_->loop.backward([&](const Tensor& to) {
-    check_signal(d_output, "the gradient of the output", impl_->output_shape(), to.steps,
-                 impl_->loop.last().batch);
-    impl_->read_signal(d_output, impl_->output_shape(), to);
+void Network::backward(const ArrayView& d_output, const BackwardOptions& options) {
+  CustomLoop& loop = impl_->loop;
+  const Graph& graph = impl_->executor.graph();
+  loop.backward([&](Context& ctx) {
+    impl_->read_gradient(d_output, "the output", graph.output, ctx);
+    for (const std::string& name : loop.last().hidden) {
+      const Tensor gradient = ctx.gradient(loop.hidden(name));
+      if (!options.d_hidden.contains(name)) ctx.zero(gradient.data, gradient.bytes());
+    }
+    for (const auto& [name, given] : options.d_hidden)
+      impl_->read_gradient(given, name, loop.hidden(name), ctx);
+    if (!options.d_state) return;
+    if (!loop.last().carry_state)
+      throw InputError("the state has a gradient, but forward() did not carry it.");
+    CarriedState{impl_->executor.adjoint(), loop.last().batch}.read(
+        *options.d_state, "the gradient of the state", impl_->port, ctx.backend());
   });
 }
 
@@ -248,6 +186,21 @@ Array Network::input_gradient() const {
 void Network::input_gradient(const ArrayView& to) const {
   impl_->write_signal(impl_->loop.d_input(), impl_->loop.spec().input.shape,
                       "the array for the input's gradient", to);
+}
+
+std::vector<std::int64_t> Network::state_gradient_shape() const {
+  return CarriedState{impl_->executor.adjoint(), impl_->loop.last().batch}.shape();
+}
+
+Array Network::state_gradient() const {
+  Array array = empty_array(state_gradient_shape());
+  state_gradient(view(array));
+  return array;
+}
+
+void Network::state_gradient(const ArrayView& to) const {
+  CarriedState{impl_->loop.d_state(), impl_->loop.last().batch}.write(
+      to, "the array for the state's gradient", impl_->port, impl_->executor.backend());
 }
 
 std::int64_t Network::passes() const { return impl_->loop.count; }
@@ -310,42 +263,6 @@ Model Network::model() const {
   Model result = impl_->origin;
   result.parameters = parameters();
   return result;
-}
-
-struct Optimizer::Impl {
-  std::shared_ptr<Network::Impl> network;
-  Updater updater;
-  ops::Clock clock;
-  int number;
-
-  Impl(std::shared_ptr<Network::Impl> of, const OptimizerSpec& spec)
-      : network(std::move(of)),
-        updater(spec, network->executor),
-        number(network->loop.optimizers++) {}
-};
-
-Optimizer::Optimizer(Network& network, const OptimizerSpec& spec) {
-  const OptimizerSpec whole = checked(spec, network.impl_->loop.spec());
-  impl_ = std::make_unique<Impl>(network.impl_, whole);
-  set_learning_rate(whole.learning_rate);
-}
-Optimizer::Optimizer(Optimizer&& other) noexcept = default;
-Optimizer& Optimizer::operator=(Optimizer&& other) noexcept = default;
-Optimizer::~Optimizer() = default;
-
-void Optimizer::step() {
-  impl_->network->require_gradients();
-  impl_->network->loop.update(impl_->number, impl_->clock, [own = impl_.get()] {
-    own->updater.compute_bias_correction();
-    own->updater.update();
-  });
-  ++impl_->clock.step;
-}
-
-void Optimizer::set_learning_rate(double rate) {
-  if (!std::isfinite(rate) || rate < 0)
-    throw InputError(fmt::format("the learning rate is {}; give 0 or more.", rate));
-  impl_->clock.learning_rate = static_cast<float>(rate);
 }
 
 }  // namespace snn

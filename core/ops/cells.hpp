@@ -48,6 +48,7 @@ struct CellBackward {
   Tensor d_output;
   void* state;
   const float* d_rate;
+  Tensor d_voltage{};  ///< Optional. RecurrentBackward takes none.
 };
 
 /// A whole recurrent layer of cells, whose currents are f32. Before step t is computed,

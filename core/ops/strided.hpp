@@ -147,30 +147,56 @@ struct Export {
   }
 };
 
-/// Copies a parameter or its gradient between a caller's array and the flat buffer.
+/// Copies a parameter or its gradient between a caller's array and the flat buffer. The two orders
+/// are roughly each other's transposes, so it goes tile by tile.
 struct Reorder {
   Strided array;
-  const int* places;  ///< Where each of the caller's elements is stored. Null: in the same place.
+  /// The caller's element (row, column) is stored at places[row] + places[rows + column]. Null: in
+  /// the same place.
+  const int* places;
   float* stored;
-  Index count;
+  int rows;  ///< The first axis. The columns are all the others.
+  int columns;
   bool inward;
 
-  static constexpr int elements = 1024;
-  [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(count, elements); }
+  static constexpr int side = 32;
+  static constexpr int elements = side * side;
+  [[nodiscard]] SNN_INLINE Index tasks() const {
+    if (places == nullptr) return ceil_div<Index>(Index{rows} * columns, elements);
+    return Index{ceil_div(rows, +side)} * ceil_div(columns, +side);
+  }
   [[nodiscard]] SNN_INLINE static int width() { return elements; }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
-    const Index first = task * elements;
-    team.each(static_cast<int>(min<Index>(elements, count - first)), [&](int k) {
-      const auto i = static_cast<unsigned>(first + k);
-      float& own = stored[places != nullptr ? places[i] : i];
-      if (inward) {
-        own = array.load(array.axes.offset(i));
-      } else {
-        array.store(array.axes.offset(i), own);
-      }
+    if (places == nullptr) {
+      const Index first = task * elements;
+      team.each(static_cast<int>(min<Index>(elements, Index{rows} * columns - first)),
+                [&](int k) { copy(first + k, first + k); });
+      return;
+    }
+    const int across = ceil_div(columns, +side);
+    const int first_row = static_cast<int>(task) / across * side;
+    const int first_column = static_cast<int>(task) % across * side;
+    team.each(elements, [&](int k) {
+      // Eight neighbours in the team write a whole sector of 32 bytes.
+      const int written = k % 8 + k / (8 * side) * 8;
+      const int read = k / 8 % side;
+      const int row = first_row + (inward ? written : read);
+      const int column = first_column + (inward ? read : written);
+      if (row < rows && column < columns)
+        copy(Index{row} * columns + column, Index{places[row]} + places[rows + column]);
     });
+  }
+
+ private:
+  SNN_INLINE void copy(Index element, Index place) const {
+    const Index offset = array.axes.offset(static_cast<unsigned>(element));
+    if (inward) {
+      stored[place] = array.load(offset);
+    } else {
+      array.store(offset, stored[place]);
+    }
   }
 };
 

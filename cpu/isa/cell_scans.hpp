@@ -143,6 +143,7 @@ void scan_cells(const ops::CellBackward& op, const typename Model::Constants c, 
     const Inputs<Model, N> inputs(op.cells, block, first);
     const Rows<N> d_real(op.d_real, block, first);
     const Rows<N> d_imag(op.d_imag, block, first);
+    const Rows<N> d_voltage(op.d_voltage, block, first);
     const float* d_output[stretch];
     for (int j = 0; j < stretch; ++j) {
       d_output[j] = incoming(op.d_output, op.fused_backward, block, like.features,
@@ -150,13 +151,22 @@ void scan_cells(const ops::CellBackward& op, const typename Model::Constants c, 
     }
     for (int v = 0, i = 0; v < vectors; ++v, i += lanes_of<N>) {
       Scan scan{c, params[v], adjoints[v]};
-      scan.template backward<false>(
-          states[v], min(stretch, like.steps - first), [&](int j) { return inputs.at(j, i); },
-          [&](int j) { return N::fma(op.fused_backward.weight, N::load(d_output[j] + i), d_rate); },
-          [&](int j, const Currents<N>& d) {
-            d_real.store(j, i, d.real);
-            if constexpr (Model::currents == 2) d_imag.store(j, i, d.imag);
-          });
+      const int length = min(stretch, like.steps - first);
+      const auto input = [&](int j) { return inputs.at(j, i); };
+      const auto d_sent = [&](int j) {
+        return N::fma(op.fused_backward.weight, N::load(d_output[j] + i), d_rate);
+      };
+      const auto put = [&](int j, const Currents<N>& d) {
+        d_real.store(j, i, d.real);
+        if constexpr (Model::currents == 2) d_imag.store(j, i, d.imag);
+      };
+      if (op.d_voltage.data == nullptr) {
+        scan.template backward<false>(states[v], length, input, d_sent, put);
+      } else if constexpr (HasVoltageAdjoint<Model>) {
+        scan.backward_with_voltage(
+            states[v], length, input, d_sent, [&](int j) { return N::load(d_voltage.at[j] + i); },
+            put);
+      }
       adjoints[v] = scan.adjoint;
       add_neuron_parameters<N>(op, block.sample, block.first() + i, scan.d_neuron_parameters,
                                Model::neuron_parameters);

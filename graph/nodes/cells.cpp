@@ -135,7 +135,8 @@ ops::CellBackward Cells::backward_op(Context& ctx, const Incoming& incoming, int
           incoming.fused_backward,
           incoming.d_output,
           adjoint(ctx).data,
-          d_rate(ctx)};
+          d_rate(ctx),
+          sent_voltage() ? ctx.gradient(*sent_voltage()).window(first, count) : Tensor{}};
 }
 
 void Cells::forward_steps(Context& ctx, int first, int count) const {

@@ -1,10 +1,13 @@
 #include "graph/nodes/neurons.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "core/ops/rate_penalty.hpp"
 #include "graph/nodes/cells.hpp"
 #include "graph/nodes/responses.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 
@@ -23,8 +26,17 @@ Neurons::Neurons(Graph& graph, const std::vector<ValueId>& currents, Design desi
   spikes_ = graph.add_value(fired);
   sent_ = dynamics().output == Output::spikes ? spikes_ : graph.add_value(fired.numbers());
   outputs = {graph.add_delayed_view(sent_, dynamics().latency), sent_, spikes_};
-  if (graph.layers.back().recorded && design_.context.part != Part::before_norm)
+  if (graph.layers.back().sends_voltage) {
+    if (!dynamics().voltage_gradient) {
+      throw InputError(fmt::format(
+          "the voltage of model \"{}\" has no gradient.\n  Record it with a Simulator.{}",
+          design_.spec.model, dynamics().fires() ? "" : " Or ask for the layer's own output."));
+    }
+    sent_voltage_ = outputs.emplace_back(graph.add_value(fired.numbers()));
+    voltage_ = graph[*sent_voltage_].data;
+  } else if (graph.layers.back().recorded && design_.context.part != Part::before_norm) {
     voltage_ = graph.add_slot(Slot::Kind::permanent);
+  }
 }
 
 void Neurons::declare(Graph& graph) {

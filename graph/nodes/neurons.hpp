@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "graph/context.hpp"
@@ -49,6 +50,8 @@ class Neurons : public Node {
   [[nodiscard]] ValueId sent() const { return sent_; }
   /// Absent unless recorded.
   [[nodiscard]] Tensor voltage(Context& ctx) const;
+  /// The same as an output of the node, if its Layer::sends_voltage.
+  [[nodiscard]] std::optional<ValueId> sent_voltage() const { return sent_voltage_; }
   /// The model's State or Adjoint, a "step" for each word. Absent unless it outlasts a scan.
   [[nodiscard]] Tensor state(Context& ctx) const;
   [[nodiscard]] Tensor adjoint(Context& ctx) const;
@@ -65,6 +68,7 @@ class Neurons : public Node {
   Design design_;
   ValueId spikes_{};
   ValueId sent_{};
+  std::optional<ValueId> sent_voltage_;
   SlotId voltage_ = SlotId::none;
   SlotId state_ = SlotId::none;
   SlotId adjoint_ = SlotId::none;

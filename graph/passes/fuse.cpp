@@ -98,6 +98,7 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
   for (const auto& node : graph.nodes) {
     auto* recurrent = dynamic_cast<Recurrent*>(node.get());
     if (recurrent == nullptr || !recurrent->neurons().dynamics().fusable) continue;
+    if (graph.layers[node->layer].sends_voltage) continue;
     recurrent->use(backend.recurrence(graph[node->output()].shape.size(), graph.arithmetic(),
                                       graph.options.training));
   }

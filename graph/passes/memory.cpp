@@ -26,6 +26,7 @@ MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode) {
   ctx.run_forward();
   if (mode != Mode::training) return plan;
   ctx.gradient(graph.output);
+  for (const ValueId id : graph.hidden) ctx.gradient(id);
   ctx.run_backward();
   if (graph.options.input_gradient) ctx.gradient(graph.input);  // Where the caller reads it.
   return plan;

@@ -25,7 +25,7 @@ void require_whole_batch(const Graph& graph, const char* other_norm) {
         "ranks if memory is short; or, for a model from start_from, use the norm {}.",
         graph.options.micro_batches, other_norm));
   }
-  if (!graph.options.recomputing()) return;
+  if (!graph.options.recomputing() || graph.options.chunk == graph.options.steps) return;
   throw InputError(fmt::format(
       "its norm needs the mean of whole samples, {}, for a model from start_from, use the norm {}.",
       graph.find<Feedback>() != nullptr
@@ -67,6 +67,8 @@ void split_into_chunks(Graph& graph) {
   options.carry_state = true;
   graph.nodes.push_back(std::make_unique<JoinChunks>(graph, graph.output));
   graph.output = graph.nodes.back()->output();
+  for (ValueId& id : graph.hidden)
+    id = graph.nodes.emplace_back(std::make_unique<JoinChunks>(graph, id))->output();
   if (!options.whole_input) return;
   graph.nodes.insert(graph.nodes.begin(), std::make_unique<CutChunk>(graph, graph.input));
   graph.input = graph.nodes.front()->input();
@@ -95,6 +97,7 @@ void declare_memory(Graph& graph) {
   }
   graph.keep(graph.input);
   graph.keep(graph.output);
+  for (const ValueId id : graph.hidden) graph.keep(id);
 }
 
 void mark_gradients(Graph& graph) {

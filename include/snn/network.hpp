@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -36,6 +37,19 @@ struct ForwardOptions {
   /// network looks, which makes the host wait, until it has once met a number other than 0 and 1.
   std::optional<bool> spikes{};
   bool input_gradient = false;  ///< Whether backward() also finds the gradient of the array.
+  /// Further outputs, for Network::hidden(): "LAYER" for what a layer sends, and "LAYER/voltage"
+  /// for its neurons' voltages before their reset. Another list plans the memory anew.
+  std::vector<std::string> hidden{};
+  bool carry_state = false;  ///< Whether Network::state() can be read after the pass.
+  /// Where the pass starts, instead of rest: an earlier Network::state(). It implies carry_state.
+  std::optional<ArrayView> state{};
+};
+
+/// The gradients of what a pass gives beside its output. Those that are not given are zero.
+struct BackwardOptions {
+  std::map<std::string, ArrayView> d_hidden{};
+  /// The Network::state_gradient() of the pass that continued this one.
+  std::optional<ArrayView> d_state{};
 };
 
 struct ParameterInfo {
@@ -52,11 +66,12 @@ struct ParameterInfo {
   float highest = 0;
 };
 
-/// Signals are [time, batch, channels, height, width], or [time, batch, features]. Every pass
-/// starts from rest, and may have any number of steps and samples.
+/// Signals are [time, batch, channels, height, width], or [time, batch, features]. A pass starts
+/// from rest or from a state, and may have any number of steps and samples.
 ///
 /// Calls that take a view on the GPU only enqueue work (see Device::wait_for), but for a forward()
 /// with new sizes or without `spikes`, and a rare one that looks at firing rates to choose kernels.
+/// They can be captured in a CUDA graph; see docs/cpp.md.
 class Network {
  public:
   /// Draws the initial parameters.
@@ -75,13 +90,27 @@ class Network {
   [[nodiscard]] std::vector<std::int64_t> output_shape() const;
   [[nodiscard]] Array output() const;
   void output(const ArrayView& to) const;
+  /// The same for one of ForwardOptions::hidden.
+  [[nodiscard]] std::vector<std::int64_t> hidden_shape(const std::string& name) const;
+  [[nodiscard]] Array hidden(const std::string& name) const;
+  void hidden(const std::string& name, const ArrayView& to) const;
+  /// Where the last pass ended, to be read before backward(): [batch, words], of f32. A row belongs
+  /// to one sample, and is all zero at rest. What its words mean is private.
+  [[nodiscard]] std::vector<std::int64_t> state_shape() const;
+  [[nodiscard]] Array state() const;
+  void state(const ArrayView& to) const;
   /// Spikes per neuron and step in the last pass in training, for each layer of neurons.
   [[nodiscard]] std::vector<LayerValue> firing_rates() const;
 
   /// Replaces the gradients, from that of the output of the last forward(). Once for each.
-  void backward(const ArrayView& d_output);
+  void backward(const ArrayView& d_output, const BackwardOptions& options = {});
   [[nodiscard]] Array input_gradient() const;
   void input_gradient(const ArrayView& to) const;
+  /// What backward() leaves for the pass before: [batch, numbers]. It may be scaled or added to
+  /// another, but its numbers do not match the words of the state.
+  [[nodiscard]] std::vector<std::int64_t> state_gradient_shape() const;
+  [[nodiscard]] Array state_gradient() const;
+  void state_gradient(const ArrayView& to) const;
 
   /// The passes in training so far, on which dropout and the width of synaptic delays depend.
   [[nodiscard]] std::int64_t passes() const;

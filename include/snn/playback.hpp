@@ -52,6 +52,8 @@ struct TrainingRun {
   std::span<const Sample> samples{};  ///< With labels, for the confusion matrix; may be empty.
   std::string split = "test";         ///< Where they are from.
   std::size_t split_size = 0;         ///< Its labelled samples, if they are more than these.
+  std::string settings{};             ///< The config as YAML; may be empty.
+  std::span<const Sample> training_samples{};  ///< On which dead neurons are found; may be empty.
 };
 
 /// A page of curves, weights and the confusion matrix. `best` is the model of the best epoch.

@@ -47,7 +47,8 @@ struct RunOptions {
 Config load_run_config(const std::filesystem::path& path, ConfigOverrides overrides,
                        const RunOptions& options);
 
-/// A Trainer that keeps last.h5, best.h5, metrics.csv, config.yaml and report.html up to date.
+/// A Trainer that keeps last.h5, best.h5, metrics.csv, config.yaml, report.html and an event file
+/// for TensorBoard up to date.
 class Run {
  public:
   /// As those of a Trainer, and optional. After an exception from either, the run is saved at the

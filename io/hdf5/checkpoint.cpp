@@ -13,6 +13,7 @@
 #include "io/hdf5/checkpoint.hpp"
 #include "io/hdf5/history.hpp"
 #include "io/hdf5/provenance.hpp"
+#include "io/hidden_paths.hpp"
 #include "io/yaml/parse.hpp"
 #include "snn/error.hpp"
 #include "snn/files.hpp"
@@ -48,23 +49,9 @@ void check_format(const hdf5::File& file, std::string_view wanted) {
 
 /// The data's folder is stored beside the config, as seen from the checkpoint's own.
 void write_config(hdf5::Writer& writer, Config config, const std::filesystem::path& folder) {
-  const std::filesystem::path data = std::exchange(config.data.path, {});
-  const std::filesystem::path root = data.empty() ? folder : data;
-  bool moved = false;
-  const auto hide = [&](std::filesystem::path& path) {
-    moved = moved || path.is_absolute();
-    if (path.is_absolute()) path = shareable_path(path, root);
-  };
-  for (SplitSpec* split : {&config.data.train, &config.data.validation, &config.data.test}) {
-    hide(split->source);
-    for (SampleSpec& sample : split->samples) {
-      hide(sample.input);
-      hide(sample.target);
-    }
-  }
-  config.out.clear();
+  const std::filesystem::path root = hide_paths(config, folder);
   writer.write_texts("config", {to_yaml(config)});
-  if (!data.empty() || moved) writer.write_texts("data_path", {shareable_path(root, folder)});
+  if (!root.empty()) writer.write_texts("data_path", {shareable_path(root, folder)});
 }
 
 void write_arrays(hdf5::Writer& writer, const std::string& group, const Parameters& arrays) {

@@ -57,11 +57,14 @@ class Design:
             raise InputError(
                 f"seed is {self.seed} and total_passes is {total_passes}; give 0 or more."
             )
-        last = self.config.layers[-1]
-        self._output, self._time_factor = last.shape, last.time_factor
+        self.steps = self.config.steps
+        layers = self.config.layers
+        self._layers = {"": layers[-1]} | {layer.name: layer for layer in layers}
 
-    def output_shape(self, steps: int, batch: int) -> tuple[int, ...]:
-        return (-(-steps // self._time_factor), batch, *self._output)
+    def output_shape(self, steps: int, batch: int, hidden: str = "") -> tuple[int, ...]:
+        if (layer := self._layers.get(hidden.removesuffix("/voltage"))) is None:
+            raise InputError(f'the network has no hidden output "{hidden}".')
+        return ((steps + layer.time_factor - 1) // layer.time_factor, batch, *layer.shape)
 
     def rate(self, given: float | None) -> float:
         if given is not None:

@@ -1,6 +1,7 @@
 """A network to train in a loop of one's own, on NumPy arrays or any others with DLPack."""
 
 import itertools
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,6 +30,21 @@ def holds_events(inputs: Any) -> bool:
     )
 
 
+def hidden_names(hidden: Sequence[str]) -> list[str]:
+    """One name stands for a list of it."""
+    return [hidden] if isinstance(hidden, str) else list(hidden)
+
+
+def warn_of_one_step(shape: Sequence[int], design: Design, call: str) -> None:
+    """For a pass from rest. A loop over steps that has lost its state gives hardly any spikes."""
+    if len(shape) > 2 and shape[0] == 1 and design.steps > 1:
+        warnings.warn(
+            "the input has one step, and this call starts from rest. Give all steps at once, as "
+            f"[time, batch, ...], or carry the state from call to call: {call}",
+            stacklevel=3,
+        )
+
+
 def _lend(array: Any, stream: int) -> Any:
     """Asks an array's library to make it ready on the stream."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack__"):
@@ -42,7 +58,7 @@ def _lend(array: Any, stream: int) -> Any:
 
 
 class Network:
-    """Forward, a gradient of one's own, backward. Every pass starts from rest.
+    """Forward, a gradient of one's own, backward. A pass starts from rest, or from a state.
 
     Signals are [time, batch, channels, height, width] or [time, batch, features], of any length,
     type and strides. An array that is on the network's device is used in place. Results are new
@@ -95,6 +111,9 @@ class Network:
         training: bool = True,
         spikes: bool | None = None,
         input_gradient: bool = False,
+        hidden: Sequence[str] = (),
+        state: Any = None,
+        carry_state: bool = False,
         out: Any = None,
     ) -> Any:
         """Plays a signal, or a list of recordings, and returns the output.
@@ -104,16 +123,25 @@ class Network:
             spikes: Whether every number that is not 0 is a spike; those are faster. By default the
                 network looks, which makes the host wait, until it has once met other numbers.
             input_gradient: Whether backward() also finds the gradient of the input.
+            hidden: Further outputs, for hidden(): "LAYER" for what a layer sends, and
+                "LAYER/voltage" for its neurons' voltages before their reset.
+            state: Where to start, instead of rest: an earlier state(). It implies carry_state.
+            carry_state: Whether state() can be read after the pass.
         """
+        names = hidden_names(hidden)
+        options = _core.ForwardOptions(training, spikes, input_gradient, names, carry_state)
         with self._engine.on(self._stream) as network:
+            start = None if state is None else _lend(state, self._stream)
             if holds_events(inputs):
                 _core.require_dt(self._design.dt_unknown)
                 samples = self._recordings.samples(inputs, self.config._spec, PLAY_TO_THE_END)
-                network.forward_samples(samples, training, input_gradient)
+                network.forward_samples(samples, options, start)
                 self._input_shape = (self.config.steps, len(samples), *self.config.input_shape)
             else:
-                network.forward(_lend(inputs, self._stream), training, spikes, input_gradient)
+                network.forward(_lend(inputs, self._stream), options, start)
                 self._input_shape = tuple(np.shape(inputs))
+                if state is None and not carry_state:
+                    warn_of_one_step(self._input_shape, self._design, "see forward()'s state")
             out = self._result(out, network.output_shape())
             network.output(_lend(out, self._stream))
             return out
@@ -126,10 +154,39 @@ class Network:
             raise TypeError(f"out must be an array, not {type(out).__name__}")
         return np.empty(shape, np.float32) if out is None else out
 
-    def backward(self, d_output: Any) -> None:
-        """Replaces the gradients, from that of the last forward()'s output."""
+    def _fetch(self, what: str, out: Any, *name: str) -> Any:
         with self._engine.on(self._stream) as network:
-            network.backward(_lend(d_output, self._stream))
+            out = self._result(out, getattr(network, f"{what}_shape")(*name))
+            getattr(network, what)(*name, _lend(out, self._stream))
+            return out
+
+    def hidden(self, name: str, out: Any = None) -> Any:
+        """One of the further outputs that the last forward() was asked for."""
+        return self._fetch("hidden", out, name)
+
+    def state(self, out: Any = None) -> Any:
+        """Where the last pass ended, with a row for each sample. Read it before backward()."""
+        return self._fetch("state", out)
+
+    def backward(
+        self, d_output: Any, *, d_hidden: Mapping[str, Any] | None = None, d_state: Any = None
+    ) -> None:
+        """Replaces the gradients, from that of the last forward()'s output.
+
+        Args:
+            d_hidden: The gradients of hidden outputs, by name. Those not given are zero.
+            d_state: The state_gradient() of the pass that continued this one.
+        """
+        with self._engine.on(self._stream) as network:
+            network.backward(
+                _lend(d_output, self._stream),
+                {name: _lend(d, self._stream) for name, d in (d_hidden or {}).items()},
+                None if d_state is None else _lend(d_state, self._stream),
+            )
+
+    def state_gradient(self, out: Any = None) -> Any:
+        """What backward() leaves for the pass before, if forward() carried the state."""
+        return self._fetch("state_gradient", out)
 
     def input_gradient(self, out: Any = None) -> Any:
         """After backward(), if forward() asked for it."""

@@ -1,6 +1,7 @@
 // Networks for loops of one's own, and the trainer.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -45,6 +46,26 @@ auto with_view(Method method) {
     const ArrayView view = view_of(array);
     unlocked([&] { (network.*method)(leading..., view); });
   };
+}
+
+std::optional<ArrayView> view_if(const std::optional<AnyArray>& array) {
+  return array ? std::optional(view_of(*array)) : std::nullopt;
+}
+
+template <class Input>
+void forward(Network& network, const Input& input, ForwardOptions options,
+             const std::optional<AnyArray>& state) {
+  options.state = view_if(state);
+  unlocked([&] { network.forward(input, options); });
+}
+
+void backward(Network& network, const AnyArray& d_output,
+              const std::map<std::string, AnyArray>& d_hidden,
+              const std::optional<AnyArray>& d_state) {
+  const ArrayView view = view_of(d_output);
+  BackwardOptions options{.d_state = view_if(d_state)};
+  for (const auto& [name, array] : d_hidden) options.d_hidden[name] = view_of(array);
+  unlocked([&] { network.backward(view, options); });
 }
 
 /// The events of each sample as a dense signal: the output of a network that changes nothing.
@@ -101,6 +122,10 @@ void open_run(Run* self, const Config& config, const Device& device,
 
 void bind_network(nb::module_& m) {
   using Write = void (Network::*)(const ArrayView&) const;
+  using WriteNamed = void (Network::*)(const std::string&, const ArrayView&) const;
+  nb::class_<ForwardOptions>(m, "ForwardOptions")
+      .def(nb::init<bool, std::optional<bool>, bool, std::vector<std::string>, bool>(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   nb::class_<Network>(m, "Network")
       .def(
           "__init__",
@@ -114,23 +139,21 @@ void bind_network(nb::module_& m) {
                  steady ? AugmentSpec{} : training.augment});
           },
           Unlocked())
-      .def(
-          "forward_samples",
-          [](Network& n, const std::vector<Sample>& samples, bool training, bool input_gradient) {
-            n.forward(samples, {training, true, input_gradient});
-          },
-          Unlocked())
+      .def("forward_samples", forward<std::vector<Sample>>, nb::arg(), nb::arg(), nb::arg().none())
       .def(
           "forward",
-          [](Network& n, const AnyArray& input, bool training, std::optional<bool> spikes,
-             bool input_gradient) {
-            const ArrayView view = view_of(input);
-            unlocked([&] { n.forward(view, {training, spikes, input_gradient}); });
-          },
-          nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+          [](Network& n, const AnyArray& input, const ForwardOptions& options,
+             const std::optional<AnyArray>& state) { forward(n, view_of(input), options, state); },
+          nb::arg(), nb::arg(), nb::arg().none())
       .def("output_shape", &Network::output_shape)
       .def("output", with_view(static_cast<Write>(&Network::output)))
-      .def("backward", with_view(&Network::backward))
+      .def("hidden_shape", &Network::hidden_shape)
+      .def("hidden", with_view<std::string>(static_cast<WriteNamed>(&Network::hidden)))
+      .def("state_shape", &Network::state_shape)
+      .def("state", with_view(static_cast<Write>(&Network::state)))
+      .def("backward", backward, nb::arg(), nb::arg(), nb::arg().none())
+      .def("state_gradient_shape", &Network::state_gradient_shape)
+      .def("state_gradient", with_view(static_cast<Write>(&Network::state_gradient)))
       .def("input_gradient", with_view(static_cast<Write>(&Network::input_gradient)))
       .def("parameter", with_view<std::string>(&Network::parameter))
       .def("set_parameter", with_view<std::string>(&Network::set_parameter))

@@ -38,7 +38,7 @@ TEST_F(Train, PrintsEachEpochAsJsonAndWritesFourFiles) {
   EXPECT_GT(lines[0]["gradient_norms"]["output"], 0);
   EXPECT_EQ(outcome.err.find('\r'), std::string::npos) << "a bar, but no terminal";
 
-  EXPECT_EQ(std::distance(fs::directory_iterator(at("runs/tiny")), fs::directory_iterator()), 5);
+  EXPECT_EQ(std::distance(fs::directory_iterator(at("runs/tiny")), fs::directory_iterator()), 6);
   const Checkpoint last = load_checkpoint(at("runs/tiny/last.h5"));
   EXPECT_EQ(lines[2]["train_loss"], last.history.at(2).train.loss.value());
   Config written = load_config(at("runs/tiny/config.yaml"));

@@ -230,3 +230,16 @@ def test_another_file_of_its_name_is_kept_with_a_warning(train, tmp_path):
     (tmp_path / "run/report.html").write_text("<p>My own notes.</p>")
     assert "Warning: report.html was not written" in train().stderr
     assert (tmp_path / "run/report.html").read_text() == "<p>My own notes.</p>"
+
+
+def test_it_shows_the_settings_and_the_dead_neurons(train, report, tmp_path):
+    train("--set", "layers.1.weight_scale=1e-6", "--set", "training.optimizer.learning_rate=1e-12")
+    page = report()
+    settings = page.text_content("#settings pre")
+    assert settings + "out: .\n" == (tmp_path / "run/config.yaml").read_text()
+    assert "24 training samples" in page.inner_text("#dead-neurons")
+    hidden, output = (
+        row.split() for row in page.locator("#dead-neurons tbody tr").all_inner_texts()
+    )
+    assert hidden[:2] == ["hidden", "12"] and int(hidden[2]) < 12
+    assert output == ["output", "3", "3", "100%"]

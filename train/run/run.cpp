@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "io/hidden_paths.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
 #include "snn/playback.hpp"
@@ -16,6 +17,7 @@
 #include "train/distributed/agreement.hpp"
 #include "train/run/resume.hpp"
 #include "train/run/run_folder.hpp"
+#include "viz/report/dead_neurons.hpp"
 
 namespace snn {
 
@@ -32,7 +34,8 @@ struct Run::Impl {
   std::optional<Trainer> trainer{};
   std::string start_report{};
   TrainingRun report{};
-  std::vector<Sample> report_samples{};  // For the report's confusion matrix.
+  std::vector<Sample> report_samples{};    // For the report's confusion matrix.
+  std::vector<Sample> training_samples{};  // For its dead neurons.
 
   /// Rank 0 calls `work` if there is a folder. If that fails, every rank throws.
   void on_folder(const std::function<void()>& work) const {
@@ -98,6 +101,7 @@ struct Run::Impl {
   template <class Data>
   void keep_report_samples(Data& data) {
     constexpr std::size_t max_training_samples = 1000;
+    training_samples = viz::dead_neuron_samples(config.network, data.train);
     for (int split = 2; split >= 0 && report_samples.empty(); --split) {
       auto& samples = *data.splits()[split];
       std::vector<std::size_t> labelled;
@@ -156,8 +160,8 @@ struct Run::Impl {
     return stored ? stored->best_epoch() : 0;
   }
 
-  /// `scored` adds the confusion matrix, which takes time. The results are safe by now, so a
-  /// failure here is only a warning.
+  /// `scored` adds the confusion matrix and the dead neurons, which take time. The results are safe
+  /// by now, so a failure here is only a warning.
   void write_report(bool scored) {
     if (folder->saved().empty() || history().empty()) return;
     try {
@@ -170,6 +174,11 @@ struct Run::Impl {
       report.history = history();
       report.best_epoch = best_epoch();
       report.samples = std::span(report_samples).first(scored ? report_samples.size() : 0);
+      report.training_samples =
+          std::span(training_samples).first(scored ? training_samples.size() : 0);
+      Config shared = config;
+      hide_paths(shared, fs::absolute(options.out));
+      report.settings = to_yaml(shared);
       save_picture(path, PictureKind::report, training_report_html(report, best, device));
     } catch (const std::exception& error) {
       options.on_warning(fmt::format("report.html was not written: {}", error.what()));

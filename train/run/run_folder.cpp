@@ -10,6 +10,7 @@
 #include "snn/format.hpp"
 #include "snn/playback.hpp"
 #include "train/run/tables.hpp"
+#include "train/run/tensorboard.hpp"
 
 namespace snn {
 namespace {
@@ -50,6 +51,7 @@ bool is_users_config(const fs::path& folder) {
 void require_own_results(const fs::path& folder) {
   for (const char* name : {"last.h5", "best.h5"}) check_checkpoint_path(folder / name);
   require_own_metrics(folder / "metrics.csv");
+  require_own_tensorboard(folder / tensorboard_file);
 }
 
 void write_config(const fs::path& folder, Config config) {
@@ -87,9 +89,9 @@ fs::file_time_type stamp_of(const fs::path& folder) {
 }  // namespace
 
 void require_replaceable(const fs::path& folder, bool overwrite) {
+  require_own_results(folder);
   const std::string name = file_of_a_run(folder);
   if (name.empty()) return;
-  require_own_results(folder);
   if (is_users_config(folder)) refuse_to_replace(folder / "config.yaml");
   if (overwrite) return;
   throw InputError(
@@ -149,7 +151,10 @@ void RunFolder::record(const Trainer& trainer) {
   const std::vector<EpochResult>& history = trainer.history();
   if (trainer.best_epoch() == history.back().epoch) unsaved_best_ = trainer.checkpoint();
   const bool follows = has_written_ && history.size() > 1;
-  if (follows) append_metrics(folder_ / "metrics.csv", history.back());
+  if (follows) {
+    append_metrics(folder_ / "metrics.csv", history.back());
+    append_tensorboard(folder_ / tensorboard_file, history.back());
+  }
   if (!follows || trainer.finished() || Clock::now() >= next_save_) save(trainer);
 }
 
@@ -208,6 +213,7 @@ void RunFolder::follow(const Checkpoint& last) const {
                     best.string(), last.best_epoch()));
   }
   write_metrics(folder_ / "metrics.csv", last.history);
+  write_tensorboard(folder_ / tensorboard_file, last.history);
 }
 
 }  // namespace snn

@@ -18,8 +18,8 @@ void require_replaceable(const std::filesystem::path& folder, bool overwrite);
 /// "epoch 3" or "step 1,200, in epoch 4".
 std::string position_of(const Checkpoint& checkpoint);
 
-/// Keeps last.h5, best.h5, metrics.csv and config.yaml up to date. An earlier run in the folder
-/// stays as it was until the first epoch of this one is saved.
+/// Keeps last.h5, best.h5, metrics.csv, TensorBoard's file and config.yaml up to date. An earlier
+/// run in the folder stays as it was until the first epoch of this one is saved.
 class RunFolder {
  public:
   /// Locks the folder, and checks that the options allow what it holds. They must outlive this.

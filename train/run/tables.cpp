@@ -211,7 +211,11 @@ void write_metrics(const std::filesystem::path& path, std::span<const EpochResul
 }
 
 void append_metrics(const std::filesystem::path& path, const EpochResult& epoch) {
-  if (!(std::ofstream(path, std::ios::app) << metrics_row(epoch) << std::flush)) {
+  append_to_file(path, metrics_row(epoch));
+}
+
+void append_to_file(const std::filesystem::path& path, std::string_view bytes) {
+  if (!(std::ofstream(path, std::ios::app | std::ios::binary) << bytes << std::flush)) {
     throw Error(
         fmt::format("{}: cannot write: {}", path.string(), std::generic_category().message(errno)));
   }

@@ -11,6 +11,7 @@
 namespace snn {
 
 [[noreturn]] void refuse_to_replace(const std::filesystem::path& path);
+void append_to_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Throws InputError if the file exists, and its first line lacks the columns that a run writes.
 void require_own_metrics(const std::filesystem::path& path);

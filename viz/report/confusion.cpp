@@ -7,9 +7,7 @@
 #include "snn/evaluation.hpp"
 
 namespace snn::viz {
-namespace {
 
-/// Small enough to stay in a CPU's cache, and to fit on a GPU beside the trainer.
 SimulatorOptions playback_sizes(const Model& model, const Device& device) {
   const int batch = device.is_gpu() ? 64 : 16;
   const int numbers = device.is_gpu() ? 1 << 25 : 1 << 21;
@@ -21,7 +19,10 @@ SimulatorOptions playback_sizes(const Model& model, const Device& device) {
   return {.batch = batch, .chunk = (chunk + factor - 1) / factor * factor};
 }
 
-}  // namespace
+void play_from_rest(Simulator& simulator, std::span<const Sample> batch, int steps, int chunk) {
+  simulator.reset();
+  for (int left = steps; left > 0; left -= chunk) simulator.advance(batch, std::min(left, chunk));
+}
 
 Confusion confusion_of(const Model& model, std::span<const Sample> samples, const Device& device) {
   const SimulatorOptions sizes = playback_sizes(model, device);
@@ -34,10 +35,7 @@ Confusion confusion_of(const Model& model, std::span<const Sample> samples, cons
   Confusion confusion;
   for (std::span rest = samples; !rest.empty();) {
     const auto batch = rest.first(std::min<std::size_t>(sizes.batch, rest.size()));
-    simulator.reset();
-    for (int left = model.network.input.steps; left > 0; left -= sizes.chunk) {
-      simulator.advance(batch, std::min(left, sizes.chunk));
-    }
+    play_from_rest(simulator, batch, model.network.input.steps, sizes.chunk);
     for (int i = 0; i < std::ssize(batch); ++i) {
       if (batch[i].label >= 0) ++confusion[{batch[i].label, simulator.prediction(i)}];
     }

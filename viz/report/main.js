@@ -31,6 +31,15 @@ function showSummary() {
       [layer.name, layer.type, layer.neuron || "–", layer.shape, whole(layer.parameters)])));
 }
 
+function showDeadNeurons({ samples, layers }) {
+  const card = byId("dead-neurons");
+  card.hidden = layers.length === 0;
+  card.querySelector(".note").textContent =
+    `Neurons of best.h5 that never fire on ${counted(samples, "training sample")}.`;
+  card.append(table(["layer", "neurons", "dead", "share"], layers.map(({ name, neurons, dead }) =>
+    [name, whole(neurons), whole(dead), percent(dead / neurons)])));
+}
+
 function showEpochs() {
   const slider = byId("epoch");
   const cards = epochCards(choose);
@@ -54,6 +63,9 @@ byId("theme").addEventListener("click", () => {
 
 showSummary();
 showEpochs();
+showDeadNeurons(data.dead_neurons);
+byId("settings").hidden = data.settings === "";
+byId("settings").querySelector("pre").textContent = data.settings;
 byId("weights").hidden = data.weights.length === 0;
 byId("weights").querySelector(".grid").append(...data.weights.map(histogramFigure));
 byId("confusion").hidden = data.confusion === null;

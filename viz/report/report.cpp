@@ -10,9 +10,11 @@
 
 #include "layers/resolved_layers.hpp"
 #include "snn/error.hpp"
+#include "snn/evaluation.hpp"
 #include "snn/playback.hpp"
 #include "viz/page.hpp"
 #include "viz/report/confusion.hpp"
+#include "viz/report/dead_neurons.hpp"
 
 namespace snn::viz {
 
@@ -155,6 +157,21 @@ Json confusion_json(const TrainingRun& run, const Model& best, const Device& dev
           {"cells", cells}};
 }
 
+Json dead_neurons_json(const TrainingRun& run, const Model& best, const Device& device) {
+  const Model model = with_countable_input(best);
+  const auto dead = dead_neurons_of(model, run.training_samples, device);
+  const std::vector<LayerSummary> summaries = summarize(model.network);
+  Json layers = Json::array();
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    const auto found = dead.find(summaries[i].name);
+    if (found == dead.end()) continue;
+    layers.push_back({{"name", layer_name(best.network, i)},
+                      {"neurons", summaries[i].shape.size()},
+                      {"dead", found->second}});
+  }
+  return {{"samples", run.training_samples.size()}, {"layers", layers}};
+}
+
 std::string render_report(const TrainingRun& run, const Model& best, const Device& device) {
   const std::vector<ResolvedLayer> layers = resolve_layers(best);
   const InputSpec& input = best.network.input;
@@ -174,6 +191,8 @@ std::string render_report(const TrainingRun& run, const Model& best, const Devic
       {"firing_rates", by_layer(run.history, &EpochResult::firing_rates)},
       {"gradient_norms", by_layer(run.history, &EpochResult::gradient_norms)},
       {"weights", histograms(layers)},
+      {"settings", run.settings},
+      {"dead_neurons", dead_neurons_json(run, best, device)},
       {"confusion", confusion_json(run, best, device)}};
   return render_page({.kind = report_kind,
                       .title = run.name + ": training report",

@@ -1,0 +1,151 @@
+"""The native networks behind a module. PyTorch owns the parameters, and these hold copies."""
+
+import contextlib
+import itertools
+import weakref
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.dlpack import to_dlpack
+
+from .. import _core
+from .._engine import STATISTIC, Design, Engine, ParameterInfo
+from .._errors import DeviceError, InputError
+
+_PASSES_REMEMBERED = 64
+_serials = itertools.count()
+
+RUNNERS: "weakref.WeakValueDictionary[str, Runner]" = weakref.WeakValueDictionary()
+"""By Runner.key, for compiled graphs, which cannot hold objects."""
+
+
+def lend(tensor: Tensor) -> Any:
+    return to_dlpack(tensor.detach())
+
+
+def read_into(value: Tensor, network: _core.Network, name: str) -> None:
+    if value.dtype != torch.float32:
+        raise InputError(f"{name} is {value.dtype}; keep Ranvier's modules in float32.")
+    network.parameter(name, lend(value))
+
+
+def _guard(device: torch.device) -> Any:
+    """Ranvier makes its GPU the thread's current one, which PyTorch's guard undoes."""
+    return contextlib.nullcontext() if device.type == "cpu" else torch.cuda.device(device.index)
+
+
+class Stamp:
+    """Equals another if it is of the same tensors, and PyTorch has counted no change to them."""
+
+    def __init__(self, values: Sequence[Tensor]) -> None:
+        self._values = values  # While they live, no other tensor has their id.
+        self._marks = [
+            object() if value.is_inference() else (id(value), value._version, value.data_ptr())
+            for value in values
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stamp) and self._marks == other._marks
+
+
+class TorchEngine(Engine):
+    """An Engine on a device of PyTorch's."""
+
+    stamp: Stamp | None = None  # Of the parameters that it holds.
+    recent = False  # Whether those are from after the last backward pass.
+    captured = False  # Whether a CUDA graph has the addresses of its memory.
+
+    def __init__(self, design: Design, device: torch.device, steady: bool) -> None:
+        if device.type not in ("cpu", "cuda"):
+            raise DeviceError(f"Ranvier runs on cpu and cuda, and not on {device}.")
+        self._place = device
+        with _guard(device):
+            super().__init__(design, "cpu" if device.type == "cpu" else str(device), steady)
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[_core.Network]:
+        on_gpu = self._place.type == "cuda"
+        stream = torch.cuda.current_stream(self._place.index).cuda_stream if on_gpu else None
+        with _guard(self._place), self.on(stream) as network:
+            yield network
+
+
+class Runner:
+    """Makes a module's engines as they are needed, and counts its passes in training."""
+
+    def __init__(self, design: Design, info: list[ParameterInfo]) -> None:
+        self.design, self.info = design, info
+        self.statistics = [i for i, own in enumerate(info) if own.kind == STATISTIC]
+        self.resized: Callable[[int], Design] | None = None  # Makes a design for any input size.
+        self.passes_differ = False
+        self.passes = 0
+        self._numbers: dict[int, int] = {}
+        self._designs: dict[int, Design] = {}
+        self._start()
+
+    def _start(self) -> None:
+        self._engines: dict[tuple[Any, ...], TorchEngine] = {}
+        self.captured: list[TorchEngine] = []
+        self.trained: TorchEngine | None = None
+        # torch.compile keeps its graphs on disk, where a key must stand for the same shapes.
+        self.key = f"{zlib.crc32(self.design.config.to_yaml().encode())}-{next(_serials)}"
+        RUNNERS[self.key] = self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_engines": {}, "captured": [], "trained": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._start()
+
+    def design_for(self, x: Tensor | None) -> Design:
+        if self.resized is None or x is None:
+            return self.design
+        size = int(x.shape[2])
+        if size not in self._designs:
+            self._designs[size] = self.resized(size)
+        return self._designs[size]
+
+    def engine(self, design: Design, device: torch.device, steady: bool = False) -> TorchEngine:
+        """A captured engine serves captures alone, since other calls might move its memory."""
+        with _guard(device):
+            capturing = device.type == "cuda" and torch.cuda.is_current_stream_capturing()
+        key = (design, device, steady)
+        engine = self._engines.get(key)
+        if not capturing:
+            if engine is None or engine.captured:
+                engine = self._engines[key] = TorchEngine(design, device, steady)
+        elif engine is None:
+            raise InputError(
+                "a CUDA graph is being captured, and the module has not run yet.\n"
+                "  Run the same passes twice before the capture."
+            )
+        elif not engine.captured:
+            engine.captured = True
+            self.captured.append(engine)
+        return engine
+
+    def expect_changes(self) -> None:
+        """Fused optimizers change parameters without PyTorch counting that."""
+        for engine in self._engines.values():
+            engine.recent = False
+
+    def draw(self) -> Tensor | None:
+        """Checkpointing repeats a pass from the same state of PyTorch's generator."""
+        return torch.randint(2**62, (), device="cpu") if self.passes_differ else None
+
+    def count_pass(self, drawn: Tensor | None) -> int:
+        """The number of a pass in training, on which dropout and synaptic delays depend."""
+        number = self.passes
+        if drawn is not None:
+            number = self._numbers.setdefault(int(drawn), number)
+            if len(self._numbers) > _PASSES_REMEMBERED:
+                del self._numbers[next(iter(self._numbers))]
+        self.passes = max(self.passes, number + 1)
+        return number
+
+    def set_passes(self, count: int) -> None:
+        self.passes, self._numbers = count, {}

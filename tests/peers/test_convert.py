@@ -1,0 +1,336 @@
+"""ranvier.torch.convert, against the originals. Those run on the CPU, in full precision."""
+
+import copy
+import importlib.util
+import os
+import pickle
+import sys
+import types
+
+import numpy as np
+import pytest
+import snntorch
+import snntorch.surrogate
+import snntorch.utils
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+import ranvier as snn
+from ranvier.torch import convert
+
+if importlib.util.find_spec("torchvision") is None:
+    # SpikingJelly's models import it only to download trained weights.
+    sys.modules["torchvision.models.utils"] = types.SimpleNamespace(load_state_dict_from_url=None)
+from spikingjelly.activation_based import functional, layer, neuron, surrogate
+from spikingjelly.activation_based.model import (
+    parametric_lif_net,
+    sew_resnet,
+    spikformer,
+    spiking_resnet,
+    spiking_vgg,
+)
+
+ARCTAN = {"surrogate_function": surrogate.ATan(), "detach_reset": True}
+NEURONS = (neuron.BaseNode, neuron.PSN, neuron.SlidingPSN)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        assert not os.environ.get("SNN_REQUIRE_GPU")
+        pytest.skip("no GPU")
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def enliven(model):
+    """Puts it into multi-step mode, with weights at which every layer fires."""
+    functional.set_step_mode(model, "m")
+    with torch.no_grad():
+        for module in model.modules():
+            if isinstance(module, nn.Linear):
+                module.weight.normal_(0.5 / module.in_features, 4 / module.in_features**0.5)
+            elif isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) and module.affine:
+                module.weight.uniform_(1, 2)
+                module.bias.uniform_(0.5, 1.2)
+            elif isinstance(module, nn.Dropout | layer.Dropout):
+                module.p = 0  # The two draw different masks.
+    return model
+
+
+def play_along(model, x, spikes):
+    """Plays the original. A voltage that is within rounding of its threshold goes Ranvier's way."""
+
+    def nudge(path, node, inputs):
+        own = node.forward(inputs[0].detach())
+        functional.reset_net(node)
+        return inputs[0] + 1e-4 * (spikes[path].reshape(own.shape) - own)
+
+    def check(path, fired):
+        assert torch.equal(fired, spikes[path].reshape(fired.shape)), path
+        assert 0 < fired.mean() < 1 or not model.training, path
+
+    hooks = []
+    for path in spikes:
+        node = model.get_submodule(path)
+        hooks.append(node.register_forward_pre_hook(lambda m, x, path=path: nudge(path, m, x)))
+        hooks.append(node.register_forward_hook(lambda m, x, z, path=path: check(path, z)))
+    output = model(x)
+    functional.reset_net(model)
+    for hook in hooks:
+        hook.remove()
+    return output
+
+
+def assert_same_gradients(network, model, negated=()):
+    """Carries Ranvier's gradients into the original's parameters, by writing them back."""
+    with torch.no_grad():
+        for parameter in network.parameters():
+            if parameter.requires_grad:
+                parameter.copy_(parameter.grad)
+    network.write_back(model)
+    learned = {name: p for name, p in model.named_parameters() if p.requires_grad}
+    assert len(learned) == sum(p.requires_grad for p in network.parameters())
+    largest = max(p.grad.abs().max() for p in learned.values())
+    for name, parameter in learned.items():
+        ours = parameter - 1 if name.endswith(negated) else parameter
+        # A norm undoes the bias before it, whose gradient is then nothing but rounding.
+        scale = largest if name.endswith("bias") else parameter.grad.abs().max()
+        assert scale > 0, name
+        assert (ours - parameter.grad).abs().max() <= 5e-4 * scale, name
+
+
+def compare(model, x, device):
+    network = convert(model, x, precision="fp32").to(device)
+    paths = [path for path, module in model.named_modules() if isinstance(module, NEURONS)]
+    for training in (True, False):
+        network.train(training)
+        ours, sent = network(x.to(device), hidden=[network.names[path] for path in paths])
+        spikes = {path: sent[network.names[path]].detach().cpu() for path in paths}
+        theirs = play_along(model.train(training), x, spikes)
+        assert_close(ours.cpu(), theirs, rtol=1e-4, atol=1e-4 * theirs.abs().max().item())
+        if training:
+            weights = torch.randn_like(theirs)
+            theirs.backward(weights)
+            ours.backward(weights.to(device))
+    assert_close(network(x.to(device)), ours)
+
+    statistics = {name: b.clone() for name, b in model.named_buffers() if "running" in name}
+    assert_same_gradients(network, model)
+    for name, expected in statistics.items():
+        assert_close(model.get_buffer(name), expected, rtol=1e-4, atol=1e-5)
+
+
+def test_dvs_gesture_net(device):
+    model = parametric_lif_net.DVSGestureNet(8, neuron.LIFNode, **ARCTAN)
+    compare(enliven(model), torch.poisson(torch.full((3, 2, 2, 128, 128), 0.3)), device)
+
+
+@pytest.mark.parametrize("join", ["ADD", "IAND"])
+def test_sew_resnet18(join, device):
+    model = sew_resnet.sew_resnet18(cnf=join, spiking_neuron=neuron.IFNode, num_classes=7, **ARCTAN)
+    compare(enliven(model), torch.randn(3, 3, 3, 36, 40), device)
+
+
+def test_spiking_resnet_with_sums_of_currents(device):
+    model = spiking_resnet.SpikingResNet(
+        spiking_resnet.BasicBlock, [1, 1, 1, 1], 5, spiking_neuron=neuron.ParametricLIFNode
+    )
+    compare(enliven(model), torch.randn(3, 3, 3, 36, 40), device)
+
+
+def test_spiking_vgg11_bn(device):
+    with torch.device("meta"):
+        model = spiking_vgg.spiking_vgg11_bn(spiking_neuron=neuron.IFNode, num_classes=7, **ARCTAN)
+    if not os.environ.get("SNN_FULL_SIZE"):  # The classifier has 120 million weights.
+        for i, sizes in {0: (512 * 49, 48), 3: (48, 48), 6: (48, 7)}.items():
+            model.classifier[i] = layer.Linear(*sizes)
+    model.to_empty(device="cpu")
+    for module in model.modules():
+        getattr(module, "reset_parameters", lambda: None)()
+    compare(enliven(model), torch.randn(3, 3, 3, 32, 32), device)
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 12, 16), (4, 3, 3, 12, 16)])
+def test_spikformer(shape, device):
+    model = spikformer.Spikformer(4, 3, 12, 16, 4, 10, embed_dims=24, num_heads=3, depths=2)
+    compare(enliven(model), torch.randn(shape), device)
+
+
+class Branches(nn.Module):
+    """A model as users write them, batch first and with functions."""
+
+    def __init__(self):
+        super().__init__()
+        self.left = layer.SeqToANNContainer(nn.Conv2d(2, 4, 3, padding="same"))
+        self.right = layer.ConvTranspose2d(2, 2, (1, 3), padding=(0, 1), groups=2)
+        self.norm = layer.BatchNorm2d(6, affine=False)
+        self.first = neuron.LIFNode(3.0, False, 0.7, None, surrogate.SoftSign(1.5))
+        self.row = nn.Sequential(layer.Conv1d(6, 5, 3, 2), layer.BatchNorm1d(5), neuron.PSN(4))
+        self.hidden = nn.Sequential(layer.Linear(25, 9), layer.Dropout(), neuron.SlidingPSN(3))
+        self.head = nn.Linear(9, 3)
+
+    def forward(self, x):
+        x = x.transpose(0, 1)
+        steps, batch = x.shape[:2]
+        x = self.first(self.norm(torch.cat([self.left(x), self.right(x)], dim=2)))
+        x = F.max_pool2d(x.flatten(0, 1), 2).view(steps, batch, 6, -1)
+        return self.head(self.hidden(self.row(x).flatten(2)).mean(0))
+
+
+def test_a_model_of_ones_own(device):
+    model = enliven(Branches())
+    model.right.bias.requires_grad_(False)
+    compare(model, torch.randn(5, 4, 2, 6, 8), device)
+
+
+def play_by_steps(model, x):
+    snntorch.utils.reset(model)
+    return tuple(torch.stack(outputs) for outputs in zip(*map(model, x), strict=True))
+
+
+def compare_by_steps(model, x, example, device):
+    network = convert(model, example, precision="fp32").to(device)
+    ours, theirs = network(x.to(device)), play_by_steps(model, x)
+    assert 0.02 < theirs[0].mean() < 0.9
+    assert_close(ours, theirs, rtol=1e-4, atol=1e-4, check_device=False)
+    weights = [torch.randn_like(output) for output in theirs]
+    torch.autograd.backward(theirs, weights)
+    torch.autograd.backward(ours, [w.to(device) for w in weights])
+    assert_same_gradients(network, model, negated=("alpha", "beta"))
+
+
+def leaky(beta=0.5, **keys):
+    return snntorch.Leaky(beta, init_hidden=True, **keys)
+
+
+def test_snntorchs_convolutional_tutorial(device):
+    slope = {"spike_grad": snntorch.surrogate.fast_sigmoid(slope=25)}
+    model = nn.Sequential(
+        *(nn.Conv2d(1, 12, 5), nn.MaxPool2d(2), leaky(**slope)),
+        *(nn.Conv2d(12, 64, 5), nn.MaxPool2d(2), leaky(**slope)),
+        *(nn.Flatten(), nn.Linear(64 * 4 * 4, 10), leaky(**slope, output=True)),
+    )
+    model[7].weight.data.mul_(4)
+    images = 2 * torch.randn(3, 1, 28, 28)
+    compare_by_steps(model, images.expand(10, -1, -1, -1, -1), images, device)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        lambda **keys: leaky(0.8, threshold=0.6, reset_mechanism="zero", learn_beta=True, **keys),
+        lambda **keys: leaky(0.9, learn_threshold=True, learn_beta=True, **keys),
+        lambda **keys: leaky(torch.rand(6), learn_beta=True, **keys),
+        lambda **keys: leaky(torch.rand(6), spike_grad=snntorch.surrogate.sigmoid(3), **keys),
+    ],
+)
+def test_snntorchs_neurons(node, device):
+    synaptic = snntorch.Synaptic(0.6, 0.7, init_hidden=True, learn_alpha=True)
+    model = nn.Sequential(
+        *(nn.Linear(9, 12), synaptic, nn.Linear(12, 6), node(), nn.Linear(6, 6), node(output=True))
+    )
+    for linear in model[::2]:
+        linear.weight.data.normal_(0.15, 0.6)
+    x = torch.rand(19, 4, 9)
+    compare_by_steps(model, x, x, device)
+
+
+def test_it_trains_and_is_written_back_played_and_exported(tmp_path):
+    def make():
+        features = [
+            layer.Conv2d(2, 4, 3),
+            layer.BatchNorm2d(4),
+            neuron.LIFNode(),
+            layer.AvgPool2d(2),
+        ]
+        head = [layer.Flatten(), layer.Linear(36, 3), neuron.LIFNode()]
+        return enliven(nn.Sequential(*features, *head))
+
+    model, x = make(), (torch.rand(12, 5, 2, 8, 8) < 0.3).float()
+    before = copy.deepcopy(model.state_dict())
+    network = pickle.loads(pickle.dumps(convert(model, x[:4, :2], input={"steps": 12})))
+    optimizer = torch.optim.Adam(network.parameters(), 0.02)
+    for _ in range(5):
+        optimizer.zero_grad()
+        F.cross_entropy(network(x).mean(0), torch.arange(5) % 3).backward()
+        optimizer.step()
+        functional.reset_net(network)
+    assert_close(model.state_dict(), before)
+    network.write_back(other := make())
+    output = network.eval()(x).detach()
+    assert torch.equal(other.eval()(x), output) and output.any()
+
+    network.model().save(tmp_path / "converted.h5")
+    saved = snn.Model(tmp_path / "converted.h5")
+    np.testing.assert_array_equal(snn.Simulator(saved, batch=5, frames=True).advance(x), output)
+    assert saved.export(tmp_path / "converted.nir", "nir") > 0.99
+
+    with pytest.raises(snn.InputError, match=r"other shapes: 0\.weight, 0\.bias, 1\.weight"):
+        network.write_back(nn.Sequential(nn.Linear(2, 2)))
+    with pytest.raises(snn.InputError, match=r"give \[time, batch, 2, 8, 8\]"):
+        network(x[0])
+
+
+def refusal(model, x):
+    with pytest.raises(snn.InputError, match="cannot be converted") as raised:
+        convert(model, x)
+    return str(raised.value)
+
+
+def test_one_message_names_all_that_cannot_be_converted():
+    class Mine(neuron.LIFNode):
+        pass
+
+    class Squares(nn.Module):
+        def forward(self, x):
+            return x.square()
+
+    hooked, shared = layer.Linear(8, 8), neuron.IFNode()
+    hooked.register_forward_hook(lambda m, x, y: 2 * y)
+    model = nn.Sequential(
+        *(layer.Conv2d(2, 2, 3, padding=1, padding_mode="reflect"), layer.BatchNorm2d(2, 1e-3)),
+        *(Mine(), layer.MaxPool2d(2, ceil_mode=True), layer.Flatten(), nn.ReLU(), hooked),
+        *(neuron.LIFNode(surrogate_function=surrogate.Erf()), Squares(), shared, shared),
+    )
+    functional.set_step_mode(model, "m")
+    message = refusal(model, torch.rand(3, 2, 2, 4, 4))
+    for part in (
+        "0 (Conv2d): padding_mode='reflect'",
+        "1 (BatchNorm2d): eps=0.001",
+        "2 (Mine), 5 (ReLU), square() in 8 (Squares): Ranvier has nothing like it",
+        "3 (MaxPool2d): ceil_mode=True",
+        "6 (Linear): it has hooks",
+        "7 (LIFNode): the surrogate Erf",
+        "(IFNode): it is called more than once",
+    ):
+        assert part in message
+    assert message.count("\n") == 8
+
+
+def test_what_would_give_other_numbers_is_refused():
+    by_step = parametric_lif_net.DVSGestureNet(2, neuron.LIFNode)
+    assert "set_step_mode" in refusal(by_step, torch.rand(2, 2, 128, 128))
+    assert convert(by_step.eval(), torch.rand(2, 2, 128, 128)).config.layers[-1].shape == (11,)
+
+    tied = nn.Sequential(nn.Linear(4, 4), leaky(), nn.Linear(4, 4), leaky(reset_delay=False))
+    tied[2].weight = tied[0].weight
+    message = refusal(tied, torch.rand(2, 4))
+    assert "weight is used more than once" in message and "reset_delay=False" in message
+
+    class Branching(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.later = nn.Tanh()
+
+        def forward(self, x):
+            return self.later(x) if x.mean(-1).view(-1) else x
+
+    message = refusal(Branching(), torch.rand(2, 4))
+    assert "cannot be traced" in message and "later (Tanh)" in message
