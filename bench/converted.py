@@ -2,7 +2,7 @@
 """Times SpikingJelly's own models against what ranvier.torch.convert makes of them.
 
 Both train in the same eager loop, with Adam, on generated input. The original has its fused Triton
-neurons, fp16 autocast and a GradScaler; the form "channels_last" also stores its weights so. Each
+neurons, fp16 autocast and a GradScaler; the optional form "channels_last" also stores its weights so. Each
 runs in a process of its own. It needs the package, and SpikingJelly and PyTorch as in
 bench/requirements.txt.
 """
@@ -143,10 +143,10 @@ def measure(loop: Loop, device: str) -> Measurement:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"of {', '.join(TASKS)}")
-    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
+    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS[::2])
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu: batch 2")
-    parser.add_argument("--jobs", type=int, default=12, help="processes that compile at once")
-    parser.add_argument("--timeout", type=float, default=240, help="seconds to compile, and to run")
+    parser.add_argument("--jobs", type=int, default=8, help="processes that compile at once")
+    parser.add_argument("--timeout", type=float, default=400, help="seconds to compile, and to run")
     options = parser.parse_args()
     if unknown := set(options.models) - set(TASKS):
         parser.error(f"unknown models: {', '.join(unknown)}")

@@ -36,7 +36,11 @@ SNN_INLINE auto params_of(const ops::Cells& cells, const typename Model::Constan
 }
 
 template <class Model>
-concept HasVoltageAdjoint = requires { &Model::template voltage_adjoint<Scalar>; };
+concept HasVoltageAdjoint = requires(typename Model::template Params<Scalar> params,
+                                     typename Model::template Step<Scalar> step,
+                                     typename Model::template Adjoint<Scalar> adjoint, float* d) {
+  Model::template voltage_adjoint<Scalar>(params, step, 0.0F, adjoint, d);
+};
 
 /// The neurons of one thread or SIMD register. `Whole` promises that `length` is a whole stretch,
 /// which is then unrolled by recursion: in an array, even of an unrolled loop, a GPU stores its

@@ -121,6 +121,8 @@ struct SjNeuron : Cell {
   }
 };
 
+static_assert(HasVoltageAdjoint<SjNeuron>, "without it, this compiler would drop that gradient");
+
 /// The usual case, for fused scans, in fewer instructions: a hard, detached reset, the arctangent,
 /// and nothing to learn. Its state is the margin, and the caller applies the constant factors.
 struct PlainSjNeuron {

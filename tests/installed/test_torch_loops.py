@@ -88,12 +88,13 @@ def test_the_gradient_of_voltages_matches_differences(device, keys):
     wanted = [x, *layer.parameters()]
     for value, gradient in zip(wanted, torch.autograd.grad(loss(), wanted), strict=True):
         step = 2e-3 * value.detach().abs().clamp(min=0.2) * gradient.sign()
-        start, losses = value.detach().clone(), []
+        start, losses, clamped = value.detach().clone(), [], []
         for sign in (1, -1, 0):
             value.data.copy_(start + sign * step)
             losses.append(loss().item())
-        expected = (losses[0] - losses[1]) / 2
-        assert (gradient * step).sum().item() == pytest.approx(expected, rel=0.02, abs=1e-8)
+            clamped.append(value.detach().clone())
+        change = (gradient * (clamped[0] - clamped[1])).sum().item()
+        assert change == pytest.approx(losses[0] - losses[1], rel=0.02, abs=1e-8)
 
 
 @pytest.mark.parametrize("cuts", [[10, 10], [1] * 20])

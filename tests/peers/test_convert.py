@@ -237,7 +237,7 @@ def test_snntorchs_neurons(node, device):
         *(nn.Linear(9, 12), synaptic, nn.Linear(12, 6), node(), nn.Linear(6, 6), node(output=True))
     )
     for linear in model[::2]:
-        linear.weight.data.normal_(0.15, 0.6)
+        linear.weight.data.uniform_(-1 / linear.in_features, 3 / linear.in_features)
     x = torch.rand(19, 4, 9)
     compare_by_steps(model, x, x, device)
 

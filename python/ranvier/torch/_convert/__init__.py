@@ -13,6 +13,7 @@ from ..._network import hidden_names
 from .._modules import Network, Results, State, Stateless
 from .builder import as_image
 from .plan import Plan
+from .trace import takes_all_steps
 
 _USUAL_STEPS = 25
 
@@ -138,7 +139,7 @@ def convert(
     shape = example_input.shape
     if 0 in shape or len(shape) < 2:
         raise InputError(f"the example has shape {list(shape)}; give a batch that the model takes.")
-    by_step = all(getattr(own, "step_mode", "s") != "m" for own in module.modules())
+    by_step = not any(map(takes_all_steps, module.modules()))
     plan = Plan(module, shape, by_step)
     steps, axes = plan.builder.steps or _USUAL_STEPS, len(shape) + by_step
     if plan.problems and by_step and len(shape) > 2:

@@ -9,6 +9,7 @@ from torch import nn
 
 from . import neurons
 from .builder import NO_NEURONS, Builder, Keys, Misshapen, Unsupported, Value, as_image, require
+from .trace import takes_all_steps
 
 
 def _axes(m: nn.Module) -> int:
@@ -72,7 +73,7 @@ def batch_norm(b: Builder, x: Value, m: Any) -> Value:
             "in training it normalizes each step alone. Call SpikingJelly's "
             "functional.set_step_mode(model, 'm'), or eval() to keep the running statistics"
         )
-    first = 2 if getattr(m, "step_mode", "s") == "m" else 1
+    first = 2 if takes_all_steps(m) else 1
     channels, *pixels = b.sample(x, len(x.shape) - first)
     if channels != b.shapes[x.layer][0]:
         x = b.shaped(x, (channels, 1, math.prod(pixels)))
@@ -113,7 +114,9 @@ def adaptive_pool(b: Builder, x: Value, m: Any) -> Value:
 def dropout(b: Builder, x: Value, m: Any) -> Value:
     if m.p == 0 or b.is_frozen(m):
         return b.same(x)
-    return b.add([x], {"type": "dropout", "probability": m.p, "each_step": type(m) is nn.Dropout})
+    # SpikingJelly's keeps its mask, unless it is given the steps as further samples.
+    each_step = type(m) is nn.Dropout or (b.steps is not None and not takes_all_steps(m))
+    return b.add([x], {"type": "dropout", "probability": m.p, "each_step": each_step})
 
 
 def voting(b: Builder, x: Value, m: Any) -> Value:

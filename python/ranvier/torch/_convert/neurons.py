@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from .builder import Builder, Change, Keys, Misshapen, Unsupported, Value, require
+from .trace import takes_all_steps
 
 _JELLY_SURROGATES = {
     "Sigmoid": "sigmoid",
@@ -19,7 +20,7 @@ _JELLY_SURROGATES = {
 def _fire(b: Builder, x: Value, m: Any, keys: Keys) -> Value:
     if b.path in b.names:
         raise Unsupported("it is called more than once; convert a model without a loop over time")
-    if (getattr(m, "step_mode", "s") == "m") != (b.steps is not None):
+    if takes_all_steps(m) != (b.steps is not None):
         raise Unsupported("it takes one step at a time, and other parts of the model take all")
     if b.steps is not None and x.shape[0] != b.steps:
         raise Misshapen(f"its input {list(x.shape)} does not start with the {b.steps} steps")

@@ -25,6 +25,12 @@ def kind_of(module: nn.Module) -> str:
     return f"{package or own.__module__}.{own.__name__}"
 
 
+def takes_all_steps(module: nn.Module) -> bool:
+    """Whether it is in SpikingJelly's multi-step mode, or has no other."""
+    always = any(own.__name__ == "MultiStepModule" for own in type(module).__mro__)
+    return always or getattr(module, "step_mode", "s") == "m"
+
+
 def has_hooks(module: nn.Module) -> bool:
     return bool(module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
 
@@ -106,7 +112,7 @@ class Trace(fx.Tracer):
         try:
             self.trace(nn.Sequential(OrderedDict(model=model)))
         except Exception as error:  # noqa: BLE001 - a model's code may raise anything.
-            self.failure = f"{type(error).__name__}: {error}".splitlines()[0]
+            self.failure = f"{type(error).__name__}: {error}".splitlines()[0].rstrip(".")
 
     def proxy(self, node: fx.Node) -> fx.Proxy:
         return _Shaped(node, self)
