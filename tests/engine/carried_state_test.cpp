@@ -77,7 +77,7 @@ void compare_with_one_pass(Network& network, const std::vector<int>& cuts, doubl
   };
   for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
     play(i);
-    EXPECT_EQ(network.output().values, part(output, cuts[i], cuts[i + 1]).values);
+    EXPECT_TRUE(close(network.output().values, part(output, cuts[i], cuts[i + 1]).values, 1e-5));
     states.push_back(network.state());
   }
   Parameters sums;

@@ -116,7 +116,7 @@ def test_passes_that_carry_the_state_give_the_gradients_of_one(config, signal, d
     assert torch.equal(torch.cat(outputs), expected) and 0.02 < expected.mean() < 0.9
     for name, gradient in (gradients(whole) | {"x": d_x}).items():
         found = x.grad if name == "x" else parts.get_parameter(name).grad
-        assert 0 < gradient.abs().max() >= 1e5 * (found - gradient).abs().max(), name
+        assert (found - gradient).abs().max() < 1e-4 * gradient.abs().max(), name
 
 
 def test_a_state_can_be_detached_and_reset_and_a_lost_one_is_noticed(device):

@@ -89,9 +89,10 @@ fs::file_time_type stamp_of(const fs::path& folder) {
 }  // namespace
 
 void require_replaceable(const fs::path& folder, bool overwrite) {
-  require_own_results(folder);
+  require_own_tensorboard(folder / tensorboard_file);
   const std::string name = file_of_a_run(folder);
   if (name.empty()) return;
+  require_own_results(folder);
   if (is_users_config(folder)) refuse_to_replace(folder / "config.yaml");
   if (overwrite) return;
   throw InputError(

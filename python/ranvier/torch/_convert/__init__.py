@@ -10,7 +10,8 @@ from ..._config import Config
 from ..._engine import Precision
 from ..._errors import InputError
 from ..._network import hidden_names
-from .._modules import Network, Results, State, Stateless
+from .._module import Results, State, Stateless
+from .._network import Network
 from .builder import as_image
 from .plan import Plan
 from .trace import takes_all_steps

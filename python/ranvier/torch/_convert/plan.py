@@ -69,7 +69,7 @@ class Plan:
     def _note_the_rest(self) -> None:
         trace = self._trace
         self._note(self._place(trace.path), f"it cannot be traced on the example: {trace.failure}")
-        within = ()  # A leaf's own modules do not count.
+        within: tuple[str, ...] = ()  # A leaf's own modules do not count.
         for path, module in self._model.named_modules():
             if not path.startswith(within) and is_leaf(module):
                 within += (f"{path}." if path else "",)
