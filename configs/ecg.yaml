@@ -7,7 +7,8 @@ input:
   steps: 1300  # Step 1,301 of the files is an end marker.
   signal: {unlabelled: 0}  # The published scores count steps without a label as class 0.
 
-neuron: {model: se_adlif}
+# With the paper's 0.5, the gradient now and then overflows on its way through 1,300 steps.
+neuron: {model: se_adlif, surrogate_scale: 0.35}
 
 layers:
   - {type: recurrent, size: 36, bias: 0}
@@ -19,7 +20,7 @@ layers:
 data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
 
 training:
-  epochs: 800
+  epochs: 1000
   batch: 64
   loss: {type: cross_entropy, over_time: each_step, reduction: mean}
   # The paper clips the gradient of a batch's mean loss at 1.5. Here it is that of the sum.

@@ -21,7 +21,7 @@ layers:
 data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
 
 training:
-  epochs: 600
+  epochs: 1000
   batch: 64
   loss: {type: cross_entropy, over_time: each_step, reduction: mean}
   optimizer: {type: adam, learning_rate: 0.01, clip_norm: 96}

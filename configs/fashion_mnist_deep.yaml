@@ -23,7 +23,7 @@ data:
   validation_fraction: 0.05
 
 training:
-  epochs: 60
+  epochs: 40
   batch: 128
   augment: {crop_padding: 2, flip_x: 0.5, cutout: 10, cutout_probability: 0.5}
   loss: {type: cross_entropy, label_smoothing: 0.1}

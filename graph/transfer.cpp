@@ -114,10 +114,11 @@ void HostTensor::append(const HostTensor& later) {
   layout_.steps += later.layout_.steps;
 }
 
-void HostTensor::count_active(int samples, std::vector<std::int64_t>& totals) const {
+void HostTensor::count_active(std::span<const int> lengths,
+                              std::vector<std::int64_t>& totals) const {
   const Tensor t = view();
   for (Index row = 0; row < t.rows(); ++row) {
-    if (row % t.batch >= samples) continue;
+    if (row % t.batch >= std::ssize(lengths) || row / t.batch >= lengths[row % t.batch]) continue;
     const Index first = row * t.words();
     for (int f = 0; f < t.features; ++f) {
       if (t.type == DType::bits && words_[first + f / word_bits] == 0) {
@@ -129,14 +130,14 @@ void HostTensor::count_active(int samples, std::vector<std::int64_t>& totals) co
   }
 }
 
-void HostTensor::count_inputs(int samples, InputCounts& totals) const {
+void HostTensor::count_inputs(std::span<const int> lengths, InputCounts& totals) const {
   const Tensor t = view();
   if (t.type == DType::bits) {
-    count_active(samples, totals.binary);
+    count_active(lengths, totals.binary);
     return;
   }
   for (Index row = 0; row < t.rows(); ++row) {
-    if (row % t.batch >= samples) continue;
+    if (row % t.batch >= std::ssize(lengths) || row / t.batch >= lengths[row % t.batch]) continue;
     const std::span values(t.row<float>(row), t.features);
     const bool binary = std::ranges::all_of(values, [](float x) { return x == 0 || x * x == 1; });
     std::vector<std::int64_t>& counts = binary ? totals.binary : totals.graded;

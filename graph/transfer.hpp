@@ -50,10 +50,11 @@ class HostTensor {
   /// Adds each neuron's steps to `totals`, in channel, row, column order.
   void add_up(int index, const Span& span, std::vector<OutputTally>& totals) const;
   void add_softmax(int index, const Span& span, std::vector<OutputTally>& totals) const;
-  /// Adds the steps in which each neuron is not 0, in the first `samples`, in the device's order.
-  void count_active(int samples, std::vector<std::int64_t>& totals) const;
+  /// Adds the steps in which each neuron is not 0, in the device's order. `lengths` has the steps
+  /// that count, for each of the first samples.
+  void count_active(std::span<const int> lengths, std::vector<std::int64_t>& totals) const;
   /// The same, apart by whether all of a sample's values in the step are -1, 0 or 1.
-  void count_inputs(int samples, InputCounts& totals) const;
+  void count_inputs(std::span<const int> lengths, InputCounts& totals) const;
 
  private:
   [[nodiscard]] Tensor view() const;

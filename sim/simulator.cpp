@@ -193,13 +193,22 @@ struct Simulator::Impl {
       network.launch("forward", length,
                      [this, length] { network.forward(Mode::inference, length); });
       collect(ctx, left);
-      for (auto& [id, totals] : active)
-        read(ctx.value(id), id).count_active(static_cast<int>(samples), totals);
-      for (auto& [id, totals] : heard)
-        read(ctx.value(id), id).count_inputs(static_cast<int>(samples), totals);
+      count(ctx, samples, left);
       network.carry(length);
       now += length;
     }
+  }
+
+  /// `steps_left` is empty, or has the steps before each sample's padding.
+  void count(Context& ctx, std::size_t samples, std::span<const int> steps_left) {
+    const auto lengths = [&](ValueId id) {
+      std::vector<int> steps(samples, ctx.steps(id));
+      for (std::size_t b = 0; b < min(samples, steps_left.size()); ++b)
+        steps[b] = ceil_div(steps_left[b], ctx.about(id).time_factor);
+      return steps;
+    };
+    for (auto& [id, totals] : active) read(ctx.value(id), id).count_active(lengths(id), totals);
+    for (auto& [id, totals] : heard) read(ctx.value(id), id).count_inputs(lengths(id), totals);
   }
 
   void forget_recordings() {

@@ -149,7 +149,8 @@ void CustomLoop::review_densities() {
   double density = Executor::usual_density;
   if (input.type == DType::bits) {
     std::vector<std::int64_t> active(input.features);
-    HostTensor(executor_.backend(), input, spec_.input.shape).count_active(last_.batch, active);
+    HostTensor(executor_.backend(), input, spec_.input.shape)
+        .count_active(std::vector(last_.batch, input.steps), active);
     density = std::accumulate(active.begin(), active.end(), 0.0) / last_.steps / last_.batch /
               input.features;
   }

@@ -23,10 +23,11 @@ std::string feedback_advice(const NetworkSpec& network) {
   return advice;
 }
 
-void diverged(const NetworkSpec& network, const std::string& when, const std::string& what) {
+void diverged(const Config& config, const std::string& when, const std::string& what) {
   throw DivergenceError(fmt::format(
-      "{}: {} is not finite.\n  Lower the learning rate, or set training.optimizer.clip_norm.{}",
-      when, what, feedback_advice(network)));
+      "{}: {} is not finite.\n  Lower the learning rate{}.{}", when, what,
+      config.training.optimizer.clip_norm > 0 ? "" : ", or set training.optimizer.clip_norm",
+      feedback_advice(config.network)));
 }
 
 std::string gradient_of(const std::string& layer) {
@@ -38,7 +39,7 @@ void require_finite(const Checkpoint& state, const Graph& graph) {
     const auto check = [&](const Parameters& arrays, const char* whose) {
       const std::vector<float>& values = arrays.at(parameter.name()).values;
       if (std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) return;
-      diverged(state.config.network, fmt::format("by step {}", state.step),
+      diverged(state.config, fmt::format("by step {}", state.step),
                fmt::format("the {}{} of layer \"{}\"", whose, parameter.role, parameter.layer));
     };
     check(state.parameters, "");

@@ -9,8 +9,7 @@
 namespace snn {
 
 /// Throws DivergenceError, with advice for this network.
-[[noreturn]] void diverged(const NetworkSpec& network, const std::string& when,
-                           const std::string& what);
+[[noreturn]] void diverged(const Config& config, const std::string& when, const std::string& what);
 std::string gradient_of(const std::string& layer);
 /// What to try for each recurrent layer whose gradient grows, each on a new line.
 std::string feedback_advice(const NetworkSpec& network);

@@ -138,8 +138,7 @@ struct Trainer::Impl {
   void check_gradients(const std::string& when) {
     const std::optional<Updater::Fault> fault = engine.optimizer().take_fault();
     if (fault)
-      diverged(config.network, fmt::format("{}, step {}", when, fault->update),
-               gradient_of(fault->layer));
+      diverged(config, fmt::format("{}, step {}", when, fault->update), gradient_of(fault->layer));
   }
 
   /// Runs the epoch's batches from `first` on. Returns the one that it has paused before, or the
@@ -181,9 +180,9 @@ struct Trainer::Impl {
     }
     plan.add(sums, order.first((end - sums.batches) * config.training.batch), engine.outcomes());
     for (const LayerValue& norm : sums.gradient_norms) {
-      if (!std::isfinite(norm.value)) diverged(config.network, when, gradient_of(norm.layer));
+      if (!std::isfinite(norm.value)) diverged(config, when, gradient_of(norm.layer));
     }
-    if (!std::isfinite(sums.loss_sums[0])) diverged(config.network, when, "the loss");
+    if (!std::isfinite(sums.loss_sums[0])) diverged(config, when, "the loss");
   }
 
   std::optional<EpochResult> run_until(const Pause& pause) {

@@ -146,7 +146,8 @@ std::vector<LayerValue> Updater::norms(const Buffer<float>& flat) {
     if (norms.empty() || norms.back().layer != parameters[i].layer) {
       norms.push_back({parameters[i].layer, 0});
     }
-    norms.back().value += std::isfinite(squares[i]) ? squares[i] : FLT_MAX;
+    // An update that clipping has skipped is no fault.
+    norms.back().value += std::isfinite(squares[i]) || spec_.clip_norm == 0 ? squares[i] : FLT_MAX;
   }
   for (LayerValue& norm : norms) norm.value = std::sqrt(norm.value);
   return norms;

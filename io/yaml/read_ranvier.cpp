@@ -110,6 +110,7 @@ InputSpec read_input(const Value& map) {
   const ConfigField length = take_field(table, "steps");
   take_field(table, "columns");
   read_fields(map, table, network);
+  if (input.kind == InputKind::sound && !map["dt_ms"]) input.dt_ms = 10;
   if (const Value columns = map["columns"]) {
     for (const Value& part : columns.as_list())
       input.read.columns += part.text("letters such as xypt");
@@ -166,6 +167,10 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   require_layers(layers);
   for (const Value& item : layers.items()) network.layers.push_back(read_layer(item, network));
   config.data = read_data(root["data"], folders);
+  // Counting spikes cannot judge outputs that have none.
+  if (!root["training"]["loss"]["type"] && network.input.takes_numbers() &&
+      !default_dynamics(output_neuron(network).model).fires())
+    config.training.loss.type = LossType::cross_entropy;
   read_training(root["training"], fields(config.training), config.training);
   if (const Value target = root["target"])
     config.target = static_cast<Target>(target.choice(target_names));

@@ -20,6 +20,17 @@ TEST_F(FrontEndKeys, AreStoredOnlyWhereTheyAreSet) {
   EXPECT_EQ(load(to_yaml(config)).network.input, config.network.input);
 }
 
+TEST_F(FrontEndKeys, HaveDefaultsThatSuitSound) {
+  const Config config = load(R"(
+input: {kind: sound, shape: 40, duration_ms: 1000}
+layers: [{type: dense, size: 10, neuron: {model: readout}}]
+)");
+  EXPECT_EQ(config.network.input.dt_ms, 10);
+  EXPECT_EQ(config.network.input.steps, 100);
+  EXPECT_EQ(config.training.loss.type, LossType::cross_entropy);
+  EXPECT_EQ(load(spoken).training.loss.type, LossType::num_spikes);
+}
+
 TEST_F(FrontEndKeys, AreRefusedWhereTheyDoNothingOrDoNotFit) {
   const auto refused = [&](Sets sets, std::string_view words) {
     EXPECT_TRUE(has(error(spoken, sets), words));

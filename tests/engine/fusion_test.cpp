@@ -105,7 +105,7 @@ TEST_P(Fusion, OfEachNeuron) {
         NeuronSpec{"sj_if", {}, {{"reset", "soft"}, {"learn_threshold", "true"}}},
         NeuronSpec{"sj_if", {}, usual.options},
         NeuronSpec{"cuba_lif", {}, {{"learn_decays", "true"}}}}) {
-    for (const int steps : {1, 4, 7, 16})
+    for (const int steps : {1, 4, 7, 11, 13, 16})
       check(neuron, {convolution(24, 3), convolution(8, 1)}, steps);
   }
 }

@@ -118,16 +118,21 @@ TEST_P(Sequences, PlaybackScoresAsTrainingDoes) {
     Trainer trainer(config_for(entropy(over_time), 40, {{.size = 9, .bias = 0.15}}), data,
                     Device(GetParam()));
     const EpochResult result = trainer.run_epoch();
-    Simulator together(trainer.model(), Device(GetParam()), {.batch = 8, .chunk = 10});
+    Simulator together(trainer.model(), Device(GetParam()),
+                       {.batch = 8, .chunk = 10, .count_spikes = true});
     for (int chunk = 0; chunk < 4; ++chunk) together.advance(data.test, 10);
     double right = 0;
+    std::vector<std::int64_t> unexplained = together.spike_counts("dense1");
     for (int i = 0; i < 8; ++i) {
-      Simulator alone(trainer.model(), Device(GetParam()));
+      Simulator alone(trainer.model(), Device(GetParam()), {.count_spikes = true});
       alone.advance({&data.test[i], 1}, data.test[i].numbers.layout().steps);
       EXPECT_THAT(together.counts(i),
                   testing::Pointwise(testing::DoubleNear(1e-4), alone.counts(0)));
       right += together.prediction(i) == data.test[i].label ? 1 : 0;
+      std::ranges::transform(unexplained, alone.spike_counts("dense1"), unexplained.begin(),
+                             std::minus());
     }
+    EXPECT_THAT(unexplained, testing::Each(0));
     EXPECT_EQ(result.test.accuracy, right / 8);
   }
 }
