@@ -75,13 +75,17 @@ def _read_job(row: Row, options: argparse.Namespace) -> _Job:
         network = read_deep_workload(ours.plan(command))
         return _Job(row, command, [Peer(network, form) for form in options.peers])
     if model == "se_adlif":
-        return _Job(row, command, [Peer(read_sequence_workload(ours.plan(command)), "jax")])
+        sequences = read_sequence_workload(ours.plan(command))
+        return _Job(row, command, [Peer(sequences, "jax", "jax_peer")])
 
     workload = read_workload(config, options.data)
     workload = dataclasses.replace(workload, batch=batch or workload.batch)
     if workload.folder is not None:
         command += ["--data", str(workload.folder)]
-    return _Job(row, command, [Peer(workload, "spikingjelly")])
+    peers = [Peer(workload, "spikingjelly")]
+    if all(layer.type in ("dense", "recurrent") for layer in workload.layers):
+        peers.append(Peer(workload, "jax", "jax_lif_peer"))
+    return _Job(row, command, peers)
 
 
 def _measure_peers(jobs: list[_Job], options: argparse.Namespace) -> None:

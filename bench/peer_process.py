@@ -81,7 +81,7 @@ class _PeerProcess:
 
 def _serve(connection: Connection, which: Peer, device: str) -> None:
     try:
-        peer = importlib.import_module("jax_peer" if which.form == "jax" else which.module)
+        peer = importlib.import_module(which.module)
         trainer = peer.prepare(which.workload, which.form, device)
         connection.send(None)
         connection.recv()
