@@ -19,7 +19,7 @@ Handle attribute_of(const hdf5::File& file, const std::string& group, const std:
 }  // namespace
 
 std::vector<LavaCase> LavaCase::all(const std::string& file) {
-  const hdf5::File opened = hdf5::File::open(data_dir() / "lava-dl" / (file + ".h5"));
+  const hdf5::File opened = hdf5::File::open(fixture("reference/lava-dl/" + file + ".h5"));
   std::set<std::string> groups;
   for (const std::string& dataset : opened.datasets("/"))
     groups.insert(dataset.substr(0, dataset.find('/')));

@@ -198,7 +198,6 @@ class NeuronCase {
 using LavaVectors = OnEachBackend;
 
 TEST_P(LavaVectors, Neurons) {
-  SNN_REQUIRE_DATA("lava-dl");
   for (const std::string model :
        {"cuba", "alif", "rf", "rf_iz", "adrf", "adrf_iz", "sigma_delta"}) {
     for (const LavaCase& c : LavaCase::all("neuron_" + model)) {
@@ -311,7 +310,6 @@ void check_block(const LavaCase& c, bool mixed, const std::shared_ptr<Backend>& 
 }
 
 TEST_P(LavaVectors, Blocks) {
-  SNN_REQUIRE_DATA("lava-dl");
   for (const char* file : {"block_feedforward", "block_recurrent", "block_other"}) {
     for (const LavaCase& c : LavaCase::all(file)) {
       SCOPED_TRACE(c.name());

@@ -69,7 +69,6 @@ std::vector<Sample> samples_of(const Array& target) {
 using LavaLosses = OnEachBackend;
 
 TEST_P(LavaLosses, EqualTheVectors) {
-  SNN_REQUIRE_DATA("lava-dl");
   using enum LossType;
   for (const auto& [file, type] : {std::pair{"loss_spike_time", van_rossum},
                                    {"loss_spike_rate", spike_rate},
@@ -108,7 +107,6 @@ Array turned(const Array& array, Index b) {
 }
 
 TEST_P(LavaLosses, ClassifiersEqualTheVectors) {
-  SNN_REQUIRE_DATA("lava-dl");
   const LavaCase c = LavaCase::all("classifier").front();
   const Array input = c["input"];
   // lava-dl answers 0 where all of its rates tie.

@@ -44,8 +44,7 @@ class Optimizers : public OnEachBackend {
 };
 
 TEST_P(Optimizers, NadamEqualsSlayers) {
-  SNN_REQUIRE_DATA("slayer/cases/nadam.h5");
-  const auto file = hdf5::File::open(data_dir() / "slayer/cases/nadam.h5");
+  const auto file = hdf5::File::open(fixture("reference/slayer/nadam.h5"));
   const auto values = [&](const char* name) { return file.read_array(name).values; };
   const auto path = [&](double decay, bool amsgrad) {
     return descend({.type = OptimizerType::nadam,

@@ -1,6 +1,7 @@
 // Against passes made by SLAYER itself, and against a recording of a Loihi chip.
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <tuple>
 
 #include "graph/nodes/neurons.hpp"
@@ -17,19 +18,21 @@ namespace {
 
 constexpr double tolerance = 1e-4;
 
-/// Without the reference data there is one nameless case, which is skipped.
+/// The passes among the fixtures, and any further ones in the reference data.
 std::vector<std::string> case_files() {
   std::vector<std::string> files;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(data_dir(), ignored)) {
-    const std::string name = entry.path().filename().string();
-    if ((name.starts_with("srm_") || name.starts_with("loihi_")) && name.ends_with(".h5") &&
-        hdf5::File::open(entry.path()).has_attribute("case")) {
-      files.push_back(entry.path().string());
+  std::set<std::string> names;
+  for (const std::filesystem::path& folder : {fixture("reference/slayer"), data_dir()}) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder, ignored)) {
+      const std::string name = entry.path().filename().string();
+      if ((name.starts_with("srm_") || name.starts_with("loihi_")) && name.ends_with(".h5") &&
+          hdf5::File::open(entry.path()).has_attribute("case") && names.insert(name).second) {
+        files.push_back(entry.path().string());
+      }
     }
   }
   std::sort(files.begin(), files.end());
-  if (files.empty()) files.emplace_back();
   return files;
 }
 
@@ -37,7 +40,6 @@ class SlayerCase : public testing::TestWithParam<std::tuple<std::string, std::st
  protected:
   void SetUp() override {
     const auto& [path, backend_name] = GetParam();
-    if (path.empty()) GTEST_SKIP() << "no cases in " << data_dir() << "; set SNN_TEST_DATA";
     backend = open_backend(backend_name);
     if (!backend) GTEST_SKIP() << gpu_absence();
     reference = std::make_unique<ReferenceCase>(path);
@@ -165,7 +167,7 @@ std::string case_name(const testing::TestParamInfo<SlayerCase::ParamType>& info)
   std::string name = std::filesystem::path(std::get<0>(info.param)).stem().string();
   std::replace_if(
       name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return (name.empty() ? "none" : name) + "_" + std::get<1>(info.param);
+  return name + "_" + std::get<1>(info.param);
 }
 
 INSTANTIATE_TEST_SUITE_P(, SlayerCase,

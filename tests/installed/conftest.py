@@ -29,6 +29,7 @@ def root():
 def reference_data():
     folder = Path(os.environ.get("SNN_TEST_DATA", ROOT.parent / "shared/data")).resolve()
     if not (folder / "nmnist-small").is_dir():
+        assert "SNN_REQUIRE_DATA" not in os.environ, f"{folder} is absent"
         pytest.skip(f"{folder} is absent; set SNN_TEST_DATA")
     return folder
 

@@ -34,6 +34,7 @@ def reference():
 
     def find(name):
         if not (folder / name).exists():
+            assert "SNN_REQUIRE_DATA" not in os.environ, f"{folder / name} is absent"
             pytest.skip(f"{folder / name} is absent; set SNN_TEST_DATA")
         return (folder / name).resolve()
 

@@ -26,6 +26,12 @@ fs::path data_dir() {
   return fs::weakly_canonical(given != nullptr ? given : source_dir() / "../shared/data");
 }
 
+std::string data_absence(const fs::path& relative) {
+  std::string reason = (data_dir() / relative).string() + " is absent; set SNN_TEST_DATA";
+  if (std::getenv("SNN_REQUIRE_DATA") != nullptr) ADD_FAILURE() << reason;
+  return reason;
+}
+
 std::string read_file(const fs::path& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();

@@ -16,6 +16,8 @@ namespace snn::test {
 std::filesystem::path source_dir();
 /// The reference data: SNN_TEST_DATA if set, else ../shared/data beside the repository.
 std::filesystem::path data_dir();
+/// Why a test that needs this part of it is skipped. With SNN_REQUIRE_DATA set, the test also fails.
+std::string data_absence(const std::filesystem::path& relative);
 
 /// A file or folder in tests/fixtures.
 inline std::filesystem::path fixture(const std::string& name) {
@@ -63,4 +65,4 @@ std::string input_error(Action action) {
 
 #define SNN_REQUIRE_DATA(relative)                                  \
   if (!std::filesystem::exists(snn::test::data_dir() / (relative))) \
-  GTEST_SKIP() << snn::test::data_dir() / (relative) << " is absent; set SNN_TEST_DATA"
+  GTEST_SKIP() << snn::test::data_absence(relative)
