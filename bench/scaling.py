@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Models training on 8 and 64 GPUs from step times on one. See docs/long-runs.md."""
+"""Models training on 8 and 64 GPUs from step times on one. See docs/performance.md."""
 
 import argparse
 import json

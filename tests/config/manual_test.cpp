@@ -157,8 +157,8 @@ TEST_F(Manual, HasEachKeyWithItsDefault) {
   expect_documented(SynapticDelaySpec{}, table_at("| Key of `synaptic_delay`"));
   expect_documented(DataSpec{}, table_at("### data"));
   expect_documented(GeneratorSpec{},
-                    table_at("| Key of `generate`") + table_at("| key of `generate`", "data.md"));
-  expect_documented(ImageSpec{}, table_at("| key of `images`", "data.md"));
+                    table_at("| Key of `generate`") + table_at("| Key of `generate`", "data.md"));
+  expect_documented(ImageSpec{}, table_at("| Key of `images`", "data.md"));
   expect_documented(TrainingSpec{}, table_at("### training"));
   expect_documented(RatePenaltySpec{}, table_at("| Key of `rate_penalty`"));
   expect_documented(PruningSpec{}, table_at("| Key of `pruning`"));

@@ -1,8 +1,10 @@
 """Runs the commands and code of the README and the manual, each page in a folder of its own.
 
 A block marked `needs=...` cannot run here. Its syntax, programs and flags are checked instead.
+A block marked `title="NAME"` is a file that the reader is told to save.
 """
 
+import json
 import os
 import re
 import shlex
@@ -16,8 +18,18 @@ import pytest
 import ranvier as snn
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCE = re.compile(r"^```([\w+]*)( needs=\S+)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r'(?ms)^```([\w+]*)( needs=\S+)?(?: title="(\S+)")?\n(.*?)^```')
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+
+# Each tutorial, with its run and the test accuracy that it promises. tests/embedded checks that of
+# deploy.md on the device, so its training is cut short here.
+TUTORIALS = {
+    "tutorial-events.md": ("runs/nmnist", 0.85),
+    "tutorial-sound.md": ("runs/digits", 0.95),
+    "tutorial-deep.md": ("runs/fashion", 0.7),
+    "deploy.md": None,
+}
 
 # Every training is cut to an epoch, or to one more.
 SHORT_TRAINING = """#!/usr/bin/env bash
@@ -30,12 +42,49 @@ exec PROGRAM "${kept[@]}"
 
 def blocks(page, language, runnable=True):
     found = FENCE.findall(page.read_text())
-    return [code for kind, needs, code in found if kind == language and bool(needs) != runnable]
+    return [code for kind, needs, _, code in found if kind == language and bool(needs) != runnable]
 
 
 def pages_with(language, runnable=True):
     chosen = [page for page in PAGES if blocks(page, language, runnable)]
+    if runnable and language in ("sh", "python"):
+        chosen = [page for page in chosen if page.name not in TUTORIALS]
     return pytest.mark.parametrize("page", chosen, ids=lambda page: page.name)
+
+
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_tutorial(name, reference_data, tmp_path, run):
+    """From top to bottom, in a folder that has only the data, with the commands of the wheel."""
+    if name == "tutorial-deep.md" and not FASHION_MNIST.is_dir():
+        assert "SNN_REQUIRE_DATA" not in os.environ, f"{FASHION_MNIST} is absent"
+        pytest.skip("Debian's dataset-fashion-mnist is not installed")
+    (tmp_path / "nmnist-small").symlink_to(reference_data / "nmnist-small")
+    (tmp_path / "fsdd").mkdir()
+    run("tar", "xf", reference_data / "fsdd/fsdd.tar.xz", cwd=tmp_path / "fsdd")
+
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    wheel = Path(sys.executable).parent
+    for program in wheel.glob("snn-*"):
+        (programs / program.name).symlink_to(program)
+    if not TUTORIALS[name]:
+        trainer = programs / "snn-train"
+        trainer.unlink()
+        trainer.write_text(SHORT_TRAINING.replace("PROGRAM", shlex.quote(str(wheel / "snn-train"))))
+        trainer.chmod(0o755)
+    here = {"cwd": tmp_path, "env": os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"}}
+
+    for kind, needs, title, code in FENCE.findall((ROOT / "docs" / name).read_text()):
+        if title:
+            (tmp_path / title).write_text(code)
+        elif kind == "sh" and not needs:
+            run("bash", "-euxo", "pipefail", "-c", code, **here)
+        elif kind == "python" and not needs:
+            run(sys.executable, "-c", code, **here)
+    if TUTORIALS[name]:
+        folder, accuracy = TUTORIALS[name]
+        lines = run(wheel / "snn-sim", f"{folder}/best.h5", "test", "--json", **here).splitlines()
+        assert json.loads(lines[-1])["accuracy"] > accuracy
 
 
 @pytest.fixture(scope="module")
