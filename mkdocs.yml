@@ -34,6 +34,8 @@ plugins:
             filters: ["!^_"]
             members_order: source
             merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
             show_root_toc_entry: false

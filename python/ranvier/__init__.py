@@ -1,4 +1,4 @@
-"""Trains and simulates spiking neural networks on event data.
+"""Trains and simulates spiking neural networks.
 
     import ranvier as snn
 

@@ -24,12 +24,12 @@ class Layer(NamedTuple):
     name: str
     type: str
     neuron: str
-    """The model's name; empty if the layer has no neurons."""
+    """The name of its neuron model. It is empty if the layer has no neurons."""
     shape: tuple[int, ...]
-    """Of its output: (channels, height, width), or (features,)."""
+    """The shape of its output: (channels, height, width), or (features,)."""
     parameters: int
     time_factor: int
-    """Steps of the input for each of its own."""
+    """How many steps of the input make one step of this layer."""
 
 
 def short_shape(shape: tuple[int, int, int]) -> tuple[int, ...]:
@@ -43,22 +43,22 @@ class Described:
 
     @property
     def input_shape(self) -> tuple[int, ...]:
-        """(channels, height, width), or (features,)."""
+        """The shape of the input: (channels, height, width), or (features,)."""
         return short_shape(self._spec.shape)
 
     @property
     def steps(self) -> int:
-        """The length of a sample."""
+        """The number of steps in a sample."""
         return self._spec.steps
 
     @property
     def dt_ms(self) -> float:
-        """The length of a step."""
+        """The length of a step, in milliseconds."""
         return self._spec.dt_ms
 
     @property
     def layers(self) -> tuple[Layer, ...]:
-        """In order; the last gives the output."""
+        """The layers in order. The last one gives the output."""
         return tuple(
             Layer(name, kind, neuron, short_shape(shape), parameters, factor)
             for name, kind, neuron, shape, parameters, factor in self._spec.layers()
@@ -127,8 +127,8 @@ class Config(Described):
 
     Args:
         source: A YAML file in Ranvier's dialect or SLAYER's, a dict with the same keys, or a Config.
-        overrides: Values by key path, such as {"training.epochs": 3, "layers.0.size": 64}. On a
-            Config they mean what they would have meant on its source.
+        overrides: Values by key path, such as {"training.epochs": 3, "layers.0.size": 64}. For a
+            Config, use the keys of the file or dict that it was made from.
         data: Replaces the data folder.
         start_from: A model to train further. It gives the preprocessing keys that the source does
             not set, and the layers if the source has none.
@@ -181,12 +181,12 @@ class Config(Described):
 
     @property
     def epochs(self) -> int:
-        """training.epochs."""
+        """The number of epochs to train, which is `training.epochs`."""
         return self._core.epochs
 
     @property
     def batch(self) -> int:
-        """training.batch."""
+        """The number of samples in an update, which is `training.batch`."""
         return self._core.batch
 
     def __getstate__(self) -> tuple[_Origin, str]:

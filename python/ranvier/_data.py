@@ -65,17 +65,17 @@ class Sample:
 
     @property
     def label(self) -> int | None:
-        """The class, from 0."""
+        """The number of its class, counted from 0."""
         return self._core.label if self._core.label >= 0 else None
 
     @property
     def values(self) -> NDArray[np.float32]:
-        """Its target for regression, flat; otherwise empty."""
+        """Its regression target as a flat array, which is empty if it has none."""
         return np.array(self._core.values, np.float32)
 
     @property
     def step_labels(self) -> NDArray[np.int32]:
-        """In a data set with a label at each step: the class of each, or -1. Otherwise empty."""
+        """The class of each step, or -1 for no label. It is empty without labels at each step."""
         return np.array(self._core.step_labels, np.int32)
 
     def _check_for(self, model: _core.Model) -> None:
@@ -208,10 +208,10 @@ class Dataset:
     """Samples for training, validation and test, held in memory.
 
     Without `train`, it reads or generates the config's data. Otherwise each split is a Tonic data
-    set, or anything else that gives Samples or (events, target) pairs; with input.kind,
-    (image, target) or (array, target) pairs, such as torchvision's and ToFrame's. A target is a class's number
-    or name or, for regression, floats. The config's validation_fraction and test_fraction fill the
-    splits that are not given.
+    set, or anything else that gives Samples or (events, target) pairs. With `input.kind`, the pairs
+    may hold images or arrays, as those of torchvision and of Tonic's ToFrame do. A target is a
+    class's number or name, or floats for regression. The config's `validation_fraction` and
+    `test_fraction` fill the splits that are not given.
 
     The target of a sound or a series may also be an array with a class for each step, or a row of
     floats for each. It is left out for a forecast, or if a file has a column of labels.
@@ -223,7 +223,8 @@ class Dataset:
             out whole. By default these are the people or recordings that Tonic names.
         model: The model that is to be scored on the data, or resumed. Classes are matched with its
             outputs by name, and each recording that it has seen stays in its split.
-        start_from: The same for a model that is to learn a new task: the classes are the data's.
+        start_from: A model that is to learn a new task. Each recording that it has seen stays in
+            its split, but the classes are those of the data.
     """
 
     def __init__(
@@ -343,7 +344,7 @@ class Dataset:
 
     @property
     def classes(self) -> list[str]:
-        """Names by label; may be empty."""
+        """The name of each class, in the order of the labels. It may be empty."""
         return self._core.classes
 
     @property

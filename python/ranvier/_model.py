@@ -104,7 +104,7 @@ def _warn(note: str) -> None:
 
 
 class Model(Described):
-    """Everything needed to play a network back.
+    """A trained network, with its class names and the way in which it reads its input.
 
     Args:
         path: A checkpoint, a .net file or a NIR graph.
@@ -157,7 +157,7 @@ class Model(Described):
 
     @property
     def classes(self) -> list[str]:
-        """Names by label; may be empty."""
+        """The name of each class, in the order of the labels. It may be empty."""
         return self._core.classes
 
     @classes.setter
@@ -193,11 +193,11 @@ class Model(Described):
         """Writes a .net file, a NIR graph or C source, and plays inputs through it and the model.
 
         Returns the share of the spikes that agree, or NaN if there is no compiler for C source. If
-        an integer model's differ at all, it raises and writes nothing.
+        any spike of an integer model differs, it raises an error and writes nothing.
 
         Args:
             path: The file to write, or the folder for the target "c".
-            target: Who is to read it. The default is that of `snn-model export`.
+            target: The tool or device that is to read it. The default is that of `snn-model export`.
             inputs: The recordings to play; by default generated ones.
             device: "auto", "cpu", "cuda" or "cuda:N".
             integrator: How the reader of a NIR graph steps; by default "euler".
@@ -253,7 +253,7 @@ class Model(Described):
             inputs: Samples or recordings, or the names that snn-sim takes: files, labelled sets,
                 and splits of a checkpoint's own data, such as "test".
             device: "auto", "cpu", "cuda" or "cuda:N".
-            steps: How many to play; by default the model's sample length.
+            steps: The number of steps to play; by default the model's sample length.
             whole: Whether to play each input to its end.
             data: Where the model's own data is now, if it has moved.
             synapse_pj: The energy of a synaptic operation. The three defaults are Loihi's.
@@ -284,8 +284,8 @@ class Model(Described):
             on_window: Is called with each Window. An exception from it ends the playback.
             device: "auto", "cpu", "cuda" or "cuda:N".
             window_ms: A whole number of steps; by default the model's sample length.
-            steps: Ends each input after so many steps.
-            format: That of a pipe whose content has no header, such as "bs2", or "s16" for
+            steps: Ends each input after this many steps.
+            format: The format of a pipe whose content has no header, such as "bs2", or "s16" for
                 bare audio samples.
             realtime: Whether to hold each answer back until its window's time has passed.
         """

@@ -58,16 +58,17 @@ def _lend(array: Any, stream: int) -> Any:
 
 
 class Network:
-    """Forward, a gradient of one's own, backward. A pass starts from rest, or from a state.
+    """A network to train in your own loop: call forward(), and give backward() your gradient.
 
-    Signals are [time, batch, channels, height, width] or [time, batch, features], of any length,
-    type and strides. An array that is on the network's device is used in place. Results are new
-    NumPy arrays, or go to `out`, which is of float32 and may be on the GPU.
+    A pass starts from rest, unless it is given a state. A signal has the shape
+    [time, batch, channels, height, width] or [time, batch, features], with any length, type and
+    strides. An array that is on the network's device is used in place. Results are new NumPy
+    arrays, unless you give `out`, which is a float32 array and may be on the GPU.
 
     Args:
         source: A Config, a dict or a YAML file; or a Model, whose parameters it starts with.
         device: "auto", "cpu", "cuda" or "cuda:N".
-        seed: Of the initial parameters and of dropout; by default the config's.
+        seed: The seed of initial parameters and dropout; by default the config's.
         precision: "auto", "fp32" or "mixed"; by default the config's.
         total_passes: The training passes of the whole run, over which synaptic delays narrow.
 
@@ -101,7 +102,7 @@ class Network:
         return self._design.config
 
     def output_shape(self, steps: int, batch: int) -> tuple[int, ...]:
-        """Of a pass with an input of this many steps and samples."""
+        """The shape of the output, for an input of this many steps and samples."""
         return self._design.output_shape(steps, batch)
 
     def forward(
@@ -119,9 +120,10 @@ class Network:
         """Plays a signal, or a list of recordings, and returns the output.
 
         Args:
-            training: If not, dropout is off, norms use their running means, and no backward follows.
-            spikes: Whether every number that is not 0 is a spike; those are faster. By default the
-                network looks, which makes the host wait, until it has once met other numbers.
+            training: With False, dropout is off, norms use their running statistics, and
+                backward() cannot be called.
+            spikes: Whether every number that is not 0 is a spike, which is faster. By default the
+                network checks each input until one is not binary. The check synchronizes the GPU.
             input_gradient: Whether backward() also finds the gradient of the input.
             hidden: Further outputs, for hidden(): "LAYER" for what a layer sends, and
                 "LAYER/voltage" for its neurons' voltages before their reset.
@@ -171,7 +173,7 @@ class Network:
     def backward(
         self, d_output: Any, *, d_hidden: Mapping[str, Any] | None = None, d_state: Any = None
     ) -> None:
-        """Replaces the gradients, from that of the last forward()'s output.
+        """Computes all gradients from that of the last output. They replace the earlier ones.
 
         Args:
             d_hidden: The gradients of hidden outputs, by name. Those not given are zero.
@@ -185,11 +187,11 @@ class Network:
             )
 
     def state_gradient(self, out: Any = None) -> Any:
-        """What backward() leaves for the pass before, if forward() carried the state."""
+        """The `d_state` for the pass before this one. Read it after backward()."""
         return self._fetch("state_gradient", out)
 
     def input_gradient(self, out: Any = None) -> Any:
-        """After backward(), if forward() asked for it."""
+        """The gradient of the input, after backward(). forward() must have asked for it."""
         with self._engine.on(self._stream) as network:
             out = self._result(out, self._input_shape)
             network.input_gradient(_lend(out, self._stream))
@@ -212,7 +214,7 @@ class Network:
         return self._read("parameter", out)
 
     def set_parameters(self, arrays: Mapping[str, NDArray[Any] | Any]) -> None:
-        """Those that are not given stay."""
+        """Sets parameters by name. Those that are not given keep their values."""
         with self._engine.on(self._stream) as network:
             for name, array in arrays.items():
                 network.set_parameter(name, _lend(array, self._stream))
@@ -259,6 +261,6 @@ class Optimizer:
             self._core.step()
 
     def set_learning_rate(self, rate: float) -> None:
-        """For the steps to come."""
+        """Changes the learning rate for all later updates."""
         with self._engine.on():
             self._core.set_learning_rate(rate)

@@ -44,8 +44,8 @@ class State:
 class Simulator:
     """Plays a model at full precision, carrying its state from call to call.
 
-    How time is cut into calls does not change the result. Signals are [time, batch, channels,
-    height, width], or [time, batch, features].
+    How time is cut into calls does not change the result. A signal has the shape
+    [time, batch, channels, height, width] or [time, batch, features].
 
     Args:
         model: A Model or its file. Later changes to it have no effect here.
@@ -163,17 +163,17 @@ class Simulator:
 
     @property
     def counts(self) -> NDArray[np.float64]:
-        """[batch, outputs]: spikes, or sums over time, since reset()."""
+        """Each output's spikes, or its sum over time, since reset(), as [batch, outputs]."""
         return self._each(self._core.counts)
 
     @property
     def values(self) -> NDArray[np.float64]:
-        """[batch, outputs]: the answer of a model for regression."""
+        """The answer of a regression model, as [batch, outputs]."""
         return self._each(self._core.values)
 
     @property
     def predictions(self) -> NDArray[np.int64]:
-        """[batch]: the classes, by the rule of the model's loss; -1 where all outputs tie."""
+        """Each sample's class, by the rule of the model's loss. It is -1 if all outputs tie."""
         return self._each(self._core.prediction)
 
     def spikes(self, layer: str) -> NDArray[np.float32]:
@@ -192,8 +192,8 @@ class Simulator:
         A class is -1 where all outputs tie. The refusals and the warnings are those of snn-sim.
 
         Args:
-            steps: How many to play. By default it is the model's sample length or, if its file
-                names none, `whole`. A sound or a series may end sooner.
+            steps: The number of steps to play. The default is the model's sample length, or the
+                whole recording if the model has none. A sound or a series may end sooner.
             whole: Whether to play each recording to its end, one at a time.
         """
         steps = as_steps(steps, whole)

@@ -16,7 +16,7 @@ from ._model import Model
 
 
 class Epoch(NamedTuple):
-    """The result of an epoch. Losses are for each sample; what a split lacks is None."""
+    """The result of an epoch. Losses are means per sample, and a missing score is None."""
 
     epoch: int
     train_loss: float | None
@@ -161,7 +161,7 @@ class Trainer:
 
     @property
     def device(self) -> str:
-        """Such as "cuda:0 (NVIDIA H100 80GB HBM3)"."""
+        """The device in use, such as "cuda:0 (NVIDIA H100 80GB HBM3)"."""
         return self._device.name
 
     def run_epoch(self, on_progress: Callable[[int, int], object] | None = None) -> Epoch:
@@ -205,13 +205,13 @@ class Trainer:
 
     @property
     def history(self) -> list[Epoch]:
-        """Every epoch so far."""
+        """The results of every epoch so far."""
         with self._lock:
             return [Epoch(*fields) for fields in self._core.history()]
 
     @property
     def best_epoch(self) -> int:
-        """From 1, by validation data or else by training loss; never by the test set."""
+        """The best epoch, from 1. Validation data decides, or else the training loss."""
         with self._lock:
             return self._core.best_epoch
 

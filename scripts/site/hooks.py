@@ -18,7 +18,6 @@ TOP_FILES = {
     "CITATION.cff": "CITATION.cff",
     "LICENSE": "LICENSE.txt",
 }
-SITE_FILES = ["python-reference.md", "torch-reference.md", "manual.css"]
 
 
 def cpp_reference() -> dict[str, bytes]:
@@ -36,7 +35,7 @@ def cpp_reference() -> dict[str, bytes]:
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     sources = {name: ROOT / source for source, name in TOP_FILES.items()}
-    sources |= {name: ROOT / "scripts/site" / name for name in SITE_FILES}
+    sources["manual.css"] = ROOT / "scripts/site/manual.css"
     for name, path in sources.items():
         files.append(File.generated(config, name, abs_src_path=str(path)))
     for name, content in cpp_reference().items():

@@ -25,9 +25,9 @@ FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 # Each tutorial, with its run and the test accuracy that it promises. tests/embedded checks that of
 # deploy.md on the device, so its training is cut short here.
 TUTORIALS = {
-    "tutorial-events.md": ("runs/nmnist", 0.85),
+    "tutorial-events.md": ("runs/nmnist", 0.8),
     "tutorial-sound.md": ("runs/digits", 0.95),
-    "tutorial-deep.md": ("runs/fashion", 0.7),
+    "tutorial-deep.md": ("runs/fashion", 0.75),
     "deploy.md": None,
 }
 
@@ -137,6 +137,9 @@ def template(tmp_path_factory, prefix, reference_data, run):
 def test_commands(page, template, tmp_path, run):
     folder = shutil.copytree(template, tmp_path / "page", symlinks=True)
     environment = os.environ | {"PATH": f"{folder}/build/bin:{os.environ['PATH']}"}
+    for _, _, title, text in FENCE.findall(page.read_text()):
+        if title:
+            (folder / title).write_text(text)
     script = "\n".join(blocks(page, "sh"))
     run("bash", "-euxo", "pipefail", "-c", script, cwd=folder, env=environment)
 

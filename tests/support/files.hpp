@@ -16,7 +16,8 @@ namespace snn::test {
 std::filesystem::path source_dir();
 /// The reference data: SNN_TEST_DATA if set, else ../shared/data beside the repository.
 std::filesystem::path data_dir();
-/// Why a test that needs this part of it is skipped. With SNN_REQUIRE_DATA set, the test also fails.
+/// Why a test that needs this part of it is skipped. With SNN_REQUIRE_DATA set, the test also
+/// fails.
 std::string data_absence(const std::filesystem::path& relative);
 
 /// A file or folder in tests/fixtures.

@@ -21,7 +21,7 @@ class State(NamedTuple):
     """Where a call of a module ended. Gradients flow through it to that call.
 
     Attributes:
-        rows: One for each sample. They may be copied and reordered. Their numbers are private.
+        rows: A row for each sample. You may copy and reorder them. Their numbers are private.
         words: How many numbers of a row the next call reads.
     """
 

@@ -32,9 +32,10 @@ class Network(Module):
 
     Args:
         source: A Config, a dict or a YAML file; or a Model, whose parameters it starts with.
-        spikes: Whether every number of the input that is not 0 is a spike; those are faster. By
-            default the module looks, which makes the host wait, until it has once met other numbers.
-        seed: Of the initial parameters and of dropout; by default drawn from PyTorch's generator.
+        spikes: Whether every number of the input that is not 0 is a spike, which is faster. By
+            default the module checks each input until one is not binary, and so synchronizes the
+            GPU.
+        seed: The seed of initial parameters and dropout; by default from PyTorch's generator.
         precision: "auto", "fp32" or "mixed"; by default the config's.
         total_passes: The training passes of the whole run, over which synaptic delays narrow.
         cache_parameters: Whether to copy the parameters in only after a backward pass, or a change
@@ -65,7 +66,7 @@ class Network(Module):
         return torch.tensor(self._runner.passes)
 
     def set_extra_state(self, state: Tensor) -> None:
-        """For load_state_dict()."""
+        """Restores the count of passes, for load_state_dict()."""
         self._runner.set_passes(int(state))
 
     def _values(self) -> list[Tensor]:

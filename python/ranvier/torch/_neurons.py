@@ -32,7 +32,7 @@ class Neurons(Module):
         shape: (features,) or (channels, height, width). Needed only if values differ between
             channels or neurons.
         dt_ms: The length of a step.
-        keys: The model's, as in a config: threshold=0.5, learn_decays=True ...
+        **keys: The model's keys, as in a config, such as threshold=0.5 or learn_decays=True.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class Neurons(Module):
         """Returns what the neurons send, in float32; then any state, and then any voltages.
 
         Args:
-            state: As for a Network.
+            state: Where to start: the State of an earlier call, or None for rest.
             voltage: Whether to return the voltages before their reset too.
         """
         if currents.ndim < 3:

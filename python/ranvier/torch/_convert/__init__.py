@@ -52,7 +52,7 @@ class Converted(Network):
         *,
         hidden: Sequence[str] | None = None,
     ) -> Any:
-        """As a Network's. If the original returns a tuple, that is the output."""
+        """Works as Network.forward(). If the original returns a tuple, that is the output."""
         asked = hidden_names(hidden or ())
         names = list(asked)
         for own in self._outputs:
@@ -69,7 +69,7 @@ class Converted(Network):
         return Results(output, end, named).given()
 
     def calibrate(self, inputs: Any, rate: float | None = None) -> None:
-        """As a Network's."""
+        """Scales each layer's weights until it fires, as Network.calibrate() does."""
         super().calibrate(self._time_first(inputs), rate)
 
     def _pairs(self, original: nn.Module) -> list[tuple[Tensor, Tensor]]:
