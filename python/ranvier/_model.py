@@ -197,7 +197,7 @@ class Model(Described):
 
         Args:
             path: The file to write, or the folder for the target "c".
-            target: The tool or device that is to read it. The default is that of `snn-model export`.
+            target: The tool or device that is to read it; by default as for `snn-model export`.
             inputs: The recordings to play; by default generated ones.
             device: "auto", "cpu", "cuda" or "cuda:N".
             integrator: How the reader of a NIR graph steps; by default "euler".

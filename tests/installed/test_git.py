@@ -1,9 +1,25 @@
 """Ranvier as pip installs it from a git URL, which has only what is committed."""
 
+import json
 import os
 import sys
 
+import pytest
 
+import ranvier as snn
+
+
+def test_pip_finds_the_package_at_a_git_url(root, run):
+    resolve = [sys.executable, "-m", "pip", "install", "--no-deps", "--ignore-installed", "--quiet"]
+    report = json.loads(run(*resolve, "--dry-run", "--report", "-", f"git+{root.as_uri()}"))
+    (found,) = report["install"]
+    assert found["download_info"]["vcs_info"]["vcs"] == "git"
+    assert (found["metadata"]["name"], found["metadata"]["version"]) == ("ranvier", snn.__version__)
+
+
+@pytest.mark.skipif(
+    "SNN_SLOW_TESTS" not in os.environ, reason="it compiles Ranvier again; set SNN_SLOW_TESTS"
+)
 def test_pip_installs_from_a_git_url(root, run, tmp_path):
     target = tmp_path / "installed"
     # Without optimization, which would take several times as long.
