@@ -90,11 +90,12 @@ class Descriptor {
 enum Id : std::uint8_t { input_id = 1, weights_id, output_id };
 
 /// The sizes are in the order N, C, H, W, and the channels lie last.
-Descriptor channels_last(Id id, const Sizes& sizes, Index pitch) {
+Descriptor channels_last(Id id, const Sizes& sizes) {
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, std::vector{CUDNN_DATA_BFLOAT16})
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, sizes)
-      .set(CUDNN_ATTR_TENSOR_STRIDES, {pitch, 1, sizes[3] * sizes[1], sizes[1]})
+      .set(CUDNN_ATTR_TENSOR_STRIDES,
+           {sizes[1] * sizes[2] * sizes[3], 1, sizes[3] * sizes[1], sizes[1]})
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, {id})
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, {16})
       .finalize();
@@ -131,14 +132,12 @@ Descriptor operation_of(const Convolution& job) {
       .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, {w.y.dilation, w.x.dilation})
       .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, {w.y.stride, w.x.stride})
       .finalize();
-  const Index rows = job.input.rows();
+  const Index rows = job.rows;
   const Sizes kernels{w.out_channels, w.in_channels / w.groups, w.y.kernel, w.x.kernel};
   return Descriptor(names.type)
-      .refer(names.input,
-             channels_last(input_id, {rows, w.in_channels, w.y.in, w.x.in}, job.input.pitch()))
-      .refer(names.weights, channels_last(weights_id, kernels, w.fan_in()))
-      .refer(names.output,
-             channels_last(output_id, {rows, w.out_channels, w.y.out, w.x.out}, job.output.pitch()))
+      .refer(names.input, channels_last(input_id, {rows, w.in_channels, w.y.in, w.x.in}))
+      .refer(names.weights, channels_last(weights_id, kernels))
+      .refer(names.output, channels_last(output_id, {rows, w.out_channels, w.y.out, w.x.out}))
       .refer(names.window, window)
       .set(names.alpha, CUDNN_TYPE_FLOAT, std::vector{1.0F})
       .set(names.beta, CUDNN_TYPE_FLOAT, std::vector{0.0F})
@@ -180,34 +179,31 @@ class Session {
 
   [[nodiscard]] bool works() const { return handle_ != nullptr; }
 
-  bool run(const Stream& stream, const Convolution& job) {
+  [[nodiscard]] const std::optional<Descriptor>& plan_for(const Convolution& job) {
     const ConvDescriptor& w = job.descriptor;
-    Sizes key{static_cast<int>(job.result), job.input.rows(), w.in_channels, w.out_channels,
-              w.groups};
+    Sizes key{static_cast<int>(job.result), job.rows, w.in_channels, w.out_channels, w.groups};
     for (const Axis& a : {w.y, w.x})
       key.insert(key.end(), {a.in, a.kernel, a.stride, a.padding, a.dilation});
-    require(SNN_CUDNN(cudnnSetStream)(handle_, stream.handle), "take a stream");
     if (!plans_.contains(key)) plans_.emplace(key, plan(job));
-    if (!plans_.at(key)) {
-      stream.libraries->missing = "cuDNN has no deterministic kernel for one of their shapes";
-      return false;
-    }
-    execute(*plans_.at(key), job);
-    return true;
+    return plans_.at(key);
   }
 
- private:
+  void use(const Stream& stream) const {
+    require(SNN_CUDNN(cudnnSetStream)(handle_, stream.handle), "take a stream");
+  }
+
   void execute(const Descriptor& plan, const Convolution& job) const {
     Descriptor arrays(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
     arrays.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, {input_id, weights_id, output_id})
         .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR,
-             std::vector{job.input.data, job.weights, job.output.data})
+             std::vector{job.input, job.weights, job.output})
         .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, std::vector{job.workspace})
         .finalize();
     require(SNN_CUDNN(cudnnBackendExecute)(handle_, plan.handle(), arrays.handle()),
             "run a convolution");
   }
 
+ private:
   /// The engines that cuDNN proposes, best first.
   [[nodiscard]] std::vector<Descriptor> proposals(const Convolution& job,
                                                   cudnnBackendHeurMode_t mode) const {
@@ -263,22 +259,34 @@ class Session {
 
 }  // namespace
 
-bool run(const Stream& stream, const Convolution& convolution) {
+bool prepare(const Stream& stream, const Convolution& convolution) {
   std::shared_ptr<void>& own = stream.libraries->cudnn;
   if (!own) own = std::make_shared<Session>();
   auto& session = *static_cast<Session*>(own.get());
-  if (session.works()) return session.run(stream, convolution);
-  stream.libraries->missing = "cuDNN 9 (libcudnn.so.9) could not be loaded";
+  if (!session.works()) {
+    stream.libraries->missing = "cuDNN 9 (libcudnn.so.9) could not be loaded";
+    return false;
+  }
+  session.use(stream);
+  if (session.plan_for(convolution)) return true;
+  stream.libraries->missing = "cuDNN has no deterministic kernel for one of their shapes";
   return false;
+}
+
+void run(const Stream& stream, const Convolution& convolution) {
+  auto& session = *static_cast<Session*>(stream.libraries->cudnn.get());
+  session.execute(session.plan_for(convolution).value(), convolution);
 }
 
 }  // namespace snn::cuda::cudnn
 
 #else
 
-bool snn::cuda::cudnn::run(const Stream& stream, const Convolution& /*convolution*/) {
+bool snn::cuda::cudnn::prepare(const Stream& stream, const Convolution& /*convolution*/) {
   stream.libraries->missing = "this build was made without cuDNN's headers";
   return false;
 }
+
+void snn::cuda::cudnn::run(const Stream& /*stream*/, const Convolution& /*convolution*/) {}
 
 #endif

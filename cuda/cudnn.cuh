@@ -11,16 +11,19 @@ enum class Result : std::uint8_t { output, input, weights };
 struct Convolution {
   ConvDescriptor descriptor;
   Result result;
-  Tensor input;
-  Tensor output;
+  Index rows;
+  void* input;  ///< Both are without padding between the rows.
+  void* output;
   void* weights;  ///< [out channel, tap, in channel]
   void* workspace;
   std::size_t workspace_bytes;
 };
 
-/// Runs the first engine that cuDNN's heuristics name, of those that repeat their results and fit
-/// the workspace. No engine is timed, so each run makes the same choice. Returns false if there is
-/// none.
-bool run(const Stream& stream, const Convolution& convolution);
+/// Chooses the first engine that cuDNN's heuristics name, of those that repeat their results and
+/// fit the workspace. No engine is timed, so each run makes the same choice. Returns false if there
+/// is none. It reads no data.
+bool prepare(const Stream& stream, const Convolution& convolution);
+/// For a convolution that has been prepared.
+void run(const Stream& stream, const Convolution& convolution);
 
 }  // namespace snn::cuda::cudnn

@@ -14,7 +14,7 @@ constexpr int few_steps = 4;
 template <class Model, bool Writes, int Fewest, int Steps>
 class Unwinding {
  public:
-  static constexpr int width = Steps == few_steps ? 4 : 2;
+  static constexpr int width = Steps == 1 ? 8 : Steps == few_steps ? 4 : 2;
 
   __device__ __forceinline__ Unwinding(const ops::FusedScanBackward& op,
                                        const typename Model::Constants& c, const Layout& layout,
@@ -214,6 +214,7 @@ void backward(const Stream& stream, const ops::FusedScanBackward& op) {
     const int steps = op.scan.cells.real.steps;
     // The usual neuron has more kernels, in which fewer steps may be missing.
     if constexpr (Model::has_factors) {
+      if (steps == 1) return launch_backward<Model, 1, 1>(stream, op, c);
       if (steps == few_steps) return launch_backward<Model, few_steps, few_steps>(stream, op, c);
       if (steps > 4 && steps <= 8) return launch_backward<Model, 5, 8>(stream, op, c);
       if (steps > 8 && steps <= 12) return launch_backward<Model, 9, 12>(stream, op, c);

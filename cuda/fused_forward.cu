@@ -17,7 +17,8 @@ __device__ void count_spikes(unsigned own, std::uint64_t* count) {
   if (threadIdx.x == 0) atomicAdd(reinterpret_cast<unsigned long long*>(count), total);
 }
 
-template <class Model>
+/// If the steps are `Apart`, each starts from rest.
+template <class Model, bool Apart>
 __global__ void __launch_bounds__(threads, 4)
     scan_forward(const __grid_constant__ ops::FusedScanForward op,
                  const __grid_constant__ typename Model::Constants c,
@@ -43,6 +44,7 @@ __global__ void __launch_bounds__(threads, 4)
 #pragma unroll
     for (int j = 0; j < stretch; ++j) {
       if (first + j >= steps) break;
+      if constexpr (Apart) states = neurons.rest();
       unsigned byte = 0;
 #pragma unroll
       for (int k = 0; k < 8; ++k) {
@@ -65,11 +67,19 @@ bool has_model(const ops::NeuronKernel& kernel) {
   return found;
 }
 
-void forward(const Stream& stream, const ops::FusedScanForward& op) {
+void forward(const Stream& stream, const ops::FusedScanForward& given) {
+  // One step is too little work for a thread, so parts of the batch stand in for more.
+  ops::FusedScanForward op = given;
+  Tensor& currents = op.scan.cells.real;
+  const bool apart = currents.steps == 1;
+  if (apart) {
+    for (currents.steps = 2 * stretch; currents.batch % currents.steps != 0;) --currents.steps;
+    currents.batch /= currents.steps;
+  }
   const Layout layout(op.scan, {}, 8);
   dispatch(op.scan.cells.kernel, op.scan.learns, [&]<class Model>(Model, auto c) {
-    launch(stream, scan_forward<Model>, ceil_div<unsigned>(layout.step_runs, threads), threads, op,
-           c, layout);
+    launch(stream, apart ? scan_forward<Model, true> : scan_forward<Model, false>,
+           ceil_div<unsigned>(layout.step_runs, threads), threads, op, c, layout);
   });
 }
 

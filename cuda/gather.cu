@@ -48,6 +48,33 @@ __global__ void __launch_bounds__(threads) gather_runs(const ops::Gather op, con
   }
 }
 
+constexpr int window_lanes = 8;
+
+/// For few outputs with large windows, which eight lanes share out.
+template <DType Type>
+__global__ void __launch_bounds__(threads)
+    gather_windows(const ops::Gather op, const Divisor runs) {
+  const int count = op.output.features / 8;
+  const int2 place =
+      runs.split(static_cast<int>((blockIdx.x * threads + threadIdx.x) / window_lanes));
+  const bool real = place.x < op.output.rows();
+  Eight total{};
+#pragma unroll 4
+  for (auto k = static_cast<int>(threadIdx.x % window_lanes); real && k < op.sources.fan;
+       k += window_lanes) {
+    const int source = op.sources.table[Index{k} * count + place.y];
+    const Eight x = load_run<8, Type>(op.input, place.x, max(source, 0));
+    total += source >= 0 ? x : Eight{};
+  }
+#pragma unroll
+  for (float& x : total.v) {
+    for (int half = window_lanes / 2; half > 0; half /= 2) x += __shfl_xor_sync(all_lanes, x, half);
+  }
+  if (!real || threadIdx.x % window_lanes != 0) return;
+  store_eight(op.output.row<void>(place.x), op.output.type, Index{8} * place.y, 8, true,
+              total * (op.weight * op.input.scale()));
+}
+
 constexpr int counted_rows = 4;
 constexpr int max_counted = 16;
 
@@ -132,7 +159,12 @@ void launch_runs(const Stream& stream, const ops::Gather& op) {
 
 void gather(const Stream& stream, const ops::Gather& op) {
   if (op.run == 8 && op.sources.fan > max_counted) {  // Large windows have few outputs.
-    launch_runs<8, 1>(stream, op);
+    const int runs = op.output.features / 8;
+    const auto kernel = op.input.type == DType::bits  ? gather_windows<DType::bits>
+                        : op.input.type == DType::f32 ? gather_windows<DType::f32>
+                                                      : gather_windows<DType::bf16>;
+    launch(stream, kernel, ceil_div<Index>(op.output.rows() * runs, threads / window_lanes),
+           threads, op, Divisor(runs));
   } else if (op.run == 8 && op.input.type == DType::bits) {
     const int runs = op.output.features / 8;
     const Index work = ceil_div<Index>(op.output.rows(), counted_rows) * runs;

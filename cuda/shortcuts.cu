@@ -90,6 +90,11 @@ bool has_common_types(const ops::Sum& op) {
   return op.offset == 0 && common(op.first) && common(op.second);
 }
 
+bool only_spreads(const ops::Sum& op) {
+  return op.first.data != nullptr && op.first.type == DType::bits && op.first.gain == 1 &&
+         op.second.data == nullptr && op.offset == 0 && op.output.type == DType::bf16;
+}
+
 bool is_plain(const ops::Sum& op) {
   const auto alike = [&](const Tensor& t) { return t.data != nullptr && t.type == op.output.type; };
   return alike(op.first) && alike(op.second);
@@ -163,6 +168,10 @@ bool run_shortcut(const Stream& stream, const ops::Portable& op) {
     while (height < 32 && 8 * height < sum->rows) height *= 2;
     launch_overlapping(stream, sum_rows, ceil_div<Index>(sum->columns, threads / height),
                        dim3(threads / height, height), *sum);
+    return true;
+  }
+  if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && only_spreads(*sum)) {
+    convert(stream, sum->first, 0, sum->output);
     return true;
   }
   if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && has_common_types(*sum)) {

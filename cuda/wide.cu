@@ -1,6 +1,6 @@
 // Wide and grouped convolutions, as work for NVIDIA's libraries: a matrix product if the kernel is
 // one pixel, and otherwise cuDNN. The workspace holds the library's own, the weights in cuDNN's
-// order, and any spikes spread out to bf16.
+// order, and copies of those tensors that are spikes or have padding, which cuDNN does not take.
 #include "cuda/cudnn.cuh"
 
 namespace snn::cuda::wide {
@@ -37,6 +37,59 @@ void launch_transpose(const Stream& stream, const void* from, int rows, int colu
          columns, factor, to, type);
 }
 
+/// Copies rows in runs of eight, between pitches that are given in runs.
+template <bool Spikes>
+__global__ void __launch_bounds__(256) repack(const void* from, unsigned from_pitch, uint4* to,
+                                              unsigned to_pitch, int rows, const Divisor runs) {
+  const int2 place = runs.split(static_cast<int>(blockIdx.x * 256 + threadIdx.x));
+  if (place.x >= rows) return;
+  const unsigned source = place.x * from_pitch + place.y;
+  to[place.x * to_pitch + place.y] =
+      Spikes ? spread_spikes(static_cast<const std::uint8_t*>(from)[source])
+             : static_cast<const uint4*>(from)[source];
+}
+
+Index aligned(Index bytes) { return ceil_div<Index>(bytes, 256) * 256; }
+
+/// A tensor as the libraries take it: in bf16, in which a spike is 1, and without padding.
+class Plain {
+ public:
+  /// It uses `space` if the tensor is not so already.
+  Plain(const Tensor& tensor, char* space) : tensor_(tensor), space_(space) {}
+
+  [[nodiscard]] Index bytes() const {
+    return copied() ? aligned(2 * tensor_.rows() * tensor_.features) : 0;
+  }
+  [[nodiscard]] void* data() const { return copied() ? space_ : tensor_.data; }
+
+  void read(const Stream& stream) const {
+    if (!copied()) return;
+    copy(stream, tensor_.type == DType::bits ? repack<true> : repack<false>, tensor_.data,
+         tensor_.pitch(), space_, tensor_.features);
+  }
+  void write_back(const Stream& stream) const {
+    if (copied())
+      copy(stream, repack<false>, space_, tensor_.features, tensor_.data, tensor_.pitch());
+  }
+
+ private:
+  [[nodiscard]] bool copied() const {
+    return tensor_.type == DType::bits || tensor_.features != tensor_.pitch();
+  }
+
+  template <class Kernel>
+  void copy(const Stream& stream, Kernel kernel, const void* from, int from_pitch, void* to,
+            int to_pitch) const {
+    const int runs = tensor_.features / 8;
+    launch_overlapping(stream, kernel, ceil_div<Index>(tensor_.rows() * runs, 256), 256, from,
+                       from_pitch / 8, static_cast<uint4*>(to), to_pitch / 8,
+                       static_cast<int>(tensor_.rows()), Divisor(runs));
+  }
+
+  Tensor tensor_;
+  char* space_;
+};
+
 /// Whether each pixel is a row of a matrix, without padding between the pixels.
 bool is_matrix_product(const ConvDescriptor& w) {
   const auto pointwise = [](const Axis& a) {
@@ -49,82 +102,99 @@ bool is_matrix_product(const ConvDescriptor& w) {
 /// Enough for the parts in which the libraries take a long sum.
 constexpr std::size_t library_bytes = 20 << 20;
 
-Index aligned(Index bytes) { return ceil_div<Index>(bytes, 256) * 256; }
-
 /// One pass of a convolution, and the parts of its workspace.
 class Job {
  public:
-  Job(const ConvDescriptor& w, cudnn::Result result, const Tensor& input, void* workspace)
-      : w_(w), result_(result), input_(input), workspace_(static_cast<char*>(workspace)) {}
+  Job(const ConvDescriptor& w, cudnn::Result result, const Tensor& input, const Tensor& output,
+      void* workspace)
+      : w_(w),
+        result_(result),
+        rows_(input.rows()),
+        gain_(input.scale()),
+        workspace_(static_cast<char*>(workspace)),
+        input_(input, workspace_ + library_bytes + weight_bytes()),
+        output_(output, workspace_ + library_bytes + weight_bytes() + input_.bytes()) {}
 
   [[nodiscard]] std::size_t bytes() const {
-    return library_bytes + weight_bytes() + (spreads() ? 16 * input_.bytes() : 0);
-  }
-
-  /// The input in bf16, in which a spike is 1.
-  [[nodiscard]] Tensor numbers(const Stream& stream) const {
-    if (!spreads()) return input_;
-    const Tensor spread{workspace_ + library_bytes + weight_bytes(), DType::bf16, input_.steps,
-                        input_.batch, input_.features};
-    convert(stream, input_, 0, spread);
-    return spread;
-  }
-
-  void multiply(const Stream& stream, const Tensor& input, const Tensor& output,
-                const void* weights) const {
-    const auto by_pixel = [&](const Tensor& t, int channels) {
-      return Tensor{t.data, t.type, static_cast<int>(t.rows()) * w_.in_pixels(), 1, channels};
-    };
-    const Tensor x = by_pixel(input, w_.in_channels);
-    const Tensor y = by_pixel(output, w_.out_channels);
-    const Tensor matrix{const_cast<void*>(weights),
-                        result_ == cudnn::Result::weights ? DType::f32 : DType::bf16,
-                        w_.in_channels, 1, w_.out_channels};
-    const auto run = [&](const Tensor& a, const Tensor& b, const Tensor& c,
-                         blas::Transposed which) {
-      blas::multiply(stream, {a, b, c, which, input_.scale()}, workspace_, library_bytes);
-    };
-    if (result_ == cudnn::Result::output) run(x, matrix, y, blas::Transposed::neither);
-    if (result_ == cudnn::Result::input) run(y, matrix, x, blas::Transposed::right);
-    if (result_ == cudnn::Result::weights) run(x, y, matrix, blas::Transposed::left);
+    return library_bytes + weight_bytes() + input_.bytes() + output_.bytes();
   }
 
   /// `weights` are in our order: in bf16, or in f32 if they are the result.
-  bool run(const Stream& stream, const Tensor& output, const ops::Weights& weights) const {
+  [[nodiscard]] bool run(const Stream& stream, const ops::Weights& weights) const {
+    const bool ready = weights.reordered != nullptr && gain_ == 1;
+    const cudnn::Convolution job{w_,
+                                 result_,
+                                 rows_,
+                                 input_.data(),
+                                 output_.data(),
+                                 ready ? weights.reordered : workspace_ + library_bytes,
+                                 workspace_,
+                                 library_bytes};
+    if (!is_matrix_product(w_) && !cudnn::prepare(stream, job)) return false;
+    if (result_ != cudnn::Result::input) input_.read(stream);
+    if (result_ != cudnn::Result::output) output_.read(stream);
     if (is_matrix_product(w_)) {
-      multiply(stream, numbers(stream), output, weights.data);
+      multiply(stream, weights.data);
       return true;
     }
-    if (stream.libraries->missing != nullptr) return false;
-    const bool ready = weights.reordered != nullptr && input_.scale() == 1;
-    void* reordered = ready ? weights.reordered : workspace_ + library_bytes;
     if (result_ != cudnn::Result::weights && !ready) {
-      launch_transpose(stream, weights.data, w_.fan_in(), w_.out_channels, input_.scale(),
-                       reordered, DType::bf16);
+      launch_transpose(stream, weights.data, w_.fan_in(), w_.out_channels, gain_, job.weights,
+                       DType::bf16);
     }
-    if (!cudnn::run(stream,
-                    {w_, result_, numbers(stream), output, reordered, workspace_, library_bytes}))
-      return false;
+    cudnn::run(stream, job);
+    if (result_ == cudnn::Result::input) input_.write_back(stream);
+    if (result_ == cudnn::Result::output) output_.write_back(stream);
     if (result_ == cudnn::Result::weights) {
-      launch_transpose(stream, reordered, w_.out_channels, w_.fan_in(), input_.scale(),
+      launch_transpose(stream, job.weights, w_.out_channels, w_.fan_in(), gain_,
                        const_cast<void*>(weights.data), DType::f32);
     }
     return true;
   }
 
  private:
-  [[nodiscard]] bool spreads() const { return input_.type == DType::bits; }
   [[nodiscard]] Index weight_bytes() const { return aligned(2 * w_.weights()); }
+
+  void multiply(const Stream& stream, const void* weights) const {
+    const auto by_pixel = [&](const Plain& t, int channels) {
+      return Tensor{t.data(), DType::bf16, static_cast<int>(rows_) * w_.in_pixels(), 1, channels};
+    };
+    const Tensor x = by_pixel(input_, w_.in_channels);
+    const Tensor y = by_pixel(output_, w_.out_channels);
+    const Tensor matrix{const_cast<void*>(weights),
+                        result_ == cudnn::Result::weights ? DType::f32 : DType::bf16,
+                        w_.in_channels, 1, w_.out_channels};
+    const auto run = [&](const Tensor& a, const Tensor& b, const Tensor& c,
+                         blas::Transposed which) {
+      blas::multiply(stream, {a, b, c, which, gain_}, workspace_, library_bytes);
+    };
+    if (result_ == cudnn::Result::output) run(x, matrix, y, blas::Transposed::neither);
+    if (result_ == cudnn::Result::input) run(y, matrix, x, blas::Transposed::right);
+    if (result_ == cudnn::Result::weights) run(x, y, matrix, blas::Transposed::left);
+  }
+
   const ConvDescriptor& w_;
   cudnn::Result result_;
-  const Tensor& input_;
+  Index rows_;
+  float gain_;
   char* workspace_;
+  Plain input_, output_;
 };
+
+Job job_of(const ops::SynapseForward& op) {
+  return {op.descriptor, cudnn::Result::output, op.input, op.current, op.workspace};
+}
+Job job_of(const ops::SynapseBackward& op) {
+  return {op.descriptor, cudnn::Result::input, op.d_input, op.d_current, op.workspace};
+}
+Job job_of(const ops::SynapseGradient& op) {
+  return {op.descriptor, cudnn::Result::weights, op.input, op.d_current, op.workspace};
+}
 
 bool is_wide(const ConvDescriptor& w, const Tensor& input, DType arithmetic) {
   return arithmetic == DType::bf16 && input.type != DType::f32 && !w.dense() && !w.y.transposed &&
          w.in_channels % 8 == 0 && w.out_channels % 8 == 0 &&
-         (w.groups > 1 || (w.in_channels >= 32 && Index{w.in_channels} * w.out_channels >= 4096));
+         (w.groups > 1 || (w.in_channels > 32 && w.out_channels >= 32) ||
+          (w.in_channels >= 32 && Index{w.in_channels} * w.out_channels >= 4096));
 }
 
 }  // namespace
@@ -141,15 +211,9 @@ bool suits(const ops::SynapseGradient& op) {
   return is_wide(op.descriptor, op.input, op.d_current.type);
 }
 
-std::size_t workspace_bytes(const ops::SynapseForward& op) {
-  return Job(op.descriptor, cudnn::Result::output, op.input, nullptr).bytes();
-}
-std::size_t workspace_bytes(const ops::SynapseBackward& op) {
-  return Job(op.descriptor, cudnn::Result::input, op.d_input, nullptr).bytes();
-}
-std::size_t workspace_bytes(const ops::SynapseGradient& op) {
-  return Job(op.descriptor, cudnn::Result::weights, op.input, nullptr).bytes();
-}
+std::size_t workspace_bytes(const ops::SynapseForward& op) { return job_of(op).bytes(); }
+std::size_t workspace_bytes(const ops::SynapseBackward& op) { return job_of(op).bytes(); }
+std::size_t workspace_bytes(const ops::SynapseGradient& op) { return job_of(op).bytes(); }
 
 std::size_t reordered_bytes(const ConvDescriptor& descriptor, DType type) {
   const bool by_cudnn = is_wide(descriptor, {.type = type}, type) && !is_matrix_product(descriptor);
@@ -164,20 +228,17 @@ void reorder(const Stream& stream, const ConvDescriptor& descriptor, const ops::
 bool run(const Stream& stream, const ops::SynapseForward& op) {
   Tensor sums = op.current;
   sums.type = DType::bf16;
-  const Job job(op.descriptor, cudnn::Result::output, op.input, op.workspace);
-  if (!job.run(stream, sums, op.weights)) return false;
+  if (!job_of(op).run(stream, op.weights)) return false;
   if (op.current.type != sums.type) convert(stream, sums, 0, op.current);
   return true;
 }
 
 bool run(const Stream& stream, const ops::SynapseBackward& op) {
-  const Job job(op.descriptor, cudnn::Result::input, op.d_input, op.workspace);
-  return job.run(stream, op.d_current, op.weights);
+  return job_of(op).run(stream, op.weights);
 }
 
 bool run(const Stream& stream, const ops::SynapseGradient& op) {
-  const Job job(op.descriptor, cudnn::Result::weights, op.input, op.workspace);
-  return job.run(stream, op.d_current, {op.d_weights});
+  return job_of(op).run(stream, {op.d_weights});
 }
 
 }  // namespace snn::cuda::wide

@@ -41,6 +41,9 @@ void fuse_backward(Graph& graph, const Backend& backend);
 void fuse_synapses(Graph& graph, Backend& backend);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one.
 void fuse_recurrence(Graph& graph, Backend& backend);
+/// Where a convolution would turn many spikes into numbers going forward, and again going backward,
+/// keeps the numbers. A copy that is small enough to stay in the cache is not worth its memory.
+void keep_spread_spikes(Graph& graph, const Backend& backend);
 /// Lets the terms of a sum read its gradient, and not copies of it.
 void share_gradients(Graph& graph);
 

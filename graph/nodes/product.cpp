@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/ops/reduce.hpp"
+#include "core/ops/signals.hpp"
 
 namespace snn {
 
@@ -98,18 +99,23 @@ void Product::forward(Context& ctx) const {
   if (parametrization_->varies() && ctx.options().training) write_copies(ctx);
   if (fused_parts_ > 0) return;
   const auto [source, current] = ctx.source_and_currents(output());
-  apply(ctx, source, current);
+  if (spread_ != SlotId::none) ctx.run(ops::Sum{source, {}, factor(ctx)});
+  apply(ctx, spread_ != SlotId::none ? factor(ctx) : source, current);
+}
+
+Tensor Product::factor(Context& ctx) const {
+  return spread_ != SlotId::none ? ctx.like(input(), spread_, type_) : ctx.value(input());
 }
 
 ops::SynapseGradient Product::gradient_op(Context& ctx, const Tensor& d_current,
                                           float* d_weights) const {
-  return ctx.with_workspace(ops::SynapseGradient{descriptor_, ctx.value(input()), d_current,
-                                                 d_weights, ctx.density(input())},
-                            gradient_space_);
+  return ctx.with_workspace(
+      ops::SynapseGradient{descriptor_, factor(ctx), d_current, d_weights, ctx.density(input())},
+      gradient_space_);
 }
 
 void Product::prepare_backward(Context& ctx) const {
-  if (!learns || fused_parts_ > 0) return;
+  if (!learns || fused_parts_ > 0 || spread_ != SlotId::none) return;
   // The gradients have no memory yet, which lets the layers share it.
   const Tensor d_current = ctx.like(output(), SlotId::none, type_);
   if (!ctx.backend().prepares({descriptor_, ctx.value(input()), d_current, nullptr, 0})) return;

@@ -27,6 +27,9 @@ class Product final : public Node {
   void leave_to_scans(int gradient_parts) { fused_parts_ = gradient_parts; }
   [[nodiscard]] float* gradient_parts(Context& ctx) const;
 
+  /// Keeps its spikes as numbers, from the forward pass to the weights' gradient.
+  void keep_spread(Graph& graph) { spread_ = graph.add_slot(Slot::Kind::scratch); }
+
   void declare(Graph& graph) override;
 
   void forward(Context& ctx) const override;
@@ -48,6 +51,8 @@ class Product final : public Node {
 
  private:
   [[nodiscard]] ops::LowPrecisionCopy weight_copy(Context& ctx, SlotId slot, DType type) const;
+  /// The input, or its copy as numbers.
+  [[nodiscard]] Tensor factor(Context& ctx) const;
   void write_copies(Context& ctx) const;
   [[nodiscard]] ops::SynapseGradient gradient_op(Context& ctx, const Tensor& d_current,
                                                  float* d_weights) const;
@@ -68,6 +73,7 @@ class Product final : public Node {
   SlotId backward_space_;
   SlotId gradient_space_;
   SlotId reordered_;
+  SlotId spread_ = SlotId::none;
 };
 
 }  // namespace snn

@@ -1,4 +1,4 @@
-// The pass that chooses the types of values in mixed precision.
+// The passes that choose the types of values in mixed precision.
 #include <algorithm>
 
 #include "graph/nodes/attention.hpp"
@@ -104,6 +104,33 @@ void narrow_types(Graph& graph) {
     if (!integer && graph[id].type == DType::f32 &&
         (takes_any_type(*node) || node->is<Product>()) && rounding.pays(id))
       graph.set_type(id, DType::bf16);
+  }
+}
+
+void keep_spread_spikes(Graph& graph, const Backend& backend) {
+  constexpr std::size_t large = std::size_t{75} << 20U;
+  const GraphOptions& options = graph.options;
+  if (!options.mixed || !options.training || options.carry_state) return;
+  for (const auto& node : graph.nodes) {
+    auto* product = dynamic_cast<Product*>(node.get());
+    if (product == nullptr || !product->learns || !rounds_its_input(product)) continue;
+    const Value& input = graph[product->input()];
+    const auto like = [&](ValueId id, DType type) {
+      return Tensor{nullptr, type, ceil_div(options.steps, input.time_factor), options.batch,
+                    graph[id].shape.size()};
+    };
+    const auto workspace = [&](DType type) {
+      return backend.workspace_bytes(
+          ops::SynapseForward{product->descriptor(),
+                              {nullptr, DType::bf16},
+                              like(product->input(), type),
+                              like(product->output(), graph[product->output()].type),
+                              1});
+    };
+    if (input.type == DType::bits && input.gain == 1 &&
+        workspace(DType::bits) >= workspace(DType::bf16) + large) {
+      product->keep_spread(graph);
+    }
   }
 }
 

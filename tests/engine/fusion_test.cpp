@@ -168,6 +168,13 @@ TEST_P(Fusion, OfWideResidualBlocks) {
   }
 }
 
+// A row of 40 channels by 7 by 5 pixels ends within a word.
+TEST_P(Fusion, OfWideLayersWithPaddedRows) {
+  for (const int steps : {1, 6})
+    check(usual, {convolution(40, 3), convolution(48, 3), convolution(40, 3)}, steps, {3, 7, 5});
+  EXPECT_EQ(backend->advice().find("no deterministic kernel"), std::string::npos);
+}
+
 TEST_P(Fusion, OfAttention) {
   for (const int heads : {1, 2, 8}) {
     check({"sj_lif", {}, {{"detach_reset", "true"}}},

@@ -108,6 +108,23 @@ TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
   EXPECT_GE(active, 7);
 }
 
+TEST(MixedPrecision, SpikesThatAreKeptAsNumbersGiveTheSameGradients) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  Trial trial(1, false);
+  trial.spec = {{.shape = {2, 32, 34}, .steps = 20},
+                {"lif"},
+                {convolution(64, 3), convolution(64, 3), {.size = 7}}};
+  for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = 3;
+  Dice dice(1);
+  trial.samples.assign(32, {.label = 1});
+  for (Sample& sample : trial.samples)
+    sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
+  const Outcome kept = train_once(trial, gpu, true, 1);
+  for (const auto& [name, gradient] : train_once(trial, gpu, false, 1).gradients)
+    EXPECT_GT(cosine(kept.gradients.at(name).values, gradient.values), 0.99) << name;
+}
+
 NetworkSpec deep(int layers) {
   return {{.shape = {64}, .steps = 32},
           {"lif"},

@@ -121,7 +121,8 @@ TEST(Cores, WeightsWithoutNeuronsLieOnTheCoresThatTheyFeed) {
 }
 
 TEST(Cores, AnUnknownChipIsRefused) {
-  EXPECT_THAT(input_error([] { chip_named("truenorth"); }), testing::HasSubstr("loihi1 or loihi2"));
+  EXPECT_THAT(input_error([] { chip_named("truenorth"); }),
+              testing::HasSubstr("loihi1, loihi2, xylo"));
 }
 
 }  // namespace
