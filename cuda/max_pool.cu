@@ -220,7 +220,7 @@ bool run_max_pool(const Stream& stream, const ops::Portable& erased) {
   const auto* op = erased.as<ops::MaxPoolBackward>();
   if (op == nullptr || op->d_input.type != DType::bf16 || !has_runs(op->window, op->input))
     return false;
-  const bool words = has_words(op->window, op->input) && !getenv("X_BYTES");
+  const bool words = has_words(op->window, op->input);
   const Runs runs(op->d_input, words ? word_bits : 8, op->window.x.in, op->window.in_channels);
   const auto by_eights = op->input.type == DType::bits ? pool_backward<std::uint8_t>
                                                        : pool_backward<Packed<DType::bf16>>;

@@ -49,7 +49,8 @@ std::vector<std::string_view> names_in(std::string_view code) {
 bool is_of_host(std::string_view name) {
   constexpr std::string_view catalog = "Neuron";  // As in NeuronKeys and NeuronSpec.
   return (name.starts_with("std::") && !name.ends_with("_t")) || name.starts_with("ops::") ||
-         name == "Dynamics" || name == "concept" || (name.starts_with(catalog) && name != catalog);
+         name == "Dynamics" || name == "HasVoltageAdjoint" ||
+         (name.starts_with(catalog) && name != catalog);
 }
 
 /// The position after the bracket that closes the one at `open`.

@@ -119,6 +119,23 @@ def test_passes_that_carry_the_state_give_the_gradients_of_one(config, signal, d
         assert (found - gradient).abs().max() < 1e-4 * gradient.abs().max(), name
 
 
+def test_ranvier_waits_for_pytorchs_kernels_within_a_call(config, signal, device, monkeypatch):
+    """Here PyTorch's stream is held up before it clears the tensor that receives the state."""
+    network = ranvier.torch.Network(config, seed=0).to(device)
+    x = torch.tensor(signal, dtype=torch.float32, device=device)
+    expected = network(x)
+    zeros = torch.zeros
+
+    def late_zeros(*sizes, **options):
+        if device == "cuda":
+            torch.cuda._sleep(10**8)
+        return zeros(*sizes, **options)
+
+    monkeypatch.setattr(torch, "zeros", late_zeros)
+    first, state = network(x[:12], None)
+    assert torch.equal(torch.cat([first, network(x[12:], state)[0]]), expected)
+
+
 def test_a_state_can_be_detached_and_reset_and_a_lost_one_is_noticed(device):
     layer = ranvier.torch.Neurons("lif")
     x = torch.full((6, 3, 2), 0.3, device=device, requires_grad=True)

@@ -53,6 +53,8 @@ class Call:
             # What a native optimizer does after each update.
             if info.kind == LEARNED and min(-info.lowest, info.highest) < _UNBOUNDED:
                 value.data.clamp_(info.lowest, info.highest)
+        engine.follow_pytorch()
+        for info, value in zip(self.runner.info, values, strict=True):
             network.set_parameter(info.name, lend(value))
         engine.stamp = self.stamp
 
@@ -89,17 +91,18 @@ class Call:
                 results.append(self._empty(network.hidden_shape(name)))
                 network.hidden(name, lend(results[-1]))
             if self.carries:
-                results.append(self._read_state(network))
+                results.append(self._read_state(engine, network))
             if self.training:
                 engine.owner, runner.trained = self.ticket, engine
                 for i, value in zip(runner.statistics, statistics, strict=True):
                     read_into(value, network, runner.info[i].name)
         return results
 
-    def _read_state(self, network: _core.Network) -> Tensor:
+    def _read_state(self, engine: TorchEngine, network: _core.Network) -> Tensor:
         batch, self.state_words = network.state_shape()
         size = self.state_words + network.state_gradient_shape()[1]
         state = torch.zeros(batch, size, dtype=torch.float32, device=self.device)
+        engine.follow_pytorch()
         network.state(lend(state[:, : self.state_words]))
         return state
 
@@ -130,6 +133,7 @@ class Call:
                 network.input_gradient(lend(d_x))
             if state is not None and state.requires_grad:
                 gradients[1] = d = torch.zeros_like(state)
+                engine.follow_pytorch()
                 network.state_gradient(lend(d[:, self.state_words :]))
             for i, info in enumerate(runner.info):
                 if wanted[i] and info.kind == LEARNED:

@@ -67,10 +67,19 @@ class TorchEngine(Engine):
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[_core.Network]:
-        on_gpu = self._place.type == "cuda"
-        stream = torch.cuda.current_stream(self._place.index).cuda_stream if on_gpu else None
-        with _guard(self._place), self.on(stream) as network:
+        """PyTorch's work so far comes first. After any more of it, call follow_pytorch()."""
+        with _guard(self._place), self.on(self._stream()) as network:
             yield network
+
+    def follow_pytorch(self) -> None:
+        """Makes Ranvier's stream wait for what PyTorch has enqueued since in_use() began."""
+        if (stream := self._stream()) is not None:
+            self.device.wait_for(stream)
+
+    def _stream(self) -> int | None:
+        if self._place.type != "cuda":
+            return None
+        return int(torch.cuda.current_stream(self._place.index).cuda_stream)
 
 
 class Runner:
