@@ -121,7 +121,8 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
 }
 
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
-  return listed_rows::fits(stream, op) || (events_fit(op) && !product_is_safer(op));
+  // The plan's answer must cover a pass of fewer rows, for which the product is no longer safer.
+  return listed_rows::fits(stream, op) || events_fit(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseForward& op) {
