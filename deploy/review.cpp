@@ -9,6 +9,7 @@
 #include "layers/pruning.hpp"
 #include "layers/registry.hpp"
 #include "neurons/catalog.hpp"
+#include "snn/error.hpp"
 
 namespace snn {
 namespace {
@@ -49,6 +50,11 @@ void connect_fully(const Config& config, Parameters& parameters) {
 }
 
 void check_target(const Config& config, Target target, Warnings& warnings) {
+  if (const InputSpec& input = config.network.input;
+      target == Target::speck && !input.takes_numbers() && !input.sum_events) {
+    throw InputError(
+        "Speck takes each event, and this input merges those of a step.\n  Set input.bins to sum.");
+  }
   Model model{config.network, initial_parameters(config.network)};
   spread_out(model.network, model.parameters);
   if (target == Target::xylo) connect_fully(config, model.parameters);

@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 
+#include "datasets/files/text_lines.hpp"
 #include "datasets/front_end/front_end.hpp"
 #include "deploy/c/ends.hpp"
+#include "sim/inputs/length.hpp"
 
 namespace snn::c {
 namespace {
@@ -25,6 +27,14 @@ std::string_view input_macro(const InputSpec& input) {
   if (input.kind == InputKind::sound) return "SNN_SOUND";
   if (input.kind == InputKind::series) return "SNN_SERIES";
   return input.takes_numbers() ? "SNN_FRAMES" : "SNN_EVENTS";
+}
+
+/// As the items of an array. A column that is given by its number has an empty one.
+std::string column_names(const InputSpec& input) {
+  std::string names;
+  for (const std::string& column : input.signal.columns)
+    names += literal(parse_whole_number(column) ? "" : column) + ", ";
+  return names + "0";
 }
 
 /// Time 0 is the first event if that is later than this.
@@ -80,11 +90,15 @@ std::string model_header_text(const Model& model, int outputs) {
   define("CLASSES", model.classes.size(), "The outputs that have names.");
   define("DECODING", fmt::format("SNN_{}", decodings.at(static_cast<int>(model.decoding))),
          "How the outputs are scored.");
+  define("LEVELS", flag(input.kind == InputKind::images),
+         "Whether a frame is an image, with levels from 0 to 1.");
   define("STEP_MS", input.dt_ms, "The length of a step.");
   define("STEPS", input.steps, "The steps of a sample in training.");
-  define("OPEN_ENDED", flag(model.open_ended), "Whether that number is only a guess.");
+  define("OPEN_ENDED", flag(model.open_ended || plays_signals_whole(model)),
+         "Whether an input is played to its end, past that number.");
   define("CHANNELS", input.takes_sequences() ? signal_channels(input) : 0,
          "The channels of a sound or a series.");
+  define("COLUMNS", column_names(input), "The headings of a series' channels, in their order.");
   define("RATE_HZ", input.front_end.rate_hz, "Its sample rate; 0 if the model has none.");
   define("ONE_ROW", flag(input.front_end.coding == Coding::latency),
          "Whether a series must be one row, as for latency coding.");

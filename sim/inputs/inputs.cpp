@@ -15,6 +15,7 @@
 #include "datasets/parallel.hpp"
 #include "datasets/sources.hpp"
 #include "datasets/splits/leaks.hpp"
+#include "sim/inputs/length.hpp"
 #include "sim/inputs/sets.hpp"
 #include "snn/checkpoint.hpp"
 #include "snn/error.hpp"
@@ -172,10 +173,7 @@ Input Inputs::Impl::open(std::size_t index) const {
   Input input = sample != nullptr ? Input(*sample, model.network.input) : open_file(names[index]);
   input.name = names[index];
   input.steps = steps_of(input);
-  // Answers at each step are wanted for all of a file, though training saw it in windows.
-  const bool by_step = model.decoding == Decoding::each_step || model.network.input.signal.forecast;
-  if (sample == nullptr && by_step && model.network.input.takes_sequences() &&
-      model.slice_stride_ms > 0 && !options.steps)
+  if (sample == nullptr && plays_signals_whole(model) && !options.steps)
     input.steps = input.length().value_or(input.steps);
   input.check_playable();
   if (model.decoding == Decoding::each_step) input.label_steps(model.classes, output.size());

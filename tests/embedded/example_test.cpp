@@ -120,7 +120,8 @@ training: {loss: {type: cross_entropy, over_time: softmax_sum, start_ms: 30}}
   expect_same_answer("short.wav");
   expect_same_answer("long.wav");
   EXPECT_THAT(example("long.wav"), exits(0, "only the first 30 steps"));
-  EXPECT_THAT(example("other.wav"), exits(2, "SNN_RATE_HZ"));
+  EXPECT_THAT(example("other.wav"), exits(2, "at 8000 Hz; convert it to 2 x 16 bits at 11025 Hz"));
+  EXPECT_THAT(shell("./example short.wav"), exits(2, "< FILE"));
   EXPECT_THAT(example("/dev/null"), exits(2, "no samples"));
 }
 
@@ -140,9 +141,13 @@ input: {kind: series, shape: 6, steps: 50, coding: delta, max_spikes: 2, mean: 0
 training: {loss: {type: mse}}
 )");
   model.network.input.signal.forecast = Forecast{.mean = {1, 2, 3}, .deviation = {4, 5, 6}};
+  model.network.input.signal.columns = {"a", "b (mV)", "c"};
+  model.slice_stride_ms = 50;  // So it plays more than its 50 steps.
   build_example(model);
-  scratch.write("series.csv", "a,b,c\n" + table(33, 3));
+  scratch.write("series.csv", "A,b,c(s)\n" + table(83, 3));
   expect_same_answer("series.csv");
+  scratch.write("swapped.csv", "c,b,a\n" + table(33, 3));
+  EXPECT_THAT(example("swapped.csv"), exits(2, "column 1 is c, and not a"));
 }
 
 TEST_F(Example, HoldsOneRowForLatencyCoding) {

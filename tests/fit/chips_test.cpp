@@ -92,6 +92,14 @@ std::string speck(const std::string& shape) {
   return "input: {shape: " + shape + ", steps: 9, bins: sum}\nneuron: {model: speck}";
 }
 
+TEST(Speck, RefusesToTrainOnMergedEvents) {
+  Config config{untrained(speck("4"), "{type: dense, size: 2}").network, {}, {}};
+  config.target = Target::speck;
+  EXPECT_NO_THROW(review_config(config));
+  config.network.input.sum_events = false;
+  EXPECT_THAT(input_error([&] { review_config(config); }), HasSubstr("input.bins to sum"));
+}
+
 TEST(Speck, MovesLayersToMakeRoom) {
   // The first four take cores 0 to 3 at first, and the last two need more of the largest.
   const SpeckFit fit = fit_to_speck(

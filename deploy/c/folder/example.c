@@ -5,9 +5,10 @@
  *   series  a line of SNN_CHANNELS numbers for each instant
  *   frames  a line of SNN_INPUTS numbers for each step; a single line is held for all steps
  *
- * It plays SNN_STEPS steps, as snn-sim does, or fewer of a short signal. */
+ * Like snn-sim, it plays SNN_STEPS steps, fewer of a short signal, and all with SNN_OPEN_ENDED. */
 #include <ctype.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,12 +20,15 @@
 
 static long line = 0;
 
-static void fail(const char* problem) {
-  if (line > 0) {
-    fprintf(stderr, "example: line %ld: %s\n", line, problem);
-  } else {
-    fprintf(stderr, "example: %s\n", problem);
-  }
+/* Takes what printf does. */
+static void fail(const char* problem, ...) {
+  fputs("example: ", stderr);
+  if (line > 0) fprintf(stderr, "line %ld: ", line);
+  va_list values;
+  va_start(values, problem);
+  vfprintf(stderr, problem, values);
+  va_end(values);
+  fputc('\n', stderr);
   exit(2);
 }
 
@@ -53,6 +57,20 @@ static int read_word(char* word, int room) {
   return length > 0;
 }
 
+static int ends_name(char c) { return c == 0 || c == ' ' || c == '(' || c == '['; }
+
+/* The model's heading of the column must be `word`, apart from the letter case and a unit. */
+static void check_heading(int column, const char* word) {
+  static const char* const names[] = {SNN_COLUMNS};
+  if (column + 1 >= (int)(sizeof(names) / sizeof(names[0])) || names[column][0] == 0) return;
+  const char* name = names[column];
+  int i = 0;
+  while (!ends_name(name[i]) && tolower((unsigned char)name[i]) == tolower((unsigned char)word[i]))
+    ++i;
+  if (!ends_name(name[i]) || !ends_name(word[i]))
+    fail("column %d is %s, and not %s; order them as SNN_COLUMNS in model.h", column + 1, word, name);
+}
+
 /* Reads the next line of `count` numbers, and returns 0 at the end. Headings may come first. */
 static int read_row(double* row, int count) {
   static int rows = 0;
@@ -61,17 +79,18 @@ static int read_row(double* row, int count) {
     int found = 0;
     int headings = 0;
     for (char word[64]; read_word(word, sizeof(word)); ++found) {
-      if (found == count) fail("it has too many columns for this model");
+      if (found == count) fail("it has too many columns; the model takes %d", count);
       char* end = word;
       row[found] = strtod(word, &end);
       if (*end == 0 && isfinite((float)row[found])) continue;
       if (rows > 0 || end != word) fail("expected a finite number");
       if (SNN_INPUT == SNN_EVENTS && tolower((unsigned char)word[0]) != "txyp"[found % 4])
         fail("expected the columns t,x,y,p");
+      if (SNN_INPUT == SNN_SERIES) check_heading(found, word);
       ++headings;
     }
     if (found == 0) continue;
-    if (found < count) fail("it has too few columns for this model");
+    if (found < count) fail("it has too few columns, %d; the model takes %d", found, count);
     if (headings > 0 && headings < count) fail("expected a finite number");
     rows = 1;
     if (headings == 0) return 1;
@@ -121,9 +140,13 @@ static unsigned long read_wav_header(void) {
     if (memcmp(chunk, "data", 4) == 0) return size > 0 ? size : (unsigned long)-1;
     if (memcmp(chunk, "fmt ", 4) == 0 && size >= 16 && fread(chunk, 16, 1, stdin) == 1) {
       size -= 16;
-      if (little_endian(chunk + 2, 2) != SNN_CHANNELS || little_endian(chunk + 14, 2) != 16 ||
-          little_endian(chunk + 4, 4) != SNN_RATE_HZ)
-        fail("expected 16 bits, at SNN_RATE_HZ and with SNN_CHANNELS as in model.h; convert it");
+      const unsigned long channels = little_endian(chunk + 2, 2);
+      const unsigned long rate = little_endian(chunk + 4, 4);
+      const unsigned long bits = little_endian(chunk + 14, 2);
+      if (channels != SNN_CHANNELS || bits != 16 || rate != SNN_RATE_HZ) {
+        fail("the sound is %lu x %lu bits at %lu Hz; convert it to %d x 16 bits at %ld Hz", channels, bits,
+             rate, SNN_CHANNELS, (long)SNN_RATE_HZ);
+      }
     }
     for (size += size % 2; size > 0 && getchar() != EOF;) --size;
   }
@@ -163,7 +186,10 @@ static void play(void) {
   static float row[COLUMNS];
   long rows = 0;
   for (; snn_steps() < MAX_STEPS && read_row(numbers, COLUMNS); ++rows) {
-    for (int i = 0; i < COLUMNS; ++i) row[i] = (float)numbers[i];
+    for (int i = 0; i < COLUMNS; ++i) {
+      row[i] = (float)numbers[i];
+      if (SNN_LEVELS && (row[i] < 0 || row[i] > 1)) fail("expected levels from 0 to 1");
+    }
 #if SNN_INPUT == SNN_SERIES
     if (SNN_ONE_ROW && rows > 0) fail("latency coding takes one row of numbers");
     snn_push_signal(row, 1);
@@ -245,7 +271,8 @@ static void print_answer(void) {
   printf("\"late\":%ld,\"unused\":%ld}}\n", e[LATE], e[UNUSED]);
 }
 
-int main(void) {
+int main(int argc, char** argv) {
+  if (argc > 1) fail("it takes no arguments, and reads standard input: %s < FILE", argv[0]);
   if (SNN_DECODING == SNN_EACH_STEP || (SNN_DECODING == SNN_VALUES && IS_SIGNAL))
     snn_on_output(print_step);
   snn_reset();

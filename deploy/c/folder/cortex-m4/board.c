@@ -19,7 +19,7 @@ enum { INSTRUCTIONS_PER_TICK = 40 };
 extern char stack_top[], data_start[], data_end[], data_source[], bss_start[], bss_end[];
 extern char end[], heap_end[];
 void initialise_monitor_handles(void);
-int main(void);
+int main(int argc, char** argv);
 
 static uint64_t ticks;
 
@@ -66,7 +66,7 @@ __attribute__((noinline)) static void start(void) {
   initialise_monitor_handles();
   TIMER_RELOAD = TIMER_VALUE = UINT32_MAX;
   TIMER_CONTROL = 1;
-  const int status = main();
+  const int status = main(0, NULL);
   fprintf(stderr, "%.0f instructions in %ld steps\n", (double)(ticks * INSTRUCTIONS_PER_TICK),
           (long)snn_steps());
   _exit(status);
