@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/settings/checks.hpp"
+#include "train/divergence.hpp"
 #include "train/network_impl.hpp"
 #include "train/updater.hpp"
 
@@ -24,11 +25,13 @@ struct Optimizer::Impl {
   Updater updater;
   ops::Clock clock;
   int number;
+  bool clips;
 
   Impl(std::shared_ptr<Network::Impl> of, const OptimizerSpec& spec)
       : network(std::move(of)),
         updater(spec, network->executor),
-        number(network->loop.optimizers++) {}
+        number(network->loop.optimizers++),
+        clips(spec.clip_norm > 0) {}
 };
 
 Optimizer::Optimizer(Network& network, const OptimizerSpec& spec) {
@@ -47,6 +50,14 @@ void Optimizer::step() {
     own->updater.update();
   });
   ++impl_->clock.step;
+  // Without clipping, the weights show such a fault. Looking waits for the device, so it is rare.
+  constexpr int steps_between_checks = 64;
+  if (!impl_->clips || impl_->clock.step % steps_between_checks != 0) return;
+  if (const std::optional<Updater::Fault> fault = impl_->updater.take_fault()) {
+    throw DivergenceError(fmt::format(
+        "step {}: {} is not finite, so clipping skips every update.\n  Lower the learning rate.{}",
+        fault->update, gradient_of(fault->layer), feedback_advice(impl_->network->loop.spec())));
+  }
 }
 
 void Optimizer::set_learning_rate(double rate) {

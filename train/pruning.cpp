@@ -5,6 +5,20 @@
 
 namespace snn {
 
+void keep_pruning_epochs(TrainingSpec& training, const Checkpoint& stored) {
+  const PruningSchedule kept(stored.config.training);
+  const PruningSchedule fresh(training);
+  const auto epochs_begun = std::ssize(stored.history) + (stored.partial ? 1 : 0);
+  if (epochs_begun < kept.start || kept.stop > training.epochs ||
+      (kept.start == fresh.start && kept.stop == fresh.stop))
+    return;
+  PruningSpec& spec = training.pruning;
+  if (spec.type == PruningType::random || (spec.sparsity == 0 && spec.fan_in == 0)) return;
+  spec.start_epoch =
+      spec.start_epoch.value_or(min(kept.start, spec.stop_epoch.value_or(kept.start)));
+  spec.stop_epoch = spec.stop_epoch.value_or(max(kept.stop, *spec.start_epoch));
+}
+
 void prune_before(int epoch, const Config& config, Engine& engine) {
   const PruningSpec& spec = config.training.pruning;
   const PruningSchedule schedule(config.training);

@@ -414,6 +414,7 @@ void Trainer::restore(const Checkpoint& checkpoint) {
   impl_->data_record.resume(checkpoint);
   impl_->engine.network().load(checkpoint.parameters);
   impl_->engine.optimizer().restore(checkpoint.optimizer);
+  keep_pruning_epochs(impl_->config.training, checkpoint);
   impl_->step = checkpoint.step;
   impl_->partial = checkpoint.partial;
   impl_->history.clear();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <utility>
@@ -32,7 +33,8 @@ Updater::Updater(const OptimizerSpec& spec, Executor& network, const ops::RateCu
       parts_(network.backend(),
              ceil_div<std::size_t>(network.parameters().size(), ops::task_elements)),
       squares_(network.backend(), network.graph().parameters().size()),
-      faults_(network.backend(), squares_.size()) {
+      faults_(network.backend(), squares_.size() + 1),
+      idle_(network.backend(), spec.clip_norm > 0 ? 2 : 0) {
   for (const std::string& name : moment_names(spec)) {
     moments_[name] = {network.backend(), network.parameters().size()};
   }
@@ -74,8 +76,12 @@ void Updater::prune(Buffer<float>& flat) {
 
 void Updater::update() {
   if (moments_.contains(mask_name)) prune(network_.gradients());
-  if (spec_.clip_norm > 0)
+  if (spec_.clip_norm > 0) {
     sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
+    ops::Updates watch;  // By itself, since the updates of one launch have the same moments.
+    watch.add(watch_of_norm());
+    network_.backend().run(watch);
+  }
   ops::Updates updates;
   for (const Parameter& parameter : network_.graph().parameters()) {
     if (!parameter.learned) continue;
@@ -122,13 +128,30 @@ ops::Update Updater::update_of(const Parameter& parameter) {
           .fault = faults_.data() + (&parameter - network_.graph().parameters().data())};
 }
 
+// The squares of finite gradients can overflow too, which skips the update as well. So their sum
+// is watched as one more gradient, of a number that nothing reads.
+ops::Update Updater::watch_of_norm() {
+  return {.type = OptimizerType::sgd,
+          .clock = network_.clock().data(),
+          .squared_norm = squares_.data(),
+          .count = 1,
+          .values = idle_.data(),
+          .gradients = squares_.data(),
+          .first = idle_.data() + 1,
+          .fault = faults_.data() + squares_.size()};
+}
+
 // Gradients flow backward, so of the layers that failed in one update, the last is the source.
 std::optional<Updater::Fault> Updater::take_fault() {
   const std::vector<std::int64_t> updates = faults_.download();
   std::optional<Fault> first;
-  for (std::size_t i = 0; i < updates.size(); ++i) {
+  for (std::size_t i = 0; i < squares_.size(); ++i) {
     if (updates[i] > 0 && (!first || updates[i] <= first->update))
       first = {network_.graph().parameters()[i].layer, updates[i]};
+  }
+  if (!first && updates.back() > 0) {
+    const std::vector<LayerValue> sizes = gradient_norms();
+    first = {std::ranges::max(sizes, {}, &LayerValue::value).layer, updates.back()};
   }
   if (first) faults_.clear();
   return first;

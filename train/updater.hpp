@@ -49,6 +49,7 @@ class Updater {
 
  private:
   [[nodiscard]] ops::Update update_of(const Parameter& parameter);
+  [[nodiscard]] ops::Update watch_of_norm();
   /// Enqueues the masks on a buffer that is laid out like the parameters.
   void prune(Buffer<float>& flat);
   /// Enqueues the sum of the squares of some numbers, into squares_[place].
@@ -62,7 +63,8 @@ class Updater {
   std::map<std::string, Buffer<float>> moments_;
   Buffer<float> parts_;
   Buffer<float> squares_;        ///< One for each parameter.
-  Buffer<std::int64_t> faults_;  ///< Likewise; see ops::Update.
+  Buffer<std::int64_t> faults_;  ///< Likewise, and one for the norm; see ops::Update.
+  Buffer<float> idle_;           ///< The value and the moment of watch_of_norm().
 };
 
 }  // namespace snn

@@ -85,6 +85,24 @@ TEST_F(Released, ModelsPlayAsTheyDid) {
   }
 }
 
+TEST_F(Released, AGraphForSpeckKeepsItsNeurons) {
+  const Outcome outcome =
+      run("snn-sim", {"export-2-speck.nir", "events.csv", "--device=cpu", "--json"});
+  ASSERT_THAT(outcome, exits(0));
+  EXPECT_EQ(outcome.json()[0]["counts"], Json({10, 7, 0}));
+}
+
+TEST_F(Released, APrunedRunResumesAndIsExtended) {
+  fs::copy(at("checkpoint-3-pruned.h5"), at("last.h5"));
+  for (const auto& [epochs, loss] : {std::pair{"6", 0.0845937}, {"9", 0.0480381}}) {
+    const Outcome outcome =
+        run("snn-train", {"config-2.yaml", "--set=training.pruning.sparsity=0.5", "--device=cpu",
+                          "--epochs", epochs, "--out=.", "--resume", "--json"});
+    ASSERT_THAT(outcome, exits(0));
+    EXPECT_NEAR(outcome.json().back()["train_loss"], loss, 1e-6);
+  }
+}
+
 TEST_F(Released, RecordingsKeepTheirLayout) {
   fs::copy(at("recording-1.h5"), at("new.h5"));
   ASSERT_THAT(run("snn-sim", {"checkpoint-1.h5", "events.csv", "--device=cpu", "--layer=output",

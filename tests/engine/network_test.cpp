@@ -77,6 +77,22 @@ void expect_close(const Parameters& actual, const Parameters& expected, double t
 
 using OwnLoop = OnEachDevice;
 
+TEST_P(OwnLoop, DoesNotSkipUpdatesForever) {
+  Network network(noisy(), Device(GetParam()), exact);
+  Optimizer optimizer(network, {.clip_norm = 1});
+  const std::vector<Sample> batch = some_samples(2);
+  const auto train = [&] {
+    for (int step = 0; step < 64; ++step) {
+      network.forward(batch);
+      Array gradient = rate_gradient(network.output(), batch);
+      std::ranges::fill(gradient.values, 1e25F);
+      network.backward(view(gradient));
+      optimizer.step();
+    }
+  };
+  EXPECT_THROW(train(), DivergenceError);
+}
+
 TEST_P(OwnLoop, EndsWhereTheTrainerDoes) {
   Config config{
       noisy(), {}, {.epochs = 2, .batch = 4, .shuffle = false, .precision = Precision::fp32}};

@@ -114,10 +114,9 @@ TEST_P(Optimizers, FollowTheirEquations) {
 TEST_P(Optimizers, SkipAClippedGradientThatOverflows) {
   for (const OptimizerType type : {OptimizerType::sgd, OptimizerType::adam}) {
     const OptimizerSpec spec{.type = type, .learning_rate = 0.1, .clip_norm = 1};
-    const auto path_with = [&](int first, int overflows, int steps) {
+    const auto path_with = [&](int first, int overflows, int steps, float value = INFINITY) {
       std::vector<float> gradients(std::size_t{count} * steps, 2);
-      for (int step = first; step < first + overflows; ++step)
-        gradients[step * count + 3] = INFINITY;
+      for (int step = first; step < first + overflows; ++step) gradients[step * count + 3] = value;
       return descend(spec, std::vector<float>(count), gradients);
     };
     const std::vector<float> path = path_with(1, 10, 12);
@@ -125,9 +124,13 @@ TEST_P(Optimizers, SkipAClippedGradientThatOverflows) {
     EXPECT_LT(path[0], 0);
     EXPECT_EQ(path[10 * count + 3], path[3]);
     EXPECT_LT(path[11 * count + 3], path[3]);
-    path_with(1, 11, 13);
-    ASSERT_TRUE(fault);
-    EXPECT_EQ(fault->update, 2);
+    for (const float value : {INFINITY, 1e25F}) {  // The second overflows only in the norm.
+      EXPECT_EQ(path_with(1, 10, 12, value), path);
+      EXPECT_FALSE(fault);
+      path_with(1, 11, 13, value);
+      ASSERT_TRUE(fault);
+      EXPECT_EQ(fault->update, 2);
+    }
   }
 }
 

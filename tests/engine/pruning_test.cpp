@@ -136,6 +136,20 @@ TEST_P(Pruning, ResumesExactlyFromAnyStep) {
   EXPECT_EQ(broken.best_epoch(), unbroken.best_epoch());
 }
 
+TEST_P(Pruning, KeepsItsEpochsWhenTheRunIsExtended) {
+  Trainer first = start({.sparsity = 0.7});
+  first.fit();
+  config.training.epochs = 20;
+  Trainer extended = start({.sparsity = 0.7});
+  extended.restore(first.checkpoint());
+  extended.fit();
+  Trainer unbroken = start({.sparsity = 0.7, .start_epoch = 1, .stop_epoch = 3});
+  unbroken.fit();
+  EXPECT_EQ(extended.model().parameters, unbroken.model().parameters);
+  EXPECT_EQ(extended.best_epoch(), unbroken.best_epoch());
+  EXPECT_EQ(extended.checkpoint().config.training.pruning.stop_epoch, 3);
+}
+
 SNN_ON_EACH_DEVICE(Pruning);
 
 }  // namespace

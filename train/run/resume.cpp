@@ -52,7 +52,10 @@ std::string list_values(const std::vector<Difference>& found, std::string Differ
   return text;
 }
 
-void require_same_config(const fs::path& path, const Config& stored, Config now) {
+void require_same_config(const fs::path& path, Config stored, Config now) {
+  // A run that has been extended stores the epochs of pruning that it began with.
+  if (!now.training.pruning.start_epoch) stored.training.pruning.start_epoch.reset();
+  if (!now.training.pruning.stop_epoch) stored.training.pruning.stop_epoch.reset();
   now.network.input = with_fit_of(std::move(now.network.input), stored.network.input);
   const std::vector<Difference> found =
       differences(fixed_part(stored),
