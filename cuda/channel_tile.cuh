@@ -43,7 +43,7 @@ class ChannelTile {
       for (int row = 0; row < rows_; ++row) total += shared[which][row * count + own];
       const int c = static_cast<int>(blockIdx.x) * count + own;
       for (Index part = blockIdx.y; part < parts.count && c < parts.channels; part += gridDim.y)
-        parts.of(part, which)[c] = part == blockIdx.y ? total : 0;
+        parts.of(part, which)[c] = part == Index{blockIdx.y} ? total : 0;
     }
   }
 

@@ -43,7 +43,7 @@ void cell_backward(const Stream& stream, const ops::CellBackward& op);
 /// See core/ops/fused_cells.hpp.
 namespace fused {
 bool has_model(const ops::NeuronKernel& kernel);
-void forward(const Stream& stream, const ops::FusedScanForward& op);
+void forward(const Stream& stream, const ops::FusedScanForward& given);
 void backward(const Stream& stream, const ops::FusedScanBackward& op);
 }  // namespace fused
 

@@ -13,6 +13,7 @@
 namespace snn::cuda::recurrent {
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#pragma nv_diag_suppress 177  // What the empty kernels leave unused.
 inline constexpr bool compiled = false;
 #else
 inline constexpr bool compiled = true;
@@ -46,46 +47,50 @@ __device__ __forceinline__ int record(const ops::CellForward& op, const Circuit&
 }
 
 template <class Model, class Circuit>
+__device__ __forceinline__ void run_steps(const ops::RecurrentForward& op,
+                                          const typename Model::Constants& c) {
+  using State = typename Model::template State<Scalar>;
+  using Ahead = CurrentsAhead<Model, Circuit::ahead>;
+  const ops::Cells& cells = op.scan.cells;
+  const Tensor& spikes = op.scan.spikes;
+  const Circuit circuit(cells.real, op.weights, false, op.workspace);
+  const Column& column = circuit.column();
+  const auto params = params_of<Model>(cells, c, column.neuron());
+  const StoredState<State> stored(circuit.live() ? op.scan.state : nullptr, cells.real, column);
+  State state = stored.load();
+  unsigned count = 0;
+  const Series series(cells.real, column);
+  Ahead next(cells, series, 0);
+  circuit.send(0, spikes.bit(column.row(spikes, -1), column.neuron()) ? 1 : 0);
+  const auto advance = [&](int t, Currents<Scalar> currents) {
+    currents.real = currents.real + op.offset + circuit.receive(t);
+    const auto step = Model::step(c, params, state, currents);
+    circuit.send(t + 1, step.spike ? 1 : 0);
+    if (circuit.live()) count += record(op.scan, circuit, series, t, currents.real, step);
+  };
+
+#pragma unroll 1
+  for (int first = 0; first < spikes.steps; first += Circuit::ahead) {
+    __builtin_assume(first % Circuit::ahead == 0);
+    if (first % stretch == 0 && circuit.live()) snapshot<State>(cells, column, first).save(state);
+    const Ahead now = next;
+    next = {cells, series, first + Circuit::ahead};
+#pragma unroll
+    for (int j = 0; j < Circuit::ahead; ++j) {
+      if (first + j >= spikes.steps) break;
+      advance(first + j, now.of[j]);
+    }
+  }
+  stored.save(state);
+  if (op.scan.spike_count != nullptr && lane() == 0)
+    atomicAdd(reinterpret_cast<unsigned long long*>(op.scan.spike_count), count);
+}
+
+template <class Model, class Circuit>
 __global__ void __launch_bounds__(Circuit::max_threads, 1)
     layer_forward(const __grid_constant__ ops::RecurrentForward op,
                   const __grid_constant__ typename Model::Constants c) {
-  if constexpr (compiled) {
-    using State = typename Model::template State<Scalar>;
-    using Ahead = CurrentsAhead<Model, Circuit::ahead>;
-    const ops::Cells& cells = op.scan.cells;
-    const Tensor& spikes = op.scan.spikes;
-    const Circuit circuit(cells.real, op.weights, false, op.workspace);
-    const Column& column = circuit.column();
-    const auto params = params_of<Model>(cells, c, column.neuron());
-    const StoredState<State> stored(circuit.live() ? op.scan.state : nullptr, cells.real, column);
-    State state = stored.load();
-    unsigned count = 0;
-    const Series series(cells.real, column);
-    Ahead next(cells, series, 0);
-    circuit.send(0, spikes.bit(column.row(spikes, -1), column.neuron()) ? 1 : 0);
-    const auto advance = [&](int t, Currents<Scalar> currents) {
-      currents.real = currents.real + op.offset + circuit.receive(t);
-      const auto step = Model::step(c, params, state, currents);
-      circuit.send(t + 1, step.spike ? 1 : 0);
-      if (circuit.live()) count += record(op.scan, circuit, series, t, currents.real, step);
-    };
-
-#pragma unroll 1
-    for (int first = 0; first < spikes.steps; first += Circuit::ahead) {
-      __builtin_assume(first % Circuit::ahead == 0);
-      if (first % stretch == 0 && circuit.live()) snapshot<State>(cells, column, first).save(state);
-      const Ahead now = next;
-      next = {cells, series, first + Circuit::ahead};
-#pragma unroll
-      for (int j = 0; j < Circuit::ahead; ++j) {
-        if (first + j >= spikes.steps) break;
-        advance(first + j, now.of[j]);
-      }
-    }
-    stored.save(state);
-    if (op.scan.spike_count != nullptr && lane() == 0)
-      atomicAdd(reinterpret_cast<unsigned long long*>(op.scan.spike_count), count);
-  }
+  if constexpr (compiled) run_steps<Model, Circuit>(op, c);
 }
 
 /// What a stretch reads. Nothing touches it, and so waits for it, while the one before is computed.

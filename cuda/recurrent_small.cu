@@ -6,6 +6,7 @@
 #include "neurons/models.hpp"
 
 namespace snn::cuda::recurrent {
+namespace {
 
 /// All columns of its products are the same vector. The rows are in such an order that each lane
 /// finds its own neuron among its results, and the terms in the order in which it loads them.
@@ -83,6 +84,8 @@ class SmallCircuit {
   bool real_, wide_;
   uint4 weights_[4 * words];
 };
+
+}  // namespace
 
 void forward_small(const Stream& stream, const ops::RecurrentForward& op) {
   const ops::Cells& cells = op.scan.cells;

@@ -83,6 +83,11 @@ __device__ __forceinline__ void for_each_stage(const Numbers& numbers, int first
   }
 }
 
+__device__ __forceinline__ void store_pair(void* row, DType type, int pair, const float2& x) {
+  if (type == DType::f32) static_cast<float2*>(row)[pair] = x;
+  if (type != DType::f32) static_cast<unsigned*>(row)[pair] = pack_pair(type, x.x, x.y);
+}
+
 __global__ void __launch_bounds__(threads, 4)
     multiply(const __grid_constant__ ops::SynapseForward op, const Numbers weights,
              const Divisor slices) {
@@ -135,8 +140,7 @@ __global__ void __launch_bounds__(threads, 4)
         const int pair = tile.y * (tile_outputs / 2) + 4 * j + own % 4;
         const float2 x{factor * c[r / 2][j][r % 2 * 2], factor * c[r / 2][j][r % 2 * 2 + 1]};
         if (2 * pair >= op.current.features) continue;
-        if (type == DType::f32) static_cast<float2*>(to)[pair] = x;
-        if (type != DType::f32) static_cast<unsigned*>(to)[pair] = pack_pair(type, x.x, x.y);
+        store_pair(to, type, pair, x);
       }
     }
   };

@@ -6,6 +6,7 @@
 #include "cuda/synapse_scans.cuh"
 
 namespace snn::cuda::synapse_scans {
+namespace {
 
 /// On the gradient of the currents. Its products with a spike_value() then stay in the range of
 /// f32.
@@ -216,6 +217,8 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
     gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);
   }
 }
+
+}  // namespace
 
 int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int batch) {
   const Layout layout(descriptor, batch, 1);

@@ -5,6 +5,7 @@
 #include "cuda/synapse_scans.cuh"
 
 namespace snn::cuda::synapse_scans {
+namespace {
 
 inline constexpr float sum_scale = 0x1p-55F;  ///< Keeps every scaled weight in the range of bf16.
 inline constexpr int stretch = 8;             ///< The steps whose products overlap.
@@ -147,78 +148,84 @@ __device__ __forceinline__ void multiply(const WarpWeights<Words>& weights, cons
 }
 
 template <class Model, int Words>
+__device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
+                                          const typename Model::Constants& c,
+                                          const Layout& layout) {
+  using Patches = PatchTile<Model, Words>;
+  extern __shared__ uint4 memory[];
+  Patches* tiles = reinterpret_cast<Patches*>(memory) + threadIdx.x / 32 * 2;
+  const int2 own =
+      layout.by_channel_tiles.split(static_cast<int>(blockIdx.x * warps + threadIdx.x / 32));
+  const int group = own.x;
+  if (group >= layout.groups) return;
+  const auto fetch = [&](int first) {
+    uint4* to = tiles[first / tile_steps % 2].data;
+    layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, to);
+    if constexpr (Model::lagged) {
+      layout.fetch<Words, tile_steps>(op.synapses.patches, group, first - op.neurons.current_lag,
+                                      to + Patches::second * Words);
+    }
+    __pipeline_commit();
+  };
+  fetch(0);
+  const int channels = op.synapses.descriptor.out_channels;
+  const int channel = own.y * warp_channels + lane() / 4 * 2;
+  const WarpWeights<Words> weights(op, channel);
+  WarpSpikes spikes(op.neurons.spikes, layout, group, own.y * warp_channels);
+  const int lag = Model::lagged ? op.neurons.spike_lag : 0;
+  LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale, lag > 0 ? 1U << (lag - 1) : 0};
+
+  const Tensor& slope = op.neurons.slope;
+  const int column = group * group_columns + lane() % 4;
+  const int2 place = layout.place(column);
+  const bool keeps = slope.data != nullptr && column < layout.columns && channel < channels;
+  const int kept_steps = keeps ? layout.steps : 0;
+  auto* slopes = slope.row<unsigned>(place.x) + (place.y * channels + channel) / 2;
+  const unsigned stride = slope.batch * slope.pitch() / 2;
+  const int patch = (lane() / 4 % 2 * Patches::second * group_columns + lane() / 8) * Words;
+
+#pragma unroll 1
+  for (int first = 0; first < layout.steps; first += tile_steps) {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    if (first + tile_steps < layout.steps) fetch(first + tile_steps);
+    const Word* patches = reinterpret_cast<const Word*>(tiles[first / tile_steps % 2].data) + patch;
+    const int length = min(tile_steps, layout.steps - first);
+    int done = 0;
+#pragma unroll 1
+    for (; done < length; done += stretch, slopes += std::size_t{stretch} * stride) {
+      float sums[Model::lagged ? stretch : stretch / 2][4]{};
+      multiply(weights, patches + done * group_columns * Words, sums);
+      unsigned results[stretch];
+#pragma unroll
+      for (int j = 0; j < stretch; ++j) results[j] = neurons.step(sums, j);
+      const int left = kept_steps - first - done;
+#pragma unroll
+      for (unsigned j = 0; j < stretch; ++j) {
+        asm volatile("" : "+r"(results[j]));  // A branch around a slope would split the stretch.
+        const auto step = static_cast<int>(j);
+        if (step < left) slopes[std::size_t{j} * stride] = results[j];
+      }
+    }
+    const auto fired = [&](int i) {
+      return __brev(neurons.recent[i] >> (done - length)) >> (tile_steps - length);
+    };
+    spikes.write(first, {fired(0), fired(1)});
+  }
+  if (op.neurons.spike_count != nullptr) spikes.add_count_to(op.neurons.spike_count);
+}
+
+template <class Model, int Words>
 __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
                                               : Words <= 5 ? 4
                                                            : 3)
     scan_forward(const __grid_constant__ ops::FusedSynapseForward op,
                  const __grid_constant__ typename Model::Constants c,
                  const __grid_constant__ Layout layout) {
-  if constexpr (compiled) {
-    using Patches = PatchTile<Model, Words>;
-    extern __shared__ uint4 memory[];
-    Patches* tiles = reinterpret_cast<Patches*>(memory) + threadIdx.x / 32 * 2;
-    const int2 own =
-        layout.by_channel_tiles.split(static_cast<int>(blockIdx.x * warps + threadIdx.x / 32));
-    const int group = own.x;
-    if (group >= layout.groups) return;
-    const auto fetch = [&](int first) {
-      uint4* to = tiles[first / tile_steps % 2].data;
-      layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, to);
-      if constexpr (Model::lagged) {
-        layout.fetch<Words, tile_steps>(op.synapses.patches, group, first - op.neurons.current_lag,
-                                        to + Patches::second * Words);
-      }
-      __pipeline_commit();
-    };
-    fetch(0);
-    const int channels = op.synapses.descriptor.out_channels;
-    const int channel = own.y * warp_channels + lane() / 4 * 2;
-    const WarpWeights<Words> weights(op, channel);
-    WarpSpikes spikes(op.neurons.spikes, layout, group, own.y * warp_channels);
-    const int lag = Model::lagged ? op.neurons.spike_lag : 0;
-    LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale,
-                               lag > 0 ? 1U << (lag - 1) : 0};
-
-    const Tensor& slope = op.neurons.slope;
-    const int column = group * group_columns + lane() % 4;
-    const int2 place = layout.place(column);
-    const bool keeps = slope.data != nullptr && column < layout.columns && channel < channels;
-    const int kept_steps = keeps ? layout.steps : 0;
-    auto* slopes = slope.row<unsigned>(place.x) + (place.y * channels + channel) / 2;
-    const unsigned stride = slope.batch * slope.pitch() / 2;
-    const int patch = (lane() / 4 % 2 * Patches::second * group_columns + lane() / 8) * Words;
-
-#pragma unroll 1
-    for (int first = 0; first < layout.steps; first += tile_steps) {
-      __pipeline_wait_prior(0);
-      __syncwarp();
-      if (first + tile_steps < layout.steps) fetch(first + tile_steps);
-      const Word* patches =
-          reinterpret_cast<const Word*>(tiles[first / tile_steps % 2].data) + patch;
-      const int length = min(tile_steps, layout.steps - first);
-      int done = 0;
-#pragma unroll 1
-      for (; done < length; done += stretch, slopes += std::size_t{stretch} * stride) {
-        float sums[Model::lagged ? stretch : stretch / 2][4]{};
-        multiply(weights, patches + done * group_columns * Words, sums);
-        unsigned results[stretch];
-#pragma unroll
-        for (int j = 0; j < stretch; ++j) results[j] = neurons.step(sums, j);
-        const int left = kept_steps - first - done;
-#pragma unroll
-        for (unsigned j = 0; j < stretch; ++j) {
-          asm volatile("" : "+r"(results[j]));  // A branch around a slope would split the stretch.
-          if (static_cast<int>(j) < left) slopes[std::size_t{j} * stride] = results[j];
-        }
-      }
-      const auto fired = [&](int i) {
-        return __brev(neurons.recent[i] >> (done - length)) >> (tile_steps - length);
-      };
-      spikes.write(first, {fired(0), fired(1)});
-    }
-    if (op.neurons.spike_count != nullptr) spikes.add_count_to(op.neurons.spike_count);
-  }
+  if constexpr (compiled) run_steps<Model, Words>(op, c, layout);
 }
+
+}  // namespace
 
 void forward(const Stream& stream, const ops::FusedSynapseForward& op) {
   const Layout layout(op.synapses);

@@ -68,7 +68,8 @@ struct Layout {
 #pragma unroll
     for (int k = 0; k < Steps * Words; k += 32) {
       const auto piece = static_cast<unsigned>(first * Words + k + lane());
-      const bool there = piece < static_cast<unsigned>(steps * Words);
+      const auto pieces = static_cast<unsigned>(steps * Words);
+      const bool there = piece < pieces;
       if (k + 32 <= Steps * Words || k + lane() < Steps * Words)
         copy_or_clear(to + k + lane(), own + (there ? piece : 0), there);
     }
@@ -84,16 +85,20 @@ void with_words(int words, const Visit& visit) {
   }
 }
 
+template <class Model>
+concept SimpleForm = requires { &Model::applies; };
+
 /// Calls visit(Form{}, constants) if the scans are compiled for these neurons: each model's Simple
 /// form.
 template <class Visit>
 void with_model(const ops::NeuronKernel& kernel, const Visit& visit) {
   ResponseModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model model, auto c) {
-    if constexpr (std::is_same_v<Model, typename Model::Simple>) visit(model, c);
+    if constexpr (SimpleForm<Model>) visit(model, c);
   });
 }
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#pragma nv_diag_suppress 177  // What the empty kernels leave unused.
 inline constexpr bool compiled = false;
 #else
 inline constexpr bool compiled = true;

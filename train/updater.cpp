@@ -131,14 +131,14 @@ ops::Update Updater::update_of(const Parameter& parameter) {
 // The squares of finite gradients can overflow too, which skips the update as well. So their sum
 // is watched as one more gradient, of a number that nothing reads.
 ops::Update Updater::watch_of_norm() {
-  return {.type = OptimizerType::sgd,
-          .clock = network_.clock().data(),
-          .squared_norm = squares_.data(),
-          .count = 1,
-          .values = idle_.data(),
-          .gradients = squares_.data(),
-          .first = idle_.data() + 1,
-          .fault = faults_.data() + squares_.size()};
+  ops::Update watch{};
+  watch.clock = network_.clock().data();
+  watch.gradients = watch.squared_norm = squares_.data();
+  watch.count = 1;
+  watch.values = idle_.data();
+  watch.first = idle_.data() + 1;
+  watch.fault = faults_.data() + squares_.size();
+  return watch;
 }
 
 // Gradients flow backward, so of the layers that failed in one update, the last is the source.

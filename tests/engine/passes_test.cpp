@@ -68,6 +68,14 @@ std::vector<std::vector<LayerSpec>> convolutional_networks() {
           {transposed, convolution(6, 3), pool}};
 }
 
+void expect_alike(const Outcome& actual, const Outcome& expected) {
+  EXPECT_NEAR(actual.loss, expected.loss, 0.02 * expected.loss);
+  for (const auto& [name, gradient] : expected.gradients) {
+    if (std::ranges::max(gradient.values) == 0) continue;
+    EXPECT_GT(cosine(actual.gradients.at(name).values, gradient.values), 0.995) << name;
+  }
+}
+
 // Integer neurons must fire alike. The sums of srm are taken in another order, which moves a spike
 // now and then.
 TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
@@ -98,11 +106,7 @@ TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
       const Outcome expected = train_once(trial, gpu, true, 1);
       active += std::ranges::max(expected.output) > 0 ? 1 : 0;
       if (integer) expect_same(fused, expected, 0.03);
-      EXPECT_NEAR(fused.loss, expected.loss, 0.02 * expected.loss);
-      for (const auto& [name, gradient] : expected.gradients) {
-        if (std::ranges::max(gradient.values) == 0) continue;
-        EXPECT_GT(cosine(fused.gradients.at(name).values, gradient.values), 0.995) << name;
-      }
+      expect_alike(fused, expected);
     }
   }
   EXPECT_GE(active, 7);
