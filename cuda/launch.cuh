@@ -47,10 +47,11 @@ void allow_shared(const Stream& stream, Kernel kernel) {
 // Programmatic dependent launch is not used. It saves under a microsecond, and blocks that start
 // early crowd onto the few multiprocessors that are free, which can double a scan's time.
 template <class... Parameters, class... Arguments>
-void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 grid, dim3 block,
+void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                    int shared_bytes, const Arguments&... arguments) {
   if (shared_bytes > 0) allow_shared(stream, kernel);
-  kernel<<<grid, block, shared_bytes, stream.handle>>>(arguments...);
+  const dim3 grid = blocks;
+  kernel<<<grid, threads, shared_bytes, stream.handle>>>(arguments...);
   check(cudaGetLastError(), "launch a kernel");
 }
 

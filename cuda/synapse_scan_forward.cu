@@ -147,6 +147,11 @@ __device__ __forceinline__ void multiply(const WarpWeights<Words>& weights, cons
   }
 }
 
+template <class Model>
+__device__ __forceinline__ int spike_lag_of(const ops::FusedSynapseForward& op) {
+  return Model::lagged ? op.neurons.spike_lag : 0;
+}
+
 template <class Model, int Words>
 __device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
                                           const typename Model::Constants& c,
@@ -172,7 +177,7 @@ __device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
   const int channel = own.y * warp_channels + lane() / 4 * 2;
   const WarpWeights<Words> weights(op, channel);
   WarpSpikes spikes(op.neurons.spikes, layout, group, own.y * warp_channels);
-  const int lag = Model::lagged ? op.neurons.spike_lag : 0;
+  const int lag = spike_lag_of<Model>(op);
   LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale, lag > 0 ? 1U << (lag - 1) : 0};
 
   const Tensor& slope = op.neurons.slope;

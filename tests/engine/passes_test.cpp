@@ -68,6 +68,22 @@ std::vector<std::vector<LayerSpec>> convolutional_networks() {
           {transposed, convolution(6, 3), pool}};
 }
 
+/// Each `count` gives another shape, length and batch.
+Trial convolutional_trial(const std::vector<LayerSpec>& layers, bool integer, int count) {
+  Trial trial(1, integer);
+  trial.spec = {{.shape = {2 + count / 2 % 2, 17, 19}, .steps = 91 + 7 * count},
+                {integer ? "loihi" : "srm"},
+                layers};
+  for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = integer ? 80 : 12;
+  trial.spec.layers.push_back({.size = 7});
+  trial.rate_weight = count % 3 == 0 ? 100 : 0;
+  Dice dice(count + 1);
+  trial.samples.assign(count == 2 ? 75 : 11, {.label = 1});
+  for (Sample& sample : trial.samples)
+    sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
+  return trial;
+}
+
 void expect_alike(const Outcome& actual, const Outcome& expected) {
   EXPECT_NEAR(actual.loss, expected.loss, 0.02 * expected.loss);
   for (const auto& [name, gradient] : expected.gradients) {
@@ -86,18 +102,7 @@ TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
   for (const std::vector<LayerSpec>& layers : convolutional_networks()) {
     for (const bool integer : {true, false}) {
       SCOPED_TRACE(testing::Message() << "network " << count / 2 << ", integer " << integer);
-      Trial trial(1, integer);
-      trial.spec = {{.shape = {2 + count / 2 % 2, 17, 19}, .steps = 91 + 7 * count},
-                    {integer ? "loihi" : "srm"},
-                    layers};
-      for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = integer ? 80 : 12;
-      trial.spec.layers.push_back({.size = 7});
-      trial.rate_weight = count++ % 3 == 0 ? 100 : 0;
-      Dice dice(count);
-      trial.samples.assign(count == 3 ? 75 : 11, {.label = 1});
-      for (Sample& sample : trial.samples)
-        sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
-
+      Trial trial = convolutional_trial(layers, integer, count++);
       Graph graph = lower(trial.spec, {.steps = 91, .batch = 11, .training = true, .mixed = true});
       compile(graph, *gpu);
       EXPECT_NE(graph.find<FusedResponses>(), nullptr);
