@@ -228,6 +228,7 @@ def test_snntorchs_convolutional_tutorial(device):
         lambda **keys: leaky(0.8, threshold=0.6, reset_mechanism="zero", learn_beta=True, **keys),
         lambda **keys: leaky(0.9, learn_threshold=True, learn_beta=True, **keys),
         lambda **keys: leaky(torch.rand(6), learn_beta=True, **keys),
+        lambda **keys: leaky(torch.linspace(-0.3, 1.3, 6), **keys),
         lambda **keys: leaky(torch.rand(6), spike_grad=snntorch.surrogate.sigmoid(3), **keys),
     ],
 )
@@ -239,6 +240,20 @@ def test_snntorchs_neurons(node, device):
     for linear in model[::2]:
         linear.weight.data.uniform_(-1 / linear.in_features, 3 / linear.in_features)
     x = torch.rand(19, 4, 9)
+    compare_by_steps(model, x, x, device)
+
+
+@pytest.mark.parametrize("learned", [False, True])
+def test_decays_for_each_neuron_of_a_convolution(learned, device):
+    cells = leaky(torch.rand(4, 3, 5), learn_beta=learned)
+    model = nn.Sequential(
+        nn.Conv2d(2, 4, 3), cells, nn.Flatten(), nn.Linear(60, 3), leaky(output=True)
+    )
+    model[0].weight.data.uniform_(-0.05, 0.15)
+    model[3].weight.data.uniform_(-0.02, 0.06)
+    model[0].bias.data.fill_(0.1)
+    model[3].bias.data.fill_(0.2)
+    x = torch.rand(15, 3, 2, 5, 7)
     compare_by_steps(model, x, x, device)
 
 
@@ -334,3 +349,29 @@ def test_what_would_give_other_numbers_is_refused():
 
     message = refusal(Branching(), torch.rand(2, 4))
     assert "cannot be traced" in message and "later (Tanh)" in message
+
+
+def test_changes_that_a_trace_would_miss_are_refused():
+    started = neuron.IFNode(step_mode="m")
+    started.set_reset_value("v", 0.8)
+    doubling = nn.Identity()
+    doubling.forward = lambda x: 2 * x
+    message = refusal(nn.Sequential(doubling, started), torch.rand(3, 2, 4))
+    assert "set_reset_value" in message and "forward has been replaced" in message
+
+    class InPlace(nn.Module):
+        def __init__(self, alias):
+            super().__init__()
+            self.first, self.second, self.alias = nn.Linear(4, 4), nn.Linear(4, 4), alias
+
+        def forward(self, x):
+            out = self.first(x)
+            other = self.alias(out)
+            out += self.second(x)
+            return out, other
+
+    for alias in (nn.Identity(), lambda x: x.view(2, 2, 2)):
+        assert "view of a tensor" in refusal(InPlace(alias), torch.rand(2, 4))
+    x = torch.rand(2, 4)
+    copying = InPlace(lambda out: out.clone())
+    assert_close([y[0] for y in convert(copying, x)(x[None])], list(copying(x)))

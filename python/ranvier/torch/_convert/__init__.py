@@ -19,6 +19,12 @@ from .trace import takes_all_steps
 _USUAL_STEPS = 25
 
 
+def _fits(ours: Tensor, theirs: Tensor) -> bool:
+    """Ranvier has the values of single neurons in a row, whatever the layer's shape."""
+    shape = ours.squeeze().shape
+    return shape in (theirs.squeeze().shape, (theirs.numel(),))
+
+
 class Converted(Network):
     """The Network that convert() makes. It returns what the original does, for all steps at once.
 
@@ -79,7 +85,7 @@ class Converted(Network):
         pairs, missing = [], []
         for name, path, attribute, _ in self._bindings:
             ours, theirs = getattr(*self._place(name)), getattr(modules.get(path), attribute, None)
-            if not isinstance(theirs, Tensor) or theirs.squeeze().shape != ours.squeeze().shape:
+            if not isinstance(theirs, Tensor) or not _fits(ours, theirs):
                 missing.append(f"{path}.{attribute}".lstrip("."))
             pairs.append((ours, theirs))
         if missing:
@@ -94,6 +100,8 @@ class Converted(Network):
         self.requires_grad_(False)  # The original may lack some, such as a norm's scale.
         for binding, (ours, theirs) in zip(self._bindings, self._pairs(original), strict=True):
             ours.copy_(binding.apply(theirs).reshape(ours.shape))
+            if binding.change == "complement":  # snnTorch clamps its decays at each step.
+                ours.clamp_(0, 1)
             ours.requires_grad_(theirs.requires_grad)
 
     @torch.no_grad()

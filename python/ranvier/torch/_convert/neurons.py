@@ -4,6 +4,8 @@ import inspect
 import math
 from typing import Any
 
+import torch
+
 from .builder import Builder, Change, Keys, Misshapen, Unsupported, Value, require
 from .trace import takes_all_steps
 
@@ -37,6 +39,10 @@ def _jelly_surrogate(m: Any) -> Keys:
 
 
 def _jelly(m: Any, model: str, **keys: Any) -> Keys:
+    if torch.as_tensor(m.v_threshold).numel() != 1 or m.v_threshold <= 0:
+        raise Unsupported("its threshold is not one positive number")
+    if (torch.as_tensor(m._memories_rv["v"]) != (m.v_reset or 0)).any():
+        raise Unsupported("it starts from another voltage than v_reset, as after set_reset_value()")
     reset = {"reset": "soft"} if m.v_reset is None else {"v_reset": float(m.v_reset)}
     keys |= {"threshold": float(m.v_threshold), "detach_reset": bool(m.detach_reset)}
     return {"model": model, **keys, **reset, **_jelly_surrogate(m)}
@@ -83,13 +89,10 @@ def snntorch_lif(b: Builder, x: Value, m: Any) -> Value:
     decays = {"voltage_decay": "beta"} | ({"current_decay": "alpha"} if hasattr(m, "alpha") else {})
     # Synaptic's reset to zero also drops the input of the next step.
     zeroes = m.reset_mechanism == "zero" and len(decays) == 1
-    require(
-        m,
-        reset_mechanism="zero" if zeroes else "subtract",
-        reset_delay=True,
-        inhibition=False,
-        state_quant=False,
-    )
+    if m.reset_mechanism == "none":
+        raise Unsupported("reset_mechanism='none'")
+    reset = "zero" if zeroes else "subtract"
+    require(m, reset_mechanism=reset, reset_delay=True, inhibition=False, state_quant=False)
     if (m.graded_spikes_factor != 1).any():
         raise Unsupported("a graded_spikes_factor other than 1")
     if m.threshold.numel() != 1 or m.threshold <= 0:

@@ -10,7 +10,7 @@ from torch import Tensor, fx, nn
 
 from .builder import Builder, Misshapen, Shape, Unsupported, Value
 from .handlers import HANDLERS
-from .trace import Trace, current_of, has_hooks, is_leaf, kind_of
+from .trace import Trace, current_of, has_hooks, is_leaf, kind_of, replaced_methods
 
 _REORDERING = ("repeat", "permute", "transpose")
 _PREPARING = (*_REORDERING, "unsqueeze", "contiguous", "float")
@@ -116,6 +116,8 @@ class Plan:
 
     def _convert(self, node: fx.Node, name: str) -> Any:
         args, keys = fx.node.map_arg((node.args, node.kwargs), self._read)
+        if node.meta["stale"]:
+            raise Unsupported("it reads a view of a tensor that += or *= has changed; use + or *")
         if node.op == "output":
             return self._find_outputs(args[0])
         if node.op == "get_attr":
@@ -140,6 +142,8 @@ class Plan:
             raise Unsupported("it has hooks, as from a monitor or from pruning; remove them")
         if kind_of(module) not in HANDLERS:
             raise Unsupported(_NO_LAYER)
+        if replaced := replaced_methods(module):
+            raise Unsupported(f"its {', '.join(replaced)} has been replaced")
         if len(args) != 1 or keys:
             raise Unsupported("it is given its state; let it keep that, as with init_hidden=True")
         result = HANDLERS[kind_of(module)](b, args[0], module)

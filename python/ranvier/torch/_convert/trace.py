@@ -35,6 +35,11 @@ def has_hooks(module: nn.Module) -> bool:
     return bool(module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
 
 
+def replaced_methods(module: nn.Module) -> list[str]:
+    """Those that the module has in place of its class's."""
+    return [name for name in vars(module) if callable(getattr(type(module), name, None))]
+
+
 def is_leaf(module: nn.Module) -> bool:
     """Whether it is one of the libraries' layers, and not a model that is made of those."""
     kind = kind_of(module)
@@ -63,6 +68,8 @@ def current_of(spikes: Tensor) -> Tensor:
 
 
 class _Shaped(fx.Proxy):
+    node: fx.Node
+
     def __getattr__(self, name: str) -> Any:
         if name in ("shape", "ndim", "dtype", "device", "size", "dim", "numel"):
             return getattr(self.node.meta["example"], name)
@@ -71,15 +78,26 @@ class _Shaped(fx.Proxy):
     def __len__(self) -> int:
         return len(self.node.meta["example"])
 
-    # Every name of the tensor sees a change in place.
+    def _overwrite(self, result: fx.Proxy) -> Any:
+        """Every name of the tensor sees a change in place. Its views cannot, so they are marked."""
+        memory = _memory_of(self.node)
+        for node in self.node.graph.nodes:
+            if _memory_of(node) is memory:
+                node.meta["overwritten"] = True
+        self.node = result.node
+        return self
 
     def __iadd__(self, other: Any) -> Any:
-        self.node = (self + other).node
-        return self
+        return self._overwrite(self + other)
 
     def __imul__(self, other: Any) -> Any:
-        self.node = (self * other).node
-        return self
+        return self._overwrite(self * other)
+
+
+def _memory_of(node: fx.Node) -> Any:
+    example = node.meta.get("example")
+    base = getattr(example, "_base", None)
+    return example if base is None else base
 
 
 def _without_data(value: Any) -> Any:
@@ -90,7 +108,7 @@ def _evaluate_leaf(module: nn.Module, args: Any, kwargs: Any) -> Any:
     """Runs a copy without data, so that the module stays as it is. Neurons keep their shape."""
     stateful = hasattr(module, "_memories") or kind_of(module).startswith("snntorch.")
     if stateful or module._modules:
-        return args[0]
+        return _without_data(args[0])
     shadow = copy.copy(module)
     vars(shadow).update({k: _without_data(v) for k, v in vars(module).items()}, training=False)
     for store in ("_parameters", "_buffers"):
@@ -102,6 +120,7 @@ class Trace(fx.Tracer):
     """The graph of a model, as far as it could be traced.
 
     The meta of a node has "example", a tensor without data, and "path", that of its module.
+    "stale" says whether it reads a view of a tensor that has since been changed in place.
     """
 
     def __init__(self, model: nn.Module, shape: torch.Size) -> None:
@@ -141,6 +160,7 @@ class Trace(fx.Tracer):
     def create_node(self, *arguments: Any, **keys: Any) -> fx.Node:
         node = super().create_node(*arguments, **keys)
         node.meta["path"] = self.path
+        node.meta["stale"] = any("overwritten" in own.meta for own in node.all_input_nodes)
         node.meta["example"] = self._evaluate(node)
         return node
 
