@@ -8,16 +8,10 @@
 
 #include "cuda/cell_tile.cuh"
 #include "cuda/kernels.cuh"
+#include "cuda/needs_bf16.cuh"
 #include "cuda/recurrent_series.cuh"
 
 namespace snn::cuda::recurrent {
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#pragma nv_diag_suppress 177  // What the empty kernels leave unused.
-inline constexpr bool compiled = false;
-#else
-inline constexpr bool compiled = true;
-#endif
 
 /// The currents of some steps, which are loaded while the steps before them are computed.
 template <class Model, int Steps>

@@ -16,6 +16,7 @@
 #include "core/number.hpp"
 #include "core/ops/fused_synapses.hpp"
 #include "cuda/mma.cuh"
+#include "cuda/needs_bf16.cuh"
 #include "cuda/scan_tile.cuh"
 #include "cuda/synapses.cuh"
 #include "neurons/models.hpp"
@@ -96,12 +97,5 @@ void with_model(const ops::NeuronKernel& kernel, const Visit& visit) {
     if constexpr (SimpleForm<Model>) visit(model, c);
   });
 }
-
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#pragma nv_diag_suppress 177  // What the empty kernels leave unused.
-inline constexpr bool compiled = false;
-#else
-inline constexpr bool compiled = true;
-#endif
 
 }  // namespace snn::cuda::synapse_scans
