@@ -61,11 +61,6 @@ struct AdaptiveCell : Cell {
 
   template <class N>
   using Adjoint = State<N>;
-
-  template <class N>
-  struct Step : Firing<N> {
-    typename N::Real by_alpha, by_beta;  ///< The derivatives of u and of w.
-  };
 };
 
 /// SE-adLIF (Baronig et al. 2025). A spike sets u to 0, and then w = beta w + (1 - beta) q (a u +
@@ -107,6 +102,11 @@ struct SeAdlif : AdaptiveCell {
   }
 
   template <class N>
+  struct Step : Firing<N> {
+    typename N::Real by_alpha, by_beta;  ///< The derivatives of u and of w.
+  };
+
+  template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
     const auto by_alpha = s.u + s.w - in.real;
@@ -145,8 +145,8 @@ struct SeAdlif : AdaptiveCell {
   }
 };
 
-/// The neuron of RadLIF and adLIF (Bittar and Garner 2022). w = beta w + a u + b z, from the u
-/// before the reset, and then a spike takes the threshold from u.
+/// The neuron of RadLIF and adLIF (Bittar and Garner 2022). Before that, w = beta w + a u + b z
+/// from the last step's u and z, and then that spike takes the threshold from u.
 struct Radlif : AdaptiveCell {
   static constexpr std::string_view name = "radlif";
   enum : std::uint8_t { alpha, beta, a, b, neuron_parameters };
@@ -174,29 +174,44 @@ struct Radlif : AdaptiveCell {
   }
 
   template <class N>
+  struct Step : Firing<N> {
+    State<N> before;
+    typename N::Mask fired;     ///< In the step before.
+    typename N::Real by_alpha;  ///< The derivative of u.
+  };
+
+  template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
-    const auto by_alpha = s.u + s.w - in.real;
-    const auto u = N::fma(-p.u_leak, by_alpha, s.u);
-    const typename N::Mask spike = u > c.threshold;
-    const auto w = s.w;
-    s = {spike ? u - c.threshold : u, N::fma(p.beta, w, N::fma(p.a, u, spike ? p.b : N::real(0)))};
-    return {{spike, u}, by_alpha, w};
+    const State<N> before = s;
+    const typename N::Mask fired = s.u > c.threshold;
+    s.w = N::fma(p.beta, s.w, N::fma(p.a, s.u, fired ? p.b : N::real(0)));
+    const auto cleared = fired ? s.u - c.threshold : s.u;
+    const auto by_alpha = cleared + s.w - in.real;
+    s.u = N::fma(-p.u_leak, by_alpha, cleared);
+    return {{s.u > c.threshold, s.u}, before, fired, by_alpha};
+  }
+
+  /// Adds to the gradients of what made a step's w.
+  template <class N>
+  SNN_INLINE static void adaptation_adjoint(const Step<N>& step, typename N::Real d_w,
+                                            typename N::Real* d) {
+    d[beta] = N::fma(step.before.w, d_w, d[beta]);
+    d[a] = N::fma(step.before.u, d_w, d[a]);
+    d[b] += step.fired ? d_w : N::real(0);
   }
 
   template <class N>
   SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
                                         typename N::Real d_output, Adjoint<N>& after,
                                         typename N::Real* d) {
-    d[beta] = N::fma(step.by_beta, after.w, d[beta]);
-    d[a] = N::fma(step.voltage, after.w, d[a]);
-    d[b] += step.spike ? after.w : N::real(0);
     const auto d_spike = N::fma(-c.threshold, after.u, N::fma(p.b, after.w, d_output));
     const auto d_u = N::fma(c.surrogate.template at<N>(step.voltage - c.threshold), d_spike,
                             N::fma(p.a, after.w, after.u));
     d[alpha] = N::fma(step.by_alpha, d_u, d[alpha]);
     const auto d_input = p.u_leak * d_u;
     after = {d_u - d_input, N::fma(p.beta, after.w, -d_input)};
+    adaptation_adjoint<N>(step, after.w, d);
     return {d_input};
   }
 
@@ -206,6 +221,7 @@ struct Radlif : AdaptiveCell {
                                                      typename N::Real* d) {
     d[alpha] = N::fma(step.by_alpha, d_voltage, d[alpha]);
     const auto d_input = p.u_leak * d_voltage;
+    adaptation_adjoint<N>(step, -d_input, d);
     after = {after.u + d_voltage - d_input, after.w - d_input};
     return d_input;
   }

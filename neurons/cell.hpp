@@ -10,10 +10,11 @@
 //   Params<N>, prepare()  what step() needs of a neuron's parameters, in 32-bit members
 //   State<N>              what a neuron remembers, in 32-bit members; all zero is rest
 //   Step<N>, step()       one step forward, and what its adjoint needs to know of it
-//   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after
+//   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after. A
+//                         parameter gets its gradient from the step that applies it, as a decay
+//                         does from the state before the step, since a pass may start from a state
 //   voltage_adjoint()     optional: adds the gradient of a step's recorded voltage to what
-//   adjoint()
-//                         has just left, and returns its share of the gradient of the input
+//                         adjoint() has just left, and returns its share of the input's gradient
 //   Kernel                optional: the model whose compiled code it shares
 #pragma once
 

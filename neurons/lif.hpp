@@ -90,13 +90,14 @@ struct Integrator : Cell {
 
   template <class N>
   struct Step : Firing<N> {
-    State<N> after;
+    State<N> before;
     typename N::Real margin;
   };
 
   template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
+    const State<N> before = s;
     s.current = N::fma(p.current_keep, s.current, in.real);
     const auto v = N::fma(p.voltage_keep, s.voltage, s.current);
     const auto h = p.adaptation_keep * s.adaptation;
@@ -104,7 +105,7 @@ struct Integrator : Cell {
     const typename N::Mask spike = margin > 0.0F;
     s.voltage = spike ? c.subtract * (v - p.threshold) : v;
     if constexpr (Adaptive) s.adaptation = spike ? h + 1.0F : h;
-    return {{spike, v}, s, margin};
+    return {{spike, v}, before, margin};
   }
 
   template <class N>
@@ -114,30 +115,35 @@ struct Integrator : Cell {
   SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
                                         typename N::Real d_output, Adjoint<N>& a,
                                         typename N::Real* d) {
-    d[current_decay] -= a.current * step.after.current;
-    d[voltage_decay] -= a.voltage * step.after.voltage;
     const auto d_after = p.voltage_keep * a.voltage;
-    const auto jump = c.subtract * (step.voltage - p.threshold) - step.voltage;
+    // From the margin where it can be, so that a scan need not keep the voltage in a register too.
+    const auto jump = Adaptive ? c.subtract * (step.voltage - p.threshold) - step.voltage
+                               : N::fma(c.subtract - 1, step.margin, -p.threshold);
     auto d_spike = N::fma(c.reset.through * jump, d_after, d_output);
     if constexpr (Adaptive) {
-      d[adaptation_decay] -= a.adaptation * step.after.adaptation;
       a.adaptation *= p.adaptation_keep;
       d_spike += a.adaptation;
     }
     const auto d_margin = d_spike * c.surrogate.template at<N>(step.margin);
-    if constexpr (Adaptive) a.adaptation -= c.adaptation * d_margin;
+    if constexpr (Adaptive) {
+      a.adaptation -= c.adaptation * d_margin;
+      d[adaptation_decay] -= a.adaptation * step.before.adaptation;
+    }
     const auto d_reset = step.spike ? c.reset.gate * d_after : N::real(0);
     d[threshold] -= N::fma(c.subtract, d_reset, d_margin);
     a.voltage = N::fma(c.subtract - 1, d_reset, d_after + d_margin);
     a.current = N::fma(p.current_keep, a.current, a.voltage);
+    d[current_decay] -= a.current * step.before.current;
+    d[voltage_decay] -= a.voltage * step.before.voltage;
     return {a.current};
   }
 
   template <class N>
-  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& /*p*/,
-                                                     const Step<N>& /*step*/,
+  SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& /*p*/, const Step<N>& step,
                                                      typename N::Real d_voltage, Adjoint<N>& a,
-                                                     typename N::Real* /*d*/) {
+                                                     typename N::Real* d) {
+    d[current_decay] -= d_voltage * step.before.current;
+    d[voltage_decay] -= d_voltage * step.before.voltage;
     a.voltage += d_voltage;
     a.current += d_voltage;
     return d_voltage;

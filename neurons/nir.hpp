@@ -91,20 +91,21 @@ struct Nir : Cell {
 
   template <class N>
   struct Step : Firing<N> {
-    State<N> after;
-    typename N::Real early;  // 1 where the threshold was taken for the test alone.
+    State<N> before;
+    typename N::Real early;  // 1 where the gradient sees the threshold taken before the test.
   };
 
   template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
+    const State<N> before = s;
     s.current = N::fma(p.current_keep, s.current, p.gain * in.real);
     const auto early = s.voltage > p.threshold ? N::real(c.firing * c.repeat) : N::real(0);
     const auto v = (N::fma(p.voltage_keep, s.voltage, s.current) + p.bias) - early * p.threshold;
     const typename N::Mask spike = c.firing * (v - p.threshold) > 0.0F;
     const auto cleared = c.subtract != 0 ? v - p.threshold : p.reset_voltage;
     s.voltage = c.delayed != 0 ? v : (spike ? cleared : v) + early * p.threshold;
-    return {{spike, v, v}, s, (1 - c.delayed) * early};
+    return {{spike, v, v}, before, (c.delayed != 0 ? c.reset.gate : 1) * early};
   }
 
   template <class N>
@@ -114,8 +115,6 @@ struct Nir : Cell {
   SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
                                         typename N::Real d_output, Adjoint<N>& a,
                                         typename N::Real* d) {
-    d[current_decay] -= a.current * step.after.current;
-    d[voltage_decay] -= a.voltage * step.after.voltage;
     const auto d_after = p.voltage_keep * a.voltage;
     // A delayed reset reaches the next voltage without passing the leak.
     const auto d_cleared = c.delayed != 0 ? a.voltage : d_after;
@@ -123,10 +122,15 @@ struct Nir : Cell {
     const auto d_spike = c.firing * N::fma(c.reset.through * jump, d_cleared, d_output);
     const auto d_margin = d_spike * c.surrogate.template at<N>(step.voltage - p.threshold);
     const auto d_reset = step.spike ? c.reset.gate * d_cleared : N::real(0);
-    d[threshold] -= N::fma(c.subtract, d_reset, N::fma(step.early, d_margin, d_margin));
     a.voltage = N::fma(c.subtract - 1, d_reset, N::fma(1 - c.firing, d_output, d_after + d_margin));
+    // A delayed reset is the work of the step after the spike.
+    d[threshold] -= c.delayed != 0
+                        ? N::fma(step.early, a.voltage, d_margin)
+                        : N::fma(c.subtract, d_reset, N::fma(step.early, d_margin, d_margin));
     d[bias] += a.voltage;
     a.current = N::fma(p.current_keep, a.current, a.voltage);
+    d[current_decay] -= a.current * step.before.current;
+    d[voltage_decay] -= a.voltage * step.before.voltage;
     return {p.gain * a.current};
   }
 
@@ -134,6 +138,8 @@ struct Nir : Cell {
   SNN_INLINE static typename N::Real voltage_adjoint(const Params<N>& p, const Step<N>& step,
                                                      typename N::Real d_voltage, Adjoint<N>& a,
                                                      typename N::Real* d) {
+    d[current_decay] -= d_voltage * step.before.current;
+    d[voltage_decay] -= d_voltage * step.before.voltage;
     d[threshold] -= step.early * d_voltage;
     d[bias] += d_voltage;
     a.voltage += d_voltage;

@@ -46,15 +46,17 @@ struct Readout : Cell {
 
   template <class N>
   struct Step : Firing<N> {
+    State<N> before;
     typename N::Real current;
   };
 
   template <class N>
   SNN_INLINE static Step<N> step(const Constants& /*c*/, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
+    const State<N> before = s;
     s.current = N::fma(p.current_keep, s.current, in.real);
     s.voltage = N::fma(p.voltage_keep, s.voltage, p.gain * s.current);
-    return {{typename N::Mask{}, s.voltage, s.voltage}, s.current};
+    return {{typename N::Mask{}, s.voltage, s.voltage}, before, s.current};
   }
 
   template <class N>
@@ -64,11 +66,10 @@ struct Readout : Cell {
   SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
                                         typename N::Real d_output, Adjoint<N>& a,
                                         typename N::Real* d) {
-    d[current_decay] -= a.current * step.current;
-    d[voltage_decay] -= a.voltage * step.voltage;
     a.voltage = N::fma(p.voltage_keep, a.voltage, d_output);
-    d[voltage_decay] += c.decays_input * a.voltage * step.current;
     a.current = N::fma(p.current_keep, a.current, p.gain * a.voltage);
+    d[current_decay] -= a.current * step.before.current;
+    d[voltage_decay] += a.voltage * N::fma(c.decays_input, step.current, -step.before.voltage);
     return {a.current};
   }
 };

@@ -81,13 +81,13 @@ struct TwoStages : Cell {
 
   template <class N>
   struct Step : Firing<N> {
-    typename N::Int current;
-    typename Level::template State<N> level;
+    State<N> before;
   };
 
   template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
+    const State<N> before = s;
     s.current = add<N>(p.current.of(s.current), c.fix<N>(in.real));
     s.voltage = add<N>(p.voltage.of(s.voltage), add<N>(s.current, p.bias));
     Level::relax(p.level, s);
@@ -95,10 +95,9 @@ struct TwoStages : Cell {
     const typename N::Mask spike = Level::adaptive ? s.voltage >= level : s.voltage > level;
     const auto v = c.real<N>(s.voltage);
 
-    const Step<N> result{{spike, v, spike ? v : c.direct * v}, s.current, s};
     Level::fire(c, p.level, s, spike);
     if constexpr (!Level::adaptive) s.voltage = spike ? N::integer(0) : s.voltage;
-    return result;
+    return {{spike, v, spike ? v : c.direct * v}, before};
   }
 
   template <class N>
@@ -113,19 +112,21 @@ struct TwoStages : Cell {
     constexpr float resets = Level::adaptive ? 0 : 1;
     const auto kept = step.spike ? N::real(1 - resets * c.reset.gate) : N::real(1);
     const auto d_after = p.voltage.real * a.d_voltage;
-    d[current_decay] -= a.d_current * c.real<N>(step.current);
-    d[voltage_decay] -= a.d_voltage * kept * step.voltage;
+    // To a gradient that ignores the reset, the voltage that was cleared goes on decaying.
+    if constexpr (!Level::adaptive)
+      d[voltage_decay] -= step.spike ? a.d_voltage * kept * step.voltage : N::real(0);
     // lava-dl's CUBA tests against a level just above its threshold, and so does the surrogate.
-    const auto level = c.real<N>(Level::level(p.level, step.level)) + resets * 0.01F * c.per_state;
-    const auto compare = [&](typename N::Real d_spike) {
-      return c.compare<N>(step.voltage, level, d_output,
+    const auto compare = [&](typename N::Int level, typename N::Real d_spike) {
+      return c.compare<N>(step.voltage, c.real<N>(level) + resets * 0.01F * c.per_state, d_output,
                           N::fma(-resets * c.reset.through * step.voltage, d_after, d_spike));
     };
-    const auto d_value =
-        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_parameters, compare);
+    const auto d_value = Level::template adjoint<N>(c, p.level, step.before, step.spike, a,
+                                                    d + level_parameters, compare);
     a.d_voltage = N::fma(kept, d_after, d_value);
     d[voltage_bias] += a.d_voltage;
     a.d_current = N::fma(p.current.real, a.d_current, a.d_voltage);
+    d[current_decay] -= a.d_current * c.real<N>(step.before.current);
+    d[voltage_decay] -= a.d_voltage * c.real<N>(step.before.voltage);
     return {a.d_current};
   }
 };

@@ -34,13 +34,13 @@ struct FixedLevel {
   SNN_INLINE static void fire(const Constants& /*c*/, const Params<N>& /*p*/, State<N>& /*s*/,
                               typename N::Mask /*spike*/) {}
 
-  /// Returns the gradient of the value. compare(d_spike) gives the Compared of this step.
+  /// Returns the gradient of the value. compare(level, d_spike) gives the Compared of this step.
   template <class N, class Compare>
-  SNN_INLINE static typename N::Real adjoint(const Constants& /*c*/, const Params<N>& /*p*/,
-                                             const State<N>& /*relaxed*/,
-                                             typename N::Mask /*spike*/, Adjoint<N>& /*a*/,
-                                             typename N::Real* d, const Compare& compare) {
-    const Compared<N> compared = compare(N::real(0));
+  SNN_INLINE static typename N::Real adjoint(const Constants& /*c*/, const Params<N>& p,
+                                             const State<N>& /*before*/, typename N::Mask /*spike*/,
+                                             Adjoint<N>& /*a*/, typename N::Real* d,
+                                             const Compare& compare) {
+    const Compared<N> compared = compare(p.threshold, N::real(0));
     d[0] += compared.d_level;
     return compared.d_value;
   }
@@ -90,21 +90,22 @@ struct AdaptiveLevel {
   /// Adaptation counts as the reset: where that is ignored, no gradient passes through it.
   template <class N, class Compare>
   SNN_INLINE static typename N::Real adjoint(const Constants& c, const Params<N>& p,
-                                             const State<N>& relaxed, typename N::Mask spike,
+                                             const State<N>& before, typename N::Mask spike,
                                              Adjoint<N>& a, typename N::Real* d,
                                              const Compare& compare) {
-    State<N> after = relaxed;
-    fire(c, p, after, spike);
-    d[threshold_decay] -= a.rise * c.real<N>(after.rise);
-    d[refractory_decay] -= a.refractory * c.real<N>(after.refractory);
+    State<N> relaxed = before;
+    relax(p, relaxed);
     const auto d_rise = p.rise.real * a.rise;
     const auto d_refractory = p.refractory.real * a.refractory;
     const auto kick = 2.0F * c.real<N>(add<N>(p.threshold, relaxed.rise));
     const Compared<N> compared = compare(
+        level(p, relaxed),
         c.reset.through * N::fma(c.real<Scalar>(c.threshold_step), d_rise, kick * d_refractory));
     const auto d_risen = compared.d_level + (spike ? 2.0F * d_refractory : N::real(0));
     d[threshold] += d_risen;
     a = {c.reset.gate * (d_rise + d_risen), c.reset.gate * (d_refractory + compared.d_level)};
+    d[threshold_decay] -= a.rise * c.real<N>(before.rise);
+    d[refractory_decay] -= a.refractory * c.real<N>(before.refractory);
     return compared.d_value;
   }
 };

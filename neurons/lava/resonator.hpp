@@ -67,12 +67,13 @@ struct Resonator : Cell {
   template <class N>
   struct Step : Firing<N> {
     typename N::Real real, imag;
-    typename Level::template State<N> level;
+    State<N> before;
   };
 
   template <class N>
   SNN_INLINE static Step<N> step(const Constants& c, const Params<N>& p, State<N>& s,
                                  const Currents<N>& in) {
+    const State<N> before = s;
     const typename N::Mask was_negative = s.imag < 0;
     const auto real =
         add<N>(N::multiply_add(N::integer(-1), p.b.of(s.imag), p.a.of(s.real)), c.fix<N>(in.real));
@@ -84,7 +85,7 @@ struct Resonator : Cell {
         Izhikevich ? s.imag >= level : (s.real >= level && s.imag >= 0 && was_negative);
     const auto y = c.real<N>(Izhikevich ? s.imag : s.real);
     const Step<N> result{
-        {spike, y, spike ? y : N::real(0)}, c.real<N>(s.real), c.real<N>(s.imag), s};
+        {spike, y, spike ? y : N::real(0)}, c.real<N>(s.real), c.real<N>(s.imag), before};
     Level::fire(c, p.level, s, spike);
     if constexpr (resets) {
       s.real = spike ? N::integer(0) : s.real;
@@ -115,24 +116,33 @@ struct Resonator : Cell {
     return common * near;
   }
 
+  /// Adds to the gradients of a and b, for a state that they turn into one with the gradient `to`.
+  template <class N>
+  SNN_INLINE static void turn_adjoint(typename N::Real real, typename N::Real imag,
+                                      const Adjoint<N>& to, typename N::Real* d) {
+    d[cosine] += to.d_real * real + to.d_imag * imag;
+    d[sine] += to.d_imag * real - to.d_real * imag;
+  }
+
   template <class N>
   SNN_INLINE static Currents<N> adjoint(const Constants& c, const Params<N>& p, const Step<N>& step,
                                         typename N::Real d_output, Adjoint<N>& a,
                                         typename N::Real* d) {
-    const auto level = c.real<N>(Level::level(p.level, step.level));
     const auto cut = resets ? (step.spike ? N::real(c.reset.gate) : N::real(0)) : N::real(0);
-    const auto imag_jump = level - c.per_state - step.imag;
-    const auto real_after = step.real - cut * step.real;
-    const auto imag_after = N::fma(cut, imag_jump, step.imag);
-    d[cosine] += a.d_real * real_after + a.d_imag * imag_after;
-    d[sine] += a.d_imag * real_after - a.d_real * imag_after;
+    const auto imag_jump = c.real<N>(p.level.threshold) - c.per_state - step.imag;  // If it resets.
+    if constexpr (resets) {
+      // To a gradient that ignores the reset, the state that was cleared goes on turning.
+      const auto ignored = step.spike ? N::real(1 - c.reset.gate) : N::real(0);
+      turn_adjoint<N>(ignored * step.real, -ignored * imag_jump, a, d);
+    }
     const auto d_real = N::fma(p.a.real, a.d_real, p.b.real * a.d_imag);
     const auto d_imag = N::fma(p.a.real, a.d_imag, -p.b.real * a.d_real);
     d[level_parameters] += cut * d_imag;
     a.d_real = d_real - cut * d_real;
     a.d_imag = d_imag - cut * d_imag;
 
-    const auto compare = [&](typename N::Real d_spike) -> Compared<N> {
+    const auto compare = [&](typename N::Int fixed_level, typename N::Real d_spike) -> Compared<N> {
+      const auto level = c.real<N>(fixed_level);
       if constexpr (resets) d_spike += c.reset.through * (imag_jump * d_imag - step.real * d_real);
       if constexpr (Izhikevich) return c.compare<N>(step.imag, level, d_output, d_spike);
       const auto margin = step.real - level;
@@ -141,9 +151,10 @@ struct Resonator : Cell {
         d_value += at_phase<N>(c, margin, step.imag, false, d_spike, a.d_imag);
       return {d_value, -d_value};
     };
-    const auto d_value =
-        Level::adjoint(c, p.level, step.level, step.spike, a, d + level_parameters, compare);
+    const auto d_value = Level::template adjoint<N>(c, p.level, step.before, step.spike, a,
+                                                    d + level_parameters, compare);
     (Izhikevich ? a.d_imag : a.d_real) += d_value;
+    turn_adjoint<N>(c.real<N>(step.before.real), c.real<N>(step.before.imag), a, d);
     return {a.d_real, a.d_imag};
   }
 };

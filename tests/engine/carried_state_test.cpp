@@ -126,6 +126,55 @@ TEST_P(CarriedPasses, GiveTheGradientsOfOnePass) {
   }
 }
 
+/// The first step from rest has nothing to decay. So a pass that starts after it has all of a
+/// decay's gradient, although none flows back through its state.
+void compare_with_truncated(Network& network, const std::vector<std::string>& roles) {
+  const Array input = drawn({3, batch, 2, 4, 5}, true);
+  network.forward(view(input));
+  const Array d_output = drawn(network.output_shape());
+  network.backward(view(d_output));
+  const Parameters whole = network.gradients();
+  Parameters expected;
+  for (const std::string& role : roles) expected["a/" + role] = whole.at("a/" + role);
+
+  const Array first = part(input, 0, 1);
+  const Array rest = part(input, 1, 3);
+  const Array d_rest = part(d_output, 1, 3);
+  network.forward(view(first), {.carry_state = true});
+  const Array state = network.state();
+  network.forward(view(rest), {.state = view(state)});
+  network.backward(view(d_rest));
+  expect_gradients(network.gradients(), expected, 1e-5);
+}
+
+TEST_P(CarriedPasses, GiveDecaysTheGradientOfTheirFirstStep) {
+  const std::string learned = ", learn_decays: true";
+  const std::string lava = ", delay_shift: false, reset_gradient: detach" + learned;
+  const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
+      {"cuba_lif" + learned, {"current_decay", "voltage_decay"}},
+      {"adaptive_lif" + learned, {"voltage_decay", "adaptation_decay"}},
+      {"readout, tau_current_ms: 5" + learned, {"current_decay", "voltage_decay"}},
+      {"nir, current_decay: 0.3" + learned, {"current_decay", "voltage_decay"}},
+      {"plif, decay_input: false", {"decay_logit"}},
+      {"radlif, threshold: 0.1", {"beta", "a", "b"}},
+      {"brf", {"omega", "b_offset"}},
+      {"cuba" + lava, {"current_decay", "voltage_decay"}},
+      {"alif" + lava, {"current_decay", "voltage_decay", "threshold_decay", "refractory_decay"}},
+      {"rf" + lava, {"cos_decay", "sin_decay"}},
+      {"rf_iz" + lava, {"cos_decay", "sin_decay"}},
+      {"adrf_iz" + lava, {"cos_decay", "sin_decay", "threshold_decay", "refractory_decay"}}};
+  for (const auto& [neuron, roles] : cases) {
+    for (const std::string type : {"dense", "recurrent"}) {
+      if (type == "recurrent" && neuron.starts_with("readout")) continue;
+      SCOPED_TRACE(neuron);
+      Network network(network_of("{model: " + neuron + "}",
+                                 "[{name: a, size: 40, weight_scale: 4, type: " + type + "}]"),
+                      Device(GetParam()), exact);
+      compare_with_truncated(network, roles);
+    }
+  }
+}
+
 TEST_P(CarriedPasses, DoSoInMixedPrecision) {
   Network network(
       network_of("{model: lif}", "[{type: recurrent, size: 40}, {type: dense, size: 4}]"),

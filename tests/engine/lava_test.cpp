@@ -55,6 +55,8 @@ void expect_gradients(const LavaCase& c, const Parameters& actual, bool neuron_c
     const bool of_signal = dataset == "grad_output" || dataset == "grad_input" ||
                            dataset == "grad_input_real" || dataset == "grad_input_imag";
     if (!dataset.starts_with("grad_") || of_signal) continue;
+    // lava-dl leaves out what the first step of a later call adds; see carried_state_test.cpp.
+    if (dataset.ends_with("_decay") && c.numbers("chunks").size() > 1) continue;
     const Translation to = translate(dataset.substr(5), neuron_case);
     const Array expected = scaled(c[dataset], to.gradient_factor);
     // What is no parameter of ours must have no gradient in lava-dl.
