@@ -121,6 +121,13 @@ void Targets::load_step_labels(const Graph& graph, const LossSpec& spec, Backend
 
 void Targets::load_values(const Graph& graph, Backend& backend,
                           const std::vector<const Sample*>& samples) {
+  if (const int factor = graph[graph.output].time_factor;
+      factor > 1 && graph.input_spec.signal.forecast) {
+    throw InputError(fmt::format(
+        "a forecast has a target for each step, but the last layer sends once in {} steps.\n"
+        "  Remove the decimate layer. For longer steps, raise input.dt_ms.",
+        factor));
+  }
   const Index outputs = layout_.features;
   values_by_step_ = std::ranges::any_of(
       samples, [&](const Sample* s) { return std::ssize(s->values) > outputs; });

@@ -8,6 +8,7 @@
 #include "datasets/files/limits.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/signals/cells.hpp"
+#include "datasets/signals/decimal_marks.hpp"
 #include "datasets/signals/signal_table.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
@@ -18,6 +19,11 @@ namespace {
 using Cells = std::vector<std::string_view>;
 
 bool is_value(std::string_view cell) { return parse_reading(cell) || parse_clock(cell); }
+
+bool are_units(const std::vector<std::string>& cells) {
+  const auto words = std::ssize(cells) - std::ranges::count(cells, "");
+  return 2 * std::ranges::count_if(cells, is_unit_cell) > words;
+}
 
 /// A line near the start, split as it would be if it were a row.
 struct OpeningLine {
@@ -46,51 +52,6 @@ struct OpeningLine {
   char separator = ';';
 };
 
-/// Finds out whether the points or commas in the numbers may separate thousands.
-class DecimalMarks {
- public:
-  void note(std::string_view cell, double value, std::size_t column, const SignalTable& table) {
-    if (column >= columns_.size()) columns_.resize(column + 1);
-    Evidence& seen = columns_[column];
-    const std::size_t at = cell.find_first_of(".,");
-    if (at == std::string_view::npos) {
-      seen.has_hundreds = seen.has_hundreds || std::abs(value) >= 100;
-      return;
-    }
-    if (first_.empty()) first_ = cell;
-    if (first_.find(cell[at]) == std::string::npos) {
-      throw InputError(
-          fmt::format("{}: \"{}\" and the earlier \"{}\" have different decimal marks\n"
-                      "  Use points or commas throughout, and no thousands separators.",
-                      table.place(), cell, first_));
-    }
-    if (cell.size() != at + 4 || std::abs(value) < 1 || std::abs(value) >= 1000) {
-      seen.is_decimal = true;
-    } else if (seen.doubt.empty()) {
-      seen.doubt = fmt::format("{}: the mark in \"{}\"", table.place(), cell);
-    }
-  }
-
-  /// Beside 998, the number 1,002 is more likely a thousand than one.
-  void check() const {
-    for (const Evidence& seen : columns_) {
-      if (seen.doubt.empty() || seen.is_decimal || !seen.has_hundreds) continue;
-      throw InputError(seen.doubt +
-                       " may separate thousands or decimals\n"
-                       "  Write numbers without thousands separators, or all with decimals.");
-    }
-  }
-
- private:
-  struct Evidence {
-    std::string doubt;
-    bool is_decimal = false;
-    bool has_hundreds = false;
-  };
-  std::string first_;
-  std::vector<Evidence> columns_;
-};
-
 class SeriesText final : public SignalTable {
  public:
   SeriesText(ByteStream bytes, int channels) : lines_(std::move(bytes)) {
@@ -109,7 +70,9 @@ class SeriesText final : public SignalTable {
     const OpeningLine model = *fullest;
     separator_ = model.separator;
     find_first_row(model);
-    find_headings(model.width);
+    const std::size_t width = usual_width(model);
+    include_faulty_rows(width);
+    find_headings(width);
     // Below one heading, "0,5" is one number.
     if (separator_ == ',' && model.width == 2 && channels == 1 && header_.empty() && next_ > 0 &&
         !is_table_comment(opening_[next_ - 1].text) &&
@@ -237,6 +200,35 @@ class SeriesText final : public SignalTable {
     }
   }
 
+  /// That of most rows, so that one with a cell too many does not hide the headings.
+  [[nodiscard]] std::size_t usual_width(const OpeningLine& model) const {
+    std::vector<std::size_t> widths;
+    for (std::size_t i = next_; i < opening_.size(); ++i) {
+      if (opening_[i].values > 0) widths.push_back(opening_[i].width);
+    }
+    std::ranges::sort(widths);
+    const std::size_t median = widths.empty() ? 0 : widths[widths.size() / 2];
+    return median > 1 ? std::min(median, model.width) : model.width;
+  }
+
+  /// Lines such as "0,ERR,ERR" below the headings are rows, whose faults are named like any other.
+  void include_faulty_rows(std::size_t width) {
+    for (std::size_t first = next_; first > 0; --first) {
+      const std::string& text = opening_[first - 1].text;
+      const std::vector<std::string> cells = headings_in(text, separator_);
+      const bool repeats =
+          cells.size() > 1 && std::ranges::count(cells, cells.front()) == std::ssize(cells);
+      const bool is_faulty =
+          cells.size() < width || repeats || std::ranges::any_of(cells, is_value);
+      if (is_faulty && !are_units(cells)) continue;
+      // Above headings that look faulty, such as "x,x", may be a comment or a padded title.
+      const bool is_title =
+          is_table_comment(text) || 2 * std::ranges::count(cells, "") >= std::ssize(cells);
+      if (cells.size() == width && !is_title) next_ = first;
+      return;
+    }
+  }
+
   /// The headings are in the line above the first row, or above a row of units there.
   void find_headings(std::size_t width) {
     const auto above = [&](std::size_t distance) {
@@ -251,9 +243,7 @@ class SeriesText final : public SignalTable {
     headings = above(distance);
     std::vector<std::string> units;
     const std::vector<std::string> upper = above(distance + 1);
-    const auto words = std::ssize(headings) - std::ranges::count(headings, "");
-    if (upper.size() >= std::max(width, headings.size()) &&
-        2 * std::ranges::count_if(headings, is_unit_cell) > words) {
+    if (upper.size() >= std::max(width, headings.size()) && are_units(headings)) {
       units = std::exchange(headings, upper);
       header_.push_back(opening_[next_ - distance++].text);
     }

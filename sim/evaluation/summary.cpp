@@ -73,6 +73,11 @@ std::string format_si(double value, std::string_view unit) {
   return fmt::format("{:.3g} {}{}", value, prefixes[i], unit);
 }
 
+/// "300 ms", or "96h00m" for the steps of a slow series.
+std::string format_ms(double ms) {
+  return ms < 1e5 ? fmt::format("{:g} ms", ms) : format_duration(ms / 1000);
+}
+
 std::string format_mean(std::int64_t total, std::int64_t samples) {
   const double mean = ratio(total, samples);
   return mean >= 100 ? format_count(std::llround(mean)) : fmt::format("{:.3g}", mean);
@@ -153,9 +158,9 @@ std::string scores_text(const Summary& summary) {
   if (!summary.marks.empty()) text += "\nAccuracy against time\n";
   for (std::size_t i = 0; i < summary.marks.size(); ++i) {
     const double share = ratio(summary.correct_at_marks[i], summary.labelled);
-    text += fmt::format("  {:>7g} ms  {:5.1f}% |{}\n",
-                        static_cast<double>(summary.marks[i]) * summary.dt_ms, 100 * share,
-                        std::string(std::lround(bar_cells * share), '#'));
+    text += fmt::format("  {:>10}  {:5.1f}% |{}\n",
+                        format_ms(static_cast<double>(summary.marks[i]) * summary.dt_ms),
+                        100 * share, std::string(std::lround(bar_cells * share), '#'));
   }
   return text + "\n";
 }
@@ -189,8 +194,8 @@ std::string activity_text(const Summary& summary) {
   for (const LayerActivity& layer : summary.layers)
     add(layer, layer.fires ? fmt::format("{:.1f} Hz", summary.rate_hz(layer)) : "-");
   add(summary.total, "");
-  return fmt::format("Activity per sample: the mean of {} of {:g} ms, with {} input spikes\n{}",
-                     format_count(samples, "sample"), summary.sample_ms(),
+  return fmt::format("Activity per sample: the mean of {} of {}, with {} input spikes\n{}",
+                     format_count(samples, "sample"), format_ms(summary.sample_ms()),
                      format_mean(summary.input_spikes, samples), format_table(rows));
 }
 

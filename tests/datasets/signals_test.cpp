@@ -163,6 +163,18 @@ TEST_F(Signals, FaultsInATableAreNamedOrHeld) {
   EXPECT_THAT(read_error(gap), HasSubstr("its sample rate is 100 Hz, but that of the input is 50"));
 }
 
+TEST_F(Signals, AFaultyFirstRowIsNotTakenForTheHeadings) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"0,ERR,ERR", "a.csv:2: column \"a\" has \"ERR\""},
+      {"0,1g,2g\n0.5,1g,2g", "a.csv:2: column \"a\" has \"1g\""},
+      {"s,g,g\nERR,ERR,ERR", "a.csv:3: column \"a\" has \"ERR\""},
+      {"starting", "a.csv:2: column \"time\" has \"starting\""},
+      {"0,1,2,3", "a.csv:2: has 4 cells, but the table has 3 columns"}};
+  for (const auto& [first, message] : cases)
+    EXPECT_THAT(read_error("time,a,b\n" + first + "\n1,2,3\n2,4,5\n"), HasSubstr(message));
+  EXPECT_THAT(rows("Run 7,\nx,x\n1,2\n"), ElementsAre(1, 2));
+}
+
 TEST_F(Signals, OneSeriesIsSplitInTimeAndStandardizedByItsTrainingPart) {
   write_ramp("a.csv", 200);
   data.slice = true;

@@ -87,3 +87,16 @@ def test_a_forecast_needs_no_target() -> None:
     data = snn.Dataset(config, SERIES)
     assert_array_equal(data.train[0].values.reshape(-1, 2), SERIES[0][2:, [2, 0]])
     assert snn.Trainer(config, data, device="cpu").fit()[0].train_loss
+
+
+def test_a_forecast_cannot_be_decimated(tmp_path: Path) -> None:
+    np.savetxt(tmp_path / "a.csv", SERIES.reshape(-1, 3), delimiter=",")
+    config = {
+        "input": {"kind": "series", "shape": 3, "steps": 20, "signal": {"forecast": {}}},
+        "neuron": {"model": "readout"},
+        "layers": [{"type": "decimate", "factor": 4}, {"type": "dense", "size": 3}],
+        "data": {"path": tmp_path, "slice": True},
+        "training": {"loss": {"type": "mse"}},
+    }
+    with pytest.raises(snn.InputError, match="Remove the decimate layer"):
+        snn.Trainer(config, device="cpu").run_epoch()
