@@ -190,6 +190,30 @@ def test_numpy_has_hidden_outputs_and_state_too(config, signal, device):
     np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
 
 
+def test_no_change_of_a_parameter_is_missed(config, signal, device):
+    module = ranvier.torch.Network(config, seed=0).to(device)
+    weight, x = module.layers.dense3.weight, torch.tensor(signal, device=device)
+    other = ranvier.torch.Network(config, seed=1).state_dict()
+    optimizer = torch.optim.Adam(module.parameters(), 0.1, fused=True)
+    module(x).sum().backward()
+    for change in (
+        optimizer.step,
+        lambda: weight.data.neg_(),
+        lambda: torch.from_dlpack(weight.detach()).neg_(),
+        lambda: setattr(weight, "data", -weight.data.T.contiguous().T),
+        lambda: module.load_state_dict(other),
+        lambda: module.to(torch.bfloat16).to(torch.float32),
+    ):
+        before = module(x, hidden=["dense3/voltage"])[1]["dense3/voltage"]
+        change()
+        after, fresh = (
+            own(x, hidden=["dense3/voltage"])[1]["dense3/voltage"]
+            for own in (module, copy.deepcopy(module))
+        )
+        assert_close(after, fresh)
+        assert not torch.allclose(after, before)
+
+
 def test_cached_parameters_are_copied_only_after_a_change(config, signal, device):
     x = torch.tensor(signal, device=device)
     plain = ranvier.torch.Network(config, seed=0).to(device)
@@ -313,6 +337,21 @@ def test_graphed_callables_draw_new_dropout(config, signal, device):
     first.sum().backward()
     assert first.any() and module.layers.conv1.weight.grad.any()
     assert not torch.equal(graphed(x), first)
+
+
+@on_gpu
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_captured_call_sees_changed_parameters(config, signal, device, cached):
+    module = ranvier.torch.Network(config, seed=0, cache_parameters=cached).to(device)
+    x, graph = torch.tensor(signal, device=device), torch.cuda.CUDAGraph()
+    with torch.no_grad():
+        before = module(x)
+        warm_up(lambda: module(x))
+        with torch.cuda.graph(graph):
+            output = module(x)
+        module.layers.dense3.weight.data.neg_()
+        graph.replay()
+        assert torch.equal(output, module(x)) and not torch.equal(output, before)
 
 
 @on_gpu

@@ -243,9 +243,94 @@ def test_snntorchs_neurons(node, device):
     compare_by_steps(model, x, x, device)
 
 
-@pytest.mark.parametrize("learned", [False, True])
-def test_decays_for_each_neuron_of_a_convolution(learned, device):
-    cells = leaky(torch.rand(4, 3, 5), learn_beta=learned)
+def compare_truncated(model, play, detach, steps, device, negated=(), kept=()):
+    """Trains both in calls of a few steps, but for the `kept` parameters, and compares each call."""
+    x = 2 * torch.rand(6, 4, 3)
+    network, state = convert(model, x, precision="fp32").to(device), None
+    named = [*model.named_parameters(), *network.named_parameters()]
+    optimizer = torch.optim.SGD([p for name, p in named if not name.endswith(kept)], 1e-3)
+    for i, part in enumerate(x.split(steps)):
+        model.zero_grad()
+        network.zero_grad()
+        ours, state = network(part.to(device), state)
+        theirs = play(part)
+        assert_close(ours, theirs, rtol=1e-4, atol=1e-4, check_device=False)
+        for outputs in ours, theirs:
+            sum(y.square().sum() + y.sum() for y in outputs).backward()
+        if i > 0:  # At rest there is nothing to decay.
+            twin, original = copy.deepcopy(network), copy.deepcopy(detach(model))
+            for copied, own in (twin, network), (original, model):
+                for a, b in zip(copied.parameters(), own.parameters(), strict=True):
+                    a.grad = b.grad
+            assert_same_gradients(twin, original, negated)
+        optimizer.step()
+        state = state.detach()
+        detach(model)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize("reset", ["subtract", "zero"])
+def test_truncated_backpropagation_equals_snntorchs(reset, steps, device):
+    keys = {"threshold": 0.5, "learn_beta": True, "learn_threshold": True}
+    model = nn.Sequential(
+        *(nn.Linear(3, 8), snntorch.Synaptic(0.6, 0.7, init_hidden=True, learn_alpha=True, **keys)),
+        *(nn.Linear(8, 5), leaky(0.8, reset_mechanism=reset, output=True, **keys)),
+    )
+
+    def play(part):
+        return tuple(torch.stack(outputs) for outputs in zip(*map(model, part), strict=True))
+
+    def detach(model):
+        for node in model[1::2]:
+            for name in {"mem", "syn", "reset"} & {*dir(node)}:
+                setattr(node, name, getattr(node, name).detach())
+        return model
+
+    # After a change of the threshold, snnTorch would set other neurons to zero than have fired.
+    kept = ("threshold",) if reset == "zero" else ()
+    compare_truncated(model, play, detach, steps, device, ("alpha", "beta"), kept)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize("v_reset", [0.0, None])
+def test_truncated_backpropagation_equals_spikingjellys(v_reset, steps, device):
+    cells = neuron.ParametricLIFNode(3.0, v_threshold=0.4, v_reset=v_reset)
+    model = nn.Sequential(layer.Linear(3, 8), cells)
+    functional.set_step_mode(model, "m")
+
+    def detach(model):
+        functional.detach_net(model)
+        return model
+
+    compare_truncated(model, model, detach, steps, device)
+
+
+def test_hidden_outputs_have_the_shapes_of_the_original(device):
+    model = nn.Sequential(
+        *(layer.Conv1d(2, 4, 3), layer.BatchNorm1d(4), neuron.IFNode(), layer.MaxPool1d(2)),
+        *(layer.Conv1d(4, 3, 1), neuron.IFNode(), layer.Flatten(), layer.Linear(9, 3)),
+    )
+    x = torch.randn(5, 1, 2, 8)
+    network = convert(enliven(model), x, precision="fp32").to(device)
+    for i in 2, 3, 5, 7:
+        name = network.names[str(i)]
+        functional.reset_net(model)
+        assert_close(network(x.to(device), hidden=[name])[1][name].cpu(), model[: i + 1](x))
+    name = network.names["2"] + "/voltage"
+    assert network(x.to(device), hidden=[name])[1][name].shape == (5, 1, 4, 6)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        lambda: leaky(torch.rand(4, 3, 5)),
+        lambda: leaky(torch.rand(4, 3, 5), learn_beta=True),
+        lambda: leaky(torch.linspace(0.6, 0.9, 4).view(4, 1, 1)),
+        lambda: leaky(torch.full((1, 4, 1, 1), 0.7), learn_beta=True, learn_threshold=True),
+    ],
+)
+def test_decays_for_each_channel_or_neuron_of_a_convolution(node, device):
+    cells = node()
     model = nn.Sequential(
         nn.Conv2d(2, 4, 3), cells, nn.Flatten(), nn.Linear(60, 3), leaky(output=True)
     )
@@ -333,6 +418,9 @@ def test_what_would_give_other_numbers_is_refused():
     by_step = parametric_lif_net.DVSGestureNet(2, neuron.LIFNode)
     assert "set_step_mode" in refusal(by_step, torch.rand(2, 2, 128, 128))
     assert convert(by_step.eval(), torch.rand(2, 2, 128, 128)).config.layers[-1].shape == (11,)
+
+    by_column = nn.Sequential(nn.Conv2d(1, 4, 1), leaky(torch.rand(4)))
+    assert "decay of shape [4]" in refusal(by_column, torch.rand(2, 1, 4, 4))
 
     tied = nn.Sequential(nn.Linear(4, 4), leaky(), nn.Linear(4, 4), leaky(reset_delay=False))
     tied[2].weight = tied[0].weight

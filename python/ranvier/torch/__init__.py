@@ -9,8 +9,8 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("ranvier.torch needs PyTorch: pip install torch") from error
 
 from ._convert import Converted, convert
-from ._module import State
 from ._network import Network
 from ._neurons import Neurons
+from ._results import State
 
 __all__ = ["Converted", "Network", "Neurons", "State", "convert"]

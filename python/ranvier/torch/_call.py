@@ -11,7 +11,8 @@ from torch import Tensor
 from .. import _core
 from .._engine import LEARNED, Design
 from .._errors import InputError
-from ._runner import Runner, Stamp, TorchEngine, lend, read_into
+from ._engine import Stamp, TorchEngine, lend, read_into
+from ._runner import Runner
 
 _UNBOUNDED = 1e30
 _tickets = itertools.count()
@@ -43,6 +44,11 @@ class Call:
         return torch.empty(shape, dtype=torch.float32, device=self.device)
 
     def load(self, engine: TorchEngine, network: _core.Network, values: Sequence[Tensor]) -> None:
+        """Copies the parameters in, because the kernels need them in another order.
+
+        They cannot be views of the engine's memory. A dense layer on an image has an order that
+        no strides describe, and PyTorch's pruning and LBFGS need contiguous tensors.
+        """
         engine.stamp = None
         for info, value in zip(self.runner.info, values, strict=True):
             if value.device != self.device:

@@ -1,8 +1,7 @@
 """What the modules share: their parameters, and the ways of calling them."""
 
-import enum
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,45 +12,10 @@ from .._network import PLAY_TO_THE_END, holds_events, warn_of_one_step
 from .._recordings import Recordings
 from ._call import Call, Pass
 from ._compiled import run_compiled
+from ._engine import Stamp
 from ._neurobench import refuse_neurobench
-from ._runner import Runner, Stamp
-
-
-class State(NamedTuple):
-    """Where a call of a module ended. Gradients flow through it to that call.
-
-    Attributes:
-        rows: A row for each sample. You may copy and reorder them. Their numbers are private.
-        words: How many numbers of a row the next call reads.
-    """
-
-    rows: Tensor
-    words: int
-
-    def detach(self) -> "State":
-        """The same state without a gradient, for truncated backpropagation."""
-        return State(self.rows.detach(), self.words)
-
-    def reset(self, ended: Tensor) -> "State":
-        """The same state, but at rest in the samples for which `ended` is True."""
-        return State(self.rows.masked_fill(ended[:, None], 0), self.words)
-
-
-class Stateless(enum.Enum):
-    """The default of a call that takes no state and returns none. None stands for rest."""
-
-    CALL = enum.auto()
-
-
-class Results(NamedTuple):
-    output: Any
-    state: State | None
-    hidden: Any
-
-    def given(self) -> Any:
-        """What a module returns: the output alone, or with the others that were asked for."""
-        asked = tuple(result for result in self if result is not None)
-        return asked if len(asked) > 1 else self.output
+from ._results import Results, State, Stateless
+from ._runner import Runner
 
 
 class Module(nn.Module):

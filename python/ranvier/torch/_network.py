@@ -12,8 +12,9 @@ from .._errors import InputError
 from .._model import Model
 from .._network import hidden_names
 from .._recordings import Recordings
-from ._module import Module, Results, State, Stateless, seed_or_drawn
-from ._runner import lend, read_into
+from ._engine import lend, read_into
+from ._module import Module, seed_or_drawn
+from ._results import Results, State, Stateless
 
 
 class _Layer(nn.Module):
@@ -39,7 +40,8 @@ class Network(Module):
         precision: "auto", "fp32" or "mixed"; by default the config's.
         total_passes: The training passes of the whole run, over which synaptic delays narrow.
         cache_parameters: Whether to copy the parameters in only after a backward pass, or a change
-            that PyTorch counts. It counts none that goes through `.data` or NumPy.
+            that PyTorch counts. It counts none by `.data`, NumPy, a fused optimizer or a CUDA
+            graph.
     """
 
     _has_synapses = True

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from .._engine import Design
 from .._errors import InputError
-from ._module import Module, Results, State, Stateless, seed_or_drawn
+from ._module import Module, seed_or_drawn
+from ._results import Results, State, Stateless
 
 _ANY_LENGTH = 100_000  # Where a layer of neurons alone would cut off its kernels.
 

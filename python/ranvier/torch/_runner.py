@@ -1,85 +1,23 @@
 """The native networks behind a module. PyTorch owns the parameters, and these hold copies."""
 
-import contextlib
 import itertools
 import weakref
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils.dlpack import to_dlpack
 
-from .. import _core
-from .._engine import STATISTIC, Design, Engine, ParameterInfo
-from .._errors import DeviceError, InputError
+from .._engine import STATISTIC, Design, ParameterInfo
+from .._errors import InputError
+from ._engine import TorchEngine, is_capturing
 
 _PASSES_REMEMBERED = 64
 _serials = itertools.count()
 
 RUNNERS: "weakref.WeakValueDictionary[str, Runner]" = weakref.WeakValueDictionary()
 """By Runner.key, for compiled graphs, which cannot hold objects."""
-
-
-def lend(tensor: Tensor) -> Any:
-    return to_dlpack(tensor.detach())
-
-
-def read_into(value: Tensor, network: _core.Network, name: str) -> None:
-    if value.dtype != torch.float32:
-        raise InputError(f"{name} is {value.dtype}; keep Ranvier's modules in float32.")
-    network.parameter(name, lend(value))
-
-
-def _guard(device: torch.device) -> Any:
-    """Ranvier makes its GPU the thread's current one, which PyTorch's guard undoes."""
-    return contextlib.nullcontext() if device.type == "cpu" else torch.cuda.device(device.index)
-
-
-class Stamp:
-    """Equals another if it is of the same tensors, and PyTorch has counted no change to them."""
-
-    def __init__(self, values: Sequence[Tensor]) -> None:
-        self._values = values  # While they live, no other tensor has their id.
-        self._marks = [
-            object() if value.is_inference() else (id(value), value._version, value.data_ptr())
-            for value in values
-        ]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stamp) and self._marks == other._marks
-
-
-class TorchEngine(Engine):
-    """An Engine on a device of PyTorch's."""
-
-    stamp: Stamp | None = None  # Of the parameters that it holds.
-    recent = False  # Whether those are from after the last backward pass.
-    captured = False  # Whether a CUDA graph has the addresses of its memory.
-
-    def __init__(self, design: Design, device: torch.device, steady: bool) -> None:
-        if device.type not in ("cpu", "cuda"):
-            raise DeviceError(f"Ranvier runs on cpu and cuda, and not on {device}.")
-        self._place = device
-        with _guard(device):
-            super().__init__(design, "cpu" if device.type == "cpu" else str(device), steady)
-
-    @contextlib.contextmanager
-    def in_use(self) -> Iterator[_core.Network]:
-        """PyTorch's work so far comes first. After any more of it, call follow_pytorch()."""
-        with _guard(self._place), self.on(self._stream()) as network:
-            yield network
-
-    def follow_pytorch(self) -> None:
-        """Makes Ranvier's stream wait for what PyTorch has enqueued since in_use() began."""
-        if (stream := self._stream()) is not None:
-            self.device.wait_for(stream)
-
-    def _stream(self) -> int | None:
-        if self._place.type != "cuda":
-            return None
-        return int(torch.cuda.current_stream(self._place.index).cuda_stream)
 
 
 class Runner:
@@ -120,11 +58,9 @@ class Runner:
 
     def engine(self, design: Design, device: torch.device, steady: bool = False) -> TorchEngine:
         """A captured engine serves captures alone, since other calls might move its memory."""
-        with _guard(device):
-            capturing = device.type == "cuda" and torch.cuda.is_current_stream_capturing()
         key = (design, device, steady)
         engine = self._engines.get(key)
-        if not capturing:
+        if not is_capturing(device):
             if engine is None or engine.captured:
                 engine = self._engines[key] = TorchEngine(design, device, steady)
         elif engine is None:

@@ -10,8 +10,8 @@ from ..._config import Config
 from ..._engine import Precision
 from ..._errors import InputError
 from ..._network import hidden_names
-from .._module import Results, State, Stateless
 from .._network import Network
+from .._results import Results, State, Stateless
 from .builder import as_image
 from .plan import Plan
 from .trace import takes_all_steps
@@ -35,7 +35,7 @@ class Converted(Network):
     def __init__(self, config: Config, plan: Plan, axes: int, **options: Any) -> None:
         super().__init__(config, **options)
         self.names = plan.builder.names
-        self._bindings = plan.builder.bindings
+        self._bindings, self._samples = plan.builder.bindings, plan.builder.samples
         self._axes, self._before, self._sample = axes, plan.before, plan.sample
         self._outputs, self._container = plan.outputs, plan.container
 
@@ -58,7 +58,7 @@ class Converted(Network):
         *,
         hidden: Sequence[str] | None = None,
     ) -> Any:
-        """Works as Network.forward(). If the original returns a tuple, that is the output."""
+        """Works as Network.forward(), with the original's shapes, and its tuple if it has one."""
         asked = hidden_names(hidden or ())
         names = list(asked)
         for own in self._outputs:
@@ -70,9 +70,12 @@ class Converted(Network):
         for name, sample, over_time in self._outputs:
             y = sent[name].reshape(*last.shape[:2], *sample)
             outputs.append(getattr(y, over_time)(0) if over_time else y)
-        named = None if hidden is None else {name: sent[name] for name in asked}
+        named = {
+            name: sent[name].reshape(*last.shape[:2], *self._samples[name.partition("/")[0]])
+            for name in asked
+        }
         output = self._container(outputs) if self._container else outputs[0]
-        return Results(output, end, named).given()
+        return Results(output, end, None if hidden is None else named).given()
 
     def calibrate(self, inputs: Any, rate: float | None = None) -> None:
         """Scales each layer's weights until it fires, as Network.calibrate() does."""

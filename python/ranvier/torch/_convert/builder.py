@@ -64,7 +64,8 @@ class Builder:
         self.steps, self.batch = steps, batch  # No steps: the original takes one at a time.
         self.training = training
         self.layers: dict[str, Keys] = {}
-        self.shapes = {"input": as_image(sample)}
+        self.samples = {"input": sample}  # One step of each layer, as the original shapes it.
+        self.shapes = {"input": as_image(sample)}  # The same as Ranvier does.
         self.bindings: list[Binding] = []
         self.bound: set[int] = set()  # The ids of their tensors.
         self.names: dict[str, str] = {}  # The layer that each module has gone into.
@@ -92,13 +93,16 @@ class Builder:
         """The result of a node that leaves the elements in their order."""
         return replace(x, shape=self.shape)
 
-    def shaped(self, x: Value, shape: Shape) -> Value:
-        if self.shapes[x.layer] == shape:
+    def shaped(self, x: Value, sample: Shape) -> Value:
+        image = as_image(sample)
+        if self.shapes[x.layer] == image:
             return x
-        return replace(self.add([x], {"type": "reshape", "shape": shape}, shape), shape=x.shape)
+        return replace(self.add([x], {"type": "reshape", "shape": image}, sample), shape=x.shape)
 
-    def add(self, sources: Sequence[Value], keys: Keys, shape: Shape | None = None) -> Value:
-        """Appends a layer, by default with the shape of its first source."""
+    def add(
+        self, sources: Sequence[Value], keys: Keys, sample: Shape = (), image: Shape = ()
+    ) -> Value:
+        """Appends a layer, by default shaped as its first source. `image` overrides as_image()."""
         for source in sources:
             _require_plain(source)
         name = re.sub(r"[^A-Za-z0-9_]", "_", self.path)
@@ -109,7 +113,8 @@ class Builder:
         read = [source.layer for source in sources]
         follows = read == [next(reversed(self.shapes))]
         self.layers[name] = {"name": name, **keys} | ({} if follows else {"from": read})
-        self.shapes[name] = shape or self.shapes[read[0]]
+        self.samples[name] = sample or self.samples[read[0]]
+        self.shapes[name] = image or (as_image(sample) if sample else self.shapes[read[0]])
         return Value(name, self.shape)
 
     def extend(self, x: Value, keys: Keys) -> Value:

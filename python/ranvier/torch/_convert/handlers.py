@@ -36,8 +36,7 @@ def _window(m: Any) -> Keys:
 
 
 def _slide(b: Builder, x: Value, axes: int, keys: Keys) -> Value:
-    image = b.shaped(x, as_image(b.sample(x, axes)))
-    return b.add([image], keys, as_image(b.shape[-axes:]))
+    return b.add([b.shaped(x, b.sample(x, axes))], keys, b.shape[-axes:])
 
 
 def _weighted(m: Any) -> Keys:
@@ -49,7 +48,7 @@ def linear(b: Builder, x: Value, m: Any) -> Value:
     # The mean over time may as well come after an affine map.
     each_step = replace(x, over_time="") if x.over_time == "mean" else x
     keys = {"type": "dense", "size": m.out_features, **_weighted(m)}
-    y = replace(b.add([each_step], keys, (m.out_features, 1, 1)), over_time=x.over_time)
+    y = replace(b.add([each_step], keys, (m.out_features,)), over_time=x.over_time)
     return b.bind(y, m, weight="weight", current_bias="bias")
 
 
@@ -60,7 +59,7 @@ def convolution(b: Builder, x: Value, m: Any) -> Value:
     channels, *pixels = b.shapes[x.layer]
     pointwise = (window["kernel"], window["stride"], window["padding"]) == ([1, 1], [1, 1], [0, 0])
     if pointwise and b.sample(x, _axes(m))[0] == channels:  # An image may stay one, as tokens.
-        y = b.add([x], keys, (m.out_channels, *pixels))
+        y = b.add([x], keys, b.shape[-_axes(m) :], (m.out_channels, *pixels))
     else:
         y = _slide(b, x, _axes(m), keys)
     return b.bind(y, m, weight="weight", current_bias="bias")
@@ -76,7 +75,7 @@ def batch_norm(b: Builder, x: Value, m: Any) -> Value:
     first = 2 if takes_all_steps(m) else 1
     channels, *pixels = b.sample(x, len(x.shape) - first)
     if channels != b.shapes[x.layer][0]:
-        x = b.shaped(x, (channels, 1, math.prod(pixels)))
+        x = b.shaped(x, (channels, *pixels))
     y = b.extend(x, {"norm": "fixed_batch" if b.steps is None or b.is_frozen(m) else "batch"})
     b.bind(y, m, norm_scale="weight", norm_shift="bias")
     return b.bind(y, m, running_mean="running_mean", running_variance="running_var")
@@ -122,7 +121,7 @@ def dropout(b: Builder, x: Value, m: Any) -> Value:
 def voting(b: Builder, x: Value, m: Any) -> Value:
     if b.sample(x, 1)[0] % m.voting_size:
         raise Unsupported(f"its {x.shape[-1]} inputs are not a multiple of {m.voting_size}")
-    return b.add([x], {"type": "average", "size": b.shape[-1]}, (b.shape[-1], 1, 1))
+    return b.add([x], {"type": "average", "size": b.shape[-1]}, b.shape[-1:])
 
 
 def view(b: Builder, x: Value, *_: Any, **__: Any) -> Value:
@@ -156,10 +155,10 @@ def multiply(b: Builder, first: Any, second: Any) -> Value:
 
 def concatenate(b: Builder, tensors: Sequence[Value], dim: int = 0) -> Value:
     axes = len(b.shape) - dim % len(b.shape)
-    parts = [b.shaped(x, as_image(b.sample(x, axes))) for x in tensors]
+    parts = [b.shaped(x, b.sample(x, axes)) for x in tensors]
     if axes > 3 or len(parts) < 2:
         raise Unsupported("it must join two or more signals or images along their channels")
-    return b.add(parts, {"type": "concat"}, as_image(b.shape[-axes:]))
+    return b.add(parts, {"type": "concat"}, b.shape[-axes:])
 
 
 def _reduction(name: str) -> Callable[..., Value]:
@@ -174,7 +173,7 @@ def _reduction(name: str) -> Callable[..., Value]:
         groups = math.prod(b.shape) // b.rows(x)
         by_channel = groups == b.shapes[x.layer][0]
         keys = {"type": "global_pool"} if by_channel else {"type": "average", "size": groups}
-        return b.add([x], keys, (groups, 1, 1))
+        return b.add([x], keys, (groups,))
 
     return reduce
 
@@ -182,7 +181,7 @@ def _reduction(name: str) -> Callable[..., Value]:
 def attention(b: Builder, qkv: Value, heads: int, scale: float) -> Value:
     channels, *pixels = b.shapes[qkv.layer]
     keys = {"type": "attention", "heads": heads, "scale": scale, "neuron": NO_NEURONS}
-    return b.add([qkv], keys, (channels // 3, *pixels))
+    return b.add([qkv], keys, b.shape[2:], (channels // 3, *pixels))
 
 
 def voltage(b: Builder, spikes: Value) -> Value:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .builder import Builder, Change, Keys, Misshapen, Unsupported, Value, require
+from .builder import Builder, Change, Keys, Misshapen, Shape, Unsupported, Value, require
 from .trace import takes_all_steps
 
 _JELLY_SURROGATES = {
@@ -84,6 +84,24 @@ def _snntorch_surrogate(function: Any) -> tuple[str, float, float]:
     return (name, 1 / slope, 1) if name == "fast_sigmoid" else (name, 2 / slope, slope / 4)
 
 
+def _sharing(decay: torch.Tensor, x: Value, image: Shape) -> str:
+    """Whether, once it is broadcast to x, a value belongs to the layer, a channel or a neuron."""
+    count, sample = decay.numel(), (1, *x.shape[1:])
+    if count == 1:
+        return "layer"
+    sizes = zip(reversed(decay.shape), reversed(sample), strict=False)
+    if decay.ndim <= len(sample) and all(own in (1, size) for own, size in sizes):
+        order = torch.arange(count)
+        used = order.view(decay.shape).expand(sample).flatten()
+        for sharing, wanted in ("channel", image[0]), ("neuron", math.prod(image)):
+            if count == wanted and used.equal(order.repeat_interleave(len(used) // count)):
+                return sharing
+    raise Misshapen(
+        f"its decay of shape {list(decay.shape)} is not one for the layer, for each channel or for "
+        "each neuron"
+    )
+
+
 def snntorch_lif(b: Builder, x: Value, m: Any) -> Value:
     """Leaky, and Synaptic with its alpha."""
     decays = {"voltage_decay": "beta"} | ({"current_decay": "alpha"} if hasattr(m, "alpha") else {})
@@ -108,21 +126,25 @@ def snntorch_lif(b: Builder, x: Value, m: Any) -> Value:
         "surrogate_scale": peak * threshold,
     }
     stored: dict[str, tuple[str, Change]] = {}
+    sharing = set()
     for role, attribute in decays.items():
         kept = getattr(m, attribute)
         low, high = ((1 - end.clamp(0, 1)).item() for end in (kept.max(), kept.min()))
-        keys[role] = low if low == high else [low, high]
+        keys[role] = low
         if kept.requires_grad:
             keys["learn_decays"] = True
         if kept.requires_grad or low != high:
             stored[role] = (attribute, "complement")
+            sharing.add(_sharing(kept, x, b.shapes[x.layer]))
+            if kept.numel() > 1:  # Any range gives each channel a value of its own.
+                keys[role] = [low, high] if low != high else [0, 1]
     if m.threshold.requires_grad:
         keys["learn_threshold"], stored["threshold"] = True, ("threshold", "none")
-    counts = {getattr(m, attribute).numel() for attribute, _ in stored.values()}
-    if counts == {math.prod(b.shapes[x.layer])}:
+        sharing.add("layer")
+    if "neuron" in sharing:
+        if len(sharing) > 1:
+            raise Unsupported("it has a decay for each neuron, but shares another or its threshold")
         keys["per_neuron"] = True
-    elif counts - {1}:
-        raise Unsupported("its decays and threshold must be one for the layer, or one per neuron")
     fired = _fire(b, x, m, keys)
     for role, (attribute, change) in stored.items():
         b.bind(fired, m, change, **{role: attribute})

@@ -111,7 +111,8 @@ class Plan:
                 self._note(place, str(problem))
         self._doubtful.add(node)
         unknown = f"?{len(b.shapes)}"
-        b.shapes[unknown] = (max(math.prod(b.shape) // (b.batch * (b.steps or 1)), 1), 1, 1)
+        size = max(math.prod(b.shape) // (b.batch * (b.steps or 1)), 1)
+        b.samples[unknown] = b.shapes[unknown] = (size, 1, 1)
         self._values[node] = Value(unknown, b.shape or (1,))
 
     def _convert(self, node: fx.Node, name: str) -> Any:
