@@ -25,4 +25,4 @@ function(snn_copy_private_headers)
   endwhile()
 endfunction()
 
-snn_copy_private_headers(cpu/isa/cell_scans.hpp cuda/cell_scans.cuh)
+snn_copy_private_headers(cpu/isa/cell_scans.hpp cuda/cell_scans.cuh cuda/recurrent_plain.cuh)

@@ -28,6 +28,15 @@ class CapturedGraph {
   virtual void launch() = 0;
 };
 
+struct RecurrentLayer {
+  enum class Kind : std::uint8_t { cells, responses, own };
+
+  Kind kind;
+  int neurons, batch;
+  DType weights;
+  bool training;
+};
+
 /// Kernels that take a recurrent layer through all its steps. Without them it goes step by step.
 class Recurrence {
  public:
@@ -35,6 +44,8 @@ class Recurrence {
   [[nodiscard]] virtual std::size_t workspace_bytes(const Tensor& spikes) const = 0;
   virtual void run(const ops::RecurrentForward& op) = 0;
   virtual void run(const ops::RecurrentBackward& op) = 0;
+  virtual void run(const ops::RecurrentResponsesForward& op) = 0;
+  virtual void run(const ops::RecurrentResponsesBackward& op) = 0;
 };
 
 /// The kernels of core/ops/fused_cells.hpp.
@@ -98,11 +109,8 @@ class Backend {
   virtual void run(const ops::CellBackward& op) = 0;
   virtual void run(const ops::Portable& op) = 0;
 
-  /// Null unless there are kernels for a recurrent layer of this size and type of weights.
-  [[nodiscard]] virtual Recurrence* recurrence(int /*neurons*/, DType /*weights*/,
-                                               bool /*training*/) {
-    return nullptr;
-  }
+  /// Null unless there are kernels for all its steps that are quicker than going step by step.
+  [[nodiscard]] virtual Recurrence* recurrence(const RecurrentLayer& /*layer*/) { return nullptr; }
 
   /// Null unless there are fused scans for this cell model.
   [[nodiscard]] virtual FusedScans* fused_scans(const ops::NeuronKernel& /*kernel*/) {
@@ -123,6 +131,10 @@ class Backend {
   }
   /// Writes that copy.
   virtual void reorder(const ConvDescriptor& /*descriptor*/, const ops::Weights& /*weights*/) {}
+
+  /// Whether these products can do more than their own work, whatever the rows. They read no data.
+  [[nodiscard]] virtual bool takes_sums(const ops::SynapseForward& /*op*/) const { return false; }
+  [[nodiscard]] virtual bool can_add(const ops::SynapseBackward& /*op*/) const { return false; }
 
   /// Whether this gradient needs its ops::PrepareGradient.
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }

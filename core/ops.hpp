@@ -13,6 +13,7 @@
 #include "core/ops/grouped.hpp"
 #include "core/ops/input.hpp"
 #include "core/ops/max_pool.hpp"
+#include "core/ops/moves.hpp"
 #include "core/ops/norm.hpp"
 #include "core/ops/optimizer.hpp"
 #include "core/ops/portable.hpp"
@@ -28,12 +29,12 @@ namespace snn::ops {
 
 using PortableOps =
     List<Add, Advance, ApplyMask, ApplyNorm, Attention, BiasCorrection, BinAugmented, BinEvents,
-         Carry, CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights,
+         CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights,
          CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers,
          FilterBackward, FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient,
          FitStep, Fold, Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct,
          Import, MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
-         MixTimeGradient, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat, ScaleInput,
+         MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat, ScaleInput,
          ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
          SumRows, SumSquares, Unfold, Updates, WeightNorms>;
 

@@ -73,7 +73,7 @@ class CudaBackend final : public Backend,
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
     stream_ = {main_, properties.multiProcessorCount,
                static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize,
-               &libraries_};
+               &libraries_, capability == 90};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -155,11 +155,11 @@ class CudaBackend final : public Backend,
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
-    op.cells.kernel.model == detail::OwnModel::index ? run_own(op, &detail::OwnModel::forward)
+    is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu)
                                                      : cell_forward(stream(), op);
   }
   void run(const ops::CellBackward& op) override {
-    op.cells.kernel.model == detail::OwnModel::index ? run_own(op, &detail::OwnModel::backward)
+    is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::backward, &detail::OwnScan::gpu)
                                                      : cell_backward(stream(), op);
   }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
@@ -191,26 +191,38 @@ class CudaBackend final : public Backend,
     wide::reorder(stream(), descriptor, weights);
   }
 
+  [[nodiscard]] bool takes_sums(const ops::SynapseForward& op) const override {
+    return synapse_takes_sums(stream_, op);
+  }
+  [[nodiscard]] bool can_add(const ops::SynapseBackward& op) const override {
+    return wide::can_add(op);
+  }
   [[nodiscard]] bool prepares(const ops::SynapseGradient& op) const override {
     return synapse_prepares(stream_, op);
   }
 
-  [[nodiscard]] Recurrence* recurrence(int neurons, DType weights, bool training) override {
-    const bool fits = weights == DType::bf16 ? recurrent::fits(stream_, neurons)
-                                             : !training && neurons <= recurrent::max_by_events;
-    return fits ? this : nullptr;
+  [[nodiscard]] Recurrence* recurrence(const RecurrentLayer& layer) override {
+    return recurrent::fits(stream_, layer) && !getenv("X_STEPS") ? this : nullptr;
   }
   [[nodiscard]] bool fuses_backward(const ConvDescriptor& dense, DType weights) const override {
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
   }
-  void run(const ops::RecurrentForward& op) override { recurrent::forward(stream(), op); }
-  void run(const ops::RecurrentBackward& op) override { recurrent::backward(stream(), op); }
+  void run(const ops::RecurrentForward& op) override {
+    is_own(op.scan.cells) ? run_own(op, op.scan.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu_recurrent)
+                          : recurrent::run(stream(), op);
+  }
+  void run(const ops::RecurrentBackward& op) override {
+    is_own(op.scan.cells) ? run_own(op, op.scan.cells, &detail::OwnModel::backward, &detail::OwnScan::gpu_recurrent)
+                          : recurrent::run(stream(), op);
+  }
+  void run(const ops::RecurrentResponsesForward& op) override { recurrent::run(stream(), op); }
+  void run(const ops::RecurrentResponsesBackward& op) override { recurrent::run(stream(), op); }
   [[nodiscard]] std::size_t workspace_bytes(const Tensor& spikes) const override {
     return recurrent::workspace_bytes(spikes);
   }
 
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseForward& op) const override {
-    return synapse_workspace(op);
+    return synapse_workspace(stream_, op);
   }
   [[nodiscard]] std::size_t workspace_bytes(const ops::SynapseBackward& op) const override {
     return synapse_workspace(op);
@@ -288,11 +300,14 @@ class CudaBackend final : public Backend,
     return stream_;
   }
 
+  static bool is_own(const ops::Cells& cells) { return cells.kernel.model == detail::OwnModel::index; }
+
   template <class Op>
-  void run_own(const Op& op, detail::OwnScan detail::OwnModel::* direction) {
+  void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::* direction,
+               detail::OwnScan::OnGpu detail::OwnScan::* scan) {
     detail::OwnModel own;
-    std::memcpy(&own, &op.cells.kernel.constants, sizeof(own));
-    const auto enqueue = (own.*direction).gpu;
+    std::memcpy(&own, &cells.kernel.constants, sizeof(own));
+    const auto enqueue = (own.*direction).*scan;
     const std::string about = std::string("neuron model \"") + own.name + "\" ";
     if (enqueue == nullptr) {
       throw DeviceError(about + "has no GPU code.\n  Register it in a .cu file, or use the CPU.");

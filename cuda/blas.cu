@@ -50,9 +50,9 @@ struct Matrix {
                padded(w.out_channels)) {}
 };
 
-/// c = factor * a * b.
+/// c = factor * a * b + keep * c.
 void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed transposed,
-              float factor, void* workspace, Index workspace_bytes = library_bytes) {
+              float factor, void* workspace, Index workspace_bytes = library_bytes, float keep = 0) {
   std::shared_ptr<void>& handle = stream.libraries->blas;
   if (!handle) {
     cublasLtHandle_t created = nullptr;
@@ -70,9 +70,8 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
         transposed == Transposed::left ? CUBLASLT_MATMUL_DESC_TRANSB : CUBLASLT_MATMUL_DESC_TRANSA,
         &operation, sizeof(operation));
   }
-  const float zero = 0;
   SNN_BLAS(cublasLtMatmul, static_cast<cublasLtHandle_t>(handle.get()), &product, &factor, b.data,
-           &b.layout, a.data, &a.layout, &zero, c.data, &c.layout, const_cast<void*>(c.data),
+           &b.layout, a.data, &a.layout, &keep, c.data, &c.layout, const_cast<void*>(c.data),
            &c.layout, nullptr, workspace, workspace_bytes, stream.handle);
 }
 
@@ -115,7 +114,7 @@ constexpr Index row_unit = 128;
 void multiply(const Stream& stream, const MatrixProduct& product, void* workspace,
               std::size_t workspace_bytes) {
   multiply(stream, Matrix(product.a), Matrix(product.b), Matrix(product.c), product.transposed,
-           product.factor, workspace, static_cast<Index>(workspace_bytes));
+           product.factor, workspace, static_cast<Index>(workspace_bytes), product.adds ? 1 : 0);
 }
 
 bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmetic) {

@@ -9,12 +9,6 @@
 #include "cuda/scan_fused_backward.cuh"
 #include "cuda/scan_spikes.cuh"
 
-#if __CUDA_ARCH__ >= 700
-#define SNN_GRID_CONSTANT __grid_constant__
-#else
-#define SNN_GRID_CONSTANT
-#endif
-
 namespace snn::cuda {
 
 #if __CUDA_ARCH__ >= 800
@@ -210,5 +204,3 @@ cudaError_t scan_cells(cudaStream_t stream, const ops::CellBackward& op,
 }
 
 }  // namespace snn::cuda
-
-#undef SNN_GRID_CONSTANT

@@ -5,6 +5,12 @@
 #include "cuda/scan_tile.cuh"
 #include "neurons/cell_scan.hpp"
 
+#if __CUDA_ARCH__ >= 700
+#define SNN_GRID_CONSTANT __grid_constant__
+#else
+#define SNN_GRID_CONSTANT
+#endif
+
 namespace snn::cuda {
 
 inline constexpr int stretch = ops::Cells::snapshot_steps;

@@ -140,7 +140,7 @@ Descriptor operation_of(const Convolution& job) {
       .refer(names.output, channels_last(output_id, {rows, w.out_channels, w.y.out, w.x.out}))
       .refer(names.window, window)
       .set(names.alpha, CUDNN_TYPE_FLOAT, std::vector{1.0F})
-      .set(names.beta, CUDNN_TYPE_FLOAT, std::vector{0.0F})
+      .set(names.beta, CUDNN_TYPE_FLOAT, std::vector{job.adds ? 1.0F : 0.0F})
       .finalize();
 }
 
@@ -181,7 +181,7 @@ class Session {
 
   [[nodiscard]] const std::optional<Descriptor>& plan_for(const Convolution& job) {
     const ConvDescriptor& w = job.descriptor;
-    Sizes key{static_cast<int>(job.result), job.rows, w.in_channels, w.out_channels, w.groups};
+    Sizes key{static_cast<int>(job.result), job.rows, w.in_channels, w.out_channels, w.groups, job.adds ? 1 : 0};
     for (const Axis& a : {w.y, w.x})
       key.insert(key.end(), {a.in, a.kernel, a.stride, a.padding, a.dilation});
     if (!plans_.contains(key)) plans_.emplace(key, plan(job));

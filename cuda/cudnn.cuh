@@ -17,6 +17,7 @@ struct Convolution {
   void* weights;  ///< [out channel, tap, in channel]
   void* workspace;
   std::size_t workspace_bytes;
+  bool adds;  ///< To what the result holds.
 };
 
 /// Chooses the first engine that cuDNN's heuristics name, of those that repeat their results and

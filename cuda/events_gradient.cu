@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(sum_threads)
 
 /// A large transposition slows the scans beside it by more than it takes alone.
 bool transposes_early(const ops::SynapseGradient& op) {
-  return transposed_bytes(op.input) < (std::size_t{4} << 20U);
+  return prepares(op) && transposed_bytes(op.input) < (std::size_t{4} << 20U);
 }
 
 void transpose_input(const Stream& stream, const ops::SynapseGradient& op) {
@@ -146,6 +146,9 @@ void transpose_input(const Stream& stream, const ops::SynapseGradient& op) {
 }
 
 }  // namespace
+
+// Beside the gradient of many weights the transposition does not count, but its memory would.
+bool prepares(const ops::SynapseGradient& op) { return op.descriptor.weights() < (1 << 25); }
 
 std::size_t workspace_bytes(const ops::SynapseGradient& op) {
   const int pixels = op.descriptor.in_pixels();

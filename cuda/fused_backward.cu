@@ -57,6 +57,16 @@ class Unwinding {
     }
   }
 
+  /// Starts to bring what unwind() will read into the cache.
+  __device__ __forceinline__ void announce(int b, unsigned run) const {
+    const int length = min(op_.scan.cells.real.steps, Steps);
+    const auto touch = [](int, const Run& x) { prefetch(&x); };
+    const unsigned own = b * layout_.row_runs + run;
+    for_steps(&Run::at(op_.scan.cells.real, own), layout_.step_runs, length, touch);
+    if (op_.fused_backward.runs == nullptr)
+      for_steps(&Run::at(op_.d_output, own), layout_.step_runs, length, touch);
+  }
+
   /// The backward NormSums of this thread's neurons.
   __device__ __forceinline__ const auto& sums(int channel) {
     const auto means = NormRun<width>::of(op_.scan.norm, ops::NormTable::mean, channel, 0);
@@ -181,6 +191,10 @@ __global__ void __launch_bounds__(channel_tile_threads,
   for (int i = tile.first; i < layout.columns; i += tile.stride) {
     // The second scan starts where the first has ended, which is still in the cache.
     const int2 place = layout.by_pixels.split(Writes ? layout.columns - 1 - i : i);
+    if (const int later = i + layout.ahead * tile.stride; later > i && later < layout.columns) {
+      const int2 next = layout.by_pixels.split(Writes ? layout.columns - 1 - later : later);
+      scan.announce(next.x, next.y * layout.pixel_runs + tile.channel / Scan::width);
+    }
     scan.unwind(place.x, place.y * layout.pixel_runs + tile.channel / Scan::width);
   }
 

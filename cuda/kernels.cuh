@@ -47,17 +47,26 @@ void forward(const Stream& stream, const ops::FusedScanForward& given);
 void backward(const Stream& stream, const ops::FusedScanBackward& op);
 }  // namespace fused
 
-/// Whole recurrent layers: on tensor cores in bf16, or forward and event-driven in any type.
+/// Whole recurrent layers; see Recurrence.
 namespace recurrent {
+bool fits(const Stream& stream, const RecurrentLayer& layer);
+std::size_t workspace_bytes(const Tensor& spikes);
+void run(const Stream& stream, const ops::RecurrentForward& op);
+void run(const Stream& stream, const ops::RecurrentBackward& op);
+void run(const Stream& stream, const ops::RecurrentResponsesForward& op);
+void run(const Stream& stream, const ops::RecurrentResponsesBackward& op);
+
+// Those choose among these.
 inline constexpr int max_by_events = 1024;  ///< Neurons.
 inline constexpr int max_small = 128;
+bool by_tensor_cores(const Stream& stream, int neurons, DType weights);
+void forward_by_events(const Stream& stream, const ops::RecurrentForward& op);
 void forward_small(const Stream& stream, const ops::RecurrentForward& op);
 void backward_small(const Stream& stream, const ops::RecurrentBackward& op);
-bool fits(const Stream& stream, int neurons);
-void forward_by_events(const Stream& stream, const ops::RecurrentForward& op);
-std::size_t workspace_bytes(const Tensor& spikes);
-void forward(const Stream& stream, const ops::RecurrentForward& op);
-void backward(const Stream& stream, const ops::RecurrentBackward& op);
+bool plain_pays(const Stream& stream, const RecurrentLayer& layer);
+std::size_t plain_workspace_bytes(const Tensor& spikes);
+void forward_plain(const Stream& stream, const ops::RecurrentForward& op);
+void backward_plain(const Stream& stream, const ops::RecurrentBackward& op);
 }  // namespace recurrent
 
 }  // namespace snn::cuda

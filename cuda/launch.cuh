@@ -25,6 +25,7 @@ struct Stream {
   int shared_bytes = 0;  ///< The most that one block can have.
   int cache_bytes = 0;   ///< Of the second level.
   Libraries* libraries = nullptr;
+  bool is_hopper = false;  ///< Whether the kernels of cuda/hopper/ run here.
 };
 
 /// The most static shared memory of a kernel that also has dynamic.

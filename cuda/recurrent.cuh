@@ -1,4 +1,4 @@
-// The circuit of a recurrent layer that needs several blocks for a sample; see recurrent_scans.cuh.
+// The circuit of a recurrent layer that needs several blocks for a sample; see recurrent_steps.cuh.
 //
 // A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
 // blocks of the same samples form a group. At each step every block posts what its neurons send,
@@ -12,16 +12,11 @@
 
 namespace snn::cuda::recurrent {
 
-inline constexpr int samples = 8;
-inline constexpr int block_neurons = 64;
-inline constexpr int threads = samples * block_neurons;
-
 struct Layout {
   /// A product's terms are shared out among four sets of warps, a word at a time.
   static constexpr int slices = 4;
   static constexpr int near_rounds = 4;  ///< Words of a warp whose weights are in registers.
   static constexpr int partial_pitch = block_neurons + 4;
-  static constexpr int ticket_bytes = 256;
 
   int neurons;
 
@@ -37,6 +32,9 @@ struct Layout {
   }
   /// A sample's exchange buffer: a bf16 for each neuron, for even and for odd steps.
   [[nodiscard]] SNN_INLINE int exchange_pieces() const { return 2 * 4 * words(); }
+  [[nodiscard]] std::size_t workspace_bytes(int batch) const {
+    return ticket_bytes + sizeof(uint4) * ceil_div(batch, +samples) * samples * exchange_pieces();
+  }
 };
 
 class Circuit {
@@ -44,25 +42,18 @@ class Circuit {
   static constexpr int max_threads = threads;
   static constexpr int ahead = 2;
 
-  /// Blocks take their places in the order in which they start. So the earliest group is always
-  /// wholly running, and cannot wait for a block that has no room to run.
   __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,
                      void* workspace)
       : layout_{like.features} {
-    __shared__ int ticket;
-    if (threadIdx.x == 0) ticket = atomicAdd(static_cast<int*>(workspace), 1);
     for (int i = static_cast<int>(threadIdx.x); i < samples * layout_.row_pieces(); i += threads)
       rows()[i] = {};
-    __syncthreads();
-    const int member = ticket % layout_.members();
-    const int sample = ticket / layout_.members() * samples + warp() / 2;
-    const int word = 2 * member + warp() % 2;
-    live_ = sample < like.batch && word < like.words();
-    column_ = {min(sample, like.batch - 1), min(word, like.words() - 1)};
+    const Seat seat(like, workspace);
+    live_ = seat.live;
+    column_ = seat.column;
     pieces_ = 4 * layout_.words();
-    exchange_buffer_ = static_cast<uint4*>(workspace) + Layout::ticket_bytes / 16 +
-                       Index{sample} * layout_.exchange_pieces();
-    own_pair_ = word * 16 + lane() / 2;
+    exchange_buffer_ = static_cast<uint4*>(workspace) + ticket_bytes / 16 +
+                       Index{seat.sample()} * layout_.exchange_pieces();
+    own_pair_ = seat.word() * 16 + lane() / 2;
     own_piece_ = warp() / 2 * layout_.row_pieces();
     operand_ = lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
     given_part_ = (warp() / 4 * samples + lane() % 4 * 2) * Layout::partial_pitch +
@@ -74,7 +65,7 @@ class Circuit {
     keep(given_part_);
     keep(taken_part_);
 
-    const int row = member * block_neurons + warp() % 4 * 16 + lane() / 4;
+    const int row = seat.member * block_neurons + warp() % 4 * 16 + lane() / 4;
     const auto fragment = [&](int i) {
       const int k = (i / 2 * Layout::slices + warp() / 4) * word_bits + lane() % 4 * 8 + i % 2 * 4;
       const auto pair = [&](int r, int first) {
@@ -89,7 +80,6 @@ class Circuit {
     for (int i = near; i < 2 * layout_.rounds(); ++i) far(i) = fragment(i);
   }
 
-  /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
   [[nodiscard]] __device__ bool live() const { return live_; }
   [[nodiscard]] __device__ bool real() const { return live_ && column_.neuron() < layout_.neurons; }
   [[nodiscard]] __device__ const Column& column() const { return column_; }
@@ -189,17 +179,12 @@ class Circuit {
 };
 
 template <class Kernel, class Op, class Constants>
-void launch_groups(const Stream& stream, Kernel kernel, const Op& op, const Constants& c) {
-  const Tensor& like = op.scan.cells.real;
+void launch_circuit(const Stream& stream, Kernel kernel, const Tensor& like, const Op& op,
+                    const Constants& c) {
   const Layout layout{like.features};
-
-  check(cudaMemsetAsync(op.workspace, 0, workspace_bytes(like), stream.handle), "clear memory");
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             layout.shared_bytes()),
-        "reserve shared memory");
-  kernel<<<ceil_div(like.batch, +samples) * layout.members(), threads, layout.shared_bytes(),
-           stream.handle>>>(op, c);
-  check(cudaGetLastError(), "launch a kernel");
+  check(launch_groups(kernel, like, layout.workspace_bytes(like.batch), layout.shared_bytes(),
+                      stream.handle, op, c),
+        "launch a kernel");
 }
 
 }  // namespace snn::cuda::recurrent

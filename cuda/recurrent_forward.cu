@@ -4,19 +4,26 @@
 
 namespace snn::cuda::recurrent {
 
-bool fits(const Stream& stream, int neurons) {
+bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
   constexpr int partial_bytes = 9 * 1024;
   const Layout layout{neurons};
-  return layout.members() <= stream.multiprocessors &&
+  return weights == DType::bf16 && layout.members() <= stream.multiprocessors &&
          layout.shared_bytes() + partial_bytes <= stream.shared_bytes;
 }
 
-std::size_t workspace_bytes(const Tensor& spikes) {
-  const Index places = Index{ceil_div(spikes.batch, +samples)} * samples;
-  return Layout::ticket_bytes + places * Layout{spikes.features}.exchange_pieces() * sizeof(uint4);
+// Playback in fp32 takes each sum in the order of its inputs, as only the events do.
+bool fits(const Stream& stream, const RecurrentLayer& layer) {
+  const bool listed = layer.kind == RecurrentLayer::Kind::cells;
+  if (layer.weights == DType::f32 && !layer.training) return listed && layer.neurons <= max_by_events;
+  return plain_pays(stream, layer) || (layer.kind != RecurrentLayer::Kind::own &&
+                                       by_tensor_cores(stream, layer.neurons, layer.weights));
 }
 
-void forward(const Stream& stream, const ops::RecurrentForward& op) {
+std::size_t workspace_bytes(const Tensor& spikes) {
+  return max(Layout{spikes.features}.workspace_bytes(spikes.batch), plain_workspace_bytes(spikes));
+}
+
+void run(const Stream& stream, const ops::RecurrentForward& op) {
   if (op.weights.type == DType::bf16 && op.scan.spikes.features <= max_small) {
     forward_small(stream, op);
     return;
@@ -24,13 +31,17 @@ void forward(const Stream& stream, const ops::RecurrentForward& op) {
   // Events win while the weights stay in the first-level cache, or a step reads few of them.
   const auto neurons = static_cast<float>(op.scan.spikes.features);
   const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
-  if (op.weights.type == DType::f32 || (sparse && op.scan.spikes.features <= max_by_events)) {
+  if ((op.weights.type == DType::f32 || sparse) && op.scan.spikes.features <= max_by_events) {
     forward_by_events(stream, op);
+    return;
+  }
+  if (!by_tensor_cores(stream, op.scan.spikes.features, op.weights.type)) {
+    forward_plain(stream, op);
     return;
   }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    if constexpr (Model::recurs) launch_groups(stream, layer_forward<Model, Circuit>, op, c);
+    if constexpr (Model::recurs) launch_circuit(stream, layer_forward<Model, Circuit>, op.scan.cells.real, op, c);
   });
 }
 

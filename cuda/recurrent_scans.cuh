@@ -1,84 +1,12 @@
-// The kernels that take a recurrent layer of cells through all its steps, a neuron of one sample in
-// each thread. A Circuit connects the threads, and provides
-//   max_threads, ahead        of a block; and the steps by which loads run ahead going forward
-//   column(), live(), real()  the thread's place; whether it may write; whether it has a neuron
-//   send(step, value)         posts this neuron's number
-//   receive(step)             this neuron's row of the weights times what all neurons sent
+// The kernels that take a recurrent layer of cells through a circuit of tensor cores; see
+// recurrent_steps.cuh.
 #pragma once
 
-#include "cuda/cell_tile.cuh"
 #include "cuda/kernels.cuh"
 #include "cuda/needs_bf16.cuh"
-#include "cuda/recurrent_series.cuh"
+#include "cuda/recurrent_steps.cuh"
 
 namespace snn::cuda::recurrent {
-
-/// The currents of some steps, which are loaded while the steps before them are computed.
-template <class Model, int Steps>
-struct CurrentsAhead {
-  Currents<Scalar> of[Steps];
-
-  __device__ __forceinline__ CurrentsAhead(const ops::Cells& cells, const Series& series,
-                                           int first) {
-#pragma unroll
-    for (int j = 0; j < Steps; ++j) {
-      of[j] = {series.read<float>(cells.real, first + j),
-               Model::currents == 2 ? series.read<float>(cells.imag, first + j) : 0};
-    }
-  }
-};
-
-/// Writes what a step leaves behind, and returns the warp's number of spikes.
-template <class Circuit>
-__device__ __forceinline__ int record(const ops::CellForward& op, const Circuit& circuit,
-                                      const Series& series, int t, float current,
-                                      const Firing<Scalar>& step) {
-  const Word word = __ballot_sync(all_lanes, static_cast<int>(step.spike && circuit.real()));
-  if (lane() == 0) static_cast<Word*>(op.spikes.data)[series.at(t) / word_bits] = word;
-  series.write(op.cells.real, DType::f32, t, current);
-  if (op.voltage.data != nullptr) series.write(op.voltage, DType::f32, t, step.voltage);
-  return __popc(word);
-}
-
-template <class Model, class Circuit>
-__device__ __forceinline__ void run_steps(const ops::RecurrentForward& op,
-                                          const typename Model::Constants& c) {
-  using State = typename Model::template State<Scalar>;
-  using Ahead = CurrentsAhead<Model, Circuit::ahead>;
-  const ops::Cells& cells = op.scan.cells;
-  const Tensor& spikes = op.scan.spikes;
-  const Circuit circuit(cells.real, op.weights, false, op.workspace);
-  const Column& column = circuit.column();
-  const auto params = params_of<Model>(cells, c, column.neuron());
-  const StoredState<State> stored(circuit.live() ? op.scan.state : nullptr, cells.real, column);
-  State state = stored.load();
-  unsigned count = 0;
-  const Series series(cells.real, column);
-  Ahead next(cells, series, 0);
-  circuit.send(0, spikes.bit(column.row(spikes, -1), column.neuron()) ? 1 : 0);
-  const auto advance = [&](int t, Currents<Scalar> currents) {
-    currents.real = currents.real + op.offset + circuit.receive(t);
-    const auto step = Model::step(c, params, state, currents);
-    circuit.send(t + 1, step.spike ? 1 : 0);
-    if (circuit.live()) count += record(op.scan, circuit, series, t, currents.real, step);
-  };
-
-#pragma unroll 1
-  for (int first = 0; first < spikes.steps; first += Circuit::ahead) {
-    __builtin_assume(first % Circuit::ahead == 0);
-    if (first % stretch == 0 && circuit.live()) snapshot<State>(cells, column, first).save(state);
-    const Ahead now = next;
-    next = {cells, series, first + Circuit::ahead};
-#pragma unroll
-    for (int j = 0; j < Circuit::ahead; ++j) {
-      if (first + j >= spikes.steps) break;
-      advance(first + j, now.of[j]);
-    }
-  }
-  stored.save(state);
-  if (op.scan.spike_count != nullptr && lane() == 0)
-    atomicAdd(reinterpret_cast<unsigned long long*>(op.scan.spike_count), count);
-}
 
 template <class Model, class Circuit>
 __global__ void __launch_bounds__(Circuit::max_threads, 1)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/tensor.hpp"
+#include "cuda/cell_tile.cuh"
 
 namespace snn::cuda::recurrent {
 
@@ -32,6 +32,29 @@ class Series {
 
   __device__ __forceinline__ void write(const Tensor& t, DType type, int step, float x) const {
     store_real(t.data, type, static_cast<Index>(at(step)), x);
+  }
+
+  /// The same two for a tensor of whatever type, which may be absent going in.
+  [[nodiscard]] __device__ __forceinline__ float number(const Tensor& t, int step) const {
+    const bool there = static_cast<unsigned>(step) < static_cast<unsigned>(t.steps);
+    return there ? load_real(t.data, t.type, static_cast<Index>(at(step))) : 0;
+  }
+  __device__ __forceinline__ void set(const Tensor& t, int step, float x) const {
+    t.type == DType::f32 ? write(t, DType::f32, step, x)
+                         : store_bf16(t.data, static_cast<Index>(at(step)), x);
+  }
+
+  /// Starts to bring a step that will soon be read into the cache.
+  __device__ __forceinline__ void announce(const Tensor& t, int step) const {
+    if (static_cast<unsigned>(step) < static_cast<unsigned>(t.steps))
+      prefetch(static_cast<const char*>(t.data) + at(step) * (bits_of(t.type) / 8));
+  }
+
+  /// Writes the spikes of a warp that has a word of neurons, and returns their number.
+  __device__ __forceinline__ int fire(const Tensor& spikes, int step, bool spike) const {
+    const Word word = __ballot_sync(all_lanes, static_cast<int>(spike));
+    if (lane() == 0) static_cast<Word*>(spikes.data)[at(step) / word_bits] = word;
+    return __popc(word);
   }
 
  private:

@@ -33,6 +33,32 @@ __global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
   op.out[column] = total;
 }
 
+/// The same for few rows of many columns, four in each thread.
+__global__ void __launch_bounds__(threads) sum_few_rows(const ops::SumRows op) {
+  const Index column = Index{blockIdx.x} * threads + threadIdx.x;
+  if (4 * column >= op.columns) return;
+  float4 total{};
+#pragma unroll 8
+  for (int row = 0; row < op.rows; ++row) {
+    const float4 x = __ldg(reinterpret_cast<const float4*>(op.in + row * op.columns) + column);
+    total = {total.x + x.x, total.y + x.y, total.z + x.z, total.w + x.w};
+  }
+  reinterpret_cast<float4*>(op.out)[column] = total;
+}
+
+void add_up_rows(const Stream& stream, const ops::SumRows& op) {
+  const auto addresses =
+      reinterpret_cast<std::uintptr_t>(op.in) | reinterpret_cast<std::uintptr_t>(op.out);
+  if (op.rows <= 32 && op.columns >= 65536 && op.columns % 4 == 0 && addresses % 16 == 0) {
+    launch_overlapping(stream, sum_few_rows, ceil_div<Index>(op.columns, 4 * threads), threads, op);
+    return;
+  }
+  int height = 1;
+  while (height < 32 && 8 * height < op.rows) height *= 2;
+  launch_overlapping(stream, sum_rows, ceil_div<Index>(op.columns, threads / height),
+                     dim3(threads / height, height), op);
+}
+
 /// Sum of two tensors of numbers in one type, padding included, eight at a time.
 template <DType Type>
 __global__ void __launch_bounds__(threads) sum_eights(const ops::Sum op, Index eights) {
@@ -164,10 +190,7 @@ void convert(const Stream& stream, const Tensor& from, int first, const Tensor& 
 
 bool run_shortcut(const Stream& stream, const ops::Portable& op) {
   if (const auto* sum = op.as<ops::SumRows>(); sum != nullptr && sum->columns > 0) {
-    int height = 1;
-    while (height < 32 && 8 * height < sum->rows) height *= 2;
-    launch_overlapping(stream, sum_rows, ceil_div<Index>(sum->columns, threads / height),
-                       dim3(threads / height, height), *sum);
+    add_up_rows(stream, *sum);
     return true;
   }
   if (const auto* sum = op.as<ops::Sum>(); sum != nullptr && only_spreads(*sum)) {

@@ -2,6 +2,7 @@
 // H100; near them it matters little which is taken.
 #include "core/ops/grouped.hpp"
 #include "core/ops/reduce.hpp"
+#include "core/ops/signals.hpp"
 #include "cuda/synapses.cuh"
 
 namespace snn::cuda {
@@ -31,6 +32,29 @@ bool product_is_safer(const ops::SynapseGradient& op) {
   return spike_products::suits(op) && (few_weights || op.input.features <= 256);
 }
 
+/// A block has whole rows of a dense layer, so long ones need enough tiles to keep the GPU busy.
+bool has_short_rows(const ConvDescriptor& w) {
+  return !w.dense() || w.in_channels <= spike_products::short_row;
+}
+
+int rows_for_long_rows(const ConvDescriptor& w) { return ceil_div(1 << 19, w.out_channels); }
+
+bool by_hopper(const Stream& stream, const ops::SynapseForward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  return hopper::suits(stream, op) && (has_short_rows(w) || op.input.rows() >= rows_for_long_rows(w));
+}
+
+/// Above this, too many fours of spikes need a second product.
+template <class Op>
+bool by_sparse_products(const Stream& stream, const Op& op) {
+  return op.density < 0.05F && hopper::sparse::fits(stream, op) && !getenv("X_NOSPARSE");
+}
+
+template <class Op>
+std::size_t sparse_workspace(const Stream& stream, const Op& op) {
+  return hopper::sparse::fits(stream, op) ? hopper::sparse::workspace_bytes(op) : 0;
+}
+
 bool by_events(const ops::SynapseGradient& op) {
   return !product_is_safer(op) && !narrow::suits(op.descriptor, op.input, op.d_current.type) &&
          events_fit(op) &&
@@ -58,13 +82,31 @@ std::size_t library_workspace(const Op& op) {
   return wide::suits(op) ? wide::workspace_bytes(op) : 0;
 }
 
+/// Where there is no library to add a gradient in place.
+void add_by_workspace(const Stream& stream, const ops::SynapseBackward& op) {
+  ops::SynapseBackward own = op;
+  own.d_input.data = op.workspace;
+  own.adds = false;
+  if (op.descriptor.groups > 1) {
+    run_portable(stream, ops::GroupedProduct(own));
+  } else if (!conv::backward(stream, own)) {
+    products::backward(stream, own);
+  }
+  run_portable(stream, ops::Sum{own.d_input, op.d_input, op.d_input});
+}
+
 }  // namespace
 
 void synapse(const Stream& stream, const ops::SynapseForward& op) {
-  if (narrow::suits(op.descriptor, op.input, op.weights.type)) {
+  const bool plain = op.sums == nullptr;
+  if (plain && narrow::suits(op.descriptor, op.input, op.weights.type)) {
     narrow::forward(stream, op);
-  } else if (op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
+  } else if (plain && op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
+  } else if (plain && by_sparse_products(stream, op)) {
+    hopper::sparse::forward(stream, op);
+  } else if (by_hopper(stream, op)) {
+    hopper::forward(stream, op);
   } else if (spike_products::suits(op)) {
     spike_products::forward(stream, op);
   } else if (by_blas(op) && blas::available()) {
@@ -78,7 +120,9 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
 
 void synapse(const Stream& stream, const ops::SynapseBackward& op) {
   if (by_library(stream, op)) return;
-  if (op.descriptor.groups > 1) {
+  if (op.adds) {
+    add_by_workspace(stream, op);
+  } else if (op.descriptor.groups > 1) {
     run_portable(stream, ops::GroupedProduct(op));
   } else if (op.descriptor.dense() && op.descriptor.out_channels <= word_bits &&
              op.weights.type == DType::bf16) {
@@ -99,7 +143,7 @@ void synapse(const Stream& stream, const ops::PrepareGradient& op) {
 }
 
 void synapse(const Stream& stream, const ops::SynapseGradient& op) {
-  if (by_library(stream, op)) return;
+  if (!hopper::suits(stream, op) && by_library(stream, op)) return;
   if (op.descriptor.groups > 1) {
     const ops::GroupedGradient grouped{op};
     run_portable(stream, grouped);
@@ -111,6 +155,10 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
     events::gradient(stream, op);
   } else if (narrow::suits(op.descriptor, op.input, op.d_current.type)) {
     narrow::gradient(stream, op);
+  } else if (by_sparse_products(stream, op)) {
+    hopper::sparse::gradient(stream, op);
+  } else if (hopper::suits(stream, op)) {
+    hopper::gradient(stream, op);
   } else if (spike_products::suits(op)) {
     spike_products::gradient(stream, op);
   } else if (blas::suits(op.descriptor, op.input, op.d_current.type) && blas::available()) {
@@ -122,16 +170,28 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
 
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
   // The plan's answer must cover a pass of fewer rows, for which the product is no longer safer.
-  return listed_rows::fits(stream, op) || events_fit(op);
+  return listed_rows::fits(stream, op) || (events_fit(op) && events::prepares(op));
 }
 
-std::size_t synapse_workspace(const ops::SynapseForward& op) {
+bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {
+  return hopper::suits(stream, op) && has_short_rows(op.descriptor) && op.current.type == DType::bf16;
+}
+
+std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
+  if (hopper::suits(stream, op)) {
+    if (has_short_rows(op.descriptor)) return sparse_workspace(stream, op);
+    ops::SynapseForward few = op;
+    few.input.steps = static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));
+    few.input.batch = 1;
+    return max(sparse_workspace(stream, op), blas::workspace_bytes(few));
+  }
   // Which of the first two suits depends on the rows, and a pass may have fewer.
   const bool own = spike_products::suits(op) && op.input.features <= spike_products::short_row;
   return own ? 0 : by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
+  if (op.adds) return max(library_workspace(op), op.d_input.bytes());
   return blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op)
                                                                  : library_workspace(op);
 }
@@ -143,6 +203,8 @@ std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& 
     return narrow::workspace_bytes(stream, op);
   std::size_t bytes = events_fit(op) ? events::workspace_bytes(op) : 0;
   if (listed_rows::fits(stream, op)) bytes = max(bytes, listed_rows::workspace_bytes(stream, op));
+  if (hopper::suits(stream, op))
+    return max(bytes, max(hopper::workspace_bytes(stream, op), sparse_workspace(stream, op)));
   if (spike_products::suits(op)) return max(bytes, spike_products::workspace_bytes(stream, op));
   const std::size_t tiled = conv::workspace_bytes(stream, op);
   bytes = max(bytes, tiled > 0 ? tiled : products::workspace_bytes(stream, op));

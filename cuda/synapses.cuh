@@ -11,7 +11,8 @@ void synapse(const Stream& stream, const ops::SynapseBackward& op);
 void synapse(const Stream& stream, const ops::PrepareGradient& op);
 void synapse(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op);
-std::size_t synapse_workspace(const ops::SynapseForward& op);
+bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op);
+std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const ops::SynapseBackward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op);
 
@@ -20,6 +21,7 @@ namespace wide {
 bool suits(const ops::SynapseForward& op);
 bool suits(const ops::SynapseBackward& op);
 bool suits(const ops::SynapseGradient& op);
+bool can_add(const ops::SynapseBackward& op);
 bool run(const Stream& stream, const ops::SynapseForward& op);
 bool run(const Stream& stream, const ops::SynapseBackward& op);
 bool run(const Stream& stream, const ops::SynapseGradient& op);
@@ -30,6 +32,25 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op);
 std::size_t reordered_bytes(const ConvDescriptor& descriptor, DType type);
 void reorder(const Stream& stream, const ConvDescriptor& descriptor, const ops::Weights& weights);
 }  // namespace wide
+
+/// Convolutions and dense layers on spikes, in bf16, on the tensor cores of compute capability 9.0.
+namespace hopper {
+bool suits(const Stream& stream, const ops::SynapseForward& op);
+bool suits(const Stream& stream, const ops::SynapseGradient& op);
+void forward(const Stream& stream, const ops::SynapseForward& op);
+void gradient(const Stream& stream, const ops::SynapseGradient& op);
+std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op);
+
+/// Large dense layers on few spikes.
+namespace sparse {
+bool fits(const Stream& stream, const ops::SynapseForward& op);
+bool fits(const Stream& stream, const ops::SynapseGradient& op);
+void forward(const Stream& stream, const ops::SynapseForward& op);
+void gradient(const Stream& stream, const ops::SynapseGradient& op);
+std::size_t workspace_bytes(const ops::SynapseForward& op);
+std::size_t workspace_bytes(const ops::SynapseGradient& op);
+}  // namespace sparse
+}  // namespace hopper
 
 /// Convolutions in bf16. They return false, or 0, for other work and for what is too large for
 /// shared memory or for a grid.
@@ -82,11 +103,12 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op);
 /// Large dense layers in bf16.
 namespace blas {
 enum class Transposed : std::uint8_t { neither, left, right };
-/// c = factor * a * b, where a tensor is a matrix of its rows.
+/// c = factor * a * b, or c += that, where a tensor is a matrix of its rows.
 struct MatrixProduct {
   Tensor a, b, c;
   Transposed transposed;
   float factor;
+  bool adds;
 };
 void multiply(const Stream& stream, const MatrixProduct& product, void* workspace,
               std::size_t workspace_bytes);
@@ -105,6 +127,8 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op);
 namespace events {
 /// Returns false where it would not be faster than forward().
 bool forward_cached(const Stream& stream, const ops::SynapseForward& op);
+/// Whether prepare() may have work to do, for any number of rows.
+bool prepares(const ops::SynapseGradient& op);
 void prepare(const Stream& stream, const ops::SynapseGradient& op);
 void forward(const Stream& stream, const ops::SynapseForward& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);

@@ -106,8 +106,9 @@ constexpr std::size_t library_bytes = 20 << 20;
 class Job {
  public:
   Job(const ConvDescriptor& w, cudnn::Result result, const Tensor& input, const Tensor& output,
-      void* workspace)
+      void* workspace, bool adds = false)
       : w_(w),
+ adds_(adds),
         result_(result),
         rows_(input.rows()),
         gain_(input.scale()),
@@ -129,7 +130,7 @@ class Job {
                                  output_.data(),
                                  ready ? weights.reordered : workspace_ + library_bytes,
                                  workspace_,
-                                 library_bytes};
+                                 library_bytes, adds_};
     if (!is_matrix_product(w_) && !cudnn::prepare(stream, job)) return false;
     if (result_ != cudnn::Result::input) input_.read(stream);
     if (result_ != cudnn::Result::output) output_.read(stream);
@@ -165,7 +166,7 @@ class Job {
                         w_.in_channels, 1, w_.out_channels};
     const auto run = [&](const Tensor& a, const Tensor& b, const Tensor& c,
                          blas::Transposed which) {
-      blas::multiply(stream, {a, b, c, which, gain_}, workspace_, library_bytes);
+      blas::multiply(stream, {a, b, c, which, gain_, adds_}, workspace_, library_bytes);
     };
     if (result_ == cudnn::Result::output) run(x, matrix, y, blas::Transposed::neither);
     if (result_ == cudnn::Result::input) run(y, matrix, x, blas::Transposed::right);
@@ -173,6 +174,7 @@ class Job {
   }
 
   const ConvDescriptor& w_;
+  bool adds_;
   cudnn::Result result_;
   Index rows_;
   float gain_;
@@ -184,7 +186,7 @@ Job job_of(const ops::SynapseForward& op) {
   return {op.descriptor, cudnn::Result::output, op.input, op.current, op.workspace};
 }
 Job job_of(const ops::SynapseBackward& op) {
-  return {op.descriptor, cudnn::Result::input, op.d_input, op.d_current, op.workspace};
+  return {op.descriptor, cudnn::Result::input, op.d_input, op.d_current, op.workspace, op.adds};
 }
 Job job_of(const ops::SynapseGradient& op) {
   return {op.descriptor, cudnn::Result::weights, op.input, op.d_current, op.workspace};
@@ -209,6 +211,10 @@ bool suits(const ops::SynapseBackward& op) {
 }
 bool suits(const ops::SynapseGradient& op) {
   return is_wide(op.descriptor, op.input, op.d_current.type);
+}
+
+bool can_add(const ops::SynapseBackward& op) {
+  return suits(op) && op.d_input.features == op.d_input.pitch() && !getenv("X_NOADD");
 }
 
 std::size_t workspace_bytes(const ops::SynapseForward& op) { return job_of(op).bytes(); }

@@ -1,8 +1,9 @@
 #include "graph/context.hpp"
 
 #include <algorithm>
-
 #include <limits>
+
+#include "graph/moves.hpp"
 
 namespace snn {
 
@@ -53,6 +54,10 @@ std::byte* Context::address(SlotId id, std::size_t bytes) {
   return nullptr;
 }
 
+void Context::move(const ops::Move& what) {
+  if (!tracing()) run_moves(backend_, {&what, 1});
+}
+
 float* Context::gradient(ParameterId id) {
   if (tracing() && id != ParameterId::none) plan_.gradient_times[static_cast<int>(id)] = time_;
   return within(storage_.gradients, id);
@@ -99,10 +104,10 @@ Tensor Context::gradient_ahead(ValueId id) {
   const Tensor t = gradient(id);
   const int future = graph_[id].future;
   const Tensor tail = t.window(t.steps, future);
-  void* waiting = like(id, graph_[id].ahead, t.type, future).data;
-  if (waiting != nullptr) {
-    backend_.copy(tail.data, waiting, tail.bytes());
-    backend_.copy(waiting, t.data, tail.bytes());
+  const Tensor waiting = like(id, graph_[id].ahead, t.type, future);
+  if (future > 0) {
+    copy(waiting, tail);
+    copy(t.window(0, future), waiting);
   }
   return t.window(0, t.steps + future);
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/ops/moves.hpp"
 #include "graph/graph.hpp"
 #include "graph/memory_plan.hpp"
 #include "losses/signals.hpp"
@@ -92,8 +93,9 @@ class Context {
   void zero(void* data, std::size_t bytes) {
     if (!tracing()) backend_.zero(data, bytes);
   }
+  void move(const ops::Move& what);
   void copy(const Tensor& from, const Tensor& to) {
-    if (!tracing()) backend_.copy(to.data, from.data, from.bytes());
+    move(ops::Move::of(from.data, to.data, from.bytes()));
   }
   [[nodiscard]] bool has_ranks() const { return storage_.ranks != nullptr; }
   /// Adds in what the other ranks have at this point of their passes.

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/delay.hpp"
+#include "core/ops/reduce.hpp"
+#include "graph/moves.hpp"
 #include "graph/passes.hpp"
 #include "graph/transfer.hpp"
 
@@ -102,8 +103,14 @@ Context Executor::context(Mode mode, int steps, int first_step) {
           first_step};
 }
 
-std::byte* Executor::state_before(int first_step) const {
-  return chunk_states_.data() + first_step / graph_.options.chunk * state_bytes();
+void Executor::move_state(int first_step, bool back) {
+  std::byte* kept = chunk_states_.data() + first_step / graph_.options.chunk * state_bytes();
+  std::vector<ops::Move> moves;
+  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
+    moves.push_back(back ? ops::Move::of(kept, data, bytes) : ops::Move::of(data, kept, bytes));
+    kept += bytes;
+  });
+  run_moves(*backend_, moves);
 }
 
 void Executor::forward(Mode mode, int steps, const Feed& feed) {
@@ -114,7 +121,7 @@ void Executor::forward(Mode mode, int steps, const Feed& feed) {
     const bool last = context(mode, steps, first).last_chunk();
     Context ctx = context(training && !last ? Mode::preview : mode, steps, first);
     if (first > 0 && feed) feed(ctx.value(graph_.input), first);
-    if (training && !last) save_state(state_before(first));
+    if (training && !last) move_state(first, false);
     ctx.run_forward();
     if (last) return;
     carry(chunk);
@@ -134,7 +141,7 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   for (int first = last; first >= 0; first -= chunk) {
     if (first < last) {
       backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count});
-      restore_state(state_before(first));
+      move_state(first, true);
       Context again = context(Mode::again, steps, first);
       if (feed) feed(again.value(graph_.input), first);
       again.run_forward();
@@ -169,9 +176,12 @@ void Executor::forget_captures() {
 
 void Executor::carry(int steps) {
   Context ctx = context(Mode::inference, steps);
+  std::vector<ops::Move> moves;
   for (const Value& value : graph_.values()) {
-    if (value.history > 0 && !value.rebuilt) ctx.run(ops::Carry{ctx.value(value.base)});
+    if (value.history > 0 && !value.rebuilt)
+      moves.push_back(ops::Move::carrying(ctx.value(value.base)));
   }
+  run_moves(*backend_, moves);
 }
 
 void Executor::each_carried(Slot::Kind kind,
@@ -184,8 +194,13 @@ void Executor::each_carried(Slot::Kind kind,
 }
 
 void Executor::reset() {
-  for (const Slot::Kind kind : {Slot::Kind::state, Slot::Kind::adjoint})
-    each_carried(kind, [&](std::byte* data, std::size_t bytes) { backend_->zero(data, bytes); });
+  std::vector<ops::Move> moves;
+  for (const Slot::Kind kind : {Slot::Kind::state, Slot::Kind::adjoint}) {
+    each_carried(kind, [&](std::byte* data, std::size_t bytes) {
+      moves.push_back(ops::Move::of(nullptr, data, bytes));
+    });
+  }
+  run_moves(*backend_, moves);
 }
 
 std::size_t Executor::state_bytes() const {

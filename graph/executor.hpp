@@ -81,7 +81,7 @@ class Executor {
   void carry(int steps);
   /// Puts everything that is carried, forward and backward, at rest.
   void reset();
-  /// The size of what forward passes carry, and copies of it elsewhere.
+  /// The size of what forward passes carry, and copies of it anywhere.
   [[nodiscard]] std::size_t state_bytes() const;
   void save_state(std::byte* to);
   void restore_state(const std::byte* from);
@@ -114,7 +114,8 @@ class Executor {
   [[nodiscard]] bool recomputes() const { return graph_[graph_.output].whole_sample; }
   /// The last chunk is not computed again, so its state is not kept.
   [[nodiscard]] std::size_t chunk_states_bytes() const;
-  [[nodiscard]] std::byte* state_before(int first_step) const;
+  /// Keeps the state before the chunk that starts at a step or, going `back`, returns to it.
+  void move_state(int first_step, bool back);
   void allocate_slots();
   /// The tensors in the slots of a kind, but for the histories of values.
   [[nodiscard]] std::vector<Tensor> registers(Slot::Kind kind) const;

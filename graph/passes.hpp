@@ -32,6 +32,8 @@ void remove_copies(Graph& graph);
 /// In mixed precision, stores currents in 16 bits where their neurons allow it, and so too the
 /// numbers between convolutions.
 void narrow_types(Graph& graph);
+/// Lets a product take the sums for the batch norm that reads it, if the back end can.
+void fuse_norm_sums(Graph& graph, const Backend& backend);
 /// Gives cells with few steps, and the batch norm before them, one scan if the back end has it.
 void fuse_cells(Graph& graph, Backend& backend);
 /// Lets neurons take their gradient through the pooling or narrow dense layer that reads them.
@@ -44,8 +46,9 @@ void fuse_recurrence(Graph& graph, Backend& backend);
 /// Where a convolution would turn many spikes into numbers going forward, and again going backward,
 /// keeps the numbers. A copy that is small enough to stay in the cache is not worth its memory.
 void keep_spread_spikes(Graph& graph, const Backend& backend);
-/// Lets the terms of a sum read its gradient, and not copies of it.
-void share_gradients(Graph& graph);
+/// Lets the terms of a sum read its gradient, and not copies of it. Where a value has two readers
+/// and the first is a product, that adds its gradient to the other's in place.
+void share_gradients(Graph& graph, const Backend& backend);
 
 /// Runs the passes without memory, to learn the size and the lifetime of each slot. Only
 /// Mode::training has a backward pass.

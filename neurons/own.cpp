@@ -89,6 +89,7 @@ bool derive_own(const NeuronSpec& spec, const NeuronContext& context, Dynamics& 
   out.state_words = out.adjoint_words = states;
   out.psp = cell_psp(context);
   out.threshold_input = 1;
+  out.fusable = context.recurrent;
   for (const NeuronKey& key : keys) {
     out.neuron_parameters.push_back(
         {key.name, spec.values.at(key.name), key.learnable && learn.of(spec) != 0,

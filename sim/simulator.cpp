@@ -21,6 +21,7 @@
 #include "layers/lower.hpp"
 #include "layers/norm_folding.hpp"
 #include "layers/registry.hpp"
+#include "sim/mailbox.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
 
@@ -118,7 +119,8 @@ struct Simulator::State::Impl {
 
 struct Simulator::Impl {
   Executor network;
-  EventStore events;
+  std::unique_ptr<Mailbox> mailbox;  ///< For short passes.
+  std::optional<EventStore> events;
   Index now = 0;
   Decoding decoding;
   double start_ms, stop_ms;
@@ -132,12 +134,37 @@ struct Simulator::Impl {
 
   Impl(const Model& model, const Device& device, const SimulatorOptions& options)
       : network(for_playback(model, *backend_of(device), options), backend_of(device)),
-        events(network.backend(), model.network.input),
         decoding(model.decoding),
         start_ms(model.start_ms),
         stop_ms(model.stop_ms.value_or(1e15)) {
     if (!options.count_inputs) return;
     for (const ValueId id : weighted_inputs(network.graph())) heard.try_emplace(id);
+  }
+
+  /// Comes once the network has its memory, and the counts their places.
+  void open_input() {
+    Context ctx = network.context(Mode::inference);
+    mailbox = Mailbox::open(network.backend(), input_and_results(ctx));
+    events.emplace(near_backend(), network.graph().input_spec);
+  }
+
+  /// It writes the input and reads the results.
+  [[nodiscard]] Backend& near_backend() const {
+    return mailbox ? mailbox->host() : network.backend();
+  }
+
+  /// The input of a pass, and then all that collect() and count() read.
+  [[nodiscard]] std::vector<Tensor> input_and_results(Context& ctx) const {
+    const Graph& graph = network.graph();
+    std::vector<Tensor> all{ctx.value(graph.input), ctx.value(graph.output)};
+    for (const std::string& name : graph.options.record) {
+      const Layer& layer = layer_named(name);
+      all.push_back(ctx.value(layer.shown));
+      if (layer.neurons != nullptr) all.push_back(layer.neurons->voltage(ctx));
+    }
+    for (const auto& [id, totals] : active) all.push_back(ctx.value(id));
+    for (const auto& [id, totals] : heard) all.push_back(ctx.value(id));
+    return all;
   }
 
   [[nodiscard]] const Layer& layer_named(const std::string& name) const {
@@ -189,14 +216,27 @@ struct Simulator::Impl {
         left[b] = static_cast<int>(max<Index>(lengths[b] - now, 0));
       network.set_lengths(left);
       Context ctx = network.context(Mode::inference, length);
-      feed(ctx.value(network.graph().input), first);
-      network.launch("forward", length,
-                     [this, length] { network.forward(Mode::inference, length); });
+      if (mailbox) mailbox->lay_out(input_and_results(ctx));
+      feed(near(ctx.value(network.graph().input)), first);
+      network.launch("forward", length, [this, length] { enqueue(length); });
+      if (mailbox) network.backend().synchronize();
       collect(ctx, left);
       count(ctx, samples, left);
-      network.carry(length);
+      if (!mailbox) network.carry(length);
       now += length;
     }
+  }
+
+  void enqueue(int steps) {
+    if (mailbox) mailbox->receive_input();
+    network.forward(Mode::inference, steps);
+    if (!mailbox) return;
+    mailbox->send_results();
+    network.carry(steps);
+  }
+
+  [[nodiscard]] Tensor near(const Tensor& tensor) const {
+    return mailbox ? mailbox->copy_of(tensor) : tensor;
   }
 
   /// `steps_left` is empty, or has the steps before each sample's padding.
@@ -218,7 +258,7 @@ struct Simulator::Impl {
   }
 
   [[nodiscard]] HostTensor read(const Tensor& tensor, ValueId like) const {
-    return {network.backend(), tensor, network.graph()[like].shape};
+    return {near_backend(), near(tensor), network.graph()[like].shape};
   }
 
   void collect(Context& ctx, std::span<const int> steps_left) {
@@ -273,6 +313,7 @@ Simulator::Simulator(const Model& model, const Device& device, const SimulatorOp
   impl_->network.allocate();
   impl_->network.load(played.parameters);
   reset();
+  impl_->open_input();
 }
 
 Simulator::Simulator(Simulator&& other) noexcept = default;
@@ -340,7 +381,7 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
       std::vector<Array> frames;
       for (const Sample& sample : samples)
         frames.push_back(input_frames(sample.numbers, spec, impl_->now, input.steps));
-      upload_frames(impl_->network.backend(), frames, 0, spec.shape, input);
+      upload_frames(impl_->near_backend(), frames, 0, spec.shape, input);
     };
     impl_->advance(samples.size(), steps, feed, lengths);
     return;
@@ -349,12 +390,12 @@ void Simulator::advance(std::span<const Sample> samples, int steps) {
     throw InputError("this simulator plays frames; call advance_frames().");
   impl_->advance(samples.size(), steps, [&](const Tensor& input, Index /*first*/) {
     if (impl_->now == 0) std::ranges::for_each(samples, EventStore::check_order);
-    impl_->events.bin_samples(samples, input, impl_->now);
+    impl_->events->bin_samples(samples, input, impl_->now);
   });
 }
 
 void Simulator::advance_frames(std::span<const Array> frames) {
-  Executor& network = impl_->network;
+  const Executor& network = impl_->network;
   if (!network.graph().options.real_input && !network.graph().input_spec.takes_numbers())
     throw InputError("this simulator plays events; set SimulatorOptions::frames.");
   const Shape shape = network.graph().input_spec.shape;
@@ -371,7 +412,7 @@ void Simulator::advance_frames(std::span<const Array> frames) {
                                  array.values.size(), steps, to_string(shape)));
   }
   impl_->advance(frames.size(), steps, [&](const Tensor& input, Index first) {
-    upload_frames(network.backend(), frames, first, shape, input);
+    upload_frames(impl_->near_backend(), frames, first, shape, input);
   });
 }
 

@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "core/ops/delay.hpp"
 #include "graph/nodes/neurons.hpp"
 #include "graph/passes.hpp"
 
@@ -93,7 +92,7 @@ void Probe::run(std::size_t end, const Observer& observe) {
         observe(node, ctx);
       }
       if (first + chunk >= batch_.steps) break;
-      for (const ValueId id : state.with_history) ctx.run(ops::Carry{ctx.value(id)});
+      for (const ValueId id : state.with_history) ctx.move(ops::Move::carrying(ctx.value(id)));
     }
   }
 }

@@ -132,6 +132,8 @@ struct FinishNorm {
   float* running_means;
   float* running_variances;
   bool updates_running;
+  /// Whether the sums are of the input itself. In bf16, its own rounding hides what that loses.
+  bool uncentred = false;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return table.channels; }
   [[nodiscard]] SNN_INLINE int width() const { return parts.fours(); }
@@ -180,7 +182,7 @@ struct FinishNorm {
 
   template <class Team>
   SNN_INLINE Moments add_up(Team& team, Index c) const {
-    const float first = input.real(0, static_cast<int>(c));
+    const float first = uncentred ? 0 : input.real(0, static_cast<int>(c));
     const auto [total, squares] = parts.totals(team, c);
     const float rows = team.sum(
         input.batch, [&](int b) { return static_cast<float>(batch.length(b, input.steps)); });

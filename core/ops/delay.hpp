@@ -1,4 +1,4 @@
-// Moving signals in time: axonal delays, and the history that is carried between chunks.
+// Axonal delays, which move signals in time.
 #pragma once
 
 #include "core/tensor.hpp"
@@ -66,30 +66,6 @@ struct DelayGradient {
           return d_output.real(row, first + i) * (before - output.value(row, first + i));
         },
         [&](int i, float total) { parts[b * output.features + first + i] = total; });
-  }
-};
-
-/// Makes the last steps of a signal the history of its next chunk.
-struct Carry {
-  Tensor signal;
-
-  static constexpr int block = 256;
-  [[nodiscard]] SNN_INLINE Index step_words() const {
-    return signal.row_bytes() / 4 * signal.batch;
-  }
-  [[nodiscard]] SNN_INLINE Index tasks() const { return ceil_div<Index>(step_words(), block); }
-  [[nodiscard]] SNN_INLINE static int width() { return block; }
-
-  template <class Team>
-  SNN_INLINE void operator()(Team& team, Index task) const {
-    const Index stride = step_words();
-    const Index distance = stride * signal.steps;
-    const int count = static_cast<int>(min<Index>(block, stride - task * block));
-    // Oldest first, and each word always by the same thread, so the two ranges may overlap.
-    for (int t = -signal.history; t < 0; ++t) {
-      Word* to = signal.row<Word>(0) + t * stride + task * block;
-      team.each(count, [&](int i) { to[i] = to[i + distance]; });
-    }
   }
 };
 

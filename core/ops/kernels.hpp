@@ -10,8 +10,8 @@
 
 namespace snn::ops {
 
-/// [tap, in channel, out channel]. In bf16, zeros fill up the rows and the columns to multiples
-/// of 8.
+/// [tap, in channel, out channel]. In bf16, zeros fill up the rows to a multiple of 16, and the
+/// columns to one of 8.
 struct Weights {
   const void* data = nullptr;
   DType type = DType::f32;
@@ -21,7 +21,8 @@ struct Weights {
     return of == DType::f32 ? outputs : ceil_div(outputs, 8) * 8;
   }
   SNN_INLINE static Index count(DType of, const ConvDescriptor& descriptor) {
-    return Index{pitch(of, descriptor.fan_in())} * pitch(of, descriptor.out_channels);
+    const int rows = of == DType::f32 ? descriptor.fan_in() : ceil_div(descriptor.fan_in(), 16) * 16;
+    return Index{rows} * pitch(of, descriptor.out_channels);
   }
 };
 
@@ -33,6 +34,10 @@ struct SynapseForward {
   Tensor current;
   float density;              ///< The share of input bits that are expected to be set.
   void* workspace = nullptr;  ///< Of Backend::workspace_bytes(), here and below.
+  /// Optional, if Backend::takes_sums(): [part, 2, out channel]. The parts add up to the sums of the
+  /// currents and of their squares, which a batch norm needs.
+  float* sums = nullptr;
+  int parts = 0;
 };
 
 /// d_input = transpose(weights) * d_current.
@@ -42,6 +47,7 @@ struct SynapseBackward {
   Tensor d_current;
   Tensor d_input;
   void* workspace = nullptr;
+  bool adds = false;  ///< To what d_input holds, if Backend::can_add().
 };
 
 /// d_weights = the sum over rows and pixels of input x d_current, without padding.
@@ -118,6 +124,24 @@ struct NeuronBackward {
   Tensor d_current;     ///< May be `slope`.
   void* state;          ///< Optional: the adjoint, as in NeuronForward.
   const float* d_rate;  ///< Optional, for each sample: added to every element of d_spikes.
+};
+
+/// A whole recurrent layer of a response model. It writes scan.current, in f32, as
+/// input[t] + offset + weights * spikes[t - 1].
+struct RecurrentResponsesForward {
+  NeuronForward scan;
+  Tensor input;
+  float offset;
+  Weights weights;
+  void* workspace = nullptr;
+};
+
+/// Its adjoint, which adds transpose(weights) * d_current[t + 1] to the gradient of the spikes.
+struct RecurrentResponsesBackward {
+  NeuronBackward scan;
+  Weights weights;
+  Tensor d_feedback;  ///< Optional, one step: that term, as it passes from chunk to chunk.
+  void* workspace = nullptr;
 };
 
 }  // namespace snn::ops

@@ -38,6 +38,14 @@ ops::NormParts BatchNorm::parts(Context& ctx, SlotId slot) const {
   return {ctx.memory<float>(slot, Index{2} * count * channels_), count, channels_};
 }
 
+// A product has one block on each multiprocessor, and knows of no padding.
+ops::NormParts BatchNorm::early_parts(Context& ctx) const {
+  if (!sums_by_product_ || !ctx.training() || ctx.padded()) return {};
+  ops::NormParts early = parts(ctx, parts_);
+  early.count = min(early.count, ctx.backend().teams() / 4);
+  return early;
+}
+
 ops::NormTable BatchNorm::table(Context& ctx) const {
   return {ctx.memory<float>(table_, Index{ops::NormTable::rows} * channels_), channels_};
 }
@@ -49,22 +57,25 @@ void BatchNorm::share(Context& ctx, ops::NormTable::Row first, int rows) const {
 void BatchNorm::measure(Context& ctx) const {
   using enum ops::FinishNorm::Stage;
   const bool measures = ctx.training() && whole_batch != nullptr;
+  const ops::NormParts early = early_parts(ctx);
+  const bool summed = early.data != nullptr;
   ops::FinishNorm finish{{},
                          ctx.batch(input()),
                          ctx.value(input()),
-                         measures ? parts(ctx, parts_) : ops::NormParts{},
+                         summed ? early : measures ? parts(ctx, parts_) : ops::NormParts{},
                          table(ctx),
                          ctx.parameter(scale_),
                          ctx.parameter(shift_),
                          ctx.parameter(bias_),
                          ctx.parameter(running_mean_),
                          ctx.parameter(running_variance_),
-                         measures && ctx.backward_follows()};
+                         measures && ctx.backward_follows(),
+ summed};
   const auto run = [&](int first, int last) {
     finish.stages = {first, last};
     ctx.run(finish);
   };
-  if (measures) ctx.run(ops::NormSums{ctx.batch(input()), finish.input, {}, nullptr, finish.parts});
+  if (measures && !summed) ctx.run(ops::NormSums{ctx.batch(input()), finish.input, {}, nullptr, finish.parts});
   if (!measures || !ctx.has_ranks()) {
     run(measures ? sum : coefficients, coefficients);
     return;

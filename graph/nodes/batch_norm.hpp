@@ -34,6 +34,11 @@ class BatchNorm final : public Node {
   [[nodiscard]] ops::NormParts backward_parts(Context& ctx) const { return parts(ctx, d_parts_); }
   void finish_backward(Context& ctx) const;
 
+  /// Expects the product that writes its input to fill in early_parts().
+  void leave_sums_to_product() { sums_by_product_ = true; }
+  /// Without data unless this pass needs the sums of all the product's rows.
+  [[nodiscard]] ops::NormParts early_parts(Context& ctx) const;
+
   /// How many parts keep a device busy with the sums over a value.
   static int part_count(Context& ctx, ValueId id);
 
@@ -43,6 +48,7 @@ class BatchNorm final : public Node {
   void share(Context& ctx, ops::NormTable::Row first, int rows = 1) const;
 
   int channels_;
+  bool sums_by_product_ = false;
   ParameterId bias_ = ParameterId::none;
   ParameterId scale_, shift_, running_mean_, running_variance_;
   SlotId table_, parts_, d_parts_;

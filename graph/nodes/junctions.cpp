@@ -13,6 +13,7 @@ Fork::Fork(Graph& graph, ValueId input, int readers) : Node("fork", {input}) {
 }
 
 void Fork::backward(Context& ctx) const {
+  if (ctx.about(input()).gradient == ctx.about(output()).gradient) return;  // Added in place.
   const Tensor total = ctx.gradient(input());
   for (std::size_t i = 1; i < outputs.size(); ++i) {
     ctx.run(ops::Sum{i == 1 ? ctx.gradient(outputs[0]) : total, ctx.gradient(outputs[i]), total});

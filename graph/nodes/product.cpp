@@ -5,6 +5,7 @@
 
 #include "core/ops/reduce.hpp"
 #include "core/ops/signals.hpp"
+#include "graph/nodes/batch_norm.hpp"
 
 namespace snn {
 
@@ -27,6 +28,21 @@ Product::Product(Graph& graph, ValueId input, const ConvDescriptor& descriptor,
 double Product::largest_sum() const {
   return parametrization_->varies() ? std::numeric_limits<double>::max()
                                     : descriptor_.fan_in() * double{chip_.step} * -chip_.lowest;
+}
+
+ops::SynapseForward Product::planned_forward(const Graph& graph) const {
+  const auto planned = [&](const Value& value) {
+    return Tensor{nullptr, value.type, ceil_div(graph.options.chunk, value.time_factor),
+                  graph.options.batch, value.shape.size()};
+  };
+  const DType type = exact_weight_copy_ != SlotId::none ? DType::f32 : type_;
+  return {descriptor_, {nullptr, type}, planned(graph[input()]), planned(graph[output()]), 1};
+}
+
+ops::SynapseBackward Product::planned_backward(const Graph& graph) const {
+  ops::SynapseForward op = planned_forward(graph);
+  op.input.type = op.current.type = type_;
+  return {descriptor_, {nullptr, type_}, op.current, op.input};
 }
 
 void Product::declare(Graph& graph) {
@@ -90,8 +106,9 @@ void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) c
   const ops::Weights used = exact_weight_copy_ != SlotId::none
                                 ? ops::Weights{ctx.memory<float>(exact_weight_copy_)}
                                 : weights(ctx);
+  const ops::NormParts sums = norm_ != nullptr ? norm_->early_parts(ctx) : ops::NormParts{};
   ctx.run(ctx.with_workspace(
-      ops::SynapseForward{descriptor_, used, source, current, ctx.density(input())},
+      ops::SynapseForward{descriptor_, used, source, current, ctx.density(input()), nullptr, sums.data, sums.count},
       forward_space_));
 }
 
@@ -140,7 +157,7 @@ void Product::learn(Context& ctx) const {
 }
 
 void Product::apply_adjoint(Context& ctx, const Tensor& d_current, const Tensor& d_input) const {
-  ctx.run(ctx.with_workspace(ops::SynapseBackward{descriptor_, weights(ctx), d_current, d_input},
+  ctx.run(ctx.with_workspace(ops::SynapseBackward{descriptor_, weights(ctx), d_current, d_input, nullptr, adds_},
                              backward_space_));
 }
 

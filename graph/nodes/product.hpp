@@ -6,6 +6,8 @@
 
 namespace snn {
 
+class BatchNorm;
+
 /// A product with weights: dense, conv or conv_transpose. Its output is currents.
 class Product final : public Node {
  public:
@@ -29,6 +31,15 @@ class Product final : public Node {
 
   /// Keeps its spikes as numbers, from the forward pass to the weights' gradient.
   void keep_spread(Graph& graph) { spread_ = graph.add_slot(Slot::Kind::scratch); }
+
+  /// Takes the sums of the norm that reads its currents.
+  void sum_for(const BatchNorm& norm) { norm_ = &norm; }
+  /// Adds the input's gradient to what another node has left in its memory.
+  void add_to_gradient() { adds_ = true; }
+
+  /// Its operations under the graph's options, without data, to ask a back end about.
+  [[nodiscard]] ops::SynapseForward planned_forward(const Graph& graph) const;
+  [[nodiscard]] ops::SynapseBackward planned_backward(const Graph& graph) const;
 
   void declare(Graph& graph) override;
 
@@ -74,6 +85,8 @@ class Product final : public Node {
   SlotId gradient_space_;
   SlotId reordered_;
   SlotId spread_ = SlotId::none;
+  const BatchNorm* norm_ = nullptr;
+  bool adds_ = false;
 };
 
 }  // namespace snn

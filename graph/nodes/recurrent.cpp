@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ops/signals.hpp"
+#include "graph/nodes/responses.hpp"
 
 namespace snn {
 
@@ -47,15 +48,22 @@ void* Recurrent::exchange_buffer(Context& ctx, SlotId slot) const {
 
 void Recurrent::forward(Context& ctx) const {
   if (!ctx.options().carry_state) ctx.zero(neurons_->state(ctx).data, neurons_->state(ctx).bytes());
-  if (kernels_ != nullptr) {
-    ctx.run(*kernels_, ops::RecurrentForward{cells().forward_op(ctx, 0, ctx.steps(current_)),
-                                             offset_, feedback_->weights(ctx), ctx.density(heard_),
-                                             exchange_buffer(ctx, forward_space_)});
-  } else {
-    forward_by_steps(ctx);
-  }
+  kernels_ != nullptr ? forward_at_once(ctx) : forward_by_steps(ctx);
   neurons_->end_forward(ctx);
   if (ctx.backward_follows()) feedback_->prepare_backward(ctx);
+}
+
+void Recurrent::forward_at_once(Context& ctx) const {
+  const int steps = ctx.steps(current_);
+  void* workspace = exchange_buffer(ctx, forward_space_);
+  if (const auto* cells = neurons_->as<Cells>()) {
+    ctx.run(*kernels_, ops::RecurrentForward{cells->forward_op(ctx, 0, steps), offset_,
+                                             feedback_->weights(ctx), ctx.density(heard_), workspace});
+  } else {
+    ctx.run(*kernels_, ops::RecurrentResponsesForward{
+                           neurons_->as<Responses>()->forward_op(ctx, 0, steps), ctx.value(input()),
+                           offset_, feedback_->weights(ctx), workspace});
+  }
 }
 
 void Recurrent::forward_by_steps(Context& ctx) const {
@@ -78,16 +86,27 @@ void Recurrent::backward(Context& ctx) const {
   }
   neurons_->begin_backward(ctx);
   if (kernels_ != nullptr) {
-    ctx.run(*kernels_,
-            ops::RecurrentBackward{cells().backward_op(ctx, incoming, 0, ctx.steps(current_)),
-                                   feedback_->weights(ctx), carried ? d_feedback : Tensor{},
-                                   exchange_buffer(ctx, backward_space_)});
+    backward_at_once(ctx, incoming, carried ? d_feedback : Tensor{});
   } else {
     backward_by_steps(ctx, incoming, d_feedback);
   }
   neurons_->end_backward(ctx);
 
   feedback_->learn(ctx);
+}
+
+void Recurrent::backward_at_once(Context& ctx, const Neurons::Incoming& incoming,
+                                 const Tensor& d_feedback) const {
+  const int steps = ctx.steps(current_);
+  void* workspace = exchange_buffer(ctx, backward_space_);
+  if (const auto* cells = neurons_->as<Cells>()) {
+    ctx.run(*kernels_, ops::RecurrentBackward{cells->backward_op(ctx, incoming, 0, steps),
+                                              feedback_->weights(ctx), d_feedback, workspace});
+  } else {
+    ctx.run(*kernels_, ops::RecurrentResponsesBackward{
+                           neurons_->as<Responses>()->backward_op(ctx, incoming, 0, steps),
+                           feedback_->weights(ctx), d_feedback, workspace});
+  }
 }
 
 void Recurrent::backward_by_steps(Context& ctx, const Neurons::Incoming& incoming,

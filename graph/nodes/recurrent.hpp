@@ -15,7 +15,7 @@ class Recurrent final : public Node {
   Recurrent(Graph& graph, std::vector<ValueId> currents, const Neurons::Design& design,
             std::unique_ptr<Parametrization> parametrization, float offset);
 
-  /// For neurons that are Dynamics::fusable. `kernels` may be null.
+  /// For response models, and cells that are Dynamics::fusable. `kernels` may be null.
   void use(Recurrence* kernels) { kernels_ = kernels; }
 
   void declare(Graph& graph) override;
@@ -33,8 +33,10 @@ class Recurrent final : public Node {
   [[nodiscard]] float offset() const { return offset_; }
 
  private:
-  [[nodiscard]] const Cells& cells() const { return *neurons_->as<Cells>(); }
   [[nodiscard]] void* exchange_buffer(Context& ctx, SlotId slot) const;
+  void forward_at_once(Context& ctx) const;
+  void backward_at_once(Context& ctx, const Neurons::Incoming& incoming,
+                        const Tensor& d_feedback) const;
   void forward_by_steps(Context& ctx) const;
   void backward_by_steps(Context& ctx, const Neurons::Incoming& incoming,
                          const Tensor& d_feedback) const;

@@ -13,6 +13,11 @@ class Responses final : public Neurons {
   void forward_steps(Context& ctx, int first, int count) const override;
   void backward_steps(Context& ctx, const Incoming& incoming, int first, int count) const override;
 
+  /// The operations of those two, for a recurrent layer to build on.
+  [[nodiscard]] ops::NeuronForward forward_op(Context& ctx, int first, int count) const;
+  [[nodiscard]] ops::NeuronBackward backward_op(Context& ctx, const Incoming& incoming, int first,
+                                                int count) const;
+
  private:
   SlotId psp_ = SlotId::none;  ///< For the exact gradient, which filters that of `voltages_`.
   ValueId voltages_{};

@@ -1,4 +1,4 @@
-// The passes that fuse nodes, and those that remove copies.
+// The passes that fuse nodes.
 #include <algorithm>
 
 #include "graph/nodes/attention.hpp"
@@ -6,13 +6,13 @@
 #include "graph/nodes/fused_cells.hpp"
 #include "graph/nodes/fused_responses.hpp"
 #include "graph/nodes/gather.hpp"
-#include "graph/nodes/junctions.hpp"
 #include "graph/nodes/max_pool.hpp"
 #include "graph/nodes/product.hpp"
 #include "graph/nodes/recurrent.hpp"
 #include "graph/nodes/scale.hpp"
 #include "graph/nodes/time_mixing.hpp"
 #include "graph/passes.hpp"
+#include "snn/detail/own_model.hpp"
 
 namespace snn {
 namespace {
@@ -52,6 +52,20 @@ void remove_copies(Graph& graph) {
   }
 }
 
+void fuse_norm_sums(Graph& graph, const Backend& backend) {
+  if (!graph.options.training) return;
+  for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
+    auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());
+    auto* norm = dynamic_cast<BatchNorm*>(graph.nodes[i].get());
+    if (product == nullptr || norm == nullptr || norm->inputs != product->outputs ||
+        norm->whole_batch == nullptr || !backend.takes_sums(product->planned_forward(graph))) {
+      continue;
+    }
+    product->sum_for(*norm);
+    norm->leave_sums_to_product();
+  }
+}
+
 void fuse_cells(Graph& graph, Backend& backend) {
   if (!graph.options.mixed || graph.options.carry_state) return;
   auto& nodes = graph.nodes;
@@ -79,10 +93,9 @@ void fuse_cells(Graph& graph, Backend& backend) {
 }
 
 void fuse_backward(Graph& graph, const Backend& backend) {
-  if (graph.options.recomputing()) return;
   for (const auto& node : graph.nodes) {
     const Node* reader = node->is<Neurons, FusedCells>() ? graph.reader(node->output()) : nullptr;
-    if (reader == nullptr) continue;
+    if (reader == nullptr || graph[node->output()].future > 0) continue;
     std::optional<FusedBackward>& fused = graph[node->output()].fused_backward;
     if (const auto* gather = reader->as<Gather>()) fused = gather->as_fused_backward();
     if (const auto* pool = reader->as<MaxPool>(); pool != nullptr && node->is<FusedCells>())
@@ -131,24 +144,14 @@ void fuse_synapses(Graph& graph, Backend& backend) {
 void fuse_recurrence(Graph& graph, Backend& backend) {
   for (const auto& node : graph.nodes) {
     auto* recurrent = dynamic_cast<Recurrent*>(node.get());
-    if (recurrent == nullptr || !recurrent->neurons().dynamics().fusable) continue;
-    if (graph.layers[node->layer].sends_voltage) continue;
-    recurrent->use(backend.recurrence(graph[node->output()].shape.size(), graph.arithmetic(),
-                                      graph.options.training));
-  }
-}
-
-void share_gradients(Graph& graph) {
-  if (graph.options.recomputing()) return;
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const auto* join = graph.nodes[i]->as<Join>();
-    if (join == nullptr || join->concatenates()) continue;
-    for (const ValueId term : join->inputs) {
-      // These only read the gradient of their output.
-      const Node* writer = graph.writer(term);
-      if (writer != nullptr && writer->is<Fork, Join, Cells, FusedCells, BatchNorm>())
-        graph[term].gradient = graph[join->output()].gradient;
-    }
+    if (recurrent == nullptr || graph.layers[node->layer].sends_voltage) continue;
+    const Dynamics& dynamics = recurrent->neurons().dynamics();
+    if (dynamics.cell && !dynamics.fusable) continue;
+    using enum RecurrentLayer::Kind;
+    const bool is_own = dynamics.model == detail::OwnModel::index;
+    recurrent->use(backend.recurrence({!dynamics.cell ? responses : is_own ? own : cells,
+                                       graph[node->output()].shape.size(), graph.options.batch,
+                                       graph.arithmetic(), graph.options.training}));
   }
 }
 

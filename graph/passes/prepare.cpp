@@ -118,12 +118,13 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
   if (graph.options.optimize) {
     remove_copies(graph);
     narrow_types(graph);
+    fuse_norm_sums(graph, backend);
     fuse_cells(graph, backend);
     fuse_backward(graph, backend);
     fuse_synapses(graph, backend);
     fuse_recurrence(graph, backend);
     keep_spread_spikes(graph, backend);
-    share_gradients(graph);
+    share_gradients(graph, backend);
   }
   MemoryPlan plan =
       trace(graph, backend, graph.options.training ? Mode::training : Mode::inference);

@@ -115,20 +115,11 @@ void keep_spread_spikes(Graph& graph, const Backend& backend) {
     auto* product = dynamic_cast<Product*>(node.get());
     if (product == nullptr || !product->learns || !rounds_its_input(product)) continue;
     const Value& input = graph[product->input()];
-    const auto like = [&](ValueId id, DType type) {
-      return Tensor{nullptr, type, ceil_div(options.steps, input.time_factor), options.batch,
-                    graph[id].shape.size()};
-    };
-    const auto workspace = [&](DType type) {
-      return backend.workspace_bytes(
-          ops::SynapseForward{product->descriptor(),
-                              {nullptr, DType::bf16},
-                              like(product->input(), type),
-                              like(product->output(), graph[product->output()].type),
-                              1});
-    };
+    const ops::SynapseForward on_spikes = product->planned_forward(graph);
+    ops::SynapseForward on_numbers = on_spikes;
+    on_numbers.input.type = DType::bf16;
     if (input.type == DType::bits && input.gain == 1 &&
-        workspace(DType::bits) >= workspace(DType::bf16) + large) {
+        backend.workspace_bytes(on_spikes) >= backend.workspace_bytes(on_numbers) + large) {
       product->keep_spread(graph);
     }
   }

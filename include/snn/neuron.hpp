@@ -51,11 +51,13 @@ void register_neuron() {
   static_assert(
       detail::OwnCell<Model>::neuron_parameters <= detail::ops::Cells::max_neuron_parameters,
       "a neuron has at most six keys");
-  detail::OwnScan forward{detail::scan_on_cpu<Model, detail::ops::CellForward>, nullptr};
-  detail::OwnScan backward{detail::scan_on_cpu<Model, detail::ops::CellBackward>, nullptr};
+  detail::OwnScan forward{detail::scan_on_cpu<Model, detail::ops::CellForward>, nullptr, nullptr};
+  detail::OwnScan backward{detail::scan_on_cpu<Model, detail::ops::CellBackward>, nullptr, nullptr};
 #ifdef __CUDACC__
   forward.gpu = detail::scan_on_gpu<Model, detail::ops::CellForward>;
   backward.gpu = detail::scan_on_gpu<Model, detail::ops::CellBackward>;
+  forward.gpu_recurrent = detail::scan_layer_on_gpu<Model, detail::ops::RecurrentForward>;
+  backward.gpu_recurrent = detail::scan_layer_on_gpu<Model, detail::ops::RecurrentBackward>;
 #endif
   detail::add_neuron(Model::name, Model::keys, Model::states, forward, backward);
 }

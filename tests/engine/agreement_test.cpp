@@ -239,8 +239,12 @@ TEST(MixedPrecision, RecurrentLayersOfAnySizeAgreeWithFp32) {
     trial.samples.resize(batch);
     for (Sample& sample : trial.samples)
       sample = {.input = dice.spikes(trial.spec.input, 40, 0.1), .label = 1};
+    trial.optimize = false;  // It then goes step by step.
     const Outcome expected = train_once(trial, gpu, false, 0.03);
+    trial.optimize = true;
     EXPECT_GT(std::accumulate(expected.output.begin(), expected.output.end(), 0.0), 0);
+    for (const int chunk : {0, 20})
+      expect_same(train_once(trial, gpu, false, 0.03, chunk), expected, 1e-4);
     for (const double density : {0.001, 1.0}) {
       expect_same(train_once(trial, gpu, true, density), expected, 0.04);
       expect_same(train_once(trial, gpu, true, density, 20), expected, 0.04);

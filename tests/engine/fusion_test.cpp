@@ -35,7 +35,7 @@ Parameters coarse_parameters(Rig& rig, Dice& dice) {
     const double fan_in =
         static_cast<double>(array.values.size()) / static_cast<double>(array.shape[0]);
     for (float& x : array.values) {
-      if (name.ends_with("/weight"))
+      if (name.ends_with("weight"))
         x = dice.chance(24 / fan_in) ? static_cast<float>(dice.between(-3, 4)) / 4 : 0;
       if (name.ends_with("norm_scale")) x = dice.real(1, 2.5);
       if (name.ends_with("norm_shift")) x = dice.real(0, 1);
@@ -185,6 +185,16 @@ TEST_P(Fusion, OfAttention) {
            {.type = sum, .from = {"in", "out"}},
            convolution(96, 1)},
           2 + heads % 2, {3, 4, 5});
+  }
+}
+
+// The second neuron remembers its spikes for over 32 steps.
+TEST_P(Fusion, OfRecurrentResponses) {
+  for (const double refractory_ms : {1, 6}) {
+    const NeuronSpec neuron{
+        "srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}, {"tau_refractory_ms", refractory_ms}}};
+    for (const int size : {37, 150})
+      check(neuron, {{.type = recurrent, .size = size}}, 61, {40, 1, 1});
   }
 }
 

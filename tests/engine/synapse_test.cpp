@@ -217,7 +217,9 @@ void check(Backend& backend, const Problem& p, DType type, float density,
                            density});
 
   EXPECT_TRUE(close(current.read(), p.current, 0));
-  EXPECT_TRUE(close(d_input.read(), p.d_input, d_input_tolerance));
+  if (!p.d_input.empty()) {
+    EXPECT_TRUE(close(d_input.read(), p.d_input, d_input_tolerance));
+  }
   EXPECT_TRUE(close(d_weights.read(), p.d_weights, 0));
 }
 
@@ -271,6 +273,56 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnWideConvolutions) {
 }
 
 SNN_ON_EACH_BACKEND(SynapseKernels);
+
+using MixedSynapses = OnEachBackend;
+
+Axis plain_axis(Dice& dice) {
+  const Axis drawn = random_axis(dice, false);
+  return dice.chance(0.5) ? drawn : Axis{8, 8, 3, 1, 1, 1};
+}
+
+TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  for (int seed = 0; seed < 24; ++seed) {
+    Dice dice(seed);
+    const ConvDescriptor w{plain_axis(dice), plain_axis(dice), 16 * dice.between(1, 6),
+                           8 * dice.between(4, 34)};
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    check(*backend, filled(w, dice.between(1, 12), true, dice), DType::bf16, 0.2F, 1.0 / 128);
+  }
+  Dice dice(24);
+  for (const int outputs : {48, 64, 96, 128}) {  // Each block has several tiles.
+    const Axis axis{16, 16, 2, 1, 1, 2};
+    check(*backend, filled({axis, axis, 48, outputs}, 150, true, dice), DType::bf16, 0.2F);
+  }
+}
+
+// Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
+TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  constexpr int inputs = 1159;
+  constexpr int outputs = 8650;
+  Dice dice(1);
+  Problem p = filled({{}, {}, inputs, outputs}, 0, true, dice);
+  p.rows = 1171;
+  p.input.resize(Index{p.rows} * inputs);
+  p.d_current.resize(Index{p.rows} * outputs);
+  p.current.resize(p.d_current.size());
+  for (float& x : p.d_current) x = static_cast<float>(dice.between(-1, 1));
+  for (Index i = 0; i < std::ssize(p.input); ++i) {
+    const Index row = i / inputs;
+    const Index input = i % inputs;
+    if (!dice.chance(row % 500 < 6 || input % 500 < 6 ? 0.5 : 0.03)) continue;
+    p.input[i] = 1;
+    for (Index n = 0; n < outputs; ++n) {
+      p.current[row * outputs + n] += p.weights[input * outputs + n];
+      p.d_weights[input * outputs + n] += p.d_current[row * outputs + n];
+    }
+  }
+  check(*backend, p, DType::bf16, 0.03F);
+}
+
+INSTANTIATE_TEST_SUITE_P(, MixedSynapses, testing::Values("cuda"), parameter_name);
 
 using HugeSynapses = OnEachBackend;
 

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 import ranvier as snn
 import ranvier.torch
+from ranvier.torch._call import Call
 
 on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)
 
@@ -190,12 +191,18 @@ def test_numpy_has_hidden_outputs_and_state_too(config, signal, device):
     np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
 
 
-def test_no_change_of_a_parameter_is_missed(config, signal, device):
-    module = ranvier.torch.Network(config, seed=0).to(device)
+def test_no_change_of_a_parameter_is_missed(config, signal, device, monkeypatch):
+    monkeypatch.setattr(torch.cuda.graph, "default_capture_stream", None)
+    module = ranvier.torch.Network(config, seed=0).to(device).eval()
     weight, x = module.layers.dense3.weight, torch.tensor(signal, device=device)
     other = ranvier.torch.Network(config, seed=1).state_dict()
     optimizer = torch.optim.Adam(module.parameters(), 0.1, fused=True)
     module(x).sum().backward()
+
+    @torch.no_grad()
+    def voltages(own):
+        return own(x, hidden=["dense3/voltage"])[1]["dense3/voltage"]
+
     for change in (
         optimizer.step,
         lambda: weight.data.neg_(),
@@ -204,34 +211,48 @@ def test_no_change_of_a_parameter_is_missed(config, signal, device):
         lambda: module.load_state_dict(other),
         lambda: module.to(torch.bfloat16).to(torch.float32),
     ):
-        before = module(x, hidden=["dense3/voltage"])[1]["dense3/voltage"]
+        voltages(module)
+        before = voltages(module)
         change()
-        after, fresh = (
-            own(x, hidden=["dense3/voltage"])[1]["dense3/voltage"]
-            for own in (module, copy.deepcopy(module))
-        )
+        after, fresh = voltages(module), voltages(copy.deepcopy(module))
         assert_close(after, fresh)
         assert not torch.allclose(after, before)
 
 
-def test_cached_parameters_are_copied_only_after_a_change(config, signal, device):
-    x = torch.tensor(signal, device=device)
-    plain = ranvier.torch.Network(config, seed=0).to(device)
-    cached = ranvier.torch.Network(config, seed=0, cache_parameters=True).to(device)
-    for module in plain, cached:
-        optimizer = torch.optim.Adam(module.parameters(), 0.02, fused=True)
-        for _ in range(3):
-            optimizer.zero_grad()
-            module(x).sum().backward()
-            optimizer.step()
-        module(x)
+def test_parameters_are_copied_only_after_a_change(config, signal, device, monkeypatch):
+    # As in a program that has captured no graph.
+    monkeypatch.setattr(torch.cuda.graph, "default_capture_stream", None)
+    module, x = ranvier.torch.Network(config, seed=0).to(device), torch.tensor(signal, device=device)
+    weight = module.eval().requires_grad_(False).layers.dense3.weight
+    load, loads = Call.load, []
+    monkeypatch.setattr(Call, "load", lambda *given: loads.append(load(*given)))
+    address, state = weight.data_ptr(), None
+    for step in x:
+        _, state = module(step[None], state)
+    assert len(loads) == 1
+    weight.data.neg_()
+    for step in x:
+        _, state = module(step[None], state)
+    assert len(loads) == 2 and weight.data_ptr() == address
+
+
+def test_a_change_is_seen_through_an_old_view_and_by_each_module_that_shares_it(config, signal):
+    modules = [ranvier.torch.Network(config, seed=0).eval() for _ in range(2)]
+    weight = modules[1].layers.dense3.weight = modules[0].layers.dense3.weight
+    x = torch.tensor(signal)
+
+    def assert_seen(change):
         with torch.no_grad():
-            module.layers.dense3.weight.neg_()
-    before = plain(x)
-    assert torch.equal(cached(x), before)
-    for module in plain, cached:
-        module.layers.dense3.weight.data.neg_()
-    assert torch.equal(cached(x), before) and not torch.equal(plain(x), before)
+            before = [module(x) for module in modules * 2][-1]
+            change()
+            after = [module(x) for module in modules]
+            assert not torch.equal(after[0], before)
+            assert torch.equal(after[0], after[1])
+            assert torch.equal(after[0], copy.deepcopy(modules[0])(x))
+
+    assert_seen(lambda: weight.data.neg_())
+    view = weight.detach().numpy()
+    assert_seen(lambda: np.negative(view, out=view))
 
 
 class Hybrid(torch.nn.Module):
@@ -340,9 +361,8 @@ def test_graphed_callables_draw_new_dropout(config, signal, device):
 
 
 @on_gpu
-@pytest.mark.parametrize("cached", [False, True])
-def test_a_captured_call_sees_changed_parameters(config, signal, device, cached):
-    module = ranvier.torch.Network(config, seed=0, cache_parameters=cached).to(device)
+def test_a_captured_call_sees_changed_parameters(config, signal, device):
+    module = ranvier.torch.Network(config, seed=0).to(device)
     x, graph = torch.tensor(signal, device=device), torch.cuda.CUDAGraph()
     with torch.no_grad():
         before = module(x)

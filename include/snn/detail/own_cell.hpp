@@ -10,6 +10,7 @@
 #pragma nv_diagnostic push
 #pragma nv_diag_suppress 20013, 20015
 #include "snn/detail/cuda/cell_scans.cuh"
+#include "snn/detail/cuda/recurrent_plain.cuh"
 #pragma nv_diagnostic pop
 #endif
 #include "snn/detail/cpu/isa/cell_scans.hpp"
@@ -110,6 +111,12 @@ template <class Model, class Op>
 int scan_on_gpu(const void* op, void* stream, float dt_ms) {
   return cuda::scan_cells<OwnCell<Model>>(static_cast<cudaStream_t>(stream),
                                           *static_cast<const Op*>(op), {dt_ms});
+}
+
+template <class Model, class Op>
+int scan_layer_on_gpu(const void* op, void* stream, float dt_ms) {
+  return cuda::recurrent::scan_layer<OwnCell<Model>>(static_cast<cudaStream_t>(stream),
+                                                     *static_cast<const Op*>(op), {dt_ms});
 }
 #endif
 

@@ -7,8 +7,10 @@ namespace snn::detail {
 struct OwnScan {
   /// Runs the neurons of a cpu::Block.
   void (*cpu)(const void* op, const void* block, float dt_ms);
-  /// Optional. Enqueues all neurons on a cudaStream_t, and returns a cudaError_t.
-  int (*gpu)(const void* op, void* stream, float dt_ms);
+  /// Enqueues all neurons on a cudaStream_t, and returns a cudaError_t.
+  using OnGpu = int (*)(const void* op, void* stream, float dt_ms);
+  OnGpu gpu;  ///< Optional, as is the same for an ops::RecurrentForward or RecurrentBackward.
+  OnGpu gpu_recurrent;
 };
 
 /// What ops::NeuronKernel::constants holds for a user's model.

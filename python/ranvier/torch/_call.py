@@ -11,8 +11,9 @@ from torch import Tensor
 from .. import _core
 from .._engine import LEARNED, Design
 from .._errors import InputError
-from ._engine import Stamp, TorchEngine, lend, read_into
+from ._engine import TorchEngine, lend, read_into
 from ._runner import Runner
+from ._stamps import Stamp
 
 _UNBOUNDED = 1e30
 _tickets = itertools.count()
@@ -36,8 +37,7 @@ class Call:
     samples: list[_core.Sample] | None = None
     number: int = 0  # See Runner.count_pass.
     ticket: int = field(default_factory=lambda: next(_tickets))
-    stamp: Stamp | None = None
-    cached: bool = False  # Whether the user promises that the stamp shows every change.
+    stamp: Stamp | None = None  # Of the parameters in its forward pass.
     state_words: int = 0
 
     def _empty(self, shape: Sequence[int]) -> Tensor:
@@ -62,10 +62,16 @@ class Call:
         engine.follow_pytorch()
         for info, value in zip(self.runner.info, values, strict=True):
             network.set_parameter(info.name, lend(value))
-        engine.stamp = self.stamp
 
-    def _is_loaded(self, engine: TorchEngine) -> bool:
-        return self.stamp is not None and self.stamp == engine.stamp
+    def _load_if_changed(
+        self, engine: TorchEngine, network: _core.Network, values: Sequence[Tensor]
+    ) -> None:
+        """A stamp takes time, so a loop with one call for each update takes none."""
+        if self.runner.captured or engine.stamp is None or not engine.stamp.fits(values):
+            self.load(engine, network, values)
+            if (engine.recent or self.carries) and not self.runner.captured:
+                engine.stamp = Stamp.take(values)
+        engine.recent, self.stamp = True, engine.stamp
 
     def play(self, network: _core.Network, x: Any, state: Any, training: bool) -> None:
         network.passes = self.number
@@ -86,10 +92,7 @@ class Call:
         engine = runner.engine(self.design, self.device)
         with engine.in_use() as network:
             engine.owner = None
-            trusted = self.cached and engine.recent and not runner.captured
-            if not (trusted and self._is_loaded(engine)):
-                self.load(engine, network, values)
-            engine.recent = True
+            self._load_if_changed(engine, network, values)
             self.play(network, x, state, self.training)
             results = [self._empty(network.output_shape())]
             network.output(lend(results[0]))
@@ -128,7 +131,8 @@ class Call:
         with engine.in_use() as network:
             held, engine.owner = engine.owner == self.ticket, None
             if not held:
-                if not self.training or runner.statistics or not self._is_loaded(engine):
+                loaded = self.stamp is not None and self.stamp is engine.stamp
+                if runner.statistics or not loaded:
                     self.load(engine, network, values)
                 self.play(network, x, state, True)
             d_hidden = {name: lend(d) for name, d in zip(self.hidden, d_results[1:], strict=False)}

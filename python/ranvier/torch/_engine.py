@@ -1,7 +1,7 @@
 """A native network on a device of PyTorch's, and the tensors that are lent to it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torch.utils.dlpack import to_dlpack
 from .. import _core
 from .._engine import Design, Engine
 from .._errors import DeviceError, InputError
+from ._stamps import Stamp
 
 
 def lend(tensor: Tensor) -> Any:
@@ -33,25 +34,11 @@ def is_capturing(device: torch.device) -> bool:
         return device.type == "cuda" and bool(torch.cuda.is_current_stream_capturing())
 
 
-class Stamp:
-    """Equals another if it is of the same tensors, and PyTorch has counted no change to them."""
-
-    def __init__(self, values: Sequence[Tensor]) -> None:
-        self._values = values  # While they live, no other tensor has their id.
-        self._marks = [
-            object() if value.is_inference() else (id(value), value._version, value.data_ptr())
-            for value in values
-        ]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Stamp) and self._marks == other._marks
-
-
 class TorchEngine(Engine):
     """An Engine on a device of PyTorch's."""
 
     stamp: Stamp | None = None  # Of the parameters that it holds.
-    recent = False  # Whether those are from after the last backward pass.
+    recent = False  # Whether it has been called since the last backward pass.
     captured = False  # Whether a CUDA graph has the addresses of its memory.
 
     def __init__(self, design: Design, device: torch.device, steady: bool) -> None:

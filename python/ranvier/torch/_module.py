@@ -12,7 +12,6 @@ from .._network import PLAY_TO_THE_END, holds_events, warn_of_one_step
 from .._recordings import Recordings
 from ._call import Call, Pass
 from ._compiled import run_compiled
-from ._engine import Stamp
 from ._neurobench import refuse_neurobench
 from ._results import Results, State, Stateless
 from ._runner import Runner
@@ -24,9 +23,9 @@ class Module(nn.Module):
     _recordings = Recordings(None)
     _has_synapses = False
 
-    def __init__(self, design: Design, spikes: bool | None, cache_parameters: bool) -> None:
+    def __init__(self, design: Design, spikes: bool | None) -> None:
         super().__init__()
-        self.spikes, self.cache_parameters = spikes, cache_parameters
+        self.spikes = spikes
         first = Engine(design, "cpu")
         design.initial = {}
         self._runner = Runner(design, first.parameters)
@@ -91,8 +90,6 @@ class Module(nn.Module):
         if self.training:
             call.number = runner.count_pass(runner.draw())
         call.input_gradient = x is not None and x.requires_grad and torch.is_grad_enabled()
-        if self.cache_parameters or (call.carries and torch.is_grad_enabled()):
-            call.stamp, call.cached = Stamp(values), self.cache_parameters
 
         statistics, given = [values[i] for i in runner.statistics], list(values)
         if statistics and torch.is_grad_enabled():

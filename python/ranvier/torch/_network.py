@@ -39,9 +39,6 @@ class Network(Module):
         seed: The seed of initial parameters and dropout; by default from PyTorch's generator.
         precision: "auto", "fp32" or "mixed"; by default the config's.
         total_passes: The training passes of the whole run, over which synaptic delays narrow.
-        cache_parameters: Whether to copy the parameters in only after a backward pass, or a change
-            that PyTorch counts. It counts none by `.data`, NumPy, a fused optimizer or a CUDA
-            graph.
     """
 
     _has_synapses = True
@@ -54,10 +51,9 @@ class Network(Module):
         seed: int | None = None,
         precision: Precision | None = None,
         total_passes: int = 0,
-        cache_parameters: bool = False,
     ) -> None:
         super().__init__(
-            Design(source, seed_or_drawn(seed), precision, total_passes), spikes, cache_parameters
+            Design(source, seed_or_drawn(seed), precision, total_passes), spikes
         )
         self._recordings = Recordings(source)
         drops = any(layer.type == "dropout" for layer in self.config.layers)

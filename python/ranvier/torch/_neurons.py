@@ -47,7 +47,7 @@ class Neurons(Module):
         self._neuron = {"model": model, **keys}
         seed = 0 if shape is None else seed_or_drawn(None)
         design_for = functools.partial(_neurons_design, self._neuron, dt_ms, seed)
-        super().__init__(design_for(2 if shape is None else shape), False, False)
+        super().__init__(design_for(2 if shape is None else shape), False)
         if shape is None:
             self._runner.resized = design_for
             if any(info.shape != [1] for info in self._runner.info):

@@ -74,7 +74,7 @@ class Runner:
         return engine
 
     def expect_changes(self) -> None:
-        """Fused optimizers change parameters without PyTorch counting that."""
+        """After a backward pass, an update is likely."""
         for engine in self._engines.values():
             engine.recent = False
 

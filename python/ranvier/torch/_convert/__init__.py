@@ -132,7 +132,6 @@ def convert(
     spikes: bool | None = None,
     seed: int | None = None,
     precision: Precision | None = None,
-    cache_parameters: bool = False,
 ) -> Converted:
     """A Network with a model's layers and a copy of its weights, on its device and in its mode.
 
@@ -170,7 +169,7 @@ def convert(
         }
     )
     options = {"spikes": spikes, "seed": seed, "precision": precision}
-    network = Converted(config, plan, axes, cache_parameters=cache_parameters, **options)
+    network = Converted(config, plan, axes, **options)
     network._read(module)
     network.to(next(module.parameters(), example_input).device).train(module.training)
     return network

@@ -1,0 +1,279 @@
+// The currents of a convolution or a dense layer, straight from the bits of its spikes, and with
+// them the sums for a batch norm. A block keeps to one slice of the outputs, and goes through tiles
+// of pixels.
+//
+// In a stage, lane q of each four supplies 16 terms of a row. The weights' rows are fetched in such
+// an order that those are one unit of the patch, which the lane reads from memory by itself.
+#include <algorithm>
+#include <cstdlib>
+
+#include "cuda/hopper/patches.cuh"
+
+namespace snn::cuda::hopper {
+namespace {
+
+constexpr unsigned stages = 7;
+constexpr int stage_units = stage_terms / 16;
+
+struct Job {
+  CUtensorMap weights;
+  Patches patches;
+  ops::SynapseForward op;
+  int pitch;
+  int slices, walkers;  // The blocks are [walker, slice].
+  int delay;
+
+  [[nodiscard]] __device__ int first_pixel() const {
+    return static_cast<int>(blockIdx.x) / slices * tile_rows;
+  }
+  [[nodiscard]] __device__ int slice() const { return static_cast<int>(blockIdx.x) % slices; }
+};
+
+/// 16 rows of a warp's results. The margin spreads them over the banks.
+template <int Width>
+using Staged = uint4[16][Width / 8 + 1];
+
+template <int Width>
+struct Shared {
+  Factor<Width> weights[stages];
+  Staged<Width> staged[multiplying_warps];
+  Ring<stages> ring;
+};
+
+/// Writes a warp's currents. In 16 bits they pass through shared memory, which leaves each lane with
+/// the same eight channels of every pixel.
+template <int Width>
+class Results {
+ public:
+  __device__ Results(const Job& job, int warp)
+      : job_(job), staged_(shared_memory<Shared<Width>>().staged[warp]) {}
+
+  __device__ __forceinline__ void write(Sums<Width>& c, int first_pixel) {
+    const float gain = job_.op.input.gain;
+    if (gain != 1) {
+#pragma unroll
+      for (float& x : c) x *= gain;
+    }
+    const DType type = job_.op.current.type;
+    if (type == DType::f32) return write_floats(c, first_pixel);
+    __syncwarp();
+    if (type == DType::bf16) stage<DType::bf16>(c);
+    if (type == DType::f16) stage<DType::f16>(c);
+    if (type == DType::i16) stage<DType::i16>(c);
+    __syncwarp();
+    job_.op.sums != nullptr ? flush<true>(first_pixel) : flush<false>(first_pixel);
+  }
+
+  /// All the multiplying warps call it. Parts without a block get zeros.
+  __device__ __forceinline__ void write_sums() {
+    __syncwarp();
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      float x = sums_[i / 8][i % 8];
+      for (int half = 16; half >= row_lanes; half /= 2) x += __shfl_xor_sync(all_lanes, x, half);
+      if (lane() < Width / 8)
+        reinterpret_cast<float*>(staged_)[i / 8 * Width + 8 * lane() + i % 8] = x;
+    }
+    asm volatile("bar.sync 1, %0;" ::"n"(32 * multiplying_warps) : "memory");
+    const auto own = static_cast<int>(threadIdx.x);
+    const int channels = job_.op.descriptor.out_channels;
+    const int channel = job_.slice() * Width + own % Width;
+    if (own >= 2 * Width || channel >= channels) return;
+    float total = 0;
+    for (const Staged<Width>& of_warp : shared_memory<Shared<Width>>().staged)
+      total += reinterpret_cast<const float*>(of_warp)[own];
+    for (Index part = blockIdx.x / job_.slices; part < job_.op.parts; part += job_.walkers) {
+      job_.op.sums[(2 * part + own / Width) * channels + channel] = total;
+      total = 0;
+    }
+  }
+
+ private:
+  static constexpr int row_lanes = Width > 64 ? 16 : 8;
+
+  __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
+
+  __device__ __forceinline__ void write_floats(const Sums<Width>& c, int first_pixel) const {
+    const int channel = job_.slice() * Width + lane() % 4 * 2;
+#pragma unroll
+    for (int h = 0; h < 2; ++h) {
+      const int pixel = first_pixel + 8 * h + lane() / 4;
+      const int left = pixel < job_.patches.pixels ? job_.op.descriptor.out_channels - channel : 0;
+      auto* to = reinterpret_cast<float2*>(static_cast<float*>(job_.op.current.data) +
+                                           Index{pixel} * job_.pitch + channel);
+#pragma unroll
+      for (int j = 0; j < Width / 8; ++j) {
+        if (8 * j < left) to[4 * j] = {c[4 * j + 2 * h], c[4 * j + 2 * h + 1]};
+      }
+    }
+  }
+
+  template <DType Type>
+  __device__ __forceinline__ void stage(const Sums<Width>& c) const {
+#pragma unroll
+    for (int j = 0; j < Width / 8; j += 2) {
+      const auto pair = [&](int i) { return pack_pair(Type, c[4 * j + i], c[4 * j + i + 1]); };
+      asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                       shared_address(&staged_[lane() % 16][j + lane() / 16])),
+                   "r"(pair(0)), "r"(pair(2)), "r"(pair(4)), "r"(pair(6))
+                   : "memory");
+    }
+  }
+
+  /// Pixels past the last have no spikes, so they add nothing to the sums.
+  template <bool TakesSums>
+  __device__ __forceinline__ void flush(int first_pixel) {
+    const int run = lane() % row_lanes;
+    const int channel = job_.slice() * Width + 8 * run;
+    const int row = lane() / row_lanes;
+    const bool real = run < Width / 8 && channel < job_.op.descriptor.out_channels;
+    const int left = real ? job_.patches.pixels - first_pixel - row : 0;
+    auto* to = static_cast<std::uint16_t*>(job_.op.current.data) +
+               Index{first_pixel + row} * job_.pitch + channel;
+#pragma unroll
+    for (int i = 0; i < 16; i += 32 / row_lanes) {
+      const uint4 eight = staged_[row + i][min(run, Width / 8 - 1)];
+      if (i < left) *reinterpret_cast<uint4*>(to + i * job_.pitch) = eight;
+      if constexpr (TakesSums) {
+        const Eight x = Packed<DType::bf16>{eight}.unpack();
+#pragma unroll
+        for (int k = 0; k < 8; ++k) {
+          sums_[0][k] += x.v[k];
+          sums_[1][k] = fmaf(x.v[k], x.v[k], sums_[1][k]);
+        }
+      }
+    }
+  }
+
+  const Job& job_;
+  Staged<Width>& staged_;
+  float sums_[2][8]{};
+};
+
+/// A lane's four rows of a tile, read a stage ahead.
+class LaneSpikes {
+ public:
+  __device__ explicit LaneSpikes(const Patches& patches) : patches_(patches) {}
+
+  __device__ __forceinline__ void move_to(int first_pixel) {
+#pragma unroll
+    for (int r = 0; r < 4; ++r)
+      corners_[r] = patches_.corner(first_pixel + 8 * r + static_cast<int>(threadIdx.x % 32 / 4));
+  }
+  __device__ __forceinline__ void fetch(int first_unit) {
+    const Patches::Offset way = patches_.way_to(first_unit + static_cast<int>(threadIdx.x % 4));
+#pragma unroll
+    for (int r = 0; r < 4; ++r) next_[r] = patches_.load<std::uint16_t>(corners_[r], way);
+  }
+  /// What was fetched becomes the present stage.
+  __device__ __forceinline__ void advance() {
+#pragma unroll
+    for (int r = 0; r < 4; ++r) now_[r] = __byte_perm(next_[r], 0, 0x4140);
+  }
+  __device__ __forceinline__ uint4 operator()(int step, int half) const {
+    return {ones(now_[2 * half], 2 * step), ones(now_[2 * half + 1], 2 * step),
+            ones(now_[2 * half], 2 * step + 1), ones(now_[2 * half + 1], 2 * step + 1)};
+  }
+
+ private:
+  const Patches& patches_;
+  Patches::Offset corners_[4];
+  unsigned next_[4], now_[4];
+};
+
+template <int Width>
+__device__ __forceinline__ void fetch_weights(const Job& job) {
+  auto& shared = shared_memory<Shared<Width>>();
+  Turn<stages> turn;
+  for (int pixel = job.first_pixel(); pixel < job.patches.pixels;
+       pixel += job.walkers * tile_rows) {
+    for (int unit = 0; unit < job.patches.units; unit += stage_units, turn.advance()) {
+      shared.ring.await_room(turn);
+      Barrier& full = shared.ring.full[turn.stage];
+      full.expect(sizeof(Factor<Width>));
+      shared.weights[turn.stage].fetch_along_second(job.weights, job.slice() * Width, unit, full);
+    }
+  }
+}
+
+template <int Width>
+__device__ __forceinline__ void multiply_tiles(const Job& job, int warp) {
+  auto& shared = shared_memory<Shared<Width>>();
+  const int stride = job.walkers * tile_rows;
+  Results<Width> results(job, warp);
+  LaneSpikes spikes(job.patches);
+  spikes.move_to(job.first_pixel() + 32 * warp);
+  spikes.fetch(0);
+  // One warpgroup trails the other, so that each writes its results while the other multiplies.
+  if (warp >= multiplying_warps / 2 && job.delay > 0) __nanosleep(job.delay);
+  Turn<stages> turn;
+#pragma unroll 1
+  for (int pixel = job.first_pixel(); pixel < job.patches.pixels; pixel += stride) {
+    Sums<Width> c[2]{};
+    pin(c);
+    unsigned held = stages;  // The stage whose products may still be running.
+#pragma unroll 1
+    for (int unit = 0; unit < job.patches.units; unit += stage_units, turn.advance()) {
+      spikes.advance();
+      const bool last = unit + stage_units >= job.patches.units;
+      if (last) spikes.move_to(pixel + stride + 32 * warp);
+      spikes.fetch(last ? 0 : unit + stage_units);
+      shared.ring.await_data(turn);
+      add_stage<Width>(c, shared.weights[turn.stage], spikes, [&] {
+        if (held < stages) shared.ring.empty[held].arrive_as_warp();
+      });
+      held = turn.stage;
+    }
+    settle(c);
+    shared.ring.empty[held].arrive_as_warp();
+    results.write(c[0], pixel + 32 * warp);
+    results.write(c[1], pixel + 32 * warp + 16);
+  }
+  if (job.op.sums != nullptr) results.write_sums();
+}
+
+template <int Width>
+__global__ void __launch_bounds__(block_threads, 1) apply(const __grid_constant__ Job job) {
+  shared_memory<Shared<Width>>().ring.start(1, multiplying_warps);
+  const int warp = uniform_warp();
+  if (warp >= multiplying_warps) {
+    give_registers();
+    if (threadIdx.x == 32 * multiplying_warps) fetch_weights<Width>(job);
+  } else {
+    take_registers();
+    multiply_tiles<Width>(job, warp);
+  }
+}
+
+}  // namespace
+
+bool suits(const Stream& stream, const ops::SynapseForward& op) {
+  return stream.is_hopper && op.weights.type == DType::bf16 && has_patches(op.descriptor, op.input);
+}
+
+void forward(const Stream& stream, const ops::SynapseForward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  const Patches patches(w, op.input, 16);
+  const int tiles = ceil_div(patches.pixels, tile_rows);
+  const auto walkers_for = [&](int width) {
+    const int most = op.sums != nullptr ? min(tiles, op.parts) : tiles;
+    return clamped(stream.multiprocessors / ceil_div(w.out_channels, width), 1, most);
+  };
+  // Unpacking the spikes costs about as much as 16 more columns.
+  const int width = *std::ranges::min_element(widths, {}, [&](int tried) {
+    return Index{ceil_div(ceil_div(w.out_channels, tried), stream.multiprocessors)} *
+           ceil_div(tiles, walkers_for(tried)) * (tried + 16);
+  });
+  const CUtensorMap weights =
+      map_matrix(op.weights.data, w.out_channels, ops::Weights::pitch(DType::bf16, w.out_channels),
+                 {{2, 8, 2}, {patches.units, 16, stage_units}, {8, 1, 8}});
+  const int delay = (getenv("X_DELAY") ? atoi(getenv("X_DELAY")) : 6) * width;
+  const Job job{weights, patches, op, pixel_pitch(w, op.current), ceil_div(w.out_channels, width),
+                walkers_for(width), tiles > walkers_for(width) ? delay : 0};
+  with_width(width, [&]<int Width>(std::integral_constant<int, Width>) {
+    launch_shared(stream, apply<Width>, job.slices * job.walkers, block_threads,
+                  sizeof(Shared<Width>), job);
+  });
+}
+
+}  // namespace snn::cuda::hopper
