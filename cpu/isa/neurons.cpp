@@ -60,6 +60,8 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
   const float weight = op.fused_backward.weight;
   const float d_rate = op.d_rate != nullptr ? op.d_rate[block.sample] : 0;
   const Index step_floats = -Index{op.slope.pitch()} * op.slope.batch;
+  // A fused gradient is on the stack. Fetching from beyond it would walk the page tables each time.
+  const Index d_spikes_step = op.fused_backward.runs != nullptr ? 0 : step_floats;
   alignas(64) float is_fused[max_words * word_bits]{};
 
   for (int t = op.slope.steps - 1; t >= 0; --t) {
@@ -69,7 +71,7 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
     auto* d_current = part_of<float>(op.d_current, block, t, nullptr);
     for (int v = 0, i = 0; v < block.vectors(lanes); ++v, i += lanes) {
       prefetch<true>(slope + i, step_floats);
-      prefetch(d_spikes + i, step_floats);
+      prefetch(d_spikes + i, d_spikes_step);
       const Simd::Real d_voltage =
           Model::d_voltage(c, adjoints[v], Simd::load(slope + i),
                            Simd::fma(weight, Simd::load(d_spikes + i), Simd::real(d_rate)));
