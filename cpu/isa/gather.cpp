@@ -20,7 +20,8 @@ void scatter_spikes(const ops::Gather& op, Index row) {
   });
 }
 
-template <int Run>
+/// `Single` says that no output has more than one source, as in the backward pass of most pooling.
+template <int Run, bool Single>
 void gather_numbers(const ops::Gather& op, Index row) {
   const float* in = op.input.row<float>(row);
   auto* out = op.output.row<float>(row);
@@ -29,7 +30,7 @@ void gather_numbers(const ops::Gather& op, Index row) {
   const float weight = op.weight;
   for (Index r = 0; r < runs; ++r) {
     float totals[Run]{};
-    for (int k = 0; k < sources.fan; ++k) {
+    for (int k = 0; k < (Single ? 1 : sources.fan); ++k) {
       const Index source = sources.table[k * runs + r];
       if (source < 0) break;
 #pragma omp simd
@@ -45,8 +46,10 @@ void gather_rows(const ops::Gather& op) {
   for_each_row(op.output, op.output.features, [&](Index row) {
     if (op.input.type == DType::bits) {
       scatter_spikes<Run>(op, row);
+    } else if (op.sources.fan == 1) {
+      gather_numbers<Run, true>(op, row);
     } else {
-      gather_numbers<Run>(op, row);
+      gather_numbers<Run, false>(op, row);
     }
   });
 }

@@ -5,6 +5,23 @@
 namespace snn::cpu::SNN_ISA {
 namespace {
 
+constexpr int line_floats = 16;  // In a cache line.
+
+/// The slopes of a step's voltages. Within the neurons' own loop, their long chain of operations
+/// would keep the processor from overlapping one register of neurons with the next.
+template <class Model>
+SNN_INLINE void write_slopes(const typename Model::Constants& c, const float* voltage, int words,
+                             float* slope, Index step_floats) {
+  for (int first = 0; first < words * word_bits; first += line_floats) {
+    prefetch<true>(slope + first, step_floats);
+#pragma GCC unroll 4
+    for (int k = 0; k < line_floats; k += lanes) {
+      const Simd::Real at = Simd::load(voltage + first + k);
+      Simd::store(slope + first + k, Model::template slope<Simd>(c, at));
+    }
+  }
+}
+
 template <class Model>
 void scan_forward(const ops::NeuronForward& op, const typename Model::Constants c,
                   const Block block) {
@@ -12,6 +29,7 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
 
   const Index step_floats = Index{op.current.pitch()} * op.current.batch;
   const Train train(op.spikes, block);
+  alignas(64) float unrecorded[max_words * word_bits];
 
   for (int t = 0; t < op.current.steps; ++t) {
     const float* current = part_of(op.current, block, t, no_current);
@@ -20,33 +38,30 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
                               ? train.at(t - op.spike_lag)
                               : part_of(op.spikes, block, t - op.spike_lag, no_spikes);
     auto* slope = part_of<float>(op.slope, block, t, nullptr);
-    auto* voltage = part_of<float>(op.voltage, block, t, nullptr);
+    float* voltage = part_of(op.voltage, block, t, unrecorded);
     Word* spikes = train.at(t);
 
-    const auto step = [&](int i, Word expired_bits) {
-      prefetch(current + i, step_floats);
-      const Simd::Real input = Simd::load(current + i);
-      Drive<Simd> drive{input, Simd::truncate(input), {}, {}};
-      if constexpr (Model::lagged) {
-        drive.lagged_current = Simd::load(lagged + i);
-        drive.lagged_spike = Simd::from_bits(expired_bits);
-      }
-      const Response<Simd> out = Model::step(c, states[i / lanes], drive);
-      if (slope != nullptr) {
-        prefetch<true>(slope + i, step_floats);
-        Simd::store(slope + i, Model::template slope<Simd>(c, out.voltage));
-      }
-      if (voltage != nullptr) Simd::store(voltage + i, out.voltage);
-      return Simd::to_bits(out.spike);
-    };
     for (int w = 0; w < block.words; ++w) {
       const Word expired_word = Model::lagged ? expired[w] : 0;
       Word fired = 0;
 #pragma GCC unroll 8
-      for (int k = 0; k < word_bits; k += lanes)
-        fired |= step(w * word_bits + k, expired_word >> k) << k;
+      for (int k = 0; k < word_bits; k += lanes) {
+        const int i = w * word_bits + k;
+        if (k % line_floats == 0) prefetch(current + i, step_floats);
+        const Simd::Real input = Simd::load(current + i);
+        Drive<Simd> drive{input, Simd::truncate(input), {}, {}};
+        if constexpr (Model::lagged) {
+          drive.lagged_current = Simd::load(lagged + i);
+          drive.lagged_spike = Simd::from_bits(expired_word >> k);
+        }
+        const Response<Simd> out =
+            Model::step(c, states[w * (word_bits / lanes) + k / lanes], drive);
+        Simd::store(voltage + i, out.voltage);
+        fired |= Simd::to_bits(out.spike) << k;
+      }
       spikes[w] = fired;
     }
+    if (slope != nullptr) write_slopes<Model>(c, voltage, block.words, slope, step_floats);
   }
   train.finish(op.spike_count);
   states.save();

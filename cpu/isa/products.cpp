@@ -5,6 +5,7 @@
 
 #include "cpu/isa/runs.hpp"
 #include "cpu/isa/wide.hpp"
+#include "cpu/isa/winograd.hpp"
 
 namespace snn::cpu::SNN_ISA {
 namespace {
@@ -60,6 +61,30 @@ ConstView unfold(const ConvDescriptor& w, const int* sources, const float* image
     }
   }
   return const_view(patches, pixels, w.fan_in(), w.fan_in());
+}
+
+/// An input that is not 0, and where its row of the weights starts.
+struct Term {
+  float input;
+  Index weights;
+};
+
+/// Lists those of one output pixel, whose taps read `sources`, and returns their number.
+Index list_terms(const ConvDescriptor& w, const int* sources, const float* image, Term* terms) {
+  const Index channels = w.in_channels;
+  const Index outputs = w.out_channels;
+  const Index taps = w.taps();
+  Index count = 0;
+  for (Index tap = 0; tap < taps; ++tap) {
+    if (sources[tap] < 0) continue;
+    const float* in = image + sources[tap] * channels;
+    for (Index c = 0; c < channels; ++c) {
+      const float x = in[c];
+      terms[count] = {x, (tap * channels + c) * outputs};
+      count += static_cast<Index>(x != 0);
+    }
+  }
+  return count;
 }
 
 /// Weights as [tap, out channel, in channel]. Valid until the thread's next call.
@@ -156,27 +181,30 @@ void multiply_forward(const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const int* sources = source_table(w);
   const Index outputs = w.out_channels;
+  const auto* weights = static_cast<const float*>(op.weights.data);
   for_each_row(op.input, w.weights(), [&](Index row) {
+    thread_local Scratch<Term> scratch;
+    Term* terms = scratch.reserve(w.fan_in());
     auto* out = op.current.row<float>(row);
-    std::memset(out, 0, op.current.row_bytes());
-    for (Index i = 0; i < Index{w.out_pixels()} * w.taps(); ++i) {
-      if (sources[i] < 0) continue;
-      const float* in = op.input.row<float>(row) + Index{sources[i]} * w.in_channels;
-      const auto* weights =
-          static_cast<const float*>(op.weights.data) + i % w.taps() * w.in_channels * outputs;
-      float* to = out + i / w.taps() * outputs;
-      for (int c = 0; c < w.in_channels; ++c, weights += outputs) {
-        const float x = in[c];
-        if (x == 0) continue;
-#pragma omp simd
-        for (Index n = 0; n < outputs; ++n) to[n] += x * weights[n];
-      }
+    for (Index pixel = 0; pixel < w.out_pixels(); ++pixel, out += outputs) {
+      const Index count =
+          list_terms(w, sources + pixel * w.taps(), op.input.row<float>(row), terms);
+      for_each_run<8>(outputs, [&](Index n, auto total) {
+        for (Index i = 0; i < count; ++i)
+          total.add_product(terms[i].input, weights + terms[i].weights + n);
+        total.store(out + n);
+      });
     }
+    std::memset(out, 0, (op.current.pitch() - op.current.features) * sizeof(float));
   });
 }
 
 void synapse_backward(const ops::SynapseBackward& op) {
   const ConvDescriptor& w = op.descriptor;
+  if (suits_winograd(w, op.d_input.rows())) {
+    winograd_backward(op);
+    return;
+  }
   if (w.dense() || is_wide(w)) {
     (w.dense() ? dense_backward : wide_backward)(op);
     return;

@@ -16,13 +16,31 @@ struct Run {
   static constexpr Index width = Count * each;
   T parts[Count];
 
+  SNN_INLINE Run operator+(Run other) const {
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) other.parts[i] = parts[i] + other.parts[i];
+    return other;
+  }
+
+  SNN_INLINE Run operator-(Run other) const {
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) other.parts[i] = parts[i] - other.parts[i];
+    return other;
+  }
+
   SNN_INLINE void add(const float* from) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) parts[i] += load(from + i * each);
   }
 
+  /// Rounds the product, on any processor.
+  SNN_INLINE void add_product(float factor, const float* from) {
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) parts[i] += factor * load(from + i * each);
+  }
+
   SNN_INLINE void add_scaled(float factor, const Run& other) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) {
       if constexpr (each == lanes) {
         parts[i] = Simd::fma(factor, other.parts[i], parts[i]);
@@ -33,7 +51,7 @@ struct Run {
   }
 
   SNN_INLINE void add_to(float* to) const {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) {
       const T sum = load(to + i * each) + parts[i];
       std::memcpy(to + i * each, &sum, sizeof(T));
@@ -41,7 +59,7 @@ struct Run {
   }
 
   SNN_INLINE void store(float* to) const {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) {
       const T part = parts[i];
       std::memcpy(to + i * each, &part, sizeof(T));
@@ -50,7 +68,7 @@ struct Run {
 
   SNN_INLINE static Run at(const float* from) {
     Run run;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) run.parts[i] = load(from + i * each);
     return run;
   }

@@ -1,7 +1,10 @@
 // Event-driven synapses: the work is in proportion to the spikes.
 #include <cstring>
+#include <utility>
 
 #include "core/ops/reduce.hpp"
+#include "cpu/isa/fan_out.hpp"
+#include "cpu/isa/narrow_gradient.hpp"
 #include "cpu/isa/products.hpp"
 #include "cpu/isa/runs.hpp"
 #include "cpu/isa/team.hpp"
@@ -11,57 +14,60 @@
 namespace snn::cpu::SNN_ISA {
 namespace {
 
-/// The channels of one input pixel that fired, as offsets of rows of a tap's weights.
-struct Fired {
-  const Index* rows;
-  int count;
+constexpr int segment_vectors = 12;  // What the registers hold.
+
+/// How the weights of a pixel's spikes are added to an output. Stored results depend on it.
+enum class Order : std::uint8_t {
+  summed_first,
+  one_by_one,  ///< As wide_forward() does.
 };
 
-/// Calls visit(output offset, weight offset, fired) for each tap of each pixel that has spikes in
-/// some words of a row. The offsets start a pixel's outputs and a tap's weights.
-template <class Visit>
-SNN_INLINE void for_each_tap(const ConvDescriptor& w, const int* targets, const Word* words,
-                             int first_word, int last_word, const Visit& visit) {
-  thread_local Scratch<Index> scratch;
-  const int taps = w.taps();
-  const int channels = w.in_channels;
-  const Index outputs = w.out_channels;
-  Index* rows = scratch.reserve(channels);
-  int pixel = 0;
-  int count = 0;
-  const auto finish_pixel = [&] {
-    const int* pixels = targets + Index{pixel} * taps;
-    for (int tap = 0; tap < taps && count > 0; ++tap) {
-      if (pixels[tap] >= 0)
-        visit(pixels[tap] * outputs, tap * outputs * channels, Fired{rows, count});
-    }
-    count = 0;
-  };
-  for_each_spike(words, first_word, last_word, [&](int feature) {
-    if (feature >= (pixel + 1) * channels) {
-      finish_pixel();
-      pixel = feature / channels;
-    }
-    rows[count++] = (feature - pixel * channels) * outputs;
-  });
-  finish_pixel();
+/// Returns `out` with the weights of the channels that fired added.
+template <Order Sum, class R>
+SNN_INLINE R with_rows(const R& out, const float* weights, Fired fired) {
+  R total = R::at(weights + fired.rows[0]);
+  if constexpr (Sum == Order::one_by_one) total = out + total;
+  for (int i = 1; i < fired.count; ++i) total.add(weights + fired.rows[i]);
+  return Sum == Order::one_by_one ? total : out + total;
 }
 
-/// Adds the weights of the channels that fired to a pixel's outputs.
-SNN_INLINE void sum_rows(const float* weights, Fired fired, Index outputs, float* out) {
-  for_each_run<8>(outputs, [&](Index n, auto total) {
-    for (int i = 0; i < fired.count; ++i) total.add(weights + fired.rows[i] + n);
-    total.add_to(out + n);
-  });
+/// Some registers of a segment. The last ends with the segment, so it may overlap the one before.
+template <Order Sum, int Vectors>
+SNN_INLINE void add_vectors(const float* weights, Fired fired, Index length, float* out) {
+  const auto offset = [&](int v) { return v + 1 < Vectors ? Index{v} * lanes : length - lanes; };
+  Simd::Real totals[Vectors];
+#pragma GCC unroll 16
+  for (int v = 0; v < Vectors; ++v) {
+    totals[v] = Simd::load(weights + fired.rows[0] + offset(v));
+    if constexpr (Sum == Order::one_by_one) totals[v] += Simd::load(out + offset(v));
+  }
+  for (int i = 1; i < fired.count; ++i) {
+    const float* row = weights + fired.rows[i];
+#pragma GCC unroll 16
+    for (int v = 0; v < Vectors; ++v) totals[v] += Simd::load(row + offset(v));
+  }
+  if constexpr (Sum == Order::summed_first) {
+#pragma GCC unroll 16
+    for (int v = 0; v < Vectors; ++v) totals[v] += Simd::load(out + offset(v));
+  }
+#pragma GCC unroll 16
+  for (int v = 0; v < Vectors; ++v) Simd::store(out + offset(v), totals[v]);
 }
 
-/// The same one by one, which rounds as wide_forward() does.
-SNN_INLINE void add_rows(const float* weights, Fired fired, Index outputs, float* out) {
-  for_each_run<8>(outputs, [&]<class R>(Index n, R) {
-    R total = R::at(out + n);
-    for (int i = 0; i < fired.count; ++i) total.add(weights + fired.rows[i] + n);
-    total.store(out + n);
-  });
+/// Adds the weights of the channels that fired to a segment of the outputs, in one pass.
+template <Order Sum, int... Counts>
+SNN_INLINE void add_rows(const float* weights, Fired fired, Index length, float* out,
+                         std::integer_sequence<int, Counts...>) {
+  if (length < lanes) {
+    for_each_run<1>(length, [&]<class R>(Index n, R) {
+      with_rows<Sum>(R::at(out + n), weights + n, fired).store(out + n);
+    });
+    return;
+  }
+  const Index vectors = ceil_div<Index>(length, lanes);
+  (void)((vectors == Counts + 1 &&
+          (add_vectors<Sum, Counts + 1>(weights, fired, length, out), true)) ||
+         ...);
 }
 
 /// Adds the gradient of a pixel's outputs to those weights' gradients.
@@ -73,10 +79,11 @@ SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const 
 }
 
 /// Writes gradient_parts() gradients to `sums`, one after the other.
-void narrow_gradient(const ops::SynapseGradient& op, float* sums) {
+void gradient_by_spike(const ops::SynapseGradient& op, float* sums) {
   const ConvDescriptor w = op.descriptor;
   const bool spikes = op.input.type == DType::bits;
-  const int* table = source_table(spikes ? w.reversed() : w);
+  const int* sources = spikes ? nullptr : source_table(w);
+  const FanOut fan_out(w, w.out_channels, false);
   const int parts = gradient_parts(w);
   // A task's share of a large gradient, about 256 KiB, stays in the second-level cache.
   const int task_words = parts == 1 ? max(2048 / w.out_channels, 1) : op.input.words();
@@ -97,43 +104,59 @@ void narrow_gradient(const ops::SynapseGradient& op, float* sums) {
     const Index first = rows * part / parts;
     const Index last = rows * (part + 1) / parts;
     if (!spikes) {
-      multiply_gradient(op, table, first, last, from, to, d_weights);
+      multiply_gradient(op, sources, first, last, from, to, d_weights);
       return;
     }
     for (Index i = first; i < last; ++i) {
       const Index row = parts == 1 ? i : row_by_sample(op.input, i);
       const float* d_current = op.d_current.row<float>(row);
-      for_each_tap(w, table, op.input.row<Word>(row), first_word, last_word,
-                   [&](Index output, Index tap, Fired fired) {
-                     add_to_rows(d_weights + tap, fired, w.out_channels, d_current + output);
-                   });
+      fan_out.for_each(op.input.row<Word>(row), first_word, last_word,
+                       [=](Segment s, Fired fired) __attribute__((always_inline)) {
+                         add_to_rows(d_weights + s.weight, fired, s.length, d_current + s.output);
+                       });
     }
     scale(own, count, op.input.gain);
   });
 }
 
-template <auto AddRows>
+template <Order Sum>
 void forward_by_spike(const ops::SynapseForward& op) {
-  const ConvDescriptor w = op.descriptor;
-  const int* targets = source_table(w.reversed());
+  const ConvDescriptor& w = op.descriptor;
+  // A dense layer has no taps to join, and its rows are read fastest in powers of two.
+  const Index longest = Index{w.dense() ? 8 : segment_vectors} * lanes;
+  // Regrouping pays if taps can join, and if it is little work beside clearing the outputs.
+  const bool regrouped =
+      w.x.kernel > 1 && !is_wide(w) && op.input.rows() * w.out_pixels() >= 2 * Index{w.fan_in()};
+  const FanOut fan_out(w, longest, regrouped);
   const auto* weights = static_cast<const float*>(op.weights.data);
+  if (regrouped) {
+    thread_local Scratch<float> scratch;
+    float* copy = scratch.reserve(w.weights());
+    fan_out.regroup(weights, copy);
+    weights = copy;
+  }
   for_each_row(op.input, op.current.pitch(), [&](Index row) {
     auto* out = op.current.row<float>(row);
     std::memset(out, 0, op.current.row_bytes());
-    for_each_tap(w, targets, op.input.row<Word>(row), 0, op.input.words(),
-                 [&](Index output, Index tap, Fired fired) {
-                   AddRows(weights + tap, fired, w.out_channels, out + output);
-                 });
+    fan_out.for_each(op.input.row<Word>(row), 0, op.input.words(),
+                     [=](Segment s, Fired fired) __attribute__((always_inline)) {
+                       add_rows<Sum>(weights + s.weight, fired, s.length, out + s.output,
+                                     std::make_integer_sequence<int, segment_vectors>{});
+                     });
     scale(out, op.current.features, op.input.gain);
   });
 }
 
-/// Whether there are too few spikes to pay for wide_forward()'s panels.
-bool is_sparse(const Tensor& spikes) {
+Index count_spikes(const Tensor& spikes) {
   const Word* words = spikes.row<Word>(0);
   Index count = 0;
   for (Index i = 0; i < spikes.rows() * spikes.words(); ++i) count += count_bits(words[i]);
-  return 20 * count < spikes.rows() * spikes.features;
+  return count;
+}
+
+/// Whether there are too few spikes to pay for wide_forward()'s panels.
+bool is_sparse(const Tensor& spikes) {
+  return 20 * count_spikes(spikes) < spikes.rows() * spikes.features;
 }
 
 }  // namespace
@@ -144,11 +167,11 @@ void synapse_forward(const ops::SynapseForward& op) {
     // On numbers, a dense layer gains from the blocked kernel too.
     (min(w.in_channels, w.out_channels) >= wide_channels ? wide_forward : multiply_forward)(op);
   } else if (!is_wide(w)) {
-    forward_by_spike<sum_rows>(op);
+    forward_by_spike<Order::summed_first>(op);
   } else if (!w.y.transposed && is_sparse(op.input)) {
     // The choice depends on the chunk, so it must not change a bit. Both kernels take an output's
     // taps in order, unless they are transposed.
-    forward_by_spike<add_rows>(op);
+    forward_by_spike<Order::one_by_one>(op);
   } else {
     wide_forward(op);
   }
@@ -158,7 +181,14 @@ void synapse_gradient(const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
   const int parts = gradient_parts(w);
   auto* sums = parts == 1 ? op.d_weights : static_cast<float*>(op.workspace);
-  (is_wide(w) ? wide_gradient : narrow_gradient)(op, sums);
+  if (is_wide(w)) {
+    wide_gradient(op, sums);
+  } else if (op.input.type == DType::bits && !w.dense() &&
+             suits_gradient_by_channel(w, count_spikes(op.input), op.input.rows())) {
+    gradient_by_channel(op, sums);
+  } else {
+    gradient_by_spike(op, sums);
+  }
   if (parts > 1) run_on_team(ops::SumRows{sums, parts, w.weights(), op.d_weights});
 }
 
