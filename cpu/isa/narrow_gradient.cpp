@@ -11,7 +11,7 @@ namespace snn::cpu::SNN_ISA {
 namespace {
 
 constexpr Index band_floats = 4096;  // Of d_current, which stay in the first-level cache.
-constexpr int max_channels = 1024;
+constexpr int widest = 1024;  // A thread keeps a list for each channel, and a copy of the sums.
 
 Index padded_outputs(const ConvDescriptor& w) { return ceil_div(w.out_channels, lanes) * lanes; }
 
@@ -144,7 +144,7 @@ bool suits_gradient_by_channel(const ConvDescriptor& w, Index spikes, Index rows
   const Index largest_offset =
       max(Index{w.out_pixels()} * padded_outputs(w), Index{w.in_pixels()} * w.taps());
   // Copying the whole of d_current must pay.
-  return w.in_pixels() > 1 && max(w.in_channels, w.out_channels) <= max_channels &&
+  return w.in_pixels() > 1 && max(w.in_channels, w.out_channels) <= widest &&
          largest_offset < (1 << 28) && 8 * spikes * w.taps() >= rows * w.out_pixels();
 }
 

@@ -64,7 +64,7 @@ SNN_INLINE void add_rows(const float* weights, Fired fired, Index length, float*
     });
     return;
   }
-  const Index vectors = ceil_div<Index>(length, lanes);
+  const auto vectors = ceil_div<Index>(length, lanes);
   (void)((vectors == Counts + 1 &&
           (add_vectors<Sum, Counts + 1>(weights, fired, length, out), true)) ||
          ...);

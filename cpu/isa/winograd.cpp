@@ -208,7 +208,7 @@ void winograd_backward(const ops::SynapseBackward& op) {
   parallel_for(ceil_div<Index>(all, batch_tiles), all * w.weights(), [&](Index task) {
     const Tiles batch(op);
     const Index first = task * batch_tiles;
-    const Index count = min<Index>(batch_tiles, all - first);
+    const auto count = min<Index>(batch_tiles, all - first);
     Tile tiles[batch_tiles];
     Index image = first / in_row;
     const auto within = static_cast<int>(first % in_row);
