@@ -1,11 +1,10 @@
 """Times a training step of dense and recurrent LIF layers in JAX, in bf16, compiled as a whole."""
 
-import itertools
 import math
 from typing import Any
 
 # It comes first, because it tells JAX not to take most of the GPU's memory.
-from jax_peer import measure
+from jax_trainer import JaxTrainer, measure
 
 # isort: split
 import jax
@@ -15,7 +14,6 @@ from workload import Workload
 
 __all__ = ["measure", "prepare"]
 
-_BATCHES = 4
 _UNROLLED_STEPS = 25  # Fewer launches for each step of a scan.
 _RECORDED_DENSITY = 0.01  # Dense products take as long at any density.
 _INITIAL_CURRENT = 0.5  # Its root mean square, in thresholds.
@@ -43,24 +41,11 @@ def _layer(own: Any, spikes: Any) -> Any:
     return _lif(spikes @ halves["weights"], halves.get("feedback"))
 
 
-class Trainer:
+class Trainer(JaxTrainer):
     def __init__(self, workload: Workload, dtype: Any) -> None:
-        self._workload = workload
-        self._keys = (jax.random.key(seed) for seed in itertools.count())
-        self._batches = itertools.cycle([self._batch(dtype) for _ in range(_BATCHES)])
-        self._parameters = self._initial_parameters()
-        self._optimizer = optax.adam(1e-5)
-        self._moments = self._optimizer.init(self._parameters)
-        self._update = jax.jit(self._updated, donate_argnums=(0, 1))
-        self.step()
-
-    def step(self) -> None:
-        self._parameters, self._moments = self._update(
-            self._parameters, self._moments, *next(self._batches)
-        )
-
-    def synchronize(self) -> None:
-        jax.block_until_ready(self._parameters)
+        self._workload, self._dtype = workload, dtype
+        super().__init__()
+        self._start(self._initial_parameters(), optax.adam(1e-5))
 
     def firing_rates(self) -> dict[str, float]:
         spikes, rates = next(self._batches)[0], {}
@@ -69,14 +54,14 @@ class Trainer:
             rates[layer.name] = float(spikes.mean(dtype=jnp.float32))
         return rates
 
-    def _batch(self, dtype: Any) -> Any:
+    def _batch(self) -> Any:
         own = self._workload
         shape = (own.steps, own.batch, math.prod(own.shape))
         spikes = jax.random.bernoulli(next(self._keys), own.density or _RECORDED_DENSITY, shape)
         outputs = own.layers[-1].outputs
         labels = jax.random.randint(next(self._keys), (own.batch, 1), 0, outputs)
         wanted = jnp.where(labels == jnp.arange(outputs), own.true_count, own.false_count)
-        return spikes.astype(dtype), wanted
+        return spikes.astype(self._dtype), wanted
 
     def _initial_parameters(self) -> list[Any]:
         """Scaled so that every layer fires."""
@@ -95,7 +80,9 @@ class Trainer:
             layers.append(own)
         return layers
 
-    def _updated(self, parameters: Any, moments: Any, spikes: Any, wanted: Any) -> Any:
+    def _updated(self, parameters: Any, moments: Any, batch: Any) -> Any:
+        spikes, wanted = batch
+
         def loss(tried: Any) -> Any:
             output = spikes
             for own in tried:

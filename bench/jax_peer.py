@@ -2,19 +2,19 @@
 
 import itertools
 import math
-import os
 from typing import Any
 
-# Other peers share the GPU, and JAX would take most of its memory.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+# It comes first, because it tells JAX not to take most of the GPU's memory.
+from jax_trainer import JaxTrainer, measure
 
+# isort: split
 import jax
 import jax.numpy as jnp
 import optax
-from measurement import Measurement, median_step_ms
 from sequence_workload import SequenceWorkload
 
-_BATCHES = 4
+__all__ = ["measure", "prepare"]
+
 _UNROLLED_STEPS = 10  # Fewer launches for each step of a scan.
 
 
@@ -53,27 +53,15 @@ def _moving_average(signal: Any, steps: float) -> Any:
     return jax.lax.associative_scan(chain, (jnp.full_like(signal, keep), (1 - keep) * signal))[1]
 
 
-class Trainer:
+class Trainer(JaxTrainer):
     def __init__(self, workload: SequenceWorkload) -> None:
         self._workload = workload
-        self._keys = (jax.random.key(seed) for seed in itertools.count())
-        self._parameters = self._initial_parameters()
-        count = sum(array.size for array in jax.tree.leaves(self._parameters))
+        super().__init__()
+        parameters = self._initial_parameters()
+        count = sum(array.size for array in jax.tree.leaves(parameters))
         if count != workload.parameters:
             raise ValueError(f"the peer has {count} parameters, and Ranvier {workload.parameters}")
-        self._optimizer = optax.chain(optax.clip_by_global_norm(1.5), optax.adam(1e-3))
-        self._moments = self._optimizer.init(self._parameters)
-        self._batches = itertools.cycle([self._batch() for _ in range(_BATCHES)])
-        self._update = jax.jit(self._updated, donate_argnums=(0, 1))
-        self.step()
-
-    def step(self) -> None:
-        self._parameters, self._moments = self._update(
-            self._parameters, self._moments, *next(self._batches)
-        )
-
-    def synchronize(self) -> None:
-        jax.block_until_ready(self._parameters)
+        self._start(parameters, optax.chain(optax.clip_by_global_norm(1.5), optax.adam(1e-3)))
 
     def firing_rates(self) -> dict[str, float]:
         signal, _, key = next(self._batches)
@@ -118,7 +106,9 @@ class Trainer:
         currents = signal @ last["weights"] + last["bias"]
         return _moving_average(currents, self._workload.readout_steps), rates
 
-    def _updated(self, parameters: Any, moments: Any, signal: Any, labels: Any, key: Any) -> Any:
+    def _updated(self, parameters: Any, moments: Any, batch: Any) -> Any:
+        signal, labels, key = batch
+
         def loss(tried: Any) -> Any:
             output = self._forward(tried, signal, key)[0]
             logits = output if self._workload.each_step else jax.nn.softmax(output).sum(0)
@@ -133,11 +123,3 @@ def prepare(workload: SequenceWorkload, _form: str, device: str) -> Trainer:
     """Builds the peer and compiles its step."""
     jax.config.update("jax_platforms", device)
     return Trainer(workload)
-
-
-def measure(trainer: Trainer, _device: str) -> Measurement:
-    """Needs the device for itself."""
-    step_ms = median_step_ms(itertools.repeat(trainer.step), trainer.synchronize)
-    device = jax.devices()[0]
-    peak_bytes = (device.memory_stats() or {}).get("peak_bytes_in_use")
-    return Measurement(step_ms, peak_bytes, trainer.firing_rates(), device.device_kind)

@@ -29,13 +29,13 @@ namespace snn::ops {
 
 using PortableOps =
     List<Add, Advance, ApplyMask, ApplyNorm, Attention, BiasCorrection, BinAugmented, BinEvents,
-         CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights,
-         CountSamples, Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers,
-         FilterBackward, FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient,
-         FitStep, Fold, Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct,
-         Import, MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
-         MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat, ScaleInput,
-         ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum, SumOverTime,
-         SumRows, SumSquares, Unfold, Updates, WeightNorms>;
+         CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights, CountSamples,
+         Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers, FilterBackward,
+         FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
+         Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
+         MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
+         MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat,
+         ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum,
+         SumOverTime, SumRows, SumSquares, Unfold, Updates, WeightNorms>;
 
 }  // namespace snn::ops

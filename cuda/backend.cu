@@ -71,9 +71,12 @@ class CudaBackend final : public Backend,
              &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high
                                                                                              : low);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
-    stream_ = {main_, properties.multiProcessorCount,
-               static_cast<int>(properties.sharedMemPerBlockOptin), properties.l2CacheSize,
-               &libraries_, capability == 90};
+    stream_ = {main_,
+               properties.multiProcessorCount,
+               static_cast<int>(properties.sharedMemPerBlockOptin),
+               properties.l2CacheSize,
+               &libraries_,
+               capability == 90};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -156,11 +159,11 @@ class CudaBackend final : public Backend,
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
     is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu)
-                                                     : cell_forward(stream(), op);
+                     : cell_forward(stream(), op);
   }
   void run(const ops::CellBackward& op) override {
     is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::backward, &detail::OwnScan::gpu)
-                                                     : cell_backward(stream(), op);
+                     : cell_backward(stream(), op);
   }
   void run(const ops::Portable& op) override { run_portable(stream(), op); }
 
@@ -208,12 +211,14 @@ class CudaBackend final : public Backend,
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
   }
   void run(const ops::RecurrentForward& op) override {
-    is_own(op.scan.cells) ? run_own(op, op.scan.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu_recurrent)
-                          : recurrent::run(stream(), op);
+    is_own(op.scan.cells)
+        ? run_own(op, op.scan.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu_recurrent)
+        : recurrent::run(stream(), op);
   }
   void run(const ops::RecurrentBackward& op) override {
-    is_own(op.scan.cells) ? run_own(op, op.scan.cells, &detail::OwnModel::backward, &detail::OwnScan::gpu_recurrent)
-                          : recurrent::run(stream(), op);
+    is_own(op.scan.cells)
+        ? run_own(op, op.scan.cells, &detail::OwnModel::backward, &detail::OwnScan::gpu_recurrent)
+        : recurrent::run(stream(), op);
   }
   void run(const ops::RecurrentResponsesForward& op) override { recurrent::run(stream(), op); }
   void run(const ops::RecurrentResponsesBackward& op) override { recurrent::run(stream(), op); }
@@ -300,7 +305,9 @@ class CudaBackend final : public Backend,
     return stream_;
   }
 
-  static bool is_own(const ops::Cells& cells) { return cells.kernel.model == detail::OwnModel::index; }
+  static bool is_own(const ops::Cells& cells) {
+    return cells.kernel.model == detail::OwnModel::index;
+  }
 
   template <class Op>
   void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::* direction,

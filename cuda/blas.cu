@@ -52,7 +52,8 @@ struct Matrix {
 
 /// c = factor * a * b + keep * c.
 void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed transposed,
-              float factor, void* workspace, Index workspace_bytes = library_bytes, float keep = 0) {
+              float factor, void* workspace, Index workspace_bytes = library_bytes,
+              float keep = 0) {
   std::shared_ptr<void>& handle = stream.libraries->blas;
   if (!handle) {
     cublasLtHandle_t created = nullptr;

@@ -181,7 +181,12 @@ class Session {
 
   [[nodiscard]] const std::optional<Descriptor>& plan_for(const Convolution& job) {
     const ConvDescriptor& w = job.descriptor;
-    Sizes key{static_cast<int>(job.result), job.rows, w.in_channels, w.out_channels, w.groups, job.adds ? 1 : 0};
+    Sizes key{static_cast<int>(job.result),
+              job.rows,
+              w.in_channels,
+              w.out_channels,
+              w.groups,
+              job.adds ? 1 : 0};
     for (const Axis& a : {w.y, w.x})
       key.insert(key.end(), {a.in, a.kernel, a.stride, a.padding, a.dilation});
     if (!plans_.contains(key)) plans_.emplace(key, plan(job));

@@ -15,7 +15,8 @@ void run(const Stream& stream, const ops::RecurrentBackward& op) {
   }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    if constexpr (Model::recurs) launch_circuit(stream, layer_backward<Model, Circuit>, op.scan.cells.real, op, c);
+    if constexpr (Model::recurs)
+      launch_circuit(stream, layer_backward<Model, Circuit>, op.scan.cells.real, op, c);
   });
 }
 

@@ -14,7 +14,8 @@ bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
 // Playback in fp32 takes each sum in the order of its inputs, as only the events do.
 bool fits(const Stream& stream, const RecurrentLayer& layer) {
   const bool listed = layer.kind == RecurrentLayer::Kind::cells;
-  if (layer.weights == DType::f32 && !layer.training) return listed && layer.neurons <= max_by_events;
+  if (layer.weights == DType::f32 && !layer.training)
+    return listed && layer.neurons <= max_by_events;
   return plain_pays(stream, layer) || (layer.kind != RecurrentLayer::Kind::own &&
                                        by_tensor_cores(stream, layer.neurons, layer.weights));
 }
@@ -41,7 +42,8 @@ void run(const Stream& stream, const ops::RecurrentForward& op) {
   }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    if constexpr (Model::recurs) launch_circuit(stream, layer_forward<Model, Circuit>, op.scan.cells.real, op, c);
+    if constexpr (Model::recurs)
+      launch_circuit(stream, layer_forward<Model, Circuit>, op.scan.cells.real, op, c);
   });
 }
 

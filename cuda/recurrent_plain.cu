@@ -30,6 +30,8 @@ std::size_t plain_workspace_bytes(const Tensor& spikes) {
 }
 
 void forward_plain(const Stream& stream, const ops::RecurrentForward& op) { run_plain(stream, op); }
-void backward_plain(const Stream& stream, const ops::RecurrentBackward& op) { run_plain(stream, op); }
+void backward_plain(const Stream& stream, const ops::RecurrentBackward& op) {
+  run_plain(stream, op);
+}
 
 }  // namespace snn::cuda::recurrent

@@ -20,8 +20,8 @@ class PlainCircuit {
     return 4 * (warps + members(neurons)) * threads;
   }
   static std::size_t workspace_bytes(const Tensor& like) {
-    return ticket_bytes + sizeof(uint2) * 2 * ceil_div(like.batch, +samples) *
-                              members(like.features) * threads;
+    return ticket_bytes +
+           sizeof(uint2) * 2 * ceil_div(like.batch, +samples) * members(like.features) * threads;
   }
 
   __device__ PlainCircuit(const Tensor& like, const ops::Weights& weights, bool transposed,
@@ -40,7 +40,8 @@ class PlainCircuit {
 
   /// Each number travels with its step, so that a reader needs no fence.
   __device__ __forceinline__ void send(unsigned step, float value) const {
-    const int place = seat_.member * threads + own() % block_neurons * samples + own() / block_neurons;
+    const int place =
+        seat_.member * threads + own() % block_neurons * samples + own() / block_neurons;
     asm volatile("st.volatile.global.v2.u32 [%0], {%1, %2};" ::"l"(posted(step) + place),
                  "r"(__float_as_uint(real() ? value : 0)), "r"(step + 1)
                  : "memory");
@@ -76,7 +77,9 @@ class PlainCircuit {
     constexpr int in_flight = 4;
     const auto* pairs = reinterpret_cast<const uint4*>(posted(step));
     for (int first = own(); first < count_ / 2; first += in_flight * threads) {
-      const auto place = [&](int k) { return first + k * threads < count_ / 2 ? first + k * threads : first; };
+      const auto place = [&](int k) {
+        return first + k * threads < count_ / 2 ? first + k * threads : first;
+      };
       uint4 m[in_flight];
       for (bool whole = false; !whole;) {
         whole = true;
@@ -91,7 +94,8 @@ class PlainCircuit {
         for (const uint4& pair : m) whole = whole && pair.y == step + 1 && pair.w == step + 1;
       }
 #pragma unroll
-      for (int k = 0; k < in_flight; ++k) reinterpret_cast<uint2*>(heard())[place(k)] = {m[k].x, m[k].z};
+      for (int k = 0; k < in_flight; ++k)
+        reinterpret_cast<uint2*>(heard())[place(k)] = {m[k].x, m[k].z};
     }
   }
 
@@ -113,7 +117,8 @@ class PlainCircuit {
     for (int i = 0; i < Count / samples; ++i) {
       const float w = weight_of(i);
 #pragma unroll
-      for (int s = 0; s < samples; ++s) sums[i * samples + s] = fmaf(w, x.v[s], sums[i * samples + s]);
+      for (int s = 0; s < samples; ++s)
+        sums[i * samples + s] = fmaf(w, x.v[s], sums[i * samples + s]);
     }
   }
 
@@ -126,7 +131,8 @@ class PlainCircuit {
       add_term(sums, k, [&](int i) { return weight(k, neuron + 32 * i); });
 #pragma unroll
     for (int i = 0; i < 2 * samples; ++i)
-      partials()[own() / 32 * threads + i % samples * block_neurons + i / samples * 32 + lane()] = sums[i];
+      partials()[own() / 32 * threads + i % samples * block_neurons + i / samples * 32 + lane()] =
+          sums[i];
   }
 
   /// A warp has four neurons, and its lanes share out the terms. They then add up their sums, and

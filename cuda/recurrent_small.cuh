@@ -1,6 +1,6 @@
-// The circuit of a recurrent layer of few neurons, whose steps are bound by latency; see recurrent_steps.cuh. A
-// block has one sample, and each warp keeps the weights of its neurons in registers. A step then
-// needs only one barrier.
+// The circuit of a recurrent layer of few neurons, whose steps are bound by latency; see
+// recurrent_steps.cuh. A block has one sample, and each warp keeps the weights of its neurons in
+// registers. A step then needs only one barrier.
 #pragma once
 
 #include "cuda/mma.cuh"

@@ -1,5 +1,5 @@
-// What the kernels share that take a recurrent layer through all its steps, a neuron of one sample in
-// each thread. A Circuit connects the threads, and provides
+// What the kernels share that take a recurrent layer through all its steps, a neuron of one sample
+// in each thread. A Circuit connects the threads, and provides
 //   max_threads, ahead        of a block; and the steps by which loads run ahead going forward
 //   column(), live(), real()  the thread's place; whether it may write; whether it has a neuron
 //   send(step, value)         posts this neuron's number
@@ -22,7 +22,8 @@ inline constexpr int ticket_bytes = 256;  ///< At the start of the workspace.
 /// wholly running, and cannot wait for a block that has no room to run.
 struct Seat {
   int group, member;
-  bool live;  ///< Warps beyond the batch or the layer repeat another's work, and must write nothing.
+  bool
+      live;  ///< Warps beyond the batch or the layer repeat another's work, and must write nothing.
   Column column{0, 0};
 
   __device__ Seat(const Tensor& like, void* workspace) {
@@ -60,8 +61,8 @@ template <class Model, int Steps>
 struct CurrentsAhead {
   Currents<Scalar> of[Steps];
 
-  __device__ __forceinline__ CurrentsAhead(const ops::Cells& cells, const Series& series,
-                                           int first, [[maybe_unused]] bool real) {
+  __device__ __forceinline__ CurrentsAhead(const ops::Cells& cells, const Series& series, int first,
+                                           [[maybe_unused]] bool real) {
 #pragma unroll
     for (int j = 0; j < Steps; ++j) {
       of[j] = {series.read<float>(cells.real, first + j),

@@ -91,7 +91,7 @@ bool suits(const ConvDescriptor& descriptor, const ops::NeuronForward& neurons) 
   int words = 0;
   with_model(neurons.kernel, [&]<class Model>(Model, auto) { words = max_words<Model>; });
   const Index columns = Index{descriptor.out_pixels()} * neurons.spikes.batch;
-  return !descriptor.dense() && descriptor.groups == 1 && neurons.spike_lag <= word_bits &&
+  return !descriptor.dense() && descriptor.groups == 1 && neurons.spike_lag <= max_spike_lag &&
          descriptor.fan_in() <= words * word_bits && descriptor.out_channels % 2 == 0 &&
          descriptor.out_channels >= 6 && columns * descriptor.out_channels >= 8192 &&
          columns * max(descriptor.out_channels, +word_bits) < (1 << 30);

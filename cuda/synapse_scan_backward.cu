@@ -22,57 +22,72 @@ struct Stage {
   uint4 patches[stage_steps * Words];
 };
 
+/// The bytes from step to step, worked out on the host to spare registers. The gradient of the
+/// currents has those of the slopes.
+struct Strides {
+  unsigned slopes, d_spikes;
+};
+
+/// A lane's piece of a tensor in bf16, which it copies a stage at a time, going back from the last.
+struct Trail {
+  const char* from;
+  unsigned steps;  ///< Zeros stand in for those that are not below this.
+
+  template <class Piece>
+  __device__ __forceinline__ void fetch(uint4* to, int first, unsigned stride) {
+    constexpr unsigned at_once = sizeof(Piece) / 4;  // Steps.
+    const unsigned step = first + lane() * at_once / 32;
+#pragma unroll
+    for (unsigned j = 0; j < stage_steps; j += at_once) {
+      copy_or_clear(reinterpret_cast<Piece*>(to + 8 * j) + lane(),
+                    reinterpret_cast<const Piece*>(from + std::size_t{j} * stride),
+                    step + j < steps);
+    }
+    from -= std::size_t{stage_steps} * stride;
+  }
+};
+
 /// Copies a warp's slopes and the gradient of its spikes: 16 bytes in each lane if the channels are
 /// a multiple of 8, and otherwise 4.
 class Fetcher {
  public:
   __device__ Fetcher(const ops::FusedSynapseBackward& op, const Layout& layout, int group,
                      int first_channel)
-      : op_(op.neurons), whole_(op.synapses.descriptor.out_channels % 8 == 0 && op.run % 8 == 0) {
+      : whole_(op.synapses.descriptor.out_channels % 8 == 0 && op.run % 8 == 0) {
     const int channels = op.synapses.descriptor.out_channels;
     const int within = whole_ ? lane() % 8 * 8 : lane() * 2;
     const int column = group * group_columns + within / warp_channels;
     const int channel = first_channel + within % warp_channels;
     const int2 place = layout.place(column);
-    real_ = column < layout.columns && channel < channels;
-    const int feature = real_ ? place.y * channels + channel : 0;
-    const int* runs = op_.fused_backward.runs;
+    const bool real = column < layout.columns && channel < channels;
+    const int feature = real ? place.y * channels + channel : -1;
+    const int* runs = op.neurons.fused_backward.runs;
     const int source =
-        runs != nullptr ? runs[feature / op.run] * op.run + feature % op.run : feature;
-    reached_ = real_ && source >= 0;
-    slope_ = op_.slope.row<char>(place.x) + 2 * feature;
-    d_spikes_ = op_.d_spikes.row<char>(place.x) + 2 * max(source, 0);
+        real && runs != nullptr ? runs[feature / op.run] * op.run + feature % op.run : feature;
+    const int step = layout.steps - stage_steps + (whole_ ? lane() / 8 : 0);
+    const auto trail = [&](const Tensor& t, int ahead, int own) {
+      return Trail{t.row<char>(Index{step + ahead} * t.batch + place.x) + 2 * own,
+                   own >= 0 ? static_cast<unsigned>(max(t.steps - ahead, 0)) : 0};
+    };
+    slopes_ = trail(op.neurons.slope, 0, feature);
+    d_spikes_ = trail(op.neurons.d_spikes, op.neurons.latency, source);
   }
 
   template <int Words>
-  __device__ __forceinline__ void fetch(Stage<Words>& stage, int first) const {
-    whole_ ? fetch_as(stage.slopes, stage.d_spikes, first)
-           : fetch_as(reinterpret_cast<Word*>(stage.slopes),
-                      reinterpret_cast<Word*>(stage.d_spikes), first);
-  }
-
- private:
-  template <class Piece>
-  __device__ __forceinline__ void fetch_as(Piece* slopes, Piece* d_spikes, int first) const {
-    constexpr int at_once = sizeof(Piece) / 4;  // Steps.
-    const auto copy = [&](Piece* to, const char* from, const Tensor& t, int step, bool wanted) {
-      const bool there = wanted && static_cast<unsigned>(step) < static_cast<unsigned>(t.steps);
-      const unsigned stride = 2U * t.batch * t.pitch();
-      const std::size_t offset = std::size_t{there ? static_cast<unsigned>(step) : 0} * stride;
-      copy_or_clear(to, reinterpret_cast<const Piece*>(from + offset), there);
-    };
-#pragma unroll
-    for (int k = 0; k < stage_steps / at_once; ++k) {
-      const int step = first + k * at_once + lane() * at_once / 32;
-      copy(slopes + 32 * k + lane(), slope_, op_.slope, step, real_);
-      copy(d_spikes + 32 * k + lane(), d_spikes_, op_.d_spikes, step + op_.latency, reached_);
+  __device__ __forceinline__ void fetch_next(Stage<Words>& stage, int first,
+                                             const Strides& strides) {
+    if (whole_) {
+      slopes_.fetch<uint4>(stage.slopes, first, strides.slopes);
+      d_spikes_.fetch<uint4>(stage.d_spikes, first, strides.d_spikes);
+    } else {
+      slopes_.fetch<Word>(stage.slopes, first, strides.slopes);
+      d_spikes_.fetch<Word>(stage.d_spikes, first, strides.d_spikes);
     }
   }
 
-  const ops::NeuronBackward& op_;
-  const char* slope_;
-  const char* d_spikes_;
-  bool whole_, real_, reached_;
+ private:
+  bool whole_;
+  Trail slopes_, d_spikes_;
 };
 
 /// A warp's share of the weights' gradient. In sums_[word][i], column n is bit 4 n + i of the word.
@@ -101,29 +116,33 @@ class WarpGradient {
     }
   }
 
-  /// Writes the block's sum, for which its warps take turns.
+  /// Writes the block's sum. Each warp hands what it has to the next, through shared memory.
   __device__ __forceinline__ void store(const ops::FusedSynapseBackward& op, int part,
-                                        int channel) const {
-    const ConvDescriptor& w = op.synapses.descriptor;
-    float* to = op.parts + part * w.weights() + channel;
+                                        int channel) {
+    extern __shared__ uint4 memory[];
+    auto* handed = reinterpret_cast<float4*>(memory) + lane();
 #pragma unroll 1
     for (unsigned turn = 0; turn < warps; ++turn) {
       __syncthreads();
-      if (turn != threadIdx.x / 32 || channel >= w.out_channels) continue;
+      if (turn != threadIdx.x / 32) continue;
 #pragma unroll
-      for (int i = 0; i < 8 * Words; ++i) {
-        const int k = i / 8 * word_bits + lane() % 4 * 8 + i % 8;
-        const float* sums = sums_[i / 8][i % 4] + i % 8 / 4;
-        const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(i % 4)));
-        if (k >= w.fan_in()) continue;
-        float* row = to + k * w.out_channels;
-        if (turn == 0) {
-          *reinterpret_cast<float2*>(row) = {factor * sums[0], factor * sums[2]};
-        } else {
-          atomicAdd(row, factor * sums[0]);
-          atomicAdd(row + 1, factor * sums[2]);
-        }
+      for (int i = 0; i < 4 * Words; ++i) {
+        float (&own)[4] = sums_[i / 4][i % 4];
+        const float4 given = turn > 0 ? handed[32 * i] : float4{};
+        handed[32 * i] = {own[0] += given.x, own[1] += given.y, own[2] += given.z,
+                          own[3] += given.w};
       }
+    }
+    const ConvDescriptor& w = op.synapses.descriptor;
+    if (threadIdx.x / 32 != warps - 1 || channel >= w.out_channels) return;
+    float* to = op.parts + part * w.weights() + channel;
+#pragma unroll
+    for (int i = 0; i < 8 * Words; ++i) {
+      const int k = i / 8 * word_bits + lane() % 4 * 8 + i % 8;
+      const float* sums = sums_[i / 8][i % 4] + i % 8 / 4;
+      const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(i % 4)));
+      if (k < w.fan_in())
+        *reinterpret_cast<float2*>(to + k * w.out_channels) = {factor * sums[0], factor * sums[2]};
     }
   }
 
@@ -131,18 +150,31 @@ class WarpGradient {
   float sums_[Words][4][4]{};
 };
 
+__device__ __forceinline__ void store_steps(const float2 (&d)[4], char* to, int first,
+                                            unsigned stride) {
+#pragma unroll
+  for (int j = 0; j < 4; ++j) {
+    unsigned pair =
+        pack_pair(DType::bf16, d[j].x * (1 / gradient_scale), d[j].y * (1 / gradient_scale));
+    asm volatile("" : "+r"(pair));
+    const std::size_t offset = std::size_t{static_cast<unsigned>(first + j)} * stride;
+    if (first + j >= 0) *reinterpret_cast<unsigned*>(to + offset) = pair;
+  }
+}
+
 /// Takes a group of columns through all steps. Stages count back from the last step, so the
 /// earliest may begin before step 0.
 template <class Model, int Words>
 __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
                                        const typename Model::Constants& c, const Layout& layout,
-                                       int2 own, WarpGradient<Words>& gradient) {
+                                       const Strides& strides, int2 own,
+                                       WarpGradient<Words>& gradient) {
   extern __shared__ uint4 memory[];
   Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(memory) + threadIdx.x / 32 * stages;
-  const Fetcher fetcher(op, layout, own.x, own.y);
+  Fetcher fetcher(op, layout, own.x, own.y);
   const auto fetch = [&](int stage, int first) {
     if (first + stage_steps > 0) {
-      fetcher.fetch(ring[stage], first);
+      fetcher.fetch_next(ring[stage], first, strides);
       layout.fetch<Words, stage_steps>(op.synapses.patches, own.x, first, ring[stage].patches);
     }
     __pipeline_commit();
@@ -158,8 +190,9 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
   const int column = own.x * group_columns + lane() % 4;
   const int2 place = layout.place(column);
   const bool real = column < layout.columns && channel < channels;
-  auto* stored = d_current.row<unsigned>(place.x) + (place.y * channels + channel) / 2;
-  const unsigned stride = d_current.batch * d_current.pitch() / 2;
+  char* stored = real && d_current.data != nullptr
+                     ? d_current.row<char>(place.x) + 2 * (place.y * channels + channel)
+                     : nullptr;
   const float weight = gradient_scale * op.neurons.fused_backward.weight;
   const float d_rate =
       op.neurons.d_rate != nullptr ? gradient_scale * op.neurons.d_rate[place.x] : 0;
@@ -175,27 +208,22 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
        first -= stage_steps, stage = stage == stages - 1 ? 0 : stage + 1) {
     __pipeline_wait_prior(stages - 1);
     __syncwarp();
-    float2 d[stage_steps];
 #pragma unroll
-    for (int j = stage_steps - 1; j >= 0; --j) {
-      const int at = 32 * j + lane() % 4 * 8 + lane() / 4;
-      const unsigned slopes = reinterpret_cast<const unsigned*>(ring[stage].slopes)[at];
-      const unsigned d_spikes = reinterpret_cast<const unsigned*>(ring[stage].d_spikes)[at];
-      d[j] = {step_back(0, slopes << 16U, d_spikes << 16U),
-              step_back(1, slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+    for (int four = stage_steps - 4; four >= 0; four -= 4) {
+      float2 d[4];
+#pragma unroll
+      for (int j = 3; j >= 0; --j) {
+        const int at = 32 * (four + j) + lane() % 4 * 8 + lane() / 4;
+        const unsigned slopes = reinterpret_cast<const unsigned*>(ring[stage].slopes)[at];
+        const unsigned d_spikes = reinterpret_cast<const unsigned*>(ring[stage].d_spikes)[at];
+        d[j] = {step_back(0, slopes << 16U, d_spikes << 16U),
+                step_back(1, slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+      }
+      gradient.add(d, ring[stage].patches + four * Words);
+      if (stored != nullptr) store_steps(d, stored, first + four, strides.slopes);
     }
-    gradient.add(d + 4, ring[stage].patches + 4 * Words);
-    gradient.add(d, ring[stage].patches);
     __syncwarp();
     fetch(stage, first - stages * stage_steps);
-    if (d_current.data == nullptr || !real) continue;
-#pragma unroll
-    for (int j = 0; j < stage_steps; ++j) {
-      unsigned pair =
-          pack_pair(DType::bf16, d[j].x * (1 / gradient_scale), d[j].y * (1 / gradient_scale));
-      asm volatile("" : "+r"(pair));
-      if (first + j >= 0) stored[std::size_t{static_cast<unsigned>(first + j)} * stride] = pair;
-    }
   }
 }
 
@@ -205,14 +233,15 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
                                                            : 2)
     scan_backward(const __grid_constant__ ops::FusedSynapseBackward op,
                   const __grid_constant__ typename Model::Constants c,
-                  const __grid_constant__ Layout layout, int parts) {
+                  const __grid_constant__ Layout layout, const __grid_constant__ Strides strides,
+                  int parts) {
   if constexpr (compiled) {
     const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
     WarpGradient<Words> gradient;
 #pragma unroll 1
     for (int group = part * warps + static_cast<int>(threadIdx.x / 32); group < layout.groups;
          group += parts * warps) {
-      unwind<Model>(op, c, layout, {group, tile * warp_channels}, gradient);
+      unwind<Model>(op, c, layout, strides, {group, tile * warp_channels}, gradient);
     }
     gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);
   }
@@ -230,11 +259,13 @@ int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int b
 void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
   const Layout layout(op.synapses);
   const int parts = gradient_parts(stream, op.synapses.descriptor, op.synapses.input.batch);
+  const auto stride = [](const Tensor& t) { return 2U * t.batch * t.pitch(); };
+  const Strides strides{stride(op.neurons.slope), stride(op.neurons.d_spikes)};
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
       prefer_shared(scan_backward<Model, Words>);
       launch_shared(stream, scan_backward<Model, Words>, parts * layout.channel_tiles, 32 * warps,
-                    warps * stages * sizeof(Stage<Words>), op, c, layout, parts);
+                    warps * stages * sizeof(Stage<Words>), op, c, layout, strides, parts);
     });
   });
 }

@@ -107,6 +107,10 @@ struct PatchTile {
   uint4 data[(Model::lagged ? second + tile_steps : tile_steps) * Words];
 };
 
+/// Whether the model's constants can take in the factor on its currents.
+template <class Model>
+concept Amplifies = requires { &Model::amplified; };
+
 /// A lane's two neurons.
 template <class Model>
 struct LaneNeurons {
@@ -114,7 +118,11 @@ struct LaneNeurons {
   float gain;
   Word lag_bit;
   typename Model::template State<Scalar> states[2]{};
-  Word recent[2]{};  ///< Spikes, the newest in bit 0.
+  Word recent[2]{};  ///< Spikes. Bit 0 is the last step of the present stretch.
+
+  __device__ __forceinline__ void begin_stretch() {
+    for (Word& spikes : recent) spikes <<= stretch;
+  }
 
   /// Takes step j of a stretch, whose products are `sums`, and returns the two slopes in bf16.
   template <int Count>
@@ -123,12 +131,16 @@ struct LaneNeurons {
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const float* own = sums[Model::lagged ? j : j / 2] + 2 * i;
-      const float current = gain * own[Model::lagged ? 0 : j % 2];
+      const float factor = Amplifies<Model> ? 1 : gain;
+      const float current = factor * own[Model::lagged ? 0 : j % 2];
+      const int place = stretch - 1 - j;
       const Response<Scalar> out =
           Model::step(c, states[i],
-                      Drive<Scalar>{current, static_cast<int>(current), gain * own[1],
-                                    (recent[i] & lag_bit) != 0});
-      recent[i] = 2 * recent[i] + (out.spike ? 1 : 0);
+                      Drive<Scalar>{current, static_cast<int>(current), factor * own[1],
+                                    (recent[i] & lag_bit << place) != 0});
+      asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p or.b32 %0, %0, %2; }"  // Or it takes two.
+          : "+r"(recent[i])
+          : "r"(static_cast<unsigned>(out.spike)), "r"(1U << place));
       slopes[i] = Model::template slope<Scalar>(c, out.voltage);
     }
     return pack_pair(DType::bf16, slopes[0], slopes[1]);
@@ -178,7 +190,7 @@ __device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
   const WarpWeights<Words> weights(op, channel);
   WarpSpikes spikes(op.neurons.spikes, layout, group, own.y * warp_channels);
   const int lag = spike_lag_of<Model>(op);
-  LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale, lag > 0 ? 1U << (lag - 1) : 0};
+  LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale, lag > 0 ? 1U << lag : 0};
 
   const Tensor& slope = op.neurons.slope;
   const int column = group * group_columns + lane() % 4;
@@ -202,6 +214,7 @@ __device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
       float sums[Model::lagged ? stretch : stretch / 2][4]{};
       multiply(weights, patches + done * group_columns * Words, sums);
       unsigned results[stretch];
+      neurons.begin_stretch();
 #pragma unroll
       for (int j = 0; j < stretch; ++j) results[j] = neurons.step(sums, j);
       const int left = kept_steps - first - done;
@@ -236,6 +249,7 @@ void forward(const Stream& stream, const ops::FusedSynapseForward& op) {
   const Layout layout(op.synapses);
   write_patches(stream, op.synapses, op.neurons.spikes);
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
+    if constexpr (Amplifies<Model>) c = Model::amplified(c, op.synapses.input.gain / sum_scale);
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
       prefer_shared(scan_forward<Model, Words>);
       launch_shared(stream, scan_forward<Model, Words>,

@@ -26,6 +26,7 @@ namespace snn::cuda::synapse_scans {
 inline constexpr int warps = 4;
 inline constexpr int group_columns = 4;
 inline constexpr int warp_channels = 16;
+inline constexpr int max_spike_lag = 24;
 template <class Model>
 inline constexpr int max_words = Model::lagged ? 5 : 9;  ///< Of a patch.
 
@@ -65,14 +66,15 @@ struct Layout {
   template <int Words, int Steps>
   __device__ __forceinline__ void fetch(const void* patches, int group, int first,
                                         uint4* to) const {
-    const uint4* own = static_cast<const uint4*>(patches) + Index{group} * steps * Words;
+    const uint4* own = static_cast<const uint4*>(patches) + Index{group} * steps * Words +
+                       (first * Words + lane());
 #pragma unroll
     for (int k = 0; k < Steps * Words; k += 32) {
       const auto piece = static_cast<unsigned>(first * Words + k + lane());
       const auto pieces = static_cast<unsigned>(steps * Words);
       const bool there = piece < pieces;
       if (k + 32 <= Steps * Words || k + lane() < Steps * Words)
-        copy_or_clear(to + k + lane(), own + (there ? piece : 0), there);
+        copy_or_clear(to + k + lane(), own + k, there);
     }
   }
 };

@@ -41,7 +41,8 @@ int rows_for_long_rows(const ConvDescriptor& w) { return ceil_div(1 << 19, w.out
 
 bool by_hopper(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
-  return hopper::suits(stream, op) && (has_short_rows(w) || op.input.rows() >= rows_for_long_rows(w));
+  return hopper::suits(stream, op) &&
+         (has_short_rows(w) || op.input.rows() >= rows_for_long_rows(w));
 }
 
 /// Above this, too many fours of spikes need a second product.
@@ -174,14 +175,16 @@ bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
 }
 
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {
-  return hopper::suits(stream, op) && has_short_rows(op.descriptor) && op.current.type == DType::bf16;
+  return hopper::suits(stream, op) && has_short_rows(op.descriptor) &&
+         op.current.type == DType::bf16;
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
   if (hopper::suits(stream, op)) {
     if (has_short_rows(op.descriptor)) return sparse_workspace(stream, op);
     ops::SynapseForward few = op;
-    few.input.steps = static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));
+    few.input.steps =
+        static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));
     few.input.batch = 1;
     return max(sparse_workspace(stream, op), blas::workspace_bytes(few));
   }

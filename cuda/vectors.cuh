@@ -103,8 +103,8 @@ __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-/// Starts to copy 4 or 16 bytes to shared memory, or to write zeros there. Either way, `from` must
-/// be a valid address.
+/// Starts to copy 4 or 16 bytes to shared memory, or to write zeros there. `from` is then
+/// not read, and may be any address.
 template <class T>
 __device__ __forceinline__ void copy_or_clear(T* to, const T* from, bool copies) {
 #if __CUDA_ARCH__ >= 800

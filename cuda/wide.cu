@@ -108,7 +108,7 @@ class Job {
   Job(const ConvDescriptor& w, cudnn::Result result, const Tensor& input, const Tensor& output,
       void* workspace, bool adds = false)
       : w_(w),
- adds_(adds),
+        adds_(adds),
         result_(result),
         rows_(input.rows()),
         gain_(input.scale()),
@@ -130,7 +130,8 @@ class Job {
                                  output_.data(),
                                  ready ? weights.reordered : workspace_ + library_bytes,
                                  workspace_,
-                                 library_bytes, adds_};
+                                 library_bytes,
+                                 adds_};
     if (!is_matrix_product(w_) && !cudnn::prepare(stream, job)) return false;
     if (result_ != cudnn::Result::input) input_.read(stream);
     if (result_ != cudnn::Result::output) output_.read(stream);

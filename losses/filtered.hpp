@@ -22,9 +22,11 @@ struct FilteredLoss {
   [[nodiscard]] SNN_INLINE static Index task_scratch(int steps, int taps) {
     return 2 * (Index{steps} + taps);
   }
-  [[nodiscard]] SNN_INLINE Index tasks() const {
+  [[nodiscard]] SNN_INLINE Index series_count() const {
     return Index{io.output.batch} * io.output.features;
   }
+  /// Enough to fill a GPU. With more outputs, a task takes several in the same scratch memory.
+  [[nodiscard]] SNN_INLINE Index tasks() const { return min<Index>(series_count(), 2048); }
   [[nodiscard]] Index scratch_floats() const {
     return tasks() * task_scratch(io.output.steps, psp_length);
   }
@@ -42,16 +44,24 @@ struct FilteredLoss {
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
+    float* x = io.scratch + task * task_scratch(io.output.steps, psp_length) + psp_length;
+    for (Index series = task; series < series_count(); series += tasks()) {
+      score(team, series, x);
+      team.sync();
+    }
+  }
+
+  template <class Team>
+  SNN_INLINE void score(Team& team, Index series, float* x) const {
     const int steps = io.output.steps;
-    const int b = static_cast<int>(task / io.output.features);
-    const int n = static_cast<int>(task % io.output.features);
+    const int b = static_cast<int>(series / io.output.features);
+    const int n = static_cast<int>(series % io.output.features);
     const int sample = io.batch.sample(b);
     const bool training = io.d_output.data != nullptr;
     if (sample < 0) {
       if (training) team.each(steps, [&](int t) { io.d_output.set(io.row(t, b), n, 0); });
       return;
     }
-    float* x = io.scratch + task * task_scratch(steps, psp_length) + psp_length;
     const CountGoal goal = goal_of(sample, n);
     const auto inside = [&](int t) { return t >= goal.start && t < goal.stop; };
 
@@ -70,7 +80,7 @@ struct FilteredLoss {
     const auto region = static_cast<float>(max(goal.stop - goal.start, 0));
     const float miss = (counted - goal.count) / max(region, 1.0F);
     const float squares = stray ? filter(team, x, goal, miss) : region * miss * miss;
-    team.once([&] { report(task, squares, count); });
+    team.once([&] { report(series, squares, count); });
     if (!training) return;
     team.each(steps, [&](int t) {
       io.d_output.set(io.row(t, b), n, factor * (stray ? x[t] : miss * reach(goal, t)));

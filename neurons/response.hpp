@@ -10,8 +10,7 @@
 //   lagged                       whether step() reads the lagged members of Drive
 //   integer                      whether step() truncates its input
 //   constant_adjoint             whether d_voltage() leaves the Adjoint alone. Stretches of time
-//   can
-//                                then go backward side by side
+//                                can then go backward side by side
 //   Simple                       optional: the model with cheaper functions, where that applies()
 //
 // A spike is 1 here. SLAYER's is 1 / dt, which moves one factor dt into the surrogate.

@@ -90,16 +90,17 @@ struct Srm {
     typename N::Real psp_p, psp_q, refractory_p, refractory_q;
   };
 
-  template <class N>
+  template <class N, bool Direct = true>
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
     s.psp_q = N::fma(c.psp.keep, s.psp_q + s.psp_p, c.psp.cut_q * in.lagged_current);
     s.psp_p = N::fma(c.psp.keep, s.psp_p, N::fma(c.psp.cut_p, in.lagged_current, in.current));
-    const auto psp = N::fma(c.psp.gain, s.psp_q, c.direct * in.current);
+    const auto psp =
+        Direct ? N::fma(c.psp.gain, s.psp_q, c.direct * in.current) : c.psp.gain * s.psp_q;
 
     const AlphaKernel& r = c.refractory;
-    const auto expired = in.lagged_spike ? N::real(1) : N::real(0);
-    s.refractory_q = N::fma(r.keep, s.refractory_q + s.refractory_p, r.cut_q * expired);
-    const auto quiet_p = N::fma(r.keep, s.refractory_p, r.cut_p * expired);
+    const auto expired = [&](float cut) { return in.lagged_spike ? N::real(cut) : N::real(0); };
+    s.refractory_q = N::fma(r.keep, s.refractory_q + s.refractory_p, expired(r.cut_q));
+    const auto quiet_p = N::fma(r.keep, s.refractory_p, expired(r.cut_p));
     const auto voltage = N::fma(r.gain, s.refractory_q, psp);
     const typename N::Mask spike = voltage >= c.threshold;
     s.refractory_p = spike ? quiet_p + 1.0F : quiet_p;
@@ -128,23 +129,39 @@ struct Srm {
   }
 
   /// The PSP recursion run backwards in time, without the cut-off.
-  template <class N>
+  template <class N, bool Direct = true>
   SNN_INLINE static typename N::Real adjoint(const Constants& c, Adjoint<N>& a,
                                              typename N::Real d_voltage) {
     a.q = c.psp.keep * (a.q + a.p);
     a.p = N::fma(c.psp.keep, a.p, d_voltage);
-    return N::fma(c.psp.gain, a.q, c.direct * d_voltage);
+    return Direct ? N::fma(c.psp.gain, a.q, c.direct * d_voltage) : c.psp.gain * a.q;
   }
 
   struct Simple;
 };
 
-/// With SLAYER's gradient.
+/// With SLAYER's gradient, and its own PSP.
 struct Srm::Simple : Srm {
   static constexpr bool constant_adjoint = true;
 
   static bool applies(const Constants& c) {
-    return c.surrogate.form == Surrogate::exponential && c.reset.through == 0;
+    return c.surrogate.form == Surrogate::exponential && c.reset.through == 0 && c.direct == 0;
+  }
+  /// For currents that are yet to be multiplied by a factor.
+  static Constants amplified(Constants c, float factor) {
+    c.psp.gain *= factor;
+    return c;
+  }
+
+  template <class N>
+  SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
+    return Srm::step<N, false>(c, s, in);
+  }
+
+  template <class N>
+  SNN_INLINE static typename N::Real adjoint(const Constants& c, Adjoint<N>& a,
+                                             typename N::Real d_voltage) {
+    return Srm::adjoint<N, false>(c, a, d_voltage);
   }
 
   template <class N>

@@ -7,10 +7,10 @@
 
 namespace snn {
 
-std::unique_ptr<Mailbox> Mailbox::open(Backend& device, std::span<const Tensor> tensors) {
+std::unique_ptr<Mailbox> Mailbox::open(Backend& device, std::span<const Letter> letters) {
   constexpr std::size_t max_bytes = 256 << 10;
   std::size_t bytes = 0;
-  for (const Tensor& tensor : tensors) bytes += tensor.bytes();
+  for (const Letter& letter : letters) bytes += letter.tensor.bytes();
   if (device.identity().empty() || bytes > max_bytes) return nullptr;
   return std::make_unique<Mailbox>(device, bytes);
 }
@@ -20,26 +20,31 @@ Mailbox::Mailbox(Backend& device, std::size_t bytes)
       host_(backend_of(Device("cpu"))),
       words_(device, bytes / sizeof(Word), Place::host) {}
 
-void Mailbox::lay_out(std::span<const Tensor> tensors) {
-  moves_.clear();
+void Mailbox::lay_out(std::span<const Letter> letters) {
+  before_.clear();
+  after_.clear();
+  copies_.clear();
   Word* next = words_.data();
-  for (const Tensor& tensor : tensors)
-    next += moves_.emplace_back(ops::Move::of(tensor.data, next, tensor.bytes())).words;
+  for (const auto& [tensor, early] : letters) {
+    if (copies_.empty()) {
+      before_.push_back(ops::Move::of(next, tensor.data, tensor.bytes()));
+    } else {
+      (early ? before_ : after_).push_back(ops::Move::of(tensor.data, next, tensor.bytes()));
+    }
+    copies_.emplace_back(tensor.data, next);
+    next += tensor.bytes() / sizeof(Word);
+  }
 }
 
 Tensor Mailbox::copy_of(const Tensor& tensor) const {
   Tensor copy = tensor;
   copy.history = 0;
-  copy.data = std::ranges::find(moves_, tensor.data, &ops::Move::from)->to;
+  copy.data =
+      std::ranges::find(copies_, tensor.data, &std::pair<const void*, Word*>::first)->second;
   return copy;
 }
 
-void Mailbox::receive_input() const {
-  const ops::Move& out = moves_.front();
-  const ops::Move in{out.to, const_cast<Word*>(out.from), out.words, out.period};
-  run_moves(device_, {&in, 1});
-}
-
-void Mailbox::send_results() const { run_moves(device_, std::span(moves_).subspan(1)); }
+void Mailbox::before_pass() const { run_moves(device_, before_); }
+void Mailbox::after_pass() const { run_moves(device_, after_); }
 
 }  // namespace snn

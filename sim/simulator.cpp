@@ -154,16 +154,21 @@ struct Simulator::Impl {
   }
 
   /// The input of a pass, and then all that collect() and count() read.
-  [[nodiscard]] std::vector<Tensor> input_and_results(Context& ctx) const {
+  [[nodiscard]] std::vector<Mailbox::Letter> input_and_results(Context& ctx) const {
     const Graph& graph = network.graph();
-    std::vector<Tensor> all{ctx.value(graph.input), ctx.value(graph.output)};
+    std::vector<Mailbox::Letter> all;
+    const auto add = [&](ValueId id) {
+      all.push_back({ctx.value(id), graph[id].lag >= ctx.steps(id)});
+    };
+    add(graph.input);
+    add(graph.output);
     for (const std::string& name : graph.options.record) {
       const Layer& layer = layer_named(name);
-      all.push_back(ctx.value(layer.shown));
-      if (layer.neurons != nullptr) all.push_back(layer.neurons->voltage(ctx));
+      add(layer.shown);
+      if (layer.neurons != nullptr) all.push_back({layer.neurons->voltage(ctx)});
     }
-    for (const auto& [id, totals] : active) all.push_back(ctx.value(id));
-    for (const auto& [id, totals] : heard) all.push_back(ctx.value(id));
+    for (const auto& [id, totals] : active) add(id);
+    for (const auto& [id, totals] : heard) add(id);
     return all;
   }
 
@@ -228,10 +233,10 @@ struct Simulator::Impl {
   }
 
   void enqueue(int steps) {
-    if (mailbox) mailbox->receive_input();
+    if (mailbox) mailbox->before_pass();
     network.forward(Mode::inference, steps);
     if (!mailbox) return;
-    mailbox->send_results();
+    mailbox->after_pass();
     network.carry(steps);
   }
 

@@ -21,7 +21,8 @@ struct Weights {
     return of == DType::f32 ? outputs : ceil_div(outputs, 8) * 8;
   }
   SNN_INLINE static Index count(DType of, const ConvDescriptor& descriptor) {
-    const int rows = of == DType::f32 ? descriptor.fan_in() : ceil_div(descriptor.fan_in(), 16) * 16;
+    const int rows =
+        of == DType::f32 ? descriptor.fan_in() : ceil_div(descriptor.fan_in(), 16) * 16;
     return Index{rows} * pitch(of, descriptor.out_channels);
   }
 };
@@ -34,8 +35,8 @@ struct SynapseForward {
   Tensor current;
   float density;              ///< The share of input bits that are expected to be set.
   void* workspace = nullptr;  ///< Of Backend::workspace_bytes(), here and below.
-  /// Optional, if Backend::takes_sums(): [part, 2, out channel]. The parts add up to the sums of the
-  /// currents and of their squares, which a batch norm needs.
+  /// Optional, if Backend::takes_sums(): [part, 2, out channel]. The parts add up to the sums of
+  /// the currents and of their squares, which a batch norm needs.
   float* sums = nullptr;
   int parts = 0;
 };

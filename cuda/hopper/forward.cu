@@ -9,11 +9,18 @@
 
 #include "cuda/hopper/patches.cuh"
 
+#ifndef X_WARPS
+#define X_WARPS 12
+#endif
 namespace snn::cuda::hopper {
 namespace {
 
 constexpr unsigned stages = 7;
 constexpr int stage_units = stage_terms / 16;
+
+/// Each has 32 pixels of a tile. Narrow products are short, so it takes more to keep the tensor
+/// cores busy.
+SNN_INLINE constexpr int warps_of(int width) { return width <= 64 ? X_WARPS : 8; }
 
 struct Job {
   CUtensorMap weights;
@@ -21,11 +28,14 @@ struct Job {
   ops::SynapseForward op;
   int pitch;
   int slices, walkers;  // The blocks are [walker, slice].
+  int tile_pixels;
+  bool has_taps;
   int delay;
 
   [[nodiscard]] __device__ int first_pixel() const {
-    return static_cast<int>(blockIdx.x) / slices * tile_rows;
+    return static_cast<int>(blockIdx.x) / slices * tile_pixels;
   }
+  [[nodiscard]] __device__ int stride() const { return walkers * tile_pixels; }
   [[nodiscard]] __device__ int slice() const { return static_cast<int>(blockIdx.x) % slices; }
 };
 
@@ -36,12 +46,13 @@ using Staged = uint4[16][Width / 8 + 1];
 template <int Width>
 struct Shared {
   Factor<Width> weights[stages];
-  Staged<Width> staged[multiplying_warps];
+  Staged<Width> staged[warps_of(Width)];
   Ring<stages> ring;
+  Patches::Offset ways[max_patch / 16];  // Of each unit, if the kernel has several taps.
 };
 
-/// Writes a warp's currents. In 16 bits they pass through shared memory, which leaves each lane with
-/// the same eight channels of every pixel.
+/// Writes a warp's currents. In 16 bits they pass through shared memory, which leaves each lane
+/// with the same eight channels of every pixel.
 template <int Width>
 class Results {
  public:
@@ -74,7 +85,7 @@ class Results {
       if (lane() < Width / 8)
         reinterpret_cast<float*>(staged_)[i / 8 * Width + 8 * lane() + i % 8] = x;
     }
-    asm volatile("bar.sync 1, %0;" ::"n"(32 * multiplying_warps) : "memory");
+    asm volatile("bar.sync 1, %0;" ::"n"(32 * warps_of(Width)) : "memory");
     const auto own = static_cast<int>(threadIdx.x);
     const int channels = job_.op.descriptor.out_channels;
     const int channel = job_.slice() * Width + own % Width;
@@ -150,25 +161,39 @@ class Results {
   float sums_[2][8]{};
 };
 
-/// A lane's four rows of a tile, read a stage ahead.
+/// A lane's four rows of its block's tiles. They are loaded two stages ahead.
 class LaneSpikes {
  public:
-  __device__ explicit LaneSpikes(const Patches& patches) : patches_(patches) {}
+  __device__ __forceinline__ LaneSpikes(const Job& job, const Patches::Offset* ways, int warp)
+      : job_(job),
+        ways_(ways),
+        pixel_(job.first_pixel() + 32 * warp + static_cast<int>(threadIdx.x % 32 / 4)) {
+    asm("" : "+r"(own_unit_));  // Or it is worked out again at each stage.
+    find_corners();
+    find_way();
+    fetch();
+    fetch();
+    advance();
+  }
 
-  __device__ __forceinline__ void move_to(int first_pixel) {
+  /// What was loaded becomes the coming stage, and the loads of the one after it start.
+  __device__ __forceinline__ void fetch() {
 #pragma unroll
-    for (int r = 0; r < 4; ++r)
-      corners_[r] = patches_.corner(first_pixel + 8 * r + static_cast<int>(threadIdx.x % 32 / 4));
+    for (int r = 0; r < 4; ++r) {
+      coming_[r] = __byte_perm(loaded_[r], 0, 0x4140);
+      loaded_[r] = job_.patches.load_ahead(corners_[r], way_);
+    }
+    unit_ += stage_units;
+    if (unit_ >= job_.patches.units) {
+      unit_ = 0;
+      pixel_ += job_.stride();
+      find_corners();
+    }
+    find_way();
   }
-  __device__ __forceinline__ void fetch(int first_unit) {
-    const Patches::Offset way = patches_.way_to(first_unit + static_cast<int>(threadIdx.x % 4));
-#pragma unroll
-    for (int r = 0; r < 4; ++r) next_[r] = patches_.load<std::uint16_t>(corners_[r], way);
-  }
-  /// What was fetched becomes the present stage.
   __device__ __forceinline__ void advance() {
 #pragma unroll
-    for (int r = 0; r < 4; ++r) now_[r] = __byte_perm(next_[r], 0, 0x4140);
+    for (int r = 0; r < 4; ++r) now_[r] = coming_[r];
   }
   __device__ __forceinline__ uint4 operator()(int step, int half) const {
     return {ones(now_[2 * half], 2 * step), ones(now_[2 * half + 1], 2 * step),
@@ -176,17 +201,30 @@ class LaneSpikes {
   }
 
  private:
-  const Patches& patches_;
-  Patches::Offset corners_[4];
-  unsigned next_[4], now_[4];
+  __device__ __forceinline__ void find_corners() {
+#pragma unroll
+    for (int r = 0; r < 4; ++r) corners_[r] = job_.patches.corner(pixel_ + 8 * r);
+  }
+  __device__ __forceinline__ void find_way() {
+    const int unit = unit_ + own_unit_;
+    way_ = {static_cast<unsigned>(unit), unit < job_.patches.units ? 0x10001U : ~0U};
+    if (job_.has_taps) way_ = ways_[unit];
+  }
+
+  const Job& job_;
+  const Patches::Offset* ways_;
+  int pixel_;
+  int unit_ = 0;
+  int own_unit_ = static_cast<int>(threadIdx.x % stage_units);
+  Patches::Offset corners_[4], way_;
+  unsigned loaded_[4]{}, coming_[4], now_[4];
 };
 
 template <int Width>
 __device__ __forceinline__ void fetch_weights(const Job& job) {
   auto& shared = shared_memory<Shared<Width>>();
   Turn<stages> turn;
-  for (int pixel = job.first_pixel(); pixel < job.patches.pixels;
-       pixel += job.walkers * tile_rows) {
+  for (int pixel = job.first_pixel(); pixel < job.patches.pixels; pixel += job.stride()) {
     for (int unit = 0; unit < job.patches.units; unit += stage_units, turn.advance()) {
       shared.ring.await_room(turn);
       Barrier& full = shared.ring.full[turn.stage];
@@ -199,30 +237,31 @@ __device__ __forceinline__ void fetch_weights(const Job& job) {
 template <int Width>
 __device__ __forceinline__ void multiply_tiles(const Job& job, int warp) {
   auto& shared = shared_memory<Shared<Width>>();
-  const int stride = job.walkers * tile_rows;
+  const int stride = job.stride();
   Results<Width> results(job, warp);
-  LaneSpikes spikes(job.patches);
-  spikes.move_to(job.first_pixel() + 32 * warp);
-  spikes.fetch(0);
+  LaneSpikes spikes(job, shared.ways, warp);
   // One warpgroup trails the other, so that each writes its results while the other multiplies.
-  if (warp >= multiplying_warps / 2 && job.delay > 0) __nanosleep(job.delay);
+  if (warp >= 4 && job.delay > 0) __nanosleep(warp / 4 * job.delay);
   Turn<stages> turn;
 #pragma unroll 1
   for (int pixel = job.first_pixel(); pixel < job.patches.pixels; pixel += stride) {
     Sums<Width> c[2]{};
     pin(c);
     unsigned held = stages;  // The stage whose products may still be running.
+    shared.ring.await_data(turn);
 #pragma unroll 1
-    for (int unit = 0; unit < job.patches.units; unit += stage_units, turn.advance()) {
-      spikes.advance();
-      const bool last = unit + stage_units >= job.patches.units;
-      if (last) spikes.move_to(pixel + stride + 32 * warp);
-      spikes.fetch(last ? 0 : unit + stage_units);
-      shared.ring.await_data(turn);
-      add_stage<Width>(c, shared.weights[turn.stage], spikes, [&] {
-        if (held < stages) shared.ring.empty[held].arrive_as_warp();
-      });
+    for (int left = job.patches.units; left > 0; left -= stage_units) {
+      const Factor<Width>& weights = shared.weights[turn.stage];
+      start_batch<Width>(c, weights, spikes, 0);
+      spikes.fetch();
+      await_products<1>();
+      start_batch<Width>(c, weights, spikes, stage_terms / 2);
+      if (held < stages) shared.ring.empty[held].arrive_as_warp();
       held = turn.stage;
+      turn.advance();
+      if (left > stage_units) shared.ring.await_data(turn);
+      spikes.advance();
+      await_products<1>();
     }
     settle(c);
     shared.ring.empty[held].arrive_as_warp();
@@ -233,14 +272,20 @@ __device__ __forceinline__ void multiply_tiles(const Job& job, int warp) {
 }
 
 template <int Width>
-__global__ void __launch_bounds__(block_threads, 1) apply(const __grid_constant__ Job job) {
-  shared_memory<Shared<Width>>().ring.start(1, multiplying_warps);
+__global__ void __launch_bounds__(Roles<warps_of(Width)>::threads, 1)
+    apply(const __grid_constant__ Job job) {
+  auto& shared = shared_memory<Shared<Width>>();
+  const int units = job.has_taps ? ceil_div(job.patches.units, stage_units) * stage_units : 0;
+  for (auto unit = static_cast<int>(threadIdx.x); unit < units;
+       unit += Roles<warps_of(Width)>::threads)
+    shared.ways[unit] = job.patches.way_to(unit);
+  shared.ring.start(1, warps_of(Width));
   const int warp = uniform_warp();
-  if (warp >= multiplying_warps) {
-    give_registers();
-    if (threadIdx.x == 32 * multiplying_warps) fetch_weights<Width>(job);
+  if (warp >= warps_of(Width)) {
+    Roles<warps_of(Width)>::feed();
+    if (threadIdx.x == 32 * warps_of(Width)) fetch_weights<Width>(job);
   } else {
-    take_registers();
+    Roles<warps_of(Width)>::multiply();
     multiply_tiles<Width>(job, warp);
   }
 }
@@ -254,24 +299,31 @@ bool suits(const Stream& stream, const ops::SynapseForward& op) {
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Patches patches(w, op.input, 16);
-  const int tiles = ceil_div(patches.pixels, tile_rows);
+  const auto tiles = [&](int width) { return ceil_div(patches.pixels, 32 * warps_of(width)); };
   const auto walkers_for = [&](int width) {
-    const int most = op.sums != nullptr ? min(tiles, op.parts) : tiles;
+    const int most = op.sums != nullptr ? min(tiles(width), op.parts) : tiles(width);
     return clamped(stream.multiprocessors / ceil_div(w.out_channels, width), 1, most);
   };
-  // Unpacking the spikes costs about as much as 16 more columns.
+  // Unpacking the spikes costs about as much as 24 more columns.
   const int width = *std::ranges::min_element(widths, {}, [&](int tried) {
     return Index{ceil_div(ceil_div(w.out_channels, tried), stream.multiprocessors)} *
-           ceil_div(tiles, walkers_for(tried)) * (tried + 16);
+           ceil_div(tiles(tried), walkers_for(tried)) * warps_of(tried) * (tried + 24);
   });
   const CUtensorMap weights =
       map_matrix(op.weights.data, w.out_channels, ops::Weights::pitch(DType::bf16, w.out_channels),
                  {{2, 8, 2}, {patches.units, 16, stage_units}, {8, 1, 8}});
   const int delay = (getenv("X_DELAY") ? atoi(getenv("X_DELAY")) : 6) * width;
-  const Job job{weights, patches, op, pixel_pitch(w, op.current), ceil_div(w.out_channels, width),
-                walkers_for(width), tiles > walkers_for(width) ? delay : 0};
+  const Job job{weights,
+                patches,
+                op,
+                pixel_pitch(w, op.current),
+                ceil_div(w.out_channels, width),
+                walkers_for(width),
+                32 * warps_of(width),
+                w.taps() > 1,
+                tiles(width) > walkers_for(width) ? delay : 0};
   with_width(width, [&]<int Width>(std::integral_constant<int, Width>) {
-    launch_shared(stream, apply<Width>, job.slices * job.walkers, block_threads,
+    launch_shared(stream, apply<Width>, job.slices * job.walkers, Roles<warps_of(Width)>::threads,
                   sizeof(Shared<Width>), job);
   });
 }

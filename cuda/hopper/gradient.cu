@@ -1,6 +1,7 @@
 // The weights' gradient of a convolution or a dense layer, straight from the bits of its spikes. A
-// block has 256 rows of the weights, a slice of their columns, and a part of the pixels. One
-// warpgroup gathers the patches of each stage, and each multiplying warp takes one word of them.
+// block has 256 rows of the weights, a slice of their columns, and a part of the pixels. Four
+// warps take turns to gather the patches of a stage, and each of the others multiplies one word of
+// them.
 #include <algorithm>
 
 #include "core/ops/reduce.hpp"
@@ -9,12 +10,16 @@
 namespace snn::cuda::hopper {
 namespace {
 
-constexpr unsigned stages = 7;
+constexpr unsigned stages = 8;
+constexpr int multiplying_warps = 8;
+constexpr int tile_rows = 32 * multiplying_warps;
+using Block = Roles<multiplying_warps>;
+constexpr int gathering_warps = group_threads / 32;
 
 struct Job {
   CUtensorMap d_current;
   Patches patches;
-  bool by_words;
+  int unit_bits;
   int fan_in, outputs;
   float gain;
   int row_tiles;
@@ -32,75 +37,59 @@ struct Job {
 template <int Width>
 struct Shared {
   Factor<Width> d_current[stages];
-  /// [stage, word, place]. The margin spreads the words over the banks.
-  alignas(16) Word spikes[stages][multiplying_warps][stage_terms + 4];
+  /// The four pixels that a lane needs for a product stand side by side.
+  alignas(16) Word spikes[stages][multiplying_warps][stage_terms];
+  Patches::Offset ways[tile_rows / 16];
   Ring<stages> ring;
 };
 
-/// A gathering thread's unit of the patches, for some pixels of a stage.
+/// The tile's share of a pixel's patch.
 template <class Unit>
-class Gathered {
- public:
-  static constexpr int tile_units = tile_rows / (8 * sizeof(Unit));
-  static constexpr int at_once = group_threads / tile_units;
+struct alignas(16) PatchWords {
+  static constexpr int count = tile_rows / (8 * sizeof(Unit));
 
-  __device__ static int unit() { return static_cast<int>(threadIdx.x % tile_units); }
+  Word of[multiplying_warps];
 
-  __device__ __forceinline__ void load(const Patches& patches, const Patches::Offset& way,
-                                       int first_pixel) {
+  __device__ __forceinline__ PatchWords(const Patches& patches, const Patches::Offset* ways,
+                                        int pixel) {
+    const Patches::Offset corner = patches.corner(pixel);
+    const auto load = [&](int i) { return patches.load<Unit>(corner, ways[i]); };
 #pragma unroll
-    for (int i = 0; i < count; ++i)
-      units_[i] = patches.load<Unit>(patches.corner(first_pixel + pixel(i)), way);
-  }
-
-  /// The four pixels that a lane needs for a product stand side by side.
-  __device__ __forceinline__ void store(Word (&to)[multiplying_warps][stage_terms + 4]) const {
-    constexpr int in_word = sizeof(Word) / sizeof(Unit);
-#pragma unroll
-    for (int i = 0; i < count; ++i) {
-      const int p = pixel(i);
-      Word& word = to[unit() / in_word][(p & 49) + (p & 6) * 2 + (p & 8) / 4];
-      reinterpret_cast<Unit*>(&word)[unit() % in_word] = units_[i];
+    for (int i = 0; i < min(count, multiplying_warps); ++i) {
+      if constexpr (sizeof(Unit) < sizeof(Word)) {
+        of[i] = __byte_perm(load(2 * i), load(2 * i + 1), 0x5410);
+      } else {
+        reinterpret_cast<Unit*>(of)[i] = load(i);
+      }
     }
   }
-
- private:
-  static constexpr int count = stage_terms / at_once;
-
-  __device__ static int pixel(int i) {
-    return i * at_once + static_cast<int>(threadIdx.x % group_threads / tile_units);
-  }
-
-  unsigned units_[count];
 };
 
-/// The loads run two stages ahead.
+/// A lane has two pixels of each of its warp's stages.
 template <int Width, class Unit>
-__device__ __forceinline__ void gather(const Job& job) {
+__device__ __forceinline__ void gather(const Job& job, int warp) {
   auto& shared = shared_memory<Shared<Width>>();
-  const Patches::Offset way = job.patches.way_to(
-      job.first_row() / static_cast<int>(8 * sizeof(Unit)) + Gathered<Unit>::unit());
-  Gathered<Unit> ahead[2];
-  ahead[0].load(job.patches, way, job.begin());
-  ahead[1].load(job.patches, way, job.begin() + stage_terms);
-  Turn<stages> turn;
+  const auto lane = static_cast<int>(threadIdx.x % 32);
+  const int place = (lane & 17) + (lane & 6) * 2 + (lane & 8) / 4;
 #pragma unroll 1
-  for (int pixel = job.begin(); pixel < job.end();) {
-#pragma unroll
-    for (Gathered<Unit>& own : ahead) {
-      if (pixel >= job.end()) break;
-      shared.ring.await_room(turn);
-      Barrier& full = shared.ring.full[turn.stage];
-      if (threadIdx.x % group_threads == 0) {
-        full.expect(sizeof(Factor<Width>));
-        shared.d_current[turn.stage].fetch(job.d_current, job.slice() * Width, pixel, full);
-      }
-      own.store(shared.spikes[turn.stage]);
-      full.arrive_as_warp();
-      own.load(job.patches, way, pixel + 2 * stage_terms);
-      turn.advance();
-      pixel += stage_terms;
+  for (unsigned count = warp;; count += gathering_warps) {
+    const int pixel = job.begin() + static_cast<int>(count) * stage_terms;
+    if (pixel >= job.end()) break;
+    const PatchWords<Unit> early(job.patches, shared.ways, pixel + lane);
+    const PatchWords<Unit> late(job.patches, shared.ways, pixel + 32 + lane);
+    const Turn<stages> turn{count % stages, count / stages % 2};
+    shared.ring.await_room(turn);
+    Barrier& full = shared.ring.full[turn.stage];
+    if (lane == 0) {
+      full.expect(sizeof(Factor<Width>));
+      shared.d_current[turn.stage].fetch(job.d_current, job.slice() * Width, pixel, full);
     }
+#pragma unroll
+    for (int i = 0; i < multiplying_warps; ++i) {
+      shared.spikes[turn.stage][i][place] = early.of[i];
+      shared.spikes[turn.stage][i][32 + place] = late.of[i];
+    }
+    full.arrive_as_warp();
   }
 }
 
@@ -117,24 +106,35 @@ __device__ __forceinline__ void multiply_part(const Job& job, int warp) {
   pin(c);
   Turn<stages> turn;
   unsigned held = stages;  // The stage whose products may still be running.
+  uint4 words[stage_terms / 16];
+  const auto load = [&](int first) {
+    const auto* all = reinterpret_cast<const uint4*>(shared.spikes[turn.stage][warp]) + q;
+    words[first / 16] = all[first / 4];
+    words[first / 16 + 1] = all[first / 4 + 4];
+  };
+  const auto spikes = [&](int step, int half) {
+    const unsigned early = nibbles(words[step].x, words[step].y);
+    const unsigned late = nibbles(words[step].z, words[step].w);
+    return uint4{ones(early, 2 * half), ones(early, 2 * half + 1), ones(late, 2 * half),
+                 ones(late, 2 * half + 1)};
+  };
+  shared.ring.await_data(turn);
+  load(0);
 #pragma unroll 1
-  for (int pixel = job.begin(); pixel < job.end(); pixel += stage_terms, turn.advance()) {
-    shared.ring.await_data(turn);
-    uint2 pairs[stage_terms / 16];
-#pragma unroll
-    for (int step = 0; step < stage_terms / 16; ++step) {
-      const uint4 four =
-          reinterpret_cast<const uint4*>(shared.spikes[turn.stage][warp])[4 * step + q];
-      pairs[step] = {nibbles(four.x, four.y), nibbles(four.z, four.w)};
-    }
-    const auto spikes = [&](int step, int half) {
-      return uint4{ones(pairs[step].x, 2 * half), ones(pairs[step].x, 2 * half + 1),
-                   ones(pairs[step].y, 2 * half), ones(pairs[step].y, 2 * half + 1)};
-    };
-    add_stage<Width>(c, shared.d_current[turn.stage], spikes, [&] {
-      if (held < stages) shared.ring.empty[held].arrive_as_warp();
-    });
+  for (int left = job.end() - job.begin(); left > 0; left -= stage_terms) {
+    const Factor<Width>& d_current = shared.d_current[turn.stage];
+    start_batch<Width>(c, d_current, spikes, 0);
+    load(stage_terms / 2);
+    await_products<1>();
+    start_batch<Width>(c, d_current, spikes, stage_terms / 2);
+    if (held < stages) shared.ring.empty[held].arrive_as_warp();
     held = turn.stage;
+    turn.advance();
+    if (left > stage_terms) {
+      shared.ring.await_data(turn);
+      load(0);
+    }
+    await_products<1>();
   }
   settle(c);
 
@@ -153,14 +153,19 @@ __device__ __forceinline__ void multiply_part(const Job& job, int warp) {
 }
 
 template <int Width>
-__global__ void __launch_bounds__(block_threads, 1) correlate(const __grid_constant__ Job job) {
-  shared_memory<Shared<Width>>().ring.start(1 + group_threads / 32, multiplying_warps);
+__global__ void __launch_bounds__(Block::threads, 1) correlate(const __grid_constant__ Job job) {
+  auto& shared = shared_memory<Shared<Width>>();
+  if (const auto own = static_cast<int>(threadIdx.x); own < tile_rows / job.unit_bits)
+    shared.ways[own] = job.patches.way_to(job.first_row() / job.unit_bits + own);
+  shared.ring.start(2, multiplying_warps);
   const int warp = uniform_warp();
   if (warp >= multiplying_warps) {
-    give_registers();
-    job.by_words ? gather<Width, Word>(job) : gather<Width, std::uint16_t>(job);
+    Block::feed();
+    if (job.unit_bits == 16) gather<Width, std::uint16_t>(job, warp - multiplying_warps);
+    if (job.unit_bits == 32) gather<Width, Word>(job, warp - multiplying_warps);
+    if (job.unit_bits == 128) gather<Width, uint4>(job, warp - multiplying_warps);
   } else {
-    take_registers();
+    Block::multiply();
     multiply_part<Width>(job, warp);
   }
 }
@@ -178,8 +183,8 @@ struct Plan {
     tiles = row_tiles * ceil_div(w.out_channels, width);
     stage_count = static_cast<int>(ceil_div<Index>(op.input.rows() * w.out_pixels(), stage_terms));
     const int filling = stream.multiprocessors / tiles;
-    const auto most = filling >= 4 ? filling : static_cast<int>(max_bytes / (4 * w.weights()));
-    most_parts = max(min(most, stage_count / 4), 1);
+    const int in_waves = min(static_cast<int>(max_bytes / (4 * w.weights())), stage_count / 32);
+    most_parts = max(min(filling >= 4 ? filling : max(filling, in_waves), stage_count / 4), 1);
   }
 
   /// More parts fill the last wave of blocks better, but must be written and added up.
@@ -190,7 +195,8 @@ struct Plan {
              (ceil_div(stage_count, parts) + overhead);
     };
     int best = 1;
-    for (int parts = 2; parts <= most_parts; ++parts) best = time(parts) < time(best) ? parts : best;
+    for (int parts = 2; parts <= most_parts; ++parts)
+      best = time(parts) < time(best) ? parts : best;
     return best;
   }
 };
@@ -210,14 +216,15 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
   const Plan plan(stream, op);
-  const bool by_words = w.dense() || w.in_channels % word_bits == 0;
-  const Patches patches(w, op.input, by_words ? word_bits : 16);
+  const int pixel_bits = w.in_pixels() == 1 && w.taps() == 1 ? op.input.pitch() : w.in_channels;
+  const int unit_bits = pixel_bits % 128 == 0 ? 128 : pixel_bits % 32 == 0 ? 32 : 16;
+  const Patches patches(w, op.input, unit_bits);
   const int share = ceil_div(plan.stage_count, plan.best_parts(stream)) * stage_terms;
   const int parts = ceil_div(patches.pixels, share);
   const Job job{map_matrix(op.d_current.data, w.out_channels, pixel_pitch(w, op.d_current),
                            {{patches.pixels, 1, stage_terms}}),
                 patches,
-                by_words,
+                unit_bits,
                 w.fan_in(),
                 w.out_channels,
                 op.input.gain,
@@ -225,7 +232,7 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
                 share,
                 parts == 1 ? op.d_weights : static_cast<float*>(op.workspace)};
   with_width(plan.width, [&]<int Width>(std::integral_constant<int, Width>) {
-    launch_shared(stream, correlate<Width>, dim3(plan.tiles, parts), block_threads,
+    launch_shared(stream, correlate<Width>, dim3(plan.tiles, parts), Block::threads,
                   sizeof(Shared<Width>), job);
   });
   if (parts > 1) run_portable(stream, ops::SumRows{job.sums, parts, w.weights(), op.d_weights});

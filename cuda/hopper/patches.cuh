@@ -9,16 +9,17 @@
 
 namespace snn::cuda::hopper {
 
-/// A block's tile has 32 rows in each multiplying warp, as two halves of 16.
-inline constexpr int tile_rows = 32 * multiplying_warps;
-
-/// It is read in units of 16 or 32 bits, which lie within one input pixel.
+/// It is read in units of 16 bits or more, which lie within one input pixel.
 class Patches {
  public:
-  /// A place in the input, or the way from one to another.
-  struct Offset {
-    unsigned units;
-    int y, x;
+  /// The most pixels from the first tap of a kernel to its last, along each axis.
+  static constexpr int max_reach = 14;
+
+  /// A place in the input, or the way from one to another. Bit y of `marks` stands for the row y
+  /// pixels down from a patch's corner, and bit 16 + x for a column. A corner marks those that lie
+  /// outside the input, and a way marks where it ends.
+  struct alignas(8) Offset {
+    unsigned units, marks;
   };
 
   Patches(const ConvDescriptor& w, const Tensor& input, int unit_bits)
@@ -40,7 +41,8 @@ class Patches {
     const int2 place = by_width_.split(row.y);
     const int y = place.x * y_.stride - y_.padding;
     const int x = place.y * x_.stride - x_.padding;
-    return {row.x * row_units_ + distance(y, x), pixel < pixels ? y : outside, x};
+    const unsigned within = inside(y, y_.in) | inside(x, x_.in) << 16U;
+    return {row.x * row_units_ + distance(y, x), pixel < pixels ? ~within : ~0U};
   }
 
   /// From there to one of its units.
@@ -49,21 +51,35 @@ class Patches {
     const int2 place = by_kernel_width_.split(tap.x);
     const int y = place.x * y_.dilation;
     const int x = place.y * x_.dilation;
-    return {distance(y, x) + tap.y, unit < units ? y : outside, x};
+    return {distance(y, x) + tap.y, unit < units ? 1U << y | 0x10000U << x : ~0U};
+  }
+
+  /// A unit of 16 bits. Unlike load(), it stays where it is written, and nothing waits for it
+  /// there.
+  [[nodiscard]] __device__ __forceinline__ unsigned load_ahead(const Offset& from,
+                                                               const Offset& way) const {
+    unsigned bits = 0;
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p ld.global.nc.u16 %0, [%2]; }"
+                 : "+r"(bits)
+                 : "r"(from.marks & way.marks),
+                   "l"(static_cast<const std::uint16_t*>(spikes_) + (from.units + way.units)));
+    return bits;
   }
 
   template <class Unit>
-  [[nodiscard]] __device__ __forceinline__ unsigned load(const Offset& from,
-                                                         const Offset& way) const {
-    const auto within = [](unsigned place, unsigned size) { return place < size; };
-    const bool there = within(from.y + way.y, y_.in) && within(from.x + way.x, x_.in);
-    return there ? __ldg(static_cast<const Unit*>(spikes_) + (from.units + way.units)) : 0;
+  [[nodiscard]] __device__ __forceinline__ Unit load(const Offset& from, const Offset& way) const {
+    const Unit* unit = static_cast<const Unit*>(spikes_) + (from.units + way.units);
+    return (from.marks & way.marks) == 0 ? __ldg(unit) : Unit{};
   }
 
   int pixels, units;
 
  private:
-  static constexpr int outside = -(1 << 29);
+  /// Bit k says that position first + k lies within the size.
+  __device__ __forceinline__ static unsigned inside(int first, int size) {
+    const auto below = [](int end) { return (1U << clamped(end, 0, max_reach + 1)) - 1; };
+    return below(size - first) & ~below(-first);
+  }
 
   [[nodiscard]] __device__ __forceinline__ unsigned distance(unsigned y, unsigned x) const {
     return (y * x_.in + x) * pixel_units_;
@@ -80,13 +96,19 @@ inline int pixel_pitch(const ConvDescriptor& w, const Tensor& currents) {
   return w.out_pixels() == 1 ? currents.pitch() : w.out_channels;
 }
 
+inline constexpr int max_patch = 16384;  ///< The most inputs of a kernel that has several taps.
+
 inline bool has_patches(const ConvDescriptor& w, const Tensor& input) {
   const bool regular =
       w.out_pixels() == 1 ||
       (w.out_channels % 8 == 0 && Index{w.out_pixels()} * w.out_channels % word_bits == 0);
-  return input.type == DType::bits && w.groups == 1 && !w.y.transposed && !w.x.transposed &&
-         (w.dense() || w.in_channels % 16 == 0) && regular && w.weights() < (1 << 30) &&
-         w.out_channels >= 32 && input.rows() * w.out_pixels() <= (1 << 30);
+  const auto near = [](const Axis& a) {
+    return !a.transposed && (a.kernel - 1) * a.dilation <= Patches::max_reach;
+  };
+  return input.type == DType::bits && w.groups == 1 && near(w.y) && near(w.x) &&
+         (w.taps() == 1 || w.fan_in() <= max_patch) && (w.dense() || w.in_channels % 16 == 0) &&
+         regular && w.weights() < (1 << 30) && w.out_channels >= 32 &&
+         input.rows() * w.out_pixels() <= (1 << 30);
 }
 
 /// The widths of a tile, widest first.
@@ -101,26 +123,21 @@ void with_width(int width, const Visit& visit) {
   }
 }
 
-/// Adds a stage to a warp's sums. spikes(step, half) gives 16 terms of one half of its rows. Each
-/// batch of products runs while the next one's spikes are unpacked, so the last is still running
-/// afterwards, and `released` is called once those of the stage before are done.
-template <int Width, class Spikes, class Released>
-__device__ __forceinline__ void add_stage(Sums<Width> (&c)[2], const Factor<Width>& factor,
-                                          const Spikes& spikes, const Released& released) {
+/// Starts the products of 32 terms of a stage, from `first` on. spikes(step, half) gives 16 terms
+/// of one half of a warp's rows. Two such batches may run at once, each from registers of its own.
+template <int Width, class Spikes>
+__device__ __forceinline__ void start_batch(Sums<Width> (&c)[2], const Factor<Width>& factor,
+                                            const Spikes& spikes, int first) {
+  uint4 a[4];
 #pragma unroll
-  for (int first = 0; first < stage_terms / 16; first += 2) {
-    uint4 a[4];
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      a[i] = spikes(first + i / 2, i % 2);
-      asm volatile("" : "+r"(a[i].x), "+r"(a[i].y), "+r"(a[i].z), "+r"(a[i].w));
-    }
-    begin_products();
-#pragma unroll
-    for (int i = 0; i < 4; ++i) multiply(c[i % 2], a[i], factor.from(16 * (first + i / 2)));
-    end_products<1>();
-    if (first == 0) released();
+  for (int i = 0; i < 4; ++i) {
+    a[i] = spikes(first / 16 + i / 2, i % 2);
+    asm volatile("" : "+r"(a[i].x), "+r"(a[i].y), "+r"(a[i].z), "+r"(a[i].w));
   }
+  begin_products();
+#pragma unroll
+  for (int i = 0; i < 4; ++i) multiply(c[i % 2], a[i], factor.from(first + i / 2 * 16));
+  end_products();
 }
 
 }  // namespace snn::cuda::hopper

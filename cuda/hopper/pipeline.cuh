@@ -45,8 +45,10 @@ class Barrier {
   /// The whole warp calls it, and counts as one arrival.
   __device__ __forceinline__ void arrive_as_warp() {
     __syncwarp();
-    if (threadIdx.x % 32 == 0)
-      asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+    asm volatile(
+        "{ .reg .pred one; elect.sync _|one, 0xffffffff; "
+        "@one mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(address())
+        : "memory");
   }
   /// An arrival that also makes the barrier wait for the copy engine.
   __device__ __forceinline__ void expect(unsigned bytes) {
@@ -145,18 +147,22 @@ struct alignas(1024) Factor {
   }
 };
 
-/// In a block of three warpgroups, the last gives most of its registers to the other two.
-inline constexpr int block_threads = 3 * group_threads;
-inline constexpr int multiplying_warps = 2 * group_threads / 32;
-
 [[nodiscard]] __device__ __forceinline__ int uniform_warp() {
   return __shfl_sync(all_lanes, static_cast<int>(threadIdx.x / 32), 0);
 }
-__device__ __forceinline__ void give_registers() {
-  asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
-}
-__device__ __forceinline__ void take_registers() {
-  asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
-}
+
+/// A block has 8 or 12 warps that multiply, and then a warpgroup that feeds them. That one gives
+/// most of its registers to the others.
+template <int Warps>
+struct Roles {
+  static constexpr int threads = 32 * Warps + group_threads;
+
+  __device__ __forceinline__ static void feed() {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Warps == 8 ? 72 : 32));
+  }
+  __device__ __forceinline__ static void multiply() {
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Warps == 8 ? 216 : 160));
+  }
+};
 
 }  // namespace snn::cuda::hopper

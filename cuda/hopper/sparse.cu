@@ -1,6 +1,7 @@
-// Large dense layers on few spikes, forward and the weights' gradient. The tensor cores are twice as
-// fast if at most two of every four terms are not zero, which nearly always holds of such spikes.
-// Where three or four have fired, the middle ones get a second product, so the sums stay exact.
+// Large dense layers on few spikes, forward and the weights' gradient. The tensor cores are twice
+// as fast if at most two of every four terms are not zero, which nearly always holds of such
+// spikes. Where three or four have fired, the middle ones get a second product, so the sums stay
+// exact.
 //
 // One kernel codes the spikes, or for the gradient their transpose, in the order in which the
 // threads of the other need them.
@@ -56,9 +57,8 @@ __device__ __forceinline__ Code code_nibbles(Word spikes) {
   const Word late = b2 | b3;
   const Word first = (b1 & ~b0) + 2 * (b2 & b3 & ~early);
   const Word second = 3 * lowest - (b2 & ~b3) - 2 * (b0 & b1 & ~late);
-  return {first + 4 * second,
-          (early | (b2 & b3)) + 2 * (late | (b0 & b1)) + 4 * (b0 & b1 & late) +
-              8 * (b2 & b3 & early)};
+  return {first + 4 * second, (early | (b2 & b3)) + 2 * (late | (b0 & b1)) + 4 * (b0 & b1 & late) +
+                                  8 * (b2 & b3 & early)};
 }
 
 /// Word `k` of row `row` of the spikes, or of their transpose. The whole warp calls it.
@@ -113,48 +113,33 @@ struct Job {
   DType type;
   int pitch;
   Divisor by_row_tiles{sizes.row_tiles()};
+  Divisor by_stages{sizes.stage_count()};
 };
 
 struct Shared {
   Factor<width> numbers[stages];
   Coded coded[stages][groups];
   Ring<stages> ring;
-  /// What is copied next. The thread that starts the copies has no registers left for it.
-  struct Coming {
-    const Coded* coded;
-    int tile, column, term;
-    Turn<stages> turn;
-  } coming;
 };
 
-/// Neighbouring blocks have the same columns, which they then find in the cache.
-__device__ __forceinline__ void come_to(const Job& job, int tile) {
-  Shared::Coming& coming = shared_memory<Shared>().coming;
-  const int2 place = job.by_row_tiles.split(tile);
-  coming.coded = job.coded + Index{place.y} * job.sizes.stage_count() * groups;
-  coming.tile = tile;
-  coming.column = place.x * width;
-  coming.term = 0;
-}
-
-__device__ __forceinline__ void fetch_next(const Job& job) {
+/// Starts the copies of a block's stage number `count`, through all its tiles. Neighbouring blocks
+/// have the same columns, which they then find in the cache.
+__device__ __forceinline__ void fetch(const Job& job, unsigned count) {
   auto& shared = shared_memory<Shared>();
-  Shared::Coming& coming = shared.coming;
-  if (coming.column >= job.sizes.columns) return;
-  shared.ring.await_room(coming.turn);
-  const unsigned stage = coming.turn.stage;
-  Barrier& full = shared.ring.full[stage];
+  const int2 own = job.by_stages.split(static_cast<int>(count));
+  const int2 tile = job.by_row_tiles.split(static_cast<int>(own.x * gridDim.x + blockIdx.x));
+  if (tile.x * width >= job.sizes.columns) return;
+  const Turn<stages> turn{count % stages, count / stages % 2};
+  shared.ring.await_room(turn);
+  Barrier& full = shared.ring.full[turn.stage];
   full.expect(sizeof(Factor<width>) + groups * sizeof(Coded));
-  shared.numbers[stage].fetch(job.numbers, coming.column, coming.term, full);
+  shared.numbers[turn.stage].fetch(job.numbers, tile.x * width, own.y * stage_terms, full);
   asm volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(shared_address(shared.coded[stage])),
-      "l"(coming.coded), "n"(groups * sizeof(Coded)), "r"(full.address())
+          "r"(shared_address(shared.coded[turn.stage])),
+      "l"(job.coded + Index{groups} * (tile.y * job.sizes.stage_count() + own.y)),
+      "n"(groups * sizeof(Coded)), "r"(full.address())
       : "memory");
-  coming.turn.advance();
-  coming.coded += groups;
-  coming.term += stage_terms;
-  if (coming.term >= job.sizes.terms) come_to(job, coming.tile + static_cast<int>(gridDim.x));
 }
 
 __device__ __forceinline__ uint4 values_of(Word values, int product) {
@@ -164,29 +149,45 @@ __device__ __forceinline__ uint4 values_of(Word values, int product) {
   return a;
 }
 
-__device__ __forceinline__ void add_stage(Sums<width> (&c)[2], const Factor<width>& numbers,
-                                          const Coded& coded) {
-  const Coded::Pair pair = coded.threads[threadIdx.x % group_threads];
-  const Word crowded = __shfl_sync(all_lanes, coded.crowded, 0);
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {  // The registers hold the spikes of only one.
-    const Code& code = pair.of_half[half];
-    const uint4 early = values_of(code.values, 0);
-    const uint4 late = values_of(code.values, 1);
-    begin_products();
-    multiply_sparse<0>(c[half], early, numbers.from(0), code.places);
-    multiply_sparse<1>(c[half], late, numbers.from(32), code.places);
-    end_products<0>();
-  }
-  if (crowded == 0) return;
+/// The registers hold the spikes of only one half of a warp's rows.
+__device__ __forceinline__ void start_half(Sums<width>& c, const Factor<width>& numbers,
+                                           const Code& code) {
+  const uint4 early = values_of(code.values, 0);
+  const uint4 late = values_of(code.values, 1);
+  begin_products();
+  multiply_sparse<0>(c, early, numbers.from(0), code.places);
+  multiply_sparse<1>(c, late, numbers.from(32), code.places);
+  end_products();
+}
+
+__device__ __forceinline__ void add_middles(Sums<width> (&c)[2], const Factor<width>& numbers,
+                                            const Coded::Pair& pair, Word crowded) {
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     if ((crowded & 0x01010101U << i) == 0) continue;
     const uint4 middle = values_of(pair.of_half[i / 2].values >> 8U, i % 2);
     begin_products();
     multiply_sparse<0>(c[i / 2], middle, numbers.from(32 * (i % 2)), 0x99999999U);
-    end_products<0>();
+    end_products();
+    await_products<0>();
   }
+}
+
+/// The warps take turns to start the copies, which they do while their own products run.
+__device__ __forceinline__ void add_stage(const Job& job, Sums<width> (&c)[2], unsigned count,
+                                          unsigned warp) {
+  auto& shared = shared_memory<Shared>();
+  const unsigned stage = count % stages;
+  const Coded& coded = shared.coded[stage][warp / 4];
+  const Coded::Pair pair = coded.threads[threadIdx.x % group_threads];
+  start_half(c[0], shared.numbers[stage], pair.of_half[0]);
+  if (count % groups * 4 + count % 4 == warp && threadIdx.x % 32 == 0) fetch(job, count + lead);
+  const Word crowded = __shfl_sync(all_lanes, coded.crowded, 0);
+  await_products<0>();
+  start_half(c[1], shared.numbers[stage], pair.of_half[1]);
+  await_products<0>();
+  if (crowded != 0) add_middles(c, shared.numbers[stage], pair, crowded);
+  shared.ring.empty[stage].arrive_as_warp();
 }
 
 __device__ __forceinline__ void store_tile(const Job& job, const Sums<width> (&c)[2], int tile) {
@@ -217,25 +218,17 @@ __global__ void __launch_bounds__(tile_rows, 1) multiply_coded(const __grid_cons
   auto& shared = shared_memory<Shared>();
   shared.ring.start(1, tile_rows / 32);
   const int warp = uniform_warp();
-  if (threadIdx.x == 0) {
-    shared.coming.turn = {};
-    come_to(job, static_cast<int>(blockIdx.x));
-#pragma unroll 1
-    for (int i = 0; i < lead; ++i) fetch_next(job);
-  }
-  Turn<stages> turn;
+  if (warp < lead && threadIdx.x % 32 == 0) fetch(job, warp);
+  unsigned count = 0;
 #pragma unroll 1
   for (auto tile = static_cast<int>(blockIdx.x); tile < job.sizes.tiles();
        tile += static_cast<int>(gridDim.x)) {
     Sums<width> c[2]{};
     pin(c);
 #pragma unroll 1
-    for (int stage = 0; stage < job.sizes.stage_count(); ++stage, turn.advance()) {
-      if (threadIdx.x == 0) fetch_next(job);
-      __syncwarp();
-      shared.ring.await_data(turn);
-      add_stage(c, shared.numbers[turn.stage], shared.coded[turn.stage][warp / 4]);
-      shared.ring.empty[turn.stage].arrive_as_warp();
+    for (int stage = 0; stage < job.sizes.stage_count(); ++stage, ++count) {
+      shared.ring.await_data({count % stages, count / stages % 2});
+      add_stage(job, c, count, warp);
     }
     pin(c);
     store_tile(job, c, tile);

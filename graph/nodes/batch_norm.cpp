@@ -62,7 +62,9 @@ void BatchNorm::measure(Context& ctx) const {
   ops::FinishNorm finish{{},
                          ctx.batch(input()),
                          ctx.value(input()),
-                         summed ? early : measures ? parts(ctx, parts_) : ops::NormParts{},
+                         summed     ? early
+                         : measures ? parts(ctx, parts_)
+                                    : ops::NormParts{},
                          table(ctx),
                          ctx.parameter(scale_),
                          ctx.parameter(shift_),
@@ -70,12 +72,13 @@ void BatchNorm::measure(Context& ctx) const {
                          ctx.parameter(running_mean_),
                          ctx.parameter(running_variance_),
                          measures && ctx.backward_follows(),
- summed};
+                         summed};
   const auto run = [&](int first, int last) {
     finish.stages = {first, last};
     ctx.run(finish);
   };
-  if (measures && !summed) ctx.run(ops::NormSums{ctx.batch(input()), finish.input, {}, nullptr, finish.parts});
+  if (measures && !summed)
+    ctx.run(ops::NormSums{ctx.batch(input()), finish.input, {}, nullptr, finish.parts});
   if (!measures || !ctx.has_ranks()) {
     run(measures ? sum : coefficients, coefficients);
     return;

@@ -107,9 +107,10 @@ void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) c
                                 ? ops::Weights{ctx.memory<float>(exact_weight_copy_)}
                                 : weights(ctx);
   const ops::NormParts sums = norm_ != nullptr ? norm_->early_parts(ctx) : ops::NormParts{};
-  ctx.run(ctx.with_workspace(
-      ops::SynapseForward{descriptor_, used, source, current, ctx.density(input()), nullptr, sums.data, sums.count},
-      forward_space_));
+  ctx.run(
+      ctx.with_workspace(ops::SynapseForward{descriptor_, used, source, current,
+                                             ctx.density(input()), nullptr, sums.data, sums.count},
+                         forward_space_));
 }
 
 void Product::forward(Context& ctx) const {
@@ -157,8 +158,9 @@ void Product::learn(Context& ctx) const {
 }
 
 void Product::apply_adjoint(Context& ctx, const Tensor& d_current, const Tensor& d_input) const {
-  ctx.run(ctx.with_workspace(ops::SynapseBackward{descriptor_, weights(ctx), d_current, d_input, nullptr, adds_},
-                             backward_space_));
+  ctx.run(ctx.with_workspace(
+      ops::SynapseBackward{descriptor_, weights(ctx), d_current, d_input, nullptr, adds_},
+      backward_space_));
 }
 
 // Only the input's gradient holds up the layers before this one.

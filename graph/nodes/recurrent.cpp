@@ -57,8 +57,9 @@ void Recurrent::forward_at_once(Context& ctx) const {
   const int steps = ctx.steps(current_);
   void* workspace = exchange_buffer(ctx, forward_space_);
   if (const auto* cells = neurons_->as<Cells>()) {
-    ctx.run(*kernels_, ops::RecurrentForward{cells->forward_op(ctx, 0, steps), offset_,
-                                             feedback_->weights(ctx), ctx.density(heard_), workspace});
+    ctx.run(*kernels_,
+            ops::RecurrentForward{cells->forward_op(ctx, 0, steps), offset_,
+                                  feedback_->weights(ctx), ctx.density(heard_), workspace});
   } else {
     ctx.run(*kernels_, ops::RecurrentResponsesForward{
                            neurons_->as<Responses>()->forward_op(ctx, 0, steps), ctx.value(input()),

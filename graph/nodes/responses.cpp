@@ -21,24 +21,35 @@ void Responses::declare(Graph& graph) {
 // The slope waits in the memory of the current's gradient, which replaces it step by step.
 ops::NeuronForward Responses::forward_op(Context& ctx, int first, int count) const {
   const bool learning = ctx.backward_follows() && ctx.requires_gradient(input());
-  return {
-      kernel(), dynamics().current_lag, dynamics().spike_lag,
-      ctx.value(input()).window(first, count), ctx.value(spikes()).window(first, count),
-      learning ? ctx.gradient(input()).window(first, count) : Tensor{},
-      voltage(ctx).window(first, count), state(ctx).data, ctx.spike_count(spikes())};
+  return {kernel(),
+          dynamics().current_lag,
+          dynamics().spike_lag,
+          ctx.value(input()).window(first, count),
+          ctx.value(spikes()).window(first, count),
+          learning ? ctx.gradient(input()).window(first, count) : Tensor{},
+          voltage(ctx).window(first, count),
+          state(ctx).data,
+          ctx.spike_count(spikes())};
 }
 
 void Responses::forward_steps(Context& ctx, int first, int count) const {
   ctx.run(forward_op(ctx, first, count));
 }
 
-ops::NeuronBackward Responses::backward_op(Context& ctx, const Incoming& incoming, int first, int count) const {
+ops::NeuronBackward Responses::backward_op(Context& ctx, const Incoming& incoming, int first,
+                                           int count) const {
   const bool exact = psp_ != SlotId::none;
   Tensor slope = ctx.gradient(input()).window(first, count);
   slope.history = 0;
-  return {kernel(), incoming.latency, exact, incoming.fused_backward,
-                              incoming.d_output, slope, exact ? ctx.gradient(voltages_) : slope,
-                              adjoint(ctx).data, d_rate(ctx)};
+  return {kernel(),
+          incoming.latency,
+          exact,
+          incoming.fused_backward,
+          incoming.d_output,
+          slope,
+          exact ? ctx.gradient(voltages_) : slope,
+          adjoint(ctx).data,
+          d_rate(ctx)};
 }
 
 void Responses::backward_steps(Context& ctx, const Incoming& incoming, int first, int count) const {

@@ -149,7 +149,9 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
     if (dynamics.cell && !dynamics.fusable) continue;
     using enum RecurrentLayer::Kind;
     const bool is_own = dynamics.model == detail::OwnModel::index;
-    recurrent->use(backend.recurrence({!dynamics.cell ? responses : is_own ? own : cells,
+    recurrent->use(backend.recurrence({!dynamics.cell ? responses
+                                       : is_own       ? own
+                                                      : cells,
                                        graph[node->output()].shape.size(), graph.options.batch,
                                        graph.arithmetic(), graph.options.training}));
   }

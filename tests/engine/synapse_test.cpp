@@ -285,15 +285,15 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
   for (int seed = 0; seed < 24; ++seed) {
     Dice dice(seed);
-    const ConvDescriptor w{plain_axis(dice), plain_axis(dice), 16 * dice.between(1, 6),
-                           8 * dice.between(4, 34)};
+    const ConvDescriptor w{plain_axis(dice), plain_axis(dice),
+                           seed % 6 == 0 ? 128 : 16 * dice.between(1, 6), 8 * dice.between(4, 34)};
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    check(*backend, filled(w, dice.between(1, 12), true, dice), DType::bf16, 0.2F, 1.0 / 128);
+    check(*backend, filled(w, dice.between(1, 7), true, dice), DType::bf16, 0.2F, 1.0 / 128);
   }
   Dice dice(24);
   for (const int outputs : {48, 64, 96, 128}) {  // Each block has several tiles.
-    const Axis axis{16, 16, 2, 1, 1, 2};
-    check(*backend, filled({axis, axis, 48, outputs}, 150, true, dice), DType::bf16, 0.2F);
+    const ConvDescriptor w{{}, {16, 16, 2, 1, 1, 2}, 48, outputs};
+    check(*backend, filled(w, 2150, true, dice), DType::bf16, 0.2F);
   }
 }
 

@@ -222,7 +222,10 @@ def test_no_change_of_a_parameter_is_missed(config, signal, device, monkeypatch)
 def test_parameters_are_copied_only_after_a_change(config, signal, device, monkeypatch):
     # As in a program that has captured no graph.
     monkeypatch.setattr(torch.cuda.graph, "default_capture_stream", None)
-    module, x = ranvier.torch.Network(config, seed=0).to(device), torch.tensor(signal, device=device)
+    module, x = (
+        ranvier.torch.Network(config, seed=0).to(device),
+        torch.tensor(signal, device=device),
+    )
     weight = module.eval().requires_grad_(False).layers.dense3.weight
     load, loads = Call.load, []
     monkeypatch.setattr(Call, "load", lambda *given: loads.append(load(*given)))

@@ -52,9 +52,7 @@ class Network(Module):
         precision: Precision | None = None,
         total_passes: int = 0,
     ) -> None:
-        super().__init__(
-            Design(source, seed_or_drawn(seed), precision, total_passes), spikes
-        )
+        super().__init__(Design(source, seed_or_drawn(seed), precision, total_passes), spikes)
         self._recordings = Recordings(source)
         drops = any(layer.type == "dropout" for layer in self.config.layers)
         self._runner.passes_differ = drops or total_passes > 0 or self.config._core.augments
