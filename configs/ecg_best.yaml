@@ -18,7 +18,9 @@ layers:
   - {type: dropout, probability: 0.15, each_step: true}
   - {type: dense, size: 6, bias: 0, neuron: {model: readout, tau_voltage_ms: 8, decay_input: true}}
 
-data: {path: ../data/qtdb-ecg, validation_fraction: 0.05}
+# The recipe was chosen on held-out sequences. It trains on all of them, and runs to its end: a few
+# validation sequences would pick an epoch mostly by chance.
+data: {path: ../data/qtdb-ecg, validation_fraction: 0}
 
 training:
   epochs: 1000

@@ -50,7 +50,7 @@ __device__ __forceinline__ void add(Eight& total, DType type, const Element& wei
 template <DType Type, int Width>
 __global__ void __launch_bounds__(threads)
     dense_forward(unsigned first_y, const ops::SynapseForward op) {
-  constexpr int in_flight = Type == DType::f32 && Width > 1 ? 4 : 10;
+  constexpr int in_flight = 4;
   using Element = typename Packed<Type>::Element;
   const int lane = static_cast<int>(threadIdx.x % 32);
   const Index row = Index{blockIdx.x} * (threads / 32) + threadIdx.x / 32;

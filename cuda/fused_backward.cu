@@ -191,7 +191,8 @@ __global__ void __launch_bounds__(channel_tile_threads,
   for (int i = tile.first; i < layout.columns; i += tile.stride) {
     // The second scan starts where the first has ended, which is still in the cache.
     const int2 place = layout.by_pixels.split(Writes ? layout.columns - 1 - i : i);
-    if (const int later = i + layout.ahead * tile.stride; later > i && later < layout.columns) {
+    // With few steps, a thread's own loads are too few to keep the memory busy.
+    if (const int later = i + 2 * tile.stride; Steps <= few_steps && later < layout.columns) {
       const int2 next = layout.by_pixels.split(Writes ? layout.columns - 1 - later : later);
       scan.announce(next.x, next.y * layout.pixel_runs + tile.channel / Scan::width);
     }

@@ -60,7 +60,6 @@ struct Layout {
   unsigned d_row_runs, d_step_runs;  ///< The same of the incoming gradient.
   int pixel_runs, columns;           ///< A column is one pixel of one sample.
   Divisor by_row_runs, by_pixel_runs, by_pixels;
-  int ahead = getenv("X_AHEAD") ? atoi(getenv("X_AHEAD")) : 1;
 
   Layout(const ops::FusedScan& scan, const Tensor& d_output, int width)
       : row_runs(scan.cells.real.pitch() / width),

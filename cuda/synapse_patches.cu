@@ -1,4 +1,4 @@
-// Gathers the patches of a convolution; see synapse_scans.cuh.
+// Gathers the patches of a convolution, for the scans of synapse_scans.cuh or as rows of a matrix.
 #include "cuda/synapse_scans.cuh"
 
 namespace snn::cuda::synapse_scans {
@@ -11,6 +11,8 @@ struct Gathering {
   ops::FusedSynapses synapses;
   Layout layout;
   Divisor by_words, by_width, by_channels, by_kernel_width;
+  int columns;                    // That are written.
+  Index group_words, step_words;  // How far apart they lie.
   Word* cleared;
   Index cleared_words;
 };
@@ -50,7 +52,7 @@ __global__ void __launch_bounds__(threads)
   }
   const int first = min(stretch * Steps, layout.steps - Steps);
   const auto [column, word] = job.by_words.split(static_cast<int>(own));
-  if (column >= layout.groups * group_columns) return;
+  if (column >= job.columns) return;
   const int2 place = layout.place(column);
   const int2 output = job.by_width.split(place.y);
   const Word* row = input.row<Word>(Index{first} * input.batch + place.x);
@@ -75,12 +77,27 @@ __global__ void __launch_bounds__(threads)
     }
     k += count;
   }
-  const unsigned step_size = group_columns * layout.words;
-  Word* to = static_cast<Word*>(job.synapses.patches) +
-             (Index{column / group_columns} * layout.steps + first) * step_size +
-             column % group_columns * layout.words + word;
+  Word* to = static_cast<Word*>(job.synapses.patches) + column / group_columns * job.group_words +
+             first * job.step_words + column % group_columns * layout.words + word;
 #pragma unroll
-  for (int j = 0; j < Steps; ++j) to[std::size_t{step_size} * j] = patches[j];
+  for (int j = 0; j < Steps; ++j, to += job.step_words) *to = patches[j];
+}
+
+void gather(const Stream& stream, const ops::FusedSynapses& synapses, bool by_groups,
+            const Tensor& cleared) {
+  const ConvDescriptor& w = synapses.descriptor;
+  const Layout layout(synapses);
+  const int columns = by_groups ? layout.groups * group_columns : layout.columns;
+  const Index group = Index{group_columns} * layout.words;
+  const bool many = layout.steps >= many_steps;
+  const dim3 blocks(ceil_div(columns * layout.words, threads),
+                    ceil_div(layout.steps, many ? many_steps : 1));
+  launch_in_slabs(
+      stream, many ? gather_patches<many_steps> : gather_patches<1>, blocks, threads,
+      Gathering{synapses, layout, Divisor(layout.words), Divisor(w.x.out), Divisor(w.in_channels),
+                Divisor(w.x.kernel), columns, by_groups ? group * layout.steps : group,
+                by_groups ? group : Index{columns} * layout.words, cleared.row<Word>(0),
+                cleared.rows() * cleared.words()});
 }
 
 }  // namespace
@@ -104,15 +121,13 @@ std::size_t patch_bytes(const ops::FusedSynapses& synapses) {
 
 void write_patches(const Stream& stream, const ops::FusedSynapses& synapses,
                    const Tensor& cleared) {
-  const ConvDescriptor& w = synapses.descriptor;
-  const Layout layout(synapses);
-  const bool many = layout.steps >= many_steps;
-  const dim3 blocks(ceil_div(layout.groups * group_columns * layout.words, threads),
-                    ceil_div(layout.steps, many ? many_steps : 1));
-  launch_in_slabs(
-      stream, many ? gather_patches<many_steps> : gather_patches<1>, blocks, threads,
-      Gathering{synapses, layout, Divisor(layout.words), Divisor(w.x.out), Divisor(w.in_channels),
-                Divisor(w.x.kernel), cleared.row<Word>(0), cleared.rows() * cleared.words()});
+  gather(stream, synapses, true, cleared);
+}
+
+void write_patch_rows(const Stream& stream, const ConvDescriptor& descriptor, const Tensor& input,
+                      void* to) {
+  const Tensor as_steps{input.data, input.type, static_cast<int>(input.rows()), 1, input.features};
+  gather(stream, {descriptor, as_steps, to}, false, {});
 }
 
 }  // namespace snn::cuda::synapse_scans

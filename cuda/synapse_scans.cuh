@@ -40,7 +40,7 @@ SNN_INLINE constexpr float spike_value(int i) {
 /// The patches are [group, step, column, word], so a warp reads its own in one run.
 struct Layout {
   int pixels, columns, groups, channel_tiles, steps;
-  int words;  ///< Of a patch: 1, 2 or an odd number.
+  int words;
   Divisor by_pixels, by_channel_tiles;
 
   Layout(const ConvDescriptor& w, int batch, int step_count)
@@ -49,8 +49,7 @@ struct Layout {
         groups(ceil_div(columns, +group_columns)),
         channel_tiles(ceil_div(w.out_channels, +warp_channels)),
         steps(step_count),
-        words(w.fan_in() <= 2 * word_bits ? ceil_div(w.fan_in(), +word_bits)
-                                          : ceil_div(w.fan_in(), +word_bits) | 1),
+        words(patch_words(w)),
         by_pixels(pixels),
         by_channel_tiles(channel_tiles) {}
   explicit Layout(const ops::FusedSynapses& s)

@@ -48,7 +48,7 @@ bool by_hopper(const Stream& stream, const ops::SynapseForward& op) {
 /// Above this, too many fours of spikes need a second product.
 template <class Op>
 bool by_sparse_products(const Stream& stream, const Op& op) {
-  return op.density < 0.05F && hopper::sparse::fits(stream, op) && !getenv("X_NOSPARSE");
+  return op.density < 0.05F && hopper::sparse::fits(stream, op);
 }
 
 template <class Op>
@@ -181,7 +181,8 @@ bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
   if (hopper::suits(stream, op)) {
-    if (has_short_rows(op.descriptor)) return sparse_workspace(stream, op);
+    if (has_short_rows(op.descriptor))
+      return max(sparse_workspace(stream, op), hopper::workspace_bytes(op));
     ops::SynapseForward few = op;
     few.input.steps =
         static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));

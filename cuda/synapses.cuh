@@ -39,6 +39,7 @@ bool suits(const Stream& stream, const ops::SynapseForward& op);
 bool suits(const Stream& stream, const ops::SynapseGradient& op);
 void forward(const Stream& stream, const ops::SynapseForward& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);
+std::size_t workspace_bytes(const ops::SynapseForward& op);
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op);
 
 /// Large dense layers on few spikes.
@@ -93,9 +94,17 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 /// See SynapseScans and core/ops/fused_synapses.hpp.
 namespace synapse_scans {
 bool suits(const ConvDescriptor& descriptor, const ops::NeuronForward& neurons);
+/// Of a patch: 1, 2 or an odd number.
+inline int patch_words(const ConvDescriptor& descriptor) {
+  const int words = ceil_div(descriptor.fan_in(), +word_bits);
+  return words <= 2 ? words : words | 1;
+}
 std::size_t patch_bytes(const ops::FusedSynapses& synapses);
 int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int batch);
 void write_patches(const Stream& stream, const ops::FusedSynapses& synapses, const Tensor& cleared);
+/// Writes [row of the input, output pixel, word].
+void write_patch_rows(const Stream& stream, const ConvDescriptor& descriptor, const Tensor& input,
+                      void* to);
 void forward(const Stream& stream, const ops::FusedSynapseForward& op);
 void backward(const Stream& stream, const ops::FusedSynapseBackward& op);
 }  // namespace synapse_scans

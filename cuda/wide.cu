@@ -215,7 +215,7 @@ bool suits(const ops::SynapseGradient& op) {
 }
 
 bool can_add(const ops::SynapseBackward& op) {
-  return suits(op) && op.d_input.features == op.d_input.pitch() && !getenv("X_NOADD");
+  return suits(op) && op.d_input.features == op.d_input.pitch();
 }
 
 std::size_t workspace_bytes(const ops::SynapseForward& op) { return job_of(op).bytes(); }

@@ -5,13 +5,9 @@
 // In a stage, lane q of each four supplies 16 terms of a row. The weights' rows are fetched in such
 // an order that those are one unit of the patch, which the lane reads from memory by itself.
 #include <algorithm>
-#include <cstdlib>
 
 #include "cuda/hopper/patches.cuh"
 
-#ifndef X_WARPS
-#define X_WARPS 12
-#endif
 namespace snn::cuda::hopper {
 namespace {
 
@@ -20,7 +16,7 @@ constexpr int stage_units = stage_terms / 16;
 
 /// Each has 32 pixels of a tile. Narrow products are short, so it takes more to keep the tensor
 /// cores busy.
-SNN_INLINE constexpr int warps_of(int width) { return width <= 64 ? X_WARPS : 8; }
+SNN_INLINE constexpr int warps_of(int width) { return width <= 64 ? 12 : 8; }
 
 struct Job {
   CUtensorMap weights;
@@ -30,7 +26,7 @@ struct Job {
   int slices, walkers;  // The blocks are [walker, slice].
   int tile_pixels;
   bool has_taps;
-  int delay;
+  int delay;  // In nanoseconds.
 
   [[nodiscard]] __device__ int first_pixel() const {
     return static_cast<int>(blockIdx.x) / slices * tile_pixels;
@@ -240,7 +236,7 @@ __device__ __forceinline__ void multiply_tiles(const Job& job, int warp) {
   const int stride = job.stride();
   Results<Width> results(job, warp);
   LaneSpikes spikes(job, shared.ways, warp);
-  // One warpgroup trails the other, so that each writes its results while the other multiplies.
+  // Each warpgroup trails the one before, so that it writes its results while the others multiply.
   if (warp >= 4 && job.delay > 0) __nanosleep(warp / 4 * job.delay);
   Turn<stages> turn;
 #pragma unroll 1
@@ -296,9 +292,14 @@ bool suits(const Stream& stream, const ops::SynapseForward& op) {
   return stream.is_hopper && op.weights.type == DType::bf16 && has_patches(op.descriptor, op.input);
 }
 
+std::size_t workspace_bytes(const ops::SynapseForward& op) {
+  return gathered_bytes(op.descriptor, op.input);
+}
+
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
-  const Patches patches(w, op.input, 16);
+  const Source source = source_of(stream, w, op.input, op.workspace);
+  const Patches patches(source.descriptor, source.spikes, 16);
   const auto tiles = [&](int width) { return ceil_div(patches.pixels, 32 * warps_of(width)); };
   const auto walkers_for = [&](int width) {
     const int most = op.sums != nullptr ? min(tiles(width), op.parts) : tiles(width);
@@ -312,7 +313,6 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
   const CUtensorMap weights =
       map_matrix(op.weights.data, w.out_channels, ops::Weights::pitch(DType::bf16, w.out_channels),
                  {{2, 8, 2}, {patches.units, 16, stage_units}, {8, 1, 8}});
-  const int delay = (getenv("X_DELAY") ? atoi(getenv("X_DELAY")) : 6) * width;
   const Job job{weights,
                 patches,
                 op,
@@ -320,8 +320,8 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
                 ceil_div(w.out_channels, width),
                 walkers_for(width),
                 32 * warps_of(width),
-                w.taps() > 1,
-                tiles(width) > walkers_for(width) ? delay : 0};
+                source.descriptor.taps() > 1,
+                tiles(width) > walkers_for(width) ? 6 * width : 0};
   with_width(width, [&]<int Width>(std::integral_constant<int, Width>) {
     launch_shared(stream, apply<Width>, job.slices * job.walkers, Roles<warps_of(Width)>::threads,
                   sizeof(Shared<Width>), job);

@@ -23,15 +23,20 @@ struct Job {
   int fan_in, outputs;
   float gain;
   int row_tiles;
-  int share;    // The pixels of a part.
-  float* sums;  // [part, weights]
+  int shares[2];  // The pixels of a part, for a whole tile and for a half.
+  float* sums;    // [part, weights]
 
   [[nodiscard]] __device__ int first_row() const {
     return static_cast<int>(blockIdx.x) % row_tiles * tile_rows;
   }
   [[nodiscard]] __device__ int slice() const { return static_cast<int>(blockIdx.x) / row_tiles; }
-  [[nodiscard]] __device__ int begin() const { return static_cast<int>(blockIdx.y) * share; }
-  [[nodiscard]] __device__ int end() const { return min(begin() + share, patches.pixels); }
+  /// Whether its rows leave the second warpgroup without work.
+  [[nodiscard]] __device__ bool is_half() const { return fan_in - first_row() <= tile_rows / 2; }
+  [[nodiscard]] __device__ int end_of(unsigned parts) const {
+    return static_cast<int>(min<Index>(Index{parts} * shares[is_half() ? 1 : 0], patches.pixels));
+  }
+  [[nodiscard]] __device__ int begin() const { return end_of(blockIdx.y); }
+  [[nodiscard]] __device__ int end() const { return end_of(blockIdx.y + 1); }
 };
 
 template <int Width>
@@ -118,7 +123,7 @@ __device__ __forceinline__ void multiply_part(const Job& job, int warp) {
     return uint4{ones(early, 2 * half), ones(early, 2 * half + 1), ones(late, 2 * half),
                  ones(late, 2 * half + 1)};
   };
-  shared.ring.await_data(turn);
+  if (job.begin() < job.end()) shared.ring.await_data(turn);
   load(0);
 #pragma unroll 1
   for (int left = job.end() - job.begin(); left > 0; left -= stage_terms) {
@@ -157,7 +162,8 @@ __global__ void __launch_bounds__(Block::threads, 1) correlate(const __grid_cons
   auto& shared = shared_memory<Shared<Width>>();
   if (const auto own = static_cast<int>(threadIdx.x); own < tile_rows / job.unit_bits)
     shared.ways[own] = job.patches.way_to(job.first_row() / job.unit_bits + own);
-  shared.ring.start(2, multiplying_warps);
+  const int working = job.is_half() ? multiplying_warps / 2 : multiplying_warps;
+  shared.ring.start(2, working);
   const int warp = uniform_warp();
   if (warp >= multiplying_warps) {
     Block::feed();
@@ -166,13 +172,14 @@ __global__ void __launch_bounds__(Block::threads, 1) correlate(const __grid_cons
     if (job.unit_bits == 128) gather<Width, uint4>(job, warp - multiplying_warps);
   } else {
     Block::multiply();
-    multiply_part<Width>(job, warp);
+    if (warp < working) multiply_part<Width>(job, warp);
   }
 }
 
 /// How the work is cut up. Only the stages depend on the rows, so fewer rows never need more parts.
 struct Plan {
-  int width, row_tiles, tiles, stage_count, most_parts;
+  int width, row_tiles, slices, stage_count, most_parts;
+  bool has_half;
 
   Plan(const Stream& stream, const ops::SynapseGradient& op) {
     constexpr Index max_bytes = 48 << 20;
@@ -180,19 +187,29 @@ struct Plan {
     width = *std::ranges::min_element(
         widths, {}, [&](int tried) { return ceil_div(w.out_channels, tried) * (tried + 16); });
     row_tiles = ceil_div(w.fan_in(), tile_rows);
-    tiles = row_tiles * ceil_div(w.out_channels, width);
+    has_half = row_tiles > 1 && (w.fan_in() - 1) % tile_rows < tile_rows / 2;
+    slices = ceil_div(w.out_channels, width);
     stage_count = static_cast<int>(ceil_div<Index>(op.input.rows() * w.out_pixels(), stage_terms));
-    const int filling = stream.multiprocessors / tiles;
+    int filling = 0;
+    while (blocks(filling + 1) <= stream.multiprocessors) ++filling;
     const int in_waves = min(static_cast<int>(max_bytes / (4 * w.weights())), stage_count / 32);
     most_parts = max(min(filling >= 4 ? filling : max(filling, in_waves), stage_count / 4), 1);
   }
 
+  /// A half tile takes two thirds of the time, so it has fewer parts with any work.
+  [[nodiscard]] int last_parts(int parts) const {
+    return has_half ? ceil_div(2 * parts, 3) : parts;
+  }
+  [[nodiscard]] int blocks(int parts) const {
+    return slices * ((row_tiles - 1) * parts + last_parts(parts));
+  }
+  [[nodiscard]] int share(int parts) const { return ceil_div(stage_count, parts) * stage_terms; }
+
   /// More parts fill the last wave of blocks better, but must be written and added up.
   [[nodiscard]] int best_parts(const Stream& stream) const {
-    constexpr int overhead = 10;  // Of a block, in stages.
+    constexpr int overhead = 10 * stage_terms;  // Of a block.
     const auto time = [&](int parts) {
-      return Index{ceil_div(tiles * parts, stream.multiprocessors)} *
-             (ceil_div(stage_count, parts) + overhead);
+      return Index{ceil_div(blocks(parts), stream.multiprocessors)} * (share(parts) + overhead);
     };
     int best = 1;
     for (int parts = 2; parts <= most_parts; ++parts)
@@ -210,17 +227,19 @@ bool suits(const Stream& stream, const ops::SynapseGradient& op) {
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
   const int parts = Plan(stream, op).most_parts;
-  return parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float);
+  return gathered_bytes(op.descriptor, op.input) +
+         (parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float));
 }
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
   const Plan plan(stream, op);
-  const int pixel_bits = w.in_pixels() == 1 && w.taps() == 1 ? op.input.pitch() : w.in_channels;
+  const auto [read, spikes] = source_of(stream, w, op.input, op.workspace);
+  const int pixel_bits = read.dense() ? spikes.pitch() : w.in_channels;
   const int unit_bits = pixel_bits % 128 == 0 ? 128 : pixel_bits % 32 == 0 ? 32 : 16;
-  const Patches patches(w, op.input, unit_bits);
-  const int share = ceil_div(plan.stage_count, plan.best_parts(stream)) * stage_terms;
-  const int parts = ceil_div(patches.pixels, share);
+  const Patches patches(read, spikes, unit_bits);
+  const int parts = plan.best_parts(stream);
+  float* sums = static_cast<float*>(op.workspace) + gathered_bytes(w, op.input) / sizeof(float);
   const Job job{map_matrix(op.d_current.data, w.out_channels, pixel_pitch(w, op.d_current),
                            {{patches.pixels, 1, stage_terms}}),
                 patches,
@@ -229,11 +248,11 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
                 w.out_channels,
                 op.input.gain,
                 plan.row_tiles,
-                share,
-                parts == 1 ? op.d_weights : static_cast<float*>(op.workspace)};
+                {plan.share(parts), plan.share(plan.last_parts(parts))},
+                parts == 1 ? op.d_weights : sums};
   with_width(plan.width, [&]<int Width>(std::integral_constant<int, Width>) {
-    launch_shared(stream, correlate<Width>, dim3(plan.tiles, parts), Block::threads,
-                  sizeof(Shared<Width>), job);
+    launch_shared(stream, correlate<Width>, dim3(plan.row_tiles * plan.slices, parts),
+                  Block::threads, sizeof(Shared<Width>), job);
   });
   if (parts > 1) run_portable(stream, ops::SumRows{job.sums, parts, w.weights(), op.d_weights});
 }

@@ -1,4 +1,4 @@
-// The spikes of a convolution or a dense layer as a matrix that is never stored. Its rows are the
+// The spikes of a convolution or a dense layer as a matrix that is seldom stored. Its rows are the
 // output pixels of all steps and samples, and its columns are the weights' rows.
 #pragma once
 
@@ -96,7 +96,32 @@ inline int pixel_pitch(const ConvDescriptor& w, const Tensor& currents) {
   return w.out_pixels() == 1 ? currents.pitch() : w.out_channels;
 }
 
+inline constexpr int max_gathered = 480;
 inline constexpr int max_patch = 16384;  ///< The most inputs of a kernel that has several taps.
+
+/// The pixels of such a layer are not whole units, so its short patches are gathered beforehand,
+/// and are then the input of a dense layer.
+inline bool is_gathered(const ConvDescriptor& w) { return !w.dense() && w.in_channels % 16 != 0; }
+
+inline std::size_t gathered_bytes(const ConvDescriptor& w, const Tensor& input) {
+  const Index words = input.rows() * w.out_pixels() * synapse_scans::patch_words(w);
+  return is_gathered(w) ? ceil_div<Index>(words, 4) * sizeof(uint4) : 0;
+}
+
+struct Source {
+  ConvDescriptor descriptor;
+  Tensor spikes;
+};
+
+/// It may fill gathered_bytes() of the workspace.
+inline Source source_of(const Stream& stream, const ConvDescriptor& w, const Tensor& input,
+                        void* workspace) {
+  if (!is_gathered(w)) return {w, input};
+  synapse_scans::write_patch_rows(stream, w, input, workspace);
+  return {{{}, {}, w.fan_in(), w.out_channels},
+          {workspace, DType::bits, static_cast<int>(input.rows()) * w.out_pixels(), 1,
+           synapse_scans::patch_words(w) * word_bits}};
+}
 
 inline bool has_patches(const ConvDescriptor& w, const Tensor& input) {
   const bool regular =
@@ -105,10 +130,10 @@ inline bool has_patches(const ConvDescriptor& w, const Tensor& input) {
   const auto near = [](const Axis& a) {
     return !a.transposed && (a.kernel - 1) * a.dilation <= Patches::max_reach;
   };
-  return input.type == DType::bits && w.groups == 1 && near(w.y) && near(w.x) &&
-         (w.taps() == 1 || w.fan_in() <= max_patch) && (w.dense() || w.in_channels % 16 == 0) &&
-         regular && w.weights() < (1 << 30) && w.out_channels >= 32 &&
-         input.rows() * w.out_pixels() <= (1 << 30);
+  const bool short_enough =
+      is_gathered(w) ? w.fan_in() <= max_gathered : w.taps() == 1 || w.fan_in() <= max_patch;
+  return input.type == DType::bits && w.groups == 1 && near(w.y) && near(w.x) && short_enough &&
+         regular && w.weights() < (1 << 30) && w.out_channels >= 32;
 }
 
 /// The widths of a tile, widest first.

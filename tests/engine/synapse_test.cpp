@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "tests/engine/harness.hpp"
 
@@ -84,18 +85,22 @@ bool joined(const Axis& a, int i, int o, int k) {
   return (a.transposed ? i : o) * a.stride - a.padding + k * a.dilation == (a.transposed ? o : i);
 }
 
+void add_multiple(float* to, float factor, const float* from, int count) {
+  for (int n = 0; factor != 0 && n < count; ++n) to[n] += factor * from[n];
+}
+
 void add_connection(Problem& p, Index from, Index to, Index tap) {
   const ConvDescriptor& w = p.descriptor;
   for (Index row = 0; row < p.rows; ++row) {
     for (Index c = 0; c < w.in_channels; ++c) {
       const Index in = (row * w.in_pixels() + from) * w.in_channels + c;
-      for (Index n = 0; n < w.out_channels; ++n) {
-        const Index out = (row * w.out_pixels() + to) * w.out_channels + n;
-        const Index weight = (tap * w.in_channels + c) * w.out_channels + n;
-        p.current[out] += p.input[in] * p.weights[weight];
-        p.d_input[in] += p.d_current[out] * p.weights[weight];
-        p.d_weights[weight] += p.input[in] * p.d_current[out];
-      }
+      const Index out = (row * w.out_pixels() + to) * w.out_channels;
+      const Index weight = (tap * w.in_channels + c) * w.out_channels;
+      add_multiple(&p.current[out], p.input[in], &p.weights[weight], w.out_channels);
+      add_multiple(&p.d_weights[weight], p.input[in], &p.d_current[out], w.out_channels);
+      const float* d_current = &p.d_current[out];
+      p.d_input[in] +=
+          std::inner_product(d_current, d_current + w.out_channels, &p.weights[weight], 0.0F);
     }
   }
 }
@@ -283,17 +288,20 @@ Axis plain_axis(Dice& dice) {
 
 TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
-  for (int seed = 0; seed < 24; ++seed) {
+  for (int seed = 0; seed < 36; ++seed) {
     Dice dice(seed);
     const ConvDescriptor w{plain_axis(dice), plain_axis(dice),
-                           seed % 6 == 0 ? 128 : 16 * dice.between(1, 6), 8 * dice.between(4, 34)};
+                           seed % 6 == 0   ? 128
+                           : seed % 3 == 0 ? dice.between(1, 9)
+                                           : 16 * dice.between(1, 6),
+                           8 * dice.between(4, 34)};
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     check(*backend, filled(w, dice.between(1, 7), true, dice), DType::bf16, 0.2F, 1.0 / 128);
   }
   Dice dice(24);
   for (const int outputs : {48, 64, 96, 128}) {  // Each block has several tiles.
     const ConvDescriptor w{{}, {16, 16, 2, 1, 1, 2}, 48, outputs};
-    check(*backend, filled(w, 2150, true, dice), DType::bf16, 0.2F);
+    check(*backend, filled(w, outputs > 64 ? 2150 : 3200, true, dice), DType::bf16, 0.2F);
   }
 }
 
@@ -314,10 +322,8 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
     const Index input = i % inputs;
     if (!dice.chance(row % 500 < 6 || input % 500 < 6 ? 0.5 : 0.03)) continue;
     p.input[i] = 1;
-    for (Index n = 0; n < outputs; ++n) {
-      p.current[row * outputs + n] += p.weights[input * outputs + n];
-      p.d_weights[input * outputs + n] += p.d_current[row * outputs + n];
-    }
+    add_multiple(&p.current[row * outputs], 1, &p.weights[input * outputs], outputs);
+    add_multiple(&p.d_weights[input * outputs], 1, &p.d_current[row * outputs], outputs);
   }
   check(*backend, p, DType::bf16, 0.03F);
 }

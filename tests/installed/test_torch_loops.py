@@ -191,8 +191,7 @@ def test_numpy_has_hidden_outputs_and_state_too(config, signal, device):
     np.testing.assert_allclose(found, expected, atol=1e-5 * abs(expected).max())
 
 
-def test_no_change_of_a_parameter_is_missed(config, signal, device, monkeypatch):
-    monkeypatch.setattr(torch.cuda.graph, "default_capture_stream", None)
+def test_no_change_of_a_parameter_is_missed(config, signal, device):
     module = ranvier.torch.Network(config, seed=0).to(device).eval()
     weight, x = module.layers.dense3.weight, torch.tensor(signal, device=device)
     other = ranvier.torch.Network(config, seed=1).state_dict()
@@ -206,6 +205,7 @@ def test_no_change_of_a_parameter_is_missed(config, signal, device, monkeypatch)
     for change in (
         optimizer.step,
         lambda: weight.data.neg_(),
+        lambda: torch._foreach_neg_([weight.data]),
         lambda: torch.from_dlpack(weight.detach()).neg_(),
         lambda: setattr(weight, "data", -weight.data.T.contiguous().T),
         lambda: module.load_state_dict(other),
@@ -219,13 +219,8 @@ def test_no_change_of_a_parameter_is_missed(config, signal, device, monkeypatch)
         assert not torch.allclose(after, before)
 
 
-def test_parameters_are_copied_only_after_a_change(config, signal, device, monkeypatch):
-    # As in a program that has captured no graph.
-    monkeypatch.setattr(torch.cuda.graph, "default_capture_stream", None)
-    module, x = (
-        ranvier.torch.Network(config, seed=0).to(device),
-        torch.tensor(signal, device=device),
-    )
+def test_the_cpu_copies_parameters_only_after_a_change(config, signal, monkeypatch):
+    module, x = ranvier.torch.Network(config, seed=0), torch.tensor(signal)
     weight = module.eval().requires_grad_(False).layers.dense3.weight
     load, loads = Call.load, []
     monkeypatch.setattr(Call, "load", lambda *given: loads.append(load(*given)))

@@ -67,9 +67,9 @@ class Call:
         self, engine: TorchEngine, network: _core.Network, values: Sequence[Tensor]
     ) -> None:
         """A stamp takes time, so a loop with one call for each update takes none."""
-        if self.runner.captured or engine.stamp is None or not engine.stamp.fits(values):
+        if engine.stamp is None or not engine.stamp.fits(values):
             self.load(engine, network, values)
-            if (engine.recent or self.carries) and not self.runner.captured:
+            if engine.recent or self.carries:
                 engine.stamp = Stamp.take(values)
         engine.recent, self.stamp = True, engine.stamp
 

@@ -3,6 +3,9 @@
 PyTorch's count of versions misses `.data`, NumPy, DLPack and fused optimizers. Its copy-on-write
 storage misses none of them, because any request for a writable address ends that state. A storage
 that shares its memory with no other then keeps its address, and nothing is copied.
+
+That holds on the CPU alone. On a GPU, the kernels for lists of tensors write through addresses that
+they asked for as constant, and a CUDA graph through those that it got long ago.
 """
 
 import weakref
@@ -23,11 +26,6 @@ def _users(value: Tensor) -> int:
 _ALONE = _users(torch.empty(1, device="cpu"))
 
 
-def _meets_graphs(value: Tensor) -> bool:
-    """A CUDA graph writes to addresses that it got when it was captured."""
-    return value.is_cuda and torch.cuda.graph.default_capture_stream is not None
-
-
 def _mark_of(value: Tensor) -> tuple[Any, ...] | None:
     """It is the same for as long as the value is, and None if that is not known."""
     mark = _marks.get(value.untyped_storage()) if _C._is_cow_tensor(value) else None
@@ -43,7 +41,7 @@ class Stamp:
     @classmethod
     def take(cls, values: Sequence[Tensor]) -> "Stamp | None":
         """None if a value may be written unseen, as through a NumPy array that is a view of it."""
-        if any(_users(value) > _ALONE or _meets_graphs(value) for value in values):
+        if any(not value.is_cpu or _users(value) > _ALONE for value in values):
             return None
         for value in values:
             if _mark_of(value) is not None:
