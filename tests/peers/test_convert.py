@@ -384,6 +384,60 @@ def refusal(model, x):
     return str(raised.value)
 
 
+def test_only_what_the_original_has_can_be_unfrozen():
+    model = nn.Sequential(
+        nn.Linear(10, 6),
+        nn.BatchNorm1d(6, affine=False),
+        snntorch.Leaky(0.8, learn_beta=True, init_hidden=True),
+    ).eval()
+    network = convert(model, torch.rand(3, 10)).requires_grad_(False).requires_grad_(True)
+    roles = {name.rpartition(".")[2] for name, _ in network.named_parameters()}
+    assert roles == {"weight", "current_bias", "voltage_decay"}
+
+
+def normed_model():
+    parts = layer.Conv2d(2, 5, 3), layer.BatchNorm2d(5), neuron.LIFNode(), layer.Flatten()
+    return enliven(nn.Sequential(*parts, layer.Linear(175, 4)))
+
+
+def test_pytorchs_utilities_find_the_batch_norms(device):
+    model, batches = normed_model(), [k * torch.rand(6, 3, 2, 9, 7) for k in (1, 3, 2)]
+    network = convert(model, batches[0], precision="fp32").to(device)
+    network(batches[1].to(device))
+    network = copy.deepcopy(network)
+    ours, theirs = network.layers.conv0, model[1]
+
+    def check():
+        assert_close(ours.running_mean.cpu(), theirs.running_mean)
+        assert_close(ours.running_variance.cpu(), theirs.running_var)
+
+    torch.optim.swa_utils.update_bn(batches, model[:2])
+    torch.optim.swa_utils.update_bn(batches, network, device)
+    check()
+    for ours.norm.momentum in 0.1, 0.4:
+        theirs.momentum = ours.norm.momentum
+        model(batches[0])
+        network(batches[0].to(device)).sum().backward()
+        check()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda network: network.layers.conv0.eval(), "another mode"),
+        (lambda network: network.layers.conv0.norm.eval(), "another mode"),
+        (lambda network: network.eval().layers.conv0.train(), "another mode"),
+        (nn.SyncBatchNorm.convert_sync_batchnorm, "SyncBatchNorm"),
+    ],
+)
+def test_a_norm_that_cannot_work_as_asked_is_refused(change, words):
+    x = torch.rand(6, 3, 2, 9, 7)
+    network = convert(normed_model(), x)
+    change(network)
+    with pytest.raises(snn.InputError, match=words):
+        network(x)
+
+
 def test_one_message_names_all_that_cannot_be_converted():
     class Mine(neuron.LIFNode):
         pass

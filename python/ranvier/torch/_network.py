@@ -13,15 +13,9 @@ from .._model import Model
 from .._network import hidden_names
 from .._recordings import Recordings
 from ._engine import lend, read_into
+from ._layer import Layer, Norm
 from ._module import Module, seed_or_drawn
 from ._results import Results, State, Stateless
-
-
-class _Layer(nn.Module):
-    """Holds the parameters of one layer of a Network."""
-
-    def forward(self) -> None:
-        return None
 
 
 class Network(Module):
@@ -56,6 +50,15 @@ class Network(Module):
         self._recordings = Recordings(source)
         drops = any(layer.type == "dropout" for layer in self.config.layers)
         self._runner.passes_differ = drops or total_passes > 0 or self.config._core.augments
+        self._normed: list[str] = []  # The layers that have running statistics.
+        for i in self._runner.statistics:
+            name = self._runner.info[i].name
+            layer: Any
+            layer, role = self._place(name)
+            if role == "running_variance":
+                layer.norm = Norm(layer)
+            if (own := name.partition("/")[0]) not in self._normed:
+                self._normed.append(own)
 
     def get_extra_state(self) -> Tensor:
         """The passes in training so far, for the state_dict."""
@@ -72,6 +75,14 @@ class Network(Module):
                 layer()
         return super()._values()
 
+    def _run(self, inputs: Any, state: State | Stateless | None, hidden: list[str]) -> Results:
+        layers: Any = self.layers._modules if self._normed else {}
+        due = [c for name in self._normed for c in layers[name].follow(name, self.training)]
+        results = super()._run(inputs, state, hidden)
+        for correction in due:
+            correction.apply()
+        return results
+
     def _place(self, name: str) -> tuple[nn.Module, str]:
         layer, _, role = name.partition("/")
         if "layers" not in self._modules:
@@ -79,7 +90,7 @@ class Network(Module):
         # add_module() would refuse a layer that is named like a method, such as "train".
         holders: Any = self.layers._modules
         if layer not in holders:
-            holders[layer] = _Layer()
+            holders[layer] = Layer()
         return holders[layer], role
 
     @property

@@ -38,6 +38,13 @@ class Converted(Network):
         self._bindings, self._samples = plan.builder.bindings, plan.builder.samples
         self._axes, self._before, self._sample = axes, plan.before, plan.sample
         self._outputs, self._container = plan.outputs, plan.container
+        # What the original lacks, such as a norm's scale, must not learn: it could not go back.
+        bound = {binding.name for binding in self._bindings}
+        for info in self._runner.info:
+            holder, role = self._place(info.name)
+            if info.name not in bound and isinstance(value := getattr(holder, role), nn.Parameter):
+                delattr(holder, role)
+                holder.register_buffer(role, value.detach())
 
     def _time_first(self, inputs: Any) -> Any:
         if not isinstance(inputs, Tensor):
@@ -100,7 +107,6 @@ class Converted(Network):
 
     @torch.no_grad()
     def _read(self, original: nn.Module) -> None:
-        self.requires_grad_(False)  # The original may lack some, such as a norm's scale.
         for binding, (ours, theirs) in zip(self._bindings, self._pairs(original), strict=True):
             ours.copy_(binding.apply(theirs).reshape(ours.shape))
             if binding.change == "complement":  # snnTorch clamps its decays at each step.
