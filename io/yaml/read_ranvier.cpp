@@ -168,7 +168,7 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   for (const Value& item : layers.items()) network.layers.push_back(read_layer(item, network));
   config.data = read_data(root["data"], folders);
   // Counting spikes cannot judge outputs that have none.
-  if (!root["training"]["loss"]["type"] && network.input.takes_numbers() &&
+  if (!root["training"]["loss"]["type"] && with_defaults(config).network.input.takes_numbers() &&
       !default_dynamics(output_neuron(network).model).fires())
     config.training.loss.type = LossType::cross_entropy;
   read_training(root["training"], fields(config.training), config.training);

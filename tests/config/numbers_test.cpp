@@ -24,6 +24,11 @@ TEST_F(NumberKeys, DirectCodingMakesAnInputOfImagesThatAStartingModelHandsOn) {
   EXPECT_FALSE(has(to_yaml(load(smallest_ranvier)), "kind"));
 }
 
+TEST_F(NumberKeys, DirectCodingChoosesTheLossAsAnyInputOfNumbersDoes) {
+  const Config config = load(direct, {"training={}", "neuron={model: readout}"});
+  EXPECT_EQ(config.training.loss.type, LossType::cross_entropy);
+}
+
 TEST_F(NumberKeys, AreRefusedWhereTheyDoNothingOrDoNotFit) {
   for (const auto& [set, words] : {std::pair{"input.mean=[1, 2]", "one for each of 3 channels"},
                                    {"input.deviation=0", "above 0"},
