@@ -136,6 +136,11 @@ class Backend {
   [[nodiscard]] virtual bool takes_sums(const ops::SynapseForward& /*op*/) const { return false; }
   [[nodiscard]] virtual bool can_add(const ops::SynapseBackward& /*op*/) const { return false; }
 
+  /// The size of the copy as numbers that this product makes of its spikes, if it makes one.
+  [[nodiscard]] virtual std::size_t spread_bytes(const ops::SynapseForward& /*op*/) const {
+    return 0;
+  }
+
   /// Whether this gradient needs its ops::PrepareGradient.
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }
 

@@ -76,7 +76,7 @@ class CudaBackend final : public Backend,
                static_cast<int>(properties.sharedMemPerBlockOptin),
                properties.l2CacheSize,
                &libraries_,
-               capability == 90};
+               capability == 90 && compiled_architecture() == 90};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -200,12 +200,15 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool can_add(const ops::SynapseBackward& op) const override {
     return wide::can_add(op);
   }
+  [[nodiscard]] std::size_t spread_bytes(const ops::SynapseForward& op) const override {
+    return synapse_spread_bytes(stream_, op);
+  }
   [[nodiscard]] bool prepares(const ops::SynapseGradient& op) const override {
     return synapse_prepares(stream_, op);
   }
 
   [[nodiscard]] Recurrence* recurrence(const RecurrentLayer& layer) override {
-    return recurrent::fits(stream_, layer) && !getenv("X_STEPS") ? this : nullptr;
+    return recurrent::fits(stream_, layer) ? this : nullptr;
   }
   [[nodiscard]] bool fuses_backward(const ConvDescriptor& dense, DType weights) const override {
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;

@@ -31,7 +31,7 @@ class PlainCircuit {
         neurons_(like.features),
         seat_(like, workspace),
         count_(members(neurons_) * threads),
-        exchange_buffer_(static_cast<uint2*>(workspace) + ticket_bytes / sizeof(uint2) +
+        exchange_buffer_(reinterpret_cast<uint2*>(static_cast<char*>(workspace) + ticket_bytes) +
                          Index{2} * seat_.group * count_) {}
 
   [[nodiscard]] __device__ bool live() const { return seat_.live; }
@@ -64,8 +64,8 @@ class PlainCircuit {
   __device__ static int own() { return static_cast<int>(threadIdx.x); }
   /// [part, sample, neuron of the block]
   __device__ static float* partials() {
-    extern __shared__ uint4 memory[];
-    return reinterpret_cast<float*>(memory);
+    extern __shared__ uint4 partial_sums[];
+    return reinterpret_cast<float*>(partial_sums);
   }
   /// [neuron, sample], as is what has been posted.
   __device__ static float* heard() { return partials() + warps * threads; }

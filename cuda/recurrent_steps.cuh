@@ -22,8 +22,8 @@ inline constexpr int ticket_bytes = 256;  ///< At the start of the workspace.
 /// wholly running, and cannot wait for a block that has no room to run.
 struct Seat {
   int group, member;
-  bool
-      live;  ///< Warps beyond the batch or the layer repeat another's work, and must write nothing.
+  /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
+  bool live;
   Column column{0, 0};
 
   __device__ Seat(const Tensor& like, void* workspace) {

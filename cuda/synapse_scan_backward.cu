@@ -119,8 +119,8 @@ class WarpGradient {
   /// Writes the block's sum. Each warp hands what it has to the next, through shared memory.
   __device__ __forceinline__ void store(const ops::FusedSynapseBackward& op, int part,
                                         int channel) {
-    extern __shared__ uint4 memory[];
-    auto* handed = reinterpret_cast<float4*>(memory) + lane();
+    extern __shared__ uint4 handed_sums[];
+    auto* handed = reinterpret_cast<float4*>(handed_sums) + lane();
 #pragma unroll 1
     for (unsigned turn = 0; turn < warps; ++turn) {
       __syncthreads();
@@ -169,8 +169,8 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
                                        const typename Model::Constants& c, const Layout& layout,
                                        const Strides& strides, int2 own,
                                        WarpGradient<Words>& gradient) {
-  extern __shared__ uint4 memory[];
-  Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(memory) + threadIdx.x / 32 * stages;
+  extern __shared__ uint4 rings[];
+  Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(rings) + threadIdx.x / 32 * stages;
   Fetcher fetcher(op, layout, own.x, own.y);
   const auto fetch = [&](int stage, int first) {
     if (first + stage_steps > 0) {

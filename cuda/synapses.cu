@@ -99,12 +99,15 @@ void add_by_workspace(const Stream& stream, const ops::SynapseBackward& op) {
 }  // namespace
 
 void synapse(const Stream& stream, const ops::SynapseForward& op) {
-  const bool plain = op.sums == nullptr;
-  if (plain && narrow::suits(op.descriptor, op.input, op.weights.type)) {
+  if (op.sums != nullptr) {
+    if (!synapse_takes_sums(stream, op))
+      throw DeviceError("a product cannot take the sums that were planned for it");
+    hopper::forward(stream, op);
+  } else if (narrow::suits(op.descriptor, op.input, op.weights.type)) {
     narrow::forward(stream, op);
-  } else if (plain && op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
+  } else if (op.density < break_even(op.descriptor, op.input, op.weights.type, false)) {
     if (!events::forward_cached(stream, op)) events::forward(stream, op);
-  } else if (plain && by_sparse_products(stream, op)) {
+  } else if (by_sparse_products(stream, op)) {
     hopper::sparse::forward(stream, op);
   } else if (by_hopper(stream, op)) {
     hopper::forward(stream, op);
@@ -177,6 +180,14 @@ bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {
   return hopper::suits(stream, op) && has_short_rows(op.descriptor) &&
          op.current.type == DType::bf16;
+}
+
+std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward& op) {
+  if (hopper::suits(stream, op)) return 0;
+  ops::SynapseForward on_numbers = op;
+  on_numbers.input.type = DType::bf16;
+  const std::size_t with_copy = synapse_workspace(stream, op);
+  return with_copy - min(with_copy, synapse_workspace(stream, on_numbers));
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {

@@ -12,6 +12,7 @@ void synapse(const Stream& stream, const ops::PrepareGradient& op);
 void synapse(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op);
+std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const ops::SynapseBackward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op);

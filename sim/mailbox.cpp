@@ -32,7 +32,8 @@ void Mailbox::lay_out(std::span<const Letter> letters) {
       (early ? before_ : after_).push_back(ops::Move::of(tensor.data, next, tensor.bytes()));
     }
     copies_.emplace_back(tensor.data, next);
-    next += tensor.bytes() / sizeof(Word);
+    const std::size_t words = tensor.bytes() / sizeof(Word);
+    next += words;
   }
 }
 

@@ -16,7 +16,9 @@ class Mailbox {
  public:
   struct Letter {
     Tensor tensor;
-    bool early = false;  ///< Whether it is there before the pass, as a delayed output may be.
+    /// Whether it is there before the pass, as a delayed output may be. It then goes with the
+    /// input, which may save a launch.
+    bool early = false;
   };
 
   /// Null where there is no GPU, or where these tensors are so large that its own copies are

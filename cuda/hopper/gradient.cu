@@ -239,7 +239,8 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const int unit_bits = pixel_bits % 128 == 0 ? 128 : pixel_bits % 32 == 0 ? 32 : 16;
   const Patches patches(read, spikes, unit_bits);
   const int parts = plan.best_parts(stream);
-  float* sums = static_cast<float*>(op.workspace) + gathered_bytes(w, op.input) / sizeof(float);
+  void* after_patches = static_cast<std::byte*>(op.workspace) + gathered_bytes(w, op.input);
+  auto* sums = static_cast<float*>(after_patches);
   const Job job{map_matrix(op.d_current.data, w.out_channels, pixel_pitch(w, op.d_current),
                            {{patches.pixels, 1, stage_terms}}),
                 patches,

@@ -39,6 +39,7 @@ CUtensorMap map_matrix(const void* data, int columns, int pitch,
 
 class Barrier {
  public:
+  // NOLINTBEGIN(readability-make-member-function-const): they change it through its address.
   __device__ void start(unsigned arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals));
   }
@@ -56,6 +57,7 @@ class Barrier {
                  "r"(bytes)
                  : "memory");
   }
+  // NOLINTEND(readability-make-member-function-const)
   __device__ __forceinline__ void wait(unsigned parity) const {
     asm volatile(
         "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; "

@@ -115,11 +115,8 @@ void keep_spread_spikes(Graph& graph, const Backend& backend) {
     auto* product = dynamic_cast<Product*>(node.get());
     if (product == nullptr || !product->learns || !rounds_its_input(product)) continue;
     const Value& input = graph[product->input()];
-    const ops::SynapseForward on_spikes = product->planned_forward(graph);
-    ops::SynapseForward on_numbers = on_spikes;
-    on_numbers.input.type = DType::bf16;
     if (input.type == DType::bits && input.gain == 1 &&
-        backend.workspace_bytes(on_spikes) >= backend.workspace_bytes(on_numbers) + large) {
+        backend.spread_bytes(product->planned_forward(graph)) >= large) {
       product->keep_spread(graph);
     }
   }

@@ -120,6 +120,26 @@ TEST_P(Fusion, OfALargeLayerOverManySteps) {
   for (const int steps : {17, 35}) check(usual, {layer}, steps, {1, 13, 13});
 }
 
+// On so many pixels, a product's workspace is as large as a copy of its spikes that is worth
+// keeping.
+TEST_P(Fusion, OfANormWithAVeryLargeProduct) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only a GPU's products take a norm's sums";
+  constexpr int steps = 16;
+  constexpr int samples = 18;
+  const LayerSpec large = with(convolution(32, 7, "large"), [](LayerSpec& l) { l.padding = {}; });
+  const NetworkSpec spec{{.shape = {2, 128, 128}, .steps = steps},
+                         {"sj_if"},
+                         {{.type = neurons}, large, {.type = global_pool}}};
+  Rig rig(spec, {.batch = samples, .mixed = true}, backend);
+  Parameters parameters = rig.parameters();
+  std::ranges::fill(parameters.at("large/weight").values, 0.25F);
+  rig.load(parameters);
+  Dice dice(0);
+  rig.forward(random_array(dice, {samples, spec.input.shape.size(), steps}, 2, 3));  // All fire.
+  EXPECT_THAT(rig.parameters().at("large/running_mean").values,
+              testing::Each(testing::FloatNear(0.1F * 2 * 7 * 7 * 0.25F, 1e-3F)));
+}
+
 TEST_P(Fusion, OfEachPooling) {
   for (const int channels : {8, 32, 64}) {
     for (const LayerSpec& pooling :

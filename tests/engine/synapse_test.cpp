@@ -226,6 +226,11 @@ void check(Backend& backend, const Problem& p, DType type, float density,
     EXPECT_TRUE(close(d_input.read(), p.d_input, d_input_tolerance));
   }
   EXPECT_TRUE(close(d_weights.read(), p.d_weights, 0));
+  if (type != DType::bf16 || w.dense()) return;
+  run(ops::SynapseBackward{w, view, d_current.tensor(), d_input.tensor(), nullptr, true});
+  std::vector<float> twice = p.d_input;
+  for (float& x : twice) x *= 2;
+  EXPECT_TRUE(close(d_input.read(), twice, 1.0 / 64));
 }
 
 using SynapseKernels = OnEachBackend;
