@@ -126,7 +126,8 @@ TEST_P(Fusion, OfANormWithAVeryLargeProduct) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "only a GPU's products take a norm's sums";
   constexpr int steps = 16;
   constexpr int samples = 18;
-  const LayerSpec large = with(convolution(32, 7, "large"), [](LayerSpec& l) { l.padding = {}; });
+  const LayerSpec large =
+      with(convolution(32, 7, "large"), [](LayerSpec& l) { l.padding = {1, 1}; });
   const NetworkSpec spec{{.shape = {2, 128, 128}, .steps = steps},
                          {"sj_if"},
                          {{.type = neurons}, large, {.type = global_pool}}};
@@ -136,8 +137,9 @@ TEST_P(Fusion, OfANormWithAVeryLargeProduct) {
   rig.load(parameters);
   Dice dice(0);
   rig.forward(random_array(dice, {samples, spec.input.shape.size(), steps}, 2, 3));  // All fire.
+  const float taps = 7 - 2.0F / 124;  // Along an axis, of which the outermost two are padding.
   EXPECT_THAT(rig.parameters().at("large/running_mean").values,
-              testing::Each(testing::FloatNear(0.1F * 2 * 7 * 7 * 0.25F, 1e-3F)));
+              testing::Each(testing::FloatNear(0.1F * 2 * taps * taps * 0.25F, 1e-4F)));
 }
 
 TEST_P(Fusion, OfEachPooling) {

@@ -1,5 +1,6 @@
 // The synapse kernels on random convolution descriptors, against plain loops. All numbers are small
 // integers, which every type holds and sums exactly, so the results must be equal.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -225,7 +226,10 @@ void check(Backend& backend, const Problem& p, DType type, float density,
   if (!p.d_input.empty()) {
     EXPECT_TRUE(close(d_input.read(), p.d_input, d_input_tolerance));
   }
-  EXPECT_TRUE(close(d_weights.read(), p.d_weights, 0));
+  // cuDNN gives a convolution's gradient in bf16, which holds whole numbers up to 256.
+  const bool rounds = type == DType::bf16 && !w.dense() &&
+                      std::ranges::any_of(p.d_weights, [](float d) { return std::abs(d) > 256; });
+  EXPECT_TRUE(close(d_weights.read(), p.d_weights, rounds ? 1.0 / 256 : 0));
   if (type != DType::bf16 || w.dense()) return;
   run(ops::SynapseBackward{w, view, d_current.tensor(), d_input.tensor(), nullptr, true});
   std::vector<float> twice = p.d_input;

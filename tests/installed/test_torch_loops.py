@@ -1,6 +1,7 @@
 """ranvier.torch in loops that need more: hidden outputs, state, torch.compile and CUDA graphs."""
 
 import copy
+import gc
 import math
 
 import numpy as np
@@ -398,6 +399,7 @@ def test_what_cannot_be_captured_is_refused(config, signal, device):
     x = torch.tensor(signal, device=device)
 
     def assert_refused(inputs, advice):
+        gc.collect()  # Freeing the CUDA graph of an earlier test would break this capture.
         with torch.cuda.graph(torch.cuda.CUDAGraph()), pytest.raises(snn.InputError, match=advice):
             module(inputs)
 
