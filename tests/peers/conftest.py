@@ -1,13 +1,20 @@
 """Ranvier's side of the tests against other tools. Run them with scripts/test-peers."""
 
+import importlib.util
 import json
 import os
 import subprocess
+import sys
+import types
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+
+if importlib.util.find_spec("torchvision") is None:
+    # SpikingJelly's models import it only to download trained weights.
+    sys.modules["torchvision.models.utils"] = types.SimpleNamespace(load_state_dict_from_url=None)
 
 PROGRAMS = Path(__file__).resolve().parents[2] / os.environ.get("SNN_BUILD_DIR", "build") / "bin"
 
