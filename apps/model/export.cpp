@@ -117,7 +117,7 @@ void print_readable(const ExportReport& report, std::string_view target,
                              to_string(*report.euler)));
   }
   if (!report.before || !report.after) return;
-  print_result(fmt::format("Predictions: {} of {} are the same.",
+  print_result(fmt::format("Predictions, on the whole set: {} of {} are the same.",
                            format_count(same_predictions(*report.before, *report.after)),
                            format_count(std::ssize(report.before->predictions))));
   if (const auto before = report.before->accuracy, after = report.after->accuracy;
