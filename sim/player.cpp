@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/recorded_time.hpp"
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
 #include "snn/error.hpp"
@@ -106,7 +107,7 @@ Recorder::Recorder(const Model& model, const Inputs& inputs, std::vector<std::st
     : names_(std::move(layers)) {
   if (file.empty()) return;
   written_ = choose_layers(summarize(model.network), std::exchange(names_, {}));
-  const double dt_ms = model.network.input.dt_ms;
+  const double dt_ms = recorded_step_ms(model.network.input);
   std::vector<double> steps_ms;
   for (const LayerSummary& layer : written_) {
     names_.push_back(layer.name);

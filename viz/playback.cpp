@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/private_paths.hpp"
+#include "core/recorded_time.hpp"
 #include "snn/error.hpp"
 #include "viz/bytes.hpp"
 #include "viz/page.hpp"
@@ -230,7 +231,7 @@ PlaybackPage render_playback(Replay& replay, std::span<const Stimulus> stimuli,
   const InputSpec& input = model.network.input;
   const std::optional<Forecast>& forecast = input.signal.forecast;
   Json data{{"title", options.title},
-            {"dtMs", input.dt_ms},
+            {"dtMs", recorded_step_ms(input)},
             {"sequences", input.takes_sequences()},
             {"horizon", forecast ? forecast->horizon : 0},
             {"decoding", decodings.at(static_cast<std::size_t>(model.decoding))},

@@ -176,7 +176,7 @@ Run Replay::capture(const Stimulus& stimulus) {
   Run run{.name = stimulus.name,
           .label = stimulus.label,
           .steps = stimulus.steps,
-          .dt_ms = input.dt_ms,
+          .dt_ms = recorded_step_ms(input),
           .classes = classes_,
           .tracks = {},
           .scores = Scores(model_, summaries_.back(), stimulus.steps)};

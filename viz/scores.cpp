@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/recorded_time.hpp"
 #include "sim/step_log.hpp"
 #include "snn/classifier.hpp"
 
@@ -18,7 +19,7 @@ Scores::Scores(const Model& model, const LayerSummary& output, std::int64_t step
     : decoding_(model.decoding),
       input_(model.network.input),
       time_factor_(output.time_factor),
-      dt_ms_(model.network.input.dt_ms * time_factor_),
+      dt_ms_(recorded_step_ms(model.network.input) * time_factor_),
       region_(model, time_factor_),
       stride_((steps - 1) / time_factor_ /
                   std::clamp(max_scores / output.shape.size(), 1, max_points) +

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/recorded_time.hpp"
 #include "snn/input_spec.hpp"
 #include "snn/numbers.hpp"
 
@@ -18,8 +19,6 @@ namespace snn {
 int signal_channels(const InputSpec& input);
 /// The features of each step, before the coding.
 int feature_count(const InputSpec& input);
-/// FrontEnd::features, never `automatic`.
-Features features_of(const InputSpec& input);
 /// The rows of the signal in each step, which need not be whole: 1 if there are no features.
 double rows_per_step(const InputSpec& input);
 

@@ -200,11 +200,6 @@ CodingPlan coding_plan(const InputSpec& input) {
 
 }  // namespace front_end
 
-Features features_of(const InputSpec& input) {
-  if (input.front_end.features != Features::automatic) return input.front_end.features;
-  return input.kind == InputKind::sound ? Features::log_mel : Features::none;
-}
-
 int feature_count(const InputSpec& input) {
   const FrontEnd& own = input.front_end;
   const int size = input.shape.size();

@@ -126,11 +126,14 @@ Sample read_sequence(SignalReader reader, const InputSpec& input) {
                        .values_by_step = has_targets}};
 }
 
+InputSpec at_rate_of(const Sample& sample, InputSpec input) {
+  input.front_end.rate_hz = sample.sequence.rate_hz;
+  return input;
+}
+
 double step_us(const Sample& sample, const InputSpec& input) {
-  const double rate_hz = sample.sequence.rate_hz;
-  const bool is_instant = features_of(input) == Features::none && rate_hz > 0;
   // Segments are whole microseconds, and must not pass 63 bits.
-  return std::clamp(is_instant ? 1e6 / rate_hz : 1000 * input.dt_ms, 1.0, 0x1p32);
+  return std::clamp(1000 * recorded_step_ms(at_rate_of(sample, input)), 1.0, 0x1p32);
 }
 
 Sample part_of(const Sample& whole, const InputSpec& input, int first, int steps) {

@@ -13,6 +13,8 @@ namespace snn {
 /// step, not yet moved ahead.
 Sample read_sequence(SignalReader reader, const InputSpec& input);
 
+/// The input at the rate at which the sample was read.
+InputSpec at_rate_of(const Sample& sample, InputSpec input);
 /// The time that a step covers, as Segment and the clips of a list count it.
 double step_us(const Sample& sample, const InputSpec& input);
 /// Its steps from `first` on, with their labels and values, and the segment that they cover.

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "core/recorded_time.hpp"
 #include "core/slices.hpp"
 #include "datasets/parallel.hpp"
 #include "datasets/pipeline/account.hpp"
@@ -27,12 +28,11 @@ struct Window {
 };
 
 int stride_steps(double stride_ms, const InputSpec& input) {
-  const double steps = stride_ms / input.dt_ms;
-  if (steps >= 0.5 && steps < 1e9 && std::abs(steps - std::round(steps)) <= 1e-6 * steps)
-    return static_cast<int>(std::lround(steps));
+  if (const auto steps = whole_units(stride_ms, input))
+    return static_cast<int>(std::min<std::int64_t>(*steps, 1'000'000'000));
   throw InputError(
       fmt::format("data.slice_stride_ms is {:g}, which is not a whole number of steps of {:g} ms",
-                  stride_ms, input.dt_ms));
+                  stride_ms, recorded_step_ms(input)));
 }
 
 int usable_steps(const Sample& sample, const InputSpec& input) {
@@ -111,8 +111,7 @@ struct Losses {
     }
     if (20 * between_windows > all_steps) {
       warnings.push_back(fmt::format(
-          "{} of all {} are in no window. A smaller data.slice_stride_ms would use more; it is a "
-          "number of steps times input.dt_ms.",
+          "{} of all {} are in no window. A smaller data.slice_stride_ms would use more.",
           format_count(between_windows), format_count(all_steps, "step")));
     }
     if (unlabelled.count > 0) {
@@ -183,9 +182,11 @@ void split_in_time(Dataset& dataset, const DataSpec& data, const InputSpec& inpu
 
 void finish_sequences(Dataset& dataset, const DataSpec& data, const InputSpec& input,
                       int keep_steps) {
-  const std::optional<double> stride_ms = slice_stride_ms(data, input);
+  const bool has_rate = input.front_end.rate_hz > 0 || dataset.train.empty();
+  const InputSpec timed = has_rate ? input : at_rate_of(dataset.train[0], input);
+  const std::optional<double> stride_ms = slice_stride_ms(data, timed);
   const std::optional<int> stride =
-      stride_ms ? std::optional(stride_steps(*stride_ms, input)) : std::nullopt;
+      stride_ms ? std::optional(stride_steps(*stride_ms, timed)) : std::nullopt;
   const auto is_unscaled = [](const Sample& sample) { return sample.sequence.unscaled; };
   InputSpec fitted = fitted_input(input, dataset);
   if (std::ranges::all_of(dataset.train, is_unscaled))

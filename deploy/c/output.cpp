@@ -92,7 +92,7 @@ std::string model_header_text(const Model& model, int outputs) {
          "How the outputs are scored.");
   define("LEVELS", flag(input.kind == InputKind::images),
          "Whether a frame is an image, with levels from 0 to 1.");
-  define("STEP_MS", input.dt_ms, "The length of a step.");
+  define("STEP_MS", recorded_step_ms(input), "The length of a step.");
   define("STEPS", input.steps, "The steps of a sample in training.");
   define("OPEN_ENDED", flag(model.open_ended || plays_signals_whole(model)),
          "Whether an input is played to its end, past that number.");

@@ -25,6 +25,8 @@ struct Config {
   std::vector<std::string> warnings{};
   /// The keys that the file sets under `input`. keep_preprocessing() does not change these.
   std::vector<std::string> input_keys{};
+  /// Whether the file leaves the type of the loss to its default, which depends on the input.
+  bool default_loss = false;
 };
 
 /// Changes made to a config file as it is read.

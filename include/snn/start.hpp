@@ -20,7 +20,8 @@ NetworkSpec starting_network(const std::filesystem::path& path, const InputSpec&
                              const ImportOptions& options = {});
 
 /// Gives the config the model's way of reading, preprocessing and binning events, except for keys
-/// that are in Config::input_keys or differ from their defaults. Call it before loading the data.
+/// that are in Config::input_keys or differ from their defaults. A default loss follows the
+/// new input. Call it before loading the data.
 void keep_preprocessing(Config& config, const Model& model);
 
 /// Throws InputError unless samples that were read with `used` are preprocessed as `wanted` says.

@@ -47,5 +47,7 @@ void check_settings(const Config& config);
 
 /// The neuron of the last layer that has neurons.
 const NeuronSpec& output_neuron(const NetworkSpec& network);
+/// Gives a config with Config::default_loss the loss that suits its input and its outputs.
+void choose_default_loss(Config& config);
 
 }  // namespace snn

@@ -319,6 +319,14 @@ const NeuronSpec& output_neuron(const NetworkSpec& network) {
   return *last;
 }
 
+void choose_default_loss(Config& config) {
+  // Counting spikes cannot judge outputs that have none.
+  if (config.default_loss && config.training.loss.type == LossType::num_spikes &&
+      with_defaults(config).network.input.takes_numbers() &&
+      !default_dynamics(output_neuron(config.network).model).fires())
+    config.training.loss.type = LossType::cross_entropy;
+}
+
 Config with_defaults(Config config) {
   if (InputKind& kind = config.network.input.kind;
       kind == InputKind::events && config.data.images &&

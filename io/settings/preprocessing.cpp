@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "datasets/sequences/fitting.hpp"
+#include "io/settings/checks.hpp"
 #include "io/settings/tables.hpp"
 #include "snn/error.hpp"
 #include "snn/start.hpp"
@@ -62,6 +63,7 @@ void keep_preprocessing(Config& config, const Model& model) {
   if (own.takes_numbers()) inherit(number_fields(own));
   inherit(binning_fields(own));
   if (!config.data.generate && !config.data.images) inherit(recording_fields(own));
+  choose_default_loss(config);
 }
 
 void require_preprocessing(const InputSpec& used, const InputSpec& wanted) {

@@ -167,11 +167,11 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   require_layers(layers);
   for (const Value& item : layers.items()) network.layers.push_back(read_layer(item, network));
   config.data = read_data(root["data"], folders);
-  // Counting spikes cannot judge outputs that have none.
-  if (!root["training"]["loss"]["type"] && with_defaults(config).network.input.takes_numbers() &&
-      !default_dynamics(output_neuron(network).model).fires())
-    config.training.loss.type = LossType::cross_entropy;
+  const Value loss = root["training"]["loss"];
+  config.default_loss = !loss["type"];
+  choose_default_loss(config);
   read_training(root["training"], fields(config.training), config.training);
+  if (loss["true_count"] || loss["false_count"]) config.default_loss = false;
   if (const Value target = root["target"])
     config.target = static_cast<Target>(target.choice(target_names));
   config.out = folders.resolve(root["out"]);

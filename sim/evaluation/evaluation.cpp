@@ -52,13 +52,9 @@ class Evaluator {
   Evaluator(const Model& model, const Inputs& inputs)
       : activity_(model),
         result_{.trained_on = inputs.trained_on(),
-                .dt_ms = model.network.input.dt_ms,
+                .dt_ms = recorded_step_ms(model.network.input),
                 .outputs = summarize(model.network).back().shape.size(),
                 .classes = inputs.classes()} {
-    const InputSpec& input = model.network.input;
-    if (input.takes_sequences() && features_of(input) == Features::none &&
-        input.front_end.rate_hz > 0)
-      result_.dt_ms = 1000 / input.front_end.rate_hz;  // A step is a row of the series.
     if (model.decoding == Decoding::values) {
       regression_.emplace(model);
     } else if (model.decoding == Decoding::each_step) {
@@ -251,8 +247,7 @@ PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Devi
   std::vector<Input> opened = inputs.open(0, inputs.names().size());
   int steps = 1;
   for (const Input& input : opened) steps = std::max(steps, static_cast<int>(input.steps));
-  const double sample_s = steps * model.network.input.dt_ms / 1e3;
-  if (sample_s * 1e6 > std::numeric_limits<std::uint32_t>::max())
+  if (1e3 * steps * model.network.input.dt_ms > std::numeric_limits<std::uint32_t>::max())
     throw InputError("--benchmark plays up to 71 minutes; lower --steps.");
   std::vector<Sample> samples;
   for (Input& input : opened) {
@@ -280,8 +275,8 @@ PlaybackSpeed time_playback(const Model& model, const Inputs& inputs, const Devi
   const double round_s = time.count() / static_cast<double>(rounds);
   const double rate = static_cast<double>(samples.size()) / round_s;
   const std::int64_t batches = (std::ssize(samples) + sizes.batch - 1) / sizes.batch;
-  return {rate, rate * sample_s, 1e6 * round_s / static_cast<double>(batches * steps), sizes.batch,
-          sizes.chunk};
+  return {rate, rate * steps * recorded_step_ms(model.network.input) / 1e3,
+          1e6 * round_s / static_cast<double>(batches * steps), sizes.batch, sizes.chunk};
 }
 
 }  // namespace snn

@@ -8,6 +8,7 @@
 #include <set>
 #include <thread>
 
+#include "core/recorded_time.hpp"
 #include "graph/nodes/time_mixing.hpp"
 #include "layers/lower.hpp"
 #include "sim/player.hpp"
@@ -35,14 +36,12 @@ std::int64_t window_steps(std::optional<double> window_ms, const Model& model, i
     return model.open_ended ? std::numeric_limits<std::int64_t>::max()
                             : round_up(input.steps, factor);
   }
-  const double unit_ms = factor * input.dt_ms;
-  const double units = std::min(*window_ms / unit_ms, 1e12);
-  if (units > 0.5 && std::abs(units - std::round(units)) < 1e-6)
-    return factor * std::llround(units);
+  if (const auto units = whole_units(*window_ms, input, factor)) return factor * *units;
+  const double unit_ms = factor * recorded_step_ms(input);
   throw InputError(
       fmt::format("--window-ms is {:g}, but this model advances {:g} ms at a time\n  Give a "
                   "multiple of that, such as {:g}.",
-                  *window_ms, unit_ms, std::max(1.0, std::ceil(units)) * unit_ms));
+                  *window_ms, unit_ms, std::max(1.0, std::ceil(*window_ms / unit_ms)) * unit_ms));
 }
 
 /// One input of a stream: live events or a live signal from a pipe, or an input whose length is
@@ -310,7 +309,7 @@ class Streamer {
     if (options_.should_stop && options_.should_stop()) throw Stopped();
   }
 
-  [[nodiscard]] double dt_ms() const { return model_.network.input.dt_ms; }
+  [[nodiscard]] double dt_ms() const { return recorded_step_ms(model_.network.input); }
   /// To the nanosecond, so that three steps of 0.1 ms are 0.3.
   [[nodiscard]] double ms_of(std::int64_t steps) const {
     return std::round(static_cast<double>(steps) * dt_ms() * 1e6) / 1e6;

@@ -24,6 +24,18 @@ TEST_F(NumberKeys, DirectCodingMakesAnInputOfImagesThatAStartingModelHandsOn) {
   EXPECT_FALSE(has(to_yaml(load(smallest_ranvier)), "kind"));
 }
 
+TEST_F(NumberKeys, TheDefaultLossFollowsAKindThatAStartingModelHandsOn) {
+  const auto loss_with = [&](const char* training) {
+    Config further = load(direct, {"input={shape: [3, 8, 8], steps: 4}", "data={path: pictures}",
+                                   training, "neuron={model: readout}"});
+    keep_preprocessing(further, {load(direct).network, {}});
+    return further.training.loss.type;
+  };
+  EXPECT_EQ(loss_with("training={}"), LossType::cross_entropy);
+  EXPECT_EQ(loss_with("training={loss: {type: num_spikes}}"), LossType::num_spikes);
+  EXPECT_EQ(loss_with("training={loss: {true_count: 3}}"), LossType::num_spikes);
+}
+
 TEST_F(NumberKeys, DirectCodingChoosesTheLossAsAnyInputOfNumbersDoes) {
   const Config config = load(direct, {"training={}", "neuron={model: readout}"});
   EXPECT_EQ(config.training.loss.type, LossType::cross_entropy);

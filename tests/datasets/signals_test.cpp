@@ -178,7 +178,7 @@ TEST_F(Signals, AFaultyFirstRowIsNotTakenForTheHeadings) {
 TEST_F(Signals, OneSeriesIsSplitInTimeAndStandardizedByItsTrainingPart) {
   write_ramp("a.csv", 200);
   data.slice = true;
-  data.slice_stride_ms = 5;
+  data.slice_stride_ms = 100;  // Five rows at 50 Hz, whatever dt_ms is.
   data.test_fraction = 0.25;
   data.validation_fraction = 1.0 / 3;
   static_cast<void>(load());

@@ -35,6 +35,16 @@ def test_an_array_of_samples_is_played_as_its_file_is(tmp_path):
         simulator.predict_steps(samples)
 
 
+def test_the_windows_of_a_series_are_in_its_own_time(tmp_path):
+    keys = {"kind": "series", "shape": 1, "steps": 10, "mean": 0, "deviation": 1}
+    model = untrained(keys | {"sample_rate_hz": 50}, {"type": "cross_entropy"})
+    path = tmp_path / "walk.csv"
+    path.write_text("time_s,x\n" + "".join(f"{row / 50},{row % 3}\n" for row in range(100)))
+    windows = []
+    model.stream(path, windows.append, device="cpu", window_ms=1000)
+    assert [(window.start_ms, window.stop_ms) for window in windows] == [(0, 1000), (1000, 2000)]
+
+
 def test_each_step_has_an_answer():
     series = np.random.default_rng(1).normal(size=(30, 2)).astype(np.float32)
     keys = {"kind": "series", "shape": 2, "steps": 30, "mean": 0, "deviation": 1}
