@@ -35,7 +35,33 @@ struct Scalar {
   /// a * b + c, rounded once. Neuron kernels are compiled without contraction, so only this fuses.
   SNN_INLINE static Real fma(float a, Real b, Real c) { return fmaf(a, b, c); }
 
-  /// 2^x for x <= 0, to about 1e-7.
+  SNN_INLINE static Real add_if(Mask mask, Real x, float term) {
+#ifdef __CUDA_ARCH__  // The compiler would add and then select.
+    asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p add.rn.ftz.f32 %0, %0, %2; }"
+        : "+f"(x)
+        : "r"(static_cast<unsigned>(mask)), "f"(term));
+    return x;
+#else
+    return mask ? x + term : x;
+#endif
+  }
+
+  /// Or else 0, for a level from 1e-9 to 1e18. On a GPU it is ready sooner than the result of a
+  /// comparison.
+  SNN_INLINE static Real one_if_at_least(Real x, float level) {
+#ifdef __CUDA_ARCH__
+    constexpr float steep = 0x1p60F;
+    float y;
+    asm("fma.rn.ftz.sat.f32 %0, %1, %2, %3;"
+        : "=f"(y)
+        : "f"(x), "f"(steep), "f"(-steep * __int_as_float(__float_as_int(level) - 1)));
+    return y;
+#else
+    return x >= level ? 1 : 0;
+#endif
+  }
+
+  /// 2^x for x <= 127, to about 1e-7.
   SNN_INLINE static Real exp2(Real x) {
 #ifdef __CUDA_ARCH__
     float y;
@@ -52,17 +78,16 @@ struct Scalar {
                             static_cast<std::uint32_t>(c));
   }
 
-  /// trunc(x * keep / 4096), toward zero, for keep in [0, 4096]. Exact for every x: it is the high
-  /// word of x * keep * 2^20, which a low word of ones rounds up for a negative x.
-  SNN_INLINE static Int decay(Int x, std::int32_t keep) {
+  /// plus + trunc(x * keep / 4096), toward zero, for keep in [0, 4096]. Exact for every x: it is
+  /// the high word of x * keep * 2^20, which a low word of ones rounds up for a negative x.
+  SNN_INLINE static Int decay(Int x, std::int32_t keep, Int plus = 0) {
     // From 2048 on, the factor wraps around to (keep - 4096) * 2^20, and x itself makes up for
     // that.
     const auto factor = static_cast<Int>(static_cast<std::uint32_t>(keep) << 20U);
-    const Int whole = multiply_add(x, (keep + 2048) >> 12, 0);
-#ifdef __CUDA_ARCH__  // The compiler would multiply 64 by 64 bits.
+    const Int whole = multiply_add(x, (keep + 2048) >> 12, plus);
+#ifdef __CUDA_ARCH__  // In this form alone, the compiler makes one instruction of it.
     Int high;
-    asm("{ .reg .b64 sum; .reg .b32 low; mov.b64 sum, {%3, %4}; mad.wide.s32 sum, %1, %2, sum; "
-        "mov.b64 {low, %0}, sum; }"
+    asm("{ .reg .b32 low; mad.lo.cc.s32 low, %1, %2, %3; madc.hi.s32 %0, %1, %2, %4; }"
         : "=r"(high)
         : "r"(x), "r"(factor), "r"(x >> 31), "r"(whole));
     return high;

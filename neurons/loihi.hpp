@@ -169,18 +169,36 @@ struct Loihi {
 
 /// Without a refractory period and with SLAYER's surrogate, which is the usual case.
 struct Loihi::Simple : Loihi {
+  using General = Loihi;
+
   static bool applies(const Constants& c) {
-    return c.refractory == 0 && c.surrogate.form == Surrogate::exponential;
+    return c.refractory == 0 && c.surrogate.is_exponential();
   }
 
   template <class N>
   SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
-    return c.surrogate.at<N, true>(voltage - c.real_threshold);
+    return c.surrogate.exponential_at<N>(voltage - c.real_threshold);
   }
 
   template <class N>
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
     return Loihi::step<N, false>(c, s, in);
+  }
+
+  /// step(), with the reset put off until the next step or settle(). The decay then need not wait
+  /// for the comparison.
+  SNN_INLINE static Response<Scalar> unsettled_step(const Constants& c, State<Scalar>& s,
+                                                    const Drive<Scalar>& in) {
+    s.current =
+        Scalar::decay(s.current, c.current_keep, Scalar::multiply_add(s.gain, in.whole_current, 0));
+    s.gain = c.gain;
+    const Scalar::Int kept = Scalar::decay(s.voltage, c.voltage_keep, s.current);
+    s.voltage = s.voltage > c.threshold ? s.current : kept;
+    const bool spike = s.voltage > c.threshold;
+    return {spike, Scalar::to_real(spike ? c.spike_mark : s.voltage)};
+  }
+  SNN_INLINE static void settle(const Constants& c, State<Scalar>& s) {
+    if (s.voltage > c.threshold) s.voltage = 0;
   }
 };
 

@@ -11,7 +11,8 @@
 //   integer                      whether step() truncates its input
 //   constant_adjoint             whether d_voltage() leaves the Adjoint alone. Stretches of time
 //                                can then go backward side by side
-//   Simple                       optional: the model with cheaper functions, where that applies()
+//   Simple                       optional: the model with cheaper functions, where that applies().
+//                                Its General is the model itself
 //
 // A spike is 1 here. SLAYER's is 1 / dt, which moves one factor dt into the surrogate.
 #pragma once

@@ -5,15 +5,16 @@
 #include <numbers>
 #include <vector>
 
+#include "core/number.hpp"
 #include "neurons/response.hpp"
 
 namespace snn {
 
 /// The alpha kernel k[j] = peak * (t / tau) * exp(1 - t / tau), t = j dt, cut off after L taps,
 /// as a recursion. With a = exp(-dt / tau), (k * x)[t] = gain * q[t] where
-///   q[t] = a (q[t-1] + p[t-1]) - L a^L x[t-L]      p[t] = a p[t-1] + x[t] - a^L x[t-L].
+///   q[t] = a q[t-1] + p[t-1] - L a^(L-1) x[t-L]      p[t] = a p[t-1] + x[t] - a^L x[t-L].
 struct AlphaKernel {
-  float keep, gain, cut_p, cut_q;  // a, peak e dt / tau, -a^L, -L a^L
+  float keep, gain, cut_p, cut_q;  // a, a peak e dt / tau, -a^L, -L a^(L-1)
 
   /// Ends before the first tap after the peak that is under 0.01, or with the sample.
   static std::vector<float> taps(double tau_ms, double peak, const NeuronContext& context) {
@@ -29,9 +30,16 @@ struct AlphaKernel {
 
   static AlphaKernel make(double tau_ms, double peak, double dt_ms, int length) {
     const auto keep = static_cast<float>(std::exp(-dt_ms / tau_ms));
-    const double tail = std::pow(double{keep}, length);
-    return {keep, static_cast<float>(peak * std::numbers::e * dt_ms / tau_ms),
-            static_cast<float>(-tail), static_cast<float>(-tail * length)};
+    const double tail = std::pow(double{keep}, length - 1);
+    return {keep, static_cast<float>(keep * peak * std::numbers::e * dt_ms / tau_ms),
+            static_cast<float>(-tail * keep), static_cast<float>(-tail * length)};
+  }
+
+  /// For spikes, with p and q times the gain. cut_q is then added before q decays, where the next
+  /// spike need not wait for it.
+  [[nodiscard]] AlphaKernel for_spikes() const {
+    const auto early = static_cast<float>(keep > 0 ? double{gain} * cut_q / keep : 0);
+    return {keep, gain, gain * cut_p, early};
   }
 };
 
@@ -78,7 +86,7 @@ struct Srm {
     out.large_gradients = true;  // SLAYER's surrogate is far larger than the derivative.
     if (context.filtered) out.psp = {1.0F};
     return {AlphaKernel::make(tau_psp, context.filtered ? 0 : 1, context.dt_ms, out.current_lag),
-            AlphaKernel::make(tau_refractory, dip, context.dt_ms, out.spike_lag),
+            AlphaKernel::make(tau_refractory, dip, context.dt_ms, out.spike_lag).for_spikes(),
             context.filtered ? 1.0F : 0.0F,
             static_cast<float>(threshold),
             slayer_surrogate(spec, threshold, context.dt_ms),
@@ -90,20 +98,25 @@ struct Srm {
     typename N::Real psp_p, psp_q, refractory_p, refractory_q;
   };
 
-  template <class N, bool Direct = true>
+  /// A `Hurried` step has the same result. It takes an instruction more, but is done sooner.
+  template <class N, bool Direct = true, bool Hurried = false>
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
-    s.psp_q = N::fma(c.psp.keep, s.psp_q + s.psp_p, c.psp.cut_q * in.lagged_current);
+    s.psp_q = N::fma(c.psp.keep, s.psp_q, N::fma(c.psp.cut_q, in.lagged_current, s.psp_p));
     s.psp_p = N::fma(c.psp.keep, s.psp_p, N::fma(c.psp.cut_p, in.lagged_current, in.current));
-    const auto psp =
-        Direct ? N::fma(c.psp.gain, s.psp_q, c.direct * in.current) : c.psp.gain * s.psp_q;
 
     const AlphaKernel& r = c.refractory;
-    const auto expired = [&](float cut) { return in.lagged_spike ? N::real(cut) : N::real(0); };
-    s.refractory_q = N::fma(r.keep, s.refractory_q + s.refractory_p, expired(r.cut_q));
-    const auto quiet_p = N::fma(r.keep, s.refractory_p, expired(r.cut_p));
-    const auto voltage = N::fma(r.gain, s.refractory_q, psp);
+    const auto expire = [&](auto x, float cut) { return N::add_if(in.lagged_spike, x, cut); };
+    s.refractory_q = N::fma(r.keep, expire(s.refractory_q, r.cut_q), s.refractory_p);
+    const auto voltage =
+        N::fma(c.psp.gain, s.psp_q,
+               Direct ? N::fma(c.direct, in.current, s.refractory_q) : s.refractory_q);
     const typename N::Mask spike = voltage >= c.threshold;
-    s.refractory_p = spike ? quiet_p + 1.0F : quiet_p;
+    const auto quiet_p = expire(r.keep * s.refractory_p, r.cut_p);
+    if constexpr (Hurried) {
+      s.refractory_p = N::fma(r.gain, N::one_if_at_least(voltage, c.threshold), quiet_p);
+    } else {
+      s.refractory_p = N::add_if(spike, quiet_p, r.gain);
+    }
     return {spike, voltage};
   }
 
@@ -121,7 +134,7 @@ struct Srm {
   template <class N>
   SNN_INLINE static typename N::Real d_voltage(const Constants& c, Adjoint<N>& a,
                                                typename N::Real slope, typename N::Real d_spike) {
-    a.refractory_q = c.refractory.keep * (a.refractory_q + a.refractory_p);
+    a.refractory_q = N::fma(c.refractory.keep, a.refractory_q, a.refractory_p);
     const auto result =
         slope * N::fma(c.reset.through * c.refractory.gain, a.refractory_q, d_spike);
     a.refractory_p = N::fma(c.refractory.keep, a.refractory_p, result);
@@ -132,7 +145,7 @@ struct Srm {
   template <class N, bool Direct = true>
   SNN_INLINE static typename N::Real adjoint(const Constants& c, Adjoint<N>& a,
                                              typename N::Real d_voltage) {
-    a.q = c.psp.keep * (a.q + a.p);
+    a.q = N::fma(c.psp.keep, a.q, a.p);
     a.p = N::fma(c.psp.keep, a.p, d_voltage);
     return Direct ? N::fma(c.psp.gain, a.q, c.direct * d_voltage) : c.psp.gain * a.q;
   }
@@ -142,10 +155,11 @@ struct Srm {
 
 /// With SLAYER's gradient, and its own PSP.
 struct Srm::Simple : Srm {
+  using General = Srm;
   static constexpr bool constant_adjoint = true;
 
   static bool applies(const Constants& c) {
-    return c.surrogate.form == Surrogate::exponential && c.reset.through == 0 && c.direct == 0;
+    return c.surrogate.is_exponential() && c.reset.through == 0 && c.direct == 0;
   }
   /// For currents that are yet to be multiplied by a factor.
   static Constants amplified(Constants c, float factor) {
@@ -157,6 +171,10 @@ struct Srm::Simple : Srm {
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
     return Srm::step<N, false>(c, s, in);
   }
+  SNN_INLINE static Response<Scalar> hurried_step(const Constants& c, State<Scalar>& s,
+                                                  const Drive<Scalar>& in) {
+    return Srm::step<Scalar, false, true>(c, s, in);
+  }
 
   template <class N>
   SNN_INLINE static typename N::Real adjoint(const Constants& c, Adjoint<N>& a,
@@ -166,7 +184,7 @@ struct Srm::Simple : Srm {
 
   template <class N>
   SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {
-    return c.surrogate.at<N, true>(voltage - c.threshold);
+    return c.surrogate.exponential_at<N>(voltage - c.threshold);
   }
 
   template <class N>

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cfloat>
+#include <cmath>
 #include <cstdint>
 #include <numbers>
 #include <string_view>
@@ -22,7 +23,7 @@ struct Surrogate {
   }
 
   Form form;
-  float peak;
+  float peak, log2_peak;
   // At a distance d under `reach`, with e = 2^(rate d),
   // f = (e - ramp d) / (1 + linear d + square d^2 + logistic ((1 + e)^2 - 4)).
   float rate, linear, square, reach, ramp, logistic;
@@ -36,6 +37,7 @@ struct Surrogate {
     return {
         form,
         static_cast<float>(peak),
+        static_cast<float>(std::log2(peak)),
         only(exponential, -std::numbers::log2e / width) +
             only(sigmoid, -2 * std::numbers::log2e / width),
         only(fast_sigmoid, 2 / width),
@@ -56,10 +58,9 @@ struct Surrogate {
     return make(spec, 0.5 / peak, peak);
   }
 
-  template <class N, bool Exponential = false>
+  template <class N>
   [[nodiscard]] SNN_INLINE typename N::Real falloff(typename N::Real margin) const {
     const auto d = N::abs(margin);
-    if constexpr (Exponential) return N::exp2(rate * d);
     const auto polynomial = N::fma(N::fma(square, d, N::real(linear)), d, N::real(1));
     const auto any = [&] {
       const auto e = N::exp2(rate * d);
@@ -76,9 +77,16 @@ struct Surrogate {
     return d < reach ? f : N::real(0);
   }
 
-  template <class N, bool Exponential = false>
+  template <class N>
   [[nodiscard]] SNN_INLINE typename N::Real at(typename N::Real margin) const {
-    return peak * falloff<N, Exponential>(margin);
+    return peak * falloff<N>(margin);
+  }
+
+  [[nodiscard]] bool is_exponential() const { return form == exponential && peak > 0; }
+  /// at(), if is_exponential().
+  template <class N>
+  [[nodiscard]] SNN_INLINE typename N::Real exponential_at(typename N::Real margin) const {
+    return N::exp2(N::fma(rate, N::abs(margin), N::real(log2_peak)));
   }
 };
 

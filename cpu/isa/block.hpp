@@ -71,6 +71,16 @@ T* part_of(const Tensor& tensor, const Block& block, int t, T* absent) {
   return tensor.row<T>(Index{t} * tensor.batch + block.sample) + first;
 }
 
+/// Steps are far apart in memory, where the processor's own prefetcher does not follow.
+template <bool ToWrite = false>
+SNN_INLINE void prefetch(const float* here, Index step_floats) {
+  constexpr Index steps_ahead = 3;
+  const auto address =
+      reinterpret_cast<std::uintptr_t>(here) + steps_ahead * step_floats * sizeof(float);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), ToWrite ? 1 : 0);
+}
+
 /// A block's part of the gradient of its output at step t. With a fused backward, it is made in
 /// `out`.
 inline const float* incoming(const Tensor& d_output, const ops::FusedBackward& fused_backward,
@@ -81,9 +91,12 @@ inline const float* incoming(const Tensor& d_output, const ops::FusedBackward& f
   const float* pooled = d_output.row<float>(Index{t} * d_output.batch + block.sample);
   const int* targets = fused_backward.runs + block.first() / run;
   const Index runs = min(block.words * word_bits, features - block.first()) / run;
+  using Run [[gnu::vector_size(run * sizeof(float)), gnu::aligned(4), gnu::may_alias]] = float;
+  const Index step_floats = -Index{d_output.pitch()} * d_output.batch;
   for (Index r = 0; r < runs; ++r) {
-    std::memcpy(out + r * run, targets[r] < 0 ? no_current : pooled + targets[r] * run,
-                run * sizeof(float));
+    const float* from = targets[r] < 0 ? no_current : pooled + targets[r] * run;
+    if (targets[r] >= 0) prefetch(from, step_floats);
+    reinterpret_cast<Run*>(out)[r] = *reinterpret_cast<const Run*>(from);
   }
   return out;
 }

@@ -9,15 +9,18 @@ constexpr int line_floats = 16;  // In a cache line.
 
 /// The slopes of a step's voltages. Within the neurons' own loop, their long chain of operations
 /// would keep the processor from overlapping one register of neurons with the next.
-template <class Model>
+template <class Model, bool Streams>
 SNN_INLINE void write_slopes(const typename Model::Constants& c, const float* voltage, int words,
                              float* slope, Index step_floats) {
-  for (int first = 0; first < words * word_bits; first += line_floats) {
-    prefetch<true>(slope + first, step_floats);
-#pragma GCC unroll 4
-    for (int k = 0; k < line_floats; k += lanes) {
-      const Simd::Real at = Simd::load(voltage + first + k);
-      Simd::store(slope + first + k, Model::template slope<Simd>(c, at));
+  for (int first = 0; first < words * word_bits; first += word_bits) {
+    Simd::Real slopes[word_bits / lanes];
+#pragma GCC unroll 8
+    for (int k = 0; k < word_bits; k += lanes)
+      slopes[k / lanes] = Model::template slope<Simd>(c, Simd::load(voltage + first + k));
+#pragma GCC unroll 8
+    for (int k = 0; k < word_bits; k += lanes) {
+      if (!Streams && k % line_floats == 0) prefetch<true>(slope + first + k, step_floats);
+      (Streams ? Simd::stream : Simd::store)(slope + first + k, slopes[k / lanes]);
     }
   }
 }
@@ -29,6 +32,7 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
 
   const Index step_floats = Index{op.current.pitch()} * op.current.batch;
   const Train train(op.spikes, block);
+  const bool streams = outgrows_cache(op.slope);
   alignas(64) float unrecorded[max_words * word_bits];
 
   for (int t = 0; t < op.current.steps; ++t) {
@@ -51,6 +55,7 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
         const Simd::Real input = Simd::load(current + i);
         Drive<Simd> drive{input, Simd::truncate(input), {}, {}};
         if constexpr (Model::lagged) {
+          if (k % line_floats == 0 && t >= op.current_lag) prefetch(lagged + i, step_floats);
           drive.lagged_current = Simd::load(lagged + i);
           drive.lagged_spike = Simd::from_bits(expired_word >> k);
         }
@@ -61,8 +66,11 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
       }
       spikes[w] = fired;
     }
-    if (slope != nullptr) write_slopes<Model>(c, voltage, block.words, slope, step_floats);
+    if (slope == nullptr) continue;
+    streams ? write_slopes<Model, true>(c, voltage, block.words, slope, step_floats)
+            : write_slopes<Model, false>(c, voltage, block.words, slope, step_floats);
   }
+  Simd::end_streams();
   train.finish(op.spike_count);
   states.save();
 }

@@ -28,6 +28,13 @@ struct Run {
     return other;
   }
 
+  SNN_INLINE Run operator/(float divisor) const {
+    Run result;
+#pragma GCC unroll 16
+    for (int i = 0; i < Count; ++i) result.parts[i] = parts[i] / divisor;
+    return result;
+  }
+
   SNN_INLINE void add(const float* from) {
 #pragma GCC unroll 16
     for (int i = 0; i < Count; ++i) parts[i] += load(from + i * each);

@@ -24,14 +24,4 @@ void for_each_block(const Tensor& t, const Body& body) {
   for_each_group(t, 1, [&](const Block& block, int /*end*/) { body(block); });
 }
 
-/// Steps are far apart in memory, where the processor's own prefetcher does not follow.
-template <bool ToWrite = false>
-SNN_INLINE void prefetch(const float* here, Index step_floats) {
-  constexpr Index steps_ahead = 3;
-  const auto address =
-      reinterpret_cast<std::uintptr_t>(here) + steps_ahead * step_floats * sizeof(float);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), ToWrite ? 1 : 0);
-}
-
 }  // namespace snn::cpu::SNN_ISA

@@ -48,18 +48,29 @@ struct Simd {
   }
   SNN_INLINE static Real fma(float a, Real b, Real c) { return fma(real(a), b, c); }
 
+  SNN_INLINE static Real add_if(Mask mask, Real x, float term) {
+    return x + (mask ? real(term) : real(0));
+  }
+
+  /// `lowest` also stands for a NaN.
+  SNN_INLINE static Real at_least(Real x, float lowest) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return _mm256_max_ps(x, real(lowest));
+#else
+    return x > lowest ? x : real(lowest);
+#endif
+  }
+
   SNN_INLINE static Real exp2(Real x) {
     constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the low bits.
-    const Real bounded = x > -126.0F ? x : real(-126.0F);
+    const Real bounded = at_least(x, -126.0F);
     const Real shifted = bounded + rounder;
     const Real f = bounded - (shifted - rounder);
-    // The Taylor series of 2^f, for f in [-1/2, 1/2].
-    Real p = fma(1.5403530e-4F, f, real(1.3333558e-3F));
-    p = fma(p, f, real(9.6181291e-3F));
-    p = fma(p, f, real(5.5504109e-2F));
-    p = fma(p, f, real(2.4022651e-1F));
-    p = fma(p, f, real(std::numbers::ln2_v<float>));
-    p = fma(p, f, real(1.0F));
+    // The Taylor series of 2^f, for f in [-1/2, 1/2], in parts that do not wait for each other.
+    const Real square = f * f;
+    const Real high = fma(1.5403530e-4F, square, fma(1.3333558e-3F, f, real(9.6181291e-3F)));
+    const Real middle = fma(high, square, fma(5.5504109e-2F, f, real(2.4022651e-1F)));
+    const Real p = fma(middle, square, fma(std::numbers::ln2_v<float>, f, real(1.0F)));
     return p * __builtin_bit_cast(Real, (__builtin_bit_cast(Unsigned, shifted) + 127U) << 23U);
   }
 
@@ -82,6 +93,23 @@ struct Simd {
   }
   SNN_INLINE static void store(float* to, Real x) { std::memcpy(to, &x, sizeof(x)); }
 
+  /// A store that passes the caches by, and so does not first read its line. `to` must be aligned,
+  /// and end_streams() must come before another thread reads it.
+  SNN_INLINE static void stream(float* to, Real x) {
+#if defined(__AVX512F__)
+    _mm512_stream_ps(to, x);
+#elif defined(__AVX2__)
+    _mm256_stream_ps(to, x);
+#else
+    store(to, x);
+#endif
+  }
+  SNN_INLINE static void end_streams() {
+#ifdef __AVX2__
+    _mm_sfence();
+#endif
+  }
+
   SNN_INLINE static Word to_bits(Mask mask) {
 #if defined(__AVX512F__)
     return _mm512_movepi32_mask(__builtin_bit_cast(__m512i, mask));
@@ -102,6 +130,9 @@ struct Simd {
     return (integer(static_cast<std::int32_t>(bits)) & lane_bits) == lane_bits;
   }
 };
+
+/// Whether a tensor is too large to be still in the cache when it is next read.
+inline bool outgrows_cache(const Tensor& t) { return t.bytes() > (std::size_t{24} << 20U); }
 
 /// to[i] += from[i] for i < count.
 SNN_INLINE void add(float* to, const float* from, Index count) {

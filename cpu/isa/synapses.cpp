@@ -135,8 +135,11 @@ void forward_by_spike(const ops::SynapseForward& op) {
     fan_out.regroup(weights, copy);
     weights = copy;
   }
+  const bool streams = outgrows_cache(op.current) && op.current.row_bytes() <= (1 << 17);
   for_each_row(op.input, op.current.pitch(), [&](Index row) {
-    auto* out = op.current.row<float>(row);
+    thread_local Scratch<float> staging;
+    auto* stored = op.current.row<float>(row);
+    float* out = streams ? staging.reserve(op.current.pitch()) : stored;
     std::memset(out, 0, op.current.row_bytes());
     fan_out.for_each(op.input.row<Word>(row), 0, op.input.words(),
                      [=](Segment s, Fired fired) __attribute__((always_inline)) {
@@ -144,6 +147,10 @@ void forward_by_spike(const ops::SynapseForward& op) {
                                      std::make_integer_sequence<int, segment_vectors>{});
                      });
     scale(out, op.current.features, op.input.gain);
+    if (!streams) return;
+    for (int i = 0; i < op.current.pitch(); i += lanes)
+      Simd::stream(stored + i, Simd::load(out + i));
+    Simd::end_streams();
   });
 }
 

@@ -1,9 +1,7 @@
-// The input's gradient of a 3 x 3 convolution, by Winograd's minimal filtering F(2 x 2, 3 x 3). A
-// tile of 2 x 2 pixels takes 16 products of channels in place of 36. Along one axis, with four
-// values d and three weights g,
-//   m = (d0 - d2, d1 + d2, d2 - d1, d1 - d3) * (g0, (g0 + g1 + g2) / 2, (g0 - g1 + g2) / 2, g2),
-//   y = (m0 + m1 + m2, m1 - m2 - m3).
-// The transforms only add and halve, so they are exact on small integers.
+// The input's gradient of a 3 x 3 convolution, by Winograd's minimal filtering (Lavin and Gray,
+// 2016). A tile of 2 x 2 pixels takes 16 products of channels in place of 36, and one of 4 x 4
+// takes 36 in place of 144. The transforms have whole factors, so they are exact on small integers.
+#include <array>
 #include <cstring>
 
 #include "cpu/isa/runs.hpp"
@@ -12,8 +10,6 @@
 namespace snn::cpu::SNN_ISA {
 namespace {
 
-constexpr int terms = 16;                           // Of a transformed tile.
-constexpr int batch_tiles = 24;                     // Tiles that are taken together.
 constexpr int block_tiles = lanes == 16 ? 8 : 6;    // What the registers hold,
 constexpr Index block_channels = Index{2} * lanes;  // for so many input channels.
 
@@ -25,34 +21,103 @@ Index padded_inputs(const ConvDescriptor& w) {
   return ceil_div<Index>(w.in_channels, block_channels) * block_channels;
 }
 
-void transform_three(const float (&g)[3], float* to, Index pitch) {
-  to[0] = g[0];
-  to[pitch] = 0.5F * (g[0] + g[2] + g[1]);
-  to[2 * pitch] = 0.5F * (g[0] + g[2] - g[1]);
-  to[3 * pitch] = g[2];
+/// a + factor * b
+template <class R>
+SNN_INLINE R plus(R a, float factor, const R& b) {
+  a.add_scaled(factor, b);
+  return a;
+}
+
+/// Along one axis, `side` results are results(values(d) * weights(g)) / scale.
+struct SmallTile {
+  static constexpr int side = 2;
+  static constexpr float scale = 2;
+  static constexpr int batch = 24;  ///< The tiles that are taken together.
+
+  static std::array<float, 4> weights(float a, float b, float c) {
+    return {2 * a, a + c + b, a + c - b, 2 * c};
+  }
+  template <class R>
+  SNN_INLINE static std::array<R, 4> values(const std::array<R, 4>& d) {
+    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
+  }
+  template <class R>
+  SNN_INLINE static std::array<R, 2> results(const std::array<R, 4>& m) {
+    return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]};
+  }
+};
+
+struct LargeTile {
+  static constexpr int side = 4;
+  static constexpr float scale = 24;
+  static constexpr int batch = 2 * block_tiles;
+
+  static std::array<float, 6> weights(float a, float b, float c) {
+    return {6 * a, -4 * (a + c + b), -4 * (a + c - b), a + 4 * c + 2 * b, a + 4 * c - 2 * b,
+            24 * c};
+  }
+  template <class R>
+  SNN_INLINE static std::array<R, 6> values(const std::array<R, 6>& d) {
+    const R even = plus(d[4], -4, d[2]);
+    const R odd = plus(d[3], -4, d[1]);
+    const R even_step = d[4] - d[2];
+    const R odd_step = d[3] - d[1];
+    return {plus(even_step, 4, d[0] - d[2]),
+            even + odd,
+            even - odd,
+            plus(even_step, 2, odd_step),
+            plus(even_step, -2, odd_step),
+            plus(d[5] - d[3], -4, odd_step)};
+  }
+  template <class R>
+  SNN_INLINE static std::array<R, 4> results(const std::array<R, 6>& m) {
+    const R near_sum = m[1] + m[2];
+    const R near_gap = m[1] - m[2];
+    const R far_sum = m[3] + m[4];
+    const R far_gap = m[3] - m[4];
+    return {m[0] + near_sum + far_sum, plus(near_gap, 2, far_gap), plus(near_sum, 4, far_sum),
+            plus(near_gap + m[5], 8, far_gap)};
+  }
+};
+
+template <class Form>
+constexpr int span = Form::side + 2;
+template <class Form>
+constexpr int terms = span<Form> * span<Form>;
+
+/// {of(0), of(1), ...}
+template <int Count, class Of>
+SNN_INLINE auto gathered(const Of& of) {
+  std::array<decltype(of(0)), Count> all;
+#pragma GCC unroll 6
+  for (int i = 0; i < Count; ++i) all[i] = of(i);
+  return all;
 }
 
 /// Returns [term, block of in channels, out channel, channel in the block], of the flipped kernel.
 /// Valid until the thread's next call.
+template <class Form>
 const float* transform_weights(const ConvDescriptor& w, const float* weights) {
   thread_local Scratch<float> scratch;
   const Index outputs = w.out_channels;
   const Index term_pitch = padded_inputs(w) * outputs;
   const Index tap_pitch = w.in_channels * outputs;
-  float* result = scratch.reserve(terms * term_pitch);
-  std::memset(result, 0, terms * term_pitch * sizeof(float));
+  float* result = scratch.reserve(terms<Form> * term_pitch);
+  std::memset(result, 0, terms<Form> * term_pitch * sizeof(float));
   for (Index c = 0; c < w.in_channels; ++c) {
     float* to = result + c / block_channels * block_channels * outputs + c % block_channels;
     for (Index n = 0; n < outputs; ++n) {
       const auto flipped = [&](int tap) {
         return weights[(8 - tap) * tap_pitch + c * outputs + n];
       };
-      float half[4 * 3];
-      for (int x = 0; x < 3; ++x)
-        transform_three({flipped(x), flipped(3 + x), flipped(6 + x)}, half + x, 3);
-      for (Index y = 0; y < 4; ++y) {
-        transform_three({half[3 * y], half[3 * y + 1], half[3 * y + 2]},
-                        to + 4 * y * term_pitch + n * block_channels, term_pitch);
+      const auto half = gathered<3>(
+          [&](int x) { return Form::weights(flipped(x), flipped(3 + x), flipped(6 + x)); });
+      float* term = to + n * block_channels;
+      for (int y = 0; y < span<Form>; ++y) {
+        for (const float g : Form::weights(half[0][y], half[1][y], half[2][y])) {
+          *term = g;
+          term += term_pitch;
+        }
       }
     }
   }
@@ -66,6 +131,7 @@ struct Tile {
 };
 
 /// One thread's batch of tiles.
+template <class Form>
 class Tiles {
  public:
   // The terms are further apart than they must be, so that they are not a power of two apart.
@@ -74,22 +140,22 @@ class Tiles {
         inputs_(op.descriptor.in_channels),
         outputs_(op.descriptor.out_channels),
         sum_pitch_(padded_inputs(op.descriptor)),
-        factor_terms_(ceil_div<Index>(batch_tiles * outputs_, 32) * 32 + 16),
-        sum_terms_(batch_tiles * sum_pitch_ + 16) {
+        factor_terms_(ceil_div<Index>(Form::batch * outputs_, 32) * 32 + 16),
+        sum_terms_(Form::batch * sum_pitch_ + 16) {
     thread_local Scratch<float> scratch;
-    factors_ = scratch.reserve(terms * (factor_terms_ + sum_terms_) + inputs_);
-    sums_ = factors_ + terms * factor_terms_;
-    unused_ = sums_ + terms * sum_terms_;
+    factors_ = scratch.reserve(terms<Form> * (factor_terms_ + sum_terms_) + inputs_);
+    sums_ = factors_ + terms<Form> * factor_terms_;
+    unused_ = sums_ + terms<Form> * sum_terms_;
   }
 
-  /// Transforms the 4 x 4 pixels of d_current that reach a tile.
+  /// Transforms the pixels of d_current that reach a tile.
   void read(Tile tile, Index slot) const {
     const ConvDescriptor& w = op_.descriptor;
     const float* image = op_.d_current.row<float>(tile.row);
-    const float* from[4][4];
-    for (int i = 0; i < 4; ++i) {
+    const float* from[span<Form>][span<Form>];
+    for (int i = 0; i < span<Form>; ++i) {
       const Index y = tile.y + w.y.padding - 2 + i;
-      for (int j = 0; j < 4; ++j) {
+      for (int j = 0; j < span<Form>; ++j) {
         const Index x = tile.x + w.x.padding - 2 + j;
         const bool inside = y >= 0 && y < w.y.out && x >= 0 && x < w.x.out;
         from[i][j] = inside ? image + (y * w.x.out + x) * outputs_ : no_gradient;
@@ -98,30 +164,25 @@ class Tiles {
     const Index pitch = factor_terms_;
     float* to = factors_ + slot * outputs_;
     for_each_run<1>(outputs_, [&]<class R>(Index n, R) {
-      const auto along_x = [&](int i, int a, int b, bool adds) {
-        const R first = R::at(from[i][a] + n);
-        const R second = R::at(from[i][b] + n);
-        return adds ? first + second : first - second;
-      };
-      const auto column = [&](int j, int a, int b) {
-        const R d[4]{along_x(0, a, b, j == 1), along_x(1, a, b, j == 1), along_x(2, a, b, j == 1),
-                     along_x(3, a, b, j == 1)};
-        (d[0] - d[2]).store(to + j * pitch + n);
-        (d[1] + d[2]).store(to + (4 + j) * pitch + n);
-        (d[2] - d[1]).store(to + (8 + j) * pitch + n);
-        (d[1] - d[3]).store(to + (12 + j) * pitch + n);
-      };
-      column(0, 0, 2);
-      column(1, 1, 2);
-      column(2, 2, 1);
-      column(3, 1, 3);
+      R half[span<Form>][span<Form>];
+      for (int i = 0; i < span<Form>; ++i) {
+        const auto line =
+            Form::values(gathered<span<Form>>([&](int j) { return R::at(from[i][j] + n); }));
+#pragma GCC unroll 6
+        for (int j = 0; j < span<Form>; ++j) half[j][i] = line[j];
+      }
+      for (int j = 0; j < span<Form>; ++j) {
+        const auto line = Form::values(gathered<span<Form>>([&](int i) { return half[j][i]; }));
+#pragma GCC unroll 6
+        for (int i = 0; i < span<Form>; ++i) line[i].store(to + (span<Form> * i + j) * pitch + n);
+      }
     });
   }
 
   /// Sums over the output channels, for each term of the first `count` tiles.
   void multiply(const float* weights, Index count) const {
     const Index blocked = ceil_div<Index>(count, block_tiles) * block_tiles;
-    for (Index term = 0; term < terms; ++term) {
+    for (Index term = 0; term < terms<Form>; ++term) {
       float* factors = factors_ + term * factor_terms_;
       if (count < blocked)
         std::memset(factors + count * outputs_, 0, (blocked - count) * outputs_ * sizeof(float));
@@ -143,22 +204,25 @@ class Tiles {
     const auto pixel = [&](Index y, Index x) {
       return y < w.y.in && x < w.x.in ? image + (y * w.x.in + x) * inputs_ : unused_;
     };
-    float* const to[2][2]{{pixel(tile.y, tile.x), pixel(tile.y, tile.x + 1)},
-                          {pixel(tile.y + 1, tile.x), pixel(tile.y + 1, tile.x + 1)}};
+    float* to[Form::side][Form::side];
+    for (int i = 0; i < Form::side; ++i) {
+      for (int j = 0; j < Form::side; ++j) to[i][j] = pixel(tile.y + i, tile.x + j);
+    }
     const Index pitch = sum_terms_;
     const float* from = sums_ + slot * sum_pitch_;
     for_each_run<1>(inputs_, [&]<class R>(Index c, R) {
-      R half[2][4];
+      R half[Form::side][span<Form>];
+      for (int j = 0; j < span<Form>; ++j) {
+        const auto line = Form::results(gathered<span<Form>>(
+            [&](int i) { return R::at(from + (span<Form> * i + j) * pitch + c); }));
 #pragma GCC unroll 4
-      for (int j = 0; j < 4; ++j) {
-        const auto m = [&](int i) { return R::at(from + (4 * i + j) * pitch + c); };
-        half[0][j] = m(0) + m(1) + m(2);
-        half[1][j] = m(1) - m(2) - m(3);
+        for (int i = 0; i < Form::side; ++i) half[i][j] = line[i];
       }
-#pragma GCC unroll 2
-      for (int i = 0; i < 2; ++i) {
-        (half[i][0] + half[i][1] + half[i][2]).store(to[i][0] + c);
-        (half[i][1] - half[i][2] - half[i][3]).store(to[i][1] + c);
+      for (int i = 0; i < Form::side; ++i) {
+        const auto line = Form::results(gathered<span<Form>>([&](int j) { return half[i][j]; }));
+#pragma GCC unroll 4
+        for (int j = 0; j < Form::side; ++j)
+          (line[j] / (Form::scale * Form::scale)).store(to[i][j] + c);
       }
     });
   }
@@ -187,6 +251,34 @@ class Tiles {
   float* unused_;                   ///< Takes the pixels of a tile that are beyond the input.
 };
 
+template <class Form>
+void backward_by(const ops::SynapseBackward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  const float* weights = transform_weights<Form>(w, static_cast<const float*>(op.weights.data));
+  const int across = ceil_div(w.x.in, Form::side);
+  const int in_row = ceil_div(w.y.in, Form::side) * across;
+  const Index all = op.d_input.rows() * in_row;
+  parallel_for(ceil_div<Index>(all, Form::batch), all * w.weights(), [&](Index task) {
+    const Tiles<Form> batch(op);
+    const Index first = task * Form::batch;
+    const auto count = min<Index>(Form::batch, all - first);
+    Tile tiles[Form::batch];
+    Index image = first / in_row;
+    const auto within = static_cast<int>(first % in_row);
+    Tile next{row_by_sample(op.d_input, image), within / across * Form::side,
+              within % across * Form::side};
+    for (Index slot = 0; slot < count; ++slot) {
+      tiles[slot] = next;
+      batch.read(next, slot);
+      next.x += Form::side;
+      if (next.x >= w.x.in) next = {next.row, next.y + Form::side, 0};
+      if (next.y >= w.y.in) next = {row_by_sample(op.d_input, ++image), 0, 0};
+    }
+    batch.multiply(weights, count);
+    for (Index slot = 0; slot < count; ++slot) batch.write(tiles[slot], slot);
+  });
+}
+
 }  // namespace
 
 bool suits_winograd(const ConvDescriptor& w, Index rows) {
@@ -199,30 +291,14 @@ bool suits_winograd(const ConvDescriptor& w, Index rows) {
   return !is_wide(w) || (min(w.y.in, w.x.in) >= 6 && rows * tiles >= 1024);
 }
 
+// Large tiles round a few times worse, and their weights outgrow the cache sooner.
 void winograd_backward(const ops::SynapseBackward& op) {
   const ConvDescriptor& w = op.descriptor;
-  const float* weights = transform_weights(w, static_cast<const float*>(op.weights.data));
-  const int across = ceil_div(w.x.in, 2);
-  const int in_row = ceil_div(w.y.in, 2) * across;
-  const Index all = op.d_input.rows() * in_row;
-  parallel_for(ceil_div<Index>(all, batch_tiles), all * w.weights(), [&](Index task) {
-    const Tiles batch(op);
-    const Index first = task * batch_tiles;
-    const auto count = min<Index>(batch_tiles, all - first);
-    Tile tiles[batch_tiles];
-    Index image = first / in_row;
-    const auto within = static_cast<int>(first % in_row);
-    Tile next{row_by_sample(op.d_input, image), within / across * 2, within % across * 2};
-    for (Index slot = 0; slot < count; ++slot) {
-      tiles[slot] = next;
-      batch.read(next, slot);
-      next.x += 2;
-      if (next.x >= w.x.in) next = {next.row, next.y + 2, 0};
-      if (next.y >= w.y.in) next = {row_by_sample(op.d_input, ++image), 0, 0};
-    }
-    batch.multiply(weights, count);
-    for (Index slot = 0; slot < count; ++slot) batch.write(tiles[slot], slot);
-  });
+  const auto products = [&]<class Form>(Form) {
+    return terms<Form> * ceil_div(w.y.in, Form::side) * ceil_div(w.x.in, Form::side);
+  };
+  const bool large = !is_wide(w) && 4 * products(LargeTile{}) < 3 * products(SmallTile{});
+  large ? backward_by<LargeTile>(op) : backward_by<SmallTile>(op);
 }
 
 }  // namespace snn::cpu::SNN_ISA
