@@ -60,12 +60,12 @@ class CudaBackend final : public Backend,
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
-    // Side streams fill the gaps that the main stream leaves.
+    // Side streams fill the gaps that the main stream leaves, but small jobs go before it.
     const auto create = [](cudaStream_t& stream, int priority) {
       check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
             "create a stream");
     };
-    create(main_, high);
+    create(main_, min(high + 1, low));
     for (SideStream& side_stream : side_streams_)
       create(side_stream.stream,
              &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high

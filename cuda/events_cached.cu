@@ -1,6 +1,5 @@
-// Event-driven dense layers on many rows. A block lists the spikes of a few hundred rows, in which
-// the same inputs fire again and again, and then makes 64 outputs at a time for all of them, so
-// that most weights come from the first-level cache.
+// Event-driven dense layers on many rows. One kernel lists the spikes. In the other, a block makes
+// the same 64 outputs for many rows, so that their weights stay in the first-level cache.
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
@@ -8,83 +7,131 @@
 namespace snn::cuda::events {
 namespace {
 
-constexpr int threads = 1024;
 constexpr int row_lanes = 8;
-constexpr int rows_at_once = threads / row_lanes;
 constexpr int warp_rows = 32 / row_lanes;
-constexpr int max_rows = 384;
-constexpr int capacity = 10240;
+constexpr int in_flight = 8;
+constexpr unsigned no_input = 0xffff;
+constexpr int min_rows = 8192;
 
-struct List {
-  int row;    // Or -1.
-  int first;  // In the entries, a multiple of 4; or -1 if there was no room.
-  int count;
+/// The next inputs of each of a warp's rows.
+struct Batch {
+  uint4 of_row[warp_rows];
 };
 
-/// Eight lanes list the spikes of a row.
-__device__ List list_spikes(const Tensor& input, int row, std::uint16_t* entries, int* used) {
-  const int lane = static_cast<int>(threadIdx.x % row_lanes);
-  const unsigned team = 0xffU << (threadIdx.x & 24U);
+/// A warp's rows are a band: consecutive steps of a sample, which have about as many spikes.
+struct Lists {
+  int bands;
+  int capacity;    // In batches: enough for a row in which one input in 16 fires.
+  Batch* batches;  // [band, capacity]
+  int* counts;     // Of each band's batches, or -1 if there was no room.
+  Divisor by_steps;
+
+  explicit Lists(const ops::SynapseForward& op)
+      : bands(static_cast<int>(ceil_div<Index>(op.input.rows(), warp_rows))),
+        capacity(max(op.input.words() / 4, 4)),
+        batches(static_cast<Batch*>(op.workspace)),
+        counts(reinterpret_cast<int*>(batches + Index{bands} * capacity)),
+        by_steps(op.input.steps) {}
+
+  [[nodiscard]] std::size_t bytes() const {
+    return bands * (capacity * sizeof(Batch) + sizeof(int));
+  }
+
+  /// This lane's, or -1.
+  [[nodiscard]] __device__ __forceinline__ int row(const Tensor& input, int band) const {
+    const auto [sample, step] = by_steps.split(band * warp_rows + team());
+    return sample < input.batch ? step * input.batch + sample : -1;
+  }
+  __device__ static int team() { return static_cast<int>(threadIdx.x % 32 / row_lanes); }
+};
+
+constexpr int list_threads = 256;
+
+__global__ void __launch_bounds__(list_threads) list_spikes(const Tensor input, const Lists lists) {
+  const auto band = static_cast<int>(blockIdx.x * (list_threads / 32) + threadIdx.x / 32);
+  if (band >= lists.bands) return;
+  const auto lane = static_cast<int>(threadIdx.x % row_lanes);
+  const int row = lists.row(input, band);
   const Word* words = input.row<Word>(row);
-  const int share = ceil_div(input.words(), +row_lanes);
-  const int begin = lane * share;
-  const int end = min(begin + share, input.words());
+  const int end = row >= 0 ? input.words() : 0;
   int own = 0;
-#pragma unroll 10
-  for (int w = begin; w < end; ++w) own += __popc(words[w]);
+  Word holders = 0;  // Bit k stands for the lane's words k, k + 32 and so on.
+  constexpr int at_once = 10;
+#pragma unroll 1
+  for (int first = 0; first * row_lanes < input.words(); first += at_once) {
+    const Word* next = words + lane + first * row_lanes;
+    Word loaded[at_once];
+#pragma unroll
+    for (int k = 0; k < at_once; ++k)
+      loaded[k] = k * row_lanes < end - lane - first * row_lanes ? next[k * row_lanes] : 0;
+    Word some = 0;
+#pragma unroll
+    for (int k = 0; k < at_once; ++k) {
+      own += __popc(loaded[k]);
+      some += min(loaded[k], 1U) << k;
+    }
+    holders |= rotate_left(some, first);
+  }
   int through = own;
   for (int distance = 1; distance < row_lanes; distance *= 2) {
-    const int before = __shfl_up_sync(team, through, distance, row_lanes);
+    const int before = __shfl_up_sync(all_lanes, through, distance, row_lanes);
     through += lane >= distance ? before : 0;
   }
-  const int count = __shfl_sync(team, through, row_lanes - 1, row_lanes);
-  const int first =
-      __shfl_sync(team, lane == 0 ? atomicAdd(used, ceil_div(count, 4) * 4) : 0, 0, row_lanes);
-  if (first + count > capacity) return {row, -1, count};
-  int place = first + through - own;
-  for (int w = begin; place < first + through; ++w) {
-    for (Word bits = words[w]; bits != 0; bits &= bits - 1) {
-      entries[place++] = w * word_bits + __ffs(static_cast<int>(bits)) - 1;
+  const int count = __shfl_sync(all_lanes, through, row_lanes - 1, row_lanes);
+  int batches = ceil_div(count, +in_flight);
+  for (int half = row_lanes; half < 32; half *= 2)
+    batches = max(batches, __shfl_xor_sync(all_lanes, batches, half));
+  if (threadIdx.x % 32 == 0) lists.counts[band] = batches <= lists.capacity ? batches : -1;
+  if (batches > lists.capacity) return;
+
+  auto* entries = reinterpret_cast<std::uint16_t*>(
+      lists.batches[Index{band} * lists.capacity].of_row + Lists::team());
+  const auto put = [&](unsigned place, unsigned input_index) {
+    entries[place / in_flight * (sizeof(Batch) / 2) + place % in_flight] = input_index;
+  };
+  int place = through - own;
+  for (; holders != 0; holders &= holders - 1) {
+    for (int w = lane + (__ffs(static_cast<int>(holders)) - 1) * row_lanes; w < end;
+         w += 32 * row_lanes) {
+      for (Word bits = words[w]; bits != 0; bits &= bits - 1)
+        put(place++, w * word_bits + __ffs(static_cast<int>(bits)) - 1);
     }
   }
-  return {row, first, count};
+  for (place = count + lane; place < batches * in_flight; place += row_lanes) put(place, no_input);
 }
 
 using Run = Packed<DType::bf16>;
 
-/// Row `input` of the weights, or zeros. The compiler takes twice the instructions for it.
-__device__ __forceinline__ uint4 load_if(bool wanted, const Run* weights, unsigned input,
-                                         unsigned row_bytes) {
+/// Row `input` of the weights, or zeros.
+__device__ __forceinline__ uint4 load_row(const Run* weights, unsigned input, unsigned pitch) {
   uint4 x{};
   asm volatile(
-      "{ .reg .pred p; .reg .u64 a; setp.ne.u32 p, %4, 0; mad.wide.u32 a, %5, %6, %7; "
-      "@p ld.global.v4.u32 {%0, %1, %2, %3}, [a]; }"
+      "{ .reg .pred p; setp.ne.u32 p, %4, %6; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%5]; }"
       : "+r"(x.x), "+r"(x.y), "+r"(x.z), "+r"(x.w)
-      : "r"(static_cast<unsigned>(wanted)), "r"(input), "r"(row_bytes), "l"(weights));
+      : "r"(input), "l"(weights + input * pitch), "n"(no_input));
+  return x;
+}
+
+/// It leaves the first-level cache to the weights.
+__device__ __forceinline__ uint4 load_once(const uint4* from) {
+  uint4 x;
+  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
+               : "l"(from));
   return x;
 }
 
 /// The whole warp must call it.
-__device__ Eight sum_listed(const Run* weights, unsigned pitch, const std::uint16_t* entries,
-                            int count) {
-  constexpr int in_flight = 8;
-  Eight total{};
-  for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < count)) != 0; i += in_flight) {
-    const auto* fours = reinterpret_cast<const uint2*>(entries + i);
-    const uint2 early = i < count ? fours[0] : uint2{};
-    const uint2 late = i + 4 < count ? fours[1] : uint2{};
-    const unsigned pairs[4] = {early.x, early.y, late.x, late.y};
-    uint4 loaded[in_flight];
+__device__ __forceinline__ void add_batch(Eight& total, const Run* weights, unsigned pitch,
+                                          const uint4& inputs) {
+  const unsigned pairs[4] = {inputs.x, inputs.y, inputs.z, inputs.w};
+  uint4 loaded[in_flight];
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) {
-      const unsigned input = k % 2 == 0 ? pairs[k / 2] & 0xffffU : pairs[k / 2] >> 16U;
-      loaded[k] = load_if(k < count - i, weights, input, pitch * sizeof(Run));
-    }
-    __syncwarp();  // Keeps every load ahead of the first sum.
+  for (int k = 0; k < in_flight; ++k)
+    loaded[k] = load_row(weights, k % 2 == 0 ? pairs[k / 2] & 0xffffU : pairs[k / 2] >> 16U, pitch);
+  __syncwarp();  // Keeps every load ahead of the first sum.
 #pragma unroll
-    for (const uint4& run : loaded) add_by_mma(total.v, run);
-  }
-  return total;
+  for (const uint4& run : loaded) add_by_mma(total.v, run);
 }
 
 __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, const Word* words,
@@ -98,62 +145,95 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
   return total;
 }
 
-__global__ void __launch_bounds__(threads, 1)
-    cached_forward(const ops::SynapseForward op, int rows) {
-  __shared__ __align__(8) std::uint16_t entries[capacity];
-  __shared__ List lists[max_rows];
-  __shared__ int used;
-  const int own_row = static_cast<int>(threadIdx.x / row_lanes);
-  if (threadIdx.x == 0) used = 0;
-  __syncthreads();
-  // A warp gets consecutive steps of a sample, which have about as many spikes, and a block gets
-  // some of every sample, so that none has only a busy one.
-  for (int r = own_row; r < rows; r += rows_at_once) {
-    const int i =
-        static_cast<int>(r / warp_rows * gridDim.x + blockIdx.x) * warp_rows + r % warp_rows;
-    const int row = i % op.input.steps * op.input.batch + i / op.input.steps;
-    const List list =
-        i < op.input.rows() ? list_spikes(op.input, row, entries, &used) : List{-1, 0, 0};
-    if (threadIdx.x % row_lanes == 0) lists[r] = list;
-  }
-  __syncthreads();
+constexpr int threads = 768;
 
+/// The blocks of a slice of the outputs take the bands in turn. A warp fetches the start of its
+/// next band's list, and the count of the one after that.
+template <DType Type>
+__global__ void __launch_bounds__(threads, 1)
+    cached_forward(const __grid_constant__ ops::SynapseForward op,
+                   const __grid_constant__ Lists lists) {
+  constexpr int held = 32 / warp_rows;
+  __shared__ Batch batches[threads / 32][held];
+  Batch* own_batches = batches[threadIdx.x / 32];
+  const auto lane = static_cast<int>(threadIdx.x % 32);
+  uint4* own_piece = own_batches[lane / warp_rows].of_row + lane % warp_rows;
   const int pitch = ceil_div(op.descriptor.out_channels, 8);
-  int slice = 0;
-  for (int r = own_row;; r += rows_at_once) {
-    for (; r >= rows; r -= rows) slice += row_lanes;
-    if (slice >= pitch) break;
-    const List list = lists[r];
-    const int run = slice + static_cast<int>(threadIdx.x % row_lanes);
-    const bool wanted = run < pitch && list.row >= 0;
-    const Run* weights = static_cast<const Run*>(op.weights.data) + run;
-    Eight total = sum_listed(weights, pitch, entries + list.first,
-                             wanted && list.first >= 0 ? list.count : 0);
-    if (!wanted) continue;
-    if (list.first < 0)
-      total = sum_unlisted(weights, pitch, op.input.row<Word>(list.row), op.input.words());
-    store_eight(op.current.row<void>(list.row), op.current.type, 8 * run, 8, true,
-                total * op.input.gain);
+  const auto run = static_cast<int>(blockIdx.x * row_lanes + threadIdx.x % row_lanes);
+  const Run* weights = static_cast<const Run*>(op.weights.data) + min(run, pitch - 1);
+  asm("" : "+l"(weights));  // Or it is worked out again for each batch.
+  const auto stride = static_cast<int>(gridDim.y * (threads / 32));
+  const auto fetch = [&](int band, int first, int count) {
+    const Batch* list = lists.batches + Index{band} * lists.capacity + first;
+    return first + lane / warp_rows < count ? load_once(reinterpret_cast<const uint4*>(list) + lane)
+                                            : uint4{};
+  };
+  const auto count_of = [&](int band) {
+    return band < lists.bands ? __ldcg(lists.counts + band) : 0;
+  };
+
+  auto band = static_cast<int>(blockIdx.y * (threads / 32) + threadIdx.x / 32);
+  int count = count_of(band);
+  int next_count = count_of(band + stride);
+  uint4 fetched = fetch(band, 0, count);
+#pragma unroll 1
+  for (; __any_sync(all_lanes, static_cast<int>(band < lists.bands)) != 0; band += stride) {
+    *own_piece = fetched;
+    fetched = fetch(band + stride, 0, next_count);
+    const int later_count = count_of(band + 2 * stride);
+    Eight total{};
+#pragma unroll 1
+    for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < count)) != 0; ++i) {
+      if (i % held == 0 && i > 0) *own_piece = fetch(band, i, count);
+      __syncwarp();
+      add_batch(total, weights, pitch, own_batches[i % held].of_row[Lists::team()]);
+    }
+    const int row = lists.row(op.input, band);
+    if (row >= 0 && run < pitch) {
+      if (count < 0)
+        total = sum_unlisted(weights, pitch, op.input.row<Word>(row), op.input.words());
+      store_eight(op.current.data, Type, Index{row} * op.current.pitch() + 8 * run, 8, true,
+                  total * op.input.gain);
+    }
+    count = next_count;
+    next_count = later_count;
   }
+}
+
+auto kernel_for(DType type) {
+  if (type == DType::f32) return cached_forward<DType::f32>;
+  if (type == DType::bf16) return cached_forward<DType::bf16>;
+  return type == DType::f16 ? cached_forward<DType::f16> : cached_forward<DType::i16>;
+}
+
+bool fits(const ops::SynapseForward& op) {
+  const ConvDescriptor& w = op.descriptor;
+  return w.dense() && op.input.type == DType::bits && op.weights.type == DType::bf16 &&
+         w.out_channels >= 128 && w.in_channels <= static_cast<int>(no_input) &&
+         w.weights() <= (Index{1} << 30) && op.input.rows() >= min_rows;
 }
 
 }  // namespace
 
+std::size_t workspace_bytes(const ops::SynapseForward& op) {
+  return fits(op) ? Lists(op).bytes() : 0;
+}
+
 bool forward_cached(const Stream& stream, const ops::SynapseForward& op) {
-  const ConvDescriptor& w = op.descriptor;
-  if (!w.dense() || op.weights.type != DType::bf16 || w.out_channels < 128 ||
-      w.in_channels > 65536 || w.weights() > (Index{1} << 30)) {
-    return false;
-  }
-  const auto fitting =
-      static_cast<Index>(0.7F * capacity / (op.density * static_cast<float>(w.in_channels) + 2));
-  const Index waves = ceil_div(
-      op.input.rows(), max<Index>(min<Index>(fitting, max_rows), 1) * stream.multiprocessors);
-  const auto rows = static_cast<int>(
-      ceil_div(op.input.rows(), waves * stream.multiprocessors * warp_rows) * warp_rows);
-  if (rows < rows_at_once || static_cast<float>(rows) * op.density < 1)
+  if (!fits(op)) return false;
+  const int slices = ceil_div(op.descriptor.out_channels, 8 * row_lanes);
+  const int waves = 4 * slices <= stream.multiprocessors ? 1 : 4;
+  const int parts = max(waves * stream.multiprocessors / slices, 1);
+  if (static_cast<float>(op.input.rows() / parts) * op.density < 1)
     return false;  // Too little reuse.
-  launch(stream, cached_forward, ceil_div<Index>(op.input.rows(), rows), threads, op, rows);
+  const Lists lists(op);
+  launch(stream, list_spikes, ceil_div(lists.bands, list_threads / 32), list_threads, op.input,
+         lists);
+  const auto kernel = kernel_for(op.current.type);
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                             cudaSharedmemCarveoutMaxL1),
+        "reserve the cache");
+  launch(stream, kernel, dim3(slices, parts), threads, op, lists);
   return true;
 }
 

@@ -9,33 +9,6 @@ namespace {
 
 constexpr int threads = 128;
 
-/// The set bits of 32 words, one in each lane, in order. The whole warp takes them together.
-class WarpSpikes {
- public:
-  __device__ explicit WarpSpikes(Word own)
-      : own_(own), holders_(__ballot_sync(all_lanes, static_cast<int>(own != 0))) {}
-
-  [[nodiscard]] __device__ bool empty() const { return (holders_ | bits_) == 0; }
-
-  __device__ int take() {
-    if (bits_ == 0) {
-      const int holder = __ffs(static_cast<int>(holders_)) - 1;
-      holders_ &= holders_ - 1;
-      bits_ = __shfl_sync(all_lanes, own_, holder);
-      base_ = holder * word_bits;
-    }
-    const int bit = __ffs(static_cast<int>(bits_)) - 1;
-    bits_ &= bits_ - 1;
-    return base_ + bit;
-  }
-
- private:
-  Word own_;
-  unsigned holders_;
-  Word bits_ = 0;
-  int base_ = 0;
-};
-
 template <DType Type>
 __device__ __forceinline__ void add(Eight& total, DType /*type*/, const Packed<Type>& weights) {
   total += weights.unpack();
@@ -46,42 +19,93 @@ __device__ __forceinline__ void add(Eight& total, DType type, const Element& wei
   total.v[0] += load_real(&weight, type, 0);
 }
 
-/// A warp makes 32 * Width outputs of one row, Width (8 or 1) in each lane.
+constexpr int lane_words = 4;
+constexpr int list_capacity = 256;
+
+/// The warp lists the set bits of its lanes' words, in order, and calls use(count) whenever the
+/// list is full and at the end.
+template <class Use>
+__device__ __forceinline__ void list_bits(const Word (&own)[lane_words], std::uint16_t* list,
+                                          const Use& use) {
+  const int lane = static_cast<int>(threadIdx.x % 32);
+  int count = 0;
+#pragma unroll
+  for (const Word bits : own) count += __popc(bits);
+  int through = count;
+#pragma unroll
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const int before = __shfl_up_sync(all_lanes, through, distance);
+    through += lane >= distance ? before : 0;
+  }
+  const int total = __shfl_sync(all_lanes, through, 31);
+#pragma unroll 1
+  for (int listed = 0; listed < total; listed += list_capacity) {
+    auto place = static_cast<unsigned>(through - count - listed);
+#pragma unroll
+    for (int k = 0; k < lane_words; ++k) {
+#pragma unroll 1
+      for (Word bits = own[k]; bits != 0; bits &= bits - 1, ++place) {
+        if (place < list_capacity)
+          list[place] = (lane * lane_words + k) * word_bits + __ffs(static_cast<int>(bits)) - 1;
+      }
+    }
+    __syncwarp();
+    use(min(total - listed, +list_capacity));
+    __syncwarp();
+  }
+}
+
+/// A warp makes 32 * Width sums of one row, Width (8 or 1) in each lane.
 template <DType Type, int Width>
-__global__ void __launch_bounds__(threads)
-    dense_forward(unsigned first_y, const ops::SynapseForward op) {
-  constexpr int in_flight = 4;
+__global__ void __launch_bounds__(threads, Type == DType::f32 ? 7 : 9)
+    sum_chosen(unsigned first_y, const RowSums job) {
+  constexpr int in_flight = Type == DType::f32 && Width == 8 ? 4 : 8;
   using Element = typename Packed<Type>::Element;
+  using Run = std::conditional_t<Width == 1, Element, Packed<Type>>;
+  __shared__ std::uint16_t lists[threads / 32][list_capacity];
+  std::uint16_t* list = lists[threadIdx.x / 32];
   const int lane = static_cast<int>(threadIdx.x % 32);
   const Index row = Index{blockIdx.x} * (threads / 32) + threadIdx.x / 32;
-  if (row >= op.input.rows()) return;
-  const int outputs = op.descriptor.out_channels;
-  const int pitch = ops::Weights::pitch(Type, outputs);
+  if (row >= job.choices.rows()) return;
   const int n = (static_cast<int>(first_y + blockIdx.y) * 32 + lane) * Width;
-  const Element* weights = static_cast<const Element*>(op.weights.data) + (n < outputs ? n : 0);
-  const int words = op.input.words();
-  const auto word_at = [&](int w) { return w < words ? op.input.row<Word>(row)[w] : 0; };
+  const Element* terms = static_cast<const Element*>(job.terms.data) + (n < job.columns ? n : 0);
+  const int words = job.choices.words();
 
   Eight total{};
-  Word next = word_at(lane);
-  for (int first = 0; first < words; first += 32, weights += Index{32 * word_bits} * pitch) {
-    WarpSpikes spikes(next);
-    next = word_at(first + 32 + lane);
-    while (!spikes.empty()) {
-      std::conditional_t<Width == 1, Element, Packed<Type>> loaded[in_flight]{};
+#pragma unroll 1
+  for (int first = 0; first < words; first += 32 * lane_words) {
+    Word own[lane_words];
 #pragma unroll
-      for (auto& one : loaded) {
-        if (spikes.empty()) break;
-        one = *reinterpret_cast<const std::remove_reference_t<decltype(one)>*>(
-            weights + Index{spikes.take()} * pitch);
-      }
-#pragma unroll
-      for (const auto& one : loaded) add(total, Type, one);
+    for (int k = 0; k < lane_words; ++k) {
+      const int w = first + lane * lane_words + k;
+      own[k] = w < words ? job.choices.row<Word>(row)[w] : 0;
     }
+    list_bits(own, list, [&](int count) {
+#pragma unroll 1
+      for (int i = 0; i < count; i += in_flight) {
+        Run loaded[in_flight]{};
+#pragma unroll
+        for (int k = 0; k < in_flight; ++k) {
+          if (i + k < count)
+            loaded[k] = *reinterpret_cast<const Run*>(terms + Index{list[i + k]} * job.terms.pitch);
+        }
+#pragma unroll
+        for (const Run& one : loaded) add(total, Type, one);
+      }
+    });
+    terms += Index{32 * lane_words * word_bits} * job.terms.pitch;
   }
-  if (n >= outputs) return;
-  store_eight(op.current.row<void>(row), op.current.type, n, Width, Width == 8,
-              total * op.input.gain);
+  if (n >= job.columns) return;
+  store_eight(job.sums.data, job.sums.type, row * job.sums.pitch + n, min(job.columns - n, Width),
+              Width == 8 && job.sums.pitch % 8 == 0, total * job.choices.gain);
+}
+
+template <DType Type>
+void sum_as(const Stream& stream, const RowSums& job) {
+  const bool wide = job.terms.pitch % 8 == 0 && job.columns > 32;
+  const dim3 blocks(ceil_div<Index>(job.choices.rows(), threads / 32),
+                    ceil_div(job.columns, wide ? 256 : 32));
+  launch_in_slabs(stream, wide ? sum_chosen<Type, 8> : sum_chosen<Type, 1>, blocks, threads, job);
 }
 
 /// Calls visit(i) for each set bit begin + i of [begin, end).
@@ -158,11 +182,10 @@ void forward_as(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const bool aligned = w.out_channels % 8 == 0;
   if (w.dense()) {
-    const bool wide = ops::Weights::pitch(Type, w.out_channels) % 8 == 0 && w.out_channels > 32;
-    const dim3 blocks(ceil_div<Index>(op.input.rows(), threads / 32),
-                      ceil_div(w.out_channels, wide ? 256 : 32));
-    launch_in_slabs(stream, wide ? dense_forward<Type, 8> : dense_forward<Type, 1>, blocks, threads,
-                    op);
+    sum_as<Type>(stream, {op.input,
+                          {op.weights.data, Type, ops::Weights::pitch(Type, w.out_channels)},
+                          {op.current.data, op.current.type, op.current.pitch()},
+                          w.out_channels});
     return;
   }
   const int groups = ceil_div(w.out_channels, thread_channels);
@@ -172,6 +195,10 @@ void forward_as(const Stream& stream, const ops::SynapseForward& op) {
 }
 
 }  // namespace
+
+void sum_rows(const Stream& stream, const RowSums& job) {
+  job.terms.type == DType::f32 ? sum_as<DType::f32>(stream, job) : sum_as<DType::bf16>(stream, job);
+}
 
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   if (op.weights.type == DType::f32) {

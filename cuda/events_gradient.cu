@@ -11,6 +11,8 @@ namespace snn::cuda::events {
 namespace {
 
 constexpr int threads = 256;
+/// Up to so many, one warp is enough for an input that fires in all of them.
+constexpr int few_rows = 4096;
 
 /// Words in a row of the transposed spikes: whole tiles of 256 rows.
 Index transposed_words(const Tensor& spikes) { return ceil_div<Index>(spikes.rows(), threads) * 8; }
@@ -163,6 +165,20 @@ void prepare(const Stream& stream, const ops::SynapseGradient& op) {
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   if (!transposes_early(op)) transpose_input(stream, op);
   const ConvDescriptor& w = op.descriptor;
+  if (w.dense() && op.input.rows() <= few_rows) {
+    const Tensor fired{op.workspace,
+                       DType::bits,
+                       op.input.features,
+                       1,
+                       static_cast<int>(transposed_words(op.input)) * word_bits,
+                       0,
+                       op.input.gain};
+    sum_rows(stream, {fired,
+                      {op.d_current.data, op.d_current.type, op.d_current.pitch()},
+                      {op.d_weights, DType::f32, w.out_channels},
+                      w.out_channels});
+    return;
+  }
   // Slices of a dense layer's outputs run one after the other, so that each stays in the cache.
   const Index cached_bytes = stream.cache_bytes / 2;
   const int all_runs = w.taps() * ceil_div(w.out_channels, 8);

@@ -21,6 +21,7 @@ void run_portable(const Stream& stream, const ops::Portable& op);
 bool run_shortcut(const Stream& stream, const ops::Portable& op);
 /// The same for the operations of one file.
 bool run_batch_norm(const Stream& stream, const ops::Portable& erased);
+bool run_binning(const Stream& stream, const ops::Portable& erased);
 bool run_max_pool(const Stream& stream, const ops::Portable& erased);
 bool run_attention(const Stream& stream, const ops::Portable& erased);
 /// Returns false unless the operation is a loss.
@@ -36,6 +37,9 @@ void neuron_backward(const Stream& stream, const ops::NeuronBackward& op);
 /// The same for layers that are too small to fill the GPU. They return false for other layers.
 bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op);
 bool backward_by_chunks(const Stream& stream, const ops::NeuronBackward& op);
+/// The same for the usual neurons in mixed precision.
+bool forward_in_halves(const Stream& stream, const ops::NeuronForward& op);
+bool backward_in_halves(const Stream& stream, const ops::NeuronBackward& op);
 
 void cell_forward(const Stream& stream, const ops::CellForward& op);
 void cell_backward(const Stream& stream, const ops::CellBackward& op);

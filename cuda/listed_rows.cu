@@ -13,13 +13,13 @@ namespace {
 constexpr int chunk_rows = 384;
 constexpr int group_inputs = 16;
 constexpr int tile_outputs = 64;
-constexpr int warps = 20;
+constexpr int warps = 16;
 constexpr int warp_groups = 2;
 
 /// The 16 terms of one product. Term k has a row that is k modulo 8, so that the rows which are
 /// loaded together lie in different banks. Terms without spikes fill the gaps.
 struct alignas(16) Terms {
-  std::uint16_t rows[16];    // Within the chunk.
+  std::uint16_t rows[16];    // Where their first run is in Stage::d_current, in bytes.
   std::uint16_t spikes[16];  // In the order in which the lanes need them.
 };
 
@@ -47,12 +47,13 @@ struct Plan {
               static_cast<char*>(op.workspace)) {}
 };
 
-constexpr int list_threads = 256;
+constexpr int list_threads = 128;
 
 /// Eight lanes make a list, each from every eighth row.
 __global__ void __launch_bounds__(list_threads)
     make_lists(unsigned first_y, const Tensor input, const Plan plan) {
-  constexpr int in_flight = 16;
+  constexpr int in_flight = 24;
+  __shared__ Word found[chunk_rows / 8][list_threads];  // A row, and above it its spikes.
   const auto chunk = static_cast<int>(blockIdx.x);
   const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
   const auto own = static_cast<int>(threadIdx.x % 8);
@@ -60,43 +61,52 @@ __global__ void __launch_bounds__(list_threads)
   const auto rows = group < plan.groups ? min<Index>(input.rows() - first_row, chunk_rows) : 0;
   const std::uint16_t* spikes = input.row<std::uint16_t>(first_row) + group;
   const int pitch = 2 * input.words();
-  Terms* list = plan.lists[Index{chunk} * plan.groups + group];
+  const auto left = static_cast<int>(rows) - own;
   int count = 0;
-  const auto add = [&](int row, unsigned bits) {
-    list[count / 2].rows[count % 2 * 8 + own] = row;
-    list[count / 2].spikes[own / 2 * 4 + count % 2 * 2 + own % 2] = bits;
-    ++count;
-  };
 #pragma unroll 1
-  for (int first = own; first < chunk_rows; first += 8 * in_flight) {
+  for (int first = 0; first < chunk_rows; first += 8 * in_flight) {
+    const std::uint16_t* from = spikes + (first + own) * pitch;
     unsigned loaded[in_flight];
 #pragma unroll
     for (int i = 0; i < in_flight; ++i)
-      loaded[i] = first + 8 * i < rows ? spikes[(first + 8 * i) * pitch] : 0;
+      loaded[i] = 8 * i < left - first ? *strided(from, pitch, 8 * i) : 0;
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      if (loaded[i] != 0) add(first + 8 * i, loaded[i]);
+      found[count][threadIdx.x] = loaded[i] * 0x10000 + (first + 8 * i);
+      count += loaded[i] != 0 ? 1 : 0;
     }
   }
   int longest = ceil_div(count, 2);
   for (int half = 4; half > 0; half /= 2)
     longest = max(longest, __shfl_xor_sync(all_lanes, longest, half));
-  while (count < 2 * longest) add(own, 0);
-  if (own == 0 && rows > 0) plan.counts[Index{chunk} * plan.groups + group] = longest;
+  if (rows == 0) return;
+  const Index place = Index{chunk} * plan.groups + group;
+  if (own == 0) plan.counts[place] = longest;
+#pragma unroll 1
+  for (int i = 0; i < longest; ++i) {
+    Terms& terms = plan.lists[place][i];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const Word term = 2 * i + half < count ? found[2 * i + half][threadIdx.x] : 0;
+      terms.rows[8 * half + own] = 16 * (8 * ((term & 0xffffU) + own) + own);
+      terms.spikes[own / 2 * 4 + 2 * half + own % 2] = term >> 16U;
+    }
+  }
 }
 
 struct Stage {
   uint4 d_current[chunk_rows][tile_outputs / 8];  // Run i of row r stands at i ^ r % 8.
   List lists[warps][warp_groups];
+  Terms margin;
 };
 
 using Sums = float[tile_outputs / 8][4];
 
-/// A busy group's list sets the pace of its block, so the next terms are read ahead.
-__device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count,
-                                         const Stage& stage) {
-  const unsigned lane = threadIdx.x % 32;
-  const auto row_of = [&](int i) { return list[i].rows[lane % 16]; };
+/// A busy group's list sets the pace of its block, so the next terms are read ahead, even past its
+/// end.
+__device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count, const Stage& stage,
+                                         unsigned lane) {
+  const auto row_of = [&](int i) { return list[i].rows[lane % 16] ^ (lane & 16U); };
   const auto spikes_of = [&](int i) {
     return reinterpret_cast<const uint2*>(list[i].spikes)[lane % 4];
   };
@@ -108,17 +118,20 @@ __device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count,
   uint2 spikes = spikes_of(0);
 #pragma unroll 1
   for (int i = 0; i < count; ++i) {
-    const uint4* numbers = stage.d_current[row];
+    const char* numbers = reinterpret_cast<const char*>(stage.d_current);
+    uint4 b[tile_outputs / 16];
+#pragma unroll
+    for (int j = 0; j < tile_outputs / 16; ++j)
+      b[j] = load_matrices<true>(reinterpret_cast<const uint4*>(numbers + (row ^ 32 * j)));
     const unsigned g = lane / 4;
     const uint4 a{twos(spikes.x, g), twos(spikes.x, g + 8), twos(spikes.y, g),
                   twos(spikes.y, g + 8)};
-    row = row_of(min(i + 1, count - 1));
-    spikes = spikes_of(min(i + 1, count - 1));
+    row = row_of(i + 1);
+    spikes = spikes_of(i + 1);
 #pragma unroll
-    for (int j = 0; j < tile_outputs / 8; j += 2) {
-      const uint4 b = load_matrices<true>(numbers + ((j + lane / 16) ^ lane % 8));
-      mma(c[j], a, b.x, b.y);
-      mma(c[j + 1], a, b.z, b.w);
+    for (int j = 0; j < tile_outputs / 16; ++j) {
+      mma(c[2 * j], a, b[j].x, b[j].y);
+      mma(c[2 * j + 1], a, b[j].z, b[j].w);
     }
   }
 }
@@ -131,10 +144,13 @@ __device__ __forceinline__ void fetch_rows(Stage& stage, const Tensor& d_current
   const int runs = d_current.pitch() / 8;
   const auto rows =
       static_cast<int>(run < runs ? min<Index>(d_current.rows() - first, chunk_rows) : 0);
-  const uint4* from = d_current.row<uint4>(first);
-  for (int row = own / 8; row < chunk_rows; row += 4 * warps) {
-    copy_or_clear(&stage.d_current[row][(own ^ row) % 8],
-                  from + (row < rows ? row * runs + run : 0), row < rows);
+  constexpr int at_once = 4 * warps;
+  const uint4* from = static_cast<const uint4*>(d_current.data) + (first + own / 8) * runs + run;
+  uint4* to = &stage.d_current[own / 8][(own ^ own / 8) % 8];
+#pragma unroll
+  for (int row = 0; row < chunk_rows; row += at_once) {
+    if (row + at_once <= chunk_rows || own / 8 < chunk_rows - row)
+      copy_or_clear(to + 8 * row, strided(from, runs, row), own / 8 < rows - row);
   }
 }
 
@@ -154,6 +170,30 @@ __device__ __forceinline__ void store_group(const ops::SynapseGradient& op, cons
   }
 }
 
+/// The two groups of this warp. The busiest of a block's goes with the quietest, and so on.
+__device__ __forceinline__ int2 share_out(const Plan& plan, int set) {
+  constexpr int block_groups = warps * warp_groups;
+  __shared__ int loads[block_groups];
+  __shared__ int by_load[block_groups];
+  const auto own = static_cast<int>(threadIdx.x);
+  const int group = own / 16 * plan.sets + set;
+  int load = 0;
+  for (int chunk = static_cast<int>(blockIdx.y) + own % 16 * plan.parts;
+       chunk < plan.chunks && group < plan.groups; chunk += 16 * plan.parts) {
+    load += plan.counts[Index{chunk} * plan.groups + group];
+  }
+  for (int half = 8; half > 0; half /= 2) load += __shfl_xor_sync(all_lanes, load, half);
+  if (own % 16 == 0) loads[own / 16] = load;
+  __syncthreads();
+  int rank = 0;
+  for (int other = own % 16; other < block_groups; other += 16)
+    rank += loads[other] > load || (loads[other] == load && other < own / 16) ? 1 : 0;
+  for (int half = 8; half > 0; half /= 2) rank += __shfl_xor_sync(all_lanes, rank, half);
+  if (own % 16 == 0) by_load[rank] = group;
+  __syncthreads();
+  return {by_load[own / 32], by_load[block_groups - 1 - own / 32]};
+}
+
 /// A block has 64 outputs, a set of groups, and a part of the chunks. Neighbouring groups go to
 /// different blocks, and samples to all parts, so that the busy ones are shared out.
 __global__ void __launch_bounds__(32 * warps, 1)
@@ -163,7 +203,8 @@ __global__ void __launch_bounds__(32 * warps, 1)
   const auto warp = static_cast<int>(threadIdx.x / 32);
   const int first_output = static_cast<int>(blockIdx.x) / plan.sets * tile_outputs;
   const int set = static_cast<int>(blockIdx.x) % plan.sets;
-  const auto group_of = [&](int k) { return (k * warps + warp) * plan.sets + set; };
+  const int2 groups = share_out(plan, set);
+  const auto group_of = [&](int k) { return k == 0 ? groups.x : groups.y; };
   // Lane k holds the count of the warp's group k.
   const auto counts_of = [&](int chunk) {
     const int group = group_of(static_cast<int>(threadIdx.x % warp_groups));
@@ -184,6 +225,8 @@ __global__ void __launch_bounds__(32 * warps, 1)
     __pipeline_commit();
   };
 
+  unsigned lane = threadIdx.x % 32;
+  asm("" : "+r"(lane));  // Or it is read anew for each product.
   Sums c[warp_groups]{};
   auto chunk = static_cast<int>(blockIdx.y);
   int now = counts_of(chunk);
@@ -197,7 +240,8 @@ __global__ void __launch_bounds__(32 * warps, 1)
     const int later = counts_of(chunk + 2 * plan.parts);
 #pragma unroll
     for (int k = 0; k < warp_groups; ++k) {
-      add_list(c[k], stages[stage].lists[warp][k], __shfl_sync(all_lanes, now, k), stages[stage]);
+      add_list(c[k], stages[stage].lists[warp][k], __shfl_sync(all_lanes, now, k), stages[stage],
+               lane);
     }
     now = next;
     next = later;

@@ -30,10 +30,10 @@ struct Layout {
   [[nodiscard]] SNN_INLINE int shared_bytes() const {
     return 16 * (samples * row_pieces() + max(rounds() - near_rounds, 0) * 2 * threads);
   }
-  /// A sample's exchange buffer: a bf16 for each neuron, for even and for odd steps.
-  [[nodiscard]] SNN_INLINE int exchange_pieces() const { return 2 * 4 * words(); }
-  [[nodiscard]] std::size_t workspace_bytes(int batch) const {
-    return ticket_bytes + sizeof(uint4) * ceil_div(batch, +samples) * samples * exchange_pieces();
+  /// A sample's exchange buffer has room for a bf16 of each neuron, for even and for odd steps.
+  static constexpr int exchange_pieces = 256;
+  [[nodiscard]] static std::size_t workspace_bytes(int batch) {
+    return ticket_bytes + sizeof(uint4) * ceil_div(batch, +samples) * samples * 2 * exchange_pieces;
   }
 };
 
@@ -41,6 +41,7 @@ class Circuit {
  public:
   static constexpr int max_threads = threads;
   static constexpr int ahead = 2;
+  static constexpr bool waits = true;
 
   __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,
                      void* workspace)
@@ -50,16 +51,20 @@ class Circuit {
     const Seat seat(like, workspace);
     live_ = seat.live;
     column_ = seat.column;
+    real_ = live_ && column_.neuron() < like.features;
     pieces_ = 4 * layout_.words();
-    exchange_buffer_ = static_cast<uint4*>(workspace) + ticket_bytes / 16 +
-                       Index{seat.sample()} * layout_.exchange_pieces();
-    own_pair_ = seat.word() * 16 + lane() / 2;
-    own_piece_ = warp() / 2 * layout_.row_pieces();
+    uint4* buffer = static_cast<uint4*>(workspace) + ticket_bytes / 16 +
+                    Index{seat.sample()} * 2 * Layout::exchange_pieces;
+    const auto own = static_cast<int>(threadIdx.x % block_neurons);
+    posted_ = reinterpret_cast<Word*>(buffer) + seat.word() * 16 + lane() / 2;
+    awaited_ = buffer + own;
+    own_piece_ = warp() / 2 * layout_.row_pieces() + own;
     operand_ = lane() / 4 * layout_.row_pieces() + warp() / 4 * 4 + lane() % 4;
     given_part_ = (warp() / 4 * samples + lane() % 4 * 2) * Layout::partial_pitch +
                   warp() % 4 * 16 + lane() / 4;
     taken_part_ = warp() / 2 * Layout::partial_pitch + threadIdx.x % block_neurons;
-    keep(own_pair_);
+    keep(posted_);
+    keep(awaited_);
     keep(own_piece_);
     keep(operand_);
     keep(given_part_);
@@ -81,7 +86,7 @@ class Circuit {
   }
 
   [[nodiscard]] __device__ bool live() const { return live_; }
-  [[nodiscard]] __device__ bool real() const { return live_ && column_.neuron() < layout_.neurons; }
+  [[nodiscard]] __device__ bool real() const { return real_; }
   [[nodiscard]] __device__ const Column& column() const { return column_; }
 
   /// Posts this neuron's number, as a bf16. Steps count from 0. The lowest bit of each pair says
@@ -90,22 +95,22 @@ class Circuit {
   __device__ __forceinline__ void send(unsigned step, float value) const {
     const float own = real() ? value : 0;
     const unsigned pair = pack_pair(DType::bf16, own, __shfl_down_sync(all_lanes, own, 1));
-    if (lane() % 2 != 0) return;
-    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(
-                     reinterpret_cast<Word*>(exchange_buffer_ + step % 2 * pieces_) + own_pair_),
-                 "r"((pair & ~1U) | stamp(step))
-                 : "memory");
+    asm volatile(
+        "{ .reg .pred p; setp.eq.u32 p, %2, 0; @p st.relaxed.gpu.global.u32 [%0], %1; }" ::"l"(
+            posted_ + step % 2 * 4 * Layout::exchange_pieces),
+        "r"((pair & ~1U) | stamp(step)), "r"(lane() % 2)
+        : "memory");
   }
 
   /// This neuron's row of the weights times what all neurons sent at a step.
   __device__ __forceinline__ float receive(unsigned step) const {
     __shared__ float partials[Layout::slices * samples * Layout::partial_pitch];
     const int own = static_cast<int>(threadIdx.x % block_neurons);
-    __nanosleep(150);  // Asking too early holds up the very writes that it waits for.
+    const uint4* awaited = awaited_ + step % 2 * Layout::exchange_pieces;
+    if (own < pieces_) rows()[own_piece_] = await(awaited, stamp(step));
 #pragma unroll 1
-    for (int p = own; p < pieces_; p += block_neurons) {
-      rows()[own_piece_ + p] = await(exchange_buffer_ + (step % 2 * pieces_ + p), stamp(step));
-    }
+    for (int p = block_neurons; own + p < pieces_; p += block_neurons)
+      rows()[own_piece_ + p] = await(awaited + p, stamp(step));
     __syncthreads();
     const uint4* b = rows() + operand_;
     float c[2][4]{};
@@ -150,13 +155,15 @@ class Circuit {
 
   __device__ __forceinline__ static uint4 await(const uint4* piece, unsigned stamp) {
     uint4 m;
+    unsigned lowest = 1;
+    keep(lowest);
     do {
       asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
                    : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
                    : "l"(piece)
                    : "memory");
       m = {m.x ^ stamp, m.y ^ stamp, m.z ^ stamp, m.w ^ stamp};
-    } while (((m.x | m.y | m.z | m.w) & 1U) != 0);
+    } while (((m.x | m.y | m.z | m.w) & lowest) != 0);
     return m;
   }
 
@@ -170,10 +177,11 @@ class Circuit {
 
   Layout layout_;
   Column column_{0, 0};
-  bool live_;
+  bool live_, real_;
   int pieces_;
-  unsigned own_pair_, own_piece_, operand_, given_part_, taken_part_;
-  uint4* exchange_buffer_;
+  unsigned own_piece_, operand_, given_part_, taken_part_;
+  Word* posted_;
+  const uint4* awaited_;
 
   uint4 near_[near];
 };
@@ -182,7 +190,7 @@ template <class Kernel, class Op, class Constants>
 void launch_circuit(const Stream& stream, Kernel kernel, const Tensor& like, const Op& op,
                     const Constants& c) {
   const Layout layout{like.features};
-  check(launch_groups(kernel, like, layout.workspace_bytes(like.batch), layout.shared_bytes(),
+  check(launch_groups(kernel, like, Layout::workspace_bytes(like.batch), layout.shared_bytes(),
                       stream.handle, op, c),
         "launch a kernel");
 }

@@ -10,24 +10,25 @@ namespace {
 
 constexpr int in_flight = 8;
 
-/// The neurons that fired in a step, in order, as the offsets in bytes of their rows of the
+/// The neurons that fired in a step, in order, as the offsets in words of their rows of the
 /// weights.
 class Fired {
  public:
   __device__ explicit Fired(const ops::RecurrentForward& op) : weights_(op.weights) {
     const unsigned pitch = ops::Weights::pitch(weights_.type, op.scan.spikes.features);
-    const unsigned size = bits_of(weights_.type) / 8;
-    row_bytes_ = pitch * size;
-    own_row_ = 2 * threadIdx.x * row_bytes_;
-    first_ = min(2 * threadIdx.x, (pitch - 1) & ~1U) * size;
-    second_ = min(2 * threadIdx.x + 1, pitch - 1) * size;
+    const unsigned word_weights = word_bits / bits_of(weights_.type);
+    const unsigned first = min(2 * threadIdx.x, (pitch - 1) & ~1U);
+    row_words_ = pitch / word_weights;
+    own_row_ = 2 * threadIdx.x * row_words_;
+    own_ = static_cast<const Word*>(weights_.data) + first / word_weights;
+    second_ = first + 1 < pitch ? 1 : 0;
 #pragma unroll
     for (unsigned i = 0; i < 16; ++i)
       earlier_[i / 4] |= (i < threadIdx.x / 32 ? 1U : 0U) << (i % 4 * 8);
     for (unsigned& mask : earlier_) keep(mask);
-    keep(row_bytes_);
+    keep(row_words_);
     keep(own_row_);
-    keep(first_);
+    keep(own_);
     if (threadIdx.x == 0) counts() = {};
     for (unsigned i = threadIdx.x; i < max_rows; i += blockDim.x) rows()[i] = 0;
     __syncthreads();
@@ -51,20 +52,18 @@ class Fired {
       count_ = __dp4a(parts[i], 0x01010101U, count_);
     }
     if (first) rows()[place++] = own_row_;
-    if (second) rows()[place] = own_row_ + row_bytes_;
+    if (second) rows()[place] = own_row_ + row_words_;
     __syncthreads();
   }
 
   /// Of their weights to this thread's neurons.
   [[nodiscard]] __device__ __forceinline__ float2 sum() const {
-    const auto at = [&](unsigned offset) {
-      return __ldg(reinterpret_cast<const Word*>(static_cast<const char*>(weights_.data) + offset));
-    };
+    const auto at = [&](unsigned offset) { return __ldg(own_ + offset); };
     if (weights_.type == DType::f32) {
-      return gather([&](unsigned row) { return uint2{at(row + first_), at(row + second_)}; },
+      return gather([&](unsigned row) { return uint2{at(row), at(row + second_)}; },
                     [](uint2 x) { return x; });
     }
-    return gather([&](unsigned row) { return at(row + first_); },
+    return gather([&](unsigned row) { return at(row); },
                   [](Word x) { return uint2{x << 16U, x & 0xffff0000U}; });
   }
 
@@ -98,10 +97,10 @@ class Fired {
       }
 #pragma unroll
       for (unsigned i = 0; i < Count; ++i) {
-        const float listed = i < count_ - first ? 1 : 0;
         const uint2 bits = decode(loaded[i]);
-        total = {fmaf(listed, __uint_as_float(bits.x), total.x),
-                 fmaf(listed, __uint_as_float(bits.y), total.y)};
+        const bool listed = i < count_ - first;
+        total = {Scalar::add_if(listed, total.x, __uint_as_float(bits.x)),
+                 Scalar::add_if(listed, total.y, __uint_as_float(bits.y))};
       }
     };
     unsigned first = 0;
@@ -113,16 +112,11 @@ class Fired {
   }
 
   const ops::Weights& weights_;
-  unsigned row_bytes_, own_row_;
-  unsigned first_, second_;  // Where this thread's two weights are in a row.
-  unsigned earlier_[4]{};    // A byte of 1 for each warp before this one.
+  unsigned row_words_, own_row_;
+  const Word* own_;        // This thread's weights in the first row.
+  unsigned second_;        // In f32, how far the second lies behind the first.
+  unsigned earlier_[4]{};  // A byte of 1 for each warp before this one.
   unsigned count_ = 0;
-};
-
-struct Site {
-  int sample, index;
-
-  [[nodiscard]] __device__ int neuron() const { return index; }
 };
 
 /// A thread's two neurons. Threads beyond the tensors repeat the last two, and write nothing.
@@ -136,7 +130,7 @@ class Pair {
         own_(2 * static_cast<int>(threadIdx.x)),
         live_(own_ < op_.spikes.pitch()),
         series_(op_.spikes, site(0)),
-        next_(read(0)) {
+        real_(series_.from<float>(op_.cells.real, 0)) {
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
       params_[k] = params_of<Model>(op_.cells, c, site(k).index);
@@ -147,9 +141,14 @@ class Pair {
 
   [[nodiscard]] __device__ bool spike(int k) const { return spikes_[k]; }
 
-  __device__ __forceinline__ void forward(int t, float2 feedback) {
-    const float4 given = next_;
-    next_ = read(min(t + 1, op_.spikes.steps - 1));
+  [[nodiscard]] __device__ __forceinline__ float4 read(int t) const {
+    const float2 first = *reinterpret_cast<const float2*>(real_.at(t));
+    const float2 second = Model::currents == 2 ? *pair(op_.cells.imag, t) : float2{};
+    return {first.x, first.y, second.x, second.y};
+  }
+
+  /// `given` is from read().
+  __device__ __forceinline__ void forward(int t, float4 given, float2 feedback) {
     if (t % stretch == 0 && live_) {
       snapshot<State>(op_.cells, site(0), t).save(states_[0]);
       snapshot<State>(op_.cells, site(1), t).save(states_[1]);
@@ -166,10 +165,10 @@ class Pair {
     byte |= __shfl_xor_sync(all_lanes, byte, 2);
     if (!live_) return;
     if (own_ % 8 == 0) static_cast<std::uint8_t*>(op_.spikes.data)[series_.at(t) / 8] = byte;
-    *pair(op_.cells.real, t) = total;
+    *reinterpret_cast<float2*>(real_.at(t)) = total;
     if (op_.voltage.data != nullptr) *pair(op_.voltage, t) = {first.voltage, second.voltage};
     const int later = min(t + stretch, op_.spikes.steps - 1);
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(pair(op_.cells.real, later)));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(real_.at(later)));
   }
 
   __device__ void finish() {
@@ -194,19 +193,13 @@ class Pair {
     return reinterpret_cast<float2*>(static_cast<float*>(t.data) + series_.at(step));
   }
 
-  [[nodiscard]] __device__ __forceinline__ float4 read(int t) const {
-    const float2 first = *pair(op_.cells.real, t);
-    const float2 second = Model::currents == 2 ? *pair(op_.cells.imag, t) : float2{};
-    return {first.x, first.y, second.x, second.y};
-  }
-
   const ops::CellForward& op_;
   const typename Model::Constants& c_;
   float offset_;
   int own_;
   bool live_;
   Series series_;
-  float4 next_;
+  Series::Run<float> real_;
   typename Model::template Params<Scalar> params_[2];
   State states_[2];
   bool spikes_[2];
@@ -221,8 +214,9 @@ __global__ void __launch_bounds__(max_by_events / 2, 1)
   Fired fired(op);
 #pragma unroll 1
   for (int t = 0; t < op.scan.spikes.steps; ++t) {
+    const float4 given = pair.read(t);
     fired.list(pair.spike(0), pair.spike(1));
-    pair.forward(t, fired.sum());
+    pair.forward(t, given, fired.sum());
   }
   pair.finish();
 }

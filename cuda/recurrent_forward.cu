@@ -8,6 +8,7 @@ bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
   constexpr int partial_bytes = 9 * 1024;
   const Layout layout{neurons};
   return weights == DType::bf16 && layout.members() <= stream.multiprocessors &&
+         4 * layout.words() <= Layout::exchange_pieces &&
          layout.shared_bytes() + partial_bytes <= stream.shared_bytes;
 }
 
@@ -21,7 +22,7 @@ bool fits(const Stream& stream, const RecurrentLayer& layer) {
 }
 
 std::size_t workspace_bytes(const Tensor& spikes) {
-  return max(Layout{spikes.features}.workspace_bytes(spikes.batch), plain_workspace_bytes(spikes));
+  return max(Layout::workspace_bytes(spikes.batch), plain_workspace_bytes(spikes));
 }
 
 void run(const Stream& stream, const ops::RecurrentForward& op) {

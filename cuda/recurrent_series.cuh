@@ -7,6 +7,11 @@ namespace snn::cuda::recurrent {
 /// Keeps a number in a register. The compiler would rather work it out again at every step, which a
 /// kernel that waits for each step cannot afford.
 __device__ __forceinline__ void keep(unsigned& x) { asm("" : "+r"(x)); }
+template <class T>
+__device__ __forceinline__ void keep(T*& global) {
+  asm("" : "+l"(global));
+  __builtin_assume(__isGlobal(global));
+}
 
 /// One neuron in a recurrent layer's tensors, which all have the same batch and pitch.
 class Series {
@@ -20,6 +25,29 @@ class Series {
 
   [[nodiscard]] __device__ __forceinline__ std::size_t at(unsigned step) const {
     return std::size_t{step} * stride_ + own_;
+  }
+
+  /// The steps of a tensor from one on, whose addresses then take an instruction each.
+  template <class T>
+  struct Run {
+    T* first;
+    unsigned stride;
+    int length;
+
+    [[nodiscard]] __device__ __forceinline__ T* at(unsigned j) const {
+      return strided(first, stride, j);
+    }
+    /// Zero for a step that the tensor lacks.
+    [[nodiscard]] __device__ __forceinline__ T read(int j) const {
+      return j < length ? *at(j) : T{};
+    }
+  };
+  /// It is empty if `step` is negative.
+  template <class T>
+  [[nodiscard]] __device__ __forceinline__ Run<T> from(const Tensor& t, int step) const {
+    T* first = static_cast<T*>(t.data) + at(step);
+    keep(first);
+    return {first, stride_, step < 0 ? 0 : t.steps - step};
   }
 
   /// Zero for a step that the tensor lacks.

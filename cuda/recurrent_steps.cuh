@@ -1,6 +1,7 @@
 // What the kernels share that take a recurrent layer through all its steps, a neuron of one sample
 // in each thread. A Circuit connects the threads, and provides
 //   max_threads, ahead        of a block; and the steps by which loads run ahead going forward
+//   waits                     whether receive() waits for other blocks
 //   column(), live(), real()  the thread's place; whether it may write; whether it has a neuron
 //   send(step, value)         posts this neuron's number
 //   receive(step)             this neuron's row of the weights times what all neurons sent

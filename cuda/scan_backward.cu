@@ -75,7 +75,7 @@ auto kernel_for(const ops::NeuronBackward& op) {
 }  // namespace
 
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op) {
-  if (backward_by_chunks(stream, op)) return;
+  if (backward_by_chunks(stream, op) || backward_in_halves(stream, op)) return;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     const auto kernel = op.slope.type == DType::f32 ? kernel_for<Model, DType::f32>(op)
                                                     : kernel_for<Model, DType::bf16>(op);

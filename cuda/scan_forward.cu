@@ -101,7 +101,7 @@ auto kernel_for(const ops::NeuronForward& op) {
 }  // namespace
 
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op) {
-  if (forward_by_relay(stream, op)) return;
+  if (forward_by_relay(stream, op) || forward_in_halves(stream, op)) return;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
     const auto kernel = op.current.type == narrow ? kernel_for<Model, narrow>(op)

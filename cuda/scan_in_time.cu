@@ -3,43 +3,24 @@
 #include <cstring>
 
 #include "core/number.hpp"
+#include "cuda/baton.cuh"
 #include "cuda/kernels.cuh"
 #include "cuda/scan_fused_backward.cuh"
+#include "cuda/scan_halves.cuh"
+#include "cuda/scan_simple.cuh"
 #include "cuda/scan_spikes.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda {
 namespace {
 
-using Halves = Tile<DType::bf16>;
+constexpr int relay_warps = max_relay_warps;
 
-constexpr int relay_warps = 4;
-
-/// Passes what a neuron remembers from the warp of one tile to the warp of the next.
+/// What a neuron takes from one tile to the next.
 template <class State>
-class Baton {
- public:
-  __device__ void take(State& state, SpikeTrain& train) const {
-    asm volatile("bar.sync %0, 64;" ::"r"(1 + warp_) : "memory");
-    state = held().state;
-    train.recent() = held().recent;
-  }
-  __device__ void pass(const State& state, SpikeTrain& train) const {
-    held() = {state, train.recent()};
-    asm volatile("bar.arrive %0, 64;" ::"r"(1 + (warp_ + 1) % relay_warps) : "memory");
-  }
-
- private:
-  struct Held {
-    State state;
-    Word recent;
-  };
-  __device__ static Held& held() {
-    __shared__ Held memory[32];
-    return memory[lane()];
-  }
-
-  unsigned warp_ = threadIdx.x / 32;
+struct Memory {
+  State state;
+  Word recent;
 };
 
 /// A tile's inputs, in registers.
@@ -63,16 +44,25 @@ struct Drives {
 /// Runs a whole tile. If it `Stops`, the state stays as it is after `length` steps.
 template <bool Stops, class Model, class State>
 __device__ __forceinline__ void run_tile(const typename Model::Constants& c, Drives<Model>& drives,
-                                         int length, State& state, SpikeTrain& train,
-                                         float (&voltages)[tile_steps]) {
+                                         int spike_lag, int length, State& state, SpikeTrain& train,
+                                         Eight (&voltages)[tile_steps / 8]) {
+  if constexpr (SimpleForm<Model>) {
 #pragma unroll
-  for (int j = 0; j < tile_steps; ++j) {
-    const State before = state;
-    drives.of[j].lagged_spike = train.lagged(j);
-    const Response<Scalar> out = Model::step(c, state, drives.of[j]);
-    train.add(out.spike);
-    voltages[j] = out.voltage;
-    if (Stops && j >= length) state = before;
+    for (int i = 0; i < tile_steps / 8; ++i) {
+      voltages[i] = run_eight<Model, Stops, true>(
+          c, spike_lag, [&](int j) { return drives.of[8 * i + j]; }, length - 8 * i, state,
+          train.recent());
+    }
+  } else {
+#pragma unroll
+    for (int j = 0; j < tile_steps; ++j) {
+      const State before = state;
+      drives.of[j].lagged_spike = train.lagged(j);
+      const Response<Scalar> out = Model::step(c, state, drives.of[j]);
+      train.add(out.spike);
+      voltages[j / 8].v[j % 8] = out.voltage;
+      if (Stops && j >= length) state = before;
+    }
   }
 }
 
@@ -101,7 +91,7 @@ __global__ void __launch_bounds__(32 * relay_warps, 4)
   const StoredState<State> stored(op.state, op.current, column);
   State state = warp == 0 ? stored.load() : State{};
   SpikeTrain train(op.spikes, column, Model::lagged ? op.spike_lag : 0);
-  const Baton<State> baton;
+  const Baton<Memory<State>> baton(relay_warps);
 
 #pragma unroll 1
   for (int first = warp * tile_steps; first < steps; first += relay_warps * tile_steps) {
@@ -111,18 +101,23 @@ __global__ void __launch_bounds__(32 * relay_warps, 4)
     __syncwarp();
     fetch(first + relay_warps * tile_steps);
     const int length = min(tile_steps, steps - first);
-    float voltages[tile_steps];
-    if (first > 0) baton.take(state, train);
+    Eight voltages[tile_steps / 8];
+    if (first > 0) {
+      const Memory<State> taken = baton.take();
+      state = taken.state;
+      train.recent() = taken.recent;
+    }
     length < tile_steps&& op.state != nullptr
-        ? run_tile<true>(c, drives, length, state, train, voltages)
-        : run_tile<false>(c, drives, length, state, train, voltages);
-    first + length < steps ? baton.pass(state, train) : stored.save(state);
+        ? run_tile<true>(c, drives, op.spike_lag, length, state, train, voltages)
+        : run_tile<false>(c, drives, op.spike_lag, length, state, train, voltages);
+    first + length < steps ? baton.pass({state, train.recent()})
+                           : stored.save(settled<Model>(c, state));
 
     train.end_tile(first, tile_steps, length);
     if (op.slope.data == nullptr) continue;
 #pragma unroll
     for (int j = 0; j < tile_steps; ++j)
-      slopes[warp].set(j, Model::template slope<Scalar>(c, voltages[j]));
+      slopes[warp].set(j, Model::template slope<Scalar>(c, voltages[j / 8].v[j % 8]));
     __syncwarp();
     slopes[warp].flush(op.slope, column, first);
   }
@@ -191,7 +186,7 @@ __global__ void __launch_bounds__(32 * max_chunk_warps, 2)
   const auto warps = static_cast<int>(blockDim.x / 32);
   const auto warp = static_cast<int>(threadIdx.x / 32);
   Chunk<Model>& own = chunks[warp];
-  const Column column(op.slope);
+  const MatrixColumn column(op.slope);
   const int source = source_piece<DType::bf16>(op.fused_backward, op.slope.features, column);
   const auto fetch = [&](int first) {
     own.d_spikes.fetch(op.d_spikes, column, source, first + op.latency);
@@ -215,10 +210,15 @@ __global__ void __launch_bounds__(32 * max_chunk_warps, 2)
     float d_voltages[tile_steps];
     Adjoint adjoint{};
 #pragma unroll
-    for (int j = tile_steps - 1; j >= 0; --j) {
-      const float d_spike = fmaf(op.fused_backward.weight, own.d_spikes.get(j), d_rate);
-      d_voltages[j] = Model::d_voltage(c, adjoint, own.slopes.get(j), d_spike);
-      Model::adjoint(c, adjoint, d_voltages[j]);
+    for (int i = tile_steps - 8; i >= 0; i -= 8) {
+      const auto d_spikes = read_eight(own.d_spikes, i);
+      const auto slopes = read_eight(own.slopes, i);
+#pragma unroll
+      for (int j = 7; j >= 0; --j) {
+        const float d_spike = fmaf(op.fused_backward.weight, d_spikes.get(j), d_rate);
+        d_voltages[i + j] = Model::d_voltage(c, adjoint, slopes.get(j), d_spike);
+        Model::adjoint(c, adjoint, d_voltages[i + j]);
+      }
     }
     own.ends[round][lane()] = adjoint;
     __syncthreads();
@@ -227,19 +227,37 @@ __global__ void __launch_bounds__(32 * max_chunk_warps, 2)
       if (k == warp) adjoint = carried;
       carried = transition.after(carried, chunks[k].ends[round][lane()]);
     }
-    Adjoint at_start{};
+    if (op.state != nullptr && first <= 0 && first + tile_steps > 0) {
+      Adjoint at_start = adjoint;
 #pragma unroll
-    for (int j = tile_steps - 1; j >= 0; --j) {
-      own.d_current.set(j, Model::adjoint(c, adjoint, d_voltages[j]));
-      if (first + j == 0) at_start = adjoint;
+      for (int j = tile_steps - 1; j >= 0; --j) {
+        if (first + j >= 0) Model::adjoint(c, at_start, d_voltages[j]);
+      }
+      stored.save(at_start);
     }
-    if (first <= 0 && first + tile_steps > 0) stored.save(at_start);
+#pragma unroll
+    for (int i = tile_steps - 8; i >= 0; i -= 8) {
+      Eight d;
+#pragma unroll
+      for (int j = 7; j >= 0; --j) d.v[j] = Model::adjoint(c, adjoint, d_voltages[i + j]);
+      write_eight(own.d_current, i, d);
+    }
     __syncwarp();
     own.d_current.flush(op.d_current, column, first);
   }
 }
 
 int columns_of(const Tensor& t) { return t.batch * t.words(); }
+
+template <class Model>
+void launch_relay(const Stream& stream, const ops::NeuronForward& op,
+                  const typename Model::Constants& c) {
+  constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
+  launch_overlapping(
+      stream,
+      op.current.type == narrow ? relay_forward<Model, narrow> : relay_forward<Model, DType::f32>,
+      columns_of(op.current), 32 * relay_warps, op, c);
+}
 
 }  // namespace
 
@@ -251,11 +269,11 @@ bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
     return false;
   }
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
-    constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
-    launch_overlapping(
-        stream,
-        op.current.type == narrow ? relay_forward<Model, narrow> : relay_forward<Model, DType::f32>,
-        columns_of(op.current), 32 * relay_warps, op, c);
+    if constexpr (SimpleForm<Model>) {
+      if (!has_early_lag<Model>(op.spike_lag))
+        return launch_relay<typename Model::General>(stream, op, c);
+    }
+    launch_relay<Model>(stream, op, c);
   });
   return true;
 }

@@ -15,16 +15,19 @@ inline constexpr int tile_steps = 32;
 
 __device__ __forceinline__ int lane() { return static_cast<int>(threadIdx.x % 32); }
 
-/// Starts a copy to shared memory. A warp reads only 64 bytes of a row, which is too little for the
-/// memory to be efficient, so the cache is told to fetch those of the next warps along with them.
-__device__ __forceinline__ void copy_with_neighbours(uint4* to, const uint4* from) {
+/// Starts a copy to shared memory, or else writes zeros. A warp reads only 64 bytes of a row, which
+/// is too little for the memory to be efficient, so the cache is told to fetch those of the next
+/// warps along with them.
+__device__ __forceinline__ void copy_with_neighbours(uint4* to, const uint4* from, bool copies) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16;" ::"r"(
-                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
-               "l"(from)
-               : "memory");
+  asm volatile(
+      "{ .reg .pred skips; setp.eq.u32 skips, %2, 0; "
+      "cp.async.cg.shared.global.L2::256B [%0], [%1], 16, skips; }" ::"r"(
+          static_cast<unsigned>(__cvta_generic_to_shared(to))),
+      "l"(from), "r"(static_cast<unsigned>(copies))
+      : "memory");
 #else
-  *to = *from;
+  *to = copies ? *from : uint4{};
 #endif
 }
 
@@ -41,6 +44,13 @@ struct Column {
   [[nodiscard]] __device__ Index row(const Tensor& t, int step) const {
     return Index{step} * t.batch + sample;
   }
+};
+
+/// One neuron, wherever its thread is.
+struct Site {
+  int sample, index;
+
+  [[nodiscard]] __device__ int neuron() const { return index; }
 };
 
 template <DType Type>
@@ -66,24 +76,23 @@ struct Tile {
   __device__ void for_each_piece(const Tensor& t, const Column& column, int piece, int first,
                                  Move move) {
     constexpr int steps_at_once = 32 / pieces;
-    int step = first + lane() / pieces;
-    const Index row_pieces = t.words() * pieces;
-    uint4* far = static_cast<uint4*>(t.data) + column.row(t, step) * row_pieces + piece;
-    const Index stride = row_pieces * t.batch * steps_at_once;
+    const int step = first + lane() / pieces;
+    const int row_pieces = t.words() * pieces;
+    const int step_pieces = row_pieces * t.batch;
+    uint4* far = static_cast<uint4*>(t.data) + (column.sample * row_pieces + piece) +
+                 Index{step} * step_pieces;
+    const unsigned stored = piece >= 0 ? t.history + t.steps : 0;
 #pragma unroll
-    for (int k = 0; k < pieces; ++k, step += steps_at_once, far += stride) {
-      move(data + k * 32 + lane(), far, piece >= 0 && step >= -t.history && step < t.steps);
+    for (int k = 0; k < pieces; ++k) {
+      const auto place = static_cast<unsigned>(t.history + step + k * steps_at_once);
+      move(data + k * 32 + lane(), strided(far, step_pieces, k * steps_at_once), place < stored);
     }
   }
 
   /// Starts to copy the steps from `first` on. What the tensor lacks is zero.
   __device__ void fetch(const Tensor& t, const Column& column, int piece, int first) {
     for_each_piece(t, column, piece, first, [](uint4* own, const uint4* far, bool stored) {
-      if (stored) {
-        copy_with_neighbours(own, far);
-      } else {
-        *own = {};
-      }
+      copy_with_neighbours(own, far, stored);
     });
   }
 

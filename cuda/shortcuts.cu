@@ -211,7 +211,8 @@ bool run_shortcut(const Stream& stream, const ops::Portable& op) {
                        all->tasks(), threads, *all);
     return true;
   }
-  return run_batch_norm(stream, op) || run_max_pool(stream, op) || run_attention(stream, op);
+  return run_binning(stream, op) || run_batch_norm(stream, op) || run_max_pool(stream, op) ||
+         run_attention(stream, op);
 }
 
 }  // namespace snn::cuda

@@ -36,6 +36,16 @@ __device__ __forceinline__ Segment segment_at(const Gathering& job, int2 output,
           taps * w.in_channels - channel};
 }
 
+/// The whole grid calls it, with its number of rows of blocks.
+__device__ __forceinline__ void clear_spikes(const Gathering& job, int row, int rows) {
+  const Index row_threads = Index{gridDim.x} * threads;
+#pragma unroll 1
+  for (Index i = row * row_threads + Index{blockIdx.x} * threads + threadIdx.x;
+       i < job.cleared_words; i += rows * row_threads) {
+    job.cleared[i] = 0;
+  }
+}
+
 /// A thread makes one word of a column's patch, for `Steps`. The last ones overlap those before.
 template <int Steps>
 __global__ void __launch_bounds__(threads)
@@ -43,13 +53,8 @@ __global__ void __launch_bounds__(threads)
   const Layout& layout = job.layout;
   const Tensor& input = job.synapses.input;
   const Index own = Index{blockIdx.x} * threads + threadIdx.x;
-  const Index step_threads = Index{gridDim.x} * threads;
   const auto stretch = static_cast<int>(first_y + blockIdx.y);
-#pragma unroll 1
-  for (Index i = stretch * step_threads + own; i < job.cleared_words;
-       i += ceil_div(layout.steps, Steps) * step_threads) {
-    job.cleared[i] = 0;
-  }
+  clear_spikes(job, stretch, ceil_div(layout.steps, Steps));
   const int first = min(stretch * Steps, layout.steps - Steps);
   const auto [column, word] = job.by_words.split(static_cast<int>(own));
   if (column >= job.columns) return;
@@ -83,21 +88,98 @@ __global__ void __launch_bounds__(threads)
   for (int j = 0; j < Steps; ++j, to += job.step_words) *to = patches[j];
 }
 
+constexpr int slid_rows = 16;
+
+/// Whether slide_patches() can make them, with enough neighbours in a warp.
+bool slides(const ConvDescriptor& w) {
+  const auto plain = [](const Axis& axis) { return !axis.transposed && axis.dilation == 1; };
+  return plain(w.x) && plain(w.y) && w.y.stride == 1 && w.x.out >= 8 && w.y.out >= 8 &&
+         w.fan_in() <= 2 * word_bits && w.x.kernel * w.in_channels <= word_bits;
+}
+
+/// For short patches. A thread goes down some rows of the output in one step, and each time moves
+/// one new line of the input into its patch.
+__global__ void __launch_bounds__(threads)
+    slide_patches(unsigned first_y, const __grid_constant__ Gathering job, const Divisor by_batch) {
+  const Layout& layout = job.layout;
+  const ConvDescriptor& w = job.synapses.descriptor;
+  const Tensor& input = job.synapses.input;
+  const auto stretch = static_cast<int>(first_y + blockIdx.y);
+  clear_spikes(job, stretch, ceil_div(w.y.out, slid_rows));
+  const auto [row, x] = job.by_width.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
+  if (row >= input.rows()) return;
+  const auto [step, sample] = by_batch.split(row);
+
+  const int length = w.x.kernel * w.in_channels;
+  const int line = w.x.in * w.in_channels;
+  const int left = (x * w.x.stride - w.x.padding) * w.in_channels;
+  const int skipped = clamped(-left, 0, length);
+  const int count = min(length, line - left) - skipped;
+  const Word mask = count > 0 ? ~0U >> (word_bits - count) : 0;
+  const Word* words = input.row<Word>(row);
+  const auto read = [&](int y) -> Word {
+    const bool there = static_cast<unsigned>(y) < static_cast<unsigned>(w.y.in) && count > 0;
+    const unsigned first = y * line + left + skipped;
+    const Word low = there ? __ldg(words + first / word_bits) : 0;
+    const bool straddles = there && first % word_bits + count > word_bits;
+    return __funnelshift_r(low, straddles ? __ldg(words + first / word_bits + 1) : 0, first) & mask;
+  };
+  const int place = w.fan_in() - length + skipped;
+  std::uint64_t patch = 0;
+  const auto slide = [&](Word bits) {
+    patch = patch >> length | std::uint64_t{bits} << place % 64;
+  };
+  Word* of_step = static_cast<Word*>(job.synapses.patches) + step * job.step_words;
+  const auto write = [&](unsigned column, std::uint64_t bits) {
+    Word* to =
+        of_step + column / group_columns * job.group_words + column % group_columns * layout.words;
+    if (layout.words == 1) *to = static_cast<Word>(bits);
+    if (layout.words == 2) *reinterpret_cast<std::uint64_t*>(to) = bits;
+  };
+
+  const int top = stretch * slid_rows;
+  Word lines[slid_rows];
+#pragma unroll
+  for (int k = 0; k < slid_rows; ++k) lines[k] = read(top + k + w.y.kernel - 1 - w.y.padding);
+#pragma unroll 4
+  for (int k = 0; k < w.y.kernel - 1; ++k) slide(read(top + k - w.y.padding));
+  const int first = sample * layout.pixels + top * w.x.out + x;
+#pragma unroll
+  for (int k = 0; k < slid_rows; ++k) {
+    slide(lines[k]);
+    if (top + k < w.y.out) write(first + k * w.x.out, patch);
+  }
+  if (first < job.columns - layout.columns) write(layout.columns + first, 0);
+}
+
 void gather(const Stream& stream, const ops::FusedSynapses& synapses, bool by_groups,
             const Tensor& cleared) {
   const ConvDescriptor& w = synapses.descriptor;
   const Layout layout(synapses);
   const int columns = by_groups ? layout.groups * group_columns : layout.columns;
   const Index group = Index{group_columns} * layout.words;
+  const Gathering job{synapses,
+                      layout,
+                      Divisor(layout.words),
+                      Divisor(w.x.out),
+                      Divisor(w.in_channels),
+                      Divisor(w.x.kernel),
+                      columns,
+                      by_groups ? group * layout.steps : group,
+                      by_groups ? group : Index{columns} * layout.words,
+                      cleared.row<Word>(0),
+                      cleared.rows() * cleared.words()};
+  if (slides(w) && synapses.input.rows() * w.x.out < (1 << 30)) {
+    const dim3 blocks(ceil_div<Index>(synapses.input.rows() * w.x.out, threads),
+                      ceil_div(w.y.out, slid_rows));
+    launch_in_slabs(stream, slide_patches, blocks, threads, job, Divisor(synapses.input.batch));
+    return;
+  }
   const bool many = layout.steps >= many_steps;
   const dim3 blocks(ceil_div(columns * layout.words, threads),
                     ceil_div(layout.steps, many ? many_steps : 1));
-  launch_in_slabs(
-      stream, many ? gather_patches<many_steps> : gather_patches<1>, blocks, threads,
-      Gathering{synapses, layout, Divisor(layout.words), Divisor(w.x.out), Divisor(w.in_channels),
-                Divisor(w.x.kernel), columns, by_groups ? group * layout.steps : group,
-                by_groups ? group : Index{columns} * layout.words, cleared.row<Word>(0),
-                cleared.rows() * cleared.words()});
+  launch_in_slabs(stream, many ? gather_patches<many_steps> : gather_patches<1>, blocks, threads,
+                  job);
 }
 
 }  // namespace
@@ -116,12 +198,14 @@ bool suits(const ConvDescriptor& descriptor, const ops::NeuronForward& neurons) 
 
 std::size_t patch_bytes(const ops::FusedSynapses& synapses) {
   const Layout layout(synapses);
-  return sizeof(uint4) * layout.groups * layout.steps * layout.words;
+  return sizeof(uint4) * layout.groups * (layout.early + layout.steps) * layout.words;
 }
 
 void write_patches(const Stream& stream, const ops::FusedSynapses& synapses,
                    const Tensor& cleared) {
-  gather(stream, synapses, true, cleared);
+  const Tensor input =
+      synapses.input.window(-synapses.early, synapses.early + synapses.input.steps);
+  gather(stream, {synapses.descriptor, input, synapses.patches}, true, cleared);
 }
 
 void write_patch_rows(const Stream& stream, const ConvDescriptor& descriptor, const Tensor& input,

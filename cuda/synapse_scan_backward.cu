@@ -14,6 +14,15 @@ inline constexpr float gradient_scale = 0x1p40F;
 inline constexpr int stage_steps = 8;
 inline constexpr int stages = 3;
 
+enum class Scan : std::uint8_t {
+  plain,
+  carried,  ///< The adjoints pass from chunk to chunk.
+  relayed,  ///< Two warps take the stages in turn, in a layer that is too small to fill the GPU.
+};
+
+template <Scan Kind>
+inline constexpr int relay = Kind == Scan::relayed ? 2 : 1;
+
 /// Some steps of a warp's inputs, in shared memory. Numbers are [step, column, pair of channels].
 template <int Words>
 struct Stage {
@@ -34,16 +43,15 @@ struct Trail {
   unsigned steps;  ///< Zeros stand in for those that are not below this.
 
   template <class Piece>
-  __device__ __forceinline__ void fetch(uint4* to, int first, unsigned stride) {
+  __device__ __forceinline__ void fetch(uint4* to, int first, unsigned stride, int leap) {
     constexpr unsigned at_once = sizeof(Piece) / 4;  // Steps.
     const unsigned step = first + lane() * at_once / 32;
 #pragma unroll
     for (unsigned j = 0; j < stage_steps; j += at_once) {
       copy_or_clear(reinterpret_cast<Piece*>(to + 8 * j) + lane(),
-                    reinterpret_cast<const Piece*>(from + std::size_t{j} * stride),
-                    step + j < steps);
+                    reinterpret_cast<const Piece*>(strided(from, stride, j)), step + j < steps);
     }
-    from -= std::size_t{stage_steps} * stride;
+    from -= static_cast<std::size_t>(leap) * stride;
   }
 };
 
@@ -52,7 +60,7 @@ struct Trail {
 class Fetcher {
  public:
   __device__ Fetcher(const ops::FusedSynapseBackward& op, const Layout& layout, int group,
-                     int first_channel)
+                     int first_channel, int first_step)
       : whole_(op.synapses.descriptor.out_channels % 8 == 0 && op.run % 8 == 0) {
     const int channels = op.synapses.descriptor.out_channels;
     const int within = whole_ ? lane() % 8 * 8 : lane() * 2;
@@ -64,7 +72,7 @@ class Fetcher {
     const int* runs = op.neurons.fused_backward.runs;
     const int source =
         real && runs != nullptr ? runs[feature / op.run] * op.run + feature % op.run : feature;
-    const int step = layout.steps - stage_steps + (whole_ ? lane() / 8 : 0);
+    const int step = first_step + (whole_ ? lane() / 8 : 0);
     const auto trail = [&](const Tensor& t, int ahead, int own) {
       return Trail{t.row<char>(Index{step + ahead} * t.batch + place.x) + 2 * own,
                    own >= 0 ? static_cast<unsigned>(max(t.steps - ahead, 0)) : 0};
@@ -73,15 +81,16 @@ class Fetcher {
     d_spikes_ = trail(op.neurons.d_spikes, op.neurons.latency, source);
   }
 
+  /// The stage after it starts `leap` steps earlier.
   template <int Words>
-  __device__ __forceinline__ void fetch_next(Stage<Words>& stage, int first,
-                                             const Strides& strides) {
+  __device__ __forceinline__ void fetch_next(Stage<Words>& stage, int first, const Strides& strides,
+                                             int leap) {
     if (whole_) {
-      slopes_.fetch<uint4>(stage.slopes, first, strides.slopes);
-      d_spikes_.fetch<uint4>(stage.d_spikes, first, strides.d_spikes);
+      slopes_.fetch<uint4>(stage.slopes, first, strides.slopes, leap);
+      d_spikes_.fetch<uint4>(stage.d_spikes, first, strides.d_spikes, leap);
     } else {
-      slopes_.fetch<Word>(stage.slopes, first, strides.slopes);
-      d_spikes_.fetch<Word>(stage.d_spikes, first, strides.d_spikes);
+      slopes_.fetch<Word>(stage.slopes, first, strides.slopes, leap);
+      d_spikes_.fetch<Word>(stage.d_spikes, first, strides.d_spikes, leap);
     }
   }
 
@@ -150,8 +159,7 @@ class WarpGradient {
   float sums_[Words][4][4]{};
 };
 
-__device__ __forceinline__ void store_steps(const float2 (&d)[4], char* to, int first,
-                                            unsigned stride) {
+__device__ __forceinline__ void store_steps(const float2* d, char* to, int first, unsigned stride) {
 #pragma unroll
   for (int j = 0; j < 4; ++j) {
     unsigned pair =
@@ -162,27 +170,38 @@ __device__ __forceinline__ void store_steps(const float2 (&d)[4], char* to, int 
   }
 }
 
+template <class Adjoint>
+__device__ __forceinline__ Adjoint scaled(Adjoint adjoint, float factor) {
+  float numbers[sizeof(Adjoint) / sizeof(float)];
+  memcpy(numbers, &adjoint, sizeof(adjoint));
+  for (float& x : numbers) x *= factor;
+  memcpy(&adjoint, numbers, sizeof(adjoint));
+  return adjoint;
+}
+
 /// Takes a group of columns through all steps. Stages count back from the last step, so the
 /// earliest may begin before step 0.
-template <class Model, int Words>
+template <class Model, Scan Kind, int Words>
 __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
                                        const typename Model::Constants& c, const Layout& layout,
                                        const Strides& strides, int2 own,
                                        WarpGradient<Words>& gradient) {
   extern __shared__ uint4 rings[];
   Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(rings) + threadIdx.x / 32 * stages;
-  Fetcher fetcher(op, layout, own.x, own.y);
+  constexpr int leap = relay<Kind> * stage_steps;
+  const int latest =
+      layout.steps - static_cast<int>(threadIdx.x / 32 % relay<Kind> + 1) * stage_steps;
+  Fetcher fetcher(op, layout, own.x, own.y, latest);
   const auto fetch = [&](int stage, int first) {
     if (first + stage_steps > 0) {
-      fetcher.fetch_next(ring[stage], first, strides);
-      layout.fetch<Words, stage_steps>(op.synapses.patches, own.x, first, ring[stage].patches);
+      fetcher.fetch_next(ring[stage], first, strides, leap);
+      layout.fetch<Words, stage_steps>(op.synapses.patches, own.x, first, 0, ring[stage].patches);
     }
     __pipeline_commit();
   };
   __syncwarp();
 #pragma unroll 1
-  for (int stage = 0; stage < stages; ++stage)
-    fetch(stage, layout.steps - (stage + 1) * stage_steps);
+  for (int stage = 0; stage < stages; ++stage) fetch(stage, latest - stage * leap);
 
   const Tensor& d_current = op.neurons.d_current;
   const int channels = op.synapses.descriptor.out_channels;
@@ -196,41 +215,69 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
   const float weight = gradient_scale * op.neurons.fused_backward.weight;
   const float d_rate =
       op.neurons.d_rate != nullptr ? gradient_scale * op.neurons.d_rate[place.x] : 0;
-  typename Model::template Adjoint<Scalar> adjoints[2]{};
-  const auto step_back = [&](int i, unsigned slope, unsigned d_spike) {
-    const float d_voltage = Model::d_voltage(c, adjoints[i], __uint_as_float(slope),
-                                             fmaf(weight, __uint_as_float(d_spike), d_rate));
-    return Model::adjoint(c, adjoints[i], d_voltage);
+  using Adjoint = typename Model::template Adjoint<Scalar>;
+  const auto carried = [&](int i) {
+    const int2 site = layout.place(column);
+    return StoredState<Adjoint>(Kind == Scan::carried && real ? op.neurons.state : nullptr,
+                                op.neurons.slope, Site{site.x, site.y * channels + channel + i});
+  };
+  struct Adjoints {
+    Adjoint of[2];
+  } adjoints{
+      {scaled(carried(0).load(), gradient_scale), scaled(carried(1).load(), gradient_scale)}};
+  const auto d_voltages = [&](const Stage<Words>& stage, int step) {
+    static_assert(Model::constant_adjoint);
+    const int at = 32 * step + lane() % 4 * 8 + lane() / 4;
+    const unsigned slopes = reinterpret_cast<const unsigned*>(stage.slopes)[at];
+    const unsigned d_spikes = reinterpret_cast<const unsigned*>(stage.d_spikes)[at];
+    const auto one = [&](unsigned slope, unsigned d_spike) {
+      return Model::d_voltage(c, adjoints.of[0], __uint_as_float(slope),
+                              fmaf(weight, __uint_as_float(d_spike), d_rate));
+    };
+    return float2{one(slopes << 16U, d_spikes << 16U),
+                  one(slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+  };
+  const auto step_back = [&](Adjoints& both, float2 d) {
+    return float2{Model::adjoint(c, both.of[0], d.x), Model::adjoint(c, both.of[1], d.y)};
   };
 
 #pragma unroll 1
-  for (int first = layout.steps - stage_steps, stage = 0; first + stage_steps > 0;
-       first -= stage_steps, stage = stage == stages - 1 ? 0 : stage + 1) {
+  for (int first = latest, stage = 0; first + stage_steps > 0;
+       first -= leap, stage = stage == stages - 1 ? 0 : stage + 1) {
     __pipeline_wait_prior(stages - 1);
     __syncwarp();
+    if (Kind == Scan::carried && first <= 0) {
+      Adjoints at_start = adjoints;
+#pragma unroll 1
+      for (int j = stage_steps - 1; j >= -first; --j)
+        step_back(at_start, d_voltages(ring[stage], j));
+      for (int i = 0; i < 2; ++i) carried(i).save(scaled(at_start.of[i], 1 / gradient_scale));
+    }
+    constexpr int at_once = Kind == Scan::relayed ? stage_steps : 4;
 #pragma unroll
-    for (int four = stage_steps - 4; four >= 0; four -= 4) {
-      float2 d[4];
+    for (int from = stage_steps - at_once; from >= 0; from -= at_once) {
+      float2 d[at_once];
 #pragma unroll
-      for (int j = 3; j >= 0; --j) {
-        const int at = 32 * (four + j) + lane() % 4 * 8 + lane() / 4;
-        const unsigned slopes = reinterpret_cast<const unsigned*>(ring[stage].slopes)[at];
-        const unsigned d_spikes = reinterpret_cast<const unsigned*>(ring[stage].d_spikes)[at];
-        d[j] = {step_back(0, slopes << 16U, d_spikes << 16U),
-                step_back(1, slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+      for (int j = at_once - 1; j >= 0; --j) d[j] = d_voltages(ring[stage], from + j);
+      if (Kind == Scan::relayed && first + stage_steps < layout.steps)
+        adjoints = Baton<Adjoints>(2).take();
+#pragma unroll
+      for (int j = at_once - 1; j >= 0; --j) d[j] = step_back(adjoints, d[j]);
+      if (Kind == Scan::relayed && first > 0) Baton<Adjoints>(2).pass(adjoints);
+#pragma unroll
+      for (int j = at_once - 4; j >= 0; j -= 4) {
+        gradient.add(d + j, ring[stage].patches + (from + j) * Words);
+        if (stored != nullptr) store_steps(d + j, stored, first + from + j, strides.slopes);
       }
-      gradient.add(d, ring[stage].patches + four * Words);
-      if (stored != nullptr) store_steps(d, stored, first + four, strides.slopes);
     }
     __syncwarp();
-    fetch(stage, first - stages * stage_steps);
+    fetch(stage, first - stages * leap);
   }
 }
 
-template <class Model, int Words>
-__global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
-                                              : Words <= 5 ? 3
-                                                           : 2)
+template <class Model, int Words, Scan Kind>
+__global__ void __launch_bounds__(32 * warps,
+                                  Words <= 2 && Kind != Scan::relayed ? 6 : relay_blocks(Words))
     scan_backward(const __grid_constant__ ops::FusedSynapseBackward op,
                   const __grid_constant__ typename Model::Constants c,
                   const __grid_constant__ Layout layout, const __grid_constant__ Strides strides,
@@ -239,18 +286,25 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
     const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
     WarpGradient<Words> gradient;
 #pragma unroll 1
-    for (int group = part * warps + static_cast<int>(threadIdx.x / 32); group < layout.groups;
-         group += parts * warps) {
-      unwind<Model>(op, c, layout, strides, {group, tile * warp_channels}, gradient);
+    for (int group = (part * warps + static_cast<int>(threadIdx.x / 32)) / relay<Kind>;
+         group < layout.groups; group += parts * warps / relay<Kind>) {
+      unwind<Model, Kind>(op, c, layout, strides, {group, tile * warp_channels}, gradient);
     }
     gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);
   }
+}
+
+/// Then a pair of warps has only one group, and its batons cannot be confused with the next one's.
+bool has_room_for_relays(const Stream& stream, const Layout& layout) {
+  return ceil_div(2 * layout.groups, +warps) * layout.channel_tiles <=
+         relay_blocks(layout.words) * stream.multiprocessors;
 }
 
 }  // namespace
 
 int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int batch) {
   const Layout layout(descriptor, batch, 1);
+  if (has_room_for_relays(stream, layout)) return ceil_div(2 * layout.groups, +warps);
   const int wanted = ceil_div(layout.groups, +warps);
   const int room = max(6 * stream.multiprocessors / layout.channel_tiles, 1);
   return ceil_div(wanted, ceil_div(wanted, room));
@@ -263,8 +317,12 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
   const Strides strides{stride(op.neurons.slope), stride(op.neurons.d_spikes)};
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
-      prefer_shared(scan_backward<Model, Words>);
-      launch_shared(stream, scan_backward<Model, Words>, parts * layout.channel_tiles, 32 * warps,
+      const auto kernel = op.neurons.state != nullptr ? scan_backward<Model, Words, Scan::carried>
+                          : has_room_for_relays(stream, layout)
+                              ? scan_backward<Model, Words, Scan::relayed>
+                              : scan_backward<Model, Words, Scan::plain>;
+      prefer_shared(kernel);
+      launch_shared(stream, kernel, parts * layout.channel_tiles, 32 * warps,
                     warps * stages * sizeof(Stage<Words>), op, c, layout, strides, parts);
     });
   });

@@ -8,7 +8,11 @@ namespace snn::cuda::synapse_scans {
 namespace {
 
 inline constexpr float sum_scale = 0x1p-55F;  ///< Keeps every scaled weight in the range of bf16.
-inline constexpr int stretch = 8;             ///< The steps whose products overlap.
+inline constexpr int products = 8;            ///< That overlap. Their steps are a stretch.
+template <class Model>
+inline constexpr int product_steps = Model::lagged ? 1 : 2;
+template <class Model>
+inline constexpr int stretch = products * product_steps<Model>;
 
 /// The weights of a warp's channels, in registers.
 template <int Words>
@@ -107,6 +111,15 @@ struct PatchTile {
   uint4 data[(Model::lagged ? second + tile_steps : tile_steps) * Words];
 };
 
+/// For each step of a stretch, the bit of LaneNeurons::recent that is its lagged spike.
+struct LagBits {
+  Word of[products];
+
+  explicit LagBits(int lag) {
+    for (int j = 0; j < products; ++j) of[j] = lag > 0 ? 1U << (lag + products - 1 - j) : 0;
+  }
+};
+
 /// Whether the model's constants can take in the factor on its currents.
 template <class Model>
 concept Amplifies = requires { &Model::amplified; };
@@ -114,121 +127,199 @@ concept Amplifies = requires { &Model::amplified; };
 /// A lane's two neurons.
 template <class Model>
 struct LaneNeurons {
+  using State = typename Model::template State<Scalar>;
+
   const typename Model::Constants& c;
   float gain;
-  Word lag_bit;
-  typename Model::template State<Scalar> states[2]{};
+  State states[2]{};
   Word recent[2]{};  ///< Spikes. Bit 0 is the last step of the present stretch.
 
   __device__ __forceinline__ void begin_stretch() {
-    for (Word& spikes : recent) spikes <<= stretch;
+    for (Word& spikes : recent) spikes <<= stretch<Model>;
   }
 
-  /// Takes step j of a stretch, whose products are `sums`, and returns the two slopes in bf16.
-  template <int Count>
-  __device__ __forceinline__ unsigned step(const float (&sums)[Count][4], int j) {
+  /// Takes step j of a stretch, whose product is `sums`, and returns the two slopes in bf16.
+  __device__ __forceinline__ unsigned step(const float (&sums)[4], int j, const LagBits& lags) {
     float slopes[2];
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      const float* own = sums[Model::lagged ? j : j / 2] + 2 * i;
       const float factor = Amplifies<Model> ? 1 : gain;
-      const float current = factor * own[Model::lagged ? 0 : j % 2];
-      const int place = stretch - 1 - j;
+      const float current =
+          factor * (j % product_steps<Model> == 0 ? sums[2 * i] : sums[2 * i + 1]);
       const Response<Scalar> out =
-          Model::step(c, states[i],
-                      Drive<Scalar>{current, static_cast<int>(current), factor * own[1],
-                                    (recent[i] & lag_bit << place) != 0});
-      asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p or.b32 %0, %0, %2; }"  // Or it takes two.
-          : "+r"(recent[i])
-          : "r"(static_cast<unsigned>(out.spike)), "r"(1U << place));
+          quick_step<Model>(c, states[i],
+                            {current, static_cast<int>(current), factor * sums[2 * i + 1],
+                             Model::lagged && (recent[i] & lags.of[j % products]) != 0});
+      set_if(out.spike, recent[i], 1U << (stretch<Model> - 1 - j));
       slopes[i] = Model::template slope<Scalar>(c, out.voltage);
     }
     return pack_pair(DType::bf16, slopes[0], slopes[1]);
   }
+
+  /// Continues from the chunk before.
+  __device__ void resume(const ops::NeuronForward& op, Site site) {
+#pragma unroll
+    for (int i = 0; i < 2; ++i) states[i] = stored(op, site, i).load();
+    const int past = Model::lagged ? min(op.spike_lag, op.spikes.history) : 0;
+#pragma unroll 1
+    for (int k = 0; k < past; ++k) {
+      const Index row = Index{-1 - k} * op.spikes.batch + site.sample;
+      const Word pair = op.spikes.row<Word>(row)[site.index / word_bits] >> site.index % word_bits;
+      recent[0] |= (pair & 1U) << k;
+      recent[1] |= (pair >> 1U & 1U) << k;
+    }
+  }
+  __device__ void save(const ops::NeuronForward& op, Site site) const {
+#pragma unroll
+    for (int i = 0; i < 2; ++i) stored(op, site, i).save(settled<Model>(c, states[i]));
+  }
+
+ private:
+  __device__ static StoredState<State> stored(const ops::NeuronForward& op, Site site, int i) {
+    return {op.state, op.spikes, Site{site.sample, site.index + i}};
+  }
 };
 
-/// The products of a stretch, from this lane's patch at its first step.
-template <int Words, int Count>
+/// Some products in a row, from this lane's patch at their first step.
+template <class Model, int Words, int Count>
 __device__ __forceinline__ void multiply(const WarpWeights<Words>& weights, const Word* patch,
                                          float (&sums)[Count][4]) {
 #pragma unroll
   for (int word = 0; word < Words; ++word) {
 #pragma unroll
     for (int i = 0; i < Count; ++i)
-      weights.add(sums[i], word, patch[i * (stretch / Count) * group_columns * Words + word]);
+      weights.add(sums[i], word, patch[i * product_steps<Model> * group_columns * Words + word]);
   }
 }
 
-template <class Model>
-__device__ __forceinline__ int spike_lag_of(const ops::FusedSynapseForward& op) {
-  return Model::lagged ? op.neurons.spike_lag : 0;
+/// The neurons after only the first steps of a stretch.
+template <class Model, int Words>
+__device__ __forceinline__ LaneNeurons<Model> after(LaneNeurons<Model> neurons, int steps,
+                                                    const WarpWeights<Words>& weights,
+                                                    const Word* patch, const LagBits& lags) {
+#pragma unroll 1
+  for (int j = 0; j < steps; ++j) {
+    float sums[1][4]{};
+    multiply<Model>(weights, patch + (j - j % product_steps<Model>)*group_columns * Words, sums);
+    neurons.step(sums[0], j, lags);
+  }
+  return neurons;
+}
+
+template <int Steps>
+__device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count, unsigned* to,
+                                             unsigned stride) {
+#pragma unroll
+  for (unsigned& pair : pairs) asm volatile("" : "+r"(pair));  // No slope may move into a branch.
+  if (count >= Steps) {
+#pragma unroll
+    for (unsigned j = 0; j < Steps; ++j) *strided(to, stride, j) = pairs[j];
+  } else if (count > 0) {
+#pragma unroll
+    for (int j = 0; j < Steps; ++j) {
+      if (j < count) *strided(to, stride, j) = pairs[j];
+    }
+  }
+}
+
+/// A warp's channels of a group of columns, and where this lane's two neurons are.
+template <class Model, int Words>
+struct Unit {
+  using Patches = PatchTile<Model, Words>;
+
+  const ops::FusedSynapseForward& op;
+  const Layout& layout;
+  int group, first_channel;
+
+  [[nodiscard]] __device__ int channels() const { return op.synapses.descriptor.out_channels; }
+  [[nodiscard]] __device__ int channel() const { return first_channel + lane() / 4 * 2; }
+  [[nodiscard]] __device__ int column() const { return group * group_columns + lane() % 4; }
+  [[nodiscard]] __device__ bool real() const {
+    return column() < layout.columns && channel() < channels();
+  }
+  [[nodiscard]] __device__ Site site() const {
+    const int2 place = layout.place(column());
+    return {place.x, place.y * channels() + channel()};
+  }
+
+  /// The steps whose slopes this lane stores, where those of step 0 go, and how far the next.
+  [[nodiscard]] __device__ int kept_steps() const {
+    return real() && op.neurons.slope.data != nullptr ? layout.steps : 0;
+  }
+  [[nodiscard]] __device__ unsigned* slopes() const {
+    return op.neurons.slope.row<unsigned>(site().sample) + site().index / 2;
+  }
+  [[nodiscard]] __device__ unsigned stride() const {
+    return op.neurons.slope.batch * op.neurons.slope.pitch() / 2;
+  }
+
+  __device__ __forceinline__ void fetch(Patches& to, int first) const {
+    layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, 0, to.data);
+    if constexpr (Model::lagged) {
+      layout.fetch<Words, tile_steps>(op.synapses.patches, group, first - op.neurons.current_lag,
+                                      layout.early, to.data + Patches::second * Words);
+    }
+    __pipeline_commit();
+  }
+  /// This lane's, at the first step of a tile.
+  __device__ static const Word* patch(const Patches& tile) {
+    return reinterpret_cast<const Word*>(tile.data) +
+           (lane() / 4 % 2 * Patches::second * group_columns + lane() / 8) * Words;
+  }
+};
+
+/// Puts the first `length` of the last `done` spikes in order of time, from bit 0.
+__device__ __forceinline__ Word in_order(Word recent, int done, int length) {
+  return __brev(recent >> (done - length)) >> (tile_steps - length);
 }
 
 template <class Model, int Words>
 __device__ __forceinline__ void run_steps(const ops::FusedSynapseForward& op,
-                                          const typename Model::Constants& c,
-                                          const Layout& layout) {
-  using Patches = PatchTile<Model, Words>;
+                                          const typename Model::Constants& c, const Layout& layout,
+                                          const LagBits& lags) {
   extern __shared__ uint4 memory[];
-  Patches* tiles = reinterpret_cast<Patches*>(memory) + threadIdx.x / 32 * 2;
+  auto* tiles = reinterpret_cast<PatchTile<Model, Words>*>(memory) + threadIdx.x / 32 * 2;
   const int2 own =
       layout.by_channel_tiles.split(static_cast<int>(blockIdx.x * warps + threadIdx.x / 32));
-  const int group = own.x;
-  if (group >= layout.groups) return;
-  const auto fetch = [&](int first) {
-    uint4* to = tiles[first / tile_steps % 2].data;
-    layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, to);
-    if constexpr (Model::lagged) {
-      layout.fetch<Words, tile_steps>(op.synapses.patches, group, first - op.neurons.current_lag,
-                                      to + Patches::second * Words);
-    }
-    __pipeline_commit();
-  };
-  fetch(0);
-  const int channels = op.synapses.descriptor.out_channels;
-  const int channel = own.y * warp_channels + lane() / 4 * 2;
-  const WarpWeights<Words> weights(op, channel);
-  WarpSpikes spikes(op.neurons.spikes, layout, group, own.y * warp_channels);
-  const int lag = spike_lag_of<Model>(op);
-  LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale, lag > 0 ? 1U << lag : 0};
-
-  const Tensor& slope = op.neurons.slope;
-  const int column = group * group_columns + lane() % 4;
-  const int2 place = layout.place(column);
-  const bool keeps = slope.data != nullptr && column < layout.columns && channel < channels;
-  const int kept_steps = keeps ? layout.steps : 0;
-  auto* slopes = slope.row<unsigned>(place.x) + (place.y * channels + channel) / 2;
-  const unsigned stride = slope.batch * slope.pitch() / 2;
-  const int patch = (lane() / 4 % 2 * Patches::second * group_columns + lane() / 8) * Words;
+  if (own.x >= layout.groups) return;
+  const Unit<Model, Words> unit{op, layout, own.x, own.y * warp_channels};
+  unit.fetch(tiles[0], 0);
+  const WarpWeights<Words> weights(op, unit.channel());
+  WarpSpikes spikes(op.neurons.spikes, layout, unit.group, unit.first_channel);
+  LaneNeurons<Model> neurons{c, op.synapses.input.gain / sum_scale};
+  if (unit.real() && op.neurons.state != nullptr) neurons.resume(op.neurons, unit.site());
+  const int kept_steps = unit.kept_steps();
+  unsigned* slopes = unit.slopes();
+  const unsigned stride = unit.stride();
 
 #pragma unroll 1
   for (int first = 0; first < layout.steps; first += tile_steps) {
+    const int stage = first / tile_steps % 2;
     __pipeline_wait_prior(0);
     __syncwarp();
-    if (first + tile_steps < layout.steps) fetch(first + tile_steps);
-    const Word* patches = reinterpret_cast<const Word*>(tiles[first / tile_steps % 2].data) + patch;
+    if (first + tile_steps < layout.steps) unit.fetch(tiles[1 - stage], first + tile_steps);
+    const Word* patches = unit.patch(tiles[stage]);
     const int length = min(tile_steps, layout.steps - first);
     int done = 0;
 #pragma unroll 1
-    for (; done < length; done += stretch, slopes += std::size_t{stretch} * stride) {
-      float sums[Model::lagged ? stretch : stretch / 2][4]{};
-      multiply(weights, patches + done * group_columns * Words, sums);
-      unsigned results[stretch];
+    for (; done < length;
+         done += stretch<Model>, slopes = strided(slopes, stride, stretch<Model>)) {
+      const Word* patch = patches + done * group_columns * Words;
       neurons.begin_stretch();
-#pragma unroll
-      for (int j = 0; j < stretch; ++j) results[j] = neurons.step(sums, j);
-      const int left = kept_steps - first - done;
-#pragma unroll
-      for (unsigned j = 0; j < stretch; ++j) {
-        asm volatile("" : "+r"(results[j]));  // A branch around a slope would split the stretch.
-        const auto step = static_cast<int>(j);
-        if (step < left) slopes[std::size_t{j} * stride] = results[j];
+      if (op.neurons.state != nullptr && first + done + stretch<Model> >= layout.steps) {
+        const auto last = after(neurons, length - done, weights, patch, lags);
+        if (unit.real()) last.save(op.neurons, unit.site());
       }
+      float sums[products][4]{};
+      multiply<Model>(weights, patch, sums);
+      unsigned results[stretch<Model>];
+#pragma unroll
+      for (int j = 0; j < stretch<Model>; ++j)
+        results[j] = neurons.step(sums[j / product_steps<Model>], j, lags);
+      store_slopes(results, kept_steps - first - done, slopes, stride);
     }
-    const auto fired = [&](int i) {
-      return __brev(neurons.recent[i] >> (done - length)) >> (tile_steps - length);
-    };
-    spikes.write(first, {fired(0), fired(1)});
+    spikes.write(first, {in_order(neurons.recent[0], done, length),
+                         in_order(neurons.recent[1], done, length)});
   }
   if (op.neurons.spike_count != nullptr) spikes.add_count_to(op.neurons.spike_count);
 }
@@ -239,8 +330,101 @@ __global__ void __launch_bounds__(32 * warps, Words <= 2   ? 6
                                                            : 3)
     scan_forward(const __grid_constant__ ops::FusedSynapseForward op,
                  const __grid_constant__ typename Model::Constants c,
-                 const __grid_constant__ Layout layout) {
-  if constexpr (compiled) run_steps<Model, Words>(op, c, layout);
+                 const __grid_constant__ Layout layout, const __grid_constant__ LagBits lags) {
+  if constexpr (compiled) run_steps<Model, Words>(op, c, layout, lags);
+}
+
+/// The same for integer neurons that start from rest, in a layer too small to fill the GPU. The
+/// warps of a block take the tiles in turn, and do all else while the others step the neurons.
+template <class Model, int Words>
+__device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
+                                             const typename Model::Constants& c,
+                                             const Layout& layout) {
+  struct States {
+    typename Model::template State<Scalar> of[2];
+  };
+  __shared__ PatchTile<Model, Words> tiles[max_relay_warps];
+  const auto warp = static_cast<int>(threadIdx.x / 32);
+  const auto relay = static_cast<int>(blockDim.x / 32);
+  const int2 own = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
+  const Unit<Model, Words> unit{op, layout, own.x, own.y * warp_channels};
+  unit.fetch(tiles[warp], warp * tile_steps);
+  const WarpWeights<Words> weights(op, unit.channel());
+  WarpSpikes spikes(op.neurons.spikes, layout, unit.group, unit.first_channel);
+  const float gain = op.synapses.input.gain / sum_scale;
+  const int kept_steps = unit.kept_steps();
+  unsigned* slopes = unit.slopes();
+  const Baton<States> baton(relay);
+
+#pragma unroll 1
+  for (int first = warp * tile_steps; first < layout.steps; first += relay * tile_steps) {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    int currents[tile_steps][2];
+#pragma unroll
+    for (int j = 0; j < tile_steps; j += 8) {
+      float sums[4][4]{};
+      multiply<Model>(weights, unit.patch(tiles[warp]) + j * group_columns * Words, sums);
+#pragma unroll
+      for (int i = 0; i < 16; ++i) {
+        int& current = currents[j + i / 2][i % 2];
+        current = static_cast<int>(gain * sums[i / 4][i % 2 * 2 + i / 2 % 2]);
+        asm volatile("" : "+r"(current));  // It must not be put off until the warp has the baton.
+      }
+    }
+    __syncwarp();
+    unit.fetch(tiles[warp], first + relay * tile_steps);
+
+    States states = first > 0 ? baton.take() : States{};
+    float voltages[tile_steps][2];
+    Word fired[2]{};
+#pragma unroll
+    for (int i = 0; i < 2 * tile_steps; ++i) {
+      const auto out =
+          quick_step<Model>(c, states.of[i % 2], {0, currents[i / 2][i % 2], 0, false});
+      set_if(out.spike, fired[i % 2], 1U << i / 2);
+      voltages[i / 2][i % 2] = out.voltage;
+    }
+    if (first + tile_steps < layout.steps) baton.pass(states);
+
+    unsigned results[tile_steps];
+#pragma unroll
+    for (int j = 0; j < tile_steps; ++j) {
+      results[j] = pack_pair(DType::bf16, Model::template slope<Scalar>(c, voltages[j][0]),
+                             Model::template slope<Scalar>(c, voltages[j][1]));
+    }
+    store_slopes(results, kept_steps - first, slopes + Index{first} * unit.stride(), unit.stride());
+    const Word kept = ~0U >> max(first + tile_steps - layout.steps, 0);
+    spikes.write(first, {fired[0] & kept, fired[1] & kept});
+  }
+  __pipeline_wait_prior(0);
+  if (op.neurons.spike_count != nullptr) spikes.add_count_to(op.neurons.spike_count);
+}
+
+template <class Model, int Words>
+__global__ void __launch_bounds__(32 * max_relay_warps, relay_blocks(Words))
+    relay_forward(const __grid_constant__ ops::FusedSynapseForward op,
+                  const __grid_constant__ typename Model::Constants c,
+                  const __grid_constant__ Layout layout) {
+  if constexpr (compiled) run_in_relay<Model, Words>(op, c, layout);
+}
+
+template <class Model, int Words>
+void launch_scan(const Stream& stream, const ops::FusedSynapseForward& op,
+                 const typename Model::Constants& c, const Layout& layout) {
+  const int units = layout.groups * layout.channel_tiles;
+  if constexpr (Model::integer) {
+    const int room = max_relay_warps * relay_blocks(Words) * stream.multiprocessors;
+    const int relay = min(room / units, +max_relay_warps);
+    if (relay > 2 && op.neurons.state == nullptr && layout.steps > 2 * tile_steps) {
+      launch_overlapping(stream, relay_forward<Model, Words>, units, 32 * relay, op, c, layout);
+      return;
+    }
+  }
+  prefer_shared(scan_forward<Model, Words>);
+  launch_shared(stream, scan_forward<Model, Words>, ceil_div(units, +warps), 32 * warps,
+                2 * warps * sizeof(PatchTile<Model, Words>), op, c, layout,
+                LagBits(Model::lagged ? op.neurons.spike_lag : 0));
 }
 
 }  // namespace
@@ -251,10 +435,7 @@ void forward(const Stream& stream, const ops::FusedSynapseForward& op) {
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
     if constexpr (Amplifies<Model>) c = Model::amplified(c, op.synapses.input.gain / sum_scale);
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
-      prefer_shared(scan_forward<Model, Words>);
-      launch_shared(stream, scan_forward<Model, Words>,
-                    ceil_div(layout.groups * layout.channel_tiles, +warps), 32 * warps,
-                    2 * warps * sizeof(PatchTile<Model, Words>), op, c, layout);
+      launch_scan<Model, Words>(stream, op, c, layout);
     });
   });
 }

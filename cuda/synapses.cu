@@ -83,6 +83,21 @@ std::size_t library_workspace(const Op& op) {
   return wide::suits(op) ? wide::workspace_bytes(op) : 0;
 }
 
+std::size_t product_workspace(const Stream& stream, const ops::SynapseForward& op) {
+  if (hopper::suits(stream, op)) {
+    if (has_short_rows(op.descriptor))
+      return max(sparse_workspace(stream, op), hopper::workspace_bytes(op));
+    ops::SynapseForward few = op;
+    few.input.steps =
+        static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));
+    few.input.batch = 1;
+    return max(sparse_workspace(stream, op), blas::workspace_bytes(few));
+  }
+  // Which of the first two suits depends on the rows, and a pass may have fewer.
+  const bool own = spike_products::suits(op) && op.input.features <= spike_products::short_row;
+  return own ? 0 : by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
+}
+
 /// Where there is no library to add a gradient in place.
 void add_by_workspace(const Stream& stream, const ops::SynapseBackward& op) {
   ops::SynapseBackward own = op;
@@ -186,23 +201,12 @@ std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward
   if (hopper::suits(stream, op)) return 0;
   ops::SynapseForward on_numbers = op;
   on_numbers.input.type = DType::bf16;
-  const std::size_t with_copy = synapse_workspace(stream, op);
-  return with_copy - min(with_copy, synapse_workspace(stream, on_numbers));
+  const std::size_t with_copy = product_workspace(stream, op);
+  return with_copy - min(with_copy, product_workspace(stream, on_numbers));
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
-  if (hopper::suits(stream, op)) {
-    if (has_short_rows(op.descriptor))
-      return max(sparse_workspace(stream, op), hopper::workspace_bytes(op));
-    ops::SynapseForward few = op;
-    few.input.steps =
-        static_cast<int>(min<Index>(op.input.rows(), rows_for_long_rows(op.descriptor)));
-    few.input.batch = 1;
-    return max(sparse_workspace(stream, op), blas::workspace_bytes(few));
-  }
-  // Which of the first two suits depends on the rows, and a pass may have fewer.
-  const bool own = spike_products::suits(op) && op.input.features <= spike_products::short_row;
-  return own ? 0 : by_blas(op) ? blas::workspace_bytes(op) : library_workspace(op);
+  return max(product_workspace(stream, op), events::workspace_bytes(op));
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {

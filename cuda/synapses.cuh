@@ -135,6 +135,23 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op);
 
 /// Synapses whose work is in proportion to the spikes.
 namespace events {
+/// Row r of `sums` adds up, in order, the rows of `terms` whose bits are set in row r of `choices`.
+struct RowSums {
+  template <class Data>
+  struct Matrix {
+    Data* data;
+    DType type;
+    int pitch;
+  };
+
+  Tensor choices;
+  Matrix<const void> terms;
+  Matrix<void> sums;
+  int columns;
+};
+void sum_rows(const Stream& stream, const RowSums& job);
+/// What forward_cached() may need, or 0.
+std::size_t workspace_bytes(const ops::SynapseForward& op);
 /// Returns false where it would not be faster than forward().
 bool forward_cached(const Stream& stream, const ops::SynapseForward& op);
 /// Whether prepare() may have work to do, for any number of rows.

@@ -98,6 +98,19 @@ __device__ __forceinline__ void store_two(float* row, int i, int length, float2 
   if (length % 2 != 0 && i + 1 < length) row[i + 1] = x.y;
 }
 
+/// first + stride * count in global memory, for a count that the compiler knows. Left to itself,
+/// it takes three instructions in place of one.
+template <class T>
+__device__ __forceinline__ T* strided(T* first, unsigned stride, unsigned count) {
+  if (count == 0) return first;
+  T* result;
+  asm("mad.wide.u32 %0, %1, %2, %3;"
+      : "=l"(result)
+      : "r"(stride), "r"(count * static_cast<unsigned>(sizeof(T))), "l"(first));
+  __builtin_assume(__isGlobal(result));
+  return result;
+}
+
 /// Starts to bring a line of memory into the second-level cache.
 __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -103,19 +103,22 @@ SampleStore::Selection EventStore::select(std::span<const Sample* const> samples
 
 void EventStore::bin(const ops::Batch& batch, const Tensor& spikes, Index first_step) const {
   constexpr std::size_t slice_events = 512;
-  backend().zero(spikes.data, spikes.bytes());
-  const ops::BinEvents plain{reinterpret_cast<const Spike*>(words()),
-                             ranges(),
-                             capacity(),
-                             batch,
-                             bins_,
-                             first_step,
-                             static_cast<int>(mean_words() / slice_events + 1),
-                             spikes};
+  constexpr std::size_t slice_bytes = 16384;
+  ops::BinEvents plain{reinterpret_cast<const Spike*>(words()),
+                       ranges(),
+                       capacity(),
+                       batch,
+                       bins_,
+                       first_step,
+                       static_cast<int>(mean_words() / slice_events + 1),
+                       spikes};
   if (std::optional<ops::BinAugmented> changed = augmented_; changed && batch.clock != nullptr) {
     changed->plain = plain;
+    backend().zero(spikes.data, spikes.bytes());
     backend().run(*changed);
   } else {
+    const auto by_bytes = static_cast<int>(spikes.bytes() / spikes.batch / slice_bytes);
+    plain.slices = min(max(plain.slices, by_bytes), spikes.steps);
     backend().run(plain);
   }
 }

@@ -57,11 +57,9 @@ Targets::Targets(const Graph& graph, Backend& backend, const std::vector<const S
   const LossSpec spec = graph.options.loss.value_or(LossSpec{});
   const Goal goal = definition_of(spec.type).goal(spec, samples.front()->has_target);
   std::vector<int> labels;
-  std::vector<std::span<const Spike>> targets;
   for (const Sample* sample : samples) {
     check_sample(*sample, goal, layout_.features);
     labels.push_back(sample->label);
-    targets.emplace_back(sample->target);
   }
   labels_ = {backend, labels};
   load_class_weights(backend, spec.class_weights.weights);
@@ -69,7 +67,11 @@ Targets::Targets(const Graph& graph, Backend& backend, const std::vector<const S
   if (goal == Goal::values) load_values(graph, backend, samples);
   if (goal == Goal::step_labels) load_step_labels(graph, spec, backend, samples);
   if (goal != Goal::spike_train) return;
-  trains_.emplace(backend, output_).assign(targets, layout_.features);
+  std::vector<std::vector<Spike>> targets;
+  targets.reserve(samples.size());
+  for (const Sample* sample : samples)
+    std::ranges::sort(targets.emplace_back(sample->target), {}, &Spike::t_us);
+  trains_.emplace(backend, output_).assign({targets.begin(), targets.end()}, layout_.features);
   spikes_ = {backend, layout_.bytes() / sizeof(Word)};
   layout_.data = spikes_.data();
 }

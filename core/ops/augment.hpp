@@ -8,6 +8,8 @@
 
 namespace snn::ops {
 
+/// The tensor must be clear. A task has a share of the events of one sample.
+///
 /// What is drawn depends on the seed, the step and the sample, and not on its place in the batch.
 struct BinAugmented {
   BinEvents plain;
@@ -18,7 +20,7 @@ struct BinAugmented {
   double length_us;  ///< Of a sample.
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return plain.tasks(); }
-  [[nodiscard]] SNN_INLINE static int width() { return BinEvents::width(); }
+  [[nodiscard]] SNN_INLINE static int width() { return 256; }
 
   /// Returns whether the event stays on the sensor, and out of the hole.
   SNN_INLINE bool move(const Motion& m, std::uint32_t& index) const {
@@ -45,12 +47,18 @@ struct BinAugmented {
     const double stretch = 1 + within(spec.stretch, draws, 4);
     const double spare_us = max(stretch * own.events[own.count - 1].t_us - length_us, 0.0);
     const double start_us = spec.crop ? spare_us * draws.uniform(7) : 0;
-    plain.bin(team, task, own, [&](Spike& event, Index i) {
-      if (own.sample >= samples) return true;
+    const auto change = [&](Spike& event, Index i) {
       const double t_us = stretch * event.t_us - start_us;
       const double jittered = t_us + within(1000 * spec.jitter_ms, draws, 8 + 2 * i);
       event.t_us = static_cast<std::uint32_t>(clamped(jittered, 0.0, 4e9));
       return t_us >= 0 && draws.uniform(9 + 2 * i) >= spec.drop && move(motion, event.index);
+    };
+    const auto share = ceil_div<Index>(own.count, plain.slices);
+    const Index first = task % plain.slices * share;
+    team.each_in_turn(static_cast<int>(min(share, own.count - first)), [&](int i) {
+      Spike event = own.events[first + i];
+      if (own.sample >= samples || change(event, first + i))
+        plain.add<Team>(event, own.batch_slot, 0, plain.spikes.steps);
     });
   }
 };

@@ -134,8 +134,8 @@ struct Bins {
   }
 };
 
-/// Sets the bits of a batch's events in a cleared tensor, or counts them in one of f32. Events
-/// outside its steps are left out.
+/// Writes a batch's events, which are in order of time, as bits or as counts in f32. Events outside
+/// the tensor's steps are left out. A task has some steps of one sample.
 struct BinEvents {
   const Spike* events;
   const SampleRange* ranges;  ///< By sample.
@@ -147,7 +147,7 @@ struct BinEvents {
   Tensor spikes;
 
   [[nodiscard]] SNN_INLINE Index tasks() const { return Index{spikes.batch} * slices; }
-  [[nodiscard]] SNN_INLINE static int width() { return 256; }
+  [[nodiscard]] SNN_INLINE static int width() { return 128; }
 
   /// The events of the sample of a task.
   struct Recording {
@@ -164,28 +164,58 @@ struct BinEvents {
             ranges[sample].count};
   }
 
-  /// Bins a task's share of the events that change(event, its position) lets through.
-  template <class Team, class Change>
-  SNN_INLINE void bin(Team& team, Index task, const Recording& own, const Change& change) const {
-    const auto share = ceil_div<Index>(own.count, slices);
-    const Index first = task % slices * share;
-    team.each_in_turn(static_cast<int>(min(share, own.count - first)), [&](int i) {
-      Spike event = own.events[first + i];
-      if (!change(event, first + i)) return;
-      const Index t = bins.step(event.t_us) - first_step;
-      if (t < 0 || t >= spikes.steps) return;
-      const Index row = t * spikes.batch + own.batch_slot;
-      if (spikes.type == DType::bits) {
-        Team::atomic_or(spikes.row<Word>(row) + (event.index >> 5U), 1U << (event.index & 31U));
-      } else {
-        Team::atomic_increment(spikes.row<float>(row)[event.index]);
-      }
-    });
+  /// Adds an event, if it falls in the steps [begin, end).
+  template <class Team>
+  SNN_INLINE void add(const Spike& event, int batch_slot, int begin, int end) const {
+    const Index t = bins.step(event.t_us) - first_step;
+    if (t < begin || t >= end) return;
+    const Index row = t * spikes.batch + batch_slot;
+    if (spikes.type == DType::bits) {
+      Team::atomic_or(spikes.row<Word>(row) + (event.index >> 5U), 1U << (event.index & 31U));
+    } else {
+      Team::atomic_increment(spikes.row<float>(row)[event.index]);
+    }
   }
 
   template <class Team>
   SNN_INLINE void operator()(Team& team, Index task) const {
-    bin(team, task, recording(task), [](Spike&, Index) { return true; });
+    const Recording own = recording(task);
+    const int slice = static_cast<int>(task) % slices;
+    const auto begin = static_cast<int>(Index{spikes.steps} * slice / slices);
+    const auto end = static_cast<int>(Index{spikes.steps} * (slice + 1) / slices);
+    const auto words = static_cast<int>(spikes.row_bytes() / sizeof(Word));
+    for (int t = begin; t < end; ++t) {
+      Word* row = spikes.row<Word>(Index{t} * spikes.batch + own.batch_slot);
+      team.each(words, [&](int w) { row[w] = 0; });
+    }
+    const SampleRange range = around(team, own, begin, end);
+    team.sync();
+    team.each_in_turn(static_cast<int>(range.count), [&](int i) {
+      add<Team>(own.events[range.first + i], own.batch_slot, begin, end);
+    });
+  }
+
+ private:
+  /// The events of some steps, and a few more. Each round of the search probes many at once, and
+  /// one sum counts the early ones for both ends.
+  template <class Team>
+  SNN_INLINE SampleRange around(Team& team, const Recording& own, int begin, int end) const {
+    constexpr int probes = 128;
+    Index low = 0;
+    Index high = 0;
+    Index gap = own.count;
+    while (gap > probes) {
+      gap = ceil_div<Index>(gap, probes);
+      const auto early = [&](Index from, int k, int t) {
+        const Index i = min(from + (k + 1) * gap, own.count - 1);
+        return bins.step(own.events[i].t_us) - first_step < t ? 1.0F : 0.0F;
+      };
+      const auto both = static_cast<int>(team.sum(
+          probes, [&](int k) { return early(low, k, begin) + 256 * early(high, k, end); }));
+      low += both % 256 * gap;
+      high += both / 256 * gap;
+    }
+    return {low, max<Index>(min(high + gap, own.count) - low, 0)};
   }
 };
 

@@ -9,14 +9,15 @@ namespace snn::ops {
 struct FusedSynapses {
   ConvDescriptor descriptor;
   Tensor input;
-  void*
-      patches;  ///< Of SynapseScans::patch_bytes(). The forward scan leaves them for the backward.
+  /// Of SynapseScans::patch_bytes(). The forward scan leaves them for the backward.
+  void* patches;
+  int early = 0;  ///< The steps of the input's history that lagged currents are made from.
 };
 
 struct FusedSynapseForward {
   FusedSynapses synapses;
   Weights weights;        ///< In bf16.
-  NeuronForward neurons;  ///< They start from rest, and have neither `current` nor `voltage`.
+  NeuronForward neurons;  ///< They have neither `current` nor `voltage`.
 };
 
 struct FusedSynapseBackward {

@@ -187,7 +187,9 @@ struct Plan {
     width = *std::ranges::min_element(
         widths, {}, [&](int tried) { return ceil_div(w.out_channels, tried) * (tried + 16); });
     row_tiles = ceil_div(w.fan_in(), tile_rows);
-    has_half = row_tiles > 1 && (w.fan_in() - 1) % tile_rows < tile_rows / 2;
+    // Narrow tiles and those of dense layers wait for their spikes, however few their rows are.
+    has_half = width == widths[0] && !w.dense() && row_tiles > 1 &&
+               (w.fan_in() - 1) % tile_rows < tile_rows / 2;
     slices = ceil_div(w.out_channels, width);
     stage_count = static_cast<int>(ceil_div<Index>(op.input.rows() * w.out_pixels(), stage_terms));
     int filling = 0;

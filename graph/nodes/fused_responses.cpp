@@ -20,7 +20,8 @@ FusedResponses::FusedResponses(Graph& graph, Product& synapses, std::unique_ptr<
 }
 
 ops::FusedSynapses FusedResponses::synapses(Context& ctx) const {
-  ops::FusedSynapses result{synapses_.descriptor(), ctx.value(synapses_.input()), nullptr};
+  ops::FusedSynapses result{synapses_.descriptor(), ctx.value(synapses_.input()), nullptr,
+                            ctx.about(input()).history};
   result.patches =
       ctx.memory<std::byte>(patches_, static_cast<Index>(kernels_.patch_bytes(result)));
   return result;
@@ -35,7 +36,7 @@ void FusedResponses::forward(Context& ctx) const {
                         synapses_.weights(ctx),
                         {neurons_->kernel(), dynamics.current_lag, dynamics.spike_lag, Tensor{},
                          ctx.value(spikes), learning ? ctx.gradient(input()) : Tensor{}, Tensor{},
-                         nullptr, ctx.spike_count(spikes)}});
+                         neurons_->state(ctx).data, ctx.spike_count(spikes)}});
   neurons_->end_forward(ctx);
 }
 
@@ -52,7 +53,7 @@ void FusedResponses::backward(Context& ctx) const {
                                     {neurons_->kernel(), incoming.latency, false,
                                      incoming.fused_backward, incoming.d_output, slope,
                                      ctx.requires_gradient(synapses_.input()) ? slope : Tensor{},
-                                     nullptr, neurons_->d_rate(ctx)},
+                                     neurons_->adjoint(ctx).data, neurons_->d_rate(ctx)},
                                     pooling ? pooling->run : 0,
                                     synapses_.gradient_parts(ctx)});
 }

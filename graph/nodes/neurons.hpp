@@ -34,6 +34,8 @@ class Neurons : public Node {
   void backward(Context& ctx) const final;
 
   // The parts of the two passes, for a recurrent layer to put together.
+  /// For a layer whose scans take all the steps of a pass that starts from rest.
+  void keep_state_in_scans() { state_ = adjoint_ = SlotId::none; }
   virtual void forward_steps(Context& ctx, int first, int count) const = 0;
   void end_forward(Context& ctx) const;
   [[nodiscard]] Incoming incoming(Context& ctx) const;

@@ -6,6 +6,13 @@
 #include "graph/nodes/responses.hpp"
 
 namespace snn {
+namespace {
+
+void clear(Context& ctx, const Tensor& t) {
+  if (t.data != nullptr) ctx.zero(t.data, t.bytes());
+}
+
+}  // namespace
 
 Recurrent::Recurrent(Graph& graph, std::vector<ValueId> currents, const Neurons::Design& design,
                      std::unique_ptr<Parametrization> parametrization, float offset)
@@ -36,6 +43,11 @@ void Recurrent::declare(Graph& graph) {
       graph.add_slot(graph.options.recomputing() ? Slot::Kind::adjoint : Slot::Kind::scratch);
 }
 
+void Recurrent::use(Recurrence* kernels, const GraphOptions& options) {
+  kernels_ = kernels;
+  if (kernels != nullptr && !options.carry_state) neurons_->keep_state_in_scans();
+}
+
 void Recurrent::initialize(Parameters& parameters, const Random& random) const {
   neurons_->initialize(parameters, random.stream(0));
   feedback_->initialize(parameters, random.stream(1));
@@ -47,7 +59,7 @@ void* Recurrent::exchange_buffer(Context& ctx, SlotId slot) const {
 }
 
 void Recurrent::forward(Context& ctx) const {
-  if (!ctx.options().carry_state) ctx.zero(neurons_->state(ctx).data, neurons_->state(ctx).bytes());
+  if (!ctx.options().carry_state) clear(ctx, neurons_->state(ctx));
   kernels_ != nullptr ? forward_at_once(ctx) : forward_by_steps(ctx);
   neurons_->end_forward(ctx);
   if (ctx.backward_follows()) feedback_->prepare_backward(ctx);
@@ -82,8 +94,8 @@ void Recurrent::backward(Context& ctx) const {
   const Tensor d_feedback = ctx.like(current_, d_feedback_, incoming.d_output.type, 1);
   const bool carried = ctx.options().recomputing();
   if (!carried) {
-    ctx.zero(neurons_->adjoint(ctx).data, neurons_->adjoint(ctx).bytes());
-    ctx.zero(d_feedback.data, d_feedback.bytes());
+    clear(ctx, neurons_->adjoint(ctx));
+    if (kernels_ == nullptr) clear(ctx, d_feedback);
   }
   neurons_->begin_backward(ctx);
   if (kernels_ != nullptr) {

@@ -16,7 +16,7 @@ class Recurrent final : public Node {
             std::unique_ptr<Parametrization> parametrization, float offset);
 
   /// For response models, and cells that are Dynamics::fusable. `kernels` may be null.
-  void use(Recurrence* kernels) { kernels_ = kernels; }
+  void use(Recurrence* kernels, const GraphOptions& options);
 
   void declare(Graph& graph) override;
 

@@ -110,7 +110,8 @@ void fuse_backward(Graph& graph, const Backend& backend) {
 
 void fuse_synapses(Graph& graph, Backend& backend) {
   const GraphOptions& options = graph.options;
-  if (!options.mixed || options.carry_state || options.exact_gradient) return;
+  const bool long_chunks = options.recomputing() && options.chunk > few_steps;
+  if (!options.mixed || (options.carry_state && !long_chunks) || options.exact_gradient) return;
   for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
     auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());
     const auto* neurons = graph.nodes[i]->as<Responses>();
@@ -133,8 +134,9 @@ void fuse_synapses(Graph& graph, Backend& backend) {
     if (kernels == nullptr) continue;
     if (product->learns) {
       const auto* gather = dynamic_cast<const Gather*>(graph.reader(neurons->output()));
-      graph[neurons->output()].fused_backward =
-          gather != nullptr ? gather->as_fused_backward(2) : std::nullopt;
+      Value& sent = graph[neurons->output()];
+      sent.fused_backward =
+          gather != nullptr && sent.future == 0 ? gather->as_fused_backward(2) : std::nullopt;
     }
     graph.nodes[i] = std::make_unique<FusedResponses>(
         graph, *product, take_node<Responses>(graph.nodes[i]), *kernels);
@@ -153,7 +155,8 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
                                        : is_own       ? own
                                                       : cells,
                                        graph[node->output()].shape.size(), graph.options.batch,
-                                       graph.arithmetic(), graph.options.training}));
+                                       graph.arithmetic(), graph.options.training}),
+                   graph.options);
   }
 }
 

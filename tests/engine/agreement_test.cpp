@@ -197,6 +197,39 @@ TEST(MixedPrecision, ManySparseRowsAgreeWithFp32) {
   expect_same(train_once(trial, gpu, true, 0.008), train_once(trial, gpu, false, 0.008), 0.04);
 }
 
+// The first sample's lists are longer than what a warp fetches at once.
+TEST(MixedPrecision, ManyLongSparseRowsAgreeWithFp32) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  Trial trial(1, true);
+  trial.spec.input = {.shape = {8300, 1, 1}, .steps = 101};
+  trial.spec.layers = {{.size = 520, .weight_scale = 600}, {.size = 21}};
+  Dice dice(3);
+  trial.samples.resize(83);
+  for (Sample& sample : trial.samples)
+    sample = {.input = dice.spikes(trial.spec.input, 8300, 0.004), .label = 1};
+  trial.samples[0].input = dice.spikes(trial.spec.input, 8300, 0.03);
+  const Outcome expected = train_once(trial, gpu, false, 0.004);
+  EXPECT_GT(std::accumulate(expected.output.begin(), expected.output.end(), 0.0), 0);
+  expect_same(train_once(trial, gpu, true, 0.004), expected, 0.04);
+}
+
+// With so few inputs, the currents have 16 bits.
+TEST(MixedPrecision, ManyIntegerNeuronsAgreeWithFp32) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  Trial trial(1, true);
+  trial.spec = {{.shape = {40}, .steps = 109}, {"loihi"}, {{.size = 1000}, {.size = 21}}};
+  Dice dice(3);
+  trial.samples.resize(40);
+  for (Sample& sample : trial.samples)
+    sample = {.input = dice.spikes(trial.spec.input, 40, 0.2), .label = 1};
+  const Outcome expected = train_once(trial, gpu, false, 0.2);
+  EXPECT_GT(std::accumulate(expected.output.begin(), expected.output.end(), 0.0), 0);
+  for (const int chunk : {0, 43})
+    expect_same(train_once(trial, gpu, true, 0.2, chunk), expected, 0.04);
+}
+
 // Sixteen bits move some spikes of a float model, so only the direction is the same.
 TEST(MixedPrecision, KeepsTheDirectionOfSrmGradients) {
   SNN_OPEN_BACKEND(gpu, "cuda");

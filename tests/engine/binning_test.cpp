@@ -1,6 +1,7 @@
 // Which step an event falls in, and what several in one step make.
 #include <gmock/gmock.h>
 
+#include "graph/transfer.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/harness.hpp"
 
@@ -70,6 +71,57 @@ TEST_P(Bins, TimeGoesOnBeyond32Bits) {
 }
 
 SNN_ON_EACH_DEVICE(Bins);
+
+using BinnedChunks = OnEachBackend;
+
+/// As [step, neuron], for steps of a millisecond.
+std::vector<float> counted(const std::vector<Spike>& events, int first, const Tensor& like) {
+  std::vector<float> counts(Index{like.steps} * like.features);
+  for (const Spike& event : events) {
+    const int t = static_cast<int>(event.t_us / 1000) - first;
+    if (t < 0 || t >= like.steps) continue;
+    float& count = counts[Index{t} * like.features + event.index];
+    count = like.type == DType::bits ? 1 : count + 1;
+  }
+  return counts;
+}
+
+// The samples need from none to two rounds of a search, and have bursts and silences.
+TEST_P(BinnedChunks, EqualAPlainCount) {
+  for (const auto& [neurons, type] : {std::pair{77, DType::bits},
+                                      {77, DType::f32},
+                                      {20'000, DType::bits},
+                                      {330'000, DType::bits}}) {
+    const int steps = neurons > 100'000 ? 3 : 50;
+    Dice dice(neurons);
+    std::vector<std::vector<Spike>> samples;
+    for (const int count : {0, 1, 700, 150'000}) {
+      std::vector<Spike>& events = samples.emplace_back();
+      const double gap_us = 3000.0 * steps / max(count, 1);
+      double t_us = 0;
+      for (int i = 0; i < count; ++i) {
+        t_us += gap_us * (i * 10 / count % 3 == 1 ? 0 : dice.real(0, 3));
+        events.push_back({static_cast<std::uint32_t>(t_us),
+                          static_cast<std::uint32_t>(dice.between(0, neurons - 1))});
+      }
+    }
+    EventStore store(*backend, {.shape = {neurons}, .steps = 4 * steps});
+    store.assign({samples.begin(), samples.end()}, neurons);
+    Tensor spikes{nullptr, type, steps, static_cast<int>(samples.size()), neurons};
+    const Buffer<std::byte> memory(*backend, spikes.bytes());
+    spikes.data = memory.data();
+    for (const int first : {0, steps + 1, 2 * steps, 4 * steps}) {
+      store.bin({}, spikes, first);
+      const HostTensor host(*backend, spikes, {neurons});
+      for (int b = 0; b < spikes.batch; ++b) {
+        EXPECT_TRUE(host.sample(b).values == counted(samples[b], first, spikes))
+            << neurons << " neurons, sample " << b << ", from step " << first;
+      }
+    }
+  }
+}
+
+SNN_ON_EACH_BACKEND(BinnedChunks);
 
 }  // namespace
 }  // namespace snn::test::binning_test

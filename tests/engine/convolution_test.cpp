@@ -169,6 +169,7 @@ TEST(CpuConvolutions, OfThreeByThreeEqualPlainLoops) {
     check({{axis(7, 3, 1), axis(5, 3, 1), 12, 20}, 19, 0.2, type});
     check({{axis(4, 3, 0), axis(6, 3, 2), 33, 7}, 21, 0.3, type});
     check({{axis(2, 3, 3), axis(3, 3, 1), 1, 67}, 5, 0.5, type});
+    check({{axis(8, 3, 1), axis(15, 3, 2), 19, 33}, 7, 0.2, type});  // Large tiles.
     check({{axis(19, 3, 1), axis(18, 3, 1), 5, 48}, 2, 0.1, type});  // Several bands of pixels.
   }
 }

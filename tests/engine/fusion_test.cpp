@@ -57,13 +57,15 @@ class Fusion : public OnEachBackend {
 
   /// The last batch slot is empty if the steps are odd.
   void check(const NeuronSpec& neuron, const std::vector<LayerSpec>& layers, int steps,
-             Shape shape = {3, 7, 6}) {
+             Shape shape = {3, 7, 6}, int chunk = 0) {
     SCOPED_TRACE(testing::Message() << neuron.model << ", " << steps << " steps");
     const NetworkSpec spec{{.shape = shape, .steps = steps}, neuron, layers};
     GraphOptions options{.batch = batch, .rate_penalty = {100}, .optimize = false};
     Rig plain(spec, options, open_backend(backend_names().front()));
     options.mixed = options.rounded_input = backend->has_mixed_precision();
     options.optimize = true;
+    options.chunk = chunk;
+    options.whole_input = chunk > 0;
     Rig fused(spec, options, backend);
     if (options.mixed && steps <= 16) {
       EXPECT_NE(fused.network().graph().find<FusedCells>(), nullptr);
@@ -217,6 +219,25 @@ TEST_P(Fusion, OfRecurrentResponses) {
         "srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}, {"tau_refractory_ms", refractory_ms}}};
     for (const int size : {37, 150})
       check(neuron, {{.type = recurrent, .size = size}}, 61, {40, 1, 1});
+  }
+}
+
+// Their lags lie on both sides of each limit of the quickest scans. The chunks end within a
+// stretch.
+TEST_P(Fusion, OfLargeLayersOfResponses) {
+  const auto bare = [](LayerSpec& l) { l.norm = Norm::none; };
+  const LayerSpec pooling{.type = avg_pool, .kernel = {2, 2}};
+  for (const auto& [psp_ms, refractory_ms] :
+       {std::pair{3.0, 1.0}, {10.0, 0.8}, {2.0, 0.4}, {6.0, 3.2}, {24.0, 2.0}}) {
+    const NeuronSpec neuron{
+        "srm", {{"threshold", 3.1}, {"tau_psp_ms", psp_ms}, {"tau_refractory_ms", refractory_ms}}};
+    const int steps = psp_ms > 20 ? 200 : 101;
+    for (const int chunk : {0, 43}) {
+      SCOPED_TRACE(testing::Message() << psp_ms << " ms, chunks of " << chunk);
+      check(neuron, {{.type = neurons}, {.size = 11'300}}, steps, {9, 1, 1}, chunk);
+      check(neuron, {{.type = neurons}, with(convolution(16, 3), bare), pooling}, steps,
+            {2, 19, 13}, chunk);
+    }
   }
 }
 

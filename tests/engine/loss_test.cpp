@@ -167,6 +167,16 @@ TEST_P(RateLosses, HaveTheirValuesByHand) {
               5.0 / 8, 1e-6);
 }
 
+TEST_P(RateLosses, TakeTheSpikesOfATargetInAnyOrder) {
+  Dice dice(1);
+  Array target = random_array(dice, {1, 40, 300}, 0, 0.7F);
+  for (float& x : target.values) x = std::round(x);
+  const std::vector<Sample> by_neuron = samples_of(target);
+  EXPECT_EQ(compute_loss({.type = LossType::van_rossum}, target, by_neuron, backend).loss, 0);
+  EXPECT_GT(
+      compute_loss({.type = LossType::van_rossum}, scaled(target, 0), by_neuron, backend).loss, 0);
+}
+
 TEST_P(RateLosses, CrossEntropySmoothsWeighsAndBlendsItsLabels) {
   // The softmax of both samples is 1/8, 2/8 and 5/8.
   const float two = std::numbers::ln2_v<float>;

@@ -107,11 +107,14 @@ TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
       compile(graph, *gpu);
       EXPECT_NE(graph.find<FusedResponses>(), nullptr);
       const Outcome fused = train_once(trial, gpu, true, 1);
+      const Outcome in_chunks = train_once(trial, gpu, true, 1, count % 4 < 2 ? 32 : 37);
       trial.optimize = false;
       const Outcome expected = train_once(trial, gpu, true, 1);
       active += std::ranges::max(expected.output) > 0 ? 1 : 0;
-      if (integer) expect_same(fused, expected, 0.03);
-      expect_alike(fused, expected);
+      for (const Outcome& outcome : {fused, in_chunks}) {
+        if (integer) expect_same(outcome, expected, 0.03);
+        expect_alike(outcome, expected);
+      }
     }
   }
   EXPECT_GE(active, 7);
