@@ -46,8 +46,8 @@ struct Scalar {
 #endif
   }
 
-  /// Or else 0, for a level from 1e-9 to 1e18. On a GPU it is ready sooner than the result of a
-  /// comparison.
+  /// 1 if x >= level, or else 0, for a level from 1e-9 to 1e18. On a GPU it is one saturating
+  /// multiply-add, which is ready sooner than the result of a comparison.
   SNN_INLINE static Real one_if_at_least(Real x, float level) {
 #ifdef __CUDA_ARCH__
     constexpr float steep = 0x1p60F;

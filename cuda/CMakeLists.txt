@@ -9,7 +9,7 @@ endif()
 set(scans cell_backward.cu cell_forward.cu fused_backward.cu fused_forward.cu recurrent_backward.cu
           recurrent_events.cu recurrent_forward.cu recurrent_plain.cu recurrent_responses.cu
           recurrent_small.cu scan_backward.cu scan_forward.cu scan_halves.cu
-          scan_in_time.cu synapse_scan_backward.cu synapse_scan_forward.cu)
+          scan_in_time.cu synapse_relay_forward.cu synapse_scan_backward.cu synapse_scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   attention.cu backend.cu batch_norm.cu binning.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
   events_cached.cu events_forward.cu events_gradient.cu gather.cu listed_rows.cu losses.cu max_pool.cu narrow.cu

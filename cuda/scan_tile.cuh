@@ -1,4 +1,4 @@
-// How neuron scans move data. A block is one warp: the 32 neurons of one word of one sample, a
+// How neuron scans move data. A warp has the 32 neurons of one word of one sample, a
 // neuron in each lane. It goes through time in tiles of 32 steps, which travel between device and
 // shared memory 16 bytes at a time, later tiles while this one is computed.
 #pragma once

@@ -294,7 +294,8 @@ __global__ void __launch_bounds__(32 * warps,
   }
 }
 
-/// Then a pair of warps has only one group, and its batons cannot be confused with the next one's.
+/// Whether the GPU can hold a pair of warps for every group of columns. Relays need that, because a
+/// pair that went on to a second group could confuse the batons of the two.
 bool has_room_for_relays(const Stream& stream, const Layout& layout) {
   return ceil_div(2 * layout.groups, +warps) * layout.channel_tiles <=
          relay_blocks(layout.words) * stream.multiprocessors;

@@ -12,6 +12,16 @@
 #include "snn/error.hpp"
 
 namespace snn {
+namespace {
+
+void check_part(const Sample& sample, std::span<const Spike> part) {
+  const auto earlier = [](const Spike& a, const Spike& b) { return a.t_us < b.t_us; };
+  if (std::is_sorted(part.begin(), part.end(), earlier)) return;
+  throw InputError(
+      fmt::format("the events of sample \"{}\" are not in order of time; sort them.", sample.name));
+}
+
+}  // namespace
 
 EventStore::EventStore(Backend& backend, const InputSpec& input)
     : SampleStore(backend), input_(input), bins_(bins_of(input)), neurons_(input.shape.size()) {}
@@ -41,6 +51,7 @@ void EventStore::bin_samples(std::span<const Sample> samples, const Tensor& spik
   for (std::size_t i = 0; i < samples.size(); ++i) {
     check_kind(samples[i], input_);
     due[i] = between(samples[i], first_step, first_step + spikes.steps);
+    check_part(samples[i], due[i]);
     const std::int64_t shift_us = samples[i].start_us - origin_us;
     if (shift_us == 0) continue;
     moved[i].assign(due[i].begin(), due[i].end());
@@ -51,12 +62,7 @@ void EventStore::bin_samples(std::span<const Sample> samples, const Tensor& spik
   bin({}, spikes, first_step - origin);
 }
 
-void EventStore::check_order(const Sample& sample) {
-  const auto earlier = [](const Spike& a, const Spike& b) { return a.t_us < b.t_us; };
-  if (std::is_sorted(sample.input.begin(), sample.input.end(), earlier)) return;
-  throw InputError(
-      fmt::format("the events of sample \"{}\" are not in order of time; sort them.", sample.name));
-}
+void EventStore::check_order(const Sample& sample) { check_part(sample, sample.input); }
 
 void EventStore::assign(const std::vector<std::span<const Spike>>& samples, int neurons,
                         Place place, int batch_slots) {

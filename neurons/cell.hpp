@@ -12,7 +12,9 @@
 //   Step<N>, step()       one step forward, and what its adjoint needs to know of it
 //   Adjoint<N>, adjoint() one step backward. The Adjoint holds the gradients of the step after. A
 //                         parameter gets its gradient from the step that applies it, as a decay
-//                         does from the state before the step, since a pass may start from a state
+//                         does from the state before the step, since a pass may start from a state.
+//                         An Adjoint holds only reals, and adjoint() is linear in it and in the
+//                         gradient that it gets, so stretches of time can go side by side
 //   voltage_adjoint()     optional: adds the gradient of a step's recorded voltage to what
 //                         adjoint() has just left, and returns its share of the input's gradient
 //   Kernel                optional: the model whose compiled code it shares

@@ -13,6 +13,10 @@
 //                                can then go backward side by side
 //   Simple                       optional: the model with cheaper functions, where that applies().
 //                                Its General is the model itself
+//   unsettled_step(), settle()   optional, for a GPU: step() with its last part put off until the
+//                                next one, and what finishes that part before the state is stored
+//   hurried_step()               optional, for a GPU: step() with more work but a shorter wait
+//   amplified()                  optional: the Constants for currents that still lack a factor
 //
 // A spike is 1 here. SLAYER's is 1 / dt, which moves one factor dt into the surrogate.
 #pragma once

@@ -56,7 +56,7 @@ void run_info(const ModelOptions& options) {
   print_result(fmt::format(
       "\n{}; {} of {}; {} arithmetic", format_count(count_parameters(layers), "parameter"),
       model.open_ended ? "any number of steps" : format_count(input.steps, "step"),
-      model.dt_unknown ? "unknown length" : fmt::format("{} ms", input.dt_ms),
+      model.dt_unknown ? "unknown length" : fmt::format("{:g} ms", recorded_step_ms(input)),
       integer ? "integer" : "floating-point"));
   if (!model.classes.empty())
     print_result(fmt::format("Classes: {}", fmt::join(model.classes, ", ")));

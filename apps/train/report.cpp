@@ -153,8 +153,8 @@ void print_plan(const Config& config, const Device& device, const Ranks& ranks, 
 
   if (!json) {
     print_layer_table(input.shape, layers);
-    print_result(fmt::format("\n{}; {} of {} ms; batch {}", format_count(parameters, "parameter"),
-                             format_count(input.steps, "step"), input.dt_ms,
+    print_result(fmt::format("\n{}; {} of {:g} ms; batch {}", format_count(parameters, "parameter"),
+                             format_count(input.steps, "step"), recorded_step_ms(input),
                              config.training.batch));
     print_result(fmt::format("Training needs {} of memory on {}{}, besides the data.",
                              format_bytes(bytes), device.name(),

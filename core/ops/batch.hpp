@@ -188,34 +188,26 @@ struct BinEvents {
       Word* row = spikes.row<Word>(Index{t} * spikes.batch + own.batch_slot);
       team.each(words, [&](int w) { row[w] = 0; });
     }
-    const SampleRange range = around(team, own, begin, end);
+    const Index first = first_from(own, begin);
+    const auto count = static_cast<int>(first_from(own, end) - first);
     team.sync();
-    team.each_in_turn(static_cast<int>(range.count), [&](int i) {
-      add<Team>(own.events[range.first + i], own.batch_slot, begin, end);
-    });
+    team.each_in_turn(count,
+                      [&](int i) { add<Team>(own.events[first + i], own.batch_slot, begin, end); });
   }
 
  private:
-  /// The events of some steps, and a few more. Each round of the search probes many at once, and
-  /// one sum counts the early ones for both ends.
-  template <class Team>
-  SNN_INLINE SampleRange around(Team& team, const Recording& own, int begin, int end) const {
-    constexpr int probes = 128;
+  /// The first event that is not before step t.
+  [[nodiscard]] SNN_INLINE Index first_from(const Recording& own, int t) const {
     Index low = 0;
-    Index high = 0;
-    Index gap = own.count;
-    while (gap > probes) {
-      gap = ceil_div<Index>(gap, probes);
-      const auto early = [&](Index from, int k, int t) {
-        const Index i = min(from + (k + 1) * gap, own.count - 1);
-        return bins.step(own.events[i].t_us) - first_step < t ? 1.0F : 0.0F;
-      };
-      const auto both = static_cast<int>(team.sum(
-          probes, [&](int k) { return early(low, k, begin) + 256 * early(high, k, end); }));
-      low += both % 256 * gap;
-      high += both / 256 * gap;
+    for (Index high = own.count; low < high;) {
+      const Index middle = (low + high) / 2;
+      if (bins.step(own.events[middle].t_us) - first_step < t) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
     }
-    return {low, max<Index>(min(high + gap, own.count) - low, 0)};
+    return low;
   }
 };
 

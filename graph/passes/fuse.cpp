@@ -110,7 +110,9 @@ void fuse_backward(Graph& graph, const Backend& backend) {
 
 void fuse_synapses(Graph& graph, Backend& backend) {
   const GraphOptions& options = graph.options;
-  const bool long_chunks = options.recomputing() && options.chunk > few_steps;
+  // These scans may keep their state in units of their own, which a caller could not set or read.
+  const bool long_chunks =
+      options.recomputing() && options.chunk > few_steps && !options.callers_state;
   if (!options.mixed || (options.carry_state && !long_chunks) || options.exact_gradient) return;
   for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
     auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());

@@ -26,6 +26,7 @@ struct Config {
   /// The keys that the file sets under `input`. keep_preprocessing() does not change these.
   std::vector<std::string> input_keys{};
   /// Whether the file leaves the type of the loss to its default, which depends on the input.
+  /// Clear it if you set the type yourself.
   bool default_loss = false;
 };
 

@@ -402,6 +402,10 @@ TEST_P(Playback, RefusesWhatDoesNotFitTheModel) {
   EXPECT_THAT(input_error([&] { simulator.advance({&unsorted, 1}, 5); }),
               HasSubstr("order of time"));
   EXPECT_THAT(input_error([&] { simulator.advance({}, 6); }), HasSubstr("1 to 5 steps"));
+  const Sample first{.input = {{1000, 0}}};
+  simulator.advance({&first, 1}, 5);
+  const Sample later{.input = {{8000, 0}, {6000, 0}}};
+  EXPECT_THAT(input_error([&] { simulator.advance({&later, 1}, 5); }), HasSubstr("order of time"));
   model.parameters.at("dense1/weight").shape = {2, 1};
   EXPECT_THAT(input_error([&] { Simulator(model, device); }), HasSubstr("needs shape [1, 2]"));
 }

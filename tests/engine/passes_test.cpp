@@ -120,6 +120,21 @@ TEST(MixedPrecision, ConvolutionsWithinScansAgreeWithSeparateOnes) {
   EXPECT_GE(active, 7);
 }
 
+TEST(MixedPrecision, ScansWithConvolutionsDoNotTakeTheCallersState) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
+  const Trial trial = convolutional_trial(convolutional_networks().front(), false, 0);
+  for (const bool callers : {false, true}) {
+    GraphOptions options{.steps = 91, .batch = 11, .training = true, .mixed = true};
+    options.chunk = 32;
+    options.carry_state = true;
+    options.callers_state = callers;
+    Graph graph = lower(trial.spec, options);
+    compile(graph, *gpu);
+    EXPECT_EQ(graph.find<FusedResponses>() == nullptr, callers);
+  }
+}
+
 TEST(MixedPrecision, SpikesThatAreKeptAsNumbersGiveTheSameGradients) {
   SNN_OPEN_BACKEND(gpu, "cuda");
   if (!gpu->has_mixed_precision()) GTEST_SKIP() << "this GPU runs everything in fp32";
