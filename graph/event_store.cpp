@@ -51,7 +51,8 @@ void EventStore::bin_samples(std::span<const Sample> samples, const Tensor& spik
   for (std::size_t i = 0; i < samples.size(); ++i) {
     check_kind(samples[i], input_);
     due[i] = between(samples[i], first_step, first_step + spikes.steps);
-    check_part(samples[i], due[i]);
+    // Whole recordings are checked before step 0, but later calls may bring new packets.
+    if (first_step > 0) check_part(samples[i], due[i]);
     const std::int64_t shift_us = samples[i].start_us - origin_us;
     if (shift_us == 0) continue;
     moved[i].assign(due[i].begin(), due[i].end());
