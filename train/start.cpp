@@ -87,6 +87,12 @@ std::string start_engine(Engine& engine, const EpochPlan& plan, const Config& co
   kept.input_keys = config.input_keys;
   keep_preprocessing(kept, source);
   require_preprocessing(config.network.input, kept.network.input);
+  if (kept.network.input.dt_ms != config.network.input.dt_ms) {
+    throw InputError(
+        fmt::format("{} has steps of {:g} ms, and the config leaves them at {:g} ms.\n  Call "
+                    "keep_preprocessing() before making the trainer, or set input.dt_ms yourself.",
+                    name, kept.network.input.dt_ms, config.network.input.dt_ms));
+  }
   if (kept.network.input.sum_events != config.network.input.sum_events) {
     throw InputError(fmt::format(
         "{} counts the events of a step (\"bins: sum\"), and the config does not.\n  Call "

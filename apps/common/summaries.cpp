@@ -70,7 +70,14 @@ std::string describe_sequences(const Dataset& data, const InputSpec& input) {
   std::string text = "Sequences of ";
   if (lengths.shortest < lengths.longest) text += format_count(lengths.shortest) + " to ";
   text += format_count(lengths.longest, "step");
-  if (fitted.front_end.rate_hz > 0) text += fmt::format(", from {:g} Hz", fitted.front_end.rate_hz);
+  if (fitted.front_end.rate_hz > 0) {
+    text += fmt::format(", from {:g} Hz", fitted.front_end.rate_hz);
+  } else if (!fitted.signal.columns.empty()) {
+    text += fmt::format(
+        " at an unknown rate (a row counts as {:g} ms without input.sample_rate_hz or "
+        "input.signal.time_unit)",
+        fitted.dt_ms);
+  }
   if (!fitted.signal.columns.empty())
     text += fmt::format(", in the columns {}", fmt::join(fitted.signal.columns, ", "));
   text += fitted.mean.empty() && fitted.deviation.empty() ? "; not standardized" : "; standardized";

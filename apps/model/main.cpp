@@ -45,6 +45,7 @@ void run_info(const ModelOptions& options) {
     print_json({{"input", axes(input.shape)},
                 {"steps", null_unless(!model.open_ended, input.steps)},
                 {"dt_ms", null_unless(!model.dt_unknown, input.dt_ms)},
+                {"recorded_step_ms", null_unless(!model.dt_unknown, recorded_step_ms(input))},
                 {"layers", to_json(layers)},
                 {"parameters", count_parameters(layers)},
                 {"integer", integer},

@@ -153,9 +153,13 @@ void print_plan(const Config& config, const Device& device, const Ranks& ranks, 
 
   if (!json) {
     print_layer_table(input.shape, layers);
-    print_result(fmt::format("\n{}; {} of {:g} ms; batch {}", format_count(parameters, "parameter"),
-                             format_count(input.steps, "step"), recorded_step_ms(input),
-                             config.training.batch));
+    const bool rate_is_open = input.kind == InputKind::series &&
+                              features_of(input) == Features::none && !steps_are_timed_rows(input);
+    print_result(
+        fmt::format("\n{}; {} of {}; batch {}", format_count(parameters, "parameter"),
+                    format_count(input.steps, "step"),
+                    rate_is_open ? "one row" : fmt::format("{:g} ms", recorded_step_ms(input)),
+                    config.training.batch));
     print_result(fmt::format("Training needs {} of memory on {}{}, besides the data.",
                              format_bytes(bytes), device.name(),
                              ranks.size() > 1 ? " for each rank" : ""));

@@ -202,7 +202,7 @@ struct SignalReader::Impl {
           "there{}.",
           before, row.time, missing,
           holds ? fmt::format("; at most {} are filled", limits::gap_rows)
-                : ", or set input.signal.missing to hold"));
+                : ", or train with input.signal.missing set to hold"));
     }
     elapsed += missing + 1;
     return static_cast<std::int64_t>(missing);
@@ -234,8 +234,9 @@ struct SignalReader::Impl {
         fail(fmt::format("the value of column {} is {}\n  {}",
                          heading.empty() ? std::to_string(numbers[i] + 1) : '"' + heading + '"',
                          std::isnan(value) ? "missing or NaN" : fmt::to_string(value),
-                         std::isnan(value) ? "Fill it in, or set input.signal.missing to hold."
-                                           : "Give numbers that are finite in 32 bits."));
+                         std::isnan(value)
+                             ? "Fill it in, or train with input.signal.missing set to hold."
+                             : "Give numbers that are finite in 32 bits."));
       }
       filled = true;
       complete = complete && !std::isnan(last[i]);

@@ -6,6 +6,7 @@
 #include <set>
 #include <string_view>
 
+#include "core/spec.hpp"
 #include "datasets/sequences/fitting.hpp"
 #include "io/settings/checks.hpp"
 #include "io/settings/tables.hpp"
@@ -23,6 +24,28 @@ void inherit_keys(const Fields& table, InputSpec& source, const std::set<std::st
     if (is_default && !fixed.contains(field.key))
       copy_value(field, *find_field(inherited, field.key));
   }
+}
+
+/// A length that was given as a duration keeps it.
+void inherit_step(InputSpec& own, const Model& model, const std::set<std::string_view>& fixed) {
+  const InputSpec& source = model.network.input;
+  const bool is_sound = own.kind == InputKind::sound;
+  const bool is_default = own.dt_ms == InputSpec{}.dt_ms || (is_sound && own.dt_ms == sound_dt_ms);
+  if (fixed.contains("dt_ms") || !is_default || model.dt_unknown ||
+      (is_sound && source.kind != InputKind::sound)) {
+    return;
+  }
+  if (fixed.contains("duration_ms")) {
+    const double duration_ms = own.steps * own.dt_ms;
+    own.steps = whole_steps(duration_ms, source.dt_ms);
+    if (own.steps < 1 || own.steps > max_steps) {
+      throw InputError(fmt::format(
+          "a sample of {:g} ms has {:g} of the starting model's steps of {:g} ms.\n  It must have "
+          "from 1 to {}. Change input.duration_ms, or set input.dt_ms.",
+          duration_ms, duration_ms / source.dt_ms, source.dt_ms, max_steps));
+    }
+  }
+  own.dt_ms = source.dt_ms;
 }
 
 /// Adds the mean and the deviation to `fixed` if those of `source` do not suit the result.
@@ -57,6 +80,7 @@ void keep_preprocessing(Config& config, const Model& model) {
 
   const auto inherit = [&](const Fields& table) { inherit_keys(table, source, fixed); };
   if (!own.takes_numbers()) inherit({*find_field(number_fields(own), "kind")});
+  inherit_step(own, model, fixed);
   if (own.kind != source.kind) return;
   if (own.kind == InputKind::events) inherit({*find_field(number_fields(own), "frames")});
   if (own.takes_sequences()) inherit_front_end(own, source, fixed);

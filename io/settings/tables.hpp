@@ -14,6 +14,7 @@
 namespace snn {
 
 inline constexpr int max_steps = 100'000'000;
+inline constexpr double sound_dt_ms = 10;  ///< The default step of a sound.
 inline constexpr int max_layers = 4096;
 
 Fields fields(Region& spec);

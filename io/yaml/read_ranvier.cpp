@@ -110,7 +110,7 @@ InputSpec read_input(const Value& map) {
   const ConfigField length = take_field(table, "steps");
   take_field(table, "columns");
   read_fields(map, table, network);
-  if (input.kind == InputKind::sound && !map["dt_ms"]) input.dt_ms = 10;
+  if (input.kind == InputKind::sound && !map["dt_ms"]) input.dt_ms = sound_dt_ms;
   if (const Value columns = map["columns"]) {
     for (const Value& part : columns.as_list())
       input.read.columns += part.text("letters such as xypt");
@@ -161,6 +161,8 @@ Config read_ranvier(const Value& root, const Folders& folders) {
   NetworkSpec& network = config.network;
   network.input = read_input(root["input"]);
   config.input_keys = root["input"].keys();
+  if (const Value steps = root["input"]["steps"]; steps && steps.from_override())
+    std::erase(config.input_keys, "duration_ms");
   network.neuron = read_neuron(root["neuron"], {}, Dialect::ranvier);
   if (const Value bits = root["weight_bits"]) network.weight_bits = bits.integer(integers(0, 8));
   const Value layers = root["layers"];

@@ -216,7 +216,7 @@ Config read_slayer(const Value& root, const Folders& folders) {
       {{"dt_ms", "Ts"}, {"duration_ms", "tSample"}, {"batch", "nSample"}}};
   simulation.allow({"Ts", "tSample", "nSample"}, synonyms);
   network.input.binning = Binning::round;
-  config.input_keys = {"binning"};
+  config.input_keys = {"binning", "dt_ms"};
   network.input.dt_ms =
       simulation["Ts"].number(find_field(default_fields<InputSpec>(), "dt_ms")->range);
   network.input.steps = read_steps(simulation["tSample"], simulation["Ts"], network.input.dt_ms);

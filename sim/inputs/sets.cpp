@@ -58,6 +58,7 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data = config.data;
     InputSpec& own = config.network.input;
     own.shape = input.shape;
+    config.input_keys.emplace_back("dt_ms");  // Only the model's step and length are used.
     keep_preprocessing(config, reading.model);
     input.read = own.read;
     input.preprocess = own.preprocess;

@@ -53,6 +53,21 @@ TEST_F(FrontEndKeys, AreRefusedWhereTheyDoNothingOrDoNotFit) {
   refused({"input.kind=series", "input.coding=latency", "input.latency_ms=1000"}, "at most 990 ms");
 }
 
+TEST_F(FrontEndKeys, AStartingModelHandsOnItsStep) {
+  const Model model{load(spoken, {"input.dt_ms=20", "input.mean=-9"}).network, {}};
+  const auto started = [&](const std::string& input, Sets set = {}) {
+    Config config = load("layers: [{type: dense, size: 10}]\ninput: " + input, set);
+    keep_preprocessing(config, model);
+    return config.network.input;
+  };
+  EXPECT_EQ(started("{kind: sound, shape: 40, steps: 100}"), model.network.input);
+  EXPECT_EQ(started("{shape: 40, steps: 100}"), model.network.input);
+  EXPECT_EQ(started("{kind: sound, shape: 40, duration_ms: 2000}"), model.network.input);
+  EXPECT_EQ(started("{shape: 40, duration_ms: 500}", {"input.steps=100"}), model.network.input);
+  EXPECT_EQ(started("{kind: sound, shape: 40, steps: 100, dt_ms: 10}").dt_ms, 10);
+  EXPECT_EQ(started("{shape: 40, steps: 100, dt_ms: 1}").dt_ms, 1);
+}
+
 TEST_F(FrontEndKeys, AStartingModelHandsOnThoseThatStillApply) {
   const Model model{load(spoken, {"input.coding=rate", "input.max_spikes=3", "input.mean=-9",
                                   "input.sample_rate_hz=8000", "input.window_ms=32"})

@@ -196,6 +196,16 @@ TEST_P(Start, KeepsThePreprocessingThatTheConfigDoesNotSet) {
   task.trainer(GetParam()).start_from(source);
 }
 
+TEST_P(Start, DoesNotSilentlyChangeTheStep) {
+  Task task(std::vector{LayerSpec{.size = 2}});
+  Model source = task.trainer(GetParam()).model();
+  source.network.input.dt_ms = 2;
+  EXPECT_THAT(input_error([&] { task.trainer(GetParam()).start_from(source); }),
+              HasSubstr("has steps of 2 ms"));
+  keep_preprocessing(task.config, source);
+  EXPECT_EQ(task.config.network.input.dt_ms, 2);
+}
+
 TEST_P(Start, AMostlyDeadLayerIsNamedOnce) {
   Trainer trainer = Task({LayerSpec{.size = 20}, LayerSpec{.size = 2}}).trainer(GetParam());
   Array weights{{20, 12}, std::vector<float>(240, 0.05F)};
