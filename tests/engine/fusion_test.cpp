@@ -225,6 +225,7 @@ TEST_P(Fusion, OfRecurrentResponses) {
 // Their lags lie on both sides of each limit of the quickest scans. The chunks end within a
 // stretch.
 TEST_P(Fusion, OfLargeLayersOfResponses) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision has these scans";
   const auto bare = [](LayerSpec& l) { l.norm = Norm::none; };
   const LayerSpec pooling{.type = avg_pool, .kernel = {2, 2}};
   for (const auto& [psp_ms, refractory_ms] :
