@@ -1,5 +1,7 @@
 // Event-driven dense layers on many rows. One kernel lists the spikes. In the other, a block makes
 // the same 64 outputs for many rows, so that their weights stay in the first-level cache.
+#include <utility>
+
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
 #include "cuda/vectors.cuh"
@@ -209,7 +211,7 @@ auto kernel_for(DType type) {
 bool fits(const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   return w.dense() && op.input.type == DType::bits && op.weights.type == DType::bf16 &&
-         w.out_channels >= 128 && w.in_channels <= static_cast<int>(no_input) &&
+         w.out_channels >= 128 && std::cmp_less_equal(w.in_channels, +no_input) &&
          w.weights() <= (Index{1} << 30) && op.input.rows() >= min_rows;
 }
 
@@ -224,8 +226,8 @@ bool forward_cached(const Stream& stream, const ops::SynapseForward& op) {
   const int slices = ceil_div(op.descriptor.out_channels, 8 * row_lanes);
   const int waves = 4 * slices <= stream.multiprocessors ? 1 : 4;
   const int parts = max(waves * stream.multiprocessors / slices, 1);
-  if (static_cast<float>(op.input.rows() / parts) * op.density < 1)
-    return false;  // Too little reuse.
+  const Index block_rows = op.input.rows() / parts;
+  if (static_cast<float>(block_rows) * op.density < 1) return false;  // Too little reuse.
   const Lists lists(op);
   launch(stream, list_spikes, ceil_div(lists.bands, list_threads / 32), list_threads, op.input,
          lists);

@@ -55,13 +55,30 @@ __device__ __forceinline__ void list_bits(const Word (&own)[lane_words], std::ui
   }
 }
 
+/// Adds the rows of `terms` that a list names, with several loads under way at once.
+template <DType Type, int Width, class Element>
+__device__ __forceinline__ void add_listed(Eight& total, const Element* terms, const RowSums& job,
+                                           const std::uint16_t* list, int count) {
+  constexpr int in_flight = Type == DType::f32 && Width == 8 ? 4 : 8;
+  using Run = std::conditional_t<Width == 1, Element, Packed<Type>>;
+#pragma unroll 1
+  for (int i = 0; i < count; i += in_flight) {
+    Run loaded[in_flight]{};
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      if (i + k < count)
+        loaded[k] = *reinterpret_cast<const Run*>(terms + Index{list[i + k]} * job.terms.pitch);
+    }
+#pragma unroll
+    for (const Run& one : loaded) add(total, Type, one);
+  }
+}
+
 /// A warp makes 32 * Width sums of one row, Width (8 or 1) in each lane.
 template <DType Type, int Width>
 __global__ void __launch_bounds__(threads, Type == DType::f32 ? 7 : 9)
     sum_chosen(unsigned first_y, const RowSums job) {
-  constexpr int in_flight = Type == DType::f32 && Width == 8 ? 4 : 8;
   using Element = typename Packed<Type>::Element;
-  using Run = std::conditional_t<Width == 1, Element, Packed<Type>>;
   __shared__ std::uint16_t lists[threads / 32][list_capacity];
   std::uint16_t* list = lists[threadIdx.x / 32];
   const int lane = static_cast<int>(threadIdx.x % 32);
@@ -80,19 +97,8 @@ __global__ void __launch_bounds__(threads, Type == DType::f32 ? 7 : 9)
       const int w = first + lane * lane_words + k;
       own[k] = w < words ? job.choices.row<Word>(row)[w] : 0;
     }
-    list_bits(own, list, [&](int count) {
-#pragma unroll 1
-      for (int i = 0; i < count; i += in_flight) {
-        Run loaded[in_flight]{};
-#pragma unroll
-        for (int k = 0; k < in_flight; ++k) {
-          if (i + k < count)
-            loaded[k] = *reinterpret_cast<const Run*>(terms + Index{list[i + k]} * job.terms.pitch);
-        }
-#pragma unroll
-        for (const Run& one : loaded) add(total, Type, one);
-      }
-    });
+    list_bits(own, list,
+              [&](int count) { add_listed<Type, Width>(total, terms, job, list, count); });
     terms += Index{32 * lane_words * word_bits} * job.terms.pitch;
   }
   if (n >= job.columns) return;

@@ -15,6 +15,11 @@ template <class Model>
 constexpr DType current_type = Model::integer ? DType::i16 : DType::f16;
 constexpr int max_past_tiles = 5;
 
+/// From one of the `steps` of a ring to the one that is eight later.
+__device__ __forceinline__ int eight_on(int step, int steps) {
+  return step + 8 < steps ? 8 : 8 - steps;
+}
+
 /// The currents go round a ring of tiles: the next, the present, and as many as the lag reaches.
 template <class Model, bool Learns>
 __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
@@ -46,7 +51,7 @@ __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
     for (int i = 0; i < tile_steps / 8; ++i) {
       const EightSteps<current_type<Model>> now(ring[slot].data, 8 * i + MatrixColumn::step());
       const auto lagged = Model::lagged ? decltype(now)(memory, lagged_step) : now;
-      lagged_step += lagged_step + 8 < tiles * tile_steps ? 8 : 8 - tiles * tile_steps;
+      lagged_step += eight_on(lagged_step, tiles * tile_steps);
       const auto drive = [&](int j) {
         return Drive<Scalar>{now.get(j), now.whole(j), lagged.get(j), false};
       };
@@ -65,8 +70,9 @@ __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
     __pipeline_wait_prior(1);
     __syncwarp();
     const int length = min(tile_steps, steps - first);
-    length < tile_steps&& op.state != nullptr ? run_tile.template operator()<true>(length)
-                                              : run_tile.template operator()<false>(length);
+    const bool stops = length < tile_steps && op.state != nullptr;
+    stops ? run_tile.template operator()<true>(length)
+          : run_tile.template operator()<false>(length);
     train.recent() = MatrixColumn::to_plain(recent);
     train.end_tile(first, tile_steps, length);
     __syncwarp();

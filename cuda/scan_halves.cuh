@@ -12,6 +12,8 @@ struct MatrixColumn : Column {
 
   /// Within the word.
   __device__ static int own() { return lane() % 4 * 8 + lane() / 4; }
+  // Templates call it, so hiding that of Column is enough.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   [[nodiscard]] __device__ int neuron() const { return word * word_bits + own(); }
 
   /// Moves a word for each neuron from the lanes of a Column to these, and back.

@@ -174,6 +174,17 @@ struct Chunk {
   typename Transition<Model>::Adjoint ends[2][32];  // For even and for odd rounds.
 };
 
+/// What an adjoint becomes at step 0, which lies in the tile from step `first`.
+template <class Model, class Adjoint>
+__device__ __forceinline__ Adjoint at_start(const typename Model::Constants& c, Adjoint adjoint,
+                                            const float (&d_voltages)[tile_steps], int first) {
+#pragma unroll
+  for (int j = tile_steps - 1; j >= 0; --j) {
+    if (first + j >= 0) Model::adjoint(c, adjoint, d_voltages[j]);
+  }
+  return adjoint;
+}
+
 /// The backward recursion is linear. In each round, every warp runs its tile from rest. The ends of
 /// the later tiles then give it its true start, from which it runs the tile again.
 template <class Model>
@@ -227,14 +238,8 @@ __global__ void __launch_bounds__(32 * max_chunk_warps, 2)
       if (k == warp) adjoint = carried;
       carried = transition.after(carried, chunks[k].ends[round][lane()]);
     }
-    if (op.state != nullptr && first <= 0 && first + tile_steps > 0) {
-      Adjoint at_start = adjoint;
-#pragma unroll
-      for (int j = tile_steps - 1; j >= 0; --j) {
-        if (first + j >= 0) Model::adjoint(c, at_start, d_voltages[j]);
-      }
-      stored.save(at_start);
-    }
+    if (op.state != nullptr && first <= 0 && first + tile_steps > 0)
+      stored.save(at_start<Model>(c, adjoint, d_voltages, first));
 #pragma unroll
     for (int i = tile_steps - 8; i >= 0; i -= 8) {
       Eight d;

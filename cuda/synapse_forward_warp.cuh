@@ -128,7 +128,7 @@ __device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count
   for (unsigned& pair : pairs) asm volatile("" : "+r"(pair));  // No slope may move into a branch.
   if (count >= Steps) {
 #pragma unroll
-    for (unsigned j = 0; j < Steps; ++j) *strided(to, stride, j) = pairs[j];
+    for (int j = 0; j < Steps; ++j) *strided(to, stride, j) = pairs[j];
   } else if (count > 0) {
 #pragma unroll
     for (int j = 0; j < Steps; ++j) {

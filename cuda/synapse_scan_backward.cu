@@ -20,8 +20,7 @@ enum class Scan : std::uint8_t {
   relayed,  ///< Two warps take the stages in turn, in a layer that is too small to fill the GPU.
 };
 
-template <Scan Kind>
-inline constexpr int relay = Kind == Scan::relayed ? 2 : 1;
+SNN_INLINE constexpr int relay(Scan kind) { return kind == Scan::relayed ? 2 : 1; }
 
 /// Some steps of a warp's inputs, in shared memory. Numbers are [step, column, pair of channels].
 template <int Words>
@@ -179,6 +178,48 @@ __device__ __forceinline__ Adjoint scaled(Adjoint adjoint, float factor) {
   return adjoint;
 }
 
+/// Those of a lane's two neurons.
+template <class Model>
+struct Adjoints {
+  typename Model::template Adjoint<Scalar> of[2];
+
+  /// From the gradients of a step's voltages to those of its currents.
+  __device__ __forceinline__ float2 step_back(const typename Model::Constants& c, float2 d) {
+    return {Model::adjoint(c, of[0], d.x), Model::adjoint(c, of[1], d.y)};
+  }
+
+  /// What these become at step 0, which lies in the stage from step `first`.
+  template <class Voltages>
+  [[nodiscard]] __device__ __forceinline__ Adjoints at_start(const typename Model::Constants& c,
+                                                             int first,
+                                                             const Voltages& d_voltages) const {
+    Adjoints start = *this;
+#pragma unroll 1
+    for (int j = stage_steps - 1; j >= -first; --j) start.step_back(c, d_voltages(j));
+    return start;
+  }
+
+  /// Goes back through the stage from step `first`. `use` gets four steps' gradients at a time.
+  template <Scan Kind, class Voltages, class Use>
+  __device__ __forceinline__ void unwind_stage(const typename Model::Constants& c, int first,
+                                               int steps, const Voltages& d_voltages,
+                                               const Use& use) {
+    constexpr int at_once = Kind == Scan::relayed ? stage_steps : 4;
+#pragma unroll
+    for (int from = stage_steps - at_once; from >= 0; from -= at_once) {
+      float2 d[at_once];
+#pragma unroll
+      for (int j = at_once - 1; j >= 0; --j) d[j] = d_voltages(from + j);
+      if (Kind == Scan::relayed && first + stage_steps < steps) *this = Baton<Adjoints>(2).take();
+#pragma unroll
+      for (int j = at_once - 1; j >= 0; --j) d[j] = step_back(c, d[j]);
+      if (Kind == Scan::relayed && first > 0) Baton<Adjoints>(2).pass(*this);
+#pragma unroll
+      for (int j = at_once - 4; j >= 0; j -= 4) use(d + j, from + j);
+    }
+  }
+};
+
 /// Takes a group of columns through all steps. Stages count back from the last step, so the
 /// earliest may begin before step 0.
 template <class Model, Scan Kind, int Words>
@@ -188,9 +229,9 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
                                        WarpGradient<Words>& gradient) {
   extern __shared__ uint4 rings[];
   Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(rings) + threadIdx.x / 32 * stages;
-  constexpr int leap = relay<Kind> * stage_steps;
+  constexpr int leap = relay(Kind) * stage_steps;
   const int latest =
-      layout.steps - static_cast<int>(threadIdx.x / 32 % relay<Kind> + 1) * stage_steps;
+      layout.steps - static_cast<int>(threadIdx.x / 32 % relay(Kind) + 1) * stage_steps;
   Fetcher fetcher(op, layout, own.x, own.y, latest);
   const auto fetch = [&](int stage, int first) {
     if (first + stage_steps > 0) {
@@ -221,9 +262,7 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
     return StoredState<Adjoint>(Kind == Scan::carried && real ? op.neurons.state : nullptr,
                                 op.neurons.slope, Site{site.x, site.y * channels + channel + i});
   };
-  struct Adjoints {
-    Adjoint of[2];
-  } adjoints{
+  Adjoints<Model> adjoints{
       {scaled(carried(0).load(), gradient_scale), scaled(carried(1).load(), gradient_scale)}};
   const auto d_voltages = [&](const Stage<Words>& stage, int step) {
     static_assert(Model::constant_adjoint);
@@ -237,39 +276,21 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
     return float2{one(slopes << 16U, d_spikes << 16U),
                   one(slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
   };
-  const auto step_back = [&](Adjoints& both, float2 d) {
-    return float2{Model::adjoint(c, both.of[0], d.x), Model::adjoint(c, both.of[1], d.y)};
-  };
 
 #pragma unroll 1
   for (int first = latest, stage = 0; first + stage_steps > 0;
        first -= leap, stage = stage == stages - 1 ? 0 : stage + 1) {
     __pipeline_wait_prior(stages - 1);
     __syncwarp();
+    const auto of_stage = [&](int step) { return d_voltages(ring[stage], step); };
     if (Kind == Scan::carried && first <= 0) {
-      Adjoints at_start = adjoints;
-#pragma unroll 1
-      for (int j = stage_steps - 1; j >= -first; --j)
-        step_back(at_start, d_voltages(ring[stage], j));
-      for (int i = 0; i < 2; ++i) carried(i).save(scaled(at_start.of[i], 1 / gradient_scale));
+      const Adjoints<Model> start = adjoints.at_start(c, first, of_stage);
+      for (int i = 0; i < 2; ++i) carried(i).save(scaled(start.of[i], 1 / gradient_scale));
     }
-    constexpr int at_once = Kind == Scan::relayed ? stage_steps : 4;
-#pragma unroll
-    for (int from = stage_steps - at_once; from >= 0; from -= at_once) {
-      float2 d[at_once];
-#pragma unroll
-      for (int j = at_once - 1; j >= 0; --j) d[j] = d_voltages(ring[stage], from + j);
-      if (Kind == Scan::relayed && first + stage_steps < layout.steps)
-        adjoints = Baton<Adjoints>(2).take();
-#pragma unroll
-      for (int j = at_once - 1; j >= 0; --j) d[j] = step_back(adjoints, d[j]);
-      if (Kind == Scan::relayed && first > 0) Baton<Adjoints>(2).pass(adjoints);
-#pragma unroll
-      for (int j = at_once - 4; j >= 0; j -= 4) {
-        gradient.add(d + j, ring[stage].patches + (from + j) * Words);
-        if (stored != nullptr) store_steps(d + j, stored, first + from + j, strides.slopes);
-      }
-    }
+    adjoints.template unwind_stage<Kind>(c, first, layout.steps, of_stage, [&](float2* d, int j) {
+      gradient.add(d, ring[stage].patches + j * Words);
+      if (stored != nullptr) store_steps(d, stored, first + j, strides.slopes);
+    });
     __syncwarp();
     fetch(stage, first - stages * leap);
   }
@@ -286,8 +307,8 @@ __global__ void __launch_bounds__(32 * warps,
     const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
     WarpGradient<Words> gradient;
 #pragma unroll 1
-    for (int group = (part * warps + static_cast<int>(threadIdx.x / 32)) / relay<Kind>;
-         group < layout.groups; group += parts * warps / relay<Kind>) {
+    for (int group = (part * warps + static_cast<int>(threadIdx.x / 32)) / relay(Kind);
+         group < layout.groups; group += parts * warps / relay(Kind)) {
       unwind<Model, Kind>(op, c, layout, strides, {group, tile * warp_channels}, gradient);
     }
     gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);

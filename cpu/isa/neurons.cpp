@@ -25,6 +25,11 @@ SNN_INLINE void write_slopes(const typename Model::Constants& c, const float* vo
   }
 }
 
+/// Prefetches once for each cache line of a word's neurons, of which this is number k.
+inline void prefetch_line(int k, const float* at, Index ahead) {
+  if (k % line_floats == 0) prefetch(at, ahead);
+}
+
 template <class Model>
 void scan_forward(const ops::NeuronForward& op, const typename Model::Constants c,
                   const Block block) {
@@ -51,11 +56,11 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
 #pragma GCC unroll 8
       for (int k = 0; k < word_bits; k += lanes) {
         const int i = w * word_bits + k;
-        if (k % line_floats == 0) prefetch(current + i, step_floats);
+        prefetch_line(k, current + i, step_floats);
         const Simd::Real input = Simd::load(current + i);
         Drive<Simd> drive{input, Simd::truncate(input), {}, {}};
         if constexpr (Model::lagged) {
-          if (k % line_floats == 0 && t >= op.current_lag) prefetch(lagged + i, step_floats);
+          if (t >= op.current_lag) prefetch_line(k, lagged + i, step_floats);
           drive.lagged_current = Simd::load(lagged + i);
           drive.lagged_spike = Simd::from_bits(expired_word >> k);
         }

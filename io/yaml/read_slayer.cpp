@@ -9,6 +9,7 @@
 #include "core/spec.hpp"
 #include "io/yaml/dialects.hpp"
 #include "layers/registry.hpp"
+#include "neurons/catalog.hpp"
 
 namespace snn::yaml {
 namespace {
