@@ -34,7 +34,7 @@ using PortableOps =
          FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
          Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
          MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
-         MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorder, Repeat,
+         MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorders, Repeat,
          ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum,
          SumOverTime, SumRows, SumSquares, Unfold, Updates, WeightNorms>;
 

@@ -33,6 +33,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     try_run(best compiled ${CMAKE_CURRENT_BINARY_DIR}/best ${CMAKE_CURRENT_BINARY_DIR}/best.cpp
             COMPILE_DEFINITIONS -I${PROJECT_SOURCE_DIR})
     list(GET instruction_sets ${best} instruction_sets)
+    if(SNN_TESTS AND best GREATER 0) # They compare the others with it.
+      list(PREPEND instruction_sets baseline)
+    endif()
   endif()
 endif()
 foreach(name IN LISTS instruction_sets)

@@ -3,8 +3,9 @@
 // A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
 // blocks of the same samples form a group. At each step every block posts what its neurons send,
 // collects that of the whole group, and multiplies it by its weights on the tensor cores. The
-// exchange buffer goes through the second-level cache, which on an H100 is as quick as a cluster's
-// shared memory, and unlike clusters of eight blocks leaves no multiprocessors unused.
+// exchange buffer goes through the second-level cache. Clusters of blocks that write into each
+// other's shared memory take 0.95 µs a step in place of 1.25, but an H100 has room for too few of
+// them: 30 of four blocks, or 120 samples of 512 neurons.
 #pragma once
 
 #include "cuda/mma.cuh"

@@ -215,8 +215,12 @@ Parameters Network::parameters() const {
 }
 
 void Network::parameter(const std::string& name, const ArrayView& to) const {
+  copy_parameters_to({{name, to}});
+}
+
+void Network::copy_parameters_to(const NamedViews& arrays) const {
   impl_->loop.refresh();
-  impl_->copy(impl_->find(name, to), impl_->executor.parameters(), to, false);
+  impl_->copy(arrays, impl_->executor.parameters(), false);
 }
 
 void Network::set_parameters(const Parameters& parameters) {
@@ -230,8 +234,12 @@ void Network::set_parameters(const Parameters& parameters) {
 }
 
 void Network::set_parameter(const std::string& name, const ArrayView& from) {
-  impl_->copy(impl_->find(name, from), impl_->executor.parameters(), from, true);
+  copy_parameters_from({{name, from}});
+}
+
+void Network::copy_parameters_from(const NamedViews& arrays) {
   impl_->loop.parameters_changed();
+  impl_->copy(arrays, impl_->executor.parameters(), true);
 }
 
 Parameters Network::gradients() const {
@@ -245,12 +253,17 @@ Parameters Network::gradients() const {
 }
 
 void Network::gradient(const std::string& name, const ArrayView& to) const {
+  copy_gradients_to({{name, to}});
+}
+
+void Network::copy_gradients_to(const NamedViews& arrays) const {
   impl_->require_gradients();
-  const Parameter& parameter = impl_->find(name, to);
-  if (!parameter.learned)
+  for (const auto& [name, array] : arrays) {
+    if (impl_->find(name, array).learned) continue;
     throw InputError(
         fmt::format("the parameter \"{}\" is not learned, and has no gradient.", name));
-  impl_->copy(parameter, impl_->executor.gradients(), to, false);
+  }
+  impl_->copy(arrays, impl_->executor.gradients(), false);
 }
 
 void Network::calibrate(double rate) {

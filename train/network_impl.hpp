@@ -122,15 +122,29 @@ struct Network::Impl {
     return own.data();
   }
 
-  void copy(const Parameter& parameter, Buffer<float>& flat, const ArrayView& array, bool inward) {
-    const auto rows = static_cast<int>(parameter.shape.front());
-    const auto reorder = [&](const ops::Strided& own) {
-      executor.backend().run(ops::Reorder{own, places_of(parameter), flat.data() + parameter.offset,
-                                          rows, static_cast<int>(parameter.count() / rows),
-                                          inward});
+  /// Nothing is copied if a name or a shape is wrong.
+  void copy(const NamedViews& arrays, Buffer<float>& flat, bool inward) {
+    std::vector<const Parameter*> found;
+    for (const auto& [name, array] : arrays) found.push_back(&find(name, array));
+    ops::Reorders waiting;
+    const auto run = [&] {
+      if (waiting.count > 0) executor.backend().run(waiting);
+      waiting.count = 0;
     };
-    inward ? port.read(array, ViewPort::Kind::parameter, reorder)
-           : port.write(array, ViewPort::Kind::parameter, reorder);
+    for (auto next = found.begin(); const auto& named : arrays) {
+      const ArrayView& array = named.second;
+      const Parameter& parameter = **next++;
+      const auto rows = static_cast<int>(parameter.shape.front());
+      const auto reorder = [&](const ops::Strided& own) {
+        waiting.add({own, places_of(parameter), flat.data() + parameter.offset, rows,
+                     static_cast<int>(parameter.count() / rows), inward});
+        // The port's stand-in for an array lasts only as long as this call.
+        if (waiting.count == ops::Reorders::max_count || own.data != array.data) run();
+      };
+      inward ? port.read(array, ViewPort::Kind::parameter, reorder)
+             : port.write(array, ViewPort::Kind::parameter, reorder);
+    }
+    run();
   }
 
   void require_gradients() const {

@@ -160,43 +160,77 @@ struct Reorder {
   bool inward;
 
   static constexpr int side = 32;
-  static constexpr int elements = side * side;
-  [[nodiscard]] SNN_INLINE Index tasks() const {
-    if (places == nullptr) return ceil_div<Index>(Index{rows} * columns, elements);
+  static constexpr int in_flight = 4;  ///< The loads of a member.
+  static constexpr int members = side * side / in_flight;
+
+  [[nodiscard]] SNN_INLINE Index tiles() const {
+    if (places == nullptr) return ceil_div<Index>(Index{rows} * columns, side * side);
     return Index{ceil_div(rows, +side)} * ceil_div(columns, +side);
   }
-  [[nodiscard]] SNN_INLINE static int width() { return elements; }
 
-  template <class Team>
-  SNN_INLINE void operator()(Team& team, Index task) const {
-    if (places == nullptr) {
-      const Index first = task * elements;
-      team.each(static_cast<int>(min<Index>(elements, Index{rows} * columns - first)),
-                [&](int k) { copy(first + k, first + k); });
-      return;
+  SNN_INLINE void copy(int tile, int member) const {
+    Move moves[in_flight];
+    float values[in_flight];
+    for (int k = 0; k < in_flight; ++k) moves[k] = move(tile, k * members + member);
+    for (int k = 0; k < in_flight; ++k) {
+      const auto [exists, offset, place] = moves[k];
+      values[k] = !exists ? 0 : inward ? array.load(offset) : stored[place];
     }
-    const int across = ceil_div(columns, +side);
-    const int first_row = static_cast<int>(task) / across * side;
-    const int first_column = static_cast<int>(task) % across * side;
-    team.each(elements, [&](int k) {
-      // Eight neighbours in the team write a whole sector of 32 bytes.
-      const int written = k % 8 + k / (8 * side) * 8;
-      const int read = k / 8 % side;
-      const int row = first_row + (inward ? written : read);
-      const int column = first_column + (inward ? read : written);
-      if (row < rows && column < columns)
-        copy(Index{row} * columns + column, Index{places[row]} + places[rows + column]);
-    });
+    for (int k = 0; k < in_flight; ++k) {
+      const auto [exists, offset, place] = moves[k];
+      if (exists && inward) stored[place] = values[k];
+      if (exists && !inward) array.store(offset, values[k]);
+    }
   }
 
  private:
-  SNN_INLINE void copy(Index element, Index place) const {
-    const Index offset = array.axes.offset(static_cast<unsigned>(element));
-    if (inward) {
-      stored[place] = array.load(offset);
-    } else {
-      array.store(offset, stored[place]);
+  struct Move {
+    bool exists = false;
+    Index offset = 0, place = 0;
+  };
+
+  [[nodiscard]] SNN_INLINE Move move(int tile, int k) const {
+    const auto of = [&](Index element, Index place) {
+      return Move{true, array.axes.offset(static_cast<unsigned>(element)), place};
+    };
+    if (places == nullptr) {
+      const Index element = Index{tile} * side * side + k;
+      return element < Index{rows} * columns ? of(element, element) : Move{};
     }
+    // Eight neighbours in the team write a whole sector of 32 bytes.
+    const int written = k % 8 + k / (8 * side) * 8;
+    const int read = k / 8 % side;
+    const int across = ceil_div(columns, +side);
+    const int row = tile / across * side + (inward ? written : read);
+    const int column = tile % across * side + (inward ? read : written);
+    if (row >= rows || column >= columns) return {};
+    return of(Index{row} * columns + column, Index{places[row]} + places[rows + column]);
+  }
+};
+
+/// Several in one launch, because a deep network has many small parameters.
+struct Reorders {
+  static constexpr int max_count = 24;  ///< The arguments of a kernel have at most 4 KiB.
+
+  Reorder of[max_count]{};
+  Index starts[max_count + 1]{};  ///< The first task of each, and the end of the last.
+  int count = 0;
+
+  void add(const Reorder& one) {
+    of[count] = one;
+    starts[count + 1] = starts[count] + one.tiles();
+    ++count;
+  }
+
+  [[nodiscard]] SNN_INLINE Index tasks() const { return starts[count]; }
+  [[nodiscard]] SNN_INLINE static int width() { return Reorder::members; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    int i = 0;
+    while (starts[i + 1] <= task) ++i;
+    const auto tile = static_cast<int>(task - starts[i]);
+    team.each(width(), [&](int member) { of[i].copy(tile, member); });
   }
 };
 

@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::string_view columns_advice =
     "Set input.columns, or pass --columns, with their order, such as xypt; _ skips a column.";
+constexpr std::string_view series_advice =
+    "\n  The table was read as events. A sensor's readings need a config with input.kind: series.";
 constexpr std::array<std::string_view, 4> field_names{"the time", "x", "y", "the polarity"};
 
 /// Whether it is what an unsigned integer of 8, 16, 32 or 64 bits makes of -1.
@@ -237,9 +239,9 @@ class TableDecoder : public Decoder {
       fail(0,
            fmt::format("the columns \"{}\" are not t, x, y and p",
                        fmt::join(table_->headings, "\", \"")),
-           "Rename them or, for a file, set input.columns or pass --columns with their order, such "
-           "as "
-           "xypt; _ skips a column.");
+           fmt::format("Rename them or, for a file, set input.columns or pass --columns with their "
+                       "order, such as xypt; _ skips a column.{}",
+                       series_advice));
     }
     const std::vector<std::string> orders = possible_orders(columns_);
     if (orders.size() == 1) return orders[0];
@@ -247,7 +249,7 @@ class TableDecoder : public Decoder {
          orders.empty()
              ? fmt::format("the {} columns have no names, and fit no usual order", columns_.size())
              : fmt::format("the columns have no names, and may be {}", fmt::join(orders, " or ")),
-         columns_advice);
+         fmt::format("{}{}", columns_advice, orders.empty() ? series_advice : ""));
   }
 
   [[noreturn]] void reject(Layout::Field field, std::size_t row, std::string_view advice) const {

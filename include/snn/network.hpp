@@ -18,6 +18,8 @@
 
 namespace snn {
 
+using NamedViews = std::map<std::string, ArrayView>;
+
 struct NetworkOptions {
   std::uint64_t seed = 0;  ///< Of the initial parameters, dropout and augmentation.
   Precision precision = Precision::automatic;
@@ -47,7 +49,7 @@ struct ForwardOptions {
 
 /// The gradients of what a pass gives beside its output. Those that are not given are zero.
 struct BackwardOptions {
-  std::map<std::string, ArrayView> d_hidden{};
+  NamedViews d_hidden{};
   /// The Network::state_gradient() of the pass that continued this one.
   std::optional<ArrayView> d_state{};
 };
@@ -125,6 +127,10 @@ class Network {
   /// Of the learned parameters.
   [[nodiscard]] Parameters gradients() const;
   void gradient(const std::string& name, const ArrayView& to) const;
+  /// As parameter(), set_parameter() and gradient() for many arrays, with far fewer launches.
+  void copy_parameters_to(const NamedViews& arrays) const;
+  void copy_parameters_from(const NamedViews& arrays);
+  void copy_gradients_to(const NamedViews& arrays) const;
 
   /// Scales the weights of each layer without a weight_scale until it fires at about `rate` on the
   /// input of the last forward(), as TrainingSpec::initial_rate does. That pass's output is lost.

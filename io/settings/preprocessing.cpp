@@ -75,7 +75,7 @@ void keep_preprocessing(Config& config, const Model& model) {
     fixed.insert({"merge_polarity", "kind", "mean", "deviation"});
   // Such data says what the samples are.
   if (config.data.generate || config.data.images) fixed.insert("kind");
-  if (config.data.slice) fixed.insert({"kind", "frames"});
+  if (config.data.slice && !source.takes_sequences()) fixed.insert({"kind", "frames"});
   own.kind = with_defaults(config).network.input.kind;
 
   const auto inherit = [&](const Fields& table) { inherit_keys(table, source, fixed); };

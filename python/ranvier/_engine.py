@@ -98,8 +98,7 @@ class Engine:
         self.parameters = [ParameterInfo(*fields) for fields in self._network.parameter_info()]
         self._lock = threading.RLock()
         self.owner: object = None  # Whose forward pass the network could go back through.
-        for name, array in design.initial.items():
-            self._network.set_parameter(name, array)
+        self._network.copy_parameters_from(design.initial)
 
     @contextmanager
     def on(self, stream: int | None = None) -> Iterator[_core.Network]:

@@ -197,27 +197,30 @@ class Network:
             network.input_gradient(_lend(out, self._stream))
             return out
 
-    def _read(self, what: str, out: Mapping[str, Any] | None) -> Mapping[str, Any]:
-        with self._engine.on(self._stream) as network:
-            if out is None:
-                return network.gradients() if what == "gradient" else network.parameters()
-            for name, array in out.items():
-                getattr(network, what)(name, _lend(self._result(array, ()), self._stream))
-            return out
+    def _lend_results(self, out: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: _lend(self._result(array, ()), self._stream) for name, array in out.items()}
 
     def gradients(self, out: Mapping[str, Any] | None = None) -> Mapping[str, Any]:
         """Copies of the gradients by name: all, or those that `out` has arrays for."""
-        return self._read("gradient", out)
+        with self._engine.on(self._stream) as network:
+            if out is None:
+                return network.gradients()
+            network.copy_gradients_to(self._lend_results(out))
+            return out
 
     def parameters(self, out: Mapping[str, Any] | None = None) -> Mapping[str, Any]:
         """Copies of the parameters by name: all, or those that `out` has arrays for."""
-        return self._read("parameter", out)
+        with self._engine.on(self._stream) as network:
+            if out is None:
+                return network.parameters()
+            network.copy_parameters_to(self._lend_results(out))
+            return out
 
     def set_parameters(self, arrays: Mapping[str, NDArray[Any] | Any]) -> None:
         """Sets parameters by name. Those that are not given keep their values."""
         with self._engine.on(self._stream) as network:
-            for name, array in arrays.items():
-                network.set_parameter(name, _lend(array, self._stream))
+            lent = {name: _lend(array, self._stream) for name, array in arrays.items()}
+            network.copy_parameters_from(lent)
 
     def calibrate(self, inputs: Any, rate: float | None = None) -> None:
         """Scales each layer's weights until it fires at about this rate on a batch.

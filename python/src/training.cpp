@@ -48,6 +48,23 @@ auto with_view(Method method) {
   };
 }
 
+using NamedArrays = std::map<std::string, AnyArray>;
+
+NamedViews views_of(const NamedArrays& arrays) {
+  NamedViews views;
+  for (const auto& [name, array] : arrays) views.emplace(name, view_of(array));
+  return views;
+}
+
+/// The same for a method of arrays by name.
+template <class Method>
+auto with_views(Method method) {
+  return [method](Network& network, const NamedArrays& arrays) {
+    const NamedViews views = views_of(arrays);
+    unlocked([&] { (network.*method)(views); });
+  };
+}
+
 std::optional<ArrayView> view_if(const std::optional<AnyArray>& array) {
   return array ? std::optional(view_of(*array)) : std::nullopt;
 }
@@ -59,12 +76,10 @@ void forward(Network& network, const Input& input, ForwardOptions options,
   unlocked([&] { network.forward(input, options); });
 }
 
-void backward(Network& network, const AnyArray& d_output,
-              const std::map<std::string, AnyArray>& d_hidden,
+void backward(Network& network, const AnyArray& d_output, const NamedArrays& d_hidden,
               const std::optional<AnyArray>& d_state) {
   const ArrayView view = view_of(d_output);
-  BackwardOptions options{.d_state = view_if(d_state)};
-  for (const auto& [name, array] : d_hidden) options.d_hidden[name] = view_of(array);
+  const BackwardOptions options{.d_hidden = views_of(d_hidden), .d_state = view_if(d_state)};
   unlocked([&] { network.backward(view, options); });
 }
 
@@ -155,9 +170,9 @@ void bind_network(nb::module_& m) {
       .def("state_gradient_shape", &Network::state_gradient_shape)
       .def("state_gradient", with_view(static_cast<Write>(&Network::state_gradient)))
       .def("input_gradient", with_view(static_cast<Write>(&Network::input_gradient)))
-      .def("parameter", with_view<std::string>(&Network::parameter))
-      .def("set_parameter", with_view<std::string>(&Network::set_parameter))
-      .def("gradient", with_view<std::string>(&Network::gradient))
+      .def("copy_parameters_to", with_views(&Network::copy_parameters_to))
+      .def("copy_parameters_from", with_views(&Network::copy_parameters_from))
+      .def("copy_gradients_to", with_views(&Network::copy_gradients_to))
       .def("parameter_info", list_parameters)
       .def("parameters",
            [](const Network& n) { return to_dict(unlocked([&] { return n.parameters(); })); })

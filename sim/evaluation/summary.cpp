@@ -194,7 +194,7 @@ std::string activity_text(const Summary& summary) {
   for (const LayerActivity& layer : summary.layers)
     add(layer, layer.fires ? fmt::format("{:.1f} Hz", summary.rate_hz(layer)) : "-");
   add(summary.total, "");
-  return fmt::format("Activity per sample: the mean of {} of {}, with {} input spikes\n{}",
+  return fmt::format("Activity per sample: the mean of {} of {}, with {} inputs other than 0\n{}",
                      format_count(samples, "sample"), format_ms(summary.sample_ms()),
                      format_mean(summary.input_spikes, samples), format_table(rows));
 }

@@ -24,6 +24,19 @@ TEST_F(NumberKeys, DirectCodingMakesAnInputOfImagesThatAStartingModelHandsOn) {
   EXPECT_FALSE(has(to_yaml(load(smallest_ranvier)), "kind"));
 }
 
+TEST_F(NumberKeys, SlicesTakeTheKindOfAStartingModelOnlyIfItCanBeSliced) {
+  const auto kind_after = [&](InputKind kind) {
+    Config further = load(direct, {"input={shape: [3, 8, 8], steps: 4}",
+                                   "data={path: walks, slice: true}", "training={}"});
+    NetworkSpec start = further.network;
+    start.input.kind = kind;
+    keep_preprocessing(further, {start, {}});
+    return further.network.input.kind;
+  };
+  EXPECT_EQ(kind_after(InputKind::series), InputKind::series);
+  EXPECT_EQ(kind_after(InputKind::images), InputKind::events);
+}
+
 TEST_F(NumberKeys, TheDefaultLossFollowsAKindThatAStartingModelHandsOn) {
   const auto loss_with = [&](const char* training) {
     Config further = load(direct, {"input={shape: [3, 8, 8], steps: 4}", "data={path: pictures}",

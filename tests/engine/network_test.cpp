@@ -311,6 +311,28 @@ TEST_P(OwnLoop, MovesSingleParametersInTheUsersOrder) {
   EXPECT_EQ(network.gradients(), wanted);
 }
 
+TEST_P(OwnLoop, MovesManyParametersAtOnce) {
+  NetworkSpec spec = plain();
+  for (int i = 0; i < 20; ++i) spec.layers.push_back({.size = 30 + i, .bias = 0.1});
+  Network network(spec, Device(GetParam()), exact);
+  Dice dice(2);
+  Parameters wanted;
+  NamedViews views;
+  for (const ParameterInfo& info : network.parameter_info())
+    views[info.name] = view(wanted[info.name] = random_array(dice, info.shape, 0, 1));
+  network.copy_parameters_from(views);
+  EXPECT_EQ(network.parameters(), wanted);
+  network.forward(some_samples(2));
+  network.backward(view(random_array(dice, network.output_shape(), -1, 1)));
+  network.copy_gradients_to(views);
+  EXPECT_EQ(network.gradients(), wanted);
+
+  const Parameters before = network.parameters();
+  views.rbegin()->second.shape.push_back(1);
+  EXPECT_THROW(network.copy_parameters_from(views), InputError);
+  EXPECT_EQ(network.parameters(), before);
+}
+
 TEST_P(OwnLoop, ScalesWeightsToARate) {
   NetworkSpec spec = plain("srm");
   for (LayerSpec& layer : spec.layers) layer.weight_scale = layer.bias = std::nullopt;

@@ -11,7 +11,7 @@ from torch import Tensor
 from .. import _core
 from .._engine import LEARNED, Design
 from .._errors import InputError
-from ._engine import TorchEngine, lend, read_into
+from ._engine import TorchEngine, lend, lend_all, read_into
 from ._runner import Runner
 from ._stamps import Stamp
 
@@ -60,8 +60,7 @@ class Call:
             if info.kind == LEARNED and min(-info.lowest, info.highest) < _UNBOUNDED:
                 value.data.clamp_(info.lowest, info.highest)
         engine.follow_pytorch()
-        for info, value in zip(self.runner.info, values, strict=True):
-            network.set_parameter(info.name, lend(value))
+        network.copy_parameters_from(lend_all(self.runner.info, values))
 
     def _load_if_changed(
         self, engine: TorchEngine, network: _core.Network, values: Sequence[Tensor]
@@ -103,8 +102,7 @@ class Call:
                 results.append(self._read_state(engine, network))
             if self.training:
                 engine.owner, runner.trained = self.ticket, engine
-                for i, value in zip(runner.statistics, statistics, strict=True):
-                    read_into(value, network, runner.info[i].name)
+                read_into(statistics, network, [runner.info[i] for i in runner.statistics])
         return results
 
     def _read_state(self, engine: TorchEngine, network: _core.Network) -> Tensor:
@@ -145,10 +143,13 @@ class Call:
                 gradients[1] = d = torch.zeros_like(state)
                 engine.follow_pytorch()
                 network.state_gradient(lend(d[:, self.state_words :]))
+            lent = {}
             for i, info in enumerate(runner.info):
                 if wanted[i] and info.kind == LEARNED:
                     gradients[2 + i] = d = self._empty(info.shape)
-                    network.gradient(info.name, lend(d))
+                    lent[info.name] = lend(d)
+            if lent:
+                network.copy_gradients_to(lent)
         return gradients
 
 

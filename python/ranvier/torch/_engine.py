@@ -1,7 +1,7 @@
 """A native network on a device of PyTorch's, and the tensors that are lent to it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.utils.dlpack import to_dlpack
 
 from .. import _core
-from .._engine import Design, Engine
+from .._engine import Design, Engine, ParameterInfo
 from .._errors import DeviceError, InputError
 from ._stamps import Stamp
 
@@ -18,10 +18,18 @@ def lend(tensor: Tensor) -> Any:
     return to_dlpack(tensor.detach())
 
 
-def read_into(value: Tensor, network: _core.Network, name: str) -> None:
-    if value.dtype != torch.float32:
-        raise InputError(f"{name} is {value.dtype}; keep Ranvier's modules in float32.")
-    network.parameter(name, lend(value))
+def lend_all(infos: Iterable[ParameterInfo], values: Iterable[Tensor]) -> dict[str, Any]:
+    return {info.name: lend(value) for info, value in zip(infos, values, strict=True)}
+
+
+def read_into(
+    values: Sequence[Tensor], network: _core.Network, infos: Sequence[ParameterInfo]
+) -> None:
+    for info, value in zip(infos, values, strict=True):
+        if value.dtype != torch.float32:
+            raise InputError(f"{info.name} is {value.dtype}; keep Ranvier's modules in float32.")
+    if values:
+        network.copy_parameters_to(lend_all(infos, values))
 
 
 def _guard(device: torch.device) -> Any:

@@ -134,8 +134,7 @@ class Network(Module):
             call.load(engine, network, values)
             call.play(network, x, None, False)
             network.calibrate(call.design.rate(rate))
-            for info, value in zip(self._runner.info, values, strict=True):
-                read_into(value, network, info.name)
+            read_into(values, network, self._runner.info)
 
     def firing_rates(self) -> dict[str, float]:
         """Spikes for each neuron and step in the last call in training, by layer."""
@@ -151,7 +150,7 @@ class Network(Module):
             for info, value in zip(self._runner.info, self._values(), strict=True):
                 if info.kind == LEARNED:
                     value = value.detach().clamp(info.lowest, info.highest)
-                network.set_parameter(info.name, lend(value.cpu()))
+                network.copy_parameters_from({info.name: lend(value.cpu())})
             return design.model(network)
 
     def extra_repr(self) -> str:
