@@ -119,7 +119,10 @@ void check_signal(const ArrayView& view, std::string_view what, const Shape& sha
            : fmt::format("{}, {}, {}", shape.channels, shape.height, shape.width)));
 }
 
-bool ViewPort::travels(const ArrayView& view) const {
+void ViewPort::check(const ArrayView& view, bool for_results) const {
+  if (for_results && view.element != Element::f32)
+    throw InputError("an array for results must be of float32.");
+  if (for_results && view.read_only) throw InputError("the array for results is read-only.");
   if (view.data == nullptr) throw InputError("an array has no data.");
   if (!view.strides.empty() && view.strides.size() != view.shape.size()) {
     throw InputError(fmt::format("an array has {} axes and {} strides.", view.shape.size(),
@@ -129,7 +132,6 @@ bool ViewPort::travels(const ArrayView& view) const {
     throw InputError(fmt::format("an array is on cuda:{} and the network on {}.\n  Move the array.",
                                  view.gpu, device_.name()));
   }
-  return view.gpu != device_.gpu();
 }
 
 ArrayView ViewPort::stand_in(const ArrayView& view) {
@@ -139,6 +141,7 @@ ArrayView ViewPort::stand_in(const ArrayView& view) {
 }
 
 void ViewPort::read(const ArrayView& view, Kind kind, const Use& use) {
+  check(view, false);
   if (!travels(view)) {
     use(strided(view, kind));
     return;
@@ -156,8 +159,7 @@ void ViewPort::read(const ArrayView& view, Kind kind, const Use& use) {
 }
 
 void ViewPort::write(const ArrayView& view, Kind kind, const Use& use) {
-  if (view.element != Element::f32) throw InputError("an array for results must be of float32.");
-  if (view.read_only) throw InputError("the array for results is read-only.");
+  check(view, true);
   if (!travels(view)) {
     use(strided(view, kind));
     return;

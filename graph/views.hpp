@@ -28,12 +28,14 @@ class ViewPort {
 
   explicit ViewPort(Device device) : device_(std::move(device)) {}
 
+  /// Throws what read() would, or write() if the view is for results.
+  void check(const ArrayView& view, bool for_results) const;
+  [[nodiscard]] bool travels(const ArrayView& view) const { return view.gpu != device_.gpu(); }
+
   void read(const ArrayView& view, Kind kind, const Use& use);
   void write(const ArrayView& view, Kind kind, const Use& use);
 
  private:
-  /// Throws InputError if the device cannot get at the view.
-  [[nodiscard]] bool travels(const ArrayView& view) const;
   /// The same shape, contiguous and on the device.
   ArrayView stand_in(const ArrayView& view);
 

@@ -111,9 +111,15 @@ std::string ClassMatch::describe() const {
   std::vector<std::string> kept;
   std::vector<std::string> added;
   for (std::size_t i = 0; i < own_.size(); ++i) (sources_[i] < 0 ? added : kept).push_back(own_[i]);
+  std::vector<std::string> lost;
+  for (int i = 0; i < std::ssize(source_); ++i) {
+    if (std::ranges::count(sources_, i) == 0) lost.push_back(source_[i]);
+  }
   return fmt::format(
-      "Outputs are matched by class name. The model's classes: {}. Kept: {}. Starting afresh: {}.",
-      short_list(source_), short_list(kept), short_list(added));
+      "Outputs are matched by class name. The model's classes: {}. Kept: {}. Starting afresh: "
+      "{}.{}",
+      short_list(source_), short_list(kept), short_list(added),
+      lost.empty() ? "" : fmt::format(" The new model will not know: {}.", short_list(lost)));
 }
 
 std::optional<std::size_t> first_output_layer(const NetworkSpec& network) {

@@ -215,10 +215,10 @@ Parameters Network::parameters() const {
 }
 
 void Network::parameter(const std::string& name, const ArrayView& to) const {
-  copy_parameters_to({{name, to}});
+  parameters(NamedViews{{name, to}});
 }
 
-void Network::copy_parameters_to(const NamedViews& arrays) const {
+void Network::parameters(const NamedViews& arrays) const {
   impl_->loop.refresh();
   impl_->copy(arrays, impl_->executor.parameters(), false);
 }
@@ -234,12 +234,12 @@ void Network::set_parameters(const Parameters& parameters) {
 }
 
 void Network::set_parameter(const std::string& name, const ArrayView& from) {
-  copy_parameters_from({{name, from}});
+  set_parameters(NamedViews{{name, from}});
 }
 
-void Network::copy_parameters_from(const NamedViews& arrays) {
-  impl_->loop.parameters_changed();
+void Network::set_parameters(const NamedViews& arrays) {
   impl_->copy(arrays, impl_->executor.parameters(), true);
+  if (!arrays.empty()) impl_->loop.parameters_changed();
 }
 
 Parameters Network::gradients() const {
@@ -253,10 +253,10 @@ Parameters Network::gradients() const {
 }
 
 void Network::gradient(const std::string& name, const ArrayView& to) const {
-  copy_gradients_to({{name, to}});
+  gradients(NamedViews{{name, to}});
 }
 
-void Network::copy_gradients_to(const NamedViews& arrays) const {
+void Network::gradients(const NamedViews& arrays) const {
   impl_->require_gradients();
   for (const auto& [name, array] : arrays) {
     if (impl_->find(name, array).learned) continue;

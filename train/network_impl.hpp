@@ -122,10 +122,12 @@ struct Network::Impl {
     return own.data();
   }
 
-  /// Nothing is copied if a name or a shape is wrong.
   void copy(const NamedViews& arrays, Buffer<float>& flat, bool inward) {
     std::vector<const Parameter*> found;
-    for (const auto& [name, array] : arrays) found.push_back(&find(name, array));
+    for (const auto& [name, array] : arrays) {
+      found.push_back(&find(name, array));
+      port.check(array, !inward);
+    }
     ops::Reorders waiting;
     const auto run = [&] {
       if (waiting.count > 0) executor.backend().run(waiting);
@@ -135,11 +137,14 @@ struct Network::Impl {
       const ArrayView& array = named.second;
       const Parameter& parameter = **next++;
       const auto rows = static_cast<int>(parameter.shape.front());
+      // Tied parameters are written to one array, where the last must win.
+      const auto shares = [&](const ops::Reorder& other) { return other.array.data == array.data; };
+      if (std::any_of(waiting.of, waiting.of + waiting.count, shares)) run();
       const auto reorder = [&](const ops::Strided& own) {
         waiting.add({own, places_of(parameter), flat.data() + parameter.offset, rows,
                      static_cast<int>(parameter.count() / rows), inward});
         // The port's stand-in for an array lasts only as long as this call.
-        if (waiting.count == ops::Reorders::max_count || own.data != array.data) run();
+        if (waiting.count == ops::Reorders::max_count || port.travels(array)) run();
       };
       inward ? port.read(array, ViewPort::Kind::parameter, reorder)
              : port.write(array, ViewPort::Kind::parameter, reorder);

@@ -308,7 +308,8 @@ void Trainer::initialize(const Parameters& given) {
 
 std::string Trainer::start_from(const Model& model, const std::string& name) {
   Impl& run = *impl_;
-  run.require_fit_of(model.network.input);
+  if (!name_other_columns(run.given_input, model.network.input))
+    run.require_fit_of(model.network.input);
   run.data_record.inherit(model.provenance);
   std::string report = start_engine(run.engine, run.plan, run.config, this->model(), model, name);
   require_same_state(run.engine.network(), run.step, run.engine.link().ranks());

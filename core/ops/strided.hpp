@@ -210,7 +210,7 @@ struct Reorder {
 
 /// Several in one launch, because a deep network has many small parameters.
 struct Reorders {
-  static constexpr int max_count = 24;  ///< The arguments of a kernel have at most 4 KiB.
+  static constexpr int max_count = 24;
 
   Reorder of[max_count]{};
   Index starts[max_count + 1]{};  ///< The first task of each, and the end of the last.
@@ -233,5 +233,7 @@ struct Reorders {
     team.each(width(), [&](int member) { of[i].copy(tile, member); });
   }
 };
+
+static_assert(sizeof(Reorders) < 4000, "the arguments of a CUDA kernel have at most 4 KiB");
 
 }  // namespace snn::ops

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/text.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/front_end/front_end.hpp"
 #include "snn/error.hpp"
@@ -83,8 +84,9 @@ bool same_features(const InputSpec& a, const InputSpec& b) {
 }
 
 bool name_other_columns(const InputSpec& a, const InputSpec& b) {
+  const auto plain = [](const std::string& heading) { return normal_form(heading, true); };
   return !a.signal.columns.empty() && !b.signal.columns.empty() &&
-         a.signal.columns != b.signal.columns;
+         !std::ranges::equal(a.signal.columns, b.signal.columns, {}, plain, plain);
 }
 
 bool is_fitted(const InputSpec& input) {

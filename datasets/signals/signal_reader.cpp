@@ -141,8 +141,11 @@ struct SignalReader::Impl {
       throw InputError(fmt::format(
           "{}: its times give a sample rate of {:g} Hz\n  Check their unit.", table->name, rate));
     }
-    const double digit = std::pow(10.0, 3 - std::floor(std::log10(rate)));
-    file_rate_hz = std::round(rate * digit) / digit;
+    // Slow readings come at a round interval, such as an hour, and fast ones at a round rate.
+    const double usual = std::max(rate, 1 / rate);
+    const double digit = std::pow(10.0, 3 - std::floor(std::log10(usual)));
+    const double rounded = std::round(usual * digit) / digit;
+    file_rate_hz = rate < 1 ? 1 / rounded : rounded;
   }
 
   int class_of(const std::string& label) {

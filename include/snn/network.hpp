@@ -127,10 +127,10 @@ class Network {
   /// Of the learned parameters.
   [[nodiscard]] Parameters gradients() const;
   void gradient(const std::string& name, const ArrayView& to) const;
-  /// As parameter(), set_parameter() and gradient() for many arrays, with far fewer launches.
-  void copy_parameters_to(const NamedViews& arrays) const;
-  void copy_parameters_from(const NamedViews& arrays);
-  void copy_gradients_to(const NamedViews& arrays) const;
+  /// The same for many arrays, in far fewer launches. If one is refused, none is copied.
+  void parameters(const NamedViews& arrays) const;
+  void set_parameters(const NamedViews& arrays);
+  void gradients(const NamedViews& arrays) const;
 
   /// Scales the weights of each layer without a weight_scale until it fires at about `rate` on the
   /// input of the last forward(), as TrainingSpec::initial_rate does. That pass's output is lost.

@@ -21,7 +21,7 @@ NetworkSpec starting_network(const std::filesystem::path& path, const InputSpec&
 
 /// Gives the config the model's way of reading, preprocessing and binning events, except for keys
 /// that are in Config::input_keys or differ from their defaults. A default loss follows the
-/// new input. Call it before loading the data.
+/// new input and, for sequences, the model's task. Call it before loading the data.
 void keep_preprocessing(Config& config, const Model& model);
 
 /// Throws InputError unless samples that were read with `used` are preprocessed as `wanted` says.

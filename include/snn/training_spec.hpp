@@ -76,6 +76,8 @@ struct LossSpec {
   /// Of first_spike_entropy: the weight of a term that makes the right output fire early.
   double early_weight = 0.003;
   double early_ms = 30.0;  ///< The time constant of that term.
+
+  bool operator==(const LossSpec&) const = default;
 };
 
 /// The loss of a sample gains weight * (rate - target)^2 for each hidden layer's firing rate.

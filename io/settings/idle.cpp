@@ -320,6 +320,8 @@ const NeuronSpec& output_neuron(const NetworkSpec& network) {
 }
 
 void choose_default_loss(Config& config) {
+  if (config.default_loss && config.network.input.signal.forecast)
+    config.training.loss.type = LossType::mse;
   // Counting spikes cannot judge outputs that have none.
   if (config.default_loss && config.training.loss.type == LossType::num_spikes &&
       with_defaults(config).network.input.takes_numbers() &&

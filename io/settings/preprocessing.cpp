@@ -60,6 +60,25 @@ void inherit_front_end(InputSpec& own, InputSpec& source, std::set<std::string_v
     fixed.insert({"mean", "deviation"});
 }
 
+/// A config of sequences that names no loss goes on with the model's task.
+void inherit_task(Config& config, const Model& model, const std::set<std::string_view>& fixed) {
+  LossSpec& loss = config.training.loss;
+  if (!config.default_loss || loss != LossSpec{.type = loss.type, .confidence = loss.confidence})
+    return;
+  SignalSpec& signal = config.network.input.signal;
+  if (!fixed.contains("signal") && signal == SignalSpec{}) {
+    signal = model.network.input.signal;
+    // These come from the model with the input's own, if they still suit.
+    if (signal.forecast) signal.forecast->mean = signal.forecast->deviation = {};
+  }
+  choose_default_loss(config);
+  if (loss.type != LossType::cross_entropy) return;
+  if (model.decoding == Decoding::values) loss.type = LossType::mse;
+  if (model.decoding == Decoding::maximum) loss.over_time = Statistic::maximum;
+  if (model.decoding == Decoding::softmax_sum) loss.over_time = Statistic::softmax_sum;
+  if (model.decoding == Decoding::each_step) loss.over_time = Statistic::each_step;
+}
+
 }  // namespace
 
 void keep_preprocessing(Config& config, const Model& model) {
@@ -83,7 +102,10 @@ void keep_preprocessing(Config& config, const Model& model) {
   inherit_step(own, model, fixed);
   if (own.kind != source.kind) return;
   if (own.kind == InputKind::events) inherit({*find_field(number_fields(own), "frames")});
-  if (own.takes_sequences()) inherit_front_end(own, source, fixed);
+  if (own.takes_sequences()) {
+    inherit_front_end(own, source, fixed);
+    if (own.shape == source.shape) inherit_task(config, model, fixed);
+  }
   if (own.takes_numbers()) inherit(number_fields(own));
   inherit(binning_fields(own));
   if (!config.data.generate && !config.data.images) inherit(recording_fields(own));

@@ -152,6 +152,10 @@ class Network:
     def _result(out: Any, shape: Any) -> Any:
         if isinstance(out, np.ndarray) and not (out.flags.writeable and out.flags.aligned):
             raise InputError("the array for results is read-only or not aligned.")
+        if isinstance(out, np.ndarray) and not out.dtype.isnative:
+            raise InputError(
+                "an array for results must be of float32, in the machine's byte order."
+            )
         if out is not None and not hasattr(out, "__dlpack__"):
             raise TypeError(f"out must be an array, not {type(out).__name__}")
         return np.empty(shape, np.float32) if out is None else out

@@ -137,6 +137,8 @@ void open_run(Run* self, const Config& config, const Device& device,
 
 void bind_network(nb::module_& m) {
   using Write = void (Network::*)(const ArrayView&) const;
+  using Read = void (Network::*)(const NamedViews&) const;
+  using Set = void (Network::*)(const NamedViews&);
   using WriteNamed = void (Network::*)(const std::string&, const ArrayView&) const;
   nb::class_<ForwardOptions>(m, "ForwardOptions")
       .def(nb::init<bool, std::optional<bool>, bool, std::vector<std::string>, bool>(), nb::arg(),
@@ -170,9 +172,9 @@ void bind_network(nb::module_& m) {
       .def("state_gradient_shape", &Network::state_gradient_shape)
       .def("state_gradient", with_view(static_cast<Write>(&Network::state_gradient)))
       .def("input_gradient", with_view(static_cast<Write>(&Network::input_gradient)))
-      .def("copy_parameters_to", with_views(&Network::copy_parameters_to))
-      .def("copy_parameters_from", with_views(&Network::copy_parameters_from))
-      .def("copy_gradients_to", with_views(&Network::copy_gradients_to))
+      .def("copy_parameters_to", with_views(static_cast<Read>(&Network::parameters)))
+      .def("copy_parameters_from", with_views(static_cast<Set>(&Network::set_parameters)))
+      .def("copy_gradients_to", with_views(static_cast<Read>(&Network::gradients)))
       .def("parameter_info", list_parameters)
       .def("parameters",
            [](const Network& n) { return to_dict(unlocked([&] { return n.parameters(); })); })

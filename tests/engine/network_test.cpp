@@ -320,16 +320,22 @@ TEST_P(OwnLoop, MovesManyParametersAtOnce) {
   NamedViews views;
   for (const ParameterInfo& info : network.parameter_info())
     views[info.name] = view(wanted[info.name] = random_array(dice, info.shape, 0, 1));
-  network.copy_parameters_from(views);
+  network.set_parameters(views);
   EXPECT_EQ(network.parameters(), wanted);
   network.forward(some_samples(2));
   network.backward(view(random_array(dice, network.output_shape(), -1, 1)));
-  network.copy_gradients_to(views);
+  network.gradients(views);
   EXPECT_EQ(network.gradients(), wanted);
 
   const Parameters before = network.parameters();
   views.rbegin()->second.shape.push_back(1);
-  EXPECT_THROW(network.copy_parameters_from(views), InputError);
+  EXPECT_THROW(network.set_parameters(views), InputError);
+  views.rbegin()->second.shape.pop_back();
+  views.rbegin()->second.data = nullptr;
+  network.forward(some_samples(2));
+  EXPECT_THROW(network.set_parameters(views), InputError);
+  network.set_parameters(NamedViews{});
+  network.backward(view(random_array(dice, network.output_shape(), -1, 1)));
   EXPECT_EQ(network.parameters(), before);
 }
 

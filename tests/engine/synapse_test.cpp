@@ -339,28 +339,29 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
 
 INSTANTIATE_TEST_SUITE_P(, MixedSynapses, testing::Values("cuda"), parameter_name);
 
-using HugeSynapses = OnEachBackend;
+class HugeSynapses : public OnEachBackend {
+ protected:
+  static constexpr int rows = 66'000;  ///< A CUDA grid has at most 65,535.
 
-// A CUDA grid has at most 65,535 rows. Each comment says how much of a layer one row covers.
-TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGrid) {
-  constexpr int rows = 66'000;
-  for (const auto& [side, in_channels, out_channels] : {
-           std::array{1, 256 * rows, 1},  // Transposed spikes and the narrow gradient: 256 inputs.
-           std::array{1, 1, 512 * rows},  // Products, and event-driven kernels: up to 512 outputs.
-           std::array{2910, 1, 1},        // An event-driven convolution: 128 pixels.
-           std::array{2, 1, 64 * rows},   // A convolution on tensor cores: up to 64 channels.
-       }) {
+  void check_layer(int side, int in_channels, int out_channels) {
     const Problem problem = huge_problem(side, in_channels, out_channels);
     for (const DType type : {DType::f32, DType::bf16}) {
       if (type == DType::bf16 && !backend->has_mixed_precision()) continue;
       for (const float density : {0.001F, 1.0F}) {
-        SCOPED_TRACE(testing::Message() << in_channels << " to " << out_channels << " channels, "
-                                        << bits_of(type) << " bits, density " << density);
+        SCOPED_TRACE(testing::Message() << bits_of(type) << " bits, density " << density);
         check(*backend, problem, type, density, type == DType::bf16 ? 1.0 / 128 : 0);
       }
     }
   }
-}
+};
+
+// A row of the grid covers 256 inputs of transposed spikes and of the narrow gradient, up to 512
+// outputs of products and event-driven kernels, 128 pixels of an event-driven convolution, and up
+// to 64 channels of one on tensor cores.
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfInputs) { check_layer(1, 256 * rows, 1); }
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfOutputs) { check_layer(1, 1, 512 * rows); }
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfPixels) { check_layer(2910, 1, 1); }
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfChannels) { check_layer(2, 1, 64 * rows); }
 
 INSTANTIATE_TEST_SUITE_P(, HugeSynapses, testing::Values("cuda"), parameter_name);
 

@@ -81,6 +81,8 @@ def test_errors_are_exceptions_with_the_librarys_words(config, tmp_path):
         snn.Network(config).forward(np.zeros((24, 1, 6, 7, 2)))
     with pytest.raises(snn.InputError, match="must be of float32"):
         snn.Network(config).forward(np.zeros((3, 1, 84)), out=np.zeros((3, 1, 4)))
+    with pytest.raises(snn.InputError, match="byte order"):
+        snn.Network(config).forward(np.zeros((3, 1, 84)), out=np.zeros((3, 1, 4), ">f4"))
 
 
 def test_a_loop_of_ones_own_ends_where_the_trainer_does(config, device):

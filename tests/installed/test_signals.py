@@ -89,6 +89,48 @@ def test_a_forecast_needs_no_target() -> None:
     assert snn.Trainer(config, data, device="cpu").fit()[0].train_loss
 
 
+def write_hours(path: Path, headings: str, offset: float = 0) -> Path:
+    rows = SERIES.reshape(-1, 3) + offset
+    table = np.column_stack([3600 * np.arange(len(rows)), rows, LABELS.reshape(-1)])
+    np.savetxt(path, table, "%.10g", ",", header=f"time_s,{headings},label", comments="")
+    return path
+
+
+@pytest.mark.parametrize("task", ["steps", "forecast"])
+def test_a_short_config_goes_on_with_the_models_task(task: str, tmp_path: Path) -> None:
+    short = {
+        "input": {"shape": 3, "steps": 20},
+        "data": {"path": write_hours(tmp_path / "b.csv", "a,b,c", 7), "slice": True},
+        "training": {"epochs": 1},
+    }
+    config = config_for({"path": write_hours(tmp_path / "a.csv", "a,b,c"), "slice": True})
+    if task == "forecast":
+        forecast = {"horizon": 4, "columns": ["c", "a"]}
+        config = snn.Config(config, {"input.signal.forecast": forecast, "training.loss": {}})
+    data = snn.Dataset(config)
+    model = snn.Trainer(config, data, device="cpu").model()
+    further = snn.Trainer(short, start_from=model, device="cpu")
+    assert further.fit()[0].train_loss
+    before = data.config.to_yaml()
+    after = snn.Dataset(further.config, start_from=model).config.to_yaml()
+    assert after.split("\nneuron:")[0] == before.split("\nneuron:")[0]
+    assert f"sample_rate_hz: {1 / 3600}" in after
+    assert ("type: mse" if task == "forecast" else "over_time: each_step") in after
+
+
+@pytest.mark.parametrize(("headings", "offset"), [("A,B,C", 0), ("x,y,z", 7)])
+def test_only_other_columns_are_standardized_anew(
+    headings: str, offset: float, tmp_path: Path
+) -> None:
+    old = {"path": write_hours(tmp_path / "a.csv", "a,b,c"), "slice": True}
+    new = {"path": write_hours(tmp_path / "b.csv", headings, 7), "slice": True}
+    model = snn.Trainer(config_for(old), device="cpu").model()
+    config = config_for(new, signal={"columns": headings.split(",")})
+    further = snn.Trainer(config, start_from=model, device="cpu").model()
+    expected = (SERIES[0] - SERIES.mean((0, 1)) - offset) / SERIES.std((0, 1))
+    assert_allclose(snn.Sample(SERIES[0], further).frames(), expected, atol=1e-4)
+
+
 def test_a_forecast_cannot_be_decimated(tmp_path: Path) -> None:
     np.savetxt(tmp_path / "a.csv", SERIES.reshape(-1, 3), delimiter=",")
     config = {

@@ -127,7 +127,7 @@ def test_events_in_memory_get_the_checks_of_files():
     events["y"][:40] = 34
     with pytest.warns(UserWarning, match=r"40 of 200 input events \(20%\) lie outside"):
         snn.Dataset(NMNIST, [(events, 0)])
-    with pytest.raises(snn.InputError, match='"line" are not t, x, y and p'):
+    with pytest.raises(snn.InputError, match='(?s)"line" are not t, x, y and p.*kind: series'):
         snn.Sample(events_of([("t", int), ("x", int), ("line", int)], t=[0]), NMNIST)
 
 

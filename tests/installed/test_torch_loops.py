@@ -138,6 +138,27 @@ def test_ranvier_waits_for_pytorchs_kernels_within_a_call(config, signal, device
     assert torch.equal(torch.cat([first, network(x[12:], state)[0]]), expected)
 
 
+@on_gpu
+def test_results_outlast_the_nan_of_deterministic_mode(config, signal, device, monkeypatch):
+    network = ranvier.torch.Network(config, seed=0).to(device)
+    x = torch.tensor(signal, dtype=torch.float32, device=device, requires_grad=True)
+
+    def results():
+        output = network(x)
+        return output, torch.autograd.grad(output.sum(), [x, *network.parameters()])
+
+    expected = results()
+
+    def late_empty(shape, **options):
+        torch.cuda._sleep(10**7)
+        return torch.full(shape, math.nan, **options)
+
+    monkeypatch.setattr(torch, "empty", late_empty)
+    found = results()
+    monkeypatch.undo()
+    assert_close(found, expected)
+
+
 def test_a_state_can_be_detached_and_reset_and_a_lost_one_is_noticed(device):
     layer = ranvier.torch.Neurons("lif")
     x = torch.full((6, 3, 2), 0.3, device=device, requires_grad=True)

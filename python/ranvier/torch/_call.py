@@ -40,8 +40,11 @@ class Call:
     stamp: Stamp | None = None  # Of the parameters in its forward pass.
     state_words: int = 0
 
-    def _empty(self, shape: Sequence[int]) -> Tensor:
-        return torch.empty(shape, dtype=torch.float32, device=self.device)
+    def _empty(self, engine: TorchEngine, shapes: Sequence[Sequence[int]]) -> list[Tensor]:
+        """In its deterministic mode, PyTorch fills them with NaN on its own stream."""
+        results = [torch.empty(shape, dtype=torch.float32, device=self.device) for shape in shapes]
+        engine.follow_pytorch()
+        return results
 
     def load(self, engine: TorchEngine, network: _core.Network, values: Sequence[Tensor]) -> None:
         """Copies the parameters in, because the kernels need them in another order.
@@ -93,11 +96,11 @@ class Call:
             engine.owner = None
             self._load_if_changed(engine, network, values)
             self.play(network, x, state, self.training)
-            results = [self._empty(network.output_shape())]
+            shapes = [network.output_shape(), *map(network.hidden_shape, self.hidden)]
+            results = self._empty(engine, shapes)
             network.output(lend(results[0]))
-            for name in self.hidden:
-                results.append(self._empty(network.hidden_shape(name)))
-                network.hidden(name, lend(results[-1]))
+            for name, result in zip(self.hidden, results[1:], strict=True):
+                network.hidden(name, lend(result))
             if self.carries:
                 results.append(self._read_state(engine, network))
             if self.training:
@@ -137,19 +140,20 @@ class Call:
             d_state = lend(d_results[-1][:, self.state_words :]) if self.carries else None
             network.backward(lend(d_results[0]), d_hidden, d_state)
             if self.input_gradient:
-                gradients[0] = d_x = self._empty(x.shape)
+                gradients[0] = d_x = self._empty(engine, [x.shape])[0]
                 network.input_gradient(lend(d_x))
             if state is not None and state.requires_grad:
                 gradients[1] = d = torch.zeros_like(state)
                 engine.follow_pytorch()
                 network.state_gradient(lend(d[:, self.state_words :]))
-            lent = {}
-            for i, info in enumerate(runner.info):
-                if wanted[i] and info.kind == LEARNED:
-                    gradients[2 + i] = d = self._empty(info.shape)
-                    lent[info.name] = lend(d)
-            if lent:
-                network.copy_gradients_to(lent)
+            learned = {
+                i: info for i, info in enumerate(runner.info) if wanted[i] and info.kind == LEARNED
+            }
+            found = self._empty(engine, [info.shape for info in learned.values()])
+            if learned:
+                network.copy_gradients_to(lend_all(learned.values(), found))
+            for i, d in zip(learned, found, strict=True):
+                gradients[2 + i] = d
         return gradients
 
 

@@ -12,7 +12,7 @@ from .._errors import InputError
 from .._model import Model
 from .._network import hidden_names
 from .._recordings import Recordings
-from ._engine import lend, read_into
+from ._engine import lend_all, read_into
 from ._layer import Layer, Norm
 from ._module import Module, seed_or_drawn
 from ._results import Results, State, Stateless
@@ -147,10 +147,12 @@ class Network(Module):
         """A copy of the network as it is now, to save, export or simulate."""
         design = self._runner.design
         with Engine(design, "cpu").on() as network:
-            for info, value in zip(self._runner.info, self._values(), strict=True):
-                if info.kind == LEARNED:
-                    value = value.detach().clamp(info.lowest, info.highest)
-                network.copy_parameters_from({info.name: lend(value.cpu())})
+            infos = self._runner.info
+            values = [
+                value.detach().clamp(info.lowest, info.highest) if info.kind == LEARNED else value
+                for info, value in zip(infos, self._values(), strict=True)
+            ]
+            network.copy_parameters_from(lend_all(infos, [value.cpu() for value in values]))
             return design.model(network)
 
     def extra_repr(self) -> str:
