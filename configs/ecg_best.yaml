@@ -19,7 +19,8 @@ layers:
   - {type: dense, size: 6, bias: 0, neuron: {model: readout, tau_voltage_ms: 8, decay_input: true}}
 
 # The recipe was chosen on held-out sequences. It trains on all of them, and runs to its end: a few
-# validation sequences would pick an epoch mostly by chance.
+# validation sequences would pick an epoch mostly by chance. Neither 3,000 epochs nor AdamW's weight
+# decay ends any better on held-out sequences.
 data: {path: ../data/qtdb-ecg, validation_fraction: 0}
 
 training:

@@ -49,7 +49,7 @@ std::string describe_score(const Answer& answer) {
   if (score.steps == 0) return "";
   const std::string steps = format_count(score.steps, "step");
   if (answer.step_labels.empty())
-    return fmt::format("; RMS error {:.4g} over {}", score.rmse, steps);
+    return fmt::format("; RMS error {:.4g} over {}, in the data's units", score.rmse, steps);
   return fmt::format("; {:.2f}% of {} right",
                      100 * static_cast<double>(score.correct) / static_cast<double>(score.steps),
                      steps);

@@ -183,6 +183,12 @@ struct Reorder {
     }
   }
 
+  SNN_INLINE void copy_element(int tile, int k) const {
+    const auto [exists, offset, place] = move(tile, k);
+    if (exists && inward) stored[place] = array.load(offset);
+    if (exists && !inward) array.store(offset, stored[place]);
+  }
+
  private:
   struct Move {
     bool exists = false;
@@ -230,7 +236,11 @@ struct Reorders {
     int i = 0;
     while (starts[i + 1] <= task) ++i;
     const auto tile = static_cast<int>(task - starts[i]);
+#ifdef __CUDA_ARCH__
     team.each(width(), [&](int member) { of[i].copy(tile, member); });
+#else  // A CPU overlaps the loads by itself, and takes twice as long if they are batched.
+    team.each_in_turn(Reorder::side * Reorder::side, [&](int k) { of[i].copy_element(tile, k); });
+#endif
   }
 };
 

@@ -118,6 +118,7 @@ struct RegressionScores {
   bool by_step = false;      ///< Whether each step of the model's region is scored, or their mean.
   RegressionError mean{};    ///< Over the outputs; that of `r2` is over those that have one.
   std::vector<RegressionError> outputs{};
+  bool of_forecast = false;  ///< The errors are then on the scale of Forecast::deviation.
 };
 
 /// Totals over all samples.

@@ -83,7 +83,7 @@ void Regression::add_steps(const Array& output, std::span<const float> targets,
 
 std::optional<RegressionScores> Regression::result() const {
   if (samples_ == 0) return std::nullopt;
-  RegressionScores scores{.samples = samples_, .by_step = any_by_step_};
+  RegressionScores scores{.samples = samples_, .by_step = any_by_step_, .of_forecast = forecasts_};
   double r2_sum = 0;
   int varying = 0;
   for (const ErrorSums& sums : any_by_step_ ? by_step_ : by_sample_) {

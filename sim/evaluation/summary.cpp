@@ -177,9 +177,10 @@ std::string regression_text(const RegressionScores& scores) {
       add(std::to_string(i), scores.outputs[i]);
   }
   add("all", scores.mean);
-  return fmt::format("Regression: the error of {}, in {}\n{}\n",
-                     scores.by_step ? "each step" : "each output's mean",
-                     format_count(scores.samples, "sample"), format_table(rows));
+  return fmt::format(
+      "Regression: the error of {}, in {}{}\n{}\n",
+      scores.by_step ? "each step" : "each output's mean", format_count(scores.samples, "sample"),
+      scores.of_forecast ? ", in units of the forecast's deviation" : "", format_table(rows));
 }
 
 std::string activity_text(const Summary& summary) {

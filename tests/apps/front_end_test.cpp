@@ -149,7 +149,9 @@ TEST_F(SeriesFiles, AForecastIsInTheUnitsOfItsSeriesAndGoesBeyondItsEnd) {
   EXPECT_EQ(column(outcome, "step_values"), "[[[3,1,1], [1,3,1], [1,1,3]]]"_json);
   EXPECT_EQ(column(outcome, "step_targets"), "[[[0,1,0], [0,0,1], [null,null,null]]]"_json);
   // The squared errors are 9, 0, 1 and 1, 9, 0.
-  EXPECT_THAT(play({"a.csv"}).out, HasSubstr("values 1 1 3; RMS error 1.826 over 2 steps"));
+  EXPECT_THAT(play({"a.csv"}).out,
+              HasSubstr("values 1 1 3; RMS error 1.826 over 2 steps, in the data's units"));
+  EXPECT_THAT(play({"a.csv", "--evaluate"}).out, HasSubstr("in units of the forecast's deviation"));
   EXPECT_THAT(play({"-"}, "a,b,c\n0,1,0\n").out, Not(HasSubstr("RMS")));
 }
 

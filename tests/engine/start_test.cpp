@@ -128,7 +128,8 @@ TEST_P(Start, OutputsFollowTheirClassNames) {
   Trainer tuned = Task(layers(4), {"bow", "clap", "kick", "wave"}).trainer(GetParam());
   EXPECT_THAT(
       tuned.start_from(source),
-      HasSubstr("Kept: clap, wave. Starting afresh: bow, kick. The new model will not know: zoom."));
+      HasSubstr(
+          "Kept: clap, wave. Starting afresh: bow, kick. The new model will not know: zoom."));
   const Parameters now = tuned.model().parameters;
   for (const char* name :
        {"out/weight", "out/gain", "out/current_bias", "out/threshold", "out/delay"}) {
