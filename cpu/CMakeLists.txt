@@ -4,9 +4,10 @@ snn_library(cpu EXCLUDE isa/ LINK snn_core PRIVATE ${CMAKE_DL_LIBS})
 # cannot mix the copies of its templates.
 function(snn_instruction_set name)
   set(target snn_cpu_${name})
-  add_library(${target} OBJECT isa/cells.cpp isa/gather.cpp isa/losses.cpp isa/narrow_gradient.cpp
-                               isa/neurons.cpp isa/portable.cpp isa/products.cpp isa/shortcuts.cpp
-                               isa/synapses.cpp isa/wide.cpp isa/winograd.cpp)
+  add_library(${target} OBJECT isa/cells.cpp isa/feedback.cpp isa/gather.cpp isa/losses.cpp
+                               isa/narrow_gradient.cpp isa/neurons.cpp isa/portable.cpp isa/products.cpp
+                               isa/shortcuts.cpp isa/synapses.cpp isa/transposed.cpp
+                               isa/wide.cpp isa/winograd.cpp)
   target_link_libraries(${target} PRIVATE snn_core Eigen3::Eigen OpenMP::OpenMP_CXX)
   target_compile_definitions(${target} PRIVATE SNN_ISA=${name} Eigen=Eigen_${name}
                                                EIGEN_DONT_PARALLELIZE)

@@ -46,9 +46,27 @@ class Replay final : public CapturedGraph {
   std::function<void()> enqueue_;
 };
 
+class CpuRecurrence final : public Recurrence {
+ public:
+  explicit CpuRecurrence(const Kernels& kernels) : kernels_(kernels) {}
+
+  [[nodiscard]] std::size_t workspace_bytes(const Tensor& /*spikes*/) const override { return 0; }
+  void run(const ops::RecurrentForward& op) override { kernels_.recurrent_forward(op); }
+  void run(const ops::RecurrentBackward& op) override { kernels_.recurrent_backward(op); }
+  void run(const ops::RecurrentResponsesForward& op) override {
+    kernels_.recurrent_responses_forward(op);
+  }
+  void run(const ops::RecurrentResponsesBackward& op) override {
+    kernels_.recurrent_responses_backward(op);
+  }
+
+ private:
+  const Kernels& kernels_;
+};
+
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels) {
+  explicit CpuBackend(const Kernels& kernels) : kernels_(kernels), recurrence_(kernels) {
     for (const std::span<const PortableKernel> table :
          {kernels.portable, *kernels.losses, *kernels.shortcuts}) {
       for (const auto& [type, kernel] : table) portable_[*type] = kernel;
@@ -122,6 +140,12 @@ class CpuBackend final : public Backend {
     return parts == 1 ? 0 : parts * op.descriptor.weights() * sizeof(float);
   }
 
+  [[nodiscard]] Recurrence* recurrence(const RecurrentLayer& layer) override {
+    const bool fits =
+        layer.kind != RecurrentLayer::Kind::own && layer.neurons <= max_recurrent_neurons;
+    return fits ? &recurrence_ : nullptr;
+  }
+
   void on_side_stream(int /*side_stream*/, const std::function<void()>& enqueue) override {
     enqueue();
   }
@@ -133,6 +157,7 @@ class CpuBackend final : public Backend {
 
  private:
   const Kernels& kernels_;
+  CpuRecurrence recurrence_;
   std::unordered_map<std::type_index, void (*)(const void*)> portable_;
 };
 

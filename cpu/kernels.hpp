@@ -26,10 +26,18 @@ struct Kernels {
   void (*neuron_backward)(const ops::NeuronBackward&);
   void (*cell_forward)(const ops::CellForward&);
   void (*cell_backward)(const ops::CellBackward&);
+  void (*recurrent_forward)(const ops::RecurrentForward&);
+  void (*recurrent_backward)(const ops::RecurrentBackward&);
+  void (*recurrent_responses_forward)(const ops::RecurrentResponsesForward&);
+  void (*recurrent_responses_backward)(const ops::RecurrentResponsesBackward&);
   std::span<const PortableKernel> portable;
   const std::span<const PortableKernel>* losses;
   const std::span<const PortableKernel>* shortcuts;  ///< These replace some of `portable`.
 };
+
+/// The largest recurrent layer that a thread takes through all the steps of one sample. It reads
+/// the weights at every step, so they must stay in its cache.
+inline constexpr int max_recurrent_neurons = 256;
 
 inline constexpr int wide_channels = 48;
 

@@ -42,6 +42,10 @@ class Registers {
     exchange(stored, [](const void* own, void* far) { std::memcpy(far, own, register_bytes); });
   }
 
+  void prefetch(float* stored) {
+    exchange(stored, [](const void* /*own*/, const void* far) { __builtin_prefetch(far); });
+  }
+
  private:
   static constexpr std::size_t register_bytes = sizeof(typename N::Real);
 
@@ -71,14 +75,24 @@ T* part_of(const Tensor& tensor, const Block& block, int t, T* absent) {
   return tensor.row<T>(Index{t} * tensor.batch + block.sample) + first;
 }
 
+inline constexpr int line_floats = 16;  ///< In a cache line.
+inline constexpr int steps_ahead = 3;
+
 /// Steps are far apart in memory, where the processor's own prefetcher does not follow.
 template <bool ToWrite = false>
 SNN_INLINE void prefetch(const float* here, Index step_floats) {
-  constexpr Index steps_ahead = 3;
   const auto address =
       reinterpret_cast<std::uintptr_t>(here) + steps_ahead * step_floats * sizeof(float);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   __builtin_prefetch(reinterpret_cast<const void*>(address), ToWrite ? 1 : 0);
+}
+
+/// Fetches a block's part of step t, if the tensor has that step.
+SNN_INLINE void prefetch_step(const Tensor& tensor, const Block& block, int t) {
+  const auto* part = part_of<float>(tensor, block, t, nullptr);
+  if (part == nullptr) return;
+  const int count = min(block.words * word_bits, tensor.features - block.first());
+  for (int i = 0; i < count; i += line_floats) __builtin_prefetch(part + i);
 }
 
 /// A block's part of the gradient of its output at step t. With a fused backward, it is made in
@@ -111,6 +125,11 @@ class Train {
   }
 
   [[nodiscard]] Word* at(int t) const { return words_ + Index{t} * block_.words; }
+
+  /// Those of the step before t, which may be in the tensor's history.
+  [[nodiscard]] const Word* before(int t) const {
+    return t > 0 ? at(t - 1) : part_of(spikes_, block_, -1, no_spikes);
+  }
 
   /// Writes them, without the padding's, and adds their number to `total` if that is not null.
   // NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes through it.

@@ -73,11 +73,11 @@ float* snapshot(const ops::Cells& cells, int first) {
   return cells.snapshots + first / stretch * words * cells.real.batch * cells.real.pitch();
 }
 
-/// The registers to compute. Single neurons leave out the padding, which users' code must not see.
+/// The registers to compute. Single neurons thus leave out the padding, which users' code must not
+/// see.
 template <class N>
 int vectors_of(const Block& block, int features) {
-  const int all = block.vectors(lanes_of<N>);
-  return lanes_of<N> == 1 ? min(all, features - block.first()) : all;
+  return min(block.vectors(lanes_of<N>), ceil_div(features - block.first(), lanes_of<N>));
 }
 
 template <class Model, class N>

@@ -25,6 +25,10 @@ void neuron_forward(const ops::NeuronForward& op);
 void neuron_backward(const ops::NeuronBackward& op);
 void cell_forward(const ops::CellForward& op);
 void cell_backward(const ops::CellBackward& op);
+void recurrent_forward(const ops::RecurrentForward& op);
+void recurrent_backward(const ops::RecurrentBackward& op);
+void recurrent_responses_forward(const ops::RecurrentResponsesForward& op);
+void recurrent_responses_backward(const ops::RecurrentResponsesBackward& op);
 extern const std::span<const PortableKernel> loss_kernels;
 extern const std::span<const PortableKernel> shortcut_kernels;
 
@@ -57,8 +61,9 @@ void parallel_for(Index tasks, Index work, const Body& body) {
 }
 
 /// Row i of a tensor, counting through one sample after another, as the neuron scans share them
-/// out.
+/// out. Short rows are taken as they lie in memory, since a jump would cost more than the row.
 SNN_INLINE Index row_by_sample(const Tensor& t, Index i) {
+  if (t.features <= 256) return i;
   return i % t.steps * t.batch + i / t.steps;
 }
 

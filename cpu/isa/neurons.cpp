@@ -1,11 +1,15 @@
 // The scans of response models.
+#include "cpu/isa/feedback.hpp"
 #include "cpu/isa/scan.hpp"
 #include "neurons/models.hpp"
 
 namespace snn::cpu::SNN_ISA {
 namespace {
 
-constexpr int line_floats = 16;  // In a cache line.
+struct NoFeedback {
+  static const float* added_to(const float* d_spikes) { return d_spikes; }
+  static void send_back(const float* /*d_current*/) {}
+};
 
 /// The slopes of a step's voltages. Within the neurons' own loop, their long chain of operations
 /// would keep the processor from overlapping one register of neurons with the next.
@@ -30,9 +34,10 @@ inline void prefetch_line(int k, const float* at, Index ahead) {
   if (k % line_floats == 0) prefetch(at, ahead);
 }
 
-template <class Model>
+/// Calls before(t, the spikes of the step before) ahead of each step.
+template <class Model, class Before>
 void scan_forward(const ops::NeuronForward& op, const typename Model::Constants c,
-                  const Block block) {
+                  const Block block, const Before& before) {
   Registers<Simd, typename Model::template State<Simd>> states(op.state, op.current, block);
 
   const Index step_floats = Index{op.current.pitch()} * op.current.batch;
@@ -41,6 +46,7 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
   alignas(64) float unrecorded[max_words * word_bits];
 
   for (int t = 0; t < op.current.steps; ++t) {
+    before(t, train.before(t));
     const float* current = part_of(op.current, block, t, no_current);
     const float* lagged = part_of(op.current, block, t - op.current_lag, no_current);
     const Word* expired = t >= op.spike_lag
@@ -80,9 +86,10 @@ void scan_forward(const ops::NeuronForward& op, const typename Model::Constants 
   states.save();
 }
 
-template <class Model>
+/// `loop` is a FeedbackGradient or NoFeedback.
+template <class Model, class Loop>
 void scan_backward(const ops::NeuronBackward& op, const typename Model::Constants c,
-                   const Block block) {
+                   const Block block, Loop&& loop) {
   Registers<Simd, typename Model::template Adjoint<Simd>> adjoints(op.state, op.slope, block);
   const bool voltage_only = op.voltage_only;
   const float weight = op.fused_backward.weight;
@@ -93,19 +100,21 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
   alignas(64) float is_fused[max_words * word_bits]{};
 
   for (int t = op.slope.steps - 1; t >= 0; --t) {
-    const float* d_spikes = incoming(op.d_spikes, op.fused_backward, block, op.slope.features,
+    const float* d_output = incoming(op.d_spikes, op.fused_backward, block, op.slope.features,
                                      t + op.latency, is_fused);
+    const float* d_spikes = loop.added_to(d_output);
     const float* slope = part_of(op.slope, block, t, no_current);
     auto* d_current = part_of<float>(op.d_current, block, t, nullptr);
     for (int v = 0, i = 0; v < block.vectors(lanes); ++v, i += lanes) {
       prefetch<true>(slope + i, step_floats);
-      prefetch(d_spikes + i, d_spikes_step);
+      prefetch(d_output + i, d_spikes_step);
       const Simd::Real d_voltage =
           Model::d_voltage(c, adjoints[v], Simd::load(slope + i),
                            Simd::fma(weight, Simd::load(d_spikes + i), Simd::real(d_rate)));
       Simd::store(d_current + i,
                   voltage_only ? d_voltage : Model::adjoint(c, adjoints[v], d_voltage));
     }
+    loop.send_back(d_current);
   }
   adjoints.save();
 }
@@ -114,14 +123,43 @@ void scan_backward(const ops::NeuronBackward& op, const typename Model::Constant
 
 void neuron_forward(const ops::NeuronForward& op) {
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
-    for_each_block(op.current, [&](const Block& block) { scan_forward<Model>(op, c, block); });
+    for_each_block(op.current, [&](const Block& block) {
+      scan_forward<Model>(op, c, block, [](int, const Word*) {});
+    });
   });
 }
 
 void neuron_backward(const ops::NeuronBackward& op) {
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
-    for_each_block(op.slope, [&](const Block& block) { scan_backward<Model>(op, c, block); });
+    for_each_block(op.slope,
+                   [&](const Block& block) { scan_backward<Model>(op, c, block, NoFeedback{}); });
   });
+}
+
+void recurrent_responses_forward(const ops::RecurrentResponsesForward& op) {
+  const ops::NeuronForward& scan = op.scan;
+  const Feedback feedback(op.weights, op.offset, scan.spikes);
+  ResponseModels::dispatch(scan.kernel.model, &scan.kernel.constants,
+                           [&]<class Model>(Model, auto c) {
+                             for_each_sample(scan.current, [&](const Block& block) {
+                               scan_forward<Model>(scan, c, block, [&](int t, const Word* spikes) {
+                                 prefetch_step(op.input, block, t + steps_ahead);
+                                 feedback.add(spikes, part_of(op.input, block, t, no_current),
+                                              part_of<float>(scan.current, block, t, nullptr));
+                               });
+                             });
+                           });
+}
+
+void recurrent_responses_backward(const ops::RecurrentResponsesBackward& op) {
+  const ops::NeuronBackward& scan = op.scan;
+  const TransposedWeights weights(op.weights, scan.slope.features, scan.slope.features);
+  ResponseModels::dispatch(
+      scan.kernel.model, &scan.kernel.constants, [&]<class Model>(Model, auto c) {
+        for_each_sample(scan.slope, [&](const Block& block) {
+          scan_backward<Model>(scan, c, block, FeedbackGradient(weights, op.d_feedback, block));
+        });
+      });
 }
 
 }  // namespace snn::cpu::SNN_ISA

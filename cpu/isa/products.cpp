@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/isa/runs.hpp"
+#include "cpu/isa/transposed.hpp"
 #include "cpu/isa/wide.hpp"
 #include "cpu/isa/winograd.hpp"
 
@@ -14,8 +15,9 @@ using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMa
 using View = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
 using ConstView = Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>;
 
-constexpr Index dense_block = 128;  // Rows in one product of a dense layer.
-constexpr int pixel_block = 256;    // Pixels in one product of a convolution.
+constexpr Index dense_block = 128;     // Rows in one product of a dense layer.
+constexpr Index small_weights = 6144;  // These stay in the first-level cache.
+constexpr int pixel_block = 256;       // Pixels in one product of a convolution.
 
 View view(float* data, Index rows, Index columns, Index pitch) {
   return {data, rows, columns, Eigen::OuterStride<>(pitch)};
@@ -127,6 +129,14 @@ void send_back(const ConvDescriptor& w, const int* sources, const float* swapped
 /// A product takes steps of one sample where samples are long, and otherwise rows as they come.
 void dense_backward(const ops::SynapseBackward& op) {
   const Tensor& d = op.d_input;
+  const ConvDescriptor& w = op.descriptor;
+  if (w.weights() <= small_weights && d.rows() >= dense_block) {
+    const TransposedWeights weights(op.weights, w.in_channels, w.out_channels);
+    for_each_row(d, w.weights(), [&](Index row) {
+      weights.apply(op.d_current.row<float>(row), d.row<float>(row));
+    });
+    return;
+  }
   const Index stride = d.steps >= dense_block / 2 ? d.batch : 1;
   const Index length = d.rows() / stride;
   const Index blocks = ceil_div(length, dense_block);

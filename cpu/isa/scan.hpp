@@ -24,4 +24,11 @@ void for_each_block(const Tensor& t, const Body& body) {
   for_each_group(t, 1, [&](const Block& block, int /*end*/) { body(block); });
 }
 
+/// For recurrent layers: each block has all the neurons of its sample.
+template <class Body>
+void for_each_sample(const Tensor& t, const Body& body) {
+  parallel_for(t.batch, t.rows() * t.pitch() * t.words(),
+               [&](Index sample) { body(Block{static_cast<int>(sample), 0, t.words()}); });
+}
+
 }  // namespace snn::cpu::SNN_ISA

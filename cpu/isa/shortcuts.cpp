@@ -4,11 +4,13 @@
 
 #include "core/ops/attention.hpp"
 #include "core/ops/batch_norm.hpp"
+#include "core/ops/dropout.hpp"
 #include "core/ops/max_pool.hpp"
 #include "core/ops/norm.hpp"
 #include "core/ops/signals.hpp"
 #include "cpu/isa/masks.hpp"
 #include "cpu/isa/products.hpp"
+#include "cpu/isa/team.hpp"
 
 namespace snn::cpu::SNN_ISA {
 namespace {
@@ -31,6 +33,24 @@ void run(const ops::Sum& op) {
       float* to = op.output.row<float>(row) + first;
 #pragma omp simd
       for (Index i = 0; i < count; ++i) to[i] = a[i] + offset + b[i];
+    }
+  });
+}
+
+void run(const ops::ApplyMask& op) {
+  if (op.output.type == DType::bits) {
+    run_on_team(op);
+    return;
+  }
+  const Index features = op.output.features;
+  for_each_row(op.output, features, [&](Index row) {
+    const Word* mask = op.mask.row<Word>(row % op.mask.rows());
+    const float* x = op.input.row<float>(row);
+    auto* y = op.output.row<float>(row);
+    const Simd::Real gain = Simd::real(op.mask.gain);
+    for (Index i = 0; i < features; i += lanes) {
+      const Simd::Mask kept = Simd::from_bits(mask[i / word_bits] >> (i % word_bits));
+      Simd::store(y + i, Simd::load(x + i) * (kept ? gain : Simd::Real{}));
     }
   });
 }
@@ -230,7 +250,7 @@ constexpr std::array<PortableKernel, sizeof...(Ops)> shortcuts_for{
 }  // namespace
 
 constinit const std::span<const PortableKernel> shortcut_kernels =
-    shortcuts_for<ops::ApplyNorm, ops::Attention, ops::MaxPool, ops::MaxPoolBackward,
-                  ops::ShiftChannels, ops::Sum>;
+    shortcuts_for<ops::ApplyMask, ops::ApplyNorm, ops::Attention, ops::MaxPool,
+                  ops::MaxPoolBackward, ops::ShiftChannels, ops::Sum>;
 
 }  // namespace snn::cpu::SNN_ISA

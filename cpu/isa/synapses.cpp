@@ -1,6 +1,5 @@
 // Event-driven synapses: the work is in proportion to the spikes.
 #include <cstring>
-#include <utility>
 
 #include "core/ops/reduce.hpp"
 #include "cpu/isa/fan_out.hpp"
@@ -8,70 +7,36 @@
 #include "cpu/isa/products.hpp"
 #include "cpu/isa/runs.hpp"
 #include "cpu/isa/team.hpp"
+#include "cpu/isa/weight_rows.hpp"
 #include "cpu/isa/wide.hpp"
 #include "cpu/kernels.hpp"
 
 namespace snn::cpu::SNN_ISA {
 namespace {
 
-constexpr int segment_vectors = 12;  // What the registers hold.
-
-/// How the weights of a pixel's spikes are added to an output. Stored results depend on it.
-enum class Order : std::uint8_t {
-  summed_first,
-  one_by_one,  ///< As wide_forward() does.
-};
-
-/// Returns `out` with the weights of the channels that fired added.
-template <Order Sum, class R>
-SNN_INLINE R with_rows(const R& out, const float* weights, Fired fired) {
-  R total = R::at(weights + fired.rows[0]);
-  if constexpr (Sum == Order::one_by_one) total = out + total;
-  for (int i = 1; i < fired.count; ++i) total.add(weights + fired.rows[i]);
-  return Sum == Order::one_by_one ? total : out + total;
-}
-
-/// Some registers of a segment. The last ends with the segment, so it may overlap the one before.
-template <Order Sum, int Vectors>
-SNN_INLINE void add_vectors(const float* weights, Fired fired, Index length, float* out) {
-  const auto offset = [&](int v) { return v + 1 < Vectors ? Index{v} * lanes : length - lanes; };
-  Simd::Real totals[Vectors];
-#pragma GCC unroll 16
-  for (int v = 0; v < Vectors; ++v) {
-    totals[v] = Simd::load(weights + fired.rows[0] + offset(v));
-    if constexpr (Sum == Order::one_by_one) totals[v] += Simd::load(out + offset(v));
+/// add_to_rows() in one pass. The last register ends with the row, so it may overlap the one
+/// before.
+template <int Vectors>
+SNN_INLINE void add_to_short_rows(float* d_weights, Fired fired, Index outputs,
+                                  const float* d_out) {
+  const auto d = Run<Simd::Real, Vectors - 1>::at(d_out);
+  const Simd::Real d_last = Simd::load(d_out + outputs - lanes);
+  for (int i = 0; i < fired.count; ++i) {
+    float* row = d_weights + fired.rows[i];
+    const Simd::Real last = Simd::load(row + outputs - lanes) + d_last;
+    d.add_to(row);
+    Simd::store(row + outputs - lanes, last);
   }
-  for (int i = 1; i < fired.count; ++i) {
-    const float* row = weights + fired.rows[i];
-#pragma GCC unroll 16
-    for (int v = 0; v < Vectors; ++v) totals[v] += Simd::load(row + offset(v));
-  }
-  if constexpr (Sum == Order::summed_first) {
-#pragma GCC unroll 16
-    for (int v = 0; v < Vectors; ++v) totals[v] += Simd::load(out + offset(v));
-  }
-#pragma GCC unroll 16
-  for (int v = 0; v < Vectors; ++v) Simd::store(out + offset(v), totals[v]);
-}
-
-/// Adds the weights of the channels that fired to a segment of the outputs, in one pass.
-template <Order Sum, int... Counts>
-SNN_INLINE void add_rows(const float* weights, Fired fired, Index length, float* out,
-                         std::integer_sequence<int, Counts...>) {
-  if (length < lanes) {
-    for_each_run<1>(length, [&]<class R>(Index n, R) {
-      with_rows<Sum>(R::at(out + n), weights + n, fired).store(out + n);
-    });
-    return;
-  }
-  const auto vectors = ceil_div<Index>(length, lanes);
-  (void)((vectors == Counts + 1 &&
-          (add_vectors<Sum, Counts + 1>(weights, fired, length, out), true)) ||
-         ...);
 }
 
 /// Adds the gradient of a pixel's outputs to those weights' gradients.
 SNN_INLINE void add_to_rows(float* d_weights, Fired fired, Index outputs, const float* d_out) {
+  if (outputs % lanes != 0 && outputs > lanes && outputs < Index{segment_vectors} * lanes) {
+    with_vectors(outputs, [&](auto vectors) __attribute__((always_inline)) {
+      if constexpr (vectors > 1) add_to_short_rows<vectors>(d_weights, fired, outputs, d_out);
+    });
+    return;
+  }
   for_each_run<8>(outputs, [&]<class R>(Index n, R) {
     const R d = R::at(d_out + n);
     for (int i = 0; i < fired.count; ++i) d.add_to(d_weights + fired.rows[i] + n);
@@ -143,8 +108,7 @@ void forward_by_spike(const ops::SynapseForward& op) {
     std::memset(out, 0, op.current.row_bytes());
     fan_out.for_each(op.input.row<Word>(row), 0, op.input.words(),
                      [=](Segment s, Fired fired) __attribute__((always_inline)) {
-                       add_rows<Sum>(weights + s.weight, fired, s.length, out + s.output,
-                                     std::make_integer_sequence<int, segment_vectors>{});
+                       add_rows<Sum>(weights + s.weight, fired, s.length, out + s.output);
                      });
     scale(out, op.current.features, op.input.gain);
     if (!streams) return;
