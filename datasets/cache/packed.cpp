@@ -20,7 +20,7 @@ namespace {
 
 struct Header {
   std::array<char, 16> format{"ranvier-cache"};
-  std::uint64_t version = 1;
+  std::uint64_t version = 2;
   std::uint64_t index_at = 0;
   std::uint64_t index_sum = 0;
 };
@@ -77,6 +77,7 @@ void visit(Data& dataset, Runs& runs, Io& io) {
       io.flag(sequence.values_by_step);
       io.number(sequence.rate_hz);
       io.list(sequence.columns, [&](auto& text) { io.array(text); });
+      io.list(sequence.units, [&](auto& text) { io.array(text); });
       io.list(sequence.classes, [&](auto& text) { io.array(text); });
       io.array(sequence.step_classes);
     });

@@ -48,21 +48,62 @@ void check_values(Sample& sample, const InputSpec& input, int outputs) {
       format_count(count, "value"), format_count(outputs, "output"), format_count(steps, "step")));
 }
 
-void require_alike(const Sample& sample, const Sample& first) {
-  const Sequence& own = sample.sequence;
-  const Sequence& usual = first.sequence;
-  if (own.rate_hz > 0 && usual.rate_hz > 0 && own.rate_hz != usual.rate_hz) {
+/// "m/s^2" and "m / s2" are one unit. The case counts, as in "mW" and "MW".
+bool same_unit(std::string a, std::string b) {
+  for (std::string* unit : {&a, &b})
+    std::erase_if(*unit, [](char c) { return c == '^' || c == ' '; });
+  return a == b;
+}
+
+/// Compares what each sample states with the first sample that stated it.
+class Likeness {
+ public:
+  void require(const Sample& sample) {
+    const Sequence& own = sample.sequence;
+    if (own.rate_hz > 0) require_rate(sample, first(with_rate_, sample));
+    if (!own.columns.empty()) require_columns(sample, first(with_columns_, sample));
+    with_unit_.resize(std::max(with_unit_.size(), own.units.size()));
+    for (std::size_t i = 0; i < own.units.size(); ++i) {
+      if (!own.units[i].empty()) require_unit(sample, first(with_unit_[i], sample), i);
+    }
+  }
+
+ private:
+  static const Sample& first(const Sample*& known, const Sample& sample) {
+    if (known == nullptr) known = &sample;
+    return *known;
+  }
+
+  static void require_rate(const Sample& own, const Sample& usual) {
+    if (own.sequence.rate_hz == usual.sequence.rate_hz) return;
     throw InputError(
         fmt::format("{}: was read at {:g} Hz, and {} at {:g} Hz\n  Set input.sample_rate_hz.",
-                    sample.name, own.rate_hz, first.name, usual.rate_hz));
+                    own.name, own.sequence.rate_hz, usual.name, usual.sequence.rate_hz));
   }
-  if (own.columns.empty() || usual.columns.empty() ||
-      std::ranges::equal(own.columns, usual.columns, same_column))
-    return;
-  throw InputError(fmt::format(
-      "{}: has the columns {}, and {} has {}\n  Name them in input.signal.columns.", sample.name,
-      fmt::join(own.columns, ", "), first.name, fmt::join(usual.columns, ", ")));
-}
+
+  static void require_columns(const Sample& own, const Sample& usual) {
+    if (std::ranges::equal(own.sequence.columns, usual.sequence.columns, same_column)) return;
+    throw InputError(
+        fmt::format("{}: has the columns {}, and {} has {}\n  Name them in input.signal.columns.",
+                    own.name, fmt::join(own.sequence.columns, ", "), usual.name,
+                    fmt::join(usual.sequence.columns, ", ")));
+  }
+
+  static void require_unit(const Sample& own, const Sample& usual, std::size_t channel) {
+    if (same_unit(own.sequence.units[channel], usual.sequence.units[channel])) return;
+    const std::vector<std::string>& names = own.sequence.columns;
+    throw InputError(
+        fmt::format("{}: has channel {} in \"{}\", and {} has it in \"{}\"\n  Convert the readings "
+                    "to one unit. If "
+                    "they have one already, spell it alike in all the files.",
+                    own.name, channel < names.size() ? names[channel] : std::to_string(channel + 1),
+                    own.sequence.units[channel], usual.name, usual.sequence.units[channel]));
+  }
+
+  const Sample* with_rate_ = nullptr;
+  const Sample* with_columns_ = nullptr;
+  std::vector<const Sample*> with_unit_;
+};
 
 }  // namespace
 
@@ -117,7 +158,7 @@ void copy_step_labels(const Listing& listing, Dataset& dataset) {
 }
 
 void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& output) {
-  const Sample* first = nullptr;
+  Likeness likeness;
   for (std::vector<Sample>* samples : dataset.splits()) {
     for (Sample& sample : *samples) {
       const Numbers::Layout& layout = sample.numbers.layout();
@@ -133,8 +174,7 @@ void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& outp
             sample.name, layout.shape.size(), feature_count(input)));
       }
       check_values(sample, input, output.size());
-      if (first == nullptr) first = &sample;
-      require_alike(sample, *first);
+      likeness.require(sample);
     }
   }
 }

@@ -123,7 +123,8 @@ Sample read_sequence(SignalReader reader, const InputSpec& input) {
                        .columns = reader.columns(),
                        .classes = reader.classes(),
                        .step_classes = by_step(std::move(classes), 1, rows_in_step, steps),
-                       .values_by_step = has_targets}};
+                       .values_by_step = has_targets,
+                       .units = reader.units()}};
 }
 
 InputSpec at_rate_of(const Sample& sample, InputSpec input) {
@@ -161,7 +162,8 @@ Sample part_of(const Sample& whole, const InputSpec& input, int first, int steps
                    .columns = own.columns,
                    .classes = own.classes,
                    .step_classes = some_rows(own.step_classes, 1, first, steps),
-                   .values_by_step = own.values_by_step}};
+                   .values_by_step = own.values_by_step,
+                   .units = own.units}};
 }
 
 int horizon_of(const Sample& sample, const InputSpec& input) {
@@ -192,7 +194,7 @@ void finish_sequence(Sample& sample, std::shared_ptr<const InputSpec> input) {
       labels->resize(layout.held ? input->steps : layout.steps, labels->front());
   }
   sample.sequence.unscaled = false;
-  sample.sequence.columns = {};
+  sample.sequence.columns = sample.sequence.units = {};
   sample.sequence.input = std::move(input);
 }
 

@@ -92,7 +92,7 @@ bool is_unit_cell(std::string_view cell) {
          cell.find_first_of("/%^") != std::string_view::npos || cell.starts_with("°") ||
          is_listed(
              " - s ms us µs ns sec seconds g mg v mv uv µv hz khz degc k pa hpa kpa bar rad deg "
-             "dps "
+             "dps mbar psi kg km kv mw gw wh kwh mwh "
              "n nm m mm cm ma w kw db ut µt lux rpm bpm ppm counts lsb raw volt volts unit units ",
              cell);
 }

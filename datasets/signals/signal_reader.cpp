@@ -10,6 +10,7 @@
 #include <map>
 #include <utility>
 
+#include "core/text.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/limits.hpp"
 #include "datasets/files/signature.hpp"
@@ -355,6 +356,20 @@ std::vector<std::string> SignalReader::columns() const {
     names.push_back(impl_->table->headings[column]);
   }
   return names;
+}
+
+std::vector<std::string> SignalReader::units() const {
+  const SignalTable& table = *impl_->table;
+  std::vector<std::string> all;
+  for (const std::size_t column : impl_->columns.channels) {
+    const std::string& heading = table.headings[column];
+    const std::size_t bracket = std::min(heading.find_first_of("(["), heading.size());
+    const std::string unit =
+        column < table.units.size() ? table.units[column] : heading.substr(bracket);
+    all.emplace_back(trim(unit, "()[]- "));
+  }
+  if (std::ranges::all_of(all, &std::string::empty)) return {};
+  return all;
 }
 
 std::vector<std::string> SignalReader::warnings() const {

@@ -30,6 +30,7 @@ class SignalTable {
 
   std::string name;
   std::vector<std::string> headings;  ///< One for each column; empty if it has no name.
+  std::vector<std::string> units;     ///< The cells of the row of units, if there is one.
   /// If not 0, so many of the first columns are one array, which is the signal by default.
   std::size_t own_channels = 0;
   double rate_hz = 0;  ///< If the file states it.

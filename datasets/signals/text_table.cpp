@@ -241,7 +241,6 @@ class SeriesText final : public SignalTable {
       ++distance;
     }
     headings = above(distance);
-    std::vector<std::string> units;
     const std::vector<std::string> upper = above(distance + 1);
     if (upper.size() >= std::max(width, headings.size()) && are_units(headings)) {
       units = std::exchange(headings, upper);

@@ -76,16 +76,19 @@ Numbers unpickle_numbers(const PickledNumbers& state) {
 }
 
 /// The input that made it is a config in YAML, or empty.
-using PickledSequence = std::tuple<bool, std::string, double, Words, Words, std::vector<int>, bool>;
+using PickledSequence =
+    std::tuple<bool, std::string, double, Words, Words, std::vector<int>, bool, Words>;
 
 PickledSequence pickle_sequence(const Sequence& s) {
   const std::string input =
       s.input ? to_yaml({{*s.input, {}, {{.type = LayerType::dense, .size = 1}}}, {}, {}}) : "";
-  return {s.unscaled, input, s.rate_hz, s.columns, s.classes, s.step_classes, s.values_by_step};
+  return {s.unscaled, input,          s.rate_hz,        s.columns,
+          s.classes,  s.step_classes, s.values_by_step, s.units};
 }
 
 Sequence unpickle_sequence(const PickledSequence& state) {
-  const auto& [unscaled, input, rate_hz, columns, classes, step_classes, values_by_step] = state;
+  const auto& [unscaled, input, rate_hz, columns, classes, step_classes, values_by_step, units] =
+      state;
   return {
       unscaled,
       input.empty() ? nullptr : std::make_shared<const InputSpec>(from_yaml(input).network.input),
@@ -93,7 +96,8 @@ Sequence unpickle_sequence(const PickledSequence& state) {
       columns,
       classes,
       step_classes,
-      values_by_step};
+      values_by_step,
+      units};
 }
 
 using Pickled = std::tuple<std::string, nb::bytearray, int, bool, nb::bytearray, nb::bytearray,

@@ -247,6 +247,28 @@ TEST_F(Signals, ACopyInAnotherSplitIsRefused) {
   EXPECT_THAT(load_error(), HasSubstr("has the same content as"));
 }
 
+TEST_F(Signals, FilesMustAgreeOnTheUnitsThatTheyState) {
+  int files = 0;
+  const auto write = [&](const std::string& name, const std::string& header) {
+    std::string text = header;
+    ++files;
+    for (int i = 0; i < 10; ++i)
+      text += fmt::format("{},{},{},{}\n", 20 * i, i, files, i < 3 ? "up" : "down");
+    dir.write(name, text);
+  };
+  write("a.csv", "time_ms,acc,power,label\n");
+  write("b.csv", "time,acc,power,label\nms,m/s^2,[kW],-\n");
+  write("c.csv", "time (ms),acc (m/s2),power (kW),label\n");
+  EXPECT_EQ(load().train.size(), 3);
+  for (const char* header :
+       {"time,acc,power,label\nms,m/s^2,MW,\n", "time_ms,acc,power [MW],label\n"}) {
+    write("d.csv", header);
+    EXPECT_THAT(load_error(),
+                testing::ContainsRegex(
+                    "d.csv: has channel power.* in \"MW\", and .*b.csv has it in \"kW\""));
+  }
+}
+
 TEST_F(Signals, NamesGiveLabelsSplitsAndGroups) {
   use_sound();
   for (int i = 0; i < 12; ++i) {
