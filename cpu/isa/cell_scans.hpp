@@ -73,8 +73,7 @@ float* snapshot(const ops::Cells& cells, int first) {
   return cells.snapshots + first / stretch * words * cells.real.batch * cells.real.pitch();
 }
 
-/// The registers to compute. Single neurons thus leave out the padding, which users' code must not
-/// see.
+/// The registers that hold at least one neuron. Users' scalar code thus never sees the padding.
 template <class N>
 int vectors_of(const Block& block, int features) {
   return min(block.vectors(lanes_of<N>), ceil_div(features - block.first(), lanes_of<N>));

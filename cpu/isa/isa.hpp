@@ -63,7 +63,8 @@ void parallel_for(Index tasks, Index work, const Body& body) {
 /// Row i of a tensor, counting through one sample after another, as the neuron scans share them
 /// out. Short rows are taken as they lie in memory, since a jump would cost more than the row.
 SNN_INLINE Index row_by_sample(const Tensor& t, Index i) {
-  if (t.features <= 256) return i;
+  constexpr int short_row = 256;
+  if (t.features <= short_row) return i;
   return i % t.steps * t.batch + i / t.steps;
 }
 

@@ -1,5 +1,6 @@
 // The scans of a recurrent layer of cells. A block is a whole sample, whose neurons all take a step
-// before any takes the next.
+// before any takes the next. fuse_recurrence() gives them only layers that send binary spikes and
+// no voltage, and such a layer has no fused backward.
 #pragma once
 
 #include <cstring>

@@ -48,13 +48,6 @@ void check_values(Sample& sample, const InputSpec& input, int outputs) {
       format_count(count, "value"), format_count(outputs, "output"), format_count(steps, "step")));
 }
 
-/// "m/s^2" and "m / s2" are one unit. The case counts, as in "mW" and "MW".
-bool same_unit(std::string a, std::string b) {
-  for (std::string* unit : {&a, &b})
-    std::erase_if(*unit, [](char c) { return c == '^' || c == ' '; });
-  return a == b;
-}
-
 /// Compares what each sample states with the first sample that stated it.
 class Likeness {
  public:
@@ -90,14 +83,12 @@ class Likeness {
   }
 
   static void require_unit(const Sample& own, const Sample& usual, std::size_t channel) {
-    if (same_unit(own.sequence.units[channel], usual.sequence.units[channel])) return;
+    if (own.sequence.units[channel] == usual.sequence.units[channel]) return;
     const std::vector<std::string>& names = own.sequence.columns;
-    throw InputError(
-        fmt::format("{}: has channel {} in \"{}\", and {} has it in \"{}\"\n  Convert the readings "
-                    "to one unit. If "
-                    "they have one already, spell it alike in all the files.",
-                    own.name, channel < names.size() ? names[channel] : std::to_string(channel + 1),
-                    own.sequence.units[channel], usual.name, usual.sequence.units[channel]));
+    throw InputError(fmt::format(
+        "{}: has channel {} in {}, and {} has it in {}\n  Convert the readings to one unit.",
+        own.name, channel < names.size() ? names[channel] : std::to_string(channel + 1),
+        own.sequence.units[channel], usual.name, usual.sequence.units[channel]));
   }
 
   const Sample* with_rate_ = nullptr;

@@ -123,6 +123,13 @@ void refuse_answers_as_input(const SignalColumns& columns, const SignalTable& ta
 
 }  // namespace
 
+bool names_times_or_labels(const std::vector<std::string>& headings) {
+  return std::ranges::any_of(headings, [](const std::string& heading) {
+    return std::min(stem_rank(time_stems, heading), stem_rank(label_stems, heading)) !=
+           std::string_view::npos;
+  });
+}
+
 bool same_column(const std::string& a, const std::string& b) {
   const auto plain = [](const std::string& text) { return normal_form(text, true); };
   const auto bare = [&](const std::string& text) {

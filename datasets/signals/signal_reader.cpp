@@ -10,7 +10,6 @@
 #include <map>
 #include <utility>
 
-#include "core/text.hpp"
 #include "datasets/files/archive.hpp"
 #include "datasets/files/limits.hpp"
 #include "datasets/files/signature.hpp"
@@ -18,6 +17,7 @@
 #include "datasets/signals/columns.hpp"
 #include "datasets/signals/resampler.hpp"
 #include "datasets/signals/signal_arrays.hpp"
+#include "datasets/signals/units.hpp"
 #include "datasets/splits/fingerprint.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
@@ -363,10 +363,9 @@ std::vector<std::string> SignalReader::units() const {
   std::vector<std::string> all;
   for (const std::size_t column : impl_->columns.channels) {
     const std::string& heading = table.headings[column];
-    const std::size_t bracket = std::min(heading.find_first_of("(["), heading.size());
-    const std::string unit =
-        column < table.units.size() ? table.units[column] : heading.substr(bracket);
-    all.emplace_back(trim(unit, "()[]- "));
+    const std::size_t bracket = std::min(heading.find_last_of("(["), heading.size());
+    const bool in_row = column < table.units.size() && !table.units[column].empty();
+    all.push_back(known_unit(in_row ? table.units[column] : heading.substr(bracket)));
   }
   if (std::ranges::all_of(all, &std::string::empty)) return {};
   return all;

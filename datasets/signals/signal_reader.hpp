@@ -46,7 +46,7 @@ class SignalReader {
   [[nodiscard]] double file_rows_per_row() const;
   /// The headings of the channels. Empty if they have none.
   [[nodiscard]] std::vector<std::string> columns() const;
-  /// The unit of each channel, from the row of units or from brackets in its heading; else empty.
+  /// The known_unit() of each channel, from the row of units or from brackets in its heading.
   [[nodiscard]] std::vector<std::string> units() const;
   /// The labels that it has met so far.
   [[nodiscard]] const std::vector<std::string>& classes() const;

@@ -8,6 +8,7 @@
 #include "datasets/files/limits.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/signals/cells.hpp"
+#include "datasets/signals/columns.hpp"
 #include "datasets/signals/decimal_marks.hpp"
 #include "datasets/signals/signal_table.hpp"
 #include "datasets/tables/headings.hpp"
@@ -242,7 +243,9 @@ class SeriesText final : public SignalTable {
     }
     headings = above(distance);
     const std::vector<std::string> upper = above(distance + 1);
-    if (upper.size() >= std::max(width, headings.size()) && are_units(headings)) {
+    // Channels may be named by their units, as in "time,kW,kWh", below a title with commas.
+    const bool is_header = names_times_or_labels(headings) && !names_times_or_labels(upper);
+    if (upper.size() >= std::max(width, headings.size()) && are_units(headings) && !is_header) {
       units = std::exchange(headings, upper);
       header_.push_back(opening_[next_ - distance++].text);
     }

@@ -7,6 +7,7 @@
 
 #include "datasets/listing/pattern.hpp"
 #include "datasets/signals/signal_reader.hpp"
+#include "datasets/signals/units.hpp"
 #include "snn/dataset.hpp"
 #include "snn/model.hpp"
 #include "tests/support/files.hpp"
@@ -259,14 +260,30 @@ TEST_F(Signals, FilesMustAgreeOnTheUnitsThatTheyState) {
   write("a.csv", "time_ms,acc,power,label\n");
   write("b.csv", "time,acc,power,label\nms,m/s^2,[kW],-\n");
   write("c.csv", "time (ms),acc (m/s2),power (kW),label\n");
-  EXPECT_EQ(load().train.size(), 3);
+  write("e.csv", "time,acc,power [KW],label\nms,m/s²,,\n");
+  write("f.csv", "time_ms,acc (left),power [0],label\n");
+  EXPECT_EQ(load().train.size(), 5);
   for (const char* header :
-       {"time,acc,power,label\nms,m/s^2,MW,\n", "time_ms,acc,power [MW],label\n"}) {
+       {"time,acc,power,label\nms,m/s^2,MW,\n", "time_ms,acc,power [MW],label\n",
+        "time,acc,power (MW),label\nms,m/s^2,,\n"}) {
     write("d.csv", header);
-    EXPECT_THAT(load_error(),
-                testing::ContainsRegex(
-                    "d.csv: has channel power.* in \"MW\", and .*b.csv has it in \"kW\""));
+    EXPECT_THAT(load_error(), testing::ContainsRegex(
+                                  "d.csv: has channel power.* in MW, and .*b.csv has it in kW"));
   }
+}
+
+TEST(Units, HaveOneSpellingEach) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"(G)", "g"},        {"mg", "mg"},     {"\u00b5V", "uV"}, {"[\u03bcVolt]", "uV"},
+      {"M / S^2", "m/s2"}, {"°/s", "deg/s"}, {"°C", "degC"},    {"mW", "mW"},
+      {"MW", "MW"},        {"mbar", "hPa"},  {"mm", "mm"},      {"km/h", "km/h"},
+      {"k", ""},           {"left", ""},     {"", ""}};
+  for (const auto& [text, unit] : cases) EXPECT_EQ(known_unit(text), unit) << text;
+}
+
+TEST_F(Signals, ChannelsMayBeNamedByTheirUnits) {
+  EXPECT_THAT(rows("# meter, hall, north\ntime_ms,kW,V\n0,1,2\n20,3,4\n"), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(rows("TIMESTAMP,a,b\nTS,kW,V\n0,1,2\n20,3,4\n"), ElementsAre(1, 2, 3, 4));
 }
 
 TEST_F(Signals, NamesGiveLabelsSplitsAndGroups) {
