@@ -12,22 +12,6 @@ namespace snn::cpu::SNN_ISA {
 
 inline constexpr int max_recurrent_vectors = max_recurrent_neurons / lanes;
 
-/// The currents of a block in one step.
-template <class Model>
-struct StepInputs {
-  const float* real;
-  const float* imag;
-
-  StepInputs(const ops::Cells& cells, const Block& block, int t)
-      : real(part_of(cells.real, block, t, no_current)),
-        imag(part_of(cells.imag, block, t, no_current)) {}
-
-  [[nodiscard]] SNN_INLINE Currents<Simd> at(int i) const {
-    if constexpr (Model::currents == 2) return {Simd::load(real + i), Simd::load(imag + i)};
-    return {Simd::load(real + i)};
-  }
-};
-
 template <class Model>
 void scan_recurrent(const ops::RecurrentForward& whole, const typename Model::Constants c,
                     const Block block, const BlockParams<Model, Simd>& params,
@@ -40,18 +24,19 @@ void scan_recurrent(const ops::RecurrentForward& whole, const typename Model::Co
   std::memset(train.at(0), 0, sizeof(Word) * like.steps * block.words);
   alignas(64) float unrecorded[max_recurrent_neurons];
 
-  for (int t = 0; t < like.steps; ++t) {
-    if (t % stretch == 0) states.save(snapshot<Model>(op.cells, t));
-    prefetch_step(like, block, t + steps_ahead);
-    auto* current = part_of<float>(like, block, t, nullptr);
-    feedback.add(train.before(t), current, current);
-    const StepInputs<Model> inputs(op.cells, block, t);
-    float* voltage = part_of(op.voltage, block, t, +unrecorded);
-    Word* spikes = train.at(t);
-    for (int v = 0, i = 0; v < vectors; ++v, i += lanes) {
-      const auto step = Model::step(c, params[v], states[v], inputs.at(i));
-      spikes[i / word_bits] |= Simd::to_bits(step.spike) << (i % word_bits);
-      Simd::store(voltage + i, step.voltage);
+  for (int first = 0; first < like.steps; first += stretch) {
+    states.save(snapshot<Model>(op.cells, first));
+    const Inputs<Model, Simd> inputs(op.cells, block, first);
+    for (int j = 0, t = first; j < stretch && t < like.steps; ++j, ++t) {
+      prefetch_step(like, block, t + steps_ahead);
+      feedback.add(train.before(t), inputs.real.at[j], inputs.real.at[j]);
+      float* voltage = part_of(op.voltage, block, t, +unrecorded);
+      Word* spikes = train.at(t);
+      for (int v = 0, i = 0; v < vectors; ++v, i += lanes) {
+        const auto step = Model::step(c, params[v], states[v], inputs.at(j, i));
+        spikes[i / word_bits] |= Simd::to_bits(step.spike) << (i % word_bits);
+        Simd::store(voltage + i, step.voltage);
+      }
     }
   }
   train.finish(op.spike_count);
@@ -77,10 +62,10 @@ void scan_recurrent(const ops::RecurrentBackward& whole, const typename Model::C
     Registers<Simd, typename Model::template State<Simd>> states(snapshot<Model>(op.cells, first),
                                                                  like, block);
     if (first > 0) states.prefetch(snapshot<Model>(op.cells, first - stretch));
+    const Inputs<Model, Simd> inputs(op.cells, block, first);
     for (int j = 0; j < length; ++j) {
-      const StepInputs<Model> inputs(op.cells, block, first + j);
       for (int v = 0; v < vectors; ++v)
-        steps[j * vectors + v] = Model::step(c, params[v], states[v], inputs.at(v * lanes));
+        steps[j * vectors + v] = Model::step(c, params[v], states[v], inputs.at(j, v * lanes));
     }
     for (int j = length - 1, t = first + j; j >= 0; --j, --t) {
       prefetch_step(like, block, t - stretch);
