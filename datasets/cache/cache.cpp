@@ -114,11 +114,12 @@ void CacheKey::add_signal_settings(const FrontEnd& front_end, const SignalSpec& 
                                 window_ms, floor_db, threshold, max_spikes, range, latency_ms,
                                 reference_spike] = front_end;
   add(rate_hz, features, coding, bands, low_hz, high_hz, window_ms, floor_db, reference_spike);
-  const auto& [columns, time, labels, time_unit, array, missing, unlabelled, forecast] = signal;
+  const auto& [columns, time, labels, time_unit, array, missing, unlabelled, forecast, units] =
+      signal;
   const Forecast targets = forecast.value_or(Forecast{});
   add(time_unit, missing, forecast.has_value(), targets.horizon == 0);
   for (const std::vector<std::string>& names :
-       {columns, targets.columns, {time, labels, array, unlabelled}}) {
+       {columns, units, targets.columns, {time, labels, array, unlabelled}}) {
     add(names.size());
     for (const std::string& name : names) add_text(name);
   }

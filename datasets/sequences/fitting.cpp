@@ -63,6 +63,19 @@ void fill_if_empty(auto& own, const auto& from) {
   if (own.empty()) own = from;
 }
 
+/// Empty if no sample states a unit.
+std::vector<std::string> stated_units(std::span<const Sample> samples) {
+  std::vector<std::string> units;
+  for (const Sample& sample : samples) {
+    const std::vector<std::string>& own = sample.sequence.units;
+    units.resize(std::max(units.size(), own.size()), "none");
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (!own[i].empty()) units[i] = own[i];
+    }
+  }
+  return units;
+}
+
 void fit_forecast(Forecast& forecast, std::span<const Sample> training, int steps) {
   const std::size_t columns = training[0].values.size() / training[0].numbers.layout().steps;
   Moments moments(columns);
@@ -113,6 +126,7 @@ InputSpec with_fit_of(InputSpec input, const InputSpec& from) {
   if (other.front_end.rate_hz == 0) other.front_end.rate_hz = front_end.rate_hz;
   if (!same_features(own, other)) return input;
   fill_if_empty(own.signal.columns, from.signal.columns);
+  if (!name_other_columns(own, from)) fill_if_empty(own.signal.units, from.signal.units);
   if (!front_end.standardize && own.mean.empty() && own.deviation.empty() &&
       from.front_end.standardize == false) {
     front_end.standardize = false;
@@ -146,6 +160,7 @@ InputSpec fit_front_end(InputSpec input, std::span<const Sample> training, int s
   if (training.empty()) return input;
   if (own.rate_hz == 0) own.rate_hz = training[0].sequence.rate_hz;
   fill_if_empty(input.signal.columns, training[0].sequence.columns);
+  fill_if_empty(input.signal.units, stated_units(training));
   if (is_fitted(input)) return input;
 
   Moments moments(feature_count(input));

@@ -84,11 +84,10 @@ class Likeness {
 
   static void require_unit(const Sample& own, const Sample& usual, std::size_t channel) {
     if (own.sequence.units[channel] == usual.sequence.units[channel]) return;
-    const std::vector<std::string>& names = own.sequence.columns;
     throw InputError(fmt::format(
         "{}: has channel {} in {}, and {} has it in {}\n  Convert the readings to one unit.",
-        own.name, channel < names.size() ? names[channel] : std::to_string(channel + 1),
-        own.sequence.units[channel], usual.name, usual.sequence.units[channel]));
+        own.name, channel_name(own.sequence.columns, channel), own.sequence.units[channel],
+        usual.name, usual.sequence.units[channel]));
   }
 
   const Sample* with_rate_ = nullptr;

@@ -21,6 +21,7 @@
 #include "datasets/splits/fingerprint.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
+#include "snn/format.hpp"
 
 namespace snn {
 namespace {
@@ -79,7 +80,30 @@ std::unique_ptr<SignalTable> open_file_table(const InputFile& file, const InputS
   return open_stream_table(std::move(bytes), input, "");
 }
 
+void require_units(const SignalReader& reader, const InputSpec& input) {
+  const std::vector<std::string>& wanted = input.signal.units;
+  if (wanted.empty()) return;
+  if (std::ssize(wanted) != signal_channels(input)) {
+    throw InputError(fmt::format(
+        "input.signal.units has {} for {}\n  Give one for each, and none where it is not known.",
+        format_count(std::ssize(wanted), "unit"), format_count(signal_channels(input), "channel")));
+  }
+  const std::vector<std::string> stated = reader.units();
+  for (std::size_t i = 0; i < stated.size(); ++i) {
+    const std::string unit = known_unit(wanted[i]);
+    if (stated[i].empty() || unit.empty() || stated[i] == unit) continue;
+    throw InputError(fmt::format(
+        "{}: has channel {} in {}, but the input takes it in {}\n  Convert the readings. The "
+        "input's units are input.signal.units, or those of the training data.",
+        reader.name(), channel_name(reader.columns(), i), stated[i], unit));
+  }
+}
+
 }  // namespace
+
+std::string channel_name(const std::vector<std::string>& columns, std::size_t channel) {
+  return channel < columns.size() ? columns[channel] : std::to_string(channel + 1);
+}
 
 bool same_rate(double a_hz, double b_hz) { return std::abs(a_hz - b_hz) <= 0.02 * b_hz; }
 
@@ -308,7 +332,9 @@ SignalReader::SignalReader(ByteStream bytes, const InputSpec& input, const std::
     : SignalReader(open_stream_table(std::move(bytes), input, format), input) {}
 
 SignalReader::SignalReader(std::unique_ptr<SignalTable> table, const InputSpec& input)
-    : impl_(std::make_unique<Impl>(std::move(table), input)) {}
+    : impl_(std::make_unique<Impl>(std::move(table), input)) {
+  require_units(*this, input);
+}
 
 SignalReader::SignalReader(SignalReader&& other) noexcept = default;
 SignalReader& SignalReader::operator=(SignalReader&& other) noexcept = default;

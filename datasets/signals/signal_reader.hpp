@@ -19,8 +19,11 @@ struct SignalBlock {
   std::vector<float> targets;  ///< The forecast's columns: not yet moved ahead, or scaled.
 };
 
-/// Chooses the channels, and checks the times and the values. Sound at another rate than the
-/// input's is resampled, and a series is refused.
+/// For messages: its heading in SignalReader::columns(), or its number from 1.
+std::string channel_name(const std::vector<std::string>& columns, std::size_t channel);
+
+/// Chooses the channels, and checks the times, the units and the values. Sound at another rate than
+/// the input's is resampled, and a series is refused.
 class SignalReader {
  public:
   /// WAV, FLAC, text, or a NumPy, HDF5 or MATLAB file of one signal. The content decides.

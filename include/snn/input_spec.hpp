@@ -141,6 +141,8 @@ struct SignalSpec {
   Missing missing = Missing::refuse;
   std::string unlabelled{};  ///< The class of steps without a label. Default: they do not count.
   std::optional<Forecast> forecast{};
+  /// Of each channel, or "none". A file that states another is refused. Default: as in training.
+  std::vector<std::string> units{};
 
   bool operator==(const SignalSpec&) const = default;
 };

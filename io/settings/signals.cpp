@@ -18,6 +18,7 @@ Fields fields(SignalSpec& spec) {
   const IdleReason no_times{"no times are read", "Remove it.", {"time"}};
   Fields table{
       ConfigField("columns", &spec.columns).also({"channels", "usecols"}),
+      ConfigField("units", &spec.units).also({"unit"}),
       ConfigField("time", &spec.time).also({"time_column"}),
       ConfigField("time_unit", choice(&spec.time_unit, time_unit_names))
           .idle_if(spec.time == "none", no_times),

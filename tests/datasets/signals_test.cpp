@@ -272,6 +272,22 @@ TEST_F(Signals, FilesMustAgreeOnTheUnitsThatTheyState) {
   }
 }
 
+TEST_F(Signals, TheFittedInputRefusesOtherUnitsThanThoseOfTraining) {
+  write_ramp("a.csv", 10);
+  dir.write("b.csv", "time_ms,a,b (KW),label\n0,1,2,up\n20,3,4,down\n");
+  input = fitted_input(input, load());
+  EXPECT_THAT(input.signal.units, ElementsAre("none", "kW"));
+  for (const char* header : {"time_ms,a,b\n", "time_ms,a (V),b [kW]\n"})
+    EXPECT_THAT(rows(header + std::string("0,1,2\n20,3,4\n")), ElementsAre(1, 2, 3, 4)) << header;
+  for (const char* header : {"time,a,b\nms,V,MW\n", "time_ms,a,b (MW)\n"}) {
+    EXPECT_THAT(
+        read_error(header + std::string("0,1,2\n20,3,4\n")),
+        testing::ContainsRegex("a.csv: has channel b.* in MW, but the input takes it in kW"));
+  }
+  input.signal.units = {"kW"};
+  EXPECT_THAT(load_error(), HasSubstr("input.signal.units has 1 unit for 2 channels"));
+}
+
 TEST(Units, HaveOneSpellingEach) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"(G)", "g"},        {"mg", "mg"},     {"\u00b5V", "uV"}, {"[\u03bcVolt]", "uV"},
