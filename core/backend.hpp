@@ -104,6 +104,7 @@ class Backend {
   virtual void run(const ops::SynapseGradient& op) = 0;
   virtual void run(const ops::Gather& op) = 0;
   virtual void run(const ops::NeuronForward& op) = 0;
+  virtual void run(const ops::PooledNeuronForward& op) = 0;
   virtual void run(const ops::NeuronBackward& op) = 0;
   virtual void run(const ops::CellForward& op) = 0;
   virtual void run(const ops::CellBackward& op) = 0;

@@ -123,6 +123,10 @@ class CpuBackend final : public Backend {
   }
   void run(const ops::Gather& op) override { kernels_.gather(op); }
   void run(const ops::NeuronForward& op) override { kernels_.neuron_forward(op); }
+  void run(const ops::PooledNeuronForward& op) override {
+    run(op.pool);
+    run(op.neurons);
+  }
   void run(const ops::NeuronBackward& op) override { kernels_.neuron_backward(op); }
   void run(const ops::CellForward& op) override { kernels_.cell_forward(op); }
   void run(const ops::CellBackward& op) override { kernels_.cell_backward(op); }

@@ -156,6 +156,7 @@ class CudaBackend final : public Backend,
   void run(const ops::SynapseGradient& op) override { synapse(stream(), op); }
   void run(const ops::Gather& op) override { gather(stream(), op); }
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
+  void run(const ops::PooledNeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
     is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu)

@@ -7,7 +7,8 @@
 namespace snn::cuda::conv {
 namespace {
 
-constexpr int warp_tiles = 4;  // Of 16 pixels.
+constexpr int warp_tiles = 4;      // Of 16 pixels.
+constexpr int stacked_kernel = 3;  // The height of the kernels whose tiles can be stacked.
 
 /// On a multiprocessor; it bounds the registers of a thread.
 constexpr int blocks_wanted(int width) { return width == 64 ? 2 : 8 - width / 8; }
@@ -19,6 +20,17 @@ struct Job {
   Tensor input;
   Tensor output;
   int width;  // The output channels of a block.
+  /// Whether a warp's tiles of 16 pixels lie one above the other, and so share lines of the input.
+  bool stacked = false;
+
+  /// Pixel i of a warp's tile m. Those that the block's tile lacks are at least Tiling::pixels().
+  [[nodiscard]] __device__ int pixel(int m, int i) const {
+    const int warp = thread() / 32;
+    if (!stacked) return 16 * (warp_tiles * warp + m) + i;
+    const int line = tiling.x.outputs;
+    const int stack = 16 * warp + i;
+    return min((stack / line * warp_tiles + m) * line + stack % line, tile_pixels - 1);
+  }
 
   [[nodiscard]] SNN_INLINE int weight_pitch() const { return odd(2 * tiling.patch_pairs()); }
   [[nodiscard]] SNN_INLINE int offset_runs() const { return ceil_div(2 * tiling.patch_pairs(), 4); }
@@ -72,17 +84,33 @@ __device__ void load_weights(const Job& job, int first, uint4* to) {
 template <int Width>
 using Fragments = float[warp_tiles][Width / 8][4];
 
+/// The pixels whose results a lane holds, two in each tile.
+struct OwnPixels {
+  const unsigned* targets;
+  int first[2];
+  int step;
+
+  __device__ OwnPixels(const Job& job, const unsigned* all)
+      : targets(all),
+        first{job.pixel(0, thread() % 32 / 4), job.pixel(0, thread() % 32 / 4 + 8)},
+        step(job.stacked ? job.tiling.x.outputs : 16) {}
+
+  [[nodiscard]] __device__ __forceinline__ unsigned target(int i) const {
+    return targets[min(first[i % 2] + i / 2 * step, tile_pixels - 1)];
+  }
+};
+
 /// Calls store(offset, channels left, four results) for each of a lane's runs of four channels.
 template <int Width, class Store>
 __device__ __forceinline__ void for_each_four(const Job& job, const Fragments<Width>& c,
-                                              const unsigned* targets, unsigned end,
+                                              const OwnPixels& pixels, unsigned end,
                                               const Store& store) {
   const int first = static_cast<int>(blockIdx.y) * Width + thread() % 4 * 4;
   const int left = job.tiling.descriptor.out_channels - first;
   const float gain = job.input.scale();
 #pragma unroll
   for (int i = 0; i < 2 * warp_tiles; ++i) {
-    const unsigned target = targets[8 * i];
+    const unsigned target = pixels.target(i);
 #pragma unroll
     for (int j = 0; j < Width / 8; j += 2) {
       const float* low = c[i / 2][j] + i % 2 * 2;
@@ -106,19 +134,19 @@ __device__ __noinline__ void store_unaligned(void* data, DType type, unsigned of
 
 template <int Width>
 __device__ __forceinline__ void store_tile(const Job& job, const Fragments<Width>& c,
-                                           const unsigned* targets, const Rows<void>& to) {
+                                           const OwnPixels& pixels, const Rows<void>& to) {
   const DType type = job.output.type;
   const auto store_halves = [&](DType as) {
-    for_each_four<Width>(job, c, targets, to.features, [&](unsigned offset, int, float4 x) {
+    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int, float4 x) {
       static_cast<uint2*>(to.data)[offset / 4] = {pack_pair(as, x.x, x.y), pack_pair(as, x.z, x.w)};
     });
   };
   if (job.tiling.descriptor.out_channels % 4 != 0) {
-    for_each_four<Width>(job, c, targets, to.features, [&](unsigned offset, int count, float4 x) {
+    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int count, float4 x) {
       store_unaligned(to.data, type, offset, count, x);
     });
   } else if (type == DType::f32) {
-    for_each_four<Width>(job, c, targets, to.features, [&](unsigned offset, int, float4 x) {
+    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int, float4 x) {
       static_cast<float4*>(to.data)[offset / 4] = x;
     });
   } else if (type == DType::f16) {  // A constant type, so that each case is compiled on its own.
@@ -130,14 +158,10 @@ __device__ __forceinline__ void store_tile(const Job& job, const Fragments<Width
   }
 }
 
-/// Adds one pair of runs of the patch to a warp's pixels.
+/// Adds the products of a warp's tiles `a` with one pair of runs of the weights.
 template <int Width>
-__device__ __forceinline__ void add_pair(Fragments<Width>& c,
-                                         const uint4* const (&corners)[warp_tiles], int offset,
-                                         const uint4* weights, int weight_pitch) {
-  uint4 a[warp_tiles];
-#pragma unroll
-  for (int m = 0; m < warp_tiles; ++m) a[m] = load_matrices<false>(corners[m] + offset);
+__device__ __forceinline__ void add_pair(Fragments<Width>& c, const uint4* a, const uint4* weights,
+                                         int weight_pitch) {
 #pragma unroll
   for (int j = 0; j < Width / 8; j += 2) {
     const uint4 b = load_matrices<false>(weights + 8 * j * weight_pitch);
@@ -147,6 +171,52 @@ __device__ __forceinline__ void add_pair(Fragments<Width>& c,
       mma(c[m][j + 1], a[m], b.z, b.w);
     }
   }
+}
+
+/// Where a lane reads its operands in shared memory.
+struct Operands {
+  const uint4* corners[warp_tiles];
+  const int* offsets;  // Of every second run of the patch.
+  const uint4* weights;
+};
+
+template <int Width>
+__device__ __forceinline__ void add_patches(Fragments<Width>& c, const Job& job,
+                                            const Operands& from) {
+#pragma unroll 2
+  for (int k = 0; k < job.tiling.patch_pairs(); ++k) {
+    uint4 a[warp_tiles];
+#pragma unroll
+    for (int m = 0; m < warp_tiles; ++m)
+      a[m] = load_matrices<false>(from.corners[m] + from.offsets[2 * k]);
+    add_pair<Width>(c, a, from.weights + 2 * k, job.weight_pitch());
+  }
+}
+
+/// Shared memory bounds the products of few channels, and a stack reads half as much of the image.
+template <int Width>
+__device__ __forceinline__ void add_stacked_patches(Fragments<Width>& c, const Job& job,
+                                                    const Operands& from) {
+  const Tiling& t = job.tiling;
+  const int line = t.x.inputs() * odd(t.runs);
+  const int kernel_row = t.patch_runs() / stacked_kernel;
+  const int top = t.y.axis.transposed ? (stacked_kernel - 1) * kernel_row : 0;
+  const int down = t.y.axis.transposed ? -kernel_row : kernel_row;
+#pragma unroll 1
+  for (int run = top; run < top + kernel_row; run += 2) {
+    uint4 a[warp_tiles + stacked_kernel - 1];
+#pragma unroll
+    for (int y = 0; y < warp_tiles + stacked_kernel - 1; ++y)
+      a[y] = load_matrices<false>(from.corners[0] + from.offsets[run] + y * line);
+#pragma unroll
+    for (int y = 0; y < stacked_kernel; ++y)
+      add_pair<Width>(c, a + y, from.weights + run + y * down, job.weight_pitch());
+  }
+}
+
+bool can_stack(const Tiling& t) {
+  return t.y.axis.kernel == stacked_kernel && t.y.step() == 1 && t.y.axis.dilation == 1 &&
+         t.y.outputs % warp_tiles == 0 && t.patch_runs() % 2 == 0;
 }
 
 template <int Width>
@@ -159,7 +229,6 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
   auto* offsets = reinterpret_cast<int*>(weights + Width * job.weight_pitch());
   uint4* image = shared + job.fixed_runs();
   const int lane = thread() % 32;
-  const int warp_first = thread() / 32 * 16 * warp_tiles;
 
   if (job.reversed) {
     load_reversed_weights<Width>(job, static_cast<int>(blockIdx.y) * Width, weights);
@@ -168,22 +237,19 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
   }
 #pragma unroll 1
   for (int i = thread(); i < 2 * t.patch_pairs(); i += threads) offsets[i] = t.patch_offset(i);
-  const uint4* corners[warp_tiles];
+  Operands from{{},
+                offsets + lane / 16,
+                weights + (lane / 16 * 8 + lane % 8) * job.weight_pitch() + lane / 8 % 2};
 #pragma unroll
-  for (int m = 0; m < warp_tiles; ++m)
-    corners[m] = image + t.corner(warp_first + 16 * m + lane % 16);
-  const uint4* own_weights =
-      weights + (lane / 16 * 8 + lane % 8) * job.weight_pitch() + lane / 8 % 2;
-  const int pairs = warp_first < t.pixels() ? t.patch_pairs() : 0;
+  for (int m = 0; m < warp_tiles; ++m) from.corners[m] = image + t.corner(job.pixel(m, lane % 16));
+  const OwnPixels pixels(job, targets);
+  const bool idle = job.pixel(0, 0) >= t.pixels();
 
   const auto multiply = [&](int row, int rows) {
+    if (idle) return;
     Fragments<Width> c{};
-#pragma unroll 2
-    for (int k = 0; k < pairs; ++k) {
-      add_pair<Width>(c, corners, offsets[2 * k + lane / 16], own_weights + 2 * k,
-                      job.weight_pitch());
-    }
-    store_tile<Width>(job, c, targets + warp_first + lane / 4, {job.output, row, rows});
+    job.stacked ? add_stacked_patches<Width>(c, job, from) : add_patches<Width>(c, job, from);
+    store_tile<Width>(job, c, pixels, {job.output, row, rows});
   };
   for_each_tile(t, job.input, job.output.pitch(), image, targets, [](int, int) {}, multiply);
 }
@@ -196,6 +262,7 @@ bool run_as(const Stream& stream, const ConvDescriptor& w, Job job) {
   const auto tiling = Tiling::choose(w, job.input, max_shared_runs(stream) - job.fixed_runs());
   if (!tiling) return false;
   job.tiling = *tiling;
+  job.stacked = can_stack(*tiling);
   const int bytes = (job.fixed_runs() + tiling->shared_runs()) * 16;
   const int slices = ceil_div(w.out_channels, Width);
   if (slices > max_grid_rows) return false;

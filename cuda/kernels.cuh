@@ -33,12 +33,15 @@ void convert(const Stream& stream, const Tensor& from, int first, const Tensor& 
 void clear(const Stream& stream, uint4* data, Index count);
 void gather(const Stream& stream, const ops::Gather& op);
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op);
+void neuron_forward(const Stream& stream, const ops::PooledNeuronForward& op);
 void neuron_backward(const Stream& stream, const ops::NeuronBackward& op);
 /// The same for layers that are too small to fill the GPU. They return false for other layers.
+bool suits_relay(const Stream& stream, const ops::NeuronForward& op);
 bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op);
 bool backward_by_chunks(const Stream& stream, const ops::NeuronBackward& op);
 /// The same for the usual neurons in mixed precision.
 bool forward_in_halves(const Stream& stream, const ops::NeuronForward& op);
+bool forward_in_halves(const Stream& stream, const ops::PooledNeuronForward& op);
 bool backward_in_halves(const Stream& stream, const ops::NeuronBackward& op);
 
 void cell_forward(const Stream& stream, const ops::CellForward& op);

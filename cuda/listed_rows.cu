@@ -50,12 +50,10 @@ struct Plan {
 constexpr int list_threads = 128;
 
 /// Eight lanes make a list, each from every eighth row.
-__global__ void __launch_bounds__(list_threads)
-    make_lists(unsigned first_y, const Tensor input, const Plan plan) {
+__device__ __forceinline__ void make_list(const Tensor& input, const Plan& plan, int chunk,
+                                          int group) {
   constexpr int in_flight = 24;
   __shared__ Word found[chunk_rows / 8][list_threads];  // A row, and above it its spikes.
-  const auto chunk = static_cast<int>(blockIdx.x);
-  const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
   const auto own = static_cast<int>(threadIdx.x % 8);
   const Index first_row = Index{chunk} * chunk_rows;
   const auto rows = group < plan.groups ? min<Index>(input.rows() - first_row, chunk_rows) : 0;
@@ -91,6 +89,16 @@ __global__ void __launch_bounds__(list_threads)
       terms.rows[8 * half + own] = 16 * (8 * ((term & 0xffffU) + own) + own);
       terms.spikes[own / 2 * 4 + 2 * half + own % 2] = term >> 16U;
     }
+  }
+}
+
+__global__ void __launch_bounds__(list_threads)
+    make_lists(unsigned first_y, const Tensor input, const Plan plan) {
+  const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
+  for (unsigned chunk = blockIdx.x; chunk < static_cast<unsigned>(plan.chunks);
+       chunk += gridDim.x) {
+    make_list(input, plan, static_cast<int>(chunk), group);
+    __syncwarp();
   }
 }
 
@@ -268,8 +276,11 @@ std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op
 void prepare(const Stream& stream, const ops::SynapseGradient& op) {
   const Plan plan(stream, op);
   prefer_shared(make_lists);
-  launch_in_slabs(stream, make_lists, dim3(plan.chunks, ceil_div(8 * plan.groups, list_threads)),
-                  list_threads, op.input, plan);
+  // It runs beside the forward pass, which more than a block on each multiprocessor would delay.
+  const int rows = ceil_div(8 * plan.groups, list_threads);
+  launch_in_slabs(stream, make_lists,
+                  dim3(clamped(stream.multiprocessors / rows, 1, plan.chunks), rows), list_threads,
+                  op.input, plan);
 }
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {

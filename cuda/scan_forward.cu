@@ -110,4 +110,10 @@ void neuron_forward(const Stream& stream, const ops::NeuronForward& op) {
   });
 }
 
+void neuron_forward(const Stream& stream, const ops::PooledNeuronForward& op) {
+  if (!suits_relay(stream, op.neurons) && forward_in_halves(stream, op)) return;
+  gather(stream, op.pool);
+  neuron_forward(stream, op.neurons);
+}
+
 }  // namespace snn::cuda

@@ -4,6 +4,7 @@
 #include "cuda/needs_bf16.cuh"
 #include "cuda/scan_fused_backward.cuh"
 #include "cuda/scan_halves.cuh"
+#include "cuda/scan_pooled.cuh"
 #include "cuda/scan_simple.cuh"
 #include "cuda/scan_spikes.cuh"
 #include "neurons/models.hpp"
@@ -20,10 +21,28 @@ __device__ __forceinline__ int eight_on(int step, int steps) {
   return step + 8 < steps ? 8 : 8 - steps;
 }
 
+/// Copies tiles of currents from memory.
+template <DType Type>
+struct StoredCurrents {
+  const Tensor& current;
+  Column column;
+
+  __device__ StoredCurrents(const ops::PooledNeuronForward& op, const Column& own)
+      : current(op.neurons.current), column(own) {}
+  __device__ __forceinline__ void fetch(Tile<Type>& to, int first) const {
+    to.fetch(current, column, Tile<Type>::piece_of(column.word), first);
+    __pipeline_commit();
+  }
+  /// For all but the last fetch().
+  __device__ static void wait() { __pipeline_wait_prior(1); }
+  __device__ void finish(Tile<Type>& /*to*/) const {}
+};
+
 /// The currents go round a ring of tiles: the next, the present, and as many as the lag reaches.
-template <class Model, bool Learns>
-__device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
+template <class Model, bool Learns, class Source>
+__device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
                                             const typename Model::Constants& c, int past_tiles) {
+  const ops::NeuronForward& op = job.neurons;
   using Currents = Tile<current_type<Model>>;
   using State = typename Model::template State<Scalar>;
   extern __shared__ uint4 memory[];
@@ -32,12 +51,12 @@ __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
   const int tiles = past_tiles + 2;
   const MatrixColumn column(op.current);
   const int steps = op.current.steps;
-  const auto fetch = [&](int slot, int first) {
-    ring[slot].fetch(op.current, column, Currents::piece_of(column.word), first);
-  };
+  Source source(job, column);
 #pragma unroll 1
-  for (int slot = 0; slot <= past_tiles; ++slot) fetch(slot, (slot - past_tiles) * tile_steps);
-  __pipeline_commit();
+  for (int slot = 0; slot <= past_tiles; ++slot) {
+    source.fetch(ring[slot], (slot - past_tiles) * tile_steps);
+    source.finish(ring[slot]);
+  }
   const StoredState<State> stored(op.state, op.current, column);
   State state = stored.load();
   SpikeTrain train(op.spikes, column, Model::lagged ? op.spike_lag : 0);
@@ -65,9 +84,8 @@ __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
 #pragma unroll 1
   for (int first = 0; first < steps; first += tile_steps) {
     const int next = slot + 1 < tiles ? slot + 1 : 0;
-    if (first + tile_steps < steps) fetch(next, first + tile_steps);
-    __pipeline_commit();
-    __pipeline_wait_prior(1);
+    source.fetch(ring[next], first + tile_steps);
+    Source::wait();
     __syncwarp();
     const int length = min(tile_steps, steps - first);
     const bool stops = length < tile_steps && op.state != nullptr;
@@ -75,19 +93,21 @@ __device__ __forceinline__ void run_forward(const ops::NeuronForward& op,
           : run_tile.template operator()<false>(length);
     train.recent() = MatrixColumn::to_plain(recent);
     train.end_tile(first, tile_steps, length);
+    source.finish(ring[next]);
     __syncwarp();
     if (Learns) slopes.flush(op.slope, column, first);
     slot = next;
   }
+  __pipeline_wait_prior(0);
   stored.save(settled<Model>(c, state));
   if (op.spike_count != nullptr) train.add_count_to(op.spike_count);
 }
 
-template <class Model, bool Learns>
+template <class Model, bool Learns, class Source>
 __global__ void __launch_bounds__(32, 16)
-    halves_forward(const __grid_constant__ ops::NeuronForward op,
+    halves_forward(const __grid_constant__ ops::PooledNeuronForward job,
                    const __grid_constant__ typename Model::Constants c, int past_tiles) {
-  if constexpr (compiled) run_forward<Model, Learns>(op, c, past_tiles);
+  if constexpr (compiled) run_forward<Model, Learns, Source>(job, c, past_tiles);
 }
 
 /// Tiles count back from the last step, so the earliest may begin before step 0.
@@ -157,9 +177,9 @@ __global__ void __launch_bounds__(32, 16)
   if constexpr (compiled) run_backward<Model>(op, c);
 }
 
-}  // namespace
-
-bool forward_in_halves(const Stream& stream, const ops::NeuronForward& op) {
+template <template <DType> class Source>
+bool launch_forward(const Stream& stream, const ops::PooledNeuronForward& job) {
+  const ops::NeuronForward& op = job.neurons;
   const bool learns = op.slope.data != nullptr;
   if (op.voltage.data != nullptr || (learns && op.slope.type != DType::bf16)) return false;
   bool done = false;
@@ -169,13 +189,25 @@ bool forward_in_halves(const Stream& stream, const ops::NeuronForward& op) {
       done = op.current.type == current_type<Model> && has_early_lag<Model>(op.spike_lag) &&
              past_tiles <= max_past_tiles && op.current.steps >= tile_steps;
       if (!done) return;
-      const auto kernel = learns ? halves_forward<Model, true> : halves_forward<Model, false>;
+      using Own = Source<current_type<Model>>;
+      const auto kernel =
+          learns ? halves_forward<Model, true, Own> : halves_forward<Model, false, Own>;
       prefer_shared(kernel);
       launch_shared(stream, kernel, op.current.batch * op.current.words(), 32,
-                    (past_tiles + 2) * sizeof(Halves), op, c, past_tiles);
+                    (past_tiles + 2) * sizeof(Halves), job, c, past_tiles);
     }
   });
   return done;
+}
+
+}  // namespace
+
+bool forward_in_halves(const Stream& stream, const ops::NeuronForward& op) {
+  return launch_forward<StoredCurrents>(stream, {{}, op});
+}
+
+bool forward_in_halves(const Stream& stream, const ops::PooledNeuronForward& op) {
+  return is_countable(op.pool) && launch_forward<PooledCurrents>(stream, op);
 }
 
 bool backward_in_halves(const Stream& stream, const ops::NeuronBackward& op) {

@@ -266,13 +266,15 @@ void launch_relay(const Stream& stream, const ops::NeuronForward& op,
 
 }  // namespace
 
-bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
+bool suits_relay(const Stream& stream, const ops::NeuronForward& op) {
   const bool plain =
       op.voltage.data == nullptr && (op.slope.data == nullptr || op.slope.type == DType::bf16);
-  if (!plain || op.spike_lag > word_bits || op.current.steps <= 2 * tile_steps ||
-      columns_of(op.current) > 4 * stream.multiprocessors) {
-    return false;
-  }
+  return plain && op.spike_lag <= word_bits && op.current.steps > 2 * tile_steps &&
+         columns_of(op.current) <= 4 * stream.multiprocessors;
+}
+
+bool forward_by_relay(const Stream& stream, const ops::NeuronForward& op) {
+  if (!suits_relay(stream, op)) return false;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (SimpleForm<Model>) {
       if (!has_early_lag<Model>(op.spike_lag))

@@ -41,13 +41,16 @@ void fuse_backward(Graph& graph, const Backend& backend);
 /// Gives a convolution of spikes and its response neurons one scan each way, if the back end has
 /// it.
 void fuse_synapses(Graph& graph, Backend& backend);
+/// Gives a pool of spikes and its response neurons one forward operation.
+void fuse_pools(Graph& graph);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one.
 void fuse_recurrence(Graph& graph, Backend& backend);
 /// Where a convolution would turn many spikes into numbers going forward, and again going backward,
 /// keeps the numbers. A copy that is small enough to stay in the cache is not worth its memory.
 void keep_spread_spikes(Graph& graph, const Backend& backend);
-/// Lets the terms of a sum read its gradient, and not copies of it. Where a value has two readers
-/// and the first is a product, that adds its gradient to the other's in place.
+/// Lets the terms of a sum, and a product before a bias, read the gradient of the result and not
+/// copies of it. Where a value has two readers and the first is a product, that adds its gradient
+/// to the other's in place.
 void share_gradients(Graph& graph, const Backend& backend);
 
 /// Runs the passes without memory, to learn the size and the lifetime of each slot. Only

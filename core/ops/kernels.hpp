@@ -103,6 +103,13 @@ struct NeuronForward {
   std::uint64_t* spike_count;  ///< Optional; added to.
 };
 
+/// A pool and the neurons whose currents it makes. Those currents need not be written. With a lag,
+/// the pool may have more steps than the neurons: those before step 0.
+struct PooledNeuronForward {
+  Gather pool;
+  NeuronForward neurons;
+};
+
 /// How a scan finds the gradient of its spikes from that of the next layer's currents, so that it
 /// never has to be stored. Both members null: it is given the gradient itself.
 struct FusedBackward {

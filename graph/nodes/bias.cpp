@@ -30,7 +30,9 @@ void Bias::forward(Context& ctx) const {
 
 void Bias::backward(Context& ctx) const {
   const Tensor d_output = ctx.gradient(output());
-  if (ctx.requires_gradient(input())) ctx.run(ops::Sum{d_output, {}, ctx.gradient(input())});
+  const bool shared = ctx.about(input()).gradient == ctx.about(output()).gradient;
+  if (ctx.requires_gradient(input()) && !shared)
+    ctx.run(ops::Sum{d_output, {}, ctx.gradient(input())});
   if (!learns) return;
   const int rows = ops::SumOverTime::slices_of(d_output.steps) * d_output.batch *
                    (d_output.features / channels_);

@@ -54,9 +54,13 @@ std::optional<FusedBackward> Gather::as_fused_backward(int min_run) const {
   return FusedBackward{.currents = output(), .runs = targets_.slot, .weight = weight_, .run = run_};
 }
 
-void Gather::forward(Context& ctx) const {
+ops::Gather Gather::forward_op(Context& ctx) const {
   const auto [source, result] = ctx.source_and_currents(output());
-  ctx.run(ops::Gather{sources_.in(ctx), targets_.in(ctx), run_, weight_, source, result});
+  return {sources_.in(ctx), targets_.in(ctx), run_, weight_, source, result};
+}
+
+void Gather::forward(Context& ctx) const {
+  if (!left_to_neurons_) ctx.run(forward_op(ctx));
 }
 
 void Gather::backward(Context& ctx) const {

@@ -16,6 +16,9 @@ class Gather : public Node {
   [[nodiscard]] float weight() const { return weight_; }
   [[nodiscard]] int run() const { return run_; }
   [[nodiscard]] ops::Connections targets(Context& ctx) const { return targets_.in(ctx); }
+  /// For the neurons that read it, which then run its forward pass with their own.
+  void leave_to_neurons() { left_to_neurons_ = true; }
+  [[nodiscard]] ops::Gather forward_op(Context& ctx) const;
 
   void declare(Graph& graph) final;
   void forward(Context& ctx) const final;
@@ -46,6 +49,7 @@ class Gather : public Node {
   float weight_;
   Table sources_;
   Table targets_;
+  bool left_to_neurons_ = false;
 };
 
 /// The weighted sum of each window of each channel. With a transposed window, it unpools.

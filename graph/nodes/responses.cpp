@@ -32,8 +32,14 @@ ops::NeuronForward Responses::forward_op(Context& ctx, int first, int count) con
           ctx.spike_count(spikes())};
 }
 
+void Responses::fuse(Pool& pool) {
+  pool_ = &pool;
+  pool.leave_to_neurons();
+}
+
 void Responses::forward_steps(Context& ctx, int first, int count) const {
-  ctx.run(forward_op(ctx, first, count));
+  const ops::NeuronForward op = forward_op(ctx, first, count);
+  pool_ != nullptr ? ctx.run(ops::PooledNeuronForward{pool_->forward_op(ctx), op}) : ctx.run(op);
 }
 
 ops::NeuronBackward Responses::backward_op(Context& ctx, const Incoming& incoming, int first,

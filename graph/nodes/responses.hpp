@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/nodes/gather.hpp"
 #include "graph/nodes/neurons.hpp"
 
 namespace snn {
@@ -18,7 +19,11 @@ class Responses final : public Neurons {
   [[nodiscard]] ops::NeuronBackward backward_op(Context& ctx, const Incoming& incoming, int first,
                                                 int count) const;
 
+  /// Takes over the forward pass of the pool that makes its currents.
+  void fuse(Pool& pool);
+
  private:
+  const Pool* pool_ = nullptr;
   SlotId psp_ = SlotId::none;  ///< For the exact gradient, which filters that of `voltages_`.
   ValueId voltages_{};
 };

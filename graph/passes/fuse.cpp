@@ -29,6 +29,13 @@ bool suits_fused_scan(const Graph& graph, const Cells& cells, bool normed) {
          (ceil_div(graph.options.steps, current.time_factor) <= few_steps || (normed && large));
 }
 
+/// Whether a node turns spikes into currents that nothing needs but these neurons, in this pass.
+bool is_only_for(const Graph& graph, const Node& synapses, const Responses& neurons) {
+  return neurons.inputs == synapses.outputs && graph[synapses.input()].type == DType::bits &&
+         !graph.layers[neurons.layer].recorded &&
+         graph[graph[synapses.output()].data].kind == Slot::Kind::scratch;
+}
+
 template <class Primitive>
 std::unique_ptr<Primitive> take_node(std::unique_ptr<Node>& node) {
   return std::unique_ptr<Primitive>(static_cast<Primitive*>(node.release()));
@@ -117,11 +124,8 @@ void fuse_synapses(Graph& graph, Backend& backend) {
   for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
     auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());
     const auto* neurons = graph.nodes[i]->as<Responses>();
-    if (product == nullptr || neurons == nullptr || neurons->inputs != product->outputs ||
-        graph[product->input()].type != DType::bits || graph.layers[neurons->layer].recorded ||
-        graph[graph[product->output()].data].kind != Slot::Kind::scratch) {
+    if (product == nullptr || neurons == nullptr || !is_only_for(graph, *product, *neurons))
       continue;
-    }
     const Tensor spikes{.batch = options.batch};
     SynapseScans* kernels =
         backend.synapse_scans(product->descriptor(), {neurons->kernel(),
@@ -142,6 +146,15 @@ void fuse_synapses(Graph& graph, Backend& backend) {
     }
     graph.nodes[i] = std::make_unique<FusedResponses>(
         graph, *product, take_node<Responses>(graph.nodes[i]), *kernels);
+  }
+}
+
+void fuse_pools(Graph& graph) {
+  for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
+    auto* pool = dynamic_cast<Pool*>(graph.nodes[i - 1].get());
+    auto* neurons = dynamic_cast<Responses*>(graph.nodes[i].get());
+    if (pool != nullptr && neurons != nullptr && is_only_for(graph, *pool, *neurons))
+      neurons->fuse(*pool);
   }
 }
 

@@ -1,6 +1,7 @@
 // The pass that lets gradients share their memory.
 #include <algorithm>
 
+#include "graph/nodes/bias.hpp"
 #include "graph/nodes/fused_cells.hpp"
 #include "graph/nodes/junctions.hpp"
 #include "graph/nodes/product.hpp"
@@ -38,12 +39,21 @@ void add_in_place(Graph& graph, const Fork& fork, const Backend& backend) {
   product->add_to_gradient();
 }
 
+/// A product only reads the gradient of its output. It may do so on a side stream, but the gradient
+/// of a bias's output is shared with no earlier node that could overwrite it.
+void pass_through(Graph& graph, const Bias& bias) {
+  const Node* writer = graph.writer(bias.input());
+  if (writer != nullptr && writer->is<Product>())
+    graph[bias.input()].gradient = graph[bias.output()].gradient;
+}
+
 }  // namespace
 
 void share_gradients(Graph& graph, const Backend& backend) {
   if (graph.options.recomputing()) return;
   for (std::size_t i = graph.nodes.size(); i-- > 0;) {
     if (const auto* fork = graph.nodes[i]->as<Fork>()) add_in_place(graph, *fork, backend);
+    if (const auto* bias = graph.nodes[i]->as<Bias>()) pass_through(graph, *bias);
     const auto* join = graph.nodes[i]->as<Join>();
     if (join == nullptr || join->concatenates()) continue;
     for (const ValueId term : join->inputs) {

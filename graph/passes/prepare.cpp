@@ -122,6 +122,7 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
     fuse_cells(graph, backend);
     fuse_backward(graph, backend);
     fuse_synapses(graph, backend);
+    fuse_pools(graph);
     fuse_recurrence(graph, backend);
     keep_spread_spikes(graph, backend);
     share_gradients(graph, backend);

@@ -61,11 +61,14 @@ std::vector<std::vector<LayerSpec>> convolutional_networks() {
   dilated.dilation = {2, 2};
   LayerSpec transposed = convolution(8, 2, 2);
   transposed.type = LayerType::conv_transpose;
-  return {{convolution(16, 5), pool, convolution(32, 3), pool, convolution(64, 3)},
-          {convolution(12, 3), pool, convolution(40, 3)},
-          {convolution(24, 5, 2), convolution(22, 3), {.size = 70}},
-          {convolution(8, 1), {.type = LayerType::dropout, .probability = 0.5}, frozen, dilated},
-          {transposed, convolution(6, 3), pool}};
+  return {
+      {convolution(16, 5), pool, convolution(32, 3), pool, convolution(64, 3)},
+      {convolution(12, 3), pool, convolution(40, 3)},
+      {convolution(24, 5, 2), convolution(22, 3), {.size = 70}},
+      {convolution(8, 1), {.type = LayerType::dropout, .probability = 0.5}, frozen, dilated},
+      {transposed, convolution(6, 3), pool},
+      // Large pools, whose rows end within a word and whose windows cross the edge.
+      {convolution(40, 3), {.type = LayerType::pool, .kernel = {3, 1}}, convolution(56, 1), pool}};
 }
 
 /// Each `count` gives another shape, length and batch.

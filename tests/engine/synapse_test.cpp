@@ -315,6 +315,21 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
 }
 
 // Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
+// With three lines to a kernel and a multiple of four to a tile, a warp shares lines of the input.
+TEST_P(MixedSynapses, EqualPlainLoopsOnStackedTiles) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  for (int seed = 0; seed < 24; ++seed) {
+    Dice dice(seed);
+    const int lines = 4 * dice.between(1, 5);
+    const int padding = dice.between(0, 1);
+    const Axis y{lines + 2 - 2 * padding, lines, 3, 1, padding, 1};
+    const ConvDescriptor w{seed % 4 == 0 ? y.reversed() : y, random_axis(dice, seed % 4 == 0),
+                           dice.between(1, 40), dice.between(1, 70)};
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    check(*backend, filled(w, dice.between(1, 30), seed % 2 == 1, dice), DType::bf16, 1);
+  }
+}
+
 TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
   constexpr int inputs = 1159;
