@@ -103,7 +103,7 @@ auto kernel_for(const ops::NeuronForward& op) {
 void neuron_forward(const Stream& stream, const ops::NeuronForward& op) {
   if (forward_by_relay(stream, op) || forward_in_halves(stream, op)) return;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
-    constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
+    constexpr DType narrow = current_type<Model>;
     const auto kernel = op.current.type == narrow ? kernel_for<Model, narrow>(op)
                                                   : kernel_for<Model, DType::f32>(op);
     launch_overlapping(stream, kernel, op.current.batch * op.current.words(), 32, op, c);

@@ -12,8 +12,6 @@
 namespace snn::cuda {
 namespace {
 
-template <class Model>
-constexpr DType current_type = Model::integer ? DType::i16 : DType::f16;
 constexpr int max_past_tiles = 5;
 
 /// From one of the `steps` of a ring to the one that is eight later.

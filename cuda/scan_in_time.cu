@@ -257,7 +257,7 @@ int columns_of(const Tensor& t) { return t.batch * t.words(); }
 template <class Model>
 void launch_relay(const Stream& stream, const ops::NeuronForward& op,
                   const typename Model::Constants& c) {
-  constexpr DType narrow = Model::integer ? DType::i16 : DType::f16;
+  constexpr DType narrow = current_type<Model>;
   launch_overlapping(
       stream,
       op.current.type == narrow ? relay_forward<Model, narrow> : relay_forward<Model, DType::f32>,

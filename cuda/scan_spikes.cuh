@@ -4,6 +4,10 @@
 
 namespace snn::cuda {
 
+/// Of a response model's currents, where they have 16 bits.
+template <class Model>
+inline constexpr DType current_type = Model::integer ? DType::i16 : DType::f16;
+
 /// One neuron's own spikes: the last 32 in a register, and older ones read back from memory.
 class SpikeTrain {
  public:

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "datasets/front_end/front_end.hpp"
+#include "datasets/signals/units.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -47,6 +48,21 @@ double fft_points(const InputSpec& input) {
   return std::max({4.0, window_rows(input), 1.01 * input.front_end.rate_hz / narrowest_hz});
 }
 
+Finding check_units(const InputSpec& input) {
+  const std::vector<std::string>& units = input.signal.units;
+  if (!units.empty() && std::ssize(units) != signal_channels(input)) {
+    return {{"input.signal.units", fmt::format("expected one for each of {} channels, found {}",
+                                               signal_channels(input), units.size())}};
+  }
+  for (const std::string& unit : units) {
+    if (unit == "none" || !known_unit(unit).empty()) continue;
+    return {{"input.signal.units",
+             fmt::format(R"(expected a common unit, such as kW, mV or m/s2, or none, found "{}")",
+                         unit)}};
+  }
+  return std::nullopt;
+}
+
 Finding check_features(const InputSpec& input) {
   const FrontEnd& own = input.front_end;
   const int size = input.shape.size();
@@ -69,7 +85,7 @@ Finding check_features(const InputSpec& input) {
                                         "each of a whole number of channels",
                                         features, own.bands)}};
   }
-  return std::nullopt;
+  return check_units(input);
 }
 
 Finding check_coding(const InputSpec& input) {

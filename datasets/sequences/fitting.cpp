@@ -9,6 +9,9 @@
 #include "core/text.hpp"
 #include "datasets/files/text_lines.hpp"
 #include "datasets/front_end/front_end.hpp"
+#include "datasets/signals/columns.hpp"
+#include "datasets/signals/signal_reader.hpp"
+#include "datasets/signals/units.hpp"
 #include "snn/error.hpp"
 
 namespace snn {
@@ -63,19 +66,6 @@ void fill_if_empty(auto& own, const auto& from) {
   if (own.empty()) own = from;
 }
 
-/// Empty if no sample states a unit.
-std::vector<std::string> stated_units(std::span<const Sample> samples) {
-  std::vector<std::string> units;
-  for (const Sample& sample : samples) {
-    const std::vector<std::string>& own = sample.sequence.units;
-    units.resize(std::max(units.size(), own.size()), "none");
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      if (!own[i].empty()) units[i] = own[i];
-    }
-  }
-  return units;
-}
-
 void fit_forecast(Forecast& forecast, std::span<const Sample> training, int steps) {
   const std::size_t columns = training[0].values.size() / training[0].numbers.layout().steps;
   Moments moments(columns);
@@ -97,9 +87,9 @@ bool same_features(const InputSpec& a, const InputSpec& b) {
 }
 
 bool name_other_columns(const InputSpec& a, const InputSpec& b) {
-  const auto plain = [](const std::string& heading) { return normal_form(heading, true); };
-  return !a.signal.columns.empty() && !b.signal.columns.empty() &&
-         !std::ranges::equal(a.signal.columns, b.signal.columns, {}, plain, plain);
+  return other_unit(a.signal.units, b.signal.units) ||
+         (!a.signal.columns.empty() && !b.signal.columns.empty() &&
+          !std::ranges::equal(a.signal.columns, b.signal.columns, same_column));
 }
 
 bool is_fitted(const InputSpec& input) {
@@ -126,7 +116,13 @@ InputSpec with_fit_of(InputSpec input, const InputSpec& from) {
   if (other.front_end.rate_hz == 0) other.front_end.rate_hz = front_end.rate_hz;
   if (!same_features(own, other)) return input;
   fill_if_empty(own.signal.columns, from.signal.columns);
-  if (!name_other_columns(own, from)) fill_if_empty(own.signal.units, from.signal.units);
+  if (const auto i = other_unit(own.signal.units, from.signal.units)) {
+    throw InputError(fmt::format(
+        "input.signal.units has channel {} in {}, but the model takes it in {}\n  Convert the "
+        "readings, and remove the key.",
+        channel_name(own.signal.columns, *i), own.signal.units[*i], from.signal.units[*i]));
+  }
+  fill_if_empty(own.signal.units, from.signal.units);
   if (!front_end.standardize && own.mean.empty() && own.deviation.empty() &&
       from.front_end.standardize == false) {
     front_end.standardize = false;
@@ -160,7 +156,9 @@ InputSpec fit_front_end(InputSpec input, std::span<const Sample> training, int s
   if (training.empty()) return input;
   if (own.rate_hz == 0) own.rate_hz = training[0].sequence.rate_hz;
   fill_if_empty(input.signal.columns, training[0].sequence.columns);
-  fill_if_empty(input.signal.units, stated_units(training));
+  std::vector<std::string> units;
+  for (const Sample& sample : training) add_units(units, sample.sequence.units);
+  fill_if_empty(input.signal.units, units);
   if (is_fitted(input)) return input;
 
   Moments moments(feature_count(input));
@@ -185,6 +183,14 @@ InputSpec fitted_input(InputSpec input, const Dataset& data) {
     for (const Sample& sample : *samples) {
       const InputSpec* own = sample.sequence.input.get();
       if (own == nullptr || own == checked || !input.takes_sequences()) continue;
+      std::vector<std::string>& units = input.signal.units;
+      if (const auto i = other_unit(own->signal.units, units)) {
+        throw InputError(fmt::format(
+            "{}: has channel {} in {}, and the rest of the data has it in {}\n  Convert the "
+            "readings to one unit.",
+            sample.name, channel_name(own->signal.columns, *i), own->signal.units[*i], units[*i]));
+      }
+      add_units(units, own->signal.units);
       if (checked == nullptr) input = with_fit_of(std::move(input), *own);
       checked = own;
       if (same_front_end(input, *own)) continue;

@@ -22,7 +22,7 @@ void add_step_classes(const Dataset& dataset, Listing& listing);
 void copy_step_labels(const Listing& listing, Dataset& dataset);
 
 /// Throws InputError if a sample's labels or values do not suit its steps or the output, or if its
-/// rate or its columns are not those of the others.
+/// rate, its columns or their units are not those of the others.
 void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& output);
 
 /// If the training data is one series, the fractions are taken from its end: the test part last.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "datasets/files/text_lines.hpp"
+#include "datasets/signals/units.hpp"
 
 namespace snn {
 namespace {
@@ -90,10 +91,10 @@ std::optional<double> parse_clock(std::string_view cell) {
 bool is_unit_cell(std::string_view cell) {
   return cell.starts_with('(') || cell.starts_with('[') ||
          cell.find_first_of("/%^") != std::string_view::npos || cell.starts_with("°") ||
+         (cell.size() > 1 && !known_unit(lower_case(cell)).empty()) ||
          is_listed(
-             " - s ms us µs ns sec seconds g mg v mv uv µv hz khz degc k pa hpa kpa bar rad deg "
-             "dps mbar psi kg km kv mw gw wh kwh mwh "
-             "n nm m mm cm ma w kw db ut µt lux rpm bpm ppm counts lsb raw volt volts unit units ",
+             " - s ms us µs ns sec seconds g v k n m w gw db lux rpm bpm ppm counts lsb raw unit "
+             "units ",
              cell);
 }
 

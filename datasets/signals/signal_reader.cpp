@@ -21,7 +21,6 @@
 #include "datasets/splits/fingerprint.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
-#include "snn/format.hpp"
 
 namespace snn {
 namespace {
@@ -82,20 +81,12 @@ std::unique_ptr<SignalTable> open_file_table(const InputFile& file, const InputS
 
 void require_units(const SignalReader& reader, const InputSpec& input) {
   const std::vector<std::string>& wanted = input.signal.units;
-  if (wanted.empty()) return;
-  if (std::ssize(wanted) != signal_channels(input)) {
-    throw InputError(fmt::format(
-        "input.signal.units has {} for {}\n  Give one for each, and none where it is not known.",
-        format_count(std::ssize(wanted), "unit"), format_count(signal_channels(input), "channel")));
-  }
   const std::vector<std::string> stated = reader.units();
-  for (std::size_t i = 0; i < stated.size(); ++i) {
-    const std::string unit = known_unit(wanted[i]);
-    if (stated[i].empty() || unit.empty() || stated[i] == unit) continue;
+  if (const auto i = other_unit(stated, wanted)) {
     throw InputError(fmt::format(
-        "{}: has channel {} in {}, but the input takes it in {}\n  Convert the readings. The "
-        "input's units are input.signal.units, or those of the training data.",
-        reader.name(), channel_name(reader.columns(), i), stated[i], unit));
+        "{}: has channel {} in {}, but the input takes it in {}\n  Convert the readings. To train "
+        "on them as they are, name their units in input.signal.units.",
+        reader.name(), channel_name(reader.columns(), *i), stated[*i], wanted[*i]));
   }
 }
 
@@ -385,6 +376,7 @@ std::vector<std::string> SignalReader::columns() const {
 }
 
 std::vector<std::string> SignalReader::units() const {
+  if (impl_->columns.mixed) return {};
   const SignalTable& table = *impl_->table;
   std::vector<std::string> all;
   for (const std::size_t column : impl_->columns.channels) {

@@ -1,5 +1,6 @@
 #include "datasets/signals/units.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.hpp"
@@ -51,6 +52,23 @@ std::string known_unit(std::string_view text) {
     }
   }
   return {};
+}
+
+std::optional<std::size_t> other_unit(const std::vector<std::string>& a,
+                                      const std::vector<std::string>& b) {
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    const std::string first = known_unit(a[i]);
+    const std::string second = known_unit(b[i]);
+    if (!first.empty() && !second.empty() && first != second) return i;
+  }
+  return std::nullopt;
+}
+
+void add_units(std::vector<std::string>& units, const std::vector<std::string>& more) {
+  units.resize(std::max(units.size(), more.size()), "none");
+  for (std::size_t i = 0; i < more.size(); ++i) {
+    if (units[i] == "none" && !more[i].empty()) units[i] = more[i];
+  }
 }
 
 }  // namespace snn

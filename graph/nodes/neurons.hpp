@@ -30,7 +30,7 @@ class Neurons : public Node {
                                        const Design& design);
 
   void declare(Graph& graph) override;
-  void forward(Context& ctx) const final;
+  void forward(Context& ctx) const override;
   void backward(Context& ctx) const final;
 
   // The parts of the two passes, for a recurrent layer to put together.

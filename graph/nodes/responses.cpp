@@ -37,9 +37,18 @@ void Responses::fuse(Pool& pool) {
   pool.leave_to_neurons();
 }
 
+void Responses::forward(Context& ctx) const {
+  if (pool_ == nullptr) {
+    Neurons::forward(ctx);
+    return;
+  }
+  ctx.run(
+      ops::PooledNeuronForward{pool_->forward_op(ctx), forward_op(ctx, 0, ctx.steps(spikes()))});
+  end_forward(ctx);
+}
+
 void Responses::forward_steps(Context& ctx, int first, int count) const {
-  const ops::NeuronForward op = forward_op(ctx, first, count);
-  pool_ != nullptr ? ctx.run(ops::PooledNeuronForward{pool_->forward_op(ctx), op}) : ctx.run(op);
+  ctx.run(forward_op(ctx, first, count));
 }
 
 ops::NeuronBackward Responses::backward_op(Context& ctx, const Incoming& incoming, int first,

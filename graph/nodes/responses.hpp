@@ -11,10 +11,11 @@ class Responses final : public Neurons {
   Responses(Graph& graph, ValueId current, const Design& design);
 
   void declare(Graph& graph) override;
+  void forward(Context& ctx) const override;
   void forward_steps(Context& ctx, int first, int count) const override;
   void backward_steps(Context& ctx, const Incoming& incoming, int first, int count) const override;
 
-  /// The operations of those two, for a recurrent layer to build on.
+  /// The operations of the last two, for a recurrent layer to build on.
   [[nodiscard]] ops::NeuronForward forward_op(Context& ctx, int first, int count) const;
   [[nodiscard]] ops::NeuronBackward backward_op(Context& ctx, const Incoming& incoming, int first,
                                                 int count) const;

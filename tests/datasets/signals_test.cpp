@@ -6,6 +6,8 @@
 #include <numbers>
 
 #include "datasets/listing/pattern.hpp"
+#include "datasets/sequences/fitting.hpp"
+#include "datasets/sequences/sequence.hpp"
 #include "datasets/signals/signal_reader.hpp"
 #include "datasets/signals/units.hpp"
 #include "snn/dataset.hpp"
@@ -284,8 +286,39 @@ TEST_F(Signals, TheFittedInputRefusesOtherUnitsThanThoseOfTraining) {
         read_error(header + std::string("0,1,2\n20,3,4\n")),
         testing::ContainsRegex("a.csv: has channel b.* in MW, but the input takes it in kW"));
   }
+  EXPECT_THAT(read_error("time,a,b\ns,degF,watts\n0,1,2\n0.02,3,4\n"), HasSubstr("b in W, but"));
+
+  // However a config names the columns, the units come with the standardization.
+  InputSpec named{.shape = {2}, .steps = 10, .kind = InputKind::series};
+  for (const std::vector<std::string>& columns : {std::vector<std::string>{"a", "b"}, {"2", "3"}}) {
+    named.signal.columns = columns;
+    EXPECT_EQ(with_fit_of(named, input).signal.units, input.signal.units);
+  }
+  named.signal = {.columns = {"A", "b"}, .units = {"V", "kW"}};
+  input.signal.columns = {"a", "b (kW)"};
+  EXPECT_FALSE(name_other_columns(named, input));
+  named.signal.units = {"V", "MW"};
+  EXPECT_TRUE(name_other_columns(named, input));
+  EXPECT_THAT(input_error([&] { with_fit_of(named, input); }),
+              HasSubstr("has channel b in MW, but the model takes it in kW"));
+
   input.signal.units = {"kW"};
-  EXPECT_THAT(load_error(), HasSubstr("input.signal.units has 1 unit for 2 channels"));
+  EXPECT_THAT(load_error(), HasSubstr("expected one for each of 2 channels, found 1"));
+  input.signal.units = {"none", "kilowatt"};
+  EXPECT_THAT(load_error(), HasSubstr("found \"kilowatt\""));
+}
+
+TEST_F(Signals, SamplesThatAreLoadedOneByOneMustAgreeOnUnits) {
+  input.front_end.standardize = false;
+  Dataset set;
+  for (const char* unit : {"?", "kW", "MW"}) {
+    const std::string text = fmt::format("a,b ({})\n1,2\n3,4\n", unit);
+    if (set.train.size() == 2) {
+      EXPECT_THAT(fitted_input(input, set).signal.units, ElementsAre("none", "kW"));
+    }
+    set.train.push_back(sequence_sample({InputFile(unit, text), input}, input));
+  }
+  EXPECT_THAT(input_error([&] { fitted_input(input, set); }), HasSubstr("in MW, and the rest"));
 }
 
 TEST(Units, HaveOneSpellingEach) {

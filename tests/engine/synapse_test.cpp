@@ -314,7 +314,6 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
   }
 }
 
-// Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
 // With three lines to a kernel and a multiple of four to a tile, a warp shares lines of the input.
 TEST_P(MixedSynapses, EqualPlainLoopsOnStackedTiles) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
@@ -330,6 +329,7 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnStackedTiles) {
   }
 }
 
+// Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
 TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
   constexpr int inputs = 1159;
