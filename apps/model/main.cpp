@@ -50,6 +50,8 @@ void run_info(const ModelOptions& options) {
                 {"parameters", count_parameters(layers)},
                 {"integer", integer},
                 {"classes", model.classes},
+                {"columns", input.signal.columns},
+                {"units", input.signal.units},
                 {"targets", targets}});
     return;
   }
@@ -59,8 +61,11 @@ void run_info(const ModelOptions& options) {
       model.open_ended ? "any number of steps" : format_count(input.steps, "step"),
       model.dt_unknown ? "unknown length" : fmt::format("{:g} ms", recorded_step_ms(input)),
       integer ? "integer" : "floating-point"));
-  if (!model.classes.empty())
-    print_result(fmt::format("Classes: {}", fmt::join(model.classes, ", ")));
+  for (const auto& [title, names] : {std::pair{"Columns", &input.signal.columns},
+                                     {"Units", &input.signal.units},
+                                     {"Classes", &model.classes}}) {
+    if (!names->empty()) print_result(fmt::format("{}: {}", title, fmt::join(*names, ", ")));
+  }
   for (std::size_t i = 0; i < target_names.size(); ++i)
     print_prospect(target_names[i], prospects[i]);
 }

@@ -119,7 +119,7 @@ void CacheKey::add_signal_settings(const FrontEnd& front_end, const SignalSpec& 
   const Forecast targets = forecast.value_or(Forecast{});
   add(time_unit, missing, forecast.has_value(), targets.horizon == 0);
   for (const std::vector<std::string>& names :
-       {columns, units, targets.columns, {time, labels, array, unlabelled}}) {
+       {columns, units, targets.columns, targets.units, {time, labels, array, unlabelled}}) {
     add(names.size());
     for (const std::string& name : names) add_text(name);
   }

@@ -48,17 +48,15 @@ double fft_points(const InputSpec& input) {
   return std::max({4.0, window_rows(input), 1.01 * input.front_end.rate_hz / narrowest_hz});
 }
 
-Finding check_units(const InputSpec& input) {
-  const std::vector<std::string>& units = input.signal.units;
-  if (!units.empty() && std::ssize(units) != signal_channels(input)) {
-    return {{"input.signal.units", fmt::format("expected one for each of {} channels, found {}",
-                                               signal_channels(input), units.size())}};
-  }
+Finding check_units(const char* key, const std::vector<std::string>& units, std::size_t columns) {
+  if (!units.empty() && units.size() != columns)
+    return {
+        {key, fmt::format("expected one for each of {} columns, found {}", columns, units.size())}};
   for (const std::string& unit : units) {
     if (unit == "none" || !known_unit(unit).empty()) continue;
-    return {{"input.signal.units",
-             fmt::format(R"(expected a common unit, such as kW, mV or m/s2, or none, found "{}")",
-                         unit)}};
+    return {
+        {key, fmt::format(R"(expected a common unit, such as kW, mV or m/s2, or none, found "{}")",
+                          unit)}};
   }
   return std::nullopt;
 }
@@ -85,7 +83,11 @@ Finding check_features(const InputSpec& input) {
                                         "each of a whole number of channels",
                                         features, own.bands)}};
   }
-  return check_units(input);
+  const SignalSpec& signal = input.signal;
+  Finding found = check_units("input.signal.units", signal.units, signal_channels(input));
+  if (found || !signal.forecast) return found;
+  return check_units("input.signal.forecast.units", signal.forecast->units,
+                     signal.forecast->columns.size());
 }
 
 Finding check_coding(const InputSpec& input) {

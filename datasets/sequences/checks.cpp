@@ -10,7 +10,7 @@
 #include "datasets/pipeline/account.hpp"
 #include "datasets/sequences/sequence_set.hpp"
 #include "datasets/signals/columns.hpp"
-#include "datasets/signals/signal_reader.hpp"
+#include "datasets/signals/units.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
 
@@ -41,13 +41,15 @@ void check_values(Sample& sample, const InputSpec& input, int outputs) {
 /// Compares what each sample states with the first sample that stated it.
 class Likeness {
  public:
+  explicit Likeness(const InputSpec& input) : input_(input) {}
+
   void require(const Sample& sample) {
     const Sequence& own = sample.sequence;
     if (own.rate_hz > 0) require_rate(sample, first(with_rate_, sample));
     if (!own.columns.empty()) require_columns(sample, first(with_columns_, sample));
     with_unit_.resize(std::max(with_unit_.size(), own.units.size()));
     for (std::size_t i = 0; i < own.units.size(); ++i) {
-      if (!own.units[i].empty()) require_unit(sample, first(with_unit_[i], sample), i);
+      if (!own.units[i].empty()) require_unit(sample, first(with_unit_[i], sample));
     }
   }
 
@@ -72,14 +74,17 @@ class Likeness {
                     fmt::join(usual.sequence.columns, ", ")));
   }
 
-  static void require_unit(const Sample& own, const Sample& usual, std::size_t channel) {
-    if (own.sequence.units[channel] == usual.sequence.units[channel]) return;
+  void require_unit(const Sample& own, const Sample& usual) const {
+    if (own.sequence.units == usual.sequence.units) return;
+    const auto found = find_conflict(as_stated(input_, own.sequence.columns, own.sequence.units),
+                                     as_stated(input_, {}, usual.sequence.units));
+    if (!found) return;
     throw InputError(fmt::format(
-        "{}: has channel {} in {}, and {} has it in {}\n  Convert the readings to one unit.",
-        own.name, channel_name(own.sequence.columns, channel), own.sequence.units[channel],
-        usual.name, usual.sequence.units[channel]));
+        "{}: has column {} in {}, and {} has it in {}\n  Convert the readings to one unit.",
+        own.name, found->column, found->first, usual.name, found->second));
   }
 
+  const InputSpec& input_;
   const Sample* with_rate_ = nullptr;
   const Sample* with_columns_ = nullptr;
   std::vector<const Sample*> with_unit_;
@@ -100,7 +105,7 @@ void gather_warnings(Dataset& dataset) {
 }
 
 void check_sequences(Dataset& dataset, const InputSpec& input, const Shape& output) {
-  Likeness likeness;
+  Likeness likeness(input);
   for (std::vector<Sample>* samples : dataset.splits()) {
     for (Sample& sample : *samples) {
       const Numbers::Layout& layout = sample.numbers.layout();

@@ -10,7 +10,6 @@
 #include "datasets/files/text_lines.hpp"
 #include "datasets/front_end/front_end.hpp"
 #include "datasets/signals/columns.hpp"
-#include "datasets/signals/signal_reader.hpp"
 #include "datasets/signals/units.hpp"
 #include "snn/error.hpp"
 
@@ -87,7 +86,7 @@ bool same_features(const InputSpec& a, const InputSpec& b) {
 }
 
 bool name_other_columns(const InputSpec& a, const InputSpec& b) {
-  return other_unit(a.signal.units, b.signal.units) ||
+  return find_conflict(a.signal, b.signal) ||
          (!a.signal.columns.empty() && !b.signal.columns.empty() &&
           !std::ranges::equal(a.signal.columns, b.signal.columns, same_column));
 }
@@ -116,13 +115,13 @@ InputSpec with_fit_of(InputSpec input, const InputSpec& from) {
   if (other.front_end.rate_hz == 0) other.front_end.rate_hz = front_end.rate_hz;
   if (!same_features(own, other)) return input;
   fill_if_empty(own.signal.columns, from.signal.columns);
-  if (const auto i = other_unit(own.signal.units, from.signal.units)) {
+  if (const auto found = find_conflict(own.signal, from.signal)) {
     throw InputError(fmt::format(
-        "input.signal.units has channel {} in {}, but the model takes it in {}\n  Convert the "
-        "readings, and remove the key.",
-        channel_name(own.signal.columns, *i), own.signal.units[*i], from.signal.units[*i]));
+        "input.signal has column {} in {}, but the model takes it in {}\n  Convert the readings, "
+        "and remove its units.",
+        found->column, found->first, found->second));
   }
-  fill_if_empty(own.signal.units, from.signal.units);
+  fill_units(own.signal, from.signal);
   if (!front_end.standardize && own.mean.empty() && own.deviation.empty() &&
       from.front_end.standardize == false) {
     front_end.standardize = false;
@@ -156,9 +155,10 @@ InputSpec fit_front_end(InputSpec input, std::span<const Sample> training, int s
   if (training.empty()) return input;
   if (own.rate_hz == 0) own.rate_hz = training[0].sequence.rate_hz;
   fill_if_empty(input.signal.columns, training[0].sequence.columns);
-  std::vector<std::string> units;
-  for (const Sample& sample : training) add_units(units, sample.sequence.units);
-  fill_if_empty(input.signal.units, units);
+  SignalSpec stated = as_stated(input, {}, {});
+  for (const Sample& sample : training)
+    add_units(stated, as_stated(input, {}, sample.sequence.units));
+  fill_units(input.signal, stated);
   if (is_fitted(input)) return input;
 
   Moments moments(feature_count(input));
@@ -183,14 +183,13 @@ InputSpec fitted_input(InputSpec input, const Dataset& data) {
     for (const Sample& sample : *samples) {
       const InputSpec* own = sample.sequence.input.get();
       if (own == nullptr || own == checked || !input.takes_sequences()) continue;
-      std::vector<std::string>& units = input.signal.units;
-      if (const auto i = other_unit(own->signal.units, units)) {
+      if (const auto found = find_conflict(own->signal, input.signal)) {
         throw InputError(fmt::format(
-            "{}: has channel {} in {}, and the rest of the data has it in {}\n  Convert the "
+            "{}: has column {} in {}, and the rest of the data has it in {}\n  Convert the "
             "readings to one unit.",
-            sample.name, channel_name(own->signal.columns, *i), own->signal.units[*i], units[*i]));
+            sample.name, found->column, found->first, found->second));
       }
-      add_units(units, own->signal.units);
+      add_units(input.signal, own->signal);
       if (checked == nullptr) input = with_fit_of(std::move(input), *own);
       checked = own;
       if (same_front_end(input, *own)) continue;

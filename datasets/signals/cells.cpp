@@ -93,7 +93,7 @@ bool is_unit_cell(std::string_view cell) {
          cell.find_first_of("/%^") != std::string_view::npos || cell.starts_with("°") ||
          (cell.size() > 1 && !known_unit(lower_case(cell)).empty()) ||
          is_listed(
-             " - s ms us µs ns sec seconds g v k n m w gw db lux rpm bpm ppm counts lsb raw unit "
+             " - s ms us µs ns sec seconds g v k n m w gw db bpm counts lsb raw unit "
              "units ",
              cell);
 }

@@ -7,6 +7,7 @@
 
 #include "datasets/files/text_lines.hpp"
 #include "datasets/front_end/front_end.hpp"
+#include "datasets/signals/units.hpp"
 #include "datasets/tables/headings.hpp"
 #include "snn/error.hpp"
 #include "snn/format.hpp"
@@ -136,7 +137,8 @@ bool same_column(const std::string& a, const std::string& b) {
     return plain(std::string(trim(std::string_view(text).substr(0, text.find_first_of("([")))));
   };
   if (a.empty() || b.empty()) return false;
-  return a == b || plain(a) == plain(b) || bare(a) == plain(b) || plain(a) == bare(b);
+  return a == b || plain(a) == plain(b) || bare(a) == plain(b) || plain(a) == bare(b) ||
+         (bare(a) == bare(b) && !unit_in(a).empty() && unit_in(a) == unit_in(b));
 }
 
 SignalColumns::SignalColumns(const SignalTable& table, const InputSpec& input) {

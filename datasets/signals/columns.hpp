@@ -24,7 +24,7 @@ struct SignalColumns {
 /// Whether one of the headings is a usual one for the times or the labels.
 bool names_times_or_labels(const std::vector<std::string>& headings);
 
-/// Whether two headings name the same column. One of them may lack the unit.
+/// Whether two headings name the same column. One of them may lack the unit, or spell it otherwise.
 bool same_column(const std::string& a, const std::string& b);
 
 }  // namespace snn

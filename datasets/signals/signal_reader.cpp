@@ -80,21 +80,16 @@ std::unique_ptr<SignalTable> open_file_table(const InputFile& file, const InputS
 }
 
 void require_units(const SignalReader& reader, const InputSpec& input) {
-  const std::vector<std::string>& wanted = input.signal.units;
-  const std::vector<std::string> stated = reader.units();
-  if (const auto i = other_unit(stated, wanted)) {
-    throw InputError(fmt::format(
-        "{}: has channel {} in {}, but the input takes it in {}\n  Convert the readings. To train "
-        "on them as they are, name their units in input.signal.units.",
-        reader.name(), channel_name(reader.columns(), *i), stated[*i], wanted[*i]));
-  }
+  const auto found =
+      find_conflict(as_stated(input, reader.columns(), reader.units()), input.signal);
+  if (!found) return;
+  throw InputError(fmt::format(
+      "{}: has column {} in {}, but the input takes it in {}\n  Convert the readings. To train on "
+      "them as they are, name their units in input.signal.",
+      reader.name(), found->column, found->first, found->second));
 }
 
 }  // namespace
-
-std::string channel_name(const std::vector<std::string>& columns, std::size_t channel) {
-  return channel < columns.size() ? columns[channel] : std::to_string(channel + 1);
-}
 
 bool same_rate(double a_hz, double b_hz) { return std::abs(a_hz - b_hz) <= 0.02 * b_hz; }
 
@@ -115,6 +110,7 @@ struct SignalReader::Impl {
         columns(*table, input),
         holds(input.signal.missing == Missing::hold),
         is_sound(input.kind == InputKind::sound && table->rate_hz > 0),
+        names_targets(input.signal.forecast && !input.signal.forecast->columns.empty()),
         unlabelled(input.signal.unlabelled),
         rate_hz(input.front_end.rate_hz),
         file_rate_hz(table->rate_hz),
@@ -292,6 +288,7 @@ struct SignalReader::Impl {
   SignalColumns columns;
   bool holds;
   bool is_sound;
+  bool names_targets;
   std::string unlabelled;
   double rate_hz;
   double file_rate_hz;
@@ -379,11 +376,9 @@ std::vector<std::string> SignalReader::units() const {
   if (impl_->columns.mixed) return {};
   const SignalTable& table = *impl_->table;
   std::vector<std::string> all;
-  for (const std::size_t column : impl_->columns.channels) {
-    const std::string& heading = table.headings[column];
-    const std::size_t bracket = std::min(heading.find_last_of("(["), heading.size());
+  for (const std::size_t column : impl_->names_targets ? impl_->numbers : impl_->columns.channels) {
     const bool in_row = column < table.units.size() && !table.units[column].empty();
-    all.push_back(known_unit(in_row ? table.units[column] : heading.substr(bracket)));
+    all.push_back(in_row ? known_unit(table.units[column]) : unit_in(table.headings[column]));
   }
   if (std::ranges::all_of(all, &std::string::empty)) return {};
   return all;

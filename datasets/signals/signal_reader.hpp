@@ -19,9 +19,6 @@ struct SignalBlock {
   std::vector<float> targets;  ///< The forecast's columns: not yet moved ahead, or scaled.
 };
 
-/// For messages: its heading in SignalReader::columns(), or its number from 1.
-std::string channel_name(const std::vector<std::string>& columns, std::size_t channel);
-
 /// Chooses the channels, and checks the times, the units and the values. Sound at another rate than
 /// the input's is resampled, and a series is refused.
 class SignalReader {
@@ -49,7 +46,8 @@ class SignalReader {
   [[nodiscard]] double file_rows_per_row() const;
   /// The headings of the channels. Empty if they have none.
   [[nodiscard]] std::vector<std::string> columns() const;
-  /// The known_unit() of each channel, from the row of units or from brackets in its heading.
+  /// The known_unit() of each channel, and then of each of Forecast::columns, from the row of
+  /// units or from the heading. Empty if there is none.
   [[nodiscard]] std::vector<std::string> units() const;
   /// The labels that it has met so far.
   [[nodiscard]] const std::vector<std::string>& classes() const;

@@ -1,5 +1,6 @@
 // The constants of what comes after the last layer, and the header that describes both ends.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>
@@ -99,6 +100,8 @@ std::string model_header_text(const Model& model, int outputs) {
   define("CHANNELS", input.takes_sequences() ? signal_channels(input) : 0,
          "The channels of a sound or a series.");
   define("COLUMNS", column_names(input), "The headings of a series' channels, in their order.");
+  define("UNITS", literal(fmt::to_string(fmt::join(input.signal.units, " "))),
+         "The units that their readings must have, as far as the model knows them.");
   define("RATE_HZ", input.front_end.rate_hz, "Its sample rate; 0 if the model has none.");
   define("ONE_ROW", flag(input.front_end.coding == Coding::latency),
          "Whether a series must be one row, as for latency coding.");

@@ -65,7 +65,8 @@ struct Sequence {
   std::vector<int> step_classes{};
   bool values_by_step =
       false;  ///< Whether Sample::values has a row for each step. A data set sets it.
-  std::vector<std::string> units{};  ///< Of its channels; each is empty if the file states none.
+  /// Of its channels, and then of Forecast::columns. Each is empty if the file states none.
+  std::vector<std::string> units{};
   /// Of a forecast outside a data set: Sample::numbers, and the last steps, which have no target.
   Numbers to_end{};
 };

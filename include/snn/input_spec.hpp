@@ -126,6 +126,7 @@ struct Forecast {
   /// A target is (x - mean) / deviation. They are fitted as InputSpec::mean and deviation are.
   std::vector<double> mean{};
   std::vector<double> deviation{};
+  std::vector<std::string> units{};  ///< Of `columns`, as SignalSpec::units.
 
   bool operator==(const Forecast&) const = default;
 };

@@ -60,16 +60,28 @@ void inherit_front_end(InputSpec& own, InputSpec& source, std::set<std::string_v
     fixed.insert({"mean", "deviation"});
 }
 
+/// Takes each key that `own` leaves at its default.
+void inherit_signal(SignalSpec& own, SignalSpec source) {
+  // These come from the model with the input's own, if they still suit.
+  if (source.forecast) source.forecast->mean = source.forecast->deviation = {};
+  const auto inherit = [&](auto... keys) {
+    ((own.*keys = own.*keys == SignalSpec{}.*keys ? source.*keys : own.*keys), ...);
+  };
+  inherit(&SignalSpec::columns, &SignalSpec::time, &SignalSpec::labels, &SignalSpec::time_unit,
+          &SignalSpec::array, &SignalSpec::missing, &SignalSpec::unlabelled, &SignalSpec::forecast,
+          &SignalSpec::units);
+}
+
 /// A config of sequences that names no loss goes on with the model's task.
 void inherit_task(Config& config, const Model& model, const std::set<std::string_view>& fixed) {
   LossSpec& loss = config.training.loss;
   if (!config.default_loss || loss != LossSpec{.type = loss.type, .confidence = loss.confidence})
     return;
   SignalSpec& signal = config.network.input.signal;
-  if (!fixed.contains("signal") && signal == SignalSpec{}) {
-    signal = model.network.input.signal;
-    // These come from the model with the input's own, if they still suit.
-    if (signal.forecast) signal.forecast->mean = signal.forecast->deviation = {};
+  const bool cleared = fixed.contains("signal") && signal == SignalSpec{};
+  if (!cleared && signal.labels.empty() && !signal.forecast &&
+      !name_other_columns(config.network.input, model.network.input)) {
+    inherit_signal(signal, model.network.input.signal);
   }
   choose_default_loss(config);
   if (loss.type != LossType::cross_entropy) return;

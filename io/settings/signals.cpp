@@ -9,7 +9,8 @@ Fields fields(Forecast& spec) {
   return {ConfigField("horizon", &spec.horizon, integers(0, max_steps)).also({"steps", "ahead"}),
           ConfigField("columns", &spec.columns).also({"targets", "column"}),
           {"mean", &spec.mean},
-          ConfigField("deviation", &spec.deviation, spread).also({"std"})};
+          ConfigField("deviation", &spec.deviation, spread).also({"std"}),
+          ConfigField("units", &spec.units).also({"unit"}).sparse()};
 }
 
 Fields fields(SignalSpec& spec) {

@@ -218,6 +218,7 @@ const Dataset& Inputs::Impl::own_data(const std::string& argument) {
     const Checkpoint checkpoint = load_checkpoint(options.model_file);
     const DataSpec spec = find_own_data(options.model_file, checkpoint.config.data,
                                         model.network.input, options.data);
+    note_slices(argument, spec, options);
     Dataset data = load_dataset(spec, input_for_playing(model.network.input, spec, options), output,
                                 {.model = &model, .keep_steps = steps_to_keep(options)});
     require_unchanged_size(checkpoint, data.train.size());

@@ -80,6 +80,7 @@ Dataset load(const std::string& path, const SetReading& reading, std::string& pa
     data = describe_set(path, options.data, reading.images, input);
     if (!data.train.source.empty() && data.train.source.is_relative()) part = data.train.source;
   }
+  note_slices(path, data, options);
   data = sliced_as(std::move(data), reading.model);
   return load_for_scoring(data, input_for_playing(input, data, options), reading.output,
                           reading.model, steps_to_keep(options));
@@ -123,6 +124,14 @@ void move_data(DataSpec& data, const std::filesystem::path& folder) {
 
 int steps_to_keep(const InputOptions& options) {
   return options.whole ? std::numeric_limits<int>::max() : options.steps.value_or(0);
+}
+
+void note_slices(const std::string& name, const DataSpec& data, const InputOptions& options) {
+  if (!options.whole || !data.slice) return;
+  options.note(fmt::format(
+      "Warning: {}: its samples are slices, and stay so with --whole. To play whole recordings, "
+      "give their files or their folder.",
+      name));
 }
 
 InputSpec input_for_playing(InputSpec input, const DataSpec& data, const InputOptions& options) {

@@ -18,6 +18,9 @@ struct SetReading {
   std::string pattern;              ///< DataSpec::pattern of its training data.
 };
 
+/// Says if InputOptions::whole cannot apply to this data, whose splits consist of slices.
+void note_slices(const std::string& name, const DataSpec& data, const InputOptions& options);
+
 /// LoadOptions::keep_steps.
 int steps_to_keep(const InputOptions& options);
 

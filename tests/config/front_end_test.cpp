@@ -83,5 +83,25 @@ TEST_F(FrontEndKeys, AStartingModelHandsOnThoseThatStillApply) {
   EXPECT_TRUE(other.network.input.mean.empty());
 }
 
+TEST_F(FrontEndKeys, AStartingModelHandsOnEachKeyOfItsSignal) {
+  const std::string series =
+      "layers: [{type: dense, size: 3}]\ninput: {kind: series, shape: 1, steps: 9}";
+  const Model model{
+      load(series, {"input.signal={columns: [a], units: [kW], missing: hold, unlabelled: sit}",
+                    "input.mean=500", "input.deviation=9"})
+          .network,
+      {}};
+  const auto started = [&](const char* set) {
+    Config config = load(series, {set});
+    keep_preprocessing(config, model);
+    return config.network.input;
+  };
+  InputSpec expected = model.network.input;
+  expected.signal.time = "clock";
+  EXPECT_EQ(started("input.signal.time=clock"), expected);
+  EXPECT_EQ(started("input.signal.labels=task").signal, SignalSpec{.labels = "task"});
+  EXPECT_TRUE(started("input.signal.units=[MW]").mean.empty());
+}
+
 }  // namespace
 }  // namespace snn::test::front_end_test

@@ -270,7 +270,7 @@ TEST_F(Signals, FilesMustAgreeOnTheUnitsThatTheyState) {
         "time,acc,power (MW),label\nms,m/s^2,,\n"}) {
     write("d.csv", header);
     EXPECT_THAT(load_error(), testing::ContainsRegex(
-                                  "d.csv: has channel power.* in MW, and .*b.csv has it in kW"));
+                                  "d.csv: has column power.* in MW, and .*b.csv has it in kW"));
   }
 }
 
@@ -284,7 +284,7 @@ TEST_F(Signals, TheFittedInputRefusesOtherUnitsThanThoseOfTraining) {
   for (const char* header : {"time,a,b\nms,V,MW\n", "time_ms,a,b (MW)\n"}) {
     EXPECT_THAT(
         read_error(header + std::string("0,1,2\n20,3,4\n")),
-        testing::ContainsRegex("a.csv: has channel b.* in MW, but the input takes it in kW"));
+        testing::ContainsRegex("a.csv: has column b.* in MW, but the input takes it in kW"));
   }
   EXPECT_THAT(read_error("time,a,b\ns,degF,watts\n0,1,2\n0.02,3,4\n"), HasSubstr("b in W, but"));
 
@@ -300,12 +300,31 @@ TEST_F(Signals, TheFittedInputRefusesOtherUnitsThanThoseOfTraining) {
   named.signal.units = {"V", "MW"};
   EXPECT_TRUE(name_other_columns(named, input));
   EXPECT_THAT(input_error([&] { with_fit_of(named, input); }),
-              HasSubstr("has channel b in MW, but the model takes it in kW"));
+              HasSubstr("has column b in MW, but the model takes it in kW"));
 
   input.signal.units = {"kW"};
-  EXPECT_THAT(load_error(), HasSubstr("expected one for each of 2 channels, found 1"));
+  EXPECT_THAT(load_error(), HasSubstr("expected one for each of 2 columns, found 1"));
   input.signal.units = {"none", "kilowatt"};
   EXPECT_THAT(load_error(), HasSubstr("found \"kilowatt\""));
+}
+
+TEST_F(Signals, AForecastsOwnColumnsKeepTheirUnitsToo) {
+  const auto table = [](const std::string& headings, int offset) {
+    std::string text = headings + "\n";
+    for (int i = 0; i < 12; ++i) text += fmt::format("{},{}\n", i, i + offset);
+    return text;
+  };
+  outputs = 1;
+  input.shape = {1};
+  input.signal = {.columns = {"a (mV)"}, .forecast = Forecast{.columns = {"b"}}};
+  dir.write("a.csv", table("a (mV),b (kW)", 0));
+  dir.write("b.csv", table("a[mV],b (MW)", 1));
+  EXPECT_THAT(load_error(), HasSubstr("b.csv: has column b in MW, and"));
+  dir.write("b.csv", table("a[mV],b", 1));
+  input = fitted_input(input, load());
+  EXPECT_THAT(input.signal.forecast.value_or(Forecast{}).units, ElementsAre("kW"));
+  EXPECT_THAT(read_error(table("a,b (W)", 0)), HasSubstr("has column b in W, but"));
+  EXPECT_THAT(rows("a\n1\n2\n"), ElementsAre(1, 2));
 }
 
 TEST_F(Signals, SamplesThatAreLoadedOneByOneMustAgreeOnUnits) {
@@ -326,7 +345,8 @@ TEST(Units, HaveOneSpellingEach) {
       {"(G)", "g"},        {"mg", "mg"},     {"\u00b5V", "uV"}, {"[\u03bcVolt]", "uV"},
       {"M / S^2", "m/s2"}, {"°/s", "deg/s"}, {"°C", "degC"},    {"mW", "mW"},
       {"MW", "MW"},        {"mbar", "hPa"},  {"mm", "mm"},      {"km/h", "km/h"},
-      {"k", ""},           {"left", ""},     {"", ""}};
+      {"(K)", "K"},        {"F", "degF"},    {"ft", "ft"},      {"mL/min", "ml/min"},
+      {"kft", ""},         {"left", ""},     {"", ""}};
   for (const auto& [text, unit] : cases) EXPECT_EQ(known_unit(text), unit) << text;
 }
 

@@ -144,7 +144,7 @@ training: {loss: {type: mse}}
   model.network.input.signal.columns = {"a", "b (mV)", "c"};
   model.slice_stride_ms = 50;  // So it plays more than its 50 steps.
   build_example(model);
-  scratch.write("series.csv", "A,b,c(s)\n" + table(83, 3));
+  scratch.write("series.csv", "A,b (mV),c(s)\n" + table(83, 3));
   expect_same_answer("series.csv");
   scratch.write("swapped.csv", "c,b,a\n" + table(33, 3));
   EXPECT_THAT(example("swapped.csv"), exits(2, "column 1 is c, and not a"));

@@ -79,6 +79,10 @@ static int read_row(double* row, int count) {
     int found = 0;
     int headings = 0;
     for (char word[64]; read_word(word, sizeof(word)); ++found) {
+      if (headings > 0 && (word[0] == '(' || word[0] == '[')) { /* The last heading's unit. */
+        --found;
+        continue;
+      }
       if (found == count) fail("it has too many columns; the model takes %d", count);
       char* end = word;
       row[found] = strtod(word, &end);
