@@ -4,7 +4,8 @@
 #include <cublasLt.h>
 #include <dlfcn.h>
 
-#include <memory>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "cuda/synapses.cuh"
@@ -50,17 +51,23 @@ struct Matrix {
                padded(w.out_channels)) {}
 };
 
+/// One for each GPU, which threads may share. It is never destroyed: a static Device can outlive
+/// the library's own state, and cublasLtDestroy would then free that a second time.
+cublasLtHandle_t shared_handle() {
+  static std::mutex mutex;
+  static auto& handles = *new std::map<int, cublasLtHandle_t>;
+  int device = 0;
+  check(cudaGetDevice(&device), "select the GPU");
+  const std::scoped_lock lock(mutex);
+  cublasLtHandle_t& handle = handles[device];
+  if (handle == nullptr) SNN_BLAS(cublasLtCreate, &handle);
+  return handle;
+}
+
 /// c = factor * a * b + keep * c.
 void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed transposed,
               float factor, void* workspace, Index workspace_bytes = library_bytes,
               float keep = 0) {
-  std::shared_ptr<void>& handle = stream.libraries->blas;
-  if (!handle) {
-    cublasLtHandle_t created = nullptr;
-    SNN_BLAS(cublasLtCreate, &created);
-    handle.reset(created, reinterpret_cast<decltype(cublasLtDestroy)*>(
-                              dlsym(open_library(), "cublasLtDestroy")));
-  }
   cublasLtMatmulDescOpaque_t product{};
   SNN_BLAS(cublasLtMatmulDescInit_internal, &product, sizeof(product), CUBLAS_COMPUTE_32F,
            CUDA_R_32F);
@@ -71,9 +78,9 @@ void multiply(const Stream& stream, Matrix a, Matrix b, Matrix c, Transposed tra
         transposed == Transposed::left ? CUBLASLT_MATMUL_DESC_TRANSB : CUBLASLT_MATMUL_DESC_TRANSA,
         &operation, sizeof(operation));
   }
-  SNN_BLAS(cublasLtMatmul, static_cast<cublasLtHandle_t>(handle.get()), &product, &factor, b.data,
-           &b.layout, a.data, &a.layout, &keep, c.data, &c.layout, const_cast<void*>(c.data),
-           &c.layout, nullptr, workspace, workspace_bytes, stream.handle);
+  SNN_BLAS(cublasLtMatmul, shared_handle(), &product, &factor, b.data, &b.layout, a.data, &a.layout,
+           &keep, c.data, &c.layout, const_cast<void*>(c.data), &c.layout, nullptr, workspace,
+           workspace_bytes, stream.handle);
 }
 
 __global__ void __launch_bounds__(threads) clear_padding(const Tensor t) {

@@ -12,9 +12,8 @@
 
 namespace snn::cuda {
 
-/// A back end's handles of NVIDIA's libraries, each made on first use.
+/// A back end's handle of cuDNN, made on first use.
 struct Libraries {
-  std::shared_ptr<void> blas;
   std::shared_ptr<void> cudnn;
   const char* missing = nullptr;  ///< Why cuDNN, which was wanted, could not be used.
 };
