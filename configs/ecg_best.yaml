@@ -6,21 +6,21 @@ input:
   steps: 1300  # Step 1,301 of the files is an end marker.
   signal: {unlabelled: 0}  # The published scores count steps without a label as class 0.
 
-neuron: {model: se_adlif, surrogate_scale: 0.35}
+neuron: {model: se_adlif, surrogate_scale: 0.2}
 
+# Once trained, a batch norm is a fixed scale and shift, so it looks at no later step.
 layers:
-  - {type: dropout, probability: 0.1, each_step: true}
-  - {type: recurrent, size: 60, bias: 0}
   - {type: dropout, probability: 0.15, each_step: true}
-  - {type: recurrent, size: 60, bias: 0}
-  - {type: dropout, probability: 0.15, each_step: true}
-  - {type: recurrent, size: 60, bias: 0}
-  - {type: dropout, probability: 0.15, each_step: true}
-  - {type: dense, size: 6, bias: 0, neuron: {model: readout, tau_voltage_ms: 8, decay_input: true}}
+  - {type: dense, size: 96, norm: batch}
+  - {type: dropout, probability: 0.05, each_step: true}
+  - {type: dense, size: 96, norm: batch}
+  - {type: dropout, probability: 0.05, each_step: true}
+  - {type: recurrent, size: 56, norm: batch}
+  - {type: dropout, probability: 0.05, each_step: true}
+  - {type: dense, size: 6, bias: 0, neuron: {model: readout, tau_voltage_ms: 12, decay_input: true}}
 
 # The recipe was chosen on held-out sequences. It trains on all of them, and runs to its end: a few
-# validation sequences would pick an epoch mostly by chance. Neither 3,000 epochs nor AdamW's weight
-# decay ends any better on held-out sequences.
+# validation sequences would pick an epoch mostly by chance.
 data: {path: ../data/qtdb-ecg, validation_fraction: 0}
 
 training:
