@@ -107,7 +107,7 @@ std::string unit_in(std::string_view heading) {
 }
 
 std::optional<UnitConflict> find_conflict(const SignalSpec& a, const SignalSpec& b) {
-  const auto found = first_conflict(a.columns, a.units, b.units);
+  auto found = first_conflict(a.columns, a.units, b.units);
   if (found || !a.forecast || !b.forecast || a.forecast->columns != b.forecast->columns)
     return found;
   return first_conflict(a.forecast->columns, a.forecast->units, b.forecast->units);
