@@ -87,7 +87,7 @@ using Fragments = float[warp_tiles][Width / 8][4];
 /// The pixels whose results a lane holds, two in each tile.
 struct OwnPixels {
   const unsigned* targets;
-  int first[2];
+  int first[2]{};
   int step;
 
   __device__ OwnPixels(const Job& job, const unsigned* all)

@@ -95,8 +95,8 @@ __device__ __forceinline__ void make_list(const Tensor& input, const Plan& plan,
 __global__ void __launch_bounds__(list_threads)
     make_lists(unsigned first_y, const Tensor input, const Plan plan) {
   const auto group = static_cast<int>(((first_y + blockIdx.y) * list_threads + threadIdx.x) / 8);
-  for (unsigned chunk = blockIdx.x; chunk < static_cast<unsigned>(plan.chunks);
-       chunk += gridDim.x) {
+  const auto chunks = static_cast<unsigned>(plan.chunks);
+  for (unsigned chunk = blockIdx.x; chunk < chunks; chunk += gridDim.x) {
     make_list(input, plan, static_cast<int>(chunk), group);
     __syncwarp();
   }
