@@ -42,6 +42,11 @@ class Recurrence {
  public:
   virtual ~Recurrence() = default;
   [[nodiscard]] virtual std::size_t workspace_bytes(const Tensor& spikes) const = 0;
+  /// Whether the layer's RecurrentBackward can take its gradient through a dense layer that suits
+  /// Backend::fuses_backward.
+  [[nodiscard]] virtual bool takes_fused_backward(const RecurrentLayer& /*layer*/) const {
+    return false;
+  }
   virtual void run(const ops::RecurrentForward& op) = 0;
   virtual void run(const ops::RecurrentBackward& op) = 0;
   virtual void run(const ops::RecurrentResponsesForward& op) = 0;

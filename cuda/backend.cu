@@ -76,7 +76,8 @@ class CudaBackend final : public Backend,
                static_cast<int>(properties.sharedMemPerBlockOptin),
                properties.l2CacheSize,
                &libraries_,
-               capability == 90 && compiled_architecture() == 90};
+               capability == 90 && compiled_architecture() == 90,
+               compiled_architecture() >= 90};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -214,6 +215,9 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool fuses_backward(const ConvDescriptor& dense, DType weights) const override {
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
   }
+  [[nodiscard]] bool takes_fused_backward(const RecurrentLayer& layer) const override {
+    return recurrent::fuses_backward(stream_, layer);
+  }
   void run(const ops::RecurrentForward& op) override {
     is_own(op.scan.cells)
         ? run_own(op, op.scan.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu_recurrent)
@@ -314,8 +318,8 @@ class CudaBackend final : public Backend,
   }
 
   template <class Op>
-  void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::* direction,
-               detail::OwnScan::OnGpu detail::OwnScan::* scan) {
+  void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::*direction,
+               detail::OwnScan::OnGpu detail::OwnScan::*scan) {
     detail::OwnModel own;
     std::memcpy(&own, &cells.kernel.constants, sizeof(own));
     const auto enqueue = (own.*direction).*scan;

@@ -115,6 +115,21 @@ __device__ __forceinline__ void store_bf16(void* data, Index i, float x) {
 #endif
 }
 
+/// A stretch of this lane's neuron, straight from memory. What the tensor lacks is zero.
+__device__ __forceinline__ Eight read_stretch(const Tensor& t, const Column& column, int first) {
+  const auto as = [&](DType type) {
+    const Index stride = Index{t.pitch()} * t.batch;
+    const Index own = column.row(t, first) * t.pitch() + column.neuron();
+    Eight x;
+#pragma unroll
+    for (int j = 0; j < stretch; ++j)
+      x.v[j] = first + j < t.steps ? load_real(t.data, type, own + j * stride) : 0;
+    return x;
+  };
+  if (t.type == DType::f32) return as(DType::f32);
+  return t.type == DType::f16 ? as(DType::f16) : as(DType::bf16);
+}
+
 /// Writes `length` steps of this lane's neuron, in f32 or bf16, if the tensor is there.
 __device__ __forceinline__ void store_stretch(const Tensor& t, const Column& column, int first,
                                               int length, const Eight& x) {
@@ -139,8 +154,8 @@ __device__ StoredState<State> snapshot(const ops::Cells& cells, const Place& col
           cells.real, column};
 }
 
-template <class Model>
-__device__ void add_neuron_parameters(const ops::CellBackward& op, const Column& column,
+template <class Model, class Place>
+__device__ void add_neuron_parameters(const ops::CellBackward& op, const Place& column,
                                       const float* d) {
   const Tensor& like = op.cells.real;
   if (op.d_neuron_parameters == nullptr || column.neuron() >= like.features) return;

@@ -46,6 +46,8 @@ bool backward_in_halves(const Stream& stream, const ops::NeuronBackward& op);
 
 void cell_forward(const Stream& stream, const ops::CellForward& op);
 void cell_backward(const Stream& stream, const ops::CellBackward& op);
+/// The same for layers that are too small to fill the GPU. It returns false for other layers.
+bool backward_by_stretches(const Stream& stream, const ops::CellBackward& op);
 
 /// See core/ops/fused_cells.hpp.
 namespace fused {
@@ -57,6 +59,7 @@ void backward(const Stream& stream, const ops::FusedScanBackward& op);
 /// Whole recurrent layers; see Recurrence.
 namespace recurrent {
 bool fits(const Stream& stream, const RecurrentLayer& layer);
+bool fuses_backward(const Stream& stream, const RecurrentLayer& layer);
 std::size_t workspace_bytes(const Tensor& spikes);
 void run(const Stream& stream, const ops::RecurrentForward& op);
 void run(const Stream& stream, const ops::RecurrentBackward& op);

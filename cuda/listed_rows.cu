@@ -1,25 +1,27 @@
 // The weights' gradient of a dense layer on sparse spikes and many rows. A block keeps a chunk of
 // the rows of d_current in shared memory, so a spike costs no trip to the cache. For each group of
-// 16 inputs, the tensor cores then multiply only the rows in which one of them fired.
+// 16 inputs, the tensor cores then multiply only the rows in which one of them fired. The copy
+// engine brings the chunks, so that no warp waits for another but to let it finish an older one.
 #include <cuda_pipeline.h>
 
 #include "core/ops/reduce.hpp"
+#include "cuda/hopper/pipeline.cuh"
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
 
 namespace snn::cuda::listed_rows {
 namespace {
 
-constexpr int chunk_rows = 384;
+constexpr int chunk_rows = 5 * hopper::stage_terms;
 constexpr int group_inputs = 16;
-constexpr int tile_outputs = 64;
+constexpr int tile_outputs = hopper::box_columns;
 constexpr int warps = 16;
 constexpr int warp_groups = 2;
 
 /// The 16 terms of one product. Term k has a row that is k modulo 8, so that the rows which are
 /// loaded together lie in different banks. Terms without spikes fill the gaps.
 struct alignas(16) Terms {
-  std::uint16_t rows[16];    // Where their first run is in Stage::d_current, in bytes.
+  std::uint16_t rows[16];    // Where their first run is in a Tile, in bytes.
   std::uint16_t spikes[16];  // In the order in which the lanes need them.
 };
 
@@ -52,7 +54,7 @@ constexpr int list_threads = 128;
 /// Eight lanes make a list, each from every eighth row.
 __device__ __forceinline__ void make_list(const Tensor& input, const Plan& plan, int chunk,
                                           int group) {
-  constexpr int in_flight = 24;
+  constexpr int in_flight = chunk_rows / 16;
   __shared__ Word found[chunk_rows / 8][list_threads];  // A row, and above it its spikes.
   const auto own = static_cast<int>(threadIdx.x % 8);
   const Index first_row = Index{chunk} * chunk_rows;
@@ -102,17 +104,26 @@ __global__ void __launch_bounds__(list_threads)
   }
 }
 
-struct Stage {
-  uint4 d_current[chunk_rows][tile_outputs / 8];  // Run i of row r stands at i ^ r % 8.
-  List lists[warps][warp_groups];
+/// A chunk of d_current. Run i of row r stands at i ^ r % 8.
+using Tile = hopper::Factor<tile_outputs>[chunk_rows / hopper::stage_terms];
+constexpr int stages = 3;
+constexpr int block_groups = warps * warp_groups;
+
+struct Shared {
+  Tile tiles[stages];
+  List lists[warps][2][warp_groups];  // For even and for odd chunks.
   Terms margin;
+  hopper::Barrier full[stages];
+  unsigned readers[stages];  // The warps that have finished with a tile, over all its chunks.
+  int loads[block_groups];
+  int by_load[block_groups];
 };
 
 using Sums = float[tile_outputs / 8][4];
 
 /// A busy group's list sets the pace of its block, so the next terms are read ahead, even past its
 /// end.
-__device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count, const Stage& stage,
+__device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count, const Tile& tile,
                                          unsigned lane) {
   const auto row_of = [&](int i) { return list[i].rows[lane % 16] ^ (lane & 16U); };
   const auto spikes_of = [&](int i) {
@@ -126,7 +137,7 @@ __device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count, 
   uint2 spikes = spikes_of(0);
 #pragma unroll 1
   for (int i = 0; i < count; ++i) {
-    const char* numbers = reinterpret_cast<const char*>(stage.d_current);
+    const char* numbers = reinterpret_cast<const char*>(tile);
     uint4 b[tile_outputs / 16];
 #pragma unroll
     for (int j = 0; j < tile_outputs / 16; ++j)
@@ -141,24 +152,6 @@ __device__ __forceinline__ void add_list(Sums& c, const Terms* list, int count, 
       mma(c[2 * j], a, b[j].x, b[j].y);
       mma(c[2 * j + 1], a, b[j].z, b[j].w);
     }
-  }
-}
-
-__device__ __forceinline__ void fetch_rows(Stage& stage, const Tensor& d_current, int chunk,
-                                           int first_output) {
-  const auto own = static_cast<int>(threadIdx.x);
-  const int run = first_output / 8 + own % 8;
-  const Index first = Index{chunk} * chunk_rows;
-  const int runs = d_current.pitch() / 8;
-  const auto rows =
-      static_cast<int>(run < runs ? min<Index>(d_current.rows() - first, chunk_rows) : 0);
-  constexpr int at_once = 4 * warps;
-  const uint4* from = static_cast<const uint4*>(d_current.data) + (first + own / 8) * runs + run;
-  uint4* to = &stage.d_current[own / 8][(own ^ own / 8) % 8];
-#pragma unroll
-  for (int row = 0; row < chunk_rows; row += at_once) {
-    if (row + at_once <= chunk_rows || own / 8 < chunk_rows - row)
-      copy_or_clear(to + 8 * row, strided(from, runs, row), own / 8 < rows - row);
   }
 }
 
@@ -179,10 +172,7 @@ __device__ __forceinline__ void store_group(const ops::SynapseGradient& op, cons
 }
 
 /// The two groups of this warp. The busiest of a block's goes with the quietest, and so on.
-__device__ __forceinline__ int2 share_out(const Plan& plan, int set) {
-  constexpr int block_groups = warps * warp_groups;
-  __shared__ int loads[block_groups];
-  __shared__ int by_load[block_groups];
+__device__ __forceinline__ int2 share_out(const Plan& plan, int set, int* loads, int* by_load) {
   const auto own = static_cast<int>(threadIdx.x);
   const int group = own / 16 * plan.sets + set;
   int load = 0;
@@ -202,61 +192,102 @@ __device__ __forceinline__ int2 share_out(const Plan& plan, int set) {
   return {by_load[own / 32], by_load[block_groups - 1 - own / 32]};
 }
 
+/// A warp's lists. It fetches those of the next chunk, and the counts of the one after that.
+class WarpLists {
+ public:
+  __device__ __forceinline__ WarpLists(const Plan& plan, int2 groups, unsigned lane)
+      : plan_(plan),
+        stride_(plan.parts * plan.groups),
+        // Each half of the warp looks after one list.
+        place_(static_cast<int>(blockIdx.y) * plan.groups + (lane < 16 ? groups.x : groups.y)),
+        end_((lane < 16 ? groups.x : groups.y) < plan.groups ? plan.chunks * plan.groups : 0),
+        lane_(lane),
+        later_(count()) {}
+
+  __device__ __forceinline__ void fetch(List (&to)[warp_groups]) {
+    const auto* from = reinterpret_cast<const uint4*>(plan_.lists + place_);
+    auto* own = reinterpret_cast<uint4*>(to[lane_ / 16]);
+#pragma unroll 1
+    for (unsigned i = lane_ % 16; i < 4 * later_; i += 16) copy_or_clear(own + i, from + i, true);
+    __pipeline_commit();
+    fetched_ = later_;
+    place_ += stride_;
+    later_ = count();
+  }
+
+  /// Waits for the lists that were fetched last, and returns their counts.
+  [[nodiscard]] __device__ __forceinline__ int2 await() const {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    const auto count = static_cast<int>(fetched_);
+    return {__shfl_sync(all_lanes, count, 0), __shfl_sync(all_lanes, count, 16)};
+  }
+
+ private:
+  [[nodiscard]] __device__ __forceinline__ unsigned count() const {
+    return place_ < end_ ? plan_.counts[place_] : 0;
+  }
+
+  const Plan& plan_;
+  int stride_, place_, end_;
+  unsigned lane_;
+  unsigned later_;
+  unsigned fetched_ = 0;
+};
+
 /// A block has 64 outputs, a set of groups, and a part of the chunks. Neighbouring groups go to
 /// different blocks, and samples to all parts, so that the busy ones are shared out.
 __global__ void __launch_bounds__(32 * warps, 1)
-    correlate(const __grid_constant__ ops::SynapseGradient op, const __grid_constant__ Plan plan) {
-  extern __shared__ uint4 memory[];
-  auto* stages = reinterpret_cast<Stage*>(memory);
-  const auto warp = static_cast<int>(threadIdx.x / 32);
+    correlate(const __grid_constant__ ops::SynapseGradient op, const __grid_constant__ Plan plan,
+              const __grid_constant__ CUtensorMap d_current) {
+#if __CUDA_ARCH__ >= 900
+  auto& shared = hopper::shared_memory<Shared>();
+  const int warp = hopper::uniform_warp();
   const int first_output = static_cast<int>(blockIdx.x) / plan.sets * tile_outputs;
-  const int set = static_cast<int>(blockIdx.x) % plan.sets;
-  const int2 groups = share_out(plan, set);
-  const auto group_of = [&](int k) { return k == 0 ? groups.x : groups.y; };
-  // Lane k holds the count of the warp's group k.
-  const auto counts_of = [&](int chunk) {
-    const int group = group_of(static_cast<int>(threadIdx.x % warp_groups));
-    const bool there = chunk < plan.chunks && group < plan.groups;
-    return there ? plan.counts[Index{chunk} * plan.groups + group] : 0;
-  };
-  const auto fetch = [&](Stage& stage, int chunk, int counts) {
-    if (chunk < plan.chunks) fetch_rows(stage, op.d_current, chunk, first_output);
+  const auto fetch_tile = [&](unsigned stage, int chunk) {
+    if (chunk >= plan.chunks) return;
+    shared.full[stage].expect(sizeof(Tile));
 #pragma unroll
-    for (int k = 0; k < warp_groups; ++k) {
-      const auto* from =
-          reinterpret_cast<const uint4*>(plan.lists + Index{chunk} * plan.groups + group_of(k));
-      const int pieces = 4 * __shfl_sync(all_lanes, counts, k);
-#pragma unroll 1
-      for (auto i = static_cast<int>(threadIdx.x % 32); i < pieces; i += 32)
-        copy_or_clear(reinterpret_cast<uint4*>(stage.lists[warp][k]) + i, from + i, true);
+    for (int row = 0; row < chunk_rows; row += hopper::stage_terms) {
+      shared.tiles[stage][row / hopper::stage_terms].fetch(
+          d_current, first_output, chunk * chunk_rows + row, shared.full[stage]);
     }
-    __pipeline_commit();
   };
+  auto chunk = static_cast<int>(blockIdx.y);
+  if (threadIdx.x < stages) {
+    shared.readers[threadIdx.x] = 0;
+    shared.full[threadIdx.x].start(1);
+    hopper::fence_for_copy_engine();
+    fetch_tile(threadIdx.x, chunk + static_cast<int>(threadIdx.x) * plan.parts);
+  }
+  const int2 groups =
+      share_out(plan, static_cast<int>(blockIdx.x) % plan.sets, shared.loads, shared.by_load);
 
   unsigned lane = threadIdx.x % 32;
   asm("" : "+r"(lane));  // Or it is read anew for each product.
   Sums c[warp_groups]{};
-  auto chunk = static_cast<int>(blockIdx.y);
-  int now = counts_of(chunk);
-  int next = counts_of(chunk + plan.parts);
-  fetch(stages[0], chunk, now);
+  WarpLists lists(plan, groups, lane);
+  lists.fetch(shared.lists[warp][0]);
+  hopper::Turn<stages> turn;
 #pragma unroll 1
-  for (int stage = 0; chunk < plan.chunks; chunk += plan.parts, stage ^= 1) {
-    __pipeline_wait_prior(0);
-    __syncthreads();
-    fetch(stages[stage ^ 1], chunk + plan.parts, next);
-    const int later = counts_of(chunk + 2 * plan.parts);
+  for (int parity = 0; chunk < plan.chunks; chunk += plan.parts, parity ^= 1, turn.advance()) {
+    const int2 counts = lists.await();
+    lists.fetch(shared.lists[warp][parity ^ 1]);
+    shared.full[turn.stage].wait(turn.parity);
 #pragma unroll
     for (int k = 0; k < warp_groups; ++k) {
-      add_list(c[k], stages[stage].lists[warp][k], __shfl_sync(all_lanes, now, k), stages[stage],
-               lane);
+      add_list(c[k], shared.lists[warp][parity][k], k == 0 ? counts.x : counts.y,
+               shared.tiles[turn.stage], lane);
     }
-    now = next;
-    next = later;
+    __syncwarp();
+    // The last warp to finish with a tile has it filled again.
+    if (lane == 0 && atomicAdd(shared.readers + turn.stage, 1) % warps == warps - 1)
+      fetch_tile(turn.stage, chunk + stages * plan.parts);
   }
   float* out = plan.parts > 1 ? plan.sums + blockIdx.y * op.descriptor.weights() : op.d_weights;
-#pragma unroll
-  for (int k = 0; k < warp_groups; ++k) store_group(op, c[k], group_of(k), first_output, out);
+  store_group(op, c[0], groups.x, first_output, out);
+  store_group(op, c[1], groups.y, first_output, out);
+#endif
 }
 
 }  // namespace
@@ -265,8 +296,9 @@ bool fits(const Stream& stream, const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
   return w.dense() && op.input.type == DType::bits && op.d_current.type == DType::bf16 &&
          w.in_channels > 256 && w.in_channels < (1 << 20) && w.out_channels > word_bits &&
-         w.out_channels < (1 << 20) && op.input.rows() >= 8192 &&
-         static_cast<int>(2 * sizeof(Stage)) + static_shared_bytes <= stream.shared_bytes;
+         w.out_channels < (1 << 20) && op.input.rows() >= 8192 && op.input.rows() < (1 << 30) &&
+         op.input.rows() * op.input.words() < (Index{1} << 36) && stream.has_copy_engine &&
+         static_cast<int>(sizeof(Shared)) + static_shared_bytes <= stream.shared_bytes;
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {
@@ -285,8 +317,11 @@ void prepare(const Stream& stream, const ops::SynapseGradient& op) {
 
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const Plan plan(stream, op);
-  launch_shared(stream, correlate, dim3(plan.sets * plan.slices, plan.parts), 32 * warps,
-                2 * sizeof(Stage), op, plan);
+  launch_shared(
+      stream, correlate, dim3(plan.sets * plan.slices, plan.parts), 32 * warps, sizeof(Shared), op,
+      plan,
+      hopper::map_matrix(op.d_current.data, op.descriptor.out_channels, op.d_current.pitch(),
+                         {{op.input.rows(), 1, hopper::stage_terms}}));
   if (plan.parts > 1)
     run_portable(stream,
                  ops::SumRows{plan.sums, plan.parts, op.descriptor.weights(), op.d_weights});

@@ -38,11 +38,25 @@ struct Layout {
   }
 };
 
+/// The bit that marks what is posted at a step. The exchange buffer starts as zeros.
+__device__ __forceinline__ unsigned stamp(unsigned step) { return ~step / 2 % 2; }
+
+__device__ __forceinline__ uint4 load_posted(const uint4* piece) {
+  uint4 m;
+  asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
+               : "l"(piece)
+               : "memory");
+  return m;
+}
+
 class Circuit {
  public:
   static constexpr int max_threads = threads;
   static constexpr int ahead = 2;
-  static constexpr bool waits = true;
+  static constexpr int static_bytes = 9 * 1024;  ///< Of shared memory.
+
+  static int shared_bytes(int neurons) { return Layout{neurons}.shared_bytes(); }
 
   __device__ Circuit(const Tensor& like, const ops::Weights& weights, bool transposed,
                      void* workspace)
@@ -151,18 +165,12 @@ class Circuit {
     return rows()[samples * layout_.row_pieces() + (i - near) * threads + threadIdx.x];
   }
 
-  /// The exchange buffer starts as zeros.
-  __device__ static unsigned stamp(unsigned step) { return ~step / 2 % 2; }
-
   __device__ __forceinline__ static uint4 await(const uint4* piece, unsigned stamp) {
     uint4 m;
     unsigned lowest = 1;
     keep(lowest);
     do {
-      asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                   : "l"(piece)
-                   : "memory");
+      m = load_posted(piece);
       m = {m.x ^ stamp, m.y ^ stamp, m.z ^ stamp, m.w ^ stamp};
     } while (((m.x | m.y | m.z | m.w) & lowest) != 0);
     return m;
@@ -187,12 +195,13 @@ class Circuit {
   uint4 near_[near];
 };
 
-template <class Kernel, class Op, class Constants>
+template <class AnyCircuit = Circuit, class Kernel, class Op, class Constants>
 void launch_circuit(const Stream& stream, Kernel kernel, const Tensor& like, const Op& op,
                     const Constants& c) {
-  const Layout layout{like.features};
-  check(launch_groups(kernel, like, Layout::workspace_bytes(like.batch), layout.shared_bytes(),
-                      stream.handle, op, c),
+  clear(stream, static_cast<uint4*>(op.workspace),
+        static_cast<Index>(Layout::workspace_bytes(like.batch) / sizeof(uint4)));
+  check(launch_groups(kernel, like, AnyCircuit::max_threads,
+                      AnyCircuit::shared_bytes(like.features), stream.handle, op, c),
         "launch a kernel");
 }
 

@@ -3,25 +3,26 @@
 #include "cuda/cell_tile.cuh"
 #include "cuda/kernels.cuh"
 #include "cuda/recurrent_series.cuh"
+#include "cuda/scan_spikes.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda::recurrent {
 namespace {
 
-constexpr int in_flight = 8;
-
 /// The neurons that fired in a step, in order, as the offsets in words of their rows of the
 /// weights.
+template <DType Weight>
 class Fired {
  public:
-  __device__ explicit Fired(const ops::RecurrentForward& op) : weights_(op.weights) {
-    const unsigned pitch = ops::Weights::pitch(weights_.type, op.scan.spikes.features);
-    const unsigned word_weights = word_bits / bits_of(weights_.type);
+  __device__ explicit Fired(const ops::RecurrentForward& op) {
+    const unsigned pitch = ops::Weights::pitch(Weight, op.scan.spikes.features);
+    constexpr unsigned word_weights = word_bits / bits_of(Weight);
     const unsigned first = min(2 * threadIdx.x, (pitch - 1) & ~1U);
     row_words_ = pitch / word_weights;
     own_row_ = 2 * threadIdx.x * row_words_;
-    own_ = static_cast<const Word*>(weights_.data) + first / word_weights;
+    own_ = static_cast<const Word*>(op.weights.data) + first / word_weights;
     second_ = first + 1 < pitch ? 1 : 0;
+    below_ = (1U << lane()) - 1;
 #pragma unroll
     for (unsigned i = 0; i < 16; ++i)
       earlier_[i / 4] |= (i < threadIdx.x / 32 ? 1U : 0U) << (i % 4 * 8);
@@ -29,6 +30,7 @@ class Fired {
     keep(row_words_);
     keep(own_row_);
     keep(own_);
+    keep(below_);
     if (threadIdx.x == 0) counts() = {};
     for (unsigned i = threadIdx.x; i < max_rows; i += blockDim.x) rows()[i] = 0;
     __syncthreads();
@@ -38,37 +40,42 @@ class Fired {
   __device__ __forceinline__ void list(bool first, bool second) {
     const unsigned even = __ballot_sync(all_lanes, static_cast<int>(first));
     const unsigned odd = __ballot_sync(all_lanes, static_cast<int>(second));
-    if (lane() == 0)
-      reinterpret_cast<std::uint8_t*>(&counts())[threadIdx.x / 32] = __popc(even) + __popc(odd);
-    const unsigned below = (1U << lane()) - 1;
-    unsigned place = __popc(even & below) + __popc(odd & below);
+    own_count_.store_byte(__popc(even) + __popc(odd));
+    const unsigned place = __popc(even & below_) + __popc(odd & below_);
     __syncthreads();
-    const uint4 all = counts();
-    const unsigned parts[4]{all.x, all.y, all.z, all.w};
-    count_ = 0;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      place = __dp4a(parts[i], earlier_[i], place);
-      count_ = __dp4a(parts[i], 0x01010101U, count_);
-    }
-    if (first) rows()[place++] = own_row_;
-    if (second) rows()[place] = own_row_ + row_words_;
+    const uint4 all = counts_.load(0);
+    const auto total = [&](unsigned start, const unsigned(&masks)[4]) {
+      return __dp4a(all.y, masks[1], __dp4a(all.x, masks[0], start)) +
+             __dp4a(all.w, masks[3], __dp4a(all.z, masks[2], 0U));
+    };
+    constexpr unsigned ones = 0x01010101U;
+    const unsigned own = 4 * total(place, earlier_);
+    count_ = total(0, {ones, ones, ones, ones});
+    rows_.store_if(first, own, own_row_);
+    rows_.store_if(second, own + (first ? 4 : 0), own_row_ + row_words_);
     __syncthreads();
   }
 
-  /// Of their weights to this thread's neurons.
+  /// Of their weights to this thread's neurons. A step's time goes with its instructions, so few
+  /// spikes have a way of their own.
   [[nodiscard]] __device__ __forceinline__ float2 sum() const {
-    const auto at = [&](unsigned offset) { return __ldg(own_ + offset); };
-    if (weights_.type == DType::f32) {
-      return gather([&](unsigned row) { return uint2{at(row), at(row + second_)}; },
-                    [](uint2 x) { return x; });
+    float2 total{};
+    if (count_ <= few) {
+      add<few>(total, 0);
+      return total;
     }
-    return gather([&](unsigned row) { return at(row); },
-                  [](Word x) { return uint2{x << 16U, x & 0xffff0000U}; });
+    unsigned first = 0;
+#pragma unroll 1
+    for (; first + some < count_; first += many) add<many>(total, first);
+    if (first < count_) add<some>(total, first);
+    return total;
   }
 
  private:
-  static constexpr unsigned max_rows = max_by_events + 3 * in_flight;
+  static constexpr unsigned few = 4;
+  static constexpr unsigned some = 12;
+  static constexpr unsigned many = 24;
+  static constexpr unsigned max_rows = max_by_events + many;
 
   /// A byte for each warp.
   __device__ static uint4& counts() {
@@ -81,40 +88,37 @@ class Fired {
   }
 
   /// It loads past the end of the list, where older rows stand, so that no load waits for a test.
-  template <class Load, class Decode>
-  [[nodiscard]] __device__ __forceinline__ float2 gather(const Load& load,
-                                                         const Decode& decode) const {
-    float2 total{};
-    const auto take = [&]<unsigned Count>(unsigned first) {
-      decltype(load(0)) loaded[Count];
-#pragma unroll
-      for (unsigned i = 0; i < Count; i += 4) {
-        const uint4 four = *reinterpret_cast<const uint4*>(rows() + first + i);
-        loaded[i] = load(four.x);
-        loaded[i + 1] = load(four.y);
-        loaded[i + 2] = load(four.z);
-        loaded[i + 3] = load(four.w);
-      }
-#pragma unroll
-      for (unsigned i = 0; i < Count; ++i) {
-        const uint2 bits = decode(loaded[i]);
-        const bool listed = i < count_ - first;
-        total = {Scalar::add_if(listed, total.x, __uint_as_float(bits.x)),
-                 Scalar::add_if(listed, total.y, __uint_as_float(bits.y))};
-      }
+  template <unsigned Count>
+  __device__ __forceinline__ void add(float2& total, unsigned first) const {
+    uint2 loaded[Count];
+    const auto load = [&](unsigned row) {
+      return uint2{__ldg(own_ + row), Weight == DType::f32 ? __ldg(own_ + (row + second_)) : 0};
     };
-    unsigned first = 0;
-#pragma unroll 1
-    for (; first + in_flight < count_; first += 3 * in_flight)
-      take.template operator()<3 * in_flight>(first);
-    if (first < count_) take.template operator()<in_flight>(first);
-    return total;
+#pragma unroll
+    for (unsigned i = 0; i < Count; i += 4) {
+      const uint4 four = rows_.load(4 * (first + i));
+      loaded[i] = load(four.x);
+      loaded[i + 1] = load(four.y);
+      loaded[i + 2] = load(four.z);
+      loaded[i + 3] = load(four.w);
+    }
+#pragma unroll
+    for (unsigned i = 0; i < Count; ++i) {
+      const uint2 bits =
+          Weight == DType::f32 ? loaded[i] : uint2{loaded[i].x << 16U, loaded[i].x & 0xffff0000U};
+      const bool listed = i < count_ - first;
+      total = {Scalar::add_if(listed, total.x, __uint_as_float(bits.x)),
+               Scalar::add_if(listed, total.y, __uint_as_float(bits.y))};
+    }
   }
 
-  const ops::Weights& weights_;
+  SharedPlace counts_{&counts()};
+  SharedPlace own_count_{reinterpret_cast<std::uint8_t*>(&counts()) + threadIdx.x / 32};
+  SharedPlace rows_{rows()};
   unsigned row_words_, own_row_;
   const Word* own_;        // This thread's weights in the first row.
   unsigned second_;        // In f32, how far the second lies behind the first.
+  unsigned below_;         // The mask of the lanes before this one.
   unsigned earlier_[4]{};  // A byte of 1 for each warp before this one.
   unsigned count_ = 0;
 };
@@ -130,67 +134,91 @@ class Pair {
         own_(2 * static_cast<int>(threadIdx.x)),
         live_(own_ < op_.spikes.pitch()),
         series_(op_.spikes, site(0)),
-        real_(series_.from<float>(op_.cells.real, 0)) {
+        real_(series_.pairs_from<float2>(op_.cells.real, 0)),
+        imag_(series_.pairs_from<float2>(op_.cells.imag, 0)) {
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
       params_[k] = params_of<Model>(op_.cells, c, site(k).index);
       states_[k] = stored(k).load();
-      spikes_[k] = real(k) && op_.spikes.bit(site(k).sample - op_.spikes.batch, site(k).index);
+      real_bits_[k] = own_ + k < op_.spikes.features ? 1 : 0;
+      keep(real_bits_[k]);
+      recent_[k] = op_.spikes.bit(site(k).sample - op_.spikes.batch, site(k).index) ? 1 : 0;
+    }
+    read();
+  }
+
+  [[nodiscard]] __device__ bool spike(int k) const { return (recent_[k] & real_bits_[k]) != 0; }
+
+  __device__ __forceinline__ void begin_stretch(int first) const {
+    constexpr int words = sizeof(State) / sizeof(float);
+    if constexpr (words > 0) {
+      float own[2][words];
+      memcpy(own, states_, sizeof(own));
+      const auto to =
+          series_.pairs_from<float2>(Tensor{op_.cells.snapshots}, first / stretch * words);
+#pragma unroll
+      for (int k = 0; k < words; ++k) {
+        if (live_ && op_.cells.snapshots != nullptr) __stcg(to.at(k), {own[0][k], own[1][k]});
+      }
+    }
+    const int later = first + 2 * stretch + lane() % stretch;
+    series_.announce(op_.cells.real, later);
+    if constexpr (Model::currents == 2) series_.announce(op_.cells.imag, later);
+  }
+
+  __device__ __forceinline__ void forward(int t, float2 feedback) {
+    const float2 total{next_real_.x + offset_ + feedback.x, next_real_.y + offset_ + feedback.y};
+    const float2 imag = next_imag_;
+    float2* own = real_.first;
+    real_.first = real_.at(1);
+    imag_.first = imag_.at(1);
+    // Loads end in order, so this one has to keep out of the way of those of the weights.
+    if (t + 1 < op_.spikes.steps) read();
+    const auto step = [&](int k, const Currents<Scalar>& currents) {
+      const auto result = Model::step(c_, params_[k], states_[k], currents);
+      recent_[k] = 2 * recent_[k] + (result.spike ? 1 : 0);
+      return result.voltage;
+    };
+    const float2 voltage{step(0, {total.x, imag.x}), step(1, {total.y, imag.y})};
+    if (live_) __stcg(own, total);
+    if (op_.voltage.data != nullptr) {
+      if (live_) *series_.pairs_from<float2>(op_.voltage, t).first = voltage;
     }
   }
 
-  [[nodiscard]] __device__ bool spike(int k) const { return spikes_[k]; }
-
-  [[nodiscard]] __device__ __forceinline__ float4 read(int t) const {
-    const float2 first = *reinterpret_cast<const float2*>(real_.at(t));
-    const float2 second = Model::currents == 2 ? *pair(op_.cells.imag, t) : float2{};
-    return {first.x, first.y, second.x, second.y};
-  }
-
-  /// `given` is from read().
-  __device__ __forceinline__ void forward(int t, float4 given, float2 feedback) {
-    if (t % stretch == 0 && live_) {
-      snapshot<State>(op_.cells, site(0), t).save(states_[0]);
-      snapshot<State>(op_.cells, site(1), t).save(states_[1]);
+  /// Writes the spikes of the last `length` steps, from step `first` on. The whole warp calls it.
+  __device__ __forceinline__ void end_tile(int first, int length) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const Column column(site(0).sample, own_ / (2 * word_bits) * 2 + half);
+      if (__any_sync(all_lanes, static_cast<int>(column.word >= op_.spikes.words())) != 0) break;
+      const Word even = __shfl_sync(all_lanes, recent_[0], 16 * half + lane() / 2);
+      const Word odd = __shfl_sync(all_lanes, recent_[1], 16 * half + lane() / 2);
+      SpikeTrain train(op_.spikes, column, 0);
+      train.recent() = lane() % 2 == 0 ? even : odd;
+      train.end_tile(first, length, length);
+      if (op_.spike_count != nullptr) train.add_count_to(op_.spike_count);
     }
-    const float2 total{given.x + offset_ + feedback.x, given.y + offset_ + feedback.y};
-    const auto first = Model::step(c_, params_[0], states_[0], Currents<Scalar>{total.x, given.z});
-    const auto second = Model::step(c_, params_[1], states_[1], Currents<Scalar>{total.y, given.w});
-    spikes_[0] = first.spike && real(0);
-    spikes_[1] = second.spike && real(1);
-    // Four neighbouring threads make a byte of spikes.
-    unsigned byte = ((spikes_[0] ? 1U : 0U) | (spikes_[1] ? 2U : 0U)) << (own_ % 8);
-    count_ += __popc(byte);
-    byte |= __shfl_xor_sync(all_lanes, byte, 1);
-    byte |= __shfl_xor_sync(all_lanes, byte, 2);
-    if (!live_) return;
-    if (own_ % 8 == 0) static_cast<std::uint8_t*>(op_.spikes.data)[series_.at(t) / 8] = byte;
-    *reinterpret_cast<float2*>(real_.at(t)) = total;
-    if (op_.voltage.data != nullptr) *pair(op_.voltage, t) = {first.voltage, second.voltage};
-    const int later = min(t + stretch, op_.spikes.steps - 1);
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(real_.at(later)));
   }
 
   __device__ void finish() {
     if (live_) stored(0).save(states_[0]);
     if (live_) stored(1).save(states_[1]);
-    for (int half = 16; half > 0; half /= 2) count_ += __shfl_xor_sync(all_lanes, count_, half);
-    if (op_.spike_count != nullptr && lane() == 0)
-      atomicAdd(reinterpret_cast<unsigned long long*>(op_.spike_count), count_);
   }
 
  private:
   using State = typename Model::template State<Scalar>;
 
-  [[nodiscard]] __device__ bool real(int k) const { return own_ + k < op_.spikes.features; }
   [[nodiscard]] __device__ Site site(int k) const {
     return {static_cast<int>(blockIdx.x), min(own_, op_.spikes.pitch() - 2) + k};
   }
   [[nodiscard]] __device__ StoredState<State> stored(int k) const {
     return {op_.state, op_.spikes, site(k)};
   }
-  [[nodiscard]] __device__ __forceinline__ float2* pair(const Tensor& t, int step) const {
-    return reinterpret_cast<float2*>(static_cast<float*>(t.data) + series_.at(step));
+  /// It leaves the first-level cache to the weights.
+  __device__ __forceinline__ void read() {
+    next_real_ = __ldcg(real_.first);
+    if constexpr (Model::currents == 2) next_imag_ = __ldcg(imag_.first);
   }
 
   const ops::CellForward& op_;
@@ -199,24 +227,32 @@ class Pair {
   int own_;
   bool live_;
   Series series_;
-  Series::Run<float> real_;
+  Series::Run<float2> real_, imag_;  // From the present step on.
+  float2 next_real_, next_imag_{};
   typename Model::template Params<Scalar> params_[2];
   State states_[2];
-  bool spikes_[2];
-  unsigned count_ = 0;
+  Word real_bits_[2];  // 1 for a neuron that exists.
+  Word recent_[2];     // Spikes, the newest in bit 0.
 };
 
-template <class Model>
+template <class Model, DType Weight>
 __global__ void __launch_bounds__(max_by_events / 2, 1)
     layer_by_events(const __grid_constant__ ops::RecurrentForward op,
                     const __grid_constant__ typename Model::Constants c) {
   Pair<Model> pair(op, c);
-  Fired fired(op);
+  Fired<Weight> fired(op);
+  const int steps = op.scan.spikes.steps;
 #pragma unroll 1
-  for (int t = 0; t < op.scan.spikes.steps; ++t) {
-    const float4 given = pair.read(t);
-    fired.list(pair.spike(0), pair.spike(1));
-    pair.forward(t, given, fired.sum());
+  for (int t = 0; t < steps;) {
+    pair.begin_stretch(t);
+    const int end = min(t + stretch, steps);
+#pragma unroll 1
+    for (; t < end; ++t) {
+      fired.list(pair.spike(0), pair.spike(1));
+      pair.forward(t, fired.sum());
+    }
+    const int first = (t - 1) / tile_steps * tile_steps;
+    if (t == first + tile_steps || t == steps) pair.end_tile(first, t - first);
   }
   pair.finish();
 }
@@ -227,8 +263,10 @@ void forward_by_events(const Stream& stream, const ops::RecurrentForward& op) {
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::recurs) {
-      launch(stream, layer_by_events<Model>, op.scan.spikes.batch,
-             ceil_div(op.scan.spikes.words(), 2) * 32, op, c);
+      launch(stream,
+             op.weights.type == DType::f32 ? layer_by_events<Model, DType::f32>
+                                           : layer_by_events<Model, DType::bf16>,
+             op.scan.spikes.batch, ceil_div(op.scan.spikes.words(), 2) * 32, op, c);
     }
   });
 }

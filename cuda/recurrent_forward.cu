@@ -1,15 +1,15 @@
 // A recurrent layer, forward in time; see recurrent.cuh.
-#include "cuda/recurrent.cuh"
+#include "cuda/recurrent_pairs.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda::recurrent {
 
 bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
-  constexpr int partial_bytes = 9 * 1024;
   const Layout layout{neurons};
   return weights == DType::bf16 && layout.members() <= stream.multiprocessors &&
          4 * layout.words() <= Layout::exchange_pieces &&
-         layout.shared_bytes() + partial_bytes <= stream.shared_bytes;
+         Circuit::shared_bytes(neurons) + Circuit::static_bytes <= stream.shared_bytes &&
+         PairCircuit::shared_bytes(neurons) + PairCircuit::static_bytes <= stream.shared_bytes;
 }
 
 // Playback in fp32 takes each sum in the order of its inputs, as only the events do.

@@ -210,8 +210,9 @@ __global__ void __launch_bounds__(threads, 1)
 template <class Op, class Constants>
 cudaError_t launch_plain(void (*kernel)(Op, Constants), const Tensor& like, cudaStream_t stream,
                          const Op& op, const Constants& c) {
-  return launch_groups(kernel, like, PlainCircuit::workspace_bytes(like),
-                       PlainCircuit::shared_bytes(like.features), stream, op, c);
+  cudaMemsetAsync(op.workspace, 0, PlainCircuit::workspace_bytes(like), stream);
+  return launch_groups(kernel, like, threads, PlainCircuit::shared_bytes(like.features), stream, op,
+                       c);
 }
 
 template <class Model>

@@ -36,88 +36,8 @@ struct Stretch {
     }
   }
 
-  /// Starts to bring one into the cache. Reading it from memory would hold up the loads that come
-  /// after it, and so the exchange.
-  __device__ __forceinline__ static void announce(const ops::CellBackward& op, const Series& series,
-                                                  int first) {
-    const int step = first + lane() % stretch;
-    series.announce(op.cells.real, step);
-    if constexpr (Model::currents == 2) series.announce(op.cells.imag, step);
-    series.announce(op.d_output, step + op.latency);
-    constexpr int words = sizeof(state) / sizeof(float);
-    if (first >= 0)
-      prefetch(op.cells.snapshots + series.at(first / stretch * words + lane() % words));
-  }
-
   __device__ __forceinline__ Currents<Scalar> operator()(int j) const { return {real[j], imag[j]}; }
 };
-
-/// A step back is linear in the feedback that it receives. So it is taken before that has come,
-/// once without any and once with a feedback of 1 alone, and only has to be added up afterwards.
-template <class Model>
-class EarlyStep {
- public:
-  using Scan = CellScan<Model, Scalar>;
-
-  __device__ __forceinline__ EarlyStep(Scan& scan, const typename Scan::Step& step, float d_output)
-      : scan_(scan) {
-    d_ =
-        Model::adjoint(scan.c, scan.params, step, d_output, scan.adjoint, scan.d_neuron_parameters);
-    typename Scan::Adjoint adjoint{};
-    unit_d_ = Model::adjoint(scan.c, scan.params, step, 1.0F, adjoint, unit_parameters_);
-    memcpy(unit_adjoint_, &adjoint, sizeof(adjoint));
-    pin(d_.real);
-    pin(unit_d_.real);
-    each_sum([](float& sum, float& unit) {
-      pin(sum);
-      pin(unit);
-    });
-  }
-
-  /// Returns the gradient of the currents.
-  __device__ __forceinline__ Currents<Scalar> finish(float d_feedback) {
-    each_sum([&](float& sum, float unit) { sum = fmaf(unit, d_feedback, sum); });
-    return {fmaf(unit_d_.real, d_feedback, d_.real), d_.imag};
-  }
-
- private:
-  static constexpr int adjoint_words = sizeof(typename Scan::Adjoint) / sizeof(float);
-
-  /// The compiler would rather work it out when it is needed.
-  __device__ __forceinline__ static void pin(float& x) { asm volatile("" : "+f"(x)); }
-
-  template <class Visit>
-  __device__ __forceinline__ void each_sum(const Visit& visit) {
-    if constexpr (adjoint_words > 0) {
-      float words[adjoint_words];
-      memcpy(words, &scan_.adjoint, sizeof(words));
-#pragma unroll
-      for (int k = 0; k < adjoint_words; ++k) visit(words[k], unit_adjoint_[k]);
-      memcpy(&scan_.adjoint, words, sizeof(words));
-    }
-#pragma unroll
-    for (int k = 0; k < Model::neuron_parameters; ++k)
-      visit(scan_.d_neuron_parameters[k], unit_parameters_[k]);
-    if constexpr (Model::currents == 2) visit(d_.imag, unit_d_.imag);
-  }
-
-  Scan& scan_;
-  Currents<Scalar> d_, unit_d_;
-  float unit_adjoint_[max(adjoint_words, 1)];
-  float unit_parameters_[max(+Model::neuron_parameters, 1)]{};
-};
-
-/// Recomputes a whole stretch, and then calls visit(j, step), latest first.
-template <int J = 0, class Model, class Visit>
-__device__ __forceinline__ void retrace(const CellScan<Model, Scalar>& scan,
-                                        typename Model::template State<Scalar> state,
-                                        const Stretch<Model>& given, const Visit& visit) {
-  if constexpr (J < stretch) {
-    const auto step = Model::step(scan.c, scan.params, state, given(J));
-    retrace<J + 1>(scan, state, given, visit);
-    visit(J, step);
-  }
-}
 
 /// Takes the stretch from step `first` on, and reads the one before it into `next`. `d_feedback` is
 /// that of the layer's last step.
@@ -128,7 +48,7 @@ __device__ __forceinline__ void backward_stretch(const ops::CellBackward& op,
                                                  Stretch<Model>& next, int first, float d_rate,
                                                  float d_feedback) {
   const Stretch<Model> given = next;
-  const auto read_next = [&] { next = {op, circuit.column(), series, first - stretch}; };
+  next = {op, circuit.column(), series, first - stretch};
   const auto later = [&](int j) { return op.d_real.steps - 1 - first - j; };
   const auto d_output = [&](int j) { return __uint_as_float(given.d_output[j] << 16U) + d_rate; };
   const auto receive = [&](int j) {
@@ -142,18 +62,8 @@ __device__ __forceinline__ void backward_stretch(const ops::CellBackward& op,
     *d_real.at(j) = pack_pair(DType::bf16, d.real, 0);
     if constexpr (Model::currents == 2) *d_imag.at(j) = pack_pair(DType::bf16, d.imag, 0);
   };
-  if constexpr (Whole && Circuit::waits) {
-    retrace(scan, given.state, given, [&](int j, const auto& step) {
-      if (j == 5) Stretch<Model>::announce(op, series, first - stretch);
-      if (j == 1) read_next();  // By now most of the registers are free.
-      EarlyStep<Model> early(scan, step, d_output(j));
-      put(j, early.finish(receive(j)));
-    });
-  } else {
-    read_next();
-    scan.template backward<Whole>(
-        given.state, later(0) + 1, given, [&](int j) { return d_output(j) + receive(j); }, put);
-  }
+  scan.template backward<Whole>(
+      given.state, later(0) + 1, given, [&](int j) { return d_output(j) + receive(j); }, put);
 }
 
 template <class Model, class Circuit>

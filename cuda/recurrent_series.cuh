@@ -13,6 +13,36 @@ __device__ __forceinline__ void keep(T*& global) {
   __builtin_assume(__isGlobal(global));
 }
 
+/// The same for an address in shared memory. Offsets are in bytes.
+class SharedPlace {
+ public:
+  __device__ explicit SharedPlace(const void* shared)
+      : address_(static_cast<unsigned>(__cvta_generic_to_shared(shared))) {
+    address_ = __shfl_sync(all_lanes, address_, lane());
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint4 load(unsigned offset) const {
+    uint4 x;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
+                 : "r"(address_ + offset)
+                 : "memory");
+    return x;
+  }
+  __device__ __forceinline__ void store_byte(unsigned x) const {
+    asm volatile("st.shared.u8 [%0], %1;" ::"r"(address_), "r"(x) : "memory");
+  }
+  __device__ __forceinline__ void store_if(bool wanted, unsigned offset, Word x) const {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"(
+                     static_cast<unsigned>(wanted)),
+                 "r"(address_ + offset), "r"(x)
+                 : "memory");
+  }
+
+ private:
+  unsigned address_;
+};
+
 /// One neuron in a recurrent layer's tensors, which all have the same batch and pitch.
 class Series {
  public:
@@ -37,6 +67,10 @@ class Series {
     [[nodiscard]] __device__ __forceinline__ T* at(unsigned j) const {
       return strided(first, stride, j);
     }
+    __device__ __forceinline__ void step_back() {
+      first -= stride;
+      ++length;
+    }
     /// Zero for a step that the tensor lacks.
     [[nodiscard]] __device__ __forceinline__ T read(int j) const {
       return j < length ? *at(j) : T{};
@@ -48,6 +82,14 @@ class Series {
     T* first = static_cast<T*>(t.data) + at(step);
     keep(first);
     return {first, stride_, step < 0 ? 0 : t.steps - step};
+  }
+
+  /// The same for this neuron, which is an even one, together with the next. A Pair holds both.
+  template <class Pair>
+  [[nodiscard]] __device__ __forceinline__ Run<Pair> pairs_from(const Tensor& t, int step) const {
+    Pair* first = static_cast<Pair*>(t.data) + at(step) / 2;
+    keep(first);
+    return {first, stride_ / 2, step < 0 ? 0 : t.steps - step};
   }
 
   /// Zero for a step that the tensor lacks.

@@ -14,7 +14,6 @@ class SmallCircuit {
  public:
   static constexpr int max_threads = max_small;
   static constexpr int ahead = stretch;
-  static constexpr bool waits = false;
 
   __device__ __forceinline__ SmallCircuit(const Tensor& like, const ops::Weights& weights,
                                           bool transposed, void* /*workspace*/)

@@ -1,7 +1,6 @@
 // What the kernels share that take a recurrent layer through all its steps, a neuron of one sample
 // in each thread. A Circuit connects the threads, and provides
 //   max_threads, ahead        of a block; and the steps by which loads run ahead going forward
-//   waits                     whether receive() waits for other blocks
 //   column(), live(), real()  the thread's place; whether it may write; whether it has a neuron
 //   send(step, value)         posts this neuron's number
 //   receive(step)             this neuron's row of the weights times what all neurons sent
@@ -21,22 +20,30 @@ inline constexpr int ticket_bytes = 256;  ///< At the start of the workspace.
 
 /// Blocks take their places in the order in which they start. So the earliest group is always
 /// wholly running, and cannot wait for a block that has no room to run.
-struct Seat {
+struct Ticket {
   int group, member;
-  /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
-  bool live;
-  Column column{0, 0};
 
-  __device__ Seat(const Tensor& like, void* workspace) {
+  /// The whole block calls it.
+  __device__ Ticket(const Tensor& like, void* workspace) {
     __shared__ int ticket;
     if (threadIdx.x == 0) ticket = atomicAdd(static_cast<int*>(workspace), 1);
     __syncthreads();
     const int members = ceil_div(like.features, +block_neurons);
     group = ticket / members;
     member = ticket % members;
-    live = sample() < like.batch && word() < like.words();
-    column = {min(sample(), like.batch - 1), min(word(), like.words() - 1)};
   }
+};
+
+/// The place of a thread that has one neuron.
+struct Seat : Ticket {
+  /// Warps beyond the batch or the layer repeat another's work, and must write nothing.
+  bool live;
+  Column column;
+
+  __device__ Seat(const Tensor& like, void* workspace)
+      : Ticket(like, workspace),
+        live(sample() < like.batch && word() < like.words()),
+        column(min(sample(), like.batch - 1), min(word(), like.words() - 1)) {}
 
   [[nodiscard]] __device__ int sample() const {
     return group * samples + static_cast<int>(threadIdx.x / block_neurons);
@@ -46,14 +53,13 @@ struct Seat {
   }
 };
 
+/// The workspace must be clear.
 template <class Op, class Constants>
-cudaError_t launch_groups(void (*kernel)(Op, Constants), const Tensor& like,
-                          std::size_t workspace_bytes, int shared_bytes, cudaStream_t stream,
-                          const Op& op, const Constants& c) {
-  cudaMemsetAsync(op.workspace, 0, workspace_bytes, stream);
+cudaError_t launch_groups(void (*kernel)(Op, Constants), const Tensor& like, int block_threads,
+                          int shared_bytes, cudaStream_t stream, const Op& op, const Constants& c) {
   cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
   const int blocks = ceil_div(like.batch, +samples) * ceil_div(like.features, +block_neurons);
-  kernel<<<blocks, threads, shared_bytes, stream>>>(op, c);
+  kernel<<<blocks, block_threads, shared_bytes, stream>>>(op, c);
   return cudaGetLastError();
 }
 

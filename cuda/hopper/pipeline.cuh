@@ -37,6 +37,11 @@ struct RowAxis {
 CUtensorMap map_matrix(const void* data, int columns, int pitch,
                        std::initializer_list<RowAxis> rows);
 
+/// Comes between a thread's stores to shared memory and what the copy engine does with it.
+__device__ __forceinline__ void fence_for_copy_engine() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
 class Barrier {
  public:
   // NOLINTBEGIN(readability-make-member-function-const): they change it through its address.
@@ -95,7 +100,7 @@ struct Ring {
     if (threadIdx.x < Stages) {
       full[threadIdx.x].start(writers);
       empty[threadIdx.x].start(readers);
-      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+      fence_for_copy_engine();
     }
     __syncthreads();
   }

@@ -36,6 +36,17 @@ bool is_only_for(const Graph& graph, const Node& synapses, const Responses& neur
          graph[graph[synapses.output()].data].kind == Slot::Kind::scratch;
 }
 
+/// How a scan gets the gradient of its spikes, if a narrow dense layer alone reads them.
+std::optional<FusedBackward> through_dense_layer(const Graph& graph, const Backend& backend,
+                                                 const Node& scan) {
+  const auto* product = dynamic_cast<const Product*>(graph.reader(scan.output()));
+  if (product == nullptr || graph[scan.output()].future > 0 || !product->descriptor().dense() ||
+      !backend.fuses_backward(product->descriptor(), graph.arithmetic())) {
+    return {};
+  }
+  return product->as_fused_backward();
+}
+
 template <class Primitive>
 std::unique_ptr<Primitive> take_node(std::unique_ptr<Node>& node) {
   return std::unique_ptr<Primitive>(static_cast<Primitive*>(node.release()));
@@ -107,11 +118,8 @@ void fuse_backward(Graph& graph, const Backend& backend) {
     if (const auto* gather = reader->as<Gather>()) fused = gather->as_fused_backward();
     if (const auto* pool = reader->as<MaxPool>(); pool != nullptr && node->is<FusedCells>())
       fused = pool->as_fused_backward(graph);
-    const auto* product = reader->as<Product>();
-    if (product != nullptr && product->descriptor().dense() && node->is<Neurons>() &&
-        backend.fuses_backward(product->descriptor(), graph.arithmetic())) {
-      fused = product->as_fused_backward();
-    }
+    if (reader->is<Product>() && node->is<Neurons>())
+      fused = through_dense_layer(graph, backend, *node);
   }
 }
 
@@ -166,12 +174,15 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
     if (dynamics.cell && !dynamics.fusable) continue;
     using enum RecurrentLayer::Kind;
     const bool is_own = dynamics.model == detail::OwnModel::index;
-    recurrent->use(backend.recurrence({!dynamics.cell ? responses
-                                       : is_own       ? own
-                                                      : cells,
-                                       graph[node->output()].shape.size(), graph.options.batch,
-                                       graph.arithmetic(), graph.options.training}),
-                   graph.options);
+    const RecurrentLayer layer{!dynamics.cell ? responses
+                               : is_own       ? own
+                                              : cells,
+                               graph[node->output()].shape.size(), graph.options.batch,
+                               graph.arithmetic(), graph.options.training};
+    Recurrence* kernels = backend.recurrence(layer);
+    recurrent->use(kernels, graph.options);
+    if (kernels != nullptr && kernels->takes_fused_backward(layer))
+      graph[node->output()].fused_backward = through_dense_layer(graph, backend, *node);
   }
 }
 

@@ -130,8 +130,9 @@ TEST_P(Fusion, OfANormWithAVeryLargeProduct) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "only a GPU's products take a norm's sums";
   constexpr int steps = 16;
   constexpr int samples = 18;
-  const LayerSpec large =
-      with(convolution(32, 7, "large"), [](LayerSpec& l) { l.padding = {1, 1}; });
+  const LayerSpec large = with(convolution(32, 7, "large"), [](LayerSpec& l) {
+    l.padding = {1, 1};
+  });
   const NetworkSpec spec{{.shape = {2, 128, 128}, .steps = steps},
                          {"sj_if"},
                          {{.type = neurons}, large, {.type = global_pool}}};
@@ -221,6 +222,40 @@ TEST_P(Fusion, OfRecurrentResponses) {
         "srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}, {"tau_refractory_ms", refractory_ms}}};
     for (const int size : {37, 150})
       check(neuron, {{.type = recurrent, .size = size}}, 61, {40, 1, 1});
+  }
+}
+
+// The sizes need three blocks, five with a last pair that is half there, and more than eight.
+TEST_P(Fusion, OfRecurrentCellsWithTheDenseLayerThatReadsThem) {
+  const std::pair<std::string, std::string> learned{"learn_decays", "true"};
+  const LayerSpec sums{.neuron = NeuronSpec{"none"}};
+  for (const NeuronSpec& neuron :
+       {NeuronSpec{"cuba", {{"tau_grad", 0.03}, {"scale_grad", 1}}},
+        NeuronSpec{"alif", {{"tau_grad", 0.03}, {"scale_grad", 1}}, {learned}},
+        NeuronSpec{"rf", {{"tau_grad", 0.1}, {"scale_grad", 0.3}}},
+        NeuronSpec{"cuba_lif", {{"threshold", 3.1}}, {learned}},
+        NeuronSpec{"adaptive_lif", {{"threshold", 3.1}}}}) {
+    for (const auto& [size, outputs, chunk] :
+         {std::tuple{150, 32, 0}, {299, 5, 0}, {299, 20, 19}, {600, 33, 0}, {600, 11, 0}}) {
+      SCOPED_TRACE(testing::Message() << size << "-" << outputs << ", chunks of " << chunk);
+      check(
+          neuron,
+          {{.type = recurrent, .size = size}, with(sums, [&](LayerSpec& l) { l.size = outputs; })},
+          size == 150 ? 24 : 27, {40, 1, 1}, chunk);
+    }
+  }
+}
+
+// The steps take one round of stretches or several, and so do the chunks.
+TEST_P(Fusion, OfSmallLayersOfCellsOverManySteps) {
+  const std::pair<std::string, std::string> learned{"learn_decays", "true"};
+  for (const NeuronSpec& neuron :
+       {NeuronSpec{"cuba", {}, {learned}}, NeuronSpec{"cuba_lif", {{"threshold", 3.1}}, {learned}},
+        NeuronSpec{"adaptive_lif", {{"threshold", 3.1}}, {{"reset_gradient", "full"}}},
+        NeuronSpec{"plif"}, NeuronSpec{"se_adlif"}, NeuronSpec{"radlif"}, NeuronSpec{"readout"},
+        NeuronSpec{"sigma_delta"}}) {
+    for (const auto& [steps, chunk] : {std::pair{33, 0}, {128, 0}, {299, 0}, {299, 139}})
+      check(neuron, {{.size = 37}}, steps, {40, 1, 1}, chunk);
   }
 }
 

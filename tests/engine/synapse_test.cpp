@@ -329,14 +329,12 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnStackedTiles) {
   }
 }
 
-// Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
-TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
-  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
-  constexpr int inputs = 1159;
-  constexpr int outputs = 8650;
+/// Most inputs seldom fire. A few neighbours, and a few rows, have every pattern of four spikes.
+void check_few_spikes(Backend& backend, int inputs, int outputs, int rows, float density) {
+  SCOPED_TRACE(testing::Message() << inputs << "-" << outputs << ", " << rows << " rows");
   Dice dice(1);
   Problem p = filled({{}, {}, inputs, outputs}, 0, true, dice);
-  p.rows = 1171;
+  p.rows = rows;
   p.input.resize(Index{p.rows} * inputs);
   p.d_current.resize(Index{p.rows} * outputs);
   p.current.resize(p.d_current.size());
@@ -344,12 +342,25 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
   for (Index i = 0; i < std::ssize(p.input); ++i) {
     const Index row = i / inputs;
     const Index input = i % inputs;
-    if (!dice.chance(row % 500 < 6 || input % 500 < 6 ? 0.5 : 0.03)) continue;
+    if (!dice.chance(row % 500 < 6 || input % 500 < 6 ? 0.5 : density)) continue;
     p.input[i] = 1;
     add_multiple(&p.current[row * outputs], 1, &p.weights[input * outputs], outputs);
     add_multiple(&p.d_weights[input * outputs], 1, &p.d_current[row * outputs], outputs);
   }
-  check(*backend, p, DType::bf16, 0.03F);
+  check(backend, p, DType::bf16, density);
+}
+
+TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  check_few_spikes(*backend, 1159, 8650, 1171, 0.03F);
+}
+
+// The spikes are listed. The rows are shared out among many blocks, two, or none.
+TEST_P(MixedSynapses, EqualPlainLoopsOnManyRowsOfFewSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  check_few_spikes(*backend, 700, 203, 24001, 0.015F);
+  check_few_spikes(*backend, 2312, 520, 8320, 0.006F);
+  check_few_spikes(*backend, 1030, 1500, 8193, 0.006F);
 }
 
 INSTANTIATE_TEST_SUITE_P(, MixedSynapses, testing::Values("cuda"), parameter_name);
