@@ -363,6 +363,14 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnManyRowsOfFewSpikes) {
   check_few_spikes(*backend, 1030, 1500, 8193, 0.006F);
 }
 
+// A warp has one turn or several, and a block of the gradient one chunk of rows or several.
+TEST_P(MixedSynapses, EqualPlainLoopsOnManyRowsOfFewOutputs) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  check_few_spikes(*backend, 512, 10, 9001, 0.2F);
+  check_few_spikes(*backend, 1000, 21, 20003, 0.1F);
+  check_few_spikes(*backend, 77, 32, 90007, 0.1F);
+}
+
 INSTANTIATE_TEST_SUITE_P(, MixedSynapses, testing::Values("cuda"), parameter_name);
 
 class HugeSynapses : public OnEachBackend {
