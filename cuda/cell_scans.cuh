@@ -56,6 +56,7 @@ __device__ __forceinline__ void forward_stretch(const ops::CellForward& op, cons
     output.v[j] = step.output;
     voltage.v[j] = step.voltage;
   });
+  if (op.output.data == nullptr && op.voltage.data == nullptr) return;
   store_stretch(op.output, column, first, length, output);
   store_stretch(op.voltage, column, first, length, voltage);
 }
@@ -79,6 +80,7 @@ __global__ void __launch_bounds__(32, 16)
   const StoredState<typename Scan::State> stored(op.state, op.cells.real, column);
   typename Scan::State state = stored.load();
   SpikeTrain train(op.spikes, column, 0);
+  auto snapshots = snapshot<typename Scan::State>(op.cells, column, 0);
 
   for (int begin = 0; begin < steps; begin += tile_steps) {
     fetch(begin / tile_steps + 1);
@@ -87,12 +89,13 @@ __global__ void __launch_bounds__(32, 16)
     const int end = min(begin + tile_steps, steps);
 #pragma unroll 1
     for (int first = begin; first < end; first += stretch) {
-      snapshot<typename Scan::State>(op.cells, column, first).save(state);
+      const Inputs inputs = tiles.read(first);
+      snapshots.save(state);
+      snapshots.advance();
       if (first + stretch <= end) {
-        forward_stretch<true>(op, column, scan, state, train, first, stretch, tiles.read(first));
+        forward_stretch<true>(op, column, scan, state, train, first, stretch, inputs);
       } else {
-        forward_stretch<false>(op, column, scan, state, train, first, end - first,
-                               tiles.read(first));
+        forward_stretch<false>(op, column, scan, state, train, first, end - first, inputs);
       }
     }
     train.end_tile(begin, end - begin, end - begin);

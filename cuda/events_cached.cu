@@ -1,6 +1,6 @@
 // Event-driven dense layers on many rows. One kernel lists the spikes. In the other, a block makes
 // the same 64 outputs for many rows, so that their weights stay in the first-level cache.
-#include <cstdlib>
+#include <utility>
 
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
@@ -12,22 +12,18 @@ namespace {
 constexpr int row_lanes = 8;
 constexpr int warp_rows = 32 / row_lanes;
 constexpr int in_flight = 8;
+constexpr unsigned no_input = 0xffff;
 constexpr int min_rows = 8192;
 
-using Run = Packed<DType::bf16>;
-
-/// The next inputs of each of a warp's rows, as the offsets in Runs of their weights.
+/// The next inputs of each of a warp's rows.
 struct Batch {
-  int4 of_row[warp_rows][in_flight / 4];
+  uint4 of_row[warp_rows];
 };
-constexpr int batch_pieces = sizeof(Batch) / sizeof(int4);
 
 /// A warp's rows are a band: consecutive steps of a sample, which have about as many spikes.
 struct Lists {
   int bands;
   int capacity;    // In batches: enough for a row in which one input in 16 fires.
-  int pitch;       // Of the weights, in Runs.
-  Run* zeros;      // A row that fills the gaps of the lists, so that no load needs a test.
   Batch* batches;  // [band, capacity]
   int* counts;     // Of each band's batches, or -1 if there was no room.
   Divisor by_steps;
@@ -35,14 +31,12 @@ struct Lists {
   explicit Lists(const ops::SynapseForward& op)
       : bands(static_cast<int>(ceil_div<Index>(op.input.rows(), warp_rows))),
         capacity(max(op.input.words() / 4, 4)),
-        pitch(ceil_div(op.descriptor.out_channels, 8)),
-        zeros(static_cast<Run*>(op.workspace)),
-        batches(reinterpret_cast<Batch*>(zeros + ceil_div(pitch, +batch_pieces) * batch_pieces)),
+        batches(static_cast<Batch*>(op.workspace)),
         counts(reinterpret_cast<int*>(batches + Index{bands} * capacity)),
         by_steps(op.input.steps) {}
 
   [[nodiscard]] std::size_t bytes() const {
-    return reinterpret_cast<char*>(counts + bands) - reinterpret_cast<char*>(zeros);
+    return bands * (capacity * sizeof(Batch) + sizeof(int));
   }
 
   /// This lane's, or -1.
@@ -55,11 +49,7 @@ struct Lists {
 
 constexpr int list_threads = 256;
 
-__global__ void __launch_bounds__(list_threads)
-    list_spikes(const Tensor input, const Lists lists, int no_input) {
-  for (auto i = static_cast<int>(threadIdx.x); i < lists.pitch && blockIdx.x == 0;
-       i += list_threads)
-    lists.zeros[i] = {};
+__global__ void __launch_bounds__(list_threads) list_spikes(const Tensor input, const Lists lists) {
   const auto band = static_cast<int>(blockIdx.x * (list_threads / 32) + threadIdx.x / 32);
   if (band >= lists.bands) return;
   const auto lane = static_cast<int>(threadIdx.x % row_lanes);
@@ -96,29 +86,31 @@ __global__ void __launch_bounds__(list_threads)
   if (threadIdx.x % 32 == 0) lists.counts[band] = batches <= lists.capacity ? batches : -1;
   if (batches > lists.capacity) return;
 
-  auto* entries =
-      reinterpret_cast<int*>(lists.batches[Index{band} * lists.capacity].of_row + Lists::team());
-  const auto put = [&](unsigned place, int offset) {
-    entries[place / in_flight * (sizeof(Batch) / sizeof(int)) + place % in_flight] = offset;
+  auto* entries = reinterpret_cast<std::uint16_t*>(
+      lists.batches[Index{band} * lists.capacity].of_row + Lists::team());
+  const auto put = [&](unsigned place, unsigned input_index) {
+    entries[place / in_flight * (sizeof(Batch) / 2) + place % in_flight] = input_index;
   };
   int place = through - own;
   for (; holders != 0; holders &= holders - 1) {
     for (int w = lane + (__ffs(static_cast<int>(holders)) - 1) * row_lanes; w < end;
          w += 32 * row_lanes) {
       for (Word bits = words[w]; bits != 0; bits &= bits - 1)
-        put(place++, (w * word_bits + __ffs(static_cast<int>(bits)) - 1) * lists.pitch);
+        put(place++, w * word_bits + __ffs(static_cast<int>(bits)) - 1);
     }
   }
   for (place = count + lane; place < batches * in_flight; place += row_lanes) put(place, no_input);
 }
 
-__device__ __forceinline__ uint4 load_row(const Run* weights, int offset) {
-  uint4 x;
+using Run = Packed<DType::bf16>;
+
+/// Row `input` of the weights, or zeros.
+__device__ __forceinline__ uint4 load_row(const Run* weights, unsigned input, unsigned pitch) {
+  uint4 x{};
   asm volatile(
-      "{ .reg .u64 row; mad.wide.s32 row, %4, 16, %5; ld.global.nc.v4.u32 {%0, %1, %2, %3}, [row]; "
-      "}"
-      : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
-      : "r"(offset), "l"(weights));
+      "{ .reg .pred p; setp.ne.u32 p, %4, %6; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%5]; }"
+      : "+r"(x.x), "+r"(x.y), "+r"(x.z), "+r"(x.w)
+      : "r"(input), "l"(weights + input * pitch), "n"(no_input));
   return x;
 }
 
@@ -132,17 +124,13 @@ __device__ __forceinline__ uint4 load_once(const uint4* from) {
 }
 
 /// The whole warp must call it.
-__device__ __forceinline__ void add_batch(Eight& total, const Run* weights,
-                                          const int4 (&offsets)[in_flight / 4]) {
+__device__ __forceinline__ void add_batch(Eight& total, const Run* weights, unsigned pitch,
+                                          const uint4& inputs) {
+  const unsigned pairs[4] = {inputs.x, inputs.y, inputs.z, inputs.w};
   uint4 loaded[in_flight];
 #pragma unroll
-  for (int k = 0; k < in_flight; k += 4) {
-    const int4 four = offsets[k / 4];
-    loaded[k] = load_row(weights, four.x);
-    loaded[k + 1] = load_row(weights, four.y);
-    loaded[k + 2] = load_row(weights, four.z);
-    loaded[k + 3] = load_row(weights, four.w);
-  }
+  for (int k = 0; k < in_flight; ++k)
+    loaded[k] = load_row(weights, k % 2 == 0 ? pairs[k / 2] & 0xffffU : pairs[k / 2] >> 16U, pitch);
   __syncwarp();  // Keeps every load ahead of the first sum.
 #pragma unroll
   for (const uint4& run : loaded) add_by_mma(total.v, run);
@@ -161,27 +149,26 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
 
 constexpr int threads = 768;
 
-/// The blocks of a slice of the outputs take the bands in turn. A warp fetches the next batches
-/// of its lists, and the count of the band after the next.
+/// The blocks of a slice of the outputs take the bands in turn. A warp fetches the start of its
+/// next band's list, and the count of the one after that.
 template <DType Type>
 __global__ void __launch_bounds__(threads, 1)
     cached_forward(const __grid_constant__ ops::SynapseForward op,
                    const __grid_constant__ Lists lists) {
-  constexpr int held = 32 / batch_pieces;
+  constexpr int held = 32 / warp_rows;
   __shared__ Batch batches[threads / 32][held];
   Batch* own_batches = batches[threadIdx.x / 32];
   const auto lane = static_cast<int>(threadIdx.x % 32);
-  uint4* own_piece = reinterpret_cast<uint4*>(own_batches) + lane;
-  const int pitch = lists.pitch;
+  uint4* own_piece = own_batches[lane / warp_rows].of_row + lane % warp_rows;
+  const int pitch = ceil_div(op.descriptor.out_channels, 8);
   const auto run = static_cast<int>(blockIdx.x * row_lanes + threadIdx.x % row_lanes);
   const Run* weights = static_cast<const Run*>(op.weights.data) + min(run, pitch - 1);
   asm("" : "+l"(weights));  // Or it is worked out again for each batch.
   const auto stride = static_cast<int>(gridDim.y * (threads / 32));
   const auto fetch = [&](int band, int first, int count) {
     const Batch* list = lists.batches + Index{band} * lists.capacity + first;
-    return first + lane / batch_pieces < count
-               ? load_once(reinterpret_cast<const uint4*>(list) + lane)
-               : uint4{};
+    return first + lane / warp_rows < count ? load_once(reinterpret_cast<const uint4*>(list) + lane)
+                                            : uint4{};
   };
   const auto count_of = [&](int band) {
     return band < lists.bands ? __ldcg(lists.counts + band) : 0;
@@ -193,20 +180,16 @@ __global__ void __launch_bounds__(threads, 1)
   uint4 fetched = fetch(band, 0, count);
 #pragma unroll 1
   for (; __any_sync(all_lanes, static_cast<int>(band < lists.bands)) != 0; band += stride) {
+    *own_piece = fetched;
+    fetched = fetch(band + stride, 0, next_count);
     const int later_count = count_of(band + 2 * stride);
     Eight total{};
-    int first = 0;
 #pragma unroll 1
-    do {
-      *own_piece = fetched;
-      const int end = min(count - first, held);
-      first += held;
-      fetched = first < count ? fetch(band, first, count) : fetch(band + stride, 0, next_count);
+    for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < count)) != 0; ++i) {
+      if (i % held == 0 && i > 0) *own_piece = fetch(band, i, count);
       __syncwarp();
-#pragma unroll 1
-      for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < end)) != 0; ++i)
-        add_batch(total, weights, own_batches[i].of_row[Lists::team()]);
-    } while (__any_sync(all_lanes, static_cast<int>(first < count)) != 0);
+      add_batch(total, weights, pitch, own_batches[i % held].of_row[Lists::team()]);
+    }
     const int row = lists.row(op.input, band);
     if (row >= 0 && run < pitch) {
       if (count < 0)
@@ -228,7 +211,8 @@ auto kernel_for(DType type) {
 bool fits(const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   return w.dense() && op.input.type == DType::bits && op.weights.type == DType::bf16 &&
-         w.out_channels >= 128 && w.weights() <= (Index{1} << 30) && op.input.rows() >= min_rows;
+         w.out_channels >= 128 && std::cmp_less_equal(w.in_channels, +no_input) &&
+         w.weights() <= (Index{1} << 30) && op.input.rows() >= min_rows;
 }
 
 }  // namespace
@@ -245,12 +229,8 @@ bool forward_cached(const Stream& stream, const ops::SynapseForward& op) {
   const Index block_rows = op.input.rows() / parts;
   if (static_cast<float>(block_rows) * op.density < 1) return false;  // Too little reuse.
   const Lists lists(op);
-  const Index no_input =
-      (reinterpret_cast<Index>(lists.zeros) - reinterpret_cast<Index>(op.weights.data)) /
-      Index{sizeof(Run)};
-  if (std::abs(no_input) > INT32_MAX) return false;
   launch(stream, list_spikes, ceil_div(lists.bands, list_threads / 32), list_threads, op.input,
-         lists, static_cast<int>(no_input));
+         lists);
   const auto kernel = kernel_for(op.current.type);
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                              cudaSharedmemCarveoutMaxL1),

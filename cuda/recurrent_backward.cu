@@ -102,13 +102,14 @@ class Retracer {
   /// Starts to bring a stretch into the cache. Reading it from memory would hold up the loads that
   /// come after it, and so the exchange.
   __device__ __forceinline__ void announce(int first) const {
-    if (first < 0) return;
-    const int step = first + lane() % stretch;
-    prefetch(static_cast<const float*>(cells_.real.data) + series_.at(step));
-    if constexpr (Model::currents == 2)
-      prefetch(static_cast<const float*>(cells_.imag.data) + series_.at(step));
-    if constexpr (words > 0)
-      prefetch(cells_.snapshots + series_.at(first / stretch * words + lane() % words));
+    const int own = lane() % 16;  // Half a warp's neurons fill a line of the cache.
+    if (first < 0 || own >= stretch + words) return;
+    if (Model::currents == 2 && own < stretch)
+      prefetch(static_cast<const float*>(cells_.imag.data) + series_.at(first + own));
+    const float* data =
+        own < stretch ? static_cast<const float*>(cells_.real.data) : cells_.snapshots;
+    prefetch(data +
+             series_.at(own < stretch ? first + own : first / stretch * words + own - stretch));
   }
 
   const ops::Cells& cells_;
@@ -160,10 +161,13 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
     const auto d_imag = series.pairs_from<Word>(op.d_imag, first);
     each_step_back([&]<int j>() {
       retracer.template advance<stretch - 1 - j>(scans, earlier);
-      if (j == 3)
-        outputs.announce(op.d_output, first - 2 * stretch + op.latency + lane() % stretch);
+      if (j == 3 && lane() < stretch && op.fused_backward.dense == nullptr)
+        outputs.announce(op.d_output, first - 2 * stretch + op.latency + lane());
       if (first + j >= like.steps) return;
+      // All of a step's loads start together, since a wait for one can be a wait for the others.
       const PairCircuit::Posted asked = circuit.ask(1 - j % 2);
+      d_outputs.step_back();
+      const Word next_d_output = j > 0 || first > 0 ? d_outputs.read(0) : 0;
       const EarlyStep<Model> early[2]{{scans[0], steps.of[j][0], known[0]},
                                       {scans[1], steps.of[j][1], known[1]}};
       const auto bits = [](const EarlyStep<Model>& own) {
@@ -180,8 +184,7 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
         *d_imag.at(j) = pack_pair(DType::bf16, fmaf(early[0].unit_d.imag, both.x, early[0].d.imag),
                                   fmaf(early[1].unit_d.imag, both.y, early[1].d.imag));
       }
-      d_outputs.step_back();
-      if (j > 0 || first > 0) d_output = d_outputs.read(0);
+      d_output = next_d_output;
       if (op.d_neuron_parameters != nullptr) {
 #pragma unroll
         for (int k = 0; k < 2; ++k) {

@@ -123,7 +123,67 @@ class Fired {
   unsigned count_ = 0;
 };
 
-/// A thread's two neurons. Threads beyond the tensors repeat the last two, and write nothing.
+/// A warp's currents, on their way through shared memory a few steps at a time. Loaded into
+/// registers, they would hold up the loads of the weights.
+template <int Count>
+class WarpCurrents {
+ public:
+  static constexpr int steps = stretch / 2;
+  static constexpr int step_bytes = Count * 32 * sizeof(float2);
+  static constexpr int bytes = 2 * steps * step_bytes;
+
+  __device__ explicit WarpCurrents(const ops::Cells& cells)
+      : cells_(cells), own_(memory() + lane() * sizeof(float2)) {
+    const int neuron = static_cast<int>(threadIdx.x / 32) * 64 + lane() % 16 * 4;
+    length_ = neuron < cells.real.pitch() ? cells.real.steps - lane() / 16 : 0;
+    stride_ = cells.real.batch * cells.real.pitch();
+    first_ = Index{lane() / 16} * stride_ + Index{blockIdx.x} * cells.real.pitch() + neuron;
+    fetch(0);
+  }
+
+  /// Waits for the steps from `first` on, and fetches the next ones.
+  __device__ __forceinline__ void begin(int first) const {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    fetch(first + steps);
+  }
+
+  /// Those of this thread's two neurons.
+  [[nodiscard]] __device__ __forceinline__ float2 get(unsigned t, int k) const {
+    return k < Count ? own_.load_two(t % (2 * steps) * step_bytes + k * step_bytes / Count)
+                     : float2{};
+  }
+
+ private:
+  __device__ static char* memory() {
+    extern __shared__ uint4 all[];
+    return reinterpret_cast<char*>(all) + threadIdx.x / 32 * bytes;
+  }
+
+  __device__ __forceinline__ void fetch(unsigned first) const {
+    char* to = memory() + (first % (2 * steps) + lane() / 16) * step_bytes + lane() % 16 * 16;
+#pragma unroll
+    for (int k = 0; k < Count; ++k) {
+      const float* from = static_cast<const float*>((k == 0 ? cells_.real : cells_.imag).data) +
+                          first_ + std::size_t{first} * stride_;
+#pragma unroll
+      for (int j = 0; j < steps; j += 2) {
+        copy_or_clear(reinterpret_cast<uint4*>(to + j * step_bytes + k * step_bytes / Count),
+                      reinterpret_cast<const uint4*>(from + std::size_t{stride_} * j),
+                      static_cast<int>(first) + j < length_);
+      }
+    }
+    __pipeline_commit();
+  }
+
+  const ops::Cells& cells_;
+  SharedPlace own_;
+  Index first_;
+  unsigned stride_;
+  int length_;
+};
+
+/// A thread's two neurons. Threads beyond the tensors write nothing.
 template <class Model>
 class Pair {
  public:
@@ -134,8 +194,7 @@ class Pair {
         own_(2 * static_cast<int>(threadIdx.x)),
         live_(own_ < op_.spikes.pitch()),
         series_(op_.spikes, site(0)),
-        real_(series_.pairs_from<float2>(op_.cells.real, 0)),
-        imag_(series_.pairs_from<float2>(op_.cells.imag, 0)) {
+        real_(series_.pairs_from<float2>(op_.cells.real, 0)) {
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
       params_[k] = params_of<Model>(op_.cells, c, site(k).index);
@@ -144,7 +203,6 @@ class Pair {
       keep(real_bits_[k]);
       recent_[k] = op_.spikes.bit(site(k).sample - op_.spikes.batch, site(k).index) ? 1 : 0;
     }
-    read();
   }
 
   [[nodiscard]] __device__ bool spike(int k) const { return (recent_[k] & real_bits_[k]) != 0; }
@@ -166,21 +224,16 @@ class Pair {
     if constexpr (Model::currents == 2) series_.announce(op_.cells.imag, later);
   }
 
-  __device__ __forceinline__ void forward(int t, float2 feedback) {
-    const float2 total{next_real_.x + offset_ + feedback.x, next_real_.y + offset_ + feedback.y};
-    const float2 imag = next_imag_;
-    float2* own = real_.first;
-    real_.first = real_.at(1);
-    imag_.first = imag_.at(1);
-    // Loads end in order, so this one has to keep out of the way of those of the weights.
-    if (t + 1 < op_.spikes.steps) read();
+  __device__ __forceinline__ void forward(int t, float2 real, float2 imag, float2 feedback) {
+    const float2 total{real.x + offset_ + feedback.x, real.y + offset_ + feedback.y};
     const auto step = [&](int k, const Currents<Scalar>& currents) {
       const auto result = Model::step(c_, params_[k], states_[k], currents);
       recent_[k] = 2 * recent_[k] + (result.spike ? 1 : 0);
       return result.voltage;
     };
     const float2 voltage{step(0, {total.x, imag.x}), step(1, {total.y, imag.y})};
-    if (live_) __stcg(own, total);
+    if (live_) __stcg(real_.first, total);
+    real_.first = real_.at(1);
     if (op_.voltage.data != nullptr) {
       if (live_) *series_.pairs_from<float2>(op_.voltage, t).first = voltage;
     }
@@ -215,11 +268,6 @@ class Pair {
   [[nodiscard]] __device__ StoredState<State> stored(int k) const {
     return {op_.state, op_.spikes, site(k)};
   }
-  /// It leaves the first-level cache to the weights.
-  __device__ __forceinline__ void read() {
-    next_real_ = __ldcg(real_.first);
-    if constexpr (Model::currents == 2) next_imag_ = __ldcg(imag_.first);
-  }
 
   const ops::CellForward& op_;
   const typename Model::Constants& c_;
@@ -227,8 +275,7 @@ class Pair {
   int own_;
   bool live_;
   Series series_;
-  Series::Run<float2> real_, imag_;  // From the present step on.
-  float2 next_real_, next_imag_{};
+  Series::Run<float2> real_;  // From the present step on.
   typename Model::template Params<Scalar> params_[2];
   State states_[2];
   Word real_bits_[2];  // 1 for a neuron that exists.
@@ -239,21 +286,26 @@ template <class Model, DType Weight>
 __global__ void __launch_bounds__(max_by_events / 2, 1)
     layer_by_events(const __grid_constant__ ops::RecurrentForward op,
                     const __grid_constant__ typename Model::Constants c) {
+  const WarpCurrents<Model::currents> currents(op.scan.cells);
   Pair<Model> pair(op, c);
   Fired<Weight> fired(op);
   const int steps = op.scan.spikes.steps;
 #pragma unroll 1
   for (int t = 0; t < steps;) {
-    pair.begin_stretch(t);
-    const int end = min(t + stretch, steps);
+    if (t % stretch == 0) pair.begin_stretch(t);
+    currents.begin(t);
+    const int end = min(t + currents.steps, steps);
 #pragma unroll 1
     for (; t < end; ++t) {
+      const float2 real = currents.get(t, 0);
+      const float2 imag = currents.get(t, 1);
       fired.list(pair.spike(0), pair.spike(1));
-      pair.forward(t, fired.sum());
+      pair.forward(t, real, imag, fired.sum());
     }
     const int first = (t - 1) / tile_steps * tile_steps;
     if (t == first + tile_steps || t == steps) pair.end_tile(first, t - first);
   }
+  __pipeline_wait_prior(0);
   pair.finish();
 }
 
@@ -263,10 +315,12 @@ void forward_by_events(const Stream& stream, const ops::RecurrentForward& op) {
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::recurs) {
-      launch(stream,
-             op.weights.type == DType::f32 ? layer_by_events<Model, DType::f32>
-                                           : layer_by_events<Model, DType::bf16>,
-             op.scan.spikes.batch, ceil_div(op.scan.spikes.words(), 2) * 32, op, c);
+      const int warps = ceil_div(op.scan.spikes.words(), 2);
+      launch_shared(stream,
+                    op.weights.type == DType::f32 ? layer_by_events<Model, DType::f32>
+                                                  : layer_by_events<Model, DType::bf16>,
+                    op.scan.spikes.batch, 32 * warps, warps * WarpCurrents<Model::currents>::bytes,
+                    op, c);
     }
   });
 }

@@ -53,12 +53,16 @@ class PairCircuit {
     keep(given_part_);
     taken_part_ = __shfl_sync(all_lanes, warp() * part_pitch / 2 + lane(), lane());
 
-    load_weights(op.weights, like.features, member, warp(),
-                 [&](int i) -> uint4& { return near_[i]; });
+#pragma unroll
+    for (int i = 0; i < 2 * tiles; ++i)
+      load_weights(op.weights, like.features, member, warp(), i,
+                   [&](int k) -> uint4& { return near_[k]; });
 #pragma unroll 1
-    for (int from = warp() + warps; from < members_; from += warps)
-      load_weights(op.weights, like.features, member, from,
-                   [&](int i) -> uint4& { return far(from, i); });
+    for (int i = 0; warp() + warps * (1 + i / (2 * tiles)) < members_; ++i) {
+      const int from = warp() + warps * (1 + i / (2 * tiles));
+      load_weights(op.weights, like.features, member, from, i % (2 * tiles),
+                   [&](int k) -> uint4& { return far(from, k); });
+    }
     prepare_outputs(op.scan, group, member);
   }
 
@@ -151,29 +155,25 @@ class PairCircuit {
     return first_neuron(m) + lane() / 4 * 4 + m % 2 * 2 + lower;
   }
 
+  /// Loads the two fragments of tile i % tiles for half i / tiles of a member. The padding of the
+  /// weights meets only zeros.
   template <class Fragment>
   __device__ __forceinline__ static void load_weights(const ops::Weights& weights, int neurons,
-                                                      int member, int from,
+                                                      int member, int from, int i,
                                                       const Fragment& fragment) {
     const int pieces = ops::Weights::pitch(DType::bf16, neurons) / 8;
-    const auto run = [&](int m, int lower, int half) {
+    const int m = i % tiles;
+    const int half = i / tiles;
+    const auto run = [&](int lower) {
       const int row = member * block_neurons + neuron_of(m, lower);
       const int piece = from * 8 + half * 4 + lane() % 4;
-      const int left = row < neurons ? neurons - 8 * piece : 0;
-      const uint4 x =
-          left > 0 ? static_cast<const uint4*>(weights.data)[row * pieces + piece] : uint4{};
-      return uint4{x.x & first_halves(left), x.y & first_halves(left - 2),
-                   x.z & first_halves(left - 4), x.w & first_halves(left - 6)};
+      const bool there = row < neurons && piece < pieces;
+      return there ? static_cast<const uint4*>(weights.data)[row * pieces + piece] : uint4{};
     };
-#pragma unroll
-    for (int i = 0; i < 2 * tiles; ++i) {
-      const int m = i % tiles;
-      const int half = i / tiles;
-      const uint4 upper = run(m, 0, half);
-      const uint4 lower = run(m, 1, half);
-      fragment(2 * half * tiles + m) = {upper.x, lower.x, upper.y, lower.y};
-      fragment((2 * half + 1) * tiles + m) = {upper.z, lower.z, upper.w, lower.w};
-    }
+    const uint4 upper = run(0);
+    const uint4 lower = run(1);
+    fragment(2 * half * tiles + m) = {upper.x, lower.x, upper.y, lower.y};
+    fragment((2 * half + 1) * tiles + m) = {upper.z, lower.z, upper.w, lower.w};
   }
 
   /// In a fused backward pass, a warp also multiplies eight of the next layer's outputs for the

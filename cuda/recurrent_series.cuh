@@ -29,6 +29,14 @@ class SharedPlace {
                  : "memory");
     return x;
   }
+  [[nodiscard]] __device__ __forceinline__ float2 load_two(unsigned offset) const {
+    float2 x;
+    asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+                 : "=f"(x.x), "=f"(x.y)
+                 : "r"(address_ + offset)
+                 : "memory");
+    return x;
+  }
   __device__ __forceinline__ void store_byte(unsigned x) const {
     asm volatile("st.shared.u8 [%0], %1;" ::"r"(address_), "r"(x) : "memory");
   }

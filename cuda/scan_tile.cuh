@@ -128,6 +128,9 @@ class StoredState {
     for (int k = 0; k < count && memory_ != nullptr; ++k) memory_[first_ + k * stride_] = words[k];
   }
 
+  /// Moves on to the state that is stored after this one.
+  __device__ void advance() { first_ += count * stride_; }
+
  private:
   static constexpr int count = sizeof(State) / sizeof(Word);
   Word* memory_;
