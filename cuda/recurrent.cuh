@@ -195,13 +195,13 @@ class Circuit {
   uint4 near_[near];
 };
 
-template <class AnyCircuit = Circuit, class Kernel, class Op, class Constants>
+template <class Kernel, class Op, class Constants>
 void launch_circuit(const Stream& stream, Kernel kernel, const Tensor& like, const Op& op,
                     const Constants& c) {
   clear(stream, static_cast<uint4*>(op.workspace),
         static_cast<Index>(Layout::workspace_bytes(like.batch) / sizeof(uint4)));
-  check(launch_groups(kernel, like, AnyCircuit::max_threads,
-                      AnyCircuit::shared_bytes(like.features), stream.handle, op, c),
+  check(launch_groups(kernel, like, Circuit::max_threads, Circuit::shared_bytes(like.features),
+                      stream.handle, op, c),
         "launch a kernel");
 }
 

@@ -237,8 +237,11 @@ void run(const Stream& stream, const ops::RecurrentBackward& op) {
   }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
-    if constexpr (Model::recurs)
-      launch_circuit<PairCircuit>(stream, pairs_backward<Model>, like, op, c);
+    if constexpr (Model::recurs) {
+      check(launch_groups(pairs_backward<Model>, like, PairCircuit::max_threads,
+                          PairCircuit::shared_bytes(like.features), stream.handle, op, c),
+            "launch a kernel");
+    }
   });
 }
 

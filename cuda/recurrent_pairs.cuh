@@ -46,6 +46,8 @@ class PairCircuit {
     awaited_ = buffer + warp() % members_ * member_pieces + lane();
     has_far_ = warp() + warps < members_ ? 1 : 0;
     keep(has_far_);
+    for (int parity = 0; parity < 2; ++parity)
+      stamps_[parity] = ~__ldcg(posted_ + parity * 4 * parity_pieces) % 2;
     given_part_ = (warp() * samples + lane() % 4 * 2) * part_pitch + lane() / 4 * 4;
     keep(real_);
     keep(posted_);
@@ -217,9 +219,11 @@ class PairCircuit {
     return __all_sync(all_lanes, static_cast<int>(wrong % 2 == 0)) != 0;
   }
 
+  /// Without its stamps, which would make the result depend on the earlier launches.
   template <class Fragment>
-  __device__ __forceinline__ static void add(float (&c)[tiles][4], const uint4& x,
+  __device__ __forceinline__ static void add(float (&c)[tiles][4], const uint4& posted,
                                              const Fragment& fragment) {
+    const uint4 x{posted.x & ~1U, posted.y & ~1U, posted.z & ~1U, posted.w & ~1U};
 #pragma unroll
     for (int i = 0; i < 2 * tiles; ++i)
       mma(c[i % tiles], fragment(i), i < tiles ? x.x : x.z, i < tiles ? x.y : x.w);
@@ -229,8 +233,8 @@ class PairCircuit {
   bool live_;
   Site site_, output_site_;
   unsigned has_far_;
-  Word real_;             // The mask of the neurons that exist, without the stamp.
-  Word stamps_[2]{1, 1};  // The exchange buffer starts as zeros.
+  Word real_;       // The mask of the neurons that exist, without the stamp.
+  Word stamps_[2];  // They go on from those of the last launch, so the buffer needs no clearing.
   Word output_mask_, plain_mask_;
   unsigned given_part_, taken_part_;
   Word* posted_;

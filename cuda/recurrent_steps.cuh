@@ -23,10 +23,11 @@ inline constexpr int ticket_bytes = 256;  ///< At the start of the workspace.
 struct Ticket {
   int group, member;
 
-  /// The whole block calls it.
+  /// The whole block calls it. The last ticket of a launch puts the counter back to 0.
   __device__ Ticket(const Tensor& like, void* workspace) {
     __shared__ int ticket;
-    if (threadIdx.x == 0) ticket = atomicAdd(static_cast<int*>(workspace), 1);
+    if (threadIdx.x == 0)
+      ticket = static_cast<int>(atomicInc(static_cast<unsigned*>(workspace), gridDim.x - 1));
     __syncthreads();
     const int members = ceil_div(like.features, +block_neurons);
     group = ticket / members;
@@ -53,7 +54,6 @@ struct Seat : Ticket {
   }
 };
 
-/// The workspace must be clear.
 template <class Op, class Constants>
 cudaError_t launch_groups(void (*kernel)(Op, Constants), const Tensor& like, int block_threads,
                           int shared_bytes, cudaStream_t stream, const Op& op, const Constants& c) {

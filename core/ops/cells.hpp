@@ -65,8 +65,8 @@ struct RecurrentForward {
 struct RecurrentBackward {
   CellBackward scan;
   Weights weights;
-  Tensor d_feedback;  ///< Optional, one step: that term, as it passes from chunk to chunk.
-  void* workspace = nullptr;
+  Tensor d_feedback;          ///< Optional, one step: that term, as it passes from chunk to chunk.
+  void* workspace = nullptr;  ///< The layer's own. It starts as zeros, and is kept between calls.
 };
 
 }  // namespace snn::ops

@@ -47,8 +47,8 @@ struct Shared {
   Patches::Offset ways[max_patch / 16];  // Of each unit, if the kernel has several taps.
 };
 
-/// Writes a warp's currents. In 16 bits they pass through shared memory, which leaves each lane
-/// with the same eight channels of every pixel.
+/// Writes a warp's currents. They pass through shared memory, which leaves each lane with the same
+/// 16 bytes of every pixel.
 template <int Width>
 class Results {
  public:
@@ -100,17 +100,29 @@ class Results {
 
   __device__ static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
+  /// Eight rows at a time take the room of sixteen in 16 bits.
   __device__ __forceinline__ void write_floats(const Sums<Width>& c, int first_pixel) const {
-    const int channel = job_.slice() * Width + lane() % 4 * 2;
+    constexpr int runs = Width / 4;
+    auto* rows = reinterpret_cast<float4(*)[runs + 2]>(staged_);
+    const int run = lane() % (2 * row_lanes);
+    const int row = lane() / (2 * row_lanes);
+    const int channel = job_.slice() * Width + 4 * run;
+    const bool real = run < runs && channel < job_.op.descriptor.out_channels;
+    const int left = real ? job_.patches.pixels - first_pixel - row : 0;
+    float* to =
+        static_cast<float*>(job_.op.current.data) + Index{first_pixel + row} * job_.pitch + channel;
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      const int pixel = first_pixel + 8 * h + lane() / 4;
-      const int left = pixel < job_.patches.pixels ? job_.op.descriptor.out_channels - channel : 0;
-      auto* to = reinterpret_cast<float2*>(static_cast<float*>(job_.op.current.data) +
-                                           Index{pixel} * job_.pitch + channel);
+      __syncwarp();
 #pragma unroll
-      for (int j = 0; j < Width / 8; ++j) {
-        if (8 * j < left) to[4 * j] = {c[4 * j + 2 * h], c[4 * j + 2 * h + 1]};
+      for (int j = 0; j < Width / 8; ++j)
+        reinterpret_cast<float2*>(rows[lane() / 4])[4 * j + lane() % 4] = {c[4 * j + 2 * h],
+                                                                           c[4 * j + 2 * h + 1]};
+      __syncwarp();
+#pragma unroll
+      for (int i = 0; i < 8; i += 16 / row_lanes) {
+        const float4 four = rows[row + i][min(run, runs - 1)];
+        if (8 * h + i < left) *reinterpret_cast<float4*>(to + (8 * h + i) * job_.pitch) = four;
       }
     }
   }

@@ -20,7 +20,7 @@ Recurrent::Recurrent(Graph& graph, std::vector<ValueId> currents, const Neurons:
       current_(graph.add_value(graph[input()].numbers())),
       offset_(offset),
       forward_space_(graph.add_slot(Slot::Kind::scratch)),
-      backward_space_(graph.add_slot(Slot::Kind::scratch)) {
+      backward_space_(graph.add_slot(Slot::Kind::permanent)) {
   currents.front() = current_;
   neurons_ = Neurons::make(graph, currents, design);
   heard_ = graph.add_delayed_view(neurons_->sent(), 1);

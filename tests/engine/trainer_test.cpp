@@ -111,11 +111,14 @@ TEST_P(Training, LearnsWithEachNeuronAndLoss) {
 }
 
 TEST_P(Training, ResumesBitForBit) {
-  for (const Task& task : {Task("srm"), Task("loihi")}) {
+  // On a GPU its blocks exchange numbers, through a buffer that is kept from step to step.
+  Task wide("cuba_lif");
+  wide.config.network.layers = {{.type = LayerType::recurrent, .size = 200}, {.size = 3}};
+  wide.config.training.batch = 20;
+  for (const Task& task : {Task("srm"), Task("loihi"), wide}) {
     const Device device(GetParam());
     Trainer whole(task.config, task.data, device);
-    whole.run_epoch();
-    whole.run_epoch();
+    for (int epoch = 0; epoch < 3; ++epoch) whole.run_epoch();
     Trainer resumed(task.config, task.data, device);
     resumed.restore(whole.checkpoint());
     for (int epoch = 0; epoch < 3; ++epoch) {
@@ -405,9 +408,10 @@ TEST_P(Training, RefusesWhatCannotBeLearned) {
   EXPECT_THAT(error([](Task& t) { t.data.test[0].label = 3; }), HasSubstr("from 0 to 2"));
   EXPECT_THAT(error([](Task& t) { t.config.training.loss = {LossType::spike_time}; }),
               HasSubstr("no target"));
-  EXPECT_THAT(
-      error([](Task& t) { t.data.train[0].counts = {{1, 0, 9000, 2}, {1, 9000, 20000, 0}}; }),
-      HasSubstr("one count"));
+  EXPECT_THAT(error([](Task& t) {
+                t.data.train[0].counts = {{1, 0, 9000, 2}, {1, 9000, 20000, 0}};
+              }),
+              HasSubstr("one count"));
   EXPECT_THAT(error([](Task& t) { t.config.training.loss.start_ms = 50; }), HasSubstr("no time"));
   EXPECT_THAT(error([](Task& t) { t.config.network.layers.resize(1); }),
               HasSubstr("nothing to learn"));
