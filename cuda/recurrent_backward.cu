@@ -122,7 +122,7 @@ class Retracer {
 
 /// Each step back also recomputes a step of the stretch before. All of that is done while the
 /// gradients of the step after are on their way.
-template <class Model>
+template <class Model, bool Far>
 __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
                                           const typename Model::Constants c) {
   using Scan = CellScan<Model, Scalar>;
@@ -161,8 +161,9 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
     const auto d_imag = series.pairs_from<Word>(op.d_imag, first);
     each_step_back([&]<int j>() {
       retracer.template advance<stretch - 1 - j>(scans, earlier);
-      if (j == 3 && lane() < stretch && op.fused_backward.dense == nullptr)
-        outputs.announce(op.d_output, first - 2 * stretch + op.latency + lane());
+      // One warp's places cover the next layer's gradients of a whole group.
+      if (j == 3 && (op.fused_backward.dense != nullptr ? threadIdx.x < 32 : lane() < stretch))
+        outputs.announce(op.d_output, first - 2 * stretch + op.latency + lane() % stretch);
       if (first + j >= like.steps) return;
       // All of a step's loads start together, since a wait for one can be a wait for the others.
       const PairCircuit::Posted asked = circuit.ask(1 - j % 2);
@@ -174,7 +175,7 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
         return __float_as_uint(own.d.real) ^ __float_as_uint(own.unit_d.real);
       };
       const float2 both =
-          circuit.receive(1 - j % 2, asked, d_output, bits(early[0]) ^ bits(early[1]));
+          circuit.receive<Far>(1 - j % 2, asked, d_output, bits(early[0]) ^ bits(early[1]));
       const Word pair = pack_pair(DType::bf16, fmaf(early[0].unit_d.real, both.x, early[0].d.real),
                                   fmaf(early[1].unit_d.real, both.y, early[1].d.real));
       circuit.send(j % 2, pair);
@@ -199,7 +200,7 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
       }
     });
   }
-  const float2 d_feedback = carries ? circuit.receive(0, circuit.ask(0), 0, 0) : float2{};
+  const float2 d_feedback = carries ? circuit.receive<Far>(0, circuit.ask(0), 0, 0) : float2{};
   if (!circuit.live()) return;
 #pragma unroll
   for (int k = 0; k < 2; ++k) {
@@ -211,11 +212,11 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
   }
 }
 
-template <class Model>
+template <class Model, bool Far>
 __global__ void __launch_bounds__(PairCircuit::max_threads, 1)
     pairs_backward(const __grid_constant__ ops::RecurrentBackward op,
                    const __grid_constant__ typename Model::Constants c) {
-  if constexpr (compiled) run_pairs<Model>(op, c);
+  if constexpr (compiled) run_pairs<Model, Far>(op, c);
 }
 
 }  // namespace
@@ -238,9 +239,11 @@ void run(const Stream& stream, const ops::RecurrentBackward& op) {
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;
   CellModels::dispatch(kernel.model, &kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (Model::recurs) {
-      check(launch_groups(pairs_backward<Model>, like, PairCircuit::max_threads,
-                          PairCircuit::shared_bytes(like.features), stream.handle, op, c),
-            "launch a kernel");
+      const int far_bytes = PairCircuit::shared_bytes(like.features);
+      check(
+          launch_groups(far_bytes > 0 ? pairs_backward<Model, true> : pairs_backward<Model, false>,
+                        like, PairCircuit::max_threads, far_bytes, stream.handle, op, c),
+          "launch a kernel");
     }
   });
 }

@@ -44,8 +44,6 @@ class PairCircuit {
               (lane() / 16 * samples + warp()) * 16 + lane() % 16;
     // A warp without a member has weights of zero, and listens to any.
     awaited_ = buffer + warp() % members_ * member_pieces + lane();
-    has_far_ = warp() + warps < members_ ? 1 : 0;
-    keep(has_far_);
     for (int parity = 0; parity < 2; ++parity)
       stamps_[parity] = ~__ldcg(posted_ + parity * 4 * parity_pieces) % 2;
     given_part_ = (warp() * samples + lane() % 4 * 2) * part_pitch + lane() / 4 * 4;
@@ -84,14 +82,18 @@ class PairCircuit {
     __syncthreads();  // All have read the parts of this step's sums.
   }
 
-  /// Starts to load what was posted, which may not all be there yet.
+  /// Starts to load what was posted, which may not all be there yet. Then it is loaded again, so
+  /// asking too soon after send() costs more than asking late.
   [[nodiscard]] __device__ __forceinline__ Posted ask(int parity, int member = 0) const {
     const uint4* first = awaited_ + parity * parity_pieces + member * member_pieces;
     return {{load_posted(first), load_posted(first + 32)}};
   }
 
   /// The gradient of the two neurons' spikes: that from the next layer, plus their rows of the
-  /// weights times what all neurons posted.
+  /// weights times what all neurons posted. `asked` is from ask(), and `prepared` any bits of what
+  /// the caller has worked out since then. It is `Far` if there are more members than warps; the
+  /// code for that would slow the others by a tenth.
+  template <bool Far>
   [[nodiscard]] __device__ __forceinline__ float2 receive(int parity, Posted asked, Word d_output,
                                                           Word prepared) {
     __shared__ __align__(16) float parts[warps * samples * part_pitch];
@@ -103,21 +105,11 @@ class PairCircuit {
     // Only its lowest bit counts. The others keep the compiler from putting the caller's work off
     // until after the wait.
     const Word stamp = stamps_[parity] + 2 * prepared;
+    if constexpr (Far) add_far(c, parity);
     while (!is_whole(asked, stamp)) asked = ask(parity);
 #pragma unroll
     for (int half = 0; half < 2; ++half)
       add(c, asked.halves[half], [&](int i) { return near_[half * 2 * tiles + i]; });
-    if (has_far_ != 0) {
-#pragma unroll 1
-      for (int from = warp() + warps; from < members_; from += warps) {
-        do {
-          asked = ask(parity, from - warp());
-        } while (!is_whole(asked, stamp));
-#pragma unroll 1
-        for (int half = 0; half < 2; ++half, asked.halves[0] = asked.halves[1])
-          add(c, asked.halves[0], [&](int i) { return far(from, half * 2 * tiles + i); });
-      }
-    }
     stamps_[parity] ^= 1U;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
@@ -229,10 +221,22 @@ class PairCircuit {
       mma(c[i % tiles], fragment(i), i < tiles ? x.x : x.z, i < tiles ? x.y : x.w);
   }
 
+  __device__ __forceinline__ void add_far(float (&c)[tiles][4], int parity) const {
+#pragma unroll 1
+    for (int from = warp() + warps; from < members_; from += warps) {
+      Posted posted;
+      do {
+        posted = ask(parity, from - warp());
+      } while (!is_whole(posted, stamps_[parity]));
+#pragma unroll 1
+      for (int half = 0; half < 2; ++half, posted.halves[0] = posted.halves[1])
+        add(c, posted.halves[0], [&](int i) { return far(from, half * 2 * tiles + i); });
+    }
+  }
+
   int members_;
   bool live_;
   Site site_, output_site_;
-  unsigned has_far_;
   Word real_;       // The mask of the neurons that exist, without the stamp.
   Word stamps_[2];  // They go on from those of the last launch, so the buffer needs no clearing.
   Word output_mask_, plain_mask_;
