@@ -6,9 +6,9 @@ if(NOT snn_has_cuda)
   return()
 endif()
 
-set(scans cell_backward.cu cell_forward.cu cell_stretches.cu fused_backward.cu fused_forward.cu recurrent_backward.cu
-          recurrent_events.cu recurrent_forward.cu recurrent_plain.cu recurrent_responses.cu
-          recurrent_small.cu scan_backward.cu scan_forward.cu scan_halves.cu
+set(scans cell_backward.cu cell_forward.cu cell_stretches.cu fused_backward.cu fused_forward.cu
+          recurrent_backward.cu recurrent_events.cu recurrent_forward.cu recurrent_plain.cu
+          recurrent_responses.cu recurrent_small.cu scan_backward.cu scan_forward.cu scan_halves.cu
           scan_in_time.cu synapse_relay_forward.cu synapse_scan_backward.cu synapse_scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
   attention.cu backend.cu batch_norm.cu binning.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu

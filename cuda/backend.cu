@@ -216,7 +216,7 @@ class CudaBackend final : public Backend,
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
   }
   [[nodiscard]] bool takes_fused_backward(const RecurrentLayer& layer) const override {
-    return recurrent::fuses_backward(stream_, layer);
+    return recurrent::takes_fused_backward(stream_, layer);
   }
   void run(const ops::RecurrentForward& op) override {
     is_own(op.scan.cells)
@@ -318,8 +318,8 @@ class CudaBackend final : public Backend,
   }
 
   template <class Op>
-  void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::*direction,
-               detail::OwnScan::OnGpu detail::OwnScan::*scan) {
+  void run_own(const Op& op, const ops::Cells& cells, detail::OwnScan detail::OwnModel::* direction,
+               detail::OwnScan::OnGpu detail::OwnScan::* scan) {
     detail::OwnModel own;
     std::memcpy(&own, &cells.kernel.constants, sizeof(own));
     const auto enqueue = (own.*direction).*scan;

@@ -59,7 +59,7 @@ void backward(const Stream& stream, const ops::FusedScanBackward& op);
 /// Whole recurrent layers; see Recurrence.
 namespace recurrent {
 bool fits(const Stream& stream, const RecurrentLayer& layer);
-bool fuses_backward(const Stream& stream, const RecurrentLayer& layer);
+bool takes_fused_backward(const Stream& stream, const RecurrentLayer& layer);
 std::size_t workspace_bytes(const Tensor& spikes);
 void run(const Stream& stream, const ops::RecurrentForward& op);
 void run(const Stream& stream, const ops::RecurrentBackward& op);

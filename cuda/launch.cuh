@@ -24,8 +24,8 @@ struct Stream {
   int shared_bytes = 0;  ///< The most that one block can have.
   int cache_bytes = 0;   ///< Of the second level.
   Libraries* libraries = nullptr;
-  bool is_hopper = false;        ///< Whether the kernels of cuda/hopper/ run here.
-  bool has_copy_engine = false;  ///< Whether code for compute capability 9.0 or later does.
+  bool is_hopper = false;  ///< Whether the kernels of cuda/hopper/ run here.
+  bool has_tma = false;    ///< Whether the code is for compute capability 9.0 or later.
 };
 
 /// The most static shared memory of a kernel that also has dynamic.

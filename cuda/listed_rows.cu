@@ -1,13 +1,18 @@
 // The weights' gradient of a dense layer on sparse spikes and many rows. A block keeps a chunk of
 // the rows of d_current in shared memory, so a spike costs no trip to the cache. For each group of
 // 16 inputs, the tensor cores then multiply only the rows in which one of them fired. The copy
-// engine brings the chunks, so that no warp waits for another but to let it finish an older one.
+// engine fetches the chunks, so a warp waits for others only if they still read the tile that it
+// needs next.
 #include <cuda_pipeline.h>
 
 #include "core/ops/reduce.hpp"
 #include "cuda/hopper/pipeline.cuh"
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
+#pragma nv_diag_suppress 177  // What the empty kernel leaves unused.
+#endif
 
 namespace snn::cuda::listed_rows {
 namespace {
@@ -235,6 +240,16 @@ class WarpLists {
   unsigned fetched_ = 0;
 };
 
+/// Returns the earlier count, and orders the reads of those who were counted before what follows.
+__device__ __forceinline__ unsigned count_reader(unsigned& readers) {
+  unsigned earlier = 0;
+  asm volatile("atom.acq_rel.cta.shared.inc.u32 %0, [%1], 0xffffffff;"
+               : "=r"(earlier)
+               : "r"(hopper::shared_address(&readers))
+               : "memory");
+  return earlier;
+}
+
 /// A block has 64 outputs, a set of groups, and a part of the chunks. Neighbouring groups go to
 /// different blocks, and samples to all parts, so that the busy ones are shared out.
 __global__ void __launch_bounds__(32 * warps, 1)
@@ -281,7 +296,7 @@ __global__ void __launch_bounds__(32 * warps, 1)
     }
     __syncwarp();
     // The last warp to finish with a tile has it filled again.
-    if (lane == 0 && atomicAdd(shared.readers + turn.stage, 1) % warps == warps - 1)
+    if (lane == 0 && count_reader(shared.readers[turn.stage]) % warps == warps - 1)
       fetch_tile(turn.stage, chunk + stages * plan.parts);
   }
   float* out = plan.parts > 1 ? plan.sums + blockIdx.y * op.descriptor.weights() : op.d_weights;
@@ -297,7 +312,7 @@ bool fits(const Stream& stream, const ops::SynapseGradient& op) {
   return w.dense() && op.input.type == DType::bits && op.d_current.type == DType::bf16 &&
          w.in_channels > 256 && w.in_channels < (1 << 20) && w.out_channels > word_bits &&
          w.out_channels < (1 << 20) && op.input.rows() >= 8192 && op.input.rows() < (1 << 30) &&
-         op.input.rows() * op.input.words() < (Index{1} << 36) && stream.has_copy_engine &&
+         op.input.rows() * op.input.words() < (Index{1} << 36) && stream.has_tma &&
          static_cast<int>(sizeof(Shared)) + static_shared_bytes <= stream.shared_bytes;
 }
 

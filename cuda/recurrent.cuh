@@ -3,9 +3,9 @@
 // A block has 64 neurons of 8 samples, one in each thread, and keeps their weights on chip. The
 // blocks of the same samples form a group. At each step every block posts what its neurons send,
 // collects that of the whole group, and multiplies it by its weights on the tensor cores. The
-// exchange buffer goes through the second-level cache. Clusters of blocks that write into each
-// other's shared memory take 0.95 µs a step in place of 1.25, but an H100 has room for too few of
-// them: 30 of four blocks, or 120 samples of 512 neurons.
+// exchange buffer goes through the second-level cache. Clusters of blocks could write into each
+// other's shared memory, but an H100 has room for too few of them: 30 of four blocks, or 15 of
+// eight, which is 120 samples of 512 neurons.
 #pragma once
 
 #include "cuda/mma.cuh"
@@ -37,9 +37,6 @@ struct Layout {
     return ticket_bytes + sizeof(uint4) * ceil_div(batch, +samples) * samples * 2 * exchange_pieces;
   }
 };
-
-/// The bit that marks what is posted at a step. The exchange buffer starts as zeros.
-__device__ __forceinline__ unsigned stamp(unsigned step) { return ~step / 2 % 2; }
 
 __device__ __forceinline__ uint4 load_posted(const uint4* piece) {
   uint4 m;
@@ -164,6 +161,9 @@ class Circuit {
   [[nodiscard]] __device__ uint4& far(int i) const {
     return rows()[samples * layout_.row_pieces() + (i - near) * threads + threadIdx.x];
   }
+
+  /// The exchange buffer starts as zeros.
+  __device__ static unsigned stamp(unsigned step) { return ~step / 2 % 2; }
 
   __device__ __forceinline__ static uint4 await(const uint4* piece, unsigned stamp) {
     uint4 m;

@@ -161,7 +161,8 @@ __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
     const auto d_imag = series.pairs_from<Word>(op.d_imag, first);
     each_step_back([&]<int j>() {
       retracer.template advance<stretch - 1 - j>(scans, earlier);
-      // One warp's places cover the next layer's gradients of a whole group.
+      // The prefetches have steps of their own, so that none delays its loads by much. When fused,
+      // the first warp takes the dense layer's gradients for the whole group.
       if (j == 3 && (op.fused_backward.dense != nullptr ? threadIdx.x < 32 : lane() < stretch))
         outputs.announce(op.d_output, first - 2 * stretch + op.latency + lane() % stretch);
       if (first + j >= like.steps) return;
@@ -219,21 +220,22 @@ __global__ void __launch_bounds__(PairCircuit::max_threads, 1)
   if constexpr (compiled) run_pairs<Model, Far>(op, c);
 }
 
+bool by_pairs(const Stream& stream, int neurons, DType weights) {
+  return neurons > max_small && by_tensor_cores(stream, neurons, weights);
+}
+
 }  // namespace
 
-bool fuses_backward(const Stream& stream, const RecurrentLayer& layer) {
-  return layer.kind == RecurrentLayer::Kind::cells && layer.neurons > max_small &&
-         by_tensor_cores(stream, layer.neurons, layer.weights);
+bool takes_fused_backward(const Stream& stream, const RecurrentLayer& layer) {
+  return layer.kind == RecurrentLayer::Kind::cells &&
+         by_pairs(stream, layer.neurons, layer.weights);
 }
 
 void run(const Stream& stream, const ops::RecurrentBackward& op) {
   const Tensor& like = op.scan.cells.real;
-  if (!by_tensor_cores(stream, like.features, op.weights.type)) {
-    backward_plain(stream, op);
-    return;
-  }
-  if (like.features <= max_small) {
-    backward_small(stream, op);
+  if (!by_pairs(stream, like.features, op.weights.type)) {
+    by_tensor_cores(stream, like.features, op.weights.type) ? backward_small(stream, op)
+                                                            : backward_plain(stream, op);
     return;
   }
   const ops::NeuronKernel& kernel = op.scan.cells.kernel;

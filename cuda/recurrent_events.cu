@@ -9,6 +9,44 @@
 namespace snn::cuda::recurrent {
 namespace {
 
+/// An address in shared memory that stays in a register, as by keep(). Offsets are in bytes.
+class SharedAddress {
+ public:
+  __device__ explicit SharedAddress(const void* shared)
+      : address_(static_cast<unsigned>(__cvta_generic_to_shared(shared))) {
+    address_ = __shfl_sync(all_lanes, address_, lane());
+  }
+
+  [[nodiscard]] __device__ __forceinline__ uint4 load(unsigned offset) const {
+    uint4 x;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
+                 : "r"(address_ + offset)
+                 : "memory");
+    return x;
+  }
+  [[nodiscard]] __device__ __forceinline__ float2 load_two(unsigned offset) const {
+    float2 x;
+    asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+                 : "=f"(x.x), "=f"(x.y)
+                 : "r"(address_ + offset)
+                 : "memory");
+    return x;
+  }
+  __device__ __forceinline__ void store_byte(unsigned x) const {
+    asm volatile("st.shared.u8 [%0], %1;" ::"r"(address_), "r"(x) : "memory");
+  }
+  __device__ __forceinline__ void store_if(bool wanted, unsigned offset, Word x) const {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"(
+                     static_cast<unsigned>(wanted)),
+                 "r"(address_ + offset), "r"(x)
+                 : "memory");
+  }
+
+ private:
+  unsigned address_;
+};
+
 /// The neurons that fired in a step, in order, as the offsets in words of their rows of the
 /// weights.
 template <DType Weight>
@@ -44,7 +82,7 @@ class Fired {
     const unsigned place = __popc(even & below_) + __popc(odd & below_);
     __syncthreads();
     const uint4 all = counts_.load(0);
-    const auto total = [&](unsigned start, const unsigned(&masks)[4]) {
+    const auto total = [&](unsigned start, const unsigned (&masks)[4]) {
       return __dp4a(all.y, masks[1], __dp4a(all.x, masks[0], start)) +
              __dp4a(all.w, masks[3], __dp4a(all.z, masks[2], 0U));
     };
@@ -56,8 +94,8 @@ class Fired {
     __syncthreads();
   }
 
-  /// Of their weights to this thread's neurons. A step's time goes with its instructions, so few
-  /// spikes have a way of their own.
+  /// The sums of the listed neurons' weights to this thread's two. Short lists take a path with
+  /// fewer instructions.
   [[nodiscard]] __device__ __forceinline__ float2 sum() const {
     float2 total{};
     if (count_ <= few) {
@@ -112,9 +150,9 @@ class Fired {
     }
   }
 
-  SharedPlace counts_{&counts()};
-  SharedPlace own_count_{reinterpret_cast<std::uint8_t*>(&counts()) + threadIdx.x / 32};
-  SharedPlace rows_{rows()};
+  SharedAddress counts_{&counts()};
+  SharedAddress own_count_{reinterpret_cast<std::uint8_t*>(&counts()) + threadIdx.x / 32};
+  SharedAddress rows_{rows()};
   unsigned row_words_, own_row_;
   const Word* own_;        // This thread's weights in the first row.
   unsigned second_;        // In f32, how far the second lies behind the first.
@@ -128,9 +166,10 @@ class Fired {
 template <int Count>
 class WarpCurrents {
  public:
-  static constexpr int steps = stretch / 2;
+  static constexpr int steps = stretch / 2 / Count;
   static constexpr int step_bytes = Count * 32 * sizeof(float2);
   static constexpr int bytes = 2 * steps * step_bytes;
+  static_assert(max_by_events / 64 * bytes + static_shared_bytes <= 64 * 1024, "too much for 7.5");
 
   __device__ explicit WarpCurrents(const ops::Cells& cells)
       : cells_(cells), own_(memory() + lane() * sizeof(float2)) {
@@ -177,7 +216,7 @@ class WarpCurrents {
   }
 
   const ops::Cells& cells_;
-  SharedPlace own_;
+  SharedAddress own_;
   Index first_;
   unsigned stride_;
   int length_;

@@ -1,5 +1,5 @@
 // A recurrent layer, forward in time; see recurrent.cuh.
-#include "cuda/recurrent_pairs.cuh"
+#include "cuda/recurrent.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda::recurrent {
@@ -8,8 +8,7 @@ bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
   const Layout layout{neurons};
   return weights == DType::bf16 && layout.members() <= stream.multiprocessors &&
          4 * layout.words() <= Layout::exchange_pieces &&
-         Circuit::shared_bytes(neurons) + Circuit::static_bytes <= stream.shared_bytes &&
-         PairCircuit::shared_bytes(neurons) + PairCircuit::static_bytes <= stream.shared_bytes;
+         Circuit::shared_bytes(neurons) + Circuit::static_bytes <= stream.shared_bytes;
 }
 
 // Playback in fp32 takes each sum in the order of its inputs, as only the events do.

@@ -1,5 +1,6 @@
-// The circuit of recurrent.cuh for the backward pass, in which every step waits for a whole dense
-// product. It is laid out to keep that wait short.
+// How the blocks of a recurrent layer exchange their gradients. Groups and members are those of
+// recurrent.cuh, but every step backward waits for a whole dense product, so this has a layout of
+// its own that keeps the wait short. recurrent_backward.cu has its loop.
 //
 // A thread has two neighbouring neurons of a sample. A warp multiplies what one member of the group
 // posted, which it loads straight into the operands of the tensor cores, by that member's weights
@@ -16,10 +17,10 @@ class PairCircuit {
   static constexpr int max_threads = 32 * warps;
 
   /// For the weights from the members after the first eight, which the registers have no room for.
+  /// From there on, a block needs less shared memory in all than one of Circuit.
   static int shared_bytes(int neurons) {
     return max(Layout{neurons}.members() - warps, 0) * member_fragments * 32 * 16;
   }
-  static constexpr int static_bytes = 18 * 1024;
 
   /// What a member posted, as a lane's operands.
   struct Posted {
@@ -97,7 +98,6 @@ class PairCircuit {
   [[nodiscard]] __device__ __forceinline__ float2 receive(int parity, Posted asked, Word d_output,
                                                           Word prepared) {
     __shared__ __align__(16) float parts[warps * samples * part_pitch];
-    static_assert(sizeof(parts) < static_bytes);
     float c[tiles][4]{};
 #pragma unroll
     for (int m = 0; m < 2; ++m)

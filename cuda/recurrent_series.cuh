@@ -13,44 +13,6 @@ __device__ __forceinline__ void keep(T*& global) {
   __builtin_assume(__isGlobal(global));
 }
 
-/// The same for an address in shared memory. Offsets are in bytes.
-class SharedPlace {
- public:
-  __device__ explicit SharedPlace(const void* shared)
-      : address_(static_cast<unsigned>(__cvta_generic_to_shared(shared))) {
-    address_ = __shfl_sync(all_lanes, address_, lane());
-  }
-
-  [[nodiscard]] __device__ __forceinline__ uint4 load(unsigned offset) const {
-    uint4 x;
-    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
-                 : "r"(address_ + offset)
-                 : "memory");
-    return x;
-  }
-  [[nodiscard]] __device__ __forceinline__ float2 load_two(unsigned offset) const {
-    float2 x;
-    asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
-                 : "=f"(x.x), "=f"(x.y)
-                 : "r"(address_ + offset)
-                 : "memory");
-    return x;
-  }
-  __device__ __forceinline__ void store_byte(unsigned x) const {
-    asm volatile("st.shared.u8 [%0], %1;" ::"r"(address_), "r"(x) : "memory");
-  }
-  __device__ __forceinline__ void store_if(bool wanted, unsigned offset, Word x) const {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.u32 [%1], %2; }" ::"r"(
-                     static_cast<unsigned>(wanted)),
-                 "r"(address_ + offset), "r"(x)
-                 : "memory");
-  }
-
- private:
-  unsigned address_;
-};
-
 /// One neuron in a recurrent layer's tensors, which all have the same batch and pitch.
 class Series {
  public:

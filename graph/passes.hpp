@@ -43,7 +43,8 @@ void fuse_backward(Graph& graph, const Backend& backend);
 void fuse_synapses(Graph& graph, Backend& backend);
 /// Gives a pool of spikes and its response neurons one forward operation.
 void fuse_pools(Graph& graph);
-/// Gives a recurrent layer one kernel for all its steps, where the back end has one.
+/// Gives a recurrent layer one kernel for all its steps, where the back end has one. Where that
+/// kernel can, it takes its gradient through a narrow dense layer, as after fuse_backward().
 void fuse_recurrence(Graph& graph, Backend& backend);
 /// Where a convolution would turn many spikes into numbers going forward, and again going backward,
 /// keeps the numbers. A copy that is small enough to stay in the cache is not worth its memory.

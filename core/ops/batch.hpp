@@ -127,9 +127,10 @@ struct StageSamples {
 struct Bins {
   double dt_us;
   Binning rule;
-  /// A step's microseconds if they are a whole number from 2 on, and 2^64 over that, rounded up.
+  /// `dt_us` if it is an integer in [2, 2^31), and otherwise 0.
   std::uint32_t whole_us =
       dt_us >= 2 && dt_us < 0x1p31 && dt_us == floor(dt_us) ? static_cast<std::uint32_t>(dt_us) : 0;
+  /// ceil(2^64 / whole_us)
   std::uint64_t inverse = whole_us > 0 ? ~std::uint64_t{0} / whole_us + 1 : 0;
 
   [[nodiscard]] SNN_INLINE Index step(double t_us) const {
@@ -143,6 +144,7 @@ struct Bins {
     const auto before =
         static_cast<std::uint32_t>(((inverse >> 32U) * event.t_us + (low >> 32U)) >> 32U);
     const std::uint32_t rest = event.t_us - before * whole_us;
+    // An odd `before` turns a tie into a step up, to the even one.
     return Index{before} + (rule == Binning::round && 2 * rest + before % 2 > whole_us ? 1 : 0);
   }
 };

@@ -65,8 +65,10 @@ struct RecurrentForward {
 struct RecurrentBackward {
   CellBackward scan;
   Weights weights;
-  Tensor d_feedback;          ///< Optional, one step: that term, as it passes from chunk to chunk.
-  void* workspace = nullptr;  ///< The layer's own. It starts as zeros, and is kept between calls.
+  Tensor d_feedback;  ///< Optional, one step: that term, as it passes from chunk to chunk.
+  /// Starts as zeros. Only this layer's backward scan may write it, always with the same batch and
+  /// size, since a scan may go on from what the last one left.
+  void* workspace = nullptr;
 };
 
 }  // namespace snn::ops

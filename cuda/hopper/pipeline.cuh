@@ -1,5 +1,6 @@
-// How the kernels in this folder move a factor of their product. The copy engine brings it into a
-// ring of stages in shared memory, 64 terms at a time, and barriers say which stages are full.
+// How kernels for compute capability 9.0 or later move a factor of their product. The copy engine
+// (TMA) brings it into a ring of stages in shared memory, 64 terms at a time, and barriers say
+// which stages are full.
 #pragma once
 
 #include <cuda.h>

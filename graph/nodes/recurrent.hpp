@@ -48,7 +48,7 @@ class Recurrent final : public Node {
   Recurrence* kernels_ = nullptr;
   std::unique_ptr<Product> feedback_;
   SlotId forward_space_;
-  SlotId backward_space_;
+  SlotId backward_space_;  ///< Permanent; see ops::RecurrentBackward::workspace.
   SlotId d_feedback_ = SlotId::none;
 };
 

@@ -130,9 +130,8 @@ TEST_P(Fusion, OfANormWithAVeryLargeProduct) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "only a GPU's products take a norm's sums";
   constexpr int steps = 16;
   constexpr int samples = 18;
-  const LayerSpec large = with(convolution(32, 7, "large"), [](LayerSpec& l) {
-    l.padding = {1, 1};
-  });
+  const LayerSpec large =
+      with(convolution(32, 7, "large"), [](LayerSpec& l) { l.padding = {1, 1}; });
   const NetworkSpec spec{{.shape = {2, 128, 128}, .steps = steps},
                          {"sj_if"},
                          {{.type = neurons}, large, {.type = global_pool}}};

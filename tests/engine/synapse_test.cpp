@@ -355,7 +355,8 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnLargeLayersOfFewSpikes) {
   check_few_spikes(*backend, 1159, 8650, 1171, 0.03F);
 }
 
-// The spikes are listed. The rows are shared out among many blocks, two, or none.
+// Code for compute capability 9.0 lists the spikes, and shares the rows out among many blocks, two,
+// or none.
 TEST_P(MixedSynapses, EqualPlainLoopsOnManyRowsOfFewSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
   check_few_spikes(*backend, 700, 203, 24001, 0.015F);

@@ -408,10 +408,9 @@ TEST_P(Training, RefusesWhatCannotBeLearned) {
   EXPECT_THAT(error([](Task& t) { t.data.test[0].label = 3; }), HasSubstr("from 0 to 2"));
   EXPECT_THAT(error([](Task& t) { t.config.training.loss = {LossType::spike_time}; }),
               HasSubstr("no target"));
-  EXPECT_THAT(error([](Task& t) {
-                t.data.train[0].counts = {{1, 0, 9000, 2}, {1, 9000, 20000, 0}};
-              }),
-              HasSubstr("one count"));
+  EXPECT_THAT(
+      error([](Task& t) { t.data.train[0].counts = {{1, 0, 9000, 2}, {1, 9000, 20000, 0}}; }),
+      HasSubstr("one count"));
   EXPECT_THAT(error([](Task& t) { t.config.training.loss.start_ms = 50; }), HasSubstr("no time"));
   EXPECT_THAT(error([](Task& t) { t.config.network.layers.resize(1); }),
               HasSubstr("nothing to learn"));
