@@ -390,10 +390,10 @@ class HugeSynapses : public OnEachBackend {
   }
 };
 
-// A row of the grid covers 256 inputs of transposed spikes and of the narrow gradient, up to 512
-// outputs of products and event-driven kernels, 128 pixels of an event-driven convolution, and up
-// to 64 channels of one on tensor cores.
-TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfInputs) { check_layer(1, 256 * rows, 1); }
+// A row of the grid covers 256 inputs of transposed spikes and 512 of the narrow gradient, up to
+// 512 outputs of products and event-driven kernels, 128 pixels of an event-driven convolution, and
+// up to 64 channels of one on tensor cores.
+TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfInputs) { check_layer(1, 512 * rows, 1); }
 TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfOutputs) { check_layer(1, 1, 512 * rows); }
 TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfPixels) { check_layer(2910, 1, 1); }
 TEST_P(HugeSynapses, EqualPlainLoopsBeyondOneGridOfChannels) { check_layer(2, 1, 64 * rows); }
