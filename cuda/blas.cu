@@ -97,8 +97,13 @@ int block_of(Index total, Index largest, Index unit) {
   return static_cast<int>(ceil_div(ceil_div(total, blocks), unit) * unit);
 }
 
+/// From bf16, the library writes only bf16 and f32.
+bool converts_sums(const ops::SynapseForward& op) {
+  return op.current.type == DType::i16 || op.current.type == DType::f16;
+}
+
 Index forward_row_bytes(const ops::SynapseForward& op) {
-  return 2 * op.input.pitch() + (op.current.type == DType::i16 ? 4 * op.current.pitch() : 0);
+  return 2 * op.input.pitch() + (converts_sums(op) ? 4 * op.current.pitch() : 0);
 }
 
 /// Whether the gradient has to be made in the workspace, because its own memory has no padding.
@@ -152,11 +157,8 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
     };
     const Tensor input = part(op.input, after_library(op.workspace), DType::bf16);
     const Tensor current = part(op.current, op.current.row<void>(first), op.current.type);
-    // The library writes no f16 from bf16, so such currents are converted in place.
-    const Tensor sums = current.type == DType::i16
-                            ? part(current, input.row<void>(rows), DType::f32)
-                        : current.type == DType::f16 ? part(current, current.data, DType::bf16)
-                                                     : current;
+    const Tensor sums =
+        converts_sums(op) ? part(current, input.row<void>(rows), DType::f32) : current;
     convert(stream, part(op.input, op.input.row<void>(first), op.input.type), 0, input);
     multiply(stream, Matrix(input), Matrix(op.descriptor, op.weights), Matrix(sums),
              Transposed::neither, op.input.scale(), op.workspace);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -91,6 +92,7 @@ class _Origin(NamedTuple):
     assignments: tuple[str, ...] = ()
     data: str = ""
     start_from: "Model | Path | None" = None
+    generated: bool = False  # The user never saw the text, so its lines mean nothing to them.
 
     def is_current(self) -> bool:
         return self.path is None or (self.path.is_file() and self.path.read_bytes() == self.text)
@@ -107,18 +109,23 @@ class _Origin(NamedTuple):
                 return _core.load_config(self.path, self.assignments, self.data)
             return _core.from_yaml(self.text.decode(), self.assignments, self.data)
         except InputError as error:
-            raise InputError(str(error).replace("--set ", "")) from None
+            message = str(error).replace("--set ", "")
+            if self.generated:
+                message = re.sub(r"^config(:\d+)+:", "config:", message)
+            raise InputError(message) from None
 
 
 def _origin_of(source: "ConfigLike") -> _Origin:
     if isinstance(source, Config):
-        return source._origin if source._origin.is_current() else _Origin(source.to_yaml().encode())
+        if source._origin.is_current():
+            return source._origin
+        return _Origin(source.to_yaml().encode(), generated=True)
     if isinstance(source, str | os.PathLike):
         path = Path(source).absolute()
         readable = path.is_file() and os.access(path, os.R_OK)
         return _Origin(path.read_bytes() if readable else b"", path)
     if isinstance(source, Mapping):
-        return _Origin(_as_yaml(source, indent=1).encode())
+        return _Origin(_as_yaml(source, indent=1).encode(), generated=True)
     raise TypeError(f"expected a Config, a dict or a path, not {type(source).__name__}")
 
 

@@ -45,6 +45,11 @@ class Signal {
     for (std::size_t i = 0; i < values.size(); ++i) {
       std::uint32_t raw = 0;
       std::memcpy(&raw, &bytes[place(i) * width()], width());
+      if (layout_.type == DType::f16) {
+        values[i] =
+            std::bit_cast<float>((raw & 0x8000U) << 16U | (raw & 0x7fffU) << 13U) * 0x1p112F;
+        continue;
+      }
       values[i] = layout_.type == DType::i16
                       ? static_cast<float>(static_cast<std::int16_t>(raw))
                       : std::bit_cast<float>(raw << (layout_.type == DType::bf16 ? 16U : 0U));
@@ -362,6 +367,37 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnManyRowsOfFewSpikes) {
   check_few_spikes(*backend, 700, 203, 24001, 0.015F);
   check_few_spikes(*backend, 2312, 520, 8320, 0.006F);
   check_few_spikes(*backend, 1030, 1500, 8193, 0.006F);
+}
+
+// The sums lie between 512 and 2,048, so f16 holds them and bf16 does not.
+TEST_P(MixedSynapses, KeepCurrentsInF16WhicheverKernelTheDensityChooses) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "the GPU has no bf16";
+  constexpr int rows = 300;
+  constexpr int outputs = 448;
+  for (const int inputs : {2000, 4099}) {
+    Dice dice(inputs);
+    std::vector<float> spikes(Index{rows} * inputs);
+    for (float& x : spikes) x = dice.chance(0.3) ? 1 : 0;
+    std::vector<float> sums;
+    for (auto row = spikes.begin(); row != spikes.end(); row += inputs)
+      sums.insert(sums.end(), outputs, std::accumulate(row, row + inputs, 0.0F));
+    Signal input(*backend, DType::bits, rows, inputs);
+    Signal weights(*backend, DType::bf16, 1, inputs * outputs);
+    input.write(spikes);
+    weights.write(std::vector<float>(Index{inputs} * outputs, 1));
+    for (const float density : {0.001F, 0.03F, 1.0F}) {
+      const Signal current(*backend, DType::f16, rows, outputs);
+      ops::SynapseForward op{{{}, {}, inputs, outputs},
+                             {weights.tensor().data, DType::bf16},
+                             input.tensor(),
+                             current.tensor(),
+                             density};
+      const Buffer<std::byte> workspace(*backend, backend->workspace_bytes(op));
+      op.workspace = workspace.data();
+      backend->run(op);
+      EXPECT_TRUE(close(current.read(), sums, 0)) << inputs << " inputs, density " << density;
+    }
+  }
 }
 
 // A warp has one turn or several, and a block of the gradient one chunk of rows or several.

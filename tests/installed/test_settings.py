@@ -66,3 +66,11 @@ def test_a_mostly_dead_layer_is_named():
     trainer = snn.Trainer(SMALL, dataset(SMALL), device="cpu", start_from=model)
     with pytest.warns(UserWarning, match="9 of its 10 neurons never fire"):
         trainer.fit()
+
+
+def test_a_mistake_in_a_dict_names_its_key_and_no_line(config):
+    config["layers"][1]["sise"] = 3
+    with pytest.raises(snn.InputError, match=r"^config: layers\[1\].*sise"):
+        snn.Config(config)
+    with pytest.raises(snn.InputError, match=r"^config:1:\d+: .*shap"):
+        snn.Config.from_yaml("input: {shap: 3}")
