@@ -291,7 +291,7 @@ bool suits(const ConvDescriptor& descriptor, const Tensor& input, DType arithmet
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const int tiles = ceil_div(op.descriptor.out_channels, 16);
   if (op.input.words() <= max_row_words && op.input.rows() >= 64 * stream.multiprocessors) {
-    const Index turns =
+    const auto turns =
         ceil_div<Index>(op.input.rows(), Index{16} * row_warps * stream.multiprocessors);
     launch_shared(stream, tiles == 1 ? multiply_rows<1> : multiply_rows<2>,
                   (turns > 1 ? 2 : 1) * stream.multiprocessors, 32 * row_warps,

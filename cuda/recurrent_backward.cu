@@ -121,8 +121,10 @@ class Retracer {
 };
 
 /// Each step back also recomputes a step of the stretch before. All of that is done while the
-/// gradients of the step after are on their way.
+/// gradients of the step after are on their way. It is one function because the order of its
+/// loads and branches sets its speed: moving one load can cost a tenth.
 template <class Model, bool Far>
+// NOLINTNEXTLINE(readability-function-cognitive-complexity)
 __device__ __forceinline__ void run_pairs(const ops::RecurrentBackward& whole,
                                           const typename Model::Constants c) {
   using Scan = CellScan<Model, Scalar>;

@@ -222,6 +222,11 @@ class WarpCurrents {
   int length_;
 };
 
+/// It leaves the first-level cache to the weights.
+__device__ __forceinline__ void store_past_cache(float2* to, float2 x) {
+  asm("st.global.cg.v2.f32 [%0], {%1,%2};" ::"l"(to), "f"(x.x), "f"(x.y) : "memory");
+}
+
 /// A thread's two neurons. Threads beyond the tensors write nothing.
 template <class Model>
 class Pair {
@@ -255,7 +260,8 @@ class Pair {
           series_.pairs_from<float2>(Tensor{op_.cells.snapshots}, first / stretch * words);
 #pragma unroll
       for (int k = 0; k < words; ++k) {
-        if (live_ && op_.cells.snapshots != nullptr) __stcg(to.at(k), {own[0][k], own[1][k]});
+        if (live_ && op_.cells.snapshots != nullptr)
+          store_past_cache(to.at(k), {own[0][k], own[1][k]});
       }
     }
     const int later = first + 2 * stretch + lane() % stretch;
@@ -271,7 +277,7 @@ class Pair {
       return result.voltage;
     };
     const float2 voltage{step(0, {total.x, imag.x}), step(1, {total.y, imag.y})};
-    if (live_) __stcg(real_.first, total);
+    if (live_) store_past_cache(real_.first, total);
     real_.first = real_.at(1);
     if (op_.voltage.data != nullptr) {
       if (live_) *series_.pairs_from<float2>(op_.voltage, t).first = voltage;

@@ -193,8 +193,8 @@ class PairCircuit {
   }
 
   __device__ static uint4& far(int from, int i) {
-    extern __shared__ uint4 memory[];
-    return memory[((from - warps) * member_fragments + i) * 32 + lane()];
+    extern __shared__ uint4 far_weights[];
+    return far_weights[((from - warps) * member_fragments + i) * 32 + lane()];
   }
 
   /// The whole warp calls it.
