@@ -19,7 +19,7 @@ __device__ ops::SampleRange around(const ops::BinEvents& op, const Recording& ow
     gap = ceil_div<Index>(gap, threads);
     const auto step_at = [&](Index from) {
       const Index i = min(from + (threadIdx.x + 1) * gap, own.count - 1);
-      return op.bins.step(own.events[i]) - op.first_step;
+      return op.bins.step(own.events[i].t_us) - op.first_step;
     };
     const Index lower = step_at(low);
     const Index higher = step_at(high);
@@ -36,14 +36,12 @@ __device__ __forceinline__ void for_each_event(const Spike* events, Index count,
   constexpr int in_flight = 8;
 #pragma unroll 1
   for (Index first = threadIdx.x; first < count; first += in_flight * threads) {
-    const Spike* own = events + first;
-    const auto left = static_cast<int>(min<Index>(count - first, in_flight * threads));
     Spike loaded[in_flight];
 #pragma unroll
-    for (int k = 0; k < in_flight; ++k) loaded[k] = k * threads < left ? own[k * threads] : Spike{};
+    for (int k = 0; k < in_flight; ++k) loaded[k] = events[min(first + k * threads, count - 1)];
 #pragma unroll
     for (int k = 0; k < in_flight; ++k) {
-      if (k * threads < left) visit(loaded[k]);
+      if (first + k * threads < count) visit(loaded[k]);
     }
   }
 }
@@ -59,7 +57,7 @@ __global__ void __launch_bounds__(threads)
   const ops::SampleRange range = around(op, own, begin, begin + steps);
   __syncthreads();
   for_each_event(own.events + range.first, range.count, [&](const Spike& event) {
-    const Index t = op.bins.step(event) - op.first_step - begin;
+    const Index t = op.bins.step(event.t_us) - op.first_step - begin;
     if (t >= 0 && t < steps)
       atomicOr(slab + static_cast<int>(t) * words + event.index / word_bits,
                1U << event.index % word_bits);

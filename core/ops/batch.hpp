@@ -127,25 +127,10 @@ struct StageSamples {
 struct Bins {
   double dt_us;
   Binning rule;
-  /// `dt_us` if it is an integer in [2, 2^31), and otherwise 0.
-  std::uint32_t whole_us =
-      dt_us >= 2 && dt_us < 0x1p31 && dt_us == floor(dt_us) ? static_cast<std::uint32_t>(dt_us) : 0;
-  /// ceil(2^64 / whole_us)
-  std::uint64_t inverse = whole_us > 0 ? ~std::uint64_t{0} / whole_us + 1 : 0;
 
   [[nodiscard]] SNN_INLINE Index step(double t_us) const {
     const double x = t_us / dt_us;
     return static_cast<Index>(rule == Binning::round ? rint(x) : floor(x));
-  }
-  /// The same, but for whole microseconds without a division.
-  [[nodiscard]] SNN_INLINE Index step(const Spike& event) const {
-    if (whole_us == 0) return step(event.t_us);
-    const std::uint64_t low = (inverse & 0xffffffffU) * event.t_us;
-    const auto before =
-        static_cast<std::uint32_t>(((inverse >> 32U) * event.t_us + (low >> 32U)) >> 32U);
-    const std::uint32_t rest = event.t_us - before * whole_us;
-    // An odd `before` turns a tie into a step up, to the even one.
-    return Index{before} + (rule == Binning::round && 2 * rest + before % 2 > whole_us ? 1 : 0);
   }
 };
 
@@ -182,7 +167,7 @@ struct BinEvents {
   /// Adds an event, if it falls in the steps [begin, end).
   template <class Team>
   SNN_INLINE void add(const Spike& event, int batch_slot, int begin, int end) const {
-    const Index t = bins.step(event) - first_step;
+    const Index t = bins.step(event.t_us) - first_step;
     if (t < begin || t >= end) return;
     const Index row = t * spikes.batch + batch_slot;
     if (spikes.type == DType::bits) {
@@ -216,7 +201,7 @@ struct BinEvents {
     Index low = 0;
     for (Index high = own.count; low < high;) {
       const Index middle = (low + high) / 2;
-      if (bins.step(own.events[middle]) - first_step < t) {
+      if (bins.step(own.events[middle].t_us) - first_step < t) {
         low = middle + 1;
       } else {
         high = middle;

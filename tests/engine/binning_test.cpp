@@ -39,24 +39,6 @@ TEST_P(Bins, BinsByFloorOrByRoundingToEven) {
   EXPECT_THAT(steps_of(Binning::round), testing::ElementsAre(0, 0, 2, 3, -1));
 }
 
-TEST(WholeMicroseconds, FallInTheStepThatADivisionGives) {
-  Dice dice(1);
-  for (const double dt_us :
-       {1.0, 2.0, 3.0, 100.0, 333.0, 1000.0, 1024.0, 62.5, 0x1p31 - 1, 0x1p31}) {
-    for (const Binning rule : {Binning::floor, Binning::round}) {
-      const ops::Bins bins{dt_us, rule};
-      for (int i = 0; i < 3000; ++i) {
-        // Beside the start or the middle of a step.
-        const double half_steps = std::floor(std::exp2(dice.real(0, 34)) / dt_us);
-        const auto t_us = static_cast<std::uint32_t>(
-            std::clamp(half_steps * dt_us / 2 + dice.between(-1, 1), 0.0, 0x1p32 - 1));
-        ASSERT_EQ(bins.step(Spike{t_us}), bins.step(static_cast<double>(t_us)))
-            << t_us << " by " << dt_us;
-      }
-    }
-  }
-}
-
 TEST_P(Bins, HoldOneOrTheCount) {
   InputSpec input{.shape = {1}, .dt_ms = 10, .steps = 3};
   const Sample twice{.input = {{0, 0}, {3000, 0}}};
