@@ -31,7 +31,7 @@ struct AffineMap {
 };
 
 template <class Model>
-constexpr int adjoint_words = sizeof(typename Model::template Adjoint<Scalar>) / sizeof(float);
+constexpr int adjoint_words = words_in<typename Model::template Adjoint<Scalar>>;
 
 /// A lane's steps of one stretch, recomputed from its snapshot.
 template <class Model>

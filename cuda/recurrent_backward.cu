@@ -24,7 +24,7 @@ struct EarlyStep {
   }
 
   [[nodiscard]] __device__ __forceinline__ Adjoint adjoint_at(float d_spike) const {
-    constexpr int words = sizeof(Adjoint) / sizeof(float);
+    constexpr int words = words_in<Adjoint>;
     Adjoint result{};
     if constexpr (words > 0) {
       float sums[words];
@@ -72,7 +72,7 @@ class Retracer {
   }
 
  private:
-  static constexpr int words = sizeof(typename Scan::State) / sizeof(float);
+  static constexpr int words = words_in<typename Scan::State>;
 
   __device__ __forceinline__ void begin(int first) {
     first_ = first;

@@ -9,13 +9,11 @@
 namespace snn::cuda::recurrent {
 namespace {
 
-/// An address in shared memory that stays in a register, as by keep(). Offsets are in bytes.
+/// An address in shared memory that stays in a register. Offsets are in bytes.
 class SharedAddress {
  public:
   __device__ explicit SharedAddress(const void* shared)
-      : address_(static_cast<unsigned>(__cvta_generic_to_shared(shared))) {
-    address_ = __shfl_sync(all_lanes, address_, lane());
-  }
+      : address_(kept_by_shuffle(static_cast<unsigned>(__cvta_generic_to_shared(shared)))) {}
 
   [[nodiscard]] __device__ __forceinline__ uint4 load(unsigned offset) const {
     uint4 x;
@@ -252,7 +250,7 @@ class Pair {
   [[nodiscard]] __device__ bool spike(int k) const { return (recent_[k] & real_bits_[k]) != 0; }
 
   __device__ __forceinline__ void begin_stretch(int first) const {
-    constexpr int words = sizeof(State) / sizeof(float);
+    constexpr int words = words_in<State>;
     if constexpr (words > 0) {
       float own[2][words];
       memcpy(own, states_, sizeof(own));

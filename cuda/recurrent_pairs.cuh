@@ -52,7 +52,7 @@ class PairCircuit {
     keep(posted_);
     keep(awaited_);
     keep(given_part_);
-    taken_part_ = __shfl_sync(all_lanes, warp() * part_pitch / 2 + lane(), lane());
+    taken_part_ = kept_by_shuffle(warp() * part_pitch / 2 + lane());
 
 #pragma unroll
     for (int i = 0; i < 2 * tiles; ++i)

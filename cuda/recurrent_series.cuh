@@ -13,6 +13,11 @@ __device__ __forceinline__ void keep(T*& global) {
   __builtin_assume(__isGlobal(global));
 }
 
+/// The same for a number that the assembler would still work out again. The whole warp calls it.
+__device__ __forceinline__ unsigned kept_by_shuffle(unsigned x) {
+  return __shfl_sync(all_lanes, x, lane());
+}
+
 /// One neuron in a recurrent layer's tensors, which all have the same batch and pitch.
 class Series {
  public:

@@ -104,6 +104,10 @@ struct Tile {
   }
 };
 
+/// The 32-bit members of a neuron's state or adjoint. An empty one has none.
+template <class State>
+inline constexpr int words_in = sizeof(State) / sizeof(Word);
+
 /// A neuron's registers in memory, as [word, batch, pitch]. Without memory they are zero.
 template <class State>
 class StoredState {
@@ -132,7 +136,7 @@ class StoredState {
   __device__ void advance() { first_ += count * stride_; }
 
  private:
-  static constexpr int count = sizeof(State) / sizeof(Word);
+  static constexpr int count = words_in<State>;
   Word* memory_;
   Index first_, stride_;
 };
