@@ -28,8 +28,8 @@ struct Job {
     const int warp = thread() / 32;
     if (!stacked) return 16 * (warp_tiles * warp + m) + i;
     const int line = tiling.x.outputs;
-    const int stack = 16 * warp + i;
-    return min((stack / line * warp_tiles + m) * line + stack % line, tile_pixels - 1);
+    const auto [stack, x] = divide(16 * warp + i, line);
+    return min((stack * warp_tiles + m) * line + x, tile_pixels - 1);
   }
 
   [[nodiscard]] SNN_INLINE int weight_pitch() const { return odd(2 * tiling.patch_pairs()); }
@@ -40,22 +40,22 @@ struct Job {
 /// The row of output channel n in shared memory: such that a lane's results are four neighbours.
 __device__ int weight_row(int n) { return (n & ~15) + (n & 2) * 4 + (n & 12) / 2 + (n & 1); }
 
-/// From [tap, out channel, in channel] to [out channel, run of the patch].
+/// Starts to copy from [tap, out channel, in channel] to [out channel, run of the patch].
 template <int Width>
 __device__ void load_reversed_weights(const Job& job, int first, uint4* to) {
   const Tiling& t = job.tiling;
   const ConvDescriptor& w = t.descriptor;
-#pragma unroll 4
-  for (int i = thread(); i < Width * 2 * t.patch_pairs(); i += threads) {
-    const int n = i % Width;
-    const int2 run = t.by_runs.split(i / Width);
+  const int n = thread() / (threads / Width);
+#pragma unroll 2
+  for (int k = thread() % (threads / Width); k < 2 * t.patch_pairs(); k += threads / Width) {
+    const int2 run = t.by_runs.split(k);
     const bool there = run.x < w.taps() && first + n < w.out_channels;
-    to[weight_row(n) * job.weight_pitch() + i / Width] =
-        there ? job.weights[(run.x * w.out_channels + first + n) * t.runs + run.y] : uint4{};
+    copy_or_clear(to + weight_row(n) * job.weight_pitch() + k,
+                  job.weights + ((run.x * w.out_channels + first + n) * t.runs + run.y), there);
   }
 }
 
-/// The same from [tap, in channel, out channel].
+/// The same, at once, from [tap, in channel, out channel].
 template <int Width>
 __device__ void load_weights(const Job& job, int first, uint4* to) {
   const Tiling& t = job.tiling;
@@ -87,26 +87,26 @@ using Fragments = float[warp_tiles][Width / 8][4];
 /// The pixels whose results a lane holds, two in each tile.
 struct OwnPixels {
   const unsigned* targets;
-  int first[2]{};
-  int step;
+  unsigned packed[2]{};  // A byte for each.
 
-  __device__ OwnPixels(const Job& job, const unsigned* all)
-      : targets(all),
-        first{job.pixel(0, thread() % 32 / 4), job.pixel(0, thread() % 32 / 4 + 8)},
-        step(job.stacked ? job.tiling.x.outputs : 16) {}
+  __device__ OwnPixels(const Job& job, const unsigned* all) : targets(all) {
+    static_assert(tile_pixels <= 256 && warp_tiles <= 4);
+#pragma unroll
+    for (int i = 0; i < 2 * warp_tiles; ++i)
+      packed[i % 2] |= job.pixel(i / 2, thread() % 32 / 4 + i % 2 * 8) << i / 2 * 8;
+  }
 
   [[nodiscard]] __device__ __forceinline__ unsigned target(int i) const {
-    return targets[min(first[i % 2] + i / 2 * step, tile_pixels - 1)];
+    return targets[__byte_perm(packed[i % 2], 0, 0x4440 + i / 2)];
   }
 };
 
-/// Calls store(offset, channels left, four results) for each of a lane's runs of four channels.
+/// Calls store(pixel's offset, channel, whether both exist, four results) for each of a lane's runs
+/// of four channels. The channel counts from the lane's first.
 template <int Width, class Store>
 __device__ __forceinline__ void for_each_four(const Job& job, const Fragments<Width>& c,
-                                              const OwnPixels& pixels, unsigned end,
+                                              const OwnPixels& pixels, unsigned end, int channels,
                                               const Store& store) {
-  const int first = static_cast<int>(blockIdx.y) * Width + thread() % 4 * 4;
-  const int left = job.tiling.descriptor.out_channels - first;
   const float gain = job.input.scale();
 #pragma unroll
   for (int i = 0; i < 2 * warp_tiles; ++i) {
@@ -115,10 +115,8 @@ __device__ __forceinline__ void for_each_four(const Job& job, const Fragments<Wi
     for (int j = 0; j < Width / 8; j += 2) {
       const float* low = c[i / 2][j] + i % 2 * 2;
       const float* high = c[i / 2][j + 1] + i % 2 * 2;
-      if (target < end && 8 * j < left) {
-        store(target + first + 8 * j, left - 8 * j,
-              float4{gain * low[0], gain * low[1], gain * high[0], gain * high[1]});
-      }
+      store(target, 8 * j, target < end && 8 * j < channels,
+            float4{gain * low[0], gain * low[1], gain * high[0], gain * high[1]});
     }
   }
 }
@@ -136,18 +134,25 @@ template <int Width>
 __device__ __forceinline__ void store_tile(const Job& job, const Fragments<Width>& c,
                                            const OwnPixels& pixels, const Rows<void>& to) {
   const DType type = job.output.type;
+  const int first = static_cast<int>(blockIdx.y) * Width + thread() % 4 * 4;
+  const int left = job.tiling.descriptor.out_channels - first;
+  const auto store_each = [&](const auto& store) {
+    for_each_four<Width>(job, c, pixels, to.features, left, store);
+  };
   const auto store_halves = [&](DType as) {
-    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int, float4 x) {
-      static_cast<uint2*>(to.data)[offset / 4] = {pack_pair(as, x.x, x.y), pack_pair(as, x.z, x.w)};
+    auto* own = static_cast<std::uint16_t*>(to.data) + first;
+    store_each([&](unsigned offset, int channel, bool there, float4 x) {
+      store_if(there, bytes_on(own, offset, 2) + channel,
+               uint2{pack_pair(as, x.x, x.y), pack_pair(as, x.z, x.w)});
     });
   };
   if (job.tiling.descriptor.out_channels % 4 != 0) {
-    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int count, float4 x) {
-      store_unaligned(to.data, type, offset, count, x);
+    store_each([&](unsigned offset, int channel, bool there, float4 x) {
+      if (there) store_unaligned(to.data, type, offset + first + channel, left - channel, x);
     });
   } else if (type == DType::f32) {
-    for_each_four<Width>(job, c, pixels, to.features, [&](unsigned offset, int, float4 x) {
-      static_cast<float4*>(to.data)[offset / 4] = x;
+    store_each([&](unsigned offset, int channel, bool there, float4 x) {
+      if (there) static_cast<float4*>(to.data)[(offset + first + channel) / 4] = x;
     });
   } else if (type == DType::f16) {  // A constant type, so that each case is compiled on its own.
     store_halves(DType::f16);
@@ -161,10 +166,10 @@ __device__ __forceinline__ void store_tile(const Job& job, const Fragments<Width
 /// Adds the products of a warp's tiles `a` with one pair of runs of the weights.
 template <int Width>
 __device__ __forceinline__ void add_pair(Fragments<Width>& c, const uint4* a, const uint4* weights,
-                                         int weight_pitch) {
+                                         int run, int weight_pitch) {
 #pragma unroll
   for (int j = 0; j < Width / 8; j += 2) {
-    const uint4 b = load_matrices<false>(weights + 8 * j * weight_pitch);
+    const uint4 b = load_matrices<false>(weights, (run + 8 * j * weight_pitch) * sizeof(uint4));
 #pragma unroll
     for (int m = 0; m < warp_tiles; ++m) {
       mma(c[m][j], a[m], b.x, b.y);
@@ -176,7 +181,7 @@ __device__ __forceinline__ void add_pair(Fragments<Width>& c, const uint4* a, co
 /// Where a lane reads its operands in shared memory.
 struct Operands {
   const uint4* corners[warp_tiles];
-  const int* offsets;  // Of every second run of the patch.
+  const unsigned* offsets;  // Of every second run of the patch, in bytes.
   const uint4* weights;
 };
 
@@ -188,8 +193,8 @@ __device__ __forceinline__ void add_patches(Fragments<Width>& c, const Job& job,
     uint4 a[warp_tiles];
 #pragma unroll
     for (int m = 0; m < warp_tiles; ++m)
-      a[m] = load_matrices<false>(from.corners[m] + from.offsets[2 * k]);
-    add_pair<Width>(c, a, from.weights + 2 * k, job.weight_pitch());
+      a[m] = load_matrices<false>(from.corners[m], from.offsets[2 * k]);
+    add_pair<Width>(c, a, from.weights, 2 * k, job.weight_pitch());
   }
 }
 
@@ -198,7 +203,7 @@ template <int Width>
 __device__ __forceinline__ void add_stacked_patches(Fragments<Width>& c, const Job& job,
                                                     const Operands& from) {
   const Tiling& t = job.tiling;
-  const int line = t.x.inputs() * odd(t.runs);
+  const unsigned line = t.x.inputs() * odd(t.runs) * sizeof(uint4);
   const int kernel_row = t.patch_runs() / stacked_kernel;
   const int top = t.y.axis.transposed ? (stacked_kernel - 1) * kernel_row : 0;
   const int down = t.y.axis.transposed ? -kernel_row : kernel_row;
@@ -207,10 +212,10 @@ __device__ __forceinline__ void add_stacked_patches(Fragments<Width>& c, const J
     uint4 a[warp_tiles + stacked_kernel - 1];
 #pragma unroll
     for (int y = 0; y < warp_tiles + stacked_kernel - 1; ++y)
-      a[y] = load_matrices<false>(from.corners[0] + from.offsets[run] + y * line);
+      a[y] = load_matrices<false>(from.corners[0], from.offsets[run] + y * line);
 #pragma unroll
     for (int y = 0; y < stacked_kernel; ++y)
-      add_pair<Width>(c, a + y, from.weights + run + y * down, job.weight_pitch());
+      add_pair<Width>(c, a + y, from.weights, run + y * down, job.weight_pitch());
   }
 }
 
@@ -226,17 +231,19 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
   __shared__ unsigned targets[tile_pixels];
   const Tiling& t = job.tiling;
   uint4* weights = shared;
-  auto* offsets = reinterpret_cast<int*>(weights + Width * job.weight_pitch());
+  auto* offsets = reinterpret_cast<unsigned*>(weights + Width * job.weight_pitch());
   uint4* image = shared + job.fixed_runs();
   const int lane = thread() % 32;
 
   if (job.reversed) {
     load_reversed_weights<Width>(job, static_cast<int>(blockIdx.y) * Width, weights);
+    __pipeline_commit();
   } else {
     load_weights<Width>(job, static_cast<int>(blockIdx.y) * Width, weights);
   }
 #pragma unroll 1
-  for (int i = thread(); i < 2 * t.patch_pairs(); i += threads) offsets[i] = t.patch_offset(i);
+  for (int i = thread(); i < 2 * t.patch_pairs(); i += threads)
+    offsets[i] = t.patch_offset(i) * sizeof(uint4);
   Operands from{{},
                 offsets + lane / 16,
                 weights + (lane / 16 * 8 + lane % 8) * job.weight_pitch() + lane / 8 % 2};
@@ -252,6 +259,7 @@ __global__ void __launch_bounds__(threads, blocks_wanted(Width))
     store_tile<Width>(job, c, pixels, {job.output, row, rows});
   };
   for_each_tile(t, job.input, job.output.pitch(), image, targets, [](int, int) {}, multiply);
+  __pipeline_wait_prior(0);  // For the weights of a block without tiles.
 }
 
 /// Returns false if blocks of this many channels do not fit into shared memory, or into a grid.

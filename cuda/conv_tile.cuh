@@ -25,6 +25,13 @@ __device__ __forceinline__ int thread() { return static_cast<int>(threadIdx.x); 
 /// Rows of an odd number of 16-byte runs fall in different banks.
 SNN_INLINE constexpr int odd(int runs) { return runs | 1; }
 
+/// {quotient, remainder} of numbers within a tile, for which a rough reciprocal is exact enough.
+__device__ __forceinline__ int2 divide(int n, int by) {
+  const auto quotient =
+      static_cast<int>(__fdividef(static_cast<float>(n) + 0.5F, static_cast<float>(by)));
+  return {quotient, n - quotient * by};
+}
+
 /// A tile along one axis.
 struct Span {
   Axis axis;
@@ -48,6 +55,12 @@ struct Span {
 /// A pixel of a tile.
 struct Place {
   int frame, y, x;
+
+  __device__ static Place of(int pixel, int height, int width) {
+    const auto [line, x] = divide(pixel, width);
+    const auto [frame, y] = divide(line, height);
+    return {frame, y, x};
+  }
 };
 
 /// The offset, in features from a tile's first row, of what the tensor lacks.
@@ -108,28 +121,24 @@ struct Tiling {
   [[nodiscard]] SNN_INLINE int patch_runs() const { return descriptor.taps() * runs; }
   [[nodiscard]] SNN_INLINE int patch_pairs() const { return ceil_div(patch_runs(), 2); }
 
-  [[nodiscard]] __device__ Place place(int pixel) const {
-    return {pixel / x.outputs / y.outputs, pixel / x.outputs % y.outputs, pixel % x.outputs};
-  }
-
   /// The offset in the image of a pixel's first tap.
   [[nodiscard]] __device__ int corner(int pixel) const {
     if (pixel >= pixels()) return 0;
-    const Place p = place(pixel);
+    const Place p = Place::of(pixel, y.outputs, x.outputs);
     return ((p.frame * y.inputs() + p.y * y.step()) * x.inputs() + p.x * x.step()) * odd(runs);
   }
 
   /// The offset from a corner of a run of the patch matrix.
   [[nodiscard]] __device__ int patch_offset(int run) const {
     if (run >= patch_runs()) return 0;
-    const int tap = run / runs;
-    return (y.tap(tap / x.axis.kernel) * x.inputs() + x.tap(tap % x.axis.kernel)) * odd(runs) +
-           run % runs;
+    const auto [tap, within] = by_runs.split(run);
+    const auto [down, across] = divide(tap, x.axis.kernel);
+    return (y.tap(down) * x.inputs() + x.tap(across)) * odd(runs) + within;
   }
 
   /// Where a pixel of the tile that begins at output `first` is, in rows of `pitch` features.
   [[nodiscard]] __device__ unsigned target(const Place& first, int pixel, int pitch) const {
-    const Place p = place(pixel);
+    const Place p = Place::of(pixel, y.outputs, x.outputs);
     const int down = first.y + p.y;
     const int across = first.x + p.x;
     if (p.frame >= frames || down >= y.axis.out || across >= x.axis.out) return nowhere;
@@ -138,14 +147,14 @@ struct Tiling {
 
   /// The same for a pixel of its image.
   [[nodiscard]] __device__ Source source(const Place& first, int pixel, int pitch) const {
-    const int down = y.source(first.y, pixel / x.inputs() % y.inputs());
-    const int across = x.source(first.x, pixel % x.inputs());
+    const Place p = Place::of(pixel, y.inputs(), x.inputs());
+    const int down = y.source(first.y, p.y);
+    const int across = x.source(first.x, p.x);
     const int start = across * pixel_stride - margin;
     const int skipped = max(-start, 0);
     const int count = min(descriptor.in_channels, line - start) - skipped;
     if (down < 0 || across < 0 || count <= 0) return {nowhere, 0, 0};
-    const int frame = pixel / x.inputs() / y.inputs();
-    return {static_cast<unsigned>(frame * pitch + down * line + start + skipped),
+    return {static_cast<unsigned>(p.frame * pitch + down * line + start + skipped),
             static_cast<std::uint16_t>(count), static_cast<std::uint16_t>(skipped)};
   }
 };
@@ -210,20 +219,56 @@ __device__ __forceinline__ void spread_image(const Tiling& t, const Rows<const W
 __device__ __forceinline__ void copy_image(const Tiling& t, const Rows<const std::uint16_t>& from,
                                            const Source* sources, uint4* image) {
   const int channels = t.descriptor.in_channels;
-  const int count = t.image_pixels() * t.runs;
-  const auto copy = [&](int i, bool aligned) {
-    const auto [pixel, run] = t.by_runs.split(i);
-    copy_run(from, sources[pixel].offset + 8 * run, channels - 8 * run, aligned,
-             image + pixel * odd(t.runs) + run);
-  };
-  if (channels % 8 == 0) {
-#pragma unroll 4
-    for (int i = thread(); i < count; i += threads) copy(i, true);
-  } else {
+  if (channels % 8 == 0 && t.runs <= threads) {  // Each thread keeps to one run of the pixels.
+    const int at_once = t.by_runs.quotient(threads);
+    const auto [first, run] = t.by_runs.split(thread());
+    const int end = first < at_once ? t.image_pixels() : 0;
+    const auto* own = reinterpret_cast<const uint4*>(from.data) + run;
+    uint4* to = image + first * odd(t.runs) + run;
+    constexpr int in_flight = 4;
 #pragma unroll 1
-    for (int i = thread(); i < count; i += threads) copy(i, false);
+    for (int pixel = first; pixel < end;) {
+      unsigned offsets[in_flight];
+#pragma unroll
+      for (int k = 0; k < in_flight; ++k)
+        offsets[k] = sources[min(pixel + k * at_once, end - 1)].offset;
+#pragma unroll
+      for (int k = 0; k < in_flight; ++k, pixel += at_once, to += at_once * odd(t.runs)) {
+        if (pixel < end)
+          copy_or_clear(to, bytes_on(own, offsets[k], 2), offsets[k] < from.features);
+      }
+    }
+    return;
+  }
+#pragma unroll 1
+  for (int i = thread(); i < t.image_pixels() * t.runs; i += threads) {
+    const auto [pixel, run] = t.by_runs.split(i);
+    copy_run(from, sources[pixel].offset + 8 * run, channels - 8 * run, channels % 8 == 0,
+             image + pixel * odd(t.runs) + run);
   }
 }
+
+/// A block's tiles, counted row group by row group within each position.
+struct Share {
+  int first, end, stride;
+
+  /// Where each position can have many blocks, they go through the rows side by side. They then
+  /// find in the cache the rows that a backward scan has just left there.
+  __device__ explicit Share(const Tiling& t) {
+    const auto block = static_cast<int>(blockIdx.x);
+    const int at_position = static_cast<int>(gridDim.x) / (t.y.tiles() * t.x.tiles());
+    if (at_position >= 16) {
+      const int position = block / at_position;
+      first = position * t.row_groups() + block % at_position;
+      end = min((position + 1) * t.row_groups(), t.tiles());
+      stride = at_position;
+    } else {
+      first = static_cast<int>(Index{t.tiles()} * block / gridDim.x);
+      end = static_cast<int>(Index{t.tiles()} * (block + 1) / gridDim.x);
+      stride = 1;
+    }
+  }
+};
 
 /// Goes through this block's tiles. For each it calls begin(first row, rows), which may start
 /// copies of its own, fills the image from bits or bf16, and calls work(first row, rows).
@@ -235,8 +280,8 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
                                               const Begin& begin, const Work& work) {
   auto* sources = reinterpret_cast<Source*>(image + t.image_runs());
   const int groups = t.row_groups();
-  const auto end = static_cast<int>(Index{t.tiles()} * (blockIdx.x + 1) / gridDim.x);
-  for (auto tile = static_cast<int>(Index{t.tiles()} * blockIdx.x / gridDim.x); tile < end;) {
+  const Share share(t);
+  for (int tile = share.first; tile < share.end;) {
     const int position = tile / groups;
     const Place first{0, position / t.x.tiles() * t.y.outputs,
                       position % t.x.tiles() * t.x.outputs};
@@ -247,7 +292,8 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
     for (int i = thread(); i < t.image_pixels(); i += threads)
       sources[i] = t.source(first, i, input.pitch());
     __syncthreads();
-    for (int row = tile % groups * t.frames; row < t.rows && tile < end; row += t.frames, ++tile) {
+    for (int row = tile % groups * t.frames; row < t.rows && tile < share.end;
+         row += share.stride * t.frames, tile += share.stride) {
       const int rows = min(t.frames, t.rows - row);
       begin(row, rows);
       if (input.type == DType::bits) {

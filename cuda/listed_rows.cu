@@ -257,7 +257,7 @@ __global__ void __launch_bounds__(32 * warps, 1)
               const __grid_constant__ CUtensorMap d_current) {
 #if __CUDA_ARCH__ >= 900
   auto& shared = hopper::shared_memory<Shared>();
-  const int warp = hopper::uniform_warp();
+  const int warp = uniform_warp();
   const int first_output = static_cast<int>(blockIdx.x) / plan.sets * tile_outputs;
   const auto fetch_tile = [&](unsigned stage, int chunk) {
     if (chunk >= plan.chunks) return;

@@ -18,13 +18,18 @@ __device__ __forceinline__ void mma([[maybe_unused]] float (&c)[4], [[maybe_unus
 #endif
 }
 
+/// A lane's part of the identity of 8 x 8.
+__device__ __forceinline__ unsigned mma_identity() {
+  const unsigned g = threadIdx.x % 32 / 4;
+  return g / 2 == threadIdx.x % 4 ? 0x3f80U << (g % 2 * 16) : 0;
+}
+
 /// Adds a lane's own eight bf16 to its eight sums, as a product with the identity: two instructions
 /// in place of sixteen. The whole warp must call it.
 __device__ __forceinline__ void add_by_mma([[maybe_unused]] float (&c)[8],
-                                           [[maybe_unused]] const uint4& x) {
+                                           [[maybe_unused]] const uint4& x,
+                                           [[maybe_unused]] unsigned identity = mma_identity()) {
 #if __CUDA_ARCH__ >= 800
-  const unsigned g = threadIdx.x % 32 / 4;
-  const unsigned identity = g / 2 == threadIdx.x % 4 ? 0x3f80U << (g % 2 * 16) : 0;
   const auto add = [&](float* sums, unsigned first, unsigned second) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
         "{%0, %1, %2, %3};"
@@ -36,10 +41,11 @@ __device__ __forceinline__ void add_by_mma([[maybe_unused]] float (&c)[8],
 #endif
 }
 
-/// Four 8 x 8 matrices from shared memory. Lanes 8 i to 8 i + 7 point at the rows of matrix i.
+/// Four 8 x 8 matrices from shared memory. Lanes 8 i to 8 i + 7 point at the rows of matrix i, and
+/// may give a number of bytes to go on from there.
 template <bool Transposed>
-__device__ __forceinline__ uint4 load_matrices(const uint4* row) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row));
+__device__ __forceinline__ uint4 load_matrices(const uint4* row, unsigned bytes = 0) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row)) + bytes;
   uint4 m;
   if constexpr (Transposed) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"

@@ -27,6 +27,7 @@ struct StoredCurrents {
 
   __device__ StoredCurrents(const ops::PooledNeuronForward& op, const Column& own)
       : current(op.neurons.current), column(own) {}
+  [[nodiscard]] __device__ int history() const { return current.history; }
   __device__ __forceinline__ void fetch(Tile<Type>& to, int first) const {
     to.fetch(current, column, Tile<Type>::piece_of(column.word), first);
     __pipeline_commit();
@@ -52,7 +53,12 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
   Source source(job, column);
 #pragma unroll 1
   for (int slot = 0; slot <= past_tiles; ++slot) {
-    source.fetch(ring[slot], (slot - past_tiles) * tile_steps);
+    const int first = (slot - past_tiles) * tile_steps;
+    if (first + tile_steps <= -source.history()) {
+      ring[slot].clear();
+      continue;
+    }
+    source.fetch(ring[slot], first);
     source.finish(ring[slot]);
   }
   const StoredState<State> stored(op.state, op.current, column);
@@ -66,6 +72,7 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
     Eight kept[tile_steps / 8];
 #pragma unroll
     for (int i = 0; i < tile_steps / 8; ++i) {
+      if (Stops && 8 * i >= length) break;
       const EightSteps<current_type<Model>> now(ring[slot].data, 8 * i + MatrixColumn::step());
       const auto lagged = Model::lagged ? decltype(now)(memory, lagged_step) : now;
       lagged_step += eight_on(lagged_step, tiles * tile_steps);
@@ -74,9 +81,11 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
       };
       kept[i] = run_eight<Model, Stops>(c, op.spike_lag, drive, length - 8 * i, state, recent);
       for (float& x : kept[i].v) x = Model::template slope<Scalar>(c, x);
+      if (Learns && Stops) write_eight(slopes, 8 * i, kept[i]);
     }
 #pragma unroll
-    for (int i = 0; Learns && i < tile_steps / 8; ++i) write_eight(slopes, 8 * i, kept[i]);
+    for (int i = 0; Learns && !Stops && i < tile_steps / 8; ++i)
+      write_eight(slopes, 8 * i, kept[i]);
   };
 
 #pragma unroll 1
@@ -86,14 +95,13 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
     Source::wait();
     __syncwarp();
     const int length = min(tile_steps, steps - first);
-    const bool stops = length < tile_steps && op.state != nullptr;
-    stops ? run_tile.template operator()<true>(length)
-          : run_tile.template operator()<false>(length);
-    train.recent() = MatrixColumn::to_plain(recent);
-    train.end_tile(first, tile_steps, length);
-    source.finish(ring[next]);
+    length < tile_steps ? run_tile.template operator()<true>(length)
+                        : run_tile.template operator()<false>(length);
     __syncwarp();
+    train.recent() = MatrixColumn::to_plain(recent);
     if (Learns) slopes.flush(op.slope, column, first);
+    source.finish(ring[next]);
+    train.end_tile(first, ceil_div(length, 8) * 8, length);
     slot = next;
   }
   __pipeline_wait_prior(0);

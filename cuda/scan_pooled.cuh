@@ -40,6 +40,9 @@ class PooledCurrents {
     high_bytes_ = {__byte_perm(few, more, 0x7531), all >> 8U};
   }
 
+  /// The steps that it has before step 0.
+  [[nodiscard]] __device__ int history() const { return early_; }
+
   /// Starts to load the spikes of the steps from `first` on. Those that the pool lacks are zero.
   __device__ __forceinline__ void fetch(Tile<Type>& /*to*/, int first) {
     step_ = early_ + first + lane() / lane_steps;

@@ -71,6 +71,11 @@ struct Tile {
   }
   __device__ void set(int step, float x) { store_real(data, Type, step * word_bits + lane(), x); }
 
+  __device__ void clear() {
+#pragma unroll
+    for (int k = 0; k < pieces; ++k) data[k * 32 + lane()] = {};
+  }
+
   /// Calls move(own piece, the tensor's piece, whether the tensor has it) for this lane's share.
   template <class Move>
   __device__ void for_each_piece(const Tensor& t, const Column& column, int piece, int first,

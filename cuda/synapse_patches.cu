@@ -65,7 +65,19 @@ __global__ void __launch_bounds__(threads)
   const int end =
       column < layout.columns ? min(job.synapses.descriptor.fan_in(), (word + 1) * word_bits) : 0;
   Word patches[Steps]{};
-  for (int k = word * word_bits; k < end;) {
+  int k = word * word_bits;
+  if (job.synapses.descriptor.in_channels % 16 ==
+      0) {  // Each half of the word is one in the input.
+#pragma unroll
+    for (unsigned half = 0; half < 2; ++half, k += 16) {
+      const int source = k < end ? segment_at(job, output, k).source : -1;
+      const auto* from = reinterpret_cast<const std::uint16_t*>(row) + max(source, 0) / 16;
+      const unsigned place_value = source >= 0 ? 1U << 16 * half : 0;
+#pragma unroll
+      for (int j = 0; j < Steps; ++j) patches[j] += *strided(from, step_words, 2 * j) * place_value;
+    }
+  }
+  while (k < end) {
     const Segment segment = segment_at(job, output, k);
     const int count = min(segment.count, end - k);
     if (segment.source >= 0) {
@@ -75,7 +87,7 @@ __global__ void __launch_bounds__(threads)
       const unsigned place_value = 1U << k % word_bits;
 #pragma unroll
       for (int j = 0; j < Steps; ++j) {
-        const Word* at = low + std::size_t{step_words} * j;
+        const Word* at = strided(low, step_words, j);
         const Word bits = __funnelshift_r(at[0], straddles ? at[1] : 0, segment.source);
         patches[j] += (bits & mask) * place_value;
       }
@@ -89,6 +101,7 @@ __global__ void __launch_bounds__(threads)
 }
 
 constexpr int slid_rows = 16;
+constexpr int slid_steps = 4;  // Of neighbouring threads, which so fill whole lines of the cache.
 
 /// Whether slide_patches() can make them, with enough neighbours in a warp.
 bool slides(const ConvDescriptor& w) {
@@ -106,9 +119,11 @@ __global__ void __launch_bounds__(threads)
   const Tensor& input = job.synapses.input;
   const auto stretch = static_cast<int>(first_y + blockIdx.y);
   clear_spikes(job, stretch, ceil_div(w.y.out, slid_rows));
-  const auto [row, x] = job.by_width.split(static_cast<int>(blockIdx.x * threads + threadIdx.x));
-  if (row >= input.rows()) return;
-  const auto [step, sample] = by_batch.split(row);
+  const unsigned own = blockIdx.x * threads + threadIdx.x;
+  const auto [rows, x] = job.by_width.split(static_cast<int>(own / slid_steps));
+  const auto [steps, sample] = by_batch.split(rows);
+  const int step = steps * slid_steps + static_cast<int>(own % slid_steps);
+  if (step >= input.steps) return;
 
   const int length = w.x.kernel * w.in_channels;
   const int line = w.x.in * w.in_channels;
@@ -116,13 +131,13 @@ __global__ void __launch_bounds__(threads)
   const int skipped = clamped(-left, 0, length);
   const int count = min(length, line - left) - skipped;
   const Word mask = count > 0 ? ~0U >> (word_bits - count) : 0;
-  const Word* words = input.row<Word>(row);
-  const auto read = [&](int y) -> Word {
-    const bool there = static_cast<unsigned>(y) < static_cast<unsigned>(w.y.in) && count > 0;
-    const unsigned first = y * line + left + skipped;
-    const Word low = there ? __ldg(words + first / word_bits) : 0;
-    const bool straddles = there && first % word_bits + count > word_bits;
-    return __funnelshift_r(low, straddles ? __ldg(words + first / word_bits + 1) : 0, first) & mask;
+  const Word* words = input.row<Word>(step * input.batch + sample);
+  const unsigned height = count > 0 ? w.y.in : 0;
+  const auto read = [&](unsigned y) -> Word {
+    const unsigned first = y * line + (left + skipped);
+    const Word* at = bytes_on(words, first / word_bits, sizeof(Word));
+    const bool straddles = y < height && first % word_bits > word_bits - count;
+    return __funnelshift_r(y < height ? __ldg(at) : 0, straddles ? __ldg(at + 1) : 0, first) & mask;
   };
   const int place = w.fan_in() - length + skipped;
   std::uint64_t patch = 0;
@@ -131,8 +146,8 @@ __global__ void __launch_bounds__(threads)
   };
   Word* of_step = static_cast<Word*>(job.synapses.patches) + step * job.step_words;
   const auto write = [&](unsigned column, std::uint64_t bits) {
-    Word* to =
-        of_step + column / group_columns * job.group_words + column % group_columns * layout.words;
+    Word* to = bytes_on(bytes_on(of_step, column / group_columns, job.group_words * sizeof(Word)),
+                        column % group_columns, layout.words * sizeof(Word));
     if (layout.words == 1) *to = static_cast<Word>(bits);
     if (layout.words == 2) *reinterpret_cast<std::uint64_t*>(to) = bits;
   };
@@ -169,9 +184,10 @@ void gather(const Stream& stream, const ops::FusedSynapses& synapses, bool by_gr
                       by_groups ? group : Index{columns} * layout.words,
                       cleared.row<Word>(0),
                       cleared.rows() * cleared.words()};
-  if (slides(w) && synapses.input.rows() * w.x.out < (1 << 30)) {
-    const dim3 blocks(ceil_div<Index>(synapses.input.rows() * w.x.out, threads),
-                      ceil_div(w.y.out, slid_rows));
+  if (slides(w) && synapses.input.rows() * w.x.out < (1 << 28)) {
+    const Index rows =
+        Index{ceil_div(layout.steps, slid_steps)} * slid_steps * synapses.input.batch;
+    const dim3 blocks(ceil_div<Index>(rows * w.x.out, threads), ceil_div(w.y.out, slid_rows));
     launch_in_slabs(stream, slide_patches, blocks, threads, job, Divisor(synapses.input.batch));
     return;
   }

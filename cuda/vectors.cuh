@@ -9,6 +9,12 @@ namespace snn::cuda {
 
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
+/// The warp's number in its block. The compiler then knows that all lanes agree on it, and keeps
+/// what follows from it out of their registers. The whole warp must call it.
+[[nodiscard]] __device__ __forceinline__ int uniform_warp() {
+  return __shfl_sync(all_lanes, static_cast<int>(threadIdx.x / 32), 0);
+}
+
 struct Eight {
   float v[8];
 
@@ -98,17 +104,37 @@ __device__ __forceinline__ void store_two(float* row, int i, int length, float2 
   if (length % 2 != 0 && i + 1 < length) row[i + 1] = x.y;
 }
 
-/// first + stride * count in global memory, for a count that the compiler knows. Left to itself,
-/// it takes three instructions in place of one.
+/// The address a * b bytes on in global memory. Left to itself, the compiler takes up to three
+/// instructions in place of one.
 template <class T>
-__device__ __forceinline__ T* strided(T* first, unsigned stride, unsigned count) {
-  if (count == 0) return first;
+__device__ __forceinline__ T* bytes_on(T* first, unsigned a, unsigned b) {
   T* result;
-  asm("mad.wide.u32 %0, %1, %2, %3;"
+  asm("{ .reg .u32 low, high; mov.b64 {low, high}, %3; mad.lo.cc.u32 low, %1, %2, low; "
+      "madc.hi.u32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
       : "=l"(result)
-      : "r"(stride), "r"(count * static_cast<unsigned>(sizeof(T))), "l"(first));
+      : "r"(a), "r"(b), "l"(first));
   __builtin_assume(__isGlobal(result));
   return result;
+}
+
+/// first + stride * count, for a count that the compiler knows.
+template <class T>
+__device__ __forceinline__ T* strided(T* first, unsigned stride, unsigned count) {
+  return count == 0 ? first : bytes_on(first, stride, count * static_cast<unsigned>(sizeof(T)));
+}
+
+/// Stores to global memory, for a reader that comes too late to find it in the cache. The compiler
+/// would move the making of the value into a branch.
+__device__ __forceinline__ void stream_if(bool wanted, void* to, unsigned value) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.cs.u32 [%0], %1; }" ::"l"(to),
+               "r"(value), "r"(static_cast<unsigned>(wanted)));
+}
+
+/// Stores to global memory without a branch.
+__device__ __forceinline__ void store_if(bool wanted, void* to, uint2 value) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2}; }" ::"l"(to),
+      "r"(value.x), "r"(value.y), "r"(static_cast<unsigned>(wanted)));
 }
 
 /// Starts to bring a line of memory into the second-level cache.
@@ -149,18 +175,29 @@ __device__ __forceinline__ uint4 spread_spikes(unsigned byte) {
   return {pair(0), pair(2), pair(4), pair(6)};
 }
 
+/// The bits of the mask from `ones`, and the rest from `zeros`. The compiler would take three
+/// instructions.
+__device__ __forceinline__ Word select_bits(Word mask, Word ones, Word zeros) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xe4;" : "+r"(ones) : "r"(zeros), "r"(mask));
+  return ones;
+}
+
+/// A step of a transposition. Of two lanes that are `distance` apart, the lower gives the upper
+/// half of each 2 * Half bits, and gets the other's lower half for it.
+template <unsigned Half>
+__device__ __forceinline__ Word swap_bits(Word own, unsigned distance = Half) {
+  const Word other = __shfl_xor_sync(all_lanes, own, distance);
+  const bool upper = (threadIdx.x & distance) != 0;
+  if (Half == 16) return __byte_perm(own, other, upper ? 0x3276 : 0x5410);
+  if (Half == 8) return __byte_perm(own, other, upper ? 0x3715 : 0x6240);
+  constexpr Word lower_halves = ~0U / ((1U << Half) + 1);
+  return select_bits(upper ? ~lower_halves : lower_halves, own,
+                     rotate_left(other, upper ? 32 - Half : Half));
+}
+
 /// Transposes the 32 x 32 matrix of bits that has a row in each lane.
 __device__ __forceinline__ Word transpose_bits(Word row) {
-  const unsigned lane = threadIdx.x & 31U;
-  Word keep = 0x0000ffffU;
-#pragma unroll
-  for (unsigned half = 16; half > 0; half /= 2, keep ^= keep << half) {
-    const Word other = __shfl_xor_sync(all_lanes, row, half);
-    const bool upper = (lane & half) != 0;
-    const Word mask = upper ? ~keep : keep;
-    row = (row & mask) | (__funnelshift_l(other, other, upper ? 32 - half : half) & ~mask);
-  }
-  return row;
+  return swap_bits<1>(swap_bits<2>(swap_bits<4>(swap_bits<8>(swap_bits<16>(row)))));
 }
 
 /// Divides numbers in [0, 2^31) by multiplying (Granlund and Montgomery, 1994).

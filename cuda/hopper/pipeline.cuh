@@ -155,10 +155,6 @@ struct alignas(1024) Factor {
   }
 };
 
-[[nodiscard]] __device__ __forceinline__ int uniform_warp() {
-  return __shfl_sync(all_lanes, static_cast<int>(threadIdx.x / 32), 0);
-}
-
 /// A block has 8 or 12 warps that multiply, and then a warpgroup that feeds them. That one gives
 /// most of its registers to the others.
 template <int Warps>
