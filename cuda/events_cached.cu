@@ -1,6 +1,6 @@
 // Event-driven dense layers on many rows. One kernel lists the spikes. In the other, a block makes
 // the same 64 outputs for many rows, so that their weights stay in the first-level cache.
-#include <utility>
+#include <cuda_pipeline.h>
 
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
@@ -12,10 +12,11 @@ namespace {
 constexpr int row_lanes = 8;
 constexpr int warp_rows = 32 / row_lanes;
 constexpr int in_flight = 8;
-constexpr unsigned no_input = 0xffff;
+constexpr int half_batch = in_flight / 2;
+constexpr int max_inputs = 0xffff;
 constexpr int min_rows = 8192;
 
-/// The next inputs of each of a warp's rows.
+/// The next inputs of each of a warp's rows. Gaps name the row of zeros that follows the weights.
 struct Batch {
   uint4 of_row[warp_rows];
 };
@@ -25,7 +26,7 @@ struct Lists {
   int bands;
   int capacity;    // In batches: enough for a row in which one input in 16 fires.
   Batch* batches;  // [band, capacity]
-  int* counts;     // Of each band's batches, or -1 if there was no room.
+  int* counts;     // Of each band's half batches, or -1 if there was no room.
   Divisor by_steps;
 
   explicit Lists(const ops::SynapseForward& op)
@@ -80,11 +81,11 @@ __global__ void __launch_bounds__(list_threads) list_spikes(const Tensor input, 
     through += lane >= distance ? before : 0;
   }
   const int count = __shfl_sync(all_lanes, through, row_lanes - 1, row_lanes);
-  int batches = ceil_div(count, +in_flight);
+  int halves = ceil_div(count, +half_batch);
   for (int half = row_lanes; half < 32; half *= 2)
-    batches = max(batches, __shfl_xor_sync(all_lanes, batches, half));
-  if (threadIdx.x % 32 == 0) lists.counts[band] = batches <= lists.capacity ? batches : -1;
-  if (batches > lists.capacity) return;
+    halves = max(halves, __shfl_xor_sync(all_lanes, halves, half));
+  if (threadIdx.x % 32 == 0) lists.counts[band] = halves <= 2 * lists.capacity ? halves : -1;
+  if (halves > 2 * lists.capacity) return;
 
   auto* entries = reinterpret_cast<std::uint16_t*>(
       lists.batches[Index{band} * lists.capacity].of_row + Lists::team());
@@ -99,41 +100,26 @@ __global__ void __launch_bounds__(list_threads) list_spikes(const Tensor input, 
         put(place++, w * word_bits + __ffs(static_cast<int>(bits)) - 1);
     }
   }
-  for (place = count + lane; place < batches * in_flight; place += row_lanes) put(place, no_input);
+  for (place = count + lane; place < halves * half_batch; place += row_lanes)
+    put(place, input.features);
 }
 
 using Run = Packed<DType::bf16>;
 
-/// Row `input` of the weights, or zeros.
-__device__ __forceinline__ uint4 load_row(const Run* weights, unsigned input, unsigned pitch) {
-  uint4 x{};
-  asm volatile(
-      "{ .reg .pred p; setp.ne.u32 p, %4, %6; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%5]; }"
-      : "+r"(x.x), "+r"(x.y), "+r"(x.z), "+r"(x.w)
-      : "r"(input), "l"(weights + input * pitch), "n"(no_input));
-  return x;
-}
-
-/// It leaves the first-level cache to the weights.
-__device__ __forceinline__ uint4 load_once(const uint4* from) {
-  uint4 x;
-  asm volatile("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w)
-               : "l"(from));
-  return x;
-}
-
-/// The whole warp must call it.
-__device__ __forceinline__ void add_batch(Eight& total, const Run* weights, unsigned pitch,
-                                          const uint4& inputs) {
+/// Adds the weights of the first `Count` of some inputs. The whole warp must call it.
+template <int Count>
+__device__ __forceinline__ void add_rows(Eight& total, const Run* weights, unsigned row_bytes,
+                                         const uint4& inputs, unsigned identity) {
   const unsigned pairs[4] = {inputs.x, inputs.y, inputs.z, inputs.w};
-  uint4 loaded[in_flight];
+  uint4 loaded[Count];
 #pragma unroll
-  for (int k = 0; k < in_flight; ++k)
-    loaded[k] = load_row(weights, k % 2 == 0 ? pairs[k / 2] & 0xffffU : pairs[k / 2] >> 16U, pitch);
+  for (int k = 0; k < Count; ++k) {
+    const unsigned input = k % 2 == 0 ? pairs[k / 2] & 0xffffU : pairs[k / 2] >> 16U;
+    loaded[k] = __ldg(&bytes_on(weights, input, row_bytes)->pairs);
+  }
   __syncwarp();  // Keeps every load ahead of the first sum.
 #pragma unroll
-  for (const uint4& run : loaded) add_by_mma(total.v, run);
+  for (const uint4& run : loaded) add_by_mma(total.v, run, identity);
 }
 
 __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, const Word* words,
@@ -150,55 +136,75 @@ __device__ __noinline__ Eight sum_unlisted(const Run* weights, unsigned pitch, c
 constexpr int threads = 768;
 
 /// The blocks of a slice of the outputs take the bands in turn. A warp fetches the start of its
-/// next band's list, and the count of the one after that.
+/// next band's list, and the counts of 32 bands at a time. A plain load of either would hold up
+/// those of the weights.
 template <DType Type>
 __global__ void __launch_bounds__(threads, 1)
     cached_forward(const __grid_constant__ ops::SynapseForward op,
                    const __grid_constant__ Lists lists) {
   constexpr int held = 32 / warp_rows;
-  __shared__ Batch batches[threads / 32][held];
-  Batch* own_batches = batches[threadIdx.x / 32];
+  __shared__ Batch batches[threads / 32][2][held];
+  const int warp = uniform_warp();
   const auto lane = static_cast<int>(threadIdx.x % 32);
-  uint4* own_piece = own_batches[lane / warp_rows].of_row + lane % warp_rows;
-  const int pitch = ceil_div(op.descriptor.out_channels, 8);
-  const auto run = static_cast<int>(blockIdx.x * row_lanes + threadIdx.x % row_lanes);
+  const unsigned pitch = ceil_div(op.descriptor.out_channels, 8);
+  const unsigned run = blockIdx.x * row_lanes + threadIdx.x % row_lanes;
   const Run* weights = static_cast<const Run*>(op.weights.data) + min(run, pitch - 1);
-  asm("" : "+l"(weights));  // Or it is worked out again for each batch.
+  const uint4* pieces = lists.batches->of_row + lane;
+  char* results = static_cast<char*>(op.current.data) + run * bits_of(Type);
+  unsigned row_bytes = pitch * sizeof(Run);
+  unsigned result_bytes = op.current.pitch() * (bits_of(Type) / 8);
+  unsigned identity = mma_identity();
+  // Or they are worked out again for each band.
+  asm(""
+      : "+l"(weights), "+l"(pieces), "+l"(results), "+r"(row_bytes), "+r"(result_bytes),
+        "+r"(identity));
   const auto stride = static_cast<int>(gridDim.y * (threads / 32));
-  const auto fetch = [&](int band, int first, int count) {
-    const Batch* list = lists.batches + Index{band} * lists.capacity + first;
-    return first + lane / warp_rows < count ? load_once(reinterpret_cast<const uint4*>(list) + lane)
-                                            : uint4{};
+  const auto fetch = [&](unsigned band, int first, int count, uint4* to) {
+    if (2 * (first + lane / warp_rows) < count)
+      copy_or_clear(to + lane, bytes_on(pieces, band * lists.capacity + first, sizeof(Batch)),
+                    true);
+    __pipeline_commit();
   };
-  const auto count_of = [&](int band) {
-    return band < lists.bands ? __ldcg(lists.counts + band) : 0;
+  Word counts = 0;
+  const auto count_of = [&](int band, int turn) {
+    if (turn % 32 == 0) {
+      const Index own = band + Index{lane} * stride;
+      counts = own < lists.bands ? __ldcg(lists.counts + own) : 0;
+    }
+    return static_cast<int>(__shfl_sync(all_lanes, counts, turn));
   };
+  const auto buffer = [&](int turn) { return batches[warp][turn % 2U][0].of_row; };
 
-  auto band = static_cast<int>(blockIdx.y * (threads / 32) + threadIdx.x / 32);
-  int count = count_of(band);
-  int next_count = count_of(band + stride);
-  uint4 fetched = fetch(band, 0, count);
+  auto band = static_cast<int>(blockIdx.y) * (threads / 32) + warp;
+  int count = count_of(band, 0);
+  fetch(band, 0, count, buffer(0));
 #pragma unroll 1
-  for (; __any_sync(all_lanes, static_cast<int>(band < lists.bands)) != 0; band += stride) {
-    *own_piece = fetched;
-    fetched = fetch(band + stride, 0, next_count);
-    const int later_count = count_of(band + 2 * stride);
+  for (int turn = 0; band < lists.bands; band += stride, ++turn) {
+    const int next_count = count_of(band + stride, turn + 1);
+    fetch(band + stride, 0, next_count, buffer(turn + 1));
+    __pipeline_wait_prior(1);
     Eight total{};
 #pragma unroll 1
-    for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < count)) != 0; ++i) {
-      if (i % held == 0 && i > 0) *own_piece = fetch(band, i, count);
+    for (int first = 0;;) {
       __syncwarp();
-      add_batch(total, weights, pitch, own_batches[i % held].of_row[Lists::team()]);
+      const uint4* inputs = buffer(turn) + Lists::team();
+      int left = min(count - 2 * first, 2 * held);
+#pragma unroll 1
+      for (; left > 1; left -= 2, inputs += warp_rows)
+        add_rows<in_flight>(total, weights, row_bytes, *inputs, identity);
+      if (left > 0) add_rows<half_batch>(total, weights, row_bytes, *inputs, identity);
+      first += held;
+      if (count <= 2 * first) break;
+      fetch(band, first, count, buffer(turn));
+      __pipeline_wait_prior(0);
     }
     const int row = lists.row(op.input, band);
     if (row >= 0 && run < pitch) {
       if (count < 0)
         total = sum_unlisted(weights, pitch, op.input.row<Word>(row), op.input.words());
-      store_eight(op.current.data, Type, Index{row} * op.current.pitch() + 8 * run, 8, true,
-                  total * op.input.gain);
+      store_eight(bytes_on(results, row, result_bytes), Type, 0, 8, true, total * op.input.gain);
     }
     count = next_count;
-    next_count = later_count;
   }
 }
 
@@ -211,8 +217,8 @@ auto kernel_for(DType type) {
 bool fits(const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   return w.dense() && op.input.type == DType::bits && op.weights.type == DType::bf16 &&
-         w.out_channels >= 128 && std::cmp_less_equal(w.in_channels, +no_input) &&
-         w.weights() <= (Index{1} << 30) && op.input.rows() >= min_rows;
+         w.out_channels >= 128 && w.in_channels <= max_inputs && w.weights() <= (Index{1} << 30) &&
+         op.input.rows() >= min_rows;
 }
 
 }  // namespace

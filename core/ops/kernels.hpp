@@ -10,8 +10,8 @@
 
 namespace snn::ops {
 
-/// [tap, in channel, out channel]. In bf16, zeros fill up the rows to a multiple of 16, and the
-/// columns to one of 8.
+/// [tap, in channel, out channel]. In bf16, at least one row of zeros fills up the rows to a
+/// multiple of 16, and zeros fill up the columns to one of 8.
 struct Weights {
   const void* data = nullptr;
   DType type = DType::f32;
@@ -21,8 +21,7 @@ struct Weights {
     return of == DType::f32 ? outputs : ceil_div(outputs, 8) * 8;
   }
   SNN_INLINE static Index count(DType of, const ConvDescriptor& descriptor) {
-    const int rows =
-        of == DType::f32 ? descriptor.fan_in() : ceil_div(descriptor.fan_in(), 16) * 16;
+    const int rows = of == DType::f32 ? descriptor.fan_in() : descriptor.fan_in() / 16 * 16 + 16;
     return Index{rows} * pitch(of, descriptor.out_channels);
   }
 };
