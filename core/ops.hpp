@@ -32,7 +32,7 @@ using PortableOps =
          CompetitionGradient, CompetitionWeights, Concat, CopyGradient, CopyWeights, CountSamples,
          Decimate, DelayGradient, DiscountEmpty, DrawMask, Export, FillNumbers, FilterBackward,
          FilterForward, FilterGradient, FinishMean, FinishNorm, FinishNormGradient, FitStep, Fold,
-         Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, Import,
+         Gate, GaussianGradient, GaussianWeights, GroupedGradient, GroupedProduct, HandBack, Import,
          MarkWinners, MaskGradient, MaxPool, MaxPoolBackward, MixTime, MixTimeBackward,
          MixTimeGradient, Moves, Multiply, NormSums, Prune, RatePenalty, Reorders, Repeat,
          ScaleInput, ScaleInputGradient, SetClock, Shift, ShiftChannels, Slice, StageSamples, Sum,

@@ -7,15 +7,18 @@
 
 namespace snn {
 
-void Context::run_forward() {
+void Context::run_forward(const std::function<void()>& beside_last_layer) {
   const auto& nodes = graph_.nodes;
   // The last layer and the loss are usually small, and leave most of a GPU to other work.
   const auto last = std::find_if(nodes.rbegin(), nodes.rend(),
                                  [](const auto& node) { return node->layer != Node::no_layer; });
   for (const auto& node : nodes) {
     ++time_;
-    if (backward_follows() && last != nodes.rend() && node == *last) {
-      for (const auto& any : nodes) any->prepare_backward(*this);
+    if (node == (last != nodes.rend() ? *last : nodes.front())) {
+      if (beside_last_layer) backend_.on_side_stream(0, beside_last_layer);
+      for (const auto& any : nodes) {
+        if (backward_follows()) any->prepare_backward(*this);
+      }
     }
     node->forward(*this);
   }
@@ -103,12 +106,10 @@ Tensor Context::gradient(ValueId id) {
 Tensor Context::gradient_ahead(ValueId id) {
   const Tensor t = gradient(id);
   const int future = graph_[id].future;
-  const Tensor tail = t.window(t.steps, future);
   const Tensor waiting = like(id, graph_[id].ahead, t.type, future);
-  if (future > 0) {
-    copy(waiting, tail);
-    copy(t.window(0, future), waiting);
-  }
+  const auto words = [](const Tensor& of) { return static_cast<Index>(of.bytes() / sizeof(Word)); };
+  if (future > 0)
+    run(ops::HandBack{t.row<Word>(0), waiting.row<Word>(0), words(t), words(waiting)});
   return t.window(0, t.steps + future);
 }
 

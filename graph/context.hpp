@@ -59,7 +59,8 @@ class Context {
   /// Told, after each node, that all work on the gradients from this offset on has been enqueued.
   using GradientsDone = std::function<void(Index first)>;
   /// Each enqueues all the nodes. Work on side streams may still be under way afterwards.
-  void run_forward();
+  /// `beside_last_layer` enqueues other work, on side stream 0, for when there is room for it.
+  void run_forward(const std::function<void()>& beside_last_layer = {});
   void run_backward(const GradientsDone& done = {});
 
   [[nodiscard]] bool training() const { return mode_ != Mode::inference; }

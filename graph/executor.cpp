@@ -24,6 +24,7 @@ void Executor::replan(Graph graph) {
   plan_ = std::move(plan);
   slots_ = {};
   chunk_states_ = {};
+  next_input_ = {};
   allocate_slots();
 }
 
@@ -32,9 +33,17 @@ std::size_t Executor::chunk_states_bytes() const {
   return recomputes() ? (ceil_div(options.steps, options.chunk) - 1) * state_bytes() : 0;
 }
 
+std::size_t Executor::next_input_bytes() const {
+  const GraphOptions& options = graph_.options;
+  const Value& input = graph_[graph_.input];
+  const Tensor chunk{nullptr, input.type, options.chunk, options.batch, input.shape.size()};
+  return recomputes() && !options.whole_input ? chunk.bytes() : 0;
+}
+
 std::size_t Executor::bytes() const {
   const std::size_t copies = recomputes() ? 3 : graph_.options.training ? 2 : 1;
-  return plan_.bytes + chunk_states_bytes() + copies * graph_.parameter_floats() * sizeof(float);
+  return plan_.bytes + chunk_states_bytes() + next_input_bytes() +
+         copies * graph_.parameter_floats() * sizeof(float);
 }
 
 void Executor::allocate_slots() {
@@ -45,6 +54,7 @@ void Executor::allocate_slots() {
   }
   if (!recomputes()) return;
   chunk_states_ = {*backend_, chunk_states_bytes()};
+  next_input_ = {*backend_, next_input_bytes()};
   later_gradients_ = {*backend_, static_cast<std::size_t>(graph_.parameter_floats())};
 }
 
@@ -103,27 +113,42 @@ Context Executor::context(Mode mode, int steps, int first_step) {
           first_step};
 }
 
-void Executor::move_state(int first_step, bool back) {
-  std::byte* kept = chunk_states_.data() + first_step / graph_.options.chunk * state_bytes();
+void Executor::feed_ahead(const Feed& feed, int steps, int first_step) {
+  if (!feed) return;
+  Tensor input = context(Mode::inference, steps, first_step).value(graph_.input);
+  input.data = next_input_.data();
+  input.history = 0;
+  feed(input, first_step);
+}
+
+void Executor::begin_chunk(Context& ctx, bool fed) {
   std::vector<ops::Move> moves;
-  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
-    moves.push_back(back ? ops::Move::of(kept, data, bytes) : ops::Move::of(data, kept, bytes));
-    kept += bytes;
-  });
+  if (fed) {
+    const Tensor input = ctx.value(graph_.input);
+    moves.push_back(ops::Move::of(next_input_.data(), input.data, input.bytes()));
+    backend_->join(0);
+  }
+  const bool back = ctx.mode() == Mode::again;
+  if (back || (ctx.mode() == Mode::preview && !ctx.last_chunk())) {
+    const int index = ctx.first_step(graph_.input) / graph_.options.chunk;
+    std::byte* kept = chunk_states_.data() + index * state_bytes();
+    each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
+      moves.push_back(back ? ops::Move::of(kept, data, bytes) : ops::Move::of(data, kept, bytes));
+      kept += bytes;
+    });
+  }
   run_moves(*backend_, moves);
 }
 
 void Executor::forward(Mode mode, int steps, const Feed& feed) {
   const int chunk = graph_.options.chunk;
-  const bool training = mode == Mode::training;
   if (recomputes() && !graph_.options.callers_state) reset();
   for (int first = 0;; first += chunk) {
     const bool last = context(mode, steps, first).last_chunk();
-    Context ctx = context(training && !last ? Mode::preview : mode, steps, first);
-    if (first > 0 && feed) feed(ctx.value(graph_.input), first);
-    if (training && !last) move_state(first, false);
-    ctx.run_forward();
-    if (last) return;
+    Context ctx = context(mode == Mode::training && !last ? Mode::preview : mode, steps, first);
+    begin_chunk(ctx, feed && first > 0);
+    if (last) return ctx.run_forward();
+    ctx.run_forward([&] { feed_ahead(feed, steps, first + chunk); });
     carry(chunk);
   }
 }
@@ -140,12 +165,13 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   later_gradients_.clear();
   for (int first = last; first >= 0; first -= chunk) {
     if (first < last) {
-      backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count});
-      move_state(first, true);
       Context again = context(Mode::again, steps, first);
-      if (feed) feed(again.value(graph_.input), first);
-      again.run_forward();
+      begin_chunk(again, static_cast<bool>(feed));
+      again.run_forward(
+          [&] { backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count}); });
+      backend_->join(0);
     }
+    if (first > 0) backend_->on_side_stream(0, [&] { feed_ahead(feed, steps, first - chunk); });
     context(Mode::training, steps, first).run_backward();
     backend_->join();
   }

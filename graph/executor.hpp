@@ -114,8 +114,12 @@ class Executor {
   [[nodiscard]] bool recomputes() const { return graph_[graph_.output].whole_sample; }
   /// The last chunk is not computed again, so its state is not kept.
   [[nodiscard]] std::size_t chunk_states_bytes() const;
-  /// Keeps the state before the chunk that starts at a step or, going `back`, returns to it.
-  void move_state(int first_step, bool back);
+  [[nodiscard]] std::size_t next_input_bytes() const;
+  /// Has the input of a coming chunk written, where it does not disturb the present one.
+  void feed_ahead(const Feed& feed, int steps, int first_step);
+  /// Takes that input, if the chunk was `fed`. Keeps the state before a preview, and returns to it
+  /// before the chunk is computed again.
+  void begin_chunk(Context& ctx, bool fed);
   void allocate_slots();
   /// The tensors in the slots of a kind, but for the histories of values.
   [[nodiscard]] std::vector<Tensor> registers(Slot::Kind kind) const;
@@ -129,6 +133,7 @@ class Executor {
   std::vector<float> densities_;
   Buffer<std::byte> slots_;
   Buffer<std::byte> chunk_states_;
+  Buffer<std::byte> next_input_;
   Buffer<float> parameters_;
   Buffer<float> gradients_;
   Buffer<float> later_gradients_;  ///< The sum over the chunks that are done.

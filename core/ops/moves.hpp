@@ -72,4 +72,29 @@ struct Moves {
   SNN_INLINE static bool is_plain(const Move& move) { return move.period == move.words; }
 };
 
+/// Puts the steps that wait from the next chunk behind those of a signal, and has the first steps
+/// of them all wait in their place.
+struct HandBack {
+  Word* signal;
+  Word* waiting;
+  Index signal_words, waiting_words;
+
+  [[nodiscard]] SNN_INLINE Index tasks() const {
+    return ceil_div<Index>(min(signal_words, waiting_words), width());
+  }
+  [[nodiscard]] SNN_INLINE static int width() { return 256; }
+
+  template <class Team>
+  SNN_INLINE void operator()(Team& team, Index task) const {
+    const Index first = task * width();
+    team.each(static_cast<int>(min<Index>(width(), signal_words - first)), [&](int own) {
+      for (Index at = first + own; at < waiting_words; at += signal_words) {
+        const Word earlier = signal[at];
+        signal[signal_words + at] = waiting[at];
+        waiting[at] = earlier;
+      }
+    });
+  }
+};
+
 }  // namespace snn::ops
