@@ -61,12 +61,23 @@ class FusedScans {
   virtual void run(const ops::FusedScanBackward& op) = 0;
 };
 
+/// A convolution with its neurons, and the pool with neurons that follows it.
+struct PooledLayer {
+  ConvDescriptor descriptor;
+  ops::NeuronKernel neurons;
+  ConvDescriptor window;
+  ops::NeuronKernel of_pool;
+  int batch;
+};
+
 /// The kernels of core/ops/fused_synapses.hpp.
 class SynapseScans {
  public:
   virtual ~SynapseScans() = default;
   [[nodiscard]] virtual std::size_t patch_bytes(const ops::FusedSynapses& synapses) const = 0;
   [[nodiscard]] virtual int gradient_parts(const ConvDescriptor& descriptor, int batch) const = 0;
+  /// Whether there can be FusedSynapseBackward::pooled, in a scan that carries no state.
+  [[nodiscard]] virtual bool takes_pooled_neurons(const PooledLayer& layer) const = 0;
   virtual void run(const ops::FusedSynapseForward& op) = 0;
   virtual void run(const ops::FusedSynapseBackward& op) = 0;
 };

@@ -77,7 +77,8 @@ class CudaBackend final : public Backend,
                properties.l2CacheSize,
                &libraries_,
                capability == 90 && compiled_architecture() == 90,
-               compiled_architecture() >= 90};
+               compiled_architecture() >= 90,
+               properties.accessPolicyMaxWindowSize};
   }
   CudaBackend(const CudaBackend&) = delete;
   CudaBackend& operator=(const CudaBackend&) = delete;
@@ -184,6 +185,9 @@ class CudaBackend final : public Backend,
   }
   [[nodiscard]] int gradient_parts(const ConvDescriptor& descriptor, int batch) const override {
     return synapse_scans::gradient_parts(stream_, descriptor, batch);
+  }
+  [[nodiscard]] bool takes_pooled_neurons(const PooledLayer& layer) const override {
+    return synapse_scans::takes_pooled_neurons(stream_, layer);
   }
   void run(const ops::FusedSynapseForward& op) override { synapse_scans::forward(stream(), op); }
   void run(const ops::FusedSynapseBackward& op) override { synapse_scans::backward(stream(), op); }

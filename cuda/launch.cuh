@@ -26,6 +26,7 @@ struct Stream {
   Libraries* libraries = nullptr;
   bool is_hopper = false;  ///< Whether the kernels of cuda/hopper/ run here.
   bool has_tma = false;    ///< Whether the code is for compute capability 9.0 or later.
+  int window_bytes = 0;    ///< The most that a launch can name for a cache policy.
 };
 
 /// The most static shared memory of a kernel that also has dynamic.
@@ -45,7 +46,7 @@ void allow_shared(const Stream& stream, Kernel kernel) {
         "reserve shared memory");
 }
 
-// Programmatic dependent launch is not used. It saves under a microsecond, and blocks that start
+// Programmatic dependent launch is not used. It saves about 0.3 µs a launch, and blocks that start
 // early crowd onto the few multiprocessors that are free, which can double a scan's time.
 template <class... Parameters, class... Arguments>
 void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
@@ -54,6 +55,22 @@ void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blo
   const dim3 grid = blocks;
   kernel<<<grid, threads, shared_bytes, stream.handle>>>(arguments...);
   check(cudaGetLastError(), "launch a kernel");
+}
+
+/// launch_shared() for a kernel that is the last to use some memory, which the cache then drops
+/// first.
+template <class... Parameters, class... Arguments>
+void launch_spending(const Stream& stream, void* spent, std::size_t spent_bytes,
+                     void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int shared_bytes,
+                     const Arguments&... arguments) {
+  allow_shared(stream, kernel);
+  const std::size_t bytes = min<std::size_t>(spent_bytes, stream.window_bytes);
+  cudaLaunchAttribute policy{.id = cudaLaunchAttributeAccessPolicyWindow};
+  policy.val.accessPolicyWindow = {spent, bytes, 1, cudaAccessPropertyStreaming,
+                                   cudaAccessPropertyStreaming};
+  const cudaLaunchConfig_t config{blocks,        threads, static_cast<std::size_t>(shared_bytes),
+                                  stream.handle, &policy, bytes > 0 ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launch a kernel");
 }
 
 template <class Kernel, class... Arguments>

@@ -1,7 +1,7 @@
 // What a warp of a forward scan of synapse_scans.cuh reads, multiplies and writes.
 //
-// A product has 16 channels by eight patches: two for each column. Those are a step's own and the
-// lagged one, or for a model without a lag, two steps in a row.
+// A product has 16 channels by eight patches: two for each column. Those are two steps in a row, or
+// if it is `Lagged`, a step's own patch and the lagged one.
 #pragma once
 
 #include "cuda/synapse_scans.cuh"
@@ -9,8 +9,19 @@
 namespace snn::cuda::synapse_scans {
 
 inline constexpr float sum_scale = 0x1p-55F;  ///< Keeps every scaled weight in the range of bf16.
-template <class Model>
-inline constexpr int product_steps = Model::lagged ? 1 : 2;
+template <bool Lagged>
+inline constexpr int product_steps = Lagged ? 1 : 2;
+
+/// Some bits of a patch that a lane turns into operands: `count` in each half of a word, from bit
+/// `first` on. Two words are shared out among four lanes, and so is a last one.
+struct LaneBits {
+  int word, first, count;
+
+  __device__ __forceinline__ LaneBits(int even_word, int words)
+      : word(even_word + (even_word + 1 < words ? lane() % 4 / 2 : 0)),
+        first(even_word + 1 < words ? lane() % 2 * 8 : lane() % 4 * 4),
+        count(even_word + 1 < words ? 8 : 4) {}
+};
 
 /// The weights of a warp's channels, in registers.
 template <int Words>
@@ -25,23 +36,25 @@ class WarpWeights {
     };
 #pragma unroll
     for (int i = 0; i < 4 * Words; ++i) {
-      const int k = i / 4 * word_bits + lane() % 4 * 4 + i % 4;
+      const LaneBits own(i / 8 * 2, Words);
+      const int k = own.word * word_bits + own.first + i % 8;
       const unsigned low = row(k);
       const unsigned high = row(k + 16);
-      const float factor = sum_scale / spike_value(i % 4);
+      const float factor = sum_scale / spike_value(i % 8);
       const auto scaled = [&](unsigned bits) { return factor * __uint_as_float(bits); };
       pairs_[i] = {pack_pair(DType::bf16, scaled(low << 16U), scaled(high << 16U)),
                    pack_pair(DType::bf16, scaled(low & 0xffff0000U), scaled(high & 0xffff0000U))};
     }
   }
 
-  /// Adds the product with one word of this lane's patch.
-  __device__ __forceinline__ void add(float (&sums)[4], int word, Word patch) const {
-    const Word bits = rotate_left(patch, 11 - lane() % 4 * 4);
+  /// Adds the product with a word of this lane's patch, and with the next if there is one.
+  __device__ __forceinline__ void add(float (&sums)[4], int even_word, const Word* patch) const {
+    const LaneBits own(even_word, Words);
+    const Word bits = rotate_left(patch[own.word], 7 - own.first);
 #pragma unroll
-    for (int i = 0; i < 4; i += 2) {
-      const uint2& first = pairs_[4 * word + i];
-      const uint2& second = pairs_[4 * word + i + 1];
+    for (int i = 0; i < own.count; i += 2) {
+      const uint2& first = pairs_[4 * even_word + i];
+      const uint2& second = pairs_[4 * even_word + i + 1];
       mma(sums, {first.x, first.y, second.x, second.y}, spike_pair(bits, i),
           spike_pair(bits, i + 1));
     }
@@ -51,43 +64,46 @@ class WarpWeights {
   uint2 pairs_[4 * Words];
 };
 
-/// Writes the spikes of a warp's neurons, a tile at a time. The tensor starts as zeros.
+/// Whether each half of each word of the spikes belongs to one warp.
+SNN_INLINE bool writes_whole(const Tensor& spikes, int channels) {
+  return channels % warp_channels == 0 && spikes.features % word_bits == 0;
+}
+
+/// Writes the spikes of a warp's neurons, a tile at a time. Unless writes_whole(), the tensor
+/// starts as zeros.
 class WarpSpikes {
  public:
-  __device__ WarpSpikes(const Tensor& spikes, const Layout& layout, int group, int first_channel)
-      : spikes_(spikes) {
-#pragma unroll
-    for (int q = 0; q < group_columns; ++q) {
-      const int2 place = layout.place(group * group_columns + q);
-      offsets_[q] =
-          place.x * spikes.pitch() + place.y * (spikes.features / layout.pixels) + first_channel;
-    }
-  }
+  /// `site` is that of the warp's first channel in this lane's column, which may not be `real`.
+  __device__ WarpSpikes(const Tensor& spikes, int channels, Site site, bool real)
+      : spikes_(spikes),
+        whole_(writes_whole(spikes, channels)),
+        offset_(site.sample * spikes.pitch() + site.index),
+        steps_(real ? spikes.steps : 0) {}
 
   /// Bit j of fired[i] is step first + j of this lane's neuron i. Neurons that the layer lacks have
   /// no input, and so never fire.
   __device__ __forceinline__ void write(int first, const Word (&fired)[2]) {
     count_ += __popc(fired[0]) + __popc(fired[1]);
-    Word* row = spikes_.row<Word>(Index{first + lane()} * spikes_.batch);
-    const auto add = [&](unsigned offset, Word bits) {
-      const Word low = bits << offset % word_bits;
-      const Word high = __funnelshift_l(bits, 0, offset);
-      if (low != 0) atomicOr(row + offset / word_bits, low);
-      if (high != 0) atomicOr(row + offset / word_bits + 1, high);
-    };
+    // Each half of these becomes a step of the column's 16 channels. The four columns of a step are
+    // then written together, which spares the memory three in four requests.
+    Word steps[2]{select_bits(0x55555555U, fired[0], fired[1] << 1U),
+                  select_bits(0x55555555U, fired[0] >> 1U, fired[1])};
+    for (Word& two : steps) two = swap_bits<2>(swap_bits<4>(swap_bits<8>(two, 16), 8), 4);
+    const unsigned step_bytes = spikes_.batch * spikes_.words() * sizeof(Word);
+    auto* halves = static_cast<std::uint16_t*>(spikes_.data) + offset_ / 16;
+    Word* words = static_cast<Word*>(spikes_.data) + offset_ / word_bits;
 #pragma unroll
-    for (int q = 0; q < group_columns; q += 2) {
-      const int holder = lane() % 16 / 2 * 4 + q + lane() / 16;
-      const Word even = __shfl_sync(all_lanes, fired[0], holder);
-      const Word odd = __shfl_sync(all_lanes, fired[1], holder);
-      const Word step = transpose_bits(lane() % 2 == 0 ? even : odd);
-      const unsigned distance = offsets_[q + 1] - offsets_[q];
-      if (distance <= 16) {
-        add(offsets_[q], (step & 0xffffU) | step >> 16U << distance);
-      } else {
-        add(offsets_[q], step & 0xffffU);
-        add(offsets_[q + 1], step >> 16U);
+    for (int k = 0; k < 4; ++k) {
+      const int step = first + k / 2 * 16 + lane() / 4 * 2 + k % 2;
+      const Word bits = steps[k % 2] >> k / 2 * 16 & 0xffffU;
+      if (whole_) {
+        if (step < steps_) *bytes_on(halves, step, step_bytes) = bits;
+        continue;
       }
+      const Word low = bits << offset_ % word_bits;
+      const Word high = __funnelshift_l(bits, 0, offset_);
+      if (low != 0) atomicOr(bytes_on(words, step, step_bytes), low);
+      if (high != 0) atomicOr(bytes_on(words, step, step_bytes) + 1, high);
     }
   }
 
@@ -98,49 +114,35 @@ class WarpSpikes {
 
  private:
   const Tensor& spikes_;
-  unsigned offsets_[group_columns];  // In bits, within a step.
+  bool whole_;
+  unsigned offset_;  // In bits, within a step.
+  int steps_;
   unsigned count_ = 0;
 };
 
 /// A tile of a warp's patches in shared memory. The margin puts the lagged ones in other banks.
-template <class Model, int Words>
+template <bool Lagged, int Words>
 struct PatchTile {
-  static constexpr int second = Model::lagged ? tile_steps + 1 : 1;  ///< In steps, from the first.
-  uint4 data[(Model::lagged ? second + tile_steps : tile_steps) * Words];
+  static constexpr int second = Lagged ? tile_steps + 1 : 1;  ///< In steps, from the first.
+  uint4 data[(Lagged ? second + tile_steps : tile_steps) * Words];
 };
 
 /// Some products in a row, from this lane's patch at their first step.
-template <class Model, int Words, int Count>
+template <bool Lagged, int Words, int Count>
 __device__ __forceinline__ void multiply(const WarpWeights<Words>& weights, const Word* patch,
                                          float (&sums)[Count][4]) {
 #pragma unroll
-  for (int word = 0; word < Words; ++word) {
+  for (int word = 0; word < Words; word += 2) {
 #pragma unroll
     for (int i = 0; i < Count; ++i)
-      weights.add(sums[i], word, patch[i * product_steps<Model> * group_columns * Words + word]);
-  }
-}
-
-template <int Steps>
-__device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count, unsigned* to,
-                                             unsigned stride) {
-#pragma unroll
-  for (unsigned& pair : pairs) asm volatile("" : "+r"(pair));  // No slope may move into a branch.
-  if (count >= Steps) {
-#pragma unroll
-    for (int j = 0; j < Steps; ++j) *strided(to, stride, j) = pairs[j];
-  } else if (count > 0) {
-#pragma unroll
-    for (int j = 0; j < Steps; ++j) {
-      if (j < count) *strided(to, stride, j) = pairs[j];
-    }
+      weights.add(sums[i], word, patch + i * product_steps<Lagged> * group_columns * Words);
   }
 }
 
 /// A warp's channels of a group of columns, and where this lane's two neurons are.
-template <class Model, int Words>
+template <bool Lagged, int Words>
 struct Unit {
-  using Patches = PatchTile<Model, Words>;
+  using Patches = PatchTile<Lagged, Words>;
 
   const ops::FusedSynapseForward& op;
   const Layout& layout;
@@ -157,6 +159,13 @@ struct Unit {
     return {place.x, place.y * channels() + channel()};
   }
 
+  [[nodiscard]] __device__ WarpSpikes spikes() const {
+    return {op.neurons.spikes,
+            channels(),
+            {site().sample, site().index - lane() / 4 * 2},
+            column() < layout.columns};
+  }
+
   /// The steps whose slopes this lane stores, where those of step 0 go, and how far the next.
   [[nodiscard]] __device__ int kept_steps() const {
     return real() && op.neurons.slope.data != nullptr ? layout.steps : 0;
@@ -169,16 +178,16 @@ struct Unit {
   }
 
   __device__ __forceinline__ void fetch(Patches& to, int first) const {
-    layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, 0, to.data);
-    if constexpr (Model::lagged) {
+    layout.fetch<Words, tile_steps>(op.synapses.patches, group, first, layout.early, to.data);
+    if constexpr (Lagged) {
       layout.fetch<Words, tile_steps>(op.synapses.patches, group, first - op.neurons.current_lag,
                                       layout.early, to.data + Patches::second * Words);
     }
     __pipeline_commit();
   }
   /// This lane's, at the first step of a tile.
-  __device__ static const Word* patch(const Patches& tile) {
-    return reinterpret_cast<const Word*>(tile.data) +
+  __device__ static const Word* patch_in(const uint4* tile) {
+    return reinterpret_cast<const Word*>(tile) +
            (lane() / 4 % 2 * Patches::second * group_columns + lane() / 8) * Words;
   }
 };

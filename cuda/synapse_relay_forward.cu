@@ -6,6 +6,22 @@
 namespace snn::cuda::synapse_scans {
 namespace {
 
+template <int Steps>
+__device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count, unsigned* to,
+                                             unsigned stride) {
+#pragma unroll
+  for (unsigned& pair : pairs) asm volatile("" : "+r"(pair));  // No slope may move into a branch.
+  if (count >= Steps) {
+#pragma unroll
+    for (int j = 0; j < Steps; ++j) *strided(to, stride, j) = pairs[j];
+  } else if (count > 0) {
+#pragma unroll
+    for (int j = 0; j < Steps; ++j) {
+      if (j < count) *strided(to, stride, j) = pairs[j];
+    }
+  }
+}
+
 template <class Model, int Words>
 __device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
                                              const typename Model::Constants& c,
@@ -13,14 +29,14 @@ __device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
   struct States {
     typename Model::template State<Scalar> of[2];
   };
-  __shared__ PatchTile<Model, Words> tiles[max_relay_warps];
-  const auto warp = static_cast<int>(threadIdx.x / 32);
+  __shared__ PatchTile<false, Words> tiles[max_relay_warps];
+  const int warp = uniform_warp();
   const auto relay = static_cast<int>(blockDim.x / 32);
   const int2 own = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
-  const Unit<Model, Words> unit{op, layout, own.x, own.y * warp_channels};
+  const Unit<false, Words> unit{op, layout, own.x, own.y * warp_channels};
   unit.fetch(tiles[warp], warp * tile_steps);
   const WarpWeights<Words> weights(op, unit.channel());
-  WarpSpikes spikes(op.neurons.spikes, layout, unit.group, unit.first_channel);
+  WarpSpikes spikes = unit.spikes();
   const float gain = op.synapses.input.gain / sum_scale;
   const int kept_steps = unit.kept_steps();
   unsigned* slopes = unit.slopes();
@@ -34,7 +50,7 @@ __device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
 #pragma unroll
     for (int j = 0; j < tile_steps; j += 8) {
       float sums[4][4]{};
-      multiply<Model>(weights, unit.patch(tiles[warp]) + j * group_columns * Words, sums);
+      multiply<false>(weights, unit.patch_in(tiles[warp].data) + j * group_columns * Words, sums);
 #pragma unroll
       for (int i = 0; i < 16; ++i) {
         int& current = currents[j + i / 2][i % 2];

@@ -18,6 +18,9 @@ enum class Scan : std::uint8_t {
   plain,
   carried,  ///< The adjoints pass from chunk to chunk.
   relayed,  ///< Two warps take the stages in turn, in a layer that is too small to fill the GPU.
+  /// With the neurons of a pool. Two neighbouring columns feed the same one, so a stage holds the
+  /// gradient of its spikes for the first, and its slopes for the second.
+  pooled,
 };
 
 SNN_INLINE constexpr int relay(Scan kind) { return kind == Scan::relayed ? 2 : 1; }
@@ -59,7 +62,7 @@ struct Trail {
 class Fetcher {
  public:
   __device__ Fetcher(const ops::FusedSynapseBackward& op, const Layout& layout, int group,
-                     int first_channel, int first_step)
+                     int first_channel, int first_step, bool pooled)
       : whole_(op.synapses.descriptor.out_channels % 8 == 0 && op.run % 8 == 0) {
     const int channels = op.synapses.descriptor.out_channels;
     const int within = whole_ ? lane() % 8 * 8 : lane() * 2;
@@ -77,7 +80,10 @@ class Fetcher {
                    own >= 0 ? static_cast<unsigned>(max(t.steps - ahead, 0)) : 0};
     };
     slopes_ = trail(op.neurons.slope, 0, feature);
-    d_spikes_ = trail(op.neurons.d_spikes, op.neurons.latency, source);
+    const int ahead = op.neurons.latency;
+    d_spikes_ = !pooled           ? trail(op.neurons.d_spikes, ahead, source)
+                : column % 2 == 0 ? trail(op.pooled.d_spikes, ahead + op.pooled.latency, source)
+                                  : trail(op.pooled.slope, ahead, source);
   }
 
   /// The stage after it starts `leap` steps earlier.
@@ -120,7 +126,8 @@ class WarpGradient {
       const Word early = nibbles(0);
       const Word late = nibbles(2);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) mma(sums_[word][i], a, spike_pair(early, i), spike_pair(late, i));
+      for (int i = 0; i < 4; ++i)
+        mma(sums_[word][i], a, spike_pair(early, 4 + i), spike_pair(late, 4 + i));
     }
   }
 
@@ -148,7 +155,7 @@ class WarpGradient {
     for (int i = 0; i < 8 * Words; ++i) {
       const int k = i / 8 * word_bits + lane() % 4 * 8 + i % 8;
       const float* sums = sums_[i / 8][i % 4] + i % 8 / 4;
-      const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(i % 4)));
+      const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(4 + i % 4)));
       if (k < w.fan_in())
         *reinterpret_cast<float2*>(to + k * w.out_channels) = {factor * sums[0], factor * sums[2]};
     }
@@ -164,8 +171,7 @@ __device__ __forceinline__ void store_steps(const float2* d, char* to, int first
     unsigned pair =
         pack_pair(DType::bf16, d[j].x * (1 / gradient_scale), d[j].y * (1 / gradient_scale));
     asm volatile("" : "+r"(pair));
-    const std::size_t offset = std::size_t{static_cast<unsigned>(first + j)} * stride;
-    if (first + j >= 0) *reinterpret_cast<unsigned*>(to + offset) = pair;
+    if (first + j >= 0) *reinterpret_cast<unsigned*>(bytes_on(to, first + j, stride)) = pair;
   }
 }
 
@@ -178,10 +184,24 @@ __device__ __forceinline__ Adjoint scaled(Adjoint adjoint, float factor) {
   return adjoint;
 }
 
+/// This lane's two channels, in some numbers of a Stage.
+__device__ __forceinline__ float2 own_pair(const uint4* numbers, int step, int column) {
+  const unsigned pair =
+      (reinterpret_cast<const unsigned*>(numbers) + column * 8 + lane() / 4)[32 * step];
+  return {__uint_as_float(pair << 16U), __uint_as_float(pair & 0xffff0000U)};
+}
+
 /// Those of a lane's two neurons.
 template <class Model>
 struct Adjoints {
   typename Model::template Adjoint<Scalar> of[2];
+
+  __device__ __forceinline__ float2 d_voltages(const typename Model::Constants& c, float2 slopes,
+                                               float2 d_spikes) {
+    static_assert(Model::constant_adjoint);
+    return {Model::d_voltage(c, of[0], slopes.x, d_spikes.x),
+            Model::d_voltage(c, of[1], slopes.y, d_spikes.y)};
+  }
 
   /// From the gradients of a step's voltages to those of its currents.
   __device__ __forceinline__ float2 step_back(const typename Model::Constants& c, float2 d) {
@@ -220,19 +240,28 @@ struct Adjoints {
   }
 };
 
+/// Returns the gain of the adjoints, and leaves a 1 that costs no instruction. They are linear, so
+/// the gain can join the factors on their input.
+template <class Model>
+__device__ __forceinline__ float take_gain(typename Model::Constants& c) {
+  const float gain = Model::adjoint_gain(c);
+  Model::adjoint_gain(c) = 1;
+  return gain;
+}
+
 /// Takes a group of columns through all steps. Stages count back from the last step, so the
 /// earliest may begin before step 0.
 template <class Model, Scan Kind, int Words>
 __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
-                                       const typename Model::Constants& c, const Layout& layout,
-                                       const Strides& strides, int2 own,
+                                       typename Model::Constants c,
+                                       typename Model::Constants of_pool, const Layout& layout,
+                                       const Strides& strides, int warp, int2 own,
                                        WarpGradient<Words>& gradient) {
   extern __shared__ uint4 rings[];
-  Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(rings) + threadIdx.x / 32 * stages;
+  Stage<Words>* ring = reinterpret_cast<Stage<Words>*>(rings) + warp * stages;
   constexpr int leap = relay(Kind) * stage_steps;
-  const int latest =
-      layout.steps - static_cast<int>(threadIdx.x / 32 % relay(Kind) + 1) * stage_steps;
-  Fetcher fetcher(op, layout, own.x, own.y, latest);
+  const int latest = layout.steps - (warp % relay(Kind) + 1) * stage_steps;
+  Fetcher fetcher(op, layout, own.x, own.y, latest, Kind == Scan::pooled);
   const auto fetch = [&](int stage, int first) {
     if (first + stage_steps > 0) {
       fetcher.fetch_next(ring[stage], first, strides, leap);
@@ -253,9 +282,10 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
   char* stored = real && d_current.data != nullptr
                      ? d_current.row<char>(place.x) + 2 * (place.y * channels + channel)
                      : nullptr;
-  const float weight = gradient_scale * op.neurons.fused_backward.weight;
-  const float d_rate =
-      op.neurons.d_rate != nullptr ? gradient_scale * op.neurons.d_rate[place.x] : 0;
+  const float scale = gradient_scale * take_gain<Model>(c);
+  const float weight = scale * op.neurons.fused_backward.weight *
+                       (Kind == Scan::pooled ? take_gain<Model>(of_pool) : 1);
+  const float d_rate = op.neurons.d_rate != nullptr ? scale * op.neurons.d_rate[place.x] : 0;
   using Adjoint = typename Model::template Adjoint<Scalar>;
   const auto carried = [&](int i) {
     const int2 site = layout.place(column);
@@ -264,17 +294,19 @@ __device__ __forceinline__ void unwind(const ops::FusedSynapseBackward& op,
   };
   Adjoints<Model> adjoints{
       {scaled(carried(0).load(), gradient_scale), scaled(carried(1).load(), gradient_scale)}};
+  Adjoints<Model> pool{};
+  // With a pool, each step must be asked for once, the last first.
   const auto d_voltages = [&](const Stage<Words>& stage, int step) {
-    static_assert(Model::constant_adjoint);
-    const int at = 32 * step + lane() % 4 * 8 + lane() / 4;
-    const unsigned slopes = reinterpret_cast<const unsigned*>(stage.slopes)[at];
-    const unsigned d_spikes = reinterpret_cast<const unsigned*>(stage.d_spikes)[at];
-    const auto one = [&](unsigned slope, unsigned d_spike) {
-      return Model::d_voltage(c, adjoints.of[0], __uint_as_float(slope),
-                              fmaf(weight, __uint_as_float(d_spike), d_rate));
-    };
-    return float2{one(slopes << 16U, d_spikes << 16U),
-                  one(slopes & 0xffff0000U, d_spikes & 0xffff0000U)};
+    const int q = lane() % 4;
+    const float2 given = own_pair(stage.d_spikes, step, Kind == Scan::pooled ? q / 2 * 2 : q);
+    const float2 d =
+        Kind == Scan::pooled
+            ? pool.step_back(
+                  of_pool,
+                  pool.d_voltages(of_pool, own_pair(stage.d_spikes, step, q / 2 * 2 + 1), given))
+            : given;
+    return adjoints.d_voltages(c, own_pair(stage.slopes, step, q),
+                               {fmaf(weight, d.x, d_rate), fmaf(weight, d.y, d_rate)});
   };
 
 #pragma unroll 1
@@ -301,15 +333,18 @@ __global__ void __launch_bounds__(32 * warps,
                                   Words <= 2 && Kind != Scan::relayed ? 6 : relay_blocks(Words))
     scan_backward(const __grid_constant__ ops::FusedSynapseBackward op,
                   const __grid_constant__ typename Model::Constants c,
+                  const __grid_constant__ typename Model::Constants of_pool,
                   const __grid_constant__ Layout layout, const __grid_constant__ Strides strides,
                   int parts) {
   if constexpr (compiled) {
     const auto [part, tile] = layout.by_channel_tiles.split(static_cast<int>(blockIdx.x));
+    const int warp = uniform_warp();
     WarpGradient<Words> gradient;
 #pragma unroll 1
-    for (int group = (part * warps + static_cast<int>(threadIdx.x / 32)) / relay(Kind);
-         group < layout.groups; group += parts * warps / relay(Kind)) {
-      unwind<Model, Kind>(op, c, layout, strides, {group, tile * warp_channels}, gradient);
+    for (int group = (part * warps + warp) / relay(Kind); group < layout.groups;
+         group += parts * warps / relay(Kind)) {
+      unwind<Model, Kind>(op, c, of_pool, layout, strides, warp, {group, tile * warp_channels},
+                          gradient);
     }
     gradient.store(op, part, tile * warp_channels + lane() / 4 * 2);
   }
@@ -332,20 +367,37 @@ int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int b
   return ceil_div(wanted, ceil_div(wanted, room));
 }
 
+bool takes_pooled_neurons(const Stream& stream, const PooledLayer& layer) {
+  const Axis& across = layer.window.x;
+  const bool pairs = (across.in | across.kernel | across.stride | across.padding) % 2 == 0 &&
+                     across.dilation == 1 && !across.transposed;
+  bool is_simple = false;
+  with_model(layer.of_pool, [&](auto, auto) { is_simple = true; });
+  return pairs && is_simple && layer.of_pool.model == layer.neurons.model &&
+         !has_room_for_relays(stream, Layout(layer.descriptor, layer.batch, 1));
+}
+
 void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
   const Layout layout(op.synapses);
   const int parts = gradient_parts(stream, op.synapses.descriptor, op.synapses.input.batch);
   const auto stride = [](const Tensor& t) { return 2U * t.batch * t.pitch(); };
   const Strides strides{stride(op.neurons.slope), stride(op.neurons.d_spikes)};
+  const Tensor& slope = op.neurons.slope;  // The gradient of the currents would replace it.
+  const bool pooled = op.pooled.slope.data != nullptr;
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
+    decltype(c) of_pool;
+    memcpy(&of_pool, &op.pooled.kernel.constants, sizeof(of_pool));
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
-      const auto kernel = op.neurons.state != nullptr ? scan_backward<Model, Words, Scan::carried>
+      const auto kernel = pooled                        ? scan_backward<Model, Words, Scan::pooled>
+                          : op.neurons.state != nullptr ? scan_backward<Model, Words, Scan::carried>
                           : has_room_for_relays(stream, layout)
                               ? scan_backward<Model, Words, Scan::relayed>
                               : scan_backward<Model, Words, Scan::plain>;
       prefer_shared(kernel);
-      launch_shared(stream, kernel, parts * layout.channel_tiles, 32 * warps,
-                    warps * stages * sizeof(Stage<Words>), op, c, layout, strides, parts);
+      launch_spending(stream, slope.data, op.neurons.d_current.data == nullptr ? slope.bytes() : 0,
+                      kernel, parts * layout.channel_tiles, 32 * warps,
+                      warps * stages * sizeof(Stage<Words>), op, c, of_pool, layout, strides,
+                      parts);
     });
   });
 }

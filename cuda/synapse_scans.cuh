@@ -34,12 +34,9 @@ inline constexpr int max_words = Model::lagged ? 5 : 9;  ///< Of a patch.
 /// The blocks on a multiprocessor, for a scan whose warps are in relays.
 constexpr int relay_blocks(int words) { return words <= 2 ? 4 : words <= 5 ? 3 : 2; }
 
-/// Bits 11 + i and 27 + i, as two bf16 that are each 0 or spike_value(i).
-__device__ __forceinline__ unsigned spike_pair(Word bits, int i) { return bits & 0x08000800U << i; }
-
-SNN_INLINE constexpr float spike_value(int i) {
-  return i == 0 ? 0x1p-111F : i == 1 ? 0x1p-95F : i == 2 ? 0x1p-63F : 0x1p1F;
-}
+/// Bits 7 + i and 23 + i, as two bf16 that are each 0 or spike_value(i). That is 2^(2^i - 127).
+__device__ __forceinline__ unsigned spike_pair(Word bits, int i) { return bits & 0x00800080U << i; }
+__device__ __forceinline__ float spike_value(int i) { return __uint_as_float(0x00800000U << i); }
 
 /// The patches are [group, step, column, word], so a warp reads its own in one run.
 struct Layout {

@@ -102,6 +102,7 @@ inline int patch_words(const ConvDescriptor& descriptor) {
 }
 std::size_t patch_bytes(const ops::FusedSynapses& synapses);
 int gradient_parts(const Stream& stream, const ConvDescriptor& descriptor, int batch);
+bool takes_pooled_neurons(const Stream& stream, const PooledLayer& layer);
 void write_patches(const Stream& stream, const ops::FusedSynapses& synapses, const Tensor& cleared);
 /// Writes [row of the input, output pixel, word].
 void write_patch_rows(const Stream& stream, const ConvDescriptor& descriptor, const Tensor& input,
@@ -164,6 +165,8 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op);
 
 /// Any synapse, as a tiled matrix product: on tensor cores for bf16, else in fp32.
 namespace products {
+/// For forward(), and with the descriptor reversed for backward().
+std::size_t workspace_bytes(const ConvDescriptor& descriptor);
 void forward(const Stream& stream, const ops::SynapseForward& op);
 void backward(const Stream& stream, const ops::SynapseBackward& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);

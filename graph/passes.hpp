@@ -41,7 +41,8 @@ void fuse_backward(Graph& graph, const Backend& backend);
 /// Gives a convolution of spikes and its response neurons one scan each way, if the back end has
 /// it.
 void fuse_synapses(Graph& graph, Backend& backend);
-/// Gives a pool of spikes and its response neurons one forward operation.
+/// Gives a pool of spikes and its response neurons one forward operation. Going backward, they may
+/// join the scan of fuse_synapses() before them.
 void fuse_pools(Graph& graph);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one. Where that
 /// kernel can, it takes its gradient through a narrow dense layer, as after fuse_backward().

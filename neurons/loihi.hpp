@@ -174,6 +174,8 @@ struct Loihi::Simple : Loihi {
   static bool applies(const Constants& c) {
     return c.refractory == 0 && c.surrogate.is_exponential();
   }
+  /// The factor on the result of adjoint().
+  SNN_INLINE static float& adjoint_gain(Constants& c) { return c.real_gain; }
 
   template <class N>
   SNN_INLINE static typename N::Real slope(const Constants& c, typename N::Real voltage) {

@@ -98,12 +98,17 @@ struct Srm {
     typename N::Real psp_p, psp_q, refractory_p, refractory_q;
   };
 
+  /// Leaves the PSP, but for its gain, in State::psp_q.
+  template <class N>
+  SNN_INLINE static void filter(const Constants& c, State<N>& s, const Drive<N>& in) {
+    s.psp_q = N::fma(c.psp.keep, s.psp_q, N::fma(c.psp.cut_q, in.lagged_current, s.psp_p));
+    s.psp_p = N::fma(c.psp.keep, s.psp_p, N::fma(c.psp.cut_p, in.lagged_current, in.current));
+  }
+
   /// A `Hurried` step has the same result. It takes an instruction more, but is done sooner.
   template <class N, bool Direct = true, bool Hurried = false>
   SNN_INLINE static Response<N> step(const Constants& c, State<N>& s, const Drive<N>& in) {
-    s.psp_q = N::fma(c.psp.keep, s.psp_q, N::fma(c.psp.cut_q, in.lagged_current, s.psp_p));
-    s.psp_p = N::fma(c.psp.keep, s.psp_p, N::fma(c.psp.cut_p, in.lagged_current, in.current));
-
+    filter(c, s, in);
     const AlphaKernel& r = c.refractory;
     const auto expire = [&](auto x, float cut) { return N::add_if(in.lagged_spike, x, cut); };
     s.refractory_q = N::fma(r.keep, expire(s.refractory_q, r.cut_q), s.refractory_p);
@@ -176,6 +181,20 @@ struct Srm::Simple : Srm {
     return Srm::step<Scalar, false, true>(c, s, in);
   }
 
+  /// What a spike adds to the voltage so many steps later, until the kernel is cut off.
+  static float refractory_tap(const Constants& c, int steps) {
+    return static_cast<float>(c.refractory.gain * steps * std::pow(c.refractory.keep, steps - 1));
+  }
+  /// A step for a caller that adds up those taps itself, less the threshold, as `resting`. Returns
+  /// the voltage less the threshold.
+  SNN_INLINE static float margin(const Constants& c, State<Scalar>& s, const Drive<Scalar>& in,
+                                 float resting) {
+    filter(c, s, in);
+    return Scalar::fma(c.psp.gain, s.psp_q, resting);
+  }
+
+  /// The factor on the result of adjoint().
+  SNN_INLINE static float& adjoint_gain(Constants& c) { return c.psp.gain; }
   template <class N>
   SNN_INLINE static typename N::Real adjoint(const Constants& c, Adjoint<N>& a,
                                              typename N::Real d_voltage) {

@@ -19,6 +19,14 @@ FusedResponses::FusedResponses(Graph& graph, Product& synapses, std::unique_ptr<
   synapses.leave_to_scans(kernels.gradient_parts(synapses.descriptor(), graph.options.batch));
 }
 
+void FusedResponses::try_to_fuse(const Pool& pool, Responses& pooled, int batch) {
+  const PooledLayer both{synapses_.descriptor(), neurons_->kernel(), pool.window(), pooled.kernel(),
+                         batch};
+  if (!synapses_.learns || !kernels_.takes_pooled_neurons(both)) return;
+  pooled_ = &pooled;
+  pooled.leave_backward_to_scan();
+}
+
 ops::FusedSynapses FusedResponses::synapses(Context& ctx) const {
   ops::FusedSynapses result{synapses_.descriptor(), ctx.value(synapses_.input()), nullptr,
                             ctx.about(input()).history};
@@ -48,6 +56,10 @@ void FusedResponses::backward(Context& ctx) const {
   const Neurons::Incoming incoming = neurons_->incoming(ctx);
   const std::optional<FusedBackward>& pooling = ctx.about(output()).fused_backward;
   const Tensor slope = ctx.gradient(input());
+  const ops::NeuronBackward pooled =
+      pooled_ != nullptr
+          ? pooled_->backward_op(ctx, pooled_->incoming(ctx), 0, ctx.steps(pooled_->spikes()))
+          : ops::NeuronBackward{};
   ctx.run(kernels_,
           ops::FusedSynapseBackward{synapses(ctx),
                                     {neurons_->kernel(), incoming.latency, false,
@@ -55,7 +67,8 @@ void FusedResponses::backward(Context& ctx) const {
                                      ctx.requires_gradient(synapses_.input()) ? slope : Tensor{},
                                      neurons_->adjoint(ctx).data, neurons_->d_rate(ctx)},
                                     pooling ? pooling->run : 0,
-                                    synapses_.gradient_parts(ctx)});
+                                    synapses_.gradient_parts(ctx),
+                                    pooled});
 }
 
 }  // namespace snn

@@ -14,6 +14,9 @@ class FusedResponses final : public Node {
   FusedResponses(Graph& graph, Product& synapses, std::unique_ptr<Responses> neurons,
                  SynapseScans& kernels);
 
+  /// Takes over the backward pass of the neurons of the pool that reads it, if the kernels can.
+  void try_to_fuse(const Pool& pool, Responses& pooled, int batch);
+
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;
 
@@ -24,6 +27,7 @@ class FusedResponses final : public Node {
   std::unique_ptr<Responses> neurons_;
   SynapseScans& kernels_;
   SlotId patches_;
+  const Responses* pooled_ = nullptr;
 };
 
 }  // namespace snn

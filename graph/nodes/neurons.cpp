@@ -98,6 +98,7 @@ Neurons::Incoming Neurons::incoming(Context& ctx) const {
 }
 
 void Neurons::backward(Context& ctx) const {
+  if (left_to_scan_) return;
   begin_backward(ctx);
   backward_steps(ctx, incoming(ctx), 0, ctx.steps(spikes_));
   end_backward(ctx);

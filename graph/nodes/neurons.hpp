@@ -33,6 +33,9 @@ class Neurons : public Node {
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const final;
 
+  /// For the scan of the layer before, which then runs this backward pass within its own.
+  void leave_backward_to_scan() { left_to_scan_ = true; }
+
   // The parts of the two passes, for a recurrent layer to put together.
   /// For a layer whose scans take all the steps of a pass that starts from rest.
   void keep_state_in_scans() { state_ = adjoint_ = SlotId::none; }
@@ -76,6 +79,7 @@ class Neurons : public Node {
   SlotId adjoint_ = SlotId::none;
   SlotId d_rate_ = SlotId::none;
   SlotId counts_ = SlotId::none;
+  bool left_to_scan_ = false;
 };
 
 }  // namespace snn

@@ -161,8 +161,13 @@ void fuse_pools(Graph& graph) {
   for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
     auto* pool = dynamic_cast<Pool*>(graph.nodes[i - 1].get());
     auto* neurons = dynamic_cast<Responses*>(graph.nodes[i].get());
-    if (pool != nullptr && neurons != nullptr && is_only_for(graph, *pool, *neurons))
-      neurons->fuse(*pool);
+    if (pool == nullptr || neurons == nullptr || !is_only_for(graph, *pool, *neurons)) continue;
+    neurons->fuse(*pool);
+    auto* before = i > 1 ? dynamic_cast<FusedResponses*>(graph.nodes[i - 2].get()) : nullptr;
+    const bool stored = !graph[neurons->output()].fused_backward && !neurons->design().penalized;
+    if (before != nullptr && before->output() == pool->input() &&
+        graph[pool->input()].fused_backward && stored && !graph.options.carry_state)
+      before->try_to_fuse(*pool, *neurons, graph.options.batch);
   }
 }
 

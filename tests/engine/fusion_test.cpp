@@ -31,14 +31,14 @@ LayerSpec with(LayerSpec layer, const std::function<void(LayerSpec&)>& change) {
   return layer;
 }
 
-Parameters coarse_parameters(Rig& rig, Dice& dice) {
+Parameters coarse_parameters(Rig& rig, Dice& dice, float unit) {
   Parameters all = rig.parameters();
   for (auto& [name, array] : all) {
     const double fan_in =
         static_cast<double>(array.values.size()) / static_cast<double>(array.shape[0]);
     for (float& x : array.values) {
       if (name.ends_with("weight"))
-        x = dice.chance(24 / fan_in) ? static_cast<float>(dice.between(-3, 4)) / 4 : 0;
+        x = dice.chance(24 / fan_in) ? static_cast<float>(dice.between(-3, 4)) * unit : 0;
       if (name.ends_with("norm_scale")) x = dice.real(1, 2.5);
       if (name.ends_with("norm_shift")) x = dice.real(0, 1);
     }
@@ -74,7 +74,8 @@ class Fusion : public OnEachBackend {
     }
 
     Dice dice(steps);
-    const Parameters parameters = coarse_parameters(plain, dice);
+    const Parameters parameters =
+        coarse_parameters(plain, dice, neuron.model == "loihi" ? 2 : 0.25F);
     Array x = random_array(dice, {batch, shape.size(), steps}, 0, 0.8F);
     for (float& value : x.values) value = std::round(value);
     const int samples = batch - steps % 2;
@@ -274,6 +275,50 @@ TEST_P(Fusion, OfLargeLayersOfResponses) {
       check(neuron, {{.type = neurons}, {.size = 11'300}}, steps, {9, 1, 1}, chunk);
       check(neuron, {{.type = neurons}, with(convolution(16, 3), bare), pooling}, steps,
             {2, 19, 13}, chunk);
+    }
+  }
+}
+
+// The patches are long enough for a ring of currents, which the longest PSP does not fit into. The
+// spikes act for 10 steps, which a table holds, and for 11.
+TEST_P(Fusion, OfConvolutionsOfResponsesWithLongPatches) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision has these scans";
+  for (const auto& [psp_ms, refractory_ms, inputs, outputs] : {std::tuple{10.0, 1.1, 16, 32},
+                                                               {0.6, 1.2, 9, 16},
+                                                               {2.05, 0.4, 12, 20},
+                                                               {14.0, 1.1, 9, 18}}) {
+    const NeuronSpec neuron{
+        "srm", {{"threshold", 3.1}, {"tau_psp_ms", psp_ms}, {"tau_refractory_ms", refractory_ms}}};
+    const LayerSpec layer =
+        with(convolution(outputs, 3), [](LayerSpec& l) { l.norm = Norm::none; });
+    const LayerSpec input{.type = neurons, .neuron = NeuronSpec{"sj_if"}};
+    for (const int chunk : {0, 43}) {
+      SCOPED_TRACE(testing::Message() << psp_ms << " ms, chunks of " << chunk);
+      check(neuron, {input, {.type = dropout, .probability = 0.5}, layer}, 125, {inputs, 19, 15},
+            chunk);
+    }
+  }
+}
+
+// The first layer is too large for relays. The pools leave out a row, reach into padding, or have
+// windows that its scan cannot take. The channels come in runs of eight and of two.
+TEST_P(Fusion, OfAPoolsNeuronsWithTheConvolutionBefore) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision has these scans";
+  const auto bare = [](int channels) {
+    return with(convolution(channels, 3), [](LayerSpec& l) { l.norm = Norm::none; });
+  };
+  const LayerSpec input{.type = neurons, .neuron = NeuronSpec{"sj_if"}};
+  const NeuronSpec srm{"srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}}};
+  const NeuronSpec slower{"srm", {{"threshold", 3.1}, {"tau_psp_ms", 4}}};
+  const NeuronSpec loihi{"loihi", {{"threshold", 20}}};
+  for (const auto& [neuron, of_pool] : {std::pair{srm, slower}, {loihi, loihi}}) {
+    for (const auto& [channels, kernel, padding] :
+         {std::tuple{16, Extent{2, 2}, 0}, {22, {3, 4}, 2}, {24, {2, 3}, 0}}) {
+      SCOPED_TRACE(testing::Message() << channels << " channels");
+      const LayerSpec pooling{
+          .type = pool, .kernel = kernel, .padding = {0, padding}, .weight = 2, .neuron = of_pool};
+      check(neuron, {input, bare(channels), pooling, bare(8)}, 29,
+            {channels == 16 ? 16 : 3, 39, 42});
     }
   }
 }
