@@ -218,6 +218,38 @@ void run(const Stream& stream, DType type, const Product& p) {
   launch_in_slabs(stream, kernel, blocks, threads, p);
 }
 
+/// A block would take long over more terms than these, while most of the GPU may have no work.
+constexpr int long_sum = 1 << 16;
+constexpr int split_tiles = 256;  // The most that the parts of such a sum make up together.
+
+__global__ void add_parts(const Strided parts, int count, const Strided to) {
+  const int row = static_cast<int>(blockIdx.x);
+  for (int column = 8 * static_cast<int>(threadIdx.x); column < to.columns();
+       column += 8 * threads) {
+    Eight total{};
+    for (int part = 0; part < count; ++part)
+      total += parts.fetch<DType::f32>(part * to.rows() + row, column).unpack();
+    to.store(row, column, total);
+  }
+}
+
+/// For a product that is given whole, with a workspace of workspace_bytes() or none.
+template <bool BK>
+void run_in_parts(const Stream& stream, DType type, Product p, void* workspace) {
+  const Strided to = p.c;
+  const Index tiles = Index{ceil_div(p.m, tile_m)} * ceil_div(to.columns(), tile_n(to.columns()));
+  if (p.k <= long_sum || 2 * tiles > split_tiles || workspace == nullptr) {
+    run<true, BK>(stream, type, p);
+    return;
+  }
+  p.split_k = ceil_div(p.k, static_cast<int>(split_tiles / tiles) * tile_k) * tile_k;
+  const int parts = ceil_div(p.k, p.split_k);
+  p.c = Strided::matrix(workspace, DType::f32, parts * p.m, to.columns(),
+                        ceil_div(to.columns(), 8) * 8);
+  run<true, BK>(stream, type, p);
+  launch(stream, add_parts, p.m, threads, p.c, parts, to);
+}
+
 /// A weight gradient has few tiles and a long sum, which is split until the GPU is full.
 int max_parts(const Stream& stream, const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
@@ -228,24 +260,31 @@ int max_parts(const Stream& stream, const ops::SynapseGradient& op) {
 
 }  // namespace
 
+std::size_t workspace_bytes(const ConvDescriptor& descriptor) {
+  const std::size_t tile = tile_m * tile_n(descriptor.out_channels);
+  return descriptor.fan_in() > long_sum ? split_tiles * tile * sizeof(float) : 0;
+}
+
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Patches a(w, op.input);
-  run<true, false>(stream, op.weights.type,
-                   {a,
-                    Strided::matrix(op.weights.data, op.weights.type, w.fan_in(), w.out_channels,
-                                    ops::Weights::pitch(op.weights.type, w.out_channels)),
-                    Strided::pixels(op.current, w.out_channels), op.input.scale(), a.rows(),
-                    a.columns(), a.columns()});
+  run_in_parts<false>(stream, op.weights.type,
+                      {a,
+                       Strided::matrix(op.weights.data, op.weights.type, w.fan_in(), w.out_channels,
+                                       ops::Weights::pitch(op.weights.type, w.out_channels)),
+                       Strided::pixels(op.current, w.out_channels), op.input.scale(), a.rows(),
+                       a.columns(), a.columns()},
+                      op.workspace);
 }
 
 void backward(const Stream& stream, const ops::SynapseBackward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Patches a(w.reversed(), op.d_current);
-  run<true, true>(
+  run_in_parts<true>(
       stream, op.weights.type,
       {a, Strided::exchanged(op.weights.data, op.weights.type, w),
-       Strided::pixels(op.d_input, w.in_channels), 1, a.rows(), a.columns(), a.columns()});
+       Strided::pixels(op.d_input, w.in_channels), 1, a.rows(), a.columns(), a.columns()},
+      op.workspace);
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {

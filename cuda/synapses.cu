@@ -1,5 +1,7 @@
 // The choice of kernel for a synapse. The densities are where the two sides cost the same on an
 // H100; near them it matters little which is taken.
+#include <algorithm>
+
 #include "core/ops/grouped.hpp"
 #include "core/ops/reduce.hpp"
 #include "core/ops/signals.hpp"
@@ -102,6 +104,7 @@ std::size_t product_workspace(const Stream& stream, const ops::SynapseForward& o
 void add_by_workspace(const Stream& stream, const ops::SynapseBackward& op) {
   ops::SynapseBackward own = op;
   own.d_input.data = op.workspace;
+  own.workspace = nullptr;
   own.adds = false;
   if (op.descriptor.groups > 1) {
     run_portable(stream, ops::GroupedProduct(own));
@@ -206,13 +209,15 @@ std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
-  return max(product_workspace(stream, op), events::workspace_bytes(op));
+  return std::max({product_workspace(stream, op), events::workspace_bytes(op),
+                   products::workspace_bytes(op.descriptor)});
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
   if (op.adds) return max(library_workspace(op), op.d_input.bytes());
-  return blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op)
-                                                                 : library_workspace(op);
+  return max(products::workspace_bytes(op.descriptor.reversed()),
+             blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op)
+                                                                     : library_workspace(op));
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op) {
