@@ -249,12 +249,12 @@ __device__ __forceinline__ void copy_image(const Tiling& t, const Rows<const std
 }
 
 /// A block's tiles, counted row group by row group within each position.
-struct Share {
+struct TileRange {
   int first, end, stride;
 
   /// Where each position can have many blocks, they go through the rows side by side. They then
   /// find in the cache the rows that a backward scan has just left there.
-  __device__ explicit Share(const Tiling& t) {
+  __device__ explicit TileRange(const Tiling& t) {
     const auto block = static_cast<int>(blockIdx.x);
     const int at_position = static_cast<int>(gridDim.x) / (t.y.tiles() * t.x.tiles());
     if (at_position >= 16) {
@@ -280,8 +280,8 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
                                               const Begin& begin, const Work& work) {
   auto* sources = reinterpret_cast<Source*>(image + t.image_runs());
   const int groups = t.row_groups();
-  const Share share(t);
-  for (int tile = share.first; tile < share.end;) {
+  const TileRange range(t);
+  for (int tile = range.first; tile < range.end;) {
     const int position = tile / groups;
     const Place first{0, position / t.x.tiles() * t.y.outputs,
                       position % t.x.tiles() * t.x.outputs};
@@ -292,8 +292,8 @@ __device__ __forceinline__ void for_each_tile(const Tiling& t, const Tensor& inp
     for (int i = thread(); i < t.image_pixels(); i += threads)
       sources[i] = t.source(first, i, input.pitch());
     __syncthreads();
-    for (int row = tile % groups * t.frames; row < t.rows && tile < share.end;
-         row += share.stride * t.frames, tile += share.stride) {
+    for (int row = tile % groups * t.frames; row < t.rows && tile < range.end;
+         row += range.stride * t.frames, tile += range.stride) {
       const int rows = min(t.frames, t.rows - row);
       begin(row, rows);
       if (input.type == DType::bits) {

@@ -60,13 +60,13 @@ void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blo
 /// launch_shared() for a kernel that is the last to use some memory, which the cache then drops
 /// first.
 template <class... Parameters, class... Arguments>
-void launch_spending(const Stream& stream, void* spent, std::size_t spent_bytes,
-                     void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int shared_bytes,
-                     const Arguments&... arguments) {
+void launch_evict_first(const Stream& stream, void* dead, std::size_t dead_bytes,
+                        void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int shared_bytes,
+                        const Arguments&... arguments) {
   allow_shared(stream, kernel);
-  const std::size_t bytes = min<std::size_t>(spent_bytes, stream.window_bytes);
+  const std::size_t bytes = min<std::size_t>(dead_bytes, stream.window_bytes);
   cudaLaunchAttribute policy{.id = cudaLaunchAttributeAccessPolicyWindow};
-  policy.val.accessPolicyWindow = {spent, bytes, 1, cudaAccessPropertyStreaming,
+  policy.val.accessPolicyWindow = {dead, bytes, 1, cudaAccessPropertyStreaming,
                                    cudaAccessPropertyStreaming};
   const cudaLaunchConfig_t config{blocks,        threads, static_cast<std::size_t>(shared_bytes),
                                   stream.handle, &policy, bytes > 0 ? 1U : 0U};

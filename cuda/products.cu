@@ -233,23 +233,6 @@ __global__ void add_parts(const Strided parts, int count, const Strided to) {
   }
 }
 
-/// For a product that is given whole, with a workspace of workspace_bytes() or none.
-template <bool BK>
-void run_in_parts(const Stream& stream, DType type, Product p, void* workspace) {
-  const Strided to = p.c;
-  const Index tiles = Index{ceil_div(p.m, tile_m)} * ceil_div(to.columns(), tile_n(to.columns()));
-  if (p.k <= long_sum || 2 * tiles > split_tiles || workspace == nullptr) {
-    run<true, BK>(stream, type, p);
-    return;
-  }
-  p.split_k = ceil_div(p.k, static_cast<int>(split_tiles / tiles) * tile_k) * tile_k;
-  const int parts = ceil_div(p.k, p.split_k);
-  p.c = Strided::matrix(workspace, DType::f32, parts * p.m, to.columns(),
-                        ceil_div(to.columns(), 8) * 8);
-  run<true, BK>(stream, type, p);
-  launch(stream, add_parts, p.m, threads, p.c, parts, to);
-}
-
 /// A weight gradient has few tiles and a long sum, which is split until the GPU is full.
 int max_parts(const Stream& stream, const ops::SynapseGradient& op) {
   const ConvDescriptor& w = op.descriptor;
@@ -260,31 +243,41 @@ int max_parts(const Stream& stream, const ops::SynapseGradient& op) {
 
 }  // namespace
 
-std::size_t workspace_bytes(const ConvDescriptor& descriptor) {
-  const std::size_t tile = tile_m * tile_n(descriptor.out_channels);
-  return descriptor.fan_in() > long_sum ? split_tiles * tile * sizeof(float) : 0;
-}
-
+// It never splits its sums, so that playback gives the same bits for any number of rows.
 void forward(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Patches a(w, op.input);
-  run_in_parts<false>(stream, op.weights.type,
-                      {a,
-                       Strided::matrix(op.weights.data, op.weights.type, w.fan_in(), w.out_channels,
-                                       ops::Weights::pitch(op.weights.type, w.out_channels)),
-                       Strided::pixels(op.current, w.out_channels), op.input.scale(), a.rows(),
-                       a.columns(), a.columns()},
-                      op.workspace);
+  run<true, false>(stream, op.weights.type,
+                   {a,
+                    Strided::matrix(op.weights.data, op.weights.type, w.fan_in(), w.out_channels,
+                                    ops::Weights::pitch(op.weights.type, w.out_channels)),
+                    Strided::pixels(op.current, w.out_channels), op.input.scale(), a.rows(),
+                    a.columns(), a.columns()});
+}
+
+std::size_t workspace_bytes(const ops::SynapseBackward& op) {
+  const ConvDescriptor w = op.descriptor.reversed();
+  const std::size_t tile = tile_m * tile_n(w.out_channels);
+  return w.fan_in() > long_sum ? split_tiles * tile * sizeof(float) : 0;
 }
 
 void backward(const Stream& stream, const ops::SynapseBackward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Patches a(w.reversed(), op.d_current);
-  run_in_parts<true>(
-      stream, op.weights.type,
-      {a, Strided::exchanged(op.weights.data, op.weights.type, w),
-       Strided::pixels(op.d_input, w.in_channels), 1, a.rows(), a.columns(), a.columns()},
-      op.workspace);
+  const Strided d_input = Strided::pixels(op.d_input, w.in_channels);
+  Product p{a,          Strided::exchanged(op.weights.data, op.weights.type, w),
+            d_input,    1,
+            a.rows(),   a.columns(),
+            a.columns()};
+  const Index tiles = Index{ceil_div(p.m, tile_m)} * ceil_div(w.in_channels, tile_n(w.in_channels));
+  if (p.k > long_sum && 2 * tiles <= split_tiles && op.workspace != nullptr)
+    p.split_k = ceil_div(p.k, static_cast<int>(split_tiles / tiles) * tile_k) * tile_k;
+  const int parts = ceil_div(p.k, p.split_k);
+  if (parts > 1)
+    p.c = Strided::matrix(op.workspace, DType::f32, parts * p.m, w.in_channels,
+                          ceil_div(w.in_channels, 8) * 8);
+  run<true, true>(stream, op.weights.type, p);
+  if (parts > 1) launch(stream, add_parts, p.m, threads, p.c, parts, d_input);
 }
 
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op) {

@@ -66,8 +66,8 @@ __global__ void __launch_bounds__(threads)
       column < layout.columns ? min(job.synapses.descriptor.fan_in(), (word + 1) * word_bits) : 0;
   Word patches[Steps]{};
   int k = word * word_bits;
-  if (job.synapses.descriptor.in_channels % 16 ==
-      0) {  // Each half of the word is one in the input.
+  // With such channels, each half of the word is half a word of the input.
+  if (job.synapses.descriptor.in_channels % 16 == 0) {
 #pragma unroll
     for (unsigned half = 0; half < 2; ++half, k += 16) {
       const int source = k < end ? segment_at(job, output, k).source : -1;

@@ -382,11 +382,13 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
   const int parts = gradient_parts(stream, op.synapses.descriptor, op.synapses.input.batch);
   const auto stride = [](const Tensor& t) { return 2U * t.batch * t.pitch(); };
   const Strides strides{stride(op.neurons.slope), stride(op.neurons.d_spikes)};
-  const Tensor& slope = op.neurons.slope;  // The gradient of the currents would replace it.
+  const Tensor& slope = op.neurons.slope;
+  // No one needs the slopes afterwards, but the gradient of the currents takes their place.
+  const std::size_t dead_bytes = op.neurons.d_current.data == nullptr ? slope.bytes() : 0;
   const bool pooled = op.pooled.slope.data != nullptr;
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
-    decltype(c) of_pool;
-    memcpy(&of_pool, &op.pooled.kernel.constants, sizeof(of_pool));
+    auto of_pool = c;
+    if (pooled) memcpy(&of_pool, &op.pooled.kernel.constants, sizeof(of_pool));
     with_words<Model>(layout.words, [&]<int Words>(std::integral_constant<int, Words>) {
       const auto kernel = pooled                        ? scan_backward<Model, Words, Scan::pooled>
                           : op.neurons.state != nullptr ? scan_backward<Model, Words, Scan::carried>
@@ -394,10 +396,9 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
                               ? scan_backward<Model, Words, Scan::relayed>
                               : scan_backward<Model, Words, Scan::plain>;
       prefer_shared(kernel);
-      launch_spending(stream, slope.data, op.neurons.d_current.data == nullptr ? slope.bytes() : 0,
-                      kernel, parts * layout.channel_tiles, 32 * warps,
-                      warps * stages * sizeof(Stage<Words>), op, c, of_pool, layout, strides,
-                      parts);
+      launch_evict_first(stream, slope.data, dead_bytes, kernel, parts * layout.channel_tiles,
+                         32 * warps, warps * stages * sizeof(Stage<Words>), op, c, of_pool, layout,
+                         strides, parts);
     });
   });
 }

@@ -1,7 +1,5 @@
 // The choice of kernel for a synapse. The densities are where the two sides cost the same on an
 // H100; near them it matters little which is taken.
-#include <algorithm>
-
 #include "core/ops/grouped.hpp"
 #include "core/ops/reduce.hpp"
 #include "core/ops/signals.hpp"
@@ -209,15 +207,14 @@ std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op) {
-  return std::max({product_workspace(stream, op), events::workspace_bytes(op),
-                   products::workspace_bytes(op.descriptor)});
+  return max(product_workspace(stream, op), events::workspace_bytes(op));
 }
 
 std::size_t synapse_workspace(const ops::SynapseBackward& op) {
   if (op.adds) return max(library_workspace(op), op.d_input.bytes());
-  return max(products::workspace_bytes(op.descriptor.reversed()),
-             blas::suits(op.descriptor, op.d_input, op.weights.type) ? blas::workspace_bytes(op)
-                                                                     : library_workspace(op));
+  return max(products::workspace_bytes(op), blas::suits(op.descriptor, op.d_input, op.weights.type)
+                                                ? blas::workspace_bytes(op)
+                                                : library_workspace(op));
 }
 
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op) {

@@ -165,12 +165,12 @@ std::size_t workspace_bytes(const ops::SynapseGradient& op);
 
 /// Any synapse, as a tiled matrix product: on tensor cores for bf16, else in fp32.
 namespace products {
-/// For forward(), and with the descriptor reversed for backward().
-std::size_t workspace_bytes(const ConvDescriptor& descriptor);
 void forward(const Stream& stream, const ops::SynapseForward& op);
 void backward(const Stream& stream, const ops::SynapseBackward& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op);
+/// Without it, a long sum only takes longer.
+std::size_t workspace_bytes(const ops::SynapseBackward& op);
 }  // namespace products
 
 }  // namespace snn::cuda

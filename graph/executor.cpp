@@ -113,12 +113,12 @@ Context Executor::context(Mode mode, int steps, int first_step) {
           first_step};
 }
 
-void Executor::feed_ahead(const Feed& feed, int steps, int first_step) {
-  if (!feed) return;
+std::function<void()> Executor::feeding(const Feed& feed, int steps, int first_step) {
+  if (!feed) return {};
   Tensor input = context(Mode::inference, steps, first_step).value(graph_.input);
   input.data = next_input_.data();
   input.history = 0;
-  feed(input, first_step);
+  return [&feed, input, first_step] { feed(input, first_step); };
 }
 
 void Executor::begin_chunk(Context& ctx, bool fed) {
@@ -129,7 +129,7 @@ void Executor::begin_chunk(Context& ctx, bool fed) {
     backend_->join(0);
   }
   const bool back = ctx.mode() == Mode::again;
-  if (back || (ctx.mode() == Mode::preview && !ctx.last_chunk())) {
+  if (back || ctx.mode() == Mode::preview) {
     const int index = ctx.first_step(graph_.input) / graph_.options.chunk;
     std::byte* kept = chunk_states_.data() + index * state_bytes();
     each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
@@ -148,7 +148,7 @@ void Executor::forward(Mode mode, int steps, const Feed& feed) {
     Context ctx = context(mode == Mode::training && !last ? Mode::preview : mode, steps, first);
     begin_chunk(ctx, feed && first > 0);
     if (last) return ctx.run_forward();
-    ctx.run_forward([&] { feed_ahead(feed, steps, first + chunk); });
+    ctx.run_forward(feeding(feed, steps, first + chunk));
     carry(chunk);
   }
 }
@@ -171,7 +171,7 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
           [&] { backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count}); });
       backend_->join(0);
     }
-    if (first > 0) backend_->on_side_stream(0, [&] { feed_ahead(feed, steps, first - chunk); });
+    if (feed && first > 0) backend_->on_side_stream(0, feeding(feed, steps, first - chunk));
     context(Mode::training, steps, first).run_backward();
     backend_->join();
   }

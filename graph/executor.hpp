@@ -61,7 +61,8 @@ class Executor {
     return context(Mode::inference, steps).value(graph_.input);
   }
 
-  /// Writes the input of the chunk that starts at a step.
+  /// Writes the input of the chunk that starts at a step. It is called a chunk early, on a side
+  /// stream, and is only for a graph that trains and has no GraphOptions::whole_input.
   using Feed = std::function<void(const Tensor& input, int first_step)>;
   /// Reads input(), and writes the output and any loss. A graph that recomputes starts from rest,
   /// and keeps only the output and the state at the start of each chunk. It calls `feed`, if one is
@@ -115,8 +116,8 @@ class Executor {
   /// The last chunk is not computed again, so its state is not kept.
   [[nodiscard]] std::size_t chunk_states_bytes() const;
   [[nodiscard]] std::size_t next_input_bytes() const;
-  /// Has the input of a coming chunk written, where it does not disturb the present one.
-  void feed_ahead(const Feed& feed, int steps, int first_step);
+  /// The work that writes the input of a coming chunk to `next_input_`. Empty without a feed.
+  [[nodiscard]] std::function<void()> feeding(const Feed& feed, int steps, int first_step);
   /// Takes that input, if the chunk was `fed`. Keeps the state before a preview, and returns to it
   /// before the chunk is computed again.
   void begin_chunk(Context& ctx, bool fed);

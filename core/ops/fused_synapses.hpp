@@ -25,7 +25,7 @@ struct FusedSynapseBackward {
   NeuronBackward neurons;  ///< Its `d_current` is optional, and it fuses only with pooling.
   int run;       ///< The neurons for each entry of FusedBackward::runs: 2 or 8. Without any, 0.
   float* parts;  ///< [SynapseScans::gradient_parts(), weights], which add up to the gradient.
-  /// If it has a slope: the neurons of the pool, which the scan then takes back too. Their
+  /// If it has a slope: the neurons of the pool, whose backward pass the scan then runs too. Their
   /// `d_current` stands for `neurons.d_spikes`, and is not stored.
   NeuronBackward pooled{};
 };

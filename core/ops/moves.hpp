@@ -72,8 +72,8 @@ struct Moves {
   SNN_INLINE static bool is_plain(const Move& move) { return move.period == move.words; }
 };
 
-/// Puts the steps that wait from the next chunk behind those of a signal, and has the first steps
-/// of them all wait in their place.
+/// Passes the first steps of a gradient on to the chunk before. With S signal words and W waiting
+/// words: signal[S, S + W) = waiting, and then waiting = signal[0, W).
 struct HandBack {
   Word* signal;
   Word* waiting;

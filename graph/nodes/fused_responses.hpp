@@ -16,6 +16,7 @@ class FusedResponses final : public Node {
 
   /// Takes over the backward pass of the neurons of the pool that reads it, if the kernels can.
   void try_to_fuse(const Pool& pool, Responses& pooled, int batch);
+  [[nodiscard]] bool fuses_pool() const { return pooled_ != nullptr; }
 
   void forward(Context& ctx) const override;
   void backward(Context& ctx) const override;

@@ -36,6 +36,12 @@ bool is_only_for(const Graph& graph, const Node& synapses, const Responses& neur
          graph[graph[synapses.output()].data].kind == Slot::Kind::scratch;
 }
 
+/// Whether a pool's neurons go backward from a stored gradient alone, to one that a scan reads.
+bool has_plain_backward(const Graph& graph, const Pool& pool, const Responses& neurons) {
+  return graph[pool.input()].fused_backward && !graph[neurons.output()].fused_backward &&
+         !neurons.design().penalized && !graph.options.carry_state;
+}
+
 /// How a scan gets the gradient of its spikes, if a narrow dense layer alone reads them.
 std::optional<FusedBackward> through_dense_layer(const Graph& graph, const Backend& backend,
                                                  const Node& scan) {
@@ -164,9 +170,8 @@ void fuse_pools(Graph& graph) {
     if (pool == nullptr || neurons == nullptr || !is_only_for(graph, *pool, *neurons)) continue;
     neurons->fuse(*pool);
     auto* before = i > 1 ? dynamic_cast<FusedResponses*>(graph.nodes[i - 2].get()) : nullptr;
-    const bool stored = !graph[neurons->output()].fused_backward && !neurons->design().penalized;
-    if (before != nullptr && before->output() == pool->input() &&
-        graph[pool->input()].fused_backward && stored && !graph.options.carry_state)
+    if (before != nullptr && graph.reader(before->output()) == pool &&
+        has_plain_backward(graph, *pool, *neurons))
       before->try_to_fuse(*pool, *neurons, graph.options.batch);
   }
 }

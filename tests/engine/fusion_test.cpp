@@ -9,6 +9,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/kernels.hpp"
 #include "graph/nodes/fused_cells.hpp"
+#include "graph/nodes/fused_responses.hpp"
 #include "tests/engine/rig.hpp"
 
 namespace snn::test::fusion_test {
@@ -73,6 +74,9 @@ class Fusion : public OnEachBackend {
       EXPECT_NE(fused.network().graph().find<FusedCells>(), nullptr);
     }
 
+    const auto* responses = fused.network().graph().find<FusedResponses>();
+    fused_a_pool = responses != nullptr && responses->fuses_pool();
+
     Dice dice(steps);
     const Parameters parameters =
         coarse_parameters(plain, dice, neuron.model == "loihi" ? 2 : 0.25F);
@@ -100,6 +104,7 @@ class Fusion : public OnEachBackend {
     expect_close(fused.parameters(), plain.parameters(), 1e-4);
   }
 
+  bool fused_a_pool = false;  ///< In the last check().
   const NeuronSpec usual{"sj_lif", {}, {{"surrogate", "arctan"}, {"detach_reset", "true"}}};
 };
 
@@ -319,6 +324,7 @@ TEST_P(Fusion, OfAPoolsNeuronsWithTheConvolutionBefore) {
           .type = pool, .kernel = kernel, .padding = {0, padding}, .weight = 2, .neuron = of_pool};
       check(neuron, {input, bare(channels), pooling, bare(8)}, 29,
             {channels == 16 ? 16 : 3, 39, 42});
+      EXPECT_EQ(fused_a_pool, channels != 24);
     }
   }
 }

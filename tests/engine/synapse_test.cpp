@@ -273,15 +273,13 @@ TEST_P(SynapseKernels, EqualPlainLoopsOnManyRows) {
   check(*backend, filled(conv, 701, true, dice), type, 1);
 }
 
-// A GPU splits such sums among its blocks.
+// A GPU splits the sums of such an input's gradient among its blocks.
 TEST_P(SynapseKernels, EqualPlainLoopsOnLongSums) {
   Dice dice(4);
-  const Axis pair{3, 2, 2};
-  for (const ConvDescriptor& w : {ConvDescriptor{{}, {}, 70'001, 37},
-                                  {{}, {}, 37, 70'001},
-                                  {{}, pair, 33'001, 3},
-                                  {{}, pair, 3, 33'001}})
-    check(*backend, filled(w, 5, false, dice), DType::f32, 1);
+  check(*backend, filled({{}, {}, 37, 70'001}, 5, false, dice), DType::f32, 1);
+  const Problem several_tiles = filled({{}, {3, 2, 2}, 3, 33'001}, 45, true, dice);
+  check(*backend, several_tiles, DType::f32, 1);
+  if (backend->has_mixed_precision()) check(*backend, several_tiles, DType::bf16, 1, 1.0 / 128);
 }
 
 // The CPU cuts these into blocks of 64 or up to 256 channels, and of up to 512 pixels.
