@@ -64,7 +64,7 @@ void launch_evict_first(const Stream& stream, void* dead, std::size_t dead_bytes
                         void (*kernel)(Parameters...), dim3 blocks, dim3 threads, int shared_bytes,
                         const Arguments&... arguments) {
   allow_shared(stream, kernel);
-  const std::size_t bytes = min<std::size_t>(dead_bytes, stream.window_bytes);
+  const auto bytes = min<std::size_t>(dead_bytes, stream.window_bytes);
   cudaLaunchAttribute policy{.id = cudaLaunchAttributeAccessPolicyWindow};
   policy.val.accessPolicyWindow = {dead, bytes, 1, cudaAccessPropertyStreaming,
                                    cudaAccessPropertyStreaming};

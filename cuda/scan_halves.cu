@@ -37,6 +37,27 @@ struct StoredCurrents {
   __device__ void finish(Tile<Type>& /*to*/) const {}
 };
 
+template <class Model>
+__device__ __forceinline__ Eight slopes_at(const typename Model::Constants& c, Eight voltages) {
+  for (float& x : voltages.v) x = Model::template slope<Scalar>(c, x);
+  return voltages;
+}
+
+/// With the tiles before step 0, and the first one.
+template <class Currents, class Source>
+__device__ __forceinline__ void fill_ring(Currents* ring, int past_tiles, Source& source) {
+#pragma unroll 1
+  for (int slot = 0; slot <= past_tiles; ++slot) {
+    const int first = (slot - past_tiles) * tile_steps;
+    if (first + tile_steps <= -source.history()) {
+      ring[slot].clear();
+      continue;
+    }
+    source.fetch(ring[slot], first);
+    source.finish(ring[slot]);
+  }
+}
+
 /// The currents go round a ring of tiles: the next, the present, and as many as the lag reaches.
 template <class Model, bool Learns, class Source>
 __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
@@ -51,16 +72,7 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
   const MatrixColumn column(op.current);
   const int steps = op.current.steps;
   Source source(job, column);
-#pragma unroll 1
-  for (int slot = 0; slot <= past_tiles; ++slot) {
-    const int first = (slot - past_tiles) * tile_steps;
-    if (first + tile_steps <= -source.history()) {
-      ring[slot].clear();
-      continue;
-    }
-    source.fetch(ring[slot], first);
-    source.finish(ring[slot]);
-  }
+  fill_ring(ring, past_tiles, source);
   const StoredState<State> stored(op.state, op.current, column);
   State state = stored.load();
   SpikeTrain train(op.spikes, column, Model::lagged ? op.spike_lag : 0);
@@ -69,23 +81,24 @@ __device__ __forceinline__ void run_forward(const ops::PooledNeuronForward& job,
   int lagged_step = past_tiles * tile_steps - op.current_lag + MatrixColumn::step();
 
   const auto run_tile = [&]<bool Stops>(int length) {
+    const int end = Stops ? length : tile_steps;
     Eight kept[tile_steps / 8];
 #pragma unroll
     for (int i = 0; i < tile_steps / 8; ++i) {
-      if (Stops && 8 * i >= length) break;
+      if (8 * i >= end) break;
       const EightSteps<current_type<Model>> now(ring[slot].data, 8 * i + MatrixColumn::step());
       const auto lagged = Model::lagged ? decltype(now)(memory, lagged_step) : now;
       lagged_step += eight_on(lagged_step, tiles * tile_steps);
       const auto drive = [&](int j) {
         return Drive<Scalar>{now.get(j), now.whole(j), lagged.get(j), false};
       };
-      kept[i] = run_eight<Model, Stops>(c, op.spike_lag, drive, length - 8 * i, state, recent);
-      for (float& x : kept[i].v) x = Model::template slope<Scalar>(c, x);
-      if (Learns && Stops) write_eight(slopes, 8 * i, kept[i]);
+      kept[i] = slopes_at<Model>(
+          c, run_eight<Model, Stops>(c, op.spike_lag, drive, length - 8 * i, state, recent));
     }
 #pragma unroll
-    for (int i = 0; Learns && !Stops && i < tile_steps / 8; ++i)
-      write_eight(slopes, 8 * i, kept[i]);
+    for (int i = 0; i < tile_steps / 8; ++i) {
+      if (Learns && 8 * i < end) write_eight(slopes, 8 * i, kept[i]);
+    }
   };
 
 #pragma unroll 1

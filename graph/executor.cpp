@@ -147,8 +147,8 @@ void Executor::forward(Mode mode, int steps, const Feed& feed) {
     const bool last = context(mode, steps, first).last_chunk();
     Context ctx = context(mode == Mode::training && !last ? Mode::preview : mode, steps, first);
     begin_chunk(ctx, feed && first > 0);
-    if (last) return ctx.run_forward();
-    ctx.run_forward(feeding(feed, steps, first + chunk));
+    ctx.run_forward(last ? nullptr : feeding(feed, steps, first + chunk));
+    if (last) return;
     carry(chunk);
   }
 }
