@@ -8,9 +8,10 @@
 
 namespace snn::cuda::synapse_scans {
 
-/// On the gradient of the currents. Its products with a spike_value() then stay in the range of
-/// f32.
-inline constexpr float gradient_scale = 0x1p40F;
+/// On the gradient of the currents. Its products with the two highest spike_value() then stay in
+/// the range of f32, for gradients from 1e-32 to 1e24. Lower ones would save instructions, and cut
+/// it.
+inline constexpr float gradient_scale = 0x1p46F;
 inline constexpr int stage_steps = 8;
 
 /// Some steps of a warp's inputs, in shared memory. Numbers are [step, column, pair of channels].
@@ -112,17 +113,19 @@ class WarpGradient {
     const int g = lane() / 4;
 #pragma unroll
     for (int word = 0; word < Words; ++word) {
-      const auto nibbles = [&](int step) {
+      const auto bytes = [&](int step) {
         const Word* first = own + step * group_columns * Words + word;
-        return rotate_left(
-            __byte_perm(first[0], first[group_columns * Words], 0x4000 + g / 2 * 0x1010),
-            3 - g % 2 * 4);
+        return __byte_perm(first[0], first[group_columns * Words], 0x4000 + g / 2 * 0x1010);
       };
-      const Word early = nibbles(0);
-      const Word late = nibbles(2);
+      const Word early = bytes(0);
+      const Word late = bytes(2);
 #pragma unroll
-      for (int i = 0; i < 4; ++i)
-        mma(sums_[word][i], a, spike_pair(early, 4 + i), spike_pair(late, 4 + i));
+      for (int i = 0; i < 4; ++i) {
+        const auto spikes = [&](Word two) {
+          return spike_pair(rotate_left(two, 5 - g % 2 * 4 - i / 2 * 2), 6 + i % 2);
+        };
+        mma(sums_[word][i], a, spikes(early), spikes(late));
+      }
     }
   }
 
@@ -150,7 +153,7 @@ class WarpGradient {
     for (int i = 0; i < 8 * Words; ++i) {
       const int k = i / 8 * word_bits + lane() % 4 * 8 + i % 8;
       const float* sums = sums_[i / 8][i % 4] + i % 8 / 4;
-      const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(4 + i % 4)));
+      const float factor = op.synapses.input.gain * (1 / (gradient_scale * spike_value(6 + i % 2)));
       if (k < w.fan_in())
         *reinterpret_cast<float2*>(to + k * w.out_channels) = {factor * sums[0], factor * sums[2]};
     }

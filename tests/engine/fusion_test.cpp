@@ -78,8 +78,7 @@ class Fusion : public OnEachBackend {
     fused_a_pool = responses != nullptr && responses->fuses_pool();
 
     Dice dice(steps);
-    const Parameters parameters =
-        coarse_parameters(plain, dice, neuron.model == "loihi" ? 2 : 0.25F);
+    const Parameters parameters = coarse_parameters(plain, dice, weight_unit);
     Array x = random_array(dice, {batch, shape.size(), steps}, 0, 0.8F);
     for (float& value : x.values) value = std::round(value);
     const int samples = batch - steps % 2;
@@ -104,6 +103,7 @@ class Fusion : public OnEachBackend {
     expect_close(fused.parameters(), plain.parameters(), 1e-4);
   }
 
+  float weight_unit = 0.25F;
   bool fused_a_pool = false;  ///< In the last check().
   const NeuronSpec usual{"sj_lif", {}, {{"surrogate", "arctan"}, {"detach_reset", "true"}}};
 };
@@ -317,6 +317,7 @@ TEST_P(Fusion, OfAPoolsNeuronsWithTheConvolutionBefore) {
   const NeuronSpec slower{"srm", {{"threshold", 3.1}, {"tau_psp_ms", 4}}};
   const NeuronSpec loihi{"loihi", {{"threshold", 20}}};
   for (const auto& [neuron, of_pool] : {std::pair{srm, slower}, {loihi, loihi}}) {
+    weight_unit = neuron.model == "loihi" ? 2 : 0.25F;
     for (const auto& [channels, kernel, padding] :
          {std::tuple{16, Extent{2, 2}, 0}, {22, {3, 4}, 2}, {24, {2, 3}, 0}}) {
       SCOPED_TRACE(testing::Message() << channels << " channels");
@@ -326,6 +327,42 @@ TEST_P(Fusion, OfAPoolsNeuronsWithTheConvolutionBefore) {
             {channels == 16 ? 16 : 3, 39, 42});
       EXPECT_EQ(fused_a_pool, channels != 24);
     }
+  }
+}
+
+// Their currents lie beyond either end of fp16.
+TEST_P(Fusion, OfNeuronsWithExtremeThresholds) {
+  for (const float scale : {0x1p-21F, 0x1p17F}) {
+    weight_unit = scale / 4;
+    check({"srm", {{"threshold", 3.1 * scale}}},
+          {{.type = neurons, .neuron = NeuronSpec{"sj_if"}}, {.size = 70}}, 40, {90, 1, 1});
+  }
+}
+
+TEST_P(Fusion, KeepsTheWeightsGradientsOverAWideRange) {
+  for (const char* model : {"srm", "loihi"}) {
+    const LayerSpec layer =
+        with(convolution(16, 5, "c"), [](LayerSpec& l) { l.norm = Norm::none; });
+    const NetworkSpec spec{{.shape = {2, 16, 16}, .steps = 40},
+                           {model},
+                           {{.type = neurons, .neuron = NeuronSpec{"sj_if"}}, layer}};
+    Rig rig(spec, {.batch = batch, .mixed = backend->has_mixed_precision()}, backend);
+    Dice dice(0);
+    const Array x = random_array(dice, {batch, spec.input.shape.size(), 40}, 0, 0.4F);
+    const Array d = random_array(dice, rig.forward(x).shape, -1, 1);
+    const auto gradient = [&](float scale) {
+      Array scaled = d;
+      for (float& value : scaled.values) value *= scale;
+      rig.forward(x);
+      rig.backward(scaled);
+      std::vector<float> result = rig.gradients().at("c/weight").values;
+      for (float& value : result) value /= scale;
+      return result;
+    };
+    const std::vector<float> usual_size = gradient(1);
+    ASSERT_GT(std::ranges::max(usual_size), 0);
+    for (const float scale : {0x1p-80F, 0x1p60F})
+      EXPECT_TRUE(close(gradient(scale), usual_size, 1e-3)) << model << ", " << scale;
   }
 }
 
