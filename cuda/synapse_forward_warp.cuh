@@ -12,8 +12,8 @@ inline constexpr float sum_scale = 0x1p-55F;  ///< Keeps every scaled weight in 
 template <bool Lagged>
 inline constexpr int product_steps = Lagged ? 1 : 2;
 
-/// Some bits of a patch that a lane turns into operands: `count` in each half of a word, from bit
-/// `first` on. Two words are shared out among four lanes, and so is a last one.
+/// A lane turns `count` bits of each half of a patch's `word` into operands, from bit `first` on.
+/// Four lanes divide a pair of words among them, or the last word if it has no partner.
 struct LaneBits {
   int word, first, count;
 
