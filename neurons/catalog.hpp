@@ -163,6 +163,7 @@ struct Dynamics {
   Quantizer quantizer{};       ///< Of the weights.
   bool truncates = false;      ///< Whether currents count as integers, as with `loihi`.
   double threshold_input = 0;  ///< What reaches the threshold from rest; 0 if there is none.
+  double inhibition = 0;       ///< The most that its own spikes add to that, beyond a reset.
   float unit_weight = 1;       ///< The default for input and kwta.
   float dense_weight_scale = 1;
   float conv_weight_scale = 1;

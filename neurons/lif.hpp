@@ -66,6 +66,9 @@ struct Integrator : Cell {
         leak_parameter(spec, context, "adaptation_decay", "tau_adaptation_ms", 1)};
     out.threshold_input = theta;
     out.adaptive = Adaptive;
+    if (Adaptive)
+      out.inhibition =
+          spec.values.at("adaptation") * spec.values.at("tau_adaptation_ms") / context.dt_ms;
     if (!Adaptive) out.leaky = LeakyForm{.reset = reset.of(spec) != 0 ? "subtract" : "value"};
     return {static_cast<float>(reset.of(spec)),
             Adaptive ? static_cast<float>(spec.values.at("adaptation")) : 0,

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "core/number.hpp"
@@ -76,8 +77,10 @@ struct Srm {
     const double dip = -spec.values.at("refractory_scale") * threshold;
     out.psp = AlphaKernel::taps(tau_psp, 1, context);
     out.current_lag = static_cast<int>(out.psp.size());
-    out.spike_lag = static_cast<int>(AlphaKernel::taps(tau_refractory, dip, context).size());
+    const std::vector<float> refractory = AlphaKernel::taps(tau_refractory, dip, context);
+    out.spike_lag = static_cast<int>(refractory.size());
     out.threshold_input = threshold;
+    out.inhibition = -std::accumulate(refractory.begin(), refractory.end(), 0.0);
     out.unit_weight = out.pool_weight();
     out.dense_weight_scale = 10;
     out.learning_rate = 0.01;

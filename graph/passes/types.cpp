@@ -16,12 +16,13 @@
 namespace snn {
 namespace {
 
-/// Float neurons get 16 bits only if the current that fires them is well within their range, and
-/// integer ones only if those hold every sum exactly. `largest` bounds the sum of the weights'
-/// magnitudes.
+/// Float neurons get 16 bits only if the currents that fire them are well within their range, since
+/// calibration may go far beyond those. Integer ones get them only if they hold every sum exactly.
+/// `largest` bounds the sum of the weights' magnitudes.
 DType current_type(const Value& input, const Dynamics& dynamics, double largest) {
   if (dynamics.output == Output::current || dynamics.fusable) return DType::f32;
-  const bool in_range = dynamics.threshold_input >= 0x1p-10 && dynamics.threshold_input <= 0x1p10;
+  const bool in_range = dynamics.threshold_input >= 0x1p-10 &&
+                        dynamics.threshold_input + dynamics.inhibition <= 0x1p10;
   if (!dynamics.quantized()) return in_range ? DType::f16 : DType::f32;
   const bool small = input.type == DType::bits && largest * input.gain <= 32767;
   return small && dynamics.truncates && !dynamics.cell ? DType::i16 : DType::f32;
