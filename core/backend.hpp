@@ -47,6 +47,12 @@ class Recurrence {
   [[nodiscard]] virtual bool takes_fused_backward(const RecurrentLayer& /*layer*/) const {
     return false;
   }
+  /// Whether the forward kernel is slower than a product and a scan, when this share of the neurons
+  /// fires. Those can take its place where the spikes are already known.
+  [[nodiscard]] virtual bool is_slower_than_replay(const RecurrentLayer& /*layer*/,
+                                                   float /*density*/) const {
+    return false;
+  }
   virtual void run(const ops::RecurrentForward& op) = 0;
   virtual void run(const ops::RecurrentBackward& op) = 0;
   virtual void run(const ops::RecurrentResponsesForward& op) = 0;
@@ -121,6 +127,11 @@ class Backend {
   virtual void run(const ops::Gather& op) = 0;
   virtual void run(const ops::NeuronForward& op) = 0;
   virtual void run(const ops::PooledNeuronForward& op) = 0;
+  virtual void run(const ops::PrepareForward& /*op*/) {}
+  virtual void run(const ops::DenseNeuronForward& op) {
+    run(op.product);
+    run(op.neurons);
+  }
   virtual void run(const ops::NeuronBackward& op) = 0;
   virtual void run(const ops::CellForward& op) = 0;
   virtual void run(const ops::CellBackward& op) = 0;
@@ -160,6 +171,14 @@ class Backend {
 
   /// Whether this gradient needs its ops::PrepareGradient.
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }
+  /// Whether it reads the input again after that. This depends on the density.
+  [[nodiscard]] virtual bool reads_input(const ops::SynapseGradient& /*op*/) const { return true; }
+
+  /// The size of DenseNeuronForward::lists, for any density and fewer steps; 0 if that operation
+  /// is never faster than its two parts. It reads no data.
+  [[nodiscard]] virtual std::size_t list_bytes(const ops::DenseNeuronForward& /*op*/) const {
+    return 0;
+  }
 
   /// Whether a scan can take its gradient through this dense layer; see ops::FusedBackward.
   [[nodiscard]] virtual bool fuses_backward(const ConvDescriptor& /*dense*/,

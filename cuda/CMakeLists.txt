@@ -8,10 +8,10 @@ endif()
 
 set(scans cell_backward.cu cell_forward.cu cell_stretches.cu fused_backward.cu fused_forward.cu
           recurrent_backward.cu recurrent_events.cu recurrent_forward.cu recurrent_plain.cu
-          recurrent_responses.cu recurrent_small.cu scan_backward.cu scan_forward.cu scan_halves.cu
-          scan_in_time.cu synapse_relay_forward.cu synapse_scan_backward.cu synapse_scan_forward.cu)
+          recurrent_responses.cu recurrent_small.cu scan_backward.cu scan_dense.cu scan_forward.cu
+          scan_halves.cu scan_in_time.cu synapse_relay_forward.cu synapse_scan_backward.cu synapse_scan_forward.cu)
 add_library(snn_cuda MODULE ${scans}
-  attention.cu backend.cu batch_norm.cu binning.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
+  active_inputs.cu attention.cu backend.cu batch_norm.cu binning.cu blas.cu conv_apply.cu conv_gradient.cu cudnn.cu
   events_cached.cu events_forward.cu events_gradient.cu gather.cu listed_rows.cu losses.cu max_pool.cu narrow.cu
   nccl.cu portable.cu products.cu shortcuts.cu spike_products.cu synapse_patches.cu synapses.cu wide.cu)
 # These use instructions that only compute capability 9.0 has, and run nowhere else.

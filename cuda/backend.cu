@@ -159,6 +159,8 @@ class CudaBackend final : public Backend,
   void run(const ops::Gather& op) override { gather(stream(), op); }
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::PooledNeuronForward& op) override { neuron_forward(stream(), op); }
+  void run(const ops::PrepareForward& op) override { synapse(stream(), op); }
+  void run(const ops::DenseNeuronForward& op) override { synapse(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
     is_own(op.cells) ? run_own(op, op.cells, &detail::OwnModel::forward, &detail::OwnScan::gpu)
@@ -212,6 +214,12 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool prepares(const ops::SynapseGradient& op) const override {
     return synapse_prepares(stream_, op);
   }
+  [[nodiscard]] bool reads_input(const ops::SynapseGradient& op) const override {
+    return synapse_reads_input(stream_, op);
+  }
+  [[nodiscard]] std::size_t list_bytes(const ops::DenseNeuronForward& op) const override {
+    return dense_scan::fits(stream_, op) ? dense_scan::list_bytes(op.product.input) : 0;
+  }
 
   [[nodiscard]] Recurrence* recurrence(const RecurrentLayer& layer) override {
     return recurrent::fits(stream_, layer) ? this : nullptr;
@@ -221,6 +229,10 @@ class CudaBackend final : public Backend,
   }
   [[nodiscard]] bool takes_fused_backward(const RecurrentLayer& layer) const override {
     return recurrent::takes_fused_backward(stream_, layer);
+  }
+  [[nodiscard]] bool is_slower_than_replay(const RecurrentLayer& layer,
+                                           float density) const override {
+    return recurrent::is_slower_than_replay(layer, density);
   }
   void run(const ops::RecurrentForward& op) override {
     is_own(op.scan.cells)

@@ -6,7 +6,7 @@ namespace snn::cuda {
 namespace {
 
 constexpr int threads = 256;
-constexpr int slab_bytes = 40 * 1024;
+constexpr int slab_bytes = 36 * 1024;
 using Recording = ops::BinEvents::Recording;
 
 /// The events of the steps [begin, end), and a few more.
@@ -17,12 +17,14 @@ __device__ ops::SampleRange around(const ops::BinEvents& op, const Recording& ow
   Index gap = own.count;
   while (gap > 2 * threads) {
     gap = ceil_div<Index>(gap, threads);
-    const auto step_at = [&](Index from) {
-      const Index i = min(from + (threadIdx.x + 1) * gap, own.count - 1);
-      return op.bins.step(own.events[i].t_us) - op.first_step;
+    const auto time_at = [&](Index from) {
+      return own.events[min(from + (threadIdx.x + 1) * gap, own.count - 1)].t_us;
     };
-    const Index lower = step_at(low);
-    const Index higher = step_at(high);
+    const auto early = time_at(low);
+    const auto late = time_at(high);
+    __syncwarp();  // Keeps both loads ahead of the first division.
+    const Index lower = op.bins.step(early) - op.first_step;
+    const Index higher = op.bins.step(late) - op.first_step;
     low += gap * __syncthreads_count(static_cast<int>(lower < begin));
     high += gap * __syncthreads_count(static_cast<int>(higher < end));
   }
@@ -33,27 +35,33 @@ __device__ ops::SampleRange around(const ops::BinEvents& op, const Recording& ow
 template <class Visit>
 __device__ __forceinline__ void for_each_event(const Spike* events, Index count,
                                                const Visit& visit) {
-  constexpr int in_flight = 8;
+  constexpr int in_flight = 6;
 #pragma unroll 1
-  for (Index first = threadIdx.x; first < count; first += in_flight * threads) {
-    Spike loaded[in_flight];
-#pragma unroll
-    for (int k = 0; k < in_flight; ++k) loaded[k] = events[min(first + k * threads, count - 1)];
+  for (; count > 0; count -= in_flight * threads, events += in_flight * threads) {
+    const int left =
+        static_cast<int>(min<Index>(count, in_flight * threads)) - static_cast<int>(threadIdx.x);
+    Spike loaded[in_flight]{};
 #pragma unroll
     for (int k = 0; k < in_flight; ++k) {
-      if (first + k * threads < count) visit(loaded[k]);
+      if (k * threads < left) loaded[k] = events[threadIdx.x + k * threads];
+    }
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      if (k * threads < left) visit(loaded[k]);
     }
   }
 }
 
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(threads, 5)
     bin_slabs(const __grid_constant__ ops::BinEvents op, int slab_steps) {
-  extern __shared__ Word slab[];
+  extern __shared__ uint4 memory[];
+  auto* slab = reinterpret_cast<Word*>(memory);
   const Recording own = op.recording(blockIdx.x);
   const int begin = static_cast<int>(blockIdx.x) % op.slices * slab_steps;
   const int steps = min(slab_steps, op.spikes.steps - begin);
   const int words = op.spikes.words();
-  for (auto i = static_cast<int>(threadIdx.x); i < steps * words; i += threads) slab[i] = 0;
+#pragma unroll 2
+  for (auto i = static_cast<int>(threadIdx.x); 4 * i < steps * words; i += threads) memory[i] = {};
   const ops::SampleRange range = around(op, own, begin, begin + steps);
   __syncthreads();
   for_each_event(own.events + range.first, range.count, [&](const Spike& event) {
@@ -64,12 +72,14 @@ __global__ void __launch_bounds__(threads)
   });
   __syncthreads();
   Word* first = op.spikes.row<Word>(Index{begin} * op.spikes.batch + own.batch_slot);
-  const Index step_words = Index{op.spikes.batch} * words;
-  const float per_word = 1.0F / static_cast<float>(words);  // Exact enough for a slab.
-#pragma unroll 4
-  for (auto i = static_cast<int>(threadIdx.x); i < steps * words; i += threads) {
-    const auto t = static_cast<int>((static_cast<float>(i) + 0.5F) * per_word);
-    first[t * step_words + (i - t * words)] = slab[i];
+  // A thread keeps to one word of its rows.
+  const int rows_at_once = max(threads / words, 1);
+  const Index stride = Index{rows_at_once} * op.spikes.batch * words;
+  for (auto i = static_cast<int>(threadIdx.x); i < rows_at_once * words; i += threads) {
+    Word* to = first + Index{i / words} * op.spikes.batch * words + i % words;
+    const int count = ceil_div(steps * words - i, rows_at_once * words);
+#pragma unroll 8
+    for (int k = 0; k < count; ++k, to += stride) *to = slab[i + k * rows_at_once * words];
   }
 }
 
@@ -103,8 +113,8 @@ bool run_binning(const Stream& stream, const ops::Portable& erased) {
   const int slab_steps = ceil_div(spikes.steps, slabs);
   op.slices = ceil_div(spikes.steps, slab_steps);
   prefer_shared(bin_slabs);
-  launch_shared(stream, bin_slabs, op.tasks(), threads, slab_steps * spikes.row_bytes(), op,
-                slab_steps);
+  launch_shared(stream, bin_slabs, op.tasks(), threads,
+                ceil_div<Index>(slab_steps * spikes.row_bytes(), 16) * 16, op, slab_steps);
   return true;
 }
 

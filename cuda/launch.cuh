@@ -40,18 +40,18 @@ inline void check(cudaError_t status, const char* action) {
 
 /// Lets a kernel have all the dynamic shared memory there is.
 template <class Kernel>
-void allow_shared(const Stream& stream, Kernel kernel) {
+void allow_shared(const Stream& stream, Kernel kernel, int static_bytes = static_shared_bytes) {
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             stream.shared_bytes - static_shared_bytes),
+                             stream.shared_bytes - static_bytes),
         "reserve shared memory");
 }
 
 // Programmatic dependent launch is not used. It saves about 0.3 µs a launch, and blocks that start
 // early crowd onto the few multiprocessors that are free, which can double a scan's time.
-template <class... Parameters, class... Arguments>
+template <int StaticBytes = static_shared_bytes, class... Parameters, class... Arguments>
 void launch_shared(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                    int shared_bytes, const Arguments&... arguments) {
-  if (shared_bytes > 0) allow_shared(stream, kernel);
+  if (shared_bytes > 0) allow_shared(stream, kernel, StaticBytes);
   const dim3 grid = blocks;
   kernel<<<grid, threads, shared_bytes, stream.handle>>>(arguments...);
   check(cudaGetLastError(), "launch a kernel");

@@ -59,4 +59,20 @@ __device__ __forceinline__ uint4 load_matrices(const uint4* row, unsigned bytes 
   return m;
 }
 
+/// The reverse, from compute capability 9.0.
+template <bool Transposed>
+__device__ __forceinline__ void store_matrices(uint4* row, const uint4& m, unsigned bytes = 0) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(row)) + bytes;
+  if constexpr (Transposed) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+        "r"(m.x), "r"(m.y), "r"(m.z), "r"(m.w)
+        : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+                 "r"(m.x), "r"(m.y), "r"(m.z), "r"(m.w)
+                 : "memory");
+  }
+}
+
 }  // namespace snn::cuda

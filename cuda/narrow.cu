@@ -9,19 +9,13 @@
 namespace snn::cuda::narrow {
 namespace {
 
-/// Bits `bit` and `bit + 16` as two bf16, 0 or 1.
-__device__ __forceinline__ unsigned ones(Word halves, unsigned bit) {
-  return bit < 8 ? (halves & 0x10001U << bit) * (0x3f80U >> bit)
-                 : (halves >> bit & 0x10001U) * 0x3f80U;
-}
-
 constexpr int block_rows = 32;
 constexpr int max_warps = 16;
 constexpr int words_at_once = 4;
 
 /// What a lane holds of the weights from one word of inputs to a tile of 16 outputs. Fragment rows
-/// g and g + 8 are outputs 2 g and 2 g + 1, and the inputs are in the order in which ones() finds
-/// them.
+/// g and g + 8 are outputs 2 g and 2 g + 1, and the inputs are in the order in which pair_of_ones()
+/// finds them.
 struct WordWeights {
   unsigned pairs[8];
 
@@ -47,7 +41,7 @@ struct WordWeights {
 __device__ __forceinline__ void add_half(float (&c)[4], const uint4& weights, Word spikes,
                                          int half) {
   const Word own = spikes >> threadIdx.x % 4;
-  mma(c, weights, ones(own, 8 * half), ones(own, 8 * half + 4));
+  mma(c, weights, pair_of_ones(own, 8 * half), pair_of_ones(own, 8 * half + 4));
 }
 
 /// What a lane holds of one word of 32 rows, and of its weights.
@@ -214,7 +208,8 @@ struct Rows {
       const unsigned halves = m % 2 == 0 ? 0x5410 : 0x7632;
       const unsigned early = __byte_perm(own[0][m / 2], own[1][m / 2], halves) >> lane() / 4;
       const unsigned late = __byte_perm(own[2][m / 2], own[3][m / 2], halves) >> lane() / 4;
-      const uint4 a{ones(early, 0), ones(early, 8), ones(late, 0), ones(late, 8)};
+      const uint4 a{pair_of_ones(early, 0), pair_of_ones(early, 8), pair_of_ones(late, 0),
+                    pair_of_ones(late, 8)};
 #pragma unroll
       for (int j = 0; j < Runs; ++j)
         mma(c[m][j], a, j % 2 == 0 ? b[j / 2].x : b[j / 2].z, j % 2 == 0 ? b[j / 2].y : b[j / 2].w);

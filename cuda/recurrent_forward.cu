@@ -3,6 +3,16 @@
 #include "neurons/models.hpp"
 
 namespace snn::cuda::recurrent {
+namespace {
+
+/// Events win while the weights stay in the first-level cache, or a step reads few of them.
+bool by_events(int neurons, DType weights, float density) {
+  const bool sparse =
+      neurons <= 256 || density * static_cast<float>(neurons) * static_cast<float>(neurons) < 24000;
+  return (weights == DType::f32 || sparse) && neurons <= max_by_events;
+}
+
+}  // namespace
 
 bool by_tensor_cores(const Stream& stream, int neurons, DType weights) {
   const Layout layout{neurons};
@@ -20,6 +30,12 @@ bool fits(const Stream& stream, const RecurrentLayer& layer) {
                                        by_tensor_cores(stream, layer.neurons, layer.weights));
 }
 
+// Where a layer spans several blocks, they wait for each other at every step.
+bool is_slower_than_replay(const RecurrentLayer& layer, float density) {
+  return layer.kind != RecurrentLayer::Kind::cells ||
+         !by_events(layer.neurons, layer.weights, density);
+}
+
 std::size_t workspace_bytes(const Tensor& spikes) {
   return max(Layout::workspace_bytes(spikes.batch), plain_workspace_bytes(spikes));
 }
@@ -29,10 +45,7 @@ void run(const Stream& stream, const ops::RecurrentForward& op) {
     forward_small(stream, op);
     return;
   }
-  // Events win while the weights stay in the first-level cache, or a step reads few of them.
-  const auto neurons = static_cast<float>(op.scan.spikes.features);
-  const bool sparse = neurons <= 256 || op.density * neurons * neurons < 24000;
-  if ((op.weights.type == DType::f32 || sparse) && op.scan.spikes.features <= max_by_events) {
+  if (by_events(op.scan.spikes.features, op.weights.type, op.density)) {
     forward_by_events(stream, op);
     return;
   }

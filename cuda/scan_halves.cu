@@ -5,8 +5,6 @@
 #include "cuda/scan_fused_backward.cuh"
 #include "cuda/scan_halves.cuh"
 #include "cuda/scan_pooled.cuh"
-#include "cuda/scan_simple.cuh"
-#include "cuda/scan_spikes.cuh"
 #include "neurons/models.hpp"
 
 namespace snn::cuda {
@@ -36,12 +34,6 @@ struct StoredCurrents {
   __device__ static void wait() { __pipeline_wait_prior(1); }
   __device__ void finish(Tile<Type>& /*to*/) const {}
 };
-
-template <class Model>
-__device__ __forceinline__ Eight slopes_at(const typename Model::Constants& c, Eight voltages) {
-  for (float& x : voltages.v) x = Model::template slope<Scalar>(c, x);
-  return voltages;
-}
 
 /// With the tiles before step 0, and the first one.
 template <class Currents, class Source>
@@ -200,13 +192,11 @@ template <template <DType> class Source>
 bool launch_forward(const Stream& stream, const ops::PooledNeuronForward& job) {
   const ops::NeuronForward& op = job.neurons;
   const bool learns = op.slope.data != nullptr;
-  if (op.voltage.data != nullptr || (learns && op.slope.type != DType::bf16)) return false;
   bool done = false;
   ResponseModels::dispatch(op.kernel.model, &op.kernel.constants, [&]<class Model>(Model, auto c) {
     if constexpr (SimpleForm<Model>) {
       const int past_tiles = Model::lagged ? ceil_div(op.current_lag, +tile_steps) : 0;
-      done = op.current.type == current_type<Model> && has_early_lag<Model>(op.spike_lag) &&
-             past_tiles <= max_past_tiles && op.current.steps >= tile_steps;
+      done = suits_halves<Model>(op) && past_tiles <= max_past_tiles;
       if (!done) return;
       using Own = Source<current_type<Model>>;
       const auto kernel =

@@ -2,10 +2,20 @@
 // matrices. Those give lane 4 g + q the neuron 8 q + g of its column.
 #pragma once
 
+#include "core/ops/kernels.hpp"
 #include "cuda/mma.cuh"
-#include "cuda/scan_tile.cuh"
+#include "cuda/scan_simple.cuh"
+#include "cuda/scan_spikes.cuh"
 
 namespace snn::cuda {
+
+/// Whether the forward scan of a Simple form can work on such tiles.
+template <class Model>
+bool suits_halves(const ops::NeuronForward& op) {
+  return op.voltage.data == nullptr && (op.slope.data == nullptr || op.slope.type == DType::bf16) &&
+         op.current.type == current_type<Model> && has_early_lag<Model>(op.spike_lag) &&
+         op.current.steps >= tile_steps;
+}
 
 struct MatrixColumn : Column {
   using Column::Column;
@@ -32,6 +42,7 @@ template <DType Type>
 struct EightSteps {
   uint4 pairs;
 
+  __device__ __forceinline__ explicit EightSteps(const uint4& loaded) : pairs(loaded) {}
   /// `step` is this lane's, with MatrixColumn::step() added.
   __device__ __forceinline__ EightSteps(const uint4* steps, int step)
       : pairs(load_matrices<true>(steps + 4 * step + MatrixColumn::piece())) {}
@@ -48,8 +59,7 @@ struct EightSteps {
     memcpy(halves, &both, sizeof(both));
     return load_real(halves, Type, j % 2);
   }
-
- private:
+  /// The word that holds step j.
   [[nodiscard]] __device__ __forceinline__ unsigned pair(int j) const {
     return j < 2 ? pairs.x : j < 4 ? pairs.y : j < 6 ? pairs.z : pairs.w;
   }
@@ -67,12 +77,8 @@ __device__ __forceinline__ float read_one(const Halves& tile, int step) {
 
 __device__ __forceinline__ void write_eight(Halves& tile, int first, const Eight& x) {
 #if __CUDA_ARCH__ >= 900
-  const uint4 pairs = pack_halves(DType::bf16, x);
-  const uint4* own = tile.data + 4 * (first + MatrixColumn::step()) + MatrixColumn::piece();
-  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
-                   static_cast<unsigned>(__cvta_generic_to_shared(own))),
-               "r"(pairs.x), "r"(pairs.y), "r"(pairs.z), "r"(pairs.w)
-               : "memory");
+  store_matrices<true>(tile.data + 4 * (first + MatrixColumn::step()) + MatrixColumn::piece(),
+                       pack_halves(DType::bf16, x));
 #else
 #pragma unroll
   for (int j = 0; j < 8; ++j)

@@ -67,4 +67,10 @@ __device__ __forceinline__ Eight run_eight(const typename Model::Constants& c, i
   return voltages;
 }
 
+template <class Model>
+__device__ __forceinline__ Eight slopes_at(const typename Model::Constants& c, Eight voltages) {
+  for (float& x : voltages.v) x = Model::template slope<Scalar>(c, x);
+  return voltages;
+}
+
 }  // namespace snn::cuda

@@ -8,13 +8,13 @@ namespace snn::cuda {
 namespace {
 
 constexpr int threads = 256;
+constexpr int in_flight = 12;
 
 /// SumRows. A block takes as many columns as it is wide, and its height shares out the rows.
 __global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
   __shared__ float partials[threads];
   const Index column = Index{blockIdx.x} * blockDim.x + threadIdx.x;
   const auto height = static_cast<int>(blockDim.y);
-  constexpr int in_flight = 8;
   float total = 0;
   for (auto first = static_cast<int>(threadIdx.y); first < op.rows; first += in_flight * height) {
     float terms[in_flight];
@@ -54,7 +54,7 @@ void add_up_rows(const Stream& stream, const ops::SumRows& op) {
     return;
   }
   int height = 1;
-  while (height < 32 && 8 * height < op.rows) height *= 2;
+  while (height < 32 && in_flight * height < op.rows) height *= 2;
   launch_overlapping(stream, sum_rows, ceil_div<Index>(op.columns, threads / height),
                      dim3(threads / height, height), op);
 }

@@ -66,6 +66,10 @@ bool by_listed_rows(const Stream& stream, const ops::SynapseGradient& op) {
   return op.density < 0.02F && listed_rows::fits(stream, op);
 }
 
+bool by_dense_scan(const Stream& stream, const ops::DenseNeuronForward& op) {
+  return op.product.density < 0.02F && dense_scan::fits(stream, op);
+}
+
 /// Our own product has no parts along its inputs, so a long row of numbers keeps few blocks busy.
 bool by_blas(const ops::SynapseForward& op) {
   const bool long_rows = op.descriptor.dense() && op.weights.type == DType::bf16 &&
@@ -138,6 +142,19 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
   }
 }
 
+void synapse(const Stream& stream, const ops::PrepareForward& op) {
+  if (by_dense_scan(stream, op.forward)) dense_scan::prepare(stream, op.forward);
+}
+
+void synapse(const Stream& stream, const ops::DenseNeuronForward& op) {
+  if (by_dense_scan(stream, op)) {
+    dense_scan::forward(stream, op);
+    return;
+  }
+  synapse(stream, op.product);
+  neuron_forward(stream, op.neurons);
+}
+
 void synapse(const Stream& stream, const ops::SynapseBackward& op) {
   if (by_library(stream, op)) return;
   if (op.adds) {
@@ -191,6 +208,10 @@ void synapse(const Stream& stream, const ops::SynapseGradient& op) {
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op) {
   // The plan's answer must cover a pass of fewer rows, for which the product is no longer safer.
   return listed_rows::fits(stream, op) || (events_fit(op) && events::prepares(op));
+}
+
+bool synapse_reads_input(const Stream& stream, const ops::SynapseGradient& op) {
+  return !by_listed_rows(stream, op);
 }
 
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {

@@ -7,15 +7,26 @@ namespace snn::cuda {
 
 /// These choose among the kernels below.
 void synapse(const Stream& stream, const ops::SynapseForward& op);
+void synapse(const Stream& stream, const ops::PrepareForward& op);
+void synapse(const Stream& stream, const ops::DenseNeuronForward& op);
 void synapse(const Stream& stream, const ops::SynapseBackward& op);
 void synapse(const Stream& stream, const ops::PrepareGradient& op);
 void synapse(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op);
+bool synapse_reads_input(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const ops::SynapseBackward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseGradient& op);
+
+/// A dense layer on sparse spikes in one kernel with its neurons, if they are many.
+namespace dense_scan {
+bool fits(const Stream& stream, const ops::DenseNeuronForward& op);
+std::size_t list_bytes(const Tensor& input);
+void prepare(const Stream& stream, const ops::DenseNeuronForward& op);
+void forward(const Stream& stream, const ops::DenseNeuronForward& op);
+}  // namespace dense_scan
 
 /// Wide and grouped convolutions in bf16. run() returns false if no library can do the work.
 namespace wide {

@@ -167,6 +167,12 @@ __device__ __forceinline__ Word rotate_left(Word x, unsigned bits) {
   return __funnelshift_l(x, x, bits);
 }
 
+/// Bits `bit` and `bit + 16` as two bf16, 0 or 1.
+__device__ __forceinline__ unsigned pair_of_ones(Word halves, unsigned bit) {
+  return bit < 8 ? (halves & 0x10001U << bit) * (0x3f80U >> bit)
+                 : (halves >> bit & 0x10001U) * 0x3f80U;
+}
+
 /// Eight bits as eight bf16, 0 or 1.
 __device__ __forceinline__ uint4 spread_spikes(unsigned byte) {
   // Bits 0, 2, 4, 6 stay and bits 1, 3, 5, 7 move to 16, 18, 20, 22; 0x3f80 is 1.

@@ -25,11 +25,13 @@ void Context::run_forward(const std::function<void()>& beside_last_layer) {
   ++time_;  // A caller without a loss writes the gradient of the output now.
 }
 
-void Context::run_backward(const GradientsDone& done) {
+void Context::run_backward(const GradientsDone& done,
+                           const std::function<void()>& before_first_node) {
   backward_ = true;
   time_ = static_cast<int>(graph_.nodes.size()) + 1;
   for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
     ++time_;
+    if (i == 0 && before_first_node) backend_.after_all_streams(before_first_node);
     if (graph_.nodes[i]->requires_gradient) graph_.nodes[i]->backward(*this);
     if (!done) continue;
     Index first = 0;

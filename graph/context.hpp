@@ -61,7 +61,9 @@ class Context {
   /// Each enqueues all the nodes. Work on side streams may still be under way afterwards.
   /// `beside_last_layer` enqueues other work, on side stream 0, for when there is room for it.
   void run_forward(const std::function<void()>& beside_last_layer = {});
-  void run_backward(const GradientsDone& done = {});
+  /// `before_first_node` enqueues other work, through Backend::after_all_streams().
+  void run_backward(const GradientsDone& done = {},
+                    const std::function<void()>& before_first_node = {});
 
   [[nodiscard]] bool training() const { return mode_ != Mode::inference; }
   [[nodiscard]] bool backward_follows() const { return mode_ >= Mode::training; }

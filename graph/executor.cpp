@@ -113,6 +113,11 @@ Context Executor::context(Mode mode, int steps, int first_step) {
           first_step};
 }
 
+void Executor::prepare_input() {
+  Context ctx = context(Mode::inference);
+  for (const auto& node : graph_.nodes) node->prepare_forward(ctx);
+}
+
 std::function<void()> Executor::feeding(const Feed& feed, int steps, int first_step) {
   if (!feed) return {};
   Tensor input = context(Mode::inference, steps, first_step).value(graph_.input);
@@ -178,6 +183,19 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   backend_->run(ops::Add{later_gradients_.data(), gradients_.data(), count});
   if (done) done(0);
   backend_->join();
+}
+
+bool Executor::frees_batch_early() {
+  const Node& first = *graph_.nodes.front();
+  Context ctx = context(Mode::training);
+  return !recomputes() && graph_.reader(graph_.input) == &first &&
+         !first.needs_batch_in_backward(ctx);
+}
+
+void Executor::backward_beside(const std::function<void()>& next) {
+  context(Mode::training).run_backward({}, next);
+  for (int side_stream = 0; side_stream < Backend::side_streams; ++side_stream)
+    backend_->join(side_stream);
 }
 
 void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {

@@ -61,6 +61,10 @@ class Executor {
     return context(Mode::inference, steps).value(graph_.input);
   }
 
+  /// Enqueues the work of the next forward pass that needs nothing but input(), for all its steps.
+  /// It must be called again after expect(). See GraphOptions::prepared_input.
+  void prepare_input();
+
   /// Writes the input of the chunk that starts at a step. It is called a chunk early, on a side
   /// stream, and is only for a graph that trains and has no GraphOptions::whole_input.
   using Feed = std::function<void(const Tensor& input, int first_step)>;
@@ -71,6 +75,10 @@ class Executor {
   /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
   /// chunk but the last forward again, after `feed`. Ends joined.
   void backward(int steps = 0, const Feed& feed = {}, const Context::GradientsDone& done = {});
+  /// Whether the end of a backward pass needs neither the input nor the clock.
+  [[nodiscard]] bool frees_batch_early();
+  /// backward() for such a pass. What `next` enqueues runs beside that end, and is not joined.
+  void backward_beside(const std::function<void()>& next);
 
   /// Runs `enqueue`, which must end joined. The second time in a row that a job comes with the same
   /// `variant`, such as its steps, it is captured. From then on the capture is launched.

@@ -36,6 +36,8 @@ struct GraphOptions {
   bool optimize = true;        ///< If not, only the passes that every graph needs are run.
   std::vector<std::string> hidden{};  ///< Further outputs; see ForwardOptions.
   bool callers_state = false;  ///< With carry_state: whether the caller sets it before each pass.
+  /// Whether the caller calls Executor::prepare_input() whenever it has written the input.
+  bool prepared_input = false;
 
   /// Whether backward passes go through a sample chunk by chunk, or pass by pass, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }

@@ -49,12 +49,16 @@ class Node {
   /// InputError if it cannot run under them.
   virtual void declare(Graph& /*graph*/) {}
 
+  /// The work of forward() that needs the graph's input alone; see GraphOptions::prepared_input.
+  virtual void prepare_forward(Context& /*ctx*/) const {}
   virtual void forward(Context& ctx) const = 0;
   /// The work of backward() that needs the input alone. It is called once that is known.
   virtual void prepare_backward(Context& /*ctx*/) const {}
   /// Overwrites the gradients of its parameters, and of each input that requires one. It is called
   /// only if there is such a gradient.
   virtual void backward(Context& ctx) const = 0;
+  /// Whether backward() may read the input or the clock.
+  [[nodiscard]] virtual bool needs_batch_in_backward(Context& /*ctx*/) const { return true; }
 
   /// Draws the values of its parameters, which are already there with their shapes.
   virtual void initialize(Parameters& /*parameters*/, const Random& /*random*/) const {}

@@ -44,6 +44,9 @@ void fuse_synapses(Graph& graph, Backend& backend);
 /// Gives a pool of spikes and its response neurons one forward operation. Going backward, they may
 /// join the scan of fuse_synapses() before them.
 void fuse_pools(Graph& graph);
+/// Gives a dense layer on spikes and its response neurons one forward operation, if the back end
+/// may gain by that.
+void fuse_dense(Graph& graph, const Backend& backend);
 /// Gives a recurrent layer one kernel for all its steps, where the back end has one. Where that
 /// kernel can, it takes its gradient through a narrow dense layer, as after fuse_backward().
 void fuse_recurrence(Graph& graph, Backend& backend);

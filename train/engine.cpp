@@ -135,6 +135,12 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
   network_.spike_counts().clear();
   store_->stage(network_.batch(), 0);
   fill(network_.input(), 0);
+  network_.prepare_input();
+}
+
+void Engine::expect(const std::vector<LayerValue>& firing_rates) {
+  network_.expect(input_density_, firing_rates);
+  network_.prepare_input();
 }
 
 void Engine::step(bool training) {
@@ -154,7 +160,8 @@ void Engine::run(Job job) {
   network_.launch(names.at(job), 0, [this, job] { enqueue(job); });
 }
 
-// A step finds its batch already written, and writes the next one beside its update.
+// A step finds its batch already written, and writes the next one beside its update. That
+// starts sooner if the first layer's gradient has no more use for the present one.
 void Engine::enqueue(Job job) {
   Backend& backend = network_.backend();
   const bool training = job != scoring;
@@ -163,17 +170,24 @@ void Engine::enqueue(Job job) {
   if (early_stage)
     backend.on_side_stream(0, [&] { store_->stage(network_.batch(), shard_.batch_slots()); });
   const Executor::Feed feed = [this](const Tensor& input, int first) { fill(input, first); };
-  targets_.bin(network_.batch());
-  network_.forward(training ? Mode::training : Mode::inference, 0, feed);
-  if (training) network_.backward(0, feed, job == updating ? gradient_sum_.finisher() : nullptr);
-  backend.join();
-  backend.on_side_stream(0, [&] {
+  const auto next_batch = [&] {
     const int parts = job == updating ? 1 - shard_.parts() : static_cast<int>(training);
     backend.run(ops::Advance{network_.clock().data(), shard_.batch_slots(), job == updating ? 1 : 0,
                              parts * shard_.part()});
     if (!early_stage) store_->stage(network_.batch(), 0);
     fill(network_.input(), 0);
-  });
+    network_.prepare_input();
+  };
+  const Context::GradientsDone finish = job == updating ? gradient_sum_.finisher() : nullptr;
+  targets_.bin(network_.batch());
+  network_.forward(training ? Mode::training : Mode::inference, 0, feed);
+  if (training && !finish && network_.frees_batch_early()) {
+    network_.backward_beside(next_batch);
+  } else {
+    if (training) network_.backward(0, feed, finish);
+    backend.join();
+    backend.on_side_stream(0, next_batch);
+  }
   if (job == gathering) gradient_sum_.keep();
   if (job == updating) optimizer_.update();
   backend.join();

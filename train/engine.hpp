@@ -44,9 +44,7 @@ class Engine {
   /// returns a probe of that batch. The probe is valid until the next begin().
   [[nodiscard]] Probe probe(const std::vector<int>& samples, int first = 0, std::int64_t step = 0);
   /// Lets the next steps choose their kernels for these rates; empty if they are not yet known.
-  void expect(const std::vector<LayerValue>& firing_rates) {
-    network_.expect(input_density_, firing_rates);
-  }
+  void expect(const std::vector<LayerValue>& firing_rates);
 
   [[nodiscard]] Executor& network() { return network_; }
   [[nodiscard]] Updater& optimizer() { return optimizer_; }

@@ -108,7 +108,8 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
       .rate_penalty = training.rate_penalty,
       .loss = training.loss,
       .rounded_input = config.network.input.takes_numbers(),
-      .micro_batches = shard.parts()};
+      .micro_batches = shard.parts(),
+      .prepared_input = true};
   Executor network(lower(config.network, options), backend, training.seed);
   if (!network.graph()[network.graph().output].requires_gradient) {
     throw InputError(

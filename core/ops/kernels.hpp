@@ -109,6 +109,19 @@ struct PooledNeuronForward {
   NeuronForward neurons;
 };
 
+/// A dense layer on spikes and the neurons whose currents it makes. Those currents need not be
+/// written.
+struct DenseNeuronForward {
+  SynapseForward product;
+  NeuronForward neurons;
+  void* lists = nullptr;  ///< Of Backend::list_bytes(), from a PrepareForward.
+};
+
+/// The part of that operation that needs the input alone. It must run first, and may run early.
+struct PrepareForward {
+  DenseNeuronForward forward;
+};
+
 /// How a scan finds the gradient of its spikes from that of the next layer's currents, so that it
 /// never has to be stored. Both members null: it is given the gradient itself.
 struct FusedBackward {

@@ -31,12 +31,13 @@ __device__ __forceinline__ Layout& shared_memory() {
 struct RowAxis {
   Index size;
   int stride;  ///< In rows.
-  int box;     ///< The boxes of all the axes multiply to stage_terms.
+  int box;     ///< For a Factor, the boxes of all the axes multiply to stage_terms.
 };
 
-/// Tells the copy engine of a matrix. What a box lacks of it arrives as zeros.
+/// Tells the copy engine of a matrix. What a box lacks of it arrives as zeros. A box is
+/// `box_columns` wide, or half of that.
 CUtensorMap map_matrix(const void* data, int columns, int pitch,
-                       std::initializer_list<RowAxis> rows);
+                       std::initializer_list<RowAxis> rows, int box_width = box_columns);
 
 /// Comes between a thread's stores to shared memory and what the copy engine does with it.
 __device__ __forceinline__ void fence_for_copy_engine() {
@@ -79,6 +80,26 @@ class Barrier {
   std::uint64_t state_;
 };
 
+/// Starts to copy a box from a matrix with one axis of rows. The barrier must expect it.
+__device__ __forceinline__ void fetch_box(void* to, const CUtensorMap& map, int column, int row,
+                                          const Barrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+      "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(to)),
+      "l"(&map), "r"(column), "r"(row), "r"(barrier.address())
+      : "memory");
+}
+
+/// The same for a multiple of 16 bytes in a row.
+__device__ __forceinline__ void fetch_bytes(void* to, const void* from, unsigned bytes,
+                                            const Barrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(to)),
+      "l"(from), "r"(bytes), "r"(barrier.address())
+      : "memory");
+}
+
 /// A thread's place in a ring.
 template <unsigned Stages>
 struct Turn {
@@ -120,17 +141,11 @@ struct alignas(1024) Factor {
 
   uint4 data[boxes][stage_terms][box_columns / 8];
 
-  /// Starts the copy from a matrix with one axis of rows. The barrier must expect it.
+  /// See fetch_box().
   __device__ __forceinline__ void fetch(const CUtensorMap& map, int column, int row,
                                         const Barrier& barrier) {
 #pragma unroll
-    for (int i = 0; i < boxes; ++i) {
-      asm volatile(
-          "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
-          "[%0], [%1, {%2, %3}], [%4];" ::"r"(shared_address(data[i])),
-          "l"(&map), "r"(column + i * box_columns), "r"(row), "r"(barrier.address())
-          : "memory");
-    }
+    for (int i = 0; i < boxes; ++i) fetch_box(data[i], map, column + i * box_columns, row, barrier);
   }
   /// The same with three axes of rows, from a place along the second.
   __device__ __forceinline__ void fetch_along_second(const CUtensorMap& map, int column, int place,

@@ -102,20 +102,30 @@ float* Product::gradient_parts(Context& ctx) const {
   return ctx.memory<float>(gradient_space_, fused_parts_ * descriptor_.weights());
 }
 
-void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) const {
+ops::SynapseForward Product::forward_op(Context& ctx, const Tensor& source,
+                                        const Tensor& current) const {
   const ops::Weights used = exact_weight_copy_ != SlotId::none
                                 ? ops::Weights{ctx.memory<float>(exact_weight_copy_)}
                                 : weights(ctx);
   const ops::NormParts sums = norm_ != nullptr ? norm_->early_parts(ctx) : ops::NormParts{};
-  ctx.run(
-      ctx.with_workspace(ops::SynapseForward{descriptor_, used, source, current,
-                                             ctx.density(input()), nullptr, sums.data, sums.count},
-                         forward_space_));
+  return ctx.with_workspace(
+      ops::SynapseForward{descriptor_, used, source, current, ctx.density(input()), nullptr,
+                          sums.data, sums.count},
+      forward_space_);
+}
+
+ops::SynapseForward Product::forward_op(Context& ctx) const {
+  const auto [source, current] = ctx.source_and_currents(output());
+  return forward_op(ctx, source, current);
+}
+
+void Product::apply(Context& ctx, const Tensor& source, const Tensor& current) const {
+  ctx.run(forward_op(ctx, source, current));
 }
 
 void Product::forward(Context& ctx) const {
   if (parametrization_->varies() && ctx.options().training) write_copies(ctx);
-  if (fused_parts_ > 0) return;
+  if (fused_parts_ > 0 || left_to_neurons_) return;
   const auto [source, current] = ctx.source_and_currents(output());
   if (spread_ != SlotId::none) ctx.run(ops::Sum{source, {}, factor(ctx)});
   apply(ctx, spread_ != SlotId::none ? factor(ctx) : source, current);
@@ -139,6 +149,11 @@ void Product::prepare_backward(Context& ctx) const {
   if (!ctx.backend().prepares({descriptor_, ctx.value(input()), d_current, nullptr, 0})) return;
   ctx.on_side_stream(side_stream_,
                      [&] { ctx.run(ops::PrepareGradient{gradient_op(ctx, d_current, nullptr)}); });
+}
+
+bool Product::needs_batch_in_backward(Context& ctx) const {
+  if (!learns || !parametrization_->elementwise() || fused_parts_ > 0) return true;
+  return ctx.backend().reads_input(gradient_op(ctx, ctx.gradient(output()), nullptr));
 }
 
 void Product::learn(Context& ctx) const {

@@ -29,6 +29,10 @@ class Product final : public Node {
   void leave_to_scans(int gradient_parts) { fused_parts_ = gradient_parts; }
   [[nodiscard]] float* gradient_parts(Context& ctx) const;
 
+  /// For the neurons that read it, which then run its forward pass with their own.
+  void leave_to_neurons() { left_to_neurons_ = true; }
+  [[nodiscard]] ops::SynapseForward forward_op(Context& ctx) const;
+
   /// Keeps its spikes as numbers, from the forward pass to the weights' gradient.
   void keep_spread(Graph& graph) { spread_ = graph.add_slot(Slot::Kind::scratch); }
 
@@ -46,6 +50,7 @@ class Product final : public Node {
   void forward(Context& ctx) const override;
   void prepare_backward(Context& ctx) const override;
   void backward(Context& ctx) const override;
+  [[nodiscard]] bool needs_batch_in_backward(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
   void refresh(Context& ctx, Stale stale) const override;
   void resolve(Context& ctx, Parameters& parameters) const override {
@@ -62,6 +67,8 @@ class Product final : public Node {
 
  private:
   [[nodiscard]] ops::LowPrecisionCopy weight_copy(Context& ctx, SlotId slot, DType type) const;
+  [[nodiscard]] ops::SynapseForward forward_op(Context& ctx, const Tensor& source,
+                                               const Tensor& current) const;
   /// The input, or its copy as numbers.
   [[nodiscard]] Tensor factor(Context& ctx) const;
   void write_copies(Context& ctx) const;
@@ -74,6 +81,7 @@ class Product final : public Node {
   DType type_ = DType::f32;
   int side_stream_ = 0;
   int fused_parts_ = 0;
+  bool left_to_neurons_ = false;
   SlotId weight_copy_ = SlotId::none;
   /// In f32, for the forward pass of integer neurons whose input is numbers, which bf16 would
   /// round.

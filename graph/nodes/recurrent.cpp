@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/ops/signals.hpp"
+#include "graph/nodes/chunks.hpp"
 #include "graph/nodes/responses.hpp"
 
 namespace snn {
@@ -43,9 +44,17 @@ void Recurrent::declare(Graph& graph) {
       graph.add_slot(graph.options.recomputing() ? Slot::Kind::adjoint : Slot::Kind::scratch);
 }
 
-void Recurrent::use(Recurrence* kernels, const GraphOptions& options) {
+void Recurrent::use(Recurrence* kernels, const RecurrentLayer& as_layer, Graph& graph) {
   kernels_ = kernels;
-  if (kernels != nullptr && !options.carry_state) neurons_->keep_state_in_scans();
+  as_layer_ = as_layer;
+  if (kernels == nullptr) return;
+  const GraphOptions& options = graph.options;
+  if (!options.carry_state) neurons_->keep_state_in_scans();
+  // A replay sums the currents in another order, which only fp32 is too exact for.
+  const bool long_chunks =
+      options.recomputing() && options.chunk < options.steps && options.chunk > 32;
+  if (options.mixed && long_chunks && kernels->is_slower_than_replay(as_layer, 1))
+    previewed_ = graph.add_slot(Slot::Kind::permanent);
 }
 
 void Recurrent::initialize(Parameters& parameters, const Random& random) const {
@@ -60,7 +69,16 @@ void* Recurrent::exchange_buffer(Context& ctx, SlotId slot) const {
 
 void Recurrent::forward(Context& ctx) const {
   if (!ctx.options().carry_state) clear(ctx, neurons_->state(ctx));
-  kernels_ != nullptr ? forward_at_once(ctx) : forward_by_steps(ctx);
+  if (kernels_ == nullptr) {
+    forward_by_steps(ctx);
+  } else if (replays(ctx) && ctx.mode() == Mode::again) {
+    replay(ctx);
+  } else {
+    forward_at_once(ctx);
+  }
+  if (replays(ctx) && ctx.tracing()) replay(ctx);
+  if (replays(ctx) && ctx.mode() == Mode::preview)
+    ctx.copy(ctx.value(neurons_->spikes()), previewed(ctx));
   neurons_->end_forward(ctx);
   if (ctx.backward_follows()) feedback_->prepare_backward(ctx);
 }
@@ -77,6 +95,27 @@ void Recurrent::forward_at_once(Context& ctx) const {
                            neurons_->as<Responses>()->forward_op(ctx, 0, steps), ctx.value(input()),
                            offset_, feedback_->weights(ctx), workspace});
   }
+}
+
+Tensor Recurrent::previewed(Context& ctx) const {
+  const ValueId spikes = neurons_->spikes();
+  return part_of(ctx.like(spikes, previewed_, DType::bits, ctx.sample_steps(spikes)), ctx, spikes);
+}
+
+bool Recurrent::replays(const Context& ctx) const {
+  return previewed_ != SlotId::none &&
+         (ctx.tracing() || kernels_->is_slower_than_replay(as_layer_, ctx.density(heard_)));
+}
+
+void Recurrent::replay(Context& ctx) const {
+  const Tensor spikes = ctx.value(neurons_->spikes());
+  const Tensor feedback = ctx.like(current_, forward_space_, DType::f32);
+  ctx.copy(previewed(ctx), spikes);
+  feedback_->apply(ctx, ctx.value(heard_), feedback);
+  ctx.run(ops::Sum{ctx.value(input()), feedback, ctx.value(current_), offset_});
+  neurons_->forward_steps(ctx, 0, spikes.steps);
+  // A voltage within rounding of the threshold must not change what other layers hear.
+  ctx.copy(previewed(ctx), spikes);
 }
 
 void Recurrent::forward_by_steps(Context& ctx) const {

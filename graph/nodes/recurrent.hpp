@@ -16,7 +16,7 @@ class Recurrent final : public Node {
             std::unique_ptr<Parametrization> parametrization, float offset);
 
   /// For response models, and cells that are Dynamics::fusable. `kernels` may be null.
-  void use(Recurrence* kernels, const GraphOptions& options);
+  void use(Recurrence* kernels, const RecurrentLayer& as_layer, Graph& graph);
 
   void declare(Graph& graph) override;
 
@@ -37,6 +37,11 @@ class Recurrent final : public Node {
   void forward_at_once(Context& ctx) const;
   void backward_at_once(Context& ctx, const Neurons::Incoming& incoming,
                         const Tensor& d_feedback) const;
+  [[nodiscard]] bool replays(const Context& ctx) const;
+  /// Recomputes a chunk from the spikes of its preview. The feedback is then one product.
+  void replay(Context& ctx) const;
+  /// This chunk's part of those spikes.
+  [[nodiscard]] Tensor previewed(Context& ctx) const;
   void forward_by_steps(Context& ctx) const;
   void backward_by_steps(Context& ctx, const Neurons::Incoming& incoming,
                          const Tensor& d_feedback) const;
@@ -46,9 +51,11 @@ class Recurrent final : public Node {
   float offset_;
   std::unique_ptr<Neurons> neurons_;
   Recurrence* kernels_ = nullptr;
+  RecurrentLayer as_layer_{};
   std::unique_ptr<Product> feedback_;
   SlotId forward_space_;
   SlotId backward_space_;  ///< Permanent; see ops::RecurrentBackward::workspace.
+  SlotId previewed_ = SlotId::none;
   SlotId d_feedback_ = SlotId::none;
 };
 

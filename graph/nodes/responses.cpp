@@ -37,13 +37,43 @@ void Responses::fuse(Pool& pool) {
   pool.leave_to_neurons();
 }
 
+void Responses::try_to_fuse(Graph& graph, Product& dense, const Backend& backend) {
+  const ops::SynapseForward product = dense.planned_forward(graph);
+  Tensor current = product.current;
+  current.history = graph[input()].history;
+  Tensor fired = product.current;
+  fired.type = DType::bits;
+  const ops::NeuronForward neurons{
+      kernel(), dynamics().current_lag, dynamics().spike_lag, current, fired, {}, {}, nullptr,
+      nullptr};
+  list_bytes_ = static_cast<Index>(backend.list_bytes({product, neurons}));
+  if (list_bytes_ == 0) return;
+  dense_ = &dense;
+  dense.leave_to_neurons();
+  lists_early_ = graph.options.prepared_input && dense.input() == graph.input;
+  lists_ = graph.add_slot(lists_early_ ? Slot::Kind::permanent : Slot::Kind::scratch);
+}
+
+ops::DenseNeuronForward Responses::with_dense(Context& ctx) const {
+  return {dense_->forward_op(ctx), forward_op(ctx, 0, ctx.steps(spikes())),
+          ctx.memory<std::byte>(lists_, list_bytes_)};
+}
+
+void Responses::prepare_forward(Context& ctx) const {
+  if (lists_early_) ctx.run(ops::PrepareForward{with_dense(ctx)});
+}
+
 void Responses::forward(Context& ctx) const {
-  if (pool_ == nullptr) {
-    Neurons::forward(ctx);
-    return;
+  if (pool_ != nullptr) {
+    ctx.run(
+        ops::PooledNeuronForward{pool_->forward_op(ctx), forward_op(ctx, 0, ctx.steps(spikes()))});
+  } else if (dense_ != nullptr) {
+    // A Probe writes the input itself.
+    if (!lists_early_ || ctx.mode() == Mode::measure) ctx.run(ops::PrepareForward{with_dense(ctx)});
+    ctx.run(with_dense(ctx));
+  } else {
+    forward_steps(ctx, 0, ctx.steps(spikes()));
   }
-  ctx.run(
-      ops::PooledNeuronForward{pool_->forward_op(ctx), forward_op(ctx, 0, ctx.steps(spikes()))});
   end_forward(ctx);
 }
 

@@ -176,6 +176,15 @@ void fuse_pools(Graph& graph) {
   }
 }
 
+void fuse_dense(Graph& graph, const Backend& backend) {
+  for (std::size_t i = 1; i < graph.nodes.size(); ++i) {
+    auto* product = dynamic_cast<Product*>(graph.nodes[i - 1].get());
+    auto* neurons = dynamic_cast<Responses*>(graph.nodes[i].get());
+    if (product != nullptr && neurons != nullptr && is_only_for(graph, *product, *neurons))
+      neurons->try_to_fuse(graph, *product, backend);
+  }
+}
+
 void fuse_recurrence(Graph& graph, Backend& backend) {
   for (const auto& node : graph.nodes) {
     auto* recurrent = dynamic_cast<Recurrent*>(node.get());
@@ -190,7 +199,7 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
                                graph[node->output()].shape.size(), graph.options.batch,
                                graph.arithmetic(), graph.options.training};
     Recurrence* kernels = backend.recurrence(layer);
-    recurrent->use(kernels, graph.options);
+    recurrent->use(kernels, layer, graph);
     if (kernels != nullptr && kernels->takes_fused_backward(layer))
       graph[node->output()].fused_backward = through_dense_layer(graph, backend, *node);
   }

@@ -65,6 +65,7 @@ void split_into_chunks(Graph& graph) {
   if (options.chunk == options.steps || !options.training) return;
 
   options.carry_state = true;
+  options.prepared_input = false;
   graph.nodes.push_back(std::make_unique<JoinChunks>(graph, graph.output));
   graph.output = graph.nodes.back()->output();
   for (ValueId& id : graph.hidden)
@@ -123,6 +124,7 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
     fuse_backward(graph, backend);
     fuse_synapses(graph, backend);
     fuse_pools(graph);
+    fuse_dense(graph, backend);
     fuse_recurrence(graph, backend);
     keep_spread_spikes(graph, backend);
     share_gradients(graph, backend);

@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "cpu/backend.hpp"
 #include "cpu/kernels.hpp"
@@ -56,8 +58,6 @@ void expect_close(const Parameters& actual, const Parameters& expected, double t
 
 class Fusion : public OnEachBackend {
  protected:
-  static constexpr int batch = 3;
-
   /// The last batch slot is empty if the steps are odd.
   void check(const NeuronSpec& neuron, const std::vector<LayerSpec>& layers, int steps,
              Shape shape = {3, 7, 6}, int chunk = 0) {
@@ -79,21 +79,30 @@ class Fusion : public OnEachBackend {
 
     Dice dice(steps);
     const Parameters parameters = coarse_parameters(plain, dice, weight_unit);
-    Array x = random_array(dice, {batch, shape.size(), steps}, 0, 0.8F);
-    for (float& value : x.values) value = std::round(value);
+    Array x = random_array(dice, {batch, shape.size(), steps}, 0, 1);
+    for (Index i = 0; i < std::ssize(x.values); ++i) {
+      const double share =
+          density(static_cast<int>(i / steps / shape.size()), static_cast<int>(i % steps));
+      x.values[i] = x.values[i] > 1 - share ? 1 : 0;
+    }
     const int samples = batch - steps % 2;
     const auto filled = [&](Array array) {
       const auto own = static_cast<Index>(array.values.size()) / batch * samples;
       std::fill(array.values.begin() + own, array.values.end(), 0);
       return array;
     };
+    std::vector<int> order(batch, -1);
+    std::iota(order.begin(), order.begin() + samples, 0);
     for (Rig* rig : {&plain, &fused}) {
       rig->load(parameters);
-      rig->network().set_order({0, 1, samples == batch ? 2 : -1});
+      rig->network().set_order(order);
       rig->network().set_padded(samples < batch);
     }
     const Array y = filled(plain.forward(x));
     ASSERT_GT(std::ranges::max(y.values), 0);
+    if (also_infers) {
+      EXPECT_TRUE(close(filled(fused.forward(x, Mode::inference)).values, y.values, 1e-2));
+    }
     ASSERT_TRUE(close(filled(fused.forward(x)).values, y.values, 1e-2));
     EXPECT_EQ(fused.network().spike_counts().download(), plain.network().spike_counts().download());
     const Array d = filled(random_array(dice, y.shape, -0.5, 1));
@@ -103,6 +112,10 @@ class Fusion : public OnEachBackend {
     expect_close(fused.parameters(), plain.parameters(), 1e-4);
   }
 
+  int batch = 3;
+  /// Of the input, by sample and step.
+  std::function<double(int, int)> density = [](int, int) { return 0.375; };
+  bool also_infers = false;
   float weight_unit = 0.25F;
   bool fused_a_pool = false;  ///< In the last check().
   const NeuronSpec usual{"sj_lif", {}, {{"surrogate", "arctan"}, {"detach_reset", "true"}}};
@@ -251,6 +264,20 @@ TEST_P(Fusion, OfRecurrentCellsWithTheDenseLayerThatReadsThem) {
   }
 }
 
+// Their chunks are recomputed from the spikes of the first pass. The last chunk is short.
+TEST_P(Fusion, OfRecurrentLayersThatReplayTheirChunks) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision replays";
+  const LayerSpec sums{.size = 7, .neuron = NeuronSpec{"none"}};
+  const NeuronSpec srm{"srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}, {"surrogate_scale", 0.1}}};
+  check(srm, {{.type = recurrent, .size = 150}, sums}, 101, {40, 1, 1}, 43);
+  for (const NeuronSpec& neuron : {NeuronSpec{"cuba", {{"tau_grad", 0.03}, {"scale_grad", 0.3}}},
+                                   NeuronSpec{"cuba_lif",
+                                              {{"threshold", 3.1}, {"surrogate_scale", 0.1}},
+                                              {{"learn_decays", "true"}}}}) {
+    check(neuron, {{.type = recurrent, .size = 1050, .bias = 0.25}, sums}, 76, {40, 1, 1}, 35);
+  }
+}
+
 // The steps take one round of stretches or several, and so do the chunks.
 TEST_P(Fusion, OfSmallLayersOfCellsOverManySteps) {
   const std::pair<std::string, std::string> learned{"learn_decays", "true"};
@@ -282,6 +309,31 @@ TEST_P(Fusion, OfLargeLayersOfResponses) {
             {2, 19, 13}, chunk);
     }
   }
+}
+
+// The samples range from silent to too busy for the lists of active inputs, and the lags lie on
+// both sides of a tile's length.
+TEST_P(Fusion, OfALargeDenseLayerOnSparseSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision has these scans";
+  batch = 29;
+  also_infers = true;
+  density = [](int sample, int step) {
+    const std::array shares{0.02, 0.0, 0.005, 0.06, 0.03, 0.5};
+    return shares.at((sample + step / 23) % shares.size());
+  };
+  const LayerSpec input{.type = neurons, .neuron = NeuronSpec{"sj_if"}};
+  const auto srm = [](double psp_ms) {
+    return NeuronSpec{"srm", {{"threshold", 3.1}, {"tau_psp_ms", psp_ms}}};
+  };
+  check(srm(10), {input, {.size = 1060}}, 113, {1103, 1, 1});
+  check(srm(4.1), {input, {.size = 1100}}, 64, {260, 1, 1});
+  weight_unit = 2;
+  for (const int chunk : {0, 43})
+    check({"loihi", {{"threshold", 20}}}, {input, {.size = 1070}}, 99, {301, 1, 1}, chunk);
+  weight_unit = 0.25F;
+  also_infers = false;
+  check(srm(1), {input, {.type = dropout, .probability = 0.5}, {.size = 1090}}, 40, {2400, 1, 1});
+  check(srm(3), {input, {.size = 1060}}, 530, {256, 1, 1});
 }
 
 // The patches are long enough for a ring of currents, which the longest PSP does not fit into. The
@@ -336,6 +388,17 @@ TEST_P(Fusion, OfNeuronsWithExtremeThresholds) {
     weight_unit = scale / 4;
     check({"srm", {{"threshold", 3.1 * scale}}},
           {{.type = neurons, .neuron = NeuronSpec{"sj_if"}}, {.size = 70}}, 40, {90, 1, 1});
+  }
+}
+
+// To fire at a usual rate, they need currents of thousands of times their threshold.
+TEST_P(Fusion, OfNeuronsWhoseSpikesInhibitThemStrongly) {
+  weight_unit = 0x1p14F;
+  for (const NeuronSpec& neuron :
+       {NeuronSpec{"srm",
+                   {{"tau_psp_ms", 1.3}, {"tau_refractory_ms", 12}, {"refractory_scale", 30}}},
+        NeuronSpec{"adaptive_lif", {{"adaptation", 5000}, {"surrogate_scale", 1e-4}}}}) {
+    check(neuron, {{.type = neurons, .neuron = NeuronSpec{"sj_if"}}, {.size = 70}}, 40, {90, 1, 1});
   }
 }
 

@@ -110,6 +110,38 @@ TEST_P(Training, LearnsWithEachNeuronAndLoss) {
   }
 }
 
+// A GPU writes and lists each batch of this size beside the gradient of the one before. The updates
+// are too small to change an integer weight, so every device must fire alike.
+TEST_P(Training, GivesEachLargeSparseBatchItsOwnSpikes) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "the CPU is the reference";
+  Task task("loihi");
+  task.config.network.input = {.shape = {300, 1, 1}, .steps = 130};
+  task.config.network.layers = {{.size = 520}, {.size = 3}};
+  task.config.training = {.batch = 64,
+                          .loss = task.config.training.loss,
+                          .optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-20},
+                          .initial_rate = 0.05};
+  Dice dice(0);
+  task.data = {};
+  for (int i = 0; i < 400; ++i) {
+    (i < 280 ? task.data.train : task.data.test)
+        .push_back({.input = dice.spikes(task.config.network.input, 300, 0.01), .label = i % 3});
+  }
+  Trainer reference(task.config, task.data, Device("cpu"));
+  const EpochResult expected = reference.run_epoch();
+  ASSERT_GT(expected.firing_rates.at(1).value, 0.01);
+  for (const bool streamed : {false, true}) {
+    task.config.training.stream_data = streamed;
+    const EpochResult result = Trainer(task.config, task.data, Device(GetParam())).run_epoch();
+    for (std::size_t i = 0; i < expected.firing_rates.size(); ++i) {
+      EXPECT_EQ(result.firing_rates.at(i).value, expected.firing_rates[i].value);
+      EXPECT_NEAR(result.gradient_norms.at(i).value / expected.gradient_norms[i].value, 1, 0.02);
+    }
+    EXPECT_NEAR(result.train.loss.value_or(0) / expected.train.loss.value_or(0), 1, 1e-5);
+    EXPECT_NEAR(result.test.loss.value_or(0) / expected.test.loss.value_or(0), 1, 1e-5);
+  }
+}
+
 TEST_P(Training, ResumesBitForBit) {
   // On a GPU its blocks exchange numbers, through a buffer that is kept from step to step.
   Task wide("cuba_lif");
