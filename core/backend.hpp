@@ -10,6 +10,7 @@
 #include "core/group.hpp"
 #include "core/ops/cells.hpp"
 #include "core/ops/portable.hpp"
+#include "core/ops/reduce.hpp"
 
 namespace snn {
 
@@ -173,6 +174,10 @@ class Backend {
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }
   /// Whether it reads the input again after that. This depends on the density.
   [[nodiscard]] virtual bool reads_input(const ops::SynapseGradient& /*op*/) const { return true; }
+  /// The sum of a few parts with which it ends, if an update can do that; else one without rows.
+  [[nodiscard]] virtual ops::SumRows last_sum(const ops::SynapseGradient& /*op*/) const {
+    return {};
+  }
 
   /// The size of DenseNeuronForward::lists, for any density and fewer steps; 0 if that operation
   /// is never faster than its two parts. It reads no data.

@@ -10,52 +10,53 @@ namespace {
 constexpr int threads = 256;
 constexpr int in_flight = 12;
 
-/// SumRows. A block takes as many columns as it is wide, and its height shares out the rows.
+template <int Width>
+struct alignas(Width * sizeof(float)) Floats {
+  float v[Width];
+
+  __device__ __forceinline__ void operator+=(const Floats& other) {
+#pragma unroll
+    for (int k = 0; k < Width; ++k) v[k] += other.v[k];
+  }
+};
+using Four = Floats<4>;
+
+/// SumRows. A block takes `Width` times as many columns as it is wide, and its height shares out
+/// the rows.
+template <int Width>
 __global__ void __launch_bounds__(threads) sum_rows(const ops::SumRows op) {
-  __shared__ float partials[threads];
-  const Index column = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  using Run = Floats<Width>;
+  __shared__ Run partials[threads];
+  const Index run = Index{blockIdx.x} * blockDim.x + threadIdx.x;
+  const Index runs = op.columns / Width;
   const auto height = static_cast<int>(blockDim.y);
-  float total = 0;
+  Run total{};
   for (auto first = static_cast<int>(threadIdx.y); first < op.rows; first += in_flight * height) {
-    float terms[in_flight];
+    Run terms[in_flight]{};
 #pragma unroll
     for (int k = 0; k < in_flight; ++k) {
       const int row = first + k * height;
-      terms[k] = row < op.rows && column < op.columns ? op.in[row * op.columns + column] : 0;
+      if (row < op.rows && run < runs)
+        terms[k] = reinterpret_cast<const Run*>(op.in)[row * runs + run];
     }
 #pragma unroll
-    for (const float term : terms) total += term;
+    for (const Run& term : terms) total += term;
   }
   partials[threadIdx.y * blockDim.x + threadIdx.x] = total;
   __syncthreads();
-  if (threadIdx.y != 0 || column >= op.columns) return;
+  if (threadIdx.y != 0 || run >= runs) return;
   for (int i = 1; i < height; ++i) total += partials[i * blockDim.x + threadIdx.x];
-  op.out[column] = total;
-}
-
-/// The same for few rows of many columns, four in each thread.
-__global__ void __launch_bounds__(threads) sum_few_rows(const ops::SumRows op) {
-  const Index column = Index{blockIdx.x} * threads + threadIdx.x;
-  if (4 * column >= op.columns) return;
-  float4 total{};
-#pragma unroll 8
-  for (int row = 0; row < op.rows; ++row) {
-    const float4 x = __ldg(reinterpret_cast<const float4*>(op.in + row * op.columns) + column);
-    total = {total.x + x.x, total.y + x.y, total.z + x.z, total.w + x.w};
-  }
-  reinterpret_cast<float4*>(op.out)[column] = total;
+  reinterpret_cast<Run*>(op.out)[run] = total;
 }
 
 void add_up_rows(const Stream& stream, const ops::SumRows& op) {
   const auto addresses =
       reinterpret_cast<std::uintptr_t>(op.in) | reinterpret_cast<std::uintptr_t>(op.out);
-  if (op.rows <= 32 && op.columns >= 65536 && op.columns % 4 == 0 && addresses % 16 == 0) {
-    launch_overlapping(stream, sum_few_rows, ceil_div<Index>(op.columns, 4 * threads), threads, op);
-    return;
-  }
+  const bool by_fours = op.columns >= 4096 && op.columns % 4 == 0 && addresses % 16 == 0;
   int height = 1;
   while (height < 32 && in_flight * height < op.rows) height *= 2;
-  launch_overlapping(stream, sum_rows, ceil_div<Index>(op.columns, threads / height),
+  launch_overlapping(stream, by_fours ? sum_rows<4> : sum_rows<1>,
+                     ceil_div<Index>(op.columns, (by_fours ? 4 : 1) * threads / height),
                      dim3(threads / height, height), op);
 }
 
@@ -126,9 +127,20 @@ bool is_plain(const ops::Sum& op) {
   return alike(op.first) && alike(op.second);
 }
 
-struct alignas(16) Four {
-  float v[4];
-};
+/// The elements from 4 i on of an update's gradient.
+__device__ __forceinline__ Four four_gradients(const ops::Update& op, Index i) {
+  Four& stored = reinterpret_cast<Four*>(op.gradients)[i];
+  if (op.parts == nullptr) return stored;
+  Four parts[ops::Update::max_parts]{};
+#pragma unroll
+  for (int k = 0; k < ops::Update::max_parts; ++k) {
+    if (k < op.part_count) parts[k] = reinterpret_cast<const Four*>(op.parts + k * op.count)[i];
+  }
+  Four sum{};
+#pragma unroll
+  for (const Four& part : parts) sum += part;
+  return stored = sum;
+}
 
 /// Adam and its kin, four elements in a thread. The graph aligns and pads the arrays.
 template <bool Amsgrad>
@@ -140,11 +152,11 @@ __global__ void __launch_bounds__(threads)
   const Index i = task * threads + threadIdx.x;
   if (4 * i >= op.count) return;
   const auto at = [&](float* array) -> Four& { return reinterpret_cast<Four*>(array)[i]; };
-  const Four gradient = reinterpret_cast<const Four*>(op.gradients)[i];
   Four value = at(op.values);
   Four first = at(op.first);
   Four second = at(op.second);
   Four largest = Amsgrad ? at(op.largest) : Four{};
+  const Four gradient = four_gradients(op, i);
   const ops::Update::Factors factors = op.factors();
   float zero = 0;
 #pragma unroll

@@ -31,7 +31,8 @@ void Context::run_backward(const GradientsDone& done,
   time_ = static_cast<int>(graph_.nodes.size()) + 1;
   for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
     ++time_;
-    if (i == 0 && before_first_node) backend_.after_all_streams(before_first_node);
+    ends_early_ = i == 0 && before_first_node;
+    if (ends_early_) backend_.after_all_streams(before_first_node);
     if (graph_.nodes[i]->requires_gradient) graph_.nodes[i]->backward(*this);
     if (!done) continue;
     Index first = 0;

@@ -185,11 +185,11 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   backend_->join();
 }
 
-bool Executor::frees_batch_early() {
+std::optional<ops::SumRows> Executor::early_end() {
   const Node& first = *graph_.nodes.front();
+  if (recomputes() || graph_.reader(graph_.input) != &first) return {};
   Context ctx = context(Mode::training);
-  return !recomputes() && graph_.reader(graph_.input) == &first &&
-         !first.needs_batch_in_backward(ctx);
+  return first.early_end(ctx);
 }
 
 void Executor::backward_beside(const std::function<void()>& next) {

@@ -75,9 +75,11 @@ class Executor {
   /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
   /// chunk but the last forward again, after `feed`. Ends joined.
   void backward(int steps = 0, const Feed& feed = {}, const Context::GradientsDone& done = {});
-  /// Whether the end of a backward pass needs neither the input nor the clock.
-  [[nodiscard]] bool frees_batch_early();
-  /// backward() for such a pass. What `next` enqueues runs beside that end, and is not joined.
+  /// Nothing if the end of a backward pass may need the input or the clock. Otherwise the sum of a
+  /// gradient's parts that the pass can leave to the update, which has no rows if there is none.
+  [[nodiscard]] std::optional<ops::SumRows> early_end();
+  /// backward() for such a pass, without that sum. What `next` enqueues runs beside its end, and is
+  /// not joined.
   void backward_beside(const std::function<void()>& next);
 
   /// Runs `enqueue`, which must end joined. The second time in a row that a job comes with the same

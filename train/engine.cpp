@@ -181,7 +181,9 @@ void Engine::enqueue(Job job) {
   const Context::GradientsDone finish = job == updating ? gradient_sum_.finisher() : nullptr;
   targets_.bin(network_.batch());
   network_.forward(training ? Mode::training : Mode::inference, 0, feed);
-  if (training && !finish && network_.frees_batch_early()) {
+  const std::optional<ops::SumRows> last_sum =
+      job == updating && !finish ? network_.early_end() : std::nullopt;
+  if (last_sum) {
     network_.backward_beside(next_batch);
   } else {
     if (training) network_.backward(0, feed, finish);
@@ -189,7 +191,7 @@ void Engine::enqueue(Job job) {
     backend.on_side_stream(0, next_batch);
   }
   if (job == gathering) gradient_sum_.keep();
-  if (job == updating) optimizer_.update();
+  if (job == updating) optimizer_.update(last_sum.value_or(ops::SumRows{}));
   backend.join();
 }
 

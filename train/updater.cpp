@@ -74,7 +74,9 @@ void Updater::prune(Buffer<float>& flat) {
       ops::Prune{moments_.at(mask_name).data(), flat.data(), network_.graph().parameter_floats()});
 }
 
-void Updater::update() {
+void Updater::update(ops::SumRows last_sum) {
+  if (last_sum.rows > 0 && (moments_.contains(mask_name) || spec_.clip_norm > 0))
+    network_.backend().run(std::exchange(last_sum, {}));
   if (moments_.contains(mask_name)) prune(network_.gradients());
   if (spec_.clip_norm > 0) {
     sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
@@ -87,7 +89,12 @@ void Updater::update() {
     if (!parameter.learned) continue;
     if (updates.count == ops::Updates::capacity)
       network_.backend().run(std::exchange(updates, ops::Updates{}));
-    updates.add(update_of(parameter));
+    ops::Update update = update_of(parameter);
+    if (update.gradients == last_sum.out) {
+      update.parts = last_sum.in;
+      update.part_count = last_sum.rows;
+    }
+    updates.add(update);
   }
   if (updates.count > 0) network_.backend().run(updates);
   network_.refresh(Stale::derived);
@@ -133,7 +140,7 @@ ops::Update Updater::update_of(const Parameter& parameter) {
 ops::Update Updater::watch_of_norm() {
   ops::Update watch{};
   watch.clock = network_.clock().data();
-  watch.gradients = watch.squared_norm = squares_.data();
+  watch.squared_norm = watch.gradients = squares_.data();
   watch.count = 1;
   watch.values = idle_.data();
   watch.first = idle_.data() + 1;

@@ -58,6 +58,7 @@ struct SynapseGradient {
   float* d_weights;
   float density;
   void* workspace = nullptr;
+  bool leaves_sum = false;  ///< Whether the caller does Backend::last_sum().
 };
 
 /// The part of a gradient that needs the input alone. It must run first, and may run early: the

@@ -151,9 +151,12 @@ void Product::prepare_backward(Context& ctx) const {
                      [&] { ctx.run(ops::PrepareGradient{gradient_op(ctx, d_current, nullptr)}); });
 }
 
-bool Product::needs_batch_in_backward(Context& ctx) const {
-  if (!learns || !parametrization_->elementwise() || fused_parts_ > 0) return true;
-  return ctx.backend().reads_input(gradient_op(ctx, ctx.gradient(output()), nullptr));
+std::optional<ops::SumRows> Product::early_end(Context& ctx) const {
+  if (!learns || !parametrization_->elementwise() || fused_parts_ > 0) return {};
+  const ops::SynapseGradient op =
+      gradient_op(ctx, ctx.gradient(output()), ctx.gradient(parametrization_->direct()));
+  if (ctx.backend().reads_input(op)) return {};
+  return parametrization_->changes_gradient() ? ops::SumRows{} : ctx.backend().last_sum(op);
 }
 
 void Product::learn(Context& ctx) const {
@@ -166,7 +169,9 @@ void Product::learn(Context& ctx) const {
     if (fused_parts_ > 0) {
       ctx.run(ops::SumRows{gradient_parts(ctx), fused_parts_, descriptor_.weights(), d_weights});
     } else {
-      ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
+      ops::SynapseGradient op = gradient_op(ctx, ctx.gradient(output()), d_weights);
+      op.leaves_sum = ctx.ends_early() && !parametrization_->changes_gradient();
+      ctx.run(op);
     }
     parametrization_->learn(ctx, d_weights);
   });

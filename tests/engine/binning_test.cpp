@@ -1,6 +1,10 @@
 // Which step an event falls in, and what several in one step make.
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "core/bins.hpp"
 #include "graph/transfer.hpp"
 #include "snn/simulator.hpp"
 #include "tests/engine/harness.hpp"
@@ -37,6 +41,28 @@ TEST_P(Bins, BinsByFloorOrByRoundingToEven) {
   };
   EXPECT_THAT(steps_of(Binning::floor), testing::ElementsAre(0, 0, 1, 3, 3));
   EXPECT_THAT(steps_of(Binning::round), testing::ElementsAre(0, 0, 2, 3, -1));
+}
+
+// A GPU divides by a whole number of microseconds in integers.
+TEST_P(Bins, AreTheSameForWholeAndOddWidths) {
+  for (const Binning rule : {Binning::floor, Binning::round}) {
+    for (const double dt_ms : {0.001, 0.002, 0.0025, 0.007, 1.0, 1048.576}) {
+      const InputSpec input{.shape = {5}, .dt_ms = dt_ms, .steps = 40, .binning = rule};
+      const ops::Bins bins = bins_of(input);
+      Sample sample;
+      std::vector<float> expected(200);
+      for (int half = 1; half < 78; ++half) {
+        for (std::uint32_t n = 0; n < 3; ++n) {
+          const auto t_us = static_cast<std::uint32_t>(std::ceil(half * bins.dt_us / 2)) + n - 1;
+          const std::uint32_t index = (n + half) % 5;
+          sample.input.push_back({t_us, index});
+          if (bins.step(t_us) < 40) expected.at(bins.step(t_us) * 5 + index) = 1;
+        }
+      }
+      std::ranges::stable_sort(sample.input, {}, &Spike::t_us);
+      EXPECT_EQ(binned(input, sample), expected) << dt_ms;
+    }
+  }
 }
 
 TEST_P(Bins, HoldOneOrTheCount) {
