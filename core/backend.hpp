@@ -50,8 +50,8 @@ class Recurrence {
   }
   /// Whether the forward kernel is slower than a product and a scan, when this share of the neurons
   /// fires. Those can take its place where the spikes are already known.
-  [[nodiscard]] virtual bool is_slower_than_replay(const RecurrentLayer& /*layer*/,
-                                                   float /*density*/) const {
+  [[nodiscard]] virtual bool is_slower_than_product(const RecurrentLayer& /*layer*/,
+                                                    float /*density*/) const {
     return false;
   }
   virtual void run(const ops::RecurrentForward& op) = 0;
@@ -128,7 +128,7 @@ class Backend {
   virtual void run(const ops::Gather& op) = 0;
   virtual void run(const ops::NeuronForward& op) = 0;
   virtual void run(const ops::PooledNeuronForward& op) = 0;
-  virtual void run(const ops::PrepareForward& /*op*/) {}
+  virtual void run(const ops::ListActiveInputs& /*op*/) {}
   virtual void run(const ops::DenseNeuronForward& op) {
     run(op.product);
     run(op.neurons);
@@ -172,9 +172,10 @@ class Backend {
 
   /// Whether this gradient needs its ops::PrepareGradient.
   [[nodiscard]] virtual bool prepares(const ops::SynapseGradient& /*op*/) const { return false; }
-  /// Whether it reads the input again after that. This depends on the density.
+  /// Whether a gradient reads the input again after its ops::PrepareGradient. This depends on the
+  /// density.
   [[nodiscard]] virtual bool reads_input(const ops::SynapseGradient& /*op*/) const { return true; }
-  /// The sum of a few parts with which it ends, if an update can do that; else one without rows.
+  /// The sum of parts with which a gradient ends, if an ops::Update can do that sum; else no rows.
   [[nodiscard]] virtual ops::SumRows last_sum(const ops::SynapseGradient& /*op*/) const {
     return {};
   }

@@ -99,7 +99,8 @@ __device__ __forceinline__ int find_terms(const Tensor& spikes, int sample, int 
     const int others = __shfl_xor_sync(all_lanes, own + neighbour, 16);
     const int place = filled + ((lane() & 8) != 0 ? neighbour : 0) + (lane() >= 16 ? others : 0);
     filled += own + neighbour + others;
-    if (__any_sync(all_lanes, filled > 4 * capacity)) return ActiveInputs::unlisted;
+    if (__any_sync(all_lanes, static_cast<int>(filled > 4 * capacity)) != 0)
+      return ActiveInputs::unlisted;
     std::uint16_t* term = window.terms + 8 * place + lane() % 8;
     const int first_term = 4 * first + lane() / 8 + 4;
 #pragma unroll 1

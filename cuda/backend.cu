@@ -159,7 +159,7 @@ class CudaBackend final : public Backend,
   void run(const ops::Gather& op) override { gather(stream(), op); }
   void run(const ops::NeuronForward& op) override { neuron_forward(stream(), op); }
   void run(const ops::PooledNeuronForward& op) override { neuron_forward(stream(), op); }
-  void run(const ops::PrepareForward& op) override { synapse(stream(), op); }
+  void run(const ops::ListActiveInputs& op) override { synapse(stream(), op); }
   void run(const ops::DenseNeuronForward& op) override { synapse(stream(), op); }
   void run(const ops::NeuronBackward& op) override { neuron_backward(stream(), op); }
   void run(const ops::CellForward& op) override {
@@ -233,9 +233,9 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool takes_fused_backward(const RecurrentLayer& layer) const override {
     return recurrent::takes_fused_backward(stream_, layer);
   }
-  [[nodiscard]] bool is_slower_than_replay(const RecurrentLayer& layer,
-                                           float density) const override {
-    return recurrent::is_slower_than_replay(layer, density);
+  [[nodiscard]] bool is_slower_than_product(const RecurrentLayer& layer,
+                                            float density) const override {
+    return recurrent::is_slower_than_product(layer, density);
   }
   void run(const ops::RecurrentForward& op) override {
     is_own(op.scan.cells)

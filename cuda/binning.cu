@@ -13,12 +13,12 @@ using Recording = ops::BinEvents::Recording;
 
 /// Bins whose width is a whole number of microseconds. They give the same steps as ops::Bins, by a
 /// multiplication in place of a division in fp64.
-class WholeBins {
+class IntegerBins {
  public:
   static bool suit(const ops::Bins& bins) {
     return bins.dt_us >= 2 && bins.dt_us <= 0x1p20 && bins.dt_us == std::floor(bins.dt_us);
   }
-  explicit WholeBins(const ops::Bins& bins)
+  explicit IntegerBins(const ops::Bins& bins)
       : dt_us_(static_cast<unsigned>(bins.dt_us)),
         limit_(bins.rule == Binning::round ? dt_us_ : ~0U),
         inverse_(~std::uint64_t{0} / dt_us_ + 1) {}
@@ -152,7 +152,7 @@ bool run_binning(const Stream& stream, const ops::Portable& erased) {
     launch_shared(stream, bin_slabs<Bins>, op.tasks(), threads,
                   ceil_div<Index>(slab_steps * spikes.row_bytes(), 16) * 16, op, bins, slab_steps);
   };
-  WholeBins::suit(op.bins) ? launch_with(WholeBins(op.bins)) : launch_with(op.bins);
+  IntegerBins::suit(op.bins) ? launch_with(IntegerBins(op.bins)) : launch_with(op.bins);
   return true;
 }
 

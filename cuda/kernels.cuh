@@ -60,7 +60,7 @@ void backward(const Stream& stream, const ops::FusedScanBackward& op);
 namespace recurrent {
 bool fits(const Stream& stream, const RecurrentLayer& layer);
 bool takes_fused_backward(const Stream& stream, const RecurrentLayer& layer);
-bool is_slower_than_replay(const RecurrentLayer& layer, float density);
+bool is_slower_than_product(const RecurrentLayer& layer, float density);
 std::size_t workspace_bytes(const Tensor& spikes);
 void run(const Stream& stream, const ops::RecurrentForward& op);
 void run(const Stream& stream, const ops::RecurrentBackward& op);

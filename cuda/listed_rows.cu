@@ -76,7 +76,8 @@ __device__ __forceinline__ void make_list(const std::uint16_t* spikes, const Pla
   if (own == 0 && group < plan.groups) plan.counts[Index{chunk} * plan.groups + group] = longest;
   Terms* terms = plan.lists[Index{chunk} * plan.sets + group % plan.sets][0] + group / plan.sets;
 #pragma unroll 1
-  for (int i = 0; __any_sync(all_lanes, i < longest); ++i, terms += block_groups) {
+  for (int i = 0; __any_sync(all_lanes, static_cast<int>(i < longest)) != 0;
+       ++i, terms += block_groups) {
     Word rows = 0;
     Word fired = 0;
 #pragma unroll
@@ -117,7 +118,7 @@ __global__ void __launch_bounds__(list_threads)
     for (auto own = static_cast<int>(threadIdx.x / 8); own < 2 * list_words;
          own += list_threads / 8) {
       const int group = 2 * first_word + own;
-      if (__all_sync(all_lanes, group >= plan.groups)) break;
+      if (__all_sync(all_lanes, static_cast<int>(group >= plan.groups)) != 0) break;
       make_list(reinterpret_cast<const std::uint16_t*>(spikes[threadIdx.x % 8]) + own, plan, chunk,
                 group);
     }
@@ -351,7 +352,7 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
       sizeof(Shared), op, plan,
       hopper::map_matrix(op.d_current.data, op.descriptor.out_channels, op.d_current.pitch(),
                          {{op.input.rows(), 1, hopper::stage_terms}}));
-  if (plan.parts > 1 && !(op.leaves_sum && last_sum(stream, op).rows > 0))
+  if (plan.parts > 1 && !op.leaves_sum)
     run_portable(stream,
                  ops::SumRows{plan.sums, plan.parts, op.descriptor.weights(), op.d_weights});
 }

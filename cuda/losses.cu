@@ -7,6 +7,23 @@ namespace {
 constexpr int threads = 256;
 constexpr int in_flight = 4;
 
+/// Of a lane's output, in its warp's share of the steps.
+__device__ __forceinline__ int count_spikes(const ops::LossSignals& io, int b, int word, int own) {
+  int count = 0;
+#pragma unroll 1
+  for (int first = own; first - own < io.output.steps; first += in_flight * threads) {
+    Word loaded[in_flight];
+#pragma unroll
+    for (int k = 0; k < in_flight; ++k) {
+      const int t = first + k * threads;
+      loaded[k] = t < io.output.steps ? io.output.row<Word>(io.row(t, b))[word] : 0;
+    }
+#pragma unroll
+    for (const Word spikes : loaded) count += __popc(transpose_bits(spikes));
+  }
+  return count;
+}
+
 /// NumSpikes over the whole sample, where only the counts matter. A block takes one word of
 /// outputs. Its first warp looks up their goals, while the others count.
 __global__ void __launch_bounds__(32 + threads)
@@ -27,19 +44,7 @@ __global__ void __launch_bounds__(32 + threads)
     if (real) goal = op.goal_of(sample, n);
   } else {
     if (32 * own <= op.psp_length + 31) prefetch(op.psp_sums + min(32 * own, op.psp_length));
-    int count = 0;
-#pragma unroll 1
-    for (int first = own; first - own < steps; first += in_flight * threads) {
-      Word loaded[in_flight];
-#pragma unroll
-      for (int k = 0; k < in_flight; ++k) {
-        const int t = first + k * threads;
-        loaded[k] = t < steps ? io.output.row<Word>(io.row(t, b))[word] : 0;
-      }
-#pragma unroll
-      for (const Word spikes : loaded) count += __popc(transpose_bits(spikes));
-    }
-    counts[own] = count;
+    counts[own] = count_spikes(io, b, word, own);
   }
   __syncthreads();
   if (own < 0) {

@@ -31,9 +31,10 @@ bool fits(const Stream& stream, const RecurrentLayer& layer) {
 }
 
 // Where a layer spans several blocks, they wait for each other at every step.
-bool is_slower_than_replay(const RecurrentLayer& layer, float density) {
-  return layer.kind != RecurrentLayer::Kind::cells ||
-         !by_events(layer.neurons, layer.weights, density);
+bool is_slower_than_product(const RecurrentLayer& layer, float density) {
+  using enum RecurrentLayer::Kind;
+  if (layer.kind == cells) return !by_events(layer.neurons, layer.weights, density);
+  return layer.kind == own || layer.neurons > max_small;
 }
 
 std::size_t workspace_bytes(const Tensor& spikes) {

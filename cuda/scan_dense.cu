@@ -166,10 +166,10 @@ struct RealDrives {
 };
 
 /// A window's currents in fp32, whose halves travel apart. The neurons have no lag.
-struct WholeDrives {
+struct IntegerDrives {
   Steps low{}, high{};
 
-  __device__ __forceinline__ explicit WholeDrives(int /*lag*/) {}
+  __device__ __forceinline__ explicit IntegerDrives(int /*lag*/) {}
   __device__ __forceinline__ void look_ahead(Ring& /*ring*/) {}
   template <class Scale>
   __device__ __forceinline__ void take(Ring& ring, const ListedCurrents::Sums& sums,
@@ -218,7 +218,7 @@ __device__ __forceinline__ void run_sample(const ops::NeuronForward& op,
   auto state = stored.load();
   SpikeTrain train(op.spikes, column, Model::lagged ? op.spike_lag : 0);
   Word recent = MatrixColumn::from_plain(train.recent());
-  std::conditional_t<Model::integer, WholeDrives, RealDrives> drives(op.current_lag);
+  std::conditional_t<Model::integer, IntegerDrives, RealDrives> drives(op.current_lag);
 #pragma unroll 1
   for (int first = 0; first < op.spikes.steps; first += window_steps) {
     ListedCurrents::Sums sums{};
@@ -243,7 +243,7 @@ __device__ __forceinline__ void run_sample(const ops::NeuronForward& op,
   }
   stored.save(settled<Model>(c, state));
   if (op.spike_count != nullptr) train.add_count_to(op.spike_count);
-  ring.await_slopes();
+  Ring::await_slopes();
 }
 
 template <class Model, bool Learns>

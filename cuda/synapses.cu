@@ -62,12 +62,15 @@ bool by_events(const ops::SynapseGradient& op) {
          op.density < break_even(op.descriptor, op.input, op.d_current.type, true);
 }
 
+/// Above this, lists of the spikes leave out too little of a product.
+constexpr float max_listed_density = 0.02F;
+
 bool by_listed_rows(const Stream& stream, const ops::SynapseGradient& op) {
-  return op.density < 0.02F && listed_rows::fits(stream, op);
+  return op.density < max_listed_density && listed_rows::fits(stream, op);
 }
 
 bool by_dense_scan(const Stream& stream, const ops::DenseNeuronForward& op) {
-  return op.product.density < 0.02F && dense_scan::fits(stream, op);
+  return op.product.density < max_listed_density && dense_scan::fits(stream, op);
 }
 
 /// Our own product has no parts along its inputs, so a long row of numbers keeps few blocks busy.
@@ -142,7 +145,7 @@ void synapse(const Stream& stream, const ops::SynapseForward& op) {
   }
 }
 
-void synapse(const Stream& stream, const ops::PrepareForward& op) {
+void synapse(const Stream& stream, const ops::ListActiveInputs& op) {
   if (by_dense_scan(stream, op.forward)) dense_scan::prepare(stream, op.forward);
 }
 

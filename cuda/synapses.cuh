@@ -7,7 +7,7 @@ namespace snn::cuda {
 
 /// These choose among the kernels below.
 void synapse(const Stream& stream, const ops::SynapseForward& op);
-void synapse(const Stream& stream, const ops::PrepareForward& op);
+void synapse(const Stream& stream, const ops::ListActiveInputs& op);
 void synapse(const Stream& stream, const ops::DenseNeuronForward& op);
 void synapse(const Stream& stream, const ops::SynapseBackward& op);
 void synapse(const Stream& stream, const ops::PrepareGradient& op);

@@ -185,17 +185,17 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   backend_->join();
 }
 
-std::optional<ops::SumRows> Executor::early_end() {
+bool Executor::frees_input_early() {
   const Node& first = *graph_.nodes.front();
-  if (recomputes() || graph_.reader(graph_.input) != &first) return {};
   Context ctx = context(Mode::training);
-  return first.early_end(ctx);
+  return !recomputes() && graph_.reader(graph_.input) == &first && first.frees_input_early(ctx);
 }
 
-void Executor::backward_beside(const std::function<void()>& next) {
-  context(Mode::training).run_backward({}, next);
+ops::SumRows Executor::backward_beside(const std::function<void()>& next) {
+  const ops::SumRows last_sum = context(Mode::training).run_backward({}, next);
   for (int side_stream = 0; side_stream < Backend::side_streams; ++side_stream)
     backend_->join(side_stream);
+  return last_sum;
 }
 
 void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {

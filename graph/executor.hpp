@@ -75,12 +75,12 @@ class Executor {
   /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
   /// chunk but the last forward again, after `feed`. Ends joined.
   void backward(int steps = 0, const Feed& feed = {}, const Context::GradientsDone& done = {});
-  /// Nothing if the end of a backward pass may need the input or the clock. Otherwise the sum of a
-  /// gradient's parts that the pass can leave to the update, which has no rows if there is none.
-  [[nodiscard]] std::optional<ops::SumRows> early_end();
-  /// backward() for such a pass, without that sum. What `next` enqueues runs beside its end, and is
-  /// not joined.
-  void backward_beside(const std::function<void()>& next);
+  /// Whether the first node's backward pass needs neither the input nor the clock.
+  [[nodiscard]] bool frees_input_early();
+  /// backward(), if frees_input_early(). What `next` enqueues runs beside the first node's backward
+  /// pass, and is not joined. The caller must do the sum that is returned, if it has rows: it
+  /// completes a gradient.
+  [[nodiscard]] ops::SumRows backward_beside(const std::function<void()>& next);
 
   /// Runs `enqueue`, which must end joined. The second time in a row that a job comes with the same
   /// `variant`, such as its steps, it is captured. From then on the capture is launched.

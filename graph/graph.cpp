@@ -121,6 +121,12 @@ int Graph::time_factor() const {
   return factor;
 }
 
+Tensor Graph::planned(ValueId id) const {
+  const Value& value = (*this)[id];
+  return {nullptr, value.type, ceil_div(options.chunk, value.time_factor), options.batch,
+          value.shape.size()};
+}
+
 const Node* Graph::reader(ValueId id) const {
   for (const auto& node : nodes) {
     if (std::ranges::find(node->inputs, id) != node->inputs.end()) return node.get();

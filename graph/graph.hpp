@@ -128,6 +128,8 @@ class Graph {
 
   /// The length and the number of a value's steps in a sample.
   [[nodiscard]] InputSpec timing(ValueId id) const;
+  /// A whole chunk of a value, without data.
+  [[nodiscard]] Tensor planned(ValueId id) const;
   /// What the length of a chunk must be a multiple of.
   [[nodiscard]] int time_factor() const;
   /// The type of gradients and slopes, and of the weights that products read.

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "core/ops/reduce.hpp"
 #include "core/random.hpp"
 #include "graph/value.hpp"
 #include "snn/model.hpp"
@@ -59,8 +57,8 @@ class Node {
   /// Overwrites the gradients of its parameters, and of each input that requires one. It is called
   /// only if there is such a gradient.
   virtual void backward(Context& ctx) const = 0;
-  /// See Executor::early_end(), which asks the node that reads the graph's input.
-  [[nodiscard]] virtual std::optional<ops::SumRows> early_end(Context& /*ctx*/) const { return {}; }
+  /// Whether backward() is sure to read neither the node's input nor the clock.
+  [[nodiscard]] virtual bool frees_input_early(Context& /*ctx*/) const { return false; }
 
   /// Draws the values of its parameters, which are already there with their shapes.
   virtual void initialize(Parameters& /*parameters*/, const Random& /*random*/) const {}

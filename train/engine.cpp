@@ -140,7 +140,7 @@ void Engine::begin(const std::vector<int>& order, std::int64_t step, double lear
 
 void Engine::expect(const std::vector<LayerValue>& firing_rates) {
   network_.expect(input_density_, firing_rates);
-  network_.prepare_input();
+  network_.prepare_input();  // The first layer may now have another kernel.
 }
 
 void Engine::step(bool training) {
@@ -181,17 +181,16 @@ void Engine::enqueue(Job job) {
   const Context::GradientsDone finish = job == updating ? gradient_sum_.finisher() : nullptr;
   targets_.bin(network_.batch());
   network_.forward(training ? Mode::training : Mode::inference, 0, feed);
-  const std::optional<ops::SumRows> last_sum =
-      job == updating && !finish ? network_.early_end() : std::nullopt;
-  if (last_sum) {
-    network_.backward_beside(next_batch);
+  ops::SumRows last_sum{};
+  if (job == updating && !finish && network_.frees_input_early()) {
+    last_sum = network_.backward_beside(next_batch);
   } else {
     if (training) network_.backward(0, feed, finish);
     backend.join();
     backend.on_side_stream(0, next_batch);
   }
   if (job == gathering) gradient_sum_.keep();
-  if (job == updating) optimizer_.update(last_sum.value_or(ops::SumRows{}));
+  if (job == updating) optimizer_.update(last_sum);
   backend.join();
 }
 

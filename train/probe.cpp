@@ -88,6 +88,7 @@ void Probe::run(std::size_t end, const Observer& observe) {
         restore(ctx, *snapshot++);
       }
       for (std::size_t node = start_; node < end; ++node) {
+        graph().nodes[node]->prepare_forward(ctx);
         graph().nodes[node]->forward(ctx);
         observe(node, ctx);
       }

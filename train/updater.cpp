@@ -92,10 +92,11 @@ void Updater::update(ops::SumRows last_sum) {
     ops::Update update = update_of(parameter);
     if (update.gradients == last_sum.out) {
       update.parts = last_sum.in;
-      update.part_count = last_sum.rows;
+      update.part_count = std::exchange(last_sum.rows, 0);
     }
     updates.add(update);
   }
+  if (last_sum.rows > 0) throw Error("a gradient was left unfinished");
   if (updates.count > 0) network_.backend().run(updates);
   network_.refresh(Stale::derived);
 }

@@ -58,7 +58,7 @@ struct SynapseGradient {
   float* d_weights;
   float density;
   void* workspace = nullptr;
-  bool leaves_sum = false;  ///< Whether the caller does Backend::last_sum().
+  bool leaves_sum = false;  ///< Whether the caller does a Backend::last_sum() that has rows.
 };
 
 /// The part of a gradient that needs the input alone. It must run first, and may run early: the
@@ -115,11 +115,11 @@ struct PooledNeuronForward {
 struct DenseNeuronForward {
   SynapseForward product;
   NeuronForward neurons;
-  void* lists = nullptr;  ///< Of Backend::list_bytes(), from a PrepareForward.
+  void* lists = nullptr;  ///< Of Backend::list_bytes(), from a ListActiveInputs.
 };
 
-/// The part of that operation that needs the input alone. It must run first, and may run early.
-struct PrepareForward {
+/// Writes DenseNeuronForward::lists from the input alone. It must run first, and may run early.
+struct ListActiveInputs {
   DenseNeuronForward forward;
 };
 

@@ -31,12 +31,8 @@ double Product::largest_sum() const {
 }
 
 ops::SynapseForward Product::planned_forward(const Graph& graph) const {
-  const auto planned = [&](const Value& value) {
-    return Tensor{nullptr, value.type, ceil_div(graph.options.chunk, value.time_factor),
-                  graph.options.batch, value.shape.size()};
-  };
   const DType type = exact_weight_copy_ != SlotId::none ? DType::f32 : type_;
-  return {descriptor_, {nullptr, type}, planned(graph[input()]), planned(graph[output()]), 1};
+  return {descriptor_, {nullptr, type}, graph.planned(input()), graph.planned(output()), 1};
 }
 
 ops::SynapseBackward Product::planned_backward(const Graph& graph) const {
@@ -151,12 +147,9 @@ void Product::prepare_backward(Context& ctx) const {
                      [&] { ctx.run(ops::PrepareGradient{gradient_op(ctx, d_current, nullptr)}); });
 }
 
-std::optional<ops::SumRows> Product::early_end(Context& ctx) const {
-  if (!learns || !parametrization_->elementwise() || fused_parts_ > 0) return {};
-  const ops::SynapseGradient op =
-      gradient_op(ctx, ctx.gradient(output()), ctx.gradient(parametrization_->direct()));
-  if (ctx.backend().reads_input(op)) return {};
-  return parametrization_->changes_gradient() ? ops::SumRows{} : ctx.backend().last_sum(op);
+bool Product::frees_input_early(Context& ctx) const {
+  return learns && parametrization_->elementwise() && fused_parts_ == 0 &&
+         !ctx.backend().reads_input(gradient_op(ctx, ctx.gradient(output()), nullptr));
 }
 
 void Product::learn(Context& ctx) const {
@@ -168,10 +161,10 @@ void Product::learn(Context& ctx) const {
                            : ctx.gradient(direct);
     if (fused_parts_ > 0) {
       ctx.run(ops::SumRows{gradient_parts(ctx), fused_parts_, descriptor_.weights(), d_weights});
+    } else if (parametrization_->changes_gradient()) {
+      ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
     } else {
-      ops::SynapseGradient op = gradient_op(ctx, ctx.gradient(output()), d_weights);
-      op.leaves_sum = ctx.ends_early() && !parametrization_->changes_gradient();
-      ctx.run(op);
+      ctx.run_last(gradient_op(ctx, ctx.gradient(output()), d_weights));
     }
     parametrization_->learn(ctx, d_weights);
   });

@@ -50,7 +50,7 @@ class Product final : public Node {
   void forward(Context& ctx) const override;
   void prepare_backward(Context& ctx) const override;
   void backward(Context& ctx) const override;
-  [[nodiscard]] std::optional<ops::SumRows> early_end(Context& ctx) const override;
+  [[nodiscard]] bool frees_input_early(Context& ctx) const override;
   void initialize(Parameters& parameters, const Random& random) const override;
   void refresh(Context& ctx, Stale stale) const override;
   void resolve(Context& ctx, Parameters& parameters) const override {

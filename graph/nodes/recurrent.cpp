@@ -50,10 +50,10 @@ void Recurrent::use(Recurrence* kernels, const RecurrentLayer& as_layer, Graph& 
   if (kernels == nullptr) return;
   const GraphOptions& options = graph.options;
   if (!options.carry_state) neurons_->keep_state_in_scans();
-  // A replay sums the currents in another order, which only fp32 is too exact for.
+  // Recomputing from the spikes changes the order of the sums, so fp32 precision does not use it.
   const bool long_chunks =
       options.recomputing() && options.chunk < options.steps && options.chunk > 32;
-  if (options.mixed && long_chunks && kernels->is_slower_than_replay(as_layer, 1))
+  if (options.mixed && long_chunks && kernels->is_slower_than_product(as_layer, 1))
     previewed_ = graph.add_slot(Slot::Kind::permanent);
 }
 
@@ -71,13 +71,13 @@ void Recurrent::forward(Context& ctx) const {
   if (!ctx.options().carry_state) clear(ctx, neurons_->state(ctx));
   if (kernels_ == nullptr) {
     forward_by_steps(ctx);
-  } else if (replays(ctx) && ctx.mode() == Mode::again) {
-    replay(ctx);
+  } else if (keeps_spikes(ctx) && ctx.mode() == Mode::again) {
+    recompute_from_spikes(ctx);
   } else {
     forward_at_once(ctx);
   }
-  if (replays(ctx) && ctx.tracing()) replay(ctx);
-  if (replays(ctx) && ctx.mode() == Mode::preview)
+  if (keeps_spikes(ctx) && ctx.tracing()) recompute_from_spikes(ctx);
+  if (keeps_spikes(ctx) && ctx.mode() == Mode::preview)
     ctx.copy(ctx.value(neurons_->spikes()), previewed(ctx));
   neurons_->end_forward(ctx);
   if (ctx.backward_follows()) feedback_->prepare_backward(ctx);
@@ -102,19 +102,20 @@ Tensor Recurrent::previewed(Context& ctx) const {
   return part_of(ctx.like(spikes, previewed_, DType::bits, ctx.sample_steps(spikes)), ctx, spikes);
 }
 
-bool Recurrent::replays(const Context& ctx) const {
-  return previewed_ != SlotId::none &&
-         (ctx.tracing() || kernels_->is_slower_than_replay(as_layer_, ctx.density(heard_)));
+bool Recurrent::keeps_spikes(const Context& ctx) const {
+  return can_keep_spikes() &&
+         (ctx.tracing() || kernels_->is_slower_than_product(as_layer_, ctx.density(heard_)));
 }
 
-void Recurrent::replay(Context& ctx) const {
+void Recurrent::recompute_from_spikes(Context& ctx) const {
   const Tensor spikes = ctx.value(neurons_->spikes());
   const Tensor feedback = ctx.like(current_, forward_space_, DType::f32);
   ctx.copy(previewed(ctx), spikes);
   feedback_->apply(ctx, ctx.value(heard_), feedback);
   ctx.run(ops::Sum{ctx.value(input()), feedback, ctx.value(current_), offset_});
   neurons_->forward_steps(ctx, 0, spikes.steps);
-  // A voltage within rounding of the threshold must not change what other layers hear.
+  // A voltage within rounding of the threshold may now have fired a step apart. That neuron's own
+  // gradient then follows the new spike, but no other neuron hears of it.
   ctx.copy(previewed(ctx), spikes);
 }
 

@@ -31,15 +31,16 @@ class Recurrent final : public Node {
   [[nodiscard]] const Neurons& neurons() const { return *neurons_; }
   [[nodiscard]] const Product& feedback() const { return *feedback_; }
   [[nodiscard]] float offset() const { return offset_; }
+  [[nodiscard]] bool can_keep_spikes() const { return previewed_ != SlotId::none; }
 
  private:
   [[nodiscard]] void* exchange_buffer(Context& ctx, SlotId slot) const;
   void forward_at_once(Context& ctx) const;
   void backward_at_once(Context& ctx, const Neurons::Incoming& incoming,
                         const Tensor& d_feedback) const;
-  [[nodiscard]] bool replays(const Context& ctx) const;
+  [[nodiscard]] bool keeps_spikes(const Context& ctx) const;
   /// Recomputes a chunk from the spikes of its preview. The feedback is then one product.
-  void replay(Context& ctx) const;
+  void recompute_from_spikes(Context& ctx) const;
   /// This chunk's part of those spikes.
   [[nodiscard]] Tensor previewed(Context& ctx) const;
   void forward_by_steps(Context& ctx) const;

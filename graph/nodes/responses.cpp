@@ -37,16 +37,20 @@ void Responses::fuse(Pool& pool) {
   pool.leave_to_neurons();
 }
 
+ops::NeuronForward Responses::planned_forward(const Graph& graph) const {
+  ops::NeuronForward op{};
+  op.kernel = kernel();
+  op.current_lag = dynamics().current_lag;
+  op.spike_lag = dynamics().spike_lag;
+  op.current = graph.planned(input());
+  op.current.history = graph[input()].history;
+  op.spikes = graph.planned(spikes());
+  return op;
+}
+
 void Responses::try_to_fuse(Graph& graph, Product& dense, const Backend& backend) {
-  const ops::SynapseForward product = dense.planned_forward(graph);
-  Tensor current = product.current;
-  current.history = graph[input()].history;
-  Tensor fired = product.current;
-  fired.type = DType::bits;
-  const ops::NeuronForward neurons{
-      kernel(), dynamics().current_lag, dynamics().spike_lag, current, fired, {}, {}, nullptr,
-      nullptr};
-  list_bytes_ = static_cast<Index>(backend.list_bytes({product, neurons}));
+  list_bytes_ = static_cast<Index>(
+      backend.list_bytes({dense.planned_forward(graph), planned_forward(graph)}));
   if (list_bytes_ == 0) return;
   dense_ = &dense;
   dense.leave_to_neurons();
@@ -60,7 +64,7 @@ ops::DenseNeuronForward Responses::with_dense(Context& ctx) const {
 }
 
 void Responses::prepare_forward(Context& ctx) const {
-  if (lists_early_) ctx.run(ops::PrepareForward{with_dense(ctx)});
+  if (lists_early_) ctx.run(ops::ListActiveInputs{with_dense(ctx)});
 }
 
 void Responses::forward(Context& ctx) const {
@@ -68,8 +72,7 @@ void Responses::forward(Context& ctx) const {
     ctx.run(
         ops::PooledNeuronForward{pool_->forward_op(ctx), forward_op(ctx, 0, ctx.steps(spikes()))});
   } else if (dense_ != nullptr) {
-    // A Probe writes the input itself.
-    if (!lists_early_ || ctx.mode() == Mode::measure) ctx.run(ops::PrepareForward{with_dense(ctx)});
+    if (!lists_early_) ctx.run(ops::ListActiveInputs{with_dense(ctx)});
     ctx.run(with_dense(ctx));
   } else {
     forward_steps(ctx, 0, ctx.steps(spikes()));

@@ -22,6 +22,9 @@ class Responses final : public Neurons {
   [[nodiscard]] ops::NeuronBackward backward_op(Context& ctx, const Incoming& incoming, int first,
                                                 int count) const;
 
+  /// The forward operation under the graph's options, without data, to ask a back end about.
+  [[nodiscard]] ops::NeuronForward planned_forward(const Graph& graph) const;
+
   /// Takes over the forward pass of the pool that makes its currents.
   void fuse(Pool& pool);
   /// The same for a dense layer, if the back end may gain by that.

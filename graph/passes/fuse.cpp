@@ -140,17 +140,8 @@ void fuse_synapses(Graph& graph, Backend& backend) {
     const auto* neurons = graph.nodes[i]->as<Responses>();
     if (product == nullptr || neurons == nullptr || !is_only_for(graph, *product, *neurons))
       continue;
-    const Tensor spikes{.batch = options.batch};
     SynapseScans* kernels =
-        backend.synapse_scans(product->descriptor(), {neurons->kernel(),
-                                                      neurons->dynamics().current_lag,
-                                                      neurons->dynamics().spike_lag,
-                                                      {},
-                                                      spikes,
-                                                      {},
-                                                      {},
-                                                      nullptr,
-                                                      nullptr});
+        backend.synapse_scans(product->descriptor(), neurons->planned_forward(graph));
     if (kernels == nullptr) continue;
     if (product->learns) {
       const auto* gather = dynamic_cast<const Gather*>(graph.reader(neurons->output()));

@@ -12,6 +12,7 @@
 #include "cpu/kernels.hpp"
 #include "graph/nodes/fused_cells.hpp"
 #include "graph/nodes/fused_responses.hpp"
+#include "graph/nodes/recurrent.hpp"
 #include "tests/engine/rig.hpp"
 
 namespace snn::test::fusion_test {
@@ -76,6 +77,8 @@ class Fusion : public OnEachBackend {
 
     const auto* responses = fused.network().graph().find<FusedResponses>();
     fused_a_pool = responses != nullptr && responses->fuses_pool();
+    const auto* recurrence = fused.network().graph().find<Recurrent>();
+    kept_spikes = recurrence != nullptr && recurrence->can_keep_spikes();
 
     Dice dice(steps);
     const Parameters parameters = coarse_parameters(plain, dice, weight_unit);
@@ -117,7 +120,8 @@ class Fusion : public OnEachBackend {
   std::function<double(int, int)> density = [](int, int) { return 0.375; };
   bool also_infers = false;
   float weight_unit = 0.25F;
-  bool fused_a_pool = false;  ///< In the last check().
+  bool fused_a_pool = false;  ///< In the last check(), as is the next.
+  bool kept_spikes = false;
   const NeuronSpec usual{"sj_lif", {}, {{"surrogate", "arctan"}, {"detach_reset", "true"}}};
 };
 
@@ -265,17 +269,23 @@ TEST_P(Fusion, OfRecurrentCellsWithTheDenseLayerThatReadsThem) {
 }
 
 // Their chunks are recomputed from the spikes of the first pass. The last chunk is short.
-TEST_P(Fusion, OfRecurrentLayersThatReplayTheirChunks) {
-  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision replays";
+TEST_P(Fusion, OfRecurrentLayersThatKeepTheirSpikes) {
+  if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision keeps them";
   const LayerSpec sums{.size = 7, .neuron = NeuronSpec{"none"}};
   const NeuronSpec srm{"srm", {{"threshold", 3.1}, {"tau_psp_ms", 3}, {"surrogate_scale", 0.1}}};
   check(srm, {{.type = recurrent, .size = 150}, sums}, 101, {40, 1, 1}, 43);
+  EXPECT_TRUE(kept_spikes);
   for (const NeuronSpec& neuron : {NeuronSpec{"cuba", {{"tau_grad", 0.03}, {"scale_grad", 0.3}}},
                                    NeuronSpec{"cuba_lif",
                                               {{"threshold", 3.1}, {"surrogate_scale", 0.1}},
                                               {{"learn_decays", "true"}}}}) {
     check(neuron, {{.type = recurrent, .size = 1050, .bias = 0.25}, sums}, 76, {40, 1, 1}, 35);
+    EXPECT_TRUE(kept_spikes);
   }
+  weight_unit = 2;
+  check({"loihi", {{"threshold", 20}, {"surrogate_scale", 0.1}}},
+        {{.type = recurrent, .size = 1030}}, 76, {40, 1, 1}, 35);
+  EXPECT_TRUE(kept_spikes);
 }
 
 // The steps take one round of stretches or several, and so do the chunks.

@@ -122,6 +122,23 @@ TEST_P(OwnNeuron, CarriesItsStateBetweenChunks) {
             at_once.voltages("dense4", 0).values.back());
 }
 
+// On a GPU, the recurrent layer recomputes chunks of this length from its spikes.
+TEST_P(OwnNeuron, RecomputesLongChunksInTheDefaultPrecision) {
+  Config config{network_of(twin), {}, {.epochs = 1, .batch = 4, .initial_rate = 0}};
+  config.network.input.steps = 90;
+  config.training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-6};
+  const Dataset data{samples_for(config.network.input, 4)};
+  const auto gradients = [&](int recompute_steps) {
+    config.training.recompute_steps = recompute_steps;
+    Trainer trainer(config, data, Device(GetParam()));
+    trainer.fit();
+    return trainer.checkpoint().optimizer.at("first");
+  };
+  const Parameters whole = gradients(0);
+  for (const auto& [name, gradient] : gradients(40))
+    EXPECT_TRUE(close(gradient.values, whole.at(name).values, 0.03)) << name;
+}
+
 SNN_ON_EACH_DEVICE(OwnNeuron);
 
 struct Plain {
