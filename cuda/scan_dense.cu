@@ -33,7 +33,7 @@ struct Plan {
     // As few as give the fewest waves.
     const Tensor& spikes = op.neurons.spikes;
     const int groups = ceil_div(spikes.batch, clamped(room / ring_boxes, 1, +max_warps));
-    const Index waves = ceil_div<Index>(Index{spikes.words()} * groups, stream.multiprocessors);
+    const auto waves = ceil_div<Index>(Index{spikes.words()} * groups, stream.multiprocessors);
     warps = static_cast<int>(
         ceil_div<Index>(spikes.batch, waves * stream.multiprocessors / spikes.words()));
   }
