@@ -14,8 +14,8 @@ namespace {
 constexpr unsigned stages = 7;
 constexpr int stage_units = stage_terms / 16;
 
-/// Each has 32 pixels of a tile. Narrow products are short, so it takes more to keep the tensor
-/// cores busy.
+/// The most that multiply, each for 32 pixels of a tile. Narrow products are short, so it takes
+/// more to keep the tensor cores busy.
 SNN_INLINE constexpr int warps_of(int width) { return width <= 64 ? 12 : 8; }
 
 struct Job {
@@ -287,12 +287,12 @@ __global__ void __launch_bounds__(Roles<warps_of(Width)>::threads, 1)
   for (auto unit = static_cast<int>(threadIdx.x); unit < units;
        unit += Roles<warps_of(Width)>::threads)
     shared.ways[unit] = job.patches.way_to(unit);
-  shared.ring.start(1, warps_of(Width));
+  shared.ring.start(1, job.tile_pixels / 32);
   const int warp = uniform_warp();
   if (warp >= warps_of(Width)) {
     Roles<warps_of(Width)>::feed();
     if (threadIdx.x == 32 * warps_of(Width)) fetch_weights<Width>(job);
-  } else {
+  } else if (32 * warp < job.tile_pixels) {
     Roles<warps_of(Width)>::multiply();
     multiply_tiles<Width>(job, warp);
   }
@@ -312,7 +312,13 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
   const ConvDescriptor& w = op.descriptor;
   const Source source = source_of(stream, w, op.input, op.workspace);
   const Patches patches(source.descriptor, source.spikes, 16);
-  const auto tiles = [&](int width) { return ceil_div(patches.pixels, 32 * warps_of(width)); };
+  // Few pixels are spread over the GPU, at fewer warpgroups to a block. The sums need all of them.
+  const auto warps_for = [&](int width) {
+    const int room = max(stream.multiprocessors / ceil_div(w.out_channels, width), 1);
+    const int groups = ceil_div(patches.pixels, room * group_threads);
+    return op.sums != nullptr ? warps_of(width) : min(4 * groups, warps_of(width));
+  };
+  const auto tiles = [&](int width) { return ceil_div(patches.pixels, 32 * warps_for(width)); };
   const auto walkers_for = [&](int width) {
     const int most = op.sums != nullptr ? min(tiles(width), op.parts) : tiles(width);
     return clamped(stream.multiprocessors / ceil_div(w.out_channels, width), 1, most);
@@ -320,7 +326,7 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
   // Unpacking the spikes costs about as much as 24 more columns.
   const int width = *std::ranges::min_element(widths, {}, [&](int tried) {
     return Index{ceil_div(ceil_div(w.out_channels, tried), stream.multiprocessors)} *
-           ceil_div(tiles(tried), walkers_for(tried)) * warps_of(tried) * (tried + 24);
+           ceil_div(tiles(tried), walkers_for(tried)) * warps_for(tried) * (tried + 24);
   });
   const CUtensorMap weights =
       map_matrix(op.weights.data, w.out_channels, ops::Weights::pitch(DType::bf16, w.out_channels),
@@ -331,7 +337,7 @@ void forward(const Stream& stream, const ops::SynapseForward& op) {
                 pixel_pitch(w, op.current),
                 ceil_div(w.out_channels, width),
                 walkers_for(width),
-                32 * warps_of(width),
+                32 * warps_for(width),
                 source.descriptor.taps() > 1,
                 tiles(width) > walkers_for(width) ? 6 * width : 0};
   with_width(width, [&]<int Width>(std::integral_constant<int, Width>) {
