@@ -29,6 +29,7 @@ class Responses final : public Neurons {
   void fuse(Pool& pool);
   /// The same for a dense layer, if the back end may gain by that.
   void try_to_fuse(Graph& graph, Product& dense, const Backend& backend);
+  [[nodiscard]] bool fuses_dense() const { return dense_ != nullptr; }
 
  private:
   [[nodiscard]] ops::DenseNeuronForward with_dense(Context& ctx) const;

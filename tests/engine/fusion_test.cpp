@@ -57,6 +57,18 @@ void expect_close(const Parameters& actual, const Parameters& expected, double t
   }
 }
 
+/// After a forward pass whose last node is response neurons. Older cards have no kernel for them
+/// and their dense layer.
+void expect_currents_on_chip(Rig& plain, Rig& fused) {
+  const auto currents = [](Rig& rig) {
+    const ValueId id = rig.network().graph().nodes.back()->input();
+    return rig.read(rig.network().context(Mode::training).value(id), id).values;
+  };
+  const auto* neurons = fused.network().graph().find<Responses>();
+  if (!neurons->fuses_dense()) GTEST_SKIP() << "the GPU has no kernel for this layer";
+  EXPECT_FALSE(close(currents(fused), currents(plain), 0.1)) << "the currents went through memory";
+}
+
 class Fusion : public OnEachBackend {
  protected:
   /// The last batch slot is empty if the steps are odd.
@@ -107,6 +119,7 @@ class Fusion : public OnEachBackend {
       EXPECT_TRUE(close(filled(fused.forward(x, Mode::inference)).values, y.values, 1e-2));
     }
     ASSERT_TRUE(close(filled(fused.forward(x)).values, y.values, 1e-2));
+    if (inspects_currents && chunk == 0) expect_currents_on_chip(plain, fused);
     EXPECT_EQ(fused.network().spike_counts().download(), plain.network().spike_counts().download());
     const Array d = filled(random_array(dice, y.shape, -0.5, 1));
     const double tolerance = options.mixed ? 0.04 : 1e-3;
@@ -119,6 +132,7 @@ class Fusion : public OnEachBackend {
   /// Of the input, by sample and step.
   std::function<double(int, int)> density = [](int, int) { return 0.375; };
   bool also_infers = false;
+  bool inspects_currents = false;
   float weight_unit = 0.25F;
   bool fused_a_pool = false;  ///< In the last check(), as is the next.
   bool kept_spikes = false;
@@ -326,7 +340,7 @@ TEST_P(Fusion, OfLargeLayersOfResponses) {
 TEST_P(Fusion, OfALargeDenseLayerOnSparseSpikes) {
   if (!backend->has_mixed_precision()) GTEST_SKIP() << "only mixed precision has these scans";
   batch = 29;
-  also_infers = true;
+  also_infers = inspects_currents = true;
   density = [](int sample, int step) {
     const std::array shares{0.02, 0.0, 0.005, 0.06, 0.03, 0.5};
     return shares.at((sample + step / 23) % shares.size());
