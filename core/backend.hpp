@@ -10,7 +10,6 @@
 #include "core/group.hpp"
 #include "core/ops/cells.hpp"
 #include "core/ops/portable.hpp"
-#include "core/ops/reduce.hpp"
 
 namespace snn {
 
@@ -175,10 +174,6 @@ class Backend {
   /// Whether a gradient reads the input again after its ops::PrepareGradient. This depends on the
   /// density.
   [[nodiscard]] virtual bool reads_input(const ops::SynapseGradient& /*op*/) const { return true; }
-  /// The sum of parts with which a gradient ends, if an ops::Update can do that sum; else no rows.
-  [[nodiscard]] virtual ops::SumRows last_sum(const ops::SynapseGradient& /*op*/) const {
-    return {};
-  }
 
   /// The size of DenseNeuronForward::lists, for any density and fewer steps; 0 if that operation
   /// is never faster than its two parts. It reads no data.

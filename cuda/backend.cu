@@ -217,9 +217,6 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool reads_input(const ops::SynapseGradient& op) const override {
     return synapse_reads_input(stream_, op);
   }
-  [[nodiscard]] ops::SumRows last_sum(const ops::SynapseGradient& op) const override {
-    return synapse_last_sum(stream_, op);
-  }
   [[nodiscard]] std::size_t list_bytes(const ops::DenseNeuronForward& op) const override {
     return dense_scan::fits(stream_, op) ? dense_scan::list_bytes(op.product.input) : 0;
   }

@@ -5,7 +5,7 @@
 // of them still reads the stage that is to be filled next.
 #include <cuda_pipeline.h>
 
-#include "core/ops/optimizer.hpp"
+#include "core/ops/reduce.hpp"
 #include "cuda/hopper/pipeline.cuh"
 #include "cuda/mma.cuh"
 #include "cuda/synapses.cuh"
@@ -338,13 +338,6 @@ void prepare(const Stream& stream, const ops::SynapseGradient& op) {
                   op.input, plan);
 }
 
-ops::SumRows last_sum(const Stream& stream, const ops::SynapseGradient& op) {
-  const Plan plan(stream, op);
-  const Index weights = op.descriptor.weights();
-  if (plan.parts == 1 || plan.parts > ops::Update::max_parts || weights % 4 != 0) return {};
-  return {plan.sums, plan.parts, weights, op.d_weights};
-}
-
 void gradient(const Stream& stream, const ops::SynapseGradient& op) {
   const Plan plan(stream, op);
   launch_shared(
@@ -352,7 +345,7 @@ void gradient(const Stream& stream, const ops::SynapseGradient& op) {
       sizeof(Shared), op, plan,
       hopper::map_matrix(op.d_current.data, op.descriptor.out_channels, op.d_current.pitch(),
                          {{op.input.rows(), 1, hopper::stage_terms}}));
-  if (plan.parts > 1 && !op.leaves_sum)
+  if (plan.parts > 1)
     run_portable(stream,
                  ops::SumRows{plan.sums, plan.parts, op.descriptor.weights(), op.d_weights});
 }

@@ -127,21 +127,6 @@ bool is_plain(const ops::Sum& op) {
   return alike(op.first) && alike(op.second);
 }
 
-/// The elements from 4 i on of an update's gradient.
-__device__ __forceinline__ Four four_gradients(const ops::Update& op, Index i) {
-  Four& stored = reinterpret_cast<Four*>(op.gradients)[i];
-  if (op.parts == nullptr) return stored;
-  Four parts[ops::Update::max_parts]{};
-#pragma unroll
-  for (int k = 0; k < ops::Update::max_parts; ++k) {
-    if (k < op.part_count) parts[k] = reinterpret_cast<const Four*>(op.parts + k * op.count)[i];
-  }
-  Four sum{};
-#pragma unroll
-  for (const Four& part : parts) sum += part;
-  return stored = sum;
-}
-
 /// Adam and its kin, four elements in a thread. The graph aligns and pads the arrays.
 template <bool Amsgrad>
 __global__ void __launch_bounds__(threads)
@@ -152,11 +137,11 @@ __global__ void __launch_bounds__(threads)
   const Index i = task * threads + threadIdx.x;
   if (4 * i >= op.count) return;
   const auto at = [&](float* array) -> Four& { return reinterpret_cast<Four*>(array)[i]; };
+  const Four gradient = reinterpret_cast<const Four*>(op.gradients)[i];
   Four value = at(op.values);
   Four first = at(op.first);
   Four second = at(op.second);
   Four largest = Amsgrad ? at(op.largest) : Four{};
-  const Four gradient = four_gradients(op, i);
   const ops::Update::Factors factors = op.factors();
   float zero = 0;
 #pragma unroll

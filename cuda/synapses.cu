@@ -217,10 +217,6 @@ bool synapse_reads_input(const Stream& stream, const ops::SynapseGradient& op) {
   return !by_listed_rows(stream, op);
 }
 
-ops::SumRows synapse_last_sum(const Stream& stream, const ops::SynapseGradient& op) {
-  return by_listed_rows(stream, op) ? listed_rows::last_sum(stream, op) : ops::SumRows{};
-}
-
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op) {
   return hopper::suits(stream, op) && has_short_rows(op.descriptor) &&
          op.current.type == DType::bf16;

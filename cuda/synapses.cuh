@@ -14,7 +14,6 @@ void synapse(const Stream& stream, const ops::PrepareGradient& op);
 void synapse(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_prepares(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_reads_input(const Stream& stream, const ops::SynapseGradient& op);
-ops::SumRows synapse_last_sum(const Stream& stream, const ops::SynapseGradient& op);
 bool synapse_takes_sums(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_spread_bytes(const Stream& stream, const ops::SynapseForward& op);
 std::size_t synapse_workspace(const Stream& stream, const ops::SynapseForward& op);
@@ -102,8 +101,6 @@ bool fits(const Stream& stream, const ops::SynapseGradient& op);
 void prepare(const Stream& stream, const ops::SynapseGradient& op);
 void gradient(const Stream& stream, const ops::SynapseGradient& op);
 std::size_t workspace_bytes(const Stream& stream, const ops::SynapseGradient& op);
-/// See Backend::last_sum.
-ops::SumRows last_sum(const Stream& stream, const ops::SynapseGradient& op);
 }  // namespace listed_rows
 
 /// See SynapseScans and core/ops/fused_synapses.hpp.

@@ -25,14 +25,13 @@ void Context::run_forward(const std::function<void()>& beside_last_layer) {
   ++time_;  // A caller without a loss writes the gradient of the output now.
 }
 
-ops::SumRows Context::run_backward(const GradientsDone& done,
-                                   const std::function<void()>& before_first_node) {
+void Context::run_backward(const GradientsDone& done,
+                           const std::function<void()>& before_first_node) {
   backward_ = true;
   time_ = static_cast<int>(graph_.nodes.size()) + 1;
   for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
     ++time_;
-    leaves_sum_ = i == 0 && before_first_node;
-    if (leaves_sum_) backend_.after_all_streams(before_first_node);
+    if (i == 0 && before_first_node) backend_.after_all_streams(before_first_node);
     if (graph_.nodes[i]->requires_gradient) graph_.nodes[i]->backward(*this);
     if (!done) continue;
     Index first = 0;
@@ -44,13 +43,6 @@ ops::SumRows Context::run_backward(const GradientsDone& done,
     }
     done(first);
   }
-  return last_sum_;
-}
-
-void Context::run_last(ops::SynapseGradient op) {
-  if (leaves_sum_) last_sum_ = backend_.last_sum(op);
-  op.leaves_sum = last_sum_.rows > 0;
-  run(op);
 }
 
 std::byte* Context::address(SlotId id, std::size_t bytes) {

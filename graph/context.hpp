@@ -61,9 +61,9 @@ class Context {
   /// Each enqueues all the nodes. Work on side streams may still be under way afterwards.
   /// `beside_last_layer` enqueues other work, on side stream 0, for when there is room for it.
   void run_forward(const std::function<void()>& beside_last_layer = {});
-  /// For `before_first_node` and the result, see Executor::backward_beside().
-  ops::SumRows run_backward(const GradientsDone& done = {},
-                            const std::function<void()>& before_first_node = {});
+  /// `before_first_node` enqueues other work, through Backend::after_all_streams().
+  void run_backward(const GradientsDone& done = {},
+                    const std::function<void()>& before_first_node = {});
 
   [[nodiscard]] bool training() const { return mode_ != Mode::inference; }
   [[nodiscard]] bool backward_follows() const { return mode_ >= Mode::training; }
@@ -88,8 +88,6 @@ class Context {
   void run(const Op& op) {
     if (!tracing()) backend_.run(op);
   }
-  /// For a gradient that nothing else in the pass reads. Its last sum may be left to the caller.
-  void run_last(ops::SynapseGradient op);
   /// On a back end's Recurrence or FusedScans.
   template <class Kernels, class Op>
   void run(Kernels& kernels, const Op& op) {
@@ -179,8 +177,6 @@ class Context {
   int sample_steps_, first_step_, steps_;
   int time_ = 0;
   bool backward_ = false;
-  bool leaves_sum_ = false;  ///< Whether run_last() may.
-  ops::SumRows last_sum_{};
   std::array<SideStream, Backend::side_streams> side_streams_;
   SideStream* traced_stream_ = nullptr;
 };

@@ -191,11 +191,10 @@ bool Executor::frees_input_early() {
   return !recomputes() && graph_.reader(graph_.input) == &first && first.frees_input_early(ctx);
 }
 
-ops::SumRows Executor::backward_beside(const std::function<void()>& next) {
-  const ops::SumRows last_sum = context(Mode::training).run_backward({}, next);
+void Executor::backward_beside(const std::function<void()>& next) {
+  context(Mode::training).run_backward({}, next);
   for (int side_stream = 0; side_stream < Backend::side_streams; ++side_stream)
     backend_->join(side_stream);
-  return last_sum;
 }
 
 void Executor::launch(std::string_view job, int variant, const std::function<void()>& enqueue) {

@@ -78,9 +78,8 @@ class Executor {
   /// Whether the first node's backward pass needs neither the input nor the clock.
   [[nodiscard]] bool frees_input_early();
   /// backward(), if frees_input_early(). What `next` enqueues runs beside the first node's backward
-  /// pass, and is not joined. The caller must do the sum that is returned, if it has rows: it
-  /// completes a gradient.
-  [[nodiscard]] ops::SumRows backward_beside(const std::function<void()>& next);
+  /// pass, and is not joined.
+  void backward_beside(const std::function<void()>& next);
 
   /// Runs `enqueue`, which must end joined. The second time in a row that a job comes with the same
   /// `variant`, such as its steps, it is captured. From then on the capture is launched.

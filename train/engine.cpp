@@ -181,16 +181,15 @@ void Engine::enqueue(Job job) {
   const Context::GradientsDone finish = job == updating ? gradient_sum_.finisher() : nullptr;
   targets_.bin(network_.batch());
   network_.forward(training ? Mode::training : Mode::inference, 0, feed);
-  ops::SumRows last_sum{};
   if (job == updating && !finish && network_.frees_input_early()) {
-    last_sum = network_.backward_beside(next_batch);
+    network_.backward_beside(next_batch);
   } else {
     if (training) network_.backward(0, feed, finish);
     backend.join();
     backend.on_side_stream(0, next_batch);
   }
   if (job == gathering) gradient_sum_.keep();
-  if (job == updating) optimizer_.update(last_sum);
+  if (job == updating) optimizer_.update();
   backend.join();
 }
 

@@ -74,9 +74,7 @@ void Updater::prune(Buffer<float>& flat) {
       ops::Prune{moments_.at(mask_name).data(), flat.data(), network_.graph().parameter_floats()});
 }
 
-void Updater::update(ops::SumRows last_sum) {
-  if (last_sum.rows > 0 && (moments_.contains(mask_name) || spec_.clip_norm > 0))
-    network_.backend().run(std::exchange(last_sum, {}));
+void Updater::update() {
   if (moments_.contains(mask_name)) prune(network_.gradients());
   if (spec_.clip_norm > 0) {
     sum_squares(network_.gradients().data(), network_.graph().parameter_floats(), 0);
@@ -89,14 +87,8 @@ void Updater::update(ops::SumRows last_sum) {
     if (!parameter.learned) continue;
     if (updates.count == ops::Updates::capacity)
       network_.backend().run(std::exchange(updates, ops::Updates{}));
-    ops::Update update = update_of(parameter);
-    if (update.gradients == last_sum.out) {
-      update.parts = last_sum.in;
-      update.part_count = std::exchange(last_sum.rows, 0);
-    }
-    updates.add(update);
+    updates.add(update_of(parameter));
   }
-  if (last_sum.rows > 0) throw Error("a gradient was left unfinished");
   if (updates.count > 0) network_.backend().run(updates);
   network_.refresh(Stale::derived);
 }
@@ -141,7 +133,7 @@ ops::Update Updater::update_of(const Parameter& parameter) {
 ops::Update Updater::watch_of_norm() {
   ops::Update watch{};
   watch.clock = network_.clock().data();
-  watch.squared_norm = watch.gradients = squares_.data();
+  watch.gradients = watch.squared_norm = squares_.data();
   watch.count = 1;
   watch.values = idle_.data();
   watch.first = idle_.data() + 1;

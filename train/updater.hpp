@@ -24,9 +24,8 @@ class Updater {
 
   /// Enqueues the rate and the bias corrections of the clock's next update, which update() needs.
   void compute_bias_correction();
-  /// Enqueues an update from the network's gradients, one of which may yet be the result of
-  /// `last_sum`. Ends joined.
-  void update(ops::SumRows last_sum = {});
+  /// Enqueues an update from the network's gradients. Ends joined.
+  void update();
 
   /// Laid out like the parameters, with 0 for a pruned weight. They are a part of state().
   [[nodiscard]] std::vector<float> masks() const;

@@ -58,7 +58,6 @@ struct SynapseGradient {
   float* d_weights;
   float density;
   void* workspace = nullptr;
-  bool leaves_sum = false;  ///< Whether the caller does a Backend::last_sum() that has rows.
 };
 
 /// The part of a gradient that needs the input alone. It must run first, and may run early: the

@@ -73,7 +73,7 @@ struct Update {
   const float* squared_norm;  ///< Of the whole gradient; null without clipping.
   Index count;
   float* values;
-  float* gradients;
+  const float* gradients;
   float* first;
   float* second;   ///< Null for SGD.
   float* largest;  ///< Of `second` so far; null without AMSGrad.
@@ -82,11 +82,7 @@ struct Update {
   float rate_factor = 1;         ///< On the learning rate.
   /// 0, or the first update in which a gradient was not finite. Negative while updates are skipped.
   std::int64_t* fault;
-  /// Optional, [part, count]: they are added up first, and the sum is written to `gradients`.
-  const float* parts = nullptr;
-  int part_count = 0;
 
-  static constexpr int max_parts = 4;
   /// With clipping, a gradient that is not finite is a fault only after so many updates in a row.
   static constexpr int max_skipped = 10;
 
@@ -161,8 +157,6 @@ struct Update {
     const Factors f = factors();
     const Index begin = task * task_elements;
     const int elements = elements_of_task(count, task);
-    if (op.parts != nullptr) SumRows{op.parts, op.part_count, op.count, op.gradients}(team, task);
-    team.sync();
     team.each(skips() ? 0 : elements, [&](int k) {
       op.apply<Adaptive, Amsgrad>(f, begin + k, op.gradients[begin + k], op.values, op.first,
                                   op.second, op.largest);

@@ -31,7 +31,6 @@ class LearnedWeights : public Parametrization {
   [[nodiscard]] int groups() const final { return groups_; }
   [[nodiscard]] Quantizer quantizer() const final { return quantizer_; }
   [[nodiscard]] ParameterId direct() const override;
-  [[nodiscard]] bool changes_gradient() const override { return masked_ || !elementwise(); }
   [[nodiscard]] bool elementwise() const override {
     return direct() != ParameterId::none && bits_ == 0 && !zero_diagonal_;
   }

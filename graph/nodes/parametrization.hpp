@@ -24,8 +24,6 @@ class Parametrization {
   [[nodiscard]] virtual ParameterId direct() const { return ParameterId::none; }
   /// Whether the low-precision copy is no more than the direct() parameter through the quantizer().
   [[nodiscard]] virtual bool elementwise() const { return false; }
-  /// Whether learn() has anything to do.
-  [[nodiscard]] virtual bool changes_gradient() const { return true; }
   /// Whether the low-precision copy differs between passes with the same parameters.
   [[nodiscard]] virtual bool varies() const { return false; }
 

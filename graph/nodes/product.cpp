@@ -161,10 +161,8 @@ void Product::learn(Context& ctx) const {
                            : ctx.gradient(direct);
     if (fused_parts_ > 0) {
       ctx.run(ops::SumRows{gradient_parts(ctx), fused_parts_, descriptor_.weights(), d_weights});
-    } else if (parametrization_->changes_gradient()) {
-      ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
     } else {
-      ctx.run_last(gradient_op(ctx, ctx.gradient(output()), d_weights));
+      ctx.run(gradient_op(ctx, ctx.gradient(output()), d_weights));
     }
     parametrization_->learn(ctx, d_weights);
   });

@@ -110,60 +110,35 @@ TEST_P(Training, LearnsWithEachNeuronAndLoss) {
   }
 }
 
-/// Its batches are large enough for a GPU to list their spikes.
-Task sparse_task(const std::string& neuron, int inputs) {
-  Task task(neuron);
-  task.config.network.input = {.shape = {inputs, 1, 1}, .steps = 130};
+// A GPU writes and lists each batch of this size beside the gradient of the one before. The updates
+// are too small to change an integer weight, so every device must fire alike.
+TEST_P(Training, GivesEachLargeSparseBatchItsOwnSpikes) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "the CPU is the reference";
+  Task task("loihi");
+  task.config.network.input = {.shape = {300, 1, 1}, .steps = 130};
   task.config.network.layers = {{.size = 520}, {.size = 3}};
-  task.config.training = {.batch = 64, .loss = task.config.training.loss, .initial_rate = 0.05};
+  task.config.training = {.batch = 64,
+                          .loss = task.config.training.loss,
+                          .optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-20},
+                          .initial_rate = 0.05};
   Dice dice(0);
   task.data = {};
   for (int i = 0; i < 400; ++i) {
     (i < 280 ? task.data.train : task.data.test)
-        .push_back({.input = dice.spikes(task.config.network.input, inputs, 0.01), .label = i % 3});
+        .push_back({.input = dice.spikes(task.config.network.input, 300, 0.01), .label = i % 3});
   }
-  return task;
-}
-
-void expect_same_epoch(const EpochResult& result, const EpochResult& expected) {
-  for (std::size_t i = 0; i < expected.firing_rates.size(); ++i) {
-    EXPECT_EQ(result.firing_rates.at(i).value, expected.firing_rates[i].value);
-    EXPECT_NEAR(result.gradient_norms.at(i).value / expected.gradient_norms[i].value, 1, 0.02);
-  }
-  EXPECT_NEAR(result.train.loss.value_or(0) / expected.train.loss.value_or(0), 1, 1e-5);
-  EXPECT_NEAR(result.test.loss.value_or(0) / expected.test.loss.value_or(0), 1, 1e-5);
-}
-
-// A GPU writes and lists each batch beside the gradient of the one before. The updates are too
-// small to change an integer weight, so every device must fire alike.
-TEST_P(Training, GivesEachLargeSparseBatchItsOwnSpikes) {
-  if (GetParam() == "cpu") GTEST_SKIP() << "the CPU is the reference";
-  Task task = sparse_task("loihi", 300);
-  task.config.training.optimizer = {.type = OptimizerType::sgd, .learning_rate = 1e-20};
   Trainer reference(task.config, task.data, Device("cpu"));
   const EpochResult expected = reference.run_epoch();
   ASSERT_GT(expected.firing_rates.at(1).value, 0.01);
   for (const bool streamed : {false, true}) {
     task.config.training.stream_data = streamed;
-    expect_same_epoch(Trainer(task.config, task.data, Device(GetParam())).run_epoch(), expected);
-  }
-}
-
-// So many weights have few parts to their gradient, which the update adds up unless it clips.
-TEST_P(Training, UpdatesAlikeWhetherOrNotItAddsUpTheGradient) {
-  if (GetParam() == "cpu") GTEST_SKIP() << "only a GPU leaves a sum to the update";
-  for (const OptimizerType type : {OptimizerType::adam, OptimizerType::sgd}) {
-    Task task = sparse_task("srm", 2000);
-    task.config.training.optimizer = {.type = type,
-                                      .learning_rate = type == OptimizerType::sgd ? 1e-5 : 0.01};
-    Trainer adding(task.config, task.data, Device(GetParam()));
-    task.config.training.optimizer.clip_norm = 1e15;
-    Trainer clipping(task.config, task.data, Device(GetParam()));
-    const Parameters before = adding.checkpoint().parameters;
-    EXPECT_EQ(adding.run_epoch().gradient_norms.at(0).value,
-              clipping.run_epoch().gradient_norms.at(0).value);
-    EXPECT_FALSE(adding.checkpoint().parameters == before);
-    EXPECT_TRUE(adding.checkpoint().parameters == clipping.checkpoint().parameters);
+    const EpochResult result = Trainer(task.config, task.data, Device(GetParam())).run_epoch();
+    for (std::size_t i = 0; i < expected.firing_rates.size(); ++i) {
+      EXPECT_EQ(result.firing_rates.at(i).value, expected.firing_rates[i].value);
+      EXPECT_NEAR(result.gradient_norms.at(i).value / expected.gradient_norms[i].value, 1, 0.02);
+    }
+    EXPECT_NEAR(result.train.loss.value_or(0) / expected.train.loss.value_or(0), 1, 1e-5);
+    EXPECT_NEAR(result.test.loss.value_or(0) / expected.test.loss.value_or(0), 1, 1e-5);
   }
 }
 
