@@ -55,7 +55,7 @@ void Executor::allocate_slots() {
   if (!recomputes()) return;
   chunk_states_ = {*backend_, chunk_states_bytes()};
   next_input_ = {*backend_, next_input_bytes()};
-  later_gradients_ = {*backend_, static_cast<std::size_t>(graph_.parameter_floats())};
+  chunk_gradients_ = {*backend_, static_cast<std::size_t>(graph_.parameter_floats())};
 }
 
 void Executor::allocate() {
@@ -98,18 +98,21 @@ void Executor::set_lengths(const std::vector<int>& lengths) {
 
 ops::Batch Executor::batch() const { return {order_.data(), clock_.data(), lengths_.data()}; }
 
+Storage Executor::storage() const {
+  return {slots_.data(),
+          parameters_.data(),
+          gradients_.data(),
+          spike_counts_.data(),
+          densities_.data(),
+          batch(),
+          targets_,
+          ranks_,
+          seed_,
+          padded_ || lengths_.size() > 0};
+}
+
 Context Executor::context(Mode mode, int steps, int first_step) {
-  const Storage storage{slots_.data(),
-                        parameters_.data(),
-                        gradients_.data(),
-                        spike_counts_.data(),
-                        densities_.data(),
-                        batch(),
-                        targets_,
-                        ranks_,
-                        seed_,
-                        padded_ || lengths_.size() > 0};
-  return {graph_,    plan_, *backend_, storage, mode, steps > 0 ? steps : graph_.options.steps,
+  return {graph_,    plan_, *backend_, storage(), mode, steps > 0 ? steps : graph_.options.steps,
           first_step};
 }
 
@@ -165,22 +168,27 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
     return;
   }
   const int chunk = graph_.options.chunk;
-  const Index count = graph_.parameter_floats();
-  const int last = ((steps > 0 ? steps : graph_.options.steps) - 1) / chunk * chunk;
-  later_gradients_.clear();
+  const int sample_steps = steps > 0 ? steps : graph_.options.steps;
+  const int last = (sample_steps - 1) / chunk * chunk;
+  // The last chunk writes the gradients, and each earlier one's are added while the next is run.
+  Storage own = storage();
+  const auto add_chunk = [&] {
+    if (own.gradients != gradients_.data())
+      backend_->run(ops::Add{own.gradients, gradients_.data(), graph_.parameter_floats()});
+  };
   for (int first = last; first >= 0; first -= chunk) {
     if (first < last) {
       Context again = context(Mode::again, steps, first);
       begin_chunk(again, static_cast<bool>(feed));
-      again.run_forward(
-          [&] { backend_->run(ops::Add{gradients_.data(), later_gradients_.data(), count}); });
+      again.run_forward(add_chunk);
       backend_->join(0);
+      own.gradients = chunk_gradients_.data();
     }
     if (feed && first > 0) backend_->on_side_stream(0, feeding(feed, steps, first - chunk));
-    context(Mode::training, steps, first).run_backward();
+    Context(graph_, plan_, *backend_, own, Mode::training, sample_steps, first).run_backward();
     backend_->join();
   }
-  backend_->run(ops::Add{later_gradients_.data(), gradients_.data(), count});
+  add_chunk();
   if (done) done(0);
   backend_->join();
 }

@@ -122,6 +122,7 @@ class Executor {
   };
 
   [[nodiscard]] bool recomputes() const { return graph_[graph_.output].whole_sample; }
+  [[nodiscard]] Storage storage() const;
   /// The last chunk is not computed again, so its state is not kept.
   [[nodiscard]] std::size_t chunk_states_bytes() const;
   [[nodiscard]] std::size_t next_input_bytes() const;
@@ -146,7 +147,7 @@ class Executor {
   Buffer<std::byte> next_input_;
   Buffer<float> parameters_;
   Buffer<float> gradients_;
-  Buffer<float> later_gradients_;  ///< The sum over the chunks that are done.
+  Buffer<float> chunk_gradients_;  ///< Those of one chunk, until they are added.
   Buffer<std::uint64_t> spike_counts_;
   Buffer<ops::Clock> clock_;
   Buffer<int> order_;
