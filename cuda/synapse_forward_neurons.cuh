@@ -118,7 +118,7 @@ class LaneNeurons {
         stride_(unit.kept_steps() > 0 ? unit.stride() : 0) {
     asm("" : "+r"(stride_));  // Or it is worked out again for each stretch.
     const ops::NeuronForward& op = unit.op.neurons;
-    if (!unit.real() || op.state == nullptr) return;
+    if (!unit.carries_state()) return;
     const Site site = unit.site();
     Word spikes[2]{};
 #pragma unroll 1
@@ -130,7 +130,7 @@ class LaneNeurons {
     }
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
-      neurons_[i].state = stored(op, site, i).load();
+      neurons_[i].state = unit.template stored<State>(i).load();
       neurons_[i].set_spikes(spikes[i]);
     }
   }
@@ -162,17 +162,14 @@ class LaneNeurons {
 
   template <class Unit>
   __device__ __forceinline__ void save(const Unit& unit) const {
-    if (!unit.real() || unit.op.neurons.state == nullptr) return;
+    if (!unit.carries_state()) return;
 #pragma unroll
     for (int i = 0; i < 2; ++i)
-      stored(unit.op.neurons, unit.site(), i).save(settled<Model>(c_, neurons_[i].state));
+      unit.template stored<State>(i).save(settled<Model>(c_, neurons_[i].state));
   }
 
  private:
-  __device__ static StoredState<decltype(Neuron::state)> stored(const ops::NeuronForward& op,
-                                                                Site site, int i) {
-    return {op.state, op.spikes, Site{site.sample, site.index + i}};
-  }
+  using State = decltype(Neuron::state);
 
   const typename Neuron::Constants& c_;
   float gain_;

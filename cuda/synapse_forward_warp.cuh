@@ -159,6 +159,15 @@ struct Unit {
     return {place.x, place.y * channels() + channel()};
   }
 
+  /// Of this lane's neuron i, from chunk to chunk.
+  template <class State>
+  [[nodiscard]] __device__ StoredState<State> stored(int i) const {
+    return {op.neurons.state, op.neurons.spikes, Site{site().sample, site().index + i}};
+  }
+  [[nodiscard]] __device__ bool carries_state() const {
+    return real() && op.neurons.state != nullptr;
+  }
+
   [[nodiscard]] __device__ WarpSpikes spikes() const {
     return {op.neurons.spikes,
             channels(),

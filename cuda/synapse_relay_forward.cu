@@ -1,6 +1,6 @@
-// A convolution and its neurons forward in time, for integer neurons that start from rest in a
-// layer too small to fill the GPU. The warps of a block take the tiles in turn, and do all else
-// while the others step the neurons.
+// A convolution and its neurons forward in time, for integer neurons in a layer too small to fill
+// the GPU. The warps of a block take the tiles in turn, and do all else while the others step the
+// neurons.
 #include "cuda/synapse_forward_warp.cuh"
 
 namespace snn::cuda::synapse_scans {
@@ -22,13 +22,39 @@ __device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count
   }
 }
 
+/// Those of a lane's two neurons.
+template <class Model>
+struct LaneStates {
+  using State = typename Model::template State<Scalar>;
+
+  State of[2];
+
+  template <class Unit>
+  __device__ __forceinline__ static LaneStates at_start(const Unit& unit) {
+    if (!unit.carries_state()) return {};
+    return {{unit.template stored<State>(0).load(), unit.template stored<State>(1).load()}};
+  }
+
+  /// Stores what these become within the last tile, which is otherwise run past the chunk's end.
+  template <class Unit>
+  __device__ __forceinline__ void save_after(const Unit& unit, const typename Model::Constants& c,
+                                             const int (&currents)[tile_steps][2],
+                                             int steps) const {
+    LaneStates end = *this;
+#pragma unroll
+    for (int j = 0; j < tile_steps; ++j) {
+      if (j >= steps) break;
+      for (int i = 0; i < 2; ++i) quick_step<Model>(c, end.of[i], {0, currents[j][i], 0, false});
+    }
+    for (int i = 0; i < 2; ++i) unit.template stored<State>(i).save(settled<Model>(c, end.of[i]));
+  }
+};
+
 template <class Model, int Words>
 __device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
                                              const typename Model::Constants& c,
                                              const Layout& layout) {
-  struct States {
-    typename Model::template State<Scalar> of[2];
-  };
+  using States = LaneStates<Model>;
   __shared__ PatchTile<false, Words> tiles[max_relay_warps];
   const int warp = uniform_warp();
   const auto relay = static_cast<int>(blockDim.x / 32);
@@ -61,7 +87,9 @@ __device__ __forceinline__ void run_in_relay(const ops::FusedSynapseForward& op,
     __syncwarp();
     unit.fetch(tiles[warp], first + relay * tile_steps);
 
-    States states = first > 0 ? baton.take() : States{};
+    States states = first > 0 ? baton.take() : States::at_start(unit);
+    if (first + tile_steps >= layout.steps && unit.carries_state())
+      states.save_after(unit, c, currents, layout.steps - first);
     float voltages[tile_steps][2];
     Word fired[2]{};
 #pragma unroll
@@ -99,7 +127,7 @@ __global__ void __launch_bounds__(32 * max_relay_warps, relay_blocks(Words))
 
 bool forward_in_relay(const Stream& stream, const ops::FusedSynapseForward& op,
                       const Layout& layout) {
-  if (op.neurons.state != nullptr || layout.steps <= 2 * tile_steps) return false;
+  if (layout.steps <= 2 * tile_steps) return false;
   const int units = layout.groups * layout.channel_tiles;
   bool launched = false;
   with_model(op.neurons.kernel, [&]<class Model>(Model, auto c) {
