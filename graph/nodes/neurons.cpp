@@ -91,7 +91,7 @@ void Neurons::end_forward(Context& ctx) const {
 Neurons::Incoming Neurons::incoming(Context& ctx) const {
   const std::optional<FusedBackward>& fused_backward = ctx.about(output()).fused_backward;
   if (!fused_backward) return {ctx.gradient_ahead(output()), dynamics().latency};
-  return {ctx.gradient(fused_backward->currents),
+  return {ctx.gradient_ahead(fused_backward->currents),
           dynamics().latency,
           {ctx.memory<int>(fused_backward->runs), fused_backward->weight,
            ctx.memory<std::byte>(fused_backward->dense)}};

@@ -46,11 +46,19 @@ bool has_plain_backward(const Graph& graph, const Pool& pool, const Responses& n
 std::optional<FusedBackward> through_dense_layer(const Graph& graph, const Backend& backend,
                                                  const Node& scan) {
   const auto* product = dynamic_cast<const Product*>(graph.reader(scan.output()));
-  if (product == nullptr || graph[scan.output()].future > 0 || !product->descriptor().dense() ||
+  if (product == nullptr || !product->descriptor().dense() ||
       !backend.fuses_backward(product->descriptor(), graph.arithmetic())) {
     return {};
   }
   return product->as_fused_backward();
+}
+
+/// Lets a scan read its gradient through the next node. What it needs of the next chunk is then
+/// kept of that node's currents, which a caller who carries the state would not expect.
+void read_through(Graph& graph, const Node& scan, const std::optional<FusedBackward>& next) {
+  Value& sent = graph[scan.output()];
+  sent.fused_backward = sent.future > 0 && graph.options.callers_state ? std::nullopt : next;
+  if (sent.fused_backward) graph.look_ahead(next->currents, sent.future);
 }
 
 template <class Primitive>
@@ -119,13 +127,13 @@ void fuse_cells(Graph& graph, Backend& backend) {
 void fuse_backward(Graph& graph, const Backend& backend) {
   for (const auto& node : graph.nodes) {
     const Node* reader = node->is<Neurons, FusedCells>() ? graph.reader(node->output()) : nullptr;
-    if (reader == nullptr || graph[node->output()].future > 0) continue;
-    std::optional<FusedBackward>& fused = graph[node->output()].fused_backward;
-    if (const auto* gather = reader->as<Gather>()) fused = gather->as_fused_backward();
+    if (reader == nullptr) continue;
+    if (const auto* gather = reader->as<Gather>())
+      read_through(graph, *node, gather->as_fused_backward());
     if (const auto* pool = reader->as<MaxPool>(); pool != nullptr && node->is<FusedCells>())
-      fused = pool->as_fused_backward(graph);
+      read_through(graph, *node, pool->as_fused_backward(graph));
     if (reader->is<Product>() && node->is<Neurons>())
-      fused = through_dense_layer(graph, backend, *node);
+      read_through(graph, *node, through_dense_layer(graph, backend, *node));
   }
 }
 
@@ -145,9 +153,8 @@ void fuse_synapses(Graph& graph, Backend& backend) {
     if (kernels == nullptr) continue;
     if (product->learns) {
       const auto* gather = dynamic_cast<const Gather*>(graph.reader(neurons->output()));
-      Value& sent = graph[neurons->output()];
-      sent.fused_backward =
-          gather != nullptr && sent.future == 0 ? gather->as_fused_backward(2) : std::nullopt;
+      read_through(graph, *neurons,
+                   gather != nullptr ? gather->as_fused_backward(2) : std::nullopt);
     }
     graph.nodes[i] = std::make_unique<FusedResponses>(
         graph, *product, take_node<Responses>(graph.nodes[i]), *kernels);
@@ -192,7 +199,7 @@ void fuse_recurrence(Graph& graph, Backend& backend) {
     Recurrence* kernels = backend.recurrence(layer);
     recurrent->use(kernels, layer, graph);
     if (kernels != nullptr && kernels->takes_fused_backward(layer))
-      graph[node->output()].fused_backward = through_dense_layer(graph, backend, *node);
+      read_through(graph, *node, through_dense_layer(graph, backend, *node));
   }
 }
 

@@ -381,6 +381,30 @@ TEST_P(Fusion, OfConvolutionsOfResponsesWithLongPatches) {
   }
 }
 
+// Their spikes arrive a step late, so each chunk needs a step of the next one's gradient. The
+// layers are small enough for relays, and the chunks end with a tile and within one.
+TEST_P(Fusion, OfLateSpikesFromChunkToChunk) {
+  const auto bare = [](int channels) {
+    return with(convolution(channels, 3), [](LayerSpec& l) { l.norm = Norm::none; });
+  };
+  const LayerSpec input{.type = neurons, .neuron = NeuronSpec{"sj_if"}};
+  const LayerSpec pooling{.type = pool, .kernel = {2, 2}, .weight = 8};
+  for (const int chunk : {67, 96}) {
+    SCOPED_TRACE(testing::Message() << "chunks of " << chunk);
+    weight_unit = 2;
+    for (const NeuronSpec& neuron :
+         {NeuronSpec{"loihi", {{"threshold", 20}}},
+          NeuronSpec{"loihi",
+                     {{"threshold", 5}, {"current_decay", 4000}, {"voltage_decay", 3000}}}}) {
+      check(neuron, {input, bare(16), pooling, bare(22), pooling, {.size = 9}}, 203, {3, 10, 9},
+            chunk);
+    }
+    weight_unit = 0.25F;
+    check({"cuba", {{"tau_grad", 0.03}, {"scale_grad", 1}}}, {{.size = 70}, {.size = 9}}, 203,
+          {40, 1, 1}, chunk);
+  }
+}
+
 // The first layer is too large for relays. The pools leave out a row, reach into padding, or have
 // windows that its scan cannot take. The channels come in runs of eight and of two.
 TEST_P(Fusion, OfAPoolsNeuronsWithTheConvolutionBefore) {
