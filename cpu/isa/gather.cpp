@@ -6,18 +6,19 @@
 namespace snn::cpu::SNN_ISA {
 namespace {
 
+/// It counts first, since adding up the weight itself would round at every spike.
 template <int Run>
 void scatter_spikes(const ops::Gather& op, Index row) {
   auto* out = op.output.row<float>(row);
   std::memset(out, 0, op.output.row_bytes());
   const Index runs = op.input.features / Run;
-  const float weight = op.weight * op.input.gain;
   for_each_spike(op.input.row<Word>(row), 0, op.input.words(), [&](int feature) {
     for (int k = 0; k < op.targets.fan; ++k) {
       const int target = op.targets.table[k * runs + feature / Run];
-      if (target >= 0) out[target * Run + feature % Run] += weight;
+      if (target >= 0) out[target * Run + feature % Run] += 1;
     }
   });
+  scale(out, op.output.features, op.weight * op.input.gain);
 }
 
 /// `Single` says that no output has more than one source, as in the backward pass of most pooling.

@@ -199,9 +199,9 @@ void multiply_forward(const ops::SynapseForward& op) {
     for (Index pixel = 0; pixel < w.out_pixels(); ++pixel, out += outputs) {
       const Index count =
           list_terms(w, sources + pixel * w.taps(), op.input.row<float>(row), terms);
-      for_each_run<8>(outputs, [&](Index n, auto total) {
+      for_each_run<8>(outputs, [&]<class R>(Index n, R total) {
         for (Index i = 0; i < count; ++i)
-          total.add_product(terms[i].input, weights + terms[i].weights + n);
+          total.add_scaled(terms[i].input, R::at(weights + terms[i].weights + n));
         total.store(out + n);
       });
     }

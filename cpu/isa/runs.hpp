@@ -40,21 +40,9 @@ struct Run {
     for (int i = 0; i < Count; ++i) parts[i] += load(from + i * each);
   }
 
-  /// Rounds the product, on any processor.
-  SNN_INLINE void add_product(float factor, const float* from) {
-#pragma GCC unroll 16
-    for (int i = 0; i < Count; ++i) parts[i] += factor * load(from + i * each);
-  }
-
   SNN_INLINE void add_scaled(float factor, const Run& other) {
 #pragma GCC unroll 16
-    for (int i = 0; i < Count; ++i) {
-      if constexpr (each == lanes) {
-        parts[i] = Simd::fma(factor, other.parts[i], parts[i]);
-      } else {
-        parts[i] += factor * other.parts[i];
-      }
-    }
+    for (int i = 0; i < Count; ++i) parts[i] = fma(factor, other.parts[i], parts[i]);
   }
 
   SNN_INLINE void add_to(float* to) const {
@@ -81,6 +69,22 @@ struct Run {
   }
 
  private:
+  /// Simd::fma() for parts of any width, so that all channels round as they do on a GPU.
+  SNN_INLINE static T fma(float a, T b, T c) {
+    if constexpr (each == lanes) {
+      return Simd::fma(a, b, c);
+#ifdef __AVX2__
+    } else if constexpr (each == 4) {
+      return _mm_fmadd_ps(_mm_set1_ps(a), b, c);
+    } else {
+      return __builtin_fmaf(a, b, c);
+#else
+    } else {
+      return a * b + c;
+#endif
+    }
+  }
+
   SNN_INLINE static T load(const float* from) {
     T x;
     std::memcpy(&x, from, sizeof(T));

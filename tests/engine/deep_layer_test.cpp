@@ -1,6 +1,8 @@
 // The layers of deep networks, by hand and against plain loops.
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include <algorithm>
 
 #include "snn/simulator.hpp"
@@ -27,6 +29,23 @@ TEST_P(DeepLayers, GlobalPoolingGivesEachChannelsMean) {
   Rig rig({{.shape = {2, 2, 2}, .steps = 1}, {}, {{.type = global_pool}}}, {}, backend);
   EXPECT_THAT(rig.forward({{1, 8, 1}, {1, 2, 3, 6, 0, 0, 0, 4}}).values, ElementsAre(3, 1));
   EXPECT_THAT(rig.backward({{1, 2, 1}, {4, 8}}).values, ElementsAre(1, 1, 1, 1, 2, 2, 2, 2));
+}
+
+// Integer neurons truncate their currents, so devices that round them apart would fire apart.
+TEST_P(DeepLayers, DenseLayersOnNumbersRoundEachTermOnce) {
+  if (GetParam() == "baseline") GTEST_SKIP() << "it may have no fused multiply-add";
+  Dice dice(0);
+  for (const auto& [inputs, outputs] : {std::pair{2, 23}, {70, 7}, {70, 53}}) {
+    Rig rig({{.shape = {inputs}, .steps = 1}, {"none"}, {{.name = "a", .size = outputs}}}, {},
+            backend);
+    const Array weights = random_array(dice, {outputs, inputs}, -1, 1);
+    const Array x = random_array(dice, {1, inputs, 1}, 0, 1);
+    rig.load({{"a/weight", weights}});
+    std::vector<float> sums(outputs);
+    for (int i = 0; i < outputs * inputs; ++i)
+      sums[i / inputs] = std::fma(x.values[i % inputs], weights.values[i], sums[i / inputs]);
+    EXPECT_EQ(rig.forward(x).values, sums) << inputs << " to " << outputs;
+  }
 }
 
 // The block's output is the input of the step before, so the four steps hold the whole truth table.

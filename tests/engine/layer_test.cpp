@@ -99,6 +99,25 @@ TEST_P(Layers, AverageAndFlattenCountInChannelRowColumnOrder) {
   EXPECT_THAT(output_of({.type = average, .size = 4}), ElementsAre(0, 0.5, 1, 0));
 }
 
+// Integer neurons truncate their currents, so every device must round such a mean alike.
+TEST_P(Layers, RoundAMeanOfSpikesOnce) {
+  const int steps = 50;
+  for (const auto& [in, layer] : {std::pair{Shape{1, 7, 7}, LayerSpec{.type = average, .size = 1}},
+                                  {Shape{8, 7, 7}, {.type = global_pool}},
+                                  {Shape{2, 7, 7}, {.type = avg_pool, .kernel = {7, 7}}}}) {
+    Sample sample{.label = 0};
+    for (int t = 0; t < steps; ++t) {
+      for (int pixel = 0; pixel < t; ++pixel)
+        sample.input.push_back(at(in, t, 0, pixel / 7, pixel % 7));
+    }
+    Bench bench(network_of(in, steps, {layer}), {}, {}, {sample}, backend);
+    bench.run(false);
+    const std::vector<float> means = bench.output();
+    for (int t = 0; t < steps; ++t)
+      EXPECT_EQ(means.at(Index{t} * in.channels), static_cast<float>(t) * (1.0F / 49)) << t;
+  }
+}
+
 TEST_P(Layers, FilterBankPutsEachFilterInChannelsOfItsOwn) {
   const Shape in{2, 1, 2};
   const NetworkSpec spec = network_of(in, 2, {{.type = filter_bank, .size = 2, .length_ms = 2}});

@@ -40,9 +40,9 @@ void pool(const ConvDescriptor& window, float weight, const Signal<T>& input,
           const Signal<float>& output) {
   const Row<float> sums = output.next_cleared();
   input.each([&](int feature, float x) {
-    each_pooled(window, feature, [&](int to) { sums.add(to, Row<T>::binary ? weight : x); });
+    each_pooled(window, feature, [&](int to) { sums.add(to, x); });
   });
-  if constexpr (!Row<T>::binary) multiply(sums, weight);
+  multiply(sums, weight);
 }
 
 template <class T>
@@ -68,10 +68,10 @@ void scatter(const Place* targets, int fan, float weight, const Signal<T>& input
   input.each([&](int feature, float x) {
     for (int k = 0; k < fan; ++k) {
       const auto to = static_cast<int>(targets[feature * fan + k]);
-      if (to > 0) sums.add(to - 1, Row<T>::binary ? weight : x);
+      if (to > 0) sums.add(to - 1, x);
     }
   });
-  if constexpr (!Row<T>::binary) multiply(sums, weight);
+  multiply(sums, weight);
 }
 
 }  // namespace snn::embedded
