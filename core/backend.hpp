@@ -187,6 +187,12 @@ class Backend {
     return false;
   }
 
+  /// Whether these cells go backward faster from a stored gradient than from an ops::FusedBackward.
+  [[nodiscard]] virtual bool prefers_stored_gradient(const ops::NeuronKernel& /*cells*/,
+                                                     const Tensor& /*currents*/) const {
+    return false;
+  }
+
   /// Enough for any density, and for fewer rows. They read no data.
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseForward& op) const = 0;
   [[nodiscard]] virtual std::size_t workspace_bytes(const ops::SynapseBackward& op) const = 0;

@@ -227,6 +227,12 @@ class CudaBackend final : public Backend,
   [[nodiscard]] bool fuses_backward(const ConvDescriptor& dense, DType weights) const override {
     return weights == DType::bf16 && dense.out_channels <= ops::FusedBackward::max_outputs;
   }
+  [[nodiscard]] bool prefers_stored_gradient(const ops::NeuronKernel& cells,
+                                             const Tensor& currents) const override {
+    constexpr int min_steps = 160;  // Over fewer, stretches gain less than a product costs.
+    return currents.steps >= min_steps && cells.model != detail::OwnModel::index &&
+           suits_stretches(stream_, cells, currents);
+  }
   [[nodiscard]] bool takes_fused_backward(const RecurrentLayer& layer) const override {
     return recurrent::takes_fused_backward(stream_, layer);
   }

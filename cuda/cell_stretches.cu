@@ -33,6 +33,11 @@ struct AffineMap {
 template <class Model>
 constexpr int adjoint_words = words_in<typename Model::template Adjoint<Scalar>>;
 
+/// The maps' work grows with the square of the adjoint.
+template <class Model>
+constexpr bool has_small_maps =
+    Model::currents == 1 && adjoint_words<Model> >= 1 && adjoint_words<Model> <= 3;
+
 /// A lane's steps of one stretch, recomputed from its snapshot.
 template <class Model>
 class Stretch {
@@ -154,25 +159,27 @@ __global__ void __launch_bounds__(32 * stretch_warps, 1)
 
 }  // namespace
 
+bool suits_stretches(const Stream& stream, const ops::NeuronKernel& cells, const Tensor& currents) {
+  bool has_kernel = false;
+  CellModels::dispatch(cells.model, &cells.constants,
+                       [&]<class Model>(Model, auto) { has_kernel = has_small_maps<Model>; });
+  return has_kernel && currents.steps > tile_steps &&
+         currents.batch * currents.words() <= 2 * stream.multiprocessors;
+}
+
 bool backward_by_stretches(const Stream& stream, const ops::CellBackward& op) {
   const Tensor& like = op.cells.real;
-  const int columns = like.batch * like.words();
   const bool fused = op.fused_backward.dense != nullptr || op.fused_backward.runs != nullptr;
-  if (fused || op.d_voltage.data != nullptr || like.steps <= tile_steps ||
-      columns > 2 * stream.multiprocessors) {
+  if (fused || op.d_voltage.data != nullptr || !suits_stretches(stream, op.cells.kernel, like))
     return false;
-  }
-  bool done = false;
-  CellModels::dispatch(
-      op.cells.kernel.model, &op.cells.kernel.constants, [&]<class Model>(Model, auto c) {
-        // The maps' work grows with the square of the adjoint.
-        if constexpr (Model::currents == 1 && adjoint_words<Model> >= 1 &&
-                      adjoint_words<Model> <= 3) {
-          launch_overlapping(stream, stretches_backward<Model>, columns, 32 * stretch_warps, op, c);
-          done = true;
-        }
-      });
-  return done;
+  CellModels::dispatch(op.cells.kernel.model, &op.cells.kernel.constants,
+                       [&]<class Model>(Model, auto c) {
+                         if constexpr (has_small_maps<Model>) {
+                           launch_overlapping(stream, stretches_backward<Model>,
+                                              like.batch * like.words(), 32 * stretch_warps, op, c);
+                         }
+                       });
+  return true;
 }
 
 }  // namespace snn::cuda

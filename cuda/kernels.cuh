@@ -48,6 +48,8 @@ void cell_forward(const Stream& stream, const ops::CellForward& op);
 void cell_backward(const Stream& stream, const ops::CellBackward& op);
 /// The same for layers that are too small to fill the GPU. It returns false for other layers.
 bool backward_by_stretches(const Stream& stream, const ops::CellBackward& op);
+/// Whether that kernel takes such a layer of a built-in model, if its gradient is stored.
+bool suits_stretches(const Stream& stream, const ops::NeuronKernel& cells, const Tensor& currents);
 
 /// See core/ops/fused_cells.hpp.
 namespace fused {

@@ -53,8 +53,10 @@ std::optional<FusedBackward> through_dense_layer(const Graph& graph, const Backe
   return product->as_fused_backward();
 }
 
-/// Lets a scan read its gradient through the next node. What it needs of the next chunk is then
-/// kept of that node's currents, which a caller who carries the state would not expect.
+/// Lets a scan read its gradient through the next node. A scan with latency needs the first steps
+/// of the next chunk's gradient, which are then kept for that node's currents; nothing else looks
+/// ahead in those. This changes Executor::adjoint(), so it is not done if the caller carries the
+/// state.
 void read_through(Graph& graph, const Node& scan, const std::optional<FusedBackward>& next) {
   Value& sent = graph[scan.output()];
   sent.fused_backward = sent.future > 0 && graph.options.callers_state ? std::nullopt : next;
@@ -128,6 +130,10 @@ void fuse_backward(Graph& graph, const Backend& backend) {
   for (const auto& node : graph.nodes) {
     const Node* reader = node->is<Neurons, FusedCells>() ? graph.reader(node->output()) : nullptr;
     if (reader == nullptr) continue;
+    const auto* cells = node->as<Cells>();
+    if (cells != nullptr &&
+        backend.prefers_stored_gradient(cells->kernel(), graph.planned(cells->input())))
+      continue;
     if (const auto* gather = reader->as<Gather>())
       read_through(graph, *node, gather->as_fused_backward());
     if (const auto* pool = reader->as<MaxPool>(); pool != nullptr && node->is<FusedCells>())
