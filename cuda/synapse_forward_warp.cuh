@@ -159,7 +159,7 @@ struct Unit {
     return {place.x, place.y * channels() + channel()};
   }
 
-  /// Of this lane's neuron i, from chunk to chunk.
+  /// Where the state of this lane's neuron i waits for the next chunk.
   template <class State>
   [[nodiscard]] __device__ StoredState<State> stored(int i) const {
     return {op.neurons.state, op.neurons.spikes, Site{site().sample, site().index + i}};

@@ -22,7 +22,7 @@ __device__ __forceinline__ void store_slopes(unsigned (&pairs)[Steps], int count
   }
 }
 
-/// Those of a lane's two neurons.
+/// The states of a lane's two neurons.
 template <class Model>
 struct LaneStates {
   using State = typename Model::template State<Scalar>;
@@ -35,7 +35,7 @@ struct LaneStates {
     return {{unit.template stored<State>(0).load(), unit.template stored<State>(1).load()}};
   }
 
-  /// Stores what these become within the last tile, which is otherwise run past the chunk's end.
+  /// Saves the states after some steps of the last tile. The main loop runs past the chunk's end.
   template <class Unit>
   __device__ __forceinline__ void save_after(const Unit& unit, const typename Model::Constants& c,
                                              const int (&currents)[tile_steps][2],

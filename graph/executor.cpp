@@ -170,7 +170,8 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   const int chunk = graph_.options.chunk;
   const int sample_steps = steps > 0 ? steps : graph_.options.steps;
   const int last = (sample_steps - 1) / chunk * chunk;
-  // The last chunk writes the gradients, and each earlier one's are added while the next is run.
+  // The last chunk writes `gradients_`. Each earlier chunk writes `chunk_gradients_`, which are
+  // added while the chunk before it is recomputed.
   Storage own = storage();
   const auto add_chunk = [&] {
     if (own.gradients != gradients_.data())

@@ -14,8 +14,8 @@ namespace {
 constexpr unsigned stages = 7;
 constexpr int stage_units = stage_terms / 16;
 
-/// The most that multiply, each for 32 pixels of a tile. Narrow products are short, so it takes
-/// more to keep the tensor cores busy.
+/// The maximum of warps that multiply, each for 32 pixels of a tile. Narrow products are short, so
+/// it takes more to keep the tensor cores busy.
 SNN_INLINE constexpr int warps_of(int width) { return width <= 64 ? 12 : 8; }
 
 struct Job {

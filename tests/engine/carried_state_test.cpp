@@ -107,6 +107,7 @@ TEST_P(CarriedPasses, GiveTheGradientsOfOnePass) {
       {"{model: srm}", delayed},
       {"{model: loihi}", delayed},
       {"{model: cuba}", delayed},
+      {"{model: loihi}", "[{type: conv, channels: 8, kernel: 2}, {type: pool, kernel: 2}]"},
       {"{model: plif}",
        "[{type: dense, name: a, size: 9}, {type: feedback, from: b, shape: 9}, {type: sum, from: "
        "[a, feedback2]}, {type: dense, name: b, size: 9}]"},

@@ -44,6 +44,24 @@ TEST_P(Passes, FuseOnlyWhenAskedTo) {
   }
 }
 
+TEST_P(Passes, FuseLateSpikesInChunksUnlessTheCallerCarriesTheState) {
+  const NetworkSpec spec{{.shape = {2, 6, 6}, .steps = 10},
+                         {"loihi"},
+                         {{.type = LayerType::conv, .size = 8, .kernel = {3, 3}},
+                          {.type = LayerType::pool, .kernel = {2, 2}}}};
+  for (const bool callers_state : {false, true}) {
+    Graph graph = lower(spec, {.steps = 10,
+                               .chunk = 4,
+                               .training = true,
+                               .carry_state = true,
+                               .callers_state = callers_state});
+    compile(graph, *backend);
+    const auto fused = std::ranges::count_if(
+        graph.values(), [](const Value& value) { return value.fused_backward.has_value(); });
+    EXPECT_EQ(fused, callers_state ? 0 : 1);
+  }
+}
+
 LayerSpec convolution(int channels, int kernel, int stride = 1) {
   return {.type = LayerType::conv,
           .size = channels,

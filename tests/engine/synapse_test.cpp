@@ -322,6 +322,8 @@ TEST_P(MixedSynapses, EqualPlainLoopsOnWideLayersOfSpikes) {
     check(*backend, filled(w, dice.between(1, 7), true, dice), DType::bf16, 0.2F, 1.0 / 128);
   }
   Dice dice(24);
+  for (const int rows : {101, 20'001, 40'001})  // A block has one, two or three warpgroups.
+    check(*backend, filled({{}, {}, 150, 41}, rows, true, dice), DType::bf16, 0.2F);
   for (const int outputs : {48, 64, 96, 128}) {  // Each block has several tiles.
     const ConvDescriptor w{{}, {16, 16, 2, 1, 1, 2}, 48, outputs};
     check(*backend, filled(w, outputs > 64 ? 2150 : 3200, true, dice), DType::bf16, 0.2F);
