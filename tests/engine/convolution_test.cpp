@@ -74,7 +74,7 @@ struct Case {
   }
 
   /// Adds what one tap brings from an input pixel to an output pixel. Both count through all rows.
-  void connect(Index from, Index to, Index tap, Results& r) const {
+  void connect(Index from, Index to, Index tap, bool fused, Results& r) const {
     for (Index n = 0; n < w.out_channels; ++n) {
       const Index out = to * w.out_channels + n;
       float spikes = 0;  // A pixel's spikes are summed first, and numbers are added one by one.
@@ -83,7 +83,7 @@ struct Case {
         const Index in = from * w.in_channels + c;
         const Index weight = (tap * w.in_channels + c) * w.out_channels + n;
         const volatile float product = input[in] * weights[weight];  // It must be rounded.
-        sum += product;
+        sum = fused ? std::fma(input[in], weights[weight], sum) : sum + product;
         r.d_input[in] += d_current[out] * weights[weight];
         r.d_weights[weight] += input[in] * d_current[out];
       }
@@ -91,7 +91,8 @@ struct Case {
     }
   }
 
-  [[nodiscard]] Results by_plain_loops() const {
+  /// `fused` says whether the forward pass has a fused multiply-add.
+  [[nodiscard]] Results by_plain_loops(bool fused) const {
     Results r{Floats(d_current.size()), Floats(input.size()), Floats(weights.size())};
     // Spikes come in the order of their pixels, which for a transposed kernel is from its last tap.
     const bool backwards = w.y.transposed && type == DType::bits;
@@ -99,7 +100,7 @@ struct Case {
       for (int k = 0; k < w.taps(); ++k) {
         const int tap = backwards ? w.taps() - 1 - k : k;
         const int from = w.source(static_cast<int>(to % w.out_pixels()), tap);
-        if (from >= 0) connect(to / w.out_pixels() * w.in_pixels() + from, to, tap, r);
+        if (from >= 0) connect(to / w.out_pixels() * w.in_pixels() + from, to, tap, fused, r);
       }
     }
     if (type == DType::f32) return r;
@@ -142,10 +143,10 @@ void check(Case one) {
   SCOPED_TRACE(testing::Message() << w.in_channels << " to " << w.out_channels << " channels");
   Dice dice(w.weights());
   one.draw(dice);
-  const Results expected = one.by_plain_loops();
   const int usual = omp_get_max_threads();
   for (const std::string_view name : cpu::instruction_sets()) {
     SCOPED_TRACE(name);
+    const Results expected = one.by_plain_loops(name != "baseline");
     const auto backend = cpu::open(name);
     omp_set_num_threads(1);
     const Results whole = one.on(*backend, one.rows);
