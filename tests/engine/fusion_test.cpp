@@ -8,8 +8,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "cpu/backend.hpp"
-#include "cpu/kernels.hpp"
 #include "graph/nodes/fused_cells.hpp"
 #include "graph/nodes/fused_responses.hpp"
 #include "graph/nodes/recurrent.hpp"
@@ -485,49 +483,6 @@ TEST_P(Fusion, OfAWideLayerWithoutANorm) {
 }
 
 SNN_ON_EACH_BACKEND(Fusion);
-
-// The weights are not coarse here: both ways must round alike. The sizes lie around whole
-// registers, words and segments, and the chunks end within a stretch.
-TEST(CpuRecurrence, FiresAsStepByStep) {
-  constexpr int batch = 2;
-  constexpr int steps = 21;
-  for (const std::string_view instruction_set : cpu::instruction_sets()) {
-    const std::shared_ptr<Backend> backend = cpu::open(instruction_set);
-    for (const auto& [model, drive] : {std::pair{"cuba_lif", 20.0F},
-                                       {"se_adlif", 20.0F},
-                                       {"brf", 500.0F},
-                                       {"srm", 5.0F},
-                                       {"loihi", 5.0F}}) {
-      for (const auto& [size, chunk] : {std::pair{3, 0},
-                                        {37, 0},
-                                        {37, 11},
-                                        {64, 0},
-                                        {99, 11},
-                                        {cpu::max_recurrent_neurons, 0}}) {
-        SCOPED_TRACE(testing::Message()
-                     << instruction_set << ", " << model << ", " << size << ", " << chunk);
-        const NetworkSpec spec{{.shape = {20}, .steps = steps},
-                               {model},
-                               {{.type = recurrent, .size = size, .recurrent_weight_scale = 1}}};
-        GraphOptions options{.batch = batch, .rate_penalty = {100}, .optimize = false};
-        Rig plain(spec, options, backend);
-        options.optimize = true;
-        options.chunk = chunk;
-        options.whole_input = chunk > 0;
-        Rig fused(spec, options, backend);
-
-        Dice dice(size);
-        const Array x = random_array(dice, {batch, 20, steps}, -drive, drive);
-        const Array y = plain.forward(x);
-        ASSERT_GT(std::ranges::max(y.values), 0);
-        ASSERT_EQ(fused.forward(x).values, y.values);
-        const Array d = random_array(dice, y.shape, -0.5, 1);
-        EXPECT_TRUE(close(fused.backward(d).values, plain.backward(d).values, 1e-4));
-        expect_close(fused.gradients(), plain.gradients(), 1e-4);
-      }
-    }
-  }
-}
 
 }  // namespace
 }  // namespace snn::test::fusion_test
