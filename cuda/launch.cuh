@@ -46,6 +46,14 @@ void allow_shared(const Stream& stream, Kernel kernel, int static_bytes = static
         "reserve shared memory");
 }
 
+/// Dynamic shared memory for a long kernel with few blocks: what it needs, or so much that no
+/// multiprocessor can take more than its share. Beside other kernels, its blocks would otherwise
+/// crowd onto the first multiprocessors to come free, which can double its time.
+inline int shared_to_spread(const Stream& stream, int blocks, int needed) {
+  const int share = ceil_div(blocks, stream.multiprocessors);
+  return share <= 4 ? max(needed, stream.shared_bytes / (share + 1)) : needed;
+}
+
 // Programmatic dependent launch is not used. It saves about 0.3 µs a launch, and blocks that start
 // early crowd onto the few multiprocessors that are free, which can double a scan's time.
 template <int StaticBytes = static_shared_bytes, class... Parameters, class... Arguments>

@@ -234,9 +234,10 @@ void backward(const Stream& stream, const ops::FusedSynapseBackward& op) {
                               ? scan_backward<Model, Words, Scan::relayed>
                               : scan_backward<Model, Words, Scan::plain>;
       prefer_shared(kernel);
-      launch_evict_first(stream, slope.data, dead_bytes, kernel, parts * layout.channel_tiles,
-                         32 * warps, warps * stages * sizeof(Stage<Words>), op, c, of_pool, layout,
-                         strides, parts);
+      const int blocks = parts * layout.channel_tiles;
+      launch_evict_first(stream, slope.data, dead_bytes, kernel, blocks, 32 * warps,
+                         shared_to_spread(stream, blocks, warps * stages * sizeof(Stage<Words>)),
+                         op, c, of_pool, layout, strides, parts);
     });
   });
 }

@@ -93,8 +93,9 @@ void launch_scan(const Stream& stream, const ops::FusedSynapseForward& op,
                  const typename Model::Constants& c, const Layout& layout) {
   const auto kernel = scan_forward<Model, Words, Ring, Neuron>;
   prefer_shared(kernel);
-  launch_shared(stream, kernel, ceil_div(layout.groups * layout.channel_tiles, +warps), 32 * warps,
-                WarpMemory<Model, Words, Ring>::block_bytes(op.neurons.current_lag), op,
+  const int blocks = ceil_div(layout.groups * layout.channel_tiles, +warps);
+  const int needed = WarpMemory<Model, Words, Ring>::block_bytes(op.neurons.current_lag);
+  launch_shared(stream, kernel, blocks, 32 * warps, shared_to_spread(stream, blocks, needed), op,
                 typename Neuron::Constants(c, op.neurons.spike_lag), layout);
 }
 
