@@ -207,6 +207,13 @@ class Backend {
   /// Makes the main stream wait for every side stream, or for one.
   virtual void join() = 0;
   virtual void join(int /*side_stream*/) {}
+  /// A lane is a main stream with side streams of its own, and lane 0 is the usual one. Within
+  /// `enqueue`, all the calls above refer to this lane. Without lanes, work runs in the order
+  /// given.
+  virtual void on_lane(int /*lane*/, const std::function<void()>& enqueue) { enqueue(); }
+  [[nodiscard]] virtual bool has_lanes() const { return false; }
+  /// Makes the main stream wait for what that of another lane has so far.
+  virtual void follow_lane(int /*lane*/) {}
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
   virtual void hand_to(void* /*stream*/) {}

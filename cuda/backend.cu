@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -40,6 +41,38 @@ class Graph final : public CapturedGraph {
   cudaStream_t stream_;
 };
 
+struct SideStream {
+  cudaStream_t stream = nullptr;
+  bool busy = false;
+};
+
+/// See Backend::on_lane. Side streams fill the gaps that the main stream leaves, but small jobs go
+/// before it.
+struct Lane {
+  Lane() {
+    int low = 0;
+    int high = 0;
+    check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
+    const auto create = [](cudaStream_t& stream, int priority) {
+      check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
+            "create a stream");
+    };
+    create(main, min(high + 1, low));
+    for (SideStream& side : sides)
+      create(side.stream, &side == &sides.front() || &side == &sides.back() ? high : low);
+  }
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  ~Lane() {
+    for (const SideStream& side : sides) cudaStreamDestroy(side.stream);
+    cudaStreamDestroy(main);
+  }
+
+  cudaStream_t main = nullptr;
+  /// The last is that of after_all_streams().
+  std::array<SideStream, Backend::side_streams + 1> sides;
+};
+
 class CudaBackend final : public Backend,
                           public Recurrence,
                           public FusedScans,
@@ -57,21 +90,9 @@ class CudaBackend final : public Backend,
                         "." + std::to_string(properties.minor) + ", and 7.5 or later is needed");
     }
     mixed_precision_ = compiled_architecture() >= 80;
-    int low = 0;
-    int high = 0;
-    check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
-    // Side streams fill the gaps that the main stream leaves, but small jobs go before it.
-    const auto create = [](cudaStream_t& stream, int priority) {
-      check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
-            "create a stream");
-    };
-    create(main_, min(high + 1, low));
-    for (SideStream& side_stream : side_streams_)
-      create(side_stream.stream,
-             &side_stream == &side_streams_.front() || &side_stream == &side_streams_.back() ? high
-                                                                                             : low);
+    lane_ = &lanes_.emplace_back();
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
-    stream_ = {main_,
+    stream_ = {lane_->main,
                properties.multiProcessorCount,
                static_cast<int>(properties.sharedMemPerBlockOptin),
                properties.l2CacheSize,
@@ -86,8 +107,7 @@ class CudaBackend final : public Backend,
     const std::scoped_lock lock(capture_mutex());
     libraries_ = {};
     cudaEventDestroy(event_);
-    for (const SideStream& side_stream : side_streams_) cudaStreamDestroy(side_stream.stream);
-    cudaStreamDestroy(main_);
+    lanes_.clear();
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
@@ -137,7 +157,7 @@ class CudaBackend final : public Backend,
   void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
   void synchronize() override {
     join();
-    check(cudaStreamSynchronize(main_), "finish its work");
+    check(cudaStreamSynchronize(lane_->main), "finish its work");
   }
 
   void zero(void* data, std::size_t bytes) override {
@@ -267,19 +287,19 @@ class CudaBackend final : public Backend,
   }
 
   void on_side_stream(int side_stream, const std::function<void()>& enqueue) override {
-    SideStream& own = side_streams_.at(side_stream);
-    follow(own.stream, main_);
+    SideStream& own = lane_->sides.at(side_stream);
+    follow(own.stream, lane_->main);
     own.busy = true;
     stream_.handle = own.stream;
-    const auto resume = [this](Stream* stream) { stream->handle = main_; };
+    const auto resume = [this](Stream* stream) { stream->handle = lane_->main; };
     const std::unique_ptr<Stream, decltype(resume)> guard(&stream_, resume);
     enqueue();
   }
 
   void after_all_streams(const std::function<void()>& enqueue) override {
     for (int side_stream = 0; side_stream < side_streams; ++side_stream) {
-      if (side_streams_[side_stream].busy)
-        follow(side_streams_.back().stream, side_streams_[side_stream].stream);
+      if (lane_->sides[side_stream].busy)
+        follow(lane_->sides.back().stream, lane_->sides[side_stream].stream);
     }
     on_side_stream(side_streams, enqueue);
   }
@@ -288,21 +308,33 @@ class CudaBackend final : public Backend,
     for (int side_stream = 0; side_stream <= side_streams; ++side_stream) join(side_stream);
   }
   void join(int side_stream) override {
-    SideStream& own = side_streams_.at(side_stream);
-    if (std::exchange(own.busy, false)) follow(main_, own.stream);
+    SideStream& own = lane_->sides.at(side_stream);
+    if (std::exchange(own.busy, false)) follow(lane_->main, own.stream);
   }
 
-  void wait_for(void* stream) override { follow(main_, static_cast<cudaStream_t>(stream)); }
+  void on_lane(int lane, const std::function<void()>& enqueue) override {
+    const auto enter = [this](Lane* next) {
+      lane_ = next;
+      stream_.handle = next->main;
+    };
+    const std::unique_ptr<Lane, decltype(enter)> guard(lane_, enter);
+    enter(&lane_at(lane));
+    enqueue();
+  }
+  [[nodiscard]] bool has_lanes() const override { return true; }
+  void follow_lane(int lane) override { follow(lane_->main, lane_at(lane).main); }
+
+  void wait_for(void* stream) override { follow(lane_->main, static_cast<cudaStream_t>(stream)); }
 
   void hand_to(void* stream) override {
     join();
-    follow(static_cast<cudaStream_t>(stream), main_);
+    follow(static_cast<cudaStream_t>(stream), lane_->main);
   }
 
   [[nodiscard]] bool is_captured() const override {
     select();
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(main_, &status), "describe a stream");
+    check(cudaStreamIsCapturing(lane_->main, &status), "describe a stream");
     return status != cudaStreamCaptureStatusNone;
   }
 
@@ -318,7 +350,9 @@ class CudaBackend final : public Backend,
     try {
       enqueue();
     } catch (...) {
-      for (SideStream& side_stream : side_streams_) side_stream.busy = false;
+      for (Lane& lane : lanes_) {
+        for (SideStream& side_stream : lane.sides) side_stream.busy = false;
+      }
       if (cudaStreamEndCapture(stream_.handle, &graph) == cudaSuccess) cudaGraphDestroy(graph);
       throw;
     }
@@ -333,6 +367,12 @@ class CudaBackend final : public Backend,
   const Stream& stream() {
     select();
     return stream_;
+  }
+
+  Lane& lane_at(int index) {
+    select();
+    while (std::ssize(lanes_) <= index) lanes_.emplace_back();
+    return lanes_[index];
   }
 
   static bool is_own(const ops::Cells& cells) {
@@ -362,18 +402,12 @@ class CudaBackend final : public Backend,
     check(cudaStreamWaitEvent(later, event_), "order streams");
   }
 
-  struct SideStream {
-    cudaStream_t stream = nullptr;
-    bool busy = false;
-  };
-
   int device_;
   std::string name_;
   std::string identity_;
   bool mixed_precision_ = false;
-  cudaStream_t main_ = nullptr;
-  std::array<SideStream, side_streams + 1>
-      side_streams_;  // The last is that of after_all_streams().
+  std::deque<Lane> lanes_;
+  Lane* lane_ = nullptr;  // The present one.
   cudaEvent_t event_ = nullptr;
   Libraries libraries_;
   Stream stream_;  // The main stream, or within on_side_stream() a side stream.

@@ -8,7 +8,8 @@
 namespace snn {
 
 void Context::run_forward(const std::function<void()>& beside_last_layer) {
-  const auto& nodes = graph_.nodes;
+  const auto nodes = graph_.nodes_of(stage_);
+  time_ = static_cast<int>(stage_.first_node);
   // The last layer and the loss are usually small, and leave most of a GPU to other work.
   const auto last = std::find_if(nodes.rbegin(), nodes.rend(),
                                  [](const auto& node) { return node->layer != Node::no_layer; });
@@ -22,16 +23,17 @@ void Context::run_forward(const std::function<void()>& beside_last_layer) {
     }
     node->forward(*this);
   }
+  if (stage_.out && mode_ != Mode::again) copy(value(stage_.out->spikes), kept(*stage_.out));
   ++time_;  // A caller without a loss writes the gradient of the output now.
 }
 
 void Context::run_backward(const GradientsDone& done,
                            const std::function<void()>& before_first_node) {
   backward_ = true;
-  time_ = static_cast<int>(graph_.nodes.size()) + 1;
-  for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
+  time_ = static_cast<int>(2 * graph_.nodes.size() - stage_.end_node) + 1;
+  for (std::size_t i = stage_.end_node; i-- > stage_.first_node;) {
     ++time_;
-    if (i == 0 && before_first_node) backend_.after_all_streams(before_first_node);
+    if (i == stage_.first_node && before_first_node) before_first_node();
     if (graph_.nodes[i]->requires_gradient) graph_.nodes[i]->backward(*this);
     if (!done) continue;
     Index first = 0;
@@ -52,6 +54,8 @@ std::byte* Context::address(SlotId id, std::size_t bytes) {
   use.carried = use.bytes = max(use.bytes, bytes);
   use.first = min(use.first, time_);
   use.last = max(use.last, time_);
+  const bool alone = use.stage == MemoryPlan::no_stage || use.stage == stage_.index;
+  use.stage = alone ? stage_.index : MemoryPlan::several_stages;
   if (traced_stream_ != nullptr) {
     use.last = std::numeric_limits<int>::max();
     traced_stream_->slots.push_back(id);
@@ -93,9 +97,20 @@ Tensor Context::tensor(ValueId id, DType type, SlotId slot, int history, int fut
   return all.window(history, steps(id));
 }
 
+Tensor Context::kept(const Stage::Link& link) {
+  const ValueId id = link.spikes;
+  const int history = graph_[id].history;
+  const Tensor all = like(id, link.kept, DType::bits, history + sample_steps(id));
+  Tensor part = all.window(history + first_step(id), steps(id));
+  part.history = history;
+  return part;
+}
+
 Tensor Context::value(ValueId id) {
   const Value& value = graph_[id];
-  Tensor t = tensor(id, value.type, value.data, graph_[value.base].history, 0);
+  Tensor t = stage_.in && stage_.in->spikes == value.base
+                 ? kept(*stage_.in)
+                 : tensor(id, value.type, value.data, graph_[value.base].history, 0);
   t.gain = training() ? value.gain : 1;
   return t.window(-value.lag, t.steps);
 }

@@ -38,16 +38,17 @@ enum class Mode : std::uint8_t {
   again,  ///< Training, on steps that have had their preview.
 };
 
-/// One chunk of a forward or backward pass.
+/// One chunk of a forward or backward pass, through one stage.
 ///
 /// Before memory exists, the passes are traced: nothing runs, and each request for a slot notes its
 /// size and its time in the MemoryPlan. Nodes therefore never declare sizes or lifetimes.
 class Context {
  public:
   /// The chunk starts at `first_step` of a sample of `sample_steps`.
-  Context(const Graph& graph, MemoryPlan& plan, Backend& backend, const Storage& storage, Mode mode,
-          int sample_steps, int first_step)
+  Context(const Graph& graph, const Stage& stage, MemoryPlan& plan, Backend& backend,
+          const Storage& storage, Mode mode, int sample_steps, int first_step)
       : graph_(graph),
+        stage_(stage),
         plan_(plan),
         backend_(backend),
         storage_(storage),
@@ -58,15 +59,15 @@ class Context {
 
   /// Told, after each node, that all work on the gradients from this offset on has been enqueued.
   using GradientsDone = std::function<void(Index first)>;
-  /// Each enqueues all the nodes. Work on side streams may still be under way afterwards.
+  /// Each enqueues the stage's nodes. Work on side streams may still be under way afterwards.
   /// `beside_last_layer` enqueues other work, on side stream 0, for when there is room for it.
   void run_forward(const std::function<void()>& beside_last_layer = {});
-  /// `before_first_node` enqueues other work, through Backend::after_all_streams().
   void run_backward(const GradientsDone& done = {},
                     const std::function<void()>& before_first_node = {});
 
   [[nodiscard]] bool training() const { return mode_ != Mode::inference; }
   [[nodiscard]] bool backward_follows() const { return mode_ >= Mode::training; }
+  [[nodiscard]] const Stage& stage() const { return stage_; }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] bool tracing() const { return storage_.slots == nullptr; }
   [[nodiscard]] bool last_chunk() const { return first_step_ + steps_ == sample_steps_; }
@@ -163,6 +164,8 @@ class Context {
   }
   std::byte* address(SlotId id, std::size_t bytes);
   Tensor tensor(ValueId id, DType type, SlotId slot, int history, int future);
+  /// This chunk's part of the spikes between two stages.
+  Tensor kept(const Stage::Link& link);
 
   struct SideStream {
     bool in_use = false;        ///< By the backward pass.
@@ -170,6 +173,7 @@ class Context {
   };
 
   const Graph& graph_;
+  Stage stage_;
   MemoryPlan& plan_;
   Backend& backend_;
   Storage storage_;

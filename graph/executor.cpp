@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/reduce.hpp"
 #include "graph/moves.hpp"
 #include "graph/passes.hpp"
 #include "graph/transfer.hpp"
@@ -112,86 +111,18 @@ Storage Executor::storage() const {
 }
 
 Context Executor::context(Mode mode, int steps, int first_step) {
-  return {graph_,    plan_, *backend_, storage(), mode, steps > 0 ? steps : graph_.options.steps,
+  return context(graph_.whole(), storage(), mode, steps, first_step);
+}
+
+Context Executor::context(const Stage& stage, const Storage& on, Mode mode, int steps,
+                          int first_step) {
+  return {graph_,    stage, plan_, *backend_, on, mode, steps > 0 ? steps : graph_.options.steps,
           first_step};
 }
 
 void Executor::prepare_input() {
   Context ctx = context(Mode::inference);
   for (const auto& node : graph_.nodes) node->prepare_forward(ctx);
-}
-
-std::function<void()> Executor::feeding(const Feed& feed, int steps, int first_step) {
-  if (!feed) return {};
-  Tensor input = context(Mode::inference, steps, first_step).value(graph_.input);
-  input.data = next_input_.data();
-  input.history = 0;
-  return [&feed, input, first_step] { feed(input, first_step); };
-}
-
-void Executor::begin_chunk(Context& ctx, bool fed) {
-  std::vector<ops::Move> moves;
-  if (fed) {
-    const Tensor input = ctx.value(graph_.input);
-    moves.push_back(ops::Move::of(next_input_.data(), input.data, input.bytes()));
-    backend_->join(0);
-  }
-  const bool back = ctx.mode() == Mode::again;
-  if (back || ctx.mode() == Mode::preview) {
-    const int index = ctx.first_step(graph_.input) / graph_.options.chunk;
-    std::byte* kept = chunk_states_.data() + index * state_bytes();
-    each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
-      moves.push_back(back ? ops::Move::of(kept, data, bytes) : ops::Move::of(data, kept, bytes));
-      kept += bytes;
-    });
-  }
-  run_moves(*backend_, moves);
-}
-
-void Executor::forward(Mode mode, int steps, const Feed& feed) {
-  const int chunk = graph_.options.chunk;
-  if (recomputes() && !graph_.options.callers_state) reset();
-  for (int first = 0;; first += chunk) {
-    const bool last = context(mode, steps, first).last_chunk();
-    Context ctx = context(mode == Mode::training && !last ? Mode::preview : mode, steps, first);
-    begin_chunk(ctx, feed && first > 0);
-    ctx.run_forward(last ? nullptr : feeding(feed, steps, first + chunk));
-    if (last) return;
-    carry(chunk);
-  }
-}
-
-void Executor::backward(int steps, const Feed& feed, const Context::GradientsDone& done) {
-  if (!recomputes()) {
-    context(Mode::training, steps).run_backward(done);
-    backend_->join();
-    return;
-  }
-  const int chunk = graph_.options.chunk;
-  const int sample_steps = steps > 0 ? steps : graph_.options.steps;
-  const int last = (sample_steps - 1) / chunk * chunk;
-  // The last chunk writes `gradients_`. Each earlier chunk writes `chunk_gradients_`, which are
-  // added while the chunk before it is recomputed.
-  Storage own = storage();
-  const auto add_chunk = [&] {
-    if (own.gradients != gradients_.data())
-      backend_->run(ops::Add{own.gradients, gradients_.data(), graph_.parameter_floats()});
-  };
-  for (int first = last; first >= 0; first -= chunk) {
-    if (first < last) {
-      Context again = context(Mode::again, steps, first);
-      begin_chunk(again, static_cast<bool>(feed));
-      again.run_forward(add_chunk);
-      backend_->join(0);
-      own.gradients = chunk_gradients_.data();
-    }
-    if (feed && first > 0) backend_->on_side_stream(0, feeding(feed, steps, first - chunk));
-    Context(graph_, plan_, *backend_, own, Mode::training, sample_steps, first).run_backward();
-    backend_->join();
-  }
-  add_chunk();
-  if (done) done(0);
-  backend_->join();
 }
 
 bool Executor::frees_input_early() {
@@ -201,7 +132,7 @@ bool Executor::frees_input_early() {
 }
 
 void Executor::backward_beside(const std::function<void()>& next) {
-  context(Mode::training).run_backward({}, next);
+  context(Mode::training).run_backward({}, [&] { backend_->after_all_streams(next); });
   for (int side_stream = 0; side_stream < Backend::side_streams; ++side_stream)
     backend_->join(side_stream);
 }
@@ -226,30 +157,28 @@ void Executor::forget_captures() {
   captures_.clear();
 }
 
-void Executor::carry(int steps) {
+void Executor::carry(int steps, std::optional<int> stage) {
   Context ctx = context(Mode::inference, steps);
   std::vector<ops::Move> moves;
   for (const Value& value : graph_.values()) {
-    if (value.history > 0 && !value.rebuilt)
+    if (value.history > 0 && !value.rebuilt && (!stage || plan_[value.data].stage == stage))
       moves.push_back(ops::Move::carrying(ctx.value(value.base)));
   }
   run_moves(*backend_, moves);
 }
 
-void Executor::each_carried(Slot::Kind kind,
-                            const std::function<void(std::byte*, std::size_t)>& visit) {
+void Executor::each_carried(Slot::Kind kind, const Visit& visit) {
   for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
     const MemoryPlan::Use& use = plan_.slots[i];
-    if (graph_.slots()[i].kind == kind && use.carried > 0)
-      visit(slots_.data() + use.offset, use.carried);
+    if (graph_.slots()[i].kind == kind && use.carried > 0) visit(slots_.data() + use.offset, use);
   }
 }
 
 void Executor::reset() {
   std::vector<ops::Move> moves;
   for (const Slot::Kind kind : {Slot::Kind::state, Slot::Kind::adjoint}) {
-    each_carried(kind, [&](std::byte* data, std::size_t bytes) {
-      moves.push_back(ops::Move::of(nullptr, data, bytes));
+    each_carried(kind, [&](std::byte* data, const MemoryPlan::Use& use) {
+      moves.push_back(ops::Move::of(nullptr, data, use.carried));
     });
   }
   run_moves(*backend_, moves);
@@ -263,14 +192,14 @@ std::size_t Executor::state_bytes() const {
 }
 
 void Executor::save_state(std::byte* to) {
-  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
-    backend_->copy(std::exchange(to, to + bytes), data, bytes);
+  each_carried(Slot::Kind::state, [&](std::byte* data, const MemoryPlan::Use& use) {
+    backend_->copy(std::exchange(to, to + use.carried), data, use.carried);
   });
 }
 
 void Executor::restore_state(const std::byte* from) {
-  each_carried(Slot::Kind::state, [&](std::byte* data, std::size_t bytes) {
-    backend_->copy(data, std::exchange(from, from + bytes), bytes);
+  each_carried(Slot::Kind::state, [&](std::byte* data, const MemoryPlan::Use& use) {
+    backend_->copy(data, std::exchange(from, from + use.carried), use.carried);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -87,8 +88,8 @@ class Executor {
   /// Drops the captures, once what they were made from has changed.
   void forget_captures();
 
-  /// Makes the steps that have just run the past of the next forward pass.
-  void carry(int steps);
+  /// Makes the steps that have just run the past of the next forward pass, in one stage or all.
+  void carry(int steps, std::optional<int> stage = {});
   /// Puts everything that is carried, forward and backward, at rest.
   void reset();
   /// The size of what forward passes carry, and copies of it anywhere.
@@ -123,6 +124,8 @@ class Executor {
 
   [[nodiscard]] bool recomputes() const { return graph_[graph_.output].whole_sample; }
   [[nodiscard]] Storage storage() const;
+  [[nodiscard]] Context context(const Stage& stage, const Storage& on, Mode mode, int steps,
+                                int first_step);
   /// The last chunk is not computed again, so its state is not kept.
   [[nodiscard]] std::size_t chunk_states_bytes() const;
   [[nodiscard]] std::size_t next_input_bytes() const;
@@ -131,11 +134,18 @@ class Executor {
   /// Takes that input, if the chunk was `fed`. Keeps the state before a preview, and returns to it
   /// before the chunk is computed again.
   void begin_chunk(Context& ctx, bool fed);
+  /// One stage's part of backward(), for the chunk that starts at `first_step`.
+  void go_back(const Stage& stage, int steps, int first_step, const Feed& feed);
+  /// Adds a stage's part of `chunk_gradients_` to `gradients_`.
+  void add_chunk_gradients(const Stage& stage);
+  /// Makes the main stream wait for all the work of the other stages.
+  void join_stages();
   void allocate_slots();
   /// The tensors in the slots of a kind, but for the histories of values.
   [[nodiscard]] std::vector<Tensor> registers(Slot::Kind kind) const;
-  /// Calls visit(its address, its bytes) for what each slot of a kind carries.
-  void each_carried(Slot::Kind kind, const std::function<void(std::byte*, std::size_t)>& visit);
+  using Visit = std::function<void(std::byte*, const MemoryPlan::Use&)>;
+  /// Visits each slot of a kind that carries something, with its address.
+  void each_carried(Slot::Kind kind, const Visit& visit);
 
   std::shared_ptr<Backend> backend_;
   Graph graph_;

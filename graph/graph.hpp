@@ -4,11 +4,13 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "graph/node.hpp"
+#include "graph/stage.hpp"
 #include "neurons/catalog.hpp"
 #include "snn/training_spec.hpp"
 
@@ -138,8 +140,13 @@ class Graph {
   [[nodiscard]] const Node* reader(ValueId id) const;
   /// Null for the input.
   [[nodiscard]] const Node* writer(ValueId id) const;
+  /// One stage with all the nodes.
+  [[nodiscard]] Stage whole() const { return {0, 0, nodes.size(), 0, parameter_floats_}; }
   /// The positions [first, last) of a layer's nodes; empty if it has none.
   [[nodiscard]] std::pair<std::size_t, std::size_t> nodes_of(const Layer& layer) const;
+  [[nodiscard]] std::span<const std::unique_ptr<Node>> nodes_of(const Stage& stage) const {
+    return std::span(nodes).subspan(stage.first_node, stage.end_node - stage.first_node);
+  }
   /// The first node of a primitive, in one layer or in any; null if there is none.
   template <class Primitive>
   [[nodiscard]] const Primitive* find(const Layer* layer = nullptr) const {
@@ -156,6 +163,7 @@ class Graph {
   GraphOptions options;
   std::vector<std::unique_ptr<Node>> nodes;  ///< Each after those whose outputs it reads.
   std::vector<Layer> layers;
+  std::vector<Stage> stages;  ///< At least one, once the graph is compiled.
   ValueId input{};
   ValueId output{};
   std::vector<ValueId>

@@ -57,6 +57,11 @@ void keep_spread_spikes(Graph& graph, const Backend& backend);
 /// copies of it. Where a value has two readers and the first is a product, that adds its gradient
 /// to the other's in place.
 void share_gradients(Graph& graph, const Backend& backend);
+/// Cuts a graph that recomputes between layers, where nothing but spikes passes. These are kept for
+/// the whole sample, so each stage can be computed again by itself. A first stage that learns
+/// nothing is not computed again at all. Other cuts are made only if the back end can run stages
+/// side by side. compile() undoes them if they take too much memory.
+void split_into_stages(Graph& graph, const Backend& backend);
 
 /// Runs the passes without memory, to learn the size and the lifetime of each slot. Only
 /// Mode::training has a backward pass.

@@ -16,19 +16,25 @@ std::size_t end_of(const MemoryPlan::Use& use) {
 MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode) {
   MemoryPlan plan{{}, std::vector(graph.parameters().size(), -1)};
   for (const Slot& slot : graph.slots()) plan.slots.push_back({.bytes = slot.contents.size()});
-  // Targets by step take the most memory.
-  Context ctx(graph, plan, backend, {.targets = {.values_by_step = true}}, mode,
-              graph.options.steps, 0);
-  ctx.value(graph.input);
-  if (mode != Mode::measure) {
-    for (const auto& node : graph.nodes) node->refresh(ctx, Stale::all);
+  std::vector<Context> stages;
+  for (const Stage& stage : mode == Mode::measure ? std::vector{graph.whole()} : graph.stages) {
+    // Targets by step take the most memory.
+    const Storage none{.targets = {.values_by_step = true}};
+    stages.emplace_back(graph, stage, plan, backend, none, mode, graph.options.steps, 0);
   }
-  ctx.run_forward();
+  stages.front().value(graph.input);
+  for (Context& ctx : stages) {
+    for (const auto& node : graph.nodes_of(ctx.stage())) {
+      if (mode != Mode::measure) node->refresh(ctx, Stale::all);
+    }
+    ctx.run_forward();
+  }
   if (mode != Mode::training) return plan;
-  ctx.gradient(graph.output);
-  for (const ValueId id : graph.hidden) ctx.gradient(id);
-  ctx.run_backward();
-  if (graph.options.input_gradient) ctx.gradient(graph.input);  // Where the caller reads it.
+  stages.back().gradient(graph.output);
+  for (const ValueId id : graph.hidden) stages.back().gradient(id);
+  for (auto ctx = stages.rbegin(); ctx != stages.rend(); ++ctx) ctx->run_backward();
+  // Where the caller reads it.
+  if (graph.options.input_gradient) stages.front().gradient(graph.input);
   return plan;
 }
 
@@ -36,11 +42,12 @@ MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode) {
 void place_slots(const Graph& graph, MemoryPlan& plan) {
   using Use = MemoryPlan::Use;
   const auto shares = [&](const Use& use) {
-    return graph.options.optimize &&
+    return graph.options.optimize && use.stage != MemoryPlan::several_stages &&
            graph.slots()[&use - plan.slots.data()].kind == Slot::Kind::scratch;
   };
   const auto coexist = [&](const Use& a, const Use& b) {
-    return !shares(a) || !shares(b) || (a.first <= b.last && b.first <= a.last);
+    return !shares(a) || !shares(b) || a.stage != b.stage ||
+           (a.first <= b.last && b.first <= a.last);
   };
   std::vector<Use*> waiting;
   for (Use& use : plan.slots) {

@@ -51,6 +51,13 @@ void check_size(const Graph& graph, ValueId id) {
       steps, options.batch, shape.size(), divisible ? " Or set training.micro_batches." : ""));
 }
 
+MemoryPlan plan_memory(const Graph& graph, Backend& backend) {
+  MemoryPlan plan =
+      trace(graph, backend, graph.options.training ? Mode::training : Mode::inference);
+  place_slots(graph, plan);
+  return plan;
+}
+
 }  // namespace
 
 void split_into_chunks(Graph& graph) {
@@ -129,10 +136,15 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
     keep_spread_spikes(graph, backend);
     share_gradients(graph, backend);
   }
-  MemoryPlan plan =
-      trace(graph, backend, graph.options.training ? Mode::training : Mode::inference);
-  place_slots(graph, plan);
-  return plan;
+  graph.stages = {graph.whole()};
+  MemoryPlan plan = plan_memory(graph, backend);
+  if (graph.options.optimize) split_into_stages(graph, backend);
+  if (graph.stages.size() == 1) return plan;
+  // Stages share no memory, and recomputation is there to save it.
+  MemoryPlan staged = plan_memory(graph, backend);
+  if (staged.bytes <= min(plan.bytes / 2 * 3, backend.free_bytes() / 2)) return staged;
+  graph.stages = {graph.whole()};
+  return plan_memory(graph, backend);
 }
 
 }  // namespace snn
