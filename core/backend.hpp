@@ -207,13 +207,12 @@ class Backend {
   /// Makes the main stream wait for every side stream, or for one.
   virtual void join() = 0;
   virtual void join(int /*side_stream*/) {}
-  /// A lane is a main stream with side streams of its own, and lane 0 is the usual one. Within
-  /// `enqueue`, all the calls above refer to this lane. Without lanes, work runs in the order
-  /// given.
-  virtual void on_lane(int /*lane*/, const std::function<void()>& enqueue) { enqueue(); }
-  [[nodiscard]] virtual bool has_lanes() const { return false; }
-  /// Makes the main stream wait for what that of another lane has so far.
-  virtual void follow_lane(int /*lane*/) {}
+  /// A queue is a main stream with side streams of its own, and queue 0 is the usual one. Within
+  /// `enqueue`, every call refers to the given queue. Without queues, work runs in the order given.
+  virtual void on_queue(int /*queue*/, const std::function<void()>& enqueue) { enqueue(); }
+  [[nodiscard]] virtual bool has_queues() const { return false; }
+  /// Makes the main stream wait for the work so far on another queue's main stream.
+  virtual void wait_for_queue(int /*queue*/) {}
   /// See Device.
   virtual void wait_for(void* /*stream*/) {}
   virtual void hand_to(void* /*stream*/) {}

@@ -46,10 +46,10 @@ struct SideStream {
   bool busy = false;
 };
 
-/// See Backend::on_lane. Side streams fill the gaps that the main stream leaves, but small jobs go
+/// See Backend::on_queue. Side streams fill the gaps that the main stream leaves, but small jobs go
 /// before it.
-struct Lane {
-  Lane() {
+struct Queue {
+  Queue() {
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
@@ -61,9 +61,9 @@ struct Lane {
     for (SideStream& side : sides)
       create(side.stream, &side == &sides.front() || &side == &sides.back() ? high : low);
   }
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
-  ~Lane() {
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue() {
     for (const SideStream& side : sides) cudaStreamDestroy(side.stream);
     cudaStreamDestroy(main);
   }
@@ -90,9 +90,9 @@ class CudaBackend final : public Backend,
                         "." + std::to_string(properties.minor) + ", and 7.5 or later is needed");
     }
     mixed_precision_ = compiled_architecture() >= 80;
-    lane_ = &lanes_.emplace_back();
+    queue_ = &queues_.emplace_back();
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
-    stream_ = {lane_->main,
+    stream_ = {queue_->main,
                properties.multiProcessorCount,
                static_cast<int>(properties.sharedMemPerBlockOptin),
                properties.l2CacheSize,
@@ -107,7 +107,7 @@ class CudaBackend final : public Backend,
     const std::scoped_lock lock(capture_mutex());
     libraries_ = {};
     cudaEventDestroy(event_);
-    lanes_.clear();
+    queues_.clear();
   }
 
   [[nodiscard]] std::string name() const override { return name_; }
@@ -157,7 +157,7 @@ class CudaBackend final : public Backend,
   void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
   void synchronize() override {
     join();
-    check(cudaStreamSynchronize(lane_->main), "finish its work");
+    check(cudaStreamSynchronize(queue_->main), "finish its work");
   }
 
   void zero(void* data, std::size_t bytes) override {
@@ -287,19 +287,19 @@ class CudaBackend final : public Backend,
   }
 
   void on_side_stream(int side_stream, const std::function<void()>& enqueue) override {
-    SideStream& own = lane_->sides.at(side_stream);
-    follow(own.stream, lane_->main);
+    SideStream& own = queue_->sides.at(side_stream);
+    follow(own.stream, queue_->main);
     own.busy = true;
     stream_.handle = own.stream;
-    const auto resume = [this](Stream* stream) { stream->handle = lane_->main; };
+    const auto resume = [this](Stream* stream) { stream->handle = queue_->main; };
     const std::unique_ptr<Stream, decltype(resume)> guard(&stream_, resume);
     enqueue();
   }
 
   void after_all_streams(const std::function<void()>& enqueue) override {
     for (int side_stream = 0; side_stream < side_streams; ++side_stream) {
-      if (lane_->sides[side_stream].busy)
-        follow(lane_->sides.back().stream, lane_->sides[side_stream].stream);
+      if (queue_->sides[side_stream].busy)
+        follow(queue_->sides.back().stream, queue_->sides[side_stream].stream);
     }
     on_side_stream(side_streams, enqueue);
   }
@@ -308,33 +308,33 @@ class CudaBackend final : public Backend,
     for (int side_stream = 0; side_stream <= side_streams; ++side_stream) join(side_stream);
   }
   void join(int side_stream) override {
-    SideStream& own = lane_->sides.at(side_stream);
-    if (std::exchange(own.busy, false)) follow(lane_->main, own.stream);
+    SideStream& own = queue_->sides.at(side_stream);
+    if (std::exchange(own.busy, false)) follow(queue_->main, own.stream);
   }
 
-  void on_lane(int lane, const std::function<void()>& enqueue) override {
-    const auto enter = [this](Lane* next) {
-      lane_ = next;
+  void on_queue(int queue, const std::function<void()>& enqueue) override {
+    const auto enter = [this](Queue* next) {
+      queue_ = next;
       stream_.handle = next->main;
     };
-    const std::unique_ptr<Lane, decltype(enter)> guard(lane_, enter);
-    enter(&lane_at(lane));
+    const std::unique_ptr<Queue, decltype(enter)> guard(queue_, enter);
+    enter(&queue_at(queue));
     enqueue();
   }
-  [[nodiscard]] bool has_lanes() const override { return true; }
-  void follow_lane(int lane) override { follow(lane_->main, lane_at(lane).main); }
+  [[nodiscard]] bool has_queues() const override { return true; }
+  void wait_for_queue(int queue) override { follow(queue_->main, queue_at(queue).main); }
 
-  void wait_for(void* stream) override { follow(lane_->main, static_cast<cudaStream_t>(stream)); }
+  void wait_for(void* stream) override { follow(queue_->main, static_cast<cudaStream_t>(stream)); }
 
   void hand_to(void* stream) override {
     join();
-    follow(static_cast<cudaStream_t>(stream), lane_->main);
+    follow(static_cast<cudaStream_t>(stream), queue_->main);
   }
 
   [[nodiscard]] bool is_captured() const override {
     select();
     cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(lane_->main, &status), "describe a stream");
+    check(cudaStreamIsCapturing(queue_->main, &status), "describe a stream");
     return status != cudaStreamCaptureStatusNone;
   }
 
@@ -350,8 +350,8 @@ class CudaBackend final : public Backend,
     try {
       enqueue();
     } catch (...) {
-      for (Lane& lane : lanes_) {
-        for (SideStream& side_stream : lane.sides) side_stream.busy = false;
+      for (Queue& queue : queues_) {
+        for (SideStream& side_stream : queue.sides) side_stream.busy = false;
       }
       if (cudaStreamEndCapture(stream_.handle, &graph) == cudaSuccess) cudaGraphDestroy(graph);
       throw;
@@ -369,10 +369,10 @@ class CudaBackend final : public Backend,
     return stream_;
   }
 
-  Lane& lane_at(int index) {
+  Queue& queue_at(int index) {
     select();
-    while (std::ssize(lanes_) <= index) lanes_.emplace_back();
-    return lanes_[index];
+    while (std::ssize(queues_) <= index) queues_.emplace_back();
+    return queues_[index];
   }
 
   static bool is_own(const ops::Cells& cells) {
@@ -406,8 +406,8 @@ class CudaBackend final : public Backend,
   std::string name_;
   std::string identity_;
   bool mixed_precision_ = false;
-  std::deque<Lane> lanes_;
-  Lane* lane_ = nullptr;  // The present one.
+  std::deque<Queue> queues_;
+  Queue* queue_ = nullptr;  // The present one.
   cudaEvent_t event_ = nullptr;
   Libraries libraries_;
   Stream stream_;  // The main stream, or within on_side_stream() a side stream.

@@ -74,7 +74,8 @@ class Executor {
   /// given, for each chunk but the first.
   void forward(Mode mode, int steps = 0, const Feed& feed = {});
   /// From the gradient of the output to those of the parameters. A graph that recomputes runs each
-  /// chunk but the last forward again, after `feed`. Ends joined.
+  /// chunk but the last forward again, in the stages that learn. It calls `feed` if the first stage
+  /// is among them. Ends joined.
   void backward(int steps = 0, const Feed& feed = {}, const Context::GradientsDone& done = {});
   /// Whether the first node's backward pass needs neither the input nor the clock.
   [[nodiscard]] bool frees_input_early();
@@ -135,7 +136,7 @@ class Executor {
   /// before the chunk is computed again.
   void begin_chunk(Context& ctx, bool fed);
   /// One stage's part of backward(), for the chunk that starts at `first_step`.
-  void go_back(const Stage& stage, int steps, int first_step, const Feed& feed);
+  void backward_chunk(const Stage& stage, int steps, int first_step, const Feed& feed);
   /// Adds a stage's part of `chunk_gradients_` to `gradients_`.
   void add_chunk_gradients(const Stage& stage);
   /// Makes the main stream wait for all the work of the other stages.

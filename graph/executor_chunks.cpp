@@ -1,8 +1,8 @@
 // How an Executor takes a sample through its stages, chunk by chunk.
 //
-// Each stage has a lane. Going forward, it starts a chunk once the stage before has sent it, so the
-// stages advance as a wavefront. Going backward, it computes a chunk again from the kept spikes of
-// that stage, while its neighbours go backward.
+// Each stage has a queue. Going forward, it starts a chunk once the stage before has sent it, so
+// the stages advance as a wavefront. Going backward, it computes a chunk again from the kept spikes
+// of that stage, while its neighbours go backward.
 #include <ranges>
 
 #include "core/ops/reduce.hpp"
@@ -41,8 +41,8 @@ void Executor::begin_chunk(Context& ctx, bool fed) {
 
 void Executor::join_stages() {
   for (const Stage& stage : graph_.stages | std::views::drop(1)) {
-    backend_->on_lane(stage.index, [&] { backend_->join(); });
-    backend_->follow_lane(stage.index);
+    backend_->on_queue(stage.index, [&] { backend_->join(); });
+    backend_->wait_for_queue(stage.index);
   }
 }
 
@@ -54,8 +54,8 @@ void Executor::forward(Mode mode, int steps, const Feed& feed) {
     last = context(mode, steps, first).last_chunk();
     const Mode own = mode == Mode::training && !last ? Mode::preview : mode;
     for (const Stage& stage : graph_.stages) {
-      backend_->on_lane(stage.index, [&] {
-        if (stage.in) backend_->follow_lane(stage.index - 1);
+      backend_->on_queue(stage.index, [&] {
+        if (stage.in) backend_->wait_for_queue(stage.index - 1);
         Context ctx = context(stage, storage(), own, steps, first);
         begin_chunk(ctx, feed && !stage.in && first > 0);
         ctx.run_forward(last || stage.in ? nullptr : feeding(feed, steps, first + chunk));
@@ -75,7 +75,7 @@ void Executor::add_chunk_gradients(const Stage& stage) {
 
 // The last chunk writes `gradients_`. Each earlier chunk writes `chunk_gradients_`, which are added
 // while the chunk before it is recomputed.
-void Executor::go_back(const Stage& stage, int steps, int first_step, const Feed& feed) {
+void Executor::backward_chunk(const Stage& stage, int steps, int first_step, const Feed& feed) {
   const int chunk = graph_.options.chunk;
   const bool fed = feed && !stage.in;
   Storage own = storage();
@@ -90,10 +90,10 @@ void Executor::go_back(const Stage& stage, int steps, int first_step, const Feed
     own.gradients = chunk_gradients_.data();
   }
   if (fed && first_step > 0) backend_->on_side_stream(0, feeding(feed, steps, first_step - chunk));
-  if (stage.out) backend_->follow_lane(stage.index + 1);
+  if (stage.out) backend_->wait_for_queue(stage.index + 1);
   context(stage, own, Mode::training, steps, first_step).run_backward({}, [&] {
-    // The first node overwrites the gradient that the stage before reads for the last chunk.
-    if (stage.in) backend_->follow_lane(stage.index - 1);
+    // The first node overwrites the gradient that it sent for the chunk after this one.
+    if (stage.in) backend_->wait_for_queue(stage.index - 1);
   });
 }
 
@@ -106,15 +106,15 @@ void Executor::backward(int steps, const Feed& feed, const Context::GradientsDon
   const auto each_learning_stage = [&](const auto& enqueue) {
     for (const Stage& stage : graph_.stages | std::views::reverse) {
       if (stage.out && !graph_[stage.out->spikes].requires_gradient) return;
-      backend_->on_lane(stage.index, [&] { enqueue(stage); });
+      backend_->on_queue(stage.index, [&] { enqueue(stage); });
     }
   };
   for (const Stage& stage : graph_.stages | std::views::drop(1))
-    backend_->on_lane(stage.index, [&] { backend_->follow_lane(0); });
+    backend_->on_queue(stage.index, [&] { backend_->wait_for_queue(0); });
   const int chunk = graph_.options.chunk;
   const int last = ((steps > 0 ? steps : graph_.options.steps) - 1) / chunk * chunk;
   for (int first = last; first >= 0; first -= chunk) {
-    each_learning_stage([&](const Stage& stage) { go_back(stage, steps, first, feed); });
+    each_learning_stage([&](const Stage& stage) { backward_chunk(stage, steps, first, feed); });
     // Only now, or each stage would wait for the gradients of the next one's weights too.
     each_learning_stage([&](const Stage&) { backend_->join(); });
   }

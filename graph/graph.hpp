@@ -40,6 +40,7 @@ struct GraphOptions {
   bool callers_state = false;  ///< With carry_state: whether the caller sets it before each pass.
   /// Whether the caller calls Executor::prepare_input() whenever it has written the input.
   bool prepared_input = false;
+  bool stages = true;  ///< Whether there is memory to spare for split_into_stages().
 
   /// Whether backward passes go through a sample chunk by chunk, or pass by pass, from its end.
   [[nodiscard]] bool recomputing() const { return training && carry_state; }

@@ -7,7 +7,7 @@
 
 namespace snn {
 
-/// Consecutive layers of a graph, which run on a lane of their own; see split_into_stages().
+/// Consecutive layers of a graph, which run on a queue of their own; see split_into_stages().
 struct Stage {
   /// The spikes that one stage sends the next, and where they are kept for the whole sample.
   struct Link {

@@ -106,6 +106,17 @@ Tensor CustomLoop::d_input() {
   return executor_.context(Mode::training, last_.steps).gradient(executor_.graph().input);
 }
 
+void CustomLoop::replan(const Request& request) {
+  try {
+    executor_.replan(graph_for(request));
+  } catch (const DeviceError&) {
+    if (executor_.graph().stages.size() == 1) throw;
+    Graph smaller = graph_for(request);
+    smaller.options.stages = false;
+    executor_.replan(std::move(smaller));
+  }
+}
+
 void CustomLoop::plan(const Request& request) {
   const GraphOptions& has = executor_.graph().options;
   // The short batch that ends an epoch leaves slots empty; a second like it gets its own plan.
@@ -126,7 +137,7 @@ void CustomLoop::plan(const Request& request) {
     stale_ = true;
     filled_ = 0;
     try {
-      executor_.replan(graph_for(wanted));
+      replan(wanted);
     } catch (const DeviceError&) {
       executor_.replan(graph_for({}));
       throw;

@@ -64,6 +64,8 @@ class CustomLoop {
 
   [[nodiscard]] Graph graph_for(const Request& request) const;
   void plan(const Request& request);
+  /// Gives up the stages if there is no memory for them.
+  void replan(const Request& request);
   void review_densities();
   void set_clock();
 

@@ -92,10 +92,8 @@ struct Search {
   }
 };
 
-}  // namespace
-
-Executor plan_training(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
-  check_settings(config);
+Executor plan(const Config& config, const std::shared_ptr<Backend>& backend, int ranks,
+              bool stages) {
   const TrainingSpec& training = config.training;
   const Shard shard(training, 0, ranks);
   const GraphOptions options{
@@ -109,7 +107,8 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
       .loss = training.loss,
       .rounded_input = config.network.input.takes_numbers(),
       .micro_batches = shard.parts(),
-      .prepared_input = true};
+      .prepared_input = true,
+      .stages = stages};
   Executor network(lower(config.network, options), backend, training.seed);
   if (!network.graph()[network.graph().output].requires_gradient) {
     throw InputError(
@@ -118,9 +117,23 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
   return network;
 }
 
+}  // namespace
+
+Executor plan_training(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
+  check_settings(config);
+  Executor network = plan(config, backend, ranks, true);
+  if (network.graph().stages.size() == 1) return network;
+  // Stages only save time, so they must leave room for the data, and for ranks on the same device.
+  if (footprint(network, config.training, ranks) <= backend->free_bytes() / ranks / 2)
+    return network;
+  return plan(config, backend, ranks, false);
+}
+
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks) {
-  const TrainingSpec& training = config.training;
-  const Executor network = plan_training(config, backend, ranks);
+  return footprint(plan_training(config, backend, ranks), config.training, ranks);
+}
+
+std::size_t footprint(const Executor& network, const TrainingSpec& training, int ranks) {
   return network.bytes() + Updater::bytes(training.optimizer, network, prunes(training.pruning)) +
          GradientSum::bytes(network, Shard(training, 0, ranks).parts());
 }

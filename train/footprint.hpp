@@ -14,6 +14,8 @@ Executor plan_training(const Config& config, const std::shared_ptr<Backend>& bac
 
 /// The device memory of an Engine, the samples aside.
 std::size_t footprint(const Config& config, const std::shared_ptr<Backend>& backend, int ranks);
+/// The same for one that is already planned.
+std::size_t footprint(const Executor& network, const TrainingSpec& training, int ranks);
 
 /// Throws DeviceError, with the settings that would fit, if footprint() is over `free_bytes`.
 void require_room(const Config& config, const std::shared_ptr<Backend>& backend, int ranks,

@@ -364,7 +364,8 @@ BenchmarkResult Trainer::benchmark() {
 
   result.step_ms = 1000 * times[timed_runs / 2];
   result.samples_per_second = run.config.training.batch / times[timed_runs / 2];
-  result.peak_bytes = training_bytes(run.config, run.device, run.engine.link().ranks());
+  result.peak_bytes =
+      footprint(run.engine.network(), run.config.training, run.engine.link().ranks().size());
   return result;
 }
 

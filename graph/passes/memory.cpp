@@ -1,5 +1,6 @@
 // The memory plan.
 #include <algorithm>
+#include <stdexcept>
 
 #include "graph/passes.hpp"
 
@@ -16,6 +17,7 @@ std::size_t end_of(const MemoryPlan::Use& use) {
 MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode) {
   MemoryPlan plan{{}, std::vector(graph.parameters().size(), -1)};
   for (const Slot& slot : graph.slots()) plan.slots.push_back({.bytes = slot.contents.size()});
+  // A Probe runs the nodes as one stage. It can do so in their memory, since stages share none.
   std::vector<Context> stages;
   for (const Stage& stage : mode == Mode::measure ? std::vector{graph.whole()} : graph.stages) {
     // Targets by step take the most memory.
@@ -51,6 +53,9 @@ void place_slots(const Graph& graph, MemoryPlan& plan) {
   };
   std::vector<Use*> waiting;
   for (Use& use : plan.slots) {
+    const Slot::Kind kind = graph.slots()[&use - plan.slots.data()].kind;
+    if (kind == Slot::Kind::state && use.stage == MemoryPlan::several_stages)
+      throw std::logic_error("two stages use one state, so neither would restore it");
     if (use.bytes > 0) waiting.push_back(&use);
   }
   std::sort(waiting.begin(), waiting.end(), [](const Use* a, const Use* b) {

@@ -138,11 +138,11 @@ MemoryPlan compile(Graph& graph, Backend& backend) {
   }
   graph.stages = {graph.whole()};
   MemoryPlan plan = plan_memory(graph, backend);
-  if (graph.options.optimize) split_into_stages(graph, backend);
+  if (graph.options.optimize && graph.options.stages) split_into_stages(graph, backend);
   if (graph.stages.size() == 1) return plan;
   // Stages share no memory, and recomputation is there to save it.
   MemoryPlan staged = plan_memory(graph, backend);
-  if (staged.bytes <= min(plan.bytes / 2 * 3, backend.free_bytes() / 2)) return staged;
+  if (staged.bytes <= plan.bytes / 2 * 3) return staged;
   graph.stages = {graph.whole()};
   return plan_memory(graph, backend);
 }

@@ -36,11 +36,11 @@ std::optional<ValueId> link_before(const Graph& graph, const Backend& backend, s
   if (!graph.nodes[graph.nodes_of(graph.layers[layer]).second - 1]->requires_gradient) return {};
   // The blocks of a recurrent kernel wait for each other, so two such kernels could each take the
   // room that the other needs.
-  if (has_recurrence(before) && has_recurrence(after)) return {};
+  if (backend.has_queues() && has_recurrence(before) && has_recurrence(after)) return {};
   const std::optional<ValueId> link = only_input(after);
-  if (!link || graph[*link].type != DType::bits || graph[*link].base == graph.input) return {};
+  if (!link || graph[*link].type != DType::bits) return {};
   const Value& spikes = graph[*link];
-  return !spikes.requires_gradient || (backend.has_lanes() && !spikes.fused_backward)
+  return !spikes.requires_gradient || (backend.has_queues() && !spikes.fused_backward)
              ? link
              : std::nullopt;
 }

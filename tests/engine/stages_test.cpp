@@ -2,9 +2,12 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/passes.hpp"
 #include "layers/lower.hpp"
+#include "snn/network.hpp"
+#include "tests/engine/rig.hpp"
 #include "tests/engine/trial.hpp"
 
 namespace snn::test::stages_test {
@@ -49,7 +52,8 @@ std::vector<int> cuts(const NetworkSpec& spec, Backend& backend, GraphOptions op
 }
 
 TEST_P(Stages, BeginAfterTheLayersThatDoNotLearnAndOnAGpuAtEachStoredGradient) {
-  const std::vector<int> expected = backend->has_lanes() ? std::vector{1, 3, 5, 6} : std::vector{1};
+  const std::vector<int> expected =
+      backend->has_queues() ? std::vector{1, 3, 5, 6} : std::vector{1};
   EXPECT_EQ(cuts(network(chain), *backend), expected);
 }
 
@@ -70,7 +74,8 @@ TEST_P(Stages, DoNotPartAShortcutOrTwoRecurrentLayers) {
                               {.name = "a", .size = 64},
                               {.name = "b", .size = 64},
                               {.type = concat, .from = {"a", "b"}}});
-  EXPECT_THAT(cuts(spec, *backend), testing::Not(testing::Contains(3)));
+  EXPECT_THAT(cuts(spec, *backend), ElementsAre(1));
+  if (!backend->has_queues()) return;
   spec.layers = {pooling, {.type = recurrent, .size = 64}, {.type = recurrent, .size = 64}};
   EXPECT_THAT(cuts(spec, *backend), ElementsAre(1));
 }
@@ -88,29 +93,45 @@ TEST_P(Stages, DoNotReadTheInputAgainForLayersThatDoNotLearn) {
   EXPECT_THAT(fed, ElementsAre(40, 80));
 }
 
-// The later passes are captured, and a stage that failed to wait would not fail alike each time.
-TEST_P(Stages, GiveTheGradientsOfWholeSamplesInEveryPass) {
-  const bool mixed = backend->has_mixed_precision();
-  for (const int chunk : {17, 64}) {
-    SCOPED_TRACE(chunk);
-    Trial trial(1, true);
-    trial.spec = network(chain, 150);
-    trial.spec.layers[3].delay = DelaySpec{.max_ms = 25, .initial_ms = {20}};
-    for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = 80;
-    Dice dice(chunk);
-    trial.samples.assign(backend->has_lanes() ? 24 : 2, {.label = 1});
-    for (Sample& sample : trial.samples)
-      sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
-    const Outcome expected = train_once(trial, backend, mixed, 1);
-    ASSERT_GT(std::ranges::max(expected.output), 0);
+Trial long_trial(int samples) {
+  Trial trial(1, true);
+  trial.spec = network(chain, 150);
+  trial.spec.layers[3].delay = DelaySpec{.max_ms = 25, .initial_ms = {20}};
+  for (LayerSpec& layer : trial.spec.layers) layer.weight_scale = 80;
+  Dice dice(1);
+  trial.samples.assign(samples, {.label = 1});
+  for (Sample& sample : trial.samples)
+    sample.input = dice.spikes(trial.spec.input, trial.spec.input.shape.size(), 0.1);
+  return trial;
+}
 
-    Bench bench(trial.spec, {.chunk = chunk, .mixed = mixed}, trial.loss, trial.samples, backend);
-    ASSERT_THAT(cuts(bench.network().graph()), testing::Not(IsEmpty()));
-    const Outcome first{bench.run(), bench.output(), bench.gradients()};
-    expect_same(first, expected, mixed ? 0.04 : 1e-4);
-    for (int pass = 0; pass < 4; ++pass) {
-      bench.network().launch("pass", 0, [&] { bench.enqueue(true); });
-      expect_same({first.loss, bench.output(), bench.gradients()}, first, 0);
+/// One pass over the samples from `first` on, in a circle. The third and later ones are captured.
+Outcome pass(Bench& bench, int first) {
+  Executor& network = bench.network();
+  std::vector<int> order(network.graph().options.batch);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::rotate(order, order.begin() + first);
+  network.set_order(order);
+  network.launch("pass", 0, [&] { bench.enqueue(true); });
+  return {bench.outcomes().front().loss, bench.output(), bench.gradients()};
+}
+
+// Each pass has other spikes than the last, so a stage that does not wait reads wrong ones.
+TEST_P(Stages, ChangeNoBitOfAResult) {
+  const bool gpu = backend->has_queues();
+  const Trial trial = long_trial(gpu ? 24 : 2);
+  for (const int chunk : {40, 64}) {
+    GraphOptions options{.chunk = chunk, .mixed = backend->has_mixed_precision()};
+    Bench staged(trial.spec, options, trial.loss, trial.samples, backend);
+    options.stages = false;
+    Bench whole(trial.spec, options, trial.loss, trial.samples, backend);
+    ASSERT_THAT(cuts(staged.network().graph()), testing::SizeIs(testing::Ge(gpu ? 3 : 1)));
+    ASSERT_THAT(cuts(whole.network().graph()), IsEmpty());
+    for (int i = 0; i < (gpu ? 6 : 2); ++i) {
+      SCOPED_TRACE(testing::Message() << "chunks of " << chunk << ", pass " << i);
+      const Outcome expected = pass(whole, i);
+      ASSERT_GT(std::ranges::max(expected.output), 0);
+      expect_same(pass(staged, i), expected, 0);
     }
   }
 }
@@ -132,6 +153,30 @@ TEST_P(Stages, ChangeNoResultOfARandomNetworkWithAFrozenStart) {
 }
 
 SNN_ON_EACH_BACKEND(Stages);
+
+TEST(StagesOfAnOwnLoop, TakePassesOfAnyLengthBackToTheInput) {
+  SNN_OPEN_BACKEND(gpu, "cuda");
+  const NetworkSpec spec = network({convolution(8), pooling, {.size = 70}, {.size = 40}});
+  ASSERT_THAT(cuts(spec, *gpu, {.real_input = true, .input_gradient = true, .whole_input = true}),
+              ElementsAre(2, 3));
+  Network whole(spec, Device("cuda"), {.precision = Precision::fp32});
+  Network staged(spec, Device("cuda"), {.precision = Precision::fp32, .recompute_steps = 40});
+  Dice dice(3);
+  for (const int length : {120, 50, 30, 120, 120, 120}) {
+    SCOPED_TRACE(length);
+    const Array input = random_array(dice, {length, 8, spec.input.shape.size()}, 0, 1);
+    const Array d_output = random_array(dice, {length, 8, 40}, -1, 1);
+    for (Network* own : {&whole, &staged}) {
+      own->forward(view(input), {.input_gradient = true});
+      own->backward(view(d_output));
+    }
+    EXPECT_EQ(staged.output(), whole.output());
+    ASSERT_GT(std::ranges::max(whole.input_gradient().values), 0);
+    EXPECT_TRUE(close(staged.input_gradient().values, whole.input_gradient().values, 1e-4));
+    for (const auto& [name, gradient] : whole.gradients())
+      EXPECT_TRUE(close(staged.gradients().at(name).values, gradient.values, 1e-4)) << name;
+  }
+}
 
 }  // namespace
 }  // namespace snn::test::stages_test
