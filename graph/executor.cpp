@@ -46,6 +46,8 @@ std::size_t Executor::bytes() const {
 }
 
 void Executor::allocate_slots() {
+  // A queue takes memory when it is first used.
+  for (const Stage& stage : graph_.stages) backend_->on_queue(stage.index, [] {});
   slots_ = {*backend_, plan_.bytes};
   for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
     const std::vector<std::byte>& contents = graph_.slots()[i].contents;
