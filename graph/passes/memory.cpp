@@ -1,5 +1,6 @@
 // The memory plan.
 #include <algorithm>
+#include <ranges>
 #include <stdexcept>
 
 #include "graph/passes.hpp"
@@ -34,7 +35,7 @@ MemoryPlan trace(const Graph& graph, Backend& backend, Mode mode) {
   if (mode != Mode::training) return plan;
   stages.back().gradient(graph.output);
   for (const ValueId id : graph.hidden) stages.back().gradient(id);
-  for (auto ctx = stages.rbegin(); ctx != stages.rend(); ++ctx) ctx->run_backward();
+  for (Context& ctx : stages | std::views::reverse) ctx.run_backward();
   // Where the caller reads it.
   if (graph.options.input_gradient) stages.front().gradient(graph.input);
   return plan;
