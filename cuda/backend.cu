@@ -47,9 +47,9 @@ struct SideStream {
 };
 
 /// See Backend::on_queue. Side streams fill the gaps that the main stream leaves, but small jobs go
-/// before it.
+/// before it. Earlier queues go before later ones, since the first layers usually take longest.
 struct Queue {
-  Queue() {
+  explicit Queue(int index) {
     int low = 0;
     int high = 0;
     check(cudaDeviceGetStreamPriorityRange(&low, &high), "describe the GPU");
@@ -57,7 +57,7 @@ struct Queue {
       check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
             "create a stream");
     };
-    create(main, min(high + 1, low));
+    create(main, min(high + 1 + index, low));
     for (SideStream& side : sides)
       create(side.stream, &side == &sides.front() || &side == &sides.back() ? high : low);
   }
@@ -90,7 +90,7 @@ class CudaBackend final : public Backend,
                         "." + std::to_string(properties.minor) + ", and 7.5 or later is needed");
     }
     mixed_precision_ = compiled_architecture() >= 80;
-    queue_ = &queues_.emplace_back();
+    queue_ = &queue_at(0);
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "create an event");
     stream_ = {queue_->main,
                properties.multiProcessorCount,
@@ -371,7 +371,7 @@ class CudaBackend final : public Backend,
 
   Queue& queue_at(int index) {
     select();
-    while (std::ssize(queues_) <= index) queues_.emplace_back();
+    while (std::ssize(queues_) <= index) queues_.emplace_back(static_cast<int>(queues_.size()));
     return queues_[index];
   }
 
