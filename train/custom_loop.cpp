@@ -107,14 +107,16 @@ Tensor CustomLoop::d_input() {
 }
 
 void CustomLoop::replan(const Request& request) {
+  const auto staged = [&] { return executor_.graph().stages.size() > 1; };
   try {
     executor_.replan(graph_for(request));
+    if (!staged() || executor_.bytes() <= executor_.backend().free_bytes()) return;
   } catch (const DeviceError&) {
-    if (executor_.graph().stages.size() == 1) throw;
-    Graph smaller = graph_for(request);
-    smaller.options.stages = false;
-    executor_.replan(std::move(smaller));
+    if (!staged()) throw;
   }
+  Graph smaller = graph_for(request);
+  smaller.options.stages = false;
+  executor_.replan(std::move(smaller));
 }
 
 void CustomLoop::plan(const Request& request) {

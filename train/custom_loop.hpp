@@ -64,7 +64,7 @@ class CustomLoop {
 
   [[nodiscard]] Graph graph_for(const Request& request) const;
   void plan(const Request& request);
-  /// Gives up the stages if there is no memory for them.
+  /// As in plan_training(), stages must leave half of the free memory. The caller may need it.
   void replan(const Request& request);
   void review_densities();
   void set_clock();
